@@ -1,0 +1,1 @@
+"""Measurements of a model. Nothing here judges or draws."""

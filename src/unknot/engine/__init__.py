@@ -1,0 +1,1 @@
+"""Passes over batches, the small summary they give, and its rank."""

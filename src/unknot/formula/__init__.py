@@ -1,0 +1,1 @@
+"""Formula text to terms: the grammar, the term algebra and the allowed functions."""

@@ -1,0 +1,13 @@
+"""The largest inputs accepted. Each is checked before the memory for it is taken."""
+
+COLUMNS = 12_000
+"""Columns of a design, and so also terms of a formula and levels of a factor."""
+
+FORMULA_LENGTH = 1_000_000
+"""Characters in a formula."""
+
+NESTING = 40
+"""Depth of brackets, powers and signs in a formula."""
+
+DEGREE = 30
+"""Degree of a polynomial, and columns of a spline."""

@@ -1,0 +1,1 @@
+"""Linear and generalized fits, and inference from them."""

@@ -1,0 +1,1 @@
+"""Results, the blocks they are said in, and one renderer a format. No statistics."""

@@ -1,0 +1,1 @@
+"""Frames and files as replayable batches of typed variables."""

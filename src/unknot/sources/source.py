@@ -1,0 +1,111 @@
+"""A table of data that can be read any number of times, a batch of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from unicodedata import normalize
+
+import numpy as np
+
+from unknot.errors import InputError, nearest
+from unknot.sources.panels import Panel, find_panels
+from unknot.sources.variables import Array, Labels, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Named variables of equal length. Each is typed when first used, so others may be faulty."""
+
+    names: tuple[str, ...]
+    height: int
+    load: Callable[[Sequence[str]], Sequence[Variable]] = field(repr=False)
+    """Types the named variables. It raises InputError for one that cannot be read at all."""
+    path: str = ""
+    notes: tuple[str, ...] = ()
+    """Sentences on how the whole table was read, such as rows that were set aside."""
+    pandas: bool = False
+    _loaded: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
+    _panels: dict[tuple[str, ...], list[Panel]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    def variables(self, names: Sequence[str]) -> list[Variable]:
+        if wanted := [name for name in dict.fromkeys(names) if name not in self._loaded]:
+            for name in wanted:
+                if self._counts[name] > 1:
+                    places = [str(at + 1) for at, other in enumerate(self.names) if other == name]
+                    raise InputError(
+                        f"Columns {' and '.join(places)} are all named '{name}'. Rename one."
+                    )
+            self._loaded.update(zip(wanted, self.load(wanted), strict=True))
+        return [self._loaded[name] for name in names]
+
+    def variable(self, name: str) -> Variable:
+        return self._loaded.get(name) or self.variables([name])[0]
+
+    def match(self, name: str) -> str | None:
+        """The column meant by a name: its own, or the only one that differs by case or spaces."""
+        if name in self._counts:
+            return name
+        fits = self._folded.get(_fold(name), [])
+        return fits[0] if len(fits) == 1 else None
+
+    def find(self, name: str) -> str:
+        if (found := self.match(name)) is None:
+            raise InputError(f"There is no column named '{name}'. {nearest(name, self.names)}")
+        return found
+
+    def batches(self, size: int) -> Iterator["Batch"]:
+        for start in range(0, self.height, size):
+            yield Batch(self, slice(start, min(start + size, self.height), 1))
+
+    def sample(self, size: int) -> "Batch":
+        """At most `size` rows, evenly spread."""
+        return Batch(self, slice(0, self.height, max(1, -(-self.height // size))))
+
+    def panels(self, names: tuple[str, ...]) -> list[Panel]:
+        if names not in self._panels:
+            self._panels[names] = find_panels([each.values for each in self.variables(names)])
+        return self._panels[names]
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(self.names)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self._counts:
+            spellings.setdefault(_fold(name), []).append(name)
+        return spellings
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some of a source's rows."""
+
+    source: Source
+    span: slice
+
+    def __len__(self) -> int:
+        return len(range(self.span.start, self.span.stop, self.span.step))
+
+    def __getitem__(self, name: str) -> Array | Labels:
+        return self.source.variable(name).values[self.span]
+
+    @property
+    def rows(self) -> Array:
+        """The number of each row in the source, counted from 1."""
+        return np.arange(self.span.start, self.span.stop, self.span.step) + 1
+
+    def panels(self, names: tuple[str, ...]) -> list[tuple[int, Array]]:
+        """Numeric variables as few matrices as possible, each with the position of its first."""
+        return [
+            (panel.start, panel.values[self.span].reshape(len(self), -1))
+            for panel in self.source.panels(names)
+        ]
+
+
+def _fold(name: str) -> str:
+    return normalize("NFKC", name).strip().casefold()

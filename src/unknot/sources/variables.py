@@ -1,0 +1,51 @@
+"""What a variable holds: numbers, or labels."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Numbers(Protocol):
+    """Numbers of any NumPy type, NaN where missing. An array is one; others convert by the slice."""
+
+    def __getitem__(self, rows: slice, /) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A categorical variable: for each row the position of its level, or -1 where missing."""
+
+    codes: Array
+    levels: tuple[str, ...]
+    numbers: tuple[float, ...] | None = None
+    """The number that each level stands for, as with booleans and SPSS value labels."""
+    declared: bool = False
+    """Whether the source gave the order of the levels. If not, they sort by code point."""
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+def truths(values: Array, missing: Array | None = None) -> Labels:
+    """Booleans as labels, under R's names."""
+    codes = values.astype(np.int8)
+    if missing is not None:
+        codes[missing] = -1
+    return Labels(codes, ("FALSE", "TRUE"), (0.0, 1.0), declared=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """One column of the data, with what a reader should be told about it."""
+
+    values: Numbers | Labels
+    label: str = ""
+    """The longer description that SPSS, Stata and SAS files give."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how it was read, shown only if an analysis uses it."""
+    doubt: str = ""
+    """Why these labels may be spoilt numbers. It is the error for any use but `factor(x)`."""
