@@ -1,27 +1,22 @@
-"""Polars and pandas frames and NumPy arrays as sources, without copying their numbers."""
+"""Polars and pandas frames, NumPy arrays and dictionaries of columns as sources."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from unknot.errors import InputError
+from unknot.sources.columns import (
+    Converted,
+    array_variable,
+    factorized_variable,
+    object_variable,
+    polars_variable,
+)
 from unknot.sources.source import Source
-from unknot.sources.variables import Array, Labels, Variable, truths
-
-
-@dataclass(frozen=True)
-class Converted:
-    """Numbers that NumPy cannot view in place, converted one slice at a time to spare memory."""
-
-    convert: Callable[[slice], Array]
-
-    def __getitem__(self, rows: slice) -> Array:
-        return self.convert(rows)
+from unknot.sources.variables import Array, Labels, Variable
 
 
 def from_polars(frame: pl.DataFrame) -> Source:
@@ -32,70 +27,87 @@ def from_polars(frame: pl.DataFrame) -> Source:
 
 
 def from_pandas(frame: Any) -> Source:
-    keys = {str(key): key for key in frame.columns}
+    known = tuple(map(_name, frame.columns.tolist()))
+    places = {name: at for at, name in enumerate(known)}
+    # The public way builds a Series for each column, which costs more than a small fit.
+    column = getattr(frame, "_get_column_array", lambda at: frame.iloc[:, at].array)
 
     def load(names: Sequence[str]) -> list[Variable]:
-        return [_pandas_variable(name, frame[keys[name]]) for name in names]
+        return [_pandas_variable(name, column(places[name])) for name in names]
 
-    return Source(tuple(map(str, frame.columns)), len(frame), load, pandas=True)
+    return Source(known, len(frame), load, pandas=True)
 
 
 def from_array(array: Array) -> Source:
     """A matrix, whose columns are named x1, x2 and so on, or a structured array."""
     if array.dtype.names and array.ndim == 1:
-        columns = {name: array[name] for name in array.dtype.names}
-    elif array.ndim == 2:
-        columns = {f"x{at + 1}": array[:, at] for at in range(array.shape[1])}
-    else:
+        return from_mapping({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
         raise InputError(f"An array must have rows and columns; this one has shape {array.shape}.")
+    matrix = array if np.ma.is_masked(array) else np.asarray(array)  # np.matrix has no 1-D slices
+    places = {f"x{at + 1}": at for at in range(matrix.shape[1])}
 
     def load(names: Sequence[str]) -> list[Variable]:
-        return [_array_variable(name, columns[name]) for name in names]
+        return [array_variable(name, matrix[:, places[name]]) for name in names]
 
-    return Source(tuple(columns), len(array), load)
-
-
-def polars_variable(series: pl.Series) -> Variable:
-    kind = series.dtype
-    if kind.is_numeric() or kind == pl.Null:
-        viewable = kind in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8)
-        if viewable and series.n_chunks() == 1 and not series.has_nulls():
-            return Variable(series.to_numpy())
-        numbers = series if viewable else series.cast(pl.Float64)
-        return Variable(Converted(lambda rows: numbers[rows].to_numpy()))
-    if kind == pl.Boolean:
-        return Variable(truths(series.fill_null(False).to_numpy(), series.is_null().to_numpy()))
-    if isinstance(kind, pl.Enum):
-        return Variable(_coded(series, kind, declared=True))
-    if kind in (pl.String, pl.Categorical):
-        text = series.cast(pl.String)
-        levels = pl.Enum(text.drop_nulls().unique().sort())
-        return Variable(_coded(text.cast(levels), levels, declared=False))
-    raise InputError(f"'{series.name}' holds values of type {kind}, not numbers or categories.")
+    return Source(tuple(places), len(matrix), load)
 
 
-def _coded(series: pl.Series, levels: pl.Enum, declared: bool) -> Labels:
-    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Labels(codes, tuple(levels.categories), declared=declared)
+def from_mapping(mapping: Mapping[Any, Any]) -> Source:
+    columns = {_name(key): cells for key, cells in mapping.items()}
+    lengths: dict[int, str] = {}
+    for name, cells in columns.items():
+        listed = hasattr(cells, "__len__") and not isinstance(cells, str | bytes | Mapping | set)
+        if not listed or getattr(cells, "ndim", 1) != 1:
+            raise InputError(f"'{name}' must be a list or a one-dimensional array of values.")
+        lengths.setdefault(len(cells), name)
+    if len(lengths) > 1:
+        sizes = " and ".join(f"'{name}' has {length:,}" for length, name in lengths.items())
+        raise InputError(f"Every column needs the same number of values, but {sizes}.")
+
+    def load(names: Sequence[str]) -> list[Variable]:
+        return [_any_variable(name, columns[name]) for name in names]
+
+    return Source(tuple(map(_name, mapping)), next(iter(lengths), 0), load)
 
 
-def _pandas_variable(name: str, series: Any) -> Variable:
-    kind = series.dtype
-    if isinstance(kind, np.dtype) and kind.kind != "O":
-        return _array_variable(name, series.to_numpy())
+def _name(key: Any) -> str:
+    """A column's name. The parts of a MultiIndex key are joined, as in weight_mean."""
+    if isinstance(key, tuple):
+        return "_".join(str(part) for part in key if part != "")
+    return str(key)
+
+
+def _any_variable(name: str, cells: Collection[Any]) -> Variable:
+    if isinstance(cells, np.ndarray):
+        return array_variable(name, cells)
+    if type(cells).__module__.startswith("pandas"):
+        return _pandas_variable(name, getattr(cells, "array", cells))
+    if isinstance(cells, pl.Series) or type(cells).__module__.startswith("pyarrow"):
+        return polars_variable(pl.Series(cells).alias(name))
+    return object_variable(name, list(cells))
+
+
+def _pandas_variable(name: str, cells: Any) -> Variable:
+    """A NumPy array or one of pandas' own."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
+        return array_variable(name, cells)
+    kind = cells.dtype
     if kind.name == "category":
-        levels = tuple(map(str, kind.categories))
-        return Variable(Labels(series.array.codes, levels, declared=True))
+        return Variable(Labels(cells.codes, tuple(map(str, kind.categories)), declared=True))
+    if kind.name.startswith("Sparse"):
+        return _pandas_variable(name, np.asarray(cells))
+    if kind.name.startswith("period"):
+        return _pandas_variable(name, cells.to_timestamp())
     if kind.kind in "iuf":
-        cells = series.array
         return Variable(Converted(lambda rows: cells[rows].to_numpy(float, na_value=np.nan)))
-    codes, distinct = series.factorize()
-    values = pl.Series(name, [*distinct.tolist(), None], strict=False)
-    return polars_variable(values.gather(codes))
-
-
-def _array_variable(name: str, values: Array) -> Variable:
-    if values.dtype.kind in "iuf":
-        return Variable(values)
-    cells = values.tolist() if values.dtype.kind == "O" else values
-    return polars_variable(pl.Series(name, cells, strict=False))
+    if hasattr(kind, "pyarrow_dtype"):
+        return polars_variable(pl.Series(cells.__arrow_array__()).alias(name))
+    if kind.kind in "mM":
+        naive = cells.tz_convert(None) if getattr(cells, "tz", None) else cells
+        return array_variable(name, np.asarray(naive))
+    try:
+        codes, distinct = sys.modules["pandas"].factorize(cells)
+    except TypeError:
+        return object_variable(name, list(cells))
+    return factorized_variable(name, codes, distinct.tolist())

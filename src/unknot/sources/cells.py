@@ -1,0 +1,153 @@
+"""The one step that decides what a column of a file holds, whatever the file's format."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from unknot.sources import dates, levels, numerals
+from unknot.sources.columns import polars_variable
+from unknot.sources.numerals import Habits
+from unknot.sources.options import Options, way_out
+from unknot.sources.variables import Labels, Variable, truths
+
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
+    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+)
+
+MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
+"""Spellings that could be a level in a column of text, as Na is."""
+
+
+def typed(
+    name: str, column: pl.Series, options: Options, table: Habits, stored: pl.Series | None = None
+) -> Variable:
+    """Type a column. `stored` has the values of those cells that a workbook holds as numbers."""
+    if column.dtype == pl.Categorical:
+        column = column.cast(pl.String)
+    if column.dtype == pl.String:
+        text = column.str.strip_chars()
+        coded = _is_code(text, options)
+        variable = _from_text(name, _without(text, coded), options, table, stored)
+        return _noting(variable, _coded_note(name, int(coded.sum())))
+    if column.dtype.is_numeric():
+        return _numbers(name, column, options)
+    if isinstance(column.dtype, pl.Enum):
+        coded = _is_code(column.cast(pl.String), options)
+        variable = polars_variable(_without(column, coded).alias(name))
+        return _noting(variable, _coded_note(name, int(coded.sum())))
+    return polars_variable(column.alias(name))
+
+
+def _from_text(
+    name: str, cells: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+) -> Variable:
+    text = _without(cells, cells.is_in(list(MISSING)))
+    if text.null_count() == len(text):
+        return Variable(np.full(len(text), np.nan))
+    if text.str.contains(r"^(?i:true|false)$").all():
+        true = text.str.to_lowercase() == "true"
+        return Variable(truths(true.fill_null(False).to_numpy(), true.is_null().to_numpy()))
+
+    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    filled, written = values.count(), values.str.contains(numerals.NUMERAL).sum()
+    timed, kind, notes = None, "date", tuple[str, ...]()
+    if filled and 2 * values.str.contains(dates.DATE).sum() > filled:
+        timed, notes = dates.parse_dates(name, values, options)
+    elif filled and 2 * values.str.contains(dates.DURATION).sum() > filled:
+        timed, kind, notes = dates.parse_durations(values), "time", (dates.duration_note(name),)
+    if timed is not None and timed.count() == filled:
+        return Variable(timed.to_numpy(), notes=notes)
+    if timed is not None and 2 * timed.count() > filled:
+        return _doubted(name, text, values.is_not_null() & timed.is_null(), kind)
+
+    if values.str.ends_with("-").all():  # bands such as 50- and 55-, not debts
+        return _categories(name, text, cells, mixed=False)
+    if written and (written == filled or _spoilt(values, values.str.contains(numerals.NUMERAL))):
+        typed_in = values if stored is None else _without(values, stored.is_not_null())
+        decimal = numerals.decimal_mark(name, typed_in, options, table)
+        numbers = numerals.parse(numerals.bare(typed_in), decimal)
+        if stored is not None:
+            numbers = numbers.fill_null(_without(stored, values.is_null()))
+        if numbers.count() == filled:
+            notes = numerals.remarks(name, typed_in, numbers, decimal)
+            return _noting(_numbers(name, numbers, options), notes)
+        if _spoilt(values, numbers.is_not_null()) or (options.decimal and written == filled):
+            return _doubted(name, text, values.is_not_null() & numbers.is_null(), "number")
+    return _categories(name, text, cells, mixed=written > 0)
+
+
+def _spoilt(text: pl.Series, is_number: pl.Series) -> bool:
+    """Whether this is a numeric column with strays, and not levels such as 0, 1, 2 and 3+."""
+    numbers, strays = text.filter(is_number), text.filter(~is_number).drop_nulls()
+    if len(numbers) > len(strays) and len(strays) <= max(1, len(numbers) // 20):
+        return True
+    distinct = numbers.n_unique()
+    if distinct > (10 if len(numbers) > len(strays) else 20) and distinct >= 3 * strays.n_unique():
+        return True
+    return len(numbers) > 2 * len(strays) and 2 * distinct > len(numbers)
+
+
+def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variable:
+    rows = stray.arg_true()
+    cell = text[rows[0]]
+    others = text.gather(rows).unique(maintain_order=True)[1:4]
+    more = f" {len(rows):,} rows have such entries" if len(rows) > 1 else ""
+    more += "".join(f", '{each[:30]}'" for each in others) + " among them" * bool(len(others))
+    doubt = (
+        f"'{name}' holds {kind}s, but row {rows[0] + 1:,} has '{cell[:60]}', which is not a {kind} "
+        f"like the rest.{more}{'.' * bool(more)} Correct it in the file or, if it means missing, "
+        f"{way_out('missing', cell[:60])}. If these are categories, write factor({name})."
+    )
+    return Variable(levels.encode(text), doubt=doubt)
+
+
+def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Variable:
+    variable = levels.factor(name, text)
+    assert isinstance(variable.values, Labels)
+    names = pl.Series(variable.values.levels, dtype=pl.String)
+    units = names.str.extract(r"^[-+]?\d[\d.,]* ?([\pL°][\pL/²³]*)$").drop_nulls()
+    if len(units) > max(20, 0.9 * len(names)) and units.n_unique() == 1:
+        at = text.str.ends_with(units[0]).arg_true()[0]
+        doubt = (
+            f"'{name}' holds numbers with a unit, such as '{text[at]}' in row {at + 1:,}. Remove "
+            f"'{units[0]}' from the cells or, if these are categories, write factor({name})."
+        )
+        return replace(variable, doubt=doubt)
+    if mixed:
+        return _noting(variable, (f"'{name}' mixes numbers and text, and was read as categories.",))
+    if names.str.contains("^[A-Z]{2}$").all() and (cells == "NA").any():
+        note = f"In '{name}', NA was read as missing. If it is a code like the others, rename it."
+        return _noting(variable, (note,))
+    return variable
+
+
+def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
+    if not (codes := options.missing_numbers):
+        return polars_variable(numbers)
+    # 99.9 in single precision is not 99.9 in double.
+    kind = pl.Float32 if numbers.dtype == pl.Float32 else pl.Float64
+    coded = numbers.cast(kind).is_in(pl.Series(codes, dtype=kind).implode())
+    return _noting(polars_variable(_without(numbers, coded)), _coded_note(name, int(coded.sum())))
+
+
+def _is_code(text: pl.Series, options: Options) -> pl.Series:
+    if not options.missing:
+        return pl.repeat(False, len(text), eager=True)
+    return text.str.to_lowercase().is_in([code.lower() for code in options.missing])
+
+
+def _coded_note(name: str, count: int) -> tuple[str, ...]:
+    cells = "1 cell" if count == 1 else f"{count:,} cells"
+    return (f"'{name}' has a code given as missing in {cells}.",) if count else ()
+
+
+def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
+    if not unwanted.any():
+        return column
+    return pl.select(pl.when(~unwanted.fill_null(False)).then(column)).to_series()
+
+
+def _noting(variable: Variable, notes: tuple[str, ...]) -> Variable:
+    return replace(variable, notes=variable.notes + notes)

@@ -1,0 +1,153 @@
+"""CSV, TSV and aligned text."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import dropwhile
+
+import chardet
+import numpy as np
+import polars as pl
+
+from unknot.errors import InputError
+from unknot.sources.bulk import read_in_bulk
+from unknot.sources.files import HEAD, Content
+from unknot.sources.grids import Grid, from_grid, text_frame
+from unknot.sources.heading import Heading, Row, find_heading, usual_width
+from unknot.sources.numerals import habits
+from unknot.sources.options import Options, way_out
+from unknot.sources.separators import aligned_rows, find_separator, split_rows
+from unknot.sources.source import Source
+from unknot.sources.variables import Array
+
+SMALL = 2**18
+"""Bytes up to which Python's more forgiving reader is fast enough."""
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_OTHER_FORMATS = r'(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[?\s*\{\s*"[^"\n]*"\s*:)'
+
+
+def read_text(content: Content, options: Options) -> Source:
+    file, notes = content.name, tuple[str, ...]()
+    encoding = options.encoding or _detect(content)
+    if codecs.lookup(encoding).name not in ("ascii", "utf-8", "utf-8-sig"):
+        data = _decode(content, encoding).encode(errors="replace")
+        content = Content(file, data[:HEAD], data)
+        if not options.encoding:
+            hint = way_out("encoding", "NAME")
+            notes = (f"The file was read as {encoding}. If letters look wrong, {hint}.",)
+
+    small = content.size <= SMALL
+    top = _lines(_decode(content, "utf-8")) if small else _first_lines(content, options)
+    if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
+        raise InputError(f"{file} is a web page, JSON or a document, not a table. Save it as CSV.")
+    sep = options.sep or find_separator(top[max(0, (options.header_row or 0) - 1) :])
+    aligned = aligned_rows(_lines(_decode(content, "utf-8")), file) if sep == " " else None
+    rows = aligned or split_rows(top, sep, file, complete=small or len(top) < 3)
+    heading = _with_row_names(find_heading(rows, options, file, "line"), sep, top)
+    table = habits((cell for row in heading.sample for cell in row.cells), sep)
+
+    # Polars would keep the quotes that follow a space.
+    plain = not (small or aligned or any(f'{sep} "' in line for line in top[:200]))
+    read = read_in_bulk(content, heading, options, table) if plain else None
+    if read is None:
+        rows = aligned or split_rows(top if small else _lines(_decode(content, "utf-8")), sep, file)
+        read = _read_by_row(rows, heading)
+    grid, widths = read
+    source = from_grid(grid, heading, options, table)
+    _refuse_ragged(grid, widths[: source.height], heading, file)
+    return replace(source, notes=notes + source.notes)
+
+
+def _detect(content: Content) -> str:
+    found = chardet.detect(content.head, max_bytes=HEAD, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            f"Cannot read {content.name}: it is a binary file, damaged or of an unknown format. "
+            "Save it as CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow or, if it is text, "
+            f"{way_out('encoding', 'utf-8')}."
+        )
+    return found["encoding"]
+
+
+def _decode(content: Content, encoding: str) -> str:
+    data = content.read()
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode(encoding, errors="replace")
+        raise InputError(
+            f"Line {len(_lines(before + '.')):,} of {content.name} is not valid {encoding}. "
+            f"It may be truncated; if it has another encoding, {way_out('encoding', 'cp1252')} or "
+            "whichever it is."
+        ) from None
+
+
+def _lines(text: str) -> list[str]:
+    """Not splitlines(), which also breaks at form feeds and the like, as Polars does not.
+
+    Old DOS programs end a file with Ctrl-Z.
+    """
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a").removesuffix("\n").split("\n")
+
+
+def _first_lines(content: Content, options: Options) -> list[str]:
+    """Enough of a large file to find its layout in, however wide it is."""
+    wanted = 300 + (options.header_row or 0)
+    head = content.head[:SMALL]
+    return _lines((head if head.count(b"\n") > wanted else content.head).decode(errors="replace"))
+
+
+def _with_row_names(heading: Heading, sep: str, lines: list[str]) -> Heading:
+    """R's write.table leaves the row names out of the header, which is then one cell short."""
+    sample = heading.sample
+    if (
+        all(len(row.cells) == len(heading.names) + 1 for row in sample)
+        and any(row.cells[-1] for row in sample)
+        and len({row.cells[0] for row in sample}) == len(sample)
+        # An unquoted decimal comma also makes one cell too many.
+        and (sep != "," or lines[sample[0].line - 1].startswith('"'))
+    ):
+        return replace(heading, names=["", *heading.names])
+    return heading
+
+
+def _read_by_row(rows: Iterable[Row], heading: Heading) -> tuple[Grid, Array]:
+    """The cells, and how many each row had. A row with cells beyond the header counts negative."""
+    width, first = len(heading.names), heading.sample[0].line
+    frames, block, lines, skipped, widths = [], [], [], [], []
+    for line, cells in dropwhile(lambda row: row.line < first, rows):
+        if not any(map(str.strip, cells)):
+            skipped.append(line)
+            continue
+        lines.append(line)
+        widths.append(-len(cells) if any(map(str.strip, cells[width:])) else len(cells))
+        block.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+        if len(block) * width > 10**6:  # Python's strings take several times the room of Polars'
+            frames.append(text_frame(block, width))
+            block = []
+    frame = pl.concat([*frames, text_frame(block, width)])
+    return Grid(frame, np.array(lines), np.array(skipped), "line"), np.array(widths)
+
+
+def _refuse_ragged(grid: Grid, widths: Array, heading: Heading, file: str) -> None:
+    """Separators at the end of the header or of most rows are harmless. Nothing else is."""
+    width = len(heading.names)
+    named = max((at + 1 for at, name in enumerate(heading.names) if name), default=width)
+    ragged = ~np.isin(widths, [width, named, max(named, usual_width(heading.sample))])
+    if ragged.any():
+        at = int(ragged.argmax())
+        count = abs(widths[at])
+        if count > width:
+            advice = "Put quotes round any value that holds the separator"
+        elif at == len(widths) - 1:
+            advice = "The file may be truncated. Complete or delete that line"
+        else:
+            advice = "Give each missing value its place"
+        raise InputError(
+            f"Line {grid.lines[at]:,} of {file} has {count:,} {'cell' if count == 1 else 'cells'}, "
+            f"but the header has {width:,}. {advice}; or, if the layout was misjudged, "
+            f"{way_out('sep', ';')} or --header-row with what is right."
+        )

@@ -1,0 +1,151 @@
+"""A path or standard input as bytes, unpacked, with the format that those bytes show."""
+
+import importlib
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from unknot.errors import InputError, nearest
+
+HEAD = 16 * 2**20
+"""Bytes that are looked at to tell the format and the encoding."""
+
+UNPACKED = 4 * 2**30
+"""Bytes that a compressed file or a workbook may unpack to."""
+
+PACKINGS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
+
+SIGNATURES = {
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow stream",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+    b"<stata_dta>": "dta",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
+    b"HEADER RECORD*******LIB": "xport",
+}
+
+# Old Stata files and portable SPSS files have no signature, and nor has a damaged file.
+ENDINGS = {".dta": "dta", ".por": "por", ".parquet": "parquet", ".sav": "sav"}
+
+
+@dataclass(frozen=True)
+class Content:
+    name: str
+    """What messages call the file."""
+    head: bytes
+    whole: Path | bytes
+    """A path where possible, so that a large file is mapped and not copied."""
+
+    def read(self) -> bytes:
+        return self.whole if isinstance(self.whole, bytes) else self.whole.read_bytes()
+
+    def stream(self) -> Path | io.BytesIO:
+        return io.BytesIO(self.whole) if isinstance(self.whole, bytes) else self.whole
+
+    def tail(self, length: int) -> bytes:
+        if isinstance(self.whole, bytes):
+            return self.whole[-length:]
+        with self.whole.open("rb") as file:
+            file.seek(max(0, self.size - length))
+            return file.read()
+
+    @property
+    def size(self) -> int:
+        return len(self.whole) if isinstance(self.whole, bytes) else self.whole.stat().st_size
+
+    @property
+    def format(self) -> str:
+        for signature, name in SIGNATURES.items():
+            if self.head.startswith(signature):
+                return name
+        ending = Path(self.name.strip("'")).suffix.lower()
+        return ENDINGS.get(ending, "text") if ending == ".por" or b"\0" in self.head else "text"
+
+
+def fetch(path: str) -> Content:
+    name = "standard input" if path == "-" else f"'{path}'"
+    try:
+        content = _standard_input(name) if path == "-" else _file(name, Path(path).expanduser())
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot open {name}: {reason}.") from None
+    for signature, module in PACKINGS.items():
+        if content.head.startswith(signature):
+            content = _unpacked(content, module)
+    if not content.head:
+        raise InputError(f"There is no data in {name}: it is empty.")
+    return content
+
+
+@contextmanager
+def damage(name: str, kind: str) -> Iterator[None]:
+    """Blame the file for whatever a format's library raises, since they raise all sorts."""
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        # A panic in a Rust library is not an Exception, and each library has its own class.
+        panic = type(error).__name__ == pl.exceptions.PanicException.__name__
+        if not (panic or isinstance(error, Exception)):
+            raise
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(
+            f"Cannot read {name} as {kind}: it may be truncated or damaged ({reason}). "
+            "Save or copy it again."
+        ) from error
+
+
+def check_unpacked(name: str, size: int) -> None:
+    if size > UNPACKED:
+        raise InputError(
+            f"Cannot read {name}: it unpacks to more than the limit of {UNPACKED / 2**30:g} GB. "
+            "Pass the data as an uncompressed CSV file or as Parquet."
+        )
+
+
+def _standard_input(name: str) -> Content:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+    return _held(name, sys.stdin.buffer.read())
+
+
+def _file(name: str, path: Path) -> Content:
+    if path.is_dir():
+        raise InputError(f"{name} is a folder. Name a data file inside it.")
+    if not path.exists():
+        beside = [each.name for each in path.parent.glob("*")]
+        hint = nearest(path.name, beside)
+        hint = hint if hint.startswith("Did") else "Check the name and the folder."
+        raise InputError(f"There is no file {name}. {hint}")
+    if not path.is_file():  # a pipe can be read only once
+        return _held(name, path.read_bytes())
+    with path.open("rb") as file:
+        return Content(name, file.read(HEAD), path.absolute())
+
+
+def _unpacked(content: Content, module: str) -> Content:
+    unpacked = io.BytesIO()
+    with (
+        damage(content.name, "a compressed file"),
+        importlib.import_module(module).open(content.stream()) as file,
+    ):
+        while block := file.read(HEAD):
+            check_unpacked(content.name, unpacked.tell() + len(block))
+            unpacked.write(block)
+    return _held(content.name, unpacked.getvalue())
+
+
+def _held(name: str, data: bytes) -> Content:
+    return Content(name, data[:HEAD], data)

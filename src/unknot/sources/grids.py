@@ -1,0 +1,80 @@
+"""The cells below a header, from text or from a workbook, as a source."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from unknot.sources.cells import typed
+from unknot.sources.footing import find_footing
+from unknot.sources.heading import Heading, numeric_columns
+from unknot.sources.numerals import Habits
+from unknot.sources.options import Options
+from unknot.sources.source import Source
+from unknot.sources.variables import Array, Variable
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty."""
+
+    cells: pl.DataFrame
+    lines: Array
+    """Each row's line in the file or row in the sheet."""
+    skipped: Array
+    """The lines of the empty rows."""
+    unit: str
+    stored: Callable[[int], pl.Series] | None = None
+    """For a column of a workbook, the values of the cells that hold true numbers."""
+
+
+def text_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
+    """Rows that are all this wide, as columns named by position."""
+    columns = zip(*rows, strict=True) if rows else [()] * width
+    return pl.DataFrame(
+        [pl.Series(str(at), cells, dtype=pl.String) for at, cells in enumerate(columns)]
+    )
+
+
+def from_grid(grid: Grid, heading: Heading, options: Options, table: Habits) -> Source:
+    numeric = [at for at in numeric_columns(heading.sample) if at < grid.cells.width]
+    height, footing = find_footing(grid.cells, grid.lines, numeric, grid.unit)
+    cells, notes = grid.cells[:height], list(heading.notes)
+    if skipped := np.count_nonzero(grid.skipped < grid.lines[height - 1]):
+        rows = "1 empty row was" if skipped == 1 else f"{skipped:,} empty rows were"
+        notes.append(f"{rows} skipped, and not counted in row numbers.")
+
+    columns: list[tuple[str, int]] = []
+    leftmost = True
+    for at, name in enumerate(heading.names + [""] * (cells.width - len(heading.names))):
+        if not name and _is_empty(cells.to_series(at)):
+            continue
+        if not name and leftmost and _are_row_names(cells.to_series(at)):
+            notes.append("The first column has no name, and was set aside as row names.")
+        else:
+            columns.append((name or f"column{at + 1}", at))
+            if not name:
+                notes.append(f"Column {at + 1} has no name, and is called column{at + 1}.")
+        leftmost = False
+    places = dict(columns)
+
+    def variable(name: str) -> Variable:
+        stored = grid.stored(places[name])[:height] if grid.stored else None
+        return typed(name, cells.to_series(places[name]), options, table, stored)
+
+    def load(names: Sequence[str]) -> list[Variable]:
+        return [variable(name) for name in names]
+
+    return Source(tuple(name for name, _ in columns), height, load, notes=(*notes, *footing))
+
+
+def _is_empty(column: pl.Series) -> bool:
+    return bool((column.cast(pl.String).str.strip_chars().fill_null("") == "").all())
+
+
+def _are_row_names(column: pl.Series) -> bool:
+    """Distinct, and not measurements. R names repeated rows 1, 1.1 and 1.2, in quotes."""
+    numbers = column.cast(pl.Float64, strict=False)
+    measured = not numbers.has_nulls() and (numbers % 1 != 0).sum() > len(column) / 2
+    return column.n_unique() == len(column) and not measured
