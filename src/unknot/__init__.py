@@ -1,0 +1,37 @@
+"""Regression with correlated predictors: what is tangled, what it costs, and what to do.
+
+>>> import unknot as uk
+>>> uk.check(uk.example(), "CAL_change ~ CAL + PPD + GMP + age").findings[0].code
+'dependency'
+"""
+
+from unknot.analyses.belsley import belsley
+from unknot.analyses.check import check
+from unknot.analyses.correlations import correlations
+from unknot.analyses.dependencies import dependencies
+from unknot.analyses.fit import Fit, fit
+from unknot.analyses.vif import vif
+from unknot.errors import InputError
+from unknot.examples import example
+from unknot.output.finding import Finding
+from unknot.output.result import Result
+from unknot.sources.opening import read
+
+__all__ = [
+    "Finding",
+    "Fit",
+    "InputError",
+    "Result",
+    "belsley",
+    "check",
+    "correlations",
+    "dependencies",
+    "example",
+    "fit",
+    "read",
+    "vif",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__

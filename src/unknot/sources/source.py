@@ -25,6 +25,8 @@ class Source:
     notes: tuple[str, ...] = ()
     """Sentences on how the whole table was read, such as rows that were set aside."""
     pandas: bool = False
+    flags: tuple[str, ...] = ()
+    """The command-line options that would read the file in the same way."""
     _loaded: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
     _panels: dict[tuple[str, ...], list[Panel]] = field(
         default_factory=dict, init=False, repr=False
@@ -56,13 +58,14 @@ class Source:
             raise InputError(f"There is no column named '{name}'. {nearest(name, self.names)}")
         return found
 
-    def batches(self, size: int) -> Iterator["Batch"]:
-        for start in range(0, self.height, size):
-            yield Batch(self, slice(start, min(start + size, self.height), 1))
+    def batches(self, size: int, most: int | None = None) -> Iterator["Batch"]:
+        """All the rows or, given `most`, no more than that many, evenly spread."""
+        step = max(1, -(-self.height // most)) if most else 1
+        for start in range(0, self.height, size * step):
+            yield Batch(self, slice(start, min(start + size * step, self.height), step))
 
     def sample(self, size: int) -> "Batch":
-        """At most `size` rows, evenly spread."""
-        return Batch(self, slice(0, self.height, max(1, -(-self.height // size))))
+        return next(self.batches(size, size), Batch(self, slice(0, 0, 1)))
 
     def panels(self, names: tuple[str, ...]) -> list[Panel]:
         if names not in self._panels:
@@ -98,6 +101,10 @@ class Batch:
     def rows(self) -> Array:
         """The number of each row in the source, counted from 1."""
         return np.arange(self.span.start, self.span.stop, self.span.step) + 1
+
+    def row(self, at: int) -> "Batch":
+        start = self.span.start + at * self.span.step
+        return Batch(self.source, slice(start, start + 1, 1))
 
     def panels(self, names: tuple[str, ...]) -> list[tuple[int, Array]]:
         """Numeric variables as few matrices as possible, each with the position of its first."""

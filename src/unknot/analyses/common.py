@@ -1,0 +1,169 @@
+"""What every analysis begins and ends with: getting its model, and describing it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from unknot.design.design import learn_design
+from unknot.design.screening import ZERO_WEIGHT
+from unknot.errors import InputError
+from unknot.formula.terms import Formula, read_formula
+from unknot.models.model import Model, fit_design
+from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.data import plain
+from unknot.output.finding import Finding
+from unknot.output.result import Result, Tables
+from unknot.output.words import capital, counted, listed
+from unknot.output.words import plain as typed
+from unknot.sources.opening import open_source
+from unknot.sources.source import Source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Result):
+    """A result that can be passed to another analysis in place of data, to reuse its work."""
+
+    model: Model = field(kw_only=True)
+
+
+def obtain(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
+    """The model that was passed, or else one fitted to the data, with at least one predictor."""
+    model = obtain_any(data, formula, family, weights)
+    if not model.design.formula.terms:
+        raise InputError(" ".join(["There is no predictor to examine.", *notes_of(model)]))
+    return model
+
+
+def obtain_any(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
+    source, written = source_and_formula(data, formula, family, weights)
+    if isinstance(data, Analysis):
+        return data.model
+    if family and written.outcome is None:
+        raise InputError(f'A {family} model needs an outcome, as in "y ~ a + b".')
+    return fit_design(learn_design(written, source, family), source)
+
+
+def source_and_formula(
+    data: Any, formula: str | None, family: str | None, weights: str | None
+) -> tuple[Source, Formula]:
+    if isinstance(data, Analysis):
+        if formula or family or weights:
+            raise InputError(
+                "A fitted model has its own formula, family and weights. To change one, pass the data."
+            )
+        return data.model.source, data.model.design.formula
+    if isinstance(data, str) and "~" in data[1:] and not isinstance(formula, str | None):
+        raise InputError('The data come first and the formula second: fit(data, "y ~ x").')
+    source = open_source(data)
+    return source, read_formula(formula, source, weights)
+
+
+def require_outcome(model: Model, purpose: str) -> None:
+    if model.design.outcome is None:
+        raise InputError(
+            f'{purpose} needs a formula with an outcome, such as "y ~ a + b" or "y ~ .".'
+        )
+
+
+def result(
+    kind: str,
+    model: Model,
+    tables: Mapping[str, Columns],
+    findings: list[Finding],
+    blocks: Callable[[], Sequence[Block]],
+    facts: Mapping[str, Any] | None = None,
+) -> Analysis:
+    source = model.source
+    all_facts = plain(model_facts(model) | dict(facts or {}))
+    frames = Tables(tables, source.pandas)
+    return Analysis(kind, all_facts, frames, findings, blocks, (source.path,), model=model)
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    design = model.design
+    facts: dict[str, Any] = {
+        "n": model.n,
+        "n_dropped": model.source.height - model.n,
+        "missing": dict(model.lacking.most_common()),
+        "formula": design.formula.text,
+        "family": model.family,
+        "weights": design.formula.weights,
+        "references": {factor.title: factor.names[0] for factor in design.factors.values()},
+        "notes": notes_of(model),
+    }
+    if design.outcome and design.outcome.event is not None:
+        facts["event"] = design.outcome.event
+    if model.generalized:
+        facts |= {"n_events": model.events, "converged": model.converged}
+    return facts
+
+
+def notes_of(model: Model) -> list[str]:
+    formula, source = model.design.formula, model.source
+    variables = source.variables(formula.variables)
+    return [*source.notes, *(note for each in variables for note in each.notes), *formula.notes]
+
+
+def introduction(
+    model: Model, title: str = "", verdict: str = "", subject: str = ""
+) -> list[Block]:
+    """What was analysed: the model, its rows, its event and its reference levels."""
+    design, source = model.design, model.source
+    if not (subject or design.outcome):
+        subject = counted(len(design.formula.terms), "predictor")
+    elif not subject and design.outcome:
+        subject = f"{'Poisson' if model.family == 'poisson' else model.family} model of {design.outcome.title}"
+        subject = f"the {subject}" if title else subject
+    rows = f"{model.n:,} of {counted(source.height, 'row')}"
+    said = []
+    if design.outcome and design.outcome.factor:
+        other, event = design.outcome.factor.names
+        count = (
+            f", in {typed(model.events)} rows"
+            if model.generalized and not design.formula.weights
+            else ""
+        )
+        said.append(f"The event is {design.outcome.title} = {event} (against {other}){count}.")
+    if design.formula.weights:
+        said.append(f"Rows are weighted by {design.formula.weights}.")
+    if model.lacking:
+        causes = (
+            f"{count:,} with a weight of zero"
+            if name == ZERO_WEIGHT
+            else f"{count:,} without {name}"
+            for name, count in model.lacking.most_common()
+        )
+        said.append(
+            f"Left out: {counted(source.height - model.n, 'row')} ({listed(causes, most=6)})."
+        )
+    if design.factors:
+        levels = (f"{each.title} = {each.names[0]}" for each in design.factors.values())
+        said.append(f"Reference levels: {listed(levels, most=20)}.")
+    if model.generalized and not model.converged:
+        if model.separation is None:
+            said.append("The fit did not converge, so no estimate is given. Try fewer terms.")
+        said.append(
+            "With no finite fit to weight by, collinearity is measured on the rows as given."
+        )
+    notes = notes_of(model)
+    said += (
+        notes if len(notes) <= 8 else [*notes[:7], f"See facts for {len(notes) - 7} more notes."]
+    )
+    heading = Heading(f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}")
+    return [heading, *(Text(each, quiet=True) for each in said)]
+
+
+def callouts(findings: Sequence[Finding], most: int = 5) -> list[Block]:
+    """The first findings in full, and then a line for each of the next."""
+    blocks: list[Block] = [finding.callout() for finding in findings[:most]]
+    blocks += [
+        Text(f"{each.severity.upper()}  {each.headline}") for each in findings[most : most + 8]
+    ]
+    if len(findings) > most:
+        blocks.append(
+            Text(
+                f"All {len(findings):,} are given in full in .findings, and by --format json.",
+                quiet=True,
+            )
+        )
+    return blocks

@@ -1,0 +1,153 @@
+"""The variables in pairs, and each with the outcome."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.common import Analysis, callouts, introduction, result, source_and_formula
+from unknot.design.design import learn_design
+from unknot.design.outcome import check_family
+from unknot.diagnose.association import Associations, associations, pair_tests, partials_between
+from unknot.diagnose.ranks import spearman
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.constant import constant
+from unknot.formula.evaluate import is_categorical, labels
+from unknot.formula.functions import BASES, subject
+from unknot.formula.syntax import Call, Node
+from unknot.formula.terms import Formula, Term
+from unknot.models.inference import wald_test
+from unknot.models.model import Model, fit_design
+from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.sources.source import Source
+from unknot.sources.variables import Array
+
+_MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
+_SHOWN = 20
+
+
+def correlations(
+    data: Any, formula: str | None = None, *, family: str | None = None, weights: str | None = None
+) -> Analysis:
+    """How strongly is each pair of variables related, and each variable with the outcome?
+
+    The measure is Pearson's r (with Spearman's) for two numbers, the correlation ratio for a
+    number and a category, and Cramér's V with chi-squared for two categories. A partial
+    correlation removes the other predictors from both sides; a semi-partial one, from the
+    predictor only. All use the rows that are complete in every variable.
+
+    Example:
+        >>> import unknot as uk
+        >>> pairs = uk.correlations({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}).table
+        >>> pairs["measure"][0], round(pairs["value"][0], 3)
+        ('Pearson r', 0.8)
+    """
+    check_family(family)
+    source, written = source_and_formula(data, formula, family, weights)
+    model = _main_effects(written, source)
+    design, found = model.design, associations(model)
+    names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
+    if len(names) < 2:
+        raise InputError(" ".join(["Correlations need at least two variables.", *written.notes]))
+    nodes = [*design.formula.parts, *([design.outcome.node] if design.outcome else [])]
+    numeric = np.flatnonzero(~found.categorical)
+    ranked = np.full(found.value.shape, np.nan)
+    if len(numeric) > 1:
+        ranked[np.ix_(numeric, numeric)] = spearman(model, [nodes[at] for at in numeric])
+    tables = {"pairs": _pairs(model, found, names, ranked)}
+    if design.outcome:
+        tables["outcome"] = _with_outcome(model, found, ranked)
+    corner = next(key for key in ("name", "_" * max(map(len, names)) + "name") if key not in names)
+    tables["matrix"] = {corner: names} | dict(zip(names, found.value, strict=True))
+    findings = constant(Case(model))
+
+    def blocks() -> list[Block]:
+        said = introduction(model, subject=f"Correlations of {len(names):,} variables")
+        return said + _drawn(tables) + callouts(findings)
+
+    return result("correlations", model, tables, findings, blocks)
+
+
+def _main_effects(written: Formula, source: Source) -> Model:
+    """Each part as a term of its own. An outcome of many levels is just one more variable."""
+
+    def variable(part: Node) -> Node:
+        return subject(part) if isinstance(part, Call) and part.function in BASES else part
+
+    outcome, parts = written.outcome, list(dict.fromkeys(map(variable, written.parts)))
+    categorical = outcome is not None and is_categorical(outcome, source)
+    if (
+        outcome
+        and categorical
+        and len(labels(outcome, source.sample(source.height), {}).levels) > 2
+    ):
+        outcome, parts = None, [*parts, outcome]
+    terms = tuple(Term((part,)) for part in parts)
+    formula = replace(written, outcome=outcome, terms=terms, intercept=True, offsets=())
+    return fit_design(learn_design(formula, source, "linear"), source)
+
+
+def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -> Columns:
+    first, second = np.triu_indices(len(names), 1)
+    order = np.argsort(-np.abs(found.value[first, second]), kind="stable")
+    first, second = first[order], second[order]
+    partial = np.full(found.value.shape, np.nan)
+    count = len(model.design.spans)
+    partial[:count, :count] = partials_between(model)
+    titles = np.array(names, dtype=object)
+    return {
+        "first": titles[first].tolist(),
+        "second": titles[second].tolist(),
+        "measure": _MEASURES[found.categorical[first] * 1 + found.categorical[second]].tolist(),
+        "value": np.where(
+            found.categorical[first] | found.categorical[second],
+            np.abs(found.value[first, second]),
+            found.value[first, second],
+        ),
+        "spearman": ranked[first, second],
+        "partial": partial[first, second],
+        **pair_tests(model, found, first, second),
+    }
+
+
+def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
+    """A factor of several columns has no sign, so it gets the roots of its shares of variance."""
+    design = model.design
+    tests = [wald_test(model, [term]) for term in range(len(design.spans))]
+    gain = np.array([test.statistic * test.df for test in tests])
+    signs = np.where(design.df == 1, np.sign(model.base.estimates[design.firsts]), 1)
+    unexplained = model.likelihood.deviance / model.likelihood.null_deviance
+    with np.errstate(all="ignore"):
+        return {
+            "name": list(design.labels),
+            "zero_order": found.value[-1, :-1],
+            "spearman": ranked[-1, :-1],
+            "partial": signs * np.sqrt(1 / (1 + model.df_residual / gain)),
+            "semi_partial": signs * np.sqrt(gain * unexplained / model.df_residual),
+            "p_value": np.array([test.p_value for test in tests]),
+        }
+
+
+def _drawn(tables: dict[str, Columns]) -> list[Block]:
+    pairs = tables["pairs"]
+    count = len(pairs["first"])
+    rows = range(min(count, _SHOWN))
+    keys = ["first", "second", "measure", "value", "spearman", "partial", "chi_squared", "p_value"]
+    keys = [key for key in keys if key in keys[:4] or not np.isnan(pairs[key][:_SHOWN]).all()]
+    if set(pairs["measure"][:_SHOWN]) == {_MEASURES[0]}:
+        keys.remove("measure")
+    said: list[Block] = [
+        Heading(f"The {_SHOWN} strongest of {count:,} pairs" if count > _SHOWN else "In pairs"),
+        Table(pick(pairs, keys, rows), {} if "measure" in keys else {"value": "Pearson r"}),
+        Text(
+            "Rules of thumb call 0.8 or 0.9 high, but several modest correlations can add up to as "
+            "much overlap; VIFs show that. A p-value says whether there is a link, not how strong.",
+            quiet=True,
+        ),
+    ]
+    if (pairs["least_expected"][:_SHOWN] < 5).any():
+        said.append(Text("Some cells expect under 5 rows, so p for χ² is rough.", quiet=True))
+    if "outcome" in tables:
+        said += [Heading("With the outcome"), Table(tables["outcome"], {"p_value": "p of partial"})]
+    return said

@@ -1,0 +1,40 @@
+"""Exact relations among the predictors."""
+
+from typing import Any
+
+from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
+from unknot.findings.case import Case
+from unknot.findings.rules import obstacles
+from unknot.output.blocks import Block, Table, Text, pick
+
+
+def dependencies(
+    data: Any, formula: str | None = None, *, family: str | None = None, weights: str | None = None
+) -> Analysis:
+    """Which predictors can be computed exactly from others, and by what equation?
+
+    A relation counts as exact if it holds to single precision. In an equation, [g = a] is 1 in
+    the rows where g is a, and 0 elsewhere.
+
+    Example:
+        >>> import unknot as uk
+        >>> uk.dependencies(uk.example(), "~ CAL + PPD + GMP + age").table["equation"].to_list()
+        ['CAL = PPD + GMP']
+    """
+    case = Case(model := obtain(data, formula, family, weights))
+    table = {
+        "equation": [each.equation for each in case.relations],
+        "variables": [model.design.variables_of(each.terms) for each in case.relations],
+    }
+    findings = obstacles(case)
+    facts = {"columns": len(model.design.fitted), "rank": model.rank}
+
+    def blocks() -> list[Block]:
+        said = introduction(model, "Exact dependencies of")
+        if case.relations:
+            said.append(Table(pick(table, ["equation"])))
+        elif not model.overfull:
+            said.append(Text("None: no column can be computed exactly as a sum of the others."))
+        return said + callouts(findings)
+
+    return result("dependencies", model, {"dependencies": table}, findings, blocks, facts)

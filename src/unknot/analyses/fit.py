@@ -1,0 +1,171 @@
+"""Fitting a model, and predicting from it."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.common import (
+    Analysis,
+    callouts,
+    introduction,
+    obtain_any,
+    require_outcome,
+    result,
+)
+from unknot.findings.case import Case
+from unknot.findings.rules import obstacles
+from unknot.formula.syntax import quoted
+from unknot.models.inference import coefficients, fit_statistics, standardized
+from unknot.models.model import Model
+from unknot.models.prediction import predict
+from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.result import Result, Tables
+from unknot.output.words import counted, fixed, number, p_is, plain, share
+from unknot.sources.opening import open_source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Analysis):
+    """A fitted model. Pass it to any other analysis in place of the data and formula."""
+
+    def predict(self, data: Any, *, level: float = 0.95) -> Result:
+        """What does the model expect for these rows?
+
+        The table has the `estimate` (a probability or a count, for a logistic or Poisson model)
+        with its confidence interval and, for a linear model, the interval for one new value.
+
+        >>> import unknot as uk
+        >>> model = uk.fit({"x": [1, 2, 3, 4], "y": [2, 4, 5, 9]}, "y ~ x")
+        >>> round(model.predict({"x": [5]}).table["estimate"][0], 1)
+        10.5
+        """
+        source = open_source(data)
+        table = predict(self.model, source, level)
+        unknown = int(np.isnan(table["estimate"]).sum())
+        facts = {"n": source.height, "n_unknown": unknown, "level": level}
+
+        def blocks() -> list[Block]:
+            return _prediction_blocks(self.model, table, level)
+
+        tables = Tables({"predictions": table}, source.pandas)
+        return Result("predict", facts, tables, [], blocks, (*self.inputs, source.path))
+
+
+def fit(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    offset: str | None = None,
+    level: float = 0.95,
+    firth: bool = False,
+    profile: bool = False,
+    new_data: Any = None,
+) -> Fit:
+    """How does the outcome depend on each predictor, with the others held fixed?
+
+    Fits a linear, logistic or Poisson model, by least squares or maximum likelihood. Intervals
+    are t for a linear model and Wald otherwise. A coefficient that the data cannot determine has
+    no estimate, and a finding says why.
+
+    Args:
+        offset: A column added to the linear predictor as it is, like offset() in the formula.
+        level: The confidence level of the intervals.
+        firth: Use Firth's penalized likelihood, which stays finite under separation.
+        profile: Give profile-likelihood intervals and tests in place of Wald's.
+        new_data: Rows to predict, which then make the main table.
+
+    Example:
+        >>> import unknot as uk
+        >>> model = uk.fit(uk.example(), "CAL_change ~ PPD + GMP + smoker")
+        >>> model.table["name"].to_list()
+        ['(Intercept)', 'PPD', 'GMP', 'smokeryes']
+    """
+    if offset is not None and isinstance(formula, str):
+        formula = f"{formula} + offset({quoted(str(offset))})"
+    model = obtain_any(data, formula, family, weights)
+    require_outcome(model, "A fit")
+    table = coefficient_table(model, coefficients(model, level))
+    facts = fit_statistics(model) | {"level": level}
+    findings = obstacles(Case(model))
+    tables = {"coefficients": table}
+    if new_data is not None:
+        tables = {"predictions": predict(model, open_source(new_data), level)} | tables
+
+    def blocks() -> list[Block]:
+        said = [*introduction(model), _drawn(model, table, level), *fit_summary(model, facts)]
+        if new_data is not None:
+            said += _prediction_blocks(model, tables["predictions"], level)
+        return said + callouts(findings)
+
+    made = result("fit", model, tables, findings, blocks, facts)
+    return Fit(**{each.name: getattr(made, each.name) for each in fields(made)})
+
+
+def coefficient_table(model: Model, inferred: Columns) -> dict[str, Any]:
+    design, fitted = model.design, model.design.fitted
+    table: dict[str, Any] = {"name": [design.columns[at].name for at in fitted]}
+    table |= {key: values[fitted] for key, values in inferred.items()}
+    with np.errstate(over="ignore", invalid="ignore"):
+        table["standardized"] = table["estimate"] * standardized(model)[fitted]
+        if model.generalized:
+            table[model.generalized.ratio] = np.exp(table["estimate"])
+            table["ratio_low"], table["ratio_high"] = np.exp([table["ci_low"], table["ci_high"]])
+    return table | {"label": [design.columns[at].label for at in fitted]}
+
+
+def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
+    said = []
+    tested = facts["test_df"] > 0 and not np.isnan(facts["test_p_value"])
+    statistic, p_value = number(facts["test_statistic"]), p_is(facts["test_p_value"])
+    if not model.generalized:
+        about = "" if model.design.formula.intercept else " (about zero: there is no intercept)"
+        said.append(
+            f"R² {share(facts['r2'])}{about}, adjusted {share(facts['adj_r2'])}; "
+            f"residual SD {number(facts['sigma'])}."
+        )
+        said += [
+            f"F({facts['test_df']:,}, {model.df_residual:,}) = {statistic}, {p_value}."
+        ] * tested
+    else:
+        said.append(
+            f"Deviance {fixed(facts['deviance'], 1)} on {model.df_residual:,} df "
+            f"({fixed(facts['null_deviance'], 1)} with no predictor)."
+        )
+        said += [f"Likelihood ratio χ²({facts['test_df']:,}) = {statistic}, {p_value}."] * tested
+    said.append(f"AIC {fixed(facts['aic'], 1)}, BIC {fixed(facts['bic'], 1)}.")
+    return [Text(" ".join(said))]
+
+
+def _drawn(model: Model, table: Columns, level: float) -> Table:
+    interval = f"{plain(100 * level)}% CI from"
+    if model.generalized:
+        ends = [model.generalized.ratio, "ratio_low", "ratio_high", "p_value"]
+    else:
+        ends = ["ci_low", "ci_high", "statistic", "p_value", "standardized"]
+    labels = {"ci_low": interval, "ratio_low": interval, "statistic": "t"}
+    return Table(pick(table, ["label", "estimate", "std_error", *ends]), labels)
+
+
+def _prediction_blocks(model: Model, table: Columns, level: float) -> list[Block]:
+    assert model.design.outcome
+    outcome, count = model.design.outcome, len(table["row"])
+    what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
+    what = f"probability of {what}" if outcome.family == "logistic" else what
+    shown = pick(table, list(table), range(min(count, 50)))
+    blocks: list[Block] = [
+        Heading(f"Predicted {what}: {counted(count, 'row')}."),
+        Table(shown, {"ci_low": f"{plain(100 * level)}% CI from"}),
+    ]
+    if count > 50:
+        blocks.append(Text("These are the first 50. The table, and a saved .csv, hold them all."))
+    if unknown := int(np.isnan(table["estimate"]).sum()):
+        blocks.append(
+            Text(
+                f"No prediction for {counted(unknown, 'row')}: a value is missing, or the fit has "
+                "no finite, unique answer there."
+            )
+        )
+    return blocks

@@ -1,0 +1,101 @@
+"""Variance inflation factors."""
+
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.naming import terms_named
+from unknot.diagnose.auxiliary import auxiliary_regression
+from unknot.diagnose.inflation import Inflation, inflation
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.rules import obstacles
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+
+_EXPLANATIONS = {
+    "vif": "VIF: how many times larger a coefficient's variance is than it would be with unrelated "
+    "predictors. Rules of thumb put the line at 4, 5 or 10; none shows a model to be safe or unsafe.",
+    "gvif": "For a term of several columns, VIF is GVIF^(1/df).",
+    "essential_vif": "The essential VIF leaves out what centring or another reference level would change.",
+    "unweighted_vif": "VIF uses the fit's weights, as car::vif does; the unweighted one is that of the predictors alone.",
+}
+
+
+def vif(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    auxiliary: str | None = None,
+) -> Analysis:
+    """How much does overlap with the other terms widen each term's interval?
+
+    VIF is 1 / (1 - R²), where R² is that of the term on all the others. `gvif` equals R's
+    car::vif, `vif` is gvif^(1/df), and `essential_vif` is the part that no centring or reference
+    level changes. With no formula, every column is a predictor.
+
+    Args:
+        auxiliary: A predictor whose regression on the others is to be shown.
+
+    Example:
+        >>> import unknot as uk
+        >>> table = uk.vif({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}).table
+        >>> table["vif"].round(3).to_list()
+        [2.778, 2.778]
+    """
+    case = Case(model := obtain(data, formula, family, weights))
+    table = vif_table(model, case.inflation)
+    tables, facts = {"vif": table}, {"max_vif": np.fmax.reduce(table["vif"])}
+    if auxiliary is not None:
+        tables["auxiliary"] = _auxiliary(model, auxiliary)
+    findings = obstacles(case)
+
+    def blocks() -> list[Block]:
+        keys = ["label", *(["df", "gvif"] if table["df"].max() > 1 else []), "vif"]
+        for key in ("essential_vif", "unweighted_vif"):
+            if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
+                keys.append(key)
+        shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]), {"r2": "R² on others"})
+        said = [*introduction(model, "VIFs of"), shown]
+        said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
+        if auxiliary is not None:
+            regression = tables["auxiliary"]
+            keys = ["column"] * (len(set(regression["column"])) > 1)
+            keys += ["name", "estimate", "std_error", "statistic", "p_value"]
+            said += [
+                Heading(f"Regression of {auxiliary} on the others"),
+                Table(pick(regression, keys)),
+            ]
+        return said + callouts(findings)
+
+    return result("vif", model, tables, findings, blocks, facts)
+
+
+def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
+    table = {
+        "term": [term.name for term in model.design.formula.terms],
+        "df": measured.df,
+        "gvif": measured.gvif,
+        "vif": measured.vif,
+        "essential_vif": measured.essential,
+        "worst_vif": measured.worst,
+        "tolerance": 1 / measured.vif,
+        "r2": 1 - 1 / measured.vif,
+        "widening": np.sqrt(measured.vif),
+    }
+    if model.unweighted is not model.geometry:
+        plain = inflation(model.unweighted)
+        table |= {"unweighted_gvif": plain.gvif, "unweighted_vif": plain.vif}
+    return table | {"label": list(model.design.labels)}
+
+
+def _auxiliary(model: Model, name: str) -> Columns:
+    terms = terms_named(model, name, "auxiliary", exactly=True)
+    if len(terms) != 1:
+        raise InputError(
+            f"auxiliary takes one term, and '{name}' is in {len(terms)}. Name the term."
+        )
+    return auxiliary_regression(model, terms[0])

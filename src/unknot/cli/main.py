@@ -1,0 +1,111 @@
+"""The `unknot` command. Each public analysis is a subcommand, and each keyword a flag."""
+
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import unknot
+from unknot.cli.options import flags, summary
+from unknot.errors import InputError
+from unknot.examples import PERIODONTAL
+from unknot.output.finding import SEVERITIES
+from unknot.output.result import FORMATS, Result, format_of
+from unknot.output.terminal import to_text
+from unknot.output.words import visible
+
+ANALYSES: list[Callable[..., Result]] = [
+    unknot.check,
+    unknot.fit,
+    unknot.vif,
+    unknot.belsley,
+    unknot.dependencies,
+    unknot.correlations,
+]
+EXAMPLE = "example"
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="unknot")
+def main() -> None:
+    """Regression with correlated predictors: what is tangled, what it costs, and what to do.
+
+    To try it on simulated data that come with it:
+
+    \b
+      unknot check example "CAL_change ~ group + CAL + PPD + GMP + plaque + bleeding"
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
+            stream.reconfigure(errors="replace")
+
+
+def _subcommand(function: Callable[..., Result]) -> click.Command:
+    reading = flags(unknot.read)
+
+    def run(
+        data: str,
+        formula: str | None,
+        format: str | None,
+        output: str | None,
+        fail_on: str | None,
+        **keywords: Any,
+    ) -> None:
+        try:
+            if output and (format or format_of(output)) != format_of(output):
+                raise InputError(f"--format {format} does not match the ending of '{output}'.")
+            how = {option.name: keywords.pop(option.name) for option in reading}
+            if keywords.get("new_data"):
+                keywords["new_data"] = _read(keywords["new_data"], how)
+            result = function(_read(data, how), formula, **keywords)
+            _emit(result, format or "text", output)
+        except InputError as error:
+            click.echo("\n".join(map(visible, f"Error: {error}".split("\n"))), err=True)
+            sys.exit(2)
+        worst = min((SEVERITIES.index(each.severity) for each in result.findings), default=3)
+        sys.exit(int(fail_on is not None and worst <= SEVERITIES.index(fail_on)))
+
+    parameters = [
+        click.Argument(["data"]),
+        click.Argument(["formula"], required=False),
+        *flags(function),
+        click.Option(["--format"], type=click.Choice(FORMATS.values()), help="[default: text]"),
+        click.Option(["-o", "--output"], metavar="FILE", help=f"Save as {', '.join(FORMATS)}."),
+        click.Option(
+            ["--fail-on"],
+            type=click.Choice(SEVERITIES),
+            help="Exit with status 1 if a finding is at least this severe.",
+        ),
+        *reading,
+    ]
+    text = summary(function)
+    described = f"{text}\n\nDATA is a file, - for standard input, or the word {EXAMPLE}."
+    return click.Command(
+        function.__name__, None, run, parameters, described, short_help=text.partition("\n")[0]
+    )
+
+
+def _read(data: str, how: dict[Any, Any]) -> Any:
+    if data == EXAMPLE and not Path(data).is_file():
+        return replace(unknot.read(PERIODONTAL, **how), path=EXAMPLE)
+    return unknot.read(data, **how)
+
+
+def _emit(result: Result, format: str, output: str | None) -> None:
+    if output:
+        result.save(output)
+    elif format == "text" and sys.stdout.isatty():
+        width = min(max(shutil.get_terminal_size().columns, 40), 100)
+        click.echo(to_text(result.blocks(), width, colour="NO_COLOR" not in os.environ))
+    else:
+        click.echo(result.render(format))
+
+
+for _function in ANALYSES:
+    main.add_command(_subcommand(_function))

@@ -1,0 +1,183 @@
+"""A formula and what was learnt from its rows: all that is needed to code any batch."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unknot.design.centring import Centring, centre
+from unknot.design.coding import Coder, plan
+from unknot.design.columns import Base, Column, lay_out
+from unknot.design.factors import Factor, learn_factors
+from unknot.design.hierarchy import Hierarchy, find_hierarchy
+from unknot.design.outcome import Outcome, check_family, choose, may_be_binary
+from unknot.design.screening import attribute, finite_rows, refuse_empty
+from unknot.design.transforms import learn_transforms, typical
+from unknot.engine.block import Block
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.formula.evaluate import Learnt, is_categorical, numbers
+from unknot.formula.syntax import Name, Node, names_in
+from unknot.formula.terms import Formula
+from unknot.sources.source import Batch, Source
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    formula: Formula
+    outcome: Outcome | None
+    columns: tuple[Column, ...]
+    """The constant is at 0 even without an intercept, so that positions are the same anywhere."""
+    factors: Mapping[Node, Factor]
+    learnt: Learnt
+    centring: Centring
+    coder: Coder
+    grain: Array
+    """For each column and the outcome, the rounding error in one stored value."""
+
+    @property
+    def fitted(self) -> Array:
+        """The positions of the columns that get a coefficient."""
+        return np.arange(0 if self.formula.intercept else 1, len(self.columns))
+
+    @cached_property
+    def df(self) -> Array:
+        """The number of columns of each term."""
+        return np.bincount([column.term + 1 for column in self.columns])[1:]
+
+    @cached_property
+    def firsts(self) -> Array:
+        return np.cumsum(self.df) - self.df + 1
+
+    @cached_property
+    def spans(self) -> tuple[Array, ...]:
+        """The positions of each term's columns."""
+        return tuple(map(np.arange, self.firsts, self.firsts + self.df))
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return find_hierarchy(self.formula, self.factors)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Each term's name for people: without backticks, and `cyl` for `factor(cyl)`."""
+
+        def label(part: Node) -> str:
+            if part in self.factors:
+                return self.factors[part].title
+            return part.name if isinstance(part, Name) else str(part)
+
+        return tuple(" × ".join(map(label, term.parts)) for term in self.formula.terms)
+
+    def variables_of(self, terms: Iterable[int]) -> list[str]:
+        return list(names_in(*(part for term in terms for part in self.formula.terms[term].parts)))
+
+    def columns_of(self, terms: Iterable[int]) -> Array:
+        return np.array([at for term in terms for at in self.spans[term]], dtype=int)
+
+    def rows(self, source: Source) -> Rows:
+        return Rows(source, len(self.coder.places) + 2 * len(self.coder.grouped))
+
+    def code(self, batch: Batch) -> Block:
+        formula = self.formula
+        codes = {factor: factor.codes(batch, self.learnt) for factor in self.factors.values()}
+        dense, strips = self.coder.code(batch, codes, self.learnt)
+        dense[:, -1] = self.outcome.values(batch, self.learnt) if self.outcome else 0
+        offset = sum((numbers(each, batch, self.learnt) for each in formula.offsets), 0.0)
+        weights = _weights(formula.weights, batch) if formula.weights else None
+
+        used = finite_rows(dense)
+        for each in codes.values():
+            used &= each >= 0
+        for values in (*(strip.values for strip in strips), offset, weights):
+            if isinstance(values, np.ndarray):
+                used &= np.isfinite(values)
+        if weights is not None:
+            used &= weights > 0
+        block = Block(dense, self.coder.places, tuple(strips), used, weights, offset)
+        return block if used.all() else block.keeping(used)
+
+    def lacking(self, batch: Batch, block: Block) -> Counter[str]:
+        """What each row that was not used is missing."""
+        if block.used.all():
+            return Counter()
+        formula, unused = self.formula, np.flatnonzero(~block.used)
+        return attribute(formula.expressions, formula.weights, batch, unused, self.learnt)
+
+
+def learn_design(formula: Formula, source: Source, family: str | None = None) -> Design:
+    check_family(family)
+    if not source.height:
+        refuse_empty(0, Counter())
+    source.variables(formula.variables)  # Together, which spares a file several readings.
+    rows = Rows(source, len(formula.variables) + 1)
+    learnt = learn_transforms(formula, rows)
+    target = formula.outcome
+    nodes = [*formula.parts, *([] if target is None else [target])]
+    categorical = [node for node in nodes if is_categorical(node, source)]
+    maybe = target if may_be_binary(formula, family, source, learnt) else None
+    factors = learn_factors(categorical, formula, rows, learnt, maybe)
+    if not all(factor.levels for factor in factors.values()):
+        refuse_empty(source.height, rows.run(lambda batch: _lacking_all(formula, batch, learnt)))
+    outcome = None if target is None else choose(target, family, factors.pop(target, None))
+    return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
+
+
+def assemble(
+    formula: Formula,
+    outcome: Outcome | None,
+    columns: tuple[Column, ...],
+    factors: Mapping[Node, Factor],
+    learnt: Learnt,
+    source: Source,
+) -> Design:
+    """A design from its columns. Centres need only be near the middle, so a sample gives them."""
+    rows = Rows(source, len(columns))
+    bases = list(dict.fromkeys(base for column in columns for base, _ in column.powers))
+    linear = outcome is not None and outcome.family == "linear" and outcome.factor is None
+    if outcome and linear:
+        bases.append(Base(outcome.node))
+    middles, grains = _survey(bases, rows, learnt)
+    centres, grain = dict(zip(bases, middles, strict=True)), dict(zip(bases, grains, strict=True))
+    centring = centre(columns, formula.intercept, centres)
+    if outcome and linear and centring.constant:
+        outcome = replace(outcome, centre=middles[-1])
+    simple = [next(iter(c.powers))[0] if c.degree == 1 and not c.cell else None for c in columns]
+    by_column = [*(grain[base] if base else 0.0 for base in simple), grains[-1] if linear else 0.0]
+    coder = plan(columns, centring.centred, centres, source)
+    return Design(formula, outcome, columns, factors, learnt, centring, coder, np.array(by_column))
+
+
+def _survey(bases: Sequence[Base], rows: Rows, learnt: Learnt) -> tuple[list[float], list[float]]:
+    """A middle value of each base, and the rounding error of values of that size."""
+    sample = rows.source.sample(32)
+    values = np.empty((len(bases), len(sample)))
+    with np.errstate(all="ignore"):
+        for at, (node, column) in enumerate(bases):
+            whole = numbers(node, sample, learnt)
+            values[at] = whole if column is None else whole[:, column]
+        values[np.isinf(values)] = np.nan
+        values.sort()
+        known = ~np.isnan(values)
+        middles = values[np.arange(len(bases)), known.sum(axis=1) // 2]
+        # Fractions that fill a single-precision number exactly were once stored as one.
+        fits = np.abs(values.astype(np.float32) - values) <= 1e-14 * np.abs(values)
+        single = (fits == known).all(axis=1) & (values * 1024 % 1 > 0).any(axis=1)
+    for at in np.flatnonzero(np.isnan(middles)):
+        middles[at] = typical(bases[at].node, rows, learnt) if bases[at].column is None else 0
+    return middles.tolist(), (np.abs(middles) * np.where(single, 2.0**-23, 2.0**-52)).tolist()
+
+
+def _weights(name: str, batch: Batch) -> Array:
+    weights = numbers(Name(name), batch, {})
+    if (negative := weights < 0).any():
+        at = int(negative.argmax())
+        raise InputError(f"The weight '{name}' is negative in row {batch.rows[at]:,}.")
+    return weights
+
+
+def _lacking_all(formula: Formula, batch: Batch, learnt: Learnt) -> Counter[str]:
+    return attribute(formula.expressions, formula.weights, batch, np.arange(len(batch)), learnt)

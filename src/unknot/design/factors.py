@@ -1,0 +1,128 @@
+"""The levels of each categorical part of a model, in their order, the reference first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unknot import limits
+from unknot.design.screening import complete
+from unknot.engine.passes import Rows
+from unknot.errors import InputError, nearest
+from unknot.formula.evaluate import Learnt, labels, level_text
+from unknot.formula.functions import FACTORS, options, subject
+from unknot.formula.syntax import Call, Name, Node, bare, number_text
+from unknot.formula.terms import Formula
+from unknot.sources.source import Batch
+from unknot.sources.variables import Array
+
+_Found = dict[Node, dict[str, tuple[Any, float | None]]]
+"""For each part, its levels, each with its key for sorting and the number it stands for."""
+
+UNSEEN = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    node: Node
+    levels: tuple[str, ...]
+    """As they are spelt in the data."""
+    names: tuple[str, ...]
+    """As they are shown, which `labels=` may change."""
+
+    @cached_property
+    def title(self) -> str:
+        """What people call it: `cyl` for `factor(cyl)`."""
+        node = bare(self.node)
+        while isinstance(node, Call) and node.function in FACTORS:
+            node = bare(subject(node))
+        return node.name if isinstance(node, Name) else str(node)
+
+    def codes(self, batch: Batch, learnt: Learnt) -> Array:
+        """The position of each row's level: -1 where it is missing, UNSEEN where it is new."""
+        coded = labels(self.node, batch, learnt)
+        if coded.levels == self.levels:
+            return coded.codes
+        places = {level: at for at, level in enumerate(self.levels)}
+        return np.array([*(places.get(level, UNSEEN) for level in coded.levels), -1])[coded.codes]
+
+
+def learn_factors(
+    nodes: Sequence[Node], formula: Formula, rows: Rows, learnt: Learnt, maybe: Node | None = None
+) -> dict[Node, Factor]:
+    """The levels that occur in the model's rows. `maybe` is included only if it has just two."""
+
+    def step(batch: Batch) -> _Found:
+        usable = complete(formula, batch)
+        found: _Found = {}
+        for node in (*nodes, *([] if maybe is None else [maybe])):
+            coded = labels(node, batch, learnt)
+            codes = coded.codes[usable]
+            present = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=1))
+            found[node] = {
+                coded.levels[at]: (
+                    (coded.numbers[at] if coded.numbers else at)
+                    if coded.declared
+                    else coded.levels[at],
+                    coded.numbers[at] if coded.numbers else None,
+                )
+                for at in present[: 3 if node is maybe else limits.COLUMNS + 1].tolist()
+            }
+        return merge(found, {})
+
+    def merge(left: _Found, right: _Found) -> _Found:
+        merged = {node: levels | right.get(node, {}) for node, levels in left.items()}
+        for node in nodes:
+            if len(merged[node]) > limits.COLUMNS:
+                raise InputError(
+                    f"{node} has more than {limits.COLUMNS:,} levels, which is the limit. "
+                    "If it identifies rows, leave it out; otherwise group its rare levels."
+                )
+        return merged
+
+    if not nodes and maybe is None:
+        return {}
+    found = rows.run(step, merge)
+    return {
+        node: _arranged(node, levels)
+        for node, levels in found.items()
+        if node is not maybe or len(levels) == 2
+    }
+
+
+def _arranged(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
+    names = {level: level for level in sorted(found, key=lambda level: found[level][0])}
+    by_number = {number_text(n): level for level, (_, n) in found.items() if n is not None}
+    for wrapper in _wrappers(node) if found else ():
+        given = options(wrapper)
+        if "levels" in given:
+            listed = [by_number.get(text, text) for text in map(level_text, given["levels"])]
+            if unlisted := [level for level in names if level not in listed]:
+                raise InputError(f"{wrapper} does not list the level '{unlisted[0]}'. Add it.")
+            names = {level: names.get(level, level) for level in listed}
+        if "labels" in given:
+            shown = list(map(level_text, given["labels"]))
+            if not len(shown) == len(set(shown)) == len(names):
+                raise InputError(f"{wrapper} needs {len(names)} different labels, one a level.")
+            names = dict(zip(names, shown, strict=True))
+        names = {level: name for level, name in names.items() if level in found}
+        if "ref" in given:
+            text = level_text(given["ref"])
+            first = (by_number | {name: level for level, name in names.items()}).get(text)
+            if first is None:
+                hint = nearest(text, names.values())
+                raise InputError(
+                    f"{subject(wrapper)} has no level '{text}' in the rows used. {hint}"
+                )
+            names = {first: names[first]} | names
+    return Factor(node, tuple(names), tuple(names.values()))
+
+
+def _wrappers(node: Node) -> list[Call]:
+    """The calls such as `factor` and `relevel` around a variable, the innermost first."""
+    node = bare(node)
+    if isinstance(node, Call) and node.function in FACTORS:
+        return [*_wrappers(subject(node)), node]
+    return []

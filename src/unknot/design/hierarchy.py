@@ -1,0 +1,38 @@
+"""Which terms are lower-order relatives of which: x and g of x:g, and x of I(x^2)."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container
+from dataclasses import dataclass
+
+from unknot.formula.powers import powers
+from unknot.formula.syntax import Name, Node
+from unknot.formula.terms import Formula
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Terms by position. One with no relatives appears in neither mapping."""
+
+    lower: dict[int, list[int]]
+    higher: dict[int, list[int]]
+
+
+def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:
+    if all(len(term.parts) == 1 and isinstance(term.parts[0], Name) for term in formula.terms):
+        return Hierarchy({}, {})
+    shapes = []
+    holding: defaultdict[Node, set[int]] = defaultdict(set)
+    for at, term in enumerate(formula.terms):
+        shape: Counter[Node] = Counter()
+        for part in term.parts:
+            shape.update([part] if part in factors else powers(part, loosely=True))
+        shapes.append(shape)
+        for base in shape:
+            holding[base].add(at)
+    lower, higher = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+    for at, shape in enumerate(shapes):
+        for other in sorted(set.intersection(*(holding[base] for base in shape))):
+            if shape < shapes[other]:
+                lower[other].append(at)
+                higher[at].append(other)
+    return Hierarchy(dict(lower), dict(higher))

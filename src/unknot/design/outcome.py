@@ -1,0 +1,92 @@
+"""The outcome: its family, its event, and its value in each row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.design.factors import Factor
+from unknot.errors import InputError, nearest
+from unknot.formula.evaluate import Learnt, is_categorical, numbers
+from unknot.formula.syntax import Name, Node
+from unknot.formula.terms import Formula
+from unknot.sources.source import Batch, Source
+from unknot.sources.variables import Array
+
+FAMILIES = ("linear", "logistic", "poisson")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    node: Node
+    family: str
+    factor: Factor | None = None
+    """Its two levels, where the second is modelled as 1 and the first as 0."""
+    asked: bool = False
+    """Whether the user named the family."""
+    centre: float = 0.0
+
+    @property
+    def title(self) -> str:
+        return self.node.name if isinstance(self.node, Name) else str(self.node)
+
+    @property
+    def event(self) -> str | None:
+        return self.factor.names[1] if self.factor else None
+
+    def values(self, batch: Batch, learnt: Learnt) -> Array:
+        if self.factor is None:
+            return numbers(self.node, batch, learnt) - self.centre
+        codes = self.factor.codes(batch, learnt)
+        return np.where(codes >= 0, codes, np.nan)
+
+
+def check_family(family: str | None) -> None:
+    if family is not None and family not in FAMILIES:
+        known = {"binomial": "logistic", "logit": "logistic", "gaussian": "linear", "ols": "linear"}
+        hint = nearest(known.get(str(family).lower(), str(family)), FAMILIES)
+        raise InputError(f"There is no family '{family}'. {hint}")
+
+
+def may_be_binary(formula: Formula, family: str | None, source: Source, learnt: Learnt) -> bool:
+    """Whether a numeric outcome's values are worth counting. A few rows usually settle it."""
+    if formula.outcome is None or family in ("linear", "poisson"):
+        return False
+    if is_categorical(formula.outcome, source):
+        return False
+    sample = source.sample(64)
+    with np.errstate(all="ignore"):
+        values = numbers(formula.outcome, sample, learnt)
+    # A stray third value might lie in a row that is left out, so allow a few.
+    return len(set(values[np.isfinite(values)].tolist())) <= 5
+
+
+def choose(node: Node, family: str | None, factor: Factor | None) -> Outcome:
+    """The outcome, given its levels if it is categorical or has just two values."""
+    if factor is None or not factor.levels:
+        return Outcome(node, family or "linear", None, bool(family))
+    if len(factor.levels) == 1:
+        raise InputError(f"The outcome {node} is '{factor.names[0]}' in every row that is used.")
+    if len(factor.levels) > 2:
+        shown = ", ".join(factor.names[:6]) + (", ..." if len(factor.names) > 6 else "")
+        raise InputError(
+            f"The outcome {node} has {len(factor.levels):,} levels ({shown}), but a logistic model "
+            f'needs two. Name the event, as in I({node} == "{factor.levels[-1]}"), or, if the '
+            f"levels label numbers, write as.numeric({node})."
+        )
+    return Outcome(node, family or "logistic", factor, bool(family))
+
+
+def check_range(outcome: Outcome, values: Array, weighted: bool, batch: Batch) -> None:
+    if outcome.family == "poisson":
+        wrong, needs = values < 0, "counts, which cannot be negative"
+    elif outcome.family == "logistic" and outcome.factor is None:
+        wrong = (values < 0) | (values > 1) if weighted else (values != 0) & (values != 1)
+        needs = "two values, or else proportions with the number of trials as weights"
+    else:
+        return
+    if wrong.any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"The outcome {outcome.node} is {values[at]:g} in row {batch.rows[at]:,}, but a "
+            f"{outcome.family} model needs {needs}."
+        )

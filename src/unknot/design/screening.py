@@ -1,0 +1,97 @@
+"""Which rows a model can use, and why the others cannot be used."""
+
+from collections import Counter
+from typing import NoReturn
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.formula.evaluate import Learnt, is_categorical, numbers
+from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
+from unknot.formula.terms import Formula
+from unknot.sources.source import Batch
+from unknot.sources.variables import Array, Labels
+
+ZERO_WEIGHT = "(weight of zero)"
+
+
+def complete(formula: Formula, batch: Batch) -> Array:
+    """The rows that have a finite value in each of the model's variables, and some weight."""
+    usable = np.ones(len(batch), bool)
+    numeric = []
+    for name, variable in zip(
+        formula.variables, batch.source.variables(formula.variables), strict=True
+    ):
+        if isinstance(variable.values, Labels):
+            usable &= variable.values.codes[batch.span] >= 0
+        else:
+            numeric.append(name)
+    for _, panel in batch.panels(tuple(numeric)):
+        if panel.dtype.kind == "f":
+            usable &= finite_rows(panel)
+    if formula.weights:
+        usable &= numbers(Name(formula.weights), batch, {}) != 0
+    return usable
+
+
+def finite_rows(matrix: Array) -> Array:
+    # NaN and infinity, alone among floats, are not zero when multiplied by zero.
+    zeros = np.zeros(matrix.shape[1], matrix.dtype)
+    return np.isfinite(matrix[:, 0] if len(zeros) == 1 else matrix @ zeros)
+
+
+def attribute(
+    nodes: tuple[Node, ...], weights: str | None, batch: Batch, unused: Array, learnt: Learnt
+) -> Counter[str]:
+    """Count the unused rows that lack each variable. One that lacks none is an error."""
+    lacking: Counter[str] = Counter()
+    explained = np.zeros(len(unused), bool)
+    for name in names_in(*nodes):
+        values = batch[name][unused]
+        missing = values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+        lacking[name] = int(np.count_nonzero(missing))
+        explained |= missing
+    if weights:
+        weightless = numbers(Name(weights), batch, {})[unused] == 0
+        lacking[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
+        explained |= weightless
+    if not explained.all():
+        refuse_row(nodes, batch, int(unused[~explained][0]), learnt)
+    return +lacking
+
+
+def refuse_row(nodes: tuple[Node, ...], batch: Batch, at: int, learnt: Learnt) -> NoReturn:
+    """Name the innermost expression that has no finite value in a row."""
+    row = batch.row(at)
+    number = int(row.rows[0])
+    for node in (each for whole in nodes for each in walk(whole)):
+        if not names_in(node) or is_categorical(node, batch.source):
+            continue
+        if np.isfinite(numbers(node, row, learnt)).all():
+            continue
+        if isinstance(node, Name):
+            raise InputError(
+                f"'{node.name}' is infinite in row {number:,}. Correct it, or make it missing."
+            )
+        inputs = [each for each in map(bare, children(node)) if names_in(each)]
+        given = " and ".join(f"{each} is {numbers(each, row, learnt)[0]:g}" for each in inputs)
+        raise InputError(f"{node} is undefined in row {number:,}, where {given}. {_way_out(node)}")
+    raise InputError(f"The values in row {number:,} are too large to multiply. Rescale them.")
+
+
+def _way_out(node: Node) -> str:
+    if isinstance(node, Call) and node.function in ("log", "log2", "log10"):
+        return "A logarithm needs values above zero; log1p also allows zero."
+    if isinstance(node, Chain) and "/" in node.operators:
+        return "A divisor cannot be zero."
+    return "Correct the value, or use another function."
+
+
+def refuse_empty(height: int, lacking: Counter[str]) -> NoReturn:
+    if not height:
+        raise InputError("The data have no rows.")
+    worst = ", ".join(f"{name} in {count:,}" for name, count in lacking.most_common(5))
+    raise InputError(
+        f"None of the {height:,} rows is complete. Values are missing from {worst}. "
+        "Leave out the variables with the most."
+    )

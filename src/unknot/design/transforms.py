@@ -1,0 +1,159 @@
+"""Functions that depend on the model's rows: centring, scaling, polynomials and splines."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from unknot.design.screening import complete, refuse_row
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.formula.evaluate import Learnt, numbers
+from unknot.formula.functions import LEARNT, options, subject
+from unknot.formula.syntax import Call, Node, walk
+from unknot.formula.terms import Formula
+from unknot.sources.source import Batch
+from unknot.sources.variables import Array
+
+Transform = Callable[[Array], Array]
+
+
+def learn_transforms(formula: Formula, rows: Rows) -> Learnt:
+    """One pass for each depth of nesting, so `poly(scale(x), 2)` takes two."""
+    pending = dict.fromkeys(each for whole in formula.expressions for each in _learnt_calls(whole))
+    learnt: dict[Node, Transform] = {}
+    while pending:
+        ready = [node for node in pending if learnt.keys() >= set(_learnt_calls(subject(node)))]
+        centres = {node: typical(subject(node), rows, learnt) for node in ready}
+        for node, pieces in rows.run(partial(_gather, formula, centres, learnt)).items():
+            assert isinstance(node, Call)
+            seen = np.concatenate(pieces)
+            learnt[node] = (
+                _spline(node, seen)
+                if node.function == "ns"
+                else _moments(node, seen, centres[node])
+            )
+            del pending[node]
+    return learnt
+
+
+def width(node: Call) -> int:
+    """The number of columns of `poly` or `ns`."""
+    given = options(node)
+    return len(given["knots"]) + 1 if "knots" in given else given.get("degree", given.get("df", 1))
+
+
+def typical(node: Node, rows: Rows, learnt: Learnt) -> float:
+    """A value from the middle of an expression's range, found from as few rows as will do."""
+    size = 64
+    while True:
+        with np.errstate(all="ignore"):
+            values = numbers(node, rows.source.sample(size), learnt)
+        if len(values := np.sort(values[np.isfinite(values)])):
+            return float(values[len(values) // 2])
+        if size >= rows.source.height:
+            return 0.0
+        size *= 64
+
+
+def _learnt_calls(node: Node) -> list[Call]:
+    return [each for each in walk(node) if isinstance(each, Call) and each.function in LEARNT]
+
+
+def _gather(
+    formula: Formula, centres: dict[Call, float], learnt: Learnt, batch: Batch
+) -> dict[Node, list[Array]]:
+    """Quantiles need every value. For the rest, a triangular factor of the powers is enough."""
+    usable = complete(formula, batch)
+    found: dict[Node, list[Array]] = {}
+    for node, centre in centres.items():
+        values = numbers(subject(node), batch, learnt)
+        if (undefined := usable & ~np.isfinite(values)).any():
+            refuse_row((subject(node),), batch, int(undefined.argmax()), learnt)
+        if node.function == "ns":
+            found[node] = [values[usable]]
+        else:
+            found[node] = [np.linalg.qr(_powers(values[usable] - centre, width(node)), mode="r")]
+    return found
+
+
+def _powers(values: Array, degree: int) -> Array:
+    return np.vander(values, degree + 1, increasing=True)
+
+
+def _moments(node: Call, factors: Array, centre: float) -> Transform:
+    degree, given = width(node), options(node)
+    if given.get("raw"):
+        return lambda values: _powers(values, degree)[:, 1:]
+    root = np.zeros((degree + 1, degree + 1))
+    root[: len(factors)] = np.linalg.qr(factors, mode="r")
+    root *= np.sign(root.diagonal())[:, None]
+    if not root[0, 0]:  # No row is complete, which the main pass will explain.
+        return lambda values: _powers(values, degree)[:, 1:] if node.function == "poly" else values
+    if node.function == "poly":
+        if (root.diagonal() <= 1e-13 * np.linalg.norm(root, axis=0)).any():
+            raise InputError(f"{node} needs more than {degree} different values. Lower the degree.")
+        basis = np.linalg.inv(root)[:, 1:]
+        return lambda values: _powers(values - centre, degree) @ basis
+
+    count, mean = root[0, 0] ** 2, centre + root[0, 1] / root[0, 0]
+    deviation = root[1, 1] / np.sqrt(max(count - 1, 1))
+    if node.function in ("mean", "sd"):
+        return lambda values: values * 0 + (mean if node.function == "mean" else deviation)
+    if not given.get("center", True):  # R then divides by the root mean square.
+        mean, deviation = 0.0, np.sqrt(deviation**2 + mean**2 * count / max(count - 1, 1))
+    scaled = node.function == "scale" and given.get("scale", True) and deviation > 0
+    return lambda values: (values - mean) / (deviation if scaled else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _NaturalSpline:
+    """Cubic between its boundary knots and straight beyond them, in the basis that R uses."""
+
+    curve: Callable[..., Array]
+    low: float
+    high: float
+
+    def __call__(self, values: Array) -> Array:
+        inside = np.clip(values, self.low, self.high)
+        result = self.curve(inside)
+        if (beyond := values != inside).any():
+            result[beyond] += self.curve(inside[beyond], 1) * (values - inside)[beyond, None]
+        return result
+
+
+def _spline(node: Call, values: Array) -> Transform:
+    from scipy.interpolate import BSpline  # Slow to import.
+
+    given = options(node)
+    if not len(values):
+        return lambda values: _powers(values, width(node))[:, 1:]
+    ends = given.get("Boundary.knots", [values.min(), values.max()])
+    if len(ends) != 2 or any(isinstance(knot, str) for knot in (*ends, *given.get("knots", ()))):
+        raise InputError(f"In {node}, knots must be numbers, and Boundary.knots two of them.")
+    low, high = sorted(ends)
+    within = values[(values >= low) & (values <= high)]
+    if "knots" in given:
+        knots = np.sort(given["knots"])
+    else:
+        shares = np.linspace(0, 1, width(node) + 1)[1:-1]
+        knots = _off_the_ends(np.quantile(within if len(within) else low, shares), low, high)
+    if low == high or (knots <= low).any() or (knots >= high).any():
+        raise InputError(
+            f"The knots of {node} must lie strictly between {low:g} and {high:g}. "
+            "Give other knots, or fewer degrees of freedom."
+        )
+    grid = np.concatenate([[low] * 4, knots, [high] * 4])
+    splines = np.eye(len(grid) - 4)[:, 1:]
+    bends = BSpline(grid, splines, 3)([low, high], 2)
+    straight = np.linalg.qr(bends.T, mode="complete").Q[:, 2:]
+    return _NaturalSpline(BSpline(grid, splines @ straight, 3), low, high)
+
+
+def _off_the_ends(knots: Array, low: float, high: float) -> Array:
+    """As R does, move a knot that ties with an end an eighth of the way to the next knot."""
+    for end in (low, high):
+        if len(others := knots[knots != end]):
+            knots[knots == end] += (others[np.abs(others - end).argmin()] - end) / 8
+    return knots

@@ -1,0 +1,44 @@
+"""Belsley's condition indices and variance proportions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.models.solved import Solved
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    columns: Array
+    eigenvalues: Array
+    indices: Array
+    proportions: Array
+    """One row a dimension, one column for each of `columns`."""
+
+
+def condition(solved: Solved, centred: bool) -> Condition:
+    """Of the columns scaled to length 1. A column with no length to scale is left out."""
+    columns = solved.design.fitted
+    relations = solved.relations
+    if centred:
+        empty = np.append(0, solved.repeated[solved.flat])
+        lost = np.count_nonzero(~solved.flat)
+        lost += bool(solved.design.centring.constant) and not solved.design.formula.intercept
+    else:
+        empty = solved.repeated[np.count_nonzero(relations, axis=0) == 1]
+        lost = len(solved.repeated) - len(empty)
+    columns = np.setdiff1d(columns, empty)
+    matrix = solved.root[int(centred) :, columns]
+    matrix = matrix / np.linalg.norm(matrix, axis=0)
+    _, singular, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < len(columns))
+    rank = min(len(columns) - lost, len(singular))
+    singular = np.pad(singular[:rank], (0, len(columns) - rank))
+
+    # The variance of a column in an exact dependency lies wholly in the dimensions of length 0.
+    shares = directions**2
+    exact = shares[rank:].sum(axis=0) > 1e-10
+    shares[:rank] *= ~exact / singular[:rank, None] ** 2
+    shares[rank:] *= exact
+    with np.errstate(divide="ignore"):
+        return Condition(columns, singular**2, singular[:1] / singular, shares / shares.sum(axis=0))

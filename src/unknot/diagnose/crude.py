@@ -1,0 +1,65 @@
+"""Each main effect fitted alone, on the model's own rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.design.columns import CONSTANT
+from unknot.design.design import assemble
+from unknot.engine.triangular import inverse, squares
+from unknot.formula.terms import Formula
+from unknot.models.inference import trusted
+from unknot.models.model import Model, fit_design
+from unknot.models.rows import WEIGHTS, overlaid, row_weights
+from unknot.sources.source import Source
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Crude:
+    estimates: Array
+    spread: Array
+    """`spread @ spread.T` is the estimates' covariance."""
+    df: float
+
+    @property
+    def errors(self) -> Array:
+        return np.sqrt(squares(self.spread))
+
+
+def crude_effects(model: Model) -> dict[int, Crude]:
+    """By term. Interactions have none, nor has a term that is constant or holds the intercept."""
+    design = model.design
+    skipped = {*design.centring.constant, *model.base.repeated[model.base.flat]}
+    terms = [
+        at
+        for at, term in enumerate(design.formula.terms)
+        if len(term.parts) == 1 and skipped.isdisjoint(design.spans[at])
+    ]
+    if not model.generalized:
+        return {at: _linear(model, at) for at in terms if design.df[at] + 1 < model.n}
+    source, weights = model.source, design.formula.weights
+    if model.lacking:
+        source, weights = overlaid(source, {WEIGHTS: row_weights(model)}), WEIGHTS
+    return {at: _generalized(model, at, source, weights) for at in terms}
+
+
+def _linear(model: Model, term: int) -> Crude:
+    span = model.design.spans[term]
+    root = np.linalg.qr(model.base.root[1:, np.append(span, -1)], mode="r")
+    df = model.n - 1 - len(span)
+    spread = inverse(root[:-1, :-1])
+    return Crude(spread @ root[:-1, -1], spread * abs(root[-1, -1]) / np.sqrt(df), df)
+
+
+def _generalized(model: Model, term: int, source: Source, weights: str | None) -> Crude:
+    whole = model.design
+    alone = whole.formula.terms[term]
+    formula = Formula(whole.formula.outcome, (alone,), True, whole.formula.offsets, weights)
+    columns = (CONSTANT, *(replace(whole.columns[at], term=0) for at in whole.spans[term]))
+    factors = {part: whole.factors[part] for part in alone.parts if part in whole.factors}
+    fit = fit_design(
+        assemble(formula, whole.outcome, columns, factors, whole.learnt, source), source
+    )
+    known = np.where(trusted(fit), 1, np.nan)[1:]
+    return Crude(fit.fit.estimates[1:] * known, fit.fit.spread[1:] * known[:, None], np.inf)

@@ -1,0 +1,34 @@
+"""Spearman's correlation, which is Pearson's on ranks."""
+
+import numpy as np
+
+from unknot.design.design import learn_design
+from unknot.diagnose.association import associations
+from unknot.formula.syntax import Name, Node
+from unknot.formula.terms import Formula, Term
+from unknot.models.model import Model, fit_design
+from unknot.models.rows import gather
+from unknot.sources.frames import from_array
+from unknot.sources.variables import Array
+
+
+def spearman(model: Model, nodes: list[Node]) -> Array:
+    """The matrix for some numeric expressions, on the model's rows, under its given weights."""
+    weights = model.design.formula.weights
+    _, values = gather(model, [*nodes, *([Name(weights)] if weights else [])])
+    for column in values.T[: len(nodes)]:
+        column[:] = _ranks(column)
+    source = from_array(values)
+    terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
+    formula = Formula(None, terms, weights=source.names[-1] if weights else None)
+    return associations(fit_design(learn_design(formula, source), source)).value
+
+
+def _ranks(values: Array) -> Array:
+    """Tied values share the mean of their ranks."""
+    order = np.argsort(values)
+    ordered = values[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    ranks = np.empty(len(values))
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
+    return ranks

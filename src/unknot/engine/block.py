@@ -1,0 +1,138 @@
+"""A batch of rows, coded. Terms with many levels stay as one index a row, not as dummies."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Strip:
+    """Columns of which at most one is not zero in any row."""
+
+    places: Array
+    """Which columns of the block these are."""
+    index: Array
+    """For each row, which of them is not zero: `len(places)` for none."""
+    values: Array | None
+    """That column's value, or None for 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The constant, the design's columns and the outcome, in that order.
+
+    A row that is not `used` is zero throughout, so it adds nothing to any sum.
+    """
+
+    dense: Array
+    places: Array
+    """Which columns of the block `dense` holds. The outcome is always its last."""
+    strips: tuple[Strip, ...]
+    used: Array
+    weights: Array | None
+    offset: Array | float
+
+    @property
+    def width(self) -> int:
+        return int(self.places[-1]) + 1
+
+    @property
+    def _in_order(self) -> bool:
+        return np.array_equal(self.places, np.arange(self.width))
+
+    @property
+    def outcome(self) -> Array:
+        return self.dense[:, -1]
+
+    @cached_property
+    def prior(self) -> Array:
+        """The weight of each row, whether or not any were given."""
+        return self.used.astype(float) if self.weights is None else self.weights
+
+    def keeping(self, used: Array) -> "Block":
+        """Only these rows. To spare a copy, this block is overwritten."""
+
+        def cleared(values: Any) -> Any:
+            return np.where(used, values, 0) if isinstance(values, np.ndarray) else values
+
+        self.dense[np.flatnonzero(~used)] = 0
+        strips = tuple(
+            Strip(each.places, np.where(used, each.index, len(each.places)), cleared(each.values))
+            for each in self.strips
+        )
+        weights, offset = cleared(self.weights), cleared(self.offset)
+        return Block(self.dense, self.places, strips, used, weights, offset)
+
+    def full(self) -> Array:
+        if self._in_order:
+            return self.dense
+        rows = np.arange(len(self.dense))
+        matrix = np.zeros((len(rows), self.width + 1))
+        matrix[:, self.places] = self.dense
+        for strip in self.strips:
+            spare = np.append(strip.places, self.width)
+            matrix[rows, spare[strip.index]] = 1 if strip.values is None else strip.values
+        return matrix[:, :-1]
+
+    def times(self, coefficients: Array) -> Array:
+        """The block times a vector that has no entry for the outcome."""
+        product = self.dense @ np.append(coefficients[self.places[:-1]], 0)
+        for strip in self.strips:
+            picked = np.append(coefficients[strip.places], 0)[strip.index]
+            product += picked if strip.values is None else picked * strip.values
+        return product
+
+    def weighted(self, weights: Array | None) -> "Block":
+        """Each row times the root of its weight. To spare a copy, this block is overwritten."""
+        if weights is None:
+            return self
+        root = np.sqrt(weights)
+        np.multiply(self.dense, root[:, None], out=self.dense)
+        strips = tuple(
+            Strip(each.places, each.index, root if each.values is None else each.values * root)
+            for each in self.strips
+        )
+        return Block(self.dense, self.places, strips, self.used, None, self.offset)
+
+    def cross_products(self) -> Array:
+        inner = self.dense.T @ self.dense
+        if self._in_order:
+            return inner
+        gram = np.zeros((self.width, self.width))
+        gram[np.ix_(self.places, self.places)] = inner
+        by_row = np.ascontiguousarray(self.dense) if self.strips else self.dense
+        for strip in self.strips:
+            _mirror(gram, strip.places, self.places, _grouped_sums(strip, by_row))
+        for one, other in combinations_with_replacement(self.strips, 2):
+            _mirror(gram, one.places, other.places, _cross_tabulation(one, other))
+        return gram
+
+
+def _mirror(gram: Array, rows: Array, columns: Array, values: Array) -> None:
+    gram[np.ix_(rows, columns)] = values
+    gram[np.ix_(columns, rows)] = values.T
+
+
+def _grouped_sums(strip: Strip, dense: Array) -> Array:
+    from scipy.sparse import csc_array  # Slow to import, and only large factors need it.
+
+    count = len(strip.index)
+    values = np.ones(count) if strip.values is None else strip.values
+    layout = (values, strip.index, np.arange(count + 1))
+    return (csc_array(layout, shape=(len(strip.places) + 1, count)) @ dense)[:-1]
+
+
+def _cross_tabulation(one: Strip, other: Strip) -> Array:
+    height, width = len(one.places) + 1, len(other.places) + 1
+    values: Any = one.values if other.values is None else other.values
+    if one.values is not None and other.values is not None:
+        values = one.values * other.values
+    if one is other:
+        return np.diag(np.bincount(one.index, values, height)[:-1])
+    cells = np.bincount(one.index * width + other.index, values, height * width)
+    return cells.reshape(height, width)[:-1, :-1]

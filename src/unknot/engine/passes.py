@@ -1,0 +1,81 @@
+"""A pass: one function of a batch, run over all the rows, with the results merged."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, reduce
+from threading import Event
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from unknot.sources.source import Batch, Source
+
+T = TypeVar("T")
+
+BATCH_CELLS = 800_000
+"""Numbers in a batch: few enough to stay in the processor's cache, enough to hide Python."""
+
+_BATCH_ROWS = (1_024, 32_768)
+_WIDEST_THREADED = 2_000  # Past this, a cross-product for each thread takes too much memory.
+_MOST_THREADS = 8
+
+
+def add(left: Any, right: Any) -> Any:
+    """The usual merge: tuples and dicts item by item, and anything else by `+`."""
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    if isinstance(left, dict):
+        return left | {
+            key: add(left[key], new) if key in left else new for key, new in right.items()
+        }
+    return left + right
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Where passes run: a source, how wide a batch becomes, and at most how many rows to take."""
+
+    source: Source
+    width: int
+    most: int | None = None
+
+    def run(self, step: Callable[[Batch], T], merge: Callable[[T, T], T] = add) -> T:
+        """Results are merged in row order, and an error is that of the earliest batch."""
+        size = min(max(BATCH_CELLS // self.width, _BATCH_ROWS[0]), _BATCH_ROWS[1])
+        if self.width > _WIDEST_THREADED:
+            size *= 4
+        batches = list(self.source.batches(size, self.most))
+        threads = min(_cores(), _MOST_THREADS, len(batches))
+        stop = Event()
+
+        def results(share: list[Batch]) -> Iterator[T]:
+            for at, batch in enumerate(share):
+                if at == 0 or not stop.is_set():
+                    yield step(batch)
+
+        def work(share: list[Batch]) -> T:
+            with np.errstate(all="ignore"):  # NaN stands for a missing value.
+                return reduce(merge, results(share))
+
+        if threads == 1 or self.width > _WIDEST_THREADED:
+            return work(batches)
+        edges = [len(batches) * at // threads for at in range(threads + 1)]
+        shares = [batches[low:high] for low, high in zip(edges, edges[1:], strict=False)]
+        # Threads that each own their batches beat a threaded BLAS on tall data.
+        with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+            try:
+                return reduce(merge, pool.map(work, shares))
+            finally:
+                stop.set()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

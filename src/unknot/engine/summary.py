@@ -1,0 +1,93 @@
+"""The main pass: all the rows as one small triangular matrix with the same cross-products."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unknot.engine.block import Block
+from unknot.engine.passes import Rows
+from unknot.engine.triangular import inverse, squares
+from unknot.errors import InputError
+from unknot.sources.source import Batch
+from unknot.sources.variables import Array
+
+Tally = dict[Any, Any]
+"""Sums that a pass gathers beside the cross-products."""
+
+_SAFE_INFLATION = 1e5
+"""Cross-products lose as many digits as the largest VIF has. Up to here, ten are left."""
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """`root` stands in for the rows: any least-squares question has the same answer on both.
+
+    It is upper triangular, with the constant first, so `root[1:]` stands in for centred rows.
+    """
+
+    root: Array
+    inverse: Array | None = None
+    """The inverse of `root`, where it came at no cost."""
+
+    @property
+    def weight(self) -> float:
+        return float(self.root[0, 0] ** 2)
+
+    @property
+    def means(self) -> Array:
+        return self.root[0] / self.root[0, 0]
+
+
+def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple[Summary, Tally]:
+    """One pass, and a second where the first would leave too few digits."""
+
+    def first(batch: Batch) -> tuple[Array, int, Tally]:
+        block, tally = code(batch)
+        return block.cross_products(), int(np.count_nonzero(block.used)), tally
+
+    def gather(batch: Batch) -> list[Array]:
+        block, _ = code(batch)
+        return [block.full()[block.used]]
+
+    gram, count, tally = rows.run(first)
+    lengths = np.sqrt(gram.diagonal())
+    if not np.isfinite(lengths).all():
+        raise InputError("Some values are too large to square (beyond 1e150). Rescale them.")
+    if count < len(gram):  # The rows are then smaller than their cross-products.
+        few = np.vstack([*rows.run(gather), np.zeros((int(not count), len(gram)))])
+        return Summary(np.linalg.qr(few, mode="r")), tally
+
+    scale = np.where(lengths > 0, lengths, 1)
+    gram /= scale
+    gram /= scale[:, None]
+    root = _cholesky(gram, lengths == 0)
+    whitener = inverse(root)
+    safe = squares(whitener).max() < _SAFE_INFLATION
+    whitener /= scale[:, None]
+    if safe:
+        return Summary(np.multiply(root, lengths, out=root), whitener), tally
+
+    # Times the inverse of the first factor the columns are nearly orthogonal, so that their
+    # cross-products lose nothing. The two factors together are as accurate as a QR.
+    def second(batch: Batch) -> Array:
+        whitened = code(batch)[0].full() @ whitener
+        return whitened.T @ whitened
+
+    return Summary(_cholesky(rows.run(second), lengths == 0) @ root * lengths), tally
+
+
+def _cholesky(gram: Array, empty: Array) -> Array:
+    """The upper factor of a matrix with a diagonal near 1, shifted as little as will serve."""
+    diagonal = gram.diagonal() + empty
+    shift = 0.0
+    while True:
+        np.fill_diagonal(gram, diagonal + shift)
+        try:
+            root = np.linalg.cholesky(gram, upper=True)
+            if shift or root.diagonal().min() > 1e-7:
+                return root
+        except np.linalg.LinAlgError:
+            pass
+        shift = shift * 100 or 1e-14

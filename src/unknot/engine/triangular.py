@@ -1,0 +1,33 @@
+"""Small pieces of linear algebra, kept within NumPy because mixing in SciPy's BLAS is slow."""
+
+import numpy as np
+
+from unknot.sources.variables import Array
+
+
+def inverse(upper: Array) -> Array:
+    """The inverse of an upper triangular matrix, by halves."""
+    if len(upper) <= 64:
+        return np.linalg.inv(upper)
+    half = len(upper) // 2
+    result = np.zeros(upper.shape)
+    result[:half, :half] = top = inverse(upper[:half, :half])
+    result[half:, half:] = bottom = inverse(upper[half:, half:])
+    result[:half, half:] = -(top @ upper[:half, half:]) @ bottom
+    return result
+
+
+def squares(matrix: Array) -> Array:
+    """The squared length of each row."""
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def log_volume(columns: Array) -> float:
+    """The log-determinant of the columns' cross-products, without forming them."""
+    return float(2 * np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+
+
+def residual(columns: Array, given: Array) -> Array:
+    """What is left of `columns` after regression on the independent columns `given`."""
+    basis = np.linalg.qr(given).Q
+    return columns - basis @ (basis.T @ columns)

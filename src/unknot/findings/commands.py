@@ -1,0 +1,55 @@
+"""The next step, as text that runs: a shell command for a file, and otherwise a Python call."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from unknot.models.model import Model
+
+
+def command(
+    model: Model,
+    function: str,
+    formula: str | None = None,
+    options: Mapping[str, object] | None = None,
+) -> str:
+    design, source = model.design, model.source
+    formula = formula or design.formula.text
+    settings = dict(options or {})
+    if design.outcome and design.outcome.asked:
+        settings = {"family": design.outcome.family} | settings
+    if design.formula.weights:
+        settings["weights"] = design.formula.weights
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if not source.path:
+        keywords = "".join(f", {key}={_python(value)}" for key, value in settings.items())
+        return f"uk.{function}(df, {_python(formula)}{keywords})"
+    words = ["unknot", function, source.path, formula, *source.flags]
+    for key, value in settings.items():
+        flag = "--" + key.replace("_", "-")
+        words += [flag] if value is True else [flag, str(value)]
+    return " ".join(map(_shell, words))
+
+
+def formula_without(model: Model, terms: Iterable[int]) -> str:
+    """The formula less some terms and their higher-order relatives, in the shorter spelling."""
+    formula, higher = model.design.formula, model.design.hierarchy.higher
+    gone = sorted({each for term in terms for each in (term, *higher.get(term, ()))})
+    subtracted = formula.text + "".join(f" - {formula.terms[term].name}" for term in gone)
+    rest = tuple(term for at, term in enumerate(formula.terms) if at not in gone)
+    if any(term.stata for term in rest):
+        return subtracted
+    return min(str(replace(formula, terms=rest)), subtracted, key=len)
+
+
+def _python(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+
+
+def _shell(word: str) -> str:
+    """Double quotes where they are safe, since they also work on Windows."""
+    if shlex.quote(word) == word or re.search(r'[`$"\\!]', word):
+        return shlex.quote(word)
+    return f'"{word}"'

@@ -1,0 +1,180 @@
+"""Exact relations among the columns, each traced to its cause."""
+
+from collections import defaultdict
+from math import prod
+
+import numpy as np
+
+from unknot.design.factors import Factor
+from unknot.diagnose.cells import count_cells
+from unknot.diagnose.relations import Relation
+from unknot.findings.case import Case
+from unknot.findings.commands import command, formula_without
+from unknot.findings.constant import constant_terms
+from unknot.findings.grouping import connected
+from unknot.output.finding import Finding
+from unknot.output.words import counted, listed
+
+_MOST_CELLS = 4_000_000
+
+
+def dependency(case: Case) -> list[Finding]:
+    if not case.relations:
+        return []
+    higher = case.design.hierarchy.higher
+    constants = {each for term in constant_terms(case) for each in (term, *higher.get(term, ()))}
+    relations = [each for each in case.relations if constants.isdisjoint(each.terms)]
+    # The same cause shows again in each interaction of its members.
+    groups = connected(
+        {at for term in each.terms for at in (term, *higher.get(term, ()))} for each in relations
+    )
+    return [
+        _finding(case, [each for each in relations if each.terms[0] in group]) for group in groups
+    ]
+
+
+def _finding(case: Case, relations: list[Relation]) -> Finding:
+    model, design = case.model, case.design
+    terms = sorted({term for each in relations for term in each.terms})
+    equations = [each.equation for each in relations]
+    headline, suggestion, formula = (
+        _by_construction(case, relations)
+        or _nested(case, terms)
+        or _empty_cells(case, relations)
+        or _formula(case, relations)
+    )
+    columns = sorted({at for each in relations for at in each.weights if at})
+    details = [
+        f"The data cannot separate the effects of {listed(design.columns[at].label for at in columns)}, "
+        "so they have an infinite VIF and no estimate. The other terms are unaffected."
+        if len(columns) > 1
+        else f"{design.columns[columns[0]].label} has no estimate. The other terms are unaffected."
+    ]
+    aside = case.severity(terms, "serious") == "note"
+    return Finding(
+        "dependency",
+        "caution" if aside else "serious",
+        design.variables_of(terms),
+        headline,
+        details,
+        suggestion,
+        command(model, "check", formula) if formula else command(model, "dependencies"),
+        evidence={"equations": equations},
+    )
+
+
+_Cause = tuple[str, str, str | None]
+"""A headline, a suggestion, and the formula that follows it."""
+
+
+def _formula(case: Case, relations: list[Relation]) -> _Cause:
+    shown = "; ".join(_short(each.equation) for each in relations[:3])
+    more = f", and {counted(len(relations) - 3, 'more relation')} hold," * (len(relations) > 3)
+    headline = f"{shown}{more} in every row."
+    spare: list[int] = []
+    higher = case.design.hierarchy.higher
+    for each in relations:
+        gone = {at for term in spare for at in (term, *higher.get(term, ()))}
+        if gone.isdisjoint(each.terms):
+            # Of a factor and a column that it determines, the column is the one to spare.
+            choices = sorted(
+                case.droppable(each.terms),
+                key=lambda term: (term in higher, case.design.df[term], -term),
+            )
+            if not choices:
+                return headline, "They are all protected, but one of them has to go.", None
+            spare.append(choices[0])
+    suggestion = (
+        "Leave out the one that matters least to your question. The fit is the same whichever "
+        f"goes, but what the others' effects mean is not. Without {case.names(spare)}:"
+    )
+    if (case.design.df[spare] > 1).any() or any(term in higher for term in spare):
+        suggestion = f"Merge the levels involved, or leave a term out. Without {case.names(spare)}:"
+    return headline, suggestion, formula_without(case.model, spare)
+
+
+def _short(equation: str) -> str:
+    return equation if len(equation) < 240 else equation[:200].rpartition(" + ")[0] + " + ..."
+
+
+def _factors(case: Case, term: int) -> list[Factor]:
+    factors = case.design.factors
+    return [factors[part] for part in case.design.formula.terms[term].parts if part in factors]
+
+
+def _by_construction(case: Case, relations: list[Relation]) -> _Cause | None:
+    """A relation that would hold in any data, as for R's a:b without a and b."""
+    for relation in relations:
+        columns = {at: case.design.columns[at] for at in relation.weights}
+        factors = list({factor for column in columns.values() for factor, _ in column.cell})
+        shape = [len(factor.levels) for factor in factors]
+        if prod(shape) > _MOST_CELLS:
+            continue
+        sums = defaultdict[object, np.ndarray](lambda: np.zeros(shape))
+        for at, column in columns.items():
+            cell = tuple(dict(column.cell).get(factor, slice(None)) for factor in factors)
+            sums[column.powers][cell] += relation.weights[at]
+        scale = max(map(abs, relation.weights.values()))
+        if all(np.abs(total).max() < 1e-6 * scale for total in sums.values()):
+            last = case.design.formula.terms[relation.terms[-1]]
+            headline = (
+                f"The formula repeats itself: {last.name} holds a column that its other terms "
+                "already give, whatever the data."
+            )
+            if len(_factors(case, relation.terms[-1])) < 2:
+                return headline, "Leave it out:", formula_without(case.model, relation.terms[-1:])
+            crossed = f"{case.design.formula.text} + {' * '.join(map(str, last.parts))}"
+            return headline, "Write * for :, which adds the main effects:", crossed
+    return None
+
+
+def _nested(case: Case, terms: list[int]) -> _Cause | None:
+    mains = [term for term in terms if term not in case.design.hierarchy.lower]
+    pair = [factor for term in mains for factor in _factors(case, term)]
+    simple = all(len(case.design.formula.terms[term].parts) == 1 for term in mains)
+    if not (simple and len(mains) == len(pair) == 2):
+        return None
+    if len(pair[0].levels) < len(pair[1].levels):
+        mains, pair = mains[::-1], pair[::-1]
+    if prod(len(factor.levels) for factor in pair) > _MOST_CELLS:
+        return None
+    if (np.count_nonzero(count_cells(case.model, pair), axis=1) > 1).any():
+        return None
+    fine, coarse = (factor.title for factor in pair)
+    if len(pair[0].levels) == len(pair[1].levels):
+        headline = f"{case.names(sorted(mains))} are one grouping under two names."
+        spare = case.droppable(mains[::-1])[:1]
+        suggestion = "Keep either one; the fit is the same:"
+    else:
+        headline = f"{fine} is nested in {coarse}: each level of {fine} has just one {coarse}."
+        spare = case.droppable(mains[::-1])[:1]
+        suggestion = (
+            f"Leaving out {coarse} changes no fit. To study {coarse} itself, leave out {fine}, and "
+            f"bear in mind that rows from one {fine} may not be independent:"
+        )
+    return headline, suggestion, formula_without(case.model, spare) if spare else None
+
+
+def _empty_cells(case: Case, relations: list[Relation]) -> _Cause | None:
+    term = relations[0].terms[-1]
+    factors = _factors(case, term)
+    parts = len(case.design.formula.terms[term].parts)
+    lower = case.design.hierarchy.lower.get(term, ())
+    own = all(set(each.terms) <= {term, *lower} for each in relations[:1])
+    if not (factors and parts > 1 and own) or prod(len(f.levels) for f in factors) > _MOST_CELLS:
+        return None
+    counts = count_cells(case.model, factors)
+    sparse = np.argwhere(counts < (1 if len(factors) == parts else 2))
+    if not len(sparse):
+        return None
+    cells = [
+        " with ".join(f"{f.title} '{f.names[at]}'" for f, at in zip(factors, cell, strict=True))
+        for cell in sparse
+    ]
+    lack = "No row has" if len(factors) == parts else "There are too few rows for a slope in"
+    headline = (
+        f"{lack} {listed(cells, 'or', 4)}, so {case.names([term])} cannot be fully estimated."
+    )
+    spare = case.droppable([term])
+    suggestion = "Merge the sparse levels, or leave the interaction out:"
+    return headline, suggestion, formula_without(case.model, spare) if spare else None

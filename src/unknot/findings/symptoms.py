@@ -1,0 +1,111 @@
+"""The classic signs of overlap in one group, each put into a sentence."""
+
+import numpy as np
+
+from unknot.findings.case import Case
+from unknot.findings.groups import Group
+from unknot.models.distributions import Test, chi_squared_tail, two_sided
+from unknot.output.words import fixed, number, p_is, share
+
+_STRONG = 0.8
+"""The rule of thumb for a pairwise correlation."""
+
+
+def significance(case: Case, group: Group, joint: Test) -> list[str]:
+    alpha, p_values = case.limits.alpha, case.p_values[group.terms]
+    if np.isnan(joint.p_value):
+        return []
+    clear = [term for term in group.terms if case.p_values[term] < alpha]
+    if joint.p_value >= alpha:
+        return [
+            f"Even together they show no clear link with {case.outcome} ({p_is(joint.p_value)})."
+        ]
+    together = f"Together they matter ({p_is(joint.p_value)})"
+    if len(clear) == len(group.terms):
+        return [f"{together}, and despite the wider intervals each is still significant."]
+    if clear:
+        return [f"{together}, but only {case.names(clear)} can be singled out."]
+    if np.isnan(p_values).any():
+        return [f"{together}."]
+    least = fixed(np.floor(p_values.min() * 100) / 100)
+    return [f"{together}; none can be singled out (all p ≥ {least})."]
+
+
+def alone_and_together(case: Case, group: Group) -> list[str]:
+    """Signs and significance that change between the crude and the adjusted effect."""
+    design, alpha = case.design, case.limits.alpha
+    turned: dict[bool, list[int]] = {True: [], False: []}
+    faded, emerged = [], []
+    for term in filter(lambda term: is_slope(case, term) and term in case.crude, group.terms):
+        crude = case.crude[term]
+        crude_p = two_sided(crude.estimates[0] / crude.errors[0], crude.df)
+        adjusted = case.coefficients["estimate"][design.firsts[term]]
+        if crude_p < alpha <= case.p_values[term]:
+            (turned[bool(adjusted > 0)] if adjusted * crude.estimates[0] < 0 else faded).append(
+                term
+            )
+        elif case.p_values[term] < alpha <= crude_p:
+            emerged.append(term)
+    said = []
+    for positive, terms in turned.items():
+        if terms:
+            alone, here = ("negative", "positive") if positive else ("positive", "negative")
+            plural, each = ("s", "each") if len(terms) > 1 else ("", "it")
+            said.append(
+                f"Do not read the sign{plural} of {case.names(terms, 'or')}: {each} is {alone} "
+                f"alone, and {here} but uncertain here."
+            )
+    if faded:
+        said.append(
+            f"{case.names(faded)} {_is(faded)} significant alone but not here, which does not show "
+            "that there is no effect."
+        )
+    if emerged:
+        said.append(
+            f"{case.names(emerged)} {_is(emerged)} significant only here, with the others held "
+            "fixed (suppression)."
+        )
+    return said
+
+
+def pattern(case: Case, group: Group) -> list[str]:
+    """What the overlap looks like in pairs."""
+    design, lead = case.design, group.core[0]
+    others = [term for term in group.terms if term != lead]
+    columns = design.columns_of(group.terms)
+    strongest = np.abs(np.triu(case.plain_tangles.cosines[np.ix_(columns, columns)], 1)).max()
+    if len(others) > 1 and strongest < _STRONG and (design.df[group.terms] == 1).all():
+        return [
+            f"No two of them correlate beyond {share(strongest)}, so a table of correlations would "
+            "miss this: it is their modest correlations that add up."
+        ]
+    partner = max(others, key=lambda term: abs(case.plain_tangles.closeness(lead, term)))
+    close, pair = case.plain_tangles.closeness(lead, partner), [lead, partner]
+    parts = [design.formula.terms[term].parts for term in pair]
+    if all(len(each) == 1 and each[0] in design.factors for each in parts):
+        close = abs(close)
+        chi_squared = case.model.n * close**2 * design.df[pair].min()
+        p_value = chi_squared_tail(chi_squared, design.df[pair].prod())
+        return [
+            f"{case.names(pair)} sort the rows much alike (Cramér's V {share(close)}; "
+            f"χ² {number(chi_squared)}, {p_is(p_value)})."
+        ]
+    if design.outcome and close > _STRONG and all(is_slope(case, term) for term in pair):
+        one, other = case.coefficients["estimate"][design.firsts[pair]]
+        if one * other < 0:
+            return [
+                f"{case.names(pair)} rise together (r = {share(close)}) yet get opposite signs, so "
+                "their estimates partly cancel."
+            ]
+    return []
+
+
+def is_slope(case: Case, term: int) -> bool:
+    """Whether a term has one coefficient whose meaning no centring changes."""
+    hierarchy = case.design.hierarchy
+    related = term in hierarchy.higher or term in hierarchy.lower
+    return case.design.df[term] == 1 and not related
+
+
+def _is(terms: list[int]) -> str:
+    return "is" if len(terms) == 1 else "are each"

@@ -1,0 +1,125 @@
+"""The value of an expression in each row of a batch."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.formula.functions import ELEMENTWISE, FACTORS, LEARNT, literal, options, subject
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, number_text
+from unknot.sources.source import Batch, Source
+from unknot.sources.variables import Array, Labels, truths
+
+Learnt = Mapping[Node, Callable[[Array], Array]]
+"""For each call such as `scale(x)`, the function that the model's rows have fixed."""
+
+_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_LOGIC = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "&": np.logical_and,
+    "|": np.logical_or,
+}
+
+
+def is_categorical(node: Node, source: Source) -> bool:
+    match bare(node):
+        case Name(name):
+            variable = source.variable(name)
+            if variable.doubt:
+                raise InputError(variable.doubt)
+            return isinstance(variable.values, Labels)
+        case Call(function):
+            return function in FACTORS
+        case Chain(_, (operator, *_)):
+            return operator not in _ARITHMETIC
+        case Unary(operator):
+            return operator == "!"
+    return False
+
+
+def numbers(node: Node, batch: Batch, learnt: Learnt) -> Array:
+    """Floats, not finite wherever an input is missing or the result is undefined."""
+    match node := bare(node):
+        case Constant(float(value) | bool(value)):
+            return np.full(len(batch), float(value))
+        case Constant(text):
+            raise InputError(f'"{text}" is text. Put a column\'s name in backticks, not quotes.')
+        case _ if is_categorical(node, batch.source):
+            coded = labels(node, batch, learnt)
+            if coded.numbers is None:
+                example = f'I({node} == "{coded.levels[0]}")' if coded.levels else "a comparison"
+                raise InputError(f"{node} is categorical, but a number is needed, as in {example}.")
+            return np.array([*coded.numbers, np.nan])[coded.codes]
+        case Name(name):
+            return np.asarray(batch[name], dtype=float)
+        case Unary(operator, operand):
+            return numbers(operand, batch, learnt) * (-1 if operator == "-" else 1)
+        case Chain():
+            values = _finite(numbers(node.operands[0], batch, learnt))
+            for operator, operand in node.steps:
+                values = _ARITHMETIC[operator](values, _finite(numbers(operand, batch, learnt)))
+            return values
+    assert isinstance(node, Call)
+    values = _finite(numbers(subject(node), batch, learnt))
+    if node.function in LEARNT:
+        return learnt[node](values)
+    base = options(node).get("base")
+    return ELEMENTWISE[node.function](values) / (1 if base is None else np.log(base))
+
+
+def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
+    """Categories. Numbers become one category for each value."""
+    match node := bare(node):
+        case Name(name) if isinstance(values := batch[name], Labels):
+            return values
+        case Call(function) if function in FACTORS:
+            return labels(subject(node), batch, learnt)
+        case Unary("!", operand):
+            truth = numbers(operand, batch, learnt)
+            return truths(truth == 0, ~np.isfinite(truth))
+        case Chain((left, right), ("%in%",)):
+            return _is_among(left, np.atleast_1d(literal(right)).tolist(), batch, learnt)
+        case Chain((left, Constant(str(text))) | (Constant(str(text)), left), ("==" | "!=" as op,)):
+            found = _is_among(left, [text], batch, learnt)
+            return found if op == "==" else truths(found.codes == 0, found.codes < 0)
+        case Chain(_, (operator, *_)) if operator in _LOGIC:
+            first, *rest = (numbers(each, batch, learnt) for each in node.operands)
+            missing = ~np.isfinite([first, *rest]).all(axis=0)
+            for other in rest:
+                first = _LOGIC[operator](first, other)
+            return truths(first, missing)
+    return _distinct(numbers(node, batch, learnt))
+
+
+def level_text(level: Any) -> str:
+    """A level typed in a formula, as it is spelt in the data."""
+    return level if isinstance(level, str) else str(Constant(level))
+
+
+def _is_among(node: Node, wanted: list[Any], batch: Batch, learnt: Learnt) -> Labels:
+    coded = labels(node, batch, learnt)
+    texts = set(map(level_text, wanted))
+    hits = np.array([*(level in texts for level in coded.levels), False])
+    if coded.numbers:
+        hits[:-1] |= [number in wanted for number in coded.numbers]
+    return truths(hits[coded.codes], coded.codes < 0)
+
+
+def _distinct(values: Array) -> Labels:
+    known = np.isfinite(values)
+    distinct = np.unique(values[known])
+    codes = np.where(known, np.searchsorted(distinct, values), -1)
+    found = tuple(distinct.tolist())
+    return Labels(codes, tuple(map(number_text, found)), found, declared=True)
+
+
+def _finite(values: Array) -> Array:
+    """Infinities as NaN, so that 1/x or exp(-x) cannot hide one."""
+    infinite = np.isinf(values)
+    return np.where(infinite, np.nan, values) if infinite.any() else values

@@ -1,0 +1,98 @@
+"""The functions that a formula may name, and the checking of their arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from unknot import limits
+from unknot.errors import InputError, nearest
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary
+
+ELEMENTWISE: dict[str, Callable[..., Any]] = {
+    "abs": np.abs,
+    "as.numeric": np.asarray,
+    "exp": np.exp,
+    "log": np.log,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "log2": np.log2,
+    "offset": np.asarray,
+    "sqrt": np.sqrt,
+}
+FACTORS = {"factor", "as.factor", "C", "relevel"}
+BASES = {"poly", "ns"}
+LEARNT = BASES | {"scale", "center", "mean", "sd"}
+
+_OPTIONS: dict[str, dict[str, type]] = {
+    **{name: {} for name in (*ELEMENTWISE, "I", "as.factor", "center", "mean", "sd")},
+    "log": {"base": float},
+    "factor": {"levels": list, "labels": list, "ref": object},
+    "C": {"ref": object, "levels": list},
+    "relevel": {"ref": object},
+    "poly": {"degree": int, "raw": bool},
+    "ns": {"df": int, "knots": list, "Boundary.knots": list},
+    "scale": {"center": bool, "scale": bool},
+}
+_KINDS = {
+    float: "a number",
+    int: f"a whole number from 1 to {limits.DEGREE}",
+    bool: "TRUE or FALSE",
+    list: "a list such as c(1, 2)",
+    object: 'a level, such as 2 or "placebo"',
+}
+
+
+def subject(node: Call) -> Node:
+    """What a function is applied to."""
+    return node.arguments[0][1]
+
+
+def options(node: Call) -> dict[str, Any]:
+    """The arguments after the first, by name, as plain values of the right kind."""
+    if node.function not in _OPTIONS:
+        hint = nearest(node.function.rpartition(".")[2], _OPTIONS)
+        raise InputError(f"'{node.function}' is not a function that a formula can use. {hint}")
+    if not node.arguments or node.arguments[0][0] not in ("", "x"):
+        raise InputError(f"{node} needs a variable as its first argument.")
+    kinds, given = _OPTIONS[node.function], {}
+    unnamed = (key for key in kinds if key not in dict(node.arguments))
+    for keyword, value in node.arguments[1:]:
+        key = keyword or next(unnamed, "")
+        if key not in kinds:
+            extra = f"an option '{key}'" if key else "so many arguments"
+            takes = f" Its options are: {', '.join(kinds)}." if kinds else ""
+            raise InputError(f"In {node}, {node.function} does not take {extra}.{takes}")
+        given[key] = _converted(literal(value), kinds[key])
+        if given[key] is None:
+            raise InputError(f"In {node}, {key} must be {_KINDS[kinds[key]]}.")
+    return given
+
+
+def literal(node: Node) -> Any:
+    """The value of a constant, or of a list of them; None for anything else."""
+    match node:
+        case Constant(value):
+            return value
+        case Name("T" | "F" as letter):
+            return letter == "T"
+        case Unary("-", Constant(float(value))):
+            return -value
+        case Chain((Constant(float(low)), Constant(float(high))), (":",)):
+            return np.arange(low, high + 1).tolist() if 0 <= high - low < limits.COLUMNS else None
+        case Call("c", arguments):
+            values = [literal(value) for _, value in arguments]
+            return values if all(isinstance(each, float | str) for each in values) else None
+        case Call("Treatment", ((_, reference),)):
+            return literal(reference)
+    return None
+
+
+def _converted(value: Any, kind: type) -> Any:
+    if value is None or (isinstance(value, list) and kind is not list):
+        return None
+    if kind is list:
+        return value if isinstance(value, list) else [value]
+    if kind is int:
+        return int(value) if value in range(1, limits.DEGREE + 1) else None
+    return value if isinstance(value, kind) else None

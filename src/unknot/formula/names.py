@@ -1,0 +1,103 @@
+"""Binding an expression to the data: its names become columns, and its functions are checked."""
+
+import re
+
+from unknot.errors import InputError, nearest
+from unknot.formula.functions import BASES, literal, options, subject
+from unknot.formula.grammar import DOT
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call, quoted
+from unknot.sources.source import Source
+from unknot.sources.variables import Labels
+
+_PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
+_QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")
+
+
+def bind(node: Node, source: Source, nested: bool = False) -> Node:
+    """The same expression with each name spelt as in the data."""
+    match node:
+        case Name(name):
+            return Name(source.find(name))
+        case Unary(operator, operand):
+            return Unary(operator, bind(operand, source, True))
+        case Chain((left, right), ("%in%" | "==" | "!=",)) if _lists_levels(node):
+            left = bind(left, source, True)
+            _check_levels(left, literal(right), source)
+            return Chain((left, right), node.operators)
+        case Chain(operands, operators):
+            if misplaced := {":", "#", "##", "%in%"}.intersection(operators):
+                raise InputError(f"'{misplaced.pop()}' has no meaning in the expression {node}.")
+            return Chain(tuple(bind(each, source, True) for each in operands), operators)
+        case Call(function, arguments):
+            if node == DOT:
+                raise InputError("'.' stands for all other columns, and can only be a term.")
+            options(node)
+            if nested and function in BASES | {"offset"}:
+                raise InputError(f"{node} must be a term of its own, not part of an expression.")
+            inner = bind(subject(node), source, True)
+            return Call(function, ((arguments[0][0], inner), *arguments[1:]))
+    return node
+
+
+def bind_stata(name: str, source: Source, crossed: bool) -> Node:
+    """A name that may have one of Stata's prefixes. A real column of that name always wins.
+
+    As in Stata, a name with no prefix is categorical where it is `crossed` with # or ##.
+    """
+    prefixed = None if source.match(name) else _PREFIXED.fullmatch(name)
+    if not prefixed and not crossed:
+        return Name(source.find(name))
+    prefix, base, stem = prefixed.groups() if prefixed else ("i", None, name)
+    node: Node = Name(stem := source.find(stem))
+    if not prefixed and _is_fractional(source, stem):
+        raise InputError(
+            f"With # and ##, a name without a prefix is categorical, but '{stem}' has fractions. "
+            f"Write c.{quoted(stem)}."
+        )
+    labelled = isinstance(source.variable(stem).values, Labels)
+    if prefix == "c":
+        return call("as.numeric", node) if labelled else node
+    if not labelled:
+        node = call("factor", node)
+    return Call("relevel", (("", node), ("ref", Constant(base)))) if base else node
+
+
+def shadowed(names: tuple[str, ...], source: Source) -> list[str]:
+    """A note for each column that could also have been read as a Stata prefix and a name."""
+    return [
+        f"'{name}' is read as the column of that name, not as Stata's {found[1]}. on '{found[3]}'."
+        for name in names
+        if (found := _PREFIXED.fullmatch(name)) and source.match(found[3])
+    ]
+
+
+def unquoted_name(text: str, source: Source, containing: str = "") -> InputError | None:
+    """The error for a column such as IL-6 that the formula names without backticks, if any."""
+    outside = _QUOTED.sub("``", text).casefold()
+    for name in sorted((each for each in source.names if containing in each), key=len)[::-1]:
+        if name.casefold() in outside and quoted(name) != name and name not in ("0", "1", "."):
+            whole = rf"(?<![\w.]){re.escape(name.casefold())}(?![\w.])"
+            if name.strip() and re.search(whole, outside):
+                return InputError(
+                    f"To use the column '{name}' in a formula, put it in backticks: "
+                    f"{quoted(name)}. In a shell, put the formula in single quotes."
+                )
+    return None
+
+
+def _lists_levels(node: Chain) -> bool:
+    value = literal(node.operands[1])
+    return isinstance(value, str) or (node.operators == ("%in%",) and value is not None)
+
+
+def _check_levels(node: Node, wanted: object, source: Source) -> None:
+    """A misspelt level would otherwise compare as false in every row."""
+    if isinstance(node, Name) and isinstance(values := source.variable(node.name).values, Labels):
+        for level in wanted if isinstance(wanted, list) else [wanted]:
+            if isinstance(level, str) and level not in values.levels:
+                raise InputError(f"{node} has no level '{level}'. {nearest(level, values.levels)}")
+
+
+def _is_fractional(source: Source, name: str) -> bool:
+    values = source.sample(1000)[name]
+    return not isinstance(values, Labels) and bool((values % 1 > 0).any())

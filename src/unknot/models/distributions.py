@@ -1,0 +1,69 @@
+"""Tail areas and quantiles. Infinite degrees of freedom give the normal and chi-squared limits.
+
+SciPy is imported on first use, since a command that prints no p-value starts faster without it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unknot.errors import InputError
+
+
+class Test(NamedTuple):
+    """F if `df_residual` is finite, and otherwise chi-squared."""
+
+    statistic: float
+    df: int
+    df_residual: float
+    p_value: float
+
+
+def two_sided(statistic: Any, df: float) -> Any:
+    from scipy.special import ndtr, stdtr
+
+    return 2 * (ndtr(-np.abs(statistic)) if df == np.inf else stdtr(df, -np.abs(statistic)))
+
+
+def critical(level: float, df: float) -> float:
+    from scipy.special import ndtri, stdtrit
+
+    if not (isinstance(level, float | int) and 0 < level < 1):
+        raise InputError(f"The level must lie between 0 and 1, as 0.95 does; it is {level!r}.")
+    return float(ndtri((1 + level) / 2) if df == np.inf else stdtrit(df, (1 + level) / 2))
+
+
+def f_tail(statistic: Any, df: Any, df_residual: Any) -> Any:
+    from scipy.special import fdtrc
+
+    return fdtrc(df, df_residual, np.maximum(statistic, 0))
+
+
+def chi_squared_tail(statistic: Any, df: Any) -> Any:
+    from scipy.special import chdtrc
+
+    return chdtrc(df, np.maximum(statistic, 0))
+
+
+def drop_test(gain: float, df: int, scale: float, df_residual: float) -> Test:
+    """The test of a fall in deviance, or in the residual sum of squares, on `df` columns."""
+    if df <= 0:
+        return Test(np.nan, 0, df_residual, np.nan)
+    if df_residual == np.inf:
+        return Test(gain, df, df_residual, float(chi_squared_tail(gain, df)))
+    with np.errstate(all="ignore"):
+        statistic = np.float64(gain) / df / scale
+    return Test(float(statistic), df, df_residual, float(f_tail(statistic, df, df_residual)))
+
+
+def wilks_tail(vif: Any, df: Any, df_others: Any, df_residual: Any) -> Any:
+    """The chance of so large a VIF for independent terms, by Rao's F for Wilks' lambda.
+
+    For a term of one or two columns it is exact, and for one it is the auxiliary F test.
+    """
+    with np.errstate(all="ignore"):
+        squared = df**2 + df_others**2 - 5
+        root = np.sqrt(np.where(squared > 0, ((df * df_others) ** 2 - 4) / squared, 1))
+        top = df * df_others
+        bottom = root * (df_residual - (df - df_others + 1) / 2) - top / 2 + 1
+        return f_tail((vif ** (df / root) - 1) * bottom / top, top, bottom)

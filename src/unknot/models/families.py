@@ -1,0 +1,94 @@
+"""The generalized families, both with their canonical link."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unknot.sources.variables import Array
+
+_LARGEST_PREDICTOR = 300  # Its exponential can still be squared.
+
+
+class Fitted(NamedTuple):
+    residual: Array
+    variance: Array
+    kernel: Array
+    """Each row's log-likelihood, less the part that no coefficient changes."""
+
+
+@dataclass(frozen=True)
+class Family:
+    ratio: str
+    """What the exponential of a coefficient is."""
+    link: Callable[[Any], Any]
+    mean: Callable[[Any], Any]
+    at: Callable[[Any, Any], Fitted]
+    start: Callable[[Array], Array]
+    """A first linear predictor, from the outcome alone."""
+    bound: Callable[[Array], Array]
+    """The way in which a row's predictor can run to infinity and fit it perfectly: 1, -1 or 0."""
+    best: Callable[[Array], Array]
+    """Each row's kernel under a perfect fit."""
+    rest: Callable[[Array, Array], float]
+    """What the log-likelihood has beyond the weighted kernels."""
+
+
+def _logistic(outcome: Any, predictor: Any) -> Fitted:
+    predictor = np.clip(predictor, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR)
+    odds_against = np.exp(-predictor)
+    yes = 1 / (1 + odds_against)
+    no = odds_against * yes  # Not 1 - yes, which would round to zero.
+    rest = 1 - outcome
+    return Fitted(outcome * no - rest * yes, yes * no, np.log(yes) - rest * predictor)
+
+
+def _logistic_best(outcome: Array) -> Array:
+    best = np.zeros(len(outcome))
+    between = np.flatnonzero((outcome > 0) & (outcome < 1))
+    share = outcome[between]
+    best[between] = share * np.log(share) + (1 - share) * np.log1p(-share)
+    return best
+
+
+def _logistic_rest(outcome: Array, weights: Array) -> float:
+    between = np.flatnonzero((outcome > 0) & (outcome < 1))
+    trials, events = weights[between], weights[between] * outcome[between]
+    return (_log_factorial(trials) - _log_factorial(events) - _log_factorial(trials - events)).sum()
+
+
+def _log_factorial(values: Array) -> Array:
+    from scipy.special import gammaln
+
+    return gammaln(values + 1)
+
+
+def _poisson(outcome: Any, predictor: Any) -> Fitted:
+    predictor = np.clip(predictor, -_LARGEST_PREDICTOR, _LARGEST_PREDICTOR)
+    mean = np.exp(predictor)
+    return Fitted(outcome - mean, mean, outcome * predictor - mean)
+
+
+GENERALIZED = {
+    "logistic": Family(
+        ratio="odds_ratio",
+        link=lambda mean: np.log(mean / (1 - mean)),
+        mean=lambda predictor: 1 / (1 + np.exp(-predictor)),
+        at=_logistic,
+        start=lambda outcome: 2 * outcome - 1,
+        bound=lambda outcome: (outcome == 1) * 1.0 - (outcome == 0),
+        best=_logistic_best,
+        rest=_logistic_rest,
+    ),
+    "poisson": Family(
+        ratio="rate_ratio",
+        link=np.log,
+        mean=np.exp,
+        at=_poisson,
+        start=lambda outcome: np.log(outcome + 0.1),
+        bound=lambda outcome: (outcome == 0) * -1.0,
+        best=lambda outcome: outcome * (np.log(outcome + (outcome == 0)) - 1),
+        rest=lambda outcome, weights: -weights @ _log_factorial(outcome),
+    ),
+}

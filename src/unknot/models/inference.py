@@ -1,0 +1,168 @@
+"""Errors, tests and intervals of a fitted model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.engine.triangular import squares
+from unknot.models.distributions import Test, critical, drop_test, two_sided
+from unknot.models.model import Likelihood, Model, climb
+from unknot.models.solved import solve
+from unknot.sources.variables import Array
+
+
+def dispersion(model: Model) -> float:
+    """The variance of a row of weight 1, on the scale that the fit's weights leave."""
+    if model.generalized:
+        return 1.0
+    return model.likelihood.deviance / model.df_residual if model.df_residual else np.nan
+
+
+def test_df(model: Model) -> float:
+    return np.inf if model.generalized else model.df_residual
+
+
+def wald(estimates: Array, errors: Array, df: float, level: float = 0.95) -> dict[str, Array]:
+    with np.errstate(all="ignore"):
+        statistics = estimates / errors
+    margin = critical(level, df) * errors
+    return {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": two_sided(statistics, df),
+        "ci_low": estimates - margin,
+        "ci_high": estimates + margin,
+    }
+
+
+def separated(model: Model) -> Array:
+    """The columns whose coefficient has no finite estimate because of separation."""
+    if model.separation is None:
+        return np.zeros(len(model.design.columns), bool)
+    return model.base.estimable & (
+        model.fit.relations.any(axis=1) if model.separation.rows < model.n else True
+    )
+
+
+def trusted(model: Model) -> Array:
+    """The columns whose estimate is unique, finite and at the likelihood's peak."""
+    settled = not np.isnan(model.likelihood.deviance)
+    return model.base.estimable & ~separated(model) & settled
+
+
+def coefficients(model: Model, level: float = 0.95) -> dict[str, Array]:
+    """One row for each of the design's columns, NaN where there is nothing to trust."""
+    known = trusted(model)
+    estimates = np.where(known, model.fit.estimates, np.nan)
+    errors = np.where(known, np.sqrt(squares(model.fit.spread) * dispersion(model)), np.nan)
+    table = wald(estimates, errors, test_df(model), level)
+    if model.separation and model.fit.relations.shape[1] == 1 and model.separation.rows < model.n:
+        heading = model.design.centring.to_model(model.separation.directions[0])
+        table["estimate"] = np.where(separated(model), np.copysign(np.inf, heading), estimates)
+    return table
+
+
+def standardized(model: Model) -> Array:
+    """The factor that turns each coefficient into one per standard deviation of its column.
+
+    In a linear model the outcome is in standard deviations too.
+    """
+    deviations = model.base.deviations
+    per_row = np.sqrt(model.base.summary.weight * (1 - 1 / model.n))
+    factors = deviations[:-1] / (per_row if model.generalized else deviations[-1])
+    factors[0] = np.nan
+    return factors
+
+
+def overall_test(model: Model) -> Test:
+    """Against the intercept alone or, where the model has none, against no coefficient."""
+    gain = model.likelihood.null_deviance - model.likelihood.deviance
+    df = model.rank - model.design.formula.intercept
+    return drop_test(gain, df, dispersion(model), test_df(model))
+
+
+def wald_test(model: Model, terms: Collection[int]) -> Test:
+    """Type II: of the terms, in the model without their higher-order relatives.
+
+    It needs no refit. In a linear model it is the exact F test.
+    """
+    tested, higher = _with_higher(model, terms)
+    working = model.fit.working
+
+    def distance(columns: Array) -> tuple[float, int]:
+        columns = columns[working.kept[columns]]
+        if len(columns) == 1:
+            return working.estimates[columns[0]] ** 2 / squares(working.spread[columns])[0], 1
+        root = np.linalg.qr(working.spread[columns].T, mode="r")
+        whitened = np.linalg.solve(root.T, working.estimates[columns])
+        return whitened @ whitened, len(columns)
+
+    if np.isnan(model.likelihood.deviance) or separated(model)[tested].any():
+        return Test(np.nan, 0, test_df(model), np.nan)
+    if not model.base.estimable[tested].all():
+        return refit_test(model, terms)
+    (both, df), (rest, less) = distance(tested), distance(higher) if len(higher) else (0, 0)
+    return drop_test(both - rest, df - less, dispersion(model), test_df(model))
+
+
+def refit_test(model: Model, terms: Collection[int]) -> Test:
+    """The same hypothesis as `wald_test`, by F or by the likelihood ratio."""
+    smaller, larger = (without(model, columns) for columns in _with_higher(model, terms))
+    gain = smaller.likelihood.deviance - larger.likelihood.deviance
+    return drop_test(gain, larger.rank - smaller.rank, dispersion(model), test_df(model))
+
+
+def _with_higher(model: Model, terms: Collection[int]) -> tuple[Array, Array]:
+    """The columns of some terms with their higher-order relatives, and of the relatives alone."""
+    design = model.design
+    higher = sorted(
+        {at for term in terms for at in design.hierarchy.higher.get(term, ())} - {*terms}
+    )
+    return design.columns_of([*terms, *higher]), design.columns_of(higher)
+
+
+def without(model: Model, columns: Array) -> Model:
+    """The model with some working columns held at zero, on the same rows."""
+    if not len(columns):
+        return model
+    base = solve(model.design, model.base.summary, np.setdiff1d(model.design.fitted, columns))
+    smaller = replace(model, base=base, fit=base, likelihood=Likelihood(base.working.rss))
+    if not model.generalized:
+        return smaller
+    peak, separation = climb(smaller.problem, model.n)
+    kernel = peak.kernel if peak.converged else np.nan
+    deviance = model.likelihood.deviance + 2 * (model.likelihood.kernel - kernel)
+    likelihood = Likelihood(deviance, kernel=kernel)
+    return replace(smaller, fit=peak.solved, likelihood=likelihood, separation=separation)
+
+
+def fit_statistics(model: Model) -> dict[str, float]:
+    """As R defines them: in a linear model, sigma counts as a parameter."""
+    deviance, null = model.likelihood.deviance, model.likelihood.null_deviance
+    log_likelihood = model.likelihood.log_likelihood
+    parameters = model.rank + (not model.generalized)
+    test = overall_test(model)
+    facts = {
+        "df_residual": model.df_residual,
+        "r2": np.nan,
+        "adj_r2": np.nan,
+        "sigma": np.nan,
+        "deviance": deviance,
+        "null_deviance": null,
+        "log_likelihood": log_likelihood,
+        "aic": 2 * parameters - 2 * log_likelihood,
+        "bic": np.log(model.n) * parameters - 2 * log_likelihood,
+        "test_statistic": test.statistic,
+        "test_df": test.df,
+        "test_p_value": test.p_value,
+    }
+    if model.generalized:
+        return facts
+    null_variance = null / (model.n - model.design.formula.intercept)
+    return facts | {
+        "r2": max(1 - deviance / null, 0),
+        "adj_r2": 1 - dispersion(model) / null_variance,
+        "sigma": np.sqrt(dispersion(model)),
+    }

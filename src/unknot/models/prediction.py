@@ -1,0 +1,96 @@
+"""Fitted values for new rows, with their intervals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.design.factors import UNSEEN
+from unknot.engine.triangular import squares
+from unknot.errors import InputError, nearest
+from unknot.formula.evaluate import is_categorical, labels, numbers
+from unknot.formula.syntax import Name
+from unknot.models.distributions import critical
+from unknot.models.inference import dispersion, test_df
+from unknot.models.model import Model
+from unknot.models.solved import Solved
+from unknot.sources.source import Batch, Source
+from unknot.sources.variables import Array
+
+
+def predict(model: Model, source: Source, level: float) -> dict[str, Array]:
+    """NaN for a row with a missing value, or one that the fit says nothing about."""
+    formula = replace(model.design.formula, outcome=None, weights=None)
+    source = _aligned(source, formula.variables, model.source)
+    design = replace(model.design, formula=formula, outcome=None)
+    centre = model.design.outcome.centre if model.design.outcome else 0
+
+    def step(batch: Batch) -> list[Array]:
+        _refuse_new_levels(model, batch)
+        block = design.code(batch)
+        design.lacking(batch, block)
+        rows = block.full()[:, :-1]
+        value = rows @ model.fit.working.estimates + block.offset + centre
+        variance = squares(rows @ model.fit.working.spread)
+        known = block.used & _estimable(model.base, rows) & _estimable(model.fit, rows)
+        return [np.where(known, [value, variance], np.nan)]
+
+    if not source.height:
+        raise InputError("The new data have no rows.")
+    value, variance = np.hstack(replace(design.rows(source), width=len(design.columns)).run(step))
+    if np.isnan(model.likelihood.deviance) or (
+        model.separation and model.separation.rows == model.n
+    ):
+        value[:] = variance[:] = np.nan
+    scale, quantile = dispersion(model), critical(level, test_df(model))
+    error = np.sqrt(variance * scale)
+    table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
+    table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
+    if family := model.generalized:
+        with np.errstate(over="ignore"):
+            table |= {key: family.mean(table[key]) for key in ("estimate", "ci_low", "ci_high")}
+        return table | {"std_error": error * family.at(0, value).variance}
+    margin = quantile * np.sqrt((variance + 1 / _new_weights(model, source)) * scale)
+    return table | {"pi_low": value - margin, "pi_high": value + margin}
+
+
+def _aligned(source: Source, names: tuple[str, ...], fitted: Source) -> Source:
+    """The new data under the model's own spelling of each name, and of the same kinds."""
+    spelt = {name: source.find(name) for name in names}
+    spelt |= {name: name for name in source.names if name not in spelt.values()}
+    aligned = Source(
+        tuple(spelt), source.height, lambda wanted: source.variables([spelt[n] for n in wanted])
+    )
+    for name in names:
+        if not fitted.variable(name).doubt and not is_categorical(Name(name), fitted):
+            if is_categorical(Name(name), aligned):
+                raise InputError(f"'{name}' holds numbers in the model, but not in the new data.")
+    return aligned
+
+
+def _refuse_new_levels(model: Model, batch: Batch) -> None:
+    for factor in model.design.factors.values():
+        if (new := factor.codes(batch, model.design.learnt) == UNSEEN).any():
+            at = int(new.argmax())
+            coded = labels(factor.node, batch, model.design.learnt)
+            level = coded.levels[coded.codes[at]]
+            raise InputError(
+                f"In row {batch.rows[at]:,} of the new data, {factor.title} is '{level}', which "
+                f"the model has not seen. {nearest(level, factor.levels)}"
+            )
+
+
+def _estimable(solved: Solved, rows: Array) -> Array:
+    """Whether each row keeps every exact relation that held in the rows fitted."""
+    working = solved.working
+    room = 100 * np.abs(working.relations).T @ solved.noise[:-1] / solved.summary.weight**0.5
+    return (np.abs(rows @ working.relations) <= room).all(axis=1)
+
+
+def _new_weights(model: Model, source: Source) -> Array | float:
+    """A new row's own variance depends on its weight, so without one it is unknown."""
+    if (name := model.design.formula.weights) is None:
+        return 1.0
+    if name not in source.names:
+        return np.nan
+    weights = numbers(Name(name), source.sample(source.height), {})
+    return np.where(weights > 0, weights, np.nan)

@@ -1,0 +1,103 @@
+"""A design's least-squares solution on one summary, in the model's own columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.engine.rank import Solution, noise_of, regress
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import squares
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """Arrays have a row for each of the design's columns, the constant included."""
+
+    design: Design
+    summary: Summary
+    working: Solution
+    columns: Array
+    """The positions of the columns that were offered to the fit."""
+
+    @cached_property
+    def noise(self) -> Array:
+        return noise_of(self.summary, self.design.grain, bool(self.design.centring.constant))
+
+    @cached_property
+    def root(self) -> Array:
+        """The summary's root, in the model's own columns."""
+        return self.design.centring.model_root(self.summary.root)
+
+    @cached_property
+    def estimates(self) -> Array:
+        """One solution. Where a column is not `estimable`, it is one of many."""
+        estimates = self.design.centring.to_model(self.working.estimates)
+        for at, weight in self.design.centring.constant.items():
+            estimates[at] += weight * (self.design.outcome.centre if self.design.outcome else 0)
+        return estimates
+
+    @cached_property
+    def spread(self) -> Array:
+        return self.design.centring.to_model(self.working.spread)
+
+    @cached_property
+    def relations(self) -> Array:
+        """A column of weights for each exact relation, zero for the columns that have no part."""
+        weights = self.design.centring.to_model(self.working.relations)
+        if not weights.size:
+            return weights
+        return np.where(self.working.involves(weights, self.spread), weights, 0)
+
+    @cached_property
+    def repeated(self) -> Array:
+        """For each relation, the position of its last column."""
+        return self.columns[~self.working.kept[self.columns]]
+
+    @cached_property
+    def flat(self) -> Array:
+        """For each relation, whether it only says that its last column never varies."""
+        others = self.relations != 0
+        others[list(self.design.centring.constant)] = False
+        others[self.repeated, np.arange(len(self.repeated))] = False
+        return ~others.any(axis=0) & ~np.isin(self.repeated, list(self.design.centring.constant))
+
+    @cached_property
+    def estimable(self) -> Array:
+        """As in R, the intercept is given at the one value of any column that never varies."""
+        if not len(self.repeated):
+            return self.working.kept
+        return self.working.kept & ~self.relations[:, ~self.flat].any(axis=1)
+
+    @cached_property
+    def deviations(self) -> Array:
+        """The root of each column's sum of squares about its mean, and then the outcome's."""
+        return np.sqrt(squares(self.root[1:].T))
+
+    def regress(self, columns: Array, target: int = -1) -> Solution:
+        """A regression among the working columns."""
+        return regress(self.summary, columns, self.noise, target)
+
+
+def solve(design: Design, summary: Summary, columns: Array | None = None) -> Solved:
+    columns = design.fitted if columns is None else columns
+    noise = noise_of(summary, design.grain, bool(design.centring.constant))
+    found = regress(summary, columns, noise)
+    if len(columns) == len(design.columns):
+        return Solved(design, summary, found, columns)
+
+    def placed(values: Array) -> Array:
+        whole = np.zeros((len(design.columns), *values.shape[1:]), values.dtype)
+        whole[columns] = values
+        return whole
+
+    embedded = replace(
+        found,
+        kept=placed(found.kept),
+        estimates=placed(found.estimates),
+        spread=placed(found.spread),
+        relations=placed(found.relations),
+    )
+    return Solved(design, summary, embedded, columns)

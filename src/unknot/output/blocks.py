@@ -1,0 +1,52 @@
+"""The closed set of things that a result can say. Every renderer draws all of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Columns = Mapping[str, Any]
+"""A table: equally long lists or arrays, each under its key in the glossary."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    """Something to copy and run, so it is never wrapped."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Columns
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Headings in place of the glossary's."""
+    styles: Mapping[str, str] = field(default_factory=dict)
+    """For a column that is not in the glossary, the key of one to be formatted like."""
+
+
+@dataclass(frozen=True)
+class Callout:
+    severity: str
+    headline: str
+    body: Sequence["Block"]
+
+
+Block = Heading | Text | Command | Table | Callout
+
+
+def pick(columns: Columns, keys: Sequence[str], rows: Sequence[int] | None = None) -> Columns:
+    """Some of a table's columns and, if given, some of its rows."""
+    return {
+        key: columns[key] if rows is None else [columns[key][at] for at in rows] for key in keys
+    }

@@ -1,0 +1,59 @@
+"""Tables and facts as data: frames, strict JSON and CSV, all at full precision."""
+
+import csv
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from unknot.output.blocks import Columns
+from unknot.output.words import visible
+
+
+def plain(value: Any, strict: bool = False) -> Any:
+    """Python's own types, with None for NaN. `strict` also spells infinity, as JSON needs."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value) if strict and math.isinf(value) else value
+    if isinstance(value, list | tuple):
+        return [plain(each, strict) for each in value]
+    if isinstance(value, Mapping):
+        return {key: plain(each, strict) for key, each in value.items()}
+    return value
+
+
+def records(columns: Columns) -> list[dict[str, Any]]:
+    values = [plain(each) for each in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def to_frame(columns: Columns, pandas: bool) -> Any:
+    if pandas:
+        import pandas as pd
+
+        return pd.DataFrame(dict(columns))
+    cells = {
+        key: each if isinstance(each, np.ndarray) else plain(each) for key, each in columns.items()
+    }
+    return pl.DataFrame(cells, nan_to_null=True, strict=False)
+
+
+def to_csv(columns: Columns) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row.values()) for row in records(columns))
+    return text.getvalue().removesuffix("\n")
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list):
+        value = ", ".join(map(str, value))
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run text that starts like a formula.
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)

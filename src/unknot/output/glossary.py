@@ -1,0 +1,87 @@
+"""One heading and one format for each column that a table can have."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from unknot.output import words
+from unknot.output.blocks import Table
+
+_Format = Callable[[Any], str]
+
+
+def _whole(value: float) -> str:
+    return words.fixed(value, 0)
+
+
+_estimate = partial(words.number, digits=4)
+_three = partial(words.fixed, decimals=3)
+
+GLOSSARY: dict[str, tuple[str, _Format]] = {
+    "term": ("", str),
+    "name": ("", str),
+    "label": ("", str),
+    "column": ("", str),
+    "row": ("row", _whole),
+    "n": ("rows", _whole),
+    "df": ("df", _whole),
+    "estimate": ("estimate", _estimate),
+    "std_error": ("std. error", words.number),
+    "statistic": ("statistic", words.fixed),
+    "p_value": ("p", words.p_value),
+    "ci_low": ("CI from", _estimate),
+    "ci_high": ("to", _estimate),
+    "pi_low": ("new value from", _estimate),
+    "pi_high": ("to", _estimate),
+    "standardized": ("beta", words.fixed),
+    "odds_ratio": ("odds ratio", words.number),
+    "rate_ratio": ("rate ratio", words.number),
+    "ratio_low": ("CI from", words.number),
+    "ratio_high": ("to", words.number),
+    "gvif": ("GVIF", words.number),
+    "vif": ("VIF", words.number),
+    "essential_vif": ("essential VIF", words.number),
+    "worst_vif": ("worst contrast", words.number),
+    "unweighted_vif": ("unweighted VIF", words.number),
+    "tolerance": ("tolerance", partial(words.number, digits=2)),
+    "r2": ("R²", words.share),
+    "widening": ("CI wider by", words.factor),
+    "explained_by": ("mostly explained by", partial(words.listed, most=3)),
+    "dimension": ("", _whole),
+    "eigenvalue": ("eigenvalue", words.number),
+    "index": ("index", partial(words.fixed, decimals=1)),
+    "variables": ("variables", words.listed),
+    "equation": ("equation", str),
+    "proportion": ("proportion", words.fixed),
+    "first": ("", str),
+    "second": ("", str),
+    "measure": ("measure", str),
+    "value": ("value", words.share),
+    "zero_order": ("alone", words.share),
+    "spearman": ("Spearman", words.share),
+    "partial": ("partial", words.share),
+    "semi_partial": ("semi-partial", words.share),
+    "chi_squared": ("χ²", partial(words.fixed, decimals=1)),
+    "crude": ("crude", words.number),
+    "adjusted": ("adjusted", words.number),
+    "kept_alone": ("if kept alone", words.number),
+    "share": ("of R²", words.percent),
+    "part": ("part", _three),
+}
+
+
+class Drawn(NamedTuple):
+    heading: str
+    cells: list[str]
+    numeric: bool
+
+
+def draw(table: Table) -> list[Drawn]:
+    """A table's cells as text, the same for every renderer."""
+    drawn = []
+    for key, values in table.columns.items():
+        heading, show = GLOSSARY.get(key, (key,))[0], GLOSSARY[table.styles.get(key, key)][1]
+        cells = [words.visible("" if value is None else show(value)) for value in values]
+        numeric = not any(isinstance(value, str | list) for value in values[:1])
+        drawn.append(Drawn(words.visible(table.labels.get(key, heading)), cells, numeric))
+    return drawn

@@ -1,0 +1,130 @@
+"""Blocks as plain text, coloured on request."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from click import style
+from wcwidth import wcswidth
+
+from unknot.output.blocks import Block, Callout, Command, Heading, Table, Text
+from unknot.output.glossary import Drawn, draw
+from unknot.output.words import visible
+
+_COLOURS = {"serious": "red", "caution": "yellow", "note": "cyan"}
+_GAP = 2
+_BREAKS = re.compile(r"(?<![<=≥]) (?![<=≥] )")  # "p < 0.05" stays on one line.
+
+
+def to_text(blocks: Sequence[Block], width: int = 80, colour: bool = False) -> str:
+    return "\n".join(_Page(width, colour).lines(blocks))
+
+
+@dataclass(frozen=True)
+class _Page:
+    width: int
+    colour: bool
+
+    def lines(self, blocks: Sequence[Block]) -> Iterator[str]:
+        for before, block in zip([None, *blocks], blocks, strict=False):
+            joined = isinstance(before, Text | Heading) and isinstance(block, Text | Command)
+            if (
+                before
+                and not joined
+                and not (isinstance(before, Heading) and isinstance(block, Table))
+            ):
+                yield ""
+            yield from self._draw(block)
+
+    def _draw(self, block: Block) -> Iterator[str]:
+        match block:
+            case Heading(text):
+                yield from (self._paint(line, bold=True) for line in _wrap(text, self.width))
+            case Text(text, quiet):
+                yield from (self._paint(line, dim=quiet) for line in _wrap(text, self.width))
+            case Command(text):
+                yield "  " + visible(text)
+            case Table():
+                yield from self._table(draw(block))
+            case Callout(severity, headline, body):
+                badge = self._paint(severity.upper(), _COLOURS[severity], bold=True)
+                lead = len(severity) + _GAP
+                for at, line in enumerate(_wrap(headline, self.width - lead)):
+                    yield (" " * lead if at else badge + " " * _GAP) + self._paint(line, bold=True)
+                for line in replace(self, width=self.width - _GAP).lines(body):
+                    yield line and " " * _GAP + line
+
+    def _table(self, columns: list[Drawn]) -> Iterator[str]:
+        """Text columns wrap. If that is not enough, the rest follows below, as in R."""
+        widths = [max(map(_width, [*each.cells, *each.heading.split(), ""])) for each in columns]
+        while (excess := sum(widths) + _GAP * (len(widths) - 1) - self.width) > 0:
+            text = [at for at, each in enumerate(columns) if not each.numeric and widths[at] > 24]
+            if not text:
+                break
+            widest = max(text, key=widths.__getitem__)
+            widths[widest] = max(24, widths[widest] - excess)
+        panels = [[0]]
+        for at in range(1, len(columns)):
+            taken = sum(widths[each] + _GAP for each in panels[-1])
+            if taken + widths[at] > self.width and len(panels[-1]) > 1:
+                panels.append([0])
+            panels[-1].append(at)
+        for count, panel in enumerate(panels):
+            if count:
+                yield ""
+            yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
+
+    def _panel(self, columns: list[Drawn], widths: list[int]) -> Iterator[str]:
+        room = self.width - sum(widths) - _GAP * (len(widths) - 1)
+        for at, each in enumerate(columns):  # Headings stay on one line while there is room.
+            if 0 < (more := _width(each.heading) - widths[at]) <= room:
+                widths[at], room = widths[at] + more, room - more
+
+        def row(cells: Sequence[str], from_below: bool) -> Iterator[str]:
+            folded = [_wrap(cell, width) for cell, width in zip(cells, widths, strict=True)]
+            height = max(map(len, folded))
+            blank = [[""] * (height - len(each)) for each in folded]
+            pieces = (
+                zip(blank, folded, strict=True) if from_below else zip(folded, blank, strict=True)
+            )
+            for line in zip(*(top + bottom for top, bottom in pieces), strict=True):
+                yield (" " * _GAP).join(map(_pad, line, widths, columns)).rstrip()
+
+        for line in row([each.heading for each in columns], from_below=True):
+            if line:
+                yield self._paint(line, dim=True)
+        for cells in zip(*(each.cells for each in columns), strict=True):
+            yield from row(cells, from_below=False)
+
+    def _paint(
+        self, text: str, fg: str | None = None, bold: bool = False, dim: bool = False
+    ) -> str:
+        if self.colour and (fg or bold or dim):
+            return style(text, fg=fg, bold=bold or None, dim=dim or None)
+        return text
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else max(wcswidth(text), 0)
+
+
+def _pad(text: str, width: int, column: Drawn) -> str:
+    space = " " * (width - _width(text))
+    return space + text if column.numeric else text + space
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if _width(text := visible(text)) <= width:
+        return [text]
+    lines = [""]
+    for word in _BREAKS.split(text):
+        if lines[-1] and _width(f"{lines[-1]} {word}") <= width:
+            lines[-1] += " " + word
+            continue
+        if lines[-1]:
+            lines.append("")
+        for letter in word if _width(word) > width else [word]:
+            if _width(lines[-1] + letter) > width:
+                lines.append("")
+            lines[-1] += letter
+    return lines
