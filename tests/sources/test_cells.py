@@ -98,6 +98,10 @@ def test_many_values_below_a_limit_raise_a_doubt(column):
     assert "'<5'" in column([*range(5, 30), *["<5"] * 60]).variable("x").doubt
 
 
+def test_points_and_commas_in_equal_parts_raise_a_doubt(column):
+    assert "row 2 has '2,5'" in column(["1.5", "2,5"] * 5).variable("x").doubt
+
+
 def test_numbers_with_a_unit_raise_a_doubt(column):
     assert "Remove 'kg'" in column([f"{at} kg" for at in range(40)]).variable("x").doubt
 

@@ -34,6 +34,7 @@ FORMS = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "savetxt": "# " + CLEAN.replace(",", " "),
     "ctrl-z": CLEAN + "\x1a",
     "no last line end": CLEAN.strip(),
     "mark": CLEAN.encode("utf-8-sig"),
@@ -70,6 +71,8 @@ SET_ASIDE = {
     "mean and sd": (CLEAN + "Mean,48,61.17\nSD,9.7,39.3\n", "Line 8 was set aside as a summary"),
     "stale total": (CLEAN + "Total,200,300\n", "as a summary"),
     "footnote": (CLEAN + "* weighed without shoes\n", "as a footnote"),
+    "sentence": (CLEAN + "All were weighed by nurses, without shoes\n", "as a footnote"),
+    "units after a gap": (f"{HEADER}\n\ntext,years,kg\n{BODY}", "as units"),
     "source": (CLEAN + "Source: clinic, 2024\n", "as a footnote"),
     "total and note": (CLEAN + "TOTAL:,,305.85\n\nchecked,,\n", "as a summary"),
     "write.csv": (
@@ -104,7 +107,17 @@ def test_a_clean_file_has_no_remarks_and_another_encoding_has_one(read_text):
 
 @pytest.mark.parametrize(
     "last",
-    ["Max,20,71", "SD,20,71", "Total,35,71", "Zimbabwe,,", "Flo,NA,NA", "NA,NA,NA", ",20,71"],
+    [
+        "Max,20,71",
+        "SD,20,71",
+        "Total,35,71",
+        "Zimbabwe,,",
+        "*Flo,20,",
+        '"F\nlo",1,2',
+        "Flo,NA,NA",
+        "NA,NA,NA",
+        ",20,71",
+    ],
 )
 def test_a_last_row_of_data_is_kept(read_text, last):
     assert read_text(f"{CLEAN}{last}\n").height == 6
@@ -134,6 +147,16 @@ def test_aligned_cells_may_be_empty_or_hold_spaces(read_text):
         "mpg": [21, None, 18.7],
         "hp": [110, 93, 175],
     }
+
+
+def test_aligned_names_may_hold_spaces(read_text):
+    source = read_text("id  miles per gal  hp\n 1           21.0  93\n 2           18.7  75\n")
+    assert table(source) == {"id": [1, 2], "miles per gal": [21, 18.7], "hp": [93, 75]}
+
+
+def test_details_above_a_table_as_narrow_as_they_are(read_text):
+    source = read_text("Title,\nDate,2024-01-01\n\ny,x\n1,2\n3,4\n5,7\n")
+    assert table(source) == {"y": [1, 3, 5], "x": [2, 4, 7]}
 
 
 def test_quotes_hold_separators_and_line_breaks(read_text):
@@ -257,6 +280,7 @@ def test_a_stray_in_the_last_of_many_rows(write):
     source = read(write(long_file("<5,1\n")))
     assert "row 50,000 has '<5'" in source.variable("x").doubt
     assert not source.variable("y").doubt
+    assert values(source, "x") == [*map(str, range(49_999)), "<5"]
 
 
 @pytest.mark.parametrize("last", ["1\n2,3\n", "1,2,3\n2,3\n"])

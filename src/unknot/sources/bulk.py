@@ -51,8 +51,7 @@ def read_in_bulk(
 
 def _plain_columns(heading: Heading, options: Options, table: Habits) -> dict[int, str]:
     """The columns whose numbers Polars reads as we would, each with its spelling of missing."""
-    usual = table.decimals == {"."} or (table.sep == "," and not table.decimals)
-    if not (options.decimal == "." or (usual and not options.decimal)):
+    if table.evident(options) != ".":
         return {}
     columns, gaps = [], {}
     for at in range(len(heading.names)):
@@ -82,6 +81,8 @@ def _measured(
     unquoted = suspects.str.replace_all('"[^"]*"', "")
     widths[rows] = unquoted.str.count_matches(sep, literal=True).to_numpy() + 1
     empty = np.zeros(frame.height, dtype=bool)
-    empty[rows] = (suspects.str.strip_chars(f'{sep}" \t\r\u00a0') == "").to_numpy()
+    between = pl.escape_regex(sep)
+    blank = rf'^\s*("\s*")?\s*({between}\s*("\s*")?\s*)*$'
+    empty[rows] = suspects.str.contains(blank).to_numpy()
     kept = frame.filter(~empty) if empty.any() else frame
     return Grid(kept, lines[~empty], lines[empty], "line"), widths[~empty]

@@ -15,6 +15,7 @@ MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 )
+_MISSING = pl.Series(sorted(MISSING)).implode()
 
 MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
 """Spellings that could be a level in a column of text, as Na is."""
@@ -28,12 +29,14 @@ def typed(
         column = column.cast(pl.String)
     if column.dtype == pl.String:
         text = column.str.strip_chars()
+        if not options.missing:
+            return _from_text(name, text, options, table, stored)
         coded = _is_code(text, options)
         variable = _from_text(name, _without(text, coded), options, table, stored)
         return _noting(variable, _coded_note(name, int(coded.sum())))
     if column.dtype.is_numeric():
         return _numbers(name, column, options)
-    if isinstance(column.dtype, pl.Enum):
+    if isinstance(column.dtype, pl.Enum) and options.missing:
         coded = _is_code(column.cast(pl.String), options)
         variable = polars_variable(_without(column, coded).alias(name))
         return _noting(variable, _coded_note(name, int(coded.sum())))
@@ -43,39 +46,61 @@ def typed(
 def _from_text(
     name: str, cells: pl.Series, options: Options, table: Habits, stored: pl.Series | None
 ) -> Variable:
-    text = _without(cells, cells.is_in(list(MISSING)))
-    if text.null_count() == len(text):
+    text = _without(cells, cells.is_in(_MISSING))
+    if not text.count():
         return Variable(np.full(len(text), np.nan))
-    if text.str.contains(r"^(?i:true|false)$").all():
+    decimal = table.evident(options)
+    plain = numerals.parse_plain(text, decimal) if decimal and stored is None else stored
+    if plain is not None and (plain.is_null() == text.is_null()).all():
+        return _numbers(name, plain, options)
+
+    distinct = text if levels.is_varied(text) else text.unique()
+    if distinct.str.contains(r"^(?i:true|false)$").all():
         true = text.str.to_lowercase() == "true"
         return Variable(truths(true.fill_null(False).to_numpy(), true.is_null().to_numpy()))
+    has_numbers = distinct.str.contains(numerals.NUMERAL).any()
+    variable = None
+    if distinct.str.contains(f"{dates.DURATION}|{dates.DATE}").any():
+        variable = _as_times(name, text, options)
+    # Cells that all end in a dash are bands, such as 50- and 55-, and not debts.
+    if variable is None and has_numbers and not distinct.str.ends_with("-").all():
+        variable = _as_numbers(name, text, options, table, stored)
+    return variable or _categories(name, text, cells, mixed=has_numbers)
 
+
+def _as_times(name: str, text: pl.Series, options: Options) -> Variable | None:
     values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
-    filled, written = values.count(), values.str.contains(numerals.NUMERAL).sum()
-    timed, kind, notes = None, "date", tuple[str, ...]()
-    if filled and 2 * values.str.contains(dates.DATE).sum() > filled:
-        timed, notes = dates.parse_dates(name, values, options)
-    elif filled and 2 * values.str.contains(dates.DURATION).sum() > filled:
-        timed, kind, notes = dates.parse_durations(values), "time", (dates.duration_note(name),)
-    if timed is not None and timed.count() == filled:
-        return Variable(timed.to_numpy(), notes=notes)
-    if timed is not None and 2 * timed.count() > filled:
-        return _doubted(name, text, values.is_not_null() & timed.is_null(), kind)
+    filled = values.count()
+    if 2 * values.str.contains(dates.DATE).sum() > filled:
+        kind, (days, notes) = "date", dates.parse_dates(name, values, options)
+    else:
+        kind, days, notes = "time", dates.parse_durations(values), (dates.duration_note(name),)
+    if days.count() == filled:
+        return Variable(days.to_numpy(), notes=notes)
+    stray = values.is_not_null() & days.is_null()
+    return _doubted(name, text, stray, kind) if 2 * days.count() > filled else None
 
-    if values.str.ends_with("-").all():  # bands such as 50- and 55-, not debts
-        return _categories(name, text, cells, mixed=False)
-    if written and (written == filled or _spoilt(values, values.str.contains(numerals.NUMERAL))):
-        typed_in = values if stored is None else _without(values, stored.is_not_null())
-        decimal = numerals.decimal_mark(name, typed_in, options, table)
-        numbers = numerals.parse(numerals.bare(typed_in), decimal)
-        if stored is not None:
-            numbers = numbers.fill_null(_without(stored, values.is_null()))
-        if numbers.count() == filled:
-            notes = numerals.remarks(name, typed_in, numbers, decimal)
-            return _noting(_numbers(name, numbers, options), notes)
-        if _spoilt(values, numbers.is_not_null()) or (options.decimal and written == filled):
-            return _doubted(name, text, values.is_not_null() & numbers.is_null(), "number")
-    return _categories(name, text, cells, mixed=written > 0)
+
+def _as_numbers(
+    name: str, text: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+) -> Variable | None:
+    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    written = values.str.contains(numerals.NUMERAL)
+    if not written.all():
+        return _doubted(name, text, ~written, "number") if _spoilt(values, written) else None
+    typed_in = values if stored is None else _without(values, stored.is_not_null())
+    decimal = numerals.decimal_mark(name, typed_in, options, table)
+    numbers = numerals.parse(numerals.bare(typed_in), decimal)
+    if stored is not None:
+        numbers = numbers.fill_null(_without(stored, values.is_null()))
+    if numbers.count() == values.count():
+        notes = numerals.remarks(name, typed_in, numbers, decimal)
+        return _noting(_numbers(name, numbers, options), notes)
+    # Half with points and half with commas is still a column of numbers.
+    readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
+    if options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
+        return _doubted(name, text, values.is_not_null() & numbers.is_null(), "number")
+    return None
 
 
 def _spoilt(text: pl.Series, is_number: pl.Series) -> bool:
@@ -133,8 +158,6 @@ def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
 
 
 def _is_code(text: pl.Series, options: Options) -> pl.Series:
-    if not options.missing:
-        return pl.repeat(False, len(text), eager=True)
     return text.str.to_lowercase().is_in([code.lower() for code in options.missing])
 
 

@@ -58,8 +58,7 @@ def polars_variable(series: pl.Series) -> Variable:
         chunks = [chunk.to_numpy() for chunk in series.get_chunks()]
         return Variable(Chunked(chunks, [0, *accumulate(map(len, chunks))]))
     if kind.is_numeric() or kind == pl.Null:
-        # Polars hands small integers with gaps to NumPy in single precision.
-        numbers = series if kind == pl.Float32 else series.cast(pl.Float64)
+        numbers = series if kind in _VIEWABLE else series.cast(pl.Float64)
         return Variable(Converted(lambda rows: numbers[rows].to_numpy()))
     if kind == pl.Boolean:
         return Variable(truths(series.fill_null(False).to_numpy(), series.is_null().to_numpy()))
@@ -82,7 +81,9 @@ def array_variable(name: str, values: Array) -> Variable:
     kind = values.dtype.kind
     if isinstance(values, np.ma.MaskedArray):
         if kind in "iuf":
-            return Variable(Converted(lambda rows: values[rows].astype(float).filled(np.nan)))
+            return Variable(
+                Converted(lambda rows: np.ma.filled(values[rows].astype(float), np.nan))
+            )
         if kind in "mM":
             return array_variable(name, values.filled(values.dtype.type("NaT")))
         return object_variable(name, values.tolist())

@@ -39,12 +39,13 @@ def read_text(content: Content, options: Options) -> Source:
             notes = (f"The file was read as {encoding}. If letters look wrong, {hint}.",)
 
     small = content.size <= SMALL
-    top = _lines(_decode(content, "utf-8")) if small else _first_lines(content, options)
+    head = _head(content, options)
+    top = _lines(_decode(content, "utf-8") if small else head.decode(errors="replace"))
     if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
         raise InputError(f"{file} is a web page, JSON or a document, not a table. Save it as CSV.")
     sep = options.sep or find_separator(top[max(0, (options.header_row or 0) - 1) :])
     aligned = aligned_rows(_lines(_decode(content, "utf-8")), file) if sep == " " else None
-    rows = aligned or split_rows(top, sep, file, complete=small or len(top) < 3)
+    rows = aligned or split_rows(top, sep, file, complete=small or len(head) == content.size)
     heading = _with_row_names(find_heading(rows, options, file, "line"), sep, top)
     table = habits((cell for row in heading.sample for cell in row.cells), sep)
 
@@ -87,17 +88,17 @@ def _decode(content: Content, encoding: str) -> str:
 def _lines(text: str) -> list[str]:
     """Not splitlines(), which also breaks at form feeds and the like, as Polars does not.
 
-    Old DOS programs end a file with Ctrl-Z.
+    Files that were joined have byte-order marks inside, and old DOS files end with Ctrl-Z.
     """
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     return text.removesuffix("\x1a").removesuffix("\n").split("\n")
 
 
-def _first_lines(content: Content, options: Options) -> list[str]:
+def _head(content: Content, options: Options) -> bytes:
     """Enough of a large file to find its layout in, however wide it is."""
     wanted = 300 + (options.header_row or 0)
     head = content.head[:SMALL]
-    return _lines((head if head.count(b"\n") > wanted else content.head).decode(errors="replace"))
+    return head if head.count(b"\n") > wanted else content.head
 
 
 def _with_row_names(heading: Heading, sep: str, lines: list[str]) -> Heading:
@@ -148,6 +149,6 @@ def _refuse_ragged(grid: Grid, widths: Array, heading: Heading, file: str) -> No
             advice = "Give each missing value its place"
         raise InputError(
             f"Line {grid.lines[at]:,} of {file} has {count:,} {'cell' if count == 1 else 'cells'}, "
-            f"but the header has {width:,}. {advice}; or, if the layout was misjudged, "
-            f"{way_out('sep', ';')} or --header-row with what is right."
+            f"but the header has {width:,}. {advice}. If the layout was misjudged, "
+            "pass --sep or --header-row (in Python, read(..., sep=..., header_row=...))."
         )

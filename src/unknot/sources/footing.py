@@ -16,10 +16,11 @@ from unknot.sources.variables import Array
 _DEPTH = 50
 """Rows at the end that are looked at."""
 
+_HEADED = re.compile(
+    r"(?:(?:foot)?notes?|(?:data )?sources?|nb|key|legend|abbreviations?) ?:|n\.b\.", re.IGNORECASE
+)
 _MARKED = re.compile(
-    r"[*†‡§©¹²³]|#\s|```|\(?\d+ rows?\b|n ?= ?\d"
-    r"|(?:(?:foot)?notes?|sources?|n\.?b\.?|key|legend|abbreviations?|data source) ?[:.]",
-    re.IGNORECASE,
+    rf"[*†‡§©¹²³]|#\s|```|\(?\d+ rows?\b|n ?= ?\d|{_HEADED.pattern}", re.IGNORECASE
 )
 
 _TOTAL = r"(?:grand |overall |sub)?(?:totals?|totaal|totale|sum|summe|gesamt)"
@@ -36,7 +37,7 @@ _LABEL = re.compile(rf"({'|'.join(_STATISTICS)})(?: ?\(.*\)| \w+)?\s*[:.]?", re.
 
 
 def find_footing(
-    cells: pl.DataFrame, lines: Array, numeric: list[int], unit: str
+    cells: pl.DataFrame, lines: Array, skipped: Array, numeric: list[int], unit: str
 ) -> tuple[int, tuple[str, ...]]:
     """The number of rows of data, and sentences on the rows below them."""
 
@@ -54,7 +55,7 @@ def find_footing(
 
     height, notes = end, list[str]()
     for at in range(end, cells.height):
-        apart = bool(notes) or lines[at] > lines[at - 1] + 1
+        apart = bool(notes) or lines[at] - 1 in skipped
         company = at + 1 < cells.height and bool(_label(row(at + 1)))
         if _label(row(at)):
             kind, aside = "a summary", _is_summary(row(at), cells[:height], numeric, apart, company)
@@ -83,7 +84,11 @@ def _is_lone(row: Row) -> bool:
     filled = row.filled
     if not filled or len(row.cells) < 2 or filled[0] in MISSING or is_numeral(filled[0]):
         return False
-    return len(filled) == 1 or (not row.cells[-1] and bool(_MARKED.match(filled[0])))
+    if len(filled) == 1 or _HEADED.match(filled[0]):
+        return True
+    words = len(filled[0].split())
+    sentence = words >= 4 and not any(map(is_numeral, filled))
+    return not row.cells[-1] and (sentence or (words >= 3 and bool(_MARKED.match(filled[0]))))
 
 
 def _is_footnote(row: Row, above: pl.DataFrame, numeric: list[int], apart: bool) -> bool:

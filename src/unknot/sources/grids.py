@@ -39,7 +39,7 @@ def text_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
 
 def from_grid(grid: Grid, heading: Heading, options: Options, table: Habits) -> Source:
     numeric = [at for at in numeric_columns(heading.sample) if at < grid.cells.width]
-    height, footing = find_footing(grid.cells, grid.lines, numeric, grid.unit)
+    height, footing = find_footing(grid.cells, grid.lines, grid.skipped, numeric, grid.unit)
     cells, notes = grid.cells[:height], list(heading.notes)
     if skipped := np.count_nonzero(grid.skipped < grid.lines[height - 1]):
         rows = "1 empty row was" if skipped == 1 else f"{skipped:,} empty rows were"

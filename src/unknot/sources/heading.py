@@ -123,21 +123,28 @@ def _header(rows: list[Row], numeric: list[int]) -> int:
     best = next(at for at, row in enumerate(rows) if _breadth(row) >= least)
     width = usual_width(rows[len(rows) // 2 :])
     for at in range(best + 1, min(best + 20, len(rows) - 1) if numeric else 0):
-        row, held = rows[at], rows[best]
+        row = rows[at]
         if any(is_numeral(row.cell(each)) for each in numeric):
             if len(row.cells) == width and (len(row.filled) > 2 or typical <= 2):
                 break  # this is data, whereas two cells may be a key and its value
         elif not any(cell in MISSING or is_date(cell) for cell in row.filled):
-            after_gap = row.line > rows[at - 1].line + 1
-            richer = _variety(row) + after_gap > _variety(held)
-            # A title that was split at its own spaces or commas has any number of cells.
-            fitter = len(row.filled) == width and (
-                len(held.filled) > width or any(map(is_numeral, held.filled))
-            )
-            units = sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled)
-            if (richer or fitter) and (after_gap or 2 * units < len(row.filled)):
+            above = rows[at - 1]
+            after_gap = row.line > above.line + 1 + "".join(above.cells).count("\n")
+            if _supersedes(row, rows[best], width, after_gap):
                 best = at
     return best
+
+
+def _supersedes(row: Row, held: Row, width: int, after_gap: bool) -> bool:
+    """Whether a row of words is a likelier header than one above it."""
+    gain = _variety(row) - _variety(held)
+    # A title that was split at its own spaces or commas has any number of cells.
+    fitter = len(row.filled) == width and (
+        len(held.filled) > width or any(is_numeral(cell) or is_date(cell) for cell in held.filled)
+    )
+    if 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) >= len(row.filled):
+        return after_gap and (fitter or gain > 0)
+    return fitter or gain + after_gap > 0
 
 
 def _breadth(row: Row) -> int:

@@ -9,14 +9,23 @@ from unknot import limits
 from unknot.sources.variables import Labels, Variable
 
 
+def is_varied(text: pl.Series) -> bool:
+    """Whether there are plainly more distinct cells than a factor may have."""
+    return len(text) > limits.COLUMNS and text.head(2 * limits.COLUMNS).n_unique() > limits.COLUMNS
+
+
 def encode(text: pl.Series) -> Labels:
     """Levels in the order of their code points."""
+    if is_varied(text):  # one sort costs less than hashing so many and then sorting them
+        order = text.arg_sort(nulls_last=True).head(text.count())
+        ordered = text.gather(order)
+        starts = ordered.ne_missing(ordered.shift())
+        codes = np.full(len(text), -1, dtype=np.int32)
+        codes[order.to_numpy()] = starts.to_numpy().cumsum() - 1
+        return Labels(codes, tuple(ordered.filter(starts).to_list()))
     distinct = text.drop_nulls().unique().sort()
-    if len(distinct) > limits.COLUMNS:  # an Enum of so many is slow to build
-        codes = text.rank("dense").cast(pl.Int32) - 1
-    else:
-        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return Labels(codes.fill_null(-1).to_numpy(), tuple(distinct.to_list()))
+    places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+    return Labels(places.fill_null(-1).to_numpy(), tuple(distinct.to_list()))
 
 
 def rename(labels: Labels, names: list[str | None]) -> Labels:

@@ -38,6 +38,12 @@ class Habits:
     decimals: frozenset[str] = frozenset()
     """The marks that some cell uses as a decimal mark beyond doubt."""
 
+    def evident(self, options: Options) -> str | None:
+        """The decimal mark of any column that has no other mark, where that is not in question."""
+        if options.decimal or len(self.decimals) == 1:
+            return options.decimal or min(self.decimals)
+        return "." if self.sep == "," and not self.decimals else None
+
 
 def habits(cells: Iterable[str], sep: str = "") -> Habits:
     marked = [cell for cell in cells if "." in cell or "," in cell]
@@ -63,6 +69,13 @@ def parse(figures: pl.Series, decimal: str) -> pl.Series:
     fitting = figures.set(~_fits(figures, decimal).fill_null(False), None)
     plain = fitting.str.replace_many([_OTHER[decimal], " ", decimal], ["", "", "."])
     return plain.cast(pl.Float64, strict=False)
+
+
+def parse_plain(text: pl.Series, decimal: str) -> pl.Series:
+    """As `parse`, several times faster, but only for cells of digits and a decimal mark."""
+    if decimal == ",":
+        text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
 
 
 def decimal_mark(name: str, text: pl.Series, options: Options, table: Habits) -> str:

@@ -54,6 +54,7 @@ def split_rows(lines: list[str], sep: str, file: str, complete: bool = True) -> 
 
 def aligned_rows(lines: list[str], file: str) -> list[Row]:
     """Rows split at runs of spaces or, if cells are empty or hold spaces, where columns align."""
+    lines = [re.sub("^# ", "  ", lines[0]), *lines[1:]]  # as NumPy writes its header
     rows = list(split_rows(lines, " ", file))
     counts = [len(row.cells) for row in rows if row.cells]
     if len(set(counts)) <= 1 or any('"' in line for line in lines):
@@ -63,14 +64,7 @@ def aligned_rows(lines: list[str], file: str) -> list[Row]:
     padded = [at for at, line in enumerate(table) if "  " in line.rstrip()]
     if 2 * len(padded) < len(counts) or max(map(len, table)) * len(table) > 10**9:
         return rows
-    inked = np.zeros(max(map(len, table)) + 2, dtype=bool)
-    for at in padded:
-        inked[1 : len(table[at]) + 1] |= np.array(list(table[at])) != " "
-    spans = np.flatnonzero(np.diff(inked)).reshape(-1, 2).tolist()
-    header = table[padded[0]]
-    for at in range(len(spans) - 1, 0, -1):  # a gap inside a cell, as in names of equal length
-        if not header[slice(*spans[at])].strip() and spans[at][0] - spans[at - 1][1] == 1:
-            spans[at - 1 : at + 1] = [[spans[at - 1][0], spans[at][1]]]
+    spans = _spans([table[at] for at in padded])
     aligned = []
     for at, line in enumerate(table):
         cells = [line[start:end].strip() for start, end in spans]
@@ -80,6 +74,23 @@ def aligned_rows(lines: list[str], file: str) -> list[Row]:
             return rows
         aligned.append(Row(at + 1, cells))
     return aligned if 2 * len(spans) > median_low(counts) else rows
+
+
+def _spans(lines: list[str]) -> list[list[int]]:
+    """Where each column starts and ends, between the gaps that run down all the lines."""
+    header, body = np.zeros((2, max(map(len, lines)) + 2), dtype=bool)
+    for at, line in enumerate(lines):
+        (body if at else header)[1 : len(line) + 1] |= np.array(list(line)) != " "
+    spans: list[list[int]] = []
+    for start, end in np.flatnonzero(np.diff(header | body)).reshape(-1, 2).tolist():
+        # One space also parts the words of a long name, or of cells that are of one length.
+        if spans and start - spans[-1][1] == 1:
+            left, right = slice(spans[-1][0] + 1, start), slice(start + 1, end + 1)
+            if not (header[right].any() and body[left].any()):
+                spans[-1][1] = end
+                continue
+        spans.append([start, end])
+    return spans
 
 
 def _reader(lines: list[str], sep: str, strict: bool = False) -> Any:
