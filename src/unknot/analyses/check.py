@@ -59,7 +59,8 @@ def check(
         baseline = model.design.variables_of(terms_named(model, baseline, "baseline", True))[0]
     exposed, kept = terms_named(model, exposure, "exposure"), terms_named(model, keep, "keep")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), baseline, limits)
-    findings, fine, skipped = diagnose(case)
+    diagnosis = diagnose(case)
+    findings, fine, skipped = diagnosis.findings, diagnosis.fine, diagnosis.not_checked
     tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
     facts: dict[str, Any] = {"goal": goal, "fine": fine, "not_checked": skipped}
     verdict = "."
@@ -119,10 +120,7 @@ def _overview(case: Case, tables: Mapping[str, Columns]) -> list[Block]:
     crude[design.columns_of(case.crude)] = tables["crude"]["estimate"]
     ends = {key: case.coefficients[key] for key in ("ci_low", "ci_high")}
     effects = {"crude": crude, "adjusted": case.coefficients["estimate"]} | ends
-    with np.errstate(over="ignore"):
-        shown = {
-            key: np.exp(each) if case.model.generalized else each for key, each in effects.items()
-        }
+    shown = {key: case.effect(each) for key, each in effects.items()}
     rows: dict[str, Any] = {"label": [design.columns[at].label for at in columns]}
     rows |= {key: values[columns] for key, values in shown.items()}
     rows["p_value"] = case.coefficients["p_value"][columns]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.engine.triangular import squares
 from unknot.sources.variables import Array
 
 
@@ -86,6 +87,38 @@ class Block:
             picked = np.append(coefficients[strip.places], 0)[strip.index]
             product += picked if strip.values is None else picked * strip.values
         return product
+
+    def against(self, others: Array) -> Array:
+        """The cross-products of each column but the outcome with some other columns."""
+        crossed = np.empty((self.width, others.shape[1]))
+        crossed[self.places] = self.dense.T @ others
+        for strip in self.strips:
+            crossed[strip.places] = _grouped_sums(strip, others)
+        return crossed[:-1]
+
+    def lengths(self, matrix: Array) -> Array:
+        """The squared length of each row, without its outcome, times a matrix."""
+        inner = np.vstack([matrix[self.places[:-1]], np.zeros(matrix.shape[1])])
+        if not self.strips:
+            return squares(self.dense @ inner)
+        # With few non-zeros in a row, the quadratic form needs only a few entries of the square.
+        square = np.pad(matrix @ matrix.T, (0, 1))
+        total = np.einsum("ij,ij->i", self.dense @ (inner @ inner.T), self.dense)
+        entries = [
+            (
+                np.append(each.places, len(matrix))[each.index],
+                1 if each.values is None else each.values,
+            )
+            for each in self.strips
+        ]
+        with_dense = square[:, self.places]
+        for at, (columns, values) in enumerate(entries):
+            linked = 2 * np.einsum("ij,ij->i", with_dense[columns], self.dense)
+            linked += square.diagonal()[columns] * values
+            for others, amounts in entries[:at]:
+                linked += 2 * square[columns, others] * amounts
+            total += linked * values
+        return total
 
     def weighted(self, weights: Array | None) -> "Block":
         """Each row times the root of its weight. To spare a copy, this block is overwritten."""

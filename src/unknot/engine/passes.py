@@ -27,7 +27,7 @@ def add(left: Any, right: Any) -> Any:
     """The usual merge: tuples and dicts item by item, and anything else by `+`."""
     if isinstance(left, tuple):
         return tuple(map(add, left, right))
-    if isinstance(left, dict):
+    if type(left) is dict:
         return left | {
             key: add(left[key], new) if key in left else new for key, new in right.items()
         }

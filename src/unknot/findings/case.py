@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,17 @@ class Case:
 
     def names(self, terms: Iterable[int], last: str = "and") -> str:
         return listed((self.design.labels[term] for term in terms), last)
+
+    def effect(self, coefficients: Any) -> Any:
+        """Coefficients as people report them: as ratios, in a logistic or Poisson model."""
+        with np.errstate(over="ignore"):
+            return np.exp(coefficients) if self.model.generalized else coefficients
+
+    def is_slope(self, term: int) -> bool:
+        """Whether a term has one coefficient, whose meaning no centring changes."""
+        hierarchy = self.design.hierarchy
+        related = term in hierarchy.higher or term in hierarchy.lower
+        return self.design.df[term] == 1 and not related
 
     def terms_with(self, variables: Iterable[str]) -> list[int]:
         wanted = set(variables)

@@ -9,7 +9,7 @@ from unknot.diagnose.together import moving_together
 from unknot.findings.case import Case
 from unknot.findings.commands import command, formula_without
 from unknot.findings.groups import Group, find_groups
-from unknot.findings.symptoms import alone_and_together, is_slope, pattern, significance
+from unknot.findings.symptoms import alone_and_together, pattern, significance
 from unknot.models.distributions import Test
 from unknot.models.inference import coefficients, refit_test, wald_test, without
 from unknot.output.blocks import Table
@@ -104,16 +104,11 @@ def _is_costly(case: Case, group: Group, joint: Test) -> bool:
     return bool((case.inflation.worst[asked] >= limits.serious_vif).any())
 
 
-def _shown(case: Case, estimate: Any) -> Any:
-    with np.errstate(over="ignore"):
-        return np.exp(estimate) if case.model.generalized else estimate
-
-
 def _together(case: Case, group: Group, evidence: dict[str, Any]) -> list[str]:
     design = case.design
     leads = [term for term in group.terms if design.columns[design.firsts[term]].powers]
     leads = sorted(
-        filter(lambda term: is_slope(case, term), leads), key=lambda t: t not in case.exposure
+        filter(lambda term: case.is_slope(term), leads), key=lambda t: t not in case.exposure
     )
     related = any(t in design.hierarchy.higher or t in design.hierarchy.lower for t in group.terms)
     if related or not leads or not (effect := moving_together(case.model, group.terms, leads[0])):
@@ -122,7 +117,7 @@ def _together(case: Case, group: Group, evidence: dict[str, Any]) -> list[str]:
         return []
     evidence["together"] = {"lead": design.labels[leads[0]], **effect}
     value, low, high = (
-        number(_shown(case, effect[key])) for key in ("estimate", "ci_low", "ci_high")
+        number(case.effect(effect[key])) for key in ("estimate", "ci_low", "ci_high")
     )
     others = [term for term in group.terms if term != leads[0]]
     company = f"{case.names(others)} moving as it usually does"
@@ -146,7 +141,7 @@ def _each_choice(
     design, higher = case.design, case.design.hierarchy.higher
     here, alone = np.full((2, len(shown)), np.nan)
     for at, term in enumerate(shown):
-        if is_slope(case, term):
+        if case.is_slope(term):
             gone = {each for t in group.terms if t != term for each in (t, *higher.get(t, ()))}
             smaller = without(case.model, design.columns_of(sorted(gone)))
             here[at] = case.coefficients["estimate"][design.firsts[term]]
@@ -154,7 +149,7 @@ def _each_choice(
     if np.isnan(here).all():
         return {}
     evidence["kept_alone"] = dict(zip((design.labels[term] for term in shown), alone, strict=True))
-    return {"adjusted": _shown(case, here), "kept_alone": _shown(case, alone)}
+    return {"adjusted": case.effect(here), "kept_alone": case.effect(alone)}
 
 
 def _advice(case: Case, group: Group, evidence: dict[str, Any]) -> tuple[str, str]:
@@ -190,13 +185,13 @@ def _advice(case: Case, group: Group, evidence: dict[str, Any]) -> tuple[str, st
         model, "check", formula_without(model, spare), {"exposure": design.variables_of(asked)[0]}
     )
     moved = ""
-    if design.outcome and is_slope(case, asked[0]):
+    if design.outcome and case.is_slope(asked[0]):
         higher, first = design.hierarchy.higher, design.firsts[asked[0]]
         gone = sorted({each for term in spare for each in (term, *higher.get(term, ()))})
         after = coefficients(without(model, design.columns_of(gone)))["estimate"][first]
         evidence["exposure_without"] = {"dropped": design.variables_of(spare), "estimate": after}
-        now = _shown(case, case.coefficients["estimate"][first])
-        moved = f", and it moves from {number(now)} to {number(_shown(case, after))}"
+        now = case.effect(case.coefficients["estimate"][first])
+        moved = f", and it moves from {number(now)} to {number(case.effect(after))}"
     return (
         f"If {rival} is a confounder, keep it: the price is an interval for {name} that is "
         f"{factor(np.sqrt(case.inflation.worst[asked[0]]))} wider. If it measures the same thing as "

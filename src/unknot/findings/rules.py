@@ -1,14 +1,96 @@
-"""The rules in rank order, and which of them apply to a model."""
+"""The rules in rank order, and which of them a model allows."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from unknot.diagnose.samples import MOST_VARIABLES, numeric_predictors
+from unknot.findings.assumption import assumption
 from unknot.findings.case import Case
 from unknot.findings.coding import coding
 from unknot.findings.constant import constant
+from unknot.findings.coupling import coupling
 from unknot.findings.dependency import dependency
+from unknot.findings.identity import identity
+from unknot.findings.influential_rows import influential_rows
 from unknot.findings.missing_rows import missing_rows
 from unknot.findings.overlap import overlap
 from unknot.findings.separation import separation
+from unknot.findings.sign_reversal import sign_reversal
 from unknot.findings.too_few_rows import no_room, too_few_rows
 from unknot.output.finding import SEVERITIES, Finding
+from unknot.output.words import listed
+
+CODES = (
+    "too_few_rows",
+    "constant",
+    "broken_identity",
+    "dependency",
+    "separation",
+    "coupling",
+    "overlap",
+    "sign_reversal",
+    "influential_rows",
+    "assumption",
+    "missing_rows",
+    "coding",
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    subject: str
+    """What it checks, for the list of what was fine."""
+    judge: Callable[[Case, Sequence[Finding]], list[Finding]]
+    """It is given the findings so far, so that one cause is not reported twice."""
+    needs: tuple[str, ...] = ()
+
+
+def _alone(
+    judge: Callable[[Case], list[Finding]],
+) -> Callable[[Case, Sequence[Finding]], list[Finding]]:
+    return lambda case, earlier: judge(case)
+
+
+RULES = (
+    Rule("the number of rows", _alone(too_few_rows)),
+    Rule("constant predictors", _alone(constant)),
+    Rule("exact dependencies", _alone(dependency), ("room",)),
+    Rule("formulas among the predictors", identity, ("room", "search")),
+    Rule("separation", _alone(separation), ("generalized", "room")),
+    Rule("coupling with the outcome", _alone(coupling), ("outcome", "room", "search")),
+    Rule("overlap", overlap, ("room",)),
+    Rule("signs that turn", _alone(sign_reversal), ("outcome", "room")),
+    Rule("influential rows", influential_rows, ("room",)),
+    Rule("the pattern of the residuals", assumption, ("outcome", "room", "residuals")),
+    Rule("missing values", _alone(missing_rows)),
+    Rule("", _alone(coding), ("room",)),
+)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: list[Finding]
+    fine: list[str]
+    not_checked: list[str]
+
+
+def diagnose(case: Case) -> Diagnosis:
+    found: list[Finding] = []
+    fine: list[str] = []
+    skipped: dict[str, list[str]] = {}
+    lacking = _lacking(case)
+    for rule in RULES:
+        if reasons := [lacking[need] for need in rule.needs if need in lacking]:
+            skipped.setdefault(reasons[0], []).append(rule.subject)
+        elif new := rule.judge(case, found):
+            found += new
+        elif not _is_covered(rule, found):
+            fine.append(rule.subject)
+    found.sort(key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code)))
+    excuses = [
+        f"{listed(filter(None, subjects))}, {why}" for why, subjects in skipped.items() if why
+    ]
+    return Diagnosis(found, list(filter(None, fine)), excuses)
 
 
 def obstacles(case: Case) -> list[Finding]:
@@ -16,7 +98,31 @@ def obstacles(case: Case) -> list[Finding]:
     return [*no_room(case), *constant(case), *dependency(case), *separation(case)]
 
 
-def diagnose(case: Case):
-    found = [*too_few_rows(case), *constant(case), *dependency(case), *separation(case)]
-    found += [*overlap(case, found), *missing_rows(case), *coding(case)]
-    return sorted(found, key=lambda each: SEVERITIES.index(each.severity)), [], []
+def _lacking(case: Case) -> dict[str, str]:
+    """What the model does not offer, and why. There is no reason for what does not apply."""
+    model, lacking = case.model, {}
+    if not model.design.outcome:
+        lacking["outcome"] = ""
+    if not model.generalized:
+        lacking["generalized"] = ""
+    if no_room(case):
+        lacking["room"] = "for want of rows"
+    count = len(numeric_predictors(model))
+    if count > MOST_VARIABLES and not case.baseline:
+        lacking["search"] = f"as there are more than {MOST_VARIABLES} numeric predictors"
+    if not model.converged:
+        lacking["residuals"] = "as the fit has no finite solution"
+    elif model.df_residual < 8:
+        lacking["residuals"] = "for want of rows"
+    return lacking
+
+
+def _is_covered(rule: Rule, found: Sequence[Finding]) -> bool:
+    """Whether a rule was silent only because an earlier finding holds its symptoms."""
+    codes = {each.code for each in found}
+    covering = {
+        identity: {"dependency"},
+        overlap: {"dependency", "broken_identity"},
+        influential_rows: {"broken_identity"},
+    }
+    return not codes.isdisjoint(covering.get(rule.judge, ()))

@@ -36,7 +36,7 @@ def alone_and_together(case: Case, group: Group) -> list[str]:
     design, alpha = case.design, case.limits.alpha
     turned: dict[bool, list[int]] = {True: [], False: []}
     faded, emerged = [], []
-    for term in filter(lambda term: is_slope(case, term) and term in case.crude, group.terms):
+    for term in filter(lambda term: case.is_slope(term) and term in case.crude, group.terms):
         crude = case.crude[term]
         crude_p = two_sided(crude.estimates[0] / crude.errors[0], crude.df)
         adjusted = case.coefficients["estimate"][design.firsts[term]]
@@ -90,7 +90,7 @@ def pattern(case: Case, group: Group) -> list[str]:
             f"{case.names(pair)} sort the rows much alike (Cramér's V {share(close)}; "
             f"χ² {number(chi_squared)}, {p_is(p_value)})."
         ]
-    if design.outcome and close > _STRONG and all(is_slope(case, term) for term in pair):
+    if design.outcome and close > _STRONG and all(case.is_slope(term) for term in pair):
         one, other = case.coefficients["estimate"][design.firsts[pair]]
         if one * other < 0:
             return [
@@ -98,13 +98,6 @@ def pattern(case: Case, group: Group) -> list[str]:
                 "their estimates partly cancel."
             ]
     return []
-
-
-def is_slope(case: Case, term: int) -> bool:
-    """Whether a term has one coefficient whose meaning no centring changes."""
-    hierarchy = case.design.hierarchy
-    related = term in hierarchy.higher or term in hierarchy.lower
-    return case.design.df[term] == 1 and not related
 
 
 def _is(terms: list[int]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unknot.design.screening import complete
+from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, Node
 from unknot.models.model import Model, fit_design
@@ -54,3 +55,13 @@ def reweighted(model: Model, weights: Array) -> Model:
     """The same design under other weights, which is how rows are left out or resampled."""
     design = replace(model.design, formula=replace(model.design.formula, weights=WEIGHTS))
     return fit_design(design, overlaid(model.source, {WEIGHTS: weights}))
+
+
+def leaving_out(model: Model, rows: Sequence[int]) -> Model | None:
+    """The model without some rows, given by number. None if what is left cannot be fitted."""
+    weights = row_weights(model)
+    weights[np.array(rows, dtype=int) - 1] = 0
+    try:
+        return reweighted(model, weights)
+    except InputError:
+        return None

@@ -1,0 +1,153 @@
+"""Curvature, poor calibration, unequal variance and overdispersion, where they are large."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unknot.diagnose.misfit import Misfit, misfit
+from unknot.findings.case import Case
+from unknot.findings.commands import command
+from unknot.formula.syntax import Chain, Constant, Name, bare, call
+from unknot.models.distributions import chi_squared_tail
+from unknot.models.rows import gather
+from unknot.output.finding import Finding
+from unknot.output.words import factor, number, p_is, percent
+
+
+def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
+    model = case.model
+    perfect = model.likelihood.deviance < 1e-10 * model.likelihood.null_deviance
+    if perfect or any(each.evidence.get("kind") == "whole" for each in earlier):
+        return []
+    measured = misfit(model)
+    if model.family == "poisson":
+        return _curvature(case, measured) + _overdispersion(case, measured)
+    # A missed curve makes the variance look unequal too.
+    return _curvature(case, measured) or _variance(case, measured)
+
+
+def _curvature(case: Case, measured: Misfit) -> list[Finding]:
+    model, design, limits = case.model, case.design, case.limits
+    least = limits.curvature / (2 if model.family == "logistic" else 1)  # Deviance falls less.
+    bent = (measured.curvature >= least) & (
+        measured.p_values < limits.alarm / len(measured.p_values)
+    )
+    if not bent.any():
+        return []
+    order = [at for at in np.argsort(-measured.curvature) if bent[at]]
+    worst = next((at for at in order if at < len(measured.terms)), order[0])
+    size, p_value = measured.curvature[worst], measured.p_values[worst]
+    explains = f"would explain {percent(size)} of what is left ({p_is(p_value)})."
+    terms = [measured.terms[worst]] if worst < len(measured.terms) else []
+    if terms:
+        part = design.formula.terms[terms[0]].parts[0]
+        square = call(
+            "I",
+            Chain(
+                (
+                    part if isinstance(part, Name) or bare(part) is part else call("I", bare(part)),
+                    Constant(2.0),
+                ),
+                ("^",),
+            ),
+        )
+        headline = f"The link between {case.names(terms)} and {case.outcome} is curved."
+        details = [
+            f"Its square {explains} A missed curve also distorts the terms it overlaps with."
+        ]
+        suggestion = "Allow a curve, with a square, a logarithm or a spline:"
+        step = command(model, "check", f"{design.formula.text} + {square}")
+    else:
+        headline = (
+            "The fitted probabilities are poorly calibrated."
+            if model.family == "logistic"
+            else "The residuals curve with the fitted values."
+        )
+        details = [f"The square of the linear predictor {explains}"]
+        suggestion = "An interaction may be missing, or a variable may need another scale."
+        suggestion, step = _with_logarithm(case, suggestion)
+    evidence = {
+        "kind": "curvature" if terms or not model.generalized else "calibration",
+        "share": size,
+        "p_value": p_value,
+    }
+    variables = design.variables_of(terms)
+    return [
+        Finding(
+            "assumption",
+            "caution",
+            variables,
+            headline,
+            details,
+            suggestion,
+            step,
+            evidence=evidence,
+        )
+    ]
+
+
+def _variance(case: Case, measured: Misfit) -> list[Finding]:
+    ratio, limits = measured.variance_ratio, case.limits
+    if case.model.generalized or not measured.variance_p_value < limits.alarm or not ratio > 0:
+        return []
+    if not max(ratio, 1 / ratio) >= limits.variance_ratio:
+        return []
+    more, less = ("high", "low") if ratio > 1 else ("low", "high")
+    suggestion, step = _with_logarithm(
+        case, "Weights, or another scale for the outcome, can help.", ratio > 1
+    )
+    return [
+        Finding(
+            "assumption",
+            "caution",
+            [],
+            f"The residuals spread {factor(max(ratio, 1 / ratio) ** 0.5)} more at {more} fitted values than at {less} ones.",
+            [
+                f"The variance is not equal ({p_is(measured.variance_p_value)}). That does not bias "
+                "the estimates, but their errors and intervals may be off."
+            ],
+            suggestion,
+            step,
+            evidence={
+                "kind": "unequal_variance",
+                "ratio": ratio,
+                "p_value": measured.variance_p_value,
+            },
+        )
+    ]
+
+
+def _overdispersion(case: Case, measured: Misfit) -> list[Finding]:
+    df, size = case.model.df_residual, measured.dispersion
+    p_value = chi_squared_tail(size * df, df)
+    if size < case.limits.dispersion or p_value >= case.limits.alarm:
+        return []
+    return [
+        Finding(
+            "assumption",
+            "serious" if size >= 4 else "caution",
+            [],
+            f"{case.outcome} varies {number(size, 2)} times as much as a Poisson count does.",
+            [
+                f"So every interval here should be {factor(size**0.5)} wider, and the p-values are too small."
+            ],
+            "Widen the intervals by that factor (quasi-Poisson), or fit a negative binomial model. "
+            "The bootstrap gives errors that allow for it:",
+            command(case.model, "stability"),
+            evidence={"kind": "overdispersion", "dispersion": size, "p_value": p_value},
+        )
+    ]
+
+
+def _with_logarithm(case: Case, suggestion: str, suits: bool = True) -> tuple[str, str]:
+    model, outcome = case.model, case.design.outcome
+    assert outcome
+    simple = suits and isinstance(outcome.node, Name) and not (model.generalized or outcome.factor)
+    if simple and gather(model, [outcome.node])[1].min() > 0:
+        right = case.design.formula.text.rpartition("~")[2]
+        return f"{suggestion} To try the logarithm:", command(
+            model, "check", f"log({outcome.node}) ~{right}"
+        )
+    return f"{suggestion} The bootstrap gives errors that do not rest on this:", command(
+        model, "stability"
+    )

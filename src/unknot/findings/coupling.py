@@ -1,0 +1,186 @@
+"""An outcome that is built from a predictor, as a change is from its baseline."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.diagnose.identities import Identity
+from unknot.diagnose.origins import correlation_test, origins
+from unknot.diagnose.samples import numeric_predictors
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.commands import command, formula_without
+from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
+from unknot.models.rows import gather
+from unknot.output.finding import Finding
+from unknot.output.words import listed, p_is, share
+from unknot.sources.variables import Array
+
+_CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
+_RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
+
+
+@dataclass(frozen=True)
+class _Coupling:
+    equation: str
+    shared: Mapping[str, float]
+    """The predictors in the outcome, with their weights or powers."""
+    kind: str
+    """`change`, `ratio`, `part` (of a total) or `whole` (nothing but predictors)."""
+    follow_up: Node | None = None
+    shift: float = 0.0
+    sure: bool = True
+    """False where the data fit just as well if another column was computed from the outcome."""
+
+
+def coupling(case: Case) -> list[Finding]:
+    found = _declared(case) or _written(case) or _searched(case)
+    return [_finding(case, found)] if found else []
+
+
+def _declared(case: Case) -> _Coupling | None:
+    outcome = case.design.outcome
+    if case.baseline is None:
+        return None
+    if outcome is None or outcome.factor or case.baseline not in numeric_predictors(case.model):
+        raise InputError(
+            "baseline needs a numeric predictor, and an outcome that is a change from it."
+        )
+    follow_up = call("I", Chain((bare(outcome.node), Name(case.baseline)), ("+",)))
+    equation = f"{case.outcome} = follow-up - {case.baseline}, as declared"
+    return _Coupling(equation, {case.baseline: -1}, "change", follow_up)
+
+
+def _written(case: Case) -> _Coupling | None:
+    """An outcome such as I(after - before), with `before` among the predictors."""
+    assert case.design.outcome
+    node = bare(case.design.outcome.node)
+    shared = [name for name in names_in(node) if name in numeric_predictors(case.model)]
+    if not shared:
+        return None
+    equation = f"The outcome, {node}, is computed from {listed(shared)}"
+    match node:
+        case Chain((Name() as later, Name(name)), ("-" | "/" as operator,)) if shared == [name]:
+            return _Coupling(equation, {name: -1}, "change" if operator == "-" else "ratio", later)
+        case Chain((Name(name), Name() as later), ("-",)) if shared == [name]:
+            return _Coupling(equation, {name: 1}, "change", later)
+    others = [name for name in names_in(node) if name not in shared]
+    follow_up = Name(others[0]) if len(others) == 1 else None
+    return _Coupling(equation, dict.fromkeys(shared, 1), "part" if others else "whole", follow_up)
+
+
+def _searched(case: Case) -> _Coupling | None:
+    outcome = case.design.outcome
+    assert outcome
+    if outcome.factor or len(names := names_in(outcome.node)) != 1:
+        return None
+    inside = set(numeric_predictors(case.model))
+    for found, values in origins(case.model, names[0], case.limits.identity_r2):
+        shared = {name: weight for name, weight in found.weights.items() if name in inside}
+        others = [name for name in found.weights if name not in inside]
+        kind, sure = _direction(found, shared, others, values) if others else ("whole", True)
+        if kind:
+            follow_up = Name(others[0]) if len(others) == 1 and kind != "part" else None
+            return _Coupling(str(found), shared, kind, follow_up, found.shift, sure)
+    return None
+
+
+def _direction(
+    found: Identity, shared: Mapping[str, float], others: list[str], values: Mapping[str, Array]
+) -> tuple[str, bool]:
+    """Which column was computed from which, since the equation reads both ways.
+
+    With follow-up as the outcome and change in the file, the model is already the right one.
+    """
+    outcome, other = values[found.subject], values[others[0]] * abs(found.weights[others[0]])
+    signs = {np.sign(weight) for weight in found.weights.values()}
+    pattern = _RATIO if found.product and not found.shift else _CHANGE
+    named = bool(pattern.search(found.subject))
+    if not named and any(map(pattern.search, others)):
+        return "", False
+    if found.product:
+        fineness = {name: step / np.abs(values[name]).mean() for name, step in found.steps.items()}
+        finest = fineness[found.subject] <= min(fineness.values())
+        whole_powers = all(power % 1 == 0 for power in found.weights.values())
+        derived = named or bool(found.shift) or (finest and whole_powers and len(signs) > 1)
+        return "ratio" * derived, True
+    if len(signs) == 1:  # A total, unless its other part takes both signs as a change does.
+        is_change = any(values[name].min() < 0 for name in others)
+        return "part" * (not is_change), False
+    if len(others) > 1 or len({np.sign(weight) for weight in shared.values()}) > 1:
+        return "", False
+    smaller = np.mean(outcome**2) < np.mean(other**2)
+    if found.weights[others[0]] < 0:
+        return "change" * bool(named or smaller), True
+    # Part = total - part has the same form, but a part is never negative, and is not small.
+    return "change", bool(named or outcome.min() < 0 or outcome.mean() < abs(other.mean()) / 4)
+
+
+def _finding(case: Case, found: _Coupling) -> Finding:
+    model, design = case.model, case.design
+    assert design.outcome
+    shared, terms = listed(found.shared), case.terms_with(found.shared)
+    evidence: dict[str, object] = {"equation": found.equation, "kind": found.kind}
+    if found.kind == "whole":
+        details = ["The fit recovers that formula, and says nothing about the world."]
+    else:
+        details = [
+            f"{shared} is on both sides of the model, so it would seem to predict {case.outcome} "
+            "even if it had no effect: its measurement error alone makes a link."
+        ]
+    if not found.sure:
+        details.append(f"That holds if {case.outcome} was computed this way, and not measured.")
+    if found.kind in ("change", "ratio") and (tests := _oldham(case, found)):
+        evidence |= tests
+        naive, fair = tests["change_vs_baseline"], tests["oldham"]
+        details.append(
+            f"Change correlates with baseline at r = {share(naive['r'])} ({p_is(naive['p_value'])}). "
+            f"Oldham's test, against the mean of the two visits, gives r = {share(fair['r'])} "
+            f"({p_is(fair['p_value'])}). It asks whether the spread changed between visits, so it "
+            "assumes equal error at both, and rows not chosen for a high or low baseline."
+        )
+    suggestion = f"Do not read the coefficient of {shared} as an effect."
+    step = command(model, "fit")
+    if found.follow_up is not None:
+        suggestion += f" Model {found.follow_up} itself, with {shared} as a covariate" + (
+            "; the other effects stay the same:" if found.kind == "change" else ":"
+        )
+        better = replace(design.formula, outcome=found.follow_up)
+        step = command(model, "check", str(better))
+    elif terms == case.droppable(terms) and len(terms) < len(design.spans):
+        suggestion += " Model the parts instead, or leave it out:"
+        step = command(model, "check", formula_without(model, terms))
+    severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
+    return Finding(
+        "coupling",
+        case.severity(terms, severity) if found.kind != "whole" else "serious",
+        [*dict.fromkeys([*names_in(design.outcome.node), *found.shared])],
+        f"The outcome is built from a predictor: {found.equation}."
+        if " = " in found.equation
+        else f"{found.equation}, which is also a predictor.",
+        details,
+        suggestion,
+        step,
+        evidence=evidence,
+    )
+
+
+def _oldham(case: Case, found: _Coupling) -> dict[str, dict[str, float]] | None:
+    """A ratio is a change in logarithms, so the same test serves."""
+    assert case.design.outcome
+    node = case.design.outcome.node
+    node = Name(names[0]) if len(names := names_in(node)) == 1 else node
+    _, values = gather(case.model, [node, *map(Name, found.shared)])
+    weights = np.array(list(found.shared.values()))
+    if found.kind == "ratio":
+        values[:, 0] = np.abs(values[:, 0] + found.shift)
+        if (values <= 0).any() or weights.tolist() != [-1] or found.follow_up is None:
+            return None
+        values = np.log(values)
+    baseline, change = values[:, 1:] @ np.abs(weights), values[:, 0] * -np.sign(weights[0])
+    return {
+        "change_vs_baseline": correlation_test(change, baseline),
+        "oldham": correlation_test(change, baseline + change / 2),
+    }

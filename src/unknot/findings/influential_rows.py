@@ -1,0 +1,149 @@
+"""A few unusual rows that create or hide an overlap, or move a conclusion."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from unknot.diagnose.inflation import inflation
+from unknot.diagnose.influence import ALONE, most_extreme
+from unknot.findings.case import Case, term_p_values
+from unknot.findings.commands import command
+from unknot.findings.groups import overlapping
+from unknot.models.distributions import f_tail, two_sided
+from unknot.models.inference import test_df
+from unknot.models.model import Model
+from unknot.models.rows import leaving_out
+from unknot.output.blocks import Table
+from unknot.output.finding import Finding
+from unknot.output.words import capital, listed
+from unknot.sources.variables import Array
+
+_MOST_ROWS = 5
+_P_CHANGE = 10
+"""A p-value that crosses the line must also change this many times, or little has moved."""
+
+
+def influential_rows(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
+    model = case.model
+    if model.df_residual < 5 or model.rank < 2:
+        return []
+    measures = most_extreme(model, 2 * _MOST_ROWS)
+    blamed = [row for each in earlier if each.code == "broken_identity" for row in each.rows]
+    measures = {key: values[~np.isin(measures["row"], blamed)] for key, values in measures.items()}
+    for chosen in _suspects(case, measures):
+        rows = sorted(measures["row"][chosen].tolist())
+        if (rest := leaving_out(model, rows)) and (found := _changes(case, rest)):
+            evidence = {key: values[chosen] for key, values in measures.items()}
+            return [_finding(case, rows, *found, evidence)]
+    return []
+
+
+def _suspects(case: Case, measures: dict[str, Array]) -> Iterator[Array]:
+    """Sets of rows that chance does not explain and that have enough pull, the smallest first."""
+    model, alarm = case.model, case.limits.alarm / case.model.n
+    hat, slopes = measures["hat"], model.rank - 1
+    with np.errstate(all="ignore"):
+        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
+    remote = f_tail(distance, slopes, model.df_residual) < alarm
+    by_leverage = [at for at in np.argsort(-hat, kind="stable") if remote[at]]
+    seen = set()
+    # Rows cannot change a VIF k-fold unless their leverages add up to 1 - 1/k.
+    sets = [[at] for at in by_leverage[:3]] + [
+        by_leverage[:size] for size in range(2, _MOST_ROWS + 1)
+    ]
+    sets = [each for each in sets if hat[each].sum() >= 1 - 1 / case.limits.vif_change]
+    if case.design.outcome and model.converged:
+        odd = two_sided(measures["studentized"], test_df(model) - 1) < alarm
+        pull = np.nan_to_num(measures["cooks_distance"]) * model.rank
+        # An outlier can also hide an effect by swelling the residual variance.
+        swelling = measures["studentized"] ** 2 > model.df_residual / 4
+        movers = [at for at in np.argsort(-pull) if odd[at] and (pull[at] >= 1 or swelling[at])]
+        sets += [movers[:size] for size in range(1, 4)]
+    for each in sets:
+        if each and (key := frozenset(each)) not in seen:
+            seen.add(key)
+            yield np.array(each)
+
+
+_Changes = tuple[str, list[int], dict[str, Array]]
+
+
+def _changes(case: Case, rest: Model) -> _Changes | None:
+    """What leaving the rows out does, to which terms, with the figures before and after."""
+    model, limits = case.model, case.limits
+    if model.converged != rest.converged:
+        return None
+    before, after = case.inflation, inflation(rest.geometry)
+    created = overlapping(model, before, limits.vif, limits)
+    created &= before.worst >= limits.vif_change * after.worst
+    # A factor's rarest level leaves with its row, which is no news.
+    exact = np.isinf(after.worst) & np.isfinite(before.worst) & _numeric(case)
+    hidden = overlapping(rest, after, limits.vif, limits) | (exact & (exact.sum() > 1))
+    hidden &= after.worst >= limits.vif_change * before.worst
+    for verb, changed in (("hide", hidden), ("create", created)):
+        if changed.any():
+            figures = {"vif": before.worst, "vif_without": after.worst}
+            return verb, np.flatnonzero(changed).tolist(), figures
+    if not (case.design.outcome and model.converged):
+        return None
+    p_values = np.array([case.p_values, term_p_values(rest)])
+    low, high = p_values.min(axis=0), p_values.max(axis=0)
+    moved = (low < limits.alpha) & (high >= limits.alpha) & (high >= _P_CHANGE * low)
+    estimates = [each.fit.estimates[case.design.firsts] for each in (model, rest)]
+    slopes = np.array([case.is_slope(term) for term in range(len(moved))])
+    moved |= slopes & (high < limits.alpha) & (estimates[0] * estimates[1] < 0)
+    if not moved.any():
+        return None
+    shown = [np.where(slopes, case.effect(each), np.nan) for each in estimates]
+    figures = {"estimate": shown[0], "p_value": p_values[0], "estimate_without": shown[1]}
+    return "move", np.flatnonzero(moved).tolist(), figures | {"p_value_without": p_values[1]}
+
+
+def _numeric(case: Case) -> Array:
+    terms = case.design.formula.terms
+    return np.array([not any(part in case.design.factors for part in term.parts) for term in terms])
+
+
+def _finding(
+    case: Case,
+    rows: list[int],
+    verb: str,
+    terms: list[int],
+    figures: dict[str, Array],
+    measures: dict[str, Array],
+) -> Finding:
+    design, one = case.design, len(rows) == 1
+    them = "it" if one else "them"
+    what = (
+        "the conclusion about"
+        if verb == "move"
+        else "an overlap among"
+        if len(terms) > 1
+        else "an overlap in"
+    )
+    who = f"{'row' if one else 'rows'} {listed(f'{row:,}' for row in rows)}"
+    table = {"label": [design.labels[term] for term in terms[:8]]}
+    table |= {key: values[terms[:8]] for key, values in figures.items()}
+    extra = {key: key.removesuffix("_without") for key in figures if key.endswith("_without")}
+    labels = {key: "p" if like == "p_value" else f"without {them}" for key, like in extra.items()}
+    highest = measures["hat"].max()
+    odd = f"{'It lies' if one else 'They lie'} far from the other rows (leverage up to {highest:.2f})."
+    if highest >= ALONE:
+        odd = "The fit passes through it exactly (leverage 1), so its residual gives no warning."
+    elif verb == "move" and highest < 0.5:
+        size = np.abs(measures["studentized"]).max()
+        odd = f"{case.outcome} is far from what the other rows predict (studentized residual {size:.1f})."
+    return Finding(
+        "influential_rows",
+        case.severity(terms, "caution") if verb != "move" or case.goal != "predict" else "caution",
+        design.variables_of(terms),
+        f"{capital(who)} {verb}{'s' * one} {what} {case.names(terms)}.",
+        [Table(table, labels, extra), odd],
+        f"Check {them} against the records. Do not drop a correct row for being unusual: report "
+        f"the results with and without {them}. To see how steady the estimates are:",
+        command(case.model, "stability"),
+        rows,
+        {"effect": verb, "terms": [design.labels[term] for term in terms]}
+        | {key: values[terms] for key, values in figures.items()}
+        | measures,
+    )
