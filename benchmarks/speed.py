@@ -4,6 +4,7 @@ Each side goes from a data frame, or a file, to finished tables. The two take tu
 of several runs counts.
 """
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -135,6 +136,7 @@ RACES = [linear, logistic, factors, wide, small, check, large_csv, small_csv]
 
 if __name__ == "__main__":
     wanted = sys.argv[1:]
+    compileall.compile_dir(Path(uk.__file__).parent, quiet=1)  # As pip does when it installs.
     print("| Benchmark | Peer | Peer, s | Unknot, s | Ratio | Target |\n" + "| --- " * 6 + "|")
     for race in RACES:
         if (not wanted or race.__name__ in wanted) and (setup := race()):

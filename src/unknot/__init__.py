@@ -7,9 +7,11 @@
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check import check
+from unknot.analyses.commonality import commonality
 from unknot.analyses.correlations import correlations
 from unknot.analyses.dependencies import dependencies
 from unknot.analyses.fit import Fit, fit
+from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.examples import example
@@ -24,11 +26,13 @@ __all__ = [
     "Result",
     "belsley",
     "check",
+    "commonality",
     "correlations",
     "dependencies",
     "example",
     "fit",
     "read",
+    "stability",
     "vif",
 ]
 

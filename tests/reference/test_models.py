@@ -98,3 +98,17 @@ def test_correlations(case):
         assert ours == near(case, np.array(expected["correlation"]["matrix"]))
         keys = ("name", "zero_order", "partial", "semi_partial", "p_value")
         assert_rows(case, rows(found, "outcome"), expected["partial_correlations"], keys)
+
+
+def test_profile_intervals(case):
+    expected = case["expected"].get("profile_ci")
+    if case["family"] != "poisson":
+        found = rows(fitted(case, profile=True))
+        assert_rows(
+            case, found, expected or case["expected"]["coefficients"], ("ci_low", "ci_high")
+        )
+    else:
+        table = fitted(case, profile=True).table
+        assert (
+            (table["ci_low"] < table["estimate"]) & (table["estimate"] < table["ci_high"])
+        ).all()

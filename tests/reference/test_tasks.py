@@ -1,7 +1,8 @@
 """R's answers for exact dependencies and associations, and NIST's certified fits."""
 
+import polars as pl
 import pytest
-from support import REFERENCE, by, cases, column, needs_reference, reference_data, rows
+from support import REFERENCE, by, cases, column, needs_reference, only, reference_data, rows
 
 import unknot as uk
 
@@ -67,3 +68,43 @@ def test_essential_vif(factor):
     found = uk.vif(reference_data("prestige"), f"prestige ~ education + income * {factor} + women")
     expected = [6.51347, 2.345613, 2.617564, 2.351129, 1.199946]
     assert column(found, "essential_vif") == pytest.approx(expected, abs=5e-6)
+
+
+@pytest.mark.parametrize("case", cases("separation"))
+def test_separation(case):
+    path, expected = REFERENCE / case["data"], case["expected"]
+    found = only(uk.check(path, case["formula"]), "separation")
+    assert found.evidence["kind"] == expected["separation"]
+    assert found.evidence["rows_fitted"] == expected["rows_fitted_perfectly"]
+    model = uk.fit(path, case["formula"], firth=True)
+    penalized = expected["penalized_log_likelihood"]
+    assert model.facts["penalized_log_likelihood"] == pytest.approx(penalized, rel=1e-6)
+    for ours, theirs in zip(rows(model), expected["firth"], strict=True):
+        for key in theirs.keys() - {"name", "std_error_fisher"}:
+            assert ours[key] == pytest.approx(theirs[key], rel=1e-5 if key == "p_value" else 1e-6)
+
+
+@pytest.mark.parametrize("case", cases("commonality"))
+def test_commonality(case):
+    found = uk.commonality(REFERENCE / case["data"], case["formula"])
+    ours = {frozenset(row["terms"]): row for row in rows(found)}
+    assert len(ours) == len(case["expected"]["parts"])
+    for part in case["expected"]["parts"]:
+        for key in ("subset_r2", "commonality"):
+            expected = pytest.approx(part[key], rel=1e-7, abs=1e-10)
+            assert ours[frozenset(part["terms"])][key] == expected
+
+
+@pytest.mark.parametrize("how", ["found", "written", "declared"])
+@pytest.mark.parametrize("case", cases("oldham"))
+def test_oldham(case, how):
+    data = pl.read_csv(REFERENCE / case["data"]).with_columns(d=pl.col("LDL1") - pl.col("LDL"))
+    found = {
+        "found": lambda: uk.check(data, "d ~ LDL + HT"),
+        "written": lambda: uk.check(data, "I(LDL1 - LDL) ~ LDL + HT"),
+        "declared": lambda: uk.check(data.drop("LDL1"), "d ~ LDL + HT", baseline="LDL"),
+    }[how]()
+    assert found.facts["n"] == case["expected"]["n"]
+    for test in ("change_vs_baseline", "oldham"):
+        expected = pytest.approx(case["expected"][test], rel=1e-7, abs=1e-12)
+        assert only(found, "coupling").evidence[test] == expected

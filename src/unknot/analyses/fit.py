@@ -1,6 +1,6 @@
 """Fitting a model, and predicting from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,17 @@ from unknot.analyses.common import (
     require_outcome,
     result,
 )
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
 from unknot.formula.syntax import quoted
+from unknot.models.distributions import drop_test
 from unknot.models.inference import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
 from unknot.models.prediction import predict
+from unknot.models.profile import firth_fit, firth_test, profiled
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.words import counted, fixed, number, p_is, plain, share
 from unknot.sources.opening import open_source
@@ -28,6 +32,9 @@ from unknot.sources.opening import open_source
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Analysis):
     """A fitted model. Pass it to any other analysis in place of the data and formula."""
+
+    estimated: Model = field(kw_only=True)
+    """What predictions come from: the same as `model`, unless Firth's method was used."""
 
     def predict(self, data: Any, *, level: float = 0.95) -> Result:
         """What does the model expect for these rows?
@@ -41,7 +48,7 @@ class Fit(Analysis):
         10.5
         """
         source = open_source(data)
-        table = predict(self.model, source, level)
+        table = predict(self.estimated, source, level)
         unknown = int(np.isnan(table["estimate"]).sum())
         facts = {"n": source.height, "n_unknown": unknown, "level": level}
 
@@ -87,21 +94,59 @@ def fit(
         formula = f"{formula} + offset({quoted(str(offset))})"
     model = obtain_any(data, formula, family, weights)
     require_outcome(model, "A fit")
-    table = coefficient_table(model, coefficients(model, level))
-    facts = fit_statistics(model) | {"level": level}
+    if firth and not model.generalized:
+        raise InputError(
+            "Firth's method is for logistic and Poisson models, and this one is linear."
+        )
     findings = obstacles(Case(model))
+    shown = firth_fit(model) if firth else model
+    inferred, facts = coefficients(shown, level), fit_statistics(shown) | {"level": level}
+    facts["intervals"] = (
+        "Wald" if model.generalized else "t"
+    )  # For a linear model, t is the profile.
+    if model.generalized and (firth or profile):
+        inferred |= profiled(shown, level)
+        facts["intervals"] = "penalized profile" if firth else "profile"
+    if firth:
+        facts |= _firth_facts(shown)
+        findings = [_answered(each) if each.code == "separation" else each for each in findings]
+    table = coefficient_table(model, inferred)
     tables = {"coefficients": table}
     if new_data is not None:
-        tables = {"predictions": predict(model, open_source(new_data), level)} | tables
+        tables = {"predictions": predict(shown, open_source(new_data), level)} | tables
 
     def blocks() -> list[Block]:
-        said = [*introduction(model), _drawn(model, table, level), *fit_summary(model, facts)]
+        said = [*introduction(shown), _drawn(model, table, level), *fit_summary(model, facts)]
         if new_data is not None:
             said += _prediction_blocks(model, tables["predictions"], level)
         return said + callouts(findings)
 
     made = result("fit", model, tables, findings, blocks, facts)
-    return Fit(**{each.name: getattr(made, each.name) for each in fields(made)})
+    return Fit(**{each.name: getattr(made, each.name) for each in fields(made)}, estimated=shown)
+
+
+def _firth_facts(model: Model) -> dict[str, Any]:
+    df = model.rank - model.design.formula.intercept
+    test = drop_test(firth_test(model) if df else np.nan, df, 1, np.inf)
+    return {
+        "converged": model.converged,
+        "penalized_log_likelihood": model.likelihood.kernel,
+        "test_statistic": test.statistic,
+        "test_p_value": test.p_value,
+    }
+
+
+def _answered(separation: Finding) -> Finding:
+    detail = (
+        "Firth's estimates are finite all the same. Trust their direction more than their size."
+    )
+    return replace(
+        separation,
+        severity="note",
+        details=[detail],
+        suggestion="Report the method with the estimates.",
+        command="",
+    )
 
 
 def coefficient_table(model: Model, inferred: Columns) -> dict[str, Any]:
@@ -136,6 +181,10 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
         )
         said += [f"Likelihood ratio χ²({facts['test_df']:,}) = {statistic}, {p_value}."] * tested
     said.append(f"AIC {fixed(facts['aic'], 1)}, BIC {fixed(facts['bic'], 1)}.")
+    if facts["intervals"] == "profile":
+        said.append("Intervals and p-values are from the profile likelihood.")
+    if facts["intervals"] == "penalized profile":
+        said.append("Estimates, intervals and tests are from Firth's penalized likelihood.")
     return [Text(" ".join(said))]
 
 

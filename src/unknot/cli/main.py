@@ -1,5 +1,7 @@
 """The `unknot` command. Each public analysis is a subcommand, and each keyword a flag."""
 
+import atexit
+import gc
 import io
 import os
 import shutil
@@ -27,6 +29,8 @@ ANALYSES: list[Callable[..., Result]] = [
     unknot.belsley,
     unknot.dependencies,
     unknot.correlations,
+    unknot.commonality,
+    unknot.stability,
 ]
 EXAMPLE = "example"
 
@@ -41,6 +45,7 @@ def main() -> None:
     \b
       unknot check example "CAL_change ~ group + CAL + PPD + GMP + plaque + bleeding"
     """
+    atexit.register(gc.freeze)  # The last collection would take as long as a small analysis.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
             stream.reconfigure(errors="replace")

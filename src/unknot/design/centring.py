@@ -95,7 +95,7 @@ def centre(columns: Sequence[Column], intercept: bool, centres: Mapping[Base, fl
         for base, power in column.powers:
             if len(column.powers) == power == 1 and not column.cell and constant:
                 bases = frozenset({base})  # The common case, kept quick.
-                added = {place: -centres[base] for place in constant}
+                added = dict.fromkeys(constant, -centres[base])
             elif (wider := lower_terms(column, bases | {base})) is not None:
                 bases, added = bases | {base}, wider
         centred.append(bases)

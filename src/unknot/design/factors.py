@@ -1,8 +1,8 @@
 """The levels of each categorical part of a model, in their order, the reference first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Factor:
     """As they are spelt in the data."""
     names: tuple[str, ...]
     """As they are shown, which `labels=` may change."""
+    numbers: tuple[float, ...] | None = None
+    """The values of a numeric outcome that has just two."""
 
     @cached_property
     def title(self) -> str:
@@ -54,8 +56,8 @@ def learn_factors(
 ) -> dict[Node, Factor]:
     """The levels that occur in the model's rows. `maybe` is included only if it has just two."""
 
-    def step(batch: Batch) -> _Found:
-        usable = complete(formula, batch)
+    def step(screened: bool, batch: Batch) -> _Found:
+        usable = complete(formula, batch) if screened else slice(None)
         found: _Found = {}
         for node in (*nodes, *([] if maybe is None else [maybe])):
             coded = labels(node, batch, learnt)
@@ -84,12 +86,19 @@ def learn_factors(
 
     if not nodes and maybe is None:
         return {}
-    found = rows.run(step, merge)
+    # Two values in all the rows settle it without reading the other variables.
+    found = {} if nodes else replace(rows, width=1).run(partial(step, False), merge)
+    if maybe is None or len(found.get(maybe, ())) != 2:
+        found = rows.run(partial(step, True), merge)
     return {
-        node: _arranged(node, levels)
+        node: _two_valued(node, levels) if node is maybe else _arranged(node, levels)
         for node, levels in found.items()
         if node is not maybe or len(levels) == 2
     }
+
+
+def _two_valued(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
+    return replace(_arranged(node, found), numbers=tuple(sorted(key for key, _ in found.values())))
 
 
 def _arranged(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:

@@ -36,8 +36,10 @@ class Outcome:
     def values(self, batch: Batch, learnt: Learnt) -> Array:
         if self.factor is None:
             return numbers(self.node, batch, learnt) - self.centre
-        codes = self.factor.codes(batch, learnt)
-        return np.where(codes >= 0, codes, np.nan)
+        if self.factor.numbers is None:
+            return np.array([0, 1, np.nan, np.nan]).take(self.factor.codes(batch, learnt))
+        values, (other, event) = numbers(self.node, batch, learnt), self.factor.numbers
+        return (values - other) / (event - other)
 
 
 def check_family(family: str | None) -> None:

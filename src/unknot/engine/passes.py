@@ -15,10 +15,10 @@ from unknot.sources.source import Batch, Source
 
 T = TypeVar("T")
 
-BATCH_CELLS = 800_000
+BATCH_CELLS = 600_000
 """Numbers in a batch: few enough to stay in the processor's cache, enough to hide Python."""
 
-_BATCH_ROWS = (1_024, 32_768)
+_BATCH_ROWS = (4_096, 32_768)
 _WIDEST_THREADED = 2_000  # Past this, a cross-product for each thread takes too much memory.
 _MOST_THREADS = 8
 
@@ -45,8 +45,6 @@ class Rows:
     def run(self, step: Callable[[Batch], T], merge: Callable[[T, T], T] = add) -> T:
         """Results are merged in row order, and an error is that of the earliest batch."""
         size = min(max(BATCH_CELLS // self.width, _BATCH_ROWS[0]), _BATCH_ROWS[1])
-        if self.width > _WIDEST_THREADED:
-            size *= 4
         batches = list(self.source.batches(size, self.most))
         threads = min(_cores(), _MOST_THREADS, len(batches))
         stop = Event()

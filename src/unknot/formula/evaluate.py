@@ -114,7 +114,9 @@ def _is_among(node: Node, wanted: list[Any], batch: Batch, learnt: Learnt) -> La
 def _distinct(values: Array) -> Labels:
     known = np.isfinite(values)
     distinct = np.unique(values[known])
-    codes = np.where(known, np.searchsorted(distinct, values), -1)
+    # A binary search is slow where its branches cannot be foreseen, as with a binary outcome.
+    places = values > distinct[0] if len(distinct) == 2 else np.searchsorted(distinct, values)
+    codes = np.where(known, places, -1)
     found = tuple(distinct.tolist())
     return Labels(codes, tuple(map(number_text, found)), found, declared=True)
 

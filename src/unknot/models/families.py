@@ -29,6 +29,8 @@ class Family:
     """A first linear predictor, from the outcome alone."""
     bound: Callable[[Array], Array]
     """The way in which a row's predictor can run to infinity and fit it perfectly: 1, -1 or 0."""
+    padded: Callable[[Array, Array, Array, Array], tuple[Array, Array]]
+    """Residuals and weights once each row gains some `share` of Firth's pseudo-row."""
     best: Callable[[Array], Array]
     """Each row's kernel under a perfect fit."""
     rest: Callable[[Array, Array], float]
@@ -42,6 +44,13 @@ def _logistic(outcome: Any, predictor: Any) -> Fitted:
     no = odds_against * yes  # Not 1 - yes, which would round to zero.
     rest = 1 - outcome
     return Fitted(outcome * no - rest * yes, yes * no, np.log(yes) - rest * predictor)
+
+
+def _logistic_padded(
+    outcome: Array, residual: Array, share: Array, weights: Array
+) -> tuple[Array, Array]:
+    """The pseudo-row is half an event."""
+    return residual + (0.5 - outcome) * share / (1 + share), weights * (1 + share)
 
 
 def _logistic_best(outcome: Array) -> Array:
@@ -78,6 +87,7 @@ GENERALIZED = {
         at=_logistic,
         start=lambda outcome: 2 * outcome - 1,
         bound=lambda outcome: (outcome == 1) * 1.0 - (outcome == 0),
+        padded=_logistic_padded,
         best=_logistic_best,
         rest=_logistic_rest,
     ),
@@ -88,6 +98,7 @@ GENERALIZED = {
         at=_poisson,
         start=lambda outcome: np.log(outcome + 0.1),
         bound=lambda outcome: (outcome == 0) * -1.0,
+        padded=lambda outcome, residual, share, weights: (residual + share / 2, weights),
         best=lambda outcome: outcome * (np.log(outcome + (outcome == 0)) - 1),
         rest=lambda outcome, weights: -weights @ _log_factorial(outcome),
     ),

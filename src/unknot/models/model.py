@@ -43,6 +43,7 @@ class Model:
     likelihood: Likelihood = field(default_factory=Likelihood)
     converged: bool = True
     separation: Separation | None = None
+    firth: bool = False
     events: float = np.nan
     """The weighted sum of a logistic or Poisson outcome."""
 

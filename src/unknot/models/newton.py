@@ -14,13 +14,11 @@ from unknot.models.solved import Solved, solve
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
 
-_SETTLED = 1e-8
+_SETTLED = 1e-7
 """The root mean square of a last step in the linear predictor.
 
 A rule on the deviance would also be met by coefficients on their way to infinity. This is not.
 """
-
-_SAMPLE = 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +30,17 @@ class Problem:
     """The rows under their given weights, which measures the size of a step."""
     columns: Array
     ignored: Callable[[Block], Array] | None = None
+    """Rows to leave out."""
+    firth: bool = False
+    held: Array | None = None
+    """Combinations of the coefficients, one a row, that keep the values they start with."""
+
+    @property
+    def sample(self) -> int | None:
+        """How many rows to start from, if there are so many that passes are worth saving."""
+        size = max(30_000, 300 * len(self.columns))
+        large = self.rows.most is None and self.rows.source.height > 4 * size
+        return size if large and not self.firth and self.held is None else None
 
     def block(self, batch: Batch) -> Block:
         block = self.design.code(batch)
@@ -40,9 +49,47 @@ class Problem:
     def size(self, step: Array) -> float:
         return float(np.linalg.norm(self.base.root[:, :-1] @ step)) / self.base.weight**0.5
 
-    def curvature(self, estimates: Array | None) -> tuple[Solved, float]:
-        """The regression whose solution is the next step, and the log-likelihood's kernel here."""
+    def step(self, solved: Solved) -> Array:
+        return (
+            solved.working.estimates
+            if self.held is None
+            else self.towards(solved, solved.working.estimates, 0)[0]
+        )
 
+    def towards(
+        self, solved: Solved, estimates: Array, values: Array | float
+    ) -> tuple[Array, Array]:
+        """The nearest estimates at which the held combinations have some values, and the force
+        that it takes to hold each there."""
+        assert self.held is not None
+        root = self.held @ solved.working.spread
+        force = np.linalg.lstsq(root @ root.T, self.held @ estimates - values)[0]
+        return estimates - solved.working.spread @ (force @ root), force
+
+    def chord(self, estimates: Array, spread: Array) -> Array:
+        """A step that reuses an earlier curvature. With no cross-products it costs half a pass."""
+
+        def slope(batch: Batch) -> Array:
+            block = self.block(batch)
+            fitted = self.family.at(block.outcome, block.times(estimates) + block.offset)
+            return block.against((block.prior * fitted.residual)[:, None])[:, 0]
+
+        return spread @ (self.rows.run(slope) @ spread)
+
+    def curvature(self, estimates: Array | None) -> tuple[Solved, float]:
+        """The regression whose solution is the next step, and the objective at the estimates."""
+        solved, kernel = self._regression(estimates)
+        if not self.firth or estimates is None:
+            return solved, kernel
+        if solved.working.rank < len(self.columns):
+            return solved, -np.inf
+        spread = solved.working.spread
+        penalty = -np.linalg.slogdet(spread[self.columns])[1]
+        return self._regression(estimates, spread)[0], kernel + penalty
+
+    def _regression(
+        self, estimates: Array | None, spread: Array | None = None
+    ) -> tuple[Solved, float]:
         def code(batch: Batch) -> tuple[Block, Tally]:
             block = self.block(batch)
             if estimates is None:
@@ -52,8 +99,12 @@ class Problem:
                 predictor, head_start = block.times(estimates) + block.offset, 0
             residual, variance, kernel = self.family.at(block.outcome, predictor)
             variance = np.maximum(variance, 1e-40)
+            weights = block.prior
+            if spread is not None:  # Firth's penalty acts as pseudo-rows, weighted by leverage.
+                share = variance * block.lengths(spread)
+                residual, weights = self.family.padded(block.outcome, residual, share, weights)
             block.outcome[:] = residual / variance + head_start
-            return block.weighted(block.prior * variance), {"kernel": block.prior @ kernel}
+            return block.weighted(weights * variance), {"kernel": block.prior @ kernel}
 
         summary, tally = summarise(self.rows, code)
         return solve(self.design, summary, self.columns), tally["kernel"]
@@ -64,36 +115,44 @@ class Peak:
     solved: Solved
     kernel: float
     converged: bool
+    tilt: float = 0.0
+    """How fast the objective would rise with the value of the first combination that is held."""
 
 
-def maximise(problem: Problem, start: Array | None = None, iterations: int = 60) -> Peak:
+def maximise(
+    problem: Problem, start: Array | None = None, iterations: int = 60, tolerance: float = _SETTLED
+) -> Peak:
     estimates = _first_guess(problem) if start is None else start
     solved, kernel = problem.curvature(estimates)
     rank = len(problem.columns) if problem.ignored is None else solved.working.rank
-    step = solved.working.estimates
+    step = problem.step(solved)
     for _ in range(iterations):
-        if problem.size(step) < _SETTLED:
+        if (size := problem.size(step)) < tolerance:
             break
+        if problem.sample and size < 0.05 and size**2 > tolerance:
+            step = step + problem.chord(estimates + step, solved.working.spread)
         ahead, higher = problem.curvature(estimates + step)
         if higher >= kernel - 1e-11 * (1 + abs(kernel)):
-            estimates, solved, kernel, step = (
-                estimates + step,
-                ahead,
-                higher,
-                ahead.working.estimates,
-            )
+            estimates, solved, kernel, step = estimates + step, ahead, higher, problem.step(ahead)
         else:
             step = step / 4
-    settled = problem.size(solved.working.estimates) < _SETTLED and solved.working.rank == rank
+    settled = problem.size(problem.step(solved)) < tolerance and solved.working.rank == rank
+    tilt = (
+        0.0 if problem.held is None else problem.towards(solved, solved.working.estimates, 0)[1][0]
+    )
     working = replace(solved.working, estimates=estimates + step * settled)
-    return Peak(replace(solved, working=working), kernel, settled)
+    return Peak(replace(solved, working=working), kernel, settled, tilt)
 
 
 def _first_guess(problem: Problem) -> Array:
     """On many rows, the fit to a sample of them, which spares several full passes."""
-    most = max(_SAMPLE, 100 * len(problem.columns))
-    if problem.rows.most is None and problem.rows.source.height > 4 * most:
-        peak = maximise(replace(problem, rows=replace(problem.rows, most=most)), iterations=10)
+    if problem.sample:
+        sampled = replace(problem, rows=replace(problem.rows, most=problem.sample))
+        peak = maximise(sampled, iterations=8, tolerance=0.03)
         if peak.converged:
-            return peak.solved.working.estimates
+            estimates, spread = peak.solved.working.estimates, peak.solved.working.spread
+            step = problem.chord(estimates, spread) / -(
+                -problem.rows.source.height // problem.sample
+            )
+            return estimates + step * (problem.size(step) < 0.5)
     return problem.curvature(None)[0].working.estimates

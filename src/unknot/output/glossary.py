@@ -66,7 +66,8 @@ GLOSSARY: dict[str, tuple[str, _Format]] = {
     "adjusted": ("adjusted", words.number),
     "kept_alone": ("if kept alone", words.number),
     "share": ("of R²", words.percent),
-    "part": ("part", _three),
+    "terms": ("belongs to just", words.listed),
+    "commonality": ("part", _three),
 }
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from click import style
-from wcwidth import wcswidth
 
 from unknot.output.blocks import Block, Callout, Command, Heading, Table, Text
 from unknot.output.glossary import Drawn, draw
@@ -105,7 +104,11 @@ class _Page:
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else max(wcswidth(text), 0)
+    if max(text, default="") < "\u0300":  # Up to here, every character takes one cell.
+        return len(text)
+    from wcwidth import wcswidth  # Slow to import.
+
+    return max(wcswidth(text), 0)
 
 
 def _pad(text: str, width: int, column: Drawn) -> str:

@@ -84,7 +84,7 @@ def read(
     source = _read(content, options)
     if not (source.height and source.names):
         raise InputError(f"There are no rows of data in {content.name}.")
-    return replace(source, path=os.fsdecode(path))
+    return replace(source, path=os.fsdecode(path), flags=options.flags)
 
 
 def _read(content: Content, options: Options) -> Source:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from unknot.errors import InputError
 
@@ -44,6 +44,18 @@ class Options:
             raise InputError(
                 f"There is no encoding named {self.encoding!r}. Try utf-8, utf-16 or cp1252."
             ) from None
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The same choices on a command line."""
+        given = asdict(self) | {"sep": {"\t": "tab", " ": "space"}.get(self.sep or "", self.sep)}
+        return tuple(
+            word
+            for option, value in given.items()
+            for each in (value if isinstance(value, tuple) else [value])
+            if each is not None
+            for word in (f"--{option.replace('_', '-')}", str(each))
+        )
 
     @property
     def missing_numbers(self) -> list[float]:

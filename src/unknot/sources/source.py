@@ -61,8 +61,11 @@ class Source:
     def batches(self, size: int, most: int | None = None) -> Iterator["Batch"]:
         """All the rows or, given `most`, no more than that many, evenly spread."""
         step = max(1, -(-self.height // most)) if most else 1
-        for start in range(0, self.height, size * step):
-            yield Batch(self, slice(start, min(start + size * step, self.height), step))
+        count = -(-self.height // (size * step))
+        count += count % 2 if count > 1 else 0  # Threads then get equal shares.
+        size = -(-self.height // (max(count, 1) * step)) * step
+        for start in range(0, self.height, size or 1):
+            yield Batch(self, slice(start, min(start + size, self.height), step))
 
     def sample(self, size: int) -> "Batch":
         return next(self.batches(size, size), Batch(self, slice(0, 0, 1)))
