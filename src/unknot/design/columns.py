@@ -50,9 +50,9 @@ CONSTANT = Column("(Intercept)", "(Intercept)", -1)
 def lay_out(formula: Formula, factors: Mapping[Node, Factor]) -> tuple[Column, ...]:
     """The constant, whether or not the model has an intercept, and then each term's columns."""
     columns = [CONSTANT]
-    margins = {frozenset(term.parts) for term in formula.terms if factors} | (
-        {frozenset()} if formula.intercept else set()
-    )
+    margins = {frozenset(term.parts) for term in formula.terms if factors}
+    if formula.intercept:
+        margins.add(frozenset())
     for at, (term, contrasted) in enumerate(_contrasts(formula, factors)):
         choices = [_choices(part, at, factors.get(part), part in contrasted) for part in term.parts]
         if len(columns) + prod(map(len, choices)) > limits.COLUMNS + 1:

@@ -165,8 +165,9 @@ def _survey(bases: Sequence[Base], rows: Rows, learnt: Learnt) -> tuple[list[flo
         middles = values[np.arange(len(bases)), known.sum(axis=1) // 2]
         # Fractions that fill a single-precision number exactly were once stored as one.
         fits = np.abs(values.astype(np.float32) - values) <= 1e-14 * np.abs(values)
-        single = (fits == known).all(axis=1) & (values * 1024 % 1 > 0).any(axis=1)
-    for at in np.flatnonzero(np.isnan(middles)):
+        filled = (np.frexp(values)[0] * 2**22 % 1 > 0) & (values * 4 % 1 > 0)
+        single = (fits == known).all(axis=1) & filled.any(axis=1)
+    for at in np.flatnonzero(np.isnan(middles)).tolist():
         middles[at] = typical(bases[at].node, rows, learnt) if bases[at].column is None else 0
     return middles.tolist(), (np.abs(middles) * np.where(single, 2.0**-23, 2.0**-52)).tolist()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from unknot.design.screening import complete, refuse_row
 from unknot.engine.passes import Rows
+from unknot.engine.triangular import root_of
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.functions import LEARNT, options, subject
@@ -74,7 +75,7 @@ def _gather(
         if node.function == "ns":
             found[node] = [values[usable]]
         else:
-            found[node] = [np.linalg.qr(_powers(values[usable] - centre, width(node)), mode="r")]
+            found[node] = [root_of(_powers(values[usable] - centre, width(node)))]
     return found
 
 
@@ -87,7 +88,7 @@ def _moments(node: Call, factors: Array, centre: float) -> Transform:
     if given.get("raw"):
         return lambda values: _powers(values, degree)[:, 1:]
     root = np.zeros((degree + 1, degree + 1))
-    root[: len(factors)] = np.linalg.qr(factors, mode="r")
+    root[: len(factors)] = root_of(factors)
     root *= np.sign(root.diagonal())[:, None]
     if not root[0, 0]:  # No row is complete, which the main pass will explain.
         return lambda values: _powers(values, degree)[:, 1:] if node.function == "poly" else values

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, reduce
+from itertools import pairwise
 from threading import Event
 from typing import Any, TypeVar
 
@@ -61,7 +62,7 @@ class Rows:
         if threads == 1 or self.width > _WIDEST_THREADED:
             return work(batches)
         edges = [len(batches) * at // threads for at in range(threads + 1)]
-        shares = [batches[low:high] for low, high in zip(edges, edges[1:], strict=False)]
+        shares = [batches[low:high] for low, high in pairwise(edges)]
         # Threads that each own their batches beat a threaded BLAS on tall data.
         with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
             try:

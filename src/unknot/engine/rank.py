@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import inverse, squares
+from unknot.engine.triangular import inverse, root_of, squares
 from unknot.sources.variables import Array
 
 EXACT_VIF = 1e13
@@ -53,7 +53,7 @@ def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) ->
     leading = np.array_equal(columns, np.arange(size))
     matrix, wanted = (root[:, :size] if leading else root[:, columns]), root[:, target]
     if not leading:
-        root = np.linalg.qr(np.column_stack([matrix, wanted]), mode="r")
+        root = root_of(np.column_stack([matrix, wanted]))
         matrix, wanted = root[:, :-1], root[:, -1]
     if len(matrix) >= size and (np.abs(matrix.diagonal()) > noise).all():
         known = summary.inverse if leading else None
@@ -62,7 +62,7 @@ def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) ->
             left = wanted[size:]
             nothing = np.empty((size, 0)), np.empty(0)
             return Solution(
-                np.ones(size, bool), spread @ wanted[:size], spread, left @ left, *nothing
+                np.ones(size, bool), spread @ wanted[:size], spread, float(left @ left), *nothing
             )
     return _regress_in_turn(matrix, wanted, noise)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.engine.block import Block
 from unknot.engine.passes import Rows
-from unknot.engine.triangular import inverse, squares
+from unknot.engine.triangular import inverse, root_of, squares
 from unknot.errors import InputError
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
@@ -55,9 +55,11 @@ def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple
     lengths = np.sqrt(gram.diagonal())
     if not np.isfinite(lengths).all():
         raise InputError("Some values are too large to square (beyond 1e150). Rescale them.")
+    if ((lengths > 0) & (lengths < 1e-150))[:-1].any():
+        raise InputError("Some values are too small to square (below 1e-150). Rescale them.")
     if count < len(gram):  # The rows are then smaller than their cross-products.
         few = np.vstack([*rows.run(gather), np.zeros((int(not count), len(gram)))])
-        return Summary(np.linalg.qr(few, mode="r")), tally
+        return Summary(root_of(few)), tally
 
     scale = np.where(lengths > 0, lengths, 1)
     gram /= scale

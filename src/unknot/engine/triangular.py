@@ -1,5 +1,7 @@
 """Small pieces of linear algebra, kept within NumPy because mixing in SciPy's BLAS is slow."""
 
+from typing import cast
+
 import numpy as np
 
 from unknot.sources.variables import Array
@@ -22,9 +24,14 @@ def squares(matrix: Array) -> Array:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
+def root_of(matrix: Array) -> Array:
+    """An upper triangular matrix with the same cross-products."""
+    return cast(Array, np.linalg.qr(matrix, mode="r"))
+
+
 def log_volume(columns: Array) -> float:
     """The log-determinant of the columns' cross-products, without forming them."""
-    return float(2 * np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return float(2 * np.log(np.abs(root_of(columns).diagonal())).sum())
 
 
 def residual(columns: Array, given: Array) -> Array:

@@ -90,7 +90,7 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
             return found if op == "==" else truths(found.codes == 0, found.codes < 0)
         case Chain(_, (operator, *_)) if operator in _LOGIC:
             first, *rest = (numbers(each, batch, learnt) for each in node.operands)
-            missing = ~np.isfinite([first, *rest]).all(axis=0)
+            missing = ~np.logical_and.reduce(np.isfinite([first, *rest]))
             for other in rest:
                 first = _LOGIC[operator](first, other)
             return truths(first, missing)

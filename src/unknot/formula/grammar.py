@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from math import isinf
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -90,7 +91,9 @@ class _Builder(Transformer[Token, Any]):
         return Name(prefix + _unescaped(rest[:-1]))
 
     def number(self, token: Token) -> Node:
-        return Constant(float(token))
+        if isinf(value := float(token)):
+            raise InputError(f"The number {token} in the formula is too large.")
+        return Constant(value)
 
     def text(self, token: Token) -> Node:
         return Constant(_unescaped(token[1:-1]))

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, literal, options, subject
 from unknot.formula.grammar import DOT
@@ -100,4 +102,4 @@ def _check_levels(node: Node, wanted: object, source: Source) -> None:
 
 def _is_fractional(source: Source, name: str) -> bool:
     values = source.sample(1000)[name]
-    return not isinstance(values, Labels) and bool((values % 1 > 0).any())
+    return not isinstance(values, Labels) and bool((np.floor(values) < values).any())

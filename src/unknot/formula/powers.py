@@ -11,7 +11,9 @@ def powers(node: Node, loosely: bool = False) -> Counter[Node]:
     """The power of each base. `loosely` sees through changes of origin and unit, as in x - 50."""
     match node := bare(node):
         case Chain((base, Constant(float(power))), ("^",)) if power in range(1, limits.DEGREE + 1):
-            return Counter({key: at * int(power) for key, at in powers(base, loosely).items()})
+            raised = Counter({key: at * int(power) for key, at in powers(base, loosely).items()})
+            if max(raised.values()) <= limits.DEGREE:
+                return raised
         case Chain(operands, operators) if loosely and (inner := _rescaled(node)):
             return powers(inner, loosely)
         case Chain(operands, operators) if set(operators) == {"*"} and all(map(_varies, operands)):

@@ -13,7 +13,7 @@ from unknot.formula.grammar import parse
 from unknot.formula.names import bind, bind_stata, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call, names_in
 from unknot.sources.source import Source
-from unknot.sources.variables import Labels
+from unknot.sources.variables import Array, Labels
 
 _ROW_LABEL = re.compile(r"(?i:(.*[ _.])?id|row[ _.]?names?|index|unnamed: 0)|.*[a-z]I[Dd]")
 
@@ -74,7 +74,7 @@ def read_formula(text: str | None, source: Source, weights: str | None = None) -
     if error := unquoted_name(text, source, containing="-"):
         raise error
     try:
-        formula = _formula(*parse(text), source, weights and source.find(weights))
+        formula = _formula(*parse(text), source, source.find(weights) if weights else None)
         return replace(formula, text=text.strip())
     except InputError as error:
         raise unquoted_name(text, source) or error from None
@@ -91,7 +91,7 @@ def _formula(left: Node | None, right: Node, source: Source, weights: str | None
 
     used = {part for term in terms for part in term.parts}
     implied = [part for part in parts if part in used and part not in algebra.written]
-    left_out, notes = _identifiers(names_in(*implied), source)
+    left_out, notes = _unusable(names_in(*implied), source)
     offsets = [part for part in parts if isinstance(part, Call) and part.function == "offset"]
     if outcome in used:
         raise InputError(f"{outcome} is both the outcome and a predictor.")
@@ -102,13 +102,17 @@ def _formula(left: Node | None, right: Node, source: Source, weights: str | None
     return Formula(outcome, kept, algebra.intercept, tuple(offsets), weights, tuple(notes))
 
 
-def _identifiers(names: tuple[str, ...], source: Source) -> tuple[set[Node], list[str]]:
-    """Of the columns that '.' brings in, those whose text labels the rows, with notes."""
+def _unusable(names: tuple[str, ...], source: Source) -> tuple[set[Node], list[str]]:
+    """Of the columns that '.' brings in, those that are empty or label the rows, with notes."""
     left_out: set[Node] = set()
     notes = []
+    sample = source.sample(32).span
     for name, variable in zip(names, source.variables(names), strict=True):
         values = variable.values
-        if not isinstance(values, Labels):
+        if source.height and _is_empty(values[sample]) and _is_empty(values[:]):
+            left_out.add(Name(name))
+            notes.append(f"'.' leaves out '{name}', which has no values.")
+        elif not isinstance(values, Labels):
             if _ROW_LABEL.fullmatch(name):
                 notes.append(f"'{name}' is a predictor. If it labels rows, add '- {Name(name)}'.")
         elif len(values.levels) > 4 and not variable.doubt:
@@ -123,6 +127,10 @@ def _identifiers(names: tuple[str, ...], source: Source) -> tuple[set[Node], lis
                     f"({distinct:,} different values in {counts.sum():,} rows)."
                 )
     return left_out, notes
+
+
+def _is_empty(values: Array | Labels) -> bool:
+    return bool((values.codes < 0 if isinstance(values, Labels) else np.isnan(values)).all())
 
 
 _Terms = dict[int, None]
@@ -222,9 +230,9 @@ class _Algebra:
                 case part:
                     powers[part] = 1
         product = 0
-        for base, power in powers.items():
-            raised = call("I", Chain((base, Constant(float(power))), ("^",)))
-            product |= next(iter(self._part(base if power == 1 else raised)))
+        for node, power in powers.items():
+            raised = call("I", Chain((node, Constant(float(power))), ("^",)))
+            product |= next(iter(self._part(node if power == 1 else raised)))
         self.stata.add(product)
         return product
 
