@@ -1,0 +1,38 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from support import by, codes, only
+
+import unknot as uk
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+@pytest.mark.parametrize("x", [[1, 2, 3, 4, 5, 6, 7, 8], [1, 2, 3, 4, 4, 6, 7, 8]])
+def test_a_separating_predictor_gets_no_ordinary_estimate(x, unit):
+    found = uk.fit({"x": np.array(x) * unit, "y": [0] * 4 + [1] * 4}, "y ~ x")
+    assert found.facts["converged"] is False
+    assert only(found, "separation").severity == "serious"
+    assert by(found, "name")["x"]["estimate"] in (None, "inf")
+    assert by(found, "name")["x"]["p_value"] is None
+
+
+@pytest.mark.parametrize("level", ["a", "c"])
+@pytest.mark.parametrize(("family", "model"), [("logistic", smf.logit), ("poisson", smf.poisson)])
+def test_a_level_with_no_events_leaves_other_terms_right(family, model, level, random):
+    data = pd.DataFrame({"g": list("abc") * 40, "x": random.normal(size=120)})
+    data["y"] = random.integers(0, 2, 120) * (data.g != level)
+    ours = uk.fit(data, "y ~ g + x", family=family)
+    theirs = model("y ~ g + x", data[data.g != level]).fit()
+    assert list(only(ours, "separation").variables) == ["g"]
+    assert by(ours, "name")["gc"]["p_value"] is None
+    assert by(ours, "name")["x"]["estimate"] == pytest.approx(theirs.params.x)
+    assert by(ours, "name")["x"]["std_error"] == pytest.approx(theirs.bse.x)
+
+
+def test_a_steep_but_finite_fit_is_not_separation():
+    data = pd.DataFrame({"x": np.arange(200.0), "y": [0] * 99 + [1, 0] + [1] * 99})
+    found = uk.fit(data, "y ~ x")
+    assert "separation" not in codes(found)
+    expected = smf.logit("y ~ x", data).fit(maxiter=99).params.x
+    assert by(found, "name")["x"]["estimate"] == pytest.approx(expected)
