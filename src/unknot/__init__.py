@@ -15,6 +15,7 @@ from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.examples import example
+from unknot.integrations.matrices import matrix
 from unknot.output.finding import Finding
 from unknot.output.result import Result
 from unknot.sources.opening import read
@@ -31,6 +32,7 @@ __all__ = [
     "dependencies",
     "example",
     "fit",
+    "matrix",
     "read",
     "stability",
     "vif",

@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
 from unknot.diagnose.condition import Condition, condition
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
 from unknot.models.model import Model
@@ -42,8 +43,10 @@ def belsley(
         [1.0, 3.0]
     """
     model = obtain(data, formula, family, weights)
+    if model.borrowed and not model.source.has_rows:
+        raise InputError(f"Condition indices need the rows, which {model.imported} does not keep.")
     views = {"": condition(model.unweighted, False), "_centred": condition(model.unweighted, True)}
-    if model.unweighted is not model.geometry:
+    if model.unweighted is not model.geometry and not model.borrowed:
         views["_weighted"] = condition(model.geometry, False)
     tables: dict[str, Columns] = {}
     for suffix, view in views.items():
@@ -58,7 +61,7 @@ def belsley(
             said += [Heading(heading), *_drawn(model, views[suffix], tables["condition" + suffix])]
             said.append(Text(remark, quiet=True))
         advice = (
-            "Each column's variance is shared out over the dimensions. By a rule of thumb, an index "
+            "Each column's variance is shared among the dimensions. By a rule of thumb, an index "
             "above 30 that holds more than half the variance of two or more columns marks a "
             "near-dependency among them."
         )

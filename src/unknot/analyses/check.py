@@ -64,16 +64,19 @@ def check(
     tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
     facts: dict[str, Any] = {"goal": goal, "fine": fine, "not_checked": skipped}
     verdict = "."
+    if model.borrowed:
+        slopes = {key: values[1:] for key, values in case.coefficients.items()}
+        tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
     if model.design.outcome:
         tables["coefficients"] = coefficient_table(model, case.coefficients)
         tables["crude"] = _crude_table(case)
         facts |= fit_statistics(model)
         verdict = "." if model.generalized else f", R² {share(facts['r2'])}."
-    count = counted(len(findings), "finding", spelt=True) if findings else "nothing to report"
+    count = counted(len(findings), "finding", words=True) if findings else "nothing to report"
 
     def blocks() -> list[Block]:
         said = [*introduction(model, verdict=f"{verdict} {capital(count)}."), *callouts(findings)]
-        said += _overview(case, tables)
+        said += _overview(case)
         if fine:
             said.append(Text(f"Checked and fine: {listed(fine, most=20)}.", quiet=True))
         return said + [Text(f"Not checked: {each}.", quiet=True) for each in skipped]
@@ -96,11 +99,11 @@ def _crude_table(case: Case) -> Columns:
     return table | {f"adjusted_{key}": values[columns] for key, values in case.coefficients.items()}
 
 
-def _overview(case: Case, tables: Mapping[str, Columns]) -> list[Block]:
+def _overview(case: Case) -> list[Block]:
     """One table of the model and its VIFs: in full, or its most inflated terms."""
     design, measured = case.design, case.inflation
     terms = list(range(len(design.spans)))
-    title = "The model" if design.outcome else "The predictors"
+    title = "The model" if case.model.has_effects else "The predictors"
     if len(design.columns) > _SHOWN + 10:
         terms.sort(
             key=lambda term: (term not in case.exposure, -np.nan_to_num(measured.worst[term]))
@@ -110,16 +113,21 @@ def _overview(case: Case, tables: Mapping[str, Columns]) -> list[Block]:
     vifs = {"vif": measured.vif}
     if not np.allclose(measured.essential, measured.vif, 1e-6, equal_nan=True):
         vifs["essential_vif"] = measured.essential
-    if not design.outcome:
-        table = {"label": [design.labels[term] for term in terms]}
+    if not case.model.has_effects:
+        table: dict[str, Any] = {"label": [design.labels[term] for term in terms]}
         table |= {key: values[terms] for key, values in vifs.items()}
         return [Heading(title), Table(table | {"widening": np.sqrt(measured.essential[terms])})]
 
     columns = [at for term in terms for at in design.spans[term][:8]]
     crude = np.full(len(design.columns), np.nan)
-    crude[design.columns_of(case.crude)] = tables["crude"]["estimate"]
+    for term, alone in case.crude.items():
+        crude[design.spans[term]] = alone.estimates
     ends = {key: case.coefficients[key] for key in ("ci_low", "ci_high")}
-    effects = {"crude": crude, "adjusted": case.coefficients["estimate"]} | ends
+    effects = (
+        ({"crude": crude} if case.crude else {})
+        | {"adjusted": case.coefficients["estimate"]}
+        | ends
+    )
     shown = {key: case.effect(each) for key, each in effects.items()}
     rows: dict[str, Any] = {"label": [design.columns[at].label for at in columns]}
     rows |= {key: values[columns] for key, values in shown.items()}
@@ -135,6 +143,8 @@ def _overview(case: Case, tables: Mapping[str, Columns]) -> list[Block]:
     if (design.df[terms] > 8).any():
         said.append(Text("Only a term's first 8 columns are shown; fit gives all.", quiet=True))
     if design.hierarchy.higher:
-        remark = "A variable in an interaction or a power has its adjusted effect given at zero, or at the reference level."
+        remark = (
+            "Under an interaction or a power, an effect is that at zero or the reference level."
+        )
         said.append(Text(remark, quiet=True))
     return said

@@ -8,6 +8,9 @@ from unknot.design.design import learn_design
 from unknot.design.screening import ZERO_WEIGHT
 from unknot.errors import InputError
 from unknot.formula.terms import Formula, read_formula
+from unknot.integrations.adapter import adapt
+from unknot.integrations.libraries import describe_fitted
+from unknot.integrations.matrices import Moments, fit_moments
 from unknot.models.model import Model, fit_design
 from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.data import plain
@@ -35,30 +38,38 @@ def obtain(data: Any, formula: str | None, family: str | None, weights: str | No
 
 
 def obtain_any(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
-    source, written = source_and_formula(data, formula, family, weights)
-    if isinstance(data, Analysis):
-        return data.model
+    if model := given_model(data, formula, family, weights):
+        return model
+    source = open_source(data)
+    written = read_formula(formula, source, weights)
     if family and written.outcome is None:
         raise InputError(f'A {family} model needs an outcome, as in "y ~ a + b".')
-    return fit_design(learn_design(written, source, family), source)
+    return fit_formula(written, source, family)
 
 
-def source_and_formula(
-    data: Any, formula: str | None, family: str | None, weights: str | None
-) -> tuple[Source, Formula]:
-    if isinstance(data, Analysis):
-        if formula or family or weights:
-            raise InputError(
-                "A fitted model has its own formula, family and weights. To change one, pass the data."
-            )
-        return data.model.source, data.model.design.formula
+def given_model(data: Any, formula: Any, family: str | None, weights: str | None) -> Model | None:
+    """The model that was passed in place of data, whether ours or another library's."""
     if isinstance(data, str) and "~" in data[1:] and not isinstance(formula, str | None):
         raise InputError('The data come first and the formula second: fit(data, "y ~ x").')
-    source = open_source(data)
-    return source, read_formula(formula, source, weights)
+    fitted = describe_fitted(data)
+    if not (fitted or isinstance(data, Analysis)):
+        return None
+    if formula or family or weights:
+        raise InputError(
+            "A fitted model has its own formula, family and weights. To change one, pass the data."
+        )
+    return adapt(fitted) if fitted else data.model
+
+
+def fit_formula(formula: Formula, source: Source, family: str | None) -> Model:
+    if isinstance(source, Moments):
+        return fit_moments(formula, source, family)
+    return fit_design(learn_design(formula, source, family), source)
 
 
 def require_outcome(model: Model, purpose: str) -> None:
+    if model.imported and model.design.outcome is None:
+        raise InputError(f"{purpose} needs a refit, and Unknot cannot fit {model.imported}.")
     if model.design.outcome is None:
         raise InputError(
             f'{purpose} needs a formula with an outcome, such as "y ~ a + b" or "y ~ .".'
@@ -112,10 +123,15 @@ def introduction(
     if not (subject or design.outcome):
         subject = counted(len(design.formula.terms), "predictor")
     elif not subject and design.outcome:
-        subject = f"{'Poisson' if model.family == 'poisson' else model.family} model of {design.outcome.title}"
+        family = "Poisson" if model.family == "poisson" else model.family
+        subject = f"{family} model of {design.outcome.title}"
         subject = f"the {subject}" if title else subject
     rows = f"{model.n:,} of {counted(source.height, 'row')}"
     said = []
+    if model.imported:
+        said.append(
+            f"The design is that of {model.imported}{', fitted again here' * bool(design.outcome)}."
+        )
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
         count = (
@@ -153,8 +169,9 @@ def introduction(
     return [heading, *(Text(each, quiet=True) for each in said)]
 
 
-def callouts(findings: Sequence[Finding], most: int = 5) -> list[Block]:
-    """The first findings in full, and then a line for each of the next."""
+def callouts(findings: Sequence[Finding]) -> list[Block]:
+    """A few findings in full. Of many, the first in full and then a line for each of the next."""
+    most = len(findings) if len(findings) <= 6 else 3
     blocks: list[Block] = [finding.callout() for finding in findings[:most]]
     blocks += [
         Text(f"{each.severity.upper()}  {each.headline}") for each in findings[most : most + 8]

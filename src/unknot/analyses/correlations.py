@@ -5,21 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, result, source_and_formula
-from unknot.design.design import learn_design
+from unknot.analyses.common import (
+    Analysis,
+    callouts,
+    fit_formula,
+    given_model,
+    introduction,
+    result,
+)
 from unknot.design.outcome import check_family
 from unknot.diagnose.association import Associations, associations, pair_tests, partials_between
 from unknot.diagnose.ranks import spearman
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.constant import constant
+from unknot.findings.rules import obstacles
 from unknot.formula.evaluate import is_categorical, labels
 from unknot.formula.functions import BASES, subject
-from unknot.formula.syntax import Call, Node
-from unknot.formula.terms import Formula, Term
+from unknot.formula.syntax import Call, Chain, Name, Node, Unary, bare
+from unknot.formula.terms import Formula, Term, read_formula
 from unknot.models.inference import wald_test
-from unknot.models.model import Model, fit_design
+from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.words import capital
+from unknot.sources.opening import open_source
 from unknot.sources.source import Source
 from unknot.sources.variables import Array
 
@@ -44,8 +52,10 @@ def correlations(
         ('Pearson r', 0.8)
     """
     check_family(family)
-    source, written = source_and_formula(data, formula, family, weights)
-    model = _main_effects(written, source)
+    given = given_model(data, formula, family, weights)
+    source = given.source if given else open_source(data)
+    written = given.design.formula if given else read_formula(formula, source, weights)
+    model = _as_coded(given) if given and given.imported else _main_effects(written, source)
     design, found = model.design, associations(model)
     names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
     if len(names) < 2:
@@ -53,20 +63,29 @@ def correlations(
     nodes = [*design.formula.parts, *([design.outcome.node] if design.outcome else [])]
     numeric = np.flatnonzero(~found.categorical)
     ranked = np.full(found.value.shape, np.nan)
-    if len(numeric) > 1:
+    if len(numeric) > 1 and source.has_rows:
         ranked[np.ix_(numeric, numeric)] = spearman(model, [nodes[at] for at in numeric])
     tables = {"pairs": _pairs(model, found, names, ranked)}
     if design.outcome:
         tables["outcome"] = _with_outcome(model, found, ranked)
     corner = next(key for key in ("name", "_" * max(map(len, names)) + "name") if key not in names)
     tables["matrix"] = {corner: names} | dict(zip(names, found.value, strict=True))
-    findings = constant(Case(model))
+    findings = obstacles(Case(model))
 
     def blocks() -> list[Block]:
         said = introduction(model, subject=f"Correlations of {len(names):,} variables")
         return said + _drawn(tables) + callouts(findings)
 
     return result("correlations", model, tables, findings, blocks)
+
+
+def _as_coded(model: Model) -> Model:
+    """Another library's model, with each column of its design as a variable."""
+    if not model.source.has_rows:
+        raise InputError(f"{capital(model.imported)} does not keep its rows. Pass the data.")
+    terms = tuple(Term((Name(column.name),)) for column in model.design.columns[1:])
+    formula = replace(model.design.formula, terms=terms, intercept=True)
+    return fit_formula(formula, model.source, "linear")
 
 
 def _main_effects(written: Formula, source: Source) -> Model:
@@ -76,16 +95,18 @@ def _main_effects(written: Formula, source: Source) -> Model:
         return subject(part) if isinstance(part, Call) and part.function in BASES else part
 
     outcome, parts = written.outcome, list(dict.fromkeys(map(variable, written.parts)))
-    categorical = outcome is not None and is_categorical(outcome, source)
-    if (
-        outcome
-        and categorical
-        and len(labels(outcome, source.sample(source.height), {}).levels) > 2
-    ):
-        outcome, parts = None, [*parts, outcome]
+    if outcome is not None and _has_many_levels(outcome, source):
+        parts.append(outcome)
+        outcome = None
     terms = tuple(Term((part,)) for part in parts)
     formula = replace(written, outcome=outcome, terms=terms, intercept=True, offsets=())
-    return fit_design(learn_design(formula, source, "linear"), source)
+    return fit_formula(formula, source, "linear")
+
+
+def _has_many_levels(node: Node, source: Source) -> bool:
+    if isinstance(bare(node), Chain | Unary) or not is_categorical(node, source):
+        return False
+    return len(labels(node, source.sample(source.height), {}).levels) > 2
 
 
 def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -> Columns:

@@ -1,6 +1,6 @@
 """Fitting a model, and predicting from it."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from unknot.analyses.common import (
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
-from unknot.formula.syntax import quoted
 from unknot.models.distributions import drop_test
 from unknot.models.inference import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
@@ -26,6 +25,7 @@ from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.words import counted, fixed, number, p_is, plain, share
+from unknot.sources.names import quoted
 from unknot.sources.opening import open_source
 
 
@@ -90,30 +90,33 @@ def fit(
         >>> model.table["name"].to_list()
         ['(Intercept)', 'PPD', 'GMP', 'smokeryes']
     """
-    if offset is not None and isinstance(formula, str):
-        formula = f"{formula} + offset({quoted(str(offset))})"
+    if offset is not None:
+        if not isinstance(formula, str):
+            raise InputError("To use an offset, pass the data and a formula.")
+        if not isinstance(offset, str):
+            raise InputError("offset must be the name of a column. Add the offset to the data.")
+        formula = f"{formula} + offset({quoted(offset)})"
     model = obtain_any(data, formula, family, weights)
     require_outcome(model, "A fit")
     if firth and not model.generalized:
-        raise InputError(
-            "Firth's method is for logistic and Poisson models, and this one is linear."
-        )
+        raise InputError("Firth's method is for logistic and Poisson models; this one is linear.")
     findings = obstacles(Case(model))
     shown = firth_fit(model) if firth else model
-    inferred, facts = coefficients(shown, level), fit_statistics(shown) | {"level": level}
-    facts["intervals"] = (
-        "Wald" if model.generalized else "t"
-    )  # For a linear model, t is the profile.
-    if model.generalized and (firth or profile):
+    inferred = coefficients(shown, level)
+    facts: dict[str, Any] = fit_statistics(shown) | {"level": level}
+    facts["intervals"] = "Wald" if model.generalized else "t"
+    if model.generalized and (firth or profile):  # For a linear model, t is the profile.
         inferred |= profiled(shown, level)
         facts["intervals"] = "penalized profile" if firth else "profile"
     if firth:
         facts |= _firth_facts(shown)
         findings = [_answered(each) if each.code == "separation" else each for each in findings]
     table = coefficient_table(model, inferred)
-    tables = {"coefficients": table}
+    tables, inputs = {"coefficients": table}, [model.source.path]
     if new_data is not None:
-        tables = {"predictions": predict(shown, open_source(new_data), level)} | tables
+        new = open_source(new_data)
+        tables = {"predictions": predict(shown, new, level)} | tables
+        inputs.append(new.path)
 
     def blocks() -> list[Block]:
         said = [*introduction(shown), _drawn(model, table, level), *fit_summary(model, facts)]
@@ -122,7 +125,9 @@ def fit(
         return said + callouts(findings)
 
     made = result("fit", model, tables, findings, blocks, facts)
-    return Fit(**{each.name: getattr(made, each.name) for each in fields(made)}, estimated=shown)
+    return Fit(
+        "fit", made.facts, made.tables, findings, blocks, (*inputs,), model=model, estimated=shown
+    )
 
 
 def _firth_facts(model: Model) -> dict[str, Any]:

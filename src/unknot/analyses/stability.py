@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
 from unknot.diagnose.resampling import Draws, bootstrap, collect, jitter, measurements, vif_interval
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -28,7 +28,7 @@ def stability(
     noise: float = 0.05,
     seed: int = 0,
 ) -> Analysis:
-    """How far do the coefficients move, and how often do their signs turn, if the data change a little?
+    """How far do coefficients move, and how often do signs turn, if the data change a little?
 
     The model is refitted on bootstrap resamples of its rows, and again with normal noise added to
     its numeric predictors. The bootstrap also gives a 95% interval for each essential VIF.
@@ -52,6 +52,8 @@ def stability(
     if not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     case = Case(model := obtain(data, formula, family, weights))
+    if model.imported:
+        require_outcome(model, "Resampling")
     design, random = model.design, np.random.default_rng(seed)
     draws = {
         "bootstrap": collect(model, bootstrap(model, random), progress(resamples, "Bootstrap"))
@@ -79,7 +81,7 @@ def stability(
                 tables["coefficients"], "bootstrap", f"In {resamples:,} resamples of the rows"
             )
         if noisy:
-            title = f"With noise of {plain(100 * noise)}% of a standard deviation in {listed(noisy, most=5)}"
+            title = f"With noise of {plain(100 * noise)}% of an SD in {listed(noisy, most=5)}"
             said += _drawn(tables["coefficients"], "noise", title)
         shown = pick(tables["vif"], ["label", "essential_vif", "ci_low", "ci_high"])
         styles = dict.fromkeys(("ci_low", "ci_high"), "vif")
@@ -130,7 +132,7 @@ def _drawn(table: Columns, kind: str, title: str) -> list[Block]:
     if failed := table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0):
         said.append(
             Text(
-                f"Up to {failed:,} refits gave no finite estimate (a level or the events were missed, "
+                f"Up to {failed:,} refits gave no finite estimate (a rare value was missed, "
                 "or the rows separated). They are left out, so the true spread is wider.",
                 quiet=True,
             )

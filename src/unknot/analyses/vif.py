@@ -16,10 +16,13 @@ from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 
 _EXPLANATIONS = {
     "vif": "VIF: how many times larger a coefficient's variance is than it would be with unrelated "
-    "predictors. Rules of thumb put the line at 4, 5 or 10; none shows a model to be safe or unsafe.",
+    "predictors. Rules of thumb draw the line at 4, 5 or 10, but no line makes a model safe or "
+    "unsafe.",
     "gvif": "For a term of several columns, VIF is GVIF^(1/df).",
-    "essential_vif": "The essential VIF leaves out what centring or another reference level would change.",
-    "unweighted_vif": "VIF uses the fit's weights, as car::vif does; the unweighted one is that of the predictors alone.",
+    "essential_vif": "The essential VIF leaves out what centring or another reference level would "
+    "change.",
+    "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
+    "the predictors alone.",
 }
 
 
@@ -48,7 +51,8 @@ def vif(
     """
     case = Case(model := obtain(data, formula, family, weights))
     table = vif_table(model, case.inflation)
-    tables, facts = {"vif": table}, {"max_vif": np.fmax.reduce(table["vif"])}
+    tables: dict[str, Columns] = {"vif": table}
+    facts = {"max_vif": np.fmax.reduce(table["vif"])}
     if auxiliary is not None:
         tables["auxiliary"] = _auxiliary(model, auxiliary)
     findings = obstacles(case)
@@ -93,6 +97,8 @@ def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
 
 
 def _auxiliary(model: Model, name: str) -> Columns:
+    if model.borrowed:
+        raise InputError(f"For an auxiliary regression, pass the data and not {model.imported}.")
     terms = terms_named(model, name, "auxiliary", exactly=True)
     if len(terms) != 1:
         raise InputError(

@@ -60,6 +60,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
         format: str | None,
         output: str | None,
         fail_on: str | None,
+        n: int | None,
         **keywords: Any,
     ) -> None:
         try:
@@ -68,7 +69,8 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
             how = {option.name: keywords.pop(option.name) for option in reading}
             if keywords.get("new_data"):
                 keywords["new_data"] = _read(keywords["new_data"], how)
-            result = function(_read(data, how), formula, **keywords)
+            source = _read(data, how) if n is None else unknot.matrix(_read(data, how), n=n)
+            result = function(source, formula, **keywords)
             _emit(result, format or "text", output)
         except InputError as error:
             click.echo("\n".join(map(visible, f"Error: {error}".split("\n"))), err=True)
@@ -88,6 +90,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
             help="Exit with status 1 if a finding is at least this severe.",
         ),
         *reading,
+        *flags(unknot.matrix),
     ]
     text = summary(function)
     described = f"{text}\n\nDATA is a file, - for standard input, or the word {EXAMPLE}."

@@ -37,7 +37,8 @@ def _flag(parameter: inspect.Parameter, text: str) -> click.Option:
     if "Iterable" in kind:
         return click.Option(names, multiple=True, help=f"{text} May be repeated.")
     value = str if "str" in kind else int if "int" in kind else float if "float" in kind else str
-    return click.Option(names, type=value, default=parameter.default, show_default=True, help=text)
+    default = None if parameter.default is parameter.empty else parameter.default
+    return click.Option(names, type=value, default=default, show_default=True, help=text)
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:

@@ -169,7 +169,11 @@ def _survey(bases: Sequence[Base], rows: Rows, learnt: Learnt) -> tuple[list[flo
         single = (fits == known).all(axis=1) & filled.any(axis=1)
     for at in np.flatnonzero(np.isnan(middles)).tolist():
         middles[at] = typical(bases[at].node, rows, learnt) if bases[at].column is None else 0
-    return middles.tolist(), (np.abs(middles) * np.where(single, 2.0**-23, 2.0**-52)).tolist()
+    # In case they only look so, that never makes a relation exact below a VIF of about 1e8.
+    coarse = np.minimum(
+        np.abs(middles) * 2.0**-23, 3e-5 * (np.fmax.reduce(values, 1) - values[:, 0])
+    )
+    return middles.tolist(), np.fmax(np.abs(middles) * 2.0**-52, coarse * single).tolist()
 
 
 def _weights(name: str, batch: Batch) -> Array:

@@ -1,8 +1,9 @@
 """Which terms are lower-order relatives of which: x and g of x:g, and x of I(x^2)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Name, Node
@@ -15,6 +16,14 @@ class Hierarchy:
 
     lower: dict[int, list[int]]
     higher: dict[int, list[int]]
+
+    @cached_property
+    def related(self) -> set[int]:
+        return self.lower.keys() | self.higher.keys()
+
+    def with_higher(self, terms: Iterable[int]) -> list[int]:
+        """Some terms with their higher-order relatives, which must leave a model when they do."""
+        return sorted({at for term in terms for at in (term, *self.higher.get(term, ()))})
 
 
 def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:

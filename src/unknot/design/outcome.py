@@ -7,7 +7,7 @@ import numpy as np
 from unknot.design.factors import Factor
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
-from unknot.formula.syntax import Name, Node
+from unknot.formula.syntax import Name, Node, bare
 from unknot.formula.terms import Formula
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array
@@ -27,7 +27,7 @@ class Outcome:
 
     @property
     def title(self) -> str:
-        return self.node.name if isinstance(self.node, Name) else str(self.node)
+        return node.name if isinstance(node := bare(self.node), Name) else str(node)
 
     @property
     def event(self) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.engine.rank import regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import root_of, squares
 from unknot.models.inference import wald
 from unknot.models.model import Model
 
@@ -14,7 +14,7 @@ from unknot.models.model import Model
 def auxiliary_regression(model: Model, term: int) -> dict[str, Any]:
     """One row for each of the term's columns and each column that it is regressed on."""
     design, solved = model.design, model.geometry
-    summary = Summary(np.linalg.qr(solved.root, mode="r"))
+    summary = Summary(root_of(solved.root))
     span = design.spans[term]
     others = np.setdiff1d(design.fitted, span)
     pieces = []

@@ -23,7 +23,7 @@ def condition(solved: Solved, centred: bool) -> Condition:
     relations = solved.relations
     if centred:
         empty = np.append(0, solved.repeated[solved.flat])
-        lost = np.count_nonzero(~solved.flat)
+        lost = int(np.count_nonzero(~solved.flat))
         lost += bool(solved.design.centring.constant) and not solved.design.formula.intercept
     else:
         empty = solved.repeated[np.count_nonzero(relations, axis=0) == 1]

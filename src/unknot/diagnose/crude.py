@@ -6,8 +6,7 @@ import numpy as np
 
 from unknot.design.columns import CONSTANT
 from unknot.design.design import assemble
-from unknot.engine.triangular import inverse, squares
-from unknot.formula.terms import Formula
+from unknot.engine.triangular import inverse, root_of, squares
 from unknot.models.inference import trusted
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import WEIGHTS, overlaid, row_weights
@@ -46,7 +45,7 @@ def crude_effects(model: Model) -> dict[int, Crude]:
 
 def _linear(model: Model, term: int) -> Crude:
     span = model.design.spans[term]
-    root = np.linalg.qr(model.base.root[1:, np.append(span, -1)], mode="r")
+    root = root_of(model.base.root[1:, np.append(span, -1)])
     df = model.n - 1 - len(span)
     spread = inverse(root[:-1, :-1])
     return Crude(spread @ root[:-1, -1], spread * abs(root[-1, -1]) / np.sqrt(df), df)
@@ -55,7 +54,7 @@ def _linear(model: Model, term: int) -> Crude:
 def _generalized(model: Model, term: int, source: Source, weights: str | None) -> Crude:
     whole = model.design
     alone = whole.formula.terms[term]
-    formula = Formula(whole.formula.outcome, (alone,), True, whole.formula.offsets, weights)
+    formula = replace(whole.formula, terms=(alone,), intercept=True, weights=weights)
     columns = (CONSTANT, *(replace(whole.columns[at], term=0) for at in whole.spans[term]))
     factors = {part: whole.factors[part] for part in alone.parts if part in whole.factors}
     fit = fit_design(

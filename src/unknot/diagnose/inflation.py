@@ -30,14 +30,14 @@ def inflation(solved: Solved) -> Inflation:
     with np.errstate(divide="ignore"):
         log_gvif = np.log(squares(columns.T)[first] * squares(solved.spread)[first])
     tangled, flat = _exact_terms(solved)
-    for term in np.flatnonzero((df > 1) & ~tangled & ~flat):
+    for term in np.flatnonzero((df > 1) & ~tangled & ~flat).tolist():
         span = design.spans[term]
         log_gvif[term] = log_volume(columns[:, span]) + log_volume(solved.spread[span].T)
     log_gvif = np.where(flat, np.nan, np.where(tangled, np.inf, np.maximum(log_gvif, 0)))
 
     vif = np.exp(log_gvif / df)
     essential, worst = vif.copy(), vif.copy()
-    related = design.hierarchy.lower.keys() | design.hierarchy.higher.keys()
+    related = design.hierarchy.related
     recentred = bool(design.centring.constant) != design.formula.intercept
     for term in np.flatnonzero(~flat).tolist():
         if term in related or recentred or (df[term] > 1 and not tangled[term]):
@@ -51,7 +51,7 @@ def inflation(solved: Solved) -> Inflation:
 
 class Contrast(NamedTuple):
     vifs: Array
-    """The eigenvalues of S(T | L) / S(T | O), falling. Their geometric mean is the essential VIF."""
+    """Eigenvalues of S(T | L) / S(T | O), falling. Their geometric mean is the essential VIF."""
     values: Array
     """The worst contrast as a unit column of the summary."""
     spread: Array

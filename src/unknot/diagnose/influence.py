@@ -60,7 +60,7 @@ def influence(model: Model, batch: Batch) -> dict[str, Array]:
 
 
 def most_extreme(model: Model, count: int) -> dict[str, Array]:
-    """The measures of the rows with the highest leverage and of those with the largest residuals."""
+    """The measures of the rows with the highest leverages or the largest residuals."""
 
     def extreme(measures: dict[str, Array]) -> dict[str, Array]:
         sizes = (measures["hat"], np.nan_to_num(np.abs(measures["studentized"])))

@@ -36,7 +36,7 @@ def misfit(model: Model) -> Misfit:
     terms = [
         term
         for term, first in enumerate(design.firsts)
-        if design.df[term] == 1
+        if design.df[term] == len(design.formula.terms[term].parts) == 1
         and design.columns[first].degree == 1
         and not design.columns[first].cell
         and all(

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unknot.diagnose.identities import Identity, broken_rows, few, fit_identity
+from unknot.diagnose.identity import Identity, breaks
+from unknot.diagnose.identity_search import fit_identity, on_scale
 from unknot.diagnose.samples import MOST_VARIABLES, numeric_among, numeric_predictors, sample_of
 from unknot.diagnose.trimmed import central_rows, trusted_count
 from unknot.engine.triangular import squares
@@ -34,16 +35,14 @@ def origins(
         moved = filled + shift * (np.arange(len(names)) == 0)
         if product and len(set(np.sign(np.quantile(moved[:, 0], [0.05, 0.95])))) > 1:
             continue
-        scaled = (
-            np.log(np.abs(moved) + 1e-9 * np.abs(moved).mean(axis=0) + 1e-300) if product else moved
-        )
+        scaled = on_scale(moved, product)
         for pool in _pools(scaled, own):
             start, _ = central_rows(scaled[:, pool])
             members = [names[at] for at in pool]
             found = fit_identity(members, filled[:, pool], 0, start, product, least_r2, shift)
-            if found and found.exact and not found.weights.keys().isdisjoint(inside):
-                if few(broken_rows(model, found)[0], model.n):
-                    yield found, dict(zip(names, filled.T, strict=True))
+            coupled = found and found.exact and not found.weights.keys().isdisjoint(inside)
+            if found and coupled and breaks(model, found).are_few(model.n):
+                yield found, dict(zip(names, filled.T, strict=True))
 
 
 def _pools(values: Array, own: Array) -> Iterator[Array]:
@@ -56,11 +55,8 @@ def _pools(values: Array, own: Array) -> Iterator[Array]:
     promise = np.abs(rest[:, 0] @ rest[:, 1:]) / np.sqrt(squares(rest[:, 1:].T) + 1e-12)
     best = others[np.argsort(-promise)]
     room = trusted_count(len(values)) // 2 - len(own)
-    for extra in {
-        tuple(best[:1]): None,
-        tuple(best[1:2]): None,
-        tuple(best[: min(max(room, 0), 20)]): None,
-    }:
+    extras = (best[:1], best[1:2], best[: min(max(room, 0), 20)])
+    for extra in dict.fromkeys(map(tuple, extras)):
         yield np.array([*own, *extra], dtype=int)
 
 

@@ -14,7 +14,7 @@ MOST_VARIABLES = 300
 
 def numeric_among(model: Model, names: Iterable[str]) -> list[str]:
     """A column that cannot be read is passed over, since the model itself does not use it."""
-    names = list(names)
+    names = [name for name in names if model.source.match(name) == name]
     try:
         variables = model.source.variables(names)
     except InputError:

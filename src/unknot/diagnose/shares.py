@@ -1,4 +1,4 @@
-"""Commonality analysis: the part of R² that belongs to exactly each subset of some sets of terms."""
+"""Commonality analysis: the part of R² that belongs to exactly each subset of the predictors."""
 
 from collections.abc import Sequence
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from unknot.diagnose.inflation import own_part, worst_contrast
 from unknot.engine.triangular import squares
+from unknot.models.distributions import f_tail
 from unknot.models.solved import Solved
 from unknot.sources.variables import Array
 
@@ -28,8 +29,11 @@ class Tangles:
     """Each term's own part, as orthonormal columns in the places of the design's."""
     cosines: Array
 
-    def explainers(self, term: int, share: float) -> list[int]:
-        """A small set that gives `share` of the term's adjusted log VIF, the most telling first."""
+    def explainers(self, term: int, share: float, alarm: float) -> list[int]:
+        """A small set that gives `share` of the term's adjusted log VIF, the most telling first.
+
+        Each member but the first adds more than chance would, at the level `alarm`.
+        """
         design, contrast = self.solved.design, worst_contrast(self.solved, term)
         start, others = self._start(term, contrast.values), self._others(term)
         used = np.add.reduceat(self.solved.working.kept, design.firsts, dtype=int)[others].sum()
@@ -39,7 +43,7 @@ class Tangles:
         forward = start.copy()
         while forward.score < goal and (best := forward.best(others)) is not None:
             forward.add(best)
-        found = self._pruned(start, forward.terms, goal)
+        found = self._pruned(start, forward.terms, goal, alarm)
         if len(found) > 2:
             # Forward search is blind to a difference of two near twins. The full regression is not.
             ranked = start.copy()
@@ -47,7 +51,7 @@ class Tangles:
                 if ranked.score < goal:
                     ranked.add(other)
             if ranked.score >= goal:
-                found = min(found, self._pruned(start, ranked.terms, goal), key=len)
+                found = min(found, self._pruned(start, ranked.terms, goal, alarm), key=len)
         return found
 
     def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
@@ -66,7 +70,7 @@ class Tangles:
         return worst, average, len(along)
 
     def closeness(self, one: int, other: int) -> float:
-        """The correlation of two terms: with several columns, the root mean square canonical one."""
+        """Two terms' correlation or, with several columns, the root mean square canonical one."""
         spans = self.solved.design.spans
         block = self.cosines[np.ix_(spans[one], spans[other])]
         return float(
@@ -96,14 +100,16 @@ class Tangles:
         by_term = np.maximum.reduceat(shares, self.solved.design.firsts)
         return others[np.argsort(-by_term[others])].tolist()
 
-    def _pruned(self, start: "_Search", terms: list[int], goal: float) -> list[int]:
-        for spare in terms[-2::-1] if len(terms) <= 12 else ():
-            trial = start.copy()
-            for other in terms:
-                if other != spare:
-                    trial.add(other)
-            terms = trial.terms if trial.score >= goal else terms
-        return terms
+    def _pruned(self, start: "_Search", terms: list[int], goal: float, alarm: float) -> list[int]:
+        whole = start.adding(terms)
+        for spare in terms[::-1] if len(terms) <= 12 else ():
+            if rest := [other for other in whole.terms if other != spare]:
+                trial = start.adding(rest)
+                extra, df = max(whole.used - trial.used, 1), whole.df - whole.used
+                gain = (trial.left / max(whole.left, _NOTHING) - 1) * df / extra
+                if trial.score >= goal or f_tail(gain, extra, df) > alarm:
+                    whole = trial
+        return whole.terms
 
 
 def tangles(solved: Solved, n: int) -> Tangles:
@@ -146,6 +152,12 @@ class _Search:
 
     def copy(self) -> "_Search":
         return replace(self, terms=[*self.terms])
+
+    def adding(self, terms: list[int]) -> "_Search":
+        wider = self.copy()
+        for term in terms:
+            wider.add(term)
+        return wider
 
     def add(self, term: int) -> None:
         cosines = self.tangles.cosines

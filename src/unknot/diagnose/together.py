@@ -11,7 +11,7 @@ from unknot.models.model import Model
 def moving_together(model: Model, terms: Sequence[int], lead: int) -> dict[str, float] | None:
     """The effect of one unit of `lead`, with each other member rising by its slope on it."""
     columns = model.design.columns_of(terms)
-    if not trusted(model)[columns].all():
+    if not trusted(model)[columns].all() or not test_df(model):
         return None
     centred = model.base.root[1:]
     leader = centred[:, model.design.firsts[lead]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import root_of, squares
 from unknot.sources.variables import Array
 
 
@@ -44,13 +44,14 @@ def concentrate(values: Array, target: int, rows: Array, least_r2: float) -> Arr
     return None
 
 
-def fewest_columns(values: Array, target: int, order: Array) -> tuple[Array, Solution, float]:
+def fewest_columns(values: Array, target: int) -> tuple[Array, Solution, float]:
     """The columns that the fit cannot do without, the fit on a constant and them, and 1 - R².
 
-    Of columns that repeat each other, those earlier in `order` are kept.
+    Of columns that repeat each other, the earlier are kept.
     """
+    order = np.delete(np.arange(values.shape[1]), target)
     padded = np.column_stack([np.ones(len(values)), values - values.mean(axis=0)])
-    summary = Summary(np.linalg.qr(padded, mode="r"))
+    summary = Summary(root_of(padded))
     noise = noise_of(summary, np.zeros(padded.shape[1]), centred=True)
     total = squares(summary.root[1:].T)[target + 1]
     while True:
@@ -60,15 +61,15 @@ def fewest_columns(values: Array, target: int, order: Array) -> tuple[Array, Sol
             order = order[kept]
             continue
         gains = found.estimates[1:] ** 2 / squares(found.spread[1:])
-        needed = max(25 * found.rss / max(len(values) - found.rank, 1), 1e-12 * total)
+        needed = max(found.rss * max(25 / max(len(values) - found.rank, 1), 0.25), 1e-12 * total)
         if not len(weak := np.flatnonzero(gains < needed)):
             return order, found, found.rss / total
         order = np.delete(order, weak[np.argsort(gains[weak])][: (len(weak) + 1) // 2])
 
 
-def beyond_chance(unexplained: float, rows: int, used: int, columns: int) -> bool:
+def beyond_chance(unexplained: float, shape: tuple[int, ...], used: int) -> bool:
     """Whether so close a fit is unlikely even when the rows and columns were picked to give it."""
-    kept = trusted_count(rows)
+    (rows, columns), kept = shape, trusted_count(shape[0])
     choices = log(comb(rows, kept)) + log(comb(columns, used)) + log(columns)
     return (kept - used - 1) / 2 * log(max(unexplained, 1e-14)) + choices < log(1e-3)
 

@@ -7,19 +7,21 @@ import numpy as np
 from unknot.diagnose.misfit import Misfit, misfit
 from unknot.findings.case import Case
 from unknot.findings.commands import command
-from unknot.formula.syntax import Chain, Constant, Name, bare, call
+from unknot.formula.syntax import Chain, Constant, Name, Unary, bare, call
 from unknot.models.distributions import chi_squared_tail
-from unknot.models.rows import gather
+from unknot.models.rows import gather, leaving_out
 from unknot.output.finding import Finding
 from unknot.output.words import factor, number, p_is, percent
 
 
 def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
     model = case.model
-    perfect = model.likelihood.deviance < 1e-10 * model.likelihood.null_deviance
-    if perfect or any(each.evidence.get("kind") == "whole" for each in earlier):
+    if model.likelihood.deviance < 1e-10 * model.likelihood.null_deviance:
         return []
-    measured = misfit(model)
+    # One wrong row can look like a curve, and it has its own finding.
+    blamed = [row for each in earlier for row in each.rows]
+    rest = leaving_out(model, blamed) if blamed else None
+    measured = misfit(rest if rest and rest.converged and rest.df_residual > 2 else model)
     if model.family == "poisson":
         return _curvature(case, measured) + _overdispersion(case, measured)
     # A missed curve makes the variance look unequal too.
@@ -41,16 +43,8 @@ def _curvature(case: Case, measured: Misfit) -> list[Finding]:
     terms = [measured.terms[worst]] if worst < len(measured.terms) else []
     if terms:
         part = design.formula.terms[terms[0]].parts[0]
-        square = call(
-            "I",
-            Chain(
-                (
-                    part if isinstance(part, Name) or bare(part) is part else call("I", bare(part)),
-                    Constant(2.0),
-                ),
-                ("^",),
-            ),
-        )
+        base = call("I", bare(part)) if isinstance(bare(part), Chain | Unary) else bare(part)
+        square = call("I", Chain((base, Constant(2.0)), ("^",)))
         headline = f"The link between {case.names(terms)} and {case.outcome} is curved."
         details = [
             f"Its square {explains} A missed curve also distorts the terms it overlaps with."
@@ -92,6 +86,7 @@ def _variance(case: Case, measured: Misfit) -> list[Finding]:
         return []
     if not max(ratio, 1 / ratio) >= limits.variance_ratio:
         return []
+    times = factor(max(ratio, 1 / ratio) ** 0.5)
     more, less = ("high", "low") if ratio > 1 else ("low", "high")
     suggestion, step = _with_logarithm(
         case, "Weights, or another scale for the outcome, can help.", ratio > 1
@@ -101,10 +96,10 @@ def _variance(case: Case, measured: Misfit) -> list[Finding]:
             "assumption",
             "caution",
             [],
-            f"The residuals spread {factor(max(ratio, 1 / ratio) ** 0.5)} more at {more} fitted values than at {less} ones.",
+            f"The residuals spread {times} more at {more} fitted values than at {less} ones.",
             [
-                f"The variance is not equal ({p_is(measured.variance_p_value)}). That does not bias "
-                "the estimates, but their errors and intervals may be off."
+                f"The variance is not equal ({p_is(measured.variance_p_value)}). That does not "
+                "bias the estimates, but their errors and intervals may be off."
             ],
             suggestion,
             step,
@@ -128,9 +123,7 @@ def _overdispersion(case: Case, measured: Misfit) -> list[Finding]:
             "serious" if size >= 4 else "caution",
             [],
             f"{case.outcome} varies {number(size, 2)} times as much as a Poisson count does.",
-            [
-                f"So every interval here should be {factor(size**0.5)} wider, and the p-values are too small."
-            ],
+            [f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."],
             "Widen the intervals by that factor (quasi-Poisson), or fit a negative binomial model. "
             "The bootstrap gives errors that allow for it:",
             command(case.model, "stability"),

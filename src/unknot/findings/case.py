@@ -13,7 +13,7 @@ from unknot.diagnose.inflation import Inflation, inflation
 from unknot.diagnose.relations import Relation, exact_relations
 from unknot.diagnose.tangles import Tangles, tangles
 from unknot.findings.thresholds import Thresholds
-from unknot.models.inference import coefficients, wald_test
+from unknot.models.inference import coefficients, wald_test, without
 from unknot.models.model import Model
 from unknot.output.words import listed
 from unknot.sources.variables import Array
@@ -27,6 +27,13 @@ class Case:
     keep: frozenset[int] = frozenset()
     baseline: str | None = None
     limits: Thresholds = field(default_factory=Thresholds)
+    circular: bool = False
+    """Whether the outcome is a formula of the predictors, so that its effects mean nothing."""
+    _explainers: dict[int, list[int]] = field(default_factory=dict, init=False)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.model.has_effects and not self.circular
 
     @property
     def design(self) -> Design:
@@ -34,7 +41,7 @@ class Case:
 
     @property
     def outcome(self) -> str:
-        return self.design.outcome.title if self.design.outcome else ""
+        return self.design.outcome.title if self.design.outcome else "the outcome"
 
     @cached_property
     def inflation(self) -> Inflation:
@@ -42,13 +49,15 @@ class Case:
 
     @cached_property
     def tangles(self) -> Tangles:
-        return tangles(self.model.geometry, self.model.n)
+        """Without the fit's weights, which would tie in predictors that are unrelated."""
+        return tangles(self.model.unweighted, self.model.n)
 
-    @cached_property
-    def plain_tangles(self) -> Tangles:
-        """Without weights, for correlations that a reader can check against the data."""
-        plain = self.model.unweighted
-        return self.tangles if plain is self.model.geometry else tangles(plain, self.model.n)
+    def explainers(self, term: int) -> list[int]:
+        if term not in self._explainers:
+            alarm, share = self.limits.alarm / len(self.design.spans), self.limits.explained
+            finite = np.isfinite(self.inflation.worst[term])
+            self._explainers[term] = self.tangles.explainers(term, share, alarm) if finite else []
+        return self._explainers[term]
 
     @cached_property
     def relations(self) -> list[Relation]:
@@ -60,7 +69,7 @@ class Case:
 
     @cached_property
     def crude(self) -> dict[int, Crude]:
-        return crude_effects(self.model)
+        return crude_effects(self.model) if self.design.outcome else {}
 
     @cached_property
     def p_values(self) -> Array:
@@ -74,11 +83,20 @@ class Case:
         with np.errstate(over="ignore"):
             return np.exp(coefficients) if self.model.generalized else coefficients
 
+    @property
+    def effect_name(self) -> str:
+        family = self.model.generalized
+        return family.ratio.replace("_", " ") if family else "estimate"
+
+    def estimate(self, term: int, dropping: Iterable[int] = ()) -> float:
+        """A term's first coefficient: as it is, or in the model without some other terms."""
+        gone = self.design.columns_of(self.design.hierarchy.with_higher(dropping))
+        table = coefficients(without(self.model, gone)) if len(gone) else self.coefficients
+        return float(table["estimate"][self.design.firsts[term]])
+
     def is_slope(self, term: int) -> bool:
         """Whether a term has one coefficient, whose meaning no centring changes."""
-        hierarchy = self.design.hierarchy
-        related = term in hierarchy.higher or term in hierarchy.lower
-        return self.design.df[term] == 1 and not related
+        return self.design.df[term] == 1 and term not in self.design.hierarchy.related
 
     def terms_with(self, variables: Iterable[str]) -> list[int]:
         wanted = set(variables)
@@ -87,8 +105,8 @@ class Case:
 
     def droppable(self, terms: Iterable[int]) -> list[int]:
         """Those that the user has not protected, nor any of their higher-order relatives."""
-        protected, higher = self.exposure | self.keep, self.design.hierarchy.higher
-        return [term for term in terms if protected.isdisjoint([term, *higher.get(term, ())])]
+        protected, hierarchy = self.exposure | self.keep, self.design.hierarchy
+        return [term for term in terms if protected.isdisjoint(hierarchy.with_higher([term]))]
 
     def severity(self, terms: Iterable[int], otherwise: str) -> str:
         """Trouble in telling effects apart is only a note where they are not the question."""

@@ -32,7 +32,8 @@ def coding(case: Case) -> list[Finding]:
                 f"{number(essential[terms].max())} in essence: a power or a product resembles its "
                 "own parts whenever zero, or the reference level, is not central."
             ],
-            f"Nothing needs fixing. {remedy} would lower it, and change no fitted value:",
+            f"Nothing needs fixing. {remedy} would lower it, and change no fitted value"
+            + (":" if formula else ". To see both figures:"),
             command(case.model, "vif", formula),
             evidence={"vif": vif[terms], "essential_vif": essential[terms]},
         )

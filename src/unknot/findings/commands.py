@@ -16,6 +16,9 @@ def command(
     options: Mapping[str, object] | None = None,
 ) -> str:
     design, source = model.design, model.source
+    if model.imported:  # Its formula is another library's, so it cannot be changed here.
+        unchanged = formula is None and (design.outcome or function in ("vif", "dependencies"))
+        return _call(function, ["model"], options or {}) if unchanged else ""
     formula = formula or design.formula.text
     settings = dict(options or {})
     if design.outcome and design.outcome.asked:
@@ -24,8 +27,8 @@ def command(
         settings["weights"] = design.formula.weights
     settings = {key: value for key, value in settings.items() if value is not None}
     if not source.path:
-        keywords = "".join(f", {key}={_python(value)}" for key, value in settings.items())
-        return f"uk.{function}(df, {_python(formula)}{keywords})"
+        data = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
+        return _call(function, [data, _python(formula)], settings)
     words = ["unknot", function, source.path, formula, *source.flags]
     for key, value in settings.items():
         flag = "--" + key.replace("_", "-")
@@ -33,10 +36,14 @@ def command(
     return " ".join(map(_shell, words))
 
 
+def _call(function: str, arguments: list[str], keywords: Mapping[str, object]) -> str:
+    named = (f"{key}={_python(value)}" for key, value in keywords.items())
+    return f"uk.{function}({', '.join([*arguments, *named])})"
+
+
 def formula_without(model: Model, terms: Iterable[int]) -> str:
     """The formula less some terms and their higher-order relatives, in the shorter spelling."""
-    formula, higher = model.design.formula, model.design.hierarchy.higher
-    gone = sorted({each for term in terms for each in (term, *higher.get(term, ()))})
+    formula, gone = model.design.formula, model.design.hierarchy.with_higher(terms)
     subtracted = formula.text + "".join(f" - {formula.terms[term].name}" for term in gone)
     rest = tuple(term for at, term in enumerate(formula.terms) if at not in gone)
     if any(term.stata for term in rest):

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unknot.diagnose.identities import Identity
+from unknot.diagnose.identity import Identity
+from unknot.diagnose.identity_search import fineness
 from unknot.diagnose.origins import correlation_test, origins
 from unknot.diagnose.samples import numeric_predictors
 from unknot.errors import InputError
@@ -60,7 +61,7 @@ def _written(case: Case) -> _Coupling | None:
     shared = [name for name in names_in(node) if name in numeric_predictors(case.model)]
     if not shared:
         return None
-    equation = f"The outcome, {node}, is computed from {listed(shared)}"
+    equation = str(node)
     match node:
         case Chain((Name() as later, Name(name)), ("-" | "/" as operator,)) if shared == [name]:
             return _Coupling(equation, {name: -1}, "change" if operator == "-" else "ratio", later)
@@ -101,11 +102,10 @@ def _direction(
     if not named and any(map(pattern.search, others)):
         return "", False
     if found.product:
-        fineness = {name: step / np.abs(values[name]).mean() for name, step in found.steps.items()}
-        finest = fineness[found.subject] <= min(fineness.values())
+        finest = fineness(outcome) <= min(fineness(values[name]) for name in found.weights)
         whole_powers = all(power % 1 == 0 for power in found.weights.values())
         derived = named or bool(found.shift) or (finest and whole_powers and len(signs) > 1)
-        return "ratio" * derived, True
+        return "ratio" * bool(derived), True
     if len(signs) == 1:  # A total, unless its other part takes both signs as a change does.
         is_change = any(values[name].min() < 0 for name in others)
         return "part" * (not is_change), False
@@ -119,52 +119,57 @@ def _direction(
 
 
 def _finding(case: Case, found: _Coupling) -> Finding:
-    model, design = case.model, case.design
-    assert design.outcome
+    assert case.design.outcome
     shared, terms = listed(found.shared), case.terms_with(found.shared)
     evidence: dict[str, object] = {"equation": found.equation, "kind": found.kind}
-    if found.kind == "whole":
-        details = ["The fit recovers that formula, and says nothing about the world."]
-    else:
+    details = ["The fit recovers that formula, and says nothing about the world."]
+    if found.kind != "whole":
         details = [
-            f"{shared} is on both sides of the model, so it would seem to predict {case.outcome} "
-            "even if it had no effect: its measurement error alone makes a link."
+            f"With {shared} on both sides of the model, a link to {case.outcome} would appear even "
+            "if there were no effect: measurement error alone makes one."
         ]
     if not found.sure:
         details.append(f"That holds if {case.outcome} was computed this way, and not measured.")
     if found.kind in ("change", "ratio") and (tests := _oldham(case, found)):
         evidence |= tests
-        naive, fair = tests["change_vs_baseline"], tests["oldham"]
+        naive, fair = (
+            f"r = {share(each['r'])} ({p_is(each['p_value'])})" for each in tests.values()
+        )
         details.append(
-            f"Change correlates with baseline at r = {share(naive['r'])} ({p_is(naive['p_value'])}). "
-            f"Oldham's test, against the mean of the two visits, gives r = {share(fair['r'])} "
-            f"({p_is(fair['p_value'])}). It asks whether the spread changed between visits, so it "
+            f"Change correlates with baseline at {naive}. Oldham's test, against the mean of the "
+            f"two visits, gives {fair}. It asks whether the spread changed between visits, so it "
             "assumes equal error at both, and rows not chosen for a high or low baseline."
         )
-    suggestion = f"Do not read the coefficient of {shared} as an effect."
-    step = command(model, "fit")
-    if found.follow_up is not None:
-        suggestion += f" Model {found.follow_up} itself, with {shared} as a covariate" + (
-            "; the other effects stay the same:" if found.kind == "change" else ":"
-        )
-        better = replace(design.formula, outcome=found.follow_up)
-        step = command(model, "check", str(better))
-    elif terms == case.droppable(terms) and len(terms) < len(design.spans):
-        suggestion += " Model the parts instead, or leave it out:"
-        step = command(model, "check", formula_without(model, terms))
     severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
     return Finding(
         "coupling",
         case.severity(terms, severity) if found.kind != "whole" else "serious",
-        [*dict.fromkeys([*names_in(design.outcome.node), *found.shared])],
-        f"The outcome is built from a predictor: {found.equation}."
-        if " = " in found.equation
-        else f"{found.equation}, which is also a predictor.",
+        [*dict.fromkeys([*names_in(case.design.outcome.node), *found.shared])],
+        f"The outcome is built from {'a predictor' if len(terms) == 1 else 'predictors'}: "
+        f"{found.equation}.",
         details,
-        suggestion,
-        step,
+        *_better_model(case, found, terms),
         evidence=evidence,
     )
+
+
+def _better_model(case: Case, found: _Coupling, terms: list[int]) -> tuple[str, str]:
+    model, design, shared = case.model, case.design, listed(found.shared)
+    warning = f"Do not read an effect of {shared} from this model."
+    if found.follow_up is not None:
+        parts = {design.formula.terms[term].parts for term in terms}
+        linear = all((Name(name),) in parts and w == -1 for name, w in found.shared.items())
+        same = "; the other effects stay the same" * (found.kind == "change" and linear)
+        return (
+            f"{warning} Model the follow-up itself, with {shared} as a covariate{same}:",
+            command(model, "check", str(replace(design.formula, outcome=found.follow_up))),
+        )
+    if terms == case.droppable(terms) and len(terms) < len(design.spans):
+        return (
+            f"{warning} Model the outcome's parts instead, or leave {shared} out:",
+            command(model, "check", formula_without(model, terms)),
+        )
+    return f"{warning} Model the outcome's parts instead. To see the fit:", command(model, "fit")
 
 
 def _oldham(case: Case, found: _Coupling) -> dict[str, dict[str, float]] | None:

@@ -1,6 +1,5 @@
 """Exact relations among the columns, each traced to its cause."""
 
-from collections import defaultdict
 from math import prod
 
 import numpy as np
@@ -16,18 +15,17 @@ from unknot.output.finding import Finding
 from unknot.output.words import counted, listed
 
 _MOST_CELLS = 4_000_000
+_NO_SLOPE = "There are too few rows for a slope in"
 
 
 def dependency(case: Case) -> list[Finding]:
     if not case.relations:
         return []
-    higher = case.design.hierarchy.higher
-    constants = {each for term in constant_terms(case) for each in (term, *higher.get(term, ()))}
+    with_higher = case.design.hierarchy.with_higher
+    constants = set(with_higher(constant_terms(case)))
     relations = [each for each in case.relations if constants.isdisjoint(each.terms)]
     # The same cause shows again in each interaction of its members.
-    groups = connected(
-        {at for term in each.terms for at in (term, *higher.get(term, ()))} for each in relations
-    )
+    groups = connected(with_higher(each.terms) for each in relations)
     return [
         _finding(case, [each for each in relations if each.terms[0] in group]) for group in groups
     ]
@@ -44,15 +42,13 @@ def _finding(case: Case, relations: list[Relation]) -> Finding:
         or _formula(case, relations)
     )
     columns = sorted({at for each in relations for at in each.weights if at})
-    details = [
-        f"The data cannot separate the effects of {listed(design.columns[at].label for at in columns)}, "
-        "so they have an infinite VIF and no estimate. The other terms are unaffected."
-        if len(columns) > 1
-        else f"{design.columns[columns[0]].label} has no estimate. The other terms are unaffected."
-    ]
+    names = listed(design.columns[at].label for at in columns)
+    lost = f"The data cannot separate the effects of {names}, so they have an infinite VIF and no"
+    lost = lost if len(columns) > 1 else f"{names} has no"
+    details = [f"{lost} estimate. The other terms are unaffected."]
     aside = case.severity(terms, "serious") == "note"
     return Finding(
-        "dependency",
+        "too_few_rows" if headline.startswith(_NO_SLOPE) else "dependency",
         "caution" if aside else "serious",
         design.variables_of(terms),
         headline,
@@ -74,8 +70,7 @@ def _formula(case: Case, relations: list[Relation]) -> _Cause:
     spare: list[int] = []
     higher = case.design.hierarchy.higher
     for each in relations:
-        gone = {at for term in spare for at in (term, *higher.get(term, ()))}
-        if gone.isdisjoint(each.terms):
+        if set(each.terms).isdisjoint(case.design.hierarchy.with_higher(spare)):
             # Of a factor and a column that it determines, the column is the one to spare.
             choices = sorted(
                 case.droppable(each.terms),
@@ -110,7 +105,7 @@ def _by_construction(case: Case, relations: list[Relation]) -> _Cause | None:
         shape = [len(factor.levels) for factor in factors]
         if prod(shape) > _MOST_CELLS:
             continue
-        sums = defaultdict[object, np.ndarray](lambda: np.zeros(shape))
+        sums = {column.powers: np.zeros(shape) for column in columns.values()}
         for at, column in columns.items():
             cell = tuple(dict(column.cell).get(factor, slice(None)) for factor in factors)
             sums[column.powers][cell] += relation.weights[at]
@@ -171,7 +166,7 @@ def _empty_cells(case: Case, relations: list[Relation]) -> _Cause | None:
         " with ".join(f"{f.title} '{f.names[at]}'" for f, at in zip(factors, cell, strict=True))
         for cell in sparse
     ]
-    lack = "No row has" if len(factors) == parts else "There are too few rows for a slope in"
+    lack = "No row has" if len(factors) == parts else _NO_SLOPE
     headline = (
         f"{lack} {listed(cells, 'or', 4)}, so {case.names([term])} cannot be fully estimated."
     )

@@ -22,7 +22,6 @@ class Group:
     """The most inflated first."""
     core: list[int]
     """Those whose own VIF raised the alarm."""
-    explainers: dict[int, list[int]]
 
 
 def overlapping(model: Model, measured: Inflation, least: float, limits: Thresholds) -> Array:
@@ -53,11 +52,10 @@ def overlapping(model: Model, measured: Inflation, least: float, limits: Thresho
 def find_groups(case: Case) -> list[Group]:
     model, limits, worst = case.model, case.limits, case.inflation.worst
     core = np.flatnonzero(overlapping(model, case.inflation, limits.vif, limits)).tolist()
-    if not core and case.design.outcome and np.nanmax(worst, initial=0) >= limits.member_vif:
-        if overall_test(model).p_value < limits.alpha and (case.p_values >= limits.alpha).all():
-            core = np.flatnonzero(
-                overlapping(model, case.inflation, limits.member_vif, limits)
-            ).tolist()
+    if not core and _is_masked(case):
+        core = np.flatnonzero(
+            overlapping(model, case.inflation, limits.member_vif, limits)
+        ).tolist()
     if not core:
         return []
 
@@ -70,26 +68,38 @@ def find_groups(case: Case) -> list[Group]:
     covered: set[int] = set()
     for term in by_vif(core):
         if term not in covered:
-            explainers[term] = case.tangles.explainers(term, limits.explained)
+            explainers[term] = case.explainers(term)
             if len(explainers[term]) > _LONG_SEARCH:  # Its members would only find it again.
                 covered.update(explainers[term])
     groups = connected([term, *others] for term, others in explainers.items() if others)
-    _enlarge(case, groups)
-    return [Group(by_vif(each), by_vif(each.intersection(core)), explainers) for each in groups]
+    groups = _enlarged(case, groups)
+    return [Group(by_vif(each), by_vif(each.intersection(core))) for each in groups]
 
 
-def _enlarge(case: Case, groups: list[set[int]]) -> None:
-    """Add each loose term to the group that explains it best, if that one explains enough."""
-    design, n = case.design, case.model.n
-    loose = np.isfinite(case.inflation.worst) & (case.inflation.worst >= case.limits.member_vif)
-    loose[[term for group in groups for term in group]] = False
-    best, home = np.zeros(len(loose)), np.zeros(len(loose), int)
-    for at, group in enumerate(groups if loose.any() else ()):
+def _is_masked(case: Case) -> bool:
+    """Whether the model is significant though no term is."""
+    worst, limits = case.inflation.worst, case.limits
+    if not (case.design.outcome and (worst >= limits.member_vif).any()):
+        return False
+    significant = overall_test(case.model).p_value < limits.alpha
+    return significant and bool((case.p_values >= limits.alpha).all())
+
+
+def _enlarged(case: Case, groups: list[set[int]]) -> list[set[int]]:
+    """Each term joins the other group that explains it best, if that one explains enough.
+
+    A term that has a group already brings it along, as when near copies have paired off.
+    """
+    design, n, limits = case.design, case.model.n, case.limits
+    inflated = np.isfinite(case.inflation.worst) & (case.inflation.worst >= limits.member_vif)
+    best, home = np.zeros(len(inflated)), np.zeros(len(inflated), int)
+    for at, group in enumerate(groups):
         worst, average, rank = case.tangles.on_group(group)
-        unlikely = wilks_tail(average, design.df, rank, n - 1 - rank) < case.limits.alarm / len(
-            loose
-        )
-        better = loose & unlikely & (worst >= case.limits.member_vif) & (worst > best)
-        best[better], home[better] = worst[better], at
-    for term in np.flatnonzero(best).tolist():
-        groups[home[term]].add(term)
+        better = inflated & (worst >= limits.member_vif) & (worst > best)
+        better[list(group)] = False
+        if better.any():
+            chance = wilks_tail(average, design.df, rank, n - 1 - rank)
+            better &= chance < limits.alarm / len(inflated)
+            best[better], home[better] = worst[better], at
+    joins = ([term, min(groups[home[term]])] for term in np.flatnonzero(best).tolist())
+    return connected([*groups, *joins])

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unknot.diagnose.identities import Identity, broken_rows, few, search
+from unknot.diagnose.identity import Breaks, Identity, breaks
+from unknot.diagnose.identity_search import search
 from unknot.diagnose.inflation import inflation
 from unknot.diagnose.samples import numeric_predictors, sample_of
 from unknot.findings.case import Case
 from unknot.findings.commands import command, formula_without
 from unknot.models.rows import leaving_out
 from unknot.output.finding import Finding
-from unknot.output.words import counted, listed, number, plain
+from unknot.output.words import listed, number, plain, spelt
+from unknot.sources.names import quoted
 from unknot.sources.variables import Array
 
 
@@ -24,21 +26,20 @@ def identity(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
     for found in search(names, sample_of(case.model, names), case.limits.identity_r2):
         if any(members.issuperset(found.variables) for members in known):
             continue
-        count, rows = broken_rows(case.model, found)
-        if count and few(count, case.model.n) and _stand_out(found, rows):
-            findings.append(_broken(case, found, count, rows))
-        elif not count and found.exact:
-            findings += _unbroken(case, found)
+        broken = breaks(case.model, found)
+        if broken.count and broken.are_few(case.model.n) and _stand_out(found, broken):
+            findings.append(_broken(case, found, broken))
+        elif found.exact and not broken.count:
+            findings += _product(case, found) if found.product else _rounded(case, found)
         else:
             continue
         known.append(set(found.variables))
     return findings
 
 
-def _stand_out(found: Identity, rows: Array) -> bool:
-    """Where a formula is only approximate, a row must miss it by far more than the rest do."""
-    misses = np.abs(rows[:, 2] - rows[:, 1]) / (np.abs(rows[:, 1]) if found.product else 1)
-    return found.exact or bool(misses.min() > 2 * found.slack)
+def _stand_out(found: Identity, broken: Breaks) -> bool:
+    """Many rows that only just miss mean that the formula is wrong, not the rows."""
+    return bool(np.quantile(broken.misses, 0.5 if found.exact else 0) > 2)
 
 
 def _largest(vifs: Array, terms: list[int]) -> float:
@@ -49,98 +50,113 @@ def _leave_one_out(case: Case, found: Identity) -> tuple[str, str]:
     for name in found.variables:
         terms = case.terms_with([name])
         if terms == case.droppable(terms):
-            return f" Without {name}:", command(
-                case.model, "check", formula_without(case.model, terms)
-            )
-    return "", command(case.model, "vif")
+            formula = formula_without(case.model, terms)
+            return f"Without {name}:", command(case.model, "check", formula)
+    return "To see their VIFs:", command(case.model, "vif")
 
 
-def _broken(case: Case, found: Identity, count: int, rows: Array) -> Finding:
+def _broken(case: Case, found: Identity, broken: Breaks) -> Finding:
     model, terms = case.model, case.terms_with(found.variables)
-    numbers = rows[:, 0].astype(int).tolist()
+    rows, one = broken.rows.tolist(), broken.count == 1
     details = []
-    for row, expected, subject, *others in rows[:3]:
-        given = [
-            f"{name} {plain(value)}" for name, value in zip(found.weights, others, strict=True)
-        ]
+    for row, expected, values in zip(rows[:3], broken.expected, broken.values, strict=False):
+        given = [f"{name} {plain(v)}" for name, v in zip(found.variables, values, strict=True)]
         details.append(
-            f"Row {row:,.0f} has {listed([*given, f'{found.subject} {plain(subject)}'])}, where "
+            f"Row {row:,} has {listed([*given[1:], given[0]])}, where "
             f"{plain(expected, 4 if found.product else 7)} is expected."
         )
     vif, clean = _largest(case.inflation.worst, terms), np.nan
-    if count == len(rows) and (refitted := leaving_out(model, numbers)):
+    if broken.count == len(rows) and (refitted := leaving_out(model, rows)):
         clean = _largest(inflation(refitted.geometry).worst, terms)
-    these, them = (
-        ("That one row hides", "it") if count == 1 else (f"Those {count:,} rows hide", "them")
-    )
     if clean >= case.limits.vif_change * vif:
+        these = "That one row hides" if one else f"Those {broken.count:,} rows hide"
+        them = "it" if one else "them"
         details.append(
             f"{these} the dependency: the largest VIF is {number(vif, 2)} with {them} and "
             f"{number(clean, 2)} without {them}."
         )
     without, step = _leave_one_out(case, found)
     size = len(found.variables)
-    keep = (
-        "either one"
-        if size == 2
-        else f"any {counted(size - 1, '', True)[:-2]} of the {counted(size, '', True)[:-2]}"
-    )
+    keep = "either one" if size == 2 else f"any {spelt(size - 1)} of the {spelt(size)}"
+    nearly = "" if found.exact else ", nearly,"
     return Finding(
         "broken_identity",
         "serious",
         found.variables,
-        f"{found}{'' if found.exact else ', nearly,'} in {model.n - count:,} of {model.n:,} rows.",
+        f"{found}{nearly} in {model.n - broken.count:,} of {model.n:,} rows.",
         details,
-        f"Check {'row' if count == 1 else 'rows'} {listed(numbers)}, then keep {keep}.{without}",
+        f"Check {'row' if one else 'rows'} {listed(rows)}, then keep {keep}. {without}",
         step,
-        numbers,
+        rows,
         {
             "equation": str(found),
-            "rows_broken": count,
-            "expected": rows[:, 1],
-            "observed": rows[:, 2],
+            "rows_broken": broken.count,
+            "expected": broken.expected,
+            "observed": broken.values[:, 0],
             "vif": vif,
             "vif_without_rows": clean,
-            "explains_overlap": True,
         },
     )
 
 
-def _unbroken(case: Case, found: Identity) -> list[Finding]:
-    """A product, or a sum that rounding keeps from being exact. Both leave the model estimable."""
+def _rounded(case: Case, found: Identity) -> list[Finding]:
+    """A sum that only rounding keeps from being exact."""
     terms = case.terms_with(found.variables)
     vif = _largest(case.inflation.worst, terms)
-    if not found.product and vif < case.limits.vif:
+    if vif < case.limits.vif:
         return []  # The model takes other functions of them, which are not tied.
     without, step = _leave_one_out(case, found)
-    if found.product:
-        rounded = ", to within rounding" * any(found.steps.values())
-        others = listed(found.weights)
-        why = (
-            f"The model can be fitted (the largest VIF is {number(vif, 2)}), but {found.subject} "
-            f"cannot change with {others} held fixed, so their coefficients cannot be read one by one."
-        )
-        suggestion = (
-            "If a curve or an interaction is meant, write it in the formula, which then knows the "
-            f"terms to be related. Otherwise keep those that fit your question.{without}"
-        )
-        severity = "caution"
-    else:
-        rounded, severity = ", to within rounding", "serious"
-        why = (
-            f"Only the rounding tells them apart (the largest VIF is {number(vif, 2)}), so their "
-            "separate estimates are noise."
-        )
-        suggestion = f"Leave out the one that matters least to your question.{without}"
+    why = (
+        f"Only the rounding tells them apart (the largest VIF is {number(vif, 2)}), so their "
+        "separate estimates are noise."
+    )
     return [
         Finding(
             "dependency",
-            case.severity(terms, severity),
+            case.severity(terms, "serious"),
             found.variables,
-            f"{found} in every row{rounded}.",
+            f"{found} in every row, to within rounding.",
+            [why],
+            f"Leave out the one that matters least to your question. {without}",
+            step,
+            evidence={"equations": [str(found)], "vif": vif},
+        )
+    ]
+
+
+def _product(case: Case, found: Identity) -> list[Finding]:
+    terms, own = case.terms_with(found.variables), case.terms_with([found.subject])
+    vif = _largest(case.inflation.worst, terms)
+    without, step = _leave_one_out(case, found)
+    suggestion = f"Keep those that fit your question. {without}"
+    polynomial = found.constant > 0 and all(
+        power in (1, 2, 3, 4) for power in found.weights.values()
+    )
+    if polynomial and len(own) == 1:
+        raised = (
+            quoted(name) + f"^{power:g}" * (power > 1) for name, power in found.weights.items()
+        )
+        formula = f"{formula_without(case.model, own)} + I({' * '.join(raised)})"
+        step = command(case.model, "check", formula)
+        suggestion = (
+            "If a curve or an interaction is meant, the model is sound. Write it in the formula, "
+            "so that the terms are known to be related:"
+        )
+    why = (
+        f"The model can be fitted (the largest VIF is {number(vif, 2)}), but {found.subject} "
+        f"cannot change with {listed(found.weights)} held fixed, so their coefficients cannot be "
+        "read one by one."
+    )
+    curve = polynomial and len(found.weights) == 1
+    return [
+        Finding(
+            "dependency",
+            "note" if curve else case.severity(terms, "caution"),
+            found.variables,
+            f"{found} in every row{', to within rounding' * any(found.steps.values())}.",
             [why],
             suggestion,
             step,
-            evidence={"equations": [str(found)], "vif": vif, "explains_overlap": True},
+            evidence={"equations": [str(found)], "vif": vif},
         )
     ]

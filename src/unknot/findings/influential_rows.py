@@ -1,6 +1,7 @@
 """A few unusual rows that create or hide an overlap, or move a conclusion."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
-from unknot.output.words import capital, listed
+from unknot.output.words import listed, number
 from unknot.sources.variables import Array
 
 _MOST_ROWS = 5
@@ -24,15 +25,18 @@ _P_CHANGE = 10
 
 
 def influential_rows(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
+    if case.model.borrowed:  # Its predictors can be examined without a refit of that kind.
+        case = replace(case, model=replace(case.model, fit=case.model.base, borrowed=False))
     model = case.model
     if model.df_residual < 5 or model.rank < 2:
         return []
     measures = most_extreme(model, 2 * _MOST_ROWS)
     blamed = [row for each in earlier if each.code == "broken_identity" for row in each.rows]
     measures = {key: values[~np.isin(measures["row"], blamed)] for key, values in measures.items()}
+    tied = case.terms_with(name for f in earlier if f.code == "dependency" for name in f.variables)
     for chosen in _suspects(case, measures):
         rows = sorted(measures["row"][chosen].tolist())
-        if (rest := leaving_out(model, rows)) and (found := _changes(case, rest)):
+        if (rest := leaving_out(model, rows)) and (found := _changes(case, rest, tied)):
             evidence = {key: values[chosen] for key, values in measures.items()}
             return [_finding(case, rows, *found, evidence)]
     return []
@@ -41,10 +45,7 @@ def influential_rows(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
 def _suspects(case: Case, measures: dict[str, Array]) -> Iterator[Array]:
     """Sets of rows that chance does not explain and that have enough pull, the smallest first."""
     model, alarm = case.model, case.limits.alarm / case.model.n
-    hat, slopes = measures["hat"], model.rank - 1
-    with np.errstate(all="ignore"):
-        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
-    remote = f_tail(distance, slopes, model.df_residual) < alarm
+    hat, remote = measures["hat"], _remote(case, measures["hat"])
     by_leverage = [at for at in np.argsort(-hat, kind="stable") if remote[at]]
     seen = set()
     # Rows cannot change a VIF k-fold unless their leverages add up to 1 - 1/k.
@@ -52,7 +53,7 @@ def _suspects(case: Case, measures: dict[str, Array]) -> Iterator[Array]:
         by_leverage[:size] for size in range(2, _MOST_ROWS + 1)
     ]
     sets = [each for each in sets if hat[each].sum() >= 1 - 1 / case.limits.vif_change]
-    if case.design.outcome and model.converged:
+    if case.has_effects and model.converged:
         odd = two_sided(measures["studentized"], test_df(model) - 1) < alarm
         pull = np.nan_to_num(measures["cooks_distance"]) * model.rank
         # An outlier can also hide an effect by swelling the residual variance.
@@ -68,23 +69,28 @@ def _suspects(case: Case, measures: dict[str, Array]) -> Iterator[Array]:
 _Changes = tuple[str, list[int], dict[str, Array]]
 
 
-def _changes(case: Case, rest: Model) -> _Changes | None:
+def _changes(case: Case, rest: Model, tied: list[int]) -> _Changes | None:
     """What leaving the rows out does, to which terms, with the figures before and after."""
     model, limits = case.model, case.limits
     if model.converged != rest.converged:
         return None
     before, after = case.inflation, inflation(rest.geometry)
+    with np.errstate(invalid="ignore"):
+        change = after.worst / before.worst
+        # A generalized fit's weights move with any row, so the predictors must show it too.
+        plain = inflation(rest.base).worst / inflation(model.base).worst
     created = overlapping(model, before, limits.vif, limits)
-    created &= before.worst >= limits.vif_change * after.worst
+    created &= np.maximum(change, plain) <= 1 / limits.vif_change
     # A factor's rarest level leaves with its row, which is no news.
-    exact = np.isinf(after.worst) & np.isfinite(before.worst) & _numeric(case)
+    exact = np.isinf(after.worst) & _numeric(case)
     hidden = overlapping(rest, after, limits.vif, limits) | (exact & (exact.sum() > 1))
-    hidden &= after.worst >= limits.vif_change * before.worst
+    hidden &= np.minimum(change, plain) >= limits.vif_change
+    hidden[tied] = created[tied] = False  # Their formula is the cause, and has its own finding.
     for verb, changed in (("hide", hidden), ("create", created)):
         if changed.any():
             figures = {"vif": before.worst, "vif_without": after.worst}
             return verb, np.flatnonzero(changed).tolist(), figures
-    if not (case.design.outcome and model.converged):
+    if not (case.has_effects and model.converged):
         return None
     p_values = np.array([case.p_values, term_p_values(rest)])
     low, high = p_values.min(axis=0), p_values.max(axis=0)
@@ -112,38 +118,53 @@ def _finding(
     figures: dict[str, Array],
     measures: dict[str, Array],
 ) -> Finding:
-    design, one = case.design, len(rows) == 1
-    them = "it" if one else "them"
-    what = (
-        "the conclusion about"
-        if verb == "move"
-        else "an overlap among"
-        if len(terms) > 1
-        else "an overlap in"
+    labels = [case.design.labels[term] for term in terms]
+    who, verb_ending, them = ("Row", "s", "it") if len(rows) == 1 else ("Rows", "", "them")
+    what = "the conclusion about" if verb == "move" else "an overlap of"
+    figures = {key: values[terms] for key, values in figures.items()}
+    table = {"label": labels[:8]} | {
+        key: values[:8] for key, values in figures.items() if not np.isnan(values).all()
+    }
+    styles = {key: key.removesuffix("_without") for key in table if key.endswith("_without")}
+    headings = dict.fromkeys(styles, f"without {them}")
+    headings["estimate"] = case.effect_name
+    severity = (
+        "caution" if verb == "move" and not case.exposure else case.severity(terms, "caution")
     )
-    who = f"{'row' if one else 'rows'} {listed(f'{row:,}' for row in rows)}"
-    table = {"label": [design.labels[term] for term in terms[:8]]}
-    table |= {key: values[terms[:8]] for key, values in figures.items()}
-    extra = {key: key.removesuffix("_without") for key in figures if key.endswith("_without")}
-    labels = {key: "p" if like == "p_value" else f"without {them}" for key, like in extra.items()}
-    highest = measures["hat"].max()
-    odd = f"{'It lies' if one else 'They lie'} far from the other rows (leverage up to {highest:.2f})."
-    if highest >= ALONE:
-        odd = "The fit passes through it exactly (leverage 1), so its residual gives no warning."
-    elif verb == "move" and highest < 0.5:
-        size = np.abs(measures["studentized"]).max()
-        odd = f"{case.outcome} is far from what the other rows predict (studentized residual {size:.1f})."
     return Finding(
         "influential_rows",
-        case.severity(terms, "caution") if verb != "move" or case.goal != "predict" else "caution",
-        design.variables_of(terms),
-        f"{capital(who)} {verb}{'s' * one} {what} {case.names(terms)}.",
-        [Table(table, labels, extra), odd],
+        severity,
+        case.design.variables_of(terms),
+        f"{who} {listed(rows)} {verb}{verb_ending} {what} {case.names(terms)}.",
+        [Table(table, headings, styles), _oddity(case, measures)],
         f"Check {them} against the records. Do not drop a correct row for being unusual: report "
         f"the results with and without {them}. To see how steady the estimates are:",
         command(case.model, "stability"),
         rows,
-        {"effect": verb, "terms": [design.labels[term] for term in terms]}
-        | {key: values[terms] for key, values in figures.items()}
-        | measures,
+        {"effect": verb, "terms": labels, **figures, **measures},
     )
+
+
+def _oddity(case: Case, measures: dict[str, Array]) -> str:
+    hat, one = measures["hat"], len(measures["hat"]) == 1
+    if one and hat[0] >= ALONE:
+        return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
+    up_to = "" if one else "up to "
+    if _remote(case, hat).all():
+        usual = case.model.rank / case.model.n
+        return (
+            f"{'Its' if one else 'Their'} predictors are far from those of the other rows "
+            f"(leverage {up_to}{number(hat.max(), 2)}, against {number(usual, 2)} on average)."
+        )
+    size = number(np.abs(measures["studentized"]).max(), 2)
+    return (
+        f"{case.outcome} is far from what the other rows predict ({up_to}{size} standard errors)."
+    )
+
+
+def _remote(case: Case, hat: Array) -> Array:
+    """Whether a leverage is more than normal predictors would give in any of the rows."""
+    model, slopes = case.model, case.model.rank - 1
+    with np.errstate(all="ignore"):
+        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
+    return f_tail(distance, slopes, model.df_residual) < case.limits.alarm / model.n

@@ -1,7 +1,7 @@
 """The rules in rank order, and which of them a model allows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unknot.diagnose.samples import MOST_VARIABLES, numeric_predictors
 from unknot.findings.assumption import assumption
@@ -55,14 +55,14 @@ RULES = (
     Rule("the number of rows", _alone(too_few_rows)),
     Rule("constant predictors", _alone(constant)),
     Rule("exact dependencies", _alone(dependency), ("room",)),
-    Rule("formulas among the predictors", identity, ("room", "search")),
+    Rule("formulas among the predictors", identity, ("rows", "room", "search")),
     Rule("separation", _alone(separation), ("generalized", "room")),
-    Rule("coupling with the outcome", _alone(coupling), ("outcome", "room", "search")),
+    Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "search")),
     Rule("overlap", overlap, ("room",)),
     Rule("signs that turn", _alone(sign_reversal), ("outcome", "room")),
-    Rule("influential rows", influential_rows, ("room",)),
-    Rule("the pattern of the residuals", assumption, ("outcome", "room", "residuals")),
-    Rule("missing values", _alone(missing_rows)),
+    Rule("influential rows", influential_rows, ("rows", "room")),
+    Rule("the pattern of the residuals", assumption, ("outcome", "rows", "room", "residuals")),
+    Rule("missing values", _alone(missing_rows), ("rows",)),
     Rule("", _alone(coding), ("room",)),
 )
 
@@ -84,6 +84,9 @@ def diagnose(case: Case) -> Diagnosis:
             skipped.setdefault(reasons[0], []).append(rule.subject)
         elif new := rule.judge(case, found):
             found += new
+            if any(each.evidence.get("kind") == "whole" for each in new):
+                case = replace(case, circular=True)
+                lacking["outcome"] = "as the outcome is a formula of the predictors"
         elif not _is_covered(rule, found):
             fine.append(rule.subject)
     found.sort(key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code)))
@@ -102,7 +105,9 @@ def _lacking(case: Case) -> dict[str, str]:
     """What the model does not offer, and why. There is no reason for what does not apply."""
     model, lacking = case.model, {}
     if not model.design.outcome:
-        lacking["outcome"] = ""
+        lacking["outcome"] = f"as Unknot cannot refit {model.imported}" * bool(model.imported)
+    if not model.source.has_rows:
+        lacking["rows"] = "as the rows are not at hand"
     if not model.generalized:
         lacking["generalized"] = ""
     if no_room(case):
@@ -120,7 +125,7 @@ def _lacking(case: Case) -> dict[str, str]:
 def _is_covered(rule: Rule, found: Sequence[Finding]) -> bool:
     """Whether a rule was silent only because an earlier finding holds its symptoms."""
     codes = {each.code for each in found}
-    covering = {
+    covering: dict[object, set[str]] = {
         identity: {"dependency"},
         overlap: {"dependency", "broken_identity"},
         influential_rows: {"broken_identity"},

@@ -8,7 +8,6 @@ from unknot.findings.case import Case
 from unknot.findings.commands import command
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Node
-from unknot.models.inference import separated
 from unknot.models.separation import find_separation
 from unknot.output.finding import Finding
 from unknot.output.words import counted, listed, plain
@@ -23,16 +22,16 @@ def separation(case: Case) -> list[Finding]:
     if model.separation is None or not model.df_residual:
         return []
     found = model.separation
-    infinite = [at for at in np.flatnonzero(separated(model)) if at]
-    terms = _responsible(case, sorted({design.columns[at].term for at in infinite}))
     complete = found.rows == model.n
-    rows = _rows(case)
+    loose = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
+    terms = _responsible(case, sorted({design.columns[at].term for at in loose if at}))
+    rows, kind = _rows(case), "complete" if complete else "quasi-complete"
     who = case.names(terms) + (" together predict" if len(terms) > 1 else " predicts")
     extent = "every row" if complete else f"{found.rows:,} of {counted(model.n, 'row')}"
-    lost = "any coefficient" if complete else listed(design.columns[at].label for at in infinite)
+    lost = "any coefficient" if complete else listed(design.columns[at].label for at in loose)
     details = [
         *_pure_groups(case, terms, rows),
-        f"This is {'complete' if complete else 'quasi-complete'} separation, not collinearity. There "
+        f"This is {kind} separation, not collinearity. There "
         f"is no finite estimate for {lost}, so none is shown"
         f"{'' if complete else '; the other estimates hold'}.",
     ]
@@ -47,7 +46,7 @@ def separation(case: Case) -> list[Finding]:
             "if that makes sense. Firth's method gives finite estimates and valid intervals:",
             command(model, "fit", options={"firth": True}),
             [] if complete else rows[:1000].tolist(),
-            {"kind": "complete" if complete else "quasi-complete", "rows_fitted": found.rows},
+            {"kind": kind, "rows_fitted": found.rows},
         )
     ]
 

@@ -31,11 +31,10 @@ class _Reversal:
 
 def sign_reversal(case: Case) -> list[Finding]:
     design, known = case.design, trusted(case.model)
-    related = design.hierarchy.higher.keys() | design.hierarchy.lower.keys()
     terms = [
         term
         for term in case.crude
-        if term not in related
+        if term not in design.hierarchy.related
         and known[design.spans[term]].all()
         and (design.df[term] == 1 or (_factor(case, term) and design.df[term] < _MOST_LEVELS))
     ]
@@ -72,7 +71,7 @@ def _reversal(case: Case, term: int, tested: int) -> _Reversal | None:
 
 
 def _turned_by(case: Case, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
-    """Crude less adjusted is a sum over the other terms: each one's effect times its slope on this."""
+    """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
     design, solved = case.design, case.model.fit
     centred = case.model.base.summary.root[1:, :-1]
     slopes = contrast @ np.linalg.lstsq(centred[:, design.spans[term]], centred)[0]
@@ -110,14 +109,20 @@ def _finding(case: Case, reversals: list[_Reversal]) -> Finding:
         headline,
         [
             Table(
-                table, {"explained_by": "turned mostly by", "crude_p": "p"}, {"crude_p": "p_value"}
+                table,
+                {
+                    "crude": f"crude {case.effect_name}",
+                    "explained_by": "turned mostly by",
+                    "crude_p": "p",
+                },
+                {"crude_p": "p_value"},
             ),
             "Both are significant, and both may be real: they answer different questions. The "
-            f"adjusted effect compares rows that are alike in {case.names(covariates)}, among others.",
+            f"adjusted effect compares rows that are alike in {case.names(covariates)}.",
         ],
-        f"Report the adjusted effect if {case.names(first.turned_by)} is a confounder. If it lies on "
-        f"the path from {design.labels[first.term]} to {case.outcome}, or measures the same thing, "
-        + ("leave it out:" if spare else "say so, since the model keeps it:"),
+        f"Report the adjusted effect if {case.names(first.turned_by)} is a confounder. If it lies "
+        f"on the path from {design.labels[first.term]} to {case.outcome}, or measures the same "
+        f"thing, {'leave it out' if spare else 'say so, since the model keeps it'}:",
         command(model, "check", formula_without(model, spare)) if spare else command(model, "fit"),
         evidence={
             "effects": [

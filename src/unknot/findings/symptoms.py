@@ -23,6 +23,9 @@ def significance(case: Case, group: Group, joint: Test) -> list[str]:
     together = f"Together they matter ({p_is(joint.p_value)})"
     if len(clear) == len(group.terms):
         return [f"{together}, and despite the wider intervals each is still significant."]
+    if 2 * len(clear) > len(group.terms) + 1:
+        unclear = [term for term in group.terms if term not in clear]
+        return [f"{together}, and all but {case.names(unclear)} can still be singled out."]
     if clear:
         return [f"{together}, but only {case.names(clear)} can be singled out."]
     if np.isnan(p_values).any():
@@ -35,7 +38,8 @@ def alone_and_together(case: Case, group: Group) -> list[str]:
     """Signs and significance that change between the crude and the adjusted effect."""
     design, alpha = case.design, case.limits.alpha
     turned: dict[bool, list[int]] = {True: [], False: []}
-    faded, emerged = [], []
+    faded: list[int] = []
+    emerged: list[int] = []
     for term in filter(lambda term: case.is_slope(term) and term in case.crude, group.terms):
         crude = case.crude[term]
         crude_p = two_sided(crude.estimates[0] / crude.errors[0], crude.df)
@@ -73,14 +77,14 @@ def pattern(case: Case, group: Group) -> list[str]:
     design, lead = case.design, group.core[0]
     others = [term for term in group.terms if term != lead]
     columns = design.columns_of(group.terms)
-    strongest = np.abs(np.triu(case.plain_tangles.cosines[np.ix_(columns, columns)], 1)).max()
+    strongest = np.abs(np.triu(case.tangles.cosines[np.ix_(columns, columns)], 1)).max()
     if len(others) > 1 and strongest < _STRONG and (design.df[group.terms] == 1).all():
         return [
             f"No two of them correlate beyond {share(strongest)}, so a table of correlations would "
             "miss this: it is their modest correlations that add up."
         ]
-    partner = max(others, key=lambda term: abs(case.plain_tangles.closeness(lead, term)))
-    close, pair = case.plain_tangles.closeness(lead, partner), [lead, partner]
+    partner = max(others, key=lambda term: abs(case.tangles.closeness(lead, term)))
+    close, pair = case.tangles.closeness(lead, partner), [lead, partner]
     parts = [design.formula.terms[term].parts for term in pair]
     if all(len(each) == 1 and each[0] in design.factors for each in parts):
         close = abs(close)
@@ -90,7 +94,7 @@ def pattern(case: Case, group: Group) -> list[str]:
             f"{case.names(pair)} sort the rows much alike (Cramér's V {share(close)}; "
             f"χ² {number(chi_squared)}, {p_is(p_value)})."
         ]
-    if design.outcome and close > _STRONG and all(case.is_slope(term) for term in pair):
+    if case.has_effects and close > _STRONG and all(case.is_slope(term) for term in pair):
         one, other = case.coefficients["estimate"][design.firsts[pair]]
         if one * other < 0:
             return [

@@ -1,5 +1,7 @@
 """More coefficients than the rows, or the events, can carry."""
 
+import numpy as np
+
 from unknot.findings.case import Case
 from unknot.findings.commands import command
 from unknot.output.finding import Finding
@@ -20,6 +22,8 @@ def no_room(case: Case) -> list[Finding]:
         else "The fit passes through every row, and leaves nothing to estimate its errors from."
     )
     details = [effect, "That says nothing about how the predictors are related."]
+    if model.source.height in (len(model.source.names), len(model.source.names) - 1):
+        details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
     if model.lacking:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     headline = f"{counted(model.n, 'row')} cannot carry {counted(columns, 'coefficient')}."
@@ -34,7 +38,7 @@ def too_few_rows(case: Case) -> list[Finding]:
         return found
     count, unit, least = float(model.n), "rows", limits.rows_per_coefficient
     severity = "caution"
-    if model.generalized and model.n / slopes >= least:
+    if not np.isnan(model.events) and model.n / slopes >= least:
         count, unit, least = model.events, "events", limits.events_per_coefficient
         if model.family == "logistic" and (others := model.base.summary.weight - count) < count:
             count, unit = others, "rows without the event"
@@ -50,7 +54,7 @@ def too_few_rows(case: Case) -> list[Finding]:
             f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(least)}.",
             [
                 "Ratios then tend to be too extreme, and the fit flatters itself."
-                if model.generalized
+                if unit != "rows"
                 else "Intervals are then wide, VIFs are high by chance alone, and R² is flattering."
             ],
             _FEWER + (" Firth's method reduces the bias:" if model.generalized else ""),

@@ -7,7 +7,8 @@ import numpy as np
 from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, literal, options, subject
 from unknot.formula.grammar import DOT
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call, quoted
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
+from unknot.sources.names import quoted
 from unknot.sources.source import Source
 from unknot.sources.variables import Labels
 

@@ -1,12 +1,10 @@
 """The tree that a formula is parsed into, and how R would print it."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# Anything beyond ASCII counts as a letter, since \w leaves out the vowel signs of many scripts.
-NAME = r"(?:[A-Za-z_]|\.(?!\d)|[^\x00-\x7f\s])(?:[\w.]|[^\x00-\x7f\s])*"
-_PLAIN = re.compile(NAME)
+from unknot.sources.names import quoted
+
 _TIGHT = {"^", "/", ":", "#", "##"}
 
 
@@ -105,12 +103,6 @@ def bare(node: Node) -> Node:
         case Unary("(", inner) | Call("I", ((_, inner),)):
             return bare(inner)
     return node
-
-
-def quoted(name: str) -> str:
-    if _PLAIN.fullmatch(name) and name not in ("TRUE", "FALSE", "."):
-        return name
-    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 
 def number_text(value: float) -> str:

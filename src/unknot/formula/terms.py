@@ -109,7 +109,7 @@ def _unusable(names: tuple[str, ...], source: Source) -> tuple[set[Node], list[s
     sample = source.sample(32).span
     for name, variable in zip(names, source.variables(names), strict=True):
         values = variable.values
-        if source.height and _is_empty(values[sample]) and _is_empty(values[:]):
+        if source.height and source.has_rows and _is_empty(values[sample]) and _is_empty(values[:]):
             left_out.add(Name(name))
             notes.append(f"'.' leaves out '{name}', which has no values.")
         elif not isinstance(values, Labels):
@@ -145,6 +145,8 @@ class _Algebra:
     written: set[Node] = field(default_factory=set)
     stata: set[int] = field(default_factory=set)
     intercept: bool = True
+    work: int = 0
+    """Terms met so far, repeats included."""
 
     def expand(self, node: Node, adding: bool = True, crossed: bool = False) -> _Terms:
         match node:
@@ -193,7 +195,8 @@ class _Algebra:
             else:
                 products = self._cross(terms, right, stata="#" in operator)
                 terms = products if operator in (":", "#") else terms | right | products
-            _check_size(len(terms))
+            self.work += len(right)
+            _check_size(max(len(terms), self.work // 100))
         return terms
 
     def _power(self, node: Node, base: _Terms, power: float) -> _Terms:

@@ -100,6 +100,6 @@ GENERALIZED = {
         bound=lambda outcome: (outcome == 0) * -1.0,
         padded=lambda outcome, residual, share, weights: (residual + share / 2, weights),
         best=lambda outcome: outcome * (np.log(outcome + (outcome == 0)) - 1),
-        rest=lambda outcome, weights: -weights @ _log_factorial(outcome),
+        rest=lambda outcome, weights: float(-weights @ _log_factorial(outcome)),
     ),
 }

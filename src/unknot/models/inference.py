@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import root_of, squares
 from unknot.models.distributions import Test, critical, drop_test, two_sided
 from unknot.models.model import Likelihood, Model, climb
 from unknot.models.solved import solve
@@ -14,13 +14,13 @@ from unknot.sources.variables import Array
 
 def dispersion(model: Model) -> float:
     """The variance of a row of weight 1, on the scale that the fit's weights leave."""
-    if model.generalized:
+    if model.generalized or model.borrowed:
         return 1.0
     return model.likelihood.deviance / model.df_residual if model.df_residual else np.nan
 
 
 def test_df(model: Model) -> float:
-    return np.inf if model.generalized else model.df_residual
+    return np.inf if model.generalized or model.borrowed else model.df_residual
 
 
 def wald(estimates: Array, errors: Array, df: float, level: float = 0.95) -> dict[str, Array]:
@@ -48,6 +48,8 @@ def separated(model: Model) -> Array:
 
 def trusted(model: Model) -> Array:
     """The columns whose estimate is unique, finite and at the likelihood's peak."""
+    if model.borrowed:
+        return np.arange(len(model.design.columns)) > 0
     settled = not np.isnan(model.likelihood.deviance)
     return model.base.estimable & ~separated(model) & settled
 
@@ -95,11 +97,12 @@ def wald_test(model: Model, terms: Collection[int]) -> Test:
         columns = columns[working.kept[columns]]
         if len(columns) == 1:
             return working.estimates[columns[0]] ** 2 / squares(working.spread[columns])[0], 1
-        root = np.linalg.qr(working.spread[columns].T, mode="r")
+        root = root_of(working.spread[columns].T)
         whitened = np.linalg.solve(root.T, working.estimates[columns])
-        return whitened @ whitened, len(columns)
+        return float(whitened @ whitened), len(columns)
 
-    if np.isnan(model.likelihood.deviance) or separated(model)[tested].any():
+    unsettled = np.isnan(model.likelihood.deviance) and not model.borrowed
+    if unsettled or separated(model)[tested].any():
         return Test(np.nan, 0, test_df(model), np.nan)
     if not model.base.estimable[tested].all():
         return refit_test(model, terms)
@@ -117,9 +120,7 @@ def refit_test(model: Model, terms: Collection[int]) -> Test:
 def _with_higher(model: Model, terms: Collection[int]) -> tuple[Array, Array]:
     """The columns of some terms with their higher-order relatives, and of the relatives alone."""
     design = model.design
-    higher = sorted(
-        {at for term in terms for at in design.hierarchy.higher.get(term, ())} - {*terms}
-    )
+    higher = sorted({*design.hierarchy.with_higher(terms)} - {*terms})
     return design.columns_of([*terms, *higher]), design.columns_of(higher)
 
 

@@ -44,6 +44,10 @@ class Model:
     converged: bool = True
     separation: Separation | None = None
     firth: bool = False
+    imported: str = ""
+    """The library and kind of a model that was fitted elsewhere."""
+    borrowed: bool = False
+    """Whether `fit` holds that library's estimates, for a kind that cannot be refitted here."""
     events: float = np.nan
     """The weighted sum of a logistic or Poisson outcome."""
 
@@ -58,6 +62,10 @@ class Model:
     @property
     def generalized(self) -> Family | None:
         return GENERALIZED.get(self.family or "")
+
+    @property
+    def has_effects(self) -> bool:
+        return self.borrowed or self.design.outcome is not None
 
     @property
     def rank(self) -> int:
@@ -119,17 +127,21 @@ def fit_design(design: Design, source: Source) -> Model:
         return model
     if not len(design.fitted):
         raise InputError("The formula has neither a predictor nor an intercept. Add one.")
+    if model.n == 1:
+        raise InputError(
+            f"Only 1 row of {source.height:,} can be used, which is too few for a model."
+        )
     varies = np.linalg.norm(summary.root[1:, -1]) > base.noise[-1]
     if not varies and (family is None or not tally["events"] or outcome.family == "logistic"):
         raise InputError(
             f"The outcome {outcome.node} has the same value in every row that is used."
         )
     if family is None:
-        return replace(model, likelihood=_linear(model, tally.get("log_weights", 0.0)))
+        return replace(model, likelihood=linear_likelihood(model, tally.get("log_weights", 0.0)))
     return _generalized(replace(model, events=tally["events"]), tally["best"], tally["rest"])
 
 
-def _linear(model: Model, log_weights: float) -> Likelihood:
+def linear_likelihood(model: Model, log_weights: float = 0.0) -> Likelihood:
     design, root = model.design, model.base.summary.root
     assert design.outcome
     uncentred = root[:, -1] + design.outcome.centre * root[:, 0]
@@ -137,7 +149,7 @@ def _linear(model: Model, log_weights: float) -> Likelihood:
     rss = model.base.working.rss if model.df_residual else 0.0
     with np.errstate(divide="ignore"):
         log_likelihood = (log_weights - model.n * (np.log(2 * np.pi * rss / model.n) + 1)) / 2
-    return Likelihood(rss, total @ total, log_likelihood)
+    return Likelihood(rss, float(total @ total), log_likelihood)
 
 
 def _generalized(model: Model, best: float, rest: float) -> Model:
@@ -146,8 +158,9 @@ def _generalized(model: Model, best: float, rest: float) -> Model:
     null_deviance = 2 * (best - _null_kernel(model))
     likelihood = Likelihood(abs(2 * (best - kernel)), null_deviance, kernel + rest, kernel)
     converged = peak.converged and separation is None
+    fit = peak.solved.with_relations_of(model.base) if converged else peak.solved
     return replace(
-        model, fit=peak.solved, likelihood=likelihood, converged=converged, separation=separation
+        model, fit=fit, likelihood=likelihood, converged=converged, separation=separation
     )
 
 

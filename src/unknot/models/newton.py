@@ -96,7 +96,7 @@ class Problem:
                 predictor = self.family.start(block.outcome)
                 head_start = predictor - block.offset
             else:
-                predictor, head_start = block.times(estimates) + block.offset, 0
+                predictor, head_start = block.times(estimates) + block.offset, np.zeros(1)
             residual, variance, kernel = self.family.at(block.outcome, predictor)
             variance = np.maximum(variance, 1e-40)
             weights = block.prior

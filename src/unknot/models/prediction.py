@@ -14,11 +14,13 @@ from unknot.models.inference import dispersion, test_df
 from unknot.models.model import Model
 from unknot.models.solved import Solved
 from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.sources.variables import Array, Labels
 
 
 def predict(model: Model, source: Source, level: float) -> dict[str, Array]:
     """NaN for a row with a missing value, or one that the fit says nothing about."""
+    if model.imported:
+        raise InputError(f"Only {model.imported} knows how to code new rows. Use its predict.")
     formula = replace(model.design.formula, outcome=None, weights=None)
     source = _aligned(source, formula.variables, model.source)
     design = replace(model.design, formula=formula, outcome=None)
@@ -61,9 +63,9 @@ def _aligned(source: Source, names: tuple[str, ...], fitted: Source) -> Source:
         tuple(spelt), source.height, lambda wanted: source.variables([spelt[n] for n in wanted])
     )
     for name in names:
-        if not fitted.variable(name).doubt and not is_categorical(Name(name), fitted):
-            if is_categorical(Name(name), aligned):
-                raise InputError(f"'{name}' holds numbers in the model, but not in the new data.")
+        numeric = not isinstance(fitted.variable(name).values, Labels)
+        if numeric and is_categorical(Name(name), aligned):
+            raise InputError(f"'{name}' holds numbers in the model, but not in the new data.")
     return aligned
 
 

@@ -50,7 +50,7 @@ def profiled(model: Model, level: float) -> dict[str, Array]:
 
 
 def firth_test(model: Model) -> float:
-    """The penalized likelihood-ratio statistic for all the slopes, under the full model's penalty."""
+    """The likelihood-ratio statistic for all the slopes, under the full model's penalty."""
     if not model.design.formula.intercept:
         problem, start = replace(model.problem, firth=True), np.zeros(len(model.design.columns))
         return 2 * (model.likelihood.kernel - problem.curvature(start)[1])

@@ -76,6 +76,12 @@ class Solved:
         """The root of each column's sum of squares about its mean, and then the outcome's."""
         return np.sqrt(squares(self.root[1:].T))
 
+    def with_relations_of(self, other: "Solved") -> "Solved":
+        """Weights change no exact relation, so a reweighted fit has the same ones."""
+        slack = other.working.slack * np.sqrt(self.summary.weight / other.summary.weight)
+        working = replace(self.working, relations=other.working.relations, slack=slack)
+        return replace(self, working=working, columns=other.columns)
+
     def regress(self, columns: Array, target: int = -1) -> Solution:
         """A regression among the working columns."""
         return regress(self.summary, columns, self.noise, target)

@@ -1,5 +1,6 @@
 """A finding: one cause of trouble, with its symptoms, its evidence and what to do."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,14 +29,21 @@ class Finding:
 
     @property
     def advice(self) -> str:
-        return f"{self.suggestion}\n{self.command}".strip()
+        return f"{self._lead_in}\n{self.command}".strip()
+
+    @property
+    def _lead_in(self) -> str:
+        """The suggestion, less any words that introduce a command that is not there."""
+        if self.command or not self.suggestion.endswith(":"):
+            return self.suggestion
+        return re.sub(r"\. (To|Without) [^:]*$", "", self.suggestion[:-1]) + "."
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("code", "severity", "variables", "rows", "message", "advice", "command", "evidence")
         return {key: getattr(self, key) for key in keys}
 
     def callout(self) -> Callout:
-        said = [*self.details, self.suggestion]
+        said = [*self.details, self._lead_in]
         body: list[Block] = [Text(each) if isinstance(each, str) else each for each in said if each]
         if self.command:
             body.append(Command(self.command))

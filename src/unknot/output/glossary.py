@@ -64,7 +64,7 @@ GLOSSARY: dict[str, tuple[str, _Format]] = {
     "chi_squared": ("χ²", partial(words.fixed, decimals=1)),
     "crude": ("crude", words.number),
     "adjusted": ("adjusted", words.number),
-    "kept_alone": ("if kept alone", words.number),
+    "kept_alone": ("kept alone", words.number),
     "share": ("of R²", words.percent),
     "terms": ("belongs to just", words.listed),
     "commonality": ("part", _three),

@@ -12,6 +12,7 @@ from unknot.output.words import visible
 
 _COLOURS = {"serious": "red", "caution": "yellow", "note": "cyan"}
 _GAP = 2
+_NARROWEST = 22
 _BREAKS = re.compile(r"(?<![<=≥]) (?![<=≥] )")  # "p < 0.05" stays on one line.
 
 
@@ -55,13 +56,20 @@ class _Page:
 
     def _table(self, columns: list[Drawn]) -> Iterator[str]:
         """Text columns wrap. If that is not enough, the rest follows below, as in R."""
-        widths = [max(map(_width, [*each.cells, *each.heading.split(), ""])) for each in columns]
-        while (excess := sum(widths) + _GAP * (len(widths) - 1) - self.width) > 0:
-            text = [at for at, each in enumerate(columns) if not each.numeric and widths[at] > 24]
-            if not text:
-                break
-            widest = max(text, key=widths.__getitem__)
-            widths[widest] = max(24, widths[widest] - excess)
+        widths = [
+            max(
+                map(
+                    _width, [*each.cells, *(word[:_NARROWEST] for word in each.heading.split()), ""]
+                )
+            )
+            for each in columns
+        ]
+        wished = [max(width, _width(c.heading)) for width, c in zip(widths, columns, strict=True)]
+        # The names in the first column wrap only if they must; other text, to spare the headings.
+        for at, needed in reversed([(0, widths), *((at, wished) for at in range(1, len(widths)))]):
+            excess = sum(needed) + _GAP * (len(widths) - 1) - self.width
+            if excess > 0 and not columns[at].numeric and widths[at] > _NARROWEST:
+                widths[at] = wished[at] = max(_NARROWEST, widths[at] - excess)
         panels = [[0]]
         for at in range(1, len(columns)):
             taken = sum(widths[each] + _GAP for each in panels[-1])

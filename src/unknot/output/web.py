@@ -56,8 +56,9 @@ def _draw(block: Block) -> str:
             kinds = [' class="number"' if each.numeric else "" for each in columns]
 
             def row(tag: str, cells: Sequence[str]) -> str:
-                pairs = zip(kinds, cells, strict=True)
-                return f"<tr>{''.join(f'<{tag}{kind}>{_text(cell)}</{tag}>' for kind, cell in pairs)}</tr>"
+                pairs = zip(kinds, map(_text, cells), strict=True)
+                inner = "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in pairs)
+                return f"<tr>{inner}</tr>"
 
             head = row("th", [each.heading for each in columns])
             rows = (row("td", cells) for cells in zip(*(c.cells for c in columns), strict=True))

@@ -50,8 +50,12 @@ def p_is(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
-def counted(count: int, noun: str, spelt: bool = False) -> str:
-    amount = _COUNTS[count] if spelt and count < len(_COUNTS) else f"{count:,}"
+def spelt(count: int) -> str:
+    return _COUNTS[count] if count < len(_COUNTS) else f"{count:,}"
+
+
+def counted(count: int, noun: str, words: bool = False) -> str:
+    amount = spelt(count) if words else f"{count:,}"
     return f"{amount} {noun}{'' if count == 1 else 's'}"
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from unknot.sources import dates, levels, numerals
 from unknot.sources.columns import polars_variable
+from unknot.sources.names import quoted
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options, way_out
 from unknot.sources.variables import Labels, Variable, truths
@@ -123,7 +124,7 @@ def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variabl
     doubt = (
         f"'{name}' holds {kind}s, but row {rows[0] + 1:,} has '{cell[:60]}', which is not a {kind} "
         f"like the rest.{more}{'.' * bool(more)} Correct it in the file or, if it means missing, "
-        f"{way_out('missing', cell[:60])}. If these are categories, write factor({name})."
+        f"{way_out('missing', cell[:60])}. If these are categories, write factor({quoted(name)})."
     )
     return Variable(levels.encode(text), doubt=doubt)
 
@@ -137,7 +138,7 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
         at = text.str.ends_with(units[0]).arg_true()[0]
         doubt = (
             f"'{name}' holds numbers with a unit, such as '{text[at]}' in row {at + 1:,}. Remove "
-            f"'{units[0]}' from the cells or, if these are categories, write factor({name})."
+            f"'{units[0]}' from the cells or, for categories, write factor({quoted(name)})."
         )
         return replace(variable, doubt=doubt)
     if mixed:

@@ -14,6 +14,7 @@ import polars as pl
 
 from unknot.errors import InputError
 from unknot.sources import dates, levels
+from unknot.sources.names import quoted
 from unknot.sources.numerals import NUMERAL
 from unknot.sources.variables import Array, Labels, Variable, truths
 
@@ -139,7 +140,7 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
     doubt = (
         f"'{name}' mixes types: row {value + 1:,} has {cells[codes[value]]!r} and row "
         f"{stray + 1:,} has {cells[codes[stray]]!r}. Convert the column to one type or, if these "
-        f"are categories, write factor({name})."
+        f"are categories, write factor({quoted(name)})."
     )
     return Variable(labels, doubt=doubt)
 
@@ -166,12 +167,15 @@ def _text(name: str, labels: Labels) -> Variable:
         spelt.str.contains(r"^0\d+$").any()
     ):
         return Variable(labels)
+    if spelt.str.contains(r"^\d+$").all() and 2 * len(spelt) <= len(labels.codes):
+        note = f"'{name}' holds whole numbers as text, so it is a factor of {len(spelt):,} levels."
+        return Variable(labels, notes=(note,))
     stray = np.append(~numeric.to_numpy(), False)[labels.codes]
     at = int((stray if stray.any() else labels.codes >= 0).argmax())
     doubt = (
         f"'{name}' holds numbers stored as text; row {at + 1:,} has "
         f"'{labels.levels[labels.codes[at]]}'. Convert the column to numbers or, if these are "
-        f"categories, write factor({name})."
+        f"categories, write factor({quoted(name)})."
     )
     return Variable(labels, doubt=doubt)
 

@@ -27,6 +27,8 @@ class Source:
     pandas: bool = False
     flags: tuple[str, ...] = ()
     """The command-line options that would read the file in the same way."""
+    has_rows: bool = True
+    """False where only a summary is known, such as a correlation matrix."""
     _loaded: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
     _panels: dict[tuple[str, ...], list[Panel]] = field(
         default_factory=dict, init=False, repr=False

@@ -10,7 +10,7 @@ Array = NDArray[Any]
 
 
 class Numbers(Protocol):
-    """Numbers of any NumPy type, NaN where missing. An array is one; others convert by the slice."""
+    """Numbers of any NumPy type, NaN where missing: an array, or what converts by the slice."""
 
     def __getitem__(self, rows: slice, /) -> Array: ...
 

@@ -1,0 +1,1 @@
+"""Models that were fitted elsewhere, and matrices printed in papers."""

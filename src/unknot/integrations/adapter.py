@@ -1,0 +1,162 @@
+"""A model fitted elsewhere as one of ours, with its design exactly as it was fitted."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from unknot.design.columns import CONSTANT, Base, Column
+from unknot.design.design import Design, assemble
+from unknot.design.factors import Factor
+from unknot.design.outcome import Outcome
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import inverse
+from unknot.errors import InputError
+from unknot.formula.grammar import parse
+from unknot.formula.syntax import Call, Constant, Name, Node, names_in
+from unknot.formula.terms import Formula, Term
+from unknot.integrations.libraries import Fitted
+from unknot.integrations.matrices import design_without_rows, source_without_rows
+from unknot.models.model import Model, fit_design
+from unknot.models.rows import overlaid
+from unknot.models.solved import solve
+from unknot.sources.frames import from_pandas
+from unknot.sources.source import Source
+from unknot.sources.variables import Array
+
+_COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
+
+
+@dataclass(frozen=True)
+class _Coded(Formula):
+    """A formula whose terms arrive already coded, as the columns `inputs`."""
+
+    inputs: tuple[Node, ...] = ()
+
+    @cached_property
+    def expressions(self) -> tuple[Node, ...]:
+        return (*self.inputs, *([Name(self.weights)] if self.weights else []))
+
+
+def adapt(fitted: Fitted) -> Model:
+    slopes, terms, columns = _lay_out(fitted)
+    intercept = fitted.baseline or len(slopes) < len(fitted.names)
+    formula = _Coded(None, terms, intercept)
+    formula = replace(formula, text=f"{fitted.outcome} {formula}")
+    if fitted.design is None:
+        source = source_without_rows(fitted.names, fitted.n, fitted.notes)
+        design = design_without_rows(formula, None, columns, source)
+        base = solve(design, _summary(fitted, slopes))
+        return _estimated(Model(source, fitted.n, Counter(), base, base), fitted, slopes)
+    design, source = _with_rows(fitted, formula, columns, slopes)
+    model = replace(fit_design(design, source), imported=fitted.title)
+    if fitted.family:
+        return model
+    return _estimated(model, fitted, slopes)
+
+
+def _lay_out(fitted: Fitted) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
+    """The positions of the columns that are not the intercept, with their terms."""
+    if len(set(fitted.names)) < len(fitted.names):
+        raise InputError("Two columns of this model have the same name. Rename one, and refit.")
+    parts = {name: fitted.terms.get(name, (name,)) for name in fitted.names}
+    if fitted.design is not None and not fitted.baseline and all(parts.values()):
+        ones = [
+            name for name, values in zip(parts, fitted.design.T, strict=True) if (values == 1).all()
+        ]
+        parts |= dict.fromkeys(ones[:1], ())
+    places = {key: at for at, key in enumerate(dict.fromkeys(filter(None, parts.values())))}
+    slopes = [at for at, name in enumerate(fitted.names) if parts[name]]
+    slopes.sort(key=lambda at: places[parts[fitted.names[at]]])
+    columns = [
+        Column(name, name, places[parts[name]], powers=frozenset({(Base(Name(name)), 1)}))
+        for name in (fitted.names[at] for at in slopes)
+    ]
+    terms = tuple(Term(tuple(_part(text, fitted) for text in key)) for key in places)
+    return slopes, terms, (CONSTANT, *columns)
+
+
+def _part(text: str, fitted: Fitted) -> Node:
+    """Parsed where our grammar allows, so that x is known as a relative of I(x ** 2)."""
+    known = getattr(fitted.frame, "columns", None)
+    if not fitted.terms or (known is not None and text in known):
+        return Name(text)
+    try:
+        node = parse(text)[1]
+    except InputError:
+        return Name(text)
+    match node:
+        case Call("Q", ((_, Constant(str(name))),)):
+            return Name(name)
+    names = names_in(node)
+    return node if names and (known is None or all(name in known for name in names)) else Name(text)
+
+
+def _with_rows(
+    fitted: Fitted, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
+) -> tuple[Design, Source]:
+    """Rows keep their numbers in the user's data, whose other columns stay within reach."""
+    assert fitted.design is not None
+    height = fitted.n + len(fitted.dropped)
+    used = np.delete(np.arange(height), fitted.dropped)
+    given = {fitted.names[at]: fitted.design[:, at] for at in slopes}
+    outcome = None
+    if fitted.family and fitted.values is not None:
+        node = Name(fitted.outcome + "_" * (fitted.outcome in given))
+        given[node.name], formula = fitted.values, replace(formula, outcome=node)
+        binary = fitted.family == "logistic" and np.isin(fitted.values, (0, 1)).all()
+        levels = Factor(node, ("0", "1"), ("0", "1"), (0.0, 1.0)) if binary else None
+        outcome = Outcome(node, fitted.family, levels)
+        if fitted.weights is not None and np.any(fitted.weights != 1):
+            given[_WEIGHTS], formula = fitted.weights, replace(formula, weights=_WEIGHTS)
+    if fitted.dropped:
+        # Only this column is missing in the rows left out, so no innocent variable is blamed.
+        given = {
+            name: _spread(values, used, height, np.median(values)) for name, values in given.items()
+        }
+        given[_COMPLETE] = _spread(0.0, used, height, np.nan)
+        formula = replace(formula, offsets=(Name(_COMPLETE),))
+    if outcome and fitted.offset is not None and fitted.offset.any():
+        given[_OFFSET] = _spread(fitted.offset, used, height, 0)
+        formula = replace(formula, offsets=(*formula.offsets, Name(_OFFSET)))
+    formula = replace(formula, inputs=tuple(Name(name) for name in given if name != _WEIGHTS))
+    aligned = hasattr(fitted.frame, "iloc") and len(fitted.frame) == height
+    data = (
+        from_pandas(fitted.frame) if aligned else Source((), height, lambda names: [], pandas=True)
+    )
+    source = replace(overlaid(data, given), notes=fitted.notes)
+    return assemble(formula, outcome, columns, {}, {}, source), source
+
+
+def _spread(values: Array | float, used: Array, height: int, filler: float) -> Array:
+    whole = np.full(height, float(filler))
+    whole[used] = values
+    return whole
+
+
+def _summary(fitted: Fitted, slopes: list[int]) -> Summary:
+    """Cross-products that imply the slopes' covariance and estimates."""
+    assert fitted.covariance is not None
+    try:
+        factor = np.linalg.cholesky(fitted.covariance[np.ix_(slopes, slopes)][::-1, ::-1])
+        if not np.isfinite(factor).all():
+            raise np.linalg.LinAlgError
+    except np.linalg.LinAlgError:
+        raise InputError(
+            f"This fit of {fitted.title} has no valid covariance: it may not have converged. "
+            "To examine its predictors alone, pass their data."
+        ) from None
+    root = np.eye(len(slopes) + 2)
+    root[1:-1, 1:-1] = inverse(factor[::-1, ::-1])
+    root[1:-1, -1] = root[1:-1, 1:-1] @ fitted.estimates[slopes]
+    return Summary(root)
+
+
+def _estimated(model: Model, fitted: Fitted, slopes: list[int]) -> Model:
+    """With the other library's estimates. Under an exact dependency they mean nothing."""
+    model = replace(model, imported=fitted.title, events=fitted.events)
+    if len(model.base.repeated):
+        return model
+    fit = model.base if fitted.design is None else solve(model.design, _summary(fitted, slopes))
+    return replace(model, fit=fit, borrowed=True)
