@@ -146,6 +146,14 @@ def planted_separation(random, rows, family):
     return [(each.variables, each.rows) for each in found] == [(["s"], expected)]
 
 
+def covered(random, rows, vif):
+    """Whether the bootstrap's interval holds the true VIF of the first of five predictors."""
+    values = random.normal(size=(rows, 5))
+    values[:, 0] += np.sqrt((vif - 1) / 4) * values[:, 1:].sum(axis=1)
+    table = uk.stability(values, resamples=200).table
+    return table["ci_low"][0] <= vif <= table["ci_high"][0]
+
+
 PLANTED = [
     (planted_group, "linear"),
     (planted_group, "logistic"),
@@ -201,7 +209,18 @@ def report_detection(runs, seed):
         )
 
 
+def report_coverage(runs, seed):
+    vifs = (1, 1.1, 2, 10, 100)
+    line("True VIF", *vifs)
+    line(*["---"] * (len(vifs) + 1))
+    for rows in (30, 200):
+        rates = (np.mean(repeat(covered, runs, seed, rows, vif)) for vif in vifs)
+        line(f"{rows} rows", *(f"{each:.0%}" for each in rates))
+
+
 if __name__ == "__main__":
     runs, seed = map(int, [*sys.argv[1:], *["400", "1"][len(sys.argv) - 1 :]])
     report_false_alarms(runs, seed)
     report_detection(runs, seed)
+    print()
+    report_coverage(runs, seed)

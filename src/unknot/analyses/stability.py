@@ -10,6 +10,7 @@ from unknot.diagnose.resampling import Draws, bootstrap, collect, jitter, measur
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
+from unknot.models.folds import generator
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.progress import progress
 from unknot.output.words import listed, plain
@@ -49,12 +50,11 @@ def stability(
         raise InputError(f"resamples must be a whole number from 20 to 100,000, not {resamples!r}.")
     if not (isinstance(noise, int | float) and 0 <= noise <= 1):
         raise InputError(f"noise is a share of a standard deviation, from 0 to 1, not {noise!r}.")
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+    random = generator(seed)
     case = Case(model := obtain(data, formula, family, weights))
     if model.imported:
         require_outcome(model, "Resampling")
-    design, random = model.design, np.random.default_rng(seed)
+    design = model.design
     draws = {
         "bootstrap": collect(model, bootstrap(model, random), progress(resamples, "Bootstrap"))
     }

@@ -16,8 +16,8 @@ from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 
 _EXPLANATIONS = {
     "vif": "VIF: how many times larger a coefficient's variance is than it would be with unrelated "
-    "predictors. Rules of thumb draw the line at 4, 5 or 10, but no line makes a model safe or "
-    "unsafe.",
+    "predictors; R² is that of the term on the others. Rules of thumb draw the line at 4, 5 or 10, "
+    "but no line makes a model safe or unsafe.",
     "gvif": "For a term of several columns, VIF is GVIF^(1/df).",
     "essential_vif": "The essential VIF leaves out what centring or another reference level would "
     "change.",
@@ -62,7 +62,7 @@ def vif(
         for key in ("essential_vif", "unweighted_vif"):
             if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
                 keys.append(key)
-        shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]), {"r2": "R² on others"})
+        shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]))
         said = [*introduction(model, "VIFs of"), shown]
         said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
         if auxiliary is not None:

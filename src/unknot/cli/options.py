@@ -10,6 +10,9 @@ import click
 _SHARED_HELP = {
     "family": "linear, logistic or poisson. By default, logistic for a two-valued outcome.",
     "weights": "A column of weights.",
+    "level": "The confidence level of the intervals.",
+    "folds": "The number of folds for cross-validation.",
+    "seed": "The same seed gives the same result.",
 }
 
 

@@ -74,12 +74,14 @@ def _turned_by(case: Case, term: int, contrast: Array, sign: float) -> tuple[int
     """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
     design, solved = case.design, case.model.fit
     centred = case.model.base.summary.root[1:, :-1]
-    slopes = contrast @ np.linalg.lstsq(centred[:, design.spans[term]], centred)[0]
+    slopes = contrast @ np.linalg.pinv(centred[:, design.spans[term]]) @ centred
     pushes = sign * np.add.reduceat(slopes * solved.working.estimates, design.firsts)
-    families = connected(
-        [at, *design.hierarchy.higher.get(at, ())] for at in range(len(pushes)) if at != term
-    )
-    family = max(families, key=lambda each: pushes[list(each)].sum())
+    pushes[term] = -np.inf
+    families = connected([at, *higher] for at, higher in design.hierarchy.higher.items())
+    for family in families:  # How relatives share their push depends on the coding.
+        pushes[list(family)] = pushes[list(family)].sum()
+    strongest = int(pushes.argmax())
+    family = next((each for each in families if strongest in each), {strongest})
     return tuple(at for at in sorted(family) if at not in design.hierarchy.lower)
 
 
