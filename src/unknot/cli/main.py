@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import inspect
 import io
 import os
 import shutil
@@ -23,14 +24,9 @@ from unknot.output.terminal import to_text
 from unknot.output.words import visible
 
 ANALYSES: list[Callable[..., Result]] = [
-    unknot.check,
-    unknot.fit,
-    unknot.vif,
-    unknot.belsley,
-    unknot.dependencies,
-    unknot.correlations,
-    unknot.commonality,
-    unknot.stability,
+    each
+    for each in map(vars(unknot).__getitem__, unknot.__all__)
+    if inspect.isfunction(each) and each.__module__.startswith("unknot.analyses.")
 ]
 EXAMPLE = "example"
 
@@ -53,10 +49,11 @@ def main() -> None:
 
 def _subcommand(function: Callable[..., Result]) -> click.Command:
     reading = flags(unknot.read)
+    several = "formulas" in inspect.signature(function).parameters
 
     def run(
         data: str,
-        formula: str | None,
+        formula: str | tuple[str, ...] | None,
         format: str | None,
         output: str | None,
         fail_on: str | None,
@@ -80,7 +77,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
 
     parameters = [
         click.Argument(["data"]),
-        click.Argument(["formula"], required=False),
+        click.Argument(["formula"], required=False, nargs=-1 if several else 1),
         *flags(function),
         click.Option(["--format"], type=click.Choice(FORMATS.values()), help="[default: text]"),
         click.Option(["-o", "--output"], metavar="FILE", help=f"Save as {', '.join(FORMATS)}."),
