@@ -100,6 +100,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "family": model.family,
         "weights": design.formula.weights,
         "references": {factor.title: factor.names[0] for factor in design.factors.values()},
+        "labels": _labels(model),
         "notes": notes_of(model),
     }
     if design.outcome and design.outcome.event is not None:
@@ -107,6 +108,13 @@ def model_facts(model: Model) -> dict[str, Any]:
     if model.generalized:
         facts |= {"n_events": model.events, "converged": model.converged}
     return facts
+
+
+def _labels(model: Model) -> dict[str, str]:
+    """The descriptions that an SPSS, Stata or SAS file gives its variables."""
+    names = model.design.formula.variables
+    found = zip(names, model.source.variables(names), strict=True)
+    return {name: variable.label for name, variable in found if variable.label not in ("", name)}
 
 
 def notes_of(model: Model) -> list[str]:
@@ -152,6 +160,9 @@ def introduction(
         said.append(
             f"Left out: {counted(source.height - model.n, 'row')} ({listed(causes, most=6)})."
         )
+    if labels := _labels(model):
+        described = (f"{name} ({label})" for name, label in labels.items())
+        said.append(f"Variables: {listed(described, most=15)}.")
     if design.factors:
         levels = (f"{each.title} = {each.names[0]}" for each in design.factors.values())
         said.append(f"Reference levels: {listed(levels, most=20)}.")

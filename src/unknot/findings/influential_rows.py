@@ -10,8 +10,8 @@ from unknot.diagnose.influence import ALONE, most_extreme
 from unknot.findings.case import Case, term_p_values
 from unknot.findings.commands import command
 from unknot.findings.groups import overlapping
-from unknot.models.distributions import f_tail, two_sided
-from unknot.models.inference import test_df
+from unknot.models.distributions import drop_test, f_tail, two_sided
+from unknot.models.inference import dispersion, test_df
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 from unknot.output.blocks import Table
@@ -91,6 +91,11 @@ def _changes(case: Case, rest: Model, tied: list[int]) -> _Changes | None:
             figures = {"vif": before.worst, "vif_without": after.worst}
             return verb, np.flatnonzero(changed).tolist(), figures
     if not (case.has_effects and model.converged):
+        return None
+    # Without rows that agree with the rest, a p-value moves only because there is less to go on.
+    misfit = model.likelihood.deviance - rest.likelihood.deviance
+    agreement = drop_test(misfit, model.n - rest.n, dispersion(rest), test_df(rest))
+    if not agreement.p_value < limits.alarm:
         return None
     p_values = np.array([case.p_values, term_p_values(rest)])
     low, high = p_values.min(axis=0), p_values.max(axis=0)
