@@ -10,7 +10,7 @@ from unknot.errors import InputError
 from unknot.formula.terms import Formula, read_formula
 from unknot.integrations.adapter import adapt
 from unknot.integrations.libraries import describe_fitted
-from unknot.integrations.matrices import Moments, fit_moments
+from unknot.integrations.rowless import Moments, fit_moments
 from unknot.models.model import Model, fit_design
 from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.data import plain

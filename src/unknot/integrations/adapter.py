@@ -17,7 +17,7 @@ from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.integrations.libraries import Fitted
-from unknot.integrations.matrices import design_without_rows, source_without_rows
+from unknot.integrations.rowless import design_without_rows, source_without_rows
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import overlaid
 from unknot.models.solved import solve

@@ -1,0 +1,146 @@
+"""The algebra of terms: what + - : * ^ / and # make of their operands."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+
+from unknot import limits
+from unknot.errors import InputError
+from unknot.formula.names import bind, bind_stata
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
+from unknot.sources.source import Source
+from unknot.sources.variables import Labels
+
+_Terms = dict[int, None]
+"""An ordered set of terms, each a bit mask of its parts."""
+
+
+@dataclass
+class Algebra:
+    source: Source
+    not_in_dot: set[str | None]
+    bits: dict[Node, int] = field(default_factory=dict)
+    written: set[Node] = field(default_factory=set)
+    stata: set[int] = field(default_factory=set)
+    intercept: bool = True
+    work: int = 0
+    """Terms met so far, repeats included."""
+
+    def expand(self, node: Node, adding: bool = True, crossed: bool = False) -> _Terms:
+        match node:
+            case Call(".", ()):
+                return self._dot()
+            case Name(name):
+                return self._part(bind_stata(name, self.source, crossed))
+            case Constant(float(value)) if value in (0, 1):
+                self.intercept = adding == (value == 1)
+                return {}
+            case Call("offset"):
+                self._part(bind(node, self.source))
+                return {}
+            case Call():
+                return self._part(bind(node, self.source))
+            case Unary("(" | "+", inner):
+                return self.expand(inner, adding, crossed)
+            case Unary("-", inner):
+                self.expand(inner, not adding)
+                return {}
+            case Chain((base, Constant(float(power))), ("^",)) if power >= 1 and power % 1 == 0:
+                return self._power(node, self.expand(base, adding, crossed), power)
+            case Chain(_, ("+" | "-" | "*" | "/" | ":" | "#" | "##" | "%in%", *_)):
+                return self._chain(node, adding, crossed)
+            case Chain(_, ("|", *_)):
+                raise InputError(f"Random effects such as ({node}) cannot be fitted.")
+        hint = (
+            "" if isinstance(node, Constant) else f" To compute it from each row, write I({node})."
+        )
+        raise InputError(f"{node} cannot be a term of a formula.{hint}")
+
+    def _chain(self, node: Chain, adding: bool, crossed: bool) -> _Terms:
+        crossed = crossed or any("#" in operator for operator in node.operators)
+        terms = self.expand(node.operands[0], adding, crossed)
+        for operator, operand in node.steps:
+            right = self.expand(operand, adding != (operator == "-"), crossed)
+            if operator == "-":
+                for term in right:
+                    terms.pop(term, None)
+            elif operator == "+":
+                terms |= right
+            elif operator == "/":
+                terms |= self._cross({reduce(or_, terms, 0): None}, right)
+            elif operator == "%in%":
+                terms = self._cross(terms, {reduce(or_, right, 0): None})
+            else:
+                products = self._cross(terms, right, stata="#" in operator)
+                terms = products if operator in (":", "#") else terms | right | products
+            self.work += len(right)
+            _check_size(max(len(terms), self.work // 100))
+        return terms
+
+    def _power(self, node: Node, base: _Terms, power: float) -> _Terms:
+        if len(base) == 1 and power > 1:
+            raise InputError(
+                f"In a formula, ^ crosses terms, so {node} would add nothing. "
+                f"For a power, write I({node})."
+            )
+        terms = base
+        for _ in range(int(min(power, len(base))) - 1):
+            terms = self._cross(base, terms)
+        return terms
+
+    def _cross(self, left: _Terms, right: _Terms, stata: bool = False) -> _Terms:
+        _check_size(len(left) * len(right) // 100)
+        products: _Terms = {}
+        for one in left:
+            products |= dict.fromkeys(
+                self._stata_product(one, other) if stata else one | other for other in right
+            )
+            _check_size(len(products))
+        return products
+
+    def _stata_product(self, one: int, other: int) -> int:
+        """In Stata c.x#c.x is a square, where R's x:x is only x."""
+        parts = list(self.bits)
+        powers: dict[Node, float] = {}
+        for at in (*places(one), *places(other)):
+            match parts[at]:
+                case Call("I", ((_, Chain((Name() as base, Constant(float(power))), ("^",))),)):
+                    powers[base] = powers.get(base, 0) + power
+                case Name(name) if not isinstance(self.source.variable(name).values, Labels):
+                    powers[parts[at]] = powers.get(parts[at], 0) + 1
+                case part:
+                    powers[part] = 1
+        product = 0
+        for node, power in powers.items():
+            raised = call("I", Chain((node, Constant(float(power))), ("^",)))
+            product |= next(iter(self._part(node if power == 1 else raised)))
+        self.stata.add(product)
+        return product
+
+    def _dot(self) -> _Terms:
+        names = [name for name in self.source.names if name not in self.not_in_dot]
+        _check_size(len(names))
+        return {self._bit(Name(name)): None for name in names}
+
+    def _part(self, node: Node) -> _Terms:
+        self.written.add(node)
+        return {self._bit(node): None}
+
+    def _bit(self, node: Node) -> int:
+        return self.bits.setdefault(node, 1 << len(self.bits))
+
+
+def places(mask: int) -> list[int]:
+    places = []
+    while mask:
+        places.append(mask.bit_length() - 1)
+        mask ^= 1 << places[-1]
+    return places[::-1]
+
+
+def _check_size(terms: int) -> None:
+    if terms > limits.COLUMNS:
+        raise InputError(
+            f"The formula expands to more than {limits.COLUMNS:,} terms, which is the limit. "
+            "Use fewer predictors, or interactions of a lower order."
+        )
