@@ -28,12 +28,15 @@ def test_noise_shrinks_a_slope_as_theory_says(random):
     assert slope["noise_low"] < 2 / (1 + 0.5**2) < slope["noise_high"] < 1.7
 
 
-def test_the_interval_of_a_vif_can_hold_one_and_can_rule_it_out(random):
-    values = random.normal(size=(300, 4))
-    values[:, 3] += 3 * values[:, 2]
-    table = uk.stability(values, resamples=200).table
-    assert table["ci_low"][0] == 1
-    assert 5 < table["ci_low"][3] < 10 < table["ci_high"][3]
+def test_the_interval_of_a_vif_covers_the_truth_even_at_one(random):
+    covered = []
+    for _ in range(20):
+        values = random.normal(size=(300, 4))
+        values[:, 3] += 3 * values[:, 2]
+        table = uk.stability(values, resamples=60).table
+        assert table["ci_low"][3] > 5
+        covered.append((table["ci_low"][0] == 1, table["ci_low"][3] < 10 < table["ci_high"][3]))
+    assert np.sum(covered, axis=0).min() >= 16  # Fewer has a chance of 0.3% at a coverage of 95%.
 
 
 def test_refits_that_separate_are_counted():
