@@ -1,0 +1,53 @@
+"""A formula written as a change to another, as for R's `update`: `. ~ . - education`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unknot.errors import InputError
+from unknot.formula.grammar import DOT, parse
+from unknot.formula.names import unquoted_name
+from unknot.formula.syntax import Chain, Node, Unary
+from unknot.formula.terms import Formula, read_formula
+from unknot.sources.source import Source
+
+
+def read_after(before: Formula | None, text: str, source: Source, weights: str | None) -> Formula:
+    """A formula that may update the one before. It does if its outcome is '.' or left out."""
+    if not text.partition("~")[0].strip(" .") and "~" in text:
+        if before is not None:
+            return _updated(before, text, source)
+        if text.strip().startswith("."):
+            raise InputError(f'"{text}" changes the model before it, so it cannot come first.')
+    return read_formula(text, source, weights)
+
+
+def with_terms(formula: Formula, terms: Sequence[int]) -> Formula:
+    """Some of a formula's terms, in the order given but with interactions last, as in R."""
+    chosen = sorted((formula.terms[at] for at in terms), key=lambda term: len(term.parts))
+    smaller = replace(formula, terms=tuple(chosen))
+    left_out = sorted({*range(len(formula.terms))} - {*terms})
+    gone = "".join(f" - {formula.terms[at].name}" for at in left_out)
+    return _spelt(replace(smaller, text=formula.text + gone))
+
+
+def _updated(before: Formula, text: str, source: Source) -> Formula:
+    if error := unquoted_name(text, source, containing="-"):
+        raise error
+    right = _filled(parse(text)[1], Unary("(", parse(before.text)[1]))
+    formula = read_formula(f"{before.outcome} ~ {right}", source, before.weights)
+    return _spelt(replace(formula, notes=tuple(dict.fromkeys(before.notes + formula.notes))))
+
+
+def _filled(node: Node, dot: Node) -> Node:
+    match node:
+        case Chain():
+            return replace(node, operands=tuple(_filled(each, dot) for each in node.operands))
+        case Unary():
+            return replace(node, operand=_filled(node.operand, dot))
+    return dot if node == DOT else node
+
+
+def _spelt(formula: Formula) -> Formula:
+    """With its terms written out, unless R's spelling would code one of Stata's differently."""
+    stata = any(term.stata for term in formula.terms)
+    return formula if stata else replace(formula, text=str(formula))

@@ -1,0 +1,33 @@
+"""How well a model predicts rows that it was not fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.models.folds import Folds
+from unknot.models.model import Model
+
+
+def cv_error(model: Model, folds: Folds) -> float:
+    """The error of a model on folds that were made for any model with the same rows.
+
+    It is NaN if some fold leaves no finite fit, as under separation.
+    """
+    folds = folds if folds.model is model else replace(folds, model=model)
+    deviance = 0.0
+    for fold in range(folds.count):
+        try:
+            trained = folds.training(fold)
+        except InputError:  # Such as a fold that holds every event.
+            return np.nan
+        if not trained.converged:
+            return np.nan
+        deviance += folds.deviances(fold, trained.fit.working.estimates[:, None])[0]
+    return error_of(model, deviance)
+
+
+def error_of(model: Model, deviance: float) -> float:
+    """From the deviance of all rows: its weighted mean or, if linear, the root of that."""
+    mean = deviance / model.base.summary.weight
+    return float(mean if model.generalized else np.sqrt(mean))
