@@ -8,9 +8,11 @@
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check import check
 from unknot.analyses.commonality import commonality
+from unknot.analyses.compare import compare
 from unknot.analyses.correlations import correlations
 from unknot.analyses.dependencies import dependencies
 from unknot.analyses.fit import Fit, fit
+from unknot.analyses.select import select
 from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
@@ -28,12 +30,14 @@ __all__ = [
     "belsley",
     "check",
     "commonality",
+    "compare",
     "correlations",
     "dependencies",
     "example",
     "fit",
     "matrix",
     "read",
+    "select",
     "stability",
     "vif",
 ]

@@ -10,7 +10,7 @@ from support import by, codes, column, dataset, only
 import unknot as uk
 
 CARS = dataset("datasets", "mtcars")
-NAMES = "check fit vif belsley dependencies correlations commonality stability"
+NAMES = "check fit vif belsley dependencies correlations commonality stability compare select"
 every = pytest.mark.parametrize("analysis", [getattr(uk, name) for name in NAMES.split()])
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")
@@ -108,7 +108,7 @@ def test_a_model_stands_for_its_data(analysis):
     direct = run(analysis, CARS, "mpg ~ wt + hp", weights="carb")
     assert json.loads(run(analysis, model).render("json")) == direct.to_dict()
     with pytest.raises(uk.InputError, match="has its own formula"):
-        analysis(model, "mpg ~ wt")
+        analysis(model, "mpg ~ wt", **({"weights": "carb"} if analysis is uk.compare else {}))
 
 
 def test_an_offset_is_never_ignored():

@@ -20,6 +20,8 @@ ANALYSES = {
     **{name: getattr(uk, name) for name in ("check", "fit", "vif", "belsley", "dependencies")},
     "correlations": uk.correlations,
     "commonality": uk.commonality,
+    "compare": lambda data, formula: uk.compare(data, [formula, ". ~ . - hp - disp"]),
+    "select": partial(uk.select, resamples=3),
     "stability": partial(uk.stability, resamples=30),
     "predict": lambda data, formula: uk.fit(data, formula).predict(data),
 }

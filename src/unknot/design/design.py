@@ -13,7 +13,7 @@ from unknot.design.columns import Base, Column, lay_out
 from unknot.design.factors import Factor, learn_factors
 from unknot.design.hierarchy import Hierarchy, find_hierarchy
 from unknot.design.outcome import Outcome, check_family, choose, may_be_binary
-from unknot.design.screening import attribute, finite_rows, refuse_empty
+from unknot.design.screening import attribute, complete, finite_rows, refuse_empty
 from unknot.design.transforms import learn_transforms, typical
 from unknot.engine.block import Block
 from unknot.engine.passes import Rows
@@ -97,6 +97,8 @@ class Design:
                 used &= np.isfinite(values)
         if weights is not None:
             used &= weights > 0
+        if formula.requires:
+            used &= complete(formula, batch)
         block = Block(dense, self.coder.places, tuple(strips), used, weights, offset)
         return block if used.all() else block.keeping(used)
 

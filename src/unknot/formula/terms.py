@@ -35,6 +35,8 @@ class Formula:
     notes: tuple[str, ...] = ()
     text: str = ""
     """As it was typed."""
+    requires: tuple[str, ...] = ()
+    """Other variables that a row must have to be fitted, so that models share their rows."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:
@@ -45,7 +47,8 @@ class Formula:
         """Everything that is computed from a row."""
         outcome = () if self.outcome is None else (self.outcome,)
         weights = () if self.weights is None else (Name(self.weights),)
-        return (*outcome, *self.parts, *self.offsets, *weights)
+        required = map(Name, self.requires if outcome else ())
+        return (*outcome, *self.parts, *self.offsets, *weights, *required)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
