@@ -8,6 +8,7 @@ from unknot.analyses.common import Analysis, callouts, introduction, obtain, res
 from unknot.analyses.naming import terms_named
 from unknot.diagnose.auxiliary import auxiliary_regression
 from unknot.diagnose.inflation import Inflation, inflation
+from unknot.diagnose.pooled import Pool, pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
@@ -38,7 +39,8 @@ def vif(
 
     VIF is 1 / (1 - R²), where R² is that of the term on all the others. `gvif` equals R's
     car::vif, `vif` is gvif^(1/df), and `essential_vif` is the part that no centring or reference
-    level changes. With no formula, every column is a predictor.
+    level changes. With no formula, every column is a predictor. With interactions or powers, the
+    table `predictors` pools each variable's terms, as car::vif(type = "predictor") does.
 
     Args:
         auxiliary: A predictor whose regression on the others is to be shown.
@@ -55,6 +57,10 @@ def vif(
     facts = {"max_vif": np.fmax.reduce(table["vif"])}
     if auxiliary is not None:
         tables["auxiliary"] = _auxiliary(model, auxiliary)
+    if pooled := pools(model.geometry):
+        tables["predictors"] = {
+            key: [getattr(each, key) for each in pooled] for key in Pool._fields
+        }
     findings = obstacles(case)
 
     def blocks() -> list[Block]:
@@ -65,6 +71,7 @@ def vif(
         shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]))
         said = [*introduction(model, "VIFs of"), shown]
         said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
+        said += _pooled_blocks(tables["predictors"]) if pooled else []
         if auxiliary is not None:
             regression = tables["auxiliary"]
             keys = ["column"] * (len(set(regression["column"])) > 1)
@@ -94,6 +101,14 @@ def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
         plain = inflation(model.unweighted)
         table |= {"unweighted_gvif": plain.gvif, "unweighted_vif": plain.vif}
     return table | {"label": list(model.design.labels)}
+
+
+def _pooled_blocks(table: Columns) -> list[Block]:
+    labels = {"predictor": "", "pooled_with": "pooled with"}
+    return [
+        Heading("By predictor, each with its powers and interactions"),
+        Table(table, labels, {"predictor": "text", "pooled_with": "variables"}),
+    ]
 
 
 def _auxiliary(model: Model, name: str) -> Columns:
