@@ -11,6 +11,8 @@ from unknot.analyses.commonality import commonality
 from unknot.analyses.compare import compare
 from unknot.analyses.correlations import correlations
 from unknot.analyses.dependencies import dependencies
+from unknot.analyses.describe import describe
+from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
 from unknot.analyses.select import select
 from unknot.analyses.stability import stability
@@ -33,6 +35,8 @@ __all__ = [
     "compare",
     "correlations",
     "dependencies",
+    "describe",
+    "effects",
     "example",
     "fit",
     "matrix",

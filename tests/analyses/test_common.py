@@ -10,7 +10,8 @@ from support import by, codes, column, dataset, only
 import unknot as uk
 
 CARS = dataset("datasets", "mtcars")
-NAMES = "check fit vif belsley dependencies correlations commonality stability compare select"
+NAMES = "check fit vif belsley dependencies correlations commonality stability"
+NAMES += " describe effects compare select"
 every = pytest.mark.parametrize("analysis", [getattr(uk, name) for name in NAMES.split()])
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")

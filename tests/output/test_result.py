@@ -19,6 +19,8 @@ CARS = CARS.assign(both=CARS.wt + CARS.hp, g=list("ab") * 16, hp=CARS.hp.where(C
 ANALYSES = {
     **{name: getattr(uk, name) for name in ("check", "fit", "vif", "belsley", "dependencies")},
     "correlations": uk.correlations,
+    "describe": uk.describe,
+    "effects": uk.effects,
     "commonality": uk.commonality,
     "compare": lambda data, formula: uk.compare(data, [formula, ". ~ . - hp - disp"]),
     "select": partial(uk.select, resamples=3),

@@ -31,7 +31,7 @@ from unknot.sources.opening import open_source
 from unknot.sources.source import Source
 from unknot.sources.variables import Array
 
-_MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
+MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
 _SHOWN = 20
 
 
@@ -55,7 +55,7 @@ def correlations(
     given = given_model(data, formula, family, weights)
     source = given.source if given else open_source(data)
     written = given.design.formula if given else read_formula(formula, source, weights)
-    model = _as_coded(given) if given and given.imported else _main_effects(written, source)
+    model = _as_coded(given) if given and given.imported else main_effects(written, source)
     design, found = model.design, associations(model)
     names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
     if len(names) < 2:
@@ -88,14 +88,14 @@ def _as_coded(model: Model) -> Model:
     return fit_formula(formula, model.source, "linear")
 
 
-def _main_effects(written: Formula, source: Source) -> Model:
+def main_effects(written: Formula, source: Source) -> Model:
     """Each part as a term of its own. An outcome of many levels is just one more variable."""
 
     def variable(part: Node) -> Node:
         return subject(part) if isinstance(part, Call) and part.function in BASES else part
 
     outcome, parts = written.outcome, list(dict.fromkeys(map(variable, written.parts)))
-    if outcome is not None and _has_many_levels(outcome, source):
+    if outcome is not None and has_many_levels(outcome, source):
         parts.append(outcome)
         outcome = None
     terms = tuple(Term((part,)) for part in parts)
@@ -103,7 +103,7 @@ def _main_effects(written: Formula, source: Source) -> Model:
     return fit_formula(formula, source, "linear")
 
 
-def _has_many_levels(node: Node, source: Source) -> bool:
+def has_many_levels(node: Node, source: Source) -> bool:
     if isinstance(bare(node), Chain | Unary) or not is_categorical(node, source):
         return False
     return len(labels(node, source.sample(source.height), {}).levels) > 2
@@ -120,7 +120,7 @@ def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -
     return {
         "first": titles[first].tolist(),
         "second": titles[second].tolist(),
-        "measure": _MEASURES[found.categorical[first] * 1 + found.categorical[second]].tolist(),
+        "measure": MEASURES[found.categorical[first] * 1 + found.categorical[second]].tolist(),
         "value": np.where(
             found.categorical[first] | found.categorical[second],
             np.abs(found.value[first, second]),
@@ -156,7 +156,7 @@ def _drawn(tables: dict[str, Columns]) -> list[Block]:
     rows = range(min(count, _SHOWN))
     keys = ["first", "second", "measure", "value", "spearman", "partial", "chi_squared", "p_value"]
     keys = [key for key in keys if key in keys[:4] or not np.isnan(pairs[key][:_SHOWN]).all()]
-    if set(pairs["measure"][:_SHOWN]) == {_MEASURES[0]}:
+    if set(pairs["measure"][:_SHOWN]) == {MEASURES[0]}:
         keys.remove("measure")
     said: list[Block] = [
         Heading(f"The {_SHOWN} strongest of {count:,} pairs" if count > _SHOWN else "In pairs"),

@@ -1,1 +1,1 @@
-"""Building a model: comparison and selection."""
+"""Building a model: describing its variables, its effects, and comparing and selecting."""

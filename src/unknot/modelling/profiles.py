@@ -7,7 +7,7 @@ import numpy as np
 
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
-from unknot.formula.terms import unusable
+from unknot.formula.dot import unusable
 from unknot.sources.dates import date_note, duration_note
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array, Labels
