@@ -1,6 +1,7 @@
 """Fitting a model, and predicting from it."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,28 @@ from unknot.analyses.common import (
     require_outcome,
     result,
 )
+from unknot.analyses.predictions import prediction_blocks, prediction_facts, prediction_tables
+from unknot.analyses.robust import (
+    clustered_model,
+    covariance_of,
+    kind_of,
+    marked,
+    robust_facts,
+    robust_summary,
+)
+from unknot.diagnose.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
+from unknot.models.covariance import Covariance, coefficients_under
 from unknot.models.distributions import drop_test
 from unknot.models.inference import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
-from unknot.models.prediction import predict
 from unknot.models.profile import firth_fit, firth_test, profiled
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Columns, Table, Text, pick
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
-from unknot.output.words import counted, fixed, number, p_is, plain, share
+from unknot.output.words import fixed, number, p_is, plain, share
 from unknot.sources.names import quoted
 from unknot.sources.opening import open_source
 
@@ -35,12 +46,19 @@ class Fit(Analysis):
 
     estimated: Model = field(kw_only=True)
     """What predictions come from: the same as `model`, unless Firth's method was used."""
+    covariance: Covariance = field(kw_only=True)
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return learn_pattern(self.model)
 
     def predict(self, data: Any, *, level: float = 0.95) -> Result:
         """What does the model expect for these rows?
 
         The table has the `estimate` (a probability or a count, for a logistic or Poisson model)
         with its confidence interval and, for a linear model, the interval for one new value.
+        A row is `unusual` if it lies outside the pattern of the rows fitted, as it can even when
+        each of its values is within range.
 
         >>> import unknot as uk
         >>> model = uk.fit({"x": [1, 2, 3, 4], "y": [2, 4, 5, 9]}, "y ~ x")
@@ -48,14 +66,13 @@ class Fit(Analysis):
         10.5
         """
         source = open_source(data)
-        table = predict(self.estimated, source, level)
-        unknown = int(np.isnan(table["estimate"]).sum())
-        facts = {"n": source.height, "n_unknown": unknown, "level": level}
+        made = prediction_tables(self.estimated, source, level, self.covariance, self._pattern)
+        facts = {"n": source.height, "level": level} | prediction_facts(made)
 
         def blocks() -> list[Block]:
-            return _prediction_blocks(self.model, table, level)
+            return prediction_blocks(self.model, made, level, self.covariance)
 
-        tables = Tables({"predictions": table}, source.pandas)
+        tables = Tables(made, source.pandas)
         return Result("predict", facts, tables, [], blocks, (*self.inputs, source.path))
 
 
@@ -67,6 +84,8 @@ def fit(
     weights: str | None = None,
     offset: str | None = None,
     level: float = 0.95,
+    errors: str | None = None,
+    cluster: str | None = None,
     firth: bool = False,
     profile: bool = False,
     new_data: Any = None,
@@ -80,6 +99,8 @@ def fit(
     Args:
         offset: A column added to the linear predictor as it is, like offset() in the formula.
         level: The confidence level of the intervals.
+        errors: HC3 for errors that allow for unequal variance. HC2, HC1 and HC0 are also known.
+        cluster: A column of ids, such as the patient, within which rows may be correlated.
         firth: Use Firth's penalized likelihood, which stays finite under separation.
         profile: Give profile-likelihood intervals and tests in place of Wald's.
         new_data: Rows to predict, which then make the main table.
@@ -96,14 +117,24 @@ def fit(
         if not isinstance(offset, str):
             raise InputError("offset must be the name of a column. Add the offset to the data.")
         formula = f"{formula} + offset({quoted(offset)})"
-    model = obtain_any(data, formula, family, weights)
+    kind = kind_of(errors, cluster)
+    if cluster is None:
+        model = marked(obtain_any(data, formula, family, weights), False)
+    else:
+        model = marked(clustered_model(data, formula, family, weights, cluster), False)
     require_outcome(model, "A fit")
     if firth and not model.generalized:
         raise InputError("Firth's method is for logistic and Poisson models; this one is linear.")
+    robust = bool(kind) or cluster is not None
+    if robust and model.generalized and (firth or profile):
+        raise InputError("Robust errors give Wald intervals, so they go without firth and profile.")
     findings = obstacles(Case(model))
     shown = firth_fit(model) if firth else model
-    inferred = coefficients(shown, level)
-    facts: dict[str, Any] = fit_statistics(shown) | {"level": level}
+    covariance = covariance_of(shown, kind, cluster is not None)
+    inferred = (
+        coefficients_under(shown, covariance, level) if robust else coefficients(shown, level)
+    )
+    facts: dict[str, Any] = fit_statistics(shown) | {"level": level, "errors": covariance.kind}
     facts["intervals"] = "Wald" if model.generalized else "t"
     if model.generalized and (firth or profile):  # For a linear model, t is the profile.
         inferred |= profiled(shown, level)
@@ -112,22 +143,25 @@ def fit(
         facts |= _firth_facts(shown)
         findings = [_answered(each) if each.code == "separation" else each for each in findings]
     table = coefficient_table(model, inferred)
-    tables, inputs = {"coefficients": table}, [model.source.path]
+    if robust:
+        facts |= robust_facts(model, covariance, table)
+    tables: dict[str, Columns] = {"coefficients": table}
+    inputs = [model.source.path]
     if new_data is not None:
         new = open_source(new_data)
-        tables = {"predictions": predict(shown, new, level)} | tables
+        tables = prediction_tables(shown, new, level, covariance, learn_pattern(model)) | tables
+        facts |= prediction_facts(tables)
         inputs.append(new.path)
 
     def blocks() -> list[Block]:
         said = [*introduction(shown), _drawn(model, table, level), *fit_summary(model, facts)]
         if new_data is not None:
-            said += _prediction_blocks(model, tables["predictions"], level)
+            said += prediction_blocks(model, tables, level, covariance)
         return said + callouts(findings)
 
     made = result("fit", model, tables, findings, blocks, facts)
-    return Fit(
-        "fit", made.facts, made.tables, findings, blocks, (*inputs,), model=model, estimated=shown
-    )
+    parts = "fit", made.facts, made.tables, findings, blocks, (*inputs,)
+    return Fit(*parts, model=marked(model, robust), estimated=shown, covariance=covariance)
 
 
 def _firth_facts(model: Model) -> dict[str, Any]:
@@ -170,27 +204,28 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
     said = []
     tested = facts["test_df"] > 0 and not np.isnan(facts["test_p_value"])
     statistic, p_value = number(facts["test_statistic"]), p_is(facts["test_p_value"])
+    robust = facts.get("errors", "ordinary") != "ordinary"
     if not model.generalized:
+        df = facts["test_df_residual"] if robust else model.df_residual
         about = "" if model.design.formula.intercept else " (about zero: there is no intercept)"
         said.append(
             f"R² {share(facts['r2'])}{about}, adjusted {share(facts['adj_r2'])}; "
             f"residual SD {number(facts['sigma'])}."
         )
-        said += [
-            f"F({facts['test_df']:,}, {model.df_residual:,}) = {statistic}, {p_value}."
-        ] * tested
+        said += [f"F({facts['test_df']:,}, {df:,}) = {statistic}, {p_value}."] * tested
     else:
         said.append(
             f"Deviance {fixed(facts['deviance'], 1)} on {model.df_residual:,} df "
             f"({fixed(facts['null_deviance'], 1)} with no predictor)."
         )
-        said += [f"Likelihood ratio χ²({facts['test_df']:,}) = {statistic}, {p_value}."] * tested
+        name = "Wald" if robust else "Likelihood ratio"
+        said += [f"{name} χ²({facts['test_df']:,}) = {statistic}, {p_value}."] * tested
     said.append(f"AIC {fixed(facts['aic'], 1)}, BIC {fixed(facts['bic'], 1)}.")
     if facts["intervals"] == "profile":
         said.append("Intervals and p-values are from the profile likelihood.")
     if facts["intervals"] == "penalized profile":
         said.append("Estimates, intervals and tests are from Firth's penalized likelihood.")
-    return [Text(" ".join(said))]
+    return [Text(" ".join(said)), *([Text(robust_summary(facts))] if robust else [])]
 
 
 def _drawn(model: Model, table: Columns, level: float) -> Table:
@@ -201,25 +236,3 @@ def _drawn(model: Model, table: Columns, level: float) -> Table:
         ends = ["ci_low", "ci_high", "statistic", "p_value", "standardized"]
     labels = {"ci_low": interval, "ratio_low": interval, "statistic": "t"}
     return Table(pick(table, ["label", "estimate", "std_error", *ends]), labels)
-
-
-def _prediction_blocks(model: Model, table: Columns, level: float) -> list[Block]:
-    assert model.design.outcome
-    outcome, count = model.design.outcome, len(table["row"])
-    what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
-    what = f"probability of {what}" if outcome.family == "logistic" else what
-    shown = pick(table, list(table), range(min(count, 50)))
-    blocks: list[Block] = [
-        Heading(f"Predicted {what}: {counted(count, 'row')}."),
-        Table(shown, {"ci_low": f"{plain(100 * level)}% CI from"}),
-    ]
-    if count > 50:
-        blocks.append(Text("These are the first 50. The table, and a saved .csv, hold them all."))
-    if unknown := int(np.isnan(table["estimate"]).sum()):
-        blocks.append(
-            Text(
-                f"No prediction for {counted(unknown, 'row')}: a value is missing, or the fit has "
-                "no finite, unique answer there."
-            )
-        )
-    return blocks

@@ -30,9 +30,16 @@ class Misfit:
     """Koenker's test against the fitted values."""
 
 
+def predictor_scale(model: Model) -> tuple[float, float]:
+    """The mean and standard deviation of the working linear predictor, under the fit's weights."""
+    summary = model.fit.summary
+    fitted = summary.root[:, :-1] @ model.fit.working.estimates
+    return fitted[0] / summary.root[0, 0], np.linalg.norm(fitted[1:]) / summary.weight**0.5
+
+
 def misfit(model: Model) -> Misfit:
     design, solved = model.design, model.fit
-    working, weight = solved.working, solved.summary.weight
+    working = solved.working
     terms = [
         term
         for term, first in enumerate(design.firsts)
@@ -44,8 +51,7 @@ def misfit(model: Model) -> Misfit:
         )
     ][:_MOST_SQUARES]
     places = [design.coder.places.tolist().index(design.firsts[term]) for term in terms]
-    fitted = solved.summary.root[:, :-1] @ working.estimates
-    middle, spread = fitted[0] / solved.summary.root[0, 0], np.linalg.norm(fitted[1:]) / weight**0.5
+    middle, spread = predictor_scale(model)
     means = solved.summary.means[design.firsts[terms]]
 
     def step(batch: Batch) -> tuple[Array, Array, Array, Array]:

@@ -1,57 +1,72 @@
 """Fitted values for new rows, with their intervals."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from unknot.design.factors import UNSEEN
-from unknot.engine.triangular import squares
+from unknot.engine.block import Block
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import is_categorical, labels, numbers
 from unknot.formula.syntax import Name
+from unknot.models.covariance import Covariance, ordinary
 from unknot.models.distributions import critical
-from unknot.models.inference import dispersion, test_df
 from unknot.models.model import Model
 from unknot.models.solved import Solved
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array, Labels
 
+T = TypeVar("T")
 
-def predict(model: Model, source: Source, level: float) -> dict[str, Array]:
-    """NaN for a row with a missing value, or one that the fit says nothing about."""
+
+def over_new_rows(
+    model: Model, source: Source, measure: Callable[[Batch, Block, Array], list[T]]
+) -> list[T]:
+    """A pass over new data. `measure` is given each batch, its block and its working columns."""
     if model.imported:
         raise InputError(f"Only {model.imported} knows how to code new rows. Use its predict.")
-    formula = replace(model.design.formula, outcome=None, weights=None)
+    formula = replace(model.design.formula, outcome=None, weights=None, cluster=None)
     source = _aligned(source, formula.variables, model.source)
     design = replace(model.design, formula=formula, outcome=None)
-    centre = model.design.outcome.centre if model.design.outcome else 0
 
-    def step(batch: Batch) -> list[Array]:
+    def step(batch: Batch) -> list[T]:
         _refuse_new_levels(model, batch)
         block = design.code(batch)
         design.lacking(batch, block)
-        rows = block.full()[:, :-1]
-        value = rows @ model.fit.working.estimates + block.offset + centre
-        variance = squares(rows @ model.fit.working.spread)
-        known = block.used & _estimable(model.base, rows) & _estimable(model.fit, rows)
-        return [np.where(known, [value, variance], np.nan)]
+        return measure(batch, block, block.full()[:, :-1])
 
     if not source.height:
         raise InputError("The new data have no rows.")
-    value, variance = np.hstack(replace(design.rows(source), width=len(design.columns)).run(step))
+    return replace(design.rows(source), width=len(design.columns)).run(step)
+
+
+def predict(
+    model: Model, source: Source, level: float, covariance: Covariance | None = None
+) -> dict[str, Array]:
+    """NaN for a row with a missing value, or one that the fit says nothing about."""
+    chosen, working = covariance or ordinary(model), model.fit.working
+    centre = model.design.outcome.centre if model.design.outcome else 0
+
+    def step(batch: Batch, block: Block, rows: Array) -> list[Array]:
+        value = rows @ working.estimates + block.offset + centre
+        known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
+        return [np.where(known, [value, chosen.variances(rows @ working.spread)], np.nan)]
+
+    value, variance = np.hstack(over_new_rows(model, source, step))
     if np.isnan(model.likelihood.deviance) or (
         model.separation and model.separation.rows == model.n
     ):
         value[:] = variance[:] = np.nan
-    scale, quantile = dispersion(model), critical(level, test_df(model))
-    error = np.sqrt(variance * scale)
+    error, quantile = np.sqrt(variance), critical(level, chosen.df)
     table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
     table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
     if family := model.generalized:
         with np.errstate(over="ignore"):
             table |= {key: family.mean(table[key]) for key in ("estimate", "ci_low", "ci_high")}
         return table | {"std_error": error * family.at(0, value).variance}
-    margin = quantile * np.sqrt((variance + 1 / _new_weights(model, source)) * scale)
+    margin = quantile * np.sqrt(variance + chosen.scale / _new_weights(model, source))
     return table | {"pi_low": value - margin, "pi_high": value + margin}
 
 
@@ -81,7 +96,7 @@ def _refuse_new_levels(model: Model, batch: Batch) -> None:
             )
 
 
-def _estimable(solved: Solved, rows: Array) -> Array:
+def estimable(solved: Solved, rows: Array) -> Array:
     """Whether each row keeps every exact relation that held in the rows fitted."""
     working = solved.working
     room = 100 * np.abs(working.relations).T @ solved.noise[:-1] / solved.summary.weight**0.5

@@ -1,0 +1,85 @@
+"""A fit's predictions as tables, and what is said about them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from unknot.diagnose.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
+from unknot.models.covariance import Covariance
+from unknot.models.model import Model
+from unknot.models.prediction import predict
+from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.words import counted, percent, plain
+from unknot.sources.source import Source
+
+_MOST_ROWS = 50
+_MOST_UNUSUAL = 10
+
+
+def prediction_tables(
+    model: Model, source: Source, level: float, covariance: Covariance, pattern: Pattern
+) -> dict[str, Columns]:
+    table = predict(model, source, level, covariance)
+    found = unusual_rows(pattern, source)
+    unusual: Columns = {
+        "row": np.array([each.row for each in found], dtype=int),
+        "terms": [each.terms for each in found],
+        "out_of_range": [each.out_of_range for each in found],
+    }
+    flags = np.isin(table["row"], unusual["row"])
+    return {"predictions": table | {"unusual": flags}, "unusual": unusual}
+
+
+def prediction_facts(tables: Mapping[str, Columns]) -> dict[str, float]:
+    return {
+        "n_unknown": int(np.isnan(tables["predictions"]["estimate"]).sum()),
+        "n_unusual": len(tables["unusual"]["row"]),
+        "false_flag_rate": FALSE_FLAGS,
+    }
+
+
+def prediction_blocks(
+    model: Model, tables: Mapping[str, Columns], level: float, covariance: Covariance
+) -> list[Block]:
+    assert model.design.outcome
+    table = tables["predictions"]
+    outcome, count = model.design.outcome, len(table["row"])
+    what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
+    what = f"probability of {what}" if outcome.family == "logistic" else what
+    shown = dict(pick(table, list(table), range(min(count, _MOST_ROWS))))
+    if any(flags := shown.pop("unusual")):
+        shown["text"] = ["unusual" if flag else "" for flag in flags]
+    blocks: list[Block] = [
+        Heading(f"Predicted {what}: {counted(count, 'row')}."),
+        Table(shown, {"ci_low": f"{plain(100 * level)}% CI from"}),
+    ]
+    if count > _MOST_ROWS:
+        blocks.append(Text("These are the first 50. The table, and a saved .csv, hold them all."))
+    if unknown := int(np.isnan(table["estimate"]).sum()):
+        blocks.append(
+            Text(
+                f"No prediction for {counted(unknown, 'row')}: a value is missing, or the fit has "
+                "no finite, unique answer there."
+            )
+        )
+    if covariance.root is not None:
+        still = " The interval for a new value still assumes equal variance." * ("pi_low" in table)
+        blocks.append(Text(f"Confidence intervals use the robust errors.{still}", quiet=True))
+    return blocks + _unusual_blocks(tables["unusual"], count)
+
+
+def _unusual_blocks(table: Columns, among: int) -> list[Block]:
+    if not (count := len(table["row"])):
+        return []
+    shown = pick(table, list(table), range(min(count, _MOST_UNUSUAL)))
+    labels = {"terms": "at odds with the other predictors", "out_of_range": "out of range"}
+    within = sum(not names for names in table["out_of_range"])
+    said = "The model has seen few rows like these, so its predictions there rest on its form."
+    if within:
+        said += f" In {counted(within, 'row')} no value is out of range: the combination is new."
+    said += f" About {percent(FALSE_FLAGS)} of ordinary rows are flagged too."
+    return [
+        Heading(f"Unlike the rows fitted: {count:,} of {counted(among, 'row')}."),
+        Table(shown, labels, dict.fromkeys(labels, "explained_by")),
+        Text(said + " The table 'unusual' lists them all." * (count > _MOST_UNUSUAL)),
+    ]
