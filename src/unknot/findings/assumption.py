@@ -59,7 +59,9 @@ def _curvature(case: Case, measured: Misfit) -> list[Finding]:
         )
         details = [f"The square of the linear predictor {explains}"]
         suggestion = "An interaction may be missing, or a variable may need another scale."
-        suggestion, step = _with_logarithm(case, suggestion)
+        step = _logarithm(case)
+        suggestion += " To try the logarithm:" if step else " To look at the residuals:"
+        step = step or command(model, "residuals")
     evidence = {
         "kind": "curvature" if terms or not model.generalized else "calibration",
         "share": size,
@@ -88,9 +90,7 @@ def _variance(case: Case, measured: Misfit) -> list[Finding]:
         return []
     times = factor(max(ratio, 1 / ratio) ** 0.5)
     more, less = ("high", "low") if ratio > 1 else ("low", "high")
-    suggestion, step = _with_logarithm(
-        case, "Weights, or another scale for the outcome, can help.", ratio > 1
-    )
+    scale = "the outcome's logarithm" if ratio > 1 and _logarithm(case) else "another scale"
     return [
         Finding(
             "assumption",
@@ -101,8 +101,9 @@ def _variance(case: Case, measured: Misfit) -> list[Finding]:
                 f"The variance is not equal ({p_is(measured.variance_p_value)}). That does not "
                 "bias the estimates, but their errors and intervals may be off."
             ],
-            suggestion,
-            step,
+            f"Weights, or {scale}, can even it out. To keep the model, with errors that allow "
+            "for unequal variance:",
+            _robust_fit(case),
             evidence={
                 "kind": "unequal_variance",
                 "ratio": ratio,
@@ -125,22 +126,26 @@ def _overdispersion(case: Case, measured: Misfit) -> list[Finding]:
             f"{case.outcome} varies {number(size, 2)} times as much as a Poisson count does.",
             [f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."],
             "Widen the intervals by that factor (quasi-Poisson), or fit a negative binomial model. "
-            "The bootstrap gives errors that allow for it:",
-            command(case.model, "stability"),
+            "To keep the model, with robust errors that allow for it:",
+            _robust_fit(case),
             evidence={"kind": "overdispersion", "dispersion": size, "p_value": p_value},
         )
     ]
 
 
-def _with_logarithm(case: Case, suggestion: str, suits: bool = True) -> tuple[str, str]:
+def _robust_fit(case: Case) -> str:
+    cluster = case.design.formula.cluster  # Clustered errors are robust to this already.
+    return command(
+        case.model, "fit", options={"cluster": cluster} if cluster else {"errors": "HC3"}
+    )
+
+
+def _logarithm(case: Case) -> str:
+    """The check of the model for the outcome's logarithm, if it has one."""
     model, outcome = case.model, case.design.outcome
     assert outcome
-    simple = suits and isinstance(outcome.node, Name) and not (model.generalized or outcome.factor)
-    if simple and gather(model, [outcome.node])[1].min() > 0:
-        right = case.design.formula.text.rpartition("~")[2]
-        return f"{suggestion} To try the logarithm:", command(
-            model, "check", f"log({outcome.node}) ~{right}"
-        )
-    return f"{suggestion} The bootstrap gives errors that do not rest on this:", command(
-        model, "stability"
-    )
+    simple = isinstance(outcome.node, Name) and not (model.generalized or outcome.factor)
+    if not (simple and gather(model, [outcome.node])[1].min() > 0):
+        return ""
+    right = case.design.formula.text.rpartition("~")[2]
+    return command(model, "check", f"log({outcome.node}) ~{right}")

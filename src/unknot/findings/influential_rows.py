@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unknot.diagnose.inflation import inflation
-from unknot.diagnose.influence import ALONE, most_extreme
+from unknot.diagnose.influence import ALONE, extremes, most_extreme
 from unknot.findings.case import Case, term_p_values
 from unknot.findings.commands import command
 from unknot.findings.groups import overlapping
@@ -24,13 +24,17 @@ _P_CHANGE = 10
 """A p-value that crosses the line must also change this many times, or little has moved."""
 
 
-def influential_rows(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
+def influential_rows(
+    case: Case, earlier: Sequence[Finding], measured: dict[str, Array] | None = None
+) -> list[Finding]:
+    """`measured` holds the influence of every row, if that is already known."""
     if case.model.borrowed:  # Its predictors can be examined without a refit of that kind.
         case = replace(case, model=replace(case.model, fit=case.model.base, borrowed=False))
     model = case.model
     if model.df_residual < 5 or model.rank < 2:
         return []
-    measures = most_extreme(model, 2 * _MOST_ROWS)
+    count = 2 * _MOST_ROWS
+    measures = extremes(measured, count) if measured else most_extreme(model, count)
     blamed = [row for each in earlier if each.code == "broken_identity" for row in each.rows]
     measures = {key: values[~np.isin(measures["row"], blamed)] for key, values in measures.items()}
     tied = case.terms_with(name for f in earlier if f.code == "dependency" for name in f.variables)
@@ -136,6 +140,10 @@ def _finding(
     severity = (
         "caution" if verb == "move" and not case.exposure else case.severity(terms, "caution")
     )
+    shown, step = "how steady the estimates are", command(case.model, "stability")
+    if case.design.outcome:
+        shown = "both fits side by side"
+        step = command(case.model, "residuals", options={"without": ",".join(map(str, rows))})
     return Finding(
         "influential_rows",
         severity,
@@ -143,8 +151,8 @@ def _finding(
         f"{who} {listed(rows)} {verb}{verb_ending} {what} {case.names(terms)}.",
         [Table(table, headings, styles), _oddity(case, measures)],
         f"Check {them} against the records. Do not drop a correct row for being unusual: report "
-        f"the results with and without {them}. To see how steady the estimates are:",
-        command(case.model, "stability"),
+        f"the results with and without {them}. To see {shown}:",
+        step,
         rows,
         {"effect": verb, "terms": labels, **figures, **measures},
     )
