@@ -14,6 +14,7 @@ from unknot.analyses.dependencies import dependencies
 from unknot.analyses.describe import describe
 from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
+from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
 from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
@@ -41,6 +42,7 @@ __all__ = [
     "fit",
     "matrix",
     "read",
+    "residuals",
     "select",
     "stability",
     "vif",

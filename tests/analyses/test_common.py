@@ -8,11 +8,10 @@ import pytest
 from support import by, codes, column, dataset, only
 
 import unknot as uk
+from unknot.cli.main import ANALYSES
 
 CARS = dataset("datasets", "mtcars")
-NAMES = "check fit vif belsley dependencies correlations commonality stability"
-NAMES += " describe effects compare select"
-every = pytest.mark.parametrize("analysis", [getattr(uk, name) for name in NAMES.split()])
+every = pytest.mark.parametrize("analysis", ANALYSES)
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -21,6 +21,7 @@ ANALYSES = {
     "correlations": uk.correlations,
     "describe": uk.describe,
     "effects": uk.effects,
+    "residuals": uk.residuals,
     "commonality": uk.commonality,
     "compare": lambda data, formula: uk.compare(data, [formula, ". ~ . - hp - disp"]),
     "select": partial(uk.select, resamples=3),

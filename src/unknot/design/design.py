@@ -97,7 +97,7 @@ class Design:
                 used &= np.isfinite(values)
         if weights is not None:
             used &= weights > 0
-        if formula.requires:
+        if formula.requires or formula.cluster:
             used &= complete(formula, batch)
         block = Block(dense, self.coder.places, tuple(strips), used, weights, offset)
         return block if used.all() else block.keeping(used)

@@ -6,9 +6,9 @@ from functools import cached_property
 from unknot.errors import InputError
 from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
-from unknot.formula.grammar import parse
+from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
-from unknot.formula.syntax import Call, Chain, Name, Node, names_in
+from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
 from unknot.sources.source import Source
 
 
@@ -37,6 +37,8 @@ class Formula:
     """As it was typed."""
     requires: tuple[str, ...] = ()
     """Other variables that a row must have to be fitted, so that models share their rows."""
+    cluster: str | None = None
+    """The column of cluster ids for robust errors, which a row must have too."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:
@@ -47,8 +49,8 @@ class Formula:
         """Everything that is computed from a row."""
         outcome = () if self.outcome is None else (self.outcome,)
         weights = () if self.weights is None else (Name(self.weights),)
-        required = map(Name, self.requires if outcome else ())
-        return (*outcome, *self.parts, *self.offsets, *weights, *required)
+        others = [*(self.requires if outcome else ()), *filter(None, [self.cluster])]
+        return (*outcome, *self.parts, *self.offsets, *weights, *map(Name, others))
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -60,7 +62,9 @@ class Formula:
         return f"{left}~ {right}{'' if self.intercept else ' - 1'}"
 
 
-def read_formula(text: str | None, source: Source, weights: str | None = None) -> Formula:
+def read_formula(
+    text: str | None, source: Source, weights: str | None = None, cluster: str | None = None
+) -> Formula:
     """A formula bound to a source. With no text, every column is a predictor."""
     text = "~ ." if text is None else text
     if not isinstance(text, str):
@@ -71,17 +75,23 @@ def read_formula(text: str | None, source: Source, weights: str | None = None) -
     if error := unquoted_name(text, source, containing="-"):
         raise error
     try:
-        formula = _formula(*parse(text), source, source.find(weights) if weights else None)
-        return replace(formula, text=text.strip())
+        cluster = None if cluster is None else source.find(cluster)
+        left, right = parse(text)
+        formula = _formula(left, right, source, source.find(weights) if weights else None, cluster)
+        if cluster and DOT in walk(right) and Name(cluster) not in formula.parts:
+            text = f"{text.strip()} - {Name(cluster)}"  # The text must hold without the option.
+        return replace(formula, text=text.strip(), cluster=cluster)
     except InputError as error:
         raise unquoted_name(text, source) or error from None
 
 
-def _formula(left: Node | None, right: Node, source: Source, weights: str | None) -> Formula:
+def _formula(
+    left: Node | None, right: Node, source: Source, weights: str | None, cluster: str | None
+) -> Formula:
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
-    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), weights})
+    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), weights, cluster})
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
     terms = [Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata) for mask in masks]
@@ -94,6 +104,8 @@ def _formula(left: Node | None, right: Node, source: Source, weights: str | None
         raise InputError(f"{outcome} is both the outcome and a predictor.")
     if implied and weights:
         notes.append(f"'.' leaves out '{weights}', which holds the weights.")
+    if implied and cluster:
+        notes.append(f"'.' leaves out '{cluster}', which holds the clusters.")
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
     return Formula(outcome, kept, algebra.intercept, tuple(offsets), weights, tuple(notes))
