@@ -143,7 +143,7 @@ def test_weights_offsets_and_predictions(folder, formula, family, weights):
         theirs["facts"], rel=1e-7
     )
     new = data.head(9).with_columns(pl.col("x", "z") * 4)
-    ours = model.predict(new).table.drop("row", "std_error").to_numpy()
+    ours = model.predict(new).table.drop("row", "std_error", "unusual").to_numpy()
     assert ours == pytest.approx(np.array(theirs["p"]), rel=1e-7)
 
 

@@ -25,8 +25,10 @@ def ours(claim):
 @needs_reference
 def test_published_figures():
     claims = json.loads((REFERENCE / "published.json").read_text())["reproduced"]
-    not_offered = ("residual_quantile", "linear_combination")
-    claims = [each for each in claims if "data" in each and each["quantity"] not in not_offered]
+    tested_elsewhere = ("residual_quantile", "linear_combination")
+    claims = [
+        each for each in claims if "data" in each and each["quantity"] not in tested_elsewhere
+    ]
     assert len(claims) > 60
     for claim in claims:
         loose = "p_value" in (claim["quantity"], claim.get("name"))

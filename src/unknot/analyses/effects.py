@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
 from unknot.analyses.fit import Fit, coefficient_table
+from unknot.analyses.naming import several
 from unknot.analyses.simple_effects import (
     effect_blocks,
     effect_facts,
@@ -67,9 +68,9 @@ def effects(
     if not model.borrowed:
         require_outcome(model, "An effect")
     estimated = data.estimated if isinstance(data, Fit) else model
-    question = _question(estimated, of, _several(by), at)
+    question = _question(estimated, of, several(by), at)
     tables = effect_tables(estimated, question, level) if question else {}
-    if texts := _several(combination):
+    if texts := several(combination):
         tables["combinations"] = {"name": texts, **combine(estimated, texts, level)}
     if question:
         tables["terms"] = _terms(model, terms_holding(model.design, question.of.name))
@@ -102,12 +103,6 @@ _FIRTH = (
     "Estimates are Firth's, with Wald intervals, which are rough under separation. Terms are "
     "tested by the ordinary likelihood."
 )
-
-
-def _several(given: Any) -> list[Any]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        return [] if given is None else [given]
-    return list(given)
 
 
 def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question | None:

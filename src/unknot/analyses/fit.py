@@ -154,7 +154,11 @@ def fit(
         inputs.append(new.path)
 
     def blocks() -> list[Block]:
-        said = [*introduction(shown), _drawn(model, table, level), *fit_summary(model, facts)]
+        said = [
+            *introduction(shown),
+            coefficients_drawn(model, table, level),
+            *fit_summary(model, facts),
+        ]
         if new_data is not None:
             said += prediction_blocks(model, tables, level, covariance)
         return said + callouts(findings)
@@ -228,7 +232,7 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
     return [Text(" ".join(said)), *([Text(robust_summary(facts))] if robust else [])]
 
 
-def _drawn(model: Model, table: Columns, level: float) -> Table:
+def coefficients_drawn(model: Model, table: Columns, level: float) -> Table:
     interval = f"{plain(100 * level)}% CI from"
     if model.generalized:
         ends = [model.generalized.ratio, "ratio_low", "ratio_high", "p_value"]

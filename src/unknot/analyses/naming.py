@@ -1,6 +1,7 @@
 """Options that name terms, such as `exposure` and `keep`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from unknot.errors import InputError, nearest
 from unknot.models.model import Model
@@ -15,7 +16,7 @@ def terms_named(model: Model, names: Names, option: str, exactly: bool = False) 
     """
     design = model.design
     found: list[int] = []
-    for name in [names] if isinstance(names, str) else names or ():
+    for name in several(names):
         name = str(name).strip()
         variable = model.source.match(name.strip("`"))
         own = [
@@ -34,3 +35,10 @@ def terms_named(model: Model, names: Names, option: str, exactly: bool = False) 
                 f"'{name}', given as {option}, is not a predictor in the model. {hint}"
             )
     return list(dict.fromkeys(found))
+
+
+def several(given: Any) -> list[Any]:
+    """An option that takes one value or many, as a list."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [] if given is None else [given]
+    return list(given)

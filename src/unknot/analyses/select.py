@@ -16,6 +16,7 @@ from unknot.findings.separation import separation
 from unknot.formula.update import with_terms
 from unknot.modelling.stepwise import Plan, Step, criteria, frequencies, search, step_test
 from unknot.modelling.trials import Terms
+from unknot.models.covariance import ordinary
 from unknot.models.folds import generator
 from unknot.models.inference import coefficients, fit_statistics
 from unknot.models.model import Model
@@ -107,7 +108,7 @@ def select(
 
     made = result("select", model, tables, findings, blocks, facts)
     parts = made.facts, made.tables, findings, blocks, made.inputs
-    return Fit("select", *parts, model=model, estimated=model)
+    return Fit("select", *parts, model=model, estimated=model, covariance=ordinary(model))
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:

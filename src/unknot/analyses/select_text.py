@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import callouts, introduction
-from unknot.analyses.fit import _drawn, fit_summary
+from unknot.analyses.fit import coefficients_drawn, fit_summary
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.finding import Finding
@@ -29,7 +29,7 @@ def selection_blocks(
     said += _steps(tables["steps"], facts)
     said += [
         Heading(f"Selected: {listed(kept, most=30) or 'no term'}"),
-        _drawn(model, tables["coefficients"], 0.95),
+        coefficients_drawn(model, tables["coefficients"], 0.95),
         *fit_summary(model, facts),
         Text(
             "These p-values and intervals ignore the selection: they look more certain than they "

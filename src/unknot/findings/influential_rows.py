@@ -1,6 +1,6 @@
 """A few unusual rows that create or hide an overlap, or move a conclusion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,40 +34,48 @@ def influential_rows(
     if model.df_residual < 5 or model.rank < 2:
         return []
     count = 2 * _MOST_ROWS
-    measures = extremes(measured, count) if measured else most_extreme(model, count)
+    fitted = extremes(measured, count) if measured else most_extreme(model, count)
+    # A generalized fit's weights give ordinary rows a high leverage, so judge it without them.
+    plain = most_extreme(replace(model, converged=False), count) if model.generalized else fitted
     blamed = [row for each in earlier if each.code == "broken_identity" for row in each.rows]
-    measures = {key: values[~np.isin(measures["row"], blamed)] for key, values in measures.items()}
     tied = case.terms_with(name for f in earlier if f.code == "dependency" for name in f.variables)
-    for chosen in _suspects(case, measures):
-        rows = sorted(measures["row"][chosen].tolist())
-        if (rest := leaving_out(model, rows)) and (found := _changes(case, rest, tied)):
-            evidence = {key: values[chosen] for key, values in measures.items()}
-            return [_finding(case, rows, *found, evidence)]
+    searches = [({key: plain[key] for key in ("row", "hat")}, _remote_sets)]
+    if case.has_effects and model.converged:
+        searches.append((fitted, _outlying_sets))
+    tried: list[list[int]] = [[]]
+    for every, suspects in searches:
+        measures = {key: values[~np.isin(every["row"], blamed)] for key, values in every.items()}
+        for chosen in suspects(case, measures):
+            if (rows := sorted(measures["row"][chosen].tolist())) in tried:
+                continue
+            tried.append(rows)
+            if (rest := leaving_out(model, rows)) and (found := _changes(case, rest, tied)):
+                evidence = {key: values[chosen] for key, values in measures.items()}
+                return [_finding(case, rows, *found, evidence)]
     return []
 
 
-def _suspects(case: Case, measures: dict[str, Array]) -> Iterator[Array]:
-    """Sets of rows that chance does not explain and that have enough pull, the smallest first."""
-    model, alarm = case.model, case.limits.alarm / case.model.n
-    hat, remote = measures["hat"], _remote(case, measures["hat"])
-    by_leverage = [at for at in np.argsort(-hat, kind="stable") if remote[at]]
-    seen = set()
+def _remote_sets(case: Case, measures: dict[str, Array]) -> list[Array]:
+    """Rows of a higher leverage than normal predictors would give to any, fewest first."""
+    model, slopes, hat = case.model, case.model.rank - 1, measures["hat"]
+    with np.errstate(all="ignore"):
+        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
+    remote = f_tail(distance, slopes, model.df_residual) < case.limits.alarm / model.n
+    order = np.argsort(-hat, kind="stable")[: np.count_nonzero(remote)]
+    sets = [*order[:3, None], *(order[:size] for size in range(2, _MOST_ROWS + 1))]
     # Rows cannot change a VIF k-fold unless their leverages add up to 1 - 1/k.
-    sets = [[at] for at in by_leverage[:3]] + [
-        by_leverage[:size] for size in range(2, _MOST_ROWS + 1)
-    ]
-    sets = [each for each in sets if hat[each].sum() >= 1 - 1 / case.limits.vif_change]
-    if case.has_effects and model.converged:
-        odd = two_sided(measures["studentized"], test_df(model) - 1) < alarm
-        pull = np.nan_to_num(measures["cooks_distance"]) * model.rank
-        # An outlier can also hide an effect by swelling the residual variance.
-        swelling = measures["studentized"] ** 2 > model.df_residual / 4
-        movers = [at for at in np.argsort(-pull) if odd[at] and (pull[at] >= 1 or swelling[at])]
-        sets += [movers[:size] for size in range(1, 4)]
-    for each in sets:
-        if each and (key := frozenset(each)) not in seen:
-            seen.add(key)
-            yield np.array(each)
+    return [each for each in sets if hat[each].sum() >= 1 - 1 / case.limits.vif_change]
+
+
+def _outlying_sets(case: Case, measures: dict[str, Array]) -> list[Array]:
+    """Rows with a larger residual than chance would give to any, and enough pull to matter."""
+    model, studentized = case.model, measures["studentized"]
+    odd = two_sided(studentized, test_df(model) - 1) < case.limits.alarm / model.n
+    pull = np.nan_to_num(measures["cooks_distance"]) * model.rank
+    # An outlier can also hide an effect by swelling the residual variance.
+    matters = odd & ((pull >= 1) | (studentized**2 > model.df_residual / 4))
+    order = np.argsort(-pull)
+    return [order[matters[order]][:size] for size in range(1, 4)]
 
 
 _Changes = tuple[str, list[int], dict[str, Array]]
@@ -163,7 +171,7 @@ def _oddity(case: Case, measures: dict[str, Array]) -> str:
     if one and hat[0] >= ALONE:
         return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
     up_to = "" if one else "up to "
-    if _remote(case, hat).all():
+    if "studentized" not in measures:
         usual = case.model.rank / case.model.n
         return (
             f"{'Its' if one else 'Their'} predictors are far from those of the other rows "
@@ -173,11 +181,3 @@ def _oddity(case: Case, measures: dict[str, Array]) -> str:
     return (
         f"{case.outcome} is far from what the other rows predict ({up_to}{size} standard errors)."
     )
-
-
-def _remote(case: Case, hat: Array) -> Array:
-    """Whether a leverage is more than normal predictors would give in any of the rows."""
-    model, slopes = case.model, case.model.rank - 1
-    with np.errstate(all="ignore"):
-        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
-    return f_tail(distance, slopes, model.df_residual) < case.limits.alarm / model.n

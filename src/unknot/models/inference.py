@@ -128,7 +128,10 @@ def without(model: Model, columns: Array) -> Model:
     """The model with some working columns held at zero, on the same rows."""
     if not len(columns):
         return model
-    base = solve(model.design, model.base.summary, np.setdiff1d(model.design.fitted, columns))
+    rest = np.setdiff1d(model.design.fitted, columns)
+    if not model.design.centring.constant.keys().isdisjoint(columns.tolist()):
+        rest = np.append(0, rest)  # A factor that stood for the intercept leaves one behind.
+    base = solve(model.design, model.base.summary, rest)
     smaller = replace(model, base=base, fit=base, likelihood=Likelihood(base.working.rss))
     if not model.generalized:
         return smaller
