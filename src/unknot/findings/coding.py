@@ -1,16 +1,12 @@
 """A large VIF that only the coding of powers and products has made."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.commands import command
-from unknot.formula.functions import BASES
-from unknot.formula.syntax import Call, Chain, Name, Node, Unary, call
-from unknot.formula.terms import Term
 from unknot.output.finding import Finding
 from unknot.output.words import number
+from unknot.remedy.centring import centred_formula
 
 
 def coding(case: Case) -> list[Finding]:
@@ -19,7 +15,8 @@ def coding(case: Case) -> list[Finding]:
     terms = np.flatnonzero(large & (vif >= case.limits.vif_change * essential)).tolist()
     if not terms or not design.formula.intercept:
         return []
-    formula = _centred(case, set(design.variables_of(terms)))
+    centred = centred_formula(design, design.variables_of(terms))
+    formula = centred.text if centred else None
     remedy = "Centring" if formula else "Another coding of the levels"
     return [
         Finding(
@@ -38,28 +35,3 @@ def coding(case: Case) -> list[Finding]:
             evidence={"vif": vif[terms], "essential_vif": essential[terms]},
         )
     ]
-
-
-def _centred(case: Case, names: set[str]) -> str | None:
-    """The formula with `center()` around each variable for which that changes no fit."""
-    design, safe = case.design, set(names)
-    for column, centred in zip(design.columns, design.centring.centred, strict=True):
-        safe -= {
-            b.node.name for b, _ in column.powers if b not in centred and isinstance(b.node, Name)
-        }
-
-    def rewritten(node: Node) -> Node:
-        match node:
-            case Name(name) if name in safe and node not in design.factors:
-                return call("center", node)
-            case Chain(operands, operators) if set(operators) <= {"*", "^"}:
-                return Chain(tuple(map(rewritten, operands)), operators)
-            case Unary("(", inner):
-                return Unary("(", rewritten(inner))
-            case Call(function, ((key, inner), *rest)) if function in {"I", *BASES}:
-                return Call(function, ((key, rewritten(inner)), *rest))
-        return node
-
-    terms = tuple(Term(tuple(map(rewritten, term.parts))) for term in design.formula.terms)
-    centred_text = str(replace(design.formula, terms=terms))
-    return centred_text if centred_text != str(design.formula) else None
