@@ -1,0 +1,110 @@
+"""Pruning by VIF as a step of a scikit-learn pipeline."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from unknot.analyses.common import obtain
+from unknot.analyses.prune_report import steps_table
+from unknot.diagnose.inflation import inflation
+from unknot.errors import InputError, nearest
+from unknot.output.data import records
+from unknot.remedy.dropping import Rules
+from unknot.remedy.pruning import prune_model
+from unknot.sources.variables import Array
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.feature_selection import SelectorMixin
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        'unknot.sklearn needs scikit-learn 1.6 or newer. Install it: pip install "unknot[sklearn]"'
+    ) from error
+
+__all__ = ["VIFSelector"]
+
+Features = str | int | Iterable[str | int] | None
+
+
+class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Drops features one at a time, as `unknot.prune` does, until no VIF is above a limit.
+
+    The target is not used. Features must be numeric and complete, so encode and impute first.
+
+    Args:
+        max_vif: The largest VIF to allow.
+        keep: Features that must stay, by name or by position from 0.
+        prefer: Features to favour, the most wanted first.
+        max_correlation: Also drop one of each pair of features that correlate more than this.
+
+    Attributes:
+        support_: Whether each feature is kept.
+        dropped_: The names of the others, in the order in which they left.
+        steps_: A dictionary for each drop, with its reason.
+        vif_: The VIF of each kept feature. Only one in `keep` can be above the limit.
+
+    Example:
+        >>> rows = [[1, 2, 5], [2, 4, 1], [3, 6, 4], [4, 8, 2]]
+        >>> VIFSelector(keep=[1]).fit(rows).get_feature_names_out().tolist()
+        ['x1', 'x2']
+    """
+
+    def __init__(
+        self,
+        max_vif: float = 5,
+        keep: Features = None,
+        prefer: Features = None,
+        max_correlation: float | None = None,
+    ) -> None:
+        self.max_vif = max_vif
+        self.keep = keep
+        self.prefer = prefer
+        self.max_correlation = max_correlation
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
+        """Choose the features."""
+        matrix = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        numbered = [f"x{at}" for at in range(matrix.shape[1])]
+        names = list(getattr(self, "feature_names_in_", numbered))
+        keep, prefer = _places(self.keep, names, "keep"), _places(self.prefer, names, "prefer")
+        rules = Rules(self.max_vif, keep, prefer, self.max_correlation)
+        model = obtain(dict(zip(names, matrix.T, strict=True)), None, None, None)
+        pruning = prune_model(model, rules)
+        self.support_ = np.isin(np.arange(len(names)), pruning.kept)
+        self.dropped_ = [names[at] for at in pruning.dropped]
+        self.steps_ = records(steps_table(model, pruning.steps))
+        self.vif_ = inflation(pruning.model.base).essential if pruning.kept else np.empty(0)
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _places(features: Features, names: list[str], option: str) -> tuple[int, ...]:
+    if features is None:
+        return ()
+    listed = features if isinstance(features, Iterable) and not isinstance(features, str) else None
+    places = []
+    for each in [features] if listed is None else listed:
+        if isinstance(each, str) and each in names:
+            places.append(names.index(each))
+        elif (
+            isinstance(each, Integral)
+            and not isinstance(each, bool)
+            and 0 <= int(each) < len(names)
+        ):
+            places.append(int(each))
+        else:
+            hint = f"Give a name, or a position from 0 to {len(names) - 1}."
+            hint = nearest(each, names) if isinstance(each, str) else hint
+            raise InputError(f"{each!r}, given as {option}, is not a feature. {hint}")
+    return tuple(places)
