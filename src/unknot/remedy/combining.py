@@ -1,0 +1,77 @@
+"""A group of terms replaced by one score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.errors import InputError, nearest
+from unknot.formula.syntax import Chain, Constant, Node, Unary, bare, call
+from unknot.formula.terms import Formula, Term
+from unknot.models.solved import Solved
+from unknot.remedy.refitting import with_terms
+from unknot.sources.variables import Array
+
+METHODS = ("mean", "component")
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    node: Node
+    weights: Array
+    """Of each member's z-score."""
+    correlations: Array
+    """Of each member with the score. Their mean square is the share of variance that it holds."""
+
+
+def score_of(solved: Solved, terms: Sequence[int], method: str = "mean") -> Score:
+    """A sum of z-scores that rises with the first member. Signs are the first component's."""
+    if method not in METHODS:
+        raise InputError(f"There is no method '{method}'. {nearest(str(method), METHODS)}")
+    design = solved.design
+    for term in terms:
+        first, parts = design.firsts[term], design.formula.terms[term].parts
+        if design.df[term] > 1 or len(parts) > 1 or parts[0] in design.factors:
+            raise InputError(
+                f"{design.labels[term]} is not one number a row, so it has no z-score. "
+                "Leave it out of the group, or give an expression of your own."
+            )
+        if solved.deviations[first] <= solved.noise[first]:
+            raise InputError(f"{design.labels[term]} never varies. Leave it out of the group.")
+    columns = design.columns_of(terms)
+    unit = solved.root[1:, columns] / solved.deviations[columns]
+    cosines = unit.T @ unit
+    loadings = np.linalg.eigh(cosines).eigenvectors[:, -1]
+    loadings *= -1 if loadings[0] < 0 else 1
+    z_scores = [call("scale", bare(design.formula.terms[term].parts[0])) for term in terms]
+    signs = tuple("-" if each < 0 else "+" for each in loadings[1:])
+    if method == "mean":
+        weights = np.where(loadings < 0, -1, 1) / len(terms)
+        total = Unary("(", Chain(tuple(z_scores), signs))
+        node = Chain((total, Constant(float(len(terms)))), ("/",))
+    else:
+        weights = loadings.round(4)  # As the formula shows them, so that it gives the same fit.
+        sizes = map(Constant, np.abs(weights).tolist())
+        node = Chain(
+            tuple(Chain(each, ("*",)) for each in zip(sizes, z_scores, strict=True)), signs
+        )
+    return Score(call("I", node), weights, cosines @ weights / np.linalg.norm(unit @ weights))
+
+
+def combined_formula(design: Design, terms: Sequence[int], score: Node) -> Formula:
+    """The score takes the members' place, in their interactions with other variables too."""
+    written = design.formula.terms
+    members = {written[term].parts[0] for term in terms}
+    for term in design.hierarchy.with_higher(terms):
+        parts = written[term].parts
+        if sum(part in members for part in parts) != 1 or (term in terms and len(parts) > 1):
+            raise InputError(
+                f"One score cannot stand for the members of the group in {written[term].name}. "
+                "Take that term out of the formula, or leave its variables out of the group."
+            )
+    replaced = [tuple(score if part in members else part for part in t.parts) for t in written]
+    distinct: dict[frozenset[Node], Term] = {}
+    for parts, old in zip(replaced, written, strict=True):
+        distinct.setdefault(frozenset(parts), Term(parts, old.stata))
+    return with_terms(design.formula, list(distinct.values()))
