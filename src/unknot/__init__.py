@@ -6,7 +6,9 @@
 """
 
 from unknot.analyses.belsley import belsley
+from unknot.analyses.center import center
 from unknot.analyses.check import check
+from unknot.analyses.combine import combine
 from unknot.analyses.commonality import commonality
 from unknot.analyses.compare import compare
 from unknot.analyses.correlations import correlations
@@ -16,6 +18,7 @@ from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
+from unknot.analyses.prune import prune
 from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
@@ -31,7 +34,9 @@ __all__ = [
     "InputError",
     "Result",
     "belsley",
+    "center",
     "check",
+    "combine",
     "commonality",
     "compare",
     "correlations",
@@ -41,6 +46,7 @@ __all__ = [
     "example",
     "fit",
     "matrix",
+    "prune",
     "read",
     "residuals",
     "select",

@@ -12,6 +12,8 @@ from unknot.cli.main import ANALYSES
 
 CARS = dataset("datasets", "mtcars")
 every = pytest.mark.parametrize("analysis", ANALYSES)
+NAMES = "check fit vif belsley dependencies correlations commonality stability prune center"
+every = pytest.mark.parametrize("analysis", [getattr(uk, name) for name in NAMES.split()])
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -32,8 +32,10 @@ def run(*words):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_function_is_a_subcommand(name):
-    expected = getattr(uk, name)("cars.csv", "mpg ~ wt + hp", weights="carb")
-    done = run(name, "cars.csv", "mpg ~ wt + hp", "--weights", "carb", "--format", "json")
+    given = {"weights": "carb"} | ({"variables": "wt,hp"} if name == "combine" else {})
+    expected = getattr(uk, name)("cars.csv", "mpg ~ wt + hp", **given)
+    flags = [f"--{key}={value}" for key, value in given.items()]
+    done = run(name, "cars.csv", "mpg ~ wt + hp", *flags, "--format", "json")
     assert (done.exit_code, done.stderr) == (0, "")
     assert json.loads(done.stdout) == expected.to_dict()
 

@@ -26,6 +26,11 @@ ANALYSES = {
     "compare": lambda data, formula: uk.compare(data, [formula, ". ~ . - hp - disp"]),
     "select": partial(uk.select, resamples=3),
     "stability": partial(uk.stability, resamples=30),
+    "prune": uk.prune,
+    "center": uk.center,
+    "combine": lambda data, formula: uk.combine(
+        data, formula, expression="hp * disp", variables="hp" if "hp" in formula else "disp"
+    ),
     "predict": lambda data, formula: uk.fit(data, formula).predict(data),
 }
 every = pytest.mark.parametrize("kind", ANALYSES)

@@ -1,0 +1,1 @@
+"""Changes to a model that lessen its collinearity."""
