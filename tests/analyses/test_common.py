@@ -11,9 +11,9 @@ import unknot as uk
 from unknot.cli.main import ANALYSES
 
 CARS = dataset("datasets", "mtcars")
-every = pytest.mark.parametrize("analysis", ANALYSES)
-NAMES = "check fit vif belsley dependencies correlations commonality stability prune center"
-every = pytest.mark.parametrize("analysis", [getattr(uk, name) for name in NAMES.split()])
+# combine needs its group named, and pls refuses a binary outcome; both have tests of their own.
+GENERAL = [each for each in ANALYSES if each not in (uk.combine, uk.pls)]
+every = pytest.mark.parametrize("analysis", GENERAL)
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")
 
