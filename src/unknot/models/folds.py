@@ -1,12 +1,14 @@
 """Cross-validation: seeded folds, one summary a fold, and the error on the rows held out."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from unknot.engine.block import Block
-from unknot.engine.summary import Summary, Tally, summarise
+from unknot.engine.block import Block, Strip
+from unknot.engine.summary import Summary, Tally, factorise
 from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
 from unknot.models.model import Model, linear_likelihood
@@ -33,45 +35,100 @@ class Folds:
         model = self.model
         if model.generalized:
             return reweighted(model, row_weights(model) * (self.numbers != fold))
-        others = [each.root for at, each in enumerate(self.summaries) if at != fold]
-        solved = solve(model.design, Summary(root_of(np.vstack(others))))
+        solved = solve(model.design, self.pooled([at for at in range(self.count) if at != fold]))
         n = model.n - int(np.count_nonzero(self.numbers == fold))
         trained = replace(model, n=n, base=solved, fit=solved)
         return replace(trained, likelihood=linear_likelihood(trained))
 
     def deviances(self, fold: int, estimates: Array) -> Array:
         """The deviance in one fold's rows, for each column of working coefficients."""
-        design, family = self.model.design, self.model.generalized
-        if family is None:
-            root = self.summaries[fold].root
-            return squares((root[:, :-1] @ estimates - root[:, -1:]).T)
+        if self.model.generalized:
+            return deviances(self.model, estimates, self.numbers == fold)
+        return _residual_squares(self.summaries[fold], estimates)
 
-        def step(batch: Batch) -> Array:
-            block = self._block(fold, batch)
-            best, rows = family.best(block.outcome)[block.used], block.full()[block.used]
-            predictors = rows[:, :-1] @ estimates
-            predictors += np.broadcast_to(block.offset, len(block.used))[block.used, None]
-            kernels = family.at(rows[:, -1:], predictors).kernel
-            return 2 * block.prior[block.used] @ (best[:, None] - kernels)
+    def pooled(self, among: Sequence[int]) -> Summary:
+        """The summary of some folds together."""
+        return Summary(root_of(np.vstack([self.summaries[fold].root for fold in among])))
 
-        return design.rows(self.model.source).run(step)
+    def each_left_out(self, among: Sequence[int]) -> Iterator[Summary]:
+        """For each of two or more folds in turn, the summary of the others.
+
+        Halves are pooled once for all their members, so leaving one row out stays cheap.
+        """
+
+        def within(part: Sequence[int], outside: Array) -> Iterator[Summary]:
+            if len(part) == 1:
+                yield Summary(outside)
+                return
+            low, high = part[: len(part) // 2], part[len(part) // 2 :]
+            for inner, other in ((low, high), (high, low)):
+                roots = [self.summaries[fold].root for fold in other]
+                yield from within(inner, root_of(np.vstack([outside, *roots])))
+
+        return within(among, self.model.base.summary.root[:0])
 
     @cached_property
     def summaries(self) -> list[Summary]:
-        """Of each fold's own rows, under their given weights."""
-        return [self._summary(fold) for fold in range(self.count)]
+        """Of each fold's own rows, under their given weights. One pass serves them all."""
+        rows = self.model.design.rows(self.model.source)
+        if self.model.n <= self.count * (len(self.model.design.columns) + 1):
+            few = rows.run(lambda batch: tuple([each.full()] for each in self._parts(batch)))
+            return [Summary(root_of(np.vstack(each))) for each in few]
+        grams = rows.run(lambda batch: tuple(each.cross_products() for each in self._parts(batch)))
+        sizes = np.bincount(self.numbers + 1)[1:]
+        return [
+            factorise(rows, partial(self._part, fold), gram, sizes[fold])
+            for fold, gram in enumerate(grams)
+        ]
 
-    def _summary(self, fold: int) -> Summary:
-        def code(batch: Batch) -> tuple[Block, Tally]:
-            block = self._block(fold, batch)
-            block.outcome[:] -= 0 if self.model.generalized else block.offset
-            return block.weighted(block.weights), {}
+    def _parts(self, batch: Batch) -> Iterator[Block]:
+        block, numbers = self._coded(batch), self.numbers[batch.span]
+        return (_taken(block, numbers == fold) for fold in range(self.count))
 
-        return summarise(self.model.design.rows(self.model.source), code)[0]
+    def _part(self, fold: int, batch: Batch) -> tuple[Block, Tally]:
+        return _taken(self._coded(batch), self.numbers[batch.span] == fold), {}
 
-    def _block(self, fold: int, batch: Batch) -> Block:
+    def _coded(self, batch: Batch) -> Block:
         block = self.model.design.code(batch)
-        return block.keeping(block.used & (self.numbers[batch.span] == fold))
+        block.outcome[:] -= 0 if self.model.generalized else block.offset
+        return block.weighted(block.weights)
+
+
+def deviances(model: Model, estimates: Array, wanted: Array | None = None) -> Array:
+    """The model's deviance under each column of working coefficients.
+
+    For a logistic or Poisson model, `wanted` may mark the rows of the source to count.
+    """
+    if (family := model.generalized) is None:
+        return _residual_squares(model.base.summary, estimates)
+
+    def step(batch: Batch) -> Array:
+        block = model.design.code(batch)
+        block = _taken(block, block.used if wanted is None else wanted[batch.span])
+        # One fit at a time keeps the work inside the processor's cache.
+        predictors = estimates.T @ block.full()[:, :-1].T + block.offset
+        kernels = [block.prior @ family.at(block.outcome, each).kernel for each in predictors]
+        return 2 * (block.prior @ family.best(block.outcome) - np.array(kernels))
+
+    return model.design.rows(model.source).run(step)
+
+
+def _residual_squares(summary: Summary, estimates: Array) -> Array:
+    return squares((summary.root[:, :-1] @ estimates - summary.root[:, -1:]).T)
+
+
+def _taken(block: Block, wanted: Array) -> Block:
+    """A copy of some rows only."""
+    rows = np.flatnonzero(wanted)
+
+    def cut(values: Any) -> Any:
+        return values[rows] if isinstance(values, np.ndarray) else values
+
+    strips = tuple(Strip(each.places, cut(each.index), cut(each.values)) for each in block.strips)
+    dense = block.dense.T.take(rows, axis=1).T if block.dense.flags.fnc else block.dense[rows]
+    return Block(
+        dense, block.places, strips, cut(block.used), cut(block.weights), cut(block.offset)
+    )
 
 
 def split(model: Model, folds: int, seed: int) -> Folds:

@@ -1,0 +1,183 @@
+"""What ridge, lasso, pcr and pls share: the choice of a setting, the tables, and prediction."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.common import Analysis, callouts, introduction, require_outcome, result
+from unknot.analyses.fit import _prediction_blocks
+from unknot.analyses.shrinkage_text import Choice, choice_text, coefficient_blocks, path_blocks
+from unknot.errors import InputError, nearest
+from unknot.findings.case import Case
+from unknot.findings.shrunk import caveats
+from unknot.models.folds import split
+from unknot.models.inference import coefficients, standardized
+from unknot.models.model import Model
+from unknot.models.prediction import predict
+from unknot.models.solved import Solved
+from unknot.output.blocks import Block, Columns
+from unknot.output.result import Result, Tables
+from unknot.remedy.method import Method
+from unknot.remedy.scaled import to_working
+from unknot.remedy.tuning import Tuned, nested_error, tune
+from unknot.sources.opening import open_source
+from unknot.sources.source import Source
+
+_INTERVALS = ("std_error", "ci_low", "ci_high", "pi_low", "pi_high")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shrunk(Analysis):
+    """A penalized or component fit. To another analysis it stands for the ordinary model."""
+
+    tuned: Tuned = field(kw_only=True)
+
+    def predict(self, data: Any) -> Result:
+        """What does the fit expect for these rows? Its estimates are biased, so have no interval.
+
+        >>> import unknot as uk
+        >>> model = uk.ridge({"x": [1, 2, 3, 4], "y": [2, 4, 5, 9]}, "y ~ x", penalty=4)
+        >>> round(model.predict({"x": [5]}).table["estimate"][0], 2)
+        7.75
+        """
+        source = open_source(data)
+        table = _predictions(self.model, self.tuned, source)
+        facts = {"n": source.height, "n_unknown": int(np.isnan(table["estimate"]).sum())}
+
+        def blocks() -> list[Block]:
+            return _prediction_blocks(self.model, table, 0.95)
+
+        tables = Tables({"predictions": table}, source.pandas)
+        return Result("predict", facts, tables, [], blocks, (*self.inputs, source.path))
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What one method adds to the common result: whole tables, or columns of the common ones."""
+
+    tables: Mapping[str, Columns]
+    facts: Mapping[str, Any]
+    blocks: Callable[[], list[Block]] = list
+
+
+def choose(method: Method, model: Model, choice: Choice) -> tuple[Tuned, dict[str, Any]]:
+    """The fit, and the facts of how it was chosen."""
+    require_outcome(model, choice.title)
+    if model.borrowed:
+        raise InputError(f"{choice.title} needs a refit, and Unknot cannot fit {model.imported}.")
+    rules = ("min", "1se", "gcv") if choice.kind == "ridge" else ("min", "1se")
+    if choice.rule not in rules:
+        raise InputError(f"There is no rule '{choice.rule}'. {nearest(str(choice.rule), rules)}")
+    if choice.rule == "gcv" and model.generalized:
+        raise InputError("GCV is for linear models. Use the rule min or 1se.")
+    has_folds = model.source.has_rows and choice.folds != 0
+    validated = choice.given is None and choice.rule != "gcv"
+    if validated and not has_folds:
+        lacks = "folds is 0" if model.source.has_rows else "a matrix has no rows to hold out"
+        other = ", or use the rule gcv" * (choice.kind == "ridge" and not model.generalized)
+        raise InputError(f"Cannot cross-validate, as {lacks}. Give the {choice.key}{other}.")
+    if choice.nested and not validated:
+        raise InputError(f"nested repeats a cross-validated choice of {choice.key}; none is made.")
+    folds = split(model, choice.folds, choice.seed) if has_folds else None
+    tuned = tune(method, model, folds, choice.given, choice.rule)
+    facts = {
+        choice.key: tuned.setting,
+        "rule": choice.rule if choice.given is None else "given",
+        "deviance": tuned.deviance,
+        "null_deviance": model.likelihood.null_deviance,
+    }
+    facts |= {"converged": True} if model.generalized else {}
+    facts |= {key: values[tuned.at] for key, values in _path(model, tuned).items()}
+    if folds:
+        facts |= {"folds": folds.count, "seed": choice.seed}
+    if folds and choice.nested:
+        facts["nested_cv_error"] = nested_error(method, folds, choice.rule)
+    return tuned, facts
+
+
+def present(
+    model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any], extras: Extras, new_data: Any
+) -> Shrunk:
+    tables: dict[str, Columns] = {
+        "coefficients": _coefficients(model, tuned),
+        "path": {choice.key: tuned.settings} | _path(model, tuned),
+        "trace": _trace(model, tuned, choice.key),
+    }
+    tables |= {name: {**tables.get(name, {}), **more} for name, more in extras.tables.items()}
+    inputs = [model.source.path]
+    if new_data is not None:
+        new = open_source(new_data)
+        tables = {"predictions": _predictions(model, tuned, new)} | tables
+        inputs.append(new.path)
+    findings = caveats(Case(model))
+
+    def blocks() -> list[Block]:
+        said = [
+            *introduction(replace(model, converged=True), f"{choice.title} for"),
+            *coefficient_blocks(model, tables["coefficients"]),
+            *choice_text(model, choice, tuned, facts),
+            *extras.blocks(),
+            *path_blocks(choice, tuned, tables["path"]),
+        ]
+        if new_data is not None:
+            said += _prediction_blocks(model, tables["predictions"], 0.95)
+        return said + callouts(findings)
+
+    made = result(choice.kind, model, tables, findings, blocks, {**facts, **extras.facts})
+    return Shrunk(
+        made.kind, made.facts, made.tables, findings, blocks, (*inputs,), model=model, tuned=tuned
+    )
+
+
+def _coefficients(model: Model, tuned: Tuned) -> Columns:
+    fitted = model.design.fitted
+    columns, estimates = [model.design.columns[at] for at in fitted], tuned.estimates[fitted]
+    table = {
+        "name": [column.name for column in columns],
+        "estimate": estimates,
+        "standardized": estimates * standardized(model)[fitted],
+        "ordinary": coefficients(model)["estimate"][fitted],
+    }
+    if model.generalized:
+        with np.errstate(over="ignore"):
+            table[model.generalized.ratio] = np.exp(estimates)
+    return table | {"label": [column.label for column in columns]}
+
+
+def _path(model: Model, tuned: Tuned) -> dict[str, Any]:
+    explained = 1 - tuned.deviances / model.likelihood.null_deviance
+    table = {
+        "deviance": tuned.deviances,
+        "deviance_explained" if model.generalized else "r2": explained,
+    }
+    if tuned.curve:
+        table |= {"cv_error": tuned.curve.errors, "cv_std_error": tuned.curve.std_errors}
+        table |= {} if model.generalized else {"cv_rmse": np.sqrt(tuned.curve.errors)}
+    return table
+
+
+def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
+    fitted = model.design.fitted
+    estimates = tuned.path[fitted].T
+    return {
+        key: np.repeat(tuned.settings, len(fitted)),
+        "name": [model.design.columns[at].name for at in fitted] * len(estimates),
+        "estimate": estimates.ravel(),
+        "standardized": (estimates * standardized(model)[fitted]).ravel(),
+    }
+
+
+def _predictions(model: Model, tuned: Tuned, source: Source) -> Columns:
+    """The fit is unique, so neither a dependency nor separation leaves a row unanswered."""
+
+    def settled(solved: Solved) -> Solved:
+        estimates, none = to_working(model.design, tuned.estimates), solved.working.relations[:, :0]
+        return replace(solved, working=replace(solved.working, estimates=estimates, relations=none))
+
+    likelihood = replace(model.likelihood, deviance=tuned.deviance)
+    base = settled(model.base)
+    shrunk = replace(model, base=base, fit=base, likelihood=likelihood, separation=None)
+    table = predict(shrunk, source, 0.95)
+    return {key: values for key, values in table.items() if key not in _INTERVALS}

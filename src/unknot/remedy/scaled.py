@@ -1,0 +1,112 @@
+"""A summary as a regression on standardized columns, and the way back to original units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.engine.rank import noise_of
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import squares
+from unknot.models.solved import solve
+from unknot.sources.variables import Array
+
+
+class Axes(NamedTuple):
+    """The principal axes, longest first, without those that exact dependencies leave empty."""
+
+    lengths: Array
+    directions: Array
+    """One column an axis."""
+    outcome: Array
+    """The length of the outcome along each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """The model's own columns that vary, each with mean 0 and variance 1 (divisor n).
+
+    Without an intercept nothing is centred, and each has a mean square of 1.
+    """
+
+    design: Design
+    summary: Summary
+    """The rows under their given weights, which fix the scales."""
+    live: Array
+    """The positions of the columns that vary."""
+    scales: Array
+    x: Array
+    y: Array
+    means: Array
+    """Of the live columns and then the outcome, in original units."""
+    given: "Scaled | None" = None
+    """Where `x` and `y` are those of a Newton step: the same under the given weights."""
+
+    @property
+    def weight(self) -> float:
+        return self.summary.weight
+
+    @cached_property
+    def rank(self) -> int:
+        if self.given:
+            return self.given.rank
+        rank = solve(self.design, self.summary).working.rank - self.design.formula.intercept
+        return min(rank, *self.x.shape)
+
+    @cached_property
+    def axes(self) -> Axes:
+        left, lengths, right = np.linalg.svd(self.x, full_matrices=False)
+        rank = min(self.rank, np.count_nonzero(lengths))
+        return Axes(lengths[:rank], right[:rank].T, self.y @ left[:, :rank])
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.x.T @ self.x
+
+    def under(self, root: Array) -> "Scaled":
+        """Reweighted rows, given as a root of working columns, on the same scales."""
+        rows, means = _centred(self.design, root)
+        x, means = rows[:, self.live] / self.scales, means[[*self.live, -1]]
+        return replace(self, x=x, y=rows[:, -1].copy(), means=means, given=self)
+
+    def original(self, slopes: Array) -> Array:
+        """Columns of standardized slopes as coefficients of the design's columns."""
+        estimates = np.zeros((len(self.design.columns), slopes.shape[1]))
+        estimates[self.live] = slopes / self.scales[:, None]
+        estimates[0] = self.means[-1] - self.means[:-1] @ estimates[self.live]
+        return estimates
+
+    def slopes(self, estimates: Array) -> Array:
+        return estimates[self.live] * self.scales
+
+
+def standardize(design: Design, summary: Summary) -> Scaled:
+    rows, means = _centred(design, summary.root)
+    lengths = np.sqrt(squares(rows.T))
+    noise = noise_of(summary, design.grain, bool(design.centring.constant))
+    live = 1 + np.flatnonzero((lengths > noise)[1:-1])
+    scales = lengths[live] / summary.weight**0.5
+    x, y = rows[:, live] / scales, rows[:, -1].copy()
+    return Scaled(design, summary, live, scales, x, y, means[[*live, -1]])
+
+
+def _centred(design: Design, working: Array) -> tuple[Array, Array]:
+    assert design.outcome
+    root = design.centring.model_root(working)
+    root[0, -1] += design.outcome.centre * root[0, 0]
+    if design.formula.intercept:
+        return root[1:], root[0] / root[0, 0]
+    return root, np.zeros(root.shape[1])
+
+
+def to_working(design: Design, estimates: Array) -> Array:
+    """The model's coefficients (in rows) as those of the working columns, which passes use."""
+    assert design.outcome
+    working = estimates.copy()
+    for at, weight in design.centring.constant.items():
+        working[at] -= weight * design.outcome.centre
+    for at, holders, amounts in reversed(design.centring.additions):
+        working[at] -= amounts @ working[holders]
+    return working

@@ -1,0 +1,142 @@
+"""Choosing a penalty or a number of components, and the honest error of having chosen it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.engine.summary import Summary
+from unknot.errors import InputError
+from unknot.models.folds import Folds, deviances
+from unknot.models.model import Model
+from unknot.models.rows import row_weights
+from unknot.remedy.method import Method
+from unknot.remedy.ridge import gcv
+from unknot.remedy.scaled import Scaled, to_working
+from unknot.remedy.training import Training
+from unknot.sources.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """For each setting, the held-out deviance for a unit of weight. NaN where a fold has no fit."""
+
+    errors: Array
+    std_errors: Array
+
+    def best(self, rule: str) -> int:
+        """The least error or, by the rule `1se`, the simplest within a standard error of it."""
+        if np.isnan(self.errors).all():
+            raise InputError(
+                "Cross-validation needs both outcomes in every training set, and one is too rare "
+                "here. Give the penalty or the number of components yourself."
+            )
+        least = int(np.nanargmin(self.errors))
+        margin = self.std_errors[least] if rule == "1se" else 0
+        return int(np.argmax(self.errors <= self.errors[least] * (1 + 1e-12) + margin))
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A method's whole path, and the fit at one point of it. Estimates are in original units."""
+
+    settings: Array
+    path: Array
+    """A row for each of the design's columns, and a column for each setting."""
+    deviances: Array
+    curve: Curve | None
+    at: int
+    scaled: Scaled
+    local: Scaled
+    """The columns under the chosen fit's weights."""
+
+    @property
+    def setting(self) -> float:
+        return self.settings[self.at].item()
+
+    @property
+    def estimates(self) -> Array:
+        return self.path[:, self.at]
+
+    @property
+    def deviance(self) -> float:
+        return float(self.deviances[self.at])
+
+
+def tune(
+    method: Method, model: Model, folds: Folds | None, given: float | None = None, rule: str = "min"
+) -> Tuned:
+    """Fit all the rows at the given setting, or else at the one that the rule chooses.
+
+    The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
+    """
+    whole = Training(model, model.base.summary)
+    settings = whole.grid(method, given)
+    path = whole.path(method, settings)
+    curve = cross_validate(method, settings, folds, range(folds.count)) if folds else None
+    fitted = deviances(model, to_working(model.design, path))
+    if given is not None:
+        at = int(np.argmax(settings == given))
+    elif rule == "gcv":
+        at = int(gcv(whole.scaled, settings, fitted, model.n).argmin())
+    else:
+        assert curve
+        at = curve.best(rule)
+    near = path[:, min(at, np.isfinite(fitted).sum() - 1)]
+    if not (found := whole.fit(method, settings[at], near)):
+        raise InputError(
+            "The predictors separate the outcomes, so this fit has no finite estimates. "
+            "Use ridge with a penalty above 0, a larger penalty, or fewer components."
+        )
+    path[:, at], local = found
+    fitted[at] = deviances(model, to_working(model.design, path[:, [at]]))[0]
+    return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
+
+
+def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> Curve:
+    """Hold out each of some folds in turn. Its training rows alone set the scales."""
+    design = folds.model.design
+    held_out = np.array(
+        [
+            folds.deviances(fold, to_working(design, training.path(method, settings)))
+            for fold, training in zip(among, _trainings(folds, among), strict=True)
+        ]
+    )
+    weights = np.array([folds.summaries[fold].weight for fold in among])
+    errors = held_out.sum(axis=0) / weights.sum()
+    variances = weights @ (held_out / weights[:, None] - errors) ** 2 / weights.sum()
+    return Curve(errors, np.sqrt(variances / (len(among) - 1)))
+
+
+def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
+    """The deviance in each fold, under a fit whose setting was chosen without that fold.
+
+    The other folds serve as the inner ones, so a linear model needs no further pass.
+    """
+    if folds.count < 3:
+        raise InputError("To repeat the choice inside each fold takes at least 3 folds and rows.")
+    every, found = range(folds.count), []
+    for fold, training in enumerate(_trainings(folds, every)):
+        settings = training.grid(method)
+        curve = cross_validate(method, settings, folds, [at for at in every if at != fold])
+        if np.isnan(curve.errors).all():
+            return np.full(folds.count, np.nan)
+        estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
+        found.append(folds.deviances(fold, to_working(folds.model.design, estimates))[0])
+    return np.array(found)
+
+
+def nested_error(method: Method, folds: Folds, rule: str = "min") -> float:
+    """As a `Curve`'s errors, but not flattered by the choice."""
+    return float(nested_deviances(method, folds, rule).sum() / folds.model.base.summary.weight)
+
+
+def _trainings(folds: Folds, among: Sequence[int]) -> Iterator[Training]:
+    model = folds.model
+    weights = row_weights(model) * np.isin(folds.numbers, among) if model.generalized else None
+
+    def without(fold: int, summary: Summary) -> Training:
+        kept = None if weights is None else weights * (folds.numbers != fold)
+        return Training(model, summary, kept)
+
+    return map(without, among, folds.each_left_out(among))
