@@ -145,6 +145,13 @@ def test_logistic_pcr_is_a_fit_to_the_scores():
     assert column(found, "component_2", "loadings") == pytest.approx(pca.components_[1])
 
 
+def test_a_choice_of_components_stops_short_of_separation():
+    found = uk.pcr(CARS.assign(rare=np.eye(32)[3]), "vs ~ wt + rare", folds=3)
+    assert found.facts["components"] < 2
+    assert rows(found, "path")[2]["deviance"] is None
+    assert "The path ends early" in " ".join(str(found).split())
+
+
 def test_ridge_vifs_are_marquardts():
     r = CARS[["wt", "hp", "disp"]].corr().to_numpy()
     inverse = np.linalg.inv(r + np.eye(3) * 2 / 32)

@@ -57,8 +57,9 @@ def coefficient_blocks(model: Model, table: Columns) -> list[Block]:
     rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= MOST_SHOWN]
     said: list[Block] = [drawn(pick(table, keys, rows))]
     if len(rows) < len(sizes):
-        hidden = f"The largest {len(rows)} of {len(sizes):,}, for their spread. The table has all."
-        said.append(Text(hidden, quiet=True))
+        hidden = counted(len(sizes) - len(rows), "coefficient")
+        size = "smaller (per SD)" if len(rows) < np.count_nonzero(sizes) else "zero"
+        said.append(Text(f"Not shown, as {size}: {hidden}. The table has all.", quiet=True))
     return said
 
 
@@ -85,12 +86,14 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
         if choice.nested:
             honest = number(facts["nested_cv_error"], 4)
             said.append(f"With the choice repeated inside each fold: {honest}.")
-        elif facts["rule"] == "min":
+        elif facts["rule"] == "min" and tuned.at:
             said.append("Being the least of many, that is a little flattering.")
     if choice.given is None and tuned.at == 0:
         said.append("These predictors did not clearly improve on predicting without them.")
     elif choice.given is None and tuned.at == len(tuned.settings) - 1:
         said.append("That is the least shrinkage tried, so shrinking gains little here.")
+    if np.isnan(tuned.deviances).any():
+        said.append("The path ends early: with less shrinkage, the outcomes are separated.")
     caveat = (
         "The method trades bias for steadier predictions, so these estimates are not adjusted "
         "effects, and ordinary p-values and intervals do not apply."

@@ -55,12 +55,16 @@ def _descend(
 ) -> tuple[Array, Array]:
     """The slopes for falling penalties, and whether each has settled."""
     try:
+        from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import enet_path
     except ImportError:
         raise InputError("The lasso needs scikit-learn: pip install scikit-learn") from None
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        config_context(skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         _, slopes, gaps = enet_path(
             scaled.x,
             scaled.y,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.engine.passes import small_matrices
 from unknot.engine.summary import Summary
 from unknot.errors import InputError
 from unknot.models.folds import Folds, deviances
@@ -70,24 +71,35 @@ def tune(
 
     The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
     """
+    with small_matrices(len(model.design.columns)):
+        return _tune(method, model, folds, given, rule)
+
+
+def _tune(
+    method: Method, model: Model, folds: Folds | None, given: float | None, rule: str
+) -> Tuned:
     whole = Training(model, model.base.summary)
     settings = whole.grid(method, given)
     path = whole.path(method, settings)
     curve = cross_validate(method, settings, folds, range(folds.count)) if folds else None
     fitted = deviances(model, to_working(model.design, path))
-    if given is not None:
-        at = int(np.argmax(settings == given))
-    elif rule == "gcv":
-        at = int(gcv(whole.scaled, settings, fitted, model.n).argmin())
-    else:
-        assert curve
-        at = curve.best(rule)
-    near = path[:, min(at, np.isfinite(fitted).sum() - 1)]
-    if not (found := whole.fit(method, settings[at], near)):
-        raise InputError(
-            "The predictors separate the outcomes, so this fit has no finite estimates. "
-            "Use ridge with a penalty above 0, a larger penalty, or fewer components."
-        )
+    while True:
+        if given is not None:
+            at = int(np.argmax(settings == given))
+        elif curve and rule != "gcv":
+            at = curve.best(rule)
+        else:
+            at = int(gcv(whole.scaled, settings, fitted, model.n).argmin())
+        near = path[:, min(at, np.isfinite(fitted).sum() - 1)]
+        if found := whole.fit(method, settings[at], near):
+            break
+        if given is not None or not curve or not at:
+            raise InputError(
+                "The predictors separate the outcomes, so this fit has no finite estimates. "
+                "Use a larger penalty or fewer components."
+            )
+        # A few separated rows show only in the exact fit. The path ends there, so choose again.
+        path[:, at:] = fitted[at:] = curve.errors[at:] = curve.std_errors[at:] = np.nan
     path[:, at], local = found
     fitted[at] = deviances(model, to_working(model.design, path[:, [at]]))[0]
     return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
@@ -115,15 +127,18 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     """
     if folds.count < 3:
         raise InputError("To repeat the choice inside each fold takes at least 3 folds and rows.")
-    every, found = range(folds.count), []
-    for fold, training in enumerate(_trainings(folds, every)):
+    every = range(folds.count)
+
+    def held_out(fold: int, training: Training) -> float:
         settings = training.grid(method)
         curve = cross_validate(method, settings, folds, [at for at in every if at != fold])
         if np.isnan(curve.errors).all():
-            return np.full(folds.count, np.nan)
+            return np.nan
         estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
-        found.append(folds.deviances(fold, to_working(folds.model.design, estimates))[0])
-    return np.array(found)
+        return folds.deviances(fold, to_working(folds.model.design, estimates))[0]
+
+    with small_matrices(len(folds.model.design.columns)):
+        return np.array(list(map(held_out, every, _trainings(folds, every))))
 
 
 def nested_error(method: Method, folds: Folds, rule: str = "min") -> float:
