@@ -11,6 +11,7 @@ from unknot.analyses.check import check
 from unknot.analyses.combine import combine
 from unknot.analyses.commonality import commonality
 from unknot.analyses.compare import compare
+from unknot.analyses.components import pcr, pls
 from unknot.analyses.correlations import correlations
 from unknot.analyses.dependencies import dependencies
 from unknot.analyses.describe import describe
@@ -19,6 +20,7 @@ from unknot.analyses.fit import Fit, fit
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
 from unknot.analyses.prune import prune
+from unknot.analyses.penalized import lasso, ridge
 from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
@@ -45,11 +47,16 @@ __all__ = [
     "effects",
     "example",
     "fit",
+    "lasso",
     "matrix",
     "prune",
     "read",
     "residuals",
     "select",
+    "pcr",
+    "pls",
+    "read",
+    "ridge",
     "stability",
     "vif",
 ]

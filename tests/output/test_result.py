@@ -18,6 +18,8 @@ CARS = dataset("datasets", "mtcars")[["mpg", "vs", "wt", "disp", "hp", "cyl"]]
 CARS = CARS.assign(both=CARS.wt + CARS.hp, g=list("ab") * 16, hp=CARS.hp.where(CARS.hp < 300))
 ANALYSES = {
     **{name: getattr(uk, name) for name in ("check", "fit", "vif", "belsley", "dependencies")},
+    **{name: getattr(uk, name) for name in ("ridge", "lasso", "pcr")},
+    "pls": partial(uk.pls, family="linear"),
     "correlations": uk.correlations,
     "describe": uk.describe,
     "effects": uk.effects,

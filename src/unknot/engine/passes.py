@@ -71,6 +71,11 @@ class Rows:
                 stop.set()
 
 
+def small_matrices(width: int) -> Any:
+    """A context for many small factorizations, which BLAS's threads only slow down."""
+    return _blas().limit(limits=1 if width <= _WIDEST_THREADED else None, user_api="blas")
+
+
 @cache
 def _blas() -> Any:
     return ThreadpoolController()

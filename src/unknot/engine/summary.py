@@ -47,11 +47,19 @@ def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple
         block, tally = code(batch)
         return block.cross_products(), int(np.count_nonzero(block.used)), tally
 
+    gram, count, tally = rows.run(first)
+    return factorise(rows, code, gram, count), tally
+
+
+def factorise(
+    rows: Rows, code: Callable[[Batch], tuple[Block, Tally]], gram: Array, count: int
+) -> Summary:
+    """The summary of `count` rows from their cross-products, which are overwritten."""
+
     def gather(batch: Batch) -> list[Array]:
         block, _ = code(batch)
         return [block.full()[block.used]]
 
-    gram, count, tally = rows.run(first)
     lengths = np.sqrt(gram.diagonal())
     if not np.isfinite(lengths).all():
         raise InputError("Some values are too large to square (beyond 1e150). Rescale them.")
@@ -59,7 +67,7 @@ def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple
         raise InputError("Some values are too small to square (below 1e-150). Rescale them.")
     if count < len(gram):  # The rows are then smaller than their cross-products.
         few = np.vstack([*rows.run(gather), np.zeros((int(not count), len(gram)))])
-        return Summary(root_of(few)), tally
+        return Summary(root_of(few))
 
     scale = np.where(lengths > 0, lengths, 1)
     gram /= scale
@@ -69,7 +77,7 @@ def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple
     safe = squares(whitener).max() < _SAFE_INFLATION
     whitener /= scale[:, None]
     if safe:
-        return Summary(np.multiply(root, lengths, out=root), whitener), tally
+        return Summary(np.multiply(root, lengths, out=root), whitener)
 
     # Times the inverse of the first factor the columns are nearly orthogonal, so that their
     # cross-products lose nothing. The two factors together are as accurate as a QR.
@@ -77,7 +85,7 @@ def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple
         whitened = code(batch)[0].full() @ whitener
         return whitened.T @ whitened
 
-    return Summary(_cholesky(rows.run(second), lengths == 0) @ root * lengths), tally
+    return Summary(_cholesky(rows.run(second), lengths == 0) @ root * lengths)
 
 
 def _cholesky(gram: Array, empty: Array) -> Array:
