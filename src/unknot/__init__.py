@@ -17,10 +17,10 @@ from unknot.analyses.dependencies import dependencies
 from unknot.analyses.describe import describe
 from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
+from unknot.analyses.penalized import lasso, ridge
+from unknot.analyses.prune import prune
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
-from unknot.analyses.prune import prune
-from unknot.analyses.penalized import lasso, ridge
 from unknot.analyses.stability import stability
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
@@ -49,14 +49,13 @@ __all__ = [
     "fit",
     "lasso",
     "matrix",
+    "pcr",
+    "pls",
     "prune",
     "read",
     "residuals",
-    "select",
-    "pcr",
-    "pls",
-    "read",
     "ridge",
+    "select",
     "stability",
     "vif",
 ]

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, require_outcome, result
-from unknot.analyses.fit import _prediction_blocks
+from unknot.analyses.predictions import prediction_blocks, prediction_facts, prediction_tables
 from unknot.analyses.shrinkage_text import Choice, choice_text, coefficient_blocks, path_blocks
+from unknot.diagnose.extrapolation import learn_pattern
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.shrunk import caveats
+from unknot.models.covariance import ordinary
 from unknot.models.folds import split
 from unknot.models.inference import coefficients, standardized
 from unknot.models.model import Model
-from unknot.models.prediction import predict
 from unknot.models.solved import Solved
 from unknot.output.blocks import Block, Columns
 from unknot.output.result import Result, Tables
@@ -43,13 +44,13 @@ class Shrunk(Analysis):
         7.75
         """
         source = open_source(data)
-        table = _predictions(self.model, self.tuned, source)
-        facts = {"n": source.height, "n_unknown": int(np.isnan(table["estimate"]).sum())}
+        made = _predictions(self.model, self.tuned, source)
+        facts = {"n": source.height} | prediction_facts(made)
 
         def blocks() -> list[Block]:
-            return _prediction_blocks(self.model, table, 0.95)
+            return prediction_blocks(self.model, made, 0.95, ordinary(self.model))
 
-        tables = Tables({"predictions": table}, source.pandas)
+        tables = Tables(made, source.pandas)
         return Result("predict", facts, tables, [], blocks, (*self.inputs, source.path))
 
 
@@ -109,7 +110,8 @@ def present(
     inputs = [model.source.path]
     if new_data is not None:
         new = open_source(new_data)
-        tables = {"predictions": _predictions(model, tuned, new)} | tables
+        tables = _predictions(model, tuned, new) | tables
+        facts = facts | prediction_facts(tables)
         inputs.append(new.path)
     findings = caveats(Case(model))
 
@@ -122,7 +124,7 @@ def present(
             *path_blocks(choice, tuned, tables["path"]),
         ]
         if new_data is not None:
-            said += _prediction_blocks(model, tables["predictions"], 0.95)
+            said += prediction_blocks(model, tables, 0.95, ordinary(model))
         return said + callouts(findings)
 
     made = result(choice.kind, model, tables, findings, blocks, {**facts, **extras.facts})
@@ -169,7 +171,7 @@ def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
     }
 
 
-def _predictions(model: Model, tuned: Tuned, source: Source) -> Columns:
+def _predictions(model: Model, tuned: Tuned, source: Source) -> dict[str, Columns]:
     """The fit is unique, so neither a dependency nor separation leaves a row unanswered."""
 
     def settled(solved: Solved) -> Solved:
@@ -179,5 +181,6 @@ def _predictions(model: Model, tuned: Tuned, source: Source) -> Columns:
     likelihood = replace(model.likelihood, deviance=tuned.deviance)
     base = settled(model.base)
     shrunk = replace(model, base=base, fit=base, likelihood=likelihood, separation=None)
-    table = predict(shrunk, source, 0.95)
-    return {key: values for key, values in table.items() if key not in _INTERVALS}
+    tables = prediction_tables(shrunk, source, 0.95, ordinary(shrunk), learn_pattern(model))
+    table = {key: each for key, each in tables["predictions"].items() if key not in _INTERVALS}
+    return tables | {"predictions": table}
