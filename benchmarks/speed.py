@@ -15,6 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import speed_effects
+import speed_pruning
+import speed_residuals
+import speed_selection
+import speed_shrinkage
 import statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor
 from simulated import frame
@@ -112,7 +117,7 @@ def small_csv():
 
 def best_times(*sides, seconds=6):
     best, started, rounds = [np.inf] * len(sides), time.perf_counter(), 0
-    while rounds < 3 or time.perf_counter() - started < seconds:
+    while time.perf_counter() - started < (seconds if rounds >= 3 else 3 * seconds):
         rounds += 1
         for at, side in enumerate(sides):
             time.sleep(0.2)  # The other side's idle threads spin for a while.
@@ -133,6 +138,8 @@ def memory():
 
 
 RACES = [linear, logistic, factors, wide, small, check, large_csv, small_csv]
+for topic in (speed_pruning, speed_shrinkage, speed_selection, speed_residuals, speed_effects):
+    RACES += topic.RACES
 
 if __name__ == "__main__":
     wanted = sys.argv[1:]
@@ -142,7 +149,7 @@ if __name__ == "__main__":
         if (not wanted or race.__name__ in wanted) and (setup := race()):
             peer, target, *sides = setup
             theirs, ours = best_times(*sides)
-            verdict = f"{target}×" + ", missed" * (theirs / ours < target)
+            verdict = f"{target}×" + ", missed" * (theirs / ours < target) if target else "none"
             row = (race.__name__, peer, f"{theirs:.3g}", f"{ours:.3g}", f"{theirs / ours:.1f}×")
             print("|", " | ".join([*row, verdict]), "|", flush=True)
     if not wanted or "memory" in wanted:

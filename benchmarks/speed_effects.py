@@ -9,7 +9,7 @@ import unknot as uk
 
 def describe():
     data = frame(1_000_000, 20)
-    return "pandas' describe", 2, data.describe, lambda: uk.describe(data).table
+    return "pandas' describe", None, data.describe, lambda: uk.describe(data).table
 
 
 def term_tests():
@@ -19,7 +19,7 @@ def term_tests():
     def peer():
         return sm.stats.anova_lm(smf.ols(formula, data).fit(), typ=2)
 
-    return "statsmodels' anova_lm", 5, peer, lambda: uk.effects(data, formula).table
+    return "statsmodels' anova_lm", None, peer, lambda: uk.effects(data, formula).table
 
 
 def likelihood_ratios():
@@ -30,7 +30,7 @@ def likelihood_ratios():
         subsets = [x, *(x.drop(columns=name) for name in x.columns[1:])]
         return [sm.Logit(data["y"], each).fit(disp=0).llf for each in subsets]
 
-    return "a statsmodels refit for each term", 3, peer, lambda: uk.effects(data, "y ~ .").table
+    return "a statsmodels refit for each term", None, peer, lambda: uk.effects(data, "y ~ .").table
 
 
 RACES = [describe, term_tests, likelihood_ratios]

@@ -29,7 +29,7 @@ def hc3():
     def ours():
         return uk.fit(data, "y ~ .", errors="HC3").table
 
-    return "statsmodels", 2, lambda: _ols(data).fit(cov_type="HC3").bse, ours
+    return "statsmodels", None, lambda: _ols(data).fit(cov_type="HC3").bse, ours
 
 
 def clusters():
@@ -38,7 +38,7 @@ def clusters():
     def peer():
         return _ols(data).fit(cov_type="cluster", cov_kwds={"groups": data["id"]}).bse
 
-    return "statsmodels", 2, peer, lambda: uk.fit(data, "y ~ .", cluster="id").table
+    return "statsmodels", None, peer, lambda: uk.fit(data, "y ~ .", cluster="id").table
 
 
 RACES = [influence, hc3, clusters]

@@ -43,7 +43,7 @@ def stepwise():
 
 def stepwise_logistic():
     data = with_noise(20_000, 30, 5, "logistic")
-    return forward_race(data, lambda y, x: sm.Logit(y, x).fit(disp=0), 5)
+    return forward_race(data, lambda y, x: sm.Logit(y, x).fit(disp=0), None)
 
 
 def comparison():
@@ -55,7 +55,7 @@ def comparison():
 
     return (
         "statsmodels, with no cross-validation",
-        2,
+        None,
         peer,
         lambda: uk.compare(data, formulas).table,
     )

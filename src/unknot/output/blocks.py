@@ -1,8 +1,11 @@
 """The closed set of things that a result can say. Every renderer draws all of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Columns = Mapping[str, Any]
 """A table: equally long lists or arrays, each under its key in the glossary."""
@@ -42,7 +45,15 @@ class Callout:
     body: Sequence["Block"]
 
 
-Block = Heading | Text | Command | Table | Callout
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    description: str
+    """What it shows, in words, for a reader who cannot see it."""
+    draw: Callable[[], "Figure"]
+
+
+Block = Heading | Text | Command | Table | Callout | Chart
 
 
 def pick(columns: Columns, keys: Sequence[str], rows: Sequence[int] | None = None) -> Columns:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from unknot.errors import InputError
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.data import plain, records, to_csv, to_frame
 from unknot.output.finding import Finding
 from unknot.output.terminal import to_text
@@ -52,6 +52,8 @@ class Result:
     blocks: Callable[[], Sequence[Block]]
     inputs: tuple[str, ...] = ()
     """The files that were read, which `save` will not overwrite."""
+    charts: Callable[[], Mapping[str, Chart]] = field(default=dict, kw_only=True)
+    """Its pictures by name, the main one first. Nothing is computed until one is drawn."""
 
     @property
     def table(self) -> Any:
