@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.engine.triangular import svd
 from unknot.models.solved import Solved
 from unknot.sources.variables import Array
 
@@ -31,7 +32,7 @@ def condition(solved: Solved, centred: bool) -> Condition:
     columns = np.setdiff1d(columns, empty)
     matrix = solved.root[int(centred) :, columns]
     matrix = matrix / np.linalg.norm(matrix, axis=0)
-    _, singular, directions = np.linalg.svd(matrix, full_matrices=len(matrix) < len(columns))
+    _, singular, directions = svd(matrix, full=len(matrix) < len(columns))
     rank = min(len(columns) - lost, len(singular))
     singular = np.pad(singular[:rank], (0, len(columns) - rank))
 

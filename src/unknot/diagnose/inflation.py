@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.engine.triangular import log_volume, residual, squares
+from unknot.engine.triangular import log_volume, residual, squares, svd
 from unknot.models.solved import Solved
 from unknot.sources.variables import Array
 
@@ -64,7 +64,7 @@ def worst_contrast(solved: Solved, term: int) -> Contrast:
     if spread is None:
         return Contrast(np.array([np.inf]), np.empty(0), np.empty(0))
     basis, root = np.linalg.qr(own)
-    directions, sizes, spreads = np.linalg.svd(root @ spread, full_matrices=False)
+    directions, sizes, spreads = svd(root @ spread)
     return Contrast(np.maximum(sizes**2, 1), basis @ directions[:, 0], spreads[0])
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from unknot.diagnose.inflation import own_part, worst_contrast
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import squares, svd
 from unknot.models.distributions import f_tail
 from unknot.models.solved import Solved
 from unknot.sources.variables import Array
@@ -121,7 +121,7 @@ def tangles(solved: Solved, n: int) -> Tangles:
         if len(span) > 1 or term in design.hierarchy.lower:
             scaled = own_part(solved, term)[0]
             scaled = scaled / np.maximum(lengths[span][-scaled.shape[1] :], np.finfo(float).tiny)
-            directions, sizes, _ = np.linalg.svd(scaled, full_matrices=False)
+            directions, sizes, _ = svd(scaled)
             if len(span) == 1:  # Keep its sign, which the decomposition does not.
                 directions = scaled / max(sizes[0], np.finfo(float).tiny)
             axes[:, span] = 0

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import pairwise
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -64,16 +65,38 @@ class Rows:
         edges = [len(batches) * at // threads for at in range(threads + 1)]
         shares = [batches[low:high] for low, high in pairwise(edges)]
         # Threads that each own their batches beat a threaded BLAS on tall data.
-        with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        with _SERIAL_BLAS, ThreadPoolExecutor(threads) as pool:
             try:
                 return reduce(merge, pool.map(work, shares))
             finally:
                 stop.set()
 
 
-def small_matrices(width: int) -> Any:
+def small_matrices(width: int) -> AbstractContextManager[None]:
     """A context for many small factorizations, which BLAS's threads only slow down."""
-    return _blas().limit(limits=1 if width <= _WIDEST_THREADED else None, user_api="blas")
+    return _SERIAL_BLAS if width <= _WIDEST_THREADED else nullcontext()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread. That setting is the process's, so the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = _blas().limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
 
 
 @cache

@@ -29,6 +29,15 @@ def root_of(matrix: Array) -> Array:
     return cast(Array, np.linalg.qr(matrix, mode="r"))
 
 
+def svd(matrix: Array, full: bool = False) -> tuple[Array, Array, Array]:
+    """LAPACK's fast method can fail on repeated singular values, so it gets a second try."""
+    try:
+        return np.linalg.svd(matrix, full_matrices=full)
+    except np.linalg.LinAlgError:
+        right, sizes, left = np.linalg.svd(matrix.T, full_matrices=full)
+        return left.T, sizes, right.T
+
+
 def log_volume(columns: Array) -> float:
     """The log-determinant of the columns' cross-products, without forming them."""
     return float(2 * np.log(np.abs(root_of(columns).diagonal())).sum())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import squares, svd
 from unknot.models.distributions import Test, drop_test
 from unknot.models.inference import dispersion, test_df, trusted, wald
 from unknot.models.model import Model
@@ -59,7 +59,7 @@ def overall_wald_test(model: Model, covariance: Covariance) -> Test:
     basis, triangle = np.linalg.qr(tested.spread[columns].T)
     distance = np.linalg.solve(triangle.T, tested.estimates[columns])
     assert covariance.root is not None
-    axes, sizes, _ = np.linalg.svd(basis.T @ covariance.root, full_matrices=False)
+    axes, sizes, _ = svd(basis.T @ covariance.root)
     full = len(sizes) == len(columns) and sizes[-1] > _NOTHING * sizes[0]
     known = full and not np.isnan(covariance.variances(basis.T)).any()
     statistic = np.sum((distance @ axes / sizes) ** 2) if known else np.nan

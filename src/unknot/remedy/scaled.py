@@ -9,7 +9,7 @@ import numpy as np
 from unknot.design.design import Design
 from unknot.engine.rank import noise_of
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import squares, svd
 from unknot.models.solved import solve
 from unknot.sources.variables import Array
 
@@ -57,7 +57,7 @@ class Scaled:
 
     @cached_property
     def axes(self) -> Axes:
-        left, lengths, right = np.linalg.svd(self.x, full_matrices=False)
+        left, lengths, right = svd(self.x)
         rank = min(self.rank, np.count_nonzero(lengths))
         return Axes(lengths[:rank], right[:rank].T, self.y @ left[:, :rank])
 
