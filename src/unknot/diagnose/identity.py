@@ -58,14 +58,17 @@ class Identity:
         weights = dict(sorted(self.weights.items(), key=lambda item: item[1] < 0))
         if not self.product:
             constant = {"": self.constant} if self.constant else {}
-            return f"{self.subject} = {sum_text(weights | constant)}"
+            leads = self.constant > 0 > max(weights.values())
+            terms = constant | weights if leads else weights | constant
+            return f"{self.subject} = {sum_text(terms)}"
         raised = {
             name: name if abs(power) == 1 else f"{name}^{plain(abs(power), 3)}"
             for name, power in weights.items()
         }
         above = [text for name, text in raised.items() if weights[name] > 0]
         below = [text for name, text in raised.items() if weights[name] < 0]
-        above = [plain(self.constant)] * (self.constant != 1 or not above) + above
+        factor = plain(self.constant)
+        above = [factor] * (factor != "1" or not above) + above
         text = f"{self.subject} = {' / '.join([' × '.join(above), *below])}"
         sign = "-" if self.shift > 0 else "+"
         return f"{text} {sign} {plain(abs(self.shift))}" if self.shift else text

@@ -44,7 +44,8 @@ def search(names: Sequence[str], values: Array, least_r2: float) -> Iterator[Ide
                     failed.add(pool[place])
             if not found:
                 break
-            yield _plainest(found, dict(zip(names, values.T, strict=True)))
+            columns = dict(zip(names, values.T, strict=True))
+            yield _with_true_rounding(_plainest(found, columns), columns)
 
 
 def fit_identity(
@@ -63,12 +64,15 @@ def fit_identity(
     if rows is None:
         return None
     counts = np.unique(values[rows, target], return_counts=True)[1]
-    if len(counts) < 5 or counts.max() > 0.7 * len(rows):  # Near-constants fit by accident.
+    if len(counts) < 3:
         return None
+    coarse = len(counts) < 5 or counts.max() > 0.7 * len(rows)
     scaled, spread = scaled[rows], scaled[rows, target].std()
     others, fit, unexplained = fewest_columns(scaled, target)
     if unexplained > 1 - least_r2 or not beyond_chance(unexplained, values.shape, len(others)):
         return None
+    if len(np.unique(scaled[:, [target, *others]], axis=0)) < len(others) + 4:
+        return None  # Repeated rows add no evidence: a formula can be bent through a few points.
 
     tight, weights = unexplained < _TIGHT, fit.estimates[1:]
     sigma = np.sqrt(fit.rss / (len(rows) - fit.rank))
@@ -82,6 +86,8 @@ def fit_identity(
         weights = np.array(list(map(tidy, weights, errors / (100 if tight else 5))))
     else:
         return None  # Untidy weights that fit loosely are a correlation, not a formula.
+    if product and not _likely_powers(weights, tight):
+        return None
 
     left = scaled[:, target] - scaled[:, others] @ weights
     middle, scatter = float(np.median(left)), float(left.std())
@@ -97,8 +103,22 @@ def fit_identity(
     named = dict(zip((names[at] for at in others), weights.tolist(), strict=True))
     found = Identity(names[target], named, float(constant), product, steps, slack, shift=shift)
     broken = np.count_nonzero(found.misses(dict(zip(names, values.T, strict=True))) > 1)
-    rounded = len(values) - broken >= trusted_count(len(values))
-    return found if rounded else replace(found, slack=12 * scatter, exact=False)
+    if coarse and (broken or not tight):  # Near-constants fit most rows by accident, but not all.
+        return None
+    if len(values) - broken >= trusted_count(len(values)):
+        return found
+    # Where rounding does not explain the fit, only its simplicity tells it from a correlation.
+    plain_constant = np.log10(abs(constant) or 2) % 1 == 0 if product else not constant
+    if plain_constant and (errors < np.abs(weights) / 10).all():
+        return replace(found, slack=12 * scatter, exact=False)
+    return None
+
+
+def _likely_powers(powers: Array, tight: bool) -> bool:
+    """Odd powers can follow any smooth curve, so a loose fit needs small whole ones."""
+    sizes = np.abs(np.append(1, powers))
+    ratios = np.round(sizes / max(sizes.min(), 1e-9), 6)
+    return bool(ratios.max() <= 10 if tight else np.isin(ratios, (1, 2, 3, 4)).all())
 
 
 def on_scale(values: Array, product: bool) -> Array:
@@ -128,6 +148,21 @@ def _step(values: Array) -> float:
 def fineness(values: Array) -> float:
     """The rounding as a share of the size. A computed column usually has the least."""
     return _step(values) / np.abs(values).mean()
+
+
+def _with_true_rounding(found: Identity, values: Mapping[str, Array]) -> Identity:
+    """A quotient is rounded even if most rows come out even, and counts are not rounded at all."""
+    if not (found.product and found.exact):
+        return found
+    if min(found.weights.values()) < 0 and (step := _step(values[found.subject])) < 1:
+        found = replace(found, steps={**found.steps, found.subject: step})
+    counts = {name: 0.0 for name in found.weights if found.steps[name] == 1}
+    strict = replace(found, steps={**found.steps, **counts})
+    misses = strict.misses(values)
+    fits = misses <= 1
+    # Whole numbers are counts if rounding them would have shown in most rows, and does not.
+    would_show = misses[fits] >= 5 * found.misses(values)[fits]
+    return strict if would_show.sum() >= trusted_count(len(fits)) else found
 
 
 def _plainest(found: Identity, values: Mapping[str, Array]) -> Identity:

@@ -40,9 +40,16 @@ def origins(
             start, _ = central_rows(scaled[:, pool])
             members = [names[at] for at in pool]
             found = fit_identity(members, filled[:, pool], 0, start, product, least_r2, shift)
+            if found and shift and not _is_relative_change(found):
+                continue
             coupled = found and found.exact and not found.weights.keys().isdisjoint(inside)
             if found and coupled and breaks(model, found).are_few(model.n):
                 yield found, dict(zip(names, filled.T, strict=True))
+
+
+def _is_relative_change(found: Identity) -> bool:
+    """Whether it is 0 when nothing changes. Any other shift only patches a poor fit."""
+    return bool(np.isclose(found.constant, found.shift, 1e-3)) and not sum(found.weights.values())
 
 
 def _pools(values: Array, own: Array) -> Iterator[Array]:

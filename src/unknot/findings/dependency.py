@@ -1,5 +1,6 @@
 """Exact relations among the columns, each traced to its cause."""
 
+import re
 from math import prod
 
 import numpy as np
@@ -89,7 +90,18 @@ def _formula(case: Case, relations: list[Relation]) -> _Cause:
 
 
 def _short(equation: str) -> str:
-    return equation if len(equation) < 240 else equation[:200].rpartition(" + ")[0] + " + ..."
+    """Each side is cut by itself, so that what is left is still an equation."""
+    if len(equation) < 240:
+        return equation
+    sides = re.split(r" = (?![^\[]*\])", equation, maxsplit=1)  # Not the = of [site = A].
+    return " = ".join(map(_first_terms, sides))
+
+
+def _first_terms(side: str) -> str:
+    cuts = [each.end() for each in re.finditer(r" [+-] (?![^\[]*\])", side)]
+    if len(side) < 120 or not cuts:
+        return side
+    return side[: max(cut for cut in cuts if cut <= max(100, cuts[0]))] + "..."
 
 
 def _factors(case: Case, term: int) -> list[Factor]:
