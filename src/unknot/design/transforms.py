@@ -18,6 +18,7 @@ from unknot.sources.source import Batch
 from unknot.sources.variables import Array
 
 Transform = Callable[[Array], Array]
+"""Never a closure, so that a fitted model can be pickled."""
 
 
 def learn_transforms(formula: Formula, rows: Rows) -> Learnt:
@@ -83,29 +84,44 @@ def _powers(values: Array, degree: int) -> Array:
     return np.vander(values, degree + 1, increasing=True)
 
 
+def _polynomial(basis: Array, centre: float, values: Array) -> Array:
+    return _powers(values - centre, len(basis) - 1) @ basis
+
+
+def _raw(degree: int, values: Array) -> Array:
+    return _powers(values, degree)[:, 1:]
+
+
+def _figure(figure: float, values: Array) -> Array:
+    return values * 0 + figure
+
+
+def _scaled(mean: float, deviation: float, values: Array) -> Array:
+    return (values - mean) / deviation
+
+
 def _moments(node: Call, factors: Array, centre: float) -> Transform:
     degree, given = width(node), options(node)
     if given.get("raw"):
-        return lambda values: _powers(values, degree)[:, 1:]
+        return partial(_raw, degree)
     root = np.zeros((degree + 1, degree + 1))
     root[: len(factors)] = root_of(factors)
     root *= np.sign(root.diagonal())[:, None]
     if not root[0, 0]:  # No row is complete, which the main pass will explain.
-        return lambda values: _powers(values, degree)[:, 1:] if node.function == "poly" else values
+        return partial(_raw, degree) if node.function == "poly" else np.asarray
     if node.function == "poly":
         if (root.diagonal() <= 1e-13 * np.linalg.norm(root, axis=0)).any():
             raise InputError(f"{node} needs more than {degree} different values. Lower the degree.")
-        basis = np.linalg.inv(root)[:, 1:]
-        return lambda values: _powers(values - centre, degree) @ basis
+        return partial(_polynomial, np.linalg.inv(root)[:, 1:], centre)
 
     count, mean = root[0, 0] ** 2, centre + root[0, 1] / root[0, 0]
     deviation = root[1, 1] / np.sqrt(max(count - 1, 1))
     if node.function in ("mean", "sd"):
-        return lambda values: values * 0 + (mean if node.function == "mean" else deviation)
+        return partial(_figure, mean if node.function == "mean" else deviation)
     if not given.get("center", True):  # R then divides by the root mean square.
         mean, deviation = 0.0, np.sqrt(deviation**2 + mean**2 * count / max(count - 1, 1))
     scaled = node.function == "scale" and given.get("scale", True) and deviation > 0
-    return lambda values: (values - mean) / (deviation if scaled else 1)
+    return partial(_scaled, mean, deviation if scaled else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +145,7 @@ def _spline(node: Call, values: Array) -> Transform:
 
     given = options(node)
     if not len(values):
-        return lambda values: _powers(values, width(node))[:, 1:]
+        return partial(_raw, width(node))
     ends = given.get("Boundary.knots", [values.min(), values.max()])
     if len(ends) != 2 or any(isinstance(knot, str) for knot in (*ends, *given.get("knots", ()))):
         raise InputError(f"In {node}, knots must be numbers, and Boundary.knots two of them.")

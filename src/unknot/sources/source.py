@@ -1,9 +1,10 @@
 """A table of data that can be read any number of times, a batch of rows at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -77,6 +78,16 @@ class Source:
             self._panels[names] = find_panels([each.values for each in self.variables(names)])
         return self._panels[names]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the typed columns, since the file or frame will not be there to read."""
+        held: dict[str, Variable | str] = {}
+        for name in self.names:
+            try:
+                held[name] = self.variable(name)
+            except InputError as error:
+                held[name] = str(error)
+        return vars(self) | {"load": partial(_recall, held), "_panels": {}}
+
     @cached_property
     def _counts(self) -> Counter[str]:
         return Counter(self.names)
@@ -117,6 +128,15 @@ class Batch:
             (panel.start, panel.values[self.span].reshape(len(self), -1))
             for panel in self.source.panels(names)
         ]
+
+
+def _recall(held: Mapping[str, Variable | str], names: Sequence[str]) -> list[Variable]:
+    found = []
+    for name in names:
+        if isinstance(each := held[name], str):
+            raise InputError(each)
+        found.append(each)
+    return found
 
 
 def _fold(name: str) -> str:
