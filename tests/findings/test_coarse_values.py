@@ -73,3 +73,12 @@ def test_shares_are_taken_from_one():
     a, b = np.random.default_rng(0).uniform(0, 0.5, (2, 50))
     (coupling,) = found("coupling", {"a": a, "b": b, "y": 1 - a - b}, "y ~ a + b")
     assert coupling.evidence["equation"] == "y = 1 - a - b"
+
+
+@pytest.mark.parametrize("seed", [13, 67, 68, 80])
+def test_chance_in_few_rows_does_not_put_a_factor_before_a_quotient(seed):
+    a, b = np.random.default_rng(seed).normal(50, 10, (2, 30))
+    ratio = np.round(a / b, 2)
+    a[3] += 20
+    (broken,) = found("broken_identity", {"a": a, "b": b, "ratio": ratio})
+    assert (broken.evidence["equation"], list(broken.rows)) == ("a = b × ratio", [4])

@@ -91,7 +91,7 @@ def fit_identity(
 
     left = scaled[:, target] - scaled[:, others] @ weights
     middle, scatter = float(np.median(left)), float(left.std())
-    error = max(scatter / 2, 1e-7 * spread)
+    error = max(scatter / 2, 8 * scatter / np.sqrt(len(left)), 1e-7 * spread)
     constant = 0.0 if abs(middle) <= error else tidy(middle, error)
     if product:
         signs = np.sign(shifted[rows][:, [target, *others]]) ** np.rint(np.abs([1, *weights]))
