@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
 from unknot.analyses.fit import Fit, coefficient_table
 from unknot.analyses.naming import several
+from unknot.analyses.robust import marked
 from unknot.analyses.simple_effects import (
     effect_blocks,
     effect_facts,
@@ -67,7 +68,9 @@ def effects(
     model = obtain(data, formula, family, weights)
     if not model.borrowed:
         require_outcome(model, "An effect")
-    estimated = data.estimated if isinstance(data, Fit) else model
+    estimated = model
+    if isinstance(data, Fit) and data.estimated.firth:
+        estimated, model = data.estimated, marked(model, False)
     question = _question(estimated, of, several(by), at)
     tables = effect_tables(estimated, question, level) if question else {}
     if texts := several(combination):

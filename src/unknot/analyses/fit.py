@@ -165,7 +165,7 @@ def fit(
 
     made = result("fit", model, tables, findings, blocks, facts)
     parts = "fit", made.facts, made.tables, findings, blocks, (*inputs,)
-    return Fit(*parts, model=marked(model, robust), estimated=shown, covariance=covariance)
+    return Fit(*parts, model=marked(model, robust, firth), estimated=shown, covariance=covariance)
 
 
 def _firth_facts(model: Model) -> dict[str, Any]:

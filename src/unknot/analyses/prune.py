@@ -37,6 +37,9 @@ class Pruned(Changed):
         """
         return self.make_data()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"data": self.data, "make_data": None}
+
 
 def prune(
     data: Any,

@@ -1,6 +1,7 @@
 """The robust errors of `fit`: reading the options, and saying what was done."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from unknot.sources.opening import open_source
 
 _FEW_CLUSTERS = 30
 _NOT_INHERITED = (
-    "The fit's robust errors are not used here: errors and tests are the ordinary ones."
+    "The fit's robust errors are not used here: errors and tests are the ordinary ones.",
+    "The fit was by Firth's method, which is not used here: estimates are the ordinary ones.",
 )
 
 
@@ -105,15 +107,15 @@ def robust_summary(facts: dict[str, Any]) -> str:
     return " ".join([said, *facts["cautions"]])
 
 
-def marked(model: Model, robust: bool) -> Model:
-    """With or without the note that tells other analyses' readers which errors they see."""
+def marked(model: Model, robust: bool, firth: bool = False) -> Model:
+    """With or without the note that tells other analyses' readers which figures they see."""
     formula = model.design.formula
-    if robust == (_NOT_INHERITED in formula.notes):
-        return model
     notes = (
-        *(each for each in formula.notes if each != _NOT_INHERITED),
-        *[_NOT_INHERITED] * robust,
+        *(each for each in formula.notes if each not in _NOT_INHERITED),
+        *compress(_NOT_INHERITED, (robust, firth)),
     )
+    if notes == formula.notes:
+        return model
     design = replace(model.design, formula=replace(formula, notes=notes))
     base = replace(model.base, design=design)
     fit = base if model.fit is model.base else replace(model.fit, design=design)

@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from unknot.errors import InputError
 from unknot.output.blocks import Block, Chart, Columns
@@ -105,6 +107,18 @@ class Result:
         finally:
             if os.path.lexists(draft):
                 draft.unlink()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Closures cannot be pickled, so a pickle holds the words as written, and no pictures."""
+        said = [each for each in self.blocks() if not isinstance(each, Chart)]
+        return vars(self) | {"blocks": partial(list, said), "charts": dict}
+
+    def __copy__(self) -> Self:
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        facts, tables, findings = deepcopy((self.facts, self.tables, self.findings), memo)
+        return replace(self, facts=facts, tables=tables, findings=findings)
 
     def __repr__(self) -> str:
         return self.render()
