@@ -40,12 +40,13 @@ def test_a_restored_model_predicts(fit, outcome):
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
-def test_a_pickle_outlives_its_file_and_keeps_the_other_columns(tmp_path, ending):
+def test_a_pickle_outlives_its_file(tmp_path, ending):
     path = tmp_path / f"study.{ending}"
     getattr(DATA, f"write_{ending}")(path)
     pickled = pickle.dumps(uk.fit(path, "CAL_change ~ CAL + age"))
     path.unlink()
-    assert "coupling" in [each.code for each in uk.check(pickle.loads(pickled)).findings]
+    expected = smf.ols("CAL_change ~ CAL + age", FRAME).fit().get_influence().hat_matrix_diag
+    np.testing.assert_allclose(uk.residuals(pickle.loads(pickled)).table["hat"], expected)
 
 
 def test_pruned_data_and_other_libraries_models_are_kept():
@@ -59,3 +60,8 @@ def test_a_deep_copy_shares_no_facts():
     model = uk.fit(DATA, "CAL_change ~ age")
     copy.deepcopy(model).facts["n"] = 0
     assert model.facts["n"] == len(DATA)
+
+
+@pytest.mark.parametrize("analysis", [uk.fit, uk.check, uk.ridge, uk.select])
+def test_a_pickle_holds_no_column_that_the_model_does_not_use(analysis):
+    assert b"P017" not in pickle.dumps(analysis(uk.example(), "CAL_change ~ CAL + age"))

@@ -107,7 +107,7 @@ def _rounded(case: Case, found: Identity) -> list[Finding]:
         return []  # The model takes other functions of them, which are not tied.
     without, step = _leave_one_out(case, found)
     why = (
-        f"Only the rounding tells them apart (the largest VIF is {number(vif, 2)}), so their "
+        f"Only that digit tells them apart (the largest VIF is {number(vif, 2)}), so their "
         "separate estimates are noise."
     )
     return [
@@ -115,7 +115,7 @@ def _rounded(case: Case, found: Identity) -> list[Finding]:
             "dependency",
             case.severity(terms, "serious"),
             found.variables,
-            f"{found} in every row, to within rounding.",
+            f"{found} in every row, to within the last digit.",
             [why],
             f"Leave out the one that matters least to your question. {without}",
             step,

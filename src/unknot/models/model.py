@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -50,6 +51,10 @@ class Model:
     """Whether `fit` holds that library's estimates, for a kind that cannot be refitted here."""
     events: float = np.nan
     """The weighted sum of a logistic or Poisson outcome."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle may be handed on, so it gets no column that the model does not use."""
+        return vars(self) | {"source": replace(self.source, names=self.design.formula.variables)}
 
     @property
     def design(self) -> Design:
