@@ -18,8 +18,9 @@ import unknot
 from unknot.cli.options import flags, summary
 from unknot.errors import InputError
 from unknot.examples import PERIODONTAL
+from unknot.output.files import FORMATS, TEXTS, format_of
 from unknot.output.finding import SEVERITIES
-from unknot.output.result import FORMATS, Result, format_of
+from unknot.output.result import Result
 from unknot.output.terminal import to_text
 from unknot.output.words import visible
 
@@ -56,6 +57,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
         formula: str | tuple[str, ...] | None,
         format: str | None,
         output: str | None,
+        plot: str | None,
         fail_on: str | None,
         n: int | None,
         **keywords: Any,
@@ -63,12 +65,14 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
         try:
             if output and (format or format_of(output)) != format_of(output):
                 raise InputError(f"--format {format} does not match the ending of '{output}'.")
+            if not output and format not in (None, *TEXTS.values()):
+                raise InputError(f"--format {format} needs a file. Add -o result.{format}.")
             how = {option.name: keywords.pop(option.name) for option in reading}
             if keywords.get("new_data"):
                 keywords["new_data"] = _read(keywords["new_data"], how)
             source = _read(data, how) if n is None else unknot.matrix(_read(data, how), n=n)
             result = function(source, formula, **keywords)
-            _emit(result, format or "text", output)
+            _emit(result, format or "text", output, plot)
         except InputError as error:
             click.echo("\n".join(map(visible, f"Error: {error}".split("\n"))), err=True)
             sys.exit(2)
@@ -81,6 +85,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
         *flags(function),
         click.Option(["--format"], type=click.Choice(FORMATS.values()), help="[default: text]"),
         click.Option(["-o", "--output"], metavar="FILE", help=f"Save as {', '.join(FORMATS)}."),
+        click.Option(["--plot"], metavar="NAME", help="The picture to save, if not the main one."),
         click.Option(
             ["--fail-on"],
             type=click.Choice(SEVERITIES),
@@ -102,14 +107,14 @@ def _read(data: str, how: dict[Any, Any]) -> Any:
     return unknot.read(data, **how)
 
 
-def _emit(result: Result, format: str, output: str | None) -> None:
+def _emit(result: Result, format: str, output: str | None, plot: str | None) -> None:
     if output:
-        result.save(output)
-    elif format == "text" and sys.stdout.isatty():
+        result.save(output, plot=plot)
+    elif format == "text" and not plot and sys.stdout.isatty():
         width = min(max(shutil.get_terminal_size().columns, 40), 100)
         click.echo(to_text(result.blocks(), width, colour="NO_COLOR" not in os.environ))
     else:
-        click.echo(result.render(format))
+        click.echo(result.render(format, plot=plot))
 
 
 for _function in ANALYSES:

@@ -14,6 +14,8 @@ Columns = Mapping[str, Any]
 @dataclass(frozen=True)
 class Heading:
     text: str
+    level: int = 2
+    """1 for a document's title, 2 for its sections and 3 for their parts."""
 
 
 @dataclass(frozen=True)

@@ -50,10 +50,15 @@ def to_csv(columns: Columns) -> str:
     return text.getvalue().removesuffix("\n")
 
 
+def flat(value: Any) -> Any:
+    """A plain value as one cell of a spreadsheet."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {flat(each)}" for key, each in value.items())
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
+
+
 def _cell(value: Any) -> Any:
-    if isinstance(value, list):
-        value = ", ".join(map(str, value))
-    if not isinstance(value, str):
+    if not isinstance(value := flat(value), str):
         return value
     # A spreadsheet would run text that starts like a formula.
     return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)

@@ -4,18 +4,23 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from unknot.errors import InputError
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.errors import InputError, nearest
+from unknot.output.blocks import Block, Chart, Columns, Heading
 from unknot.output.data import plain, records, to_csv, to_frame
+from unknot.output.files import PICTURES, TEXTS, format_of, write
 from unknot.output.finding import Finding
+from unknot.output.images import displayed, to_image
+from unknot.output.markdown import to_markdown
 from unknot.output.terminal import to_text
 from unknot.output.web import to_html, to_page
+from unknot.output.words import listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SCHEMA = 1
-FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +76,13 @@ class Result:
         }
         return plain(whole, strict=True)
 
-    def render(self, format: str = "text") -> str:
-        """As text, json, html, or csv (which holds the main table only)."""
+    def plot(self, name: str | None = None) -> "Figure":
+        """The main picture, or another of `charts()` by its name, as a matplotlib figure."""
+        return displayed(self._chart(name).draw())
+
+    def render(self, format: str = "text", *, plot: str | None = None) -> str:
+        """As text, json, html, markdown, or csv (which holds the main table only)."""
+        _check_room(format, plot)
         match format:
             case "text":
                 return to_text(self.blocks())
@@ -81,30 +91,55 @@ class Result:
             case "csv":
                 return to_csv(next(iter(self.tables.columns.values())))
             case "html":
-                return to_page(f"Unknot: {self.kind}", self.blocks())
-        raise InputError(f"There is no format '{format}'. Use {', '.join(FORMATS.values())}.")
+                return to_page(self._document(plot))
+            case "markdown":
+                return to_markdown(self._document(plot))
+        raise InputError(
+            f"'{format}' is not a format of text. Use {listed(TEXTS.values(), 'or')}, or save "
+            "to a file."
+        )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write to a file whose ending gives the format. A failure leaves an old file as it was."""
-        target = Path(os.path.realpath(Path(path).expanduser()))
-        text = self.render(format_of(path)) + "\n"
-        draft = target.with_name(f".unknot-{os.urandom(6).hex()}.tmp")
-        try:
-            exists = target.exists()
-            if exists and any(
-                Path(each).exists() and target.samefile(each) for each in self.inputs
-            ):
-                raise InputError(
-                    f"'{path}' is the data itself. Save the result under another name."
-                )
-            draft.touch(target.stat().st_mode if exists else 0o666)
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(target)
-        except OSError as error:
-            raise InputError(f"Cannot write '{path}': {error.strerror}.") from None
-        finally:
-            if os.path.lexists(draft):
-                draft.unlink()
+    def save(self, path: str | os.PathLike[str], *, plot: str | None = None) -> None:
+        """Write to a file whose ending gives the format. A failure leaves an old file as it was.
+
+        Documents are .html, .docx, .md and .txt; tables are .xlsx, .csv and .json; a picture is
+        .png, .svg or .pdf. `plot` names the picture to use in place of the main one.
+        """
+        format = format_of(path)
+        _check_room(format, plot)
+        write(path, lambda: self._encoded(format, plot), self.inputs)
+
+    def _encoded(self, format: str, plot: str | None) -> bytes:
+        if format == "docx":
+            from unknot.output.word import to_word  # Slow to import, as is the next.
+
+            return to_word(self._document(plot))
+        if format == "xlsx":
+            from unknot.output.workbook import to_workbook
+
+            return to_workbook(self.tables.columns, self.facts, self.findings)
+        if format in PICTURES.values():
+            return to_image(self._chart(plot).draw(), format)
+        return f"{self.render(format, plot=plot)}\n".encode()
+
+    def _document(self, plot: str | None) -> list[Block]:
+        """The blocks under a title and, if they hold no picture, with the main one."""
+        blocks = list(self.blocks())
+        title = first.text if isinstance(first := blocks[0], Heading) else self.kind
+        blocks[: isinstance(first, Heading)] = [Heading(title, level=1)]
+        if plot is not None or (not any(isinstance(b, Chart) for b in blocks) and self.charts()):
+            blocks.append(self._chart(plot))
+        return blocks
+
+    def _chart(self, name: str | None) -> Chart:
+        if not (charts := self.charts()):
+            raise InputError(
+                f"This result of {self.kind} has no picture. Save it as .html or .docx instead."
+            )
+        if name is not None and not (isinstance(name, str) and name in charts):
+            hint = nearest(str(name), charts)
+            raise InputError(f"There is no picture '{name}' of this result. {hint}")
+        return charts[name or next(iter(charts))]
 
     def __repr__(self) -> str:
         return self.render()
@@ -113,7 +148,8 @@ class Result:
         return to_html(self.blocks())
 
 
-def format_of(path: str | os.PathLike[str]) -> str:
-    if (found := FORMATS.get(Path(path).suffix.lower())) is None:
-        raise InputError(f"Cannot tell a format from '{path}'. End it in {', '.join(FORMATS)}.")
-    return found
+def _check_room(format: str, plot: str | None) -> None:
+    if plot is not None and format in ("text", "json", "csv", "xlsx"):
+        raise InputError(
+            f"The format {format} cannot hold a picture. Save it as {listed(PICTURES, 'or')}."
+        )

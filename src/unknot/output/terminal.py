@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from click import style
 
-from unknot.output.blocks import Block, Callout, Command, Heading, Table, Text
+from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
 from unknot.output.glossary import Drawn, draw
 from unknot.output.words import visible
 
@@ -17,7 +17,16 @@ _BREAKS = re.compile(r"(?<![<=≥]) (?![<=≥] )")  # "p < 0.05" stays on one li
 
 
 def to_text(blocks: Sequence[Block], width: int = 80, colour: bool = False) -> str:
+    if any(isinstance(each, Heading) and each.level == 1 for each in blocks):
+        blocks = list(map(_ranked, blocks))
     return "\n".join(_Page(width, colour).lines(blocks))
+
+
+def _ranked(block: Block) -> Block:
+    """A terminal has one size of type, so a long document marks its sections."""
+    if isinstance(block, Heading) and block.level == 2:
+        return Heading(f"== {block.text} ==")
+    return block
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class _Page:
                 yield from (self._paint(line, dim=quiet) for line in _wrap(text, self.width))
             case Command(text):
                 yield "  " + visible(text)
+            case Chart(title):
+                yield from self._draw(Text(f"[Picture: {title}]", quiet=True))
             case Table():
                 yield from self._table(draw(block))
             case Callout(severity, headline, body):

@@ -1,68 +1,116 @@
 """Blocks as HTML, for a notebook or as a page of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from html import escape
+from itertools import count
+from pathlib import Path
 
-from unknot.output.blocks import Block, Callout, Command, Heading, Table, Text
+from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
 from unknot.output.glossary import draw
+from unknot.output.images import embedded
 from unknot.output.words import visible
 
-_STYLE = """
-.unknot { font-family: system-ui, sans-serif; line-height: 1.45; max-width: 52em }
-.unknot p { margin: .4em 0 }
-.unknot .quiet { opacity: .7 }
-.unknot .scroll, .unknot pre { overflow-x: auto; margin: .6em 0 }
-.unknot table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-.unknot th { border-bottom: 1px solid }
-.unknot th, .unknot td { padding: .15em .7em; text-align: left }
-.unknot .number { text-align: right }
-.unknot section { border-left: 4px solid #0072b2; margin: 1em 0; padding-left: 1em }
-.unknot .serious { border-color: #d55e00 }
-.unknot .caution { border-color: #e69f00 }
-"""
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">"""
+_PIXELS_AN_INCH = 108
+"""A little over the 96 of CSS, so that a picture's lettering is near the size of the text."""
+_FEWEST_CONTENTS = 3
 
 
 def to_html(blocks: Sequence[Block]) -> str:
     # The classes keep a notebook from reading $x$ in a name as mathematics.
     classes = "unknot tex2jax_ignore mathjax_ignore"
-    return f'<style>{_STYLE}</style>\n<div class="{classes}">\n{_draw_all(blocks)}\n</div>'
+    inner = _Writer(demoted=1).all(blocks)
+    return f'<style>{_style("blocks")}</style>\n<div class="{classes}">\n{inner}\n</div>'
 
 
-def to_page(title: str, blocks: Sequence[Block]) -> str:
+def to_page(blocks: Sequence[Block]) -> str:
+    """One file that asks the network for nothing. The first block is its title."""
+    title, *rest = blocks
+    assert isinstance(title, Heading)
+    writer = _Writer()
+    inner = writer.all(rest)
+    links = "".join(
+        f'<li><a href="#section-{at}">{text}</a></li>' for at, text in enumerate(writer.sections, 1)
+    )
+    contents = f'<nav aria-label="Contents"><ol>{links}</ol></nav>\n'
     return (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{_text(title)}</title>\n{to_html(blocks)}\n</html>"
+        f"{_HEAD}\n<title>{_text(title.text)}</title>\n"
+        f'<style>{_style("blocks")}{_style("page")}</style>\n<body class="unknot">\n'
+        f"{writer.one(title)}\n{contents * (len(writer.sections) >= _FEWEST_CONTENTS)}"
+        f"<main>\n{inner}\n</main>\n</body>\n</html>"
     )
 
 
-def _draw_all(blocks: Sequence[Block]) -> str:
-    return "\n".join(map(_draw, blocks))
+@dataclass(frozen=True)
+class _Writer:
+    demoted: int = 0
+    """A notebook has headings of its own, and many results that must not share an id."""
+    sections: list[str] = field(default_factory=list)
+    figures: Iterator[int] = field(default_factory=lambda: count(1))
+
+    def all(self, blocks: Sequence[Block]) -> str:
+        return "\n".join(map(self.one, blocks))
+
+    def one(self, block: Block) -> str:
+        match block:
+            case Heading(text, 2) if not self.demoted:
+                self.sections.append(_text(text))
+                return f'<h2 id="section-{len(self.sections)}">{_text(text)}</h2>'
+            case Heading(text, level):
+                return f"<h{level + self.demoted}>{_text(text)}</h{level + self.demoted}>"
+            case Text(text, quiet):
+                return f'<p class="quiet">{_text(text)}</p>' if quiet else f"<p>{_text(text)}</p>"
+            case Command(text):
+                return f"<pre>{_text(text)}</pre>"
+            case Callout(severity, headline, body):
+                title = f"<p><strong>{severity.capitalize()}: {_text(headline)}</strong></p>"
+                return f'<section class="{severity}">{title}\n{self.all(body)}</section>'
+            case Chart():
+                return _figure(block, next(self.figures))
+            case Table():
+                return _table(block)
 
 
-def _draw(block: Block) -> str:
-    match block:
-        case Heading(text):
-            return f"<h3>{_text(text)}</h3>"
-        case Text(text, quiet):
-            return f'<p class="quiet">{_text(text)}</p>' if quiet else f"<p>{_text(text)}</p>"
-        case Command(text):
-            return f"<pre>{_text(text)}</pre>"
-        case Callout(severity, headline, body):
-            title = f"<p><strong>{severity.capitalize()}: {_text(headline)}</strong></p>"
-            return f'<section class="{severity}">{title}\n{_draw_all(body)}</section>'
-        case Table():
-            columns = draw(block)
-            kinds = [' class="number"' if each.numeric else "" for each in columns]
+def _figure(chart: Chart, number: int) -> str:
+    image = embedded(chart)
+    width, height = (round(each * _PIXELS_AN_INCH) for each in (image.width, image.height))
+    return (
+        f'<figure><img alt="{_text(chart.description)}" width="{width}" height="{height}" '
+        f'src="{image.address}">\n'
+        f"<figcaption><b>Figure {number}.</b> {_text(chart.title)}</figcaption></figure>"
+    )
 
-            def row(tag: str, cells: Sequence[str]) -> str:
-                pairs = zip(kinds, map(_text, cells), strict=True)
-                inner = "".join(f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in pairs)
-                return f"<tr>{inner}</tr>"
 
-            head = row("th", [each.heading for each in columns])
-            rows = (row("td", cells) for cells in zip(*(c.cells for c in columns), strict=True))
-            return f'<div class="scroll"><table>{head}{"".join(rows)}</table></div>'
+def _table(table: Table) -> str:
+    columns = draw(table)
+    # Short text, such as a name, stays on its line. Long text wraps, but not to a sliver.
+    kinds = [
+        "number" if each.numeric else "long" if max(map(len, ["", *each.cells])) > 22 else "short"
+        for each in columns
+    ]
+
+    def row(tag: str, cells: Sequence[str]) -> str:
+        pairs = zip(kinds, map(_text, cells), strict=True)
+        inner = "".join(f'<{tag} class="{kind}">{cell}</{tag}>' for kind, cell in pairs)
+        return f"<tr>{inner}</tr>\n"
+
+    head = row("th", [each.heading for each in columns])
+    rows = (row("td", cells) for cells in zip(*(c.cells for c in columns), strict=True))
+    return (
+        f'<div class="scroll"><table><thead>{head}</thead>'
+        f"<tbody>{''.join(rows)}</tbody></table></div>"
+    )
+
+
+def _style(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.css").read_text(encoding="utf-8")
 
 
 def _text(text: str) -> str:

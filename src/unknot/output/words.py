@@ -75,9 +75,10 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(
-        repr(each)[1:-1] if category(each) in ("Cc", "Cs") or each in _REORDERING else each
+        repr(each)[1:-1] if category(each) in ("Cc", "Cs") or each in _UNSAFE else each
         for each in text
     )
 
 
-_REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u2028\u2029"
+# These reorder or break a line, and the last two may not appear in the XML of a Word file.
+_UNSAFE = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u2028\u2029\ufffe\uffff"

@@ -1,0 +1,62 @@
+"""Blocks as Markdown, with GitHub's tables."""
+
+import re
+from collections.abc import Sequence
+
+from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
+from unknot.output.glossary import Drawn, draw
+from unknot.output.images import embedded
+from unknot.output.words import visible
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|&$~#@^]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # Inside a word, as in CAL_change, it means nothing.
+    r"|:(?=//)|(?<=www)\."  # These would make links.
+)
+_LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
+
+
+def to_markdown(blocks: Sequence[Block]) -> str:
+    """Pictures are held at the end of the file, so that the text stays fit to read and edit."""
+    charts: list[Chart] = []
+    text = _draw_all(blocks, charts)
+    held = (f"[figure-{at}]: {embedded(each).address}" for at, each in enumerate(charts, 1))
+    return "\n\n".join([text, *held])
+
+
+def _draw_all(blocks: Sequence[Block], charts: list[Chart]) -> str:
+    return "\n\n".join(_draw(block, charts) for block in blocks)
+
+
+def _draw(block: Block, charts: list[Chart]) -> str:
+    match block:
+        case Heading(text, level):
+            return f"{'#' * level} {_text(text)}"
+        case Text(text):
+            return _LIST_OR_RULE.sub(r"\1\\", _text(text), count=1)
+        case Command(text):
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`*", text))))
+            return f"{fence}\n{visible(text)}\n{fence}"
+        case Callout(severity, headline, body):
+            title = f"**{severity.capitalize()}: {_text(headline)}**"
+            lines = f"{title}\n\n{_draw_all(body, charts)}".strip().split("\n")
+            return "\n".join(f"> {line}".rstrip() for line in lines)
+        case Chart(title, description):
+            charts.append(block)
+            at = len(charts)
+            return f"![{_text(description)}][figure-{at}]\n\n**Figure {at}.** {_text(title)}"
+        case Table():
+            columns = map(_column, draw(block))
+            return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+
+def _column(drawn: Drawn) -> list[str]:
+    heading, *cells = map(_text, [drawn.heading, *drawn.cells])
+    width = max(3, *map(len, [heading, *cells]))
+    rule = "-" * (width - 1) + (":" if drawn.numeric else "-")
+    pad = str.rjust if drawn.numeric else str.ljust
+    return [pad(each, width) for each in (heading, rule, *cells)]
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", visible(text).strip())
