@@ -1,0 +1,123 @@
+"""The whole analysis as one document, for a reader who has no Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from unknot.analyses.check import check
+from unknot.analyses.common import Analysis
+from unknot.analyses.naming import Names, terms_named
+from unknot.analyses.remedies import remedies
+from unknot.analyses.report_excerpts import unquoted
+from unknot.analyses.report_methods import methods
+from unknot.analyses.report_sections import sections
+from unknot.analyses.report_study import Study, conduct
+from unknot.errors import InputError
+from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pick
+from unknot.output.result import Tables
+
+_TABLES = {
+    "fit": ["coefficients"],
+    "check": ["coefficients", "crude", "vif"],
+    "describe": ["variables", "frequencies", "coding"],
+    "correlations": ["pairs"],
+    "belsley": ["condition"],
+    "residuals": ["tests", "influential", "calibration"],
+}
+"""Named one by one, so that no table with a line for every row gets in."""
+_LONGEST_FORMULA = 400
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Analysis):
+    def _encoded(self, format: str, plot: str | None) -> bytes:
+        if format == "pdf" and plot is None:
+            raise InputError(
+                "A .pdf holds one picture, which plot must name. For the whole report, save it "
+                "as .html or .docx and print that to PDF."
+            )
+        return super()._encoded(format, plot)
+
+
+def report(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    goal: str = "explain",
+    exposure: Names = None,
+    keep: Names = None,
+    baseline: str | None = None,
+    thresholds: Mapping[str, float] | None = None,
+) -> Report:
+    """What would a co-author or a reviewer need to see?
+
+    The findings, the data, the model and its diagnostics, with pictures and a methods paragraph.
+    Save it as .html, .docx or .md, or its tables as .xlsx. A section with nothing to say is left
+    out, so a sound model gives a short report.
+
+    Args:
+        goal: "explain" to interpret effects, or "predict".
+        exposure: The predictors whose effects are the question.
+        keep: Predictors that advice must never drop.
+        baseline: The predictor that the outcome is a change from (follow-up less baseline).
+        thresholds: Changes to the thresholds that findings judge by, such as vif=10.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.report(uk.example(), "CAL_followup ~ group + CAL")
+        >>> found.facts["methods"].split(". ")[0]
+        'We modelled CAL_followup by linear regression (least squares) on group and CAL'
+    """
+    asked: dict[str, Any] = {"goal": goal, "exposure": exposure, "keep": keep}
+    asked |= {"baseline": baseline, "thresholds": thresholds}
+    checked = check(data, formula, family=family, weights=weights, **asked)
+    model = checked.model
+    exposures = model.design.variables_of(terms_named(model, exposure, "exposure", True))
+    study = conduct(checked, data, list(exposures), lambda: remedies(checked, **asked))
+    notes = [unquoted(each, model) for each in checked.facts["notes"]]
+    facts = checked.facts | {"notes": notes, "methods": methods(study)}
+    findings = [replace(each, command="") for each in checked.findings]
+
+    def blocks() -> list[Block]:
+        return [*_title(study), *sections(study)]
+
+    tables = Tables(_tables(study), checked.tables.pandas)
+    inputs = (*checked.inputs, *(data.inputs if isinstance(data, Analysis) else ()))
+    parts = "report", facts, tables, findings, blocks, inputs
+    return Report(*parts, model=model, charts=lambda: _charts(study))
+
+
+def _title(study: Study) -> list[Block]:
+    design = study.model.design
+    title = (
+        f"Regression report: {design.outcome.title}" if design.outcome else "Collinearity report"
+    )
+    shown = not study.model.imported and len(design.formula.text) <= _LONGEST_FORMULA
+    written = [Text(f"Formula: {design.formula.text}")] if shown and design.outcome else []
+    return [Heading(title, level=1), *written]
+
+
+def _tables(study: Study) -> dict[str, Columns]:
+    tables: dict[str, Columns] = {}
+    results = study.found | {"check": study.checked}
+    for analysis, names in _TABLES.items():
+        held = results[analysis].tables.columns if analysis in results else {}
+        tables |= {name: held[name] for name in names if name in held and name not in tables}
+    simple = (each.tables.columns for each in study.simple_effects if "effects" in each.tables)
+    for count, held in enumerate(simple, 1):
+        tables["effects" if count == 1 else f"effects_{count}"] = held["effects"]
+    if found := study.found.get("remedies"):
+        compared = found.tables.columns["remedies"]
+        tables["remedies"] = pick(compared, [key for key in compared if key != "call"])
+    return tables
+
+
+def _charts(study: Study) -> dict[str, Chart]:
+    """Every picture of every analysis, shown or not. A name that is taken gets its analysis."""
+    charts: dict[str, Chart] = {}
+    for found in (study.checked, *study.found.values(), *study.simple_effects[:1]):
+        for name, chart in found.charts().items():
+            charts.setdefault("remedies" if found.kind == "remedies" else name, chart)
+    return charts

@@ -1,0 +1,171 @@
+"""The sections of a report: which blocks and pictures each takes, and how to read it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from unknot.analyses.report_excerpts import excerpt, pictures, remarks
+from unknot.analyses.report_methods import methods
+from unknot.analyses.report_study import Study
+from unknot.output.blocks import Block, Heading, Table, Text
+
+_MOST_IN_FULL = 10
+_ORDINARY = "This table and all that follows use the ordinary fit, with 95% intervals."
+
+
+def sections(study: Study) -> list[Block]:
+    said: list[Block] = []
+    for title, write, guide in _SECTIONS:
+        if blocks := write(study):
+            said += [Heading(title), Text(guide, quiet=True), *blocks]
+    return said
+
+
+def _checked(study: Study) -> tuple[list[Block], list[Block]]:
+    """What `check` says after its findings: its table, and then what it looked for."""
+    blocks, facts = excerpt(study.checked), study.checked.facts
+    end = len(blocks) - bool(facts["fine"]) - len(facts["not_checked"])
+    return blocks[:end], blocks[end:]
+
+
+def _verdict(study: Study) -> list[Block]:
+    verdict = study.checked.blocks()[0]
+    assert isinstance(verdict, Heading)
+    found = [replace(each, command="").callout() for each in study.checked.findings]
+    brief = [replace(each, body=[]) for each in found[_MOST_IN_FULL:]]
+    absent = [Text(each, quiet=True) for each in study.left_out]
+    return [replace(verdict, level=3), *found[:_MOST_IN_FULL], *brief, *_checked(study)[1], *absent]
+
+
+def _data(study: Study) -> list[Block]:
+    said = remarks(study.model)
+    if found := study.found.get("describe"):  # Crude effects take the place of these parts.
+        said += excerpt(found, ["Each predictor alone", "Means by group", "Rows with each outcome"])
+    return said
+
+
+def _pairs(study: Study) -> list[Block]:
+    if not (found := study.found.get("correlations")):
+        return []
+    heatmap = pictures(found, "heatmap")
+    if heatmap and not study.tangled:
+        return heatmap
+    return [*heatmap, *excerpt(found, ["With the outcome"]), *pictures(found, "scatter")]
+
+
+def _model(study: Study) -> list[Block]:
+    if not study.model.has_effects:
+        return []
+    heading, overview, *notes = _checked(study)[0]
+    assert isinstance(heading, Heading) and isinstance(overview, Table)
+    what = "Crude and adjusted effects" if "crude" in overview.columns else "Adjusted effects"
+    said = [replace(heading, text=heading.text.replace("The model", what, 1)), overview, *notes]
+    if found := study.found.get("fit"):
+        whole = excerpt(found, title="Every coefficient")
+        cut = len(overview.columns["label"]) < len(study.model.design.columns) - 1
+        if study.own_inference:  # These are the figures that were asked for, so they lead.
+            said = [*whole, said[0], said[1], Text(_ORDINARY, quiet=True), *notes]
+        elif cut or study.checked.facts["goal"] == "predict":
+            said += whole
+        else:
+            said += [each for each in whole if isinstance(each, Text)]
+    return said + pictures(study.checked, "forest")
+
+
+def _collinearity(study: Study) -> list[Block]:
+    if not (found := study.found.get("vif")):
+        return []
+    said = excerpt(found, ["By predictor"] * (not study.tangled), "Variance inflation factors")
+    if study.tangled or not study.model.has_effects:
+        said += pictures(study.checked, "vif")
+    if study.tangled:
+        said += pictures(study.checked, "tangles", "venn", "ellipse")
+    if found := study.found.get("belsley"):
+        said += pictures(found, "belsley") or excerpt(found)
+    return said
+
+
+def _interactions(study: Study) -> list[Block]:
+    return [
+        block
+        for found in study.simple_effects
+        for block in excerpt(found, ["Each coefficient"])
+        + pictures(found, "interaction", "johnson_neyman")
+    ]
+
+
+def _residuals(study: Study) -> list[Block]:
+    if not (found := study.found.get("residuals")):
+        return []
+    misfit, swayed = study.shows("assumption"), study.shows("influential_rows")
+    unneeded = ["Calibration"] * (not misfit) + ["With and without"] * (not swayed)
+    names = {
+        "logistic": ["calibration", "roc"],
+        "poisson": ["fitted"],
+    }.get(study.model.family or "", ["fitted", "distribution"])
+    names += ["predictors"] * misfit + ["influence"] * (swayed or study.tangled)
+    names += ["added_variable"] * (swayed or study.shows("sign_reversal"))
+    return excerpt(found, unneeded, "Tests of the model's assumptions") + pictures(found, *names)
+
+
+def _remedies(study: Study) -> list[Block]:
+    found = study.found.get("remedies")
+    if not found:
+        return []
+    return excerpt(found, ["To make each"], "The options compared") + pictures(found, "forest")
+
+
+_SECTIONS: list[tuple[str, Callable[[Study], list[Block]], str]] = [
+    (
+        "Verdict and findings",
+        _verdict,
+        "Each finding is one cause of trouble, the most serious first; the sections below hold the "
+        "evidence. No finding means that these checks found nothing, not that the model is right.",
+    ),
+    (
+        "The data",
+        _data,
+        "Check that the rows, the ranges and the reference levels are what you expect: everything "
+        "below rests on them.",
+    ),
+    (
+        "Predictors in pairs",
+        _pairs,
+        "A value near 1 or -1 means that two variables carry much the same information; one near "
+        "0, that they have no straight-line link.",
+    ),
+    (
+        "The model",
+        _model,
+        "A crude effect is that of a predictor alone, and an adjusted one holds the others fixed. "
+        "Each is for one unit, or against the reference level; its interval (CI) holds the values "
+        "that suit the data.",
+    ),
+    (
+        "Collinearity",
+        _collinearity,
+        "Predictors that move together are hard to tell apart. That widens their intervals, by the "
+        "factor shown, but does not bias the estimates.",
+    ),
+    (
+        "Interactions",
+        _interactions,
+        "In an interaction, the effect of one variable depends on another. Read it from the rows "
+        "here, since its coefficient alone holds only where the other is zero or at its reference.",
+    ),
+    (
+        "Residuals, influence and fit",
+        _residuals,
+        "A residual is what the model misses in a row. Look for a pattern in what is missed, and "
+        "for a few rows that move the estimates much more than the rest.",
+    ),
+    (
+        "Remedies",
+        _remedies,
+        "These are options, and none was applied: every figure above is from the model as written.",
+    ),
+    (
+        "Methods",
+        lambda study: [Text(methods(study))],
+        "A paragraph to adapt for a paper. It names only what was run for this report.",
+    ),
+]
