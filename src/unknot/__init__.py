@@ -19,6 +19,7 @@ from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
 from unknot.analyses.penalized import lasso, ridge
 from unknot.analyses.prune import prune
+from unknot.analyses.remedies import remedies
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
 from unknot.analyses.stability import stability
@@ -53,6 +54,7 @@ __all__ = [
     "pls",
     "prune",
     "read",
+    "remedies",
     "residuals",
     "ridge",
     "select",

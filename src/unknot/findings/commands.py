@@ -16,24 +16,34 @@ def command(
     options: Mapping[str, object] | None = None,
 ) -> str:
     design, source = model.design, model.source
+    settings = {key: _simplest(value) for key, value in (options or {}).items()}
+    settings = {key: value for key, value in settings.items() if value is not None}
     if model.imported:  # Its formula is another library's, so it cannot be changed here.
         unchanged = formula is None and (design.outcome or function in ("vif", "dependencies"))
-        return _call(function, ["model"], options or {}) if unchanged else ""
+        return _call(function, ["model"], settings) if unchanged else ""
     formula = formula or design.formula.text
-    settings = dict(options or {})
     if design.outcome and design.outcome.asked:
         settings = {"family": design.outcome.family} | settings
     if design.formula.weights:
         settings["weights"] = design.formula.weights
-    settings = {key: value for key, value in settings.items() if value is not None}
     if not source.path:
         data = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
         return _call(function, [data, _python(formula)], settings)
     words = ["unknot", function, source.path, formula, *source.flags]
     for key, value in settings.items():
         flag = "--" + key.replace("_", "-")
-        words += [flag] if value is True else [flag, str(value)]
+        if isinstance(value, dict):
+            value = [f"{name}={each}" for name, each in value.items()]
+        for each in value if isinstance(value, list) else [value]:
+            words += [flag] if each is True else [flag, str(each)]
     return " ".join(map(_shell, words))
+
+
+def _simplest(value: object) -> object:
+    """A list of one is its member, and one of none is no option at all."""
+    if isinstance(value, list) and len(value) < 2:
+        return value[0] if value else None
+    return None if value == {} else value
 
 
 def _call(function: str, arguments: list[str], keywords: Mapping[str, object]) -> str:
@@ -52,7 +62,11 @@ def formula_without(model: Model, terms: Iterable[int]) -> str:
 
 
 def _python(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+    return (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str | list | dict)
+        else repr(value)
+    )
 
 
 def _shell(word: str) -> str:

@@ -1,12 +1,14 @@
 """What to do about an overlap, which depends on the goal and on the roles of its members."""
 
+from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.findings.case import Case
-from unknot.findings.commands import command, formula_without
+from unknot.findings.commands import command
 from unknot.findings.groups import Group
+from unknot.findings.thresholds import Thresholds
 from unknot.output.words import factor, number
 
 
@@ -20,11 +22,11 @@ def advise(case: Case, group: Group) -> Advice:
     model = case.model
     as_it_is = command(model, "fit" if case.design.outcome else "vif")
     if case.goal == "predict":
-        return Advice(
-            "Overlap does no harm to predictions, so long as new data keep the same pattern. "
-            "The model can stay as it is:",
-            as_it_is,
-        )
+        harmless = "Overlap does no harm to predictions, so long as new data keep the same pattern."
+        if case.design.outcome and model.source.has_rows:
+            compare = "To see if a pruned or shrunk one predicts better:"
+            return Advice(f"{harmless} The model can stay as it is. {compare}", _remedies(case))
+        return Advice(f"{harmless} The model can stay as it is:", as_it_is)
     asked = [term for term in group.terms if term in case.exposure]
     if case.exposure and not asked:
         exposure = sorted(case.exposure)
@@ -44,24 +46,38 @@ def advise(case: Case, group: Group) -> Advice:
     return Advice(
         "The data cannot say which to keep. You can keep them all and report them jointly. If "
         "some measure the same thing, choose one; but dropping a confounder biases the rest. "
-        f"To see the model without {case.names(spare)}:",
-        command(model, "check", formula_without(model, spare)),
+        f"To compare the model without {case.names(spare)} and the other remedies:",
+        _remedies(case),
     )
 
 
+def _remedies(case: Case) -> str:
+    """The comparison of remedies, asked the same question."""
+    if case.model.imported and not case.model.source.has_rows:
+        return ""
+    terms, usual = case.design.formula.terms, asdict(Thresholds())
+    options = {
+        "goal": None if case.goal == "explain" else case.goal,
+        "exposure": [terms[term].name for term in sorted(case.exposure)],
+        "keep": [terms[term].name for term in sorted(case.keep)],
+        "baseline": case.baseline,
+        "thresholds": {k: value for k, value in asdict(case.limits).items() if value != usual[k]},
+    }
+    return command(case.model, "remedies", options=options)
+
+
 def _about_exposure(case: Case, term: int, spare: list[int]) -> Advice:
-    design, model = case.design, case.model
+    design = case.design
     name, price = design.labels[term], factor(np.sqrt(case.inflation.worst[term]))
     moved, evidence = "", None
     if design.outcome and case.is_slope(term):
         now, after = case.estimate(term), case.estimate(term, dropping=spare)
         evidence = {"dropped": design.variables_of(spare), "estimate": after}
         moved = f", and moves from {number(case.effect(now))} to {number(case.effect(after))}"
-    exposure = {"exposure": design.variables_of([term])[0]}
     return Advice(
         f"If {case.names(spare, 'or')} is a confounder, keep it: the price is an interval for "
         f"{name} that is {price} wider. If it measures the same thing as {name}, drop it; the "
-        f"effect of {name} then includes its share{moved}:",
-        command(model, "check", formula_without(model, spare), exposure),
+        f"effect of {name} then includes its share{moved}. To compare the choices:",
+        _remedies(case),
         evidence,
     )

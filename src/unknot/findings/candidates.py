@@ -1,0 +1,116 @@
+"""Which remedies are worth trying on some tangled terms. None takes a protected term away."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from unknot.findings.case import Case
+from unknot.findings.knots import Knot
+from unknot.modelling.alternatives import Alternative, centred, combined, dropping, pruned, shrunk
+from unknot.modelling.held_out import HeldOut
+from unknot.models.folds import Folds
+from unknot.output.progress import progress
+from unknot.output.words import listed
+from unknot.remedy.components import Pcr
+from unknot.remedy.dropping import Rules
+from unknot.remedy.lasso import Lasso
+from unknot.remedy.method import Method
+from unknot.remedy.pruning import prune_model
+from unknot.remedy.ridge import Ridge
+
+AS_IT_IS = "as it is"
+MOST_KNOTS = 4
+MOST_MEMBERS = 8
+"""Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
+
+_METHODS: dict[tuple[str, str], Method] = {
+    ("ridge", "ridge"): Ridge(),
+    ("lasso", "lasso"): Lasso(),
+    ("pcr", "components"): Pcr(),
+}
+_SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
+
+_Plan = Callable[[], Alternative]
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: Folds
+    seed: int
+    shrink: bool
+    """Whether there is time to tune the shrunk fits."""
+
+
+def alternatives(case: Case, knots: list[Knot], validation: Validation | None) -> list[Alternative]:
+    """The model as it is comes first."""
+    model, held = case.model, HeldOut(validation.folds) if validation else None
+    first = dropping(model, held, "keep", AS_IT_IS, ())
+    rewritable = model.source.has_rows and not model.imported
+    plans = [*_drops(case, knots, held)]
+    plans += [partial(replace, each) for each in (centred(model, first) if rewritable else ())]
+    plans += _scores(case, knots[:MOST_KNOTS], held) if rewritable else ()
+    plans += [partial(pruned, model, held, _rules(case, case.limits.vif))] if knots else []
+    plans += _shrinkage(validation) if validation else ()
+    return [first, *(plans[at]() for at in progress(len(plans), "Remedies"))]
+
+
+def _rules(case: Case, max_vif: float) -> Rules:
+    return Rules(max(max_vif, 1), tuple(sorted(case.exposure | case.keep)))
+
+
+def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
+    def tried(kind: str, name: str, lead: int | None, gone: tuple[int, ...]) -> Alternative:
+        return replace(dropping(case.model, held, kind, name, gone), lead=lead)
+
+    seen: set[tuple[int, ...]] = {()}
+    for kind, name, lead, terms in _choices(case, knots):
+        gone = tuple(case.design.hierarchy.with_higher(terms))
+        if gone not in seen and len(gone) < len(case.design.spans):
+            seen.add(gone)
+            yield partial(tried, kind, name, lead, gone)
+
+
+def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | None, list[int]]]:
+    labels, lower = case.design.labels, case.design.hierarchy.lower
+    for knot in knots[:MOST_KNOTS]:
+        free = case.droppable(knot.terms)
+        fixed = [term for term in knot.terms if term not in free]
+        fixed.sort(key=lambda term: term not in case.exposure)
+        for term in [*fixed[:1], *free][:MOST_MEMBERS]:
+            names = listed((labels[at] for at in dict.fromkeys([*fixed, term])), most=2)
+            others = [at for at in free if at != term and at not in lower.get(term, ())]
+            yield "alone", f"{names} alone", term, others
+        for term in free[:MOST_MEMBERS] if knot.formula else ():
+            yield "drop", f"without {labels[term]}", None, [term]
+    if knots and np.isinf(case.inflation.essential).any():  # Every dependency at once.
+        spare = prune_model(case.model, _rules(case, np.inf)).dropped
+        yield "drop", f"without {listed((labels[at] for at in spare), most=2)}", None, spare
+
+
+def _scores(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
+    design = case.design
+    for at, knot in enumerate(knots, 1):
+        numbers = [
+            term
+            for term in case.droppable(knot.terms)
+            if design.df[term] == len(parts := design.formula.terms[term].parts) == 1
+            and parts[0] not in design.factors
+            and term not in design.hierarchy.lower
+        ]
+        if len(numbers) > 1:
+            name = "combined" if len(knots) == 1 else f"group {at} combined"
+            yield partial(combined, case.model, held, name, numbers)
+
+
+def _shrinkage(validation: Validation) -> Iterator[_Plan]:
+    folds = validation.folds
+    options = {"folds": folds.count} if folds.count != 10 else {}
+    options |= {"seed": validation.seed} if validation.seed else {}
+    for (kind, name), method in _METHODS.items():
+        plan = Alternative(kind, name, options=options)
+        if validation.shrink:
+            yield partial(shrunk, plan, method, folds)
+        else:
+            yield partial(replace, plan, note=_SLOW)

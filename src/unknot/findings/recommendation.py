@@ -1,0 +1,150 @@
+"""Which remedy to use. The goal decides, and no figure can decide what a variable's role is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.findings.case import Case
+from unknot.findings.consequences import Consequence
+from unknot.findings.knots import Knot
+from unknot.findings.too_few_rows import no_room
+from unknot.output.words import factor, listed, number
+
+_CLEAR = 2
+"""Standard errors of the paired difference by which a remedy must predict better. One would not
+do, since the best of a dozen is picked."""
+
+
+class Recommendation(NamedTuple):
+    choice: Consequence
+    reason: str
+
+
+def recommend(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recommendation:
+    choice, reason = _by_goal(case, knots, tried)
+    formulas = [knot.formula for knot in knots if knot.formula]
+    if rows := sorted({row for each in formulas for row in each.rows}):
+        these = f"row{'s' * (len(rows) > 1)} {listed(rows)}"
+        reason = f"First check {these}, where a formula among the predictors fails. {reason}"
+    return Recommendation(choice, reason)
+
+
+def _by_goal(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recommendation:
+    first, crowded = tried[0], bool(no_room(case))
+    if not (knots or crowded):
+        reason = "No predictors are tangled, so there is nothing to remedy."
+        if len(tried) > 1 and first.max_written_vif >= case.limits.vif:
+            reason += " Centring lowers the VIFs that powers and products make, and changes no fit."
+        return Recommendation(first, reason)
+    if case.goal == "predict" and any(np.isfinite(each.cv_error) for each in tried):
+        return _to_predict(case, tried, crowded)
+    if crowded:
+        return Recommendation(
+            first,
+            "There are too few rows to tell these effects apart, and no remedy makes up for that. "
+            "Choose fewer terms from what you know of the subject, or set the goal to predict.",
+        )
+    asked = sorted(case.exposure) or list(range(len(case.design.spans)))
+    if np.isinf(case.inflation.essential[asked]).any():
+        return _for_dependency(case, tried)
+    if case.goal == "predict" or not case.design.outcome:
+        return Recommendation(
+            first,
+            "With no cross-validated error, nothing shows that a remedy would help. Overlap widens "
+            "intervals, and does no harm to predictions while new data keep the same pattern. If "
+            "you need fewer predictors, use the pruned set.",
+        )
+    if case.exposure:
+        return Recommendation(first, _about_exposure(case, knots, tried))
+    return Recommendation(
+        first,
+        "The data cannot say which to keep. Overlap widens intervals but biases nothing, whereas "
+        "dropping a confounder biases the rest, however little the fit changes. Report each group "
+        "jointly. If its members measure one thing, keep the one that suits your question, or "
+        "combine them. Name an exposure for advice on that effect.",
+    )
+
+
+def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommendation:
+    first, protected = tried[0], case.exposure | case.keep
+    allowed = [
+        each
+        for each in tried
+        if np.isfinite(each.cv_error) and protected.isdisjoint(each.remedy.dropped)
+    ]
+    best = min(allowed, key=lambda each: float(f"{each.cv_error:.9g}"), default=first)
+    pattern = "That holds while new data keep the same pattern of correlation."
+    if best is not first and (crowded or np.isnan(first.cv_error)):
+        reason = f"It has the least cross-validated error, {number(best.cv_error, 4)}, and the "
+        return Recommendation(best, f"{reason}full model has too few rows for a sound fit.")
+    if clear := [each for each in allowed if _clearly_better(each, first)]:
+        best = min(clear, key=lambda each: each.cv_error)
+        return Recommendation(
+            best,
+            f"Its cross-validated error is {number(best.cv_error, 4)}, against "
+            f"{number(first.cv_error, 4)} as it is, and the gain is steady across the folds. "
+            f"{pattern} Do not read its coefficients as effects.",
+        )
+    rival = "No remedy that keeps what you asked for" if protected else "No remedy"
+    said = f"{rival} predicts clearly better"
+    if best is not first:
+        said += (
+            f": the least error is {number(best.cv_error, 4)} ({best.remedy.name}) against "
+            f"{number(first.cv_error, 4)}, a gap that chance could give"
+        )
+    return Recommendation(first, f"{said}. Overlap does no harm to predictions. {pattern}")
+
+
+def _clearly_better(one: Consequence, first: Consequence) -> bool:
+    assert one.remedy.deviances is not None and first.remedy.deviances is not None
+    gains = first.remedy.deviances - one.remedy.deviances
+    error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > _CLEAR * error + 1e-9 * first.remedy.deviances.mean())
+
+
+def _for_dependency(case: Case, tried: list[Consequence]) -> Recommendation:
+    cured = [
+        (each.remedy.model.rank, each)
+        for each in tried
+        if each.remedy.model and each.remedy.kind in ("alone", "drop") and each.max_vif < np.inf
+    ]
+    if not cured:
+        return Recommendation(
+            tried[0],
+            "The terms that you protect depend on each other exactly, so they have no separate "
+            "effects. Report them jointly, or let one of them go.",
+        )
+    rank, best = min(cured, key=lambda pair: (-pair[0], float(f"{pair[1].max_vif:.9g}")))
+    same = "The fit is the same, and of such choices" if rank == case.model.rank else "Of these,"
+    return Recommendation(
+        best,
+        f"An exact dependency leaves some effects with no estimate, so something has to go. {same} "
+        "this one leaves the least overlap. What the other effects mean depends on which goes, so "
+        "take another if it suits your question better.",
+    )
+
+
+def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> str:
+    tangled = [term for knot in knots for term in knot.terms if term in case.exposure]
+    terms = tangled or sorted(case.exposure)
+    vif = np.fmax.reduce(case.inflation.worst[terms])
+    name = case.names(dict.fromkeys(terms))
+    if not tangled:
+        return (
+            f"The overlap leaves {name} alone (VIF {number(vif)}). Only the separate effects "
+            "within a group are blurred, and a drop could let confounding back in."
+        )
+    price = f"an interval for {name} that is {factor(np.sqrt(vif))} wider"
+    alone = next((each for each in tried if each.remedy.lead in tangled), None)
+    if alone is None:
+        return f"All that overlaps {name} is protected. The price is {price}."
+    others, moved = case.names(alone.remedy.dropped, "or"), ""
+    for each in alone.estimates:
+        if each.term == alone.remedy.lead and np.isfinite(each.estimate_before) and not moved:
+            before, after = (number(case.effect(v)) for v in (each.estimate_before, each.estimate))
+            moved = f", and goes from {before} to {after}"
+    return (
+        f"If {others} is a confounder, it must stay: the price is {price}. Only if the group "
+        f"measures one thing, use '{alone.remedy.name}'. The effect then includes the share of "
+        f"what is dropped{moved}. The data cannot say which is so."
+    )
