@@ -20,6 +20,7 @@ from unknot.analyses.fit import Fit, fit
 from unknot.analyses.penalized import lasso, ridge
 from unknot.analyses.prune import prune
 from unknot.analyses.report import report
+from unknot.analyses.remedies import remedies
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
 from unknot.analyses.stability import stability
@@ -55,6 +56,7 @@ __all__ = [
     "prune",
     "read",
     "report",
+    "remedies",
     "residuals",
     "ridge",
     "select",
