@@ -19,8 +19,8 @@ from unknot.analyses.effects import effects
 from unknot.analyses.fit import Fit, fit
 from unknot.analyses.penalized import lasso, ridge
 from unknot.analyses.prune import prune
-from unknot.analyses.report import report
 from unknot.analyses.remedies import remedies
+from unknot.analyses.report import report
 from unknot.analyses.residuals import residuals
 from unknot.analyses.select import select
 from unknot.analyses.stability import stability
@@ -55,8 +55,8 @@ __all__ = [
     "pls",
     "prune",
     "read",
-    "report",
     "remedies",
+    "report",
     "residuals",
     "ridge",
     "select",

@@ -5,14 +5,22 @@ import io
 import json
 import os
 from functools import partial
+from html.parser import HTMLParser
+from xml.etree import ElementTree
 
+import docx
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from markdown_it import MarkdownIt
 from support import dataset
 from wcwidth import wcswidth
 
 import unknot as uk
+from unknot.output.blocks import Table
+from unknot.output.files import FORMATS, PICTURES, TEXTS
+from unknot.output.glossary import draw
 
 CARS = dataset("datasets", "mtcars")[["mpg", "vs", "wt", "disp", "hp", "cyl"]]
 CARS = CARS.assign(both=CARS.wt + CARS.hp, g=list("ab") * 16, hp=CARS.hp.where(CARS.hp < 300))
@@ -29,12 +37,16 @@ ANALYSES = {
     "select": partial(uk.select, resamples=3),
     "stability": partial(uk.stability, resamples=30),
     "prune": uk.prune,
+    "remedies": uk.remedies,
     "center": uk.center,
+    "report": uk.report,
     "combine": lambda data, formula: uk.combine(
         data, formula, expression="hp * disp", variables="hp" if "hp" in formula else "disp"
     ),
     "predict": lambda data, formula: uk.fit(data, formula).predict(data),
 }
+HOSTILE = "=1+1<script>&$x_$|*a*[red]<i>\x1b[2J\x07\x9b\u202e\uffff"
+SPELT_OUT = r"=1+1<script>&$x_$|*a*[red]<i>\x1b[2J\x07\x9b\u202e\uffff"
 every = pytest.mark.parametrize("kind", ANALYSES)
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -78,19 +90,62 @@ def test_long_names_fit_eighty_columns(kind, name):
     assert widest(renamed(kind, name)) <= 80
 
 
-@every
-def test_markup_in_the_data_is_escaped(kind):
-    found = renamed(kind, "<script>&")
-    for page in (found._repr_html_(), found.render("html")):
-        assert "<script" not in page
-        assert "&lt;script&gt;&amp;" in page
+def in_html(page):
+    """The tags of a page, and its text."""
+    tags, texts, parser = set(), [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed(page)
+    return tags, texts
+
+
+def tables_in(blocks):
+    for block in blocks:
+        yield from [block] if isinstance(block, Table) else tables_in(getattr(block, "body", ()))
 
 
 @every
-def test_control_codes_in_the_data_never_reach_a_terminal(kind):
-    found = renamed(kind, "a\x1b[2J\x07\x9b\u202eb")
-    for format in ("text", "csv", "json", "html"):
-        assert not set("\x1b\x07\x9b\u202e") & set(found.render(format))
+def test_every_result_goes_to_every_format_with_its_names_as_text(kind, tmp_path):
+    found = renamed(kind, HOSTILE)
+    has_picture = bool(found.charts())
+    for ending in FORMATS:
+        plot = next(iter(found.charts())) if has_picture and ending == ".pdf" else None
+        if ending in PICTURES and not has_picture:
+            with pytest.raises(uk.InputError, match="has no picture"):
+                found.save(tmp_path / f"out{ending}")
+        else:
+            found.save(tmp_path / f"out{ending}", plot=plot)
+    saved = {path.suffix: path.read_bytes() for path in tmp_path.iterdir()}
+    assert set(saved) == set(FORMATS) - set(() if has_picture else PICTURES)
+    text = {ending: saved[ending].decode() for ending in TEXTS}
+    assert not set("\x1b\x07\x9b\u202e") & set("".join(text.values()))
+    assert json.loads(text[".json"]) == found.to_dict()
+    assert text[".txt"] == f"{found}\n"
+    assert pd.read_csv(tmp_path / "out.csv").shape == found.table.shape
+
+    # Each document, read back by another library, has every cell of every table.
+    tables = [draw(each) for each in tables_in(found.blocks())]
+    cells = {cell.strip() for table in tables for column in table for cell in column.cells} - {""}
+    from_markdown = MarkdownIt().enable("table").render(text[".md"])
+    for page in (text[".html"], from_markdown, found._repr_html_()):
+        tags, texts = in_html(page)
+        assert not {"script", "em", "i"} & tags
+        assert cells <= {each.strip() for each in texts}
+        assert SPELT_OUT in " ".join(texts)
+    assert ["img" in in_html(each)[0] for each in (text[".html"], from_markdown)] == [
+        has_picture
+    ] * 2
+    word = docx.Document(tmp_path / "out.docx")
+    assert cells <= {c.text.strip() for t in word.tables for row in t.rows for c in row.cells}
+    assert bool(word.inline_shapes) == has_picture
+
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert all(cell.data_type != "f" for sheet in book for row in sheet.rows for cell in row)
+    for name, table in found.tables.items():
+        assert (book[name].max_row - 1, book[name].max_column) == table.shape
+    if has_picture:
+        assert saved[".png"].startswith(b"\x89PNG")
+        assert saved[".pdf"].startswith(b"%PDF")
+        assert ElementTree.fromstring(saved[".svg"]).tag.endswith("svg")
 
 
 @every
@@ -98,19 +153,6 @@ def test_control_codes_in_the_data_never_reach_a_terminal(kind):
 def test_no_csv_cell_is_a_spreadsheet_formula(kind, name):
     for row in csv.reader(io.StringIO(renamed(kind, name).render("csv"))):
         assert not [cell for cell in row if cell.startswith(name)]
-
-
-@every
-def test_saving_in_each_format(kind, tmp_path):
-    found = ANALYSES[kind](CARS, "mpg ~ wt + hp + both")
-    for ending in ("json", "txt", "csv", "html"):
-        found.save(tmp_path / f"out.{ending}")
-    saved = {path.suffix: path.read_text("utf-8") for path in tmp_path.iterdir()}
-    assert len(saved) == 4
-    assert json.loads(saved[".json"]) == found.to_dict()
-    assert saved[".txt"] == f"{found}\n"
-    assert saved[".html"].lower().startswith("<!doctype html")
-    assert pd.read_csv(tmp_path / "out.csv").shape == found.table.shape
 
 
 @every
@@ -131,11 +173,11 @@ def test_saving_never_overwrites_the_new_data(tmp_path):
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def fill_the_disk(path, *_, **__):
-        path.write_bytes(b"half")
+        path.write_text("half")
         raise OSError(28, os.strerror(28))
 
     (path := tmp_path / "out.txt").write_text("old")
-    monkeypatch.setattr(type(path), "write_text", fill_the_disk)
+    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
     with pytest.raises(uk.InputError, match="No space left"):
         uk.vif(CARS).save(path)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

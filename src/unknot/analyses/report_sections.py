@@ -56,7 +56,8 @@ def _model(study: Study) -> list[Block]:
     if not study.model.has_effects:
         return []
     heading, overview, *notes = _checked(study)[0]
-    assert isinstance(heading, Heading) and isinstance(overview, Table)
+    assert isinstance(heading, Heading)
+    assert isinstance(overview, Table)
     what = "Crude and adjusted effects" if "crude" in overview.columns else "Adjusted effects"
     said = [replace(heading, text=heading.text.replace("The model", what, 1)), overview, *notes]
     if found := study.found.get("fit"):
