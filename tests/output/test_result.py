@@ -135,7 +135,8 @@ def test_every_result_goes_to_every_format_with_its_names_as_text(kind, tmp_path
         has_picture
     ] * 2
     word = docx.Document(tmp_path / "out.docx")
-    assert cells <= {c.text.strip() for t in word.tables for row in t.rows for c in row.cells}
+    in_word = {c.text.strip() for t in word.tables for row in t.rows for c in row.cells}
+    assert cells <= in_word | {end for each in in_word for end in each.split(" to ")}
     assert bool(word.inline_shapes) == has_picture
 
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")

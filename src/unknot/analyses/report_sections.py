@@ -7,6 +7,7 @@ from unknot.analyses.report_excerpts import excerpt, pictures, remarks
 from unknot.analyses.report_methods import methods
 from unknot.analyses.report_study import Study
 from unknot.output.blocks import Block, Heading, Table, Text
+from unknot.output.result import Result
 
 _MOST_IN_FULL = 10
 _ORDINARY = "This table and all that follows use the ordinary fit, with 95% intervals."
@@ -27,9 +28,14 @@ def _checked(study: Study) -> tuple[list[Block], list[Block]]:
     return blocks[:end], blocks[end:]
 
 
+def _opening(found: Result) -> Heading:
+    heading = found.blocks()[0]
+    assert isinstance(heading, Heading)
+    return heading
+
+
 def _verdict(study: Study) -> list[Block]:
-    verdict = study.checked.blocks()[0]
-    assert isinstance(verdict, Heading)
+    verdict = _opening(study.checked)
     found = [replace(each, command="").callout() for each in study.checked.findings]
     brief = [replace(each, body=[]) for each in found[_MOST_IN_FULL:]]
     absent = [Text(each, quiet=True) for each in study.left_out]
@@ -39,6 +45,7 @@ def _verdict(study: Study) -> list[Block]:
 def _data(study: Study) -> list[Block]:
     said = remarks(study.model)
     if found := study.found.get("describe"):  # Crude effects take the place of these parts.
+        said.append(Text(_opening(found).text))
         said += excerpt(found, ["Each predictor alone", "Means by group", "Rows with each outcome"])
     return said
 

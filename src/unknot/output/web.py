@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
@@ -32,10 +32,11 @@ def to_html(blocks: Sequence[Block]) -> str:
 
 def to_page(blocks: Sequence[Block]) -> str:
     """One file that asks the network for nothing. The first block is its title."""
-    title, *rest = blocks
+    title = blocks[0]
     assert isinstance(title, Heading)
     writer = _Writer()
-    inner = writer.all(rest)
+    lead = [title, *takewhile(lambda block: isinstance(block, Text), blocks[1:])]
+    header, inner = writer.all(lead), writer.all(blocks[len(lead) :])
     links = "".join(
         f'<li><a href="#section-{at}">{text}</a></li>' for at, text in enumerate(writer.sections, 1)
     )
@@ -43,7 +44,7 @@ def to_page(blocks: Sequence[Block]) -> str:
     return (
         f"{_HEAD}\n<title>{_text(title.text)}</title>\n"
         f'<style>{_style("blocks")}{_style("page")}</style>\n<body class="unknot">\n'
-        f"{writer.one(title)}\n{contents * (len(writer.sections) >= _FEWEST_CONTENTS)}"
+        f"<header>{header}</header>\n{contents * (len(writer.sections) >= _FEWEST_CONTENTS)}"
         f"<main>\n{inner}\n</main>\n</body>\n</html>"
     )
 
@@ -65,6 +66,8 @@ class _Writer:
                 return f'<h2 id="section-{len(self.sections)}">{_text(text)}</h2>'
             case Heading(text, level):
                 return f"<h{level + self.demoted}>{_text(text)}</h{level + self.demoted}>"
+            case Text(text) if text.startswith("- "):
+                return f'<p class="item">{_text(text[2:])}</p>'
             case Text(text, quiet):
                 return f'<p class="quiet">{_text(text)}</p>' if quiet else f"<p>{_text(text)}</p>"
             case Command(text):

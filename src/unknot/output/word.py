@@ -20,21 +20,21 @@ from unknot.output.words import visible
 
 _WIDTH, _TALLEST = 6.5, 8.0
 """In inches. The text fits on both A4 and US Letter."""
-_FONT = "Calibri"
+_FONT = "Arial"
 _COLOURS = {"serious": "D55E00", "caution": "E69F00", "note": "0072B2"}
 _HEADINGS = {1: "Title", 2: "Heading 1", 3: "Heading 2"}
 _STYLES = {  # Size, space before and space after in points, and colour.
-    "Normal": (10.5, 0, 6, "000000"),
+    "Normal": (10, 0, 6, "000000"),
     "Title": (20, 0, 10, "000000"),
     "Heading 1": (14, 18, 4, "000000"),
     "Heading 2": (11, 12, 4, "000000"),
-    "Caption": (9.5, 8, 6, "000000"),
-    "Remark": (9.5, 0, 6, "505050"),
+    "Caption": (9, 8, 6, "000000"),
+    "Remark": (9, 0, 6, "505050"),
     "Command": (9, 0, 6, "000000"),
     "Table Text": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "Table Number": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "After Table": (4, 0, 2, "000000"),
-    **{each.capitalize(): (10.5, 10, 6, "000000") for each in _COLOURS},
+    **{each.capitalize(): (10, 10, 6, "000000") for each in _COLOURS},
 }
 
 
@@ -53,17 +53,21 @@ class _Writer:
     numbers: Counter[str] = field(default_factory=Counter)
 
     def all(self, blocks: Sequence[Block]) -> None:
-        for block, after in zip(blocks, [*blocks[1:], None], strict=False):
+        for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
             if isinstance(block, Heading) and block.level > 1 and isinstance(after, Table):
                 self._caption("Table", block.text).paragraph_format.keep_with_next = True
-            else:
-                self._one(block)
+                continue
+            self._one(block)
+            if isinstance(before, Heading) and isinstance(block, Text) and block.quiet:
+                self.document.paragraphs[-1].paragraph_format.keep_with_next = True  # A lead-in.
 
     def _one(self, block: Block) -> None:
         add = self.document.add_paragraph
         match block:
             case Heading(text, level):
                 add(visible(text), _HEADINGS[level])
+            case Text(text) if text.startswith("- "):
+                add(visible(text[2:]), "List Bullet")
             case Text(text, quiet):
                 add(visible(text), "Remark" if quiet else None)
             case Command(text):

@@ -13,7 +13,7 @@ from unknot.output.glossary import Drawn
 TABLE_POINTS = 9
 _TWIPS = 1440
 """To the inch. Every width below is in these."""
-_LETTER, _MARGIN = 11 * TABLE_POINTS, 80
+_LETTER, _MARGIN = 11 * TABLE_POINTS, 100
 _NARROWEST = 16
 """In letters: text is wrapped no tighter."""
 _KEPT_TOGETHER = 25
@@ -37,19 +37,32 @@ def add_table_style(styles: Any) -> None:
 
 def add_table(document: Any, columns: Sequence[Drawn], inches: float) -> None:
     room = int(inches * _TWIPS)
-    for panel in _panels(columns, room):
+    for panel in _panels(_with_ranges(columns), room):
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
         table = element("tbl", inner=_table(panel, _widths(panel, room)))
         document.add_paragraph(style="After Table")._p.addprevious(table)
 
 
+def _with_ranges(columns: Sequence[Drawn]) -> list[Drawn]:
+    """A journal gives the two ends of an interval in one cell."""
+    joined: list[Drawn] = []
+    for column in columns:
+        if column.heading == "to" and joined and joined[-1].heading.endswith(" from"):
+            low = joined.pop()
+            ends = zip(low.cells, column.cells, strict=True)
+            cells = [a if a == b and a in ("", "–") else f"{a} to {b}" for a, b in ends]
+            column = Drawn(low.heading.removesuffix(" from"), cells, True)
+        joined.append(column)
+    return joined
+
+
 def _span(column: Drawn) -> tuple[int, int]:
     """The least width that a column can be read in, and the width at which nothing wraps."""
     longest = max(map(len, ["", *column.cells]))
-    word = min(max(map(len, ["", *column.heading.split()])), _NARROWEST)
+    word = min(max(map(len, ["", *column.heading.split()])) + 1, _NARROWEST)  # It is bold.
     least = max(word, longest if column.numeric else min(longest, _NARROWEST))
-    most = max(least, longest, len(column.heading))
-    return (least + 1) * _LETTER + 2 * _MARGIN, (most + 1) * _LETTER + 2 * _MARGIN
+    most = max(least, longest, len(column.heading) + 1)
+    return least * _LETTER + 3 * _MARGIN, most * _LETTER + 3 * _MARGIN
 
 
 def _panels(columns: Sequence[Drawn], room: int) -> Iterator[list[Drawn]]:
