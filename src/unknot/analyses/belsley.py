@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.pictures.collinearity import belsley_chart
 from unknot.diagnose.condition import Condition, condition
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 
 _VIEWS = {
     "": (
@@ -67,7 +68,10 @@ def belsley(
         )
         return [*said, Text(advice, quiet=True), *callouts(findings)]
 
-    return result("belsley", model, tables, findings, blocks, facts)
+    def charts() -> dict[str, Chart]:
+        return belsley_chart(model, {"Uncentred": views[""], "Centred": views["_centred"]})
+
+    return result("belsley", model, tables, findings, blocks, facts, charts)
 
 
 def _tables(model: Model, view: Condition) -> tuple[Columns, Columns]:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, result
+from unknot.analyses.pictures.estimates import change_chart
 from unknot.errors import InputError
 from unknot.findings.commands import command
 from unknot.models.inference import coefficients, fit_statistics
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Command, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Command, Table, Text, pick
 from unknot.output.finding import Finding
 from unknot.output.words import fixed, listed, number, share
 
@@ -35,6 +36,7 @@ def changed(
     findings: list[Finding],
     blocks: Callable[[], Sequence[Block]],
     facts: Mapping[str, Any],
+    in_order: bool = False,
 ) -> Changed:
     before, after = models
     known = {"formula_before": before.design.formula.text, **facts}
@@ -44,9 +46,14 @@ def changed(
             known |= {key + suffix: statistics[key] for key in _COMPARED}
     made = result(kind, after, tables, findings, blocks, known)
     text = after.design.formula.text
-    return Changed(
-        kind, made.facts, made.tables, findings, blocks, made.inputs, model=after, formula=text
-    )
+
+    def charts() -> dict[str, Chart]:
+        shown = tables["coefficients"]["label"] if after.design.outcome else []
+        own = (after.design.columns[at].label for at in after.design.fitted)
+        return change_chart(before, after, in_order, dict(zip(own, shown, strict=False)))
+
+    parts = kind, made.facts, made.tables, findings, blocks, made.inputs
+    return Changed(*parts, model=after, formula=text, charts=charts)
 
 
 def require_own_formula(model: Model, purpose: str) -> None:

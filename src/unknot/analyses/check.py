@@ -8,13 +8,16 @@ import numpy as np
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
 from unknot.analyses.fit import coefficient_table
 from unknot.analyses.naming import Names, terms_named
+from unknot.analyses.pictures.collinearity import ellipse_chart, tangle_chart, vif_chart
+from unknot.analyses.pictures.estimates import crude_and_adjusted
+from unknot.analyses.pictures.shares import venn_of_two
 from unknot.analyses.vif import vif_table
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.rules import diagnose
 from unknot.findings.thresholds import thresholds_from
 from unknot.models.inference import fit_statistics, wald
-from unknot.output.blocks import Block, Columns, Heading, Table, Text
+from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text
 from unknot.output.words import capital, counted, listed, share
 
 GOALS = ("explain", "predict")
@@ -81,7 +84,13 @@ def check(
             said.append(Text(f"Checked and fine: {listed(fine, most=20)}.", quiet=True))
         return said + [Text(f"Not checked: {each}.", quiet=True) for each in skipped]
 
-    return result("check", model, tables, findings, blocks, facts)
+    def charts() -> dict[str, Chart]:
+        overlap = vif_chart(case) | tangle_chart(case, findings)
+        return (
+            overlap | crude_and_adjusted(case) | ellipse_chart(case, findings) | venn_of_two(case)
+        )
+
+    return result("check", model, tables, findings, blocks, facts, charts)
 
 
 def _crude_table(case: Case) -> Columns:

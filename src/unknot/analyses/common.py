@@ -12,7 +12,7 @@ from unknot.integrations.adapter import adapt
 from unknot.integrations.libraries import describe_fitted
 from unknot.integrations.rowless import Moments, fit_moments
 from unknot.models.model import Model, fit_design
-from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.blocks import Block, Chart, Columns, Heading, Text
 from unknot.output.data import plain
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
@@ -83,11 +83,14 @@ def result(
     findings: list[Finding],
     blocks: Callable[[], Sequence[Block]],
     facts: Mapping[str, Any] | None = None,
+    charts: Callable[[], Mapping[str, Chart]] = dict,
 ) -> Analysis:
     source = model.source
     all_facts = plain(model_facts(model) | dict(facts or {}))
     frames = Tables(tables, source.pandas)
-    return Analysis(kind, all_facts, frames, findings, blocks, (source.path,), model=model)
+    return Analysis(
+        kind, all_facts, frames, findings, blocks, (source.path,), model=model, charts=charts
+    )
 
 
 def model_facts(model: Model) -> dict[str, Any]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
 from unknot.analyses.naming import Names, terms_named
+from unknot.analyses.pictures.shares import share_chart
 from unknot.diagnose.shares import commonalities, explained
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.grouping import connected
 from unknot.findings.rules import obstacles
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, share
 
 _MOST_SETS = {True: 12, False: 8}
@@ -68,11 +69,10 @@ def commonality(
         parts = commonalities(np.array(list(r2.values())))[listed_masks]
     else:
         listed_masks, parts = singles, unique
+    members = [[name for at, name in enumerate(names) if mask >> at & 1] for mask in listed_masks]
     with np.errstate(all="ignore"):
         table = {
-            "terms": [
-                [name for at, name in enumerate(names) if mask >> at & 1] for mask in listed_masks
-            ],
+            "terms": members,
             "subset_r2": np.array([r2[mask] for mask in listed_masks]),
             "commonality": parts,
             "share": parts / total,
@@ -97,9 +97,11 @@ def commonality(
             said.append(Text(advice, quiet=True))
         return said + (_parts(table, total) if whole else []) + callouts(findings)
 
-    return result(
-        "commonality", model, {"parts": table, "predictors": predictors}, findings, blocks, facts
-    )
+    def charts() -> dict[str, Chart]:
+        return share_chart(model, sets, members, parts, total)
+
+    tables: dict[str, Columns] = {"parts": table, "predictors": predictors}
+    return result("commonality", model, tables, findings, blocks, facts, charts)
 
 
 def _sets(model: Model, groups: Mapping[str, Names]) -> dict[str, list[int]]:

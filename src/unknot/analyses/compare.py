@@ -17,6 +17,7 @@ from unknot.analyses.common import (
 )
 from unknot.analyses.compare_text import comparison_blocks
 from unknot.analyses.fit import coefficient_table
+from unknot.analyses.pictures.estimates import Series, forest
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
@@ -28,7 +29,7 @@ from unknot.models.inference import fit_statistics
 from unknot.models.model import Model
 from unknot.models.refits import asked_family, on_rows_of
 from unknot.models.validation import cv_error
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.progress import progress
 from unknot.output.words import listed
@@ -83,7 +84,11 @@ def compare(
     def blocks() -> list[Block]:
         return comparison_blocks(models, tables, facts, findings)
 
-    return result("compare", models[-1], tables, findings, blocks, facts)
+    def charts() -> dict[str, Chart]:
+        series = [Series(f"model {at}", c.model, c.coefficients) for at, c in enumerate(cases, 1)]
+        return forest("Estimates in each model", series)
+
+    return result("compare", models[-1], tables, findings, blocks, facts, charts)
 
 
 def _fit_each(data: Any, formulas: Any, family: str | None, weights: str | None) -> list[Model]:

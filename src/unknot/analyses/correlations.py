@@ -13,6 +13,7 @@ from unknot.analyses.common import (
     introduction,
     result,
 )
+from unknot.analyses.pictures.pairs import pair_charts
 from unknot.design.outcome import check_family
 from unknot.diagnose.association import Associations, associations, pair_tests, partials_between
 from unknot.diagnose.ranks import spearman
@@ -25,7 +26,7 @@ from unknot.formula.syntax import Call, Chain, Name, Node, Unary, bare
 from unknot.formula.terms import Formula, Term, read_formula
 from unknot.models.inference import wald_test
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import capital
 from unknot.sources.opening import open_source
 from unknot.sources.source import Source
@@ -76,7 +77,10 @@ def correlations(
         said = introduction(model, subject=f"Correlations of {len(names):,} variables")
         return said + _drawn(tables) + callouts(findings)
 
-    return result("correlations", model, tables, findings, blocks)
+    def charts() -> dict[str, Chart]:
+        return pair_charts(model, found, names, nodes)
+
+    return result("correlations", model, tables, findings, blocks, charts=charts)
 
 
 def _as_coded(model: Model) -> Model:

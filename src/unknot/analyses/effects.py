@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
 from unknot.analyses.fit import Fit, coefficient_table
 from unknot.analyses.naming import several
+from unknot.analyses.pictures.moderation import effect_charts
 from unknot.analyses.simple_effects import (
     effect_blocks,
     effect_facts,
@@ -25,7 +26,7 @@ from unknot.modelling.term_tests import containing, term_tests
 from unknot.models.distributions import critical
 from unknot.models.inference import coefficients
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed
 
 _MOST_SENTENCES = 30
@@ -96,7 +97,10 @@ def effects(
             said += _sentence_blocks(tables["coefficients"])
         return said + callouts(findings)
 
-    return result("effects", model, tables, findings, blocks, facts)
+    def charts() -> dict[str, Chart]:
+        return effect_charts(estimated, question, level)
+
+    return result("effects", model, tables, findings, blocks, facts, charts)
 
 
 _FIRTH = (

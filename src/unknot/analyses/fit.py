@@ -14,6 +14,7 @@ from unknot.analyses.common import (
     require_outcome,
     result,
 )
+from unknot.analyses.pictures.estimates import Series, forest
 from unknot.analyses.predictions import prediction_blocks, prediction_facts, prediction_tables
 from unknot.analyses.robust import (
     clustered_model,
@@ -32,7 +33,7 @@ from unknot.models.distributions import drop_test
 from unknot.models.inference import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
 from unknot.models.profile import firth_fit, firth_test, profiled
-from unknot.output.blocks import Block, Columns, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Columns, Table, Text, pick
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.words import fixed, number, p_is, plain, share
@@ -163,9 +164,14 @@ def fit(
             said += prediction_blocks(model, tables, level, covariance)
         return said + callouts(findings)
 
+    def charts() -> dict[str, Chart]:
+        return forest("Estimates", [Series("estimate", model, inferred)], level)
+
     made = result("fit", model, tables, findings, blocks, facts)
     parts = "fit", made.facts, made.tables, findings, blocks, (*inputs,)
-    return Fit(*parts, model=marked(model, robust), estimated=shown, covariance=covariance)
+    return Fit(
+        *parts, model=marked(model, robust), estimated=shown, covariance=covariance, charts=charts
+    )
 
 
 def _firth_facts(model: Model) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, obtain_any, require_outcome, result
+from unknot.analyses.pictures.rows import row_charts
 from unknot.analyses.residuals_text import MOST_SHOWN, residual_blocks
 from unknot.diagnose.influence import ALONE, all_dfbetas, dfbetas_in, every_row, has_residuals
 from unknot.diagnose.review import Review, review
@@ -18,7 +19,7 @@ from unknot.findings.rules import obstacles
 from unknot.models.inference import coefficients, trusted
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
@@ -87,7 +88,10 @@ def residuals(
         said = residual_blocks(model, tables, facts, reviewed.invalid, bool(named))
         return said + callouts(findings)
 
-    return result("residuals", model, tables, findings, blocks, facts)
+    def charts() -> dict[str, Chart]:
+        return row_charts(model, rows, reviewed)
+
+    return result("residuals", model, tables, findings, blocks, facts, charts)
 
 
 def _row_numbers(given: Iterable[int] | int | str | None) -> list[int]:

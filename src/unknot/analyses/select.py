@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.common import fit_formula, obtain, require_outcome, result
 from unknot.analyses.fit import Fit, coefficient_table
 from unknot.analyses.naming import Names, terms_named
+from unknot.analyses.pictures.estimates import Series, forest
 from unknot.analyses.select_text import selection_blocks
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
@@ -21,7 +22,7 @@ from unknot.models.folds import generator
 from unknot.models.inference import coefficients, fit_statistics
 from unknot.models.model import Model
 from unknot.models.refits import asked_family, on_rows_of
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.progress import progress
 
@@ -106,9 +107,19 @@ def select(
     def blocks() -> list[Block]:
         return selection_blocks(full, model, tables, facts, findings)
 
+    def charts() -> dict[str, Chart]:
+        series = [Series("selected", model, coefficients(model))]
+        return forest(
+            "Estimates after selection",
+            series,
+            remark="They ignore the selection, so are too narrow.",
+        )
+
     made = result("select", model, tables, findings, blocks, facts)
     parts = made.facts, made.tables, findings, blocks, made.inputs
-    return Fit("select", *parts, model=model, estimated=model, covariance=ordinary(model))
+    return Fit(
+        "select", *parts, model=model, estimated=model, covariance=ordinary(model), charts=charts
+    )
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, require_outcome, result
+from unknot.analyses.pictures.tuning import tuning_charts
 from unknot.analyses.predictions import prediction_blocks, prediction_facts, prediction_tables
 from unknot.analyses.shrinkage_text import Choice, choice_text, coefficient_blocks, path_blocks
 from unknot.diagnose.extrapolation import learn_pattern
@@ -18,7 +19,7 @@ from unknot.models.folds import split
 from unknot.models.inference import coefficients, standardized
 from unknot.models.model import Model
 from unknot.models.solved import Solved
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.result import Result, Tables
 from unknot.remedy.method import Method
 from unknot.remedy.scaled import to_working
@@ -127,10 +128,12 @@ def present(
             said += prediction_blocks(model, tables, 0.95, ordinary(model))
         return said + callouts(findings)
 
+    def charts() -> dict[str, Chart]:
+        return tuning_charts(model, tuned, tables)
+
     made = result(choice.kind, model, tables, findings, blocks, {**facts, **extras.facts})
-    return Shrunk(
-        made.kind, made.facts, made.tables, findings, blocks, (*inputs,), model=model, tuned=tuned
-    )
+    parts = made.kind, made.facts, made.tables, findings, blocks, (*inputs,)
+    return Shrunk(*parts, model=model, tuned=tuned, charts=charts)
 
 
 def _coefficients(model: Model, tuned: Tuned) -> Columns:

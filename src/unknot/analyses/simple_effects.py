@@ -24,15 +24,15 @@ def effect_tables(model: Model, question: Question, level: float) -> dict[str, C
     for count, each in enumerate(varied, 1):
         table["at" if count == 1 else f"at_{count}"] = [each.shown(p[each]) for _, p in cases]
     table |= infer(model, np.vstack([effect.rows(points) for effect in question.effects]), level)
-    table["label"] = [_place(point, varied) or "everywhere" for _, point in cases]
+    table["label"] = [place_of(point, varied) or "everywhere" for _, point in cases]
     tables: dict[str, Columns] = {"effects": table}
-    if (along := _along(question)) and (found := _regions(question, along, level)):
+    if (along := moderator_of(question)) and (found := _regions(question, along, level)):
         tables["johnson_neyman"] = found
     return tables
 
 
 def effect_facts(question: Question) -> dict[str, Any]:
-    along = _along(question)
+    along = moderator_of(question)
     return {
         "of": question.of.name,
         "by": [each.name for each in question.varied],
@@ -42,11 +42,11 @@ def effect_facts(question: Question) -> dict[str, Any]:
     }
 
 
-def _place(point: Point, predictors: Sequence[Predictor]) -> str:
+def place_of(point: Point, predictors: Sequence[Predictor]) -> str:
     return ", ".join(f"{each.title} = {each.said(point[each])}" for each in predictors)
 
 
-def _along(question: Question) -> Predictor | None:
+def moderator_of(question: Question) -> Predictor | None:
     """The moderator that gets Johnson-Neyman regions."""
     moderators = (each for each in question.varied if each.name in question.moderators)
     return next((each for each in moderators if each.continuous), None)
@@ -56,7 +56,7 @@ def _regions(question: Question, along: Predictor, level: float) -> Columns:
     others = [each for each in question.varied if each is not along]
     cases = [(effect, point) for effect in question.effects for point in question.points(along)]
     found = [
-        (effect.label, _place(point, others), *region)
+        (effect.label, place_of(point, others), *region)
         for effect, point in (cases if len(cases) <= _MOST_REGIONS else [])
         for region in regions(effect, along, point, level)
     ]
@@ -91,7 +91,7 @@ def effect_blocks(
         estimates_drawn(model, table, keys, level),
         *(Text(each, quiet=True) for each in _remarks(model, question, table)),
     ]
-    if (along := _along(question)) and "johnson_neyman" in tables:
+    if (along := moderator_of(question)) and "johnson_neyman" in tables:
         said += _region_blocks(tables["johnson_neyman"], along, len(effects) > 1, level)
     elif along:
         said.append(
@@ -116,7 +116,8 @@ def _remarks(model: Model, question: Question, table: Columns) -> list[str]:
             said.append(f"{each.title} is shown at its mean, and 1 SD below and above it.")
     if question.held:
         held = (
-            _place(question.held, [each]) + " (its mean)" * (each.continuous and v == each.resting)
+            place_of(question.held, [each])
+            + " (its mean)" * (each.continuous and v == each.resting)
             for each, v in question.held.items()
         )
         said.append(f"It also depends on what is held fixed: {listed(held)}. Change that with at.")

@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
 from unknot.analyses.naming import terms_named
+from unknot.analyses.pictures.collinearity import vif_chart
 from unknot.diagnose.auxiliary import auxiliary_regression
 from unknot.diagnose.inflation import Inflation, inflation
 from unknot.diagnose.pooled import Pool, pools
@@ -82,7 +83,7 @@ def vif(
             ]
         return said + callouts(findings)
 
-    return result("vif", model, tables, findings, blocks, facts)
+    return result("vif", model, tables, findings, blocks, facts, lambda: vif_chart(case))
 
 
 def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:

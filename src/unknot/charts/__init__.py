@@ -1,0 +1,1 @@
+"""Drawing, from plain arrays and labels. It loads matplotlib, so import it only to draw."""

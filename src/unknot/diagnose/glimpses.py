@@ -1,0 +1,57 @@
+"""What pictures need of the rows: some variables' values, and added-variable residuals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.diagnose.influence import residuals
+from unknot.engine.triangular import squares
+from unknot.formula.evaluate import numbers
+from unknot.formula.syntax import Node
+from unknot.models.model import Model
+from unknot.sources.source import Batch
+from unknot.sources.variables import Array
+
+
+def values_of(model: Model, nodes: Sequence[Node], most: int | None = None) -> Array:
+    """A row for each node, over the model's rows or an even sample. A level is its position."""
+    design = model.design
+    factors = dict(design.factors)
+    if design.outcome and design.outcome.factor:
+        factors[design.outcome.node] = design.outcome.factor
+
+    def step(batch: Batch) -> list[Array]:
+        values = [
+            factors[node].codes(batch, design.learnt)
+            if node in factors
+            else numbers(node, batch, design.learnt)
+            for node in nodes
+        ]
+        return [
+            np.array(values, float)[:, design.code(batch).used if model.lacking else slice(None)]
+        ]
+
+    wanted = most and most * model.source.height // model.n
+    found = np.hstack(replace(design.rows(model.source), most=wanted).run(step))
+    if most and found.shape[1] < min(most, model.n) // 4:  # The gaps fell in step with the sample.
+        return values_of(model, nodes)[:, :: -(-model.n // most)]
+    return found
+
+
+def added_variables(model: Model, columns: Array) -> tuple[Array, Array]:
+    """For each column, what the others leave of it and of the outcome, under the fit's weights.
+
+    With V the inverse cross-products, the first is X V[j] / V[j, j], so no refit is needed.
+    """
+    solved = model.fit
+    own = solved.spread[columns]
+    weights = own @ solved.working.spread.T / squares(own)[:, None]
+
+    def step(batch: Batch) -> list[Array]:
+        found = residuals(model, batch)
+        left = [found.block.times(each) * np.sqrt(found.weights) for each in weights]
+        return [np.array([found.pearson, *left])[:, found.block.used]]
+
+    found = np.hstack(model.design.rows(model.source).run(step))
+    return found[1:], found[0] + solved.estimates[columns, None] * found[1:]
