@@ -155,7 +155,11 @@ def test_the_question_changes_severity_and_advice(random, options, severity, adv
     data = table(random, b=lambda d: d.a + random.normal(0, 0.3, 200))
     found = only(uk.check(data, "y ~ a + b + c", **options), "overlap")
     assert (found.severity, advice in found.advice) == (severity, True)
-    assert set(spared) <= set(found.command.split('"')[1].split())
+    following = eval(found.command, {"uk": uk, "df": data})
+    if options in ({"exposure": "c"}, {"exposure": "a", "keep": "b"}):  # Nothing to choose.
+        assert set(spared) <= set(following.facts["formula"].split())
+    else:
+        assert following.to_dict() == uk.remedies(data, "y ~ a + b + c", **options).to_dict()
 
 
 def test_thresholds_can_be_set(random):

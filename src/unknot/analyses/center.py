@@ -21,10 +21,10 @@ from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
 from unknot.formula.syntax import call
 from unknot.models.model import Model
+from unknot.models.refits import refit
 from unknot.output.blocks import Block, Columns, Text
 from unknot.output.words import listed, number
 from unknot.remedy.centring import centrable, centred_formula
-from unknot.remedy.refitting import refitted
 
 _SAME = (
     "The fit is the same: no fitted value changes, nor the coefficient or test of a highest-order "
@@ -59,7 +59,7 @@ def center(
     require_own_formula(model, "Centring")
     names = _named(model, variables)
     found, rewritten = centrable(model.design, names), centred_formula(model.design, names)
-    centred = refitted(model, rewritten) if rewritten else model
+    centred = refit(model, rewritten) if rewritten else model
     before, after, learnt = Case(model), Case(centred), centred.design.learnt
     means = {
         str(node): -learnt[call("center", node)](np.zeros(1))[0] for node in found if found[node]

@@ -27,10 +27,10 @@ from unknot.formula.syntax import Node, bare, call, names_in
 from unknot.models.distributions import drop_test
 from unknot.models.inference import dispersion, test_df
 from unknot.models.model import Model
+from unknot.models.refits import refit
 from unknot.output.blocks import Block, Columns, Text
 from unknot.output.words import listed, p_is, percent
 from unknot.remedy.combining import combined_formula, score_of
-from unknot.remedy.refitting import refitted
 
 _MADE = {
     "mean": "the mean of their z-scores, with signs aligned",
@@ -77,9 +77,9 @@ def combine(
         score = score_of(model.base, terms, method)
         node, facts["variance_share"] = score.node, np.mean(score.correlations**2)
         members |= {"weight": score.weights, "correlation": score.correlations}
-    combined = refitted(model, combined_formula(model.design, terms, node))
+    combined = refit(model, combined_formula(model.design, terms, node))
     if combined.n < model.n:  # The expression brought in a variable with gaps of its own.
-        model = refitted(combined, model.design.formula)
+        model = refit(combined, model.design.formula)
     before, after = Case(model), Case(combined)
     members["vif_before"] = before.inflation.essential[terms]
     facts |= {"method": method if expression is None else "expression", "score": str(node)}

@@ -64,7 +64,7 @@ def remedies(
         >>> import unknot as uk
         >>> found = uk.remedies(uk.example(), "CAL_change ~ plaque + bleeding + age")
         >>> found.table["remedy"].to_list()[:3], found.facts["recommended"]
-        (['as it is', 'plaque alone', 'bleeding alone'], 'as it is')
+        (['as it is', 'bleeding alone', 'plaque alone'], 'as it is')
     """
     if goal not in GOALS:
         raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
@@ -78,16 +78,16 @@ def remedies(
     kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
     exposed = terms_named(model, exposure, "exposure")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
-    knots = find_knots(case)
-    validation = _validation(model, folds, seed) if knots or no_room(case) else None
     with small_matrices(len(model.design.columns)):
+        knots = find_knots(case)
+        validation = _validation(model, folds, seed) if knots or no_room(case) else None
         tried = [consequence(case, each) for each in alternatives(case, knots, validation)]
     advice = recommend(case, knots, tried)
     names = [term.name for term in model.design.formula.terms]
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
         tables["estimates"] = _estimate_table(tried)
-    facts = {
+    facts: dict[str, Any] = {
         "goal": goal,
         "groups": [[names[term] for term in knot.terms] for knot in knots],
         "recommended": advice.choice.remedy.name,

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import callouts, introduction
-from unknot.findings.candidates import MOST_KNOTS, MOST_MEMBERS
+from unknot.findings.candidates import MOST_MEMBERS, detailed
 from unknot.findings.case import Case
 from unknot.findings.consequences import Consequence, Estimate
-from unknot.findings.knots import Knot
+from unknot.findings.knots import MOST_SEARCHED, Knot, too_wide_to_search
 from unknot.findings.recommendation import Recommendation
 from unknot.output.blocks import Block, Command, Heading, Table, Text
 from unknot.output.finding import Finding
@@ -27,6 +27,8 @@ def headline_estimate(case: Case, tried: Consequence) -> Estimate | None:
     if tried.remedy.kind in ("keep", "center") or tried.remedy.tuned:
         return None
     own = [each for each in estimates if each.term == lead]
+    if not (own or tried.moves):  # Then the news is an effect that had no estimate before.
+        own = [e for e in estimates if np.isnan(e.estimate_before) and np.isfinite(e.estimate)][:1]
     return max(own or estimates, key=lambda each: each.shift, default=None)
 
 
@@ -39,6 +41,9 @@ def remedy_blocks(
     folds: int,
 ) -> list[Block]:
     said = introduction(case.model, "Remedies for")
+    if too_wide_to_search(case):
+        unsought = f"Products and ratios are not looked for among over {MOST_SEARCHED} predictors."
+        said.append(Text(unsought, quiet=True))
     if not (knots or folds):
         vif = f" The largest VIF is {number(tried[0].max_vif)}." * bool(tried[0].max_vif < np.inf)
         said.append(Text(advice.reason + vif))
@@ -58,13 +63,14 @@ def remedy_blocks(
 
 def _groups(case: Case, knots: list[Knot]) -> list[Block]:
     said = []
-    for at, knot in enumerate(knots[:MOST_KNOTS], 1):
+    for at, knot in enumerate(detailed(knots), 1):
         what = knot.formula.headline if knot.formula else f"{case.names(knot.terms)} overlap."
         said.append(f"{f'Group {at}' if len(knots) > 1 else 'Tangled'}: {what}")
-    if len(knots) > MOST_KNOTS or any(len(knot.terms) > MOST_MEMBERS for knot in knots):
+    if sum(len(knot.terms) for knot in knots) > MOST_MEMBERS:
+        among = f"Of {counted(len(knots), 'group')}, only" if len(knots) > 1 else "Only"
         said.append(
-            f"Of {counted(len(knots), 'group')}, up to {MOST_KNOTS} get rows of their own, for up "
-            f"to {MOST_MEMBERS} members each. Pruning and shrinkage cover them all."
+            f"{among} the first {min(sum(len(k.terms) for k in detailed(knots)), MOST_MEMBERS)} "
+            "members are tried alone. Pruning and shrinkage cover them all."
         )
     return [Text(each) for each in said]
 
@@ -105,6 +111,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> list[Block]:
     for each in tried:
         if each.remedy.kind == "prune":
             said.append(f"Pruning drops {case.names(each.remedy.dropped) or 'nothing'}.")
+        if each.remedy.kind == "ridge" and each.remedy.tuned:
+            said.append("Ridge's VIF is that of its shrunk slopes, so it can be below 1.")
     if folds:
         error = "mean deviance" if case.model.generalized else "root mean squared error"
         said.append(
@@ -166,10 +174,11 @@ def _moves(case: Case, tried: list[Consequence]) -> list[Block]:
                 for move in moves
             )
             gone = listed((case.design.labels[term] for term in each.remedy.dropped), most=4)
+            was, now = share(tried[0].explained), share(each.explained)
+            fit = f"stays at {was}" if was == now else f"goes from {was} to {now}"
             said.setdefault(
                 tuple(sorted(each.remedy.dropped)),
-                f"Dropping {gone} moves {listed(shifts, most=2)}, while {_fit_name(case)} goes "
-                f"from {share(tried[0].explained)} to {share(each.explained)}.",
+                f"Dropping {gone} moves {listed(shifts, most=2)}, while {_fit_name(case)} {fit}.",
             )
     if not said:
         return []
@@ -180,8 +189,8 @@ def _moves(case: Case, tried: list[Consequence]) -> list[Block]:
 
 def _calls(case: Case, tried: list[Consequence]) -> list[Block]:
     shown = [each for each in tried[1:] if 0 < len(each.call) <= _LONGEST_CALL]
-    said: list[Block] = [Heading("To make each")] if tried[1:] else []
-    said += [Command(f"{each.call}  # {each.remedy.name}") for each in shown]
+    said: list[Block] = [Heading("To make each, in the same order")] if tried[1:] else []
+    said += [Command(each.call) for each in shown]
     if any(len(each.call) > _LONGEST_CALL for each in tried):
         said.append(Text("Longer calls are in the column 'call' (--format csv).", quiet=True))
     if case.model.imported:

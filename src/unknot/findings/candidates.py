@@ -21,8 +21,7 @@ from unknot.remedy.pruning import prune_model
 from unknot.remedy.ridge import Ridge
 
 AS_IT_IS = "as it is"
-MOST_KNOTS = 4
-MOST_MEMBERS = 8
+MOST_MEMBERS = 10
 """Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
 
 _METHODS: dict[tuple[str, str], Method] = {
@@ -50,10 +49,16 @@ def alternatives(case: Case, knots: list[Knot], validation: Validation | None) -
     rewritable = model.source.has_rows and not model.imported
     plans = [*_drops(case, knots, held)]
     plans += [partial(replace, each) for each in (centred(model, first) if rewritable else ())]
-    plans += _scores(case, knots[:MOST_KNOTS], held) if rewritable else ()
+    plans += _scores(case, knots, held) if rewritable else ()
     plans += [partial(pruned, model, held, _rules(case, case.limits.vif))] if knots else []
     plans += _shrinkage(validation) if validation else ()
     return [first, *(plans[at]() for at in progress(len(plans), "Remedies"))]
+
+
+def detailed(knots: list[Knot]) -> list[Knot]:
+    """The first group, and as many more as there is room for."""
+    members = np.cumsum([len(knot.terms) for knot in knots])
+    return knots[: max(1, int(np.count_nonzero(members <= MOST_MEMBERS)))]
 
 
 def _rules(case: Case, max_vif: float) -> Rules:
@@ -74,7 +79,7 @@ def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Pla
 
 def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | None, list[int]]]:
     labels, lower = case.design.labels, case.design.hierarchy.lower
-    for knot in knots[:MOST_KNOTS]:
+    for knot in detailed(knots):
         free = case.droppable(knot.terms)
         fixed = [term for term in knot.terms if term not in free]
         fixed.sort(key=lambda term: term not in case.exposure)
@@ -91,7 +96,7 @@ def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | No
 
 def _scores(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
     design = case.design
-    for at, knot in enumerate(knots, 1):
+    for at, knot in enumerate(detailed(knots), 1):
         numbers = [
             term
             for term in case.droppable(knot.terms)

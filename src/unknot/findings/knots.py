@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from unknot.diagnose.samples import MOST_VARIABLES, numeric_predictors
+from unknot.diagnose.samples import numeric_predictors
 from unknot.findings.case import Case
 from unknot.findings.dependency import dependency
 from unknot.findings.groups import find_groups
 from unknot.findings.identity import identity
 from unknot.findings.too_few_rows import no_room
 from unknot.output.finding import Finding
+
+MOST_SEARCHED = 100
+"""Numeric predictors among which products are looked for. The search is cubic in their number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,7 @@ def find_knots(case: Case) -> list[Knot]:
     if no_room(case):
         return []
     formulas = dependency(case)
-    if case.model.source.has_rows and len(numeric_predictors(case.model)) <= MOST_VARIABLES:
+    if case.model.source.has_rows and not too_wide_to_search(case):
         formulas += identity(case, formulas)
     knots = [Knot(_members(case, each), each) for each in formulas]
     knots += [
@@ -32,6 +35,10 @@ def find_knots(case: Case) -> list[Knot]:
         if not any({*knot.terms}.issuperset(group.core) for knot in knots)
     ]
     return sorted(knots, key=lambda knot: case.exposure.isdisjoint(knot.terms))
+
+
+def too_wide_to_search(case: Case) -> bool:
+    return len(numeric_predictors(case.model)) > MOST_SEARCHED
 
 
 def _members(case: Case, formula: Finding) -> list[int]:

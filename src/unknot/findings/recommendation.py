@@ -13,6 +13,8 @@ from unknot.output.words import factor, listed, number
 _CLEAR = 2
 """Standard errors of the paired difference by which a remedy must predict better. One would not
 do, since the best of a dozen is picked."""
+_WORTHWHILE = 0.02
+"""Our choice: the share of the error that a remedy must save, to be worth a less plain model."""
 
 
 class Recommendation(NamedTuple):
@@ -85,21 +87,23 @@ def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommen
             f"{number(first.cv_error, 4)} as it is, and the gain is steady across the folds. "
             f"{pattern} Do not read its coefficients as effects.",
         )
-    rival = "No remedy that keeps what you asked for" if protected else "No remedy"
+    rival = "No remedy" + " tried here" * any(each.remedy.note for each in tried)
+    rival += " that keeps what you asked for" * bool(protected)
     said = f"{rival} predicts clearly better"
     if best is not first:
         said += (
             f": the least error is {number(best.cv_error, 4)} ({best.remedy.name}) against "
-            f"{number(first.cv_error, 4)}, a gap that chance could give"
+            f"{number(first.cv_error, 4)}, a gain too small or unsteady to rely on"
         )
     return Recommendation(first, f"{said}. Overlap does no harm to predictions. {pattern}")
 
 
 def _clearly_better(one: Consequence, first: Consequence) -> bool:
-    assert one.remedy.deviances is not None and first.remedy.deviances is not None
+    assert one.remedy.deviances is not None
+    assert first.remedy.deviances is not None
     gains = first.remedy.deviances - one.remedy.deviances
     error = gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.mean() > _CLEAR * error + 1e-9 * first.remedy.deviances.mean())
+    return bool(gains.mean() > _CLEAR * error and one.cv_error < (1 - _WORTHWHILE) * first.cv_error)
 
 
 def _for_dependency(case: Case, tried: list[Consequence]) -> Recommendation:

@@ -7,7 +7,7 @@ from unknot.errors import InputError
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import unquoted_name
 from unknot.formula.syntax import Chain, Node, Unary
-from unknot.formula.terms import Formula, read_formula
+from unknot.formula.terms import Formula, Term, read_formula
 from unknot.sources.source import Source
 
 
@@ -19,6 +19,12 @@ def read_after(before: Formula | None, text: str, source: Source, weights: str |
         if text.strip().startswith("."):
             raise InputError(f'"{text}" changes the model before it, so it cannot come first.')
     return read_formula(text, source, weights)
+
+
+def respelt(formula: Formula, terms: Sequence[Term]) -> Formula:
+    """The formula with other terms, and with text that spells them out."""
+    changed = replace(formula, terms=tuple(terms))
+    return replace(changed, text=str(changed))
 
 
 def with_terms(formula: Formula, terms: Sequence[int]) -> Formula:
@@ -50,4 +56,4 @@ def _filled(node: Node, dot: Node) -> Node:
 def _spelt(formula: Formula) -> Formula:
     """With its terms written out, unless R's spelling would code one of Stata's differently."""
     stata = any(term.stata for term in formula.terms)
-    return formula if stata else replace(formula, text=str(formula))
+    return formula if stata else respelt(formula, formula.terms)

@@ -10,12 +10,13 @@ from unknot.formula.syntax import Chain, Constant, bare, call
 from unknot.modelling.held_out import HeldOut
 from unknot.models.folds import Folds
 from unknot.models.model import Model
+from unknot.models.refits import refit
 from unknot.remedy.centring import centred_formula
 from unknot.remedy.combining import combined_formula, score_of
 from unknot.remedy.dropping import Rules
 from unknot.remedy.method import Method
 from unknot.remedy.pruning import prune_model
-from unknot.remedy.refitting import keeping, refitted
+from unknot.remedy.refitting import keeping
 from unknot.remedy.tuning import Tuned, nested_deviances, tune
 from unknot.sources.variables import Array
 
@@ -62,7 +63,7 @@ def centred(model: Model, as_it_is: Alternative) -> list[Alternative]:
     """No fitted value changes, so neither does the error."""
     if not (formula := centred_formula(model.design)):
         return []
-    return [replace(as_it_is, kind="center", name="centred", model=refitted(model, formula))]
+    return [replace(as_it_is, kind="center", name="centred", model=refit(model, formula))]
 
 
 def combined(model: Model, held: HeldOut | None, name: str, terms: list[int]) -> Alternative:
@@ -76,10 +77,10 @@ def combined(model: Model, held: HeldOut | None, name: str, terms: list[int]) ->
         z_scores = (call("scale", bare(written[term].parts[0])) for term in terms)
         parts = tuple(Chain(each, ("*",)) for each in zip(weights, z_scores, strict=True))
         score = call("I", Chain(parts, ("+",) * (len(parts) - 1)))
-        return refitted(model, combined_formula(design, terms, score))
+        return refit(model, combined_formula(design, terms, score))
 
     try:
-        fitted = refitted(model, combined_formula(design, terms, score_of(model.base, terms).node))
+        fitted = refit(model, combined_formula(design, terms, score_of(model.base, terms).node))
     except InputError as error:
         return Alternative("combine", name, note=str(error))
     deviances = held.of_model(relearnt) if held else None

@@ -1,11 +1,17 @@
 """Another formula on a model's own rows, which is what makes two fits comparable."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from unknot.design.design import learn_design
+import numpy as np
+
+from unknot.design.design import Design, learn_design
 from unknot.design.screening import ZERO_WEIGHT
 from unknot.formula.terms import Formula
 from unknot.models.model import Model, fit_design
+from unknot.models.rows import row_weights
+from unknot.sources.source import Source
+from unknot.sources.variables import Labels, Variable
 
 
 def on_rows_of(formula: Formula, *models: Model) -> Formula:
@@ -26,5 +32,34 @@ def refit(model: Model, formula: Formula) -> Model:
 
     It has fewer rows only if it brings in a variable that is missing in some of them.
     """
-    formula = on_rows_of(replace(formula, weights=model.design.formula.weights), model)
-    return fit_design(learn_design(formula, model.source, asked_family(model)), model.source)
+    formula = replace(formula, weights=model.design.formula.weights)
+    source = same_rows(model, formula)
+    return fit_in_place_of(model, learn_design(formula, source, asked_family(model)), source)
+
+
+def fit_in_place_of(model: Model, design: Design, source: Source) -> Model:
+    """A fit on the model's rows, which keeps the model's account of those left out."""
+    fitted, lacking = fit_design(design, source), model.lacking.copy()
+    for name in set(fitted.lacking) - {*lacking, *model.design.formula.variables}:
+        lacking[name] = fitted.lacking[name]
+    return replace(fitted, lacking=lacking, imported=model.imported)
+
+
+def same_rows(model: Model, formula: Formula) -> Source:
+    """The source, with a gap in one of the formula's variables wherever the model has no row."""
+    source, names = model.source, formula.variables
+    if set(model.lacking) <= set(names) or not names:
+        return source
+    blanked, used = names[0], row_weights(model) > 0
+    variable = source.variable(blanked)
+    if isinstance(values := variable.values, Labels):
+        codes = np.where(used, values.codes.astype(np.int32), -1)
+        variable = replace(variable, values=replace(values, codes=codes))
+    else:
+        variable = replace(variable, values=np.where(used, values[:], np.nan))
+
+    def load(wanted: Sequence[str]) -> list[Variable]:
+        found = zip(wanted, source.variables(wanted), strict=True)
+        return [variable if name == blanked else each for name, each in found]
+
+    return replace(source, load=load)

@@ -7,7 +7,7 @@ from unknot.formula.functions import BASES, options
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Chain, Node, Unary, bare, call, names_in
 from unknot.formula.terms import Formula, Term
-from unknot.remedy.refitting import with_terms
+from unknot.formula.update import respelt
 
 
 def centrable(design: Design, names: Collection[str] | None = None) -> dict[Node, bool]:
@@ -54,7 +54,7 @@ def centred_formula(design: Design, names: Collection[str] | None = None) -> For
         )
         for t in design.formula.terms
     ]
-    return with_terms(design.formula, terms) if safe else None
+    return respelt(design.formula, terms) if safe else None
 
 
 def _is_raw(node: Call) -> bool:

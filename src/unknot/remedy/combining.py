@@ -9,8 +9,8 @@ from unknot.design.design import Design
 from unknot.errors import InputError, nearest
 from unknot.formula.syntax import Chain, Constant, Node, Unary, bare, call
 from unknot.formula.terms import Formula, Term
+from unknot.formula.update import respelt
 from unknot.models.solved import Solved
-from unknot.remedy.refitting import with_terms
 from unknot.sources.variables import Array
 
 METHODS = ("mean", "component")
@@ -74,4 +74,4 @@ def combined_formula(design: Design, terms: Sequence[int], score: Node) -> Formu
     distinct: dict[frozenset[Node], Term] = {}
     for parts, old in zip(replaced, written, strict=True):
         distinct.setdefault(frozenset(parts), Term(parts, old.stata))
-    return with_terms(design.formula, list(distinct.values()))
+    return respelt(design.formula, list(distinct.values()))

@@ -1,4 +1,4 @@
-"""A model with other terms, on the same rows, so that the two can be compared."""
+"""A model with fewer terms, from its summary where that is enough."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,28 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from unknot.design.columns import CONSTANT, lay_out
-from unknot.design.design import Design, assemble, learn_design
+from unknot.design.design import Design, assemble
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
-from unknot.formula.terms import Formula, Term
-from unknot.models.model import Model, fit_design, linear_likelihood
+from unknot.formula.update import respelt
+from unknot.models.model import Model, linear_likelihood
+from unknot.models.refits import fit_in_place_of, same_rows
 from unknot.models.rows import row_weights
 from unknot.models.solved import solve
 from unknot.sources.frames import from_mapping
-from unknot.sources.source import Source
-from unknot.sources.variables import Labels, Variable
-
-
-def with_terms(formula: Formula, terms: Sequence[Term]) -> Formula:
-    changed = replace(formula, terms=tuple(terms))
-    return replace(changed, text=str(changed))
-
-
-def refitted(model: Model, formula: Formula) -> Model:
-    """Another formula for the same outcome. Rows are lost only to a variable that it adds."""
-    outcome, source = model.design.outcome, _same_rows(model, formula)
-    design = learn_design(formula, source, outcome.family if outcome and outcome.asked else None)
-    return _fitted(model, design, source)
 
 
 def keeping(model: Model, terms: Sequence[int]) -> Model:
@@ -36,14 +23,14 @@ def keeping(model: Model, terms: Sequence[int]) -> Model:
     if len(terms) == len(old.spans):
         return model
     design, places = _narrowed(model, terms), [0, *old.columns_of(terms).tolist()]
-    source = _same_rows(model, design.formula)
+    source = same_rows(model, design.formula)
     # Without an intercept or a main effect, what is left may be coded in another way.
     alike = [(old.columns[at].name, old.centring.centred[at]) for at in places] == [
         (column.name, bases)
         for column, bases in zip(design.columns, design.centring.centred, strict=True)
     ] and bool(design.centring.constant) == bool(old.centring.constant)
     if model.generalized or not alike:
-        return _fitted(model, design, source)
+        return fit_in_place_of(model, design, source)
     base = solve(design, Summary(root_of(model.base.summary.root[:, [*places, -1]])))
     smaller = replace(model, source=source, base=base, fit=base)
     if design.outcome is None:
@@ -55,7 +42,7 @@ def keeping(model: Model, terms: Sequence[int]) -> Model:
 
 def _narrowed(model: Model, terms: Sequence[int]) -> Design:
     old, source = model.design, model.source
-    formula = with_terms(old.formula, [old.formula.terms[at] for at in terms])
+    formula = respelt(old.formula, [old.formula.terms[at] for at in terms])
     if any(old.formula.terms[at].stata and at not in old.hierarchy.lower for at in terms):
         # Written out with R's colon, such a term would gain a column.
         gone = (term.name for term in old.formula.terms if term not in formula.terms)
@@ -70,30 +57,3 @@ def _narrowed(model: Model, terms: Sequence[int]) -> Design:
         source = from_mapping({name: [0.0] for name in formula.variables})
     outcome = old.outcome and replace(old.outcome, centre=0.0)
     return assemble(formula, outcome, columns, factors, old.learnt, source)
-
-
-def _fitted(model: Model, design: Design, source: Source) -> Model:
-    fitted, lacking = fit_design(design, source), model.lacking.copy()
-    for name in set(fitted.lacking) - {*lacking, *model.design.formula.variables}:
-        lacking[name] = fitted.lacking[name]
-    return replace(fitted, lacking=lacking, imported=model.imported)
-
-
-def _same_rows(model: Model, formula: Formula) -> Source:
-    """The source, with a gap in one of the formula's variables wherever the model has no row."""
-    source, names = model.source, formula.variables
-    if set(model.lacking) <= set(names) or not names:
-        return source
-    blanked, used = names[0], row_weights(model) > 0
-    variable = source.variable(blanked)
-    if isinstance(values := variable.values, Labels):
-        codes = np.where(used, values.codes.astype(np.int32), -1)
-        variable = replace(variable, values=replace(values, codes=codes))
-    else:
-        variable = replace(variable, values=np.where(used, values[:], np.nan))
-
-    def load(wanted: Sequence[str]) -> list[Variable]:
-        found = zip(wanted, source.variables(wanted), strict=True)
-        return [variable if name == blanked else each for name, each in found]
-
-    return replace(source, load=load)
