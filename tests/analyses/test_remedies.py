@@ -188,6 +188,11 @@ def test_an_exact_dependency_loses_a_term_and_no_fit():
     assert [row["r2"] for row in rows(found)[:2]] == pytest.approx([rows(found)[0]["r2"]] * 2)
 
 
+def test_separation_is_not_blamed_on_overlap():
+    cars, formula = dataset("datasets", "mtcars"), "am ~ wt + disp + cyl + hp + qsec"
+    assert uk.remedies(cars, formula, folds=0).facts["reason"].startswith("First deal with the sep")
+
+
 def test_a_product_is_a_group(random):
     data = pd.DataFrame({"kg": random.normal(75, 12, 80), "m": random.normal(1.7, 0.1, 80)})
     found = uk.remedies(data.eval("bmi = kg / m ** 2"))

@@ -45,7 +45,8 @@ def remedy_blocks(
         unsought = f"Products and ratios are not looked for among over {MOST_SEARCHED} predictors."
         said.append(Text(unsought, quiet=True))
     if not (knots or folds):
-        vif = f" The largest VIF is {number(tried[0].max_vif)}." * bool(tried[0].max_vif < np.inf)
+        largest, kind = tried[0].max_vif, "essential " * bool(case.design.hierarchy.higher)
+        vif = f" The largest {kind}VIF is {number(largest)}." * bool(largest < np.inf)
         said.append(Text(advice.reason + vif))
         said += [Command(each.call) for each in tried[1:] if "Centring" in advice.reason]
         return said + callouts(findings)

@@ -28,6 +28,8 @@ def recommend(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recomm
     if rows := sorted({row for each in formulas for row in each.rows}):
         these = f"row{'s' * (len(rows) > 1)} {listed(rows)}"
         reason = f"First check {these}, where a formula among the predictors fails. {reason}"
+    if choice is tried[0] and case.model.separation and not no_room(case):
+        reason = f"First deal with the separation, which is not an overlap. {reason}"
     return Recommendation(choice, reason)
 
 
@@ -71,14 +73,15 @@ def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommen
     first, protected = tried[0], case.exposure | case.keep
     allowed = [
         each
-        for each in tried
+        for each in (tried[1:] if crowded else tried)
         if np.isfinite(each.cv_error) and protected.isdisjoint(each.remedy.dropped)
     ]
     best = min(allowed, key=lambda each: float(f"{each.cv_error:.9g}"), default=first)
     pattern = "That holds while new data keep the same pattern of correlation."
     if best is not first and (crowded or np.isnan(first.cv_error)):
         reason = f"It has the least cross-validated error, {number(best.cv_error, 4)}, and the "
-        return Recommendation(best, f"{reason}full model has too few rows for a sound fit.")
+        lacks = "too few rows for a sound fit" if crowded else "no finite fit in some folds"
+        return Recommendation(best, f"{reason}full model has {lacks}.")
     if clear := [each for each in allowed if _clearly_better(each, first)]:
         best = min(clear, key=lambda each: each.cv_error)
         return Recommendation(
@@ -119,12 +122,13 @@ def _for_dependency(case: Case, tried: list[Consequence]) -> Recommendation:
             "effects. Report them jointly, or let one of them go.",
         )
     rank, best = min(cured, key=lambda pair: (-pair[0], float(f"{pair[1].max_vif:.9g}")))
-    same = "The fit is the same, and of such choices" if rank == case.model.rank else "Of these,"
+    same = "The fit is the same, and of such choices this one leaves the least overlap."
+    why = same if rank == case.model.rank else "This choice keeps the most of the model."
     return Recommendation(
         best,
-        f"An exact dependency leaves some effects with no estimate, so something has to go. {same} "
-        "this one leaves the least overlap. What the other effects mean depends on which goes, so "
-        "take another if it suits your question better.",
+        f"An exact dependency leaves some effects with no estimate, so something has to go. {why} "
+        "What the other effects mean depends on which goes, so take another if it suits your "
+        "question better.",
     )
 
 
@@ -144,7 +148,8 @@ def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> 
         return f"All that overlaps {name} is protected. The price is {price}."
     others, moved = case.names(alone.remedy.dropped, "or"), ""
     for each in alone.estimates:
-        if each.term == alone.remedy.lead and np.isfinite(each.estimate_before) and not moved:
+        own = each.term is not None and each.term == alone.remedy.lead and case.is_slope(each.term)
+        if own and np.isfinite(each.estimate_before):
             before, after = (number(case.effect(v)) for v in (each.estimate_before, each.estimate))
             moved = f", and goes from {before} to {after}"
     return (
