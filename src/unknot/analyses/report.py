@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from unknot.analyses.check import check
@@ -75,7 +76,9 @@ def report(
     checked = check(data, formula, family=family, weights=weights, **asked)
     model = checked.model
     exposures = model.design.variables_of(terms_named(model, exposure, "exposure", True))
-    study = conduct(checked, data, list(exposures), lambda: remedies(checked, **asked))
+    # Cross-validation takes most of the time of `remedies`, and decides nothing about effects.
+    remedy = partial(remedies, checked, folds=None if goal == "predict" else 0, **asked)
+    study = conduct(checked, data, list(exposures), remedy)
     notes = [unquoted(each, model) for each in checked.facts["notes"]]
     facts = checked.facts | {"notes": notes, "methods": methods(study)}
     findings = [replace(each, command="") for each in checked.findings]

@@ -58,7 +58,8 @@ def conduct(
     study, model = Study(checked, exposures), checked.model
     rows, outcome = model.source.has_rows, model.design.outcome is not None
     several = len(model.design.spans) > 1
-    needs_remedy = any(f.code in _TANGLES and f.severity != "note" for f in checked.findings)
+    costly = any(each.code in _TANGLES and each.severity != "note" for each in checked.findings)
+    needs_remedy = costly or (study.tangled and outcome and checked.facts["goal"] == "predict")
     plan: list[tuple[str, bool, Callable[[], Result]]] = [
         ("describe", rows and not model.imported, partial(describe, checked)),
         ("correlations", several and (rows or not model.imported), partial(correlations, checked)),

@@ -1,10 +1,10 @@
 """A drawn figure as the bytes of a file, or as an image inside a document."""
 
 import io
-import warnings
 from base64 import b64encode
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from unknot.output.blocks import Chart
 
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _FILE_DPI = 300
 """What journals ask for."""
-_DOCUMENT_DPI = 170
+_DOCUMENT_DPI = 200
+_PAPER = 248
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -31,24 +32,28 @@ class Embedded(NamedTuple):
 
 
 def embedded(chart: Chart) -> Embedded:
+    """In 256 colours, which look the same and take a third of the room."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
     figure = chart.draw()
-    width, height = figure.get_size_inches().tolist()
-    return Embedded(to_image(figure, "png", _DOCUMENT_DPI), width, height)
+    figure.set_dpi(_DOCUMENT_DPI)
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    palette[palette.min(axis=1) >= _PAPER] = 255  # It was averaged with the palest tints.
+    image.putpalette(palette.ravel().tolist())
+    image.save(saved := io.BytesIO(), "png")
+    return Embedded(saved.getvalue(), *(each / _DOCUMENT_DPI for each in size))
 
 
-def to_image(figure: "Figure", format: str, dpi: int = _FILE_DPI) -> bytes:
+def to_image(figure: "Figure", format: str) -> bytes:
     from matplotlib import rc_context
 
     # The same figure gives the same bytes, and a PDF has the TrueType fonts that journals need.
     settings: Any = {"svg.hashsalt": "unknot", "pdf.fonttype": 42, "savefig.bbox": "standard"}
     saved = io.BytesIO()
-    with rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # It is drawn as a box.
-        figure.savefig(saved, format=format, dpi=dpi, metadata=_UNDATED.get(format))
+    with rc_context(settings):
+        figure.savefig(saved, format=format, dpi=_FILE_DPI, metadata=_UNDATED.get(format))
     return saved.getvalue()
-
-
-def displayed(figure: "Figure") -> "Figure":
-    """A notebook shows only pyplot's figures by itself, unless a figure offers its own image."""
-    vars(figure)["_repr_png_"] = partial(to_image, figure, "png", 110)
-    return figure

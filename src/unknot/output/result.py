@@ -11,7 +11,7 @@ from unknot.output.blocks import Block, Chart, Columns, Heading
 from unknot.output.data import plain, records, to_csv, to_frame
 from unknot.output.files import PICTURES, TEXTS, format_of, write
 from unknot.output.finding import Finding
-from unknot.output.images import displayed, to_image
+from unknot.output.images import to_image
 from unknot.output.markdown import to_markdown
 from unknot.output.terminal import to_text
 from unknot.output.web import to_html, to_page
@@ -78,7 +78,7 @@ class Result:
 
     def plot(self, name: str | None = None) -> "Figure":
         """The main picture, or another of `charts()` by its name, as a matplotlib figure."""
-        return displayed(self._chart(name).draw())
+        return self._chart(name).draw()
 
     def render(self, format: str = "text", *, plot: str | None = None) -> str:
         """As text, json, html, markdown, or csv (which holds the main table only)."""

@@ -119,6 +119,7 @@ def _blank() -> Any:
     page = document.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = (page.page_width - Inches(_WIDTH)) // 2
+    page.top_margin = page.bottom_margin = Mm(20)
     footer = page.footer.paragraphs[0]
     footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
     _add_field(footer, "PAGE", "1")

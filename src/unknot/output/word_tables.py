@@ -10,11 +10,11 @@ from docx.oxml.ns import nsdecls
 
 from unknot.output.glossary import Drawn
 
-TABLE_POINTS = 9
+TABLE_POINTS, _SMALLEST_POINTS = 9, 7
 _TWIPS = 1440
 """To the inch. Every width below is in these."""
 _LETTER, _MARGIN = 11 * TABLE_POINTS, 100
-_NARROWEST = 16
+_NARROWEST = 20
 """In letters: text is wrapped no tighter."""
 _KEPT_TOGETHER = 25
 
@@ -36,10 +36,14 @@ def add_table_style(styles: Any) -> None:
 
 
 def add_table(document: Any, columns: Sequence[Drawn], inches: float) -> None:
-    room = int(inches * _TWIPS)
-    for panel in _panels(_with_ranges(columns), room):
+    """A wide table is set in smaller type, and split only if that is not enough."""
+    columns, room = _with_ranges(columns), int(inches * _TWIPS)
+    least = sum(_span(each)[0] for each in columns)
+    points = max(min(TABLE_POINTS, TABLE_POINTS * room // least), _SMALLEST_POINTS)
+    for panel in _panels(columns, as_if := room * TABLE_POINTS // points):
+        widths = [each * points // TABLE_POINTS for each in _widths(panel, as_if)]
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
-        table = element("tbl", inner=_table(panel, _widths(panel, room)))
+        table = element("tbl", inner=_table(panel, widths, points))
         document.add_paragraph(style="After Table")._p.addprevious(table)
 
 
@@ -85,7 +89,8 @@ def _widths(columns: Sequence[Drawn], room: int) -> list[int]:
     return [width * room // sum(widths) for width in widths] if sum(widths) > room / 2 else widths
 
 
-def _table(columns: Sequence[Drawn], widths: Sequence[int]) -> str:
+def _table(columns: Sequence[Drawn], widths: Sequence[int], points: int) -> str:
+    size = f'<w:rPr><w:sz w:val="{2 * points}"/></w:rPr>' * (points < TABLE_POINTS)
     rows = list(zip(*([each.heading, *each.cells] for each in columns), strict=True))
 
     def row(at: int) -> str:
@@ -95,7 +100,7 @@ def _table(columns: Sequence[Drawn], widths: Sequence[int]) -> str:
             f'<w:vAlign w:val="{"top" if at else "bottom"}"/></w:tcPr><w:p><w:pPr>'
             f'<w:pStyle w:val="{"TableNumber" if column.numeric else "TableText"}"/>'
             f"{'<w:keepNext/>' * held}</w:pPr>"
-            f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
+            f'<w:r>{size}<w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
             for text, column, width in zip(rows[at], columns, widths, strict=True)
         )
         return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (not at)}</w:trPr>{cells}</w:tr>"
