@@ -58,6 +58,8 @@ def _model(study: Study) -> Iterator[str]:
     ]
     given = f", with {listed(settings)}" * bool(settings)
     yield f"We modelled {outcome} by {kind} on {terms}{given}."
+    if not model.converged:
+        yield "The ordinary maximum-likelihood fit had no finite solution."
     if study.exposures:
         yield f"The effect of interest was that of {listed(study.exposures)}."
 
@@ -144,7 +146,7 @@ def _remedies(study: Study) -> Iterator[str]:
         _REMEDIES.get(kind, name) for kind, name, fault in tried if kind != "keep" and not fault
     ]
     folds = found.facts["folds"]
-    how = f", with {folds}-fold cross-validation" * bool(folds)
+    how = f", and compared them by {folds}-fold cross-validation" * bool(folds)
     if done:
         ways = listed(dict.fromkeys(done))
-        yield f"As a sensitivity analysis, we compared the model with {ways}{how}."
+        yield f"As a sensitivity analysis, we tried {ways}{how}."

@@ -66,17 +66,16 @@ def _model(study: Study) -> list[Block]:
     assert isinstance(heading, Heading)
     assert isinstance(overview, Table)
     what = "Crude and adjusted effects" if "crude" in overview.columns else "Adjusted effects"
-    said = [replace(heading, text=heading.text.replace("The model", what, 1)), overview, *notes]
-    if found := study.found.get("fit"):
-        whole = excerpt(found, title="Every coefficient")
-        cut = len(overview.columns["label"]) < len(study.model.design.columns) - 1
-        if study.own_inference:  # These are the figures that were asked for, so they lead.
-            said = [*whole, said[0], said[1], Text(_ORDINARY, quiet=True), *notes]
-        elif cut or study.checked.facts["goal"] == "predict":
-            said += whole
-        else:
-            said += [each for each in whole if isinstance(each, Text)]
-    return said + pictures(study.checked, "forest")
+    heading = replace(heading, text=heading.text.replace("The model", what, 1))
+    found, forest = study.found.get("fit"), pictures(study.checked, "forest")
+    whole = excerpt(found, title="Every coefficient") if found else []
+    if study.own_inference:  # These are the figures that were asked for, so they lead.
+        return [*whole, heading, overview, Text(_ORDINARY, quiet=True), *notes, *forest]
+    summary = [each for each in whole if isinstance(each, Text)]
+    cut = len(overview.columns["label"]) < len(study.model.design.columns) - 1
+    wanted = cut or study.checked.facts["goal"] == "predict"
+    every = [each for each in whole if wanted and not isinstance(each, Text)]
+    return [heading, overview, *notes, *summary, *forest, *every]
 
 
 def _collinearity(study: Study) -> list[Block]:

@@ -4,8 +4,6 @@ import io
 from base64 import b64encode
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from unknot.output.blocks import Chart
 
 if TYPE_CHECKING:
@@ -14,7 +12,6 @@ if TYPE_CHECKING:
 _FILE_DPI = 300
 """What journals ask for."""
 _DOCUMENT_DPI = 200
-_PAPER = 248
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -32,7 +29,7 @@ class Embedded(NamedTuple):
 
 
 def embedded(chart: Chart) -> Embedded:
-    """In 256 colours, which look the same and take a third of the room."""
+    """In 256 colours, which look the same and take half the room."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
@@ -40,11 +37,8 @@ def embedded(chart: Chart) -> Embedded:
     figure.set_dpi(_DOCUMENT_DPI)
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-    image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    palette = np.reshape(image.getpalette() or [], (-1, 3))
-    palette[palette.min(axis=1) >= _PAPER] = 255  # It was averaged with the palest tints.
-    image.putpalette(palette.ravel().tolist())
-    image.save(saved := io.BytesIO(), "png")
+    # The quicker methods lose pale stripes or rare hues.
+    image.quantize(method=Image.Quantize.MAXCOVERAGE).save(saved := io.BytesIO(), "png")
     return Embedded(saved.getvalue(), *(each / _DOCUMENT_DPI for each in size))
 
 
