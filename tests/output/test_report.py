@@ -10,6 +10,7 @@ import statsmodels.formula.api as smf
 from support import column, dataset
 
 import unknot as uk
+from unknot.analyses.select import SELECTED
 from unknot.output.blocks import Chart, Command, Heading
 
 CARS = dataset("datasets", "mtcars")
@@ -129,6 +130,18 @@ def test_no_path_unused_column_or_unflagged_row_gets_in(tmp_path):
             text = re.sub(r"base64,[\w+/=]+", "", saved.read_text("utf-8"))
         assert not re.search("private_|Zyx|surname|qsec|drat", text), ending
     assert all(len(table) <= 5 for table in found.tables.values() if "row" in table.columns)
+
+
+def test_a_fit_s_predictions_stay_out(sound):
+    found = uk.report(uk.fit(sound, "y ~ a + b", new_data=sound), goal="predict")
+    assert str(found) == str(uk.report(sound, "y ~ a + b", goal="predict"))
+    assert "predictions" not in found.tables
+
+
+def test_a_selected_model_says_that_it_was_selected(sound):
+    found = uk.report(uk.select(sound, "y ~ a + b + c", resamples=3))
+    assert SELECTED in found.facts["methods"]
+    assert "The model" in headings(found)
 
 
 def test_the_exposure_is_the_effect_shown_in_an_interaction(sound):

@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.fit import Fit
 from unknot.analyses.report_study import Study
 from unknot.analyses.residuals_text import TESTS
+from unknot.analyses.select import SELECTED
 from unknot.design.screening import ZERO_WEIGHT
 from unknot.output.words import counted, listed, plain
 
@@ -60,6 +61,8 @@ def _model(study: Study) -> Iterator[str]:
     yield f"We modelled {outcome} by {kind} on {terms}{given}."
     if not model.converged:
         yield "The ordinary maximum-likelihood fit had no finite solution."
+    if SELECTED in design.formula.notes:
+        yield SELECTED
     if study.exposures:
         yield f"The effect of interest was that of {listed(study.exposures)}."
 

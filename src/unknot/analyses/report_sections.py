@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from unknot.analyses.report_excerpts import excerpt, pictures, remarks
 from unknot.analyses.report_methods import methods
@@ -68,7 +69,7 @@ def _model(study: Study) -> list[Block]:
     what = "Crude and adjusted effects" if "crude" in overview.columns else "Adjusted effects"
     heading = replace(heading, text=heading.text.replace("The model", what, 1))
     found, forest = study.found.get("fit"), pictures(study.checked, "forest")
-    whole = excerpt(found, title="Every coefficient") if found else []
+    whole = _coefficients(found) if found else []
     if study.own_inference:  # These are the figures that were asked for, so they lead.
         return [*whole, heading, overview, Text(_ORDINARY, quiet=True), *notes, *forest]
     summary = [each for each in whole if isinstance(each, Text)]
@@ -76,6 +77,12 @@ def _model(study: Study) -> list[Block]:
     wanted = cut or study.checked.facts["goal"] == "predict"
     every = [each for each in whole if wanted and not isinstance(each, Text)]
     return [heading, overview, *notes, *summary, *forest, *every]
+
+
+def _coefficients(fitted: Result) -> list[Block]:
+    """The table and its summary, but not the predictions for new rows that may follow them."""
+    heading, table, *rest = excerpt(fitted, title="Every coefficient")
+    return [heading, table, *takewhile(lambda block: isinstance(block, Text), rest)]
 
 
 def _collinearity(study: Study) -> list[Block]:

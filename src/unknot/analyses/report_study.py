@@ -60,10 +60,11 @@ def conduct(
     several = len(model.design.spans) > 1
     costly = any(each.code in _TANGLES and each.severity != "note" for each in checked.findings)
     needs_remedy = costly or (study.tangled and outcome and checked.facts["goal"] == "predict")
+    own = given if isinstance(given, Fit) and given.kind == "fit" else None
     plan: list[tuple[str, bool, Callable[[], Result]]] = [
         ("describe", rows and not model.imported, partial(describe, checked)),
         ("correlations", several and (rows or not model.imported), partial(correlations, checked)),
-        ("fit", outcome, lambda: given if isinstance(given, Fit) else fit(checked)),
+        ("fit", outcome, lambda: own or fit(checked)),
         ("vif", several, partial(vif, checked)),
         ("belsley", study.tangled and (rows or not model.borrowed), partial(belsley, checked)),
         ("residuals", rows and outcome, partial(residuals, checked)),
