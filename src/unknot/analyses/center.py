@@ -92,7 +92,7 @@ def center(
         return said + (next_step(centred) if means else []) + callouts(findings)
 
     facts = {"means": means, "not_centred": skipped}
-    return changed("center", (model, centred), tables, findings, blocks, facts, in_order=True)
+    return changed("center", (model, centred), tables, findings, blocks, facts, centred=True)
 
 
 def _named(model: Model, variables: str | Iterable[str] | None) -> list[str] | None:

@@ -36,7 +36,7 @@ def changed(
     findings: list[Finding],
     blocks: Callable[[], Sequence[Block]],
     facts: Mapping[str, Any],
-    in_order: bool = False,
+    centred: bool = False,
 ) -> Changed:
     before, after = models
     known = {"formula_before": before.design.formula.text, **facts}
@@ -50,7 +50,7 @@ def changed(
     def charts() -> dict[str, Chart]:
         shown = tables["coefficients"]["label"] if after.design.outcome else []
         own = (after.design.columns[at].label for at in after.design.fitted)
-        return change_chart(before, after, in_order, dict(zip(own, shown, strict=False)))
+        return change_chart(before, after, centred, dict(zip(own, shown, strict=False)))
 
     parts = kind, made.facts, made.tables, findings, blocks, made.inputs
     return Changed(*parts, model=after, formula=text, charts=charts)

@@ -8,9 +8,10 @@ import numpy as np
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
 from unknot.analyses.fit import coefficient_table
 from unknot.analyses.naming import Names, terms_named
-from unknot.analyses.pictures.collinearity import ellipse_chart, tangle_chart, vif_chart
+from unknot.analyses.pictures.collinearity import vif_chart
 from unknot.analyses.pictures.estimates import crude_and_adjusted
 from unknot.analyses.pictures.shares import venn_of_two
+from unknot.analyses.pictures.tangles import ellipse_chart, tangle_chart
 from unknot.analyses.vif import vif_table
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case

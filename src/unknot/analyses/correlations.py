@@ -16,13 +16,13 @@ from unknot.analyses.common import (
 from unknot.analyses.pictures.pairs import pair_charts
 from unknot.design.outcome import check_family
 from unknot.diagnose.association import Associations, associations, pair_tests, partials_between
+from unknot.diagnose.glimpses import variable_in
 from unknot.diagnose.ranks import spearman
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
 from unknot.formula.evaluate import is_categorical, labels
-from unknot.formula.functions import BASES, subject
-from unknot.formula.syntax import Call, Chain, Name, Node, Unary, bare
+from unknot.formula.syntax import Chain, Name, Node, Unary, bare
 from unknot.formula.terms import Formula, Term, read_formula
 from unknot.models.inference import wald_test
 from unknot.models.model import Model
@@ -95,10 +95,7 @@ def _as_coded(model: Model) -> Model:
 def main_effects(written: Formula, source: Source) -> Model:
     """Each part as a term of its own. An outcome of many levels is just one more variable."""
 
-    def variable(part: Node) -> Node:
-        return subject(part) if isinstance(part, Call) and part.function in BASES else part
-
-    outcome, parts = written.outcome, list(dict.fromkeys(map(variable, written.parts)))
+    outcome, parts = written.outcome, list(dict.fromkeys(map(variable_in, written.parts)))
     if outcome is not None and has_many_levels(outcome, source):
         parts.append(outcome)
         outcome = None

@@ -13,11 +13,11 @@ from unknot.charts.sheet import (
     SKY,
     WIDTH,
     Names,
-    log_ticks,
     rule,
     sheet,
     write,
 )
+from unknot.charts.ticks import log_ticks
 from unknot.output.words import fixed, number
 from unknot.sources.variables import Array
 
@@ -60,5 +60,11 @@ def share_bars(
     axes.barh(np.arange(len(parts)), parts, 0.62, color=colours)
     rule(axes, 0, upright=True)
     for at, part in enumerate(parts):
-        write(figure, WIDTH - 0.1, top + (at + 0.5) * names.pitch, fixed(part, 3), "right")
+        write(
+            figure,
+            WIDTH - 0.1,
+            top + (at + 0.5) * names.pitch,
+            fixed(part, 3).replace("-", "−"),
+            "right",
+        )
     return figure

@@ -1,28 +1,23 @@
 """Rows as points. They are always pixels, so a file stays small and holds no row's values."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from unknot.charts.lettering import INK, QUIET, SMALL, fitted, font
 from unknot.charts.sheet import (
     BLUE,
     EDGE,
-    GREY,
     RED,
-    SKY,
     WIDTH,
-    frame,
-    level_ticks,
     panel,
     rule,
     sheet,
 )
-from unknot.output.words import fixed, plain
+from unknot.charts.ticks import level_ticks
 from unknot.sources.variables import Array
 
 MOST_POINTS = 5_000
@@ -52,17 +47,17 @@ class Cloud(NamedTuple):
 
 
 def grid(count: int, x: Sequence[str], y: Sequence[str], note: str) -> tuple[Figure, list[Axes]]:
-    """Panels in up to three columns. In a row of three, or of one label, the first names y."""
+    """Panels in up to three columns. If all have the same y, the first of each row names it."""
     columns = 2 if count == 4 else min(count, 3)
     high = {1: 2.9, 2: 2.0, 3: 1.4}[columns]
-    figure = sheet(-(-count // columns) * (high + 0.6) + EDGE, note)
+    figure = sheet(-(-count // columns) * (high + 0.65) + EDGE, note)
     gap = 0.5 if len(set(y)) == 1 else 0.85
     wide = (WIDTH - 0.8 - 0.2 - gap * (columns - 1)) / columns
 
     def panels() -> Iterator[Axes]:
         for at in range(count):
             row, column = divmod(at, columns)
-            box = 0.8 + column * (wide + gap), 0.15 + row * (high + 0.6), wide, high
+            box = 0.8 + column * (wide + gap), 0.15 + row * (high + 0.65), wide, high
             yield panel(figure, box, x[at], "" if column and len(set(y)) == 1 else y[at])
 
     return figure, list(panels())
@@ -106,7 +101,13 @@ def clouds(each: Sequence[Cloud], note: str, rows: bool = True) -> Figure:
             middle, mean, margin = means
             colour, joined = (RED, not x.levels) if rows else (BLUE, False)
             axes.vlines(middle, mean - margin, mean + margin, colour, lw=1, zorder=3)
-            style = {"mfc": "white", "ms": 3.5, "lw": 1.2, "zorder": 3, "label": "means"}
+            style: dict[str, Any] = {
+                "mfc": "white",
+                "ms": 3.5,
+                "lw": 1.2,
+                "zorder": 3,
+                "label": "means",
+            }
             axes.plot(middle, mean, "o-" if joined else "o", color=colour, **style)
         if slope is not None:
             ends = np.array([x.values.min(), x.values.max()])
@@ -114,56 +115,3 @@ def clouds(each: Sequence[Cloud], note: str, rows: bool = True) -> Figure:
         if x.levels:
             level_ticks(axes, x.levels)
     return figure
-
-
-def scatter_matrix(variables: Sequence[Variable], values: Array, note: str) -> Figure:
-    """Points below the diagonal and `values` above. One set of axes is far quicker than many."""
-    count = len(variables)
-    cell = min(5.2 / count, 1.6)
-    side = cell * count
-    figure = sheet(EDGE + side + 0.3, note)
-    axes = frame(figure, (WIDTH - side) / 2 + 0.3, EDGE, side, side)
-    axes.set(xlim=(0, count), ylim=(count, 0))
-    scaled = [_scaled(each, at) for at, each in enumerate(variables)]
-    rows, columns = np.tril_indices(count, -1)
-    x = np.concatenate([at + scaled[at][0] for at in columns])
-    y = np.concatenate([at + 1 - scaled[at][0] for at in rows])
-    size, alpha = (2.8, 0.7) if len(variables[0].values) < 300 else (1.7, 0.35)
-    axes.plot(x, y, "o", color=BLUE, ms=size, mew=0, alpha=alpha, rasterized=True)
-    for lines in (axes.hlines, axes.vlines):
-        lines(range(count + 1), 0, count, GREY, lw=0.5, clip_on=False)
-    for row, column in zip(columns, rows, strict=True):
-        style = font(8 + 5 * np.nan_to_num(abs(value := values[row, column])))
-        text = fixed(value).replace("-", "−")
-        axes.text(column + 0.5, row + 0.5, text, style, ha="center", va="center")
-    for at, (variable, (shares, marks)) in enumerate(zip(variables, scaled, strict=True)):
-        heights, edges = np.histogram(shares, 3 * len(variable.levels) or 14, (0.07, 0.93))
-        tops = at + 1 - 0.5 * heights / max(heights.max(), 1)
-        axes.stairs(tops, at + edges, baseline=at + 1, fill=True, color=SKY, lw=0)
-        name = fitted(variable.label, cell - 0.06, 3, SMALL)
-        axes.text(at + 0.5, at + 0.06, name, font(SMALL, INK), ha="center", va="top")
-        small = font(SMALL - 1, QUIET)
-        for share, text in marks:
-            if at:
-                axes.text(
-                    -0.04, at + 1 - share, fitted(text, 0.8, 1, 6), small, ha="right", va="center"
-                )
-            text = fitted(text, cell * 0.9 / len(marks), 1, 6)
-            side_of = "center" if variable.levels else "left" if share < 0.5 else "right"
-            axes.text(at + share, count + 0.04, text, small, ha=side_of, va="top")
-    return figure
-
-
-def _scaled(variable: Variable, seed: int) -> tuple[Array, list[tuple[float, str]]]:
-    """The values as shares of a cell, and the places to mark: the two ends, or the levels."""
-    values, levels = variable.spread(seed), variable.levels
-    low, high = (-0.5, len(levels) - 0.5) if levels else (values.min(), values.max())
-    marks = [(low, plain(low, 4)), (high, plain(high, 4))]
-    if levels:
-        named = range(len(levels)) if len(levels) <= 4 else (len(levels) // 4, 3 * len(levels) // 4)
-        marks = [(at, levels[at]) for at in named]
-
-    def share(value: Array | float) -> Array:
-        return 0.08 + 0.84 * np.subtract(value, low) / (high - low or 1)
-
-    return share(values), [(float(share(at)), text) for at, text in marks]

@@ -12,15 +12,14 @@ from unknot.charts.sheet import (
     BLUE,
     GREY,
     LOOKS,
-    SKY,
+    ORANGE,
     key,
     key_height,
-    level_ticks,
-    log_ticks,
     panel,
     rule,
     sheet,
 )
+from unknot.charts.ticks import level_ticks, log_ticks
 from unknot.output.words import plain
 from unknot.sources.variables import Array
 
@@ -61,7 +60,9 @@ def johnson_neyman(
     figure, panels = grid(len(bands), [x.label] * len(bands), [b.label for b in bands], note)
     for axes, band in zip(panels, bands, strict=True):
         estimate, low, high = band.values.clip(1e-30, 1e30) if log else band.values
-        axes.set(yscale="log" if log else "linear", xlim=x.values[[0, -1]], ymargin=0.18)
+        if log:
+            axes.set_yscale("log")
+        axes.set(xlim=x.values[[0, -1]], ymargin=0.18)
         axes.fill_between(x.values, low, high, color=BLUE, alpha=0.2, lw=0)
         axes.plot(x.values, estimate, color=BLUE, lw=1.6, label="effect")
         axes.update_datalim([(x.values[0], float(log))])
@@ -70,13 +71,14 @@ def johnson_neyman(
         rule(axes, float(log))
         edge = axes.get_xaxis_transform()
         for span in band.clear:
-            axes.axvspan(*span, color=SKY, alpha=0.16, lw=0, zorder=0)
+            axes.axvspan(*span, color=ORANGE, alpha=0.14, lw=0, zorder=0)
         bounds = sorted(
             {at for span in band.clear for at in span if x.values[0] < at < x.values[-1]}
         )
         for count, bound in enumerate(bounds):
             rule(axes, bound, upright=True, dashes=(0, (3, 2)))
-            after = bound < np.mean(x.values)
+            share = (bound - x.values[0]) / np.ptp(x.values)
+            after = share < 0.15 or (share < 0.85 and count > 0)
             text, side = f" {plain(bound, 4)} ", "left" if after else "right"
             height = 0.99 - 0.08 * (count % 2)
             axes.text(bound, height, text, font(SMALL), ha=side, va="top", transform=edge)

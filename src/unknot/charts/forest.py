@@ -18,12 +18,12 @@ from unknot.charts.sheet import (
     Names,
     key,
     key_height,
-    log_ticks,
     panel,
     rule,
     sheet,
     write,
 )
+from unknot.charts.ticks import log_ticks
 from unknot.output.words import number
 from unknot.sources.variables import Array
 
@@ -32,8 +32,8 @@ def forest(
     labels: Sequence[str], series: Sequence[str], values: Array, label: str, log: bool, note: str
 ) -> Figure:
     """`values[series, row]` is an estimate and its two ends. The last series is the main one."""
-    count = len(series)
-    names, top = Names.of(labels, 0.09 + 0.125 * count, 2.0), key_height(series)
+    count, keys = len(series), series if len(series) > 1 else []
+    names, top = Names.of(labels, 0.09 + 0.125 * count, 2.0), key_height(keys)
     texts = [[_written(*each) for each in rows] for rows in values]
     right = max(width(text, SMALL) for rows in texts for text in rows) + EDGE + 0.12
     figure = sheet(top + names.height + 0.55, note)
@@ -44,7 +44,7 @@ def forest(
     axes.hlines(stripes, 0, 1, PALE, lw=names.pitch * 72, transform=across, zorder=0)
     rule(axes, float(log), upright=True)
     looks = [look._replace(dashes="-") for look in LOOKS[:count][::-1]]
-    key(figure, series, looks)
+    key(figure, keys, looks)
     for at, look in enumerate(looks):
         rows = np.arange(len(labels)) + (at - (count - 1) / 2) * 0.125 / names.pitch
         _intervals(axes, rows, values[at], (low, high), look, series[at])

@@ -22,14 +22,18 @@ from unknot.charts.sheet import (
 )
 from unknot.output.words import number
 
-KINDS = ("rise together", "move oppositely", "tied by a formula")
+KINDS = {
+    "positive": ("rise together", LOOKS[0]),
+    "negative": ("move oppositely", LOOKS[1]),
+    "formula": ("tied by a formula", LOOKS[2]),
+    "unsigned": ("overlap in several columns", LOOKS[3]),
+}
 
 
 class Link(NamedTuple):
     one: int
     other: int
-    kind: int
-    """Its place in `KINDS`."""
+    kind: str
     strength: float
 
 
@@ -37,9 +41,11 @@ def arcs(groups: Sequence[Sequence[tuple[str, float]]], links: Sequence[Link], n
     """Each group lists names with their VIFs. Links count rows through all the groups."""
     members = [member for group in groups for member in group]
     names = Names.of([name for name, _ in members], 0.3 if len(members) < 12 else 0.2)
-    top, left = key_height(KINDS) + 0.2, names.left + 0.65
+    kinds = [each for kind, each in KINDS.items() if any(link.kind == kind for link in links)]
+    used = [name for name, _ in kinds]
+    top, left = key_height(used) + 0.2, names.left + 0.65
     figure = sheet(top + names.height + EDGE, note)
-    key(figure, KINDS, [look._replace(marker="") for look in LOOKS])
+    key(figure, used, [look._replace(marker="") for _, look in kinds])
     names.write(figure, top)
     write(figure, left - 0.1, top - 0.1, "VIF", "right", size=SMALL, colour=QUIET)
     for at, (_, vif) in enumerate(members):
@@ -61,7 +67,7 @@ def arcs(groups: Sequence[Sequence[tuple[str, float]]], links: Sequence[Link], n
         for one, other, *_ in links
     ]
     if links:
-        looks = [LOOKS[link.kind] for link in links]
+        looks = [KINDS[link.kind][1] for link in links]
         lines = LineCollection(curves, colors=[look.colour for look in looks], alpha=0.85)
         lines.set(linewidth=[0.4 + 2.2 * link.strength**2 for link in links])
         lines.set(linestyle=[look.dashes for look in looks])

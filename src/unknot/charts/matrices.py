@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from unknot.charts.lettering import INK, QUIET, SIZE, SMALL, fitted, font, width
 from unknot.charts.sheet import EDGE, WIDTH, Names, frame, sheet, write
-from unknot.output.words import fixed, number
+from unknot.output.words import fixed, number, share
 from unknot.sources.variables import Array
 
 MOST_NAMED = 40
@@ -32,7 +32,7 @@ def _write_cells(axes: Axes, values: Array, chosen: Array) -> None:
     for row, column in np.argwhere(chosen).tolist():
         value = values[row, column]
         style = font(SMALL, "white" if abs(value) > 0.68 else INK)
-        text = fixed(value).replace("0.", ".").replace("-", "−")
+        text = (share if abs(value) < 0.9995 else fixed)(value).replace("0.", ".").replace("-", "−")
         axes.text(column, row, text, style, ha="center", va="center")
 
 
@@ -40,11 +40,14 @@ def heat_map(labels: Sequence[str], values: Array, note: str) -> Figure:
     """Grey print loses the sign of a shade, so a negative cell has a dash or its number."""
     count = len(labels)
     step, size = -(-count // MOST_NAMED), SIZE if count <= 25 else SMALL
-    names = [fitted(label, 1.7, 1 + (count <= 10), size) for label in labels[::step]]
+    first = (count - 1) % step  # The last is always named: it may be the outcome.
+    names = [fitted(label, 1.7, 1 + (count <= 10), size) for label in labels[first::step]]
     margin = max(width(name, size) for name in names) + EDGE + 0.06
     side = min(WIDTH - margin - 0.8, 0.6 * count)
     left = margin + (WIDTH - margin - 0.8 - side) / 2
     level = margin - EDGE < side / count
+    if _MOST_WRITTEN < count <= MOST_NAMED and (values <= -0.1).any():
+        note += " A dash marks a negative value."
     if step > 1:
         note += f" One name in every {step} is shown."
     figure = sheet(EDGE + side + (0.4 if level else margin), note)
@@ -52,16 +55,16 @@ def heat_map(labels: Sequence[str], values: Array, note: str) -> Figure:
     _shade(axes, values)
     pad = 0.05 * count / side
     turned = {"ha": "right", "va": "center", "rotation": 90, "rotation_mode": "anchor"}
-    for at, name in zip(range(0, count, step), names, strict=True):
+    for at, name in zip(range(first, count, step), names, strict=True):
         axes.text(-0.5 - pad, at, name, font(size), ha="right", va="center")
         style = font(size) | ({"ha": "center", "va": "top"} if level else turned)
         axes.text(at, count - 0.5 + pad, name, style)
     if count <= _MOST_WRITTEN:
-        _write_cells(axes, values, np.tri(count, k=-1, dtype=bool))
-    if count <= MOST_NAMED:
-        rows, columns = np.nonzero(values <= -0.1)
-        bare = (rows < columns) | (count > _MOST_WRITTEN)
-        axes.plot(columns[bare], rows[bare], "_", color=INK, ms=3.5, mew=0.7)
+        _write_cells(axes, values, ~np.eye(count, dtype=bool))
+    elif count <= MOST_NAMED:
+        for colour, cells in ((INK, values <= -0.1), ("white", values < -0.68)):
+            rows, columns = np.nonzero(cells)
+            axes.plot(columns, rows, "_", color=colour, ms=3.5, mew=0.8)
     scale = frame(figure, left + side + 0.15, EDGE, 0.12, min(side, 2))
     ramp = np.linspace(1, -1, 64)[:, None]
     scale.imshow(ramp, _SHADES, aspect="auto", extent=(0, 1, -1, 1))

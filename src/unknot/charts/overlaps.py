@@ -1,7 +1,7 @@
 """Three shapes of equal area, placed so that their overlaps have given areas.
 
 The outcome is the unit circle, and areas are shares of it. Three circles can match only three
-overlaps, so the predictors are ellipses, whose common shape can often match the fourth.
+overlaps, so the predictors are ellipses, whose shape and tilt can often match the fourth.
 """
 
 from collections.abc import Callable
@@ -13,29 +13,35 @@ import numpy as np
 from unknot.sources.variables import Array
 
 TOLERANCE = 1e-3
-_STRETCHES = np.log([0.55, 0.7, 0.85, 1, 1.2, 1.45, 1.8, 2.4])
+_TWISTS = np.linspace(-np.pi / 2, np.pi / 2, 9)
+_STRETCHES = (0.12, 0.25, 0.4, 0.6)
 
 
 class Oval(NamedTuple):
     distance: float = 0
     angle: float = 0
-    """Clockwise from straight down."""
+    """Of its centre, clockwise from straight down."""
     stretch: float = 0
-    """The log of its half-axis across the line to the origin."""
+    """The log of its longer half-axis."""
+    twist: float = 0
+    """How far that axis is turned from lying across the line to the origin."""
+
+    @property
+    def centre(self) -> Array:
+        return -self.distance * np.array([np.sin(self.angle), np.cos(self.angle)])
 
     def outline(self) -> Array:
         turn = np.linspace(0, 2 * np.pi, 241)
-        across = np.exp(self.stretch) * np.cos(turn)
-        along = np.exp(-self.stretch) * np.sin(turn) - self.distance
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        return np.array([across * cos + along * sin, along * cos - across * sin])
+        long, short = np.exp(self.stretch) * np.cos(turn), np.exp(-self.stretch) * np.sin(turn)
+        cos, sin = np.cos(self.angle + self.twist), np.sin(self.angle + self.twist)
+        return np.array([long * cos + short * sin, short * cos - long * sin]) + self.centre[:, None]
 
     def span(self, x: Array) -> tuple[Array, Array]:
         """Its bottom and top at each x. Beyond its sides they meet."""
-        cos, sin, square = np.cos(self.angle), np.sin(self.angle), np.exp(2 * self.stretch)
-        reach = square * cos**2 + sin**2 / square
-        x = x + self.distance * sin
-        middle = x * cos * sin * (1 / square - square) / reach - self.distance * cos
+        cos, sin = np.cos(self.angle + self.twist), np.sin(self.angle + self.twist)
+        square, (across, up) = np.exp(2 * self.stretch), self.centre
+        reach, x = square * cos**2 + sin**2 / square, x - across
+        middle = x * (cos * sin * (1 / square - square) / reach) + up
         half = np.sqrt(np.maximum(reach - x**2, 0)) / reach
         return middle - half, middle + half
 
@@ -63,28 +69,46 @@ def _falling_to(goal: float, value: Callable[[float], float], low: float, high: 
     return (low + high) / 2
 
 
+def _place(goals: Array, stretch: float, twist: float) -> Layout:
+    """The inner overlaps fix two distances and the angle between. The two twist oppositely."""
+
+    def distance(goal: float) -> float:
+        far = 1 + np.exp(stretch)
+        return _falling_to(goal, lambda at: _area(Oval(), Oval(at, 0, stretch, twist)), 0, far)
+
+    def turned(angle: float) -> tuple[Oval, Oval]:
+        return Oval(first, angle, stretch, twist), Oval(second, -angle, stretch, -twist)
+
+    first, second = map(distance, goals[:2])
+    pair = turned(_falling_to(goals[2], lambda at: _area(Oval(), *turned(at)), -0.3, np.pi / 2))
+    areas = [_area(Oval(), *each) for each in (pair[:1], pair[1:], pair)]
+    return Layout(*pair, np.abs(areas - goals[:3]).max(), _area(*pair, reach=3) - goals[3])
+
+
+def _between(goals: Array, one: Layout, other: Layout) -> Layout:
+    """Where the last overlap comes right, between two twists that err on either side of it."""
+    sign, stretch = np.sign(one.between), one.first.stretch
+    ends = one.first.twist, other.first.twist
+    twist = _falling_to(0, lambda at: sign * _place(goals, stretch, at).between, *ends)
+    return _place(goals, stretch, twist)
+
+
 def arrange(first: float, second: float, both: float, between: float) -> Layout | None:
-    """From each predictor's overlap with the outcome, that of both, and theirs with each other."""
+    """From each predictor's overlap with the outcome, that of both, and theirs with each other.
 
-    def shaped(stretch: float) -> Layout:
-        def distance(goal: float) -> float:
-            far = 1 + np.exp(-stretch)
-            return _falling_to(goal, lambda at: _area(Oval(), Oval(at, 0, stretch)), 0, far)
-
-        def turned(angle: float) -> tuple[Oval, Oval]:
-            return Oval(distances[0], angle, stretch), Oval(distances[1], -angle, stretch)
-
-        distances = distance(first), distance(second)
-        pair = turned(_falling_to(both, lambda at: _area(Oval(), *turned(at)), 0, np.pi / 2))
-        areas = [_area(Oval(), *each) for each in (pair[:1], pair[1:], pair)]
-        error = np.abs(np.subtract(areas, [first, second, both])).max()
-        return Layout(*pair, error, _area(*pair, reach=3) - between)
-
-    tried = [each for each in map(shaped, _STRETCHES) if each.inside < TOLERANCE]
-    for one, other in pairwise(tried):
-        if one.between * other.between < 0:
-            sign, ends = np.sign(one.between), (one.first.stretch, other.first.stretch)
-            exact = shaped(_falling_to(0, lambda at: sign * shaped(at).between, *ends))  # noqa: B023
-            if max(exact.inside, abs(exact.between)) < TOLERANCE:
-                return exact
-    return min(tried, key=lambda each: abs(each.first.stretch), default=None)
+    The roundest shapes that match all four; failing that, the first three; failing that, None.
+    """
+    goals = np.array([first, second, both, between])
+    tried = [_place(goals, 0, 0)]
+    possible = between >= both  # What both share with the outcome, they share with each other.
+    for stretch in _STRETCHES:
+        if not possible and tried[-1].inside < TOLERANCE:
+            break
+        layouts = [_place(goals, stretch, twist) for twist in _TWISTS]
+        for one, other in pairwise(layouts):
+            if one.between * other.between < 0:
+                exact = _between(goals, one, other)
+                if max(exact.inside, abs(exact.between)) < TOLERANCE:
+                    return exact
+        tried.append(min(layouts, key=lambda each: each.inside))
+    return next((each for each in tried if each.inside < TOLERANCE), None)

@@ -1,7 +1,7 @@
 """Along a penalty or a number of components: coefficients or variance, over the error."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,11 +21,11 @@ from unknot.charts.sheet import (
     Look,
     key,
     key_height,
-    log_ticks,
     panel,
     rule,
     sheet,
 )
+from unknot.charts.ticks import log_ticks
 from unknot.sources.variables import Array
 
 MOST_NAMED = 12
@@ -106,7 +106,7 @@ def scree(shares: Array, kept: int, errors: Errors | None, note: str) -> Figure:
     key(figure, series, [Look(SKY, "s", ""), Look(ORANGE, "D", "")])
     numbers = np.arange(1, shares.shape[1] + 1)
     panels[0].bar(numbers, 100 * shares[0], 0.7, color=SKY)
-    style = {"color": ORANGE, "mec": GREY, "mew": 0.5, "ms": 4.5, "clip_on": False}
+    style: dict[str, Any] = {"color": ORANGE, "mec": GREY, "mew": 0.5, "ms": 4.5, "clip_on": False}
     panels[0].plot(numbers, 100 * shares[1], "D", label=series[1], **style)
     for axes in panels:
         axes.set_xlim(-0.3 if errors else 0.4, len(numbers) + 0.6)

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from unknot.charts.lettering import INK, QUIET, SIZE, SMALL, fitted, font, width
-from unknot.output.words import plain
+from unknot.charts.ticks import round_ticks
 
 WIDTH = 6.5
 EDGE = 0.1
@@ -76,7 +74,8 @@ def sheet(height: float, note: str = "") -> Figure:
     """With the note added below that height."""
     note = fitted(note.strip(), WIDTH - 2 * EDGE, 8, SMALL)
     below = 0.125 * (note.count("\n") + 1) + EDGE if note else 0
-    figure = Sheet(figsize=(WIDTH, height + below), dpi=150, facecolor="white", layout="none")
+    figure = Sheet(figsize=(WIDTH, height + below), dpi=150, facecolor="white")
+    figure.set_layout_engine("none")
     if note:
         write(figure, EDGE, height + 0.02, note, "left", "top", SMALL, QUIET)
     return figure
@@ -113,41 +112,13 @@ def panel(figure: Figure, box: tuple[float, float, float, float], x: str, y: str
     for side, spine in axes.spines.items():
         spine.set(visible=side in ("left", "bottom"), color=GREY, linewidth=0.7)
     axes.tick_params(length=2.5, pad=2, color=GREY, labelcolor=INK, labelsize=SMALL)
-    for axis, count in ((axes.xaxis, wide / 0.6), (axes.yaxis, high / 0.35)):
-        axis.set_major_locator(MaxNLocator(min(max(int(count), 3), 7), steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick))
+    round_ticks(axes.xaxis, wide, upright=False)
+    round_ticks(axes.yaxis, high, upright=True)
     axes.set_xlabel(fitted(x, wide + 0.1, 2), font(), va="top")
     axes.set_ylabel(fitted(y, high + 0.1, 2), font(), va="top")
     axes.xaxis.set_label_coords(0.5, -0.21 / high)
     axes.yaxis.set_label_coords(-0.7 / wide, 0.5)
     return axes
-
-
-def _tick(value: float, _: int | None = None) -> str:
-    return plain(value, 7).replace("-", "−")
-
-
-def log_ticks(axis: Axis, low: float, high: float) -> None:
-    """A few round numbers on a log scale, written out."""
-    first, last = int(np.floor(np.log10(low))), int(np.ceil(np.log10(high)))
-    span = np.log10(high) - np.log10(low)
-    step = int(span // 6) + 1
-    powers = 10.0 ** np.arange(first - first % step, last + 1, step)
-    ticks = np.outer(powers, [1, 2, 5] if span < 2.4 else [1]).ravel()
-    if span < 0.9:
-        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
-    axis.set_major_locator(FixedLocator(ticks[(low <= ticks) & (ticks <= high)].tolist()))
-    axis.set_major_formatter(FuncFormatter(_tick))
-    axis.set_minor_locator(NullLocator())
-
-
-def level_ticks(axes: Axes, levels: Sequence[str]) -> None:
-    """Names along the bottom, at 0, 1, 2 and so on. Of many, every so many are named."""
-    wide = axes.get_position().width * WIDTH
-    step = int(np.ceil(len(levels) * 0.3 / wide))
-    names = [fitted(each, wide * step / len(levels) - 0.04, 1, SMALL) for each in levels[::step]]
-    axes.set_xticks(range(0, len(levels), step), names, **font(SMALL))
-    axes.set_xlim(-0.5, len(levels) - 0.5)
 
 
 def key_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
@@ -162,13 +133,13 @@ def key_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
 
 
 def key_height(names: Sequence[str]) -> float:
-    return key_places(names)[-1][1] + 0.2 if len(names) > 1 else 0.15
+    return key_places(names)[-1][1] + 0.2 if any(names) else 0.15
 
 
 def key(figure: Figure, names: Sequence[str], looks: Sequence[Look]) -> None:
-    """One series needs none."""
+    """A series with no name has no entry."""
     for (left, top, name), look in zip(key_places(names), looks, strict=False):
-        if len(names) > 1:
+        if name:
             x = (left + np.array([0, 0.16, 0.32])) / WIDTH
             line = Line2D(x, [1 - top / figure.get_figheight()] * 3, markevery=[1], markersize=4.5)
             line.set(color=look.colour, marker=look.marker, linestyle=look.dashes, linewidth=1.4)

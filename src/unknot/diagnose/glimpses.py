@@ -8,10 +8,16 @@ import numpy as np
 from unknot.diagnose.influence import residuals
 from unknot.engine.triangular import squares
 from unknot.formula.evaluate import numbers
-from unknot.formula.syntax import Node
+from unknot.formula.functions import BASES, subject
+from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
+
+
+def variable_in(part: Node) -> Node:
+    """The x of `poly(x, 2)` or of a spline, and any other part as it is."""
+    return subject(part) if isinstance(part, Call) and part.function in BASES else part
 
 
 def values_of(model: Model, nodes: Sequence[Node], most: int | None = None) -> Array:

@@ -12,9 +12,10 @@ MOST_QUANTILES = 1_000
 def grouped_order(values: Array) -> Array:
     """An order in which related variables are neighbours: that in which Prim's tree reaches them.
 
-    Every single-linkage cluster of the absolute values is then unbroken.
+    Every single-linkage cluster is then unbroken. A negative value counts for a little less than
+    its size, so that within a group those that rise together come together.
     """
-    near = np.nan_to_num(np.abs(values))
+    near = np.nan_to_num(np.maximum(values, -0.85 * values))
     np.fill_diagonal(near, 0)
     order, pull = [int(near.max(axis=1).argmax())], np.zeros(len(near))
     while len(order) < len(near):
@@ -24,8 +25,11 @@ def grouped_order(values: Array) -> Array:
     return np.array(order)
 
 
-def group_means(x: Array, y: Array, levels: bool = False) -> Array:
-    """In about equal groups along x, or by level: the mean x, the mean y, and twice its error."""
+def group_means(x: Array, y: Array, levels: bool = False, variance: float | None = None) -> Array:
+    """In about equal groups along x, or by level: the mean x, the mean y, and twice its error.
+
+    The errors come from each group's own spread, unless the `variance` of y is known.
+    """
     if not (known := np.isfinite(x) & np.isfinite(y)).all():
         x, y = x[known], y[known]
     if not len(x):
@@ -33,15 +37,15 @@ def group_means(x: Array, y: Array, levels: bool = False) -> Array:
     if levels:
         groups = x.astype(int)
     else:
-        count = int(np.clip(np.sqrt(len(x)) / 2, 3, 20))
-        cuts = np.unique(np.quantile(x[:: len(x) // 50_000 + 1], np.arange(1, count) / count))
-        # A value that many rows share is a group of its own, so that a 0/1 variable has two.
-        distinct = np.unique(x[:: len(x) // 50_000 + 1])
-        groups = np.searchsorted(distinct[:-1] if len(distinct) <= count else cuts, x)
+        count, sample = int(np.clip(np.sqrt(len(x)) / 2, 3, 12)), x[:: len(x) // 50_000 + 1]
+        cuts = np.unique(sample)  # With so few values, each is a group: a 0/1 variable has two.
+        if len(cuts) > count:
+            cuts = np.quantile(sample, np.arange(1, count) / count)
+        groups = np.searchsorted(cuts, x)
     with np.errstate(all="ignore"):
         n = np.bincount(groups)
         middles, means = np.bincount(groups, x) / n, np.bincount(groups, y) / n
-        variances = np.bincount(groups, (y - means[groups]) ** 2) / (n - 1)
+        variances = variance or np.bincount(groups, (y - means[groups]) ** 2) / (n - 1)
         return np.array([middles, means, 2 * np.sqrt(variances / n)])[:, n > 0]
 
 

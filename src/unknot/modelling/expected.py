@@ -20,7 +20,7 @@ def expected(
     """
     model, design = setter.model, setter.model.design
     holds = [design.variables_of([term]) for term in range(len(design.spans))]
-    names, resting = {along.name, *(each.name for each in points[0])}, {}
+    names, resting = {along.name, *(each.name for each in points[0])}, dict[Predictor, float]()
     while more := [n for each in holds if names.intersection(each) for n in each if n not in names]:
         names.update(more)
         resting |= {each: each.resting for each in map(setter.predictor, dict.fromkeys(more))}

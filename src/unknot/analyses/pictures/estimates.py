@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _KEYS = ("estimate", "ci_low", "ci_high")
 _MOST_LINES = 48
 _MOST_SERIES = 6
+_AT_ZERO = "Under an interaction or a power, an effect is that at zero or the reference level."
 
 
 class Series(NamedTuple):
@@ -28,16 +29,17 @@ class Series(NamedTuple):
 
 
 def change_chart(
-    before: Model, after: Model, in_order: bool = False, labels: Mapping[str, str] | None = None
+    before: Model, after: Model, centred: bool = False, labels: Mapping[str, str] | None = None
 ) -> dict[str, Chart]:
-    """Coefficients are matched by name or, if `in_order`, by place. `labels` renames some."""
+    """Coefficients are matched by name or, if `centred`, by place. `labels` renames some."""
     if not after.design.outcome:
         return {}
     series = [
         Series("before", before, coefficients(before)),
-        Series("after", before if in_order else after, coefficients(after)),
+        Series("after", before if centred else after, coefficients(after)),
     ]
-    return forest("Estimates before and after", series, labels=labels)
+    remark = "After centring, zero is the mean." * centred
+    return forest("Estimates before and after", series, labels=labels, remark=remark)
 
 
 def crude_and_adjusted(case: Case) -> dict[str, Chart]:
@@ -79,8 +81,7 @@ def forest(
         notes.append(f"These are the {len(shown)} of {len(names):,} coefficients {which}.")
     if (units[shown] != 1).any():
         notes.append("Round units near each predictor's SD let the rows share a scale.")
-    if model.design.hierarchy.higher:
-        notes.append("Under an interaction or a power, an effect is that at zero or the reference.")
+    notes += (caveat := [_AT_ZERO] * bool(model.design.hierarchy.higher))
     effects = Case(model).effect(values * units[:, None])
 
     def draw() -> "Figure":
@@ -99,10 +100,10 @@ def forest(
     last = f" ({series[-1].name})" * (len(series) > 1)
     description = (
         f"Forest plot of {counted(len(names), 'coefficient')}. The interval leaves out "
-        f"{int(bool(model.generalized))} for {clear:,} of them{last}. "
+        f"{int(bool(model.generalized))} for {clear or 'none'} of them{last}. "
         f"The {Case(model).effect_name} for {names[order[0]]} is {listed(figures)}."
     )
-    return {"forest": Chart(title, description, draw)}
+    return {"forest": Chart(title, " ".join([description, *caveat]), draw)}
 
 
 def _scale(model: Model) -> str:

@@ -52,7 +52,8 @@ def pair_charts(
         return heat_map([names[at] for at in order], values[np.ix_(order, order)], note)
 
     def scatter() -> "Figure":
-        from unknot.charts.clouds import Variable, scatter_matrix
+        from unknot.charts.clouds import Variable
+        from unknot.charts.pairs import scatter_matrix
 
         sample = values_of(model, [nodes[at] for at in chosen], _MOST_ROWS)
         factors = [design.factors.get(node) for node in nodes[:predictors]]

@@ -1,17 +1,16 @@
-"""Pictures of the residuals, of influence, and of a logistic model's probabilities."""
+"""Pictures of the residuals and of influence."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from unknot.diagnose.calibration import Cells, by_pattern, by_probability
-from unknot.diagnose.glimpses import added_variables, values_of
+from unknot.analyses.pictures.probabilities import calibration_chart, roc_chart
+from unknot.diagnose.glimpses import added_variables, values_of, variable_in
 from unknot.diagnose.influence import has_residuals
-from unknot.diagnose.outlines import group_means, normal_quantiles, roc_curve, wilson
+from unknot.diagnose.outlines import group_means, normal_quantiles
 from unknot.diagnose.review import Review
-from unknot.formula.functions import BASES, subject
-from unknot.formula.syntax import Call, Name, Node
+from unknot.formula.syntax import Name, Node
 from unknot.models.inference import coefficients
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
@@ -37,8 +36,8 @@ def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
         "added_variable": _added(model),
     }
     if reviewed.deciles:
-        charts["calibration"] = _calibration(reviewed.deciles)
-        charts["roc"] = _roc(model, float(str(reviewed.facts["auc"])))
+        charts["calibration"] = calibration_chart(reviewed.deciles)
+        charts["roc"] = roc_chart(model, cast(float, reviewed.facts["auc"]))
     return {name: chart for name, chart in charts.items() if chart}
 
 
@@ -48,6 +47,11 @@ def _kind(model: Model) -> str:
     return "Weighted residual" if model.design.formula.weights else "Residual"
 
 
+def _means(model: Model, x: Array, y: Array, levels: bool = False) -> Array:
+    """A group with no event has almost no spread, so a logistic model's own variance is used."""
+    return group_means(x, y, levels, 1 if model.family == "logistic" else None)
+
+
 def _fitted(model: Model, rows: Rows) -> Chart:
     x, y, binary = rows["fitted"], rows["pearson"], model.family == "logistic"
 
@@ -55,7 +59,7 @@ def _fitted(model: Model, rows: Rows) -> Chart:
         from unknot.charts.clouds import Cloud, Variable, clouds
 
         fitted = Variable("Fitted probability" if binary else "Fitted value", x)
-        cloud = Cloud(fitted, Variable(_kind(model), y), group_means(x, y))
+        cloud = Cloud(fitted, Variable(_kind(model), y), _means(model, x, y))
         return clouds([cloud], _MEANS, rows=not binary)
 
     description = (
@@ -81,17 +85,14 @@ def _some(shown: int, total: int, noun: str) -> str:
 def _predictors(model: Model, rows: Rows) -> Chart | None:
     design = model.design
 
-    def variable(part: Node) -> Node:
-        return subject(part) if isinstance(part, Call) and part.function in BASES else part
-
     def title(node: Node) -> str:
         if node in design.factors:
             return design.factors[node].title
         return node.name if isinstance(node, Name) else str(node)
 
-    every = list(dict.fromkeys(map(variable, design.formula.parts)))
+    every = list(dict.fromkeys(map(variable_in, design.formula.parts)))
     terms = (design.formula.terms[design.columns[at].term] for at in _strongest(model))
-    ranked = dict.fromkeys([*(variable(part) for term in terms for part in term.parts), *every])
+    ranked = dict.fromkeys([*(variable_in(part) for term in terms for part in term.parts), *every])
     if not (nodes := sorted(list(ranked)[:_MOST_PANELS], key=every.index)):
         return None
 
@@ -101,7 +102,7 @@ def _predictors(model: Model, rows: Rows) -> Chart | None:
         y, panels = Variable(_kind(model), rows["pearson"]), []
         for node, values in zip(nodes, values_of(model, nodes), strict=True):
             levels = design.factors[node].names if node in design.factors else ()
-            means = group_means(values, y.values, bool(levels))
+            means = _means(model, values, y.values, bool(levels))
             panels.append(Cloud(Variable(title(node), values, levels), y, means))
         note = _MEANS + _some(len(nodes), len(every), "predictors")
         return clouds(panels, note, rows=model.family != "logistic")
@@ -126,7 +127,8 @@ def _distribution(model: Model, rows: Rows) -> Chart | None:
         note = "The lines show a normal distribution."
         note += " Deviance residuals of small counts need not follow it." * bool(model.generalized)
         if qq.shape[1] < len(values):
-            note += f" The Q-Q plot has {qq.shape[1]:,} of {len(values):,} rows, with the 100 at each end."
+            note += f" The Q-Q plot has {qq.shape[1]:,} of {len(values):,} rows, "
+            note += "with the 100 at each end."
         return distribution("Standardized residual", (counts, edges), np.array([x, bell]), qq, note)
 
     description = (
@@ -147,9 +149,9 @@ def _influence(model: Model, rows: Rows) -> Chart | None:
         from unknot.charts.checks import influence
 
         marked = above[np.argsort(-cooks[above], kind="stable")[:5]]
-        note = "Dashed lines are rules of thumb: twice the mean leverage, and a Cook's distance of 4/n."
+        note = "Dashed lines are rules of thumb: twice the mean leverage, and 4/n."
         note += " The most influential rows are ringed and numbered." * bool(len(marked))
-        if alone := np.count_nonzero(np.isnan(rows["cooks_distance"])):
+        if alone := int(np.isnan(rows["cooks_distance"]).sum()):
             note += f" Not shown: {counted(alone, 'row')} with leverage 1."
         return influence(rows, marked, (2 * model.rank / model.n, 4 / model.n), note)
 
@@ -181,40 +183,13 @@ def _added(model: Model) -> Chart | None:
                 labels, estimates, *added_variables(model, columns), strict=True
             )
         ]
-        note = "Both axes show what the other predictors leave unexplained, so each line's slope is the coefficient."
+        note = (
+            "Both axes show what the other predictors leave unexplained, so each line's slope is "
+            "the coefficient."
+        )
         note += " Rows are scaled by the roots of the fit's weights." * (_kind(model) != "Residual")
         return clouds(panels, note + _some(len(columns), len(slopes), "columns"))
 
     named = (f"{label} ({number(slope)})" for label, slope in zip(labels, estimates, strict=True))
     description = f"Added-variable plots, with these slopes: {listed(named, most=6)}."
     return Chart("Added-variable plots", description, draw)
-
-
-def _calibration(cells: Cells) -> Chart:
-    expected, observed = cells.expected / cells.n, cells.observed / cells.n
-    worst = np.abs(observed - expected).argmax()
-
-    def draw() -> "Figure":
-        from unknot.charts.checks import calibration
-
-        note = (
-            "Rows are grouped by predicted probability; lines are 95% Wilson intervals. These are "
-            "the rows that were fitted, so new rows may agree less well."
-        )
-        return calibration(expected, observed, wilson(cells), note)
-
-    description = (
-        f"Observed against predicted risk in {counted(len(cells.n), 'group')}. The widest gap is "
-        f"{observed[worst]:.1%} observed against {expected[worst]:.1%} predicted."
-    )
-    return Chart("Calibration", description, draw)
-
-
-def _roc(model: Model, auc: float) -> Chart:
-    def draw() -> "Figure":
-        from unknot.charts.checks import roc
-
-        note = "The dashed line is chance. The curve is for the rows that were fitted, which flatters it."
-        return roc(roc_curve(by_probability(by_pattern(model))), f"AUC {fixed(auc, 3)}", note)
-
-    return Chart("ROC curve", f"ROC curve, with an area of {fixed(auc, 3)} under it.", draw)

@@ -22,7 +22,7 @@ _MOST_COMPONENTS = 40
 
 def tuning_charts(model: Model, tuned: Tuned, tables: Mapping[str, Columns]) -> dict[str, Chart]:
     if "components" in tables:
-        return _scree(tuned, tables["components"], tables["path"])
+        return _scree(model, tuned, tables["components"], tables["path"])
     return _path(model, tuned, tables["path"])
 
 
@@ -66,7 +66,7 @@ def _path(model: Model, tuned: Tuned, table: Columns) -> dict[str, Chart]:
     return {"path": Chart("Coefficients along the penalty", f"{description}.", draw)}
 
 
-def _scree(tuned: Tuned, components: Columns, table: Columns) -> dict[str, Chart]:
+def _scree(model: Model, tuned: Tuned, components: Columns, table: Columns) -> dict[str, Chart]:
     shares = np.array([components["x_variance_share"], components["y_variance_share"]])
     if not (count := shares.shape[1]):
         return {}
@@ -77,10 +77,8 @@ def _scree(tuned: Tuned, components: Columns, table: Columns) -> dict[str, Chart
         from unknot.charts.paths import scree
 
         errors, band = _errors(tuned, table, np.flatnonzero(tuned.settings <= shown))
-        note = (
-            "Each component's share of the variance (for a logistic or Poisson outcome, of the "
-            f"deviance). Those left of the dashed line are kept.{band}"
-        )
+        what = "variance (for the outcome, deviance)" if model.generalized else "variance"
+        note = f"Each component's share of {what}. Those left of the dashed line are kept.{band}"
         note += f" These are the first {shown:,} of {count:,}." * (shown < count)
         return scree(shares[:, :shown], kept, errors, note)
 
