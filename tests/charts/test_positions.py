@@ -136,9 +136,10 @@ def test_belsley_cells():
 
 @pytest.mark.parametrize(
     ("terms", "whole"),
-    [("wt hp", True), ("disp cyl", True), ("drat carb", False), ("wt am", False)],
+    [("wt hp", False), ("disp cyl", True), ("drat carb", False), ("wt am", False)],
 )
 def test_venn_areas_are_true(terms, whole):
+    """wt and hp share more with mpg than with each other, which no shapes can show in full."""
     pair = terms.split()
     figure = drawn(uk.commonality(CARS, "mpg ~ " + " + ".join(pair)), "venn")
     spots = stats.qmc.Sobol(2, seed=0).random(2**16) * 6 - 3

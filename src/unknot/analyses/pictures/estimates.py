@@ -79,6 +79,8 @@ def forest(
     if len(shown) < len(names):
         which = "that differ most" if len(series) > 1 else "that are largest against their errors"
         notes.append(f"These are the {len(shown)} of {len(names):,} coefficients {which}.")
+    if np.isnan(values[:, shown, 0]).any():
+        notes.append("A dash: the term is not in that fit, or has no unique estimate.")
     if (units[shown] != 1).any():
         notes.append("Round units near each predictor's SD let the rows share a scale.")
     notes += (caveat := [_AT_ZERO] * bool(model.design.hierarchy.higher))
