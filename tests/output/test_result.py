@@ -37,7 +37,7 @@ ANALYSES = {
     "select": partial(uk.select, resamples=3),
     "stability": partial(uk.stability, resamples=30),
     "prune": uk.prune,
-    "remedies": uk.remedies,
+    "remedies": partial(uk.remedies, folds=3),
     "center": uk.center,
     "report": uk.report,
     "combine": lambda data, formula: uk.combine(
