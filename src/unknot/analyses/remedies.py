@@ -1,6 +1,7 @@
 """Every remedy for tangled predictors, compared on the user's own question."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from unknot.analyses.check import GOALS
 from unknot.analyses.common import Analysis, obtain, result
 from unknot.analyses.naming import Names, terms_named
+from unknot.analyses.pictures.estimates import Series, forest
 from unknot.analyses.remedies_text import headline_estimate, remedy_blocks
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError, nearest
@@ -20,8 +22,9 @@ from unknot.findings.rules import obstacles
 from unknot.findings.thresholds import thresholds_from
 from unknot.findings.too_few_rows import no_room
 from unknot.models.folds import generator, split
+from unknot.models.inference import coefficients
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block, Chart, Columns
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
 _WIDE = 100
@@ -103,7 +106,19 @@ def remedies(
     def blocks() -> list[Block]:
         return remedy_blocks(case, knots, tried, advice, findings, facts["folds"])
 
-    return result("remedies", model, tables, findings, blocks, facts)
+    charts = partial(_before_and_after, model, [advice.choice, *tried])
+    return result("remedies", model, tables, findings, blocks, facts, charts)
+
+
+def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart]:
+    """Beside the first remedy that changes the fit: the one recommended, if that does."""
+    changes = (each.remedy for each in tried if each.estimates)
+    if not (remedy := next((r for r in changes if r.kind not in ("keep", "center")), None)):
+        return {}
+    fitted = remedy.model or model
+    after = {"estimate": remedy.tuned.estimates} if remedy.tuned else coefficients(fitted)
+    series = [Series("as it is", model, coefficients(model)), Series(remedy.name, fitted, after)]
+    return forest(f"Estimates before and after one remedy: {remedy.name}", series)
 
 
 def _check_folds(folds: int | None, seed: int) -> None:

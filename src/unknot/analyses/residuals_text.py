@@ -14,7 +14,7 @@ from unknot.output.words import counted, fixed, listed, number, share
 
 MOST_SHOWN = 20
 
-_TESTS = {
+TESTS = {
     "breusch_pagan": ("Variance changes with predictors", "Breusch-Pagan"),
     "breusch_pagan_fitted": ("Variance changes with fitted value", "Breusch-Pagan"),
     "reset": ("A curve is missed", "RESET"),
@@ -66,10 +66,10 @@ def _summary(model: Model, facts: Mapping[str, Any]) -> str:
 def _tests(table: Columns, invalid: Mapping[str, str]) -> list[Block]:
     valid, said = np.flatnonzero(table["valid"]).tolist(), list[Block]()
     notes = [
-        f"No {_TESTS[name][1]} test: {invalid[name]}." for name in table["test"] if name in invalid
+        f"No {TESTS[name][1]} test: {invalid[name]}." for name in table["test"] if name in invalid
     ]
     if valid:
-        signs, names = zip(*(_TESTS[table["test"][at]] for at in valid), strict=True)
+        signs, names = zip(*(TESTS[table["test"][at]] for at in valid), strict=True)
         shown = {
             "label": signs,
             "text": names,
