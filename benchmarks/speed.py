@@ -16,7 +16,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import speed_effects
+import speed_pictures
 import speed_pruning
+import speed_remedies
+import speed_report
 import speed_residuals
 import speed_selection
 import speed_shrinkage
@@ -138,8 +141,9 @@ def memory():
 
 
 RACES = [linear, logistic, factors, wide, small, check, large_csv, small_csv]
-for topic in (speed_pruning, speed_shrinkage, speed_selection, speed_residuals, speed_effects):
-    RACES += topic.RACES
+RACES += speed_pruning.RACES + speed_shrinkage.RACES + speed_remedies.RACES
+RACES += speed_selection.RACES + speed_residuals.RACES + speed_effects.RACES
+RACES += speed_report.RACES + speed_pictures.RACES
 
 if __name__ == "__main__":
     wanted = sys.argv[1:]
