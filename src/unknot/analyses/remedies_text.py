@@ -71,7 +71,7 @@ def _groups(case: Case, knots: list[Knot]) -> list[Block]:
         among = f"Of {counted(len(knots), 'group')}, only" if len(knots) > 1 else "Only"
         said.append(
             f"{among} the first {min(sum(len(k.terms) for k in detailed(knots)), MOST_MEMBERS)} "
-            "members are tried alone. Pruning and shrinkage cover them all."
+            "members are tried alone. Pruning covers them all."
         )
     return [Text(each) for each in said]
 

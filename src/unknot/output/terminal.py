@@ -37,6 +37,7 @@ class _Page:
     def lines(self, blocks: Sequence[Block]) -> Iterator[str]:
         for before, block in zip([None, *blocks], blocks, strict=False):
             joined = isinstance(before, Text | Heading) and isinstance(block, Text | Command)
+            joined |= isinstance(before, Command) and isinstance(block, Command)
             if (
                 before
                 and not joined
