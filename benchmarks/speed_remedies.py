@@ -19,7 +19,12 @@ def every_remedy():
             pipeline = make_pipeline(StandardScaler(), each)
             cross_val_score(pipeline, data.drop(columns="y"), data["y"], cv=10)
 
-    return "scikit-learn, ridge and lasso only", None, peer, lambda: uk.remedies(data, "y ~ .").table
+    return (
+        "scikit-learn, ridge and lasso only",
+        None,
+        peer,
+        lambda: uk.remedies(data, "y ~ .").table,
+    )
 
 
 RACES = [every_remedy]
