@@ -42,6 +42,8 @@ def run_r(script, folder):
     )
     (folder / "script.R").write_text(prelude + script)
     done = subprocess.run(["Rscript", "script.R"], cwd=folder, capture_output=True, text=True)
+    if "there is no package called" in done.stderr and not os.environ.get("CI"):
+        pytest.skip(done.stderr.splitlines()[0])
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
