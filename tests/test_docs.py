@@ -25,7 +25,7 @@ ON_EXAMPLE = [
 
 def test_docstring_examples():
     names = [each.name for each in pkgutil.walk_packages(uk.__path__, "unknot.")]
-    modules = [importlib.import_module(name) for name in names if name != "unknot.__main__"]
+    modules = [importlib.import_module(name) for name in names]
     results = [doctest.testmod(module) for module in (uk, *modules)]
     assert sum(each.failed for each in results) == 0
     assert sum(each.attempted for each in results) > 20

@@ -12,7 +12,7 @@ from unknot.cli.main import ANALYSES
 
 CARS = dataset("datasets", "mtcars")
 # combine needs its group named, and pls refuses a binary outcome; both have tests of their own.
-GENERAL = [each for each in ANALYSES if each not in (uk.combine, uk.pls)]
+GENERAL = [getattr(uk, name) for name in ANALYSES if name not in ("combine", "pls")]
 every = pytest.mark.parametrize("analysis", GENERAL)
 either = pytest.mark.parametrize("outcome", ["mpg", "vs"])
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,7 +1,5 @@
 """The `unknot` command. Each public analysis is a subcommand, and each keyword a flag."""
 
-import atexit
-import gc
 import inspect
 import io
 import os
@@ -16,7 +14,7 @@ import click
 
 import unknot
 from unknot.cli.options import flags, summary
-from unknot.errors import InputError
+from unknot.errors import InputError, nearest
 from unknot.examples import PERIODONTAL
 from unknot.output.files import FORMATS, TEXTS, format_of
 from unknot.output.finding import SEVERITIES
@@ -24,15 +22,25 @@ from unknot.output.result import Result
 from unknot.output.terminal import to_text
 from unknot.output.words import visible
 
-ANALYSES: list[Callable[..., Result]] = [
-    each
-    for each in map(vars(unknot).__getitem__, unknot.__all__)
-    if inspect.isfunction(each) and each.__module__.startswith("unknot.analyses.")
-]
 EXAMPLE = "example"
+ANALYSES = [
+    name for name in dir(unknot) if name.islower() and name not in (EXAMPLE, "matrix", "read")
+]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Subcommands(click.Group):
+    """Each is made when it is asked for, so that only its own analysis is imported."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return ANALYSES
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in ANALYSES and not ctx.resilient_parsing:
+            ctx.fail(f"There is no command '{visible(cmd_name)}'. {nearest(cmd_name, ANALYSES)}")
+        return _subcommand(getattr(unknot, cmd_name)) if cmd_name in ANALYSES else None
+
+
+@click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="unknot")
 def main() -> None:
     """Regression with correlated predictors: what is tangled, what it costs, and what to do.
@@ -42,7 +50,6 @@ def main() -> None:
     \b
       unknot check example "CAL_change ~ group + CAL + PPD + GMP + plaque + bleeding"
     """
-    atexit.register(gc.freeze)  # The last collection would take as long as a small analysis.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
             stream.reconfigure(errors="replace")
@@ -115,7 +122,3 @@ def _emit(result: Result, format: str, output: str | None, plot: str | None) -> 
         click.echo(to_text(result.blocks(), width, colour="NO_COLOR" not in os.environ))
     else:
         click.echo(result.render(format, plot=plot))
-
-
-for _function in ANALYSES:
-    main.add_command(_subcommand(_function))
