@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
@@ -129,8 +129,11 @@ def test_pls_chooses_as_a_grid_search_does():
 def test_logistic_ridge_is_finite_under_separation():
     x = CARS[["wt", "qsec", "gear"]]
     found = uk.ridge(CARS, "am ~ wt + qsec + gear", penalty=0.01, new_data=x, folds=0)
-    theirs = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-13).fit(scale(x), CARS.am)
-    assert column(found, "estimate") == pytest.approx(theirs.predict_proba(scale(x))[:, 1], 1e-6)
+    # At the optimum the residuals sum to zero, and each score equals the penalty times its slope.
+    residuals = CARS.am.to_numpy() - column(found, "estimate")
+    slopes = column(found, "estimate", "coefficients")[1:] * x.std(ddof=0).to_numpy()
+    assert residuals.sum() == pytest.approx(0, abs=1e-8)
+    assert residuals @ scale(x) == pytest.approx(0.01 * slopes, rel=1e-6)
     assert codes(found) == ["separation"]
     with pytest.raises(uk.InputError, match="no finite estimates"):
         uk.ridge(CARS, "am ~ wt + qsec + gear", penalty=0, folds=0)

@@ -156,7 +156,9 @@ def test_interactions_and_powers_keep_their_relatives(births):
 def test_rows_keep_their_numbers_when_the_fit_dropped_some(births, fit):
     data = births.assign(total=births.age + births.lwt, age=births.age.mask(births.index < 5))
     data.loc[40, "total"] += 60
-    found = uk.check(fit("low ~ age + lwt + total", data).fit(disp=0))
+    with warnings.catch_warnings(action="ignore"):  # The one row separates a probit model.
+        model = fit("low ~ age + lwt + total", data).fit(disp=0)
+    found = uk.check(model)
     assert (found.facts["n"], found.facts["n_dropped"]) == (184, 5)
     assert only(found, "broken_identity").rows == [41]
     assert not only(found, "broken_identity").advice.endswith(":")

@@ -26,6 +26,7 @@ from unknot.sources.source import Source
 from unknot.sources.variables import Array
 
 _COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
+_INVALID = "The fit has no valid covariance, so it may not have converged."
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,23 @@ def adapt(fitted: Fitted) -> Model:
     intercept = fitted.baseline or len(slopes) < len(fitted.names)
     formula = _Coded(None, terms, intercept)
     formula = replace(formula, text=f"{fitted.outcome} {formula}")
+    summary = None if fitted.family else _summary(fitted, slopes)
     if fitted.design is None:
+        if summary is None:
+            raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
         source = source_without_rows(fitted.names, fitted.n, fitted.notes)
-        design = design_without_rows(formula, None, columns, source)
-        base = solve(design, _summary(fitted, slopes))
-        return _estimated(Model(source, fitted.n, Counter(), base, base), fitted, slopes)
-    design, source = _with_rows(fitted, formula, columns, slopes)
-    model = replace(fit_design(design, source), imported=fitted.title)
-    if fitted.family:
+        solved = solve(design_without_rows(formula, None, columns, source), summary)
+        model = Model(source, fitted.n, Counter(), solved, solved)
+    else:
+        if not (fitted.family or summary):
+            notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
+            fitted = replace(fitted, notes=notes)
+        model = fit_design(*_with_rows(fitted, formula, columns, slopes))
+    model = replace(model, imported=fitted.title)
+    if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
         return model
-    return _estimated(model, fitted, slopes)
+    fit = model.base if fitted.design is None else solve(model.design, summary)
+    return replace(model, fit=fit, borrowed=True, events=fitted.events)
 
 
 def _lay_out(fitted: Fitted) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
@@ -135,28 +143,14 @@ def _spread(values: Array | float, used: Array, height: int, filler: float) -> A
     return whole
 
 
-def _summary(fitted: Fitted, slopes: list[int]) -> Summary:
-    """Cross-products that imply the slopes' covariance and estimates."""
+def _summary(fitted: Fitted, slopes: list[int]) -> Summary | None:
+    """Cross-products that imply the slopes' covariance and estimates, if that is a valid one."""
     assert fitted.covariance is not None
     try:
         factor = np.linalg.cholesky(fitted.covariance[np.ix_(slopes, slopes)][::-1, ::-1])
-        if not np.isfinite(factor).all():
-            raise np.linalg.LinAlgError
     except np.linalg.LinAlgError:
-        raise InputError(
-            f"This fit of {fitted.title} has no valid covariance: it may not have converged. "
-            "To examine its predictors alone, pass their data."
-        ) from None
+        return None
     root = np.eye(len(slopes) + 2)
     root[1:-1, 1:-1] = inverse(factor[::-1, ::-1])
     root[1:-1, -1] = root[1:-1, 1:-1] @ fitted.estimates[slopes]
-    return Summary(root)
-
-
-def _estimated(model: Model, fitted: Fitted, slopes: list[int]) -> Model:
-    """With the other library's estimates. Under an exact dependency they mean nothing."""
-    model = replace(model, imported=fitted.title, events=fitted.events)
-    if len(model.base.repeated):
-        return model
-    fit = model.base if fitted.design is None else solve(model.design, _summary(fitted, slopes))
-    return replace(model, fit=fit, borrowed=True)
+    return Summary(root) if np.isfinite(root).all() else None

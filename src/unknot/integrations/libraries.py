@@ -116,6 +116,7 @@ def _expected(fitted: Fitted, weights: Array) -> Fitted:
 
 
 def _inverted(information: Array) -> Array:
+    information = np.nan_to_num(information, posinf=0, neginf=0)  # As when a fit has diverged.
     scale = np.sqrt(np.abs(information.diagonal()))
     scales = np.outer(*[np.where(scale > 0, scale, 1)] * 2)
     return np.linalg.pinv(information / scales, hermitian=True) / scales
