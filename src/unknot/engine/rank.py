@@ -72,7 +72,8 @@ def _regress_in_turn(matrix: Array, wanted: Array, noise: Array) -> Solution:
     height, size = matrix.shape
     basis = np.zeros((height + size, min(height, size)), order="F")
     kept = np.zeros(size, bool)
-    relations, slack = [], []
+    relations = np.zeros((size, size))
+    slack: list[float] = []
     rank = 0
     for start in range(0, size, _PANEL):
         part = matrix[:, start : start + _PANEL]
@@ -89,12 +90,12 @@ def _regress_in_turn(matrix: Array, wanted: Array, noise: Array) -> Solution:
                 kept[at] = True
                 rank += 1
             else:
-                relations.append(np.pad(column[height:], (0, height + size - end)))
+                relations[len(slack), : end - height] = column[height:]
                 slack.append(min(rounding, 5 * length + 1e-3 * rounding))
     directions, spread = basis[:height, :rank], basis[height:, :rank]
     along = directions.T @ wanted
     left = wanted - directions @ along
-    found = np.array(relations).reshape(len(slack), size).T
+    found = relations[: len(slack)].copy().T
     return Solution(kept, spread @ along, spread, left @ left, found, np.array(slack))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,14 @@ from unknot.output.finding import Finding
 from unknot.output.words import counted, listed
 
 _MOST_CELLS = 4_000_000
-_NO_SLOPE = "There are too few rows for a slope in"
+
+
+class _Cause(NamedTuple):
+    headline: str
+    suggestion: str
+    formula: str | None
+    """The one that follows the suggestion."""
+    code: str = "dependency"
 
 
 def dependency(case: Case) -> list[Finding]:
@@ -36,7 +44,7 @@ def _finding(case: Case, relations: list[Relation]) -> Finding:
     model, design = case.model, case.design
     terms = sorted({term for each in relations for term in each.terms})
     equations = [each.equation for each in relations]
-    headline, suggestion, formula = (
+    headline, suggestion, formula, code = (
         _by_construction(case, relations)
         or _nested(case, terms)
         or _empty_cells(case, relations)
@@ -49,7 +57,7 @@ def _finding(case: Case, relations: list[Relation]) -> Finding:
     details = [f"{lost} estimate. The other terms are unaffected."]
     aside = case.severity(terms, "serious") == "note"
     return Finding(
-        "too_few_rows" if headline.startswith(_NO_SLOPE) else "dependency",
+        code,
         "caution" if aside else "serious",
         design.variables_of(terms),
         headline,
@@ -58,10 +66,6 @@ def _finding(case: Case, relations: list[Relation]) -> Finding:
         command(model, "check", formula) if formula else command(model, "dependencies"),
         evidence={"equations": equations},
     )
-
-
-_Cause = tuple[str, str, str | None]
-"""A headline, a suggestion, and the formula that follows it."""
 
 
 def _formula(case: Case, relations: list[Relation]) -> _Cause:
@@ -78,7 +82,7 @@ def _formula(case: Case, relations: list[Relation]) -> _Cause:
                 key=lambda term: (term in higher, case.design.df[term], -term),
             )
             if not choices:
-                return headline, "They are all protected, but one of them has to go.", None
+                return _Cause(headline, "They are all protected, but one of them has to go.", None)
             spare.append(choices[0])
     suggestion = (
         "Leave out the one that matters least to your question. The fit is the same whichever "
@@ -86,7 +90,7 @@ def _formula(case: Case, relations: list[Relation]) -> _Cause:
     )
     if (case.design.df[spare] > 1).any() or any(term in higher for term in spare):
         suggestion = f"Merge the levels involved, or leave a term out. Without {case.names(spare)}:"
-    return headline, suggestion, formula_without(case.model, spare)
+    return _Cause(headline, suggestion, formula_without(case.model, spare))
 
 
 def _short(equation: str) -> str:
@@ -129,9 +133,10 @@ def _by_construction(case: Case, relations: list[Relation]) -> _Cause | None:
                 "already give, whatever the data."
             )
             if len(_factors(case, relation.terms[-1])) < 2:
-                return headline, "Leave it out:", formula_without(case.model, relation.terms[-1:])
+                shorter = formula_without(case.model, relation.terms[-1:])
+                return _Cause(headline, "Leave it out:", shorter)
             crossed = f"{case.design.formula.text} + {' * '.join(map(str, last.parts))}"
-            return headline, "Write * for :, which adds the main effects:", crossed
+            return _Cause(headline, "Write * for :, which adds the main effects:", crossed)
     return None
 
 
@@ -148,18 +153,17 @@ def _nested(case: Case, terms: list[int]) -> _Cause | None:
     if (np.count_nonzero(count_cells(case.model, pair), axis=1) > 1).any():
         return None
     fine, coarse = (factor.title for factor in pair)
+    spare = case.droppable(mains[::-1])[:1]
     if len(pair[0].levels) == len(pair[1].levels):
         headline = f"{case.names(sorted(mains))} are one grouping under two names."
-        spare = case.droppable(mains[::-1])[:1]
         suggestion = "Keep either one; the fit is the same:"
     else:
         headline = f"{fine} is nested in {coarse}: each level of {fine} has just one {coarse}."
-        spare = case.droppable(mains[::-1])[:1]
         suggestion = (
             f"Leaving out {coarse} changes no fit. To study {coarse} itself, leave out {fine}, and "
             f"bear in mind that rows from one {fine} may not be independent:"
         )
-    return headline, suggestion, formula_without(case.model, spare) if spare else None
+    return _Cause(headline, suggestion, formula_without(case.model, spare) if spare else None)
 
 
 def _empty_cells(case: Case, relations: list[Relation]) -> _Cause | None:
@@ -167,21 +171,22 @@ def _empty_cells(case: Case, relations: list[Relation]) -> _Cause | None:
     factors = _factors(case, term)
     parts = len(case.design.formula.terms[term].parts)
     lower = case.design.hierarchy.lower.get(term, ())
-    own = all(set(each.terms) <= {term, *lower} for each in relations[:1])
+    own = set(relations[0].terms) <= {term, *lower}
     if not (factors and parts > 1 and own) or prod(len(f.levels) for f in factors) > _MOST_CELLS:
         return None
-    counts = count_cells(case.model, factors)
-    sparse = np.argwhere(counts < (1 if len(factors) == parts else 2))
+    counts, has_slope = count_cells(case.model, factors), len(factors) < parts
+    sparse = np.argwhere(counts < (2 if has_slope else 1))
     if not len(sparse):
         return None
     cells = [
         " with ".join(f"{f.title} '{f.names[at]}'" for f, at in zip(factors, cell, strict=True))
         for cell in sparse
     ]
-    lack = "No row has" if len(factors) == parts else _NO_SLOPE
+    lack = "There are too few rows for a slope in" if has_slope else "No row has"
     headline = (
         f"{lack} {listed(cells, 'or', 4)}, so {case.names([term])} cannot be fully estimated."
     )
     spare = case.droppable([term])
     suggestion = "Merge the sparse levels, or leave the interaction out:"
-    return headline, suggestion, formula_without(case.model, spare) if spare else None
+    formula = formula_without(case.model, spare) if spare else None
+    return _Cause(headline, suggestion, formula, "too_few_rows" if has_slope else "dependency")

@@ -64,15 +64,14 @@ def find_groups(case: Case) -> list[Group]:
             terms, key=lambda term: (-float(f"{worst[term]:.9g}"), case.design.labels[term])
         )
 
-    explainers: dict[int, list[int]] = {}
+    links = []
     covered: set[int] = set()
     for term in by_vif(core):
-        if term not in covered:
-            explainers[term] = case.explainers(term)
-            if len(explainers[term]) > _LONG_SEARCH:  # Its members would only find it again.
-                covered.update(explainers[term])
-    groups = connected([term, *others] for term, others in explainers.items() if others)
-    groups = _enlarged(case, groups)
+        if term not in covered and (others := case.explainers(term)):
+            links.append([term, *others])
+            if len(others) > _LONG_SEARCH:  # Its members would only find it again.
+                covered.update(others)
+    groups = _enlarged(case, connected(links))
     return [Group(by_vif(each), by_vif(each.intersection(core))) for each in groups]
 
 

@@ -43,6 +43,8 @@ class Rule:
     judge: Callable[[Case, Sequence[Finding]], list[Finding]]
     """It is given the findings so far, so that one cause is not reported twice."""
     needs: tuple[str, ...] = ()
+    covered_by: tuple[str, ...] = ()
+    """Codes of earlier findings that can hold its symptoms, making its silence no all-clear."""
 
 
 def _alone(
@@ -55,12 +57,12 @@ RULES = (
     Rule("the number of rows", _alone(too_few_rows)),
     Rule("constant predictors", _alone(constant)),
     Rule("exact dependencies", _alone(dependency), ("room",)),
-    Rule("formulas among the predictors", identity, ("rows", "room", "search")),
+    Rule("formulas among the predictors", identity, ("rows", "room", "search"), ("dependency",)),
     Rule("separation", _alone(separation), ("generalized", "room")),
     Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "search")),
-    Rule("overlap", overlap, ("room",)),
+    Rule("overlap", overlap, ("room",), ("dependency", "broken_identity")),
     Rule("signs that turn", _alone(sign_reversal), ("outcome", "room")),
-    Rule("influential rows", influential_rows, ("rows", "room")),
+    Rule("influential rows", influential_rows, ("rows", "room"), ("broken_identity",)),
     Rule("the pattern of the residuals", assumption, ("outcome", "rows", "room", "residuals")),
     Rule("missing values", _alone(missing_rows), ("rows",)),
     Rule("", _alone(coding), ("room",)),
@@ -87,7 +89,7 @@ def diagnose(case: Case) -> Diagnosis:
             if any(each.evidence.get("kind") == "whole" for each in new):
                 case = replace(case, circular=True)
                 lacking["outcome"] = "as the outcome is a formula of the predictors"
-        elif not _is_covered(rule, found):
+        elif not any(each.code in rule.covered_by for each in found):
             fine.append(rule.subject)
     found.sort(key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code)))
     excuses = [
@@ -120,14 +122,3 @@ def _lacking(case: Case) -> dict[str, str]:
     elif model.df_residual < 8:
         lacking["residuals"] = "for want of rows"
     return lacking
-
-
-def _is_covered(rule: Rule, found: Sequence[Finding]) -> bool:
-    """Whether a rule was silent only because an earlier finding holds its symptoms."""
-    codes = {each.code for each in found}
-    covering: dict[object, set[str]] = {
-        identity: {"dependency"},
-        overlap: {"dependency", "broken_identity"},
-        influential_rows: {"broken_identity"},
-    }
-    return not codes.isdisjoint(covering.get(rule.judge, ()))

@@ -21,10 +21,7 @@ class Solved:
     working: Solution
     columns: Array
     """The positions of the columns that were offered to the fit."""
-
-    @cached_property
-    def noise(self) -> Array:
-        return noise_of(self.summary, self.design.grain, bool(self.design.centring.constant))
+    noise: Array
 
     @cached_property
     def root(self) -> Array:
@@ -92,7 +89,7 @@ def solve(design: Design, summary: Summary, columns: Array | None = None) -> Sol
     noise = noise_of(summary, design.grain, bool(design.centring.constant))
     found = regress(summary, columns, noise)
     if len(columns) == len(design.columns):
-        return Solved(design, summary, found, columns)
+        return Solved(design, summary, found, columns, noise)
 
     def placed(values: Array) -> Array:
         whole = np.zeros((len(design.columns), *values.shape[1:]), values.dtype)
@@ -106,4 +103,4 @@ def solve(design: Design, summary: Summary, columns: Array | None = None) -> Sol
         spread=placed(found.spread),
         relations=placed(found.relations),
     )
-    return Solved(design, summary, embedded, columns)
+    return Solved(design, summary, embedded, columns, noise)
