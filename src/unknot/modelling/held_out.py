@@ -30,7 +30,7 @@ class HeldOut:
     def of_model(self, make: Callable[[Model], Model]) -> Array:
         """For one that writes a new model of all the rows, given the training rows' model."""
         return self._each(
-            lambda fold, trained: _deviance(replace(self.folds, model=make(trained)), fold)
+            lambda fold, trained: replace(self.folds, model=make(trained)).held_out(fold)
         )
 
     def _each(self, measure: Callable[[int, Model], float]) -> Array:
@@ -42,13 +42,13 @@ class HeldOut:
     def _subset(self, fold: int, trained: Model, terms: Sequence[int]) -> float:
         model, design = self.folds.model, self.folds.model.design
         if len(terms) == len(design.spans):
-            return _deviance(self.folds, fold, trained)
+            return self.folds.held_out(fold, trained)
         if self._from_summaries:
             gone = np.setdiff1d(np.arange(1, len(design.columns)), design.columns_of(terms))
-            return _deviance(self.folds, fold, without(trained, gone))
+            return self.folds.held_out(fold, without(trained, gone))
         if (key := tuple(terms)) not in self._smaller:
             self._smaller[key] = replace(self.folds, model=keeping(model, terms))
-        return _deviance(self._smaller[key], fold)
+        return self._smaller[key].held_out(fold)
 
     @cached_property
     def _from_summaries(self) -> bool:
@@ -68,10 +68,3 @@ def sealed(folds: Folds, fold: int) -> Model:
     design = replace(trained.design, formula=replace(trained.design.formula, weights=WEIGHTS))
     solved, source = replace(trained.base, design=design), trained.source
     return replace(trained, source=overlaid(source, {WEIGHTS: weights}), base=solved, fit=solved)
-
-
-def _deviance(folds: Folds, fold: int, trained: Model | None = None) -> float:
-    trained = trained or folds.training(fold)
-    if not trained.converged:
-        return np.nan
-    return float(folds.deviances(fold, trained.fit.working.estimates[:, None])[0])

@@ -40,6 +40,13 @@ class Folds:
         trained = replace(model, n=n, base=solved, fit=solved)
         return replace(trained, likelihood=linear_likelihood(trained))
 
+    def held_out(self, fold: int, trained: Model | None = None) -> float:
+        """The deviance in one fold's rows under a fit to the others, or NaN if none is finite."""
+        trained = trained or self.training(fold)
+        if not trained.converged:
+            return np.nan
+        return float(self.deviances(fold, trained.fit.working.estimates[:, None])[0])
+
     def deviances(self, fold: int, estimates: Array) -> Array:
         """The deviance in one fold's rows, for each column of working coefficients."""
         if self.model.generalized:

@@ -18,12 +18,11 @@ def cv_error(model: Model, folds: Folds) -> float:
     deviance = 0.0
     for fold in range(folds.count):
         try:
-            trained = folds.training(fold)
+            deviance += folds.held_out(fold)
         except InputError:  # Such as a fold that holds every event.
             return np.nan
-        if not trained.converged:
+        if np.isnan(deviance):
             return np.nan
-        deviance += folds.deviances(fold, trained.fit.working.estimates[:, None])[0]
     return error_of(model, deviance)
 
 
