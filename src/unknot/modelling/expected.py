@@ -34,7 +34,6 @@ def expected(
         rows[:, free] = model.base.summary.means[free]
         table = infer(model, rows, level, centre)
         lines.append([table[key] for key in ("estimate", "ci_low", "ci_high")])
+    linear: Array = np.array(lines)
     with np.errstate(over="ignore"):
-        return model.generalized.mean(np.array(lines)) if model.generalized else np.array(
-            lines
-        ), resting
+        return model.generalized.mean(linear) if model.generalized else linear, resting
