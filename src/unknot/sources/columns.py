@@ -137,12 +137,11 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
         return _text(name, labels)
     is_value = np.array([*measured, False])[codes]
     value, stray = int(is_value.argmax()), int((~is_value & (labels.codes >= 0)).argmax())
-    doubt = (
-        f"'{name}' mixes types: row {value + 1:,} has {cells[codes[value]]!r} and row "
-        f"{stray + 1:,} has {cells[codes[stray]]!r}. Convert the column to one type or, if these "
-        f"are categories, write factor({quoted(name)})."
+    fault = (
+        f"mixes types: row {value + 1:,} has {cells[codes[value]]!r} and row "
+        f"{stray + 1:,} has {cells[codes[stray]]!r}"
     )
-    return Variable(labels, doubt=doubt)
+    return _doubted(name, labels, fault, "one type")
 
 
 def in_days(cell: Any) -> float:
@@ -172,10 +171,14 @@ def _text(name: str, labels: Labels) -> Variable:
         return Variable(labels, notes=(note,))
     stray = np.append(~numeric.to_numpy(), False)[labels.codes]
     at = int((stray if stray.any() else labels.codes >= 0).argmax())
+    fault = f"holds numbers stored as text; row {at + 1:,} has '{labels.levels[labels.codes[at]]}'"
+    return _doubted(name, labels, fault, "numbers")
+
+
+def _doubted(name: str, labels: Labels, fault: str, wanted: str) -> Variable:
     doubt = (
-        f"'{name}' holds numbers stored as text; row {at + 1:,} has "
-        f"'{labels.levels[labels.codes[at]]}'. Convert the column to numbers or, if these are "
-        f"categories, write factor({quoted(name)})."
+        f"'{name}' {fault}. Convert the column to {wanted} or, if these are categories, "
+        f"write factor({quoted(name)})."
     )
     return Variable(labels, doubt=doubt)
 
