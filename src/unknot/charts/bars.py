@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from unknot.charts.lettering import INK, QUIET, SMALL, font
 from unknot.charts.sheet import (
     BLUE,
+    DASHES,
     GREY,
     ORANGE,
     SKY,
@@ -45,7 +46,7 @@ def vif_bars(
     if essential is not None:
         axes.plot(essential, rows, "D", ms=4.5, mfc="white", mec=INK, clip_on=False, zorder=3)
     for line in sorted(set(lines)):
-        rule(axes, line, upright=True, dashes=(0, (3, 2)))
+        rule(axes, line, upright=True, dashes=DASHES)
         axes.text(line, -0.6, f"{line:g}", font(SMALL, QUIET), ha="center", va="bottom")
     return figure
 

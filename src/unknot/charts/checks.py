@@ -8,10 +8,8 @@ from matplotlib.figure import Figure
 
 from unknot.charts.clouds import counted_note, grid, points
 from unknot.charts.lettering import QUIET, SMALL, font, width
-from unknot.charts.sheet import BLUE, RED, SKY, WIDTH, panel, rule, sheet
+from unknot.charts.sheet import BLUE, DASHES, RED, SKY, WIDTH, panel, rule, sheet
 from unknot.sources.variables import Array
-
-_DASHES = (0, (3, 2))
 
 
 def distribution(
@@ -38,8 +36,8 @@ def influence(
         points(axes, rows[x], rows[y])
         axes.margins(0.08)
     rule(panels[0], 0)
-    rule(panels[0], lines[0], upright=True, dashes=_DASHES)
-    rule(panels[1], lines[1], dashes=_DASHES)
+    rule(panels[0], lines[0], upright=True, dashes=DASHES)
+    rule(panels[1], lines[1], dashes=DASHES)
     names = [str(row) for row in rows["row"][marked]]
     _mark(panels[0], rows["hat"][marked], rows["studentized"][marked], names)
     _mark(panels[1], rows["row"][marked], rows["cooks_distance"][marked], names)
@@ -69,7 +67,7 @@ def _mark(axes: Axes, x: Array, y: Array, names: list[str]) -> None:
 def _square(x: str, y: str, end: float, note: str) -> tuple[Figure, Axes]:
     figure = sheet(3.6, note)
     axes = panel(figure, (1.95, 0.15, 3, 3), x, y)
-    axes.plot([0, end], [0, end], color=QUIET, lw=0.7, ls=_DASHES)
+    axes.plot([0, end], [0, end], color=QUIET, lw=0.7, ls=DASHES)
     axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
     return figure, axes
 

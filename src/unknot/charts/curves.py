@@ -10,6 +10,7 @@ from unknot.charts.clouds import Variable, grid
 from unknot.charts.lettering import SMALL, font
 from unknot.charts.sheet import (
     BLUE,
+    DASHES,
     GREY,
     LOOKS,
     ORANGE,
@@ -76,7 +77,7 @@ def johnson_neyman(
             {at for span in band.clear for at in span if x.values[0] < at < x.values[-1]}
         )
         for count, bound in enumerate(bounds):
-            rule(axes, bound, upright=True, dashes=(0, (3, 2)))
+            rule(axes, bound, upright=True, dashes=DASHES)
             share = (bound - x.values[0]) / np.ptp(x.values)
             after = share < 0.15 or (share < 0.85 and count > 0)
             text, side = f" {plain(bound, 4)} ", "left" if after else "right"

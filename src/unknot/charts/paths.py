@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from unknot.charts.lettering import SMALL, fitted, font, width
 from unknot.charts.sheet import (
     BLUE,
+    DASHES,
     EDGE,
     GREY,
     LOOKS,
@@ -71,7 +72,7 @@ def path(
         axes.set(xscale="log", xlim=(penalties[0], penalties[-1]))
         log_ticks(axes.xaxis, penalties[-1], penalties[0])
         if chosen:
-            rule(axes, chosen, upright=True, dashes=(0, (3, 2)))
+            rule(axes, chosen, upright=True, dashes=DASHES)
     axes = panels[0]
     rule(axes, 0)
     rest = [np.column_stack([penalties, each]) for each in values[len(names) :]]
@@ -112,5 +113,5 @@ def scree(shares: Array, kept: int, errors: Errors | None, note: str) -> Figure:
         axes.set_xlim(-0.3 if errors else 0.4, len(numbers) + 0.6)
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
         if kept <= len(numbers):
-            rule(axes, kept + 0.5, upright=True, dashes=(0, (3, 2)))
+            rule(axes, kept + 0.5, upright=True, dashes=DASHES)
     return figure

@@ -25,6 +25,8 @@ BLUE, ORANGE, SKY, RED, GREEN, PINK = (  # Okabe and Ito's colours.
     "#cc79a7",
 )
 GREY, PALE = "#8c8c8c", "#f0f0f0"
+DASHES = (0, (3, 2))
+"""For a line of reference."""
 LINE = 0.135
 """The height of a line of text."""
 
