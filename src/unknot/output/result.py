@@ -129,8 +129,10 @@ class Result:
         blocks = list(self.blocks())
         title = first.text if isinstance(first := blocks[0], Heading) else self.kind
         blocks[: isinstance(first, Heading)] = [Heading(title, level=1)]
-        if plot is not None or (not any(isinstance(b, Chart) for b in blocks) and self.charts()):
+        if plot is not None:
             blocks.append(self._chart(plot))
+        elif not any(isinstance(b, Chart) for b in blocks) and (charts := self.charts()):
+            blocks.append(next(iter(charts.values())))
         return blocks
 
     def _chart(self, name: str | None) -> Chart:
