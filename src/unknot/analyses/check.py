@@ -55,8 +55,7 @@ def check(
         >>> found.findings[0].headline
         'CAL = PPD + GMP in every row.'
     """
-    if goal not in GOALS:
-        raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
+    check_goal(goal)
     limits = thresholds_from(thresholds)
     model = obtain(data, formula, family, weights)
     if baseline is not None:
@@ -92,6 +91,11 @@ def check(
         )
 
     return result("check", model, tables, findings, blocks, facts, charts)
+
+
+def check_goal(goal: str) -> None:
+    if goal not in GOALS:
+        raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
 
 
 def _crude_table(case: Case) -> Columns:

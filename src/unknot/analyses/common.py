@@ -93,6 +93,10 @@ def result(
     )
 
 
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    return {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
+
+
 def model_facts(model: Model) -> dict[str, Any]:
     design = model.design
     facts: dict[str, Any] = {

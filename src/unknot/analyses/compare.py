@@ -1,6 +1,6 @@
 """Several models of one outcome side by side, on the same rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.analyses.common import (
     Analysis,
+    columns_of,
     fit_formula,
     given_model,
     notes_of,
@@ -17,6 +18,7 @@ from unknot.analyses.common import (
 )
 from unknot.analyses.compare_text import comparison_blocks
 from unknot.analyses.fit import coefficient_table
+from unknot.analyses.naming import several
 from unknot.analyses.pictures.estimates import Series, forest
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -118,8 +120,7 @@ def _fit_each(data: Any, formulas: Any, family: str | None, weights: str | None)
 
 
 def _texts(formulas: Any) -> list[str]:
-    several = isinstance(formulas, Iterable) and not isinstance(formulas, str)
-    texts = list(formulas) if several else [] if formulas is None else [formulas]
+    texts = several(formulas)
     if not all(isinstance(text, str) for text in texts):
         raise InputError(
             'Give the data, or one fitted model, and then formulas as text: ["y ~ a", "y ~ a + b"].'
@@ -156,7 +157,7 @@ def _model_table(
         }
         for at, (case, step) in enumerate(zip(cases, changes, strict=True))
     ]
-    return {key: [record[key] for record in records] for key in records[0]}
+    return columns_of(records)
 
 
 def _vifs(case: Case) -> list[Array]:

@@ -8,10 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import callouts, fit_formula, given_model, introduction, result
+from unknot.analyses.common import (
+    callouts,
+    columns_of,
+    fit_formula,
+    given_model,
+    introduction,
+    result,
+)
 from unknot.analyses.correlations import has_many_levels
 from unknot.analyses.describe_blocks import drawn
-from unknot.analyses.pairing import columns_of, pair_tables
+from unknot.analyses.pairing import pair_tables
 from unknot.design.outcome import check_family
 from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows

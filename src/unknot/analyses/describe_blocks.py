@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import Any
 
+from unknot.analyses.common import columns_of
 from unknot.modelling.profiles import FIGURES, Profile
 from unknot.modelling.suspects import CODE
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
@@ -101,8 +102,7 @@ def _suspects(rows: Sequence[_Row]) -> list[Block]:
 
 def _by_variable(table: Columns, say: Callable[[list[_Row]], Mapping[str, str]]) -> Columns:
     groups = groupby(records(table), lambda row: (row["variable"], row.get("by")))
-    rows = [{"variable": name, **say(list(group))} for (name, _), group in groups]
-    return {key: [row[key] for row in rows] for key in rows[0]}
+    return columns_of([{"variable": name, **say(list(group))} for (name, _), group in groups])
 
 
 def _dummies(rows: Sequence[_Row]) -> dict[str, str]:

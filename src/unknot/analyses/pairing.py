@@ -1,11 +1,12 @@
 """Each predictor beside the outcome, on the rows that have both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from unknot.analyses.common import columns_of
 from unknot.analyses.correlations import MEASURES, main_effects
 from unknot.design.factors import Factor
 from unknot.design.screening import complete
@@ -23,10 +24,6 @@ from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array
 
 _Row = dict[str, Any]
-
-
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
-    return {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
 
 
 def pair_tables(

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.check import GOALS
-from unknot.analyses.common import Analysis, obtain, result
+from unknot.analyses.check import check_goal
+from unknot.analyses.common import Analysis, columns_of, obtain, result
 from unknot.analyses.naming import Names, terms_named
 from unknot.analyses.pictures.estimates import Series, forest
 from unknot.analyses.remedies_text import headline_estimate, remedy_blocks
 from unknot.engine.passes import small_matrices
-from unknot.errors import InputError, nearest
+from unknot.errors import InputError
 from unknot.findings.candidates import Validation, alternatives
 from unknot.findings.case import Case
 from unknot.findings.consequences import Consequence, consequence
@@ -69,8 +69,7 @@ def remedies(
         >>> found.table["remedy"].to_list()[:3], found.facts["recommended"]
         (['as it is', 'bleeding alone', 'plaque alone'], 'as it is')
     """
-    if goal not in GOALS:
-        raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
+    check_goal(goal)
     limits = thresholds_from(thresholds)
     _check_folds(folds, seed)
     model = obtain(data, formula, family, weights)
@@ -156,8 +155,7 @@ def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Co
             "note": remedy.note,
         }
 
-    records = list(map(record, tried))
-    return {key: [row[key] for row in records] for key in records[0]}
+    return columns_of(list(map(record, tried)))
 
 
 def _estimate_table(tried: list[Consequence]) -> Columns:

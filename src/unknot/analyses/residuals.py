@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, obtain_any, require_outcome, result
+from unknot.analyses.naming import several
 from unknot.analyses.pictures.rows import row_charts
 from unknot.analyses.residuals_text import MOST_SHOWN, residual_blocks
 from unknot.diagnose.influence import ALONE, all_dfbetas, dfbetas_in, every_row, has_residuals
@@ -95,9 +96,7 @@ def residuals(
 
 
 def _row_numbers(given: Iterable[int] | int | str | None) -> list[int]:
-    many = isinstance(given, Iterable) and not isinstance(given, str)
-    items: Any = () if given is None else given if many else [given]
-    words = [word for each in items for word in str(each).replace(",", " ").split()]
+    words = [word for each in several(given) for word in str(each).replace(",", " ").split()]
     if wrong := [word for word in words if not (word.isdecimal() and len(word) < 19)]:
         raise InputError(f"without takes row numbers, counted from 1; '{wrong[0]}' is not one.")
     return list(dict.fromkeys(map(int, words)))

@@ -12,6 +12,7 @@ from unknot.errors import InputError
 from unknot.formula.terms import read_formula
 from unknot.models.covariance import Covariance, ordinary, overall_wald_test
 from unknot.models.model import Model
+from unknot.models.refits import asked_family
 from unknot.output.blocks import Columns
 from unknot.output.words import listed
 from unknot.sources.opening import open_source
@@ -50,9 +51,8 @@ def clustered_model(
     _require_rows(source.has_rows)
     if given is None:
         return fit_formula(read_formula(formula, source, weights, cluster), source, family)
-    outcome = given.design.outcome
     written = replace(given.design.formula, cluster=source.find(cluster))
-    return fit_formula(written, source, outcome.family if outcome and outcome.asked else None)
+    return fit_formula(written, source, asked_family(given))
 
 
 def covariance_of(model: Model, kind: str | None, by_cluster: bool) -> Covariance:
