@@ -88,9 +88,10 @@ def _changes(case: Case, rest: Model, tied: list[int]) -> _Changes | None:
         return None
     before, after = case.inflation, inflation(rest.geometry)
     with np.errstate(invalid="ignore"):
-        change = after.worst / before.worst
+        change = plain = after.worst / before.worst
         # A generalized fit's weights move with any row, so the predictors must show it too.
-        plain = inflation(rest.base).worst / inflation(model.base).worst
+        if model.geometry is not model.base or rest.geometry is not rest.base:
+            plain = inflation(rest.base).worst / inflation(model.base).worst
     created = overlapping(model, before, limits.vif, limits)
     created &= np.maximum(change, plain) <= 1 / limits.vif_change
     # A factor's rarest level leaves with its row, which is no news.
