@@ -61,7 +61,7 @@ def centre(columns: Sequence[Column], intercept: bool, centres: Mapping[Base, fl
         for factor, level in cell:  # A reference level is the whole less the other levels.
             rest = cell - {(factor, level)}
             others = [rest | {(factor, at)} for at in range(1, len(factor.levels))]
-            if level == 0 and (total := _sum([express(c, powers) for c in (rest, *others)], -1)):
+            if level == 0 and (total := _difference([express(c, powers) for c in (rest, *others)])):
                 return total
         for factor in factors if not cell else ():
             cells = [frozenset({(factor, at)}) for at in range(len(factor.levels))]
@@ -108,9 +108,10 @@ def centre(columns: Sequence[Column], intercept: bool, centres: Mapping[Base, fl
     return Centring(tuple(centred), constant, additions)
 
 
-def _sum(sums: list[_Sum], sign_of_rest: float) -> _Sum:
+def _difference(sums: list[_Sum]) -> _Sum:
+    """The first less the rest, or nothing if any of them is missing."""
     total: defaultdict[int, float] = defaultdict(float)
     for at, each in enumerate(sums):
         for place, weight in each.items():
-            total[place] += weight * (sign_of_rest if at else 1)
+            total[place] += -weight if at else weight
     return dict(total) if all(sums) else {}

@@ -14,7 +14,7 @@ def powers(node: Node, loosely: bool = False) -> Counter[Node]:
             raised = Counter({key: at * int(power) for key, at in powers(base, loosely).items()})
             if max(raised.values()) <= limits.DEGREE:
                 return raised
-        case Chain(operands, operators) if loosely and (inner := _rescaled(node)):
+        case Chain() if loosely and (inner := _rescaled(node)):
             return powers(inner, loosely)
         case Chain(operands, operators) if set(operators) == {"*"} and all(map(_varies, operands)):
             return sum((powers(each, loosely) for each in operands), Counter())

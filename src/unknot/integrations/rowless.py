@@ -52,10 +52,11 @@ def design_without_rows(
 
 def fit_moments(formula: Formula, source: Moments, family: str | None) -> Model:
     nodes = [*formula.parts, *([formula.outcome] if formula.outcome else [])]
-    plain = all(isinstance(node, Name) for node in nodes) and len(formula.parts) == len(
-        formula.terms
+    plain = (
+        all(isinstance(node, Name) for node in nodes)
+        and len(formula.parts) == len(formula.terms)
+        and all(len(term.parts) == 1 for term in formula.terms)
     )
-    plain = plain and all(len(term.parts) == 1 for term in formula.terms)
     if not plain or formula.weights or formula.offsets or family not in (None, "linear"):
         raise InputError(
             "From a matrix, only a linear model of its own variables can be fitted: no functions, "
