@@ -118,7 +118,7 @@ def _tables(study: Study) -> dict[str, Columns]:
 
 
 def _charts(study: Study) -> dict[str, Chart]:
-    """Every picture of every analysis, shown or not. A name that is taken gets its analysis."""
+    """Every picture of every analysis, shown or not. The first to have a name keeps it."""
     charts: dict[str, Chart] = {}
     for found in (study.checked, *study.found.values(), *study.simple_effects[:1]):
         for name, chart in found.charts().items():

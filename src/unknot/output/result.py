@@ -60,7 +60,7 @@ class Result:
     inputs: tuple[str, ...] = ()
     """The files that were read, which `save` will not overwrite."""
     charts: Callable[[], Mapping[str, Chart]] = field(default=dict, kw_only=True)
-    """Its pictures by name, the main one first. Nothing is computed until one is drawn."""
+    """Its pictures by name, the main one first. Nothing is computed until they are asked for."""
 
     @property
     def table(self) -> Any:
