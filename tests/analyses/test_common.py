@@ -122,3 +122,12 @@ def test_an_offset_is_never_ignored():
 def test_swapped_arguments_are_explained(analysis):
     with pytest.raises(uk.InputError, match="data come first"):
         analysis("mpg ~ wt", CARS)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "option"),
+    [(uk.center, "variables"), (uk.commonality, "groups"), (uk.check, "thresholds")],
+)
+def test_an_option_of_the_wrong_kind_is_named(analysis, option):
+    with pytest.raises(uk.InputError, match=option):
+        analysis(CARS, "mpg ~ wt * hp", **{option: 5})

@@ -59,3 +59,11 @@ def test_a_correlation_matrix_needs_its_n(tmp_path):
     assert "give its --n" in run("vif", path)
     table = json.loads(run("vif", path, "--n", 45, "--format", "json"))["tables"]["vif"]
     assert table[0]["vif"] == pytest.approx(1 / (1 - correlations.iloc[0, 1] ** 2))
+
+
+def test_a_missing_code_matches_labelled_text_in_any_letter_case(tmp_path):
+    data = DATA.assign(type=DATA.type.mask(DATA.index < 3, "UNK"))
+    labels = {"type": {"bc": "blue collar"}}
+    pyreadstat.write_sav(data, path := str(tmp_path / "d.sav"), variable_value_labels=labels)
+    facts = json.loads(run("fit", path, FORMULA, "--missing", "unk", "--format", "json"))["facts"]
+    assert facts["missing"] == {"type": 3}

@@ -308,3 +308,11 @@ def test_five_hundred_predictors_fit_two_screens(random):
     groups = {frozenset(each.variables) for each in found.findings if each.code == "overlap"}
     assert groups == {frozenset(f"x{5 * g + at}" for at in range(1, 6)) for g in range(100)}
     assert len(str(found).splitlines()) <= 100
+
+
+def test_a_declared_baseline_does_not_lift_the_limit_on_searches(random):
+    found = uk.check(random.normal(size=(1500, 303)), "x1 ~ .", baseline="x2")
+    assert only(found, "coupling").variables == ["x1", "x2"]
+    assert found.facts["not_checked"] == [
+        "formulas among the predictors, as there are more than 300 numeric predictors"
+    ]

@@ -15,7 +15,7 @@ from unknot.analyses.changes import (
     require_own_formula,
 )
 from unknot.analyses.common import callouts, introduction, obtain
-from unknot.analyses.naming import terms_named
+from unknot.analyses.naming import several, terms_named
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
@@ -96,9 +96,8 @@ def center(
 
 
 def _named(model: Model, variables: str | Iterable[str] | None) -> list[str] | None:
-    given = [variables] if isinstance(variables, str) else list(variables or ())
     names = []
-    for text in map(str, given):
+    for text in map(str, several(variables)):
         for name in [text] if model.source.match(text) else text.split(","):
             terms = terms_named(model, name, "variables")
             match = model.source.match(name.strip().strip("`"))

@@ -50,6 +50,8 @@ def commonality(
     require_outcome(model, "Commonality analysis")
     if not model.design.formula.intercept:
         raise InputError("R² can be split only in a model with an intercept. Remove the '- 1'.")
+    if not isinstance(groups, Mapping | None):
+        raise InputError('groups gives each group a name, as in {"size": ["height", "weight"]}.')
     named = _sets(model, groups or {})
     names, sets = list(named), list(named.values())
     everything, singles = 2 ** len(sets) - 1, [1 << at for at in range(len(sets))]

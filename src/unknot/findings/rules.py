@@ -59,7 +59,7 @@ RULES = (
     Rule("exact dependencies", _alone(dependency), ("room",)),
     Rule("formulas among the predictors", identity, ("rows", "room", "search"), ("dependency",)),
     Rule("separation", _alone(separation), ("generalized", "room")),
-    Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "search")),
+    Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "origins")),
     Rule("overlap", overlap, ("room",), ("dependency", "broken_identity")),
     Rule("signs that turn", _alone(sign_reversal), ("outcome", "room")),
     Rule("influential rows", influential_rows, ("rows", "room"), ("broken_identity",)),
@@ -115,8 +115,10 @@ def _lacking(case: Case) -> dict[str, str]:
     if no_room(case):
         lacking["room"] = "for want of rows"
     count = len(numeric_predictors(model))
-    if count > MOST_VARIABLES and not case.baseline:
+    if count > MOST_VARIABLES:
         lacking["search"] = f"as there are more than {MOST_VARIABLES} numeric predictors"
+        if not case.baseline:  # A coupling that is declared needs no search.
+            lacking["origins"] = lacking["search"]
     if not model.converged:
         lacking["residuals"] = "as the fit has no finite solution"
     elif model.df_residual < 8:

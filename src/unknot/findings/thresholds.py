@@ -42,6 +42,8 @@ class Thresholds:
 
 
 def thresholds_from(given: Mapping[str, float] | None) -> Thresholds:
+    if not isinstance(given, Mapping | None):
+        raise InputError('thresholds gives each threshold its value, as in {"vif": 10}.')
     known = [each.name for each in fields(Thresholds)]
     values = {}
     for name, value in (given or {}).items():

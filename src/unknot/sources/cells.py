@@ -32,13 +32,13 @@ def typed(
         text = column.str.strip_chars()
         if not options.missing:
             return _from_text(name, text, options, table, stored)
-        coded = _is_code(text, options)
+        coded = is_code(text, options)
         variable = _from_text(name, _without(text, coded), options, table, stored)
         return _noting(variable, _coded_note(name, int(coded.sum())))
     if column.dtype.is_numeric():
         return _numbers(name, column, options)
     if isinstance(column.dtype, pl.Enum) and options.missing:
-        coded = _is_code(column.cast(pl.String), options)
+        coded = is_code(column.cast(pl.String), options)
         variable = polars_variable(_without(column, coded).alias(name))
         return _noting(variable, _coded_note(name, int(coded.sum())))
     return polars_variable(column.alias(name))
@@ -158,7 +158,7 @@ def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
     return _noting(polars_variable(_without(numbers, coded)), _coded_note(name, int(coded.sum())))
 
 
-def _is_code(text: pl.Series, options: Options) -> pl.Series:
+def is_code(text: pl.Series, options: Options) -> pl.Series:
     return text.str.to_lowercase().is_in([code.lower() for code in options.missing])
 
 

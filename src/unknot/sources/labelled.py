@@ -10,7 +10,7 @@ import polars as pl
 import pyreadstat
 
 from unknot.errors import InputError
-from unknot.sources.cells import typed
+from unknot.sources.cells import is_code, typed
 from unknot.sources.files import Content, damage
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options, way_out
@@ -74,7 +74,7 @@ def _variable(name: str, column: pl.Series, labels: dict[Any, str], options: Opt
     codes = [str(code) for code, label in labels.items() if label.strip().casefold() in unwanted]
     options = replace(options, missing=(*options.missing, *codes))
     if is_text:
-        absent = column.is_in(["", *options.missing]).fill_null(True).to_numpy()
+        absent = ((column == "") | is_code(column, options)).fill_null(True).to_numpy()
         variable, values = Variable(np.empty(0)), column.fill_null("").to_numpy()
     else:
         variable = typed(name, column, options, Habits())
