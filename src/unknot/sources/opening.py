@@ -23,11 +23,13 @@ from unknot.sources.pieces import Piece, from_piece
 from unknot.sources.source import Source
 
 
-def open_source(data: Any) -> Source:
+def open_source(data: Any, like: Source | None = None) -> Source:
+    """A path is read with the options of `like`, but for those that locate its own table."""
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
-        return read(data)
+        options = like.options if like and like.options else Options()
+        return _open(os.fsdecode(data), replace(options, sheet=None, header_row=None), Options())
     if isinstance(data, pl.DataFrame):
         return from_polars(data)
     if isinstance(data, np.ndarray):
@@ -97,20 +99,26 @@ def read(
         raise InputError(f"read() takes the path of a file, not a {type(path).__name__}.")
     sep = SEPARATOR_NAMES.get(sep.lower(), sep) if isinstance(sep, str) else sep
     options = Options(sheet, sep, decimal, encoding, header_row, missing_codes(missing), dates)
-    path = os.fsdecode(path)
-    found = several(path)
-    source = from_piece(_joined(found, options)) if found else _read(fetch(path), options)
+    return _open(os.fsdecode(path), options, options)
+
+
+def _open(path: str, options: Options, required: Options) -> Source:
+    """An option that does not suit the file is passed over, unless it is among those `required`."""
+    if found := several(path):
+        source = from_piece(_joined(found, options, required))
+    else:
+        source = _read(fetch(path), options, required)
     if not (source.height and source.names):
         raise InputError(
             f"There are no rows of data in {'standard input' if path == '-' else repr(path)}."
         )
-    files = found.wanted if found else [Path(path).expanduser()]
-    return replace(source, path=path, files=tuple(map(Path.absolute, files)), flags=options.flags)
+    files = tuple(map(Path.absolute, found.wanted if found else [Path(path).expanduser()]))
+    return replace(source, path=path, files=files, flags=options.flags, options=options)
 
 
-def _read(content: Content, options: Options) -> Source:
+def _read(content: Content, options: Options, required: Options) -> Source:
     """Each reader is imported when needed, since its library is slow to load."""
-    kind = _format(content, options)
+    kind = _format(content, required)
     if kind == "text":
         from unknot.sources.chunks import is_large, text_piece
         from unknot.sources.delimited import find_layout, read_text
@@ -130,7 +138,7 @@ def _read(content: Content, options: Options) -> Source:
     return read_labelled(content, options)
 
 
-def _joined(files: Files, options: Options) -> Piece:
+def _joined(files: Files, options: Options, required: Options) -> Piece:
     from unknot.sources.chunks import text_piece
     from unknot.sources.delimited import find_layout
 
@@ -138,7 +146,7 @@ def _joined(files: Files, options: Options) -> Piece:
     for path in progress(files.wanted, "Opening"):
         try:
             content = fetch(str(path))
-            if (kind := _format(content, options)) == "text":
+            if (kind := _format(content, required)) == "text":
                 piece = text_piece(content, find_layout(content, options), options)
             elif kind in COLUMNAR:
                 piece = columnar_piece(content, options)

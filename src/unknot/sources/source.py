@@ -11,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from unknot.errors import InputError, nearest
+from unknot.sources.options import Options
 from unknot.sources.panels import Panel, find_panels
 from unknot.sources.variables import Array, Labels, Variable
 
@@ -58,6 +59,8 @@ class Source:
     pandas: bool = False
     flags: tuple[str, ...] = ()
     """The command-line options that would read the file in the same way."""
+    options: Options | None = None
+    """The choices with which a file was read."""
     has_rows: bool = True
     """False where only a summary is known, such as a correlation matrix."""
     stream: Stream | None = None
