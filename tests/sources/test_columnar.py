@@ -41,6 +41,19 @@ def test_truncated(path, write):
         read(write(data[: len(data) // 2]))
 
 
+@pytest.mark.parametrize("form", ["parquet", "ipc"])
+def test_a_file_that_is_rewritten_leaves_what_was_read_alone(form, tmp_path):
+    path, frame = tmp_path / "data", pl.DataFrame({"x": [1.0, 2.0], "z": [3.0, 4.0]})
+    getattr(frame, f"write_{form}")(path)
+    source = read(path)
+    source.variable("x")
+    getattr(frame * 10, f"write_{form}")(other := tmp_path / "other")
+    path.write_bytes(other.read_bytes() + b" ")
+    assert values(source, "x") == [1, 2]
+    with pytest.raises(InputError, match="has changed"):
+        source.variable("z")
+
+
 def test_the_index_of_a_pandas_frame_is_no_variable(tmp_path):
     pd.DataFrame({"x": [1, 2, 3]}, index=[7, 3, 9]).to_parquet(path := tmp_path / "data.parquet")
     assert table(read(path)) == {"x": [1, 2, 3]}

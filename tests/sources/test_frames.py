@@ -91,8 +91,8 @@ def test_a_mixed_column_loses_no_cell(make):
     assert "row 3 has '<5'" in source.variable("x").doubt
 
 
-def test_numbers_are_not_copied():
-    matrix = np.arange(12.0).reshape(4, 3)
+def test_many_numbers_are_not_copied():
+    matrix = np.arange(120_000.0).reshape(-1, 3)
     for data in (matrix, pd.DataFrame(matrix, columns=["x1", "x2", "x3"], copy=False)):
         (panel,) = open_source(data).panels(("x1", "x2", "x3"))
         assert np.shares_memory(panel.values, matrix)

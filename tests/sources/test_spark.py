@@ -1,5 +1,6 @@
 """On real executors, results are those of the same rows in memory."""
 
+import random
 import re
 import shutil
 import sys
@@ -81,6 +82,22 @@ def test_a_shuffled_frame_against_statsmodels(frame, monkeypatch):
     expected = smf.logit("event ~ a + b + c", DATA.to_pandas()).fit(disp=0, tol=1e-12)
     assert found.facts["missing"] == {"b": DATA["b"].null_count()}
     assert column(found, "estimate") == pytest.approx(expected.params.to_numpy(), rel=1e-9)
+
+
+def test_a_query_that_gives_other_rows_each_time_is_run_once(spark):
+    drawn = sql.functions.udf(lambda: random.random(), "double").asNondeterministic()
+    data = spark.range(300, numPartitions=2).select(drawn().alias("x"))
+    data = data.selectExpr("x", "x * x as y")
+    model = uk.fit(data, "y ~ x")
+    assert column(uk.residuals(model), "residual", "rows").sum() == pytest.approx(0, abs=1e-9)
+
+
+def test_a_cache_that_was_dropped(spark):
+    data = spark.range(50).selectExpr("rand() as x", "rand() as y").cache()
+    model = uk.fit(data, "y ~ x")
+    data.unpersist()
+    with pytest.raises(uk.InputError, match="unpersisted"):
+        uk.residuals(model)
 
 
 def test_rows_keep_their_numbers(frame):

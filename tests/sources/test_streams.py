@@ -127,10 +127,9 @@ def test_more_clusters_than_a_factor_may_have_levels(streaming):
         uk.fit(data.lazy(), "y ~ person")
 
 
-def test_only_the_columns_in_use_are_read(streaming):
+def test_a_query_that_fails(streaming):
     streaming()
     data = DATA.lazy().with_columns(spoilt=pl.col("site").cast(pl.Int64))
-    assert uk.vif(data, "a + c").facts["n"] == DATA.height
     with pytest.raises(uk.InputError, match="Cannot collect"):
         uk.vif(data, "a + spoilt")
 

@@ -62,6 +62,7 @@ class Rows:
         return self._run_here(step, merge)
 
     def _run_here(self, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        self.source.check_unchanged(self.names, thread_count())
         self.source.variables(self.names)  # Once, and not by each thread.
         size = min(max(BATCH_CELLS // self.width, _BATCH_ROWS[0]), _BATCH_ROWS[1])
         batches = list(self.source.batches(size, self.most))

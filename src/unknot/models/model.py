@@ -17,6 +17,7 @@ from unknot.models.families import GENERALIZED, Family
 from unknot.models.newton import Peak, Problem, maximise
 from unknot.models.separation import Separation, find_separation
 from unknot.models.solved import Solved, solve
+from unknot.sources.snapshots import checked_once
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array
 
@@ -106,6 +107,7 @@ class Model:
         return Problem(self.design, self.generalized, rows, self.base.summary, kept)
 
 
+@checked_once()
 def fit_design(design: Design, source: Source) -> Model:
     outcome = design.outcome
     family = GENERALIZED.get(outcome.family) if outcome else None

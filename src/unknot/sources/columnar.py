@@ -1,12 +1,13 @@
 """Parquet and Arrow files, of which only the columns in use are read."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 import polars as pl
 
+from unknot.sources.dictionaries import LevelOrder, table_orders, to_polars
 from unknot.sources.files import Content, damage
 from unknot.sources.heading import tidy_name
 from unknot.sources.options import Options
@@ -17,40 +18,61 @@ KINDS = {"parquet": "a Parquet file", "arrow": "an Arrow file", "arrow stream": 
 
 
 def columnar_piece(content: Content, options: Options) -> Piece:
-    kind, name, path = content.format, content.name, content.whole
-    unchanged = content.watch()
+    from unknot.sources import arrow  # Its library is slow to import.
+
+    kind, unchanged = content.format, content.watch()
 
     @contextmanager
     def guard() -> Iterator[None]:
         unchanged()
-        with damage(name, KINDS[kind]):
+        with damage(content.name, KINDS[kind]):
             yield
 
     with guard():
         if kind == "parquet":
-            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            table = pl.scan_parquet(content.whole, glob=False, hive_partitioning=False)
+            orders = arrow.parquet_orders(content)
         elif kind == "arrow":
-            table = pl.scan_ipc(path, glob=False, hive_partitioning=False)
+            table = pl.scan_ipc(content.whole, glob=False, hive_partitioning=False)
+            orders = arrow.file_orders(content)
         else:
-            table = pl.read_ipc_stream(content.read()).lazy()
-        stored = table.collect_schema().names()
-        kept = [
-            at for at, each in enumerate(stored) if not re.fullmatch(r"__index_level_\d+__", each)
-        ]
-    piece = scanned_piece(
-        table.select(pl.nth(kept)) if len(kept) < len(stored) else table, guard, tidy_name
-    )
-    notes = ("The index that pandas saved was set aside.",) * (len(kept) < len(stored))
-    return replace(piece, notes=notes, typing=Typing(options))
+            orders = table_orders(whole := arrow.stream_table(content))
+            table = to_polars(whole, {name: order.kind for name, order in orders.items()}).lazy()
+        stored = table.collect_schema()
+    kept = [at for at, name in enumerate(stored) if not re.fullmatch(r"__index_level_\d+__", name)]
+    piece = scanned_piece(table.select(pl.nth(kept)), guard, tidy_name)
+    spellings = {tidy_name(name): name for name in stored}
+
+    def frames(wanted: Schema, size: int) -> Iterator[pl.DataFrame]:
+        with guard():
+            kinds = {spellings[name]: each for name, each in wanted.items()}
+            yield from arrow.file_frames(content, kinds, size)
+
+    if kind == "arrow" and orders and not arrow.is_misread(content):
+        piece = replace(piece, frames=frames)
+    notes = ("The index that pandas saved was set aside.",) if len(kept) < len(stored) else ()
+    return _ordered(replace(piece, notes=notes, typing=Typing(options)), orders)
+
+
+def _ordered(piece: Piece, stored: Mapping[str, LevelOrder]) -> Piece:
+    orders = {
+        name: LevelOrder(frozenset({tuple(kind.categories)}), ordered=True)
+        for name, kind in piece.schema.items()
+        if isinstance(kind, pl.Enum)
+    }
+    orders |= {tidy_name(name): order for name, order in stored.items()}
+    schema = {
+        name: orders[name].kind if name in orders else kind for name, kind in piece.schema.items()
+    }
+    return replace(piece, schema=schema, orders=orders)
 
 
 def scanned_piece(
     table: pl.LazyFrame,
     guard: Callable[[], AbstractContextManager[None]],
     spelt: Callable[[str], str],
-    sliced: bool = True,
 ) -> Piece:
-    """`guard` turns Polars' errors into ours, and `sliced` says that a slice is cheap to take."""
+    """`guard` turns Polars' errors into ours."""
     with guard():
         stored = table.collect_schema()
         # Polars would read a name such as ^x$ or * as a pattern.
@@ -64,10 +86,8 @@ def scanned_piece(
         with guard():
             if size >= height:
                 yield table.select(columns).collect()
-            elif sliced:
-                yield from (_slice(table, columns, at, size) for at in range(0, height, size))
             else:
-                yield from table.select(columns).collect_batches(chunk_size=min(size, 100_000))
+                yield from (_slice(table, columns, at, size) for at in range(0, height, size))
 
     return Piece(names, dict(zip(names, stored.dtypes(), strict=True)), height, frames)
 

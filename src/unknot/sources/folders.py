@@ -4,6 +4,8 @@ import glob
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -117,8 +119,15 @@ def joined(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Piece:
     marks = frozenset().union(*(piece.typing.habits.decimals for piece in every))
     typing = replace(first.typing, habits=Habits(first.typing.habits.sep, marks))
     schema = {name: _common({piece.schema[name] for piece in every}) for name in first.schema}
+    orders = {
+        name: reduce(or_, (piece.orders[name] for piece in every if name in piece.orders))
+        for name in {name for piece in every for name in piece.orders} & schema.keys()
+    }
+    for name, order in orders.items():
+        if all(isinstance(piece.schema[name], pl.Enum | pl.Null) for piece in every):
+            schema[name] = order.kind
     height = sum(piece.height for piece in every)
-    return Piece(first.names, schema, height, frames, tuple(_notes(pieces, others)), typing)
+    return Piece(first.names, schema, height, frames, tuple(_notes(pieces, others)), typing, orders)
 
 
 def _notes(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Iterator[str]:

@@ -1,7 +1,6 @@
-"""A Polars query as a source. Every pass must find the same rows in the same places."""
+"""A Polars query as a source. It is run once, since a second run could give other rows."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,38 +9,43 @@ import polars as pl
 
 from unknot import limits
 from unknot.errors import InputError
+from unknot.sources import pieces
 from unknot.sources.columnar import scanned_piece
 from unknot.sources.files import scratch_file
 from unknot.sources.frames import from_polars
-from unknot.sources.pieces import from_piece
 from unknot.sources.source import Source
 
-# Polars has no way to ask about a plan but to read it. A wording unknown here only costs time.
-_IN_ORDER = {"DF", "END", "ESTIMATED", "FILTER", "FROM", "PLAN", "PROJECT", "ROW_INDEX", "SELECT"}
-_IN_ORDER |= {"SELECTION", "SLICE", "UNION", "WITH_COLUMNS"}
-_UNSTEADY = re.compile(r"(?i)\.(shuffle|sample|unique|python_udf|map)|python")
-_SLICED_SCAN = re.compile(r"(?s)Parquet SCAN.*SLICE: \w+ \{ offset: 1,")
+_BATCH_CELLS = 2_000_000
 
 
 def from_lazy(query: pl.LazyFrame) -> Source:
+    """Its rows are held in memory until there are too many, and from then on in temporary files."""
     with _collecting():
-        plan = query.slice(1, 1).explain()
-        steps = set(re.findall(r"(?m)^\s*([A-Z][A-Z_]+)\b", plan))
-        if steps <= _IN_ORDER and not _UNSTEADY.search(plan):
-            # A slice that Polars hands to the scan costs only its own rows.
-            sliced = bool(_SLICED_SCAN.search(plan)) and plan.count(" SCAN ") == 1
-            return from_piece(scanned_piece(query, _collecting, str, sliced))
-        most = limits.CELLS_IN_MEMORY // max(len(query.collect_schema()), 1)
-        if len(frame := query.head(most + 1).collect(engine="streaming")) <= most:
-            return from_polars(frame)
-        del frame
-        query.sink_parquet(copy := scratch_file())
-    return from_piece(scanned_piece(pl.scan_parquet(copy), partial(_collecting, copy), str))
+        schema = query.collect_schema()
+        held = [pl.DataFrame(schema=schema)]
+        files: list[Path] = []
+        cells = 0
+        for batch in query.collect_batches(chunk_size=_BATCH_CELLS // max(len(schema), 1)):
+            held.append(batch)
+            cells += batch.height * batch.width
+            if cells > (pieces.PART_CELLS if files else limits.CELLS_IN_MEMORY):
+                files.append(_saved(held))
+                held, cells = [batch.clear()], 0
+        if not files:
+            return from_polars(pl.concat(held))
+        files.append(_saved(held))
+    saved = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+    return pieces.from_piece(scanned_piece(saved, partial(_collecting, files), str))
+
+
+def _saved(batches: Sequence[pl.DataFrame]) -> Path:
+    pl.concat(batches).write_parquet(path := scratch_file(), compression="lz4", statistics=False)
+    return path
 
 
 @contextmanager
-def _collecting(copy: Path | None = None) -> Iterator[None]:
-    """`copy` is only held, so that the file lasts as long as the source."""
+def _collecting(files: Sequence[Path] = ()) -> Iterator[None]:
+    """`files` are only held, so that they last as long as the source."""
     try:
         yield
     except InputError:

@@ -16,7 +16,7 @@ from unknot.sources.columnar import KINDS as COLUMNAR
 from unknot.sources.columnar import columnar_piece
 from unknot.sources.files import Content, NoRowsError, fetch
 from unknot.sources.folders import Files, joined, partitioned, several
-from unknot.sources.frames import from_array, from_mapping, from_pandas, from_polars
+from unknot.sources.frames import from_array, from_arrow, from_mapping, from_pandas, from_polars
 from unknot.sources.lazy import from_lazy
 from unknot.sources.options import SEPARATOR_NAMES, Options, missing_codes
 from unknot.sources.pieces import Piece, from_piece
@@ -45,11 +45,12 @@ def open_source(data: Any, like: Source | None = None) -> Source:
 
         return from_spark(data)
     if hasattr(data, "__arrow_c_stream__"):
+        import pyarrow as pa  # Slow to import.
+
         try:
-            frame = pl.DataFrame(data)
-        except (pl.exceptions.PolarsError, OSError, TypeError, ValueError, ImportError) as error:
+            return from_arrow(pa.RecordBatchReader.from_stream(data).read_all())
+        except (pl.exceptions.PolarsError, pa.ArrowException, OSError, TypeError) as error:
             raise InputError(f"Cannot collect this {type(data).__name__}: {error}") from error
-        return from_polars(frame)
     raise InputError(
         f"Cannot analyse a {type(data).__name__}. Pass a data frame, an array or a file's path."
     )

@@ -11,6 +11,7 @@ import polars as pl
 from unknot import limits
 from unknot.errors import InputError
 from unknot.progress import sized_progress
+from unknot.sources.dictionaries import LevelOrder, with_orders
 from unknot.sources.source import Source
 from unknot.sources.tables import CHANGED, HEAD, Typing, from_table
 from unknot.sources.variables import Variable
@@ -38,6 +39,8 @@ class Piece:
     """Some columns, in order and of the types given, in about so many rows at a time."""
     notes: tuple[str, ...] = ()
     typing: Typing = field(default_factory=Typing)
+    orders: Mapping[str, LevelOrder] = field(default_factory=dict)
+    """For the columns that were saved as categories."""
 
     def read(self, names: Sequence[str], size: int) -> Iterator[pl.DataFrame]:
         return self.frames({name: self.schema[name] for name in names}, max(size, 1))
@@ -53,11 +56,11 @@ def from_piece(piece: Piece) -> Source:
         return list(map(piece.typing, names, frame))
 
     if piece.height * len(piece.names) <= limits.CELLS_IN_MEMORY:
-        return Source(piece.names, piece.height, load, notes=piece.notes)
+        return with_orders(Source(piece.names, piece.height, load, notes=piece.notes), piece.orders)
     notes, options = piece.notes, piece.typing.options
     if options and options.missing:
         notes += (f"These codes were read as missing: {', '.join(options.missing)}.",)
-    return replace(from_table(_Table(piece), piece.typing), notes=notes)
+    return with_orders(replace(from_table(_Table(piece), piece.typing), notes=notes), piece.orders)
 
 
 @dataclass(eq=False)

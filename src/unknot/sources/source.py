@@ -13,6 +13,7 @@ import numpy as np
 from unknot.errors import InputError, nearest
 from unknot.sources.options import Options
 from unknot.sources.panels import Panel, find_panels
+from unknot.sources.snapshots import Snapshot
 from unknot.sources.variables import Array, Labels, Variable
 
 T = TypeVar("T")
@@ -67,6 +68,8 @@ class Source:
     """If there is one, variables only describe their values, which are seen in its parts."""
     places: range | None = None
     """For a part of a stream, where its rows are in the whole."""
+    snapshot: Snapshot | None = field(default=None, repr=False)
+    """For data that were passed in memory."""
     _loaded: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
     _panels: dict[tuple[str, ...], list[Panel]] = field(
         default_factory=dict, init=False, repr=False
@@ -85,6 +88,11 @@ class Source:
 
     def variable(self, name: str) -> Variable:
         return self._loaded.get(name) or self.variables([name])[0]
+
+    def check_unchanged(self, names: Sequence[str], threads: int = 1) -> None:
+        """To call before reading values that may be shared with the owner of the data."""
+        if self.snapshot:
+            self.snapshot.check(names, threads)
 
     def match(self, name: str) -> str | None:
         """The column meant by a name: its own, or the only one that differs by case or spaces."""
@@ -114,6 +122,7 @@ class Source:
         merge: Callable[[T, T], T],
     ) -> T:
         """Do some work on each part of the rows. In memory, they are all one part."""
+        self.check_unchanged(names)
         return self.stream.run(names, 1, work, merge) if self.stream else work(self)
 
     def stride(self, most: int | None) -> int:
@@ -138,6 +147,7 @@ class Source:
 
         Of a stream it holds only their descriptions, which is also all that a cluster needs.
         """
+        self.check_unchanged(self.names)
         held: dict[str, Variable | str] = {}
         head = self.stream and self.stream.head
         for name in [each for each in self.names if not head or each in head._loaded]:
@@ -145,7 +155,11 @@ class Source:
                 held[name] = self.variable(name)
             except InputError as error:
                 held[name] = str(error)
-        state = vars(self) | {"load": partial(_recall, held), "_panels": {}}
+        state: dict[str, Any] = vars(self) | {
+            "load": partial(_recall, held),
+            "snapshot": None,
+            "_panels": {},
+        }
         if self.stream:
             return state | {"names": tuple(held), "stream": None, "has_rows": False}
         return state

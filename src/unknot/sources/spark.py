@@ -1,10 +1,9 @@
 """A Spark DataFrame as a table. Executors do the work, and send back only its results."""
 
-import io
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
@@ -39,6 +38,11 @@ _UNSTEADY = (
     "or pass df.localCheckpoint()."
 )
 
+_UNCACHED = (
+    "This DataFrame was unpersisted after it was analysed, so its rows may no longer be the same. "
+    "Analyse it again, or keep it cached for as long as its results are in use."
+)
+
 
 def from_spark(frame: Any) -> Source:
     if hasattr(type(frame), "to_spark"):  # Spark's imitation of pandas
@@ -50,16 +54,15 @@ def from_spark(frame: Any) -> Source:
     if frame.isStreaming:
         raise InputError("A streaming DataFrame has no end. Save it as a table, and pass that.")
     names, kinds = tuple(frame.columns), tuple(each.dataType.typeName() for each in frame.schema)
-    frame = frame.toDF(*(f"c{at}" for at in range(len(names))))  # No user's text enters the SQL.
     with _cluster():
-        with redirect_stdout(io.StringIO()) as plan:
-            frame.explain()
-        # After a shuffle, each query would find the rows in another order, and shuffle again.
-        if re.search(r"\bExchange\b", plan.getvalue()):
+        # A query that is run again may give other rows, or the same ones in another order.
+        cached = frame if frame.storageLevel.useDisk else None
+        frame = frame.toDF(*(f"c{at}" for at in range(len(names))))  # No user's text enters SQL.
+        if cached is None:
             frame = frame.localCheckpoint(eager=False)
         counts = dict(frame.selectExpr(f"{_ID} div {_IDS} as p").groupBy("p").count().collect())
     starts = accumulate((counts.get(at, 0) for at in range(max(counts, default=0) + 1)), initial=0)
-    return from_table(_Table(frame, names, kinds, tuple(starts)), Typing())
+    return from_table(_Table(frame, names, kinds, tuple(starts), cached), Typing())
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,8 @@ class _Table:
     kinds: tuple[str, ...]
     starts: tuple[int, ...]
     """The place of each partition's first row, and then the number of rows."""
+    cached: Any
+    """The user's frame, if it is their cache that fixes the rows, and no checkpoint of ours."""
 
     @property
     def height(self) -> int:
@@ -107,6 +112,9 @@ class _Table:
 
     def _select(self, names: Sequence[str]) -> tuple[Any, "_Columns"]:
         """Numbers cross into Python almost twice as fast in one array as in a column each."""
+        with _cluster():
+            if self.cached is not None and not self.cached.storageLevel.useDisk:
+                raise InputError(_UNCACHED)
         places = {name: at for at, name in enumerate(self.names)}
         columns = {f"c{places[name]}": self.kinds[places[name]] in _PACKED for name in names}
         packed = ", ".join(f"double({name})" for name in columns if columns[name])

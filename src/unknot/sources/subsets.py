@@ -9,31 +9,39 @@ import polars as pl
 
 from unknot.errors import InputError
 from unknot.sources.opening import is_spark
+from unknot.sources.snapshots import detached
 from unknot.sources.source import Source
 from unknot.sources.variables import Labels
 
 
 def without_columns(data: Any, source: Source, names: Collection[str]) -> Any:
-    """What the source was opened from, less some columns. None if that is not a table in memory."""
+    """The table that the source was opened from, as it was then, less some columns.
+
+    None if `data` is no such table, but a path or a model.
+    """
     places = [at for at, name in enumerate(source.names) if name not in names]
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return data[[data.dtype.names[at] for at in places]]
-    if isinstance(data, np.ndarray | pl.DataFrame):
-        return data[:, places]
+    if is_spark(data):
+        return data.drop(*names) if not hasattr(type(data), "iloc") else data.iloc[:, places]
     if isinstance(data, pl.LazyFrame):
-        return data.select(pl.nth(places))
-    if is_spark(data) and not hasattr(type(data), "iloc"):
-        return data.drop(*names)
-    if isinstance(data, Mapping):
-        items = list(data.items())
-        return dict(items[at] for at in places)
-    return data.iloc[:, places] if hasattr(data, "iloc") else None
+        return (source.snapshot.data.lazy() if source.snapshot else data).select(pl.nth(places))
+    is_table = isinstance(data, np.ndarray | pl.DataFrame | Mapping) or hasattr(data, "iloc")
+    if not (is_table and source.snapshot):
+        return None
+    source.check_unchanged([source.names[at] for at in places])
+    held = source.snapshot.data
+    if isinstance(held, Mapping):
+        items = list(held.items())
+        return detached(dict(items[at] for at in places), deep=True)
+    if isinstance(held, np.ndarray) and held.dtype.names:
+        return held[[held.dtype.names[at] for at in places]].copy()
+    return getattr(held, "iloc", held)[:, places]
 
 
 def as_frame(source: Source, names: Sequence[str]) -> Any:
     """Variables as they were read, with levels in the order that a model gives them."""
     if source.stream:
         raise InputError("These data are too large to hand back. Select facts['kept'] from them.")
+    source.check_unchanged(names)
     wanted = set(names)
     columns = {name: _column(source, name) for name in source.names if name in wanted}
     if source.pandas:
