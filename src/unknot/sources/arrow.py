@@ -1,5 +1,6 @@
 """What only pyarrow can tell of Parquet and Arrow files: the dictionaries of their categories."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,19 +44,17 @@ def _parquet_chunks(parquet: Any, name: str) -> Iterator[Any]:
 
 
 def file_orders(content: Content) -> dict[str, LevelOrder]:
-    fields = {at: field for at, field in enumerate(_schema(content)) if is_dictionary(field)}
-    if is_misread(content):
-        return {field.name: LevelOrder(frozenset(), ordered=True) for field in fields.values()}
     return {
         field.name: level_order(field, (batch.column(0) for batch in _batches(content, [at])))
-        for at, field in fields.items()
+        for at, field in enumerate(_schema(content))
+        if is_dictionary(field)
     }
 
 
-def is_misread(content: Content) -> bool:
+def is_misread(schema: Mapping[str, pl.DataType]) -> bool:
     """Once pandas has registered its intervals, pyarrow misreads files with those of `cut`."""
-    kinds = _schema(content).types
-    return any(getattr(kind, "extension_name", "") == "pandas.interval" for kind in kinds)
+    has_intervals = any("pandas.interval" in str(kind) for kind in schema.values())
+    return has_intervals and "pandas.core.arrays.arrow.extension_types" in sys.modules
 
 
 def file_frames(

@@ -28,13 +28,19 @@ def columnar_piece(content: Content, options: Options) -> Piece:
         with damage(content.name, KINDS[kind]):
             yield
 
+    through_pyarrow = False
     with guard():
         if kind == "parquet":
             table = pl.scan_parquet(content.whole, glob=False, hive_partitioning=False)
             orders = arrow.parquet_orders(content)
         elif kind == "arrow":
             table = pl.scan_ipc(content.whole, glob=False, hive_partitioning=False)
-            orders = arrow.file_orders(content)
+            if arrow.is_misread(schema := table.collect_schema()):
+                lost = LevelOrder(frozenset(), ordered=True)
+                orders = {name: lost for name in schema if schema[name] == pl.Categorical}
+            else:
+                orders = arrow.file_orders(content)
+                through_pyarrow = bool(orders)
         else:
             orders = table_orders(whole := arrow.stream_table(content))
             table = to_polars(whole, {name: order.kind for name, order in orders.items()}).lazy()
@@ -48,7 +54,7 @@ def columnar_piece(content: Content, options: Options) -> Piece:
             kinds = {spellings[name]: each for name, each in wanted.items()}
             yield from arrow.file_frames(content, kinds, size)
 
-    if kind == "arrow" and orders and not arrow.is_misread(content):
+    if through_pyarrow:
         piece = replace(piece, frames=frames)
     notes = ("The index that pandas saved was set aside.",) if len(kept) < len(stored) else ()
     return _ordered(replace(piece, notes=notes, typing=Typing(options)), orders)
