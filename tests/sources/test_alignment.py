@@ -31,6 +31,8 @@ def test_a_query_that_gives_other_rows_each_time(query, streamed, streaming):
     assert column(model, "estimate") == pytest.approx([1, 2])
     first, second = (list(column(uk.residuals(model), "fitted", "rows")) for _ in range(2))
     assert first == second
+    later = uk.compare(uk.fit(query, "y ~ k"), ". ~ . + x")
+    assert column(later, "r2")[-1] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("streamed", [False, True])
