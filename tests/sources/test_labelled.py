@@ -1,4 +1,5 @@
 import gzip
+import os
 from datetime import date
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from sources.typed_values import notes, table, values
 
 from unknot.errors import InputError
+from unknot.sources import files
 from unknot.sources.opening import read
 
 FRAME = pd.DataFrame(
@@ -85,3 +87,51 @@ def test_truncated(path, write):
     for length in (20, len(data) // 2, len(data) - 30):
         with pytest.raises(InputError, match="truncated"):
             table(read(write(data[:length], f"cut{path.suffix}")))
+
+
+def test_a_stata_float_keeps_its_precision(tmp_path):
+    frame = pd.DataFrame({"x": [7.1, 99.9]}, dtype="float32")
+    frame.to_stata(path := tmp_path / "data.dta", write_index=False)
+    assert read(path).variable("x").values[:].dtype == "float32"
+    assert values(read(path, missing=99.9), "x") == [pytest.approx(7.1), None]
+
+
+def rewrite(path):
+    """With the same size and time of modification."""
+    before = path.stat()
+    getattr(pyreadstat, f"write_{path.suffix[1:]}")(
+        FRAME[::-1], path, column_labels={"age": "Age at entry"}, variable_value_labels=LABELS
+    )
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+
+
+def test_a_small_file_is_read_as_it_was_when_opened(path):
+    source = read(path)
+    rewrite(path)
+    assert values(source, "age") == [40.5, 999, 61, 35, 52]
+
+
+@pytest.mark.parametrize("change", [rewrite, os.remove, lambda path: path.write_text("x")])
+def test_a_large_file_that_changes_is_refused(path, change, monkeypatch):
+    monkeypatch.setattr(files, "HEAD", 100)
+    monkeypatch.chdir(path.parent)
+    source = read(path.name)
+    monkeypatch.chdir("..")
+    assert values(source, "town") == ["b", "a", None, "a", "b"]
+    change(path)
+    with pytest.raises(InputError, match="has changed"):
+        source.variable("age")
+
+
+def test_text_in_another_encoding(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"x": ["####"]}), path := tmp_path / "data.xpt")
+    path.write_bytes(path.read_bytes().replace(b"####", "東京".encode("cp932")))
+    with pytest.raises(InputError, match="--encoding"):
+        table(read(path))
+    assert table(read(path, encoding="cp932")) == {"x": ["東京"]}
+
+
+def test_an_encrypted_spss_file(write):
+    with pytest.raises(InputError, match="password"):
+        read(write(b"\x1c" + bytes(7) + b"ENCRYPTEDSAV\x15" + bytes(200), "data.sav"))

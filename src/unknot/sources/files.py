@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 import weakref
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -23,6 +24,9 @@ UNPACKED = 4 * 2**30
 
 UNPACKED_IN_MEMORY = 64 * 2**20
 
+_ENDS = 2**16
+"""Bytes at each end of a file that are compared, to tell whether it has changed."""
+
 PACKINGS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
 
 SIGNATURES = {
@@ -33,6 +37,7 @@ SIGNATURES = {
     b"\xff\xff\xff\xff": "arrow stream",
     b"$FL2": "sav",
     b"$FL3": "sav",
+    b"\x1c" + bytes(7) + b"ENCRYPTEDSAV": "sav",
     b"<stata_dta>": "dta",
     bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
     b"HEADER RECORD*******LIB": "xport",
@@ -61,14 +66,10 @@ class Content:
     def watch(self) -> Callable[[], None]:
         """A check to make before each later reading, that the file is still as it is now."""
         name, origin = self.name, self.origin
-
-        def stamp() -> object:
-            return origin and origin.exists() and (origin.stat().st_size, origin.stat().st_mtime)
-
-        first = stamp()
+        first = origin and _stamp(origin)
 
         def check() -> None:
-            if stamp() != first:
+            if origin and _stamp(origin) != first:
                 raise InputError(f"{name} has changed since it was opened. Open it again.")
 
         return check
@@ -135,12 +136,29 @@ def damage(name: str, kind: str) -> Iterator[None]:
         ) from error
 
 
+def password_error(name: str) -> InputError:
+    return InputError(f"{name} has a password. Save a copy without one.")
+
+
 def check_unpacked(name: str, size: int) -> None:
     if size > UNPACKED:
         raise InputError(
             f"Cannot read {name}: it unpacks to more than the limit of {UNPACKED / 2**30:g} GB. "
             "Pass the data as an uncompressed CSV file or as Parquet."
         )
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    """A copy may keep the time of modification, and some disks round it to seconds."""
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            start = file.read(_ENDS)
+            file.seek(max(len(start), status.st_size - _ENDS))
+            checksum = zlib.crc32(start + file.read(_ENDS))
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, checksum
 
 
 def _standard_input(name: str) -> Content:

@@ -1,108 +1,94 @@
 """SPSS, Stata and SAS files, whose variables and values carry labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyreadstat
 
 from unknot.errors import InputError
-from unknot.sources.cells import is_code, typed
-from unknot.sources.files import Content, damage
-from unknot.sources.numerals import Habits
+from unknot.sources.date_formats import temporal
+from unknot.sources.files import Content, damage, password_error
 from unknot.sources.options import Options, way_out
 from unknot.sources.source import Source
-from unknot.sources.variables import Labels, Variable
+from unknot.sources.value_labels import labelled_variable, measures
+from unknot.sources.variables import Variable
 
 KINDS = {
-    "sav": "an SPSS file",
-    "por": "an SPSS file",
-    "dta": "a Stata file",
-    "sas7bdat": "a SAS file",
-    "xport": "a SAS transport file",
+    "sav": ("SPSS", "an SPSS file"),
+    "por": ("SPSS", "an SPSS file"),
+    "dta": ("Stata", "a Stata file"),
+    "sas7bdat": ("SAS", "a SAS file"),
+    "xport": ("SAS", "a SAS transport file"),
 }
 
 
 def read_labelled(content: Content, options: Options) -> Source:
-    kind = content.format
-    reader = getattr(pyreadstat, f"read_{kind}")
-    encoding = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
+    if content.head.startswith(b"ENCRYPTED", 8):
+        raise password_error(content.name)
+    # Columns are read when first used. A file that is all in memory cannot change meanwhile.
+    if content.size == len(content.head) or isinstance(content.whole, bytes):
+        content = replace(content, whole=content.read(), origin=None)
+    unchanged = content.watch()
 
-    def columns(names: Sequence[str] | None) -> tuple[pl.DataFrame, Any]:
-        with damage(content.name, KINDS[kind]):
-            return reader(
-                content.stream(),
-                usecols=names and list(names),
-                metadataonly=names is None,
-                output_format="polars",
-                **encoding,
-            )
-
-    about = columns(None)[1]
+    about = _read(content, options, None)[1]
     # A transport file states no length, but is made of whole 80-byte records.
-    if not about.column_names or (kind == "xport" and content.size % 80):
+    if not about.column_names or (content.format == "xport" and content.size % 80):
         raise InputError(f"Cannot read {content.name}: it is truncated. Save or copy it again.")
-    height = about.number_rows or columns(about.column_names[:1])[0].height
+    height = about.number_rows or _read(content, options, about.column_names[:1])[0].height
+    program = KINDS[content.format][0]
+    declared = measures(about.variable_measure, about.variable_value_labels)
+
+    def variable(column: pl.Series) -> Variable:
+        name = column.name
+        if dates := temporal(column, program, about.original_variable_types[name] or ""):
+            return dates
+        if about.readstat_variable_types[name] == "float":
+            column = column.cast(pl.Float32)
+        labels = about.variable_value_labels.get(name, {})
+        return labelled_variable(column, labels, declared.get(name), options)
 
     def load(names: Sequence[str]) -> list[Variable]:
-        frame = columns(names)[0]
+        try:
+            frame = _read(content, options, names)[0]
+        finally:
+            unchanged()
         if frame.height != height:
             raise InputError(
                 f"{content.name} is truncated: it has {frame.height:,} of its {height:,} rows. "
                 "Save or copy it again."
             )
+        descriptions = about.column_names_to_labels
         return [
-            replace(
-                _variable(name, frame[name], about.variable_value_labels.get(name, {}), options),
-                label=(about.column_names_to_labels.get(name) or "").strip(),
-            )
+            replace(variable(frame[name]), label=(descriptions.get(name) or "").strip())
             for name in names
         ]
 
     return Source(tuple(about.column_names), height, load)
 
 
-def _variable(name: str, column: pl.Series, labels: dict[Any, str], options: Options) -> Variable:
-    is_text = column.dtype == pl.String
-    if not labels or not (is_text or column.dtype.is_numeric()):
-        return typed(name, column, options, Habits())
-    # A missing code may be given by its label.
-    unwanted = {code.casefold() for code in options.missing}
-    codes = [str(code) for code, label in labels.items() if label.strip().casefold() in unwanted]
-    options = replace(options, missing=(*options.missing, *codes))
-    if is_text:
-        absent = ((column == "") | is_code(column, options)).fill_null(True).to_numpy()
-        variable, values = Variable(np.empty(0)), column.fill_null("").to_numpy()
-    else:
-        variable = typed(name, column, options, Habits())
-        assert not isinstance(variable.values, Labels)
-        absent = np.isnan(values := variable.values[:])
-    distinct, places = np.unique(values[~absent], return_inverse=True)
-    found = distinct.tolist()
-    named = [code for code in found if labels.get(code, "").strip()]
-
-    # Labels on a few values, such as 999 or the ends of a scale, do not make a factor.
-    if not is_text and not (named and 3 * len(named) >= 2 * len(found)):
-        if not named:
-            return variable
-        listed = ", ".join(f"{code:.15g} is '{labels[code]}'" for code in named[:5])
-        note = (
-            f"'{name}' was read as numbers, as only some values have labels: {listed}. If one "
-            f"means missing, {way_out('missing', f'{named[-1]:.15g}')}."
-        )
-        return replace(variable, notes=(*variable.notes, note))
-
-    spelt = [code if is_text else f"{code:.15g}" for code in found]
-    levels = [labels.get(code, "").strip() or own for code, own in zip(found, spelt, strict=True)]
-    uses = Counter(levels)
-    levels = [
-        f"{level} ({own})" if uses[level] > 1 else level
-        for level, own in zip(levels, spelt, strict=True)
-    ]
-    positions = np.full(len(values), -1, dtype=np.int32)
-    positions[~absent] = places
-    numbers = None if is_text else tuple(map(float, found))
-    return Variable(Labels(positions, tuple(levels), numbers, declared=True), notes=variable.notes)
+def _read(
+    content: Content, options: Options, names: Sequence[str] | None
+) -> tuple[pl.DataFrame, Any]:
+    """Some columns as they are stored or, with no names, only the file's description of itself."""
+    kind = content.format
+    encoding = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
+    with damage(content.name, KINDS[kind][1]):
+        try:
+            return getattr(pyreadstat, f"read_{kind}")(
+                content.stream(),
+                usecols=names and list(names),
+                metadataonly=names is None,
+                disable_datetime_conversion=True,  # Its own wraps at 24 hours, and skips formats.
+                output_format="polars",
+                **encoding,
+            )
+        except (UnicodeError, pyreadstat.ReadstatError) as error:
+            if not any(word in str(error) for word in ("codec", "encoding", "character set")):
+                raise
+            raise InputError(
+                f"The text in {content.name} cannot be decoded. If the file is not damaged, "
+                f"{way_out('encoding', 'NAME')} with the encoding that it was saved in, such as "
+                "cp1252 (Western), cp1251 (Cyrillic) or cp932 (Shift-JIS)."
+            ) from None
