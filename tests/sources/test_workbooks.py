@@ -4,7 +4,10 @@ from datetime import date, datetime, time
 import openpyxl
 import pandas as pd
 import pytest
+import xlsxwriter
 import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
 from sources.typed_values import notes, table, values
 
 from unknot.errors import InputError
@@ -20,7 +23,7 @@ def save(tmp_path):
     def save(sheets, ending="xlsx"):
         path = tmp_path / f"book.{ending}"
         if ending == "ods":
-            with pd.ExcelWriter(path) as book:
+            with pd.ExcelWriter(path, engine="odf") as book:
                 for name, rows in sheets.items():
                     pd.DataFrame(rows).to_excel(book, sheet_name=name, header=False, index=False)
             return path
@@ -120,3 +123,81 @@ def test_limits(save, monkeypatch):
     monkeypatch.setattr(files, "UNPACKED", 1000)
     with pytest.raises(InputError, match="unpacks"):
         read(path)
+
+
+@pytest.fixture(params=["xlsx", "xlsx 1904", "xls", "xls 1904"])
+def formatted(request, tmp_path):
+    """A column of serial numbers under a number format, and the workbook's day 0."""
+
+    def formatted(serials, display):
+        path, is_1904 = tmp_path / "book", "1904" in request.param
+        if "xlsx" in request.param:
+            book = xlsxwriter.Workbook(path, {"date_1904": is_1904})
+            sheet, style = book.add_worksheet(), book.add_format({"num_format": display})
+        else:
+            book = xlwt.Workbook()
+            book.dates_1904 = is_1904
+            sheet, style = book.add_sheet("Data"), xlwt.easyxf(num_format_str=display)
+        sheet.write(1, 1, "x")
+        for row, serial in enumerate(serials):
+            sheet.write(row + 2, 1, serial, style)
+        book.close() if "xlsx" in request.param else book.save(path)
+        return values(read(path), "x"), date(1904, 1, 1) if is_1904 else date(1899, 12, 30)
+
+    return formatted
+
+
+@pytest.mark.parametrize("display", ["h:mm", "[h]:mm", "mm:ss", "h:mm;-h:mm", "d h:mm"])
+@pytest.mark.parametrize("days", [[-0.25, 0.5], [1.5, 2], [-1.5, 0, 0.25, 1, 2.75, 60.5, 400]])
+def test_durations_keep_their_sign_and_their_days(formatted, display, days):
+    assert formatted(days, display)[0] == days
+
+
+def test_dates_before_the_first_day_of_the_workbook(formatted):
+    serials = [-5000, -3, 100, 20_000, 45_000]
+    found, origin = formatted(serials, "yyyy-mm-dd")
+    assert found == [(origin - date(1970, 1, 1)).days + serial for serial in serials]
+
+
+def test_durations_in_open_document(tmp_path):
+    book, sheet = OpenDocumentSpreadsheet(), Table(name="Data")
+    book.spreadsheet.addElement(sheet)
+    cells = [TableCell(valuetype="string", stringvalue="x")]
+    for length in ("PT06H00M00S", "-PT06H00M00S", "PT36H00M00S"):
+        cells.append(TableCell(valuetype="time", timevalue=length))
+    for cell in cells:
+        sheet.addElement(row := TableRow())
+        row.addElement(cell)
+    book.save(path := tmp_path / "book.ods")
+    assert values(read(path), "x") == [0.25, -0.25, 1.5]
+
+
+def repack(path, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(change(name.encode()).decode(), change(data))
+    return path
+
+
+@pytest.mark.parametrize("folder", [b"", b"book/"])
+def test_an_xlsx_whose_parts_are_in_another_folder(save, folder):
+    path = save({"Data": [["x", "hour"], ["a", time(6)], ["b", time(18)]]})
+    repack(path, lambda text: text.replace(b"xl/", folder))
+    assert table(read(path)) == {"x": ["a", "b"], "hour": [0.25, 0.75]}
+
+
+def test_a_workbook_with_a_password(save, write):
+    """Each is a plain file, given the mark that its format has for encryption."""
+    xls = save({"Data": ROWS}, "xls").read_bytes()
+    stream = "Workbook".encode("utf-16-le") + bytes(16)
+    xlsx = xls.replace(stream, "EncryptedPackage".encode("utf-16-le"))
+    filepass = xls.replace(b"\xe1\x00\x02\x00\xb0\x04", b"\x2f\x00\x02\x00\x01\x00", 1)
+    end = b"</manifest:manifest>"
+    entry = b"<manifest:file-entry><manifest:encryption-data></manifest:encryption-data>"
+    entry += b"</manifest:file-entry>"
+    ods = repack(save({"Data": ROWS}, "ods"), lambda text: text.replace(end, entry + end))
+    for data in (xlsx, filepass, ods.read_bytes()):
+        with pytest.raises(InputError, match="has a password"):
+            read(write(data))

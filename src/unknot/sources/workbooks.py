@@ -14,12 +14,13 @@ import python_calamine as calamine
 
 from unknot.errors import InputError, nearest
 from unknot.sources.columns import in_days
-from unknot.sources.files import Content, check_unpacked, damage
+from unknot.sources.files import Content, check_unpacked, damage, password_error
 from unknot.sources.grids import Grid, from_grid, text_frame
 from unknot.sources.heading import Row, find_heading, first_rows, numeric_columns
 from unknot.sources.numerals import habits
 from unknot.sources.options import Options, way_out
 from unknot.sources.source import Source
+from unknot.sources.workbook_times import open_document_duration, restore_times, without_formats
 
 CELLS = 200_000_000
 """Cells in the rectangle that an xlsx sheet spans. Empty ones take memory too."""
@@ -28,19 +29,23 @@ _NOTES = re.compile(
     r"\b(notes?|read ?me|about|info|cover|contents|code ?book|dictionary|legend|metadata)\b", re.I
 )
 
+_ENCRYPTED = re.compile(
+    "EncryptedPackage".encode("utf-16-le") + rb"|\x09\x08\x10\x00.{16}(\x86\0\0\0)?\x2f\x00",
+    re.DOTALL,
+)
+"""The stream that holds an encrypted xlsx, or the FILEPASS record at the start of an xls."""
+
 
 def read_workbook(content: Content, options: Options) -> Source:
     with damage(content.name, "a workbook"):
         data = content.read()
         if data.startswith(b"PK"):
             _check_archive(content.name, data)
-        try:
-            book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        except calamine.PasswordError:
-            raise InputError(f"{content.name} has a password. Save a copy without one.") from None
+        book = _book(content.name, data)
         names = book.sheet_names
         sheet = _find(book) if options.sheet is None else _named(book, options.sheet)
         values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        restore_times(values, lambda: _serials(content.name, data, sheet.name))
         notes = _unmerge(sheet, values)
     if options.sheet is None and len(names) > 1:
         other = next(name for name in names if name != sheet.name)
@@ -51,6 +56,31 @@ def read_workbook(content: Content, options: Options) -> Source:
         )
     source = _from_values(values, options, f"sheet '{sheet.name}' of {content.name}")
     return replace(source, notes=(*notes, *source.notes))
+
+
+def _book(name: str, data: bytes) -> calamine.CalamineWorkbook:
+    """Given bytes, the reader tries each format in turn, and keeps no cause of failure."""
+    try:
+        return calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    except calamine.CalamineError:
+        if not data.startswith(b"PK"):
+            if _ENCRYPTED.search(data):
+                raise password_error(name) from None
+            raise
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.namelist()
+            manifest = "META-INF/manifest.xml"
+            if manifest in members and b"encryption-data" in archive.read(manifest):
+                raise password_error(name) from None
+        if any(re.match(r"(?i)xl[/\\]|content\.xml$", member) for member in members):
+            raise
+        raise InputError(
+            f"{name} is a zip archive or a document, not a workbook. Unpack it."
+        ) from None
+
+
+def _serials(name: str, data: bytes, sheet: str) -> list[list[Any]]:
+    return _open(_book(name, without_formats(data)), sheet).to_python(skip_empty_area=False)
 
 
 def _from_values(values: list[list[Any]], options: Options, file: str) -> Source:
@@ -79,6 +109,8 @@ def _from_values(values: list[list[Any]], options: Options, file: str) -> Source
 def _spelt(value: Any) -> str:
     if isinstance(value, calamine.CellError):
         return "#N/A"
+    if type(value) is str and (duration := open_document_duration(value)) is not None:
+        value = duration
     if isinstance(value, time | timedelta):
         minutes, seconds = divmod(round(abs(days := in_days(value)) * 86_400, 3), 60)
         return f"{'-' * (days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
@@ -137,8 +169,8 @@ def _unmerge(sheet: calamine.CalamineSheet, values: list[list[Any]]) -> list[str
 def _check_archive(name: str, data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
-        if not any(re.match(r"(?i)xl[/\\]|content\.xml$", each.filename) for each in members):
-            raise InputError(f"{name} is a zip archive or a document, not a workbook. Unpack it.")
+        if any(each.flag_bits & 1 for each in members):
+            raise password_error(name)
         check_unpacked(name, sum(each.file_size for each in members))
         for each in members:
             with archive.open(each) as member:
