@@ -324,3 +324,25 @@ def test_what_is_written_is_read_back(read_text, rows, sep, decimal, end, encodi
         )
     source = read_text(text.getvalue().encode(encoding))
     assert list(zip(*table(source).values(), strict=True)) == rows
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp932", "性別 男 女"),
+        ("gb18030", "性别 男 女"),
+        ("cp949", "성별 남 여"),
+        ("cp1251", "ответ да нет"),
+        ("mac-roman", "âge décès côté"),
+        ("utf-32", "sex m f"),
+    ],
+)
+def test_the_advice_names_the_encoding(read_text, encoding, words):
+    name, *cells = words.split()
+    content = f"{name},x\n" + "".join(f"{cell},{at}\n" for at, cell in enumerate(cells * 20))
+    try:
+        advice = notes(read_text(content.encode(encoding)))
+    except InputError as error:
+        advice = str(error)
+    assert f"--encoding {encoding} " in advice
+    assert values(read_text(content.encode(encoding), encoding=encoding), name) == cells * 20

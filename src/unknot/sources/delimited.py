@@ -25,6 +25,12 @@ SMALL = 2**18
 """Bytes up to which Python's more forgiving reader is fast enough."""
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SUGGESTED = (
+    *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1258))),
+    *("big5", "euc_jp", "gb18030", "mac_roman", "utf-8", "utf-16", "utf-32"),
+)
+"""A table has too few words to tell these apart for sure, so they are only named in advice."""
+_GUESSED_FROM = 2**17
 _OTHER_FORMATS = r'(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[?\s*\{\s*"[^"\n]*"\s*:)'
 
 
@@ -48,7 +54,7 @@ def find_layout(content: Content, options: Options) -> Layout:
     if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
         encoding = "utf-8"
     elif not options.encoding:
-        hint = way_out("encoding", "NAME")
+        hint = _other_encoding(content.head, encoding)
         notes = (f"The file was read as {encoding}. If letters look wrong, {hint}.",)
     small, head = content.size <= SMALL, _head(content, options)
     top = _lines(_decode(content, encoding) if small else head.decode(encoding, errors="replace"))
@@ -108,7 +114,7 @@ def _detect(content: Content) -> str:
         raise InputError(
             f"Cannot read {content.name}: it is a binary file, damaged or of an unknown format. "
             "Save it as CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow or, if it is text, "
-            f"{way_out('encoding', 'utf-8')}."
+            f"{_other_encoding(content.head, 'cp1252')}."
         )
     return found["encoding"]
 
@@ -121,10 +127,24 @@ def _decode(content: Content, encoding: str) -> str:
         before = data[: getattr(error, "start", 0)].decode(encoding, errors="replace")
         line = content.before + len(_lines(before + "."))
         raise InputError(
-            f"Line {line:,} of {content.name} is not valid {encoding}. "
-            f"It may be truncated; if it has another encoding, {way_out('encoding', 'cp1252')} or "
-            "whichever it is."
+            f"Line {line:,} of {content.name} is not valid {encoding}. It may be truncated. If it "
+            f"has another encoding, {_other_encoding(data, encoding)}."
         ) from None
+
+
+def _other_encoding(data: bytes, tried: str) -> str:
+    """Advice that names the likeliest encoding. Figures would drown the words that show it."""
+    first = re.search(rb"[\0\x80-\xff]", data)
+    start = max(0, first.start() - 20) if first else 0
+    sample = data[start : start + _GUESSED_FROM]
+    if b"\0" not in sample:
+        words = re.findall(rb"[A-Za-z]{0,20}[\x80-\xff][\x40-\xff]*", sample)
+        sample = b" ".join(dict.fromkeys(words))
+    found = chardet.detect(sample, include_encodings=_SUGGESTED)["encoding"]
+    if found is None or (likely := codecs.lookup(found).name) == codecs.lookup(tried).name:
+        return way_out("encoding", "NAME")
+    known_as = "Shift-JIS" if likely == "cp932" else found
+    return f"{way_out('encoding', likely)}, as it may be {known_as}"
 
 
 def _lines(text: str) -> list[str]:
