@@ -1,8 +1,8 @@
 """A formula and what was learnt from its rows: all that is needed to code any batch."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +12,10 @@ from unknot.design.coding import Coder, plan
 from unknot.design.columns import Base, Column, lay_out
 from unknot.design.factors import Factor, learn_factors
 from unknot.design.hierarchy import Hierarchy, find_hierarchy
+from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
 from unknot.design.outcome import Outcome, check_family, choose, may_be_binary
 from unknot.design.screening import attribute, complete, finite_rows, refuse_empty
-from unknot.design.transforms import learn_transforms, typical
+from unknot.design.transforms import learn_transforms
 from unknot.engine.block import Block
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -37,6 +38,7 @@ class Design:
     coder: Coder
     grain: Array
     """For each column and the outcome, the rounding error in one stored value."""
+    magnitudes: Mapping[Base, Magnitude] = field(default_factory=dict)
 
     @property
     def fitted(self) -> Array:
@@ -141,48 +143,26 @@ def assemble(
     factors: Mapping[Node, Factor],
     learnt: Learnt,
     source: Source,
+    known: Mapping[Base, Magnitude] | None = None,
 ) -> Design:
-    """A design from its columns. Centres need only be near the middle, so a sample gives them."""
-    bases = list(dict.fromkeys(base for column in columns for base, _ in column.powers))
+    """A design from its columns. To share a summary with another, it needs that one's centres."""
     linear = outcome is not None and outcome.family == "linear" and outcome.factor is None
-    if outcome and linear:
-        bases.append(Base(outcome.node))
-    middles, grains = _survey(bases, source, learnt)
-    centres, grain = dict(zip(bases, middles, strict=True)), dict(zip(bases, grains, strict=True))
+    target = Base(outcome.node) if outcome and linear else None
+    weights = Base(Name(formula.weights)) if formula.weights else None
+    bases = dict.fromkeys(base for column in columns for base, _ in column.powers)
+    bases |= dict.fromkeys(filter(None, [target, weights]))
+    found = {base: each for base, each in (known or {}).items() if base in bases}
+    if unknown := [base for base in bases if base not in found]:
+        found |= magnitudes(unknown, formula, source, learnt)
+        refuse_extremes(columns, target, found, formula, source, learnt)
+    centres = {base: each.centre for base, each in found.items()}
     centring = centre(columns, formula.intercept, centres)
-    if outcome and linear and centring.constant:
-        outcome = replace(outcome, centre=middles[-1])
+    if outcome and target and centring.constant:
+        outcome = replace(outcome, centre=centres[target])
     simple = [next(iter(c.powers))[0] if c.degree == 1 and not c.cell else None for c in columns]
-    by_column = [*(grain[base] if base else 0.0 for base in simple), grains[-1] if linear else 0.0]
+    grain = np.array([found[base].grain if base else 0.0 for base in (*simple, target)])
     coder = plan(columns, centring.centred, centres, source)
-    return Design(formula, outcome, columns, factors, learnt, centring, coder, np.array(by_column))
-
-
-def _survey(
-    bases: Sequence[Base], source: Source, learnt: Learnt
-) -> tuple[list[float], list[float]]:
-    """A middle value of each base, and the rounding error of values of that size."""
-    sample = source.sample(32)
-    values = np.empty((len(bases), len(sample)))
-    with np.errstate(all="ignore"):
-        for at, (node, column) in enumerate(bases):
-            whole = numbers(node, sample, learnt)
-            values[at] = whole if column is None else whole[:, column]
-        values[np.isinf(values)] = np.nan
-        values.sort()
-        known = ~np.isnan(values)
-        middles = values[np.arange(len(bases)), known.sum(axis=1) // 2]
-        # Fractions that fill a single-precision number exactly were once stored as one.
-        fits = np.abs(values.astype(np.float32) - values) <= 1e-14 * np.abs(values)
-        filled = (np.frexp(values)[0] * 2**22 % 1 > 0) & (values * 4 % 1 > 0)
-        single = (fits == known).all(axis=1) & filled.any(axis=1)
-    for at in np.flatnonzero(np.isnan(middles)).tolist():
-        middles[at] = typical(bases[at].node, source, learnt) if bases[at].column is None else 0
-    # In case they only look so, that never makes a relation exact below a VIF of about 1e8.
-    coarse = np.minimum(
-        np.abs(middles) * 2.0**-23, 3e-5 * (np.fmax.reduce(values, 1) - values[:, 0])
-    )
-    return middles.tolist(), np.fmax(np.abs(middles) * 2.0**-52, coarse * single).tolist()
+    return Design(formula, outcome, columns, factors, learnt, centring, coder, grain, found)
 
 
 def _weights(name: str, batch: Batch) -> Array:

@@ -60,7 +60,7 @@ def factorise(
     """The summary of `count` rows from their cross-products, which are overwritten."""
     if count < len(gram):
         return _of_rows(rows.run(lambda batch: _used_rows(code(batch)[0])))
-    lengths = _lengths(gram.diagonal())
+    lengths = _lengths(gram.diagonal(), gram)
     scale = np.where(lengths > 0, lengths, 1)
     gram /= scale
     gram /= scale[:, None]
@@ -89,15 +89,16 @@ def _used_rows(block: Block) -> list[Array]:
 def _of_rows(parts: list[Array]) -> Summary:
     """Rows that are fewer than their columns take less room than their cross-products would."""
     few = np.vstack(parts)
-    _lengths(squares(few.T))
+    _lengths(squares(few.T), few)
     return Summary(root_of(few if len(few) else np.zeros((1, few.shape[1]))))
 
 
-def _lengths(sums_of_squares: Array) -> Array:
+def _lengths(sums_of_squares: Array, columns: Array) -> Array:
+    """`columns`, of values or of cross-products, tell squares that underflowed from true zeros."""
     lengths = np.sqrt(sums_of_squares)
     if not np.isfinite(lengths).all():
         raise InputError("Some values are too large to square (beyond 1e150). Rescale them.")
-    if ((lengths > 0) & (lengths < 1e-150))[:-1].any():
+    if columns[:, np.flatnonzero(lengths[:-1] < 1e-150)].any():
         raise InputError("Some values are too small to square (below 1e-150). Rescale them.")
     return lengths
 

@@ -51,4 +51,4 @@ def _narrowed(model: Model, terms: Sequence[int]) -> Design:
     if not source.has_rows:  # A matrix is summed about zero.
         source = from_mapping({name: [0.0] for name in formula.variables})
     outcome = old.outcome and replace(old.outcome, centre=0.0)
-    return assemble(formula, outcome, columns, factors, old.learnt, source)
+    return assemble(formula, outcome, columns, factors, old.learnt, source, old.magnitudes)
