@@ -11,9 +11,10 @@ from unknot.engine.block import Block, Strip
 from unknot.engine.summary import Summary, Tally, factorise
 from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
+from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.model import Model, linear_likelihood
 from unknot.models.rows import PERIOD, drawn, reweighted, rows_for, slots, usable
-from unknot.models.solved import solve
+from unknot.models.solved import Solved, solve
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
 
@@ -49,7 +50,19 @@ class Folds:
         trained = trained or self.training(fold)
         if not trained.converged:
             return np.nan
-        return float(self.deviances(fold, trained.fit.working.estimates[:, None])[0])
+        estimates = self.identified(trained.fit.working.estimates[:, None], trained.base)
+        return float(self.deviances(fold, estimates)[0])
+
+    def identified(self, estimates: Array, training: Solved) -> Array:
+        """Columns of working coefficients, with what the training rows leave open made unique."""
+        working = training.working
+        if working.rank == self.model.rank or not working.relations.size:
+            return estimates
+        return self._norm.least(estimates, working.relations)
+
+    @cached_property
+    def _norm(self) -> TermNorm:
+        return term_norm(self.model.base)
 
     def deviances(self, fold: int, estimates: Array) -> Array:
         """The deviance in one fold's rows, for each column of working coefficients."""

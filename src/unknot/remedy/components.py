@@ -36,7 +36,7 @@ class Pcr:
         if scaled.given is None:
             return _summed(self.components(scaled, int(settings.max())), settings)
         # Under a Newton step's weights the scores are no longer uncorrelated.
-        bases = (scaled.given.axes.directions[:, : int(count)] for count in settings)
+        bases = (scaled.given.unique_axes.directions[:, : int(count)] for count in settings)
         return np.column_stack(
             [each @ np.linalg.lstsq(scaled.x @ each, scaled.y)[0] for each in bases]
         )
@@ -45,7 +45,7 @@ class Pcr:
         return 0.0
 
     def components(self, scaled: Scaled, count: int) -> Components:
-        lengths, directions, outcome = (each[..., :count] for each in scaled.axes)
+        lengths, directions, outcome = (each[..., :count] for each in scaled.unique_axes)
         return Components(directions, directions, outcome / lengths, lengths**2)
 
 

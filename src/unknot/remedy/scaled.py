@@ -10,8 +10,11 @@ from unknot.design.design import Design
 from unknot.engine.rank import noise_of
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import squares, svd
-from unknot.models.solved import solve
+from unknot.models.solved import Solved, solve
 from unknot.sources.variables import Array
+
+_TIED = 1e-8
+"""Axes whose lengths differ by less than this share are equally long."""
 
 
 class Axes(NamedTuple):
@@ -49,10 +52,14 @@ class Scaled:
         return self.summary.weight
 
     @cached_property
+    def solved(self) -> Solved:
+        return solve(self.design, self.summary)
+
+    @cached_property
     def rank(self) -> int:
         if self.given:
             return self.given.rank
-        rank = solve(self.design, self.summary).working.rank - self.design.formula.intercept
+        rank = self.solved.working.rank - self.design.formula.intercept
         return min(rank, *self.x.shape)
 
     @cached_property
@@ -60,6 +67,24 @@ class Scaled:
         left, lengths, right = svd(self.x)
         rank = min(self.rank, np.count_nonzero(lengths))
         return Axes(lengths[:rank], right[:rank].T, self.y @ left[:, :rank])
+
+    @cached_property
+    def unique_axes(self) -> Axes:
+        """Axes of one length, as a factor gives, can be turned any way, so rounding would choose.
+
+        The first of them is turned towards the outcome, and the columns' names settle the rest.
+        """
+        lengths, directions, outcome = (each.copy() for each in self.axes)
+        names = [sorted(self.design.columns[at].name.split(":")) for at in self.live]
+        places = np.argsort(sorted(range(len(names)), key=names.__getitem__))
+        starts = np.flatnonzero(lengths[1:] < lengths[:-1] * (1 - _TIED)) + 1
+        for tied in (each for each in np.split(np.arange(len(lengths)), starts) if len(each) > 1):
+            size = np.linalg.norm(outcome[tied])
+            lead = outcome[tied] / size if size > _TIED * np.linalg.norm(self.y) else 0 * tied
+            rest = directions[:, tied] - np.outer(directions[:, tied] @ lead, lead)
+            turn = np.linalg.eigh(rest.T * (1 + places) @ rest).eigenvectors
+            directions[:, tied], outcome[tied] = directions[:, tied] @ turn, outcome[tied] @ turn
+        return Axes(lengths, directions, outcome)
 
     @cached_property
     def gram(self) -> Array:

@@ -106,10 +106,9 @@ def _tune(
 
 def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> Curve:
     """Hold out each of some folds in turn. Its training rows alone set the scales."""
-    design = folds.model.design
     held_out = np.array(
         [
-            folds.deviances(fold, to_working(design, training.path(method, settings)))
+            _held_out(folds, fold, among, training, training.path(method, settings))
             for fold, training in zip(among, _trainings(folds, among), strict=True)
         ]
     )
@@ -134,7 +133,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
         if np.isnan(curve.errors).all():
             return np.nan
         estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
-        return folds.deviances(fold, to_working(folds.model.design, estimates))[0]
+        return _held_out(folds, fold, every, training, estimates)[0]
 
     with small_matrices(len(folds.model.design.columns)):
         return np.array(list(map(held_out, every, _trainings(folds, every))))
@@ -143,6 +142,17 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
 def nested_error(method: Method, folds: Folds, rule: str = "min") -> float:
     """As a `Curve`'s errors, but not flattered by the choice."""
     return float(nested_deviances(method, folds, rule).sum() / folds.model.base.summary.weight)
+
+
+def _held_out(
+    folds: Folds, fold: int, among: Sequence[int], training: Training, estimates: Array
+) -> Array:
+    """With no more rows than columns, it is for the method itself to make the fit unique."""
+    design = folds.model.design
+    working = to_working(design, estimates)
+    if folds.sizes[list(among)].sum() - folds.sizes[fold] > len(design.fitted):
+        working = folds.identified(working, training.scaled.solved)
+    return folds.deviances(fold, working)
 
 
 def _trainings(folds: Folds, among: Sequence[int]) -> Iterator[Training]:
