@@ -24,7 +24,7 @@ from unknot.charts.sheet import (
     write,
 )
 from unknot.charts.ticks import log_ticks
-from unknot.output.words import number
+from unknot.output.words import effects
 from unknot.sources.variables import Array
 
 
@@ -54,8 +54,8 @@ def forest(
 
 
 def _written(estimate: float, low: float, high: float) -> str:
-    interval = "" if np.isnan(low) else f" ({number(low)} to {number(high)})"
-    return signed(number(estimate) + interval)
+    shown = effects([estimate, low, high])
+    return signed(shown[0] if np.isnan(low) else "{} ({} to {})".format(*shown))
 
 
 def _scale(axes: Axes, values: Array, log: bool) -> tuple[float, float]:

@@ -28,11 +28,20 @@ def _shade(axes: Axes, values: Array) -> None:
         axes.vlines(columns, rows[0], rows[-1], "white", lw=0.8)
 
 
+def _short(value: float) -> str:
+    """A cell has room for three decimals, and only an exact relation reads as 1."""
+    if len(text := share(value)) <= len("0.999") + (value < 0):
+        return text
+    if abs(value) < 0.5:
+        return fixed(value)
+    return ">0.999" if value > 0 else "<-0.999"
+
+
 def _write_cells(axes: Axes, values: Array, chosen: Array) -> None:
     for row, column in np.argwhere(chosen).tolist():
         value = values[row, column]
         style = font(SMALL, "white" if abs(value) > 0.68 else INK)
-        text = signed((share if abs(value) < 0.9995 else fixed)(value).replace("0.", "."))
+        text = signed(_short(value).replace("0.", "."))
         axes.text(column, row, text, style, ha="center", va="center")
 
 

@@ -38,7 +38,7 @@ def round_ticks(axis: Axis, inches: float, upright: bool) -> None:
 
 def _tick(value: float, _: int | None = None) -> str:
     """Short enough for the margin: 20k for 20,000, and 2e−5."""
-    text, size = plain(value, 7), abs(value)
+    text, size = plain(value, 12), abs(value)
     if 1e4 <= size < 1e9:
         unit, mark = (1e6, "M") if size >= 1e6 else (1e3, "k")
         text = min(text, plain(value / unit, 9) + mark, key=len)

@@ -14,7 +14,7 @@ from unknot.modelling.term_tests import containing
 from unknot.models.model import Model
 from unknot.models.rows import ranges
 from unknot.output.blocks import Columns
-from unknot.output.words import capital, listed, number, plain
+from unknot.output.words import capital, effects, listed, plain
 from unknot.sources.variables import Array
 
 _Ranges = Mapping[Node, Array]
@@ -137,10 +137,8 @@ class _Teller:
     def _amount(self, at: int, size: float, as_ratio: bool) -> str:
         figures = np.array([self.inferred[key][at] for key in ("estimate", "ci_low", "ci_high")])
         figures *= size
-        # A ratio near 1 needs more digits to be told from it.
-        digits = int(np.clip(2 - np.log10(np.abs(figures).max() + 1e-9), 3, 8)) if as_ratio else 3
         with np.errstate(over="ignore"):
-            shown = [number(each, digits) for each in (np.exp(figures) if as_ratio else figures)]
+            shown = effects((np.exp(figures) if as_ratio else figures).tolist())
         interval = f" ({plain(100 * self.level)}% CI {shown[1]} to {shown[2]})"
         return shown[0] + interval * (not np.isnan(figures[1]))
 

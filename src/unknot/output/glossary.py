@@ -15,7 +15,7 @@ def _whole(value: float) -> str:
 
 
 _estimate = partial(words.number, digits=4)
-_three = partial(words.fixed, decimals=3)
+_three = partial(words.share, decimals=3)
 
 GLOSSARY: dict[str, tuple[str, _Format]] = {
     "term": ("", str),
@@ -29,6 +29,8 @@ GLOSSARY: dict[str, tuple[str, _Format]] = {
     "std_error": ("std. error", words.number),
     "statistic": ("statistic", words.fixed),
     "p_value": ("p", words.p_value),
+    "partial_p_value": ("p", words.p_value),
+    "zero_order_p_value": ("p", words.p_value),
     "ci_low": ("CI from", _estimate),
     "ci_high": ("to", _estimate),
     "pi_low": ("new value from", _estimate),
@@ -75,7 +77,7 @@ GLOSSARY: dict[str, tuple[str, _Format]] = {
     "bic": ("BIC", partial(words.fixed, decimals=1)),
     "cv_error": ("CV error", _estimate),
     "max_vif": ("largest VIF", words.number),
-    "hat": ("leverage", _three),
+    "hat": ("leverage", partial(words.fixed, decimals=3)),
     "cooks_distance": ("Cook's D", words.number),
     "studentized": ("studentized", words.fixed),
     "penalty": ("penalty", words.number),
@@ -84,6 +86,13 @@ GLOSSARY: dict[str, tuple[str, _Format]] = {
     "terms": ("belongs to just", words.listed),
     "commonality": ("part", _three),
 }
+
+_READ_TOGETHER: dict[tuple[str, ...], Callable[[list[float]], list[str]]] = {
+    ("estimate", "ci_low", "ci_high", "pi_low", "pi_high"): partial(words.effects, digits=4),
+    ("odds_ratio", "rate_ratio", "ratio_low", "ratio_high"): words.effects,
+    ("crude", "adjusted", "kept_alone"): words.effects,
+}
+"""Columns whose cells in one row are compared with each other, and so are rounded together."""
 
 
 class Drawn(NamedTuple):
@@ -94,10 +103,22 @@ class Drawn(NamedTuple):
 
 def draw(table: Table) -> list[Drawn]:
     """A table's cells as text, the same for every renderer."""
-    drawn = []
+    drawn, together = [], _rounded_together(table)
     for key, values in table.columns.items():
         heading, show = GLOSSARY.get(key, (key,))[0], GLOSSARY[table.styles.get(key, key)][1]
-        cells = [words.visible("" if value is None else show(value)) for value in values]
+        cells = together.get(key) or ["" if value is None else show(value) for value in values]
         numeric = not any(isinstance(value, str | list) for value in values)
-        drawn.append(Drawn(words.visible(table.labels.get(key, heading)), cells, numeric))
+        heading = words.visible(table.labels.get(key, heading))
+        drawn.append(Drawn(heading, list(map(words.visible, cells)), numeric))
     return drawn
+
+
+def _rounded_together(table: Table) -> dict[str, list[str]]:
+    cells: dict[str, list[str]] = {}
+    for styles, show in _READ_TOGETHER.items():
+        keys = [key for key in table.columns if table.styles.get(key, key) in styles]
+        for row in zip(*(table.columns[key] for key in keys), strict=True):
+            texts = iter(show([float(value) for value in row if value is not None]))
+            for key, value in zip(keys, row, strict=True):
+                cells.setdefault(key, []).append("" if value is None else next(texts))
+    return cells

@@ -1,10 +1,20 @@
 """Numbers and lists as they are written for people. Nothing is rounded anywhere else."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
 from unicodedata import category
 
 _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+_ALIKE = 1e-9
+"""Figures that differ by less than this share are the same but for rounding error."""
+
+_NEAR_ONE = 5e-14
+"""A ratio or a correlation that is as near to 1 as this is 1, but for rounding error."""
+
+_MOST_DIGITS = 16
+_SIGNIFICANCE_LEVELS = (0.01, 0.05, 0.1)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -28,14 +38,62 @@ def fixed(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}" if math.isfinite(value) else number(value)
 
 
-def share(value: float) -> str:
-    """A correlation or R², with the digits needed to tell it from 1."""
-    gap = 1 - abs(value)
-    return fixed(value, 2 if not 1e-9 < gap < 0.005 else -math.floor(math.log10(gap * 2)))
+def apart(
+    values: Sequence[float],
+    digits: int = 3,
+    show: Callable[[float, int], str] = number,
+    origin: float = 0,
+) -> list[str]:
+    """Figures that are read together, with the digits needed to tell those that differ apart."""
+    different = [
+        (one, other)
+        for one, other in combinations(filter(math.isfinite, values), 2)
+        if abs(one - other) > max(_ALIKE * abs(one - origin), _NEAR_ONE * abs(one))
+    ]
+    while digits < _MOST_DIGITS and any(show(a, digits) == show(b, digits) for a, b in different):
+        digits += 1
+    return [show(value, digits) for value in values]
+
+
+def effects(values: Sequence[float], digits: int = 3) -> list[str]:
+    """Estimates or ratios, with any ends of intervals. None prints as another, or as 1, unless so.
+
+    If all are close to 1, the largest distance from it gets two digits.
+    """
+    widest = max((abs(value - 1) for value in values if not math.isnan(value)), default=1)
+    if _NEAR_ONE < widest < 10.0 ** (1 - digits):
+        digits = 2 - math.floor(math.log10(widest))
+    noise = max(_ALIKE * min(widest, 1), _NEAR_ONE)
+
+    def show(value: float, digits: int) -> str:
+        if 0.1 < value < 1 and widest < 0.01:  # As many decimals as one just above 1 has.
+            digits -= 1
+        while abs(value - 1) > noise and _reads_as(number(value, digits), [1]):
+            digits += 1
+        return number(value, digits)
+
+    return apart(values, digits, show, origin=1 if widest < 1 else 0)
+
+
+def effect(value: float) -> str:
+    return effects([value])[0]
+
+
+def share(value: float, decimals: int = 2) -> str:
+    """A correlation or R², with the digits needed to tell it from 0 and from 1."""
+    if 1 - abs(value) > _NEAR_ONE and abs(value) > _ALIKE:
+        while _reads_as(fixed(value, decimals), [-1, 0, 1]):
+            decimals += 1
+    return fixed(value, decimals)
 
 
 def percent(value: float) -> str:
-    return f"{value:.0%}" if math.isfinite(value) else number(value)
+    """Only none is 0%, and only all is 100%."""
+    if not math.isfinite(value):
+        return number(value)
+    if _ALIKE < value <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= value < 1 - _ALIKE else f"{value:z.0%}"
 
 
 def factor(value: float) -> str:
@@ -43,7 +101,19 @@ def factor(value: float) -> str:
 
 
 def p_value(value: float) -> str:
-    return "<0.001" if value < 0.001 else fixed(value, 3 if value < 0.1 else 2)
+    """With the digits needed to show on which side of a usual significance level it lies."""
+    if value < 0.001:
+        return "<0.001"
+    decimals = 3 if value < 0.1 else 2
+    while _reads_as(fixed(value, decimals), _SIGNIFICANCE_LEVELS):
+        if math.isclose(value, round(value, 2), rel_tol=_ALIKE):
+            break
+        decimals += 1
+    return fixed(value, decimals)
+
+
+def _reads_as(text: str, values: Iterable[float]) -> bool:
+    return "." in text and float(text.replace(",", "")) in values
 
 
 def p_is(value: float) -> str:

@@ -13,7 +13,7 @@ from unknot.modelling.nesting import same_baseline
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.finding import Finding
-from unknot.output.words import capital, counted, listed, number, p_is
+from unknot.output.words import capital, counted, listed, number, p_is, share
 
 _MOST_COEFFICIENTS = 40
 _MOST_MOVES = 5
@@ -105,7 +105,7 @@ def _tested(models: Sequence[Model], table: Columns, at: int) -> str:
     spare = min(before.df_residual, after.df_residual)
     name = f"likelihood ratio χ²({df:,})" if after.generalized else f"F({df:,}, {spare:,})"
     gained = table["r2_change"][at]
-    r2 = f"R² {gained:+.3f}, " if np.isfinite(gained) else ""
+    r2 = f"R² {'-' if gained < 0 else '+'}{share(abs(gained), 3)}, " if np.isfinite(gained) else ""
     rough = " Separation makes this test rough." * bool(before.separation or after.separation)
     return f"{lead}: {r2}{name} = {number(statistic)}, {p_is(p_value)}.{rough}"
 

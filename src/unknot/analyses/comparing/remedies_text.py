@@ -12,7 +12,7 @@ from unknot.findings.knots import MOST_SEARCHED, Knot, too_wide_to_search
 from unknot.findings.recommendation import Recommendation
 from unknot.output.blocks import Block, Command, Heading, Table, Text, pointer
 from unknot.output.finding import Finding
-from unknot.output.words import capital, counted, listed, number, share
+from unknot.output.words import apart, capital, counted, effects, listed, number, share
 
 _LONGEST_CALL = 300
 _MOST_MOVES = 8
@@ -172,12 +172,13 @@ def _moves(case: Case, tried: list[Consequence]) -> list[Block]:
         if each.moves and each.remedy.kind in ("alone", "drop", "prune"):
             moves = sorted(each.moves, key=lambda move: move.term not in case.exposure)
             shifts = (
-                f"{move.label} from {number(case.effect(move.estimate_before))} to "
-                f"{number(case.effect(move.estimate))}"
+                "{} from {} to {}".format(
+                    move.label, *effects(case.effect([move.estimate_before, move.estimate]))
+                )
                 for move in moves
             )
             gone = listed((case.design.labels[term] for term in each.remedy.dropped), most=4)
-            was, now = share(tried[0].explained), share(each.explained)
+            was, now = apart([tried[0].explained, each.explained], 2, share)
             fit = f"stays at {was}" if was == now else f"goes from {was} to {now}"
             said.setdefault(
                 tuple(sorted(each.remedy.dropped)),

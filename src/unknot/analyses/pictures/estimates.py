@@ -9,7 +9,8 @@ from unknot.findings.case import Case
 from unknot.models.inference import coefficients, wald
 from unknot.models.model import Model
 from unknot.output.blocks import Chart, Columns
-from unknot.output.words import capital, counted, listed, number, plain
+from unknot.output.words import capital, counted, listed, plain
+from unknot.output.words import effects as written
 from unknot.sources.variables import Array
 
 if TYPE_CHECKING:
@@ -93,10 +94,11 @@ def forest(
         log = bool(model.generalized)
         return forest(rows, keys, effects[:, shown], _scale(model), log, " ".join(notes))
 
+    first = effects[:, order[0], 0].tolist()
     figures = (
-        f"{number(each[0])} ({one.name})" if len(series) > 1 else number(each[0])
-        for one, each in zip(series, effects[:, order[0]], strict=True)
-        if not np.isnan(each[0])
+        f"{text} ({one.name})" if len(series) > 1 else text
+        for one, value, text in zip(series, first, written(first), strict=True)
+        if not np.isnan(value)
     )
     clear = np.count_nonzero((values[-1, :, 1] > 0) | (values[-1, :, 2] < 0))
     last = f" ({series[-1].name})" * (len(series) > 1)

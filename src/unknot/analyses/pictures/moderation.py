@@ -15,7 +15,7 @@ from unknot.modelling.regions import regions
 from unknot.modelling.slopes import Point, Question, pose
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
-from unknot.output.words import capital, listed, number, plain
+from unknot.output.words import capital, effects, listed, plain
 from unknot.sources.variables import Array
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _interaction(model: Model, question: Question, level: float) -> Chart | None
         return interaction(axis, list(map(Band, labels, lines)), scale, note)
 
     changes = (
-        f"from {number(line[0, 0])} to {number(line[0, -1])}" + f" at {label}" * bool(label)
+        "from {} to {}".format(*effects(line[0, [0, -1]].tolist())) + f" at {label}" * bool(label)
         for label, line in zip(labels, lines, strict=True)
     )
     description = (

@@ -14,7 +14,7 @@ from unknot.models.inference import coefficients, fit_statistics
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Command, Table, Text, head, pick
 from unknot.output.finding import Finding
-from unknot.output.words import fixed, listed, number, share
+from unknot.output.words import apart, fixed, listed, share
 
 _MOST_SHOWN = 30
 """Rows of a table that are printed."""
@@ -99,18 +99,22 @@ def drawn_coefficients(table: Columns, model: Model) -> list[Block]:
 def costs(table: Columns, before: Model, after: Model) -> list[Block]:
     """The fit and the estimates that moved, together, since either alone would mislead."""
     old, new = fit_statistics(before), fit_statistics(after)
+
+    def change(key: str, digits: int, show: Callable[[float, int], str]) -> str:
+        return "from {} to {}".format(*apart([old[key], new[key]], digits, show))
+
     if after.generalized:
-        fit = f"Deviance goes from {fixed(old['deviance'], 1)} to {fixed(new['deviance'], 1)}"
+        fit = f"Deviance goes {change('deviance', 1, fixed)}"
     else:
-        fit = f"R² goes from {share(old['r2'])} to {share(new['r2'])}"
+        fit = f"R² goes {change('r2', 2, share)}"
     if np.isfinite([old["aic"], new["aic"]]).all():
-        fit += f", and AIC from {fixed(old['aic'], 1)} to {fixed(new['aic'], 1)}"
+        fit += f", and AIC {change('aic', 1, fixed)}"
     was, now = table["estimate_before"], table["estimate"]
     moved = np.isfinite(was) & ((was < table["ci_low"]) | (was > table["ci_high"]))
     moved[: after.design.formula.intercept] = False
     said: list[Block] = [Text(f"{fit}.")]
     if shifts := [
-        f"{table['label'][at]} ({number(was[at])} to {number(now[at])})"
+        "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
         for at in np.flatnonzero(moved)
     ]:
         said.append(Text(f"Moved by more than the new margin of error: {listed(shifts, most=5)}."))
