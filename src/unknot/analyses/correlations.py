@@ -16,7 +16,13 @@ from unknot.analyses.common import (
 )
 from unknot.analyses.pictures.pairs import pair_charts
 from unknot.design.outcome import check_family
-from unknot.diagnose.association import Associations, associations, pair_tests, partials_between
+from unknot.diagnose.association import (
+    Associations,
+    associations,
+    correlation_p_values,
+    pair_tests,
+    partials_between,
+)
 from unknot.diagnose.glimpses import variable_in
 from unknot.diagnose.ranks import spearman
 from unknot.engine.passes import Rows
@@ -130,6 +136,8 @@ def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -
     count = len(model.design.spans)
     partial[:count, :count] = partials_between(model)
     titles = np.array(names, dtype=object)
+    tests = pair_tests(model, found, first, second)
+    held_fixed = model.rank - 3  # The columns but the constant and the two.
     return {
         "first": titles[first].tolist(),
         "second": titles[second].tolist(),
@@ -139,9 +147,11 @@ def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -
             np.abs(found.value[first, second]),
             found.value[first, second],
         ),
+        "p_value": tests.pop("p_value"),
         "spearman": ranked[first, second],
         "partial": partial[first, second],
-        **pair_tests(model, found, first, second),
+        "partial_p_value": correlation_p_values(partial[first, second], 1, model.n - held_fixed),
+        **tests,
     }
 
 
@@ -156,10 +166,11 @@ def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
         return {
             "name": list(design.labels),
             "zero_order": found.value[-1, :-1],
+            "zero_order_p_value": correlation_p_values(found.value[-1, :-1], design.df, model.n),
             "spearman": ranked[-1, :-1],
             "partial": signs * np.sqrt(1 / (1 + model.df_residual / gain)),
-            "semi_partial": signs * np.sqrt(gain * unexplained / model.df_residual),
             "p_value": np.array([test.p_value for test in tests]),
+            "semi_partial": signs * np.sqrt(gain * unexplained / model.df_residual),
         }
 
 
@@ -167,7 +178,8 @@ def _drawn(tables: dict[str, Columns]) -> list[Block]:
     pairs = tables["pairs"]
     count = len(pairs["first"])
     rows = range(min(count, _SHOWN))
-    keys = ["first", "second", "measure", "value", "spearman", "partial", "chi_squared", "p_value"]
+    keys = ["first", "second", "measure", "value", "chi_squared", "p_value"]
+    keys += ["partial", "partial_p_value", "spearman"]
     keys = [key for key in keys if key in keys[:4] or not np.isnan(pairs[key][:_SHOWN]).all()]
     if set(pairs["measure"][:_SHOWN]) == {MEASURES[0]}:
         keys.remove("measure")
@@ -184,5 +196,5 @@ def _drawn(tables: dict[str, Columns]) -> list[Block]:
         said.append(Text("Some cells expect under 5 rows, so p for χ² is rough.", quiet=True))
     if "outcome" in tables:
         said.append(Heading("With the outcome", part="outcome"))
-        said.append(Table(tables["outcome"], {"p_value": "p of partial"}))
+        said.append(Table(tables["outcome"]))
     return said

@@ -55,7 +55,7 @@ def pair_tests(model: Model, found: Associations, first: Array, second: Array) -
     crossed = found.categorical[first] & found.categorical[second]
     rarest = _rarest_shares(model, len(found.df))
     with np.errstate(all="ignore"):
-        f_p = f_tail(shared / df / ((1 - shared) / (n - 1 - df)), df, n - 1 - df)
+        f_p = correlation_p_values(np.sqrt(shared), df, n)
         spread = np.sqrt(rarest * (1 - rarest))
         corrected = np.maximum(np.sqrt(shared) - 0.5 / (n * spread[first] * spread[second]), 0)
     chi_squared = np.where(crossed, n * shared, np.nan)
@@ -77,6 +77,12 @@ def partials_between(model: Model) -> Array:
     known = single & model.base.estimable[firsts]
     unit = spread / np.where(known, np.sqrt(squares(spread)), np.nan)[:, None]
     return np.clip(-(unit @ unit.T), -1, 1)
+
+
+def correlation_p_values(r: Array, df: Array | int, n: int) -> Array:
+    """The F test of a correlation, or a correlation ratio, on `df` columns and `n` rows."""
+    with np.errstate(all="ignore"):
+        return f_tail(r**2 / df / ((1 - r**2) / (n - 1 - df)), df, n - 1 - df)
 
 
 def _rarest_shares(model: Model, count: int) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.design.design import Design
 from unknot.engine.triangular import svd
 from unknot.models.solved import Solved
 from unknot.sources.variables import Array
@@ -11,6 +12,7 @@ from unknot.sources.variables import Array
 
 @dataclass(frozen=True, eq=False)
 class Condition:
+    design: Design
     columns: Array
     eigenvalues: Array
     indices: Array
@@ -43,7 +45,8 @@ def condition(solved: Solved, centred: bool) -> Condition:
     shares[:rank] *= ~exact / singular[:rank, None] ** 2
     shares[rank:] *= exact
     with np.errstate(divide="ignore"):
-        return Condition(columns, singular**2, singular[:1] / singular, shares / shares.sum(axis=0))
+        indices = singular[:1] / singular
+    return Condition(solved.design, columns, singular**2, indices, shares / shares.sum(axis=0))
 
 
 def _shared_alike(shares: Array, singular: Array) -> Array:

@@ -25,6 +25,9 @@ class Algebra:
     intercept: bool = True
     work: int = 0
     """Terms met so far, repeats included."""
+    dotted: bool = False
+    absent: _Terms = field(default_factory=dict)
+    """Terms that were to be removed, but were not there."""
 
     def expand(self, node: Node, adding: bool = True, crossed: bool = False) -> _Terms:
         match node:
@@ -43,7 +46,7 @@ class Algebra:
             case Unary("(" | "+", inner):
                 return self.expand(inner, adding, crossed)
             case Unary("-", inner):
-                self.expand(inner, not adding)
+                self._remove({}, self.expand(inner, not adding))
                 return {}
             case Chain((base, Constant(float(power))), ("^",)) if power >= 1 and power % 1 == 0:
                 return self._power(node, self.expand(base, adding, crossed), power)
@@ -59,11 +62,13 @@ class Algebra:
     def _chain(self, node: Chain, adding: bool, crossed: bool) -> _Terms:
         crossed = crossed or any("#" in operator for operator in node.operators)
         terms = self.expand(node.operands[0], adding, crossed)
-        for operator, operand in node.steps:
+        for before, (operator, operand) in zip(node.operands, node.steps, strict=False):
+            known = len(self.bits)
             right = self.expand(operand, adding != (operator == "-"), crossed)
             if operator == "-":
-                for term in right:
-                    terms.pop(term, None)
+                if len(self.bits) > known and not self.dotted:
+                    _refuse_range(before, operand)
+                self._remove(terms, right)
             elif operator == "+":
                 terms |= right
             elif operator == "/":
@@ -76,6 +81,15 @@ class Algebra:
             self.work += len(right)
             _check_size(max(len(terms), self.work // 100))
         return terms
+
+    def _remove(self, terms: _Terms, unwanted: _Terms) -> None:
+        """It does no harm to remove the outcome or the weights, which '.' leaves out anyway."""
+        skipped = [self.bits.get(Name(name)) for name in self.not_in_dot if name and self.dotted]
+        for term in unwanted:
+            if term in terms:
+                del terms[term]
+            elif term not in skipped:
+                self.absent[term] = None
 
     def _power(self, node: Node, base: _Terms, power: float) -> _Terms:
         if len(base) == 1 and power > 1:
@@ -120,6 +134,7 @@ class Algebra:
     def _dot(self) -> _Terms:
         names = [name for name in self.source.names if name not in self.not_in_dot]
         _check_size(len(names))
+        self.dotted = True
         return {self._bit(Name(name)): None for name in names}
 
     def _part(self, node: Node) -> _Terms:
@@ -136,6 +151,16 @@ def places(mask: int) -> list[int]:
         places.append(mask.bit_length() - 1)
         mask ^= 1 << places[-1]
     return places[::-1]
+
+
+def _refuse_range(first: Node, last: Node) -> None:
+    """Stata's users mean a range of columns by a-b, and others a difference."""
+    if isinstance(first, Name) and isinstance(last, Name):
+        raise InputError(
+            f"In a formula '-' removes a term, and {last} is not there to remove. For a range of "
+            f"columns, join them all with +, or write '.' for every column. For a difference, "
+            f"write I({first} - {last})."
+        )
 
 
 def _check_size(terms: int) -> None:

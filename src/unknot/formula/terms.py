@@ -9,6 +9,7 @@ from unknot.formula.dot import unusable
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
+from unknot.output.words import listed
 from unknot.sources.source import Source
 
 
@@ -106,6 +107,8 @@ def _formula(
         notes.append(f"'.' leaves out '{weights}', which holds the weights.")
     if implied and cluster:
         notes.append(f"'.' leaves out '{cluster}', which holds the clusters.")
+    if absent := [Term(tuple(parts[at] for at in places(mask))).name for mask in algebra.absent]:
+        notes.append(f"'-' removes a term, but there is no {listed(absent, 'or')} to remove.")
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
     return Formula(outcome, kept, algebra.intercept, tuple(offsets), weights, tuple(notes))
