@@ -66,9 +66,3 @@ def test_belsley_tells_a_product_and_a_power_from_overlap(data):
         largest_index(a, b, a * b, a**2)
     )
     assert "only the overlap" not in str(found)
-
-
-def test_belsley_tells_an_implied_intercept_from_overlap(data):
-    found = uk.belsley(data, "y ~ 0 + g + a")
-    expected = largest_index(data.g == "q", data.g == "r", data.a)
-    assert found.facts["condition_number_essential"] == pytest.approx(expected)

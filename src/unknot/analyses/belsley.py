@@ -14,7 +14,7 @@ from unknot.findings.rules import obstacles
 from unknot.models.model import Model
 from unknot.models.refits import refit
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
-from unknot.output.words import fixed, listed, number
+from unknot.output.words import apart, listed
 from unknot.remedy.centring import centred_formula
 
 _VIEWS = {
@@ -27,7 +27,7 @@ _VIEWS = {
         "These show only the overlap of the predictors with each other.",
     ),
     "_essential": (
-        "The same fit recoded, and then centred",
+        "Centred before multiplying, too",
         "These show only the overlap of the predictors with each other.",
     ),
     "_weighted": ("Uncentred, under the fit's weights", "The tables above use no weights."),
@@ -44,7 +44,7 @@ def belsley(
     value divided by it) and a share of each coefficient's variance. The main table, `condition`,
     is uncentred and unweighted; `condition_centred` and `condition_weighted` are the others, and
     each has its `proportions`. In `condition_essential`, variables are centred before they are
-    multiplied or raised to a power, and an intercept that a factor implies is taken out.
+    multiplied or raised to a power.
 
     Example:
         >>> import unknot as uk
@@ -56,7 +56,7 @@ def belsley(
     if model.borrowed and not model.source.has_rows:
         raise InputError(f"Condition indices need the rows, which {model.imported} does not keep.")
     views = {"": condition(model.unweighted, False), "_centred": condition(model.unweighted, True)}
-    if recoded := _recoded(model):
+    if recoded := _centred_first(model):
         views["_essential"] = condition(recoded.unweighted, True)
     if model.unweighted is not model.geometry and not model.borrowed:
         views["_weighted"] = condition(model.geometry, False)
@@ -72,9 +72,9 @@ def belsley(
             heading, remark = _VIEWS[suffix]
             said += [Heading(heading), *_drawn(views[suffix], tables["condition" + suffix])]
             if suffix == "_centred" and recoded:
-                said.append(Text(_effect_of_coding(model, views["_centred"], views["_essential"])))
+                said.append(Text(_effect_of_products(views[suffix], views["_essential"])))
             elif suffix in ("_centred", "_essential"):
-                said.append(Text(_overlap_left(model) or remark, quiet=True))
+                said.append(Text(_other_causes(model) or remark, quiet=True))
             else:
                 said.append(Text(remark, quiet=True))
         advice = (
@@ -86,51 +86,40 @@ def belsley(
         return [*said, Text(advice, quiet=True), *callouts(findings)]
 
     def charts() -> dict[str, Chart]:
-        shown = {"Uncentred": views[""], "Centred": views["_centred"]}
-        if recoded and model.design.formula.intercept:  # Then the columns are in the same places.
-            shown = {"Uncentred": views[""], "Centred before multiplying": views["_essential"]}
-        return belsley_chart(model, shown)
+        title, key = (
+            ("Centred before multiplying", "_essential") if recoded else ("Centred", "_centred")
+        )
+        return belsley_chart(model, {"Uncentred": views[""], title: views[key]})
 
     return result("belsley", model, tables, findings, blocks, facts, charts)
 
 
-def _recoded(model: Model) -> Model | None:
-    """The same predictors without the near-dependencies due to their coding, if there are any."""
-    design = model.design
-    centred = centred_formula(design)
-    implied = bool(design.centring.constant) and not design.formula.intercept
-    if model.imported or not model.source.has_rows or not (centred or implied):
+def _centred_first(model: Model) -> Model | None:
+    """The same predictors with the variables centred inside products and powers, if any can be."""
+    if model.imported or not (formula := centred_formula(model.design)):
         return None
-    intercept = bool(design.centring.constant)
-    return refit(model, replace(centred or design.formula, outcome=None, intercept=intercept))
+    return refit(model, replace(formula, outcome=None))
 
 
-def _effect_of_coding(model: Model, centred: Condition, essential: Condition) -> str:
-    design = model.design
-    causes, changes = [], []
-    if design.centring.constant and not design.formula.intercept:
-        causes.append("from columns that add up to the intercept")
-        changes.append("the intercept written out")
-    if centred_formula(design):
-        products = listed((design.labels[term] for term in design.hierarchy.lower), most=3)
-        causes.append(f"from products and powers ({products}), which resemble their own parts")
-        changes.append("the variables centred first")
-    was, now = (view.indices.max(initial=1) for view in (centred, essential))
+def _effect_of_products(centred: Condition, essential: Condition) -> str:
+    was, now = apart([view.indices.max(initial=1) for view in (centred, essential)])
     return (
-        f"Besides any overlap, these indices come {listed(causes)}. The largest is {fixed(was, 1)} "
-        f"here, and {number(now)} with {listed(changes)}, which gives the same fit."
+        "A product or power resembles its own parts, which raises these indices without any "
+        f"overlap of the predictors. The largest is {was} here, and {now} with the variables "
+        "centred first, which gives the same fit."
     )
 
 
-def _overlap_left(model: Model) -> str:
-    """What else raises centred indices, where the model has it."""
-    design, others = model.design, []
-    if design.hierarchy.lower:
-        others.append("of each product or power with its own parts")
+def _other_causes(model: Model) -> str:
+    """What else raises centred indices, if the model has any of it."""
+    design, causes = model.design, []
+    if design.hierarchy.lower or any(each.degree + len(each.cell) > 1 for each in design.columns):
+        causes.append("products or powers that share a variable")
     if any(len(factor.levels) > 2 for factor in design.factors.values()):
-        others.append("of a factor's own columns, which depends on its reference level")
-    said = f"These show the overlap of the predictors, and any that is left {listed(others)}."
-    return said if others else ""
+        causes.append("the columns of one factor, most of all if its reference level is rare")
+    if not causes:
+        return ""
+    return f"These show the overlap of the predictors, but also that of {listed(causes, 'and of')}."
 
 
 def _tables(view: Condition) -> tuple[Columns, Columns]:

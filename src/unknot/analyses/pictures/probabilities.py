@@ -8,7 +8,7 @@ from unknot.diagnose.calibration import Cells, by_pattern, by_probability
 from unknot.diagnose.outlines import roc_curve, wilson
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
-from unknot.output.words import counted, fixed
+from unknot.output.words import counted, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,6 +39,6 @@ def roc_chart(model: Model, auc: float) -> Chart:
         from unknot.charts.checks import roc
 
         note = "The dashed line is chance. These are the rows fitted, which flatters the curve."
-        return roc(roc_curve(by_probability(by_pattern(model))), f"AUC {fixed(auc, 3)}", note)
+        return roc(roc_curve(by_probability(by_pattern(model))), f"AUC {share(auc, 3)}", note)
 
-    return Chart("ROC curve", f"ROC curve, with an area of {fixed(auc, 3)} under it.", draw)
+    return Chart("ROC curve", f"ROC curve, with an area of {share(auc, 3)} under it.", draw)
