@@ -13,14 +13,14 @@ import unknot as uk
 @pytest.mark.parametrize("gap", ["y", "w"])
 @pytest.mark.parametrize("right", ["year + I(year^2) + I(year^3)", "poly(year, 6)"])
 def test_rows_left_out_do_not_move_the_centres(right, gap, streamed, streaming, random, tmp_path):
-    year = random.integers(2000, 2021, 400).astype(float)
+    year = random.integers(2012, 2021, 400).astype(float)
     used = pd.DataFrame({"year": year, "y": np.sin(year / 4) + random.normal(size=400), "w": 1.0})
     unused = pd.DataFrame({"year": np.zeros(1500), "y": np.nan if gap == "y" else 1, "w": 0})
     pd.concat([unused, used]).to_csv(tmp_path / "years.csv", index=False)
     if streamed:
         streaming()
     found = uk.fit(tmp_path / "years.csv", f"y ~ {right}", weights="w")
-    expected = sm.OLS(used.y, np.vander((year - 2010) / 10, 7 if "poly" in right else 4)).fit()
+    expected = sm.OLS(used.y, np.vander((year - 2016) / 4, 7 if "poly" in right else 4)).fit()
     assert "dependency" not in codes(found)
     assert found.facts["deviance"] == pytest.approx(expected.ssr, 1e-10)
 

@@ -28,7 +28,7 @@ def errors(data, *formulas, **options):
 
 
 def recodings(data):
-    for g, h in (("a b c once twice", "lone p q"), ("once twice c b a", "q p lone")):
+    for g, h in (("a b c once twice", "lone p q"), ("once twice c a b", "p lone q")):
         yield data.assign(g=pd.Categorical(data.g, g.split()), h=pd.Categorical(data.h, h.split()))
 
 
