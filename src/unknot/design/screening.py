@@ -13,6 +13,8 @@ from unknot.sources.source import Batch
 from unknot.sources.variables import Array, Labels, gaps
 
 ZERO_WEIGHT = "(weight of zero)"
+OUTSIDE_SUBSET = "a place in the subset"
+"""What a row lacks if another library's fit was never given it."""
 
 
 def complete(formula: Formula, batch: Batch) -> Array:

@@ -10,13 +10,16 @@ from unknot.design.columns import CONSTANT, Base, Column
 from unknot.design.design import Design, assemble
 from unknot.design.factors import Factor
 from unknot.design.outcome import Outcome
+from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import inverse
 from unknot.errors import InputError
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
+from unknot.integrations.agreement import require_maximum, require_same_fit
 from unknot.integrations.libraries import Fitted
+from unknot.integrations.numbering import number_rows
 from unknot.integrations.rowless import design_without_rows, source_without_rows
 from unknot.models.model import Model, fit_design
 from unknot.models.solved import solve
@@ -26,6 +29,7 @@ from unknot.sources.streams import overlaid
 from unknot.sources.variables import Array, Variable
 
 _COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
+_ONE_TRIAL = "one trial each"
 _INVALID = "The fit has no valid covariance, so it may not have converged."
 
 
@@ -58,8 +62,13 @@ def adapt(fitted: Fitted) -> Model:
             fitted = replace(fitted, notes=notes)
         model = fit_design(*_with_rows(fitted, formula, columns, slopes))
     model = replace(model, imported=fitted.title)
+    if fitted.family:
+        places = np.zeros(len(fitted.names), int)
+        places[slopes] = np.arange(1, len(columns))
+        require_same_fit(fitted, model, places)
     if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
         return model
+    require_maximum(fitted)
     fit = model.base if fitted.design is None else solve(model.design, summary)
     return replace(model, fit=fit, borrowed=True, events=fitted.events)
 
@@ -106,8 +115,8 @@ def _with_rows(
 ) -> tuple[Design, Source]:
     """Rows keep their numbers in the user's data, whose other columns stay within reach."""
     assert fitted.design is not None
-    height = fitted.n + len(fitted.dropped)
-    used = np.delete(np.arange(height), fitted.dropped)
+    rows = number_rows(fitted)
+    height, used = rows.height, rows.used
     given = {fitted.names[at]: fitted.design[:, at] for at in slopes}
     outcome = None
     if fitted.family and fitted.values is not None:
@@ -118,23 +127,28 @@ def _with_rows(
         outcome = Outcome(node, fitted.family, levels)
         if fitted.weights is not None and np.any(fitted.weights != 1):
             given[_WEIGHTS], formula = fitted.weights, replace(formula, weights=_WEIGHTS)
-    if fitted.dropped:
-        # Only this column is missing in the rows left out, so no innocent variable is blamed.
+        elif fitted.family == "logistic" and not binary:
+            given[_ONE_TRIAL] = np.ones(fitted.n)
+            formula = replace(formula, weights=_ONE_TRIAL)
+    if height > fitted.n:
+        # Only these columns are missing in the rows left out, so no innocent variable is blamed.
         given = {
             name: _spread(values, used, height, np.median(values)) for name, values in given.items()
         }
-        given[_COMPLETE] = _spread(0.0, used, height, np.nan)
-        formula = replace(formula, offsets=(Name(_COMPLETE),))
+        given[_COMPLETE] = _spread(np.nan, np.setdiff1d(rows.given, used), height, 0)
+        given[OUTSIDE_SUBSET] = _spread(0.0, rows.given, height, np.nan)
+        formula = replace(formula, offsets=(Name(_COMPLETE), Name(OUTSIDE_SUBSET)))
     if outcome and fitted.offset is not None and fitted.offset.any():
         given[_OFFSET] = _spread(fitted.offset, used, height, 0)
         formula = replace(formula, offsets=(*formula.offsets, Name(_OFFSET)))
-    formula = replace(formula, inputs=tuple(Name(name) for name in given if name != _WEIGHTS))
-    aligned = hasattr(fitted.frame, "iloc") and len(fitted.frame) == height
-    data = (
-        from_pandas(fitted.frame) if aligned else Source((), height, lambda names: [], pandas=True)
-    )
+    inputs = tuple(Name(name) for name in given if name != formula.weights)
+    formula = replace(formula, inputs=inputs)
+    if rows.frame is None:
+        data = Source((), height, lambda names: [], pandas=True)
+    else:
+        data = from_pandas(rows.frame)
     made = {name: partial(_variable, values) for name, values in given.items()}
-    source = replace(overlaid(data, (), made), notes=fitted.notes)
+    source = replace(overlaid(data, (), made), notes=(*fitted.notes, *rows.notes))
     return assemble(formula, outcome, columns, {}, {}, source), source
 
 

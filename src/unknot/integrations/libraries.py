@@ -5,8 +5,11 @@ another meaning, such as GEE, is refused and not misread.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from numbers import Real
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -17,6 +20,7 @@ _SUPPORTED = (
     "Unknot takes statsmodels' OLS, WLS, GLM, Logit, Probit, Poisson, NegativeBinomial, MixedLM, "
     "OrderedModel and PHReg, and lifelines' CoxPHFitter. For any other, pass its data and formula."
 )
+ORDINARY = "Unknot describes ordinary fits only. Pass a plain .fit(), or the data and a formula."
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,14 @@ class Fitted:
     frame: Any = None
     dropped: tuple[int, ...] = ()
     """The positions in the data of the rows that the fit left out."""
+    row_labels: Any = None
+    """The index of the rows that it used, as it was then."""
+    errors: Array | None = None
+    """Its own standard errors, unless they are robust ones."""
+    converged: bool = True
     covariance: Array | None = None
+    score: Array | None = None
+    """The log-likelihood's gradient at the estimates, for a kind that cannot be refitted."""
     baseline: bool = False
     """Whether thresholds or a baseline hazard stand in for an intercept."""
     events: float = np.nan
@@ -56,10 +67,13 @@ def describe_fitted(thing: Any) -> Fitted | None:
         raise InputError(f"This {name} has not been fitted. Pass the result of its .fit().")
     if library == "statsmodels" and hasattr(thing, "model"):
         kind = type(thing.model).__name__
-        if name.startswith(("Regularized", "L1")):
-            raise InputError(f"A penalized {kind} has no ordinary covariance. Pass a plain .fit().")
+        if name.startswith(("Regularized", "L1")) or getattr(thing, "regularized", False):
+            raise InputError(f"A penalized {kind} has no ordinary covariance. {ORDINARY}")
+        if hasattr(thing, "constraints"):
+            raise InputError(f"This {kind} was fitted under constraints. {ORDINARY}")
         if kind in _KINDS:
-            return _KINDS[kind](_statsmodels(thing), thing)
+            with np.errstate(all="ignore"):
+                return _KINDS[kind](_statsmodels(thing), thing)
         name = kind
     if library in ("statsmodels", "lifelines", "sklearn"):
         raise InputError(f"Cannot analyse {library}'s {name}. {_SUPPORTED}")
@@ -83,13 +97,21 @@ def _statsmodels(result: Any) -> Fitted:
     model, data = result.model, result.model.data
     if model.exog is None:
         raise InputError("This result no longer holds its data. Fit it again, and keep them.")
+    if np.ndim(model.endog) > 1:
+        raise InputError(
+            f"This {type(model).__name__} has {model.endog.shape[1]} outcome columns. Fit one "
+            "outcome at a time; if it is categorical, code it as 0 and 1."
+        )
     n, size = model.exog.shape
     notes = []
-    if getattr(result, "cov_type", "nonrobust") != "nonrobust":
-        notes.append(f"Errors and VIFs here are model-based, not {result.cov_type} as in the fit.")
-    if not (getattr(result, "mle_retvals", None) or {}).get(
-        "converged", getattr(result, "converged", True)
-    ):
+    clustered = type(model).__name__ == "PHReg" and result.groups is not None
+    errors = "clustered" if clustered else getattr(result, "cov_type", "nonrobust")
+    if errors.replace("_", " ") == "fixed scale":
+        _refuse_fixed_scale(model)
+    if errors != "nonrobust":
+        notes.append(f"Errors and VIFs here are model-based, not {errors} as in the fit.")
+    search = getattr(result, "mle_retvals", None) or {}
+    if not (converged := search.get("converged", getattr(result, "converged", True))):
         notes.append("statsmodels reports that its fit did not converge.")
     outcome = model.endog_names
     shifts = [getattr(model, name, None) for name in ("offset", "exposure")]  # Both are logs.
@@ -103,10 +125,36 @@ def _statsmodels(result: Any) -> Fitted:
         np.asarray(model.exog, dtype=float),
         getattr(data, "frame", None),
         tuple(getattr(data, "missing_row_idx", ())),
+        data.row_labels,
+        converged=bool(converged),
         values=np.asarray(model.endog, dtype=float),
         offset=sum((np.asarray(each) for each in shifts if each is not None), np.zeros(n)),
         notes=tuple(notes),
     )
+
+
+def _refuse_fixed_scale(model: Any) -> NoReturn:
+    raise InputError(
+        f"This {type(model).__name__} was given a fixed scale, where an ordinary fit estimates the "
+        f"residual variance. {ORDINARY}"
+    )
+
+
+def _refitted(family: str, fitted: Fitted, result: Any) -> Fitted:
+    """A kind that Unknot can fit too."""
+    if getattr(result, "cov_type", "nonrobust") == "nonrobust":
+        with suppress(ValueError):  # It has none where its Hessian could not be inverted.
+            fitted = replace(fitted, errors=np.asarray(result.bse))
+    return replace(fitted, family=family)
+
+
+def _weighted(fitted: Fitted, result: Any) -> Fitted:
+    return _refitted("linear", replace(fitted, weights=result.model.weights), result)
+
+
+def _scored(fitted: Fitted, result: Any) -> Fitted:
+    score = result.model.score(np.asarray(result.params))
+    return replace(fitted, score=score[: len(fitted.names)])
 
 
 def _expected(fitted: Fitted, weights: Array) -> Fitted:
@@ -138,37 +186,42 @@ def _glm(fitted: Fitted, result: Any) -> Fitted:
     weights = model.freq_weights * model.var_weights * model.n_trials
     counted = family == "linear" and (model.freq_weights != 1).any()  # They change the df.
     if family and not counted and (family == "linear" or result.scale == 1):
-        return replace(fitted, family=family, weights=weights)
+        if family == "linear" and isinstance(model.scaletype, Real):
+            _refuse_fixed_scale(model)
+        return _refitted(family, replace(fitted, weights=weights), result)
     information = weights * model.family.weights(model.family.fitted(_predictor(fitted)))
-    return _expected(
-        replace(fitted, title=f"{fitted.title} ({', '.join(pair)})"), information / result.scale
-    )
+    score = model.score(fitted.estimates, scale=result.scale)
+    fitted = replace(fitted, title=f"{fitted.title} ({', '.join(pair)})", score=score)
+    return _expected(fitted, information / result.scale)
 
 
 def _probit(fitted: Fitted, result: Any) -> Fitted:
     score, model = np.clip(_predictor(fitted), -30, 30), result.model
     events = min(model.endog.sum(), (1 - model.endog).sum())
     weights = model.pdf(score) ** 2 / (model.cdf(score) * model.cdf(-score))
-    return _expected(replace(fitted, events=events), weights)
+    return _expected(replace(_scored(fitted, result), events=events), weights)
 
 
 def _negative_binomial(fitted: Fitted, result: Any) -> Fitted:
     model, mean = result.model, np.exp(_predictor(fitted))
     power = getattr(model, "parameterization", None) or 2 - (model.loglike_method == "nb1")
     alpha = np.asarray(result.params)[-1] if len(result.params) > len(fitted.names) else 1
-    return _expected(fitted, mean / (1 + alpha * mean ** (power - 1)))
+    return _expected(_scored(fitted, result), mean / (1 + alpha * mean ** (power - 1)))
 
 
 def _mixed(fitted: Fitted, result: Any) -> Fitted:
     """Given the variance components, as lme4 has it."""
     size = len(fitted.names)
     curvature = -result.model.hessian(result.params_object)[0][:size, :size]
-    return replace(fitted, covariance=_inverted(curvature))
+    best = result.model.get_fe_params(result.cov_re_unscaled, result.vcomp / result.scale)[0]
+    score = curvature @ (best - fitted.estimates)
+    return replace(fitted, covariance=_inverted(curvature), score=score)
 
 
 def _cox(fitted: Fitted, result: Any) -> Fitted:
     covariance = _inverted(-result.model.hessian(fitted.estimates))
-    return replace(fitted, covariance=covariance, baseline=True, events=result.model.status.sum())
+    events = result.model.status.sum()
+    return replace(_scored(fitted, result), covariance=covariance, baseline=True, events=events)
 
 
 def _ordinal(fitted: Fitted, result: Any) -> Fitted:
@@ -185,14 +238,18 @@ def _ordinal(fitted: Fitted, result: Any) -> Fitted:
         scores += rates * (sign * model.pdf(edge) / chance)[:, None]
         bends += (rates.T * sign * slope / chance) @ rates
     information = np.transpose(scores) @ scores - bends
-    return replace(fitted, covariance=_inverted(information)[:size, :size], baseline=True)
+    covariance = _inverted(information)
+    # The slopes' score, less the part that moving the thresholds would take up.
+    step = (covariance @ np.sum(scores, axis=0))[:size]
+    covariance = covariance[:size, :size]
+    return replace(fitted, covariance=covariance, score=_inverted(covariance) @ step, baseline=True)
 
 
 _KINDS: dict[str, Callable[[Fitted, Any], Fitted]] = {
-    "OLS": lambda fitted, result: replace(fitted, family="linear"),
-    "WLS": lambda fitted, result: replace(fitted, family="linear", weights=result.model.weights),
-    "Logit": lambda fitted, result: replace(fitted, family="logistic"),
-    "Poisson": lambda fitted, result: replace(fitted, family="poisson"),
+    "OLS": partial(_refitted, "linear"),
+    "WLS": _weighted,
+    "Logit": partial(_refitted, "logistic"),
+    "Poisson": partial(_refitted, "poisson"),
     "GLM": _glm,
     "Probit": _probit,
     "NegativeBinomial": _negative_binomial,
