@@ -78,6 +78,7 @@ def matrix(data: Any, *, n: int) -> Source:
         notes=(*table.notes, *notes),
         pandas=table.pandas,
         flags=(*table.flags, "--n", str(n)),
+        options=table.options,
         has_rows=False,
         covariance=values,
         means=means,
