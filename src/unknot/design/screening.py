@@ -7,9 +7,10 @@ import numpy as np
 
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
+from unknot.formula.functions import required_names
 from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch
+from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array, Labels, gaps
 
 ZERO_WEIGHT = "(weight of zero)"
@@ -21,9 +22,8 @@ def complete(formula: Formula, batch: Batch) -> Array:
     """The rows that have a finite value in each of the model's variables, and some weight."""
     usable = np.ones(len(batch), bool)
     numeric = []
-    for name, variable in zip(
-        formula.variables, batch.source.variables(formula.variables), strict=True
-    ):
+    names = formula.required
+    for name, variable in zip(names, batch.source.variables(names), strict=True):
         if isinstance(variable.values, Labels):
             usable &= variable.values.codes[batch.span] >= 0
         else:
@@ -48,7 +48,7 @@ def attribute(
     """Count the unused rows that lack each variable. One that lacks none is an error."""
     lacking: Counter[str] = Counter()
     explained = np.zeros(len(unused), bool)
-    for name in names_in(*nodes):
+    for name in required_names(*nodes):
         missing = gaps(batch[name][unused])
         lacking[name] = int(np.count_nonzero(missing))
         explained |= missing
@@ -88,11 +88,27 @@ def _way_out(node: Node) -> str:
     return "Correct the value, or use another function."
 
 
-def refuse_empty(height: int, lacking: Counter[str]) -> NoReturn:
+def missing_as_level(source: Source, lacking: Counter[str]) -> str:
+    """A sentence to append on how to keep the rows, if categories are much of what they lack."""
+    most = max(lacking.values(), default=0)
+    for name, count in lacking.most_common():
+        if 2 * count < most or name not in source.names:
+            continue
+        variable = source.variable(name)
+        if isinstance(variable.values, Labels) and variable.values.levels and not variable.doubt:
+            return (
+                f' If NA or a blank is a category of its own, such as "none", write '
+                f"addNA({Name(name)}) in the formula, or addNA(.) in place of the dot."
+            )
+    return ""
+
+
+def refuse_empty(height: int, lacking: Counter[str], source: Source | None = None) -> NoReturn:
     if not height:
         raise InputError("The data have no rows.")
+    way_out = missing_as_level(source, lacking) if source else ""
     worst = ", ".join(f"{name} in {count:,}" for name, count in lacking.most_common(5))
     raise InputError(
         f"None of the {height:,} rows is complete. Values are missing from {worst}. "
-        "Leave out the variables with the most."
+        f"Leave out the variables with the most.{way_out}"
     )

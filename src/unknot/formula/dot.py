@@ -6,7 +6,7 @@ from operator import and_
 
 import numpy as np
 
-from unknot.formula.syntax import Name, Node
+from unknot.formula.syntax import Name, Node, call
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Census, Labels, gaps
 
@@ -35,7 +35,7 @@ def unusable(names: tuple[str, ...], source: Source) -> tuple[set[Node], list[st
                     f"'.' leaves out '{name}', which looks like an identifier "
                     f"({distinct:,} different values in {filled:,} rows)."
                 )
-    return left_out, notes
+    return left_out | {call("addNA", each) for each in left_out}, notes
 
 
 def _census(labels: Labels, source: Source) -> Census | None:

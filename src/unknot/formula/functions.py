@@ -1,13 +1,15 @@
 """The functions that a formula may name, and the checking of their arguments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from unknot import limits
 from unknot.errors import InputError, nearest
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
+from unknot.sources.variables import Labels
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -20,9 +22,11 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "offset": np.asarray,
     "sqrt": np.sqrt,
 }
-FACTORS = {"factor", "as.factor", "C", "relevel"}
+FACTORS = {"factor", "as.factor", "C", "relevel", "addNA"}
 BASES = {"poly", "ns"}
 LEARNT = BASES | {"scale", "center", "mean", "sd"}
+NA_LEVEL = "<NA>"
+"""The level that `addNA` gives to rows with no value."""
 
 _OPTIONS: dict[str, dict[str, type]] = {
     **{name: {} for name in (*ELEMENTWISE, "I", "as.factor", "center", "mean", "sd")},
@@ -30,6 +34,7 @@ _OPTIONS: dict[str, dict[str, type]] = {
     "factor": {"levels": list, "labels": list, "ref": object},
     "C": {"ref": object, "levels": list},
     "relevel": {"ref": object},
+    "addNA": {"ifany": bool},
     "poly": {"degree": int, "raw": bool},
     "ns": {"df": int, "knots": list, "Boundary.knots": list},
     "scale": {"center": bool, "scale": bool},
@@ -46,6 +51,28 @@ _KINDS = {
 def subject(node: Call) -> Node:
     """What a function is applied to."""
     return node.arguments[0][1]
+
+
+def with_missing_level(labels: Labels) -> Labels:
+    """What `addNA` does. The new level stands for no finite number, and so sorts last."""
+    if NA_LEVEL not in labels.levels:
+        numbers = labels.numbers and (*labels.numbers, np.inf)
+        labels = replace(labels, levels=(*labels.levels, NA_LEVEL), numbers=numbers)
+    places = np.append(np.arange(len(labels.levels)), labels.levels.index(NA_LEVEL))
+    return replace(labels, codes=places[labels.codes])
+
+
+def required_names(*nodes: Node) -> tuple[str, ...]:
+    """The variables that a row cannot do without: all but those that are only inside `addNA`."""
+
+    def within(node: Node) -> Iterator[str]:
+        if isinstance(node, Name):
+            yield node.name
+        elif not (isinstance(node, Call) and node.function == "addNA"):
+            for child in children(node):
+                yield from within(child)
+
+    return tuple(dict.fromkeys(name for node in nodes for name in within(node)))
 
 
 def options(node: Call) -> dict[str, Any]:
