@@ -44,7 +44,7 @@ def test_a_row_with_a_missing_value_keeps_its_place():
     expected = smf.ols("mpg ~ wt + g", CARS).fit().predict(NEW)[1]
     found = uk.fit(CARS, "mpg ~ wt + g").predict(new)
     assert_allclose(column(found, "estimate"), [np.nan, np.nan, expected])
-    assert "No prediction for 2 rows" in str(found)
+    assert list(found.tables["unknown"]["reason"]) == ["wt is missing", "g is missing"]
 
 
 def test_only_rows_that_keep_a_dependency_are_predicted():
@@ -62,11 +62,8 @@ def test_an_empty_cell_is_not_predicted():
 @pytest.mark.parametrize(
     ("new", "message"),
     [
-        (NEW.assign(g=["low", "hihg", "low"]), "row 2 .* g is 'hihg'.* Did you mean 'high'"),
-        (NEW.assign(cyl=5), "row 1 .* cyl is '5'"),
         (NEW.drop(columns="wt"), "no column named 'wt'"),
         (NEW.assign(wt="heavy"), "'wt' holds numbers in the model"),
-        (NEW.assign(wt=np.inf), "'wt' is infinite in row 1"),
         (NEW[:0], "no rows"),
     ],
 )

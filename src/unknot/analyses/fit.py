@@ -11,6 +11,7 @@ from unknot.analyses.common import (
     Analysis,
     callouts,
     introduction,
+    notes_of,
     obtain_any,
     require_outcome,
     result,
@@ -35,12 +36,12 @@ from unknot.models.covariance import Covariance, coefficients_under
 from unknot.models.distributions import drop_test
 from unknot.models.inference import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
+from unknot.models.new_rows import open_new_rows
 from unknot.models.profile import firth_fit, firth_test, profiled
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.result import Result
 from unknot.sources.names import quoted
-from unknot.sources.opening import open_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +69,7 @@ class Fit(Analysis):
         >>> round(model.predict({"x": [5]}).table["estimate"][0], 1)
         10.5
         """
-        source = open_source(data)
+        source = open_new_rows(self.model, data)
         made = prediction_tables(self.estimated, source, level, self.covariance, self._pattern)
         return predicted(self, source, made, Intervals(level, self.covariance))
 
@@ -149,9 +150,9 @@ def fit(
     tables: dict[str, Columns] = {"coefficients": table}
     inputs: list[Path] = []
     if new_data is not None:
-        new = open_source(new_data)
+        new = open_new_rows(model, new_data)
         tables = prediction_tables(shown, new, level, covariance, learn_pattern(model)) | tables
-        facts |= prediction_facts(tables)
+        facts |= prediction_facts(tables, new, notes_of(model))
         inputs += new.files
 
     def blocks() -> list[Block]:
@@ -161,7 +162,7 @@ def fit(
             *fit_summary(model, facts),
         ]
         if new_data is not None:
-            said += prediction_blocks(model, tables, Intervals(level, covariance))
+            said += prediction_blocks(model, new, tables, Intervals(level, covariance))
         return said + callouts(findings)
 
     def charts() -> dict[str, Chart]:

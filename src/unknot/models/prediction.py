@@ -1,105 +1,118 @@
 """Fitted values for new rows, with their intervals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import TypeVar
+from difflib import get_close_matches
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from unknot.design.design import Design
 from unknot.design.factors import UNSEEN
+from unknot.design.screening import finite_rows
 from unknot.engine.block import Block
 from unknot.engine.passes import Rows
-from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import is_categorical, labels, numbers
-from unknot.formula.syntax import Name
+from unknot.formula.syntax import Name, names_in, walk
 from unknot.models.covariance import Covariance, ordinary
 from unknot.models.distributions import critical
 from unknot.models.model import Model
+from unknot.models.new_rows import predictors_of
 from unknot.models.solved import Solved
 from unknot.sources.source import Batch, Source
-from unknot.sources.streams import overlaid, require_room
-from unknot.sources.variables import Array, Labels, Variable
+from unknot.sources.streams import require_room
+from unknot.sources.variables import Array, gaps
 
 T = TypeVar("T")
 
+_UNDETERMINED = "the rows fitted do not determine it"
+_TOO_LARGE = "its values are too large to multiply"
+_NO_FIT = "the fit has no finite estimates"
+_MOST_HINTS = 10
 
-def over_new_rows(
-    model: Model, source: Source, measure: Callable[[Batch, Block, Array], list[T]]
-) -> list[T]:
-    """A pass over new data. `measure` is given each batch, its block and its working columns."""
-    if model.imported:
-        raise InputError(f"Only {model.imported} knows how to code new rows. Use its predict.")
+
+class Predicted(NamedTuple):
+    table: dict[str, Array]
+    reasons: list[tuple[int, str]]
+    """The number of each row that has no prediction, and why."""
+
+
+def over_new_rows(model: Model, source: Source, measure: Callable[[Batch, Block, Array], T]) -> T:
+    """A pass over new rows. `measure` is given each batch, its block and its working columns."""
     require_room(source, 10, "Predicting", "Predict a part of the rows at a time.")
-    formula = replace(model.design.formula, outcome=None, weights=None, cluster=None)
-    source = _aligned(source, formula.variables, model.source)
-    design = replace(model.design, formula=formula, outcome=None)
+    design = replace(model.design, formula=predictors_of(model.design.formula), outcome=None)
 
-    def step(batch: Batch) -> list[T]:
-        _refuse_new_levels(model, batch)
+    def step(batch: Batch) -> T:
         block = design.code(batch)
-        design.lacking(batch, block)
         return measure(batch, block, block.full()[:, :-1])
 
-    if not source.height:
-        raise InputError("The new data have no rows.")
     return replace(design.rows(source), width=len(design.columns)).run(step)
 
 
 def predict(
     model: Model, source: Source, level: float, covariance: Covariance | None = None
-) -> dict[str, Array]:
-    """NaN for a row with a missing value, or one that the fit says nothing about."""
+) -> Predicted:
+    """NaN for a row that cannot be coded, or one that the fit says nothing about."""
     chosen, working = covariance or ordinary(model), model.fit.working
 
-    def step(batch: Batch, block: Block, rows: Array) -> list[Array]:
+    def step(batch: Batch, block: Block, rows: Array) -> tuple[list[Array], list[tuple[int, str]]]:
         value = rows @ working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
-        return [np.where(known, [value, chosen.variances(rows @ working.spread)], np.nan)]
+        figures = np.where(known, [value, chosen.variances(rows @ working.spread)], np.nan)
+        return [figures], _reasons(model, batch, block, known)
 
-    value, variance = np.hstack(over_new_rows(model, source, step))
+    parts, reasons = over_new_rows(model, source, step)
+    value, variance = np.hstack(parts)
     if np.isnan(model.likelihood.deviance) or (
         model.separation and model.separation.rows == model.n
     ):
         value[:] = variance[:] = np.nan
+        reasons = [(row + 1, _NO_FIT) for row in range(len(value))]
     error, quantile = np.sqrt(variance), critical(level, chosen.df)
     table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
     table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
     if family := model.generalized:
         with np.errstate(over="ignore"):
             table |= {key: family.mean(table[key]) for key in ("estimate", "ci_low", "ci_high")}
-        return table | {"std_error": error * family.at(0, value).variance}
+        return Predicted(table | {"std_error": error * family.at(0, value).variance}, reasons)
     margin = quantile * np.sqrt(variance + chosen.scale / _new_weights(model, source))
-    return table | {"pi_low": value - margin, "pi_high": value + margin}
+    return Predicted(table | {"pi_low": value - margin, "pi_high": value + margin}, reasons)
 
 
-def _aligned(source: Source, names: tuple[str, ...], fitted: Source) -> Source:
-    """The new data under the model's own spelling of each name, and of the same kinds."""
-    spelt = {name: source.find(name) for name in names}
-    source.variables(list(spelt.values()))
-    renamed = {name: partial(_named, found) for name, found in spelt.items() if found != name}
-    aligned = overlaid(source, [spelt[name] for name in renamed], renamed)
-    for name in names:
-        numeric = not isinstance(fitted.variable(name).values, Labels)
-        if numeric and is_categorical(Name(name), aligned):
-            raise InputError(f"'{name}' holds numbers in the model, but not in the new data.")
-    return aligned
+def _reasons(model: Model, batch: Batch, block: Block, known: Array) -> list[tuple[int, str]]:
+    """For each row with no prediction, its number and the first thing that stands in the way."""
+    design = model.design
+    unknown = np.flatnonzero(~known)
+    reasons = np.full(len(unknown), _UNDETERMINED, dtype=object)
+    unusable = ~block.used[unknown]
+    if unusable.any():
+        reasons[unusable] = _TOO_LARGE
+        for rows, reason in _obstacles(design, batch, unknown):
+            first = rows & unusable
+            reasons[first] = reason
+            unusable &= ~first
+    return list(zip(batch.rows[unknown].tolist(), reasons.tolist(), strict=True))
 
 
-def _named(name: str, batch: Batch) -> Variable:
-    return batch.source.variable(name)
-
-
-def _refuse_new_levels(model: Model, batch: Batch) -> None:
-    for factor in model.design.factors.values():
-        if (new := factor.codes(batch, model.design.learnt) == UNSEEN).any():
-            at = int(new.argmax())
-            coded = labels(factor.node, batch, model.design.learnt)
-            level = coded.levels[coded.codes[at]]
-            raise InputError(
-                f"In row {batch.rows[at]:,} of the new data, {factor.title} is '{level}', which "
-                f"the model has not seen. {nearest(level, factor.levels)}"
-            )
+def _obstacles(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Array, str]]:
+    """Each thing that keeps some of the rows from being coded, with the rows that it affects."""
+    formula = predictors_of(design.formula)
+    for name in formula.required:
+        yield gaps(batch[name][among]), f"{name} is missing"
+    for node in (each for whole in formula.expressions for each in walk(whole)):
+        if names_in(node) and not is_categorical(node, batch.source):
+            values = numbers(node, batch, design.learnt)[among].reshape(len(among), -1)
+            fault = "infinite" if isinstance(node, Name) else "undefined"
+            yield ~finite_rows(values), f"{node} is {fault}"
+    for factor in design.factors.values():
+        unseen = factor.codes(batch, design.learnt)[among] == UNSEEN
+        coded = labels(factor.node, batch, design.learnt)[among]
+        for count, code in enumerate(np.unique(coded.codes[unseen])):
+            level = coded.levels[code]
+            reason = f"{factor.title} is '{level}', a level that the model has not seen"
+            if count < _MOST_HINTS and (close := get_close_matches(level, factor.levels, 1)):
+                reason += f" (did you mean '{close[0]}'?)"
+            yield coded.codes == code, reason
 
 
 def estimable(solved: Solved, rows: Array) -> Array:

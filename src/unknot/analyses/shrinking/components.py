@@ -1,5 +1,7 @@
 """Principal component regression and partial least squares."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,9 @@ from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, percent
 from unknot.remedy.components import Pcr, Pls
+from unknot.remedy.scaled import Scaled
 from unknot.remedy.tuning import Tuned
+from unknot.sources.variables import Array
 
 _MOST_LOADINGS = 6
 
@@ -134,7 +138,13 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
     def blocks() -> list[Block]:
         return [*_share_blocks(model, shares, kept, missed), *_loading_blocks(loadings)]
 
-    return Extras({"components": shares, "loadings": loadings}, facts, blocks)
+    recipes = partial(_recipes, method, scaled, kept)
+    return Extras({"components": shares, "loadings": loadings}, facts, blocks, recipes)
+
+
+def _recipes(method: Pcr | Pls, scaled: Scaled, count: int, x: Array, y: Array) -> Array:
+    """The model's components, found again from other rows."""
+    return method.components(replace(scaled, x=x, y=y, given=scaled), count).recipes
 
 
 def _share_blocks(model: Model, shares: Columns, kept: int, missed: list[int]) -> list[Block]:

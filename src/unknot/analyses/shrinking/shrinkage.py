@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, require_outcome, result
+from unknot.analyses.common import (
+    Analysis,
+    callouts,
+    introduction,
+    notes_of,
+    require_outcome,
+    result,
+)
 from unknot.analyses.pictures.tuning import tuning_charts
 from unknot.analyses.predictions import (
     predicted,
@@ -21,7 +29,8 @@ from unknot.analyses.shrinking.shrinkage_text import (
     coefficient_blocks,
     path_blocks,
 )
-from unknot.diagnose.extrapolation import learn_pattern
+from unknot.diagnose.component_distances import Recipes
+from unknot.diagnose.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.shrunk import caveats
@@ -29,13 +38,13 @@ from unknot.models.covariance import ordinary
 from unknot.models.folds import split
 from unknot.models.inference import coefficients, standardized
 from unknot.models.model import Model
+from unknot.models.new_rows import open_new_rows
 from unknot.models.solved import Solved
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.result import Result
 from unknot.remedy.method import Method
 from unknot.remedy.scaled import to_working
 from unknot.remedy.tuning import Tuned, nested_error, tune
-from unknot.sources.opening import open_source
 from unknot.sources.source import Source
 
 _INTERVALS = ("std_error", "ci_low", "ci_high", "pi_low", "pi_high")
@@ -46,6 +55,11 @@ class Shrunk(Analysis):
     """A penalized or component fit. To another analysis it stands for the ordinary model."""
 
     tuned: Tuned = field(kw_only=True)
+    recipes: Recipes | None = field(kw_only=True)
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return learn_pattern(self.model, self.recipes)
 
     def predict(self, data: Any, *, level: float | None = None) -> Result:
         """What does the fit expect for these rows? Its estimates are biased, so have no interval.
@@ -60,8 +74,8 @@ class Shrunk(Analysis):
                 f"The predictions of {self.kind} are biased on purpose, so have no interval. "
                 "Leave level out or, for intervals, predict from fit."
             )
-        source = open_source(data)
-        return predicted(self, source, _predictions(self.model, self.tuned, source))
+        source = open_new_rows(self.model, data)
+        return predicted(self, source, _predictions(self.model, self.tuned, source, self._pattern))
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,8 @@ class Extras:
     tables: Mapping[str, Columns]
     facts: Mapping[str, Any]
     blocks: Callable[[], list[Block]] = list
+    recipes: Recipes | None = None
+    """The components in which a new row is judged, if the rows fitted are few."""
 
 
 def choose(method: Method, model: Model, choice: Choice) -> tuple[Tuned, dict[str, Any]]:
@@ -120,9 +136,9 @@ def present(
     tables |= {name: {**tables.get(name, {}), **more} for name, more in extras.tables.items()}
     inputs: list[Path] = []
     if new_data is not None:
-        new = open_source(new_data)
-        tables = _predictions(model, tuned, new) | tables
-        facts = facts | prediction_facts(tables)
+        new = open_new_rows(model, new_data)
+        tables = _predictions(model, tuned, new, learn_pattern(model, extras.recipes)) | tables
+        facts = facts | prediction_facts(tables, new, notes_of(model))
         inputs += new.files
     facts = {**facts, **extras.facts}
     findings = caveats(Case(model))
@@ -136,14 +152,14 @@ def present(
             *path_blocks(choice, tuned, tables["path"]),
         ]
         if new_data is not None:
-            said += prediction_blocks(model, tables)
+            said += prediction_blocks(model, new, tables)
         return said + callouts(findings)
 
     def charts() -> dict[str, Chart]:
         return tuning_charts(model, tuned, tables)
 
     made = result(choice.kind, model, tables, findings, blocks, facts, charts, inputs)
-    return Shrunk(**vars(made), tuned=tuned)
+    return Shrunk(**vars(made), tuned=tuned, recipes=extras.recipes)
 
 
 def _coefficients(model: Model, tuned: Tuned) -> Columns:
@@ -189,7 +205,9 @@ def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
     }
 
 
-def _predictions(model: Model, tuned: Tuned, source: Source) -> dict[str, Columns]:
+def _predictions(
+    model: Model, tuned: Tuned, source: Source, pattern: Pattern
+) -> dict[str, Columns]:
     """The fit is unique, so neither a dependency nor separation leaves a row unanswered."""
 
     def settled(solved: Solved) -> Solved:
@@ -199,6 +217,6 @@ def _predictions(model: Model, tuned: Tuned, source: Source) -> dict[str, Column
     likelihood = replace(model.likelihood, deviance=tuned.deviance)
     base = settled(model.base)
     shrunk = replace(model, base=base, fit=base, likelihood=likelihood, separation=None)
-    tables = prediction_tables(shrunk, source, 0.95, ordinary(shrunk), learn_pattern(model))
+    tables = prediction_tables(shrunk, source, 0.95, ordinary(shrunk), pattern)
     table = {key: each for key, each in tables["predictions"].items() if key not in _INTERVALS}
     return tables | {"predictions": table}

@@ -1,0 +1,241 @@
+"""New rows, read as a model's own were: the same names, missing codes, notation and levels."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from unknot.errors import InputError
+from unknot.formula.syntax import number_text
+from unknot.formula.terms import Formula
+from unknot.models.model import Model
+from unknot.sources.opening import open_source
+from unknot.sources.options import Options
+from unknot.sources.source import Batch, Source
+from unknot.sources.streams import overlaid
+from unknot.sources.variables import Labels, Variable
+
+_Reader = Callable[[Batch], Variable]
+_Parse = Callable[[pl.Series], pl.Series]
+
+
+def predictors_of(formula: Formula) -> Formula:
+    """The part of a formula that a prediction needs."""
+    return replace(formula, outcome=None, weights=None, cluster=None)
+
+
+def open_new_rows(model: Model, data: Any) -> Source:
+    """A source of the variables that a prediction needs, as the model knows them."""
+    if model.imported:
+        raise InputError(f"Only {model.imported} knows how to code new rows. Use its predict.")
+    formula, fitted = model.design.formula, model.source
+    names = predictors_of(formula).variables
+    source = _opened(data, fitted, names)
+    if not source.height:
+        raise InputError("The new data have no rows.")
+    if formula.weights and source.match(formula.weights):
+        names = (*names, formula.weights)
+    spelt = {name: source.find(name) for name in names}
+    source.variables(list(spelt.values()))
+    readers = {
+        name: reader
+        for name, found in spelt.items()
+        if (reader := _reader(name, fitted, found, source))
+    }
+    aligned = overlaid(source, [spelt[name] for name in readers], readers)
+    notes = (note for each in aligned.variables(names) for note in each.notes)
+    return replace(aligned, notes=(*source.notes, *notes))
+
+
+def _opened(data: Any, fitted: Source, names: Sequence[str]) -> Source:
+    """A few rows may not show their decimal mark or order of dates, so the model's are tried first.
+
+    They are given up only where some cell cannot be read in that way.
+    """
+    if isinstance(data, str | os.PathLike) and data != "-":
+        numeric = [name for name in names if not isinstance(fitted.variable(name).values, Labels)]
+        shown = _notation(fitted, names)
+        attempts = (
+            replace(shown, sep=sep, decimal=decimal, dates=dates)
+            for dates, decimal, sep in product(
+                (shown.dates, None), (shown.decimal, None), (shown.sep, None)
+            )
+        )
+        for options in dict.fromkeys(attempts):
+            with suppress(InputError):
+                source = open_source(data, replace(fitted, options=options))
+                found = source.variables([source.find(name) for name in numeric])
+                if all(source.match(n) for n in names) and not any(each.doubt for each in found):
+                    return source
+    return open_source(data, fitted)
+
+
+def _notation(fitted: Source, names: Sequence[str]) -> Options:
+    """The model's options, with the decimal mark and the order of dates that its file showed."""
+    given, sample = fitted.options or Options(), fitted.sample(1_000)
+    decimal, dates = given.decimal, given.dates
+    for name in names:
+        if (parse := fitted.variable(name).parse) is None:
+            continue
+        if (days := _parsed(parse, ["02/01/1970"])[0]) is not None:
+            dates = dates or ("dmy" if days == 1 else "mdy")
+        elif _parsed(parse, ["0,5"]) == [0.5]:
+            decimal = decimal or ","
+        elif _parsed(parse, ["0.5"]) == [0.5] and (np.asarray(sample[name]) % 1 > 0).any():
+            decimal = decimal or "."
+    with suppress(InputError):  # A missing code such as 99,9 may not suit the mark.
+        return replace(given, decimal=decimal, dates=dates)
+    return replace(given, dates=dates)
+
+
+def _parsed(parse: _Parse, cells: Sequence[str]) -> list[float | None]:
+    with suppress(InputError):
+        return parse(pl.Series(cells, dtype=pl.String)).to_list()
+    return [None] * len(cells)
+
+
+def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | None:
+    """None for a variable that is already as the model knows it."""
+    known, new = fitted.variable(name), source.variable(found)
+    options = fitted.options or Options()
+    if isinstance(known.values, Labels):
+        levels = _Levels(name, known.values.levels, known.values.numbers, known.values.declared)
+        if levels.differ_by_case and any("as one level" in note for note in new.notes):
+            raise InputError(
+                f"In '{name}', letter case tells levels apart in the model, but the new file has "
+                "too few rows to be read that way. Pass the new rows as a data frame."
+            )
+        return partial(_as_levels, found, levels, options, fitted.options is not None)
+    if isinstance(new.values, Labels):
+        return partial(_from_labels, name, found, known.parse, options)
+    if options.missing and (source.options or Options()).missing != options.missing:
+        return partial(_without_codes, found, options)
+    return None if found == name else partial(_named, found)
+
+
+def _named(name: str, batch: Batch) -> Variable:
+    return batch.source.variable(name)
+
+
+def _without_codes(name: str, options: Options, batch: Batch) -> Variable:
+    variable = batch.source.variable(name)
+    values = np.asarray(batch[name])
+    codes = np.array(options.missing_numbers, np.float32 if values.dtype == np.float32 else float)
+    coded = np.isin(values, codes)
+    return replace(variable, values=np.where(coded, np.nan, values)) if coded.any() else variable
+
+
+def _from_labels(
+    name: str, found: str, parse: _Parse | None, options: Options, batch: Batch
+) -> Variable:
+    """The numbers that labels stand for, or that they spell as the model's file did."""
+    variable, labels = batch.source.variable(found), batch[found]
+    assert isinstance(labels, Labels)
+    values: Sequence[float | None] = labels.numbers or [None] * len(labels.levels)
+    if labels.numbers is None and parse:
+        values = _parsed(parse, labels.levels)
+    numbers = []
+    for level, value in zip(labels.levels, values, strict=True):
+        if _is_code(level, value, options):
+            value = np.nan
+        if value is None:
+            raise InputError(
+                variable.doubt
+                or f"'{name}' holds numbers in the model, but has '{level[:60]}' in the new data."
+            )
+        numbers.append(value)
+    return Variable(np.array([*numbers, np.nan], dtype=float)[labels.codes])
+
+
+def _is_code(text: str, number: float | None, options: Options) -> bool:
+    return text.lower() in map(str.lower, options.missing) or number in options.missing_numbers
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """Those of one of the model's variables."""
+
+    name: str
+    levels: tuple[str, ...]
+    numbers: tuple[float, ...] | None
+    declared: bool
+
+    @property
+    def differ_by_case(self) -> bool:
+        return len(set(map(_spelling, self.levels))) < len(self.levels)
+
+    def matches(
+        self, texts: Sequence[str], values: Sequence[float | None], folded: bool
+    ) -> list[str | None]:
+        """The level that each cell means, given as text and, if it is one, as a number."""
+        exact = set(self.levels)
+        by_code: dict[float | None, str] = dict(zip(self.numbers or (), self.levels, strict=False))
+        by_numeral = _unambiguous(map(_number, self.levels), self.levels)
+        by_spelling = _unambiguous(map(_spelling, self.levels), self.levels) if folded else {}
+
+        def match(text: str, value: float | None) -> str | None:
+            if value is None:  # A code may come as text too, among labels.
+                spelt = text if text in exact else by_spelling.get(_spelling(text))
+                return spelt or by_code.get(_number(text))
+            coded = by_code.get(value)
+            spelt = text if text in exact else by_numeral.get(value)
+            if coded and spelt and coded != spelt:
+                raise InputError(
+                    f"In the new data, {text} in '{self.name}' could be the label '{spelt}' or the "
+                    f"code of '{coded}'. Give the labels as text, in a data frame."
+                )
+            return coded or spelt
+
+        return list(map(match, texts, values))
+
+
+def _as_levels(name: str, known: _Levels, options: Options, folded: bool, batch: Batch) -> Variable:
+    """The model's levels, followed by any that it has not seen."""
+    given = batch[name]
+    values: Sequence[float | None]
+    if isinstance(given, Labels):
+        codes, texts, values = given.codes, given.levels, [None] * len(given.levels)
+        own: Sequence[float | None] = given.numbers or list(map(_number, texts))
+    else:
+        distinct = np.unique(given[~np.isnan(given)])
+        codes = np.where(np.isnan(given), -1, np.searchsorted(distinct, given))
+        own = values = distinct.tolist()
+        texts = tuple(str(n) if isinstance(n, int) else number_text(n) for n in distinct.tolist())
+    places = {level: at for at, level in enumerate(known.levels)}
+    numbers, recoded = list(known.numbers or ()), []
+    for text, number, level in zip(texts, own, known.matches(texts, values, folded), strict=True):
+        if level is None and _is_code(text, number, options):
+            recoded.append(-1)
+            continue
+        if level is None and text not in places:
+            numbers.append(np.nan if number is None else number)
+        recoded.append(places.setdefault(text if level is None else level, len(places)))
+    stood_for = tuple(numbers) if known.numbers else None
+    labels = Labels(np.array([*recoded, -1])[codes], tuple(places), stood_for, known.declared)
+    return Variable(labels)
+
+
+def _unambiguous(keys: Iterable[Any], levels: Sequence[str]) -> dict[Any, str | None]:
+    found: dict[Any, str | None] = {}
+    for key, level in zip(keys, levels, strict=True):
+        found[key] = None if key in found else level
+    return found
+
+
+def _spelling(level: str) -> str:
+    """What is left of a level without the differences that a file's reader passes over."""
+    text = " ".join(normalize("NFKC", level).lower().split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def _number(text: str) -> float | None:
+    with suppress(ValueError):
+        return int(text) if text.isdecimal() else float(text)  # A long id keeps every digit.
+    return None
