@@ -5,7 +5,23 @@
 'dependency'
 """
 
-import lazy_loader
+# Nothing is imported until it is used. Importing every analysis would take longer than running a
+# small one, and the command cannot answer Ctrl-C until this file has run.
 
-# Importing every analysis would take longer than running a small one.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+def __getattr__(name: str) -> object:
+    import lazy_loader
+
+    from unknot.arguments import checked
+
+    load, _, names = lazy_loader.attach_stub(__name__, __file__)
+    found = names if name == "__all__" else load(name)
+    if callable(found) and not isinstance(found, type):
+        found = checked(found)
+        found.__module__ = __name__  # Where pickle will look for it.
+    globals()[name] = found
+    return found
+
+
+def __dir__() -> list[str]:
+    return __getattr__("__all__")

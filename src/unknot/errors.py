@@ -7,6 +7,14 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """The data, formula or options cannot be used. The message says what, where and what to do."""
 
+    def __str__(self) -> str:
+        return encodable(super().__str__())
+
+
+def encodable(text: str) -> str:
+    """With any surrogate spelt out. Wrong decoding leaves them, and UTF-8 cannot hold them."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else lists the first few."""

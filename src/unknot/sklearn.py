@@ -9,6 +9,7 @@ import numpy as np
 from unknot.analyses.common import obtain
 from unknot.analyses.naming import several
 from unknot.analyses.rewriting.prune_text import steps_table
+from unknot.arguments import argument, checked
 from unknot.diagnose.inflation import inflation
 from unknot.errors import InputError, nearest
 from unknot.output.data import records
@@ -65,13 +66,16 @@ class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.prefer = prefer
         self.max_correlation = max_correlation
 
+    @checked
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         """Choose the features."""
         matrix = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
         numbered = [f"x{at}" for at in range(matrix.shape[1])]
         names = list(getattr(self, "feature_names_in_", numbered))
         keep, prefer = _places(self.keep, names, "keep"), _places(self.prefer, names, "prefer")
-        rules = Rules(self.max_vif, keep, prefer, self.max_correlation)
+        max_vif = argument("max_vif", self.max_vif, float)
+        max_correlation = argument("max_correlation", self.max_correlation, float | None)
+        rules = Rules(max_vif, keep, prefer, max_correlation)
         model = obtain(dict(zip(names, matrix.T, strict=True)), None, None, None)
         pruning = prune_model(model, rules)
         self.support_ = np.isin(np.arange(len(names)), pruning.kept)
@@ -92,7 +96,7 @@ class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 def _places(features: Features, names: list[str], option: str) -> tuple[int, ...]:
     places = []
-    for each in several(features):
+    for each in several(argument(option, features, Iterable[Any])):
         whole = isinstance(each, Integral) and not isinstance(each, bool)
         if isinstance(each, str) and each in names:
             places.append(names.index(each))

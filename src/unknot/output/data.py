@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unknot.errors import encodable
 from unknot.output.blocks import Columns
 from unknot.output.words import visible
 
 
 def plain(value: Any, strict: bool = False) -> Any:
-    """Python's own types, with None for NaN. `strict` also spells infinity, as JSON needs."""
+    """Python's own types, with None for NaN. `strict` spells out what JSON cannot hold."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
@@ -23,8 +24,8 @@ def plain(value: Any, strict: bool = False) -> Any:
     if isinstance(value, list | tuple):
         return [plain(each, strict) for each in value]
     if isinstance(value, Mapping):
-        return {key: plain(each, strict) for key, each in value.items()}
-    return value
+        return {plain(key, strict): plain(each, strict) for key, each in value.items()}
+    return encodable(value) if strict and isinstance(value, str) else value
 
 
 def records(columns: Columns) -> list[dict[str, Any]]:
@@ -33,6 +34,7 @@ def records(columns: Columns) -> list[dict[str, Any]]:
 
 
 def to_frame(columns: Columns, pandas: bool) -> Any:
+    columns = {encodable(key): _encodable_cells(each) for key, each in columns.items()}
     if pandas:
         import pandas as pd
 
@@ -42,6 +44,12 @@ def to_frame(columns: Columns, pandas: bool) -> Any:
         key: each if isinstance(each, np.ndarray) else plain(each) for key, each in columns.items()
     }
     return pl.DataFrame(cells, nan_to_null=True, strict=False)
+
+
+def _encodable_cells(cells: Any) -> Any:
+    if isinstance(cells, list | tuple):
+        return type(cells)(map(_encodable_cells, cells))
+    return encodable(cells) if isinstance(cells, str) else cells
 
 
 def to_csv(columns: Columns) -> str:

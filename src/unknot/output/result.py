@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from unknot.arguments import checked
 from unknot.errors import InputError, nearest
 from unknot.output.blocks import Block, Chart, Columns, Heading
 from unknot.output.data import plain, records, to_csv, to_frame
@@ -79,10 +80,12 @@ class Result:
         }
         return plain(whole, strict=True)
 
+    @checked
     def plot(self, name: str | None = None) -> "Figure":
         """The main picture, or another of `charts()` by its name, as a matplotlib figure."""
         return self._chart(name).draw()
 
+    @checked
     def render(self, format: str = "text", *, plot: str | None = None) -> str:
         """As text, json, html, markdown, or csv (which holds the main table only)."""
         _check_room(format, plot)
@@ -102,6 +105,7 @@ class Result:
             "to a file."
         )
 
+    @checked
     def save(self, path: str | os.PathLike[str], *, plot: str | None = None) -> None:
         """Write to a file whose ending gives the format. A failure leaves an old file as it was.
 
@@ -141,8 +145,8 @@ class Result:
             raise InputError(
                 f"This result of {self.kind} has no picture. Save it as .html or .docx instead."
             )
-        if name is not None and not (isinstance(name, str) and name in charts):
-            hint = nearest(str(name), charts)
+        if name is not None and name not in charts:
+            hint = nearest(name, charts)
             raise InputError(f"There is no picture '{name}' of this result. {hint}")
         return charts[name or next(iter(charts))]
 

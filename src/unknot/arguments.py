@@ -1,0 +1,165 @@
+"""The public boundary: arguments are held to their annotations before any work is done."""
+
+import inspect
+import os
+import reprlib
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import WRAPPER_ASSIGNMENTS, wraps
+from numbers import Real
+from types import NoneType, UnionType
+from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+
+from unknot.errors import InputError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_NUMPY = (np.generic, np.ndarray)
+_KINDS = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "True or False",
+    os.PathLike: "a path",
+    Iterable: "a list of such values",
+    Sequence: "a list of such values",
+    Mapping: "a dictionary",
+}
+_COLUMN = "It must be the name of a column, so add the values to the data."
+_HINTS = {
+    "formula": 'The data come first and the formula second: fit(data, "y ~ x").',
+    "formulas": 'The data come first, and then formulas as text: ["y ~ a", "y ~ a + b"].',
+    "weights": _COLUMN,
+    "offset": _COLUMN,
+    "cluster": _COLUMN,
+    "groups": 'Give each group a name, as in {"size": ["height", "weight"]}.',
+    "thresholds": 'Give each threshold its value, as in {"vif": 10}.',
+    "valid": 'Give each variable its range, as in {"age": (18, 90)}.',
+}
+_NO_MEMORY = (
+    "There is not enough memory for this. The need grows with the square of the number of "
+    "columns, and each level of a factor is a column. Group rare levels, or use fewer terms "
+    "or rows."
+)
+
+
+class _MismatchError(Exception):
+    """A value is not of the annotated type."""
+
+
+def checked(function: Callable[P, T]) -> Callable[P, T]:
+    """The function, raising InputError for a wrong type, broken text or a lack of memory."""
+    parameters = inspect.signature(function).parameters
+    kinds = {
+        name: each.annotation
+        for name, each in parameters.items()
+        if each.annotation not in (Any, each.empty)
+    }
+
+    def conform(name: str, value: Any) -> Any:
+        return argument(name, value, kinds[name]) if name in kinds else value
+
+    @wraps(function, (*WRAPPER_ASSIGNMENTS, "__kwdefaults__"))
+    def call(*given: Any, **keywords: Any) -> T:
+        leading = [*map(conform, parameters, given), *given[len(parameters) :]]
+        named = {name: conform(name, value) for name, value in keywords.items()}
+        try:
+            return function(*leading, **named)
+        except UnicodeEncodeError as error:
+            near = error.object[max(error.start - 30, 0) : error.end + 30]
+            message = (
+                f"{near!r} holds a broken character, as text does that was read in the wrong "
+                "encoding. Read it again in the right one, or correct it."
+            )
+        except MemoryError:
+            message = _NO_MEMORY
+        # Raised out here, so that it does not keep the failed work's arrays alive.
+        raise InputError(message)
+
+    return call
+
+
+def argument(name: str, value: Any, annotation: Any) -> Any:
+    """The value in Python's own types, if it is what the annotation asks for."""
+    value = _scalar(value)
+    try:
+        return _conformed(value, annotation)
+    except _MismatchError:
+        kinds = (get_origin(each) or each for each in _alternatives(annotation))
+        wanted = " or ".join(_KINDS[kind] for kind in kinds if kind in _KINDS)
+        shown = f"this {type(value).__name__}" if hasattr(value, "shape") else reprlib.repr(value)
+        message = f"{name} must be {wanted}, not {shown}. {_HINTS.get(name, '')}"
+        raise InputError(message.strip()) from None
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _conformed(value: Any, annotation: Any) -> Any:
+    value, alternatives = _scalar(value), _alternatives(annotation)
+    if type(value) in alternatives and value == value:  # NaN is no setting.
+        return value
+    for each in alternatives:
+        try:
+            return _as(value, get_origin(each) or each, get_args(each))
+        except _MismatchError:
+            continue
+    if str in alternatives and _is_collection(value):
+        match [*map(_scalar, value)]:
+            case [str(only)]:
+                return only
+    raise _MismatchError
+
+
+def _as(value: Any, kind: Any, inner: tuple[Any, ...]) -> Any:
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if kind is Any:
+        return value
+    if kind is float:
+        if number and (abs(value) <= sys.float_info.max or abs(value) == float("inf")):
+            return value if isinstance(value, int) else float(value)
+    elif kind is int:
+        if number and value % 1 == 0:
+            return int(value)
+    elif kind is bool:
+        if isinstance(value, int | NoneType) and value in (None, 0, 1):
+            return bool(value)
+    elif kind is str and type(value) is int:  # A frame's columns may be named by numbers.
+        return str(value)
+    elif kind in (Iterable, Sequence):
+        return _several(value)
+    elif kind is Mapping and isinstance(value, Mapping):
+        # The command line gives every value of a mapping as text.
+        return {str(key): _conformed(each, inner[1] | str) for key, each in value.items()}
+    elif isinstance(value, kind):
+        return value
+    raise _MismatchError
+
+
+def _several(value: Any) -> Any:
+    """One value or a flat list. Each is a name, code or level, which only the data can judge."""
+    if not _is_collection(value):
+        return value
+    members = [*map(_single, value)]
+    return value if isinstance(value, Set) else members  # Where order matters, a set is refused.
+
+
+def _single(value: Any) -> Any:
+    if _is_collection(value := _scalar(value)):
+        raise _MismatchError
+    return value
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _scalar(value: Any) -> Any:
+    """A NumPy scalar, or an array with no dimensions, as Python's own."""
+    if isinstance(value, _NUMPY) and value.ndim == 0:
+        return value if value.dtype.kind in "mM" else value.tolist()
+    return value
