@@ -1,12 +1,19 @@
 """How far the results move under resampling and under small errors of measurement."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
-from unknot.diagnose.resampling import Draws, bootstrap, collect, jitter, measurements, vif_interval
+from unknot.diagnose.resampling import (
+    Draws,
+    bootstrap,
+    collect,
+    distribution,
+    jitter,
+    measurements,
+    vif_interval,
+)
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
@@ -48,7 +55,7 @@ def stability(
     """
     if resamples not in _RESAMPLES:
         raise InputError(f"resamples must be a whole number from 20 to 100,000, not {resamples!r}.")
-    if not (isinstance(noise, int | float) and 0 <= noise <= 1):
+    if not 0 <= noise <= 1:
         raise InputError(f"noise is a share of a standard deviation, from 0 to 1, not {noise!r}.")
     random = generator(seed)
     case = Case(model := obtain(data, formula, family, weights))
@@ -64,9 +71,8 @@ def stability(
     if noisy := list(measured):
         refit = jitter(model, measured, noise, random)
         draws["noise"] = collect(model, refit, progress(range(resamples), "Noise"))
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All-NaN columns.
-        low, high = vif_interval(case.inflation.essential, draws["bootstrap"].log_vifs, 0.95)
-        tables = {"coefficients": _movement(case, draws)} if design.outcome else {}
+    low, high = vif_interval(case.inflation.essential, draws["bootstrap"].log_vifs, 0.95)
+    tables = {"coefficients": _movement(case, draws)} if design.outcome else {}
     tables["vif"] = {
         "term": [term.name for term in design.formula.terms],
         "essential_vif": case.inflation.essential,
@@ -103,13 +109,12 @@ def _movement(case: Case, draws: dict[str, Draws]) -> Columns:
     figures: dict[str, Array] = {"estimate": estimates, "std_error": case.coefficients["std_error"]}
     for kind, each in draws.items():
         values = np.where(np.isfinite(estimates), each.estimates, np.nan)
-        figures[f"{kind}_sd"] = np.nanstd(values, axis=0, ddof=1)
-        figures[f"{kind}_low"], figures[f"{kind}_high"] = np.nanquantile(
-            values, [0.025, 0.975], axis=0
-        )
-        figures[f"{kind}_sign_turns"] = (values * estimates < 0).sum(axis=0) / np.isfinite(
-            values
-        ).sum(axis=0)
+        drawn = distribution(values, 0.95)
+        figures[f"{kind}_sd"] = drawn.sd
+        figures[f"{kind}_low"], figures[f"{kind}_high"] = drawn.low, drawn.high
+        with np.errstate(invalid="ignore"):
+            turns = (values * estimates < 0).sum(axis=0)
+            figures[f"{kind}_sign_turns"] = turns / np.isfinite(values).sum(axis=0)
         figures[f"{kind}_failed"] = np.isnan(values).sum(axis=0)
     columns = [design.columns[at] for at in design.fitted]
     return {

@@ -13,12 +13,15 @@ SMALL = 7.0
 INK = "#222222"
 QUIET = "#5c5c5c"
 _FALLBACKS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
+_LAST_RESORT = "Last Resort High-Efficiency"
+"""Matplotlib's signs for letters that no font has. Unless it is asked for, it warns of each."""
 
 
 @cache
 def _families() -> list[str]:
     installed = {font.name for font in fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed), "sans-serif"]
+    fallbacks = [name for name in _FALLBACKS if name in installed]
+    return ["DejaVu Sans", *fallbacks, "sans-serif", *installed & {_LAST_RESORT}]
 
 
 def font(size: float = SIZE, colour: str = INK) -> dict[str, Any]:

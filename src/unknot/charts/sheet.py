@@ -1,9 +1,7 @@
 """The one style: a page-wide figure, laid out in inches from its top left corner."""
 
 import io
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,23 +42,8 @@ LOOKS = (
 )
 
 
-@contextmanager
-def _any_glyph() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Glyph \d+|Matplotlib currently does not support")
-        yield
-
-
 class Sheet(Figure):
-    """A figure that shows in a notebook without pyplot, and is silent if the font lacks a glyph."""
-
-    def draw(self, renderer: Any) -> None:
-        with _any_glyph():
-            super().draw(renderer)
-
-    def get_tightbbox(self, renderer: Any = None, *, bbox_extra_artists: Any = None) -> Any:
-        with _any_glyph():
-            return super().get_tightbbox(renderer, bbox_extra_artists=bbox_extra_artists)
+    """A figure that shows in a notebook without pyplot."""
 
     def _repr_png_(self) -> bytes:
         self.savefig(buffer := io.BytesIO(), format="png", dpi=120)

@@ -122,12 +122,32 @@ class _Noisy:
         return np.abs(values) if self.positive else values
 
 
+class Distribution(NamedTuple):
+    mean: Array
+    sd: Array
+    low: Array
+    high: Array
+
+
+def distribution(draws: Array, level: float) -> Distribution:
+    """Of each column, over the refits that gave a value. It is NaN where too few did."""
+    # NumPy warns of a column with too few, and warnings can be silenced only for all threads.
+    counts = (~np.isnan(draws)).sum(axis=0)
+    some, several = counts > 0, counts > 1
+    mean, sd, low, high = np.full((4, len(counts)), np.nan)
+    with np.errstate(all="ignore"):
+        sd[several] = np.nanstd(draws[:, several], axis=0, ddof=1)
+        mean[some] = np.nanmean(draws[:, some], axis=0)
+        low[some] = np.nanquantile(draws[:, some], (1 - level) / 2, axis=0)
+        high[some] = np.nanquantile(draws[:, some], (1 + level) / 2, axis=0)
+    return Distribution(mean, sd, low, high)
+
+
 def vif_interval(vifs: Array, log_draws: Array, level: float) -> tuple[Array, Array]:
     """The bootstrap's spread of log VIF, about an estimate with the bootstrap's bias taken off.
 
     A sample VIF is always above 1, so its plain percentiles could never hold a true VIF of 1.
     """
-    low, high = np.nanquantile(log_draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    mean = np.nanmean(log_draws, axis=0)
+    mean, _, low, high = distribution(log_draws, level)
     centre, reach = np.maximum(2 * np.log(vifs) - mean, 0), np.maximum(high - mean, mean - low)
     return np.exp(np.maximum(centre - reach, 0)), np.exp(np.maximum(centre + reach, np.log(vifs)))

@@ -1,7 +1,11 @@
 """A drawn figure as the bytes of a file, or as an image inside a document."""
 
 import io
+import re
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from unknot.output.blocks import Chart
@@ -13,6 +17,8 @@ _FILE_DPI = 300
 """What journals ask for."""
 _DOCUMENT_DPI = 200
 _UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_RANDOM_ID = re.compile(rb'( id="|href="#|url\(#)(\w+[0-9a-f]{10})(?=[")])')
+_FONT_SETTING = Lock()
 
 
 class Embedded(NamedTuple):
@@ -43,11 +49,41 @@ def embedded(chart: Chart) -> Embedded:
 
 
 def to_image(figure: "Figure", format: str) -> bytes:
-    from matplotlib import rc_context
-
-    # The same figure gives the same bytes, and a PDF has the TrueType fonts that journals need.
-    settings: Any = {"svg.hashsalt": "unknot", "pdf.fonttype": 42, "savefig.bbox": "standard"}
+    """The same figure gives the same bytes, at its own size, whatever matplotlib's settings."""
     saved = io.BytesIO()
-    with rc_context(settings):
-        figure.savefig(saved, format=format, dpi=_FILE_DPI, metadata=_UNDATED.get(format))
-    return saved.getvalue()
+    with _truetype() if format == "pdf" else nullcontext():
+        figure.savefig(
+            saved,
+            format=format,
+            dpi=_FILE_DPI,
+            bbox_inches=figure.bbox_inches.frozen(),
+            metadata=_UNDATED.get(format),
+        )
+    return _numbered(saved.getvalue()) if format == "svg" else saved.getvalue()
+
+
+@contextmanager
+def _truetype() -> Iterator[None]:
+    """The fonts that journals need. Matplotlib has only a global setting for them.
+
+    `rc_context` would put back every setting, and so undo what other threads set meanwhile.
+    """
+    from matplotlib import rcParams
+
+    with _FONT_SETTING:
+        before = rcParams["pdf.fonttype"]
+        rcParams["pdf.fonttype"] = 42
+        try:
+            yield
+        finally:
+            rcParams["pdf.fonttype"] = before
+
+
+def _numbered(svg: bytes) -> bytes:
+    """With a count in place of each random id."""
+    counts: dict[bytes, int] = {}
+
+    def numbered(found: re.Match[bytes]) -> bytes:
+        return b"%bid%d" % (found[1], counts.setdefault(found[2], len(counts)))
+
+    return _RANDOM_ID.sub(numbered, svg)
