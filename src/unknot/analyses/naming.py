@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from unknot.errors import InputError, nearest
+from unknot.findings.commands import for_shell
 from unknot.models.model import Model
 
 Names = str | Iterable[str] | None
@@ -22,7 +23,9 @@ def terms_named(model: Model, names: Names, option: str, exactly: bool = False) 
         own = [
             at
             for at, term in enumerate(design.formula.terms)
-            if name == term.name or design.labels[at] in (name, variable)
+            if name == term.name
+            or design.labels[at] in (name, variable)
+            or ("'" in name and name == for_shell(term.name))
         ]
         holding = [at for at in range(len(design.spans)) if variable in design.variables_of([at])]
         if terms := (own or holding) if exactly else (holding or own):

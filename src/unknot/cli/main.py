@@ -1,11 +1,9 @@
 """The `unknot` command. Each public analysis is a subcommand, and each keyword a flag."""
 
 import inspect
-import io
 import os
-import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,14 +11,17 @@ from typing import Any
 import click
 
 import unknot
+from unknot.arguments import checked
 from unknot.cli.options import flags, summary
+from unknot.cli.streams import BAD_INPUT, delivery, fail, laid_out, prepare, show
 from unknot.errors import InputError, nearest
 from unknot.examples import PERIODONTAL
-from unknot.output.files import FORMATS, TEXTS, format_of
+from unknot.output.files import BARE, FORMATS, TEXTS, format_of
 from unknot.output.finding import SEVERITIES
+from unknot.output.remarks import remarks
 from unknot.output.result import Result
-from unknot.output.terminal import to_text
 from unknot.output.words import visible
+from unknot.shell import as_meant
 
 EXAMPLE = "example"
 ANALYSES = [
@@ -32,8 +33,20 @@ _DATA = (
 )
 
 
-class _Subcommands(click.Group):
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with delivery():  # Of the help and the version.
+            return super().parse_args(ctx, args)
+
+
+class _Subcommands(_Command, click.Group):
     """Each is made when it is asked for, so that only its own analysis is imported."""
+
+    def main(self, args: Sequence[str] | None = None, *others: Any, **settings: Any) -> Any:
+        prepare()
+        # Left to find them itself on Windows, click would expand the ~ and * of a formula.
+        typed = sys.argv[1:] if args is None else args
+        return super().main([*map(as_meant, typed)], *others, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return ANALYSES
@@ -54,9 +67,6 @@ def main() -> None:
     \b
       unknot check example "CAL_change ~ group + CAL + PPD + GMP + plaque + bleeding"
     """
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
-            stream.reconfigure(errors="replace")
 
 
 def _subcommand(function: Callable[..., Result]) -> click.Command:
@@ -86,12 +96,10 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
             result = function(
                 source, formulas if several else next(iter(formulas), None), **keywords
             )
-            _emit(result, format or "text", output, plot)
+            _emit(result, format_of(output) if output else format or "text", output, plot)
         except InputError as error:
-            click.echo("\n".join(map(visible, f"Error: {error}".split("\n"))), err=True)
-            sys.exit(2)
-        except KeyboardInterrupt:
-            click.echo("Stopped.", err=True)
+            fail(str(error), BAD_INPUT)
+        except KeyboardInterrupt:  # Polars raises it itself, and click would exit 1.
             sys.exit(130)
         worst = min((SEVERITIES.index(each.severity) for each in result.findings), default=3)
         sys.exit(int(fail_on is not None and worst <= SEVERITIES.index(fail_on)))
@@ -113,7 +121,7 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
     ]
     text = summary(function)
     described = f"{text}\n\n{_DATA}"
-    return click.Command(
+    return _Command(
         function.__name__, None, run, parameters, described, short_help=text.partition("\n")[0]
     )
 
@@ -124,7 +132,7 @@ def _refuse_extra(formulas: tuple[str, ...], several: bool) -> None:
             'To read several files as one, name their folder, or quote a pattern: "data/*.csv".'
         )
     if len(formulas) > 1 and not several:
-        raise InputError(f"'{formulas[1]}' was not expected. Put the whole formula in quotes.")
+        raise InputError(f"'{formulas[1]}' was not expected. Put the formula in double quotes.")
 
 
 def _read(data: str, how: dict[Any, Any]) -> Any:
@@ -133,11 +141,13 @@ def _read(data: str, how: dict[Any, Any]) -> Any:
     return unknot.read(data, **how)
 
 
+@checked
 def _emit(result: Result, format: str, output: str | None, plot: str | None) -> None:
     if output:
         result.save(output, plot=plot)
-    elif format == "text" and not plot and sys.stdout.isatty():
-        width = min(max(shutil.get_terminal_size().columns, 40), 100)
-        click.echo(to_text(result.blocks(), width, colour="NO_COLOR" not in os.environ))
+    elif format == "text" and not plot:
+        show(laid_out(result.blocks(), sys.stdout))
     else:
-        click.echo(result.render(format, plot=plot))
+        show(result.render(format, plot=plot))
+    if format in BARE and (said := remarks(result)):
+        show(laid_out(said, sys.stderr), err=True)

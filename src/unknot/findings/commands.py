@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 
@@ -11,6 +10,14 @@ from unknot.findings.thresholds import Thresholds
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula, read_formula
 from unknot.models.model import Model
+from unknot.shell import shell_word
+
+_PIECES = re.compile(
+    r"""`(?:[^`\\]|\\.)*` | '(?:[^'\\]|\\.)*'
+    | "(?P<text>(?:[^"\\]|\\.)*)" | (?P<gap>\s*[\t\r\n]\s*)""",
+    re.VERBOSE,
+)
+_NAMING_TERMS = ("exposure", "keep", "prefer")
 
 
 def command(
@@ -33,14 +40,26 @@ def command(
     if not source.path:
         data = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
         return _call(function, [data, _python(formula)], settings)
-    words = ["unknot", function, source.path, formula, *source.flags]
+    words = ["unknot", function, source.path, for_shell(formula), *source.flags]
     for key, value in settings.items():
         flag = "--" + key.replace("_", "-")
         if isinstance(value, dict):
             value = [f"{name}={each}" for name, each in value.items()]
         for each in value if isinstance(value, list) else [value]:
-            words += [flag] if each is True else [flag, str(each)]
-    return " ".join(map(_shell, words))
+            typed = for_shell(str(each)) if key in _NAMING_TERMS else str(each)
+            words += [flag] if each is True else [flag, typed]
+    return " ".join(map(shell_word, words))
+
+
+def for_shell(formula: str) -> str:
+    """On one line, and with its text in single quotes, so that it can go between double ones."""
+
+    def respelt(piece: re.Match[str]) -> str:
+        if piece["text"] is not None:
+            return "'" + re.sub(r"(\\.)|'", lambda each: each[1] or r"\'", piece["text"]) + "'"
+        return " " if piece["gap"] else piece[0]
+
+    return _PIECES.sub(respelt, formula)
 
 
 def recheck(case: Case, formula: str) -> str:
@@ -98,10 +117,3 @@ def _python(value: object) -> str:
         if isinstance(value, str | list | dict)
         else repr(value)
     )
-
-
-def _shell(word: str) -> str:
-    """Double quotes where they are safe, since they also work on Windows."""
-    if shlex.quote(word) == word or re.search(r'[`$"\\!]', word):
-        return shlex.quote(word)
-    return f'"{word}"'

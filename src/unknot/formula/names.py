@@ -83,7 +83,8 @@ def unquoted_name(text: str, source: Source, containing: str = "") -> InputError
             if name.strip() and re.search(whole, outside):
                 return InputError(
                     f"To use the column '{name}' in a formula, put it in backticks: "
-                    f"{quoted(name)}. In a shell, put the formula in single quotes."
+                    f"{quoted(name)}. In a shell, put the formula in single quotes; in Windows' "
+                    "cmd, in double quotes."
                 )
     return None
 
