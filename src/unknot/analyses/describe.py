@@ -36,7 +36,6 @@ from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.data import plain
 from unknot.output.result import Result, Tables
 from unknot.output.words import counted
-from unknot.output.words import plain as typed
 from unknot.sources.opening import open_source
 from unknot.sources.source import Source
 
@@ -164,9 +163,7 @@ def _tables(source: Source, profiles: _Profiles) -> dict[str, Columns]:
         if each.counted:
             frequencies += [
                 {"variable": name, "level": level, "count": int(n), "share": n / each.counts.sum()}
-                for level, n in zip(
-                    each.labels or map(typed, each.values), each.counts, strict=True
-                )
+                for level, n in ((each.spelt(at), n) for at, n in enumerate(each.counts))
             ]
     return {"variables": columns_of(variables), "frequencies": columns_of(frequencies)}
 

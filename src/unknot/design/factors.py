@@ -13,7 +13,7 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, labels, level_text
 from unknot.formula.functions import FACTORS, options, subject
-from unknot.formula.syntax import Call, Name, Node, bare, names_in, number_text
+from unknot.formula.syntax import Call, Name, Node, bare, level_name, names_in
 from unknot.formula.terms import Formula
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array
@@ -105,7 +105,7 @@ def _two_valued(node: Node, found: dict[str, tuple[Any, float | None]]) -> Facto
 
 def _arranged(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
     names = {level: level for level in sorted(found, key=lambda level: found[level][0])}
-    by_number = {number_text(n): level for level, (_, n) in found.items() if n is not None}
+    by_number = {level_name(n): level for level, (_, n) in found.items() if n is not None}
     for wrapper in _wrappers(node) if found else ():
         given = options(wrapper)
         if "levels" in given:

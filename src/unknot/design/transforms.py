@@ -14,6 +14,7 @@ from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.functions import LEARNT, options, subject
 from unknot.formula.syntax import Call, Node, names_in, walk
 from unknot.formula.terms import Formula
+from unknot.sources.precision import as_written
 from unknot.sources.source import Batch, Source
 from unknot.sources.streams import require_room
 from unknot.sources.variables import Array
@@ -78,6 +79,8 @@ def _gather(
     found: dict[Node, list[Array]] = {}
     for node, centre in centres.items():
         values = numbers(subject(node), batch, learnt)
+        if "Boundary.knots" in options(node):  # A value at a knot must not fall just outside it.
+            values = numbers(subject(node), batch, learnt, as_written)
         if (undefined := usable & ~np.isfinite(values)).any():
             refuse_row((subject(node),), batch, int(undefined.argmax()), learnt)
         if node.function == "ns":

@@ -12,6 +12,8 @@ from unknot.engine.triangular import root_of
 from unknot.errors import InputError
 from unknot.models.covariance import Covariance, ordinary
 from unknot.models.model import Model
+from unknot.sources.columns import stored
+from unknot.sources.precision import refuse_rounded
 from unknot.sources.source import Batch
 from unknot.sources.variables import Array, Labels
 
@@ -55,14 +57,12 @@ def clustered(model: Model, kind: str) -> Covariance:
     def step(batch: Batch) -> _Clusters:
         from scipy.sparse import csc_array  # Slow to import.
 
-        found, ids = residuals(model, batch), batch[name]
+        found = residuals(model, batch)
         used = found.block.used
-        keys = ids.codes if isinstance(ids, Labels) else ids
-        present, index = np.unique(keys[used], return_inverse=True)
+        named, index = _clusters_of(name, batch, used)
         scores = (found.pearson * np.sqrt(found.weights))[used]
         layout = scores, index, np.append(0, np.cumsum(used))
-        sums = csc_array(layout, shape=(len(present), len(used))) @ found.block.full()
-        named = [ids.levels[at] for at in present] if isinstance(ids, Labels) else present.tolist()
+        sums = csc_array(layout, shape=(len(named), len(used))) @ found.block.full()
         return _Clusters({key: at for at, key in enumerate(named)}, sums[:, :-1])
 
     found = replace(design.rows(model.source), width=len(design.columns)).run(step, _absorb)
@@ -75,6 +75,16 @@ def clustered(model: Model, kind: str) -> Covariance:
     root = root_of(found.sums[:count] @ model.fit.working.spread).T * correction**0.5
     df = np.inf if model.generalized else count - 1
     return replace(ordinary(model), root=root, df=df, kind=kind, clusters=count)
+
+
+def _clusters_of(name: str, batch: Batch, used: Array) -> tuple[list[object], Array]:
+    """The clusters of the rows used, and each of those rows' place among them."""
+    if isinstance(ids := batch.source.variable(name).values, Labels):
+        present, index = np.unique(ids.codes[batch.span][used], return_inverse=True)
+        return [ids.levels[at] for at in present], index
+    present, index = np.unique(stored(ids, batch.span).values[used], return_inverse=True)
+    refuse_rounded(f"'{name}'", present)
+    return present.tolist(), index
 
 
 def _absorb(left: _Clusters, right: _Clusters) -> _Clusters:

@@ -1,13 +1,16 @@
 """The value of an expression in each row of a batch."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from unknot.errors import InputError
 from unknot.formula.functions import ELEMENTWISE, FACTORS, LEARNT, literal, options, subject
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, number_text
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
+from unknot.sources.columns import stored
+from unknot.sources.precision import Masked, as_written, comparable, refuse_rounded, widened
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array, Labels, truths
 
@@ -15,16 +18,18 @@ Learnt = Mapping[Node, Callable[[Array], Array]]
 """For each call such as `scale(x)`, the function that the model's rows have fixed."""
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-_LOGIC = {
+_COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
     ">=": np.greater_equal,
     "==": np.equal,
     "!=": np.not_equal,
-    "&": np.logical_and,
-    "|": np.logical_or,
 }
+_LOGIC = {"&": np.logical_and, "|": np.logical_or}
+
+
+_doubles = partial(np.asarray, dtype=float)
 
 
 def is_categorical(node: Node, source: Source) -> bool:
@@ -43,10 +48,12 @@ def is_categorical(node: Node, source: Source) -> bool:
     return False
 
 
-def numbers(node: Node, batch: Batch, learnt: Learnt) -> Array:
+def numbers(
+    node: Node, batch: Batch, learnt: Learnt, widen: Callable[[Array], Array] = _doubles
+) -> Array:
     """Floats, not finite wherever an input is missing or the result is undefined."""
     match node := bare(node):
-        case Constant(float(value) | bool(value)):
+        case Constant(float(value) | int(value)):
             return np.full(len(batch), float(value))
         case Constant(text):
             raise InputError(f'"{text}" is text. Put a column\'s name in backticks, not quotes.')
@@ -55,18 +62,19 @@ def numbers(node: Node, batch: Batch, learnt: Learnt) -> Array:
             if coded.numbers is None:
                 example = f'I({node} == "{coded.levels[0]}")' if coded.levels else "a comparison"
                 raise InputError(f"{node} is categorical, but a number is needed, as in {example}.")
-            return np.array([*coded.numbers, np.nan])[coded.codes]
+            return np.array([*coded.numbers, np.nan], dtype=float)[coded.codes]
         case Name(name):
-            return np.asarray(batch[name], dtype=float)
+            return widen(np.asarray(batch[name]))
         case Unary(operator, operand):
-            return numbers(operand, batch, learnt) * (-1 if operator == "-" else 1)
+            return numbers(operand, batch, learnt, widen) * (-1 if operator == "-" else 1)
         case Chain():
-            values = _finite(numbers(node.operands[0], batch, learnt))
+            values = _finite(numbers(node.operands[0], batch, learnt, widen))
             for operator, operand in node.steps:
-                values = _ARITHMETIC[operator](values, _finite(numbers(operand, batch, learnt)))
+                other = _finite(numbers(operand, batch, learnt, widen))
+                values = _ARITHMETIC[operator](values, other)
             return values
     assert isinstance(node, Call)
-    values = _finite(numbers(subject(node), batch, learnt))
+    values = _finite(numbers(subject(node), batch, learnt, widen))
     if node.function in LEARNT:
         return learnt[node](values)
     base = options(node).get("base")
@@ -84,41 +92,68 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
             truth = numbers(operand, batch, learnt)
             return truths(truth == 0, ~np.isfinite(truth))
         case Chain((left, right), ("%in%",)):
-            return _is_among(left, np.atleast_1d(literal(right)).tolist(), batch, learnt)
+            wanted = literal(right)
+            return _is_among(left, wanted if isinstance(wanted, list) else [wanted], batch, learnt)
         case Chain((left, Constant(str(text))) | (Constant(str(text)), left), ("==" | "!=" as op,)):
             found = _is_among(left, [text], batch, learnt)
             return found if op == "==" else truths(found.codes == 0, found.codes < 0)
+        case Chain((left, right), (operator,)) if operator in _COMPARISONS:
+            sides = [_exact(each, batch, learnt) for each in (left, right)]
+            truth = _COMPARISONS[operator](*comparable(*(side.values for side in sides)))
+            missing = np.broadcast_to(sides[0].missing | sides[1].missing, len(batch))
+            return truths(np.broadcast_to(truth, len(batch)), missing)
         case Chain(_, (operator, *_)) if operator in _LOGIC:
             first, *rest = (numbers(each, batch, learnt) for each in node.operands)
             missing = ~np.logical_and.reduce(np.isfinite([first, *rest]))
             for other in rest:
                 first = _LOGIC[operator](first, other)
             return truths(first, missing)
-    return _distinct(numbers(node, batch, learnt))
+    return _distinct(node, batch, learnt)
 
 
 def level_text(level: Any) -> str:
     """A level typed in a formula, as it is spelt in the data."""
-    return level if isinstance(level, str) else str(Constant(level))
+    if isinstance(level, bool):
+        return str(Constant(level))
+    return level if isinstance(level, str) else level_name(level)
+
+
+def _exact(node: Node, batch: Batch, learnt: Learnt) -> Masked:
+    """A variable as it is stored, a constant as one value, or arithmetic on what was written."""
+    node = bare(node)
+    if isinstance(node, Name):
+        if not isinstance(values := batch.source.variable(node.name).values, Labels):
+            return stored(values, batch.span)
+    elif type(constant := literal(node)) in (int, float):
+        return Masked(_constant(constant), np.array([False]))
+    found = numbers(node, batch, learnt, as_written)
+    return Masked(found, ~np.isfinite(found))
+
+
+def _constant(number: float) -> Array:
+    """An integer if it is whole, so that a column of integers can be compared as it is."""
+    return np.array([int(number) if number % 1 == 0 and abs(number) < 2**63 else number])
 
 
 def _is_among(node: Node, wanted: list[Any], batch: Batch, learnt: Learnt) -> Labels:
     coded = labels(node, batch, learnt)
-    texts = set(map(level_text, wanted))
+    texts = {level_text(each) for each in wanted if each is not None}
     hits = np.array([*(level in texts for level in coded.levels), False])
     if coded.numbers:
         hits[:-1] |= [number in wanted for number in coded.numbers]
     return truths(hits[coded.codes], coded.codes < 0)
 
 
-def _distinct(values: Array) -> Labels:
-    known = np.isfinite(values)
-    distinct = np.unique(values[known])
+def _distinct(node: Node, batch: Batch, learnt: Learnt) -> Labels:
+    exact = _exact(node, batch, learnt)
+    values, missing = (np.broadcast_to(each, len(batch)) for each in (exact.values, exact.missing))
+    distinct = np.unique(values[~missing])
+    refuse_rounded(str(node), distinct)
     # A binary search is slow where its branches cannot be foreseen, as with a binary outcome.
     places = values > distinct[0] if len(distinct) == 2 else np.searchsorted(distinct, values)
-    codes = np.where(known, places, -1)
-    found = tuple(distinct.tolist())
-    return Labels(codes, tuple(map(number_text, found)), found, declared=True)
+    codes = np.where(missing, -1, places)
+    found = tuple(widened(distinct).tolist())
+    return Labels(codes, tuple(map(level_name, found)), found, declared=True)
 
 
 def _finite(values: Array) -> Array:

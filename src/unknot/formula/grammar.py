@@ -11,6 +11,7 @@ from unknot import limits
 from unknot.errors import InputError
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
 from unknot.sources.names import NAME
+from unknot.sources.precision import LONGEST
 
 # The precedence is R's. Stata's # binds like : and its ## like *.
 _GRAMMAR = rf"""
@@ -94,7 +95,7 @@ class _Builder(Transformer[Token, Any]):
     def number(self, token: Token) -> Node:
         if isinf(value := float(token)):
             raise InputError(f"The number {token} in the formula is too large.")
-        return Constant(value)
+        return Constant(int(token) if token.isdigit() and 1e15 <= value < LONGEST else value)
 
     def text(self, token: Token) -> Node:
         return Constant(_unescaped(token[1:-1]))

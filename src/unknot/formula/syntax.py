@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from unknot.sources.names import quoted
+from unknot.sources.precision import LONGEST
 
 _TIGHT = {"^", "/", ":", "#", "##"}
 
@@ -18,14 +19,15 @@ class Name:
 
 @dataclass(frozen=True)
 class Constant:
-    value: float | str | bool
+    value: float | int | str | bool
+    """A number is a float, unless it is whole and has too many digits for one."""
 
     def __str__(self) -> str:
         if isinstance(self.value, bool):
             return str(self.value).upper()
         if isinstance(self.value, str):
             return '"' + self.value.replace("\\", "\\\\").replace('"', '\\"') + '"'
-        return number_text(self.value)
+        return str(self.value) if isinstance(self.value, int) else number_text(self.value)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,11 @@ def bare(node: Node) -> Node:
         case Unary("(", inner) | Call("I", ((_, inner),)):
             return bare(inner)
     return node
+
+
+def level_name(value: float) -> str:
+    """A number as a level: as R prints it, but with every digit of what may be an identifier."""
+    return str(int(value)) if 1e15 <= abs(value) < LONGEST else number_text(value)
 
 
 def number_text(value: float) -> str:

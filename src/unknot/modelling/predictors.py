@@ -11,10 +11,12 @@ from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import level_text
 from unknot.formula.functions import FACTORS
 from unknot.formula.powers import powers
-from unknot.formula.syntax import Call, Name, names_in, number_text, walk
+from unknot.formula.syntax import Call, Name, level_name, names_in, walk
 from unknot.models.model import Model
 from unknot.models.rows import rows_for, usable
 from unknot.output.words import plain
+from unknot.sources.columns import object_variable, stored
+from unknot.sources.precision import widened
 from unknot.sources.source import Batch, Source
 from unknot.sources.streams import require_room
 from unknot.sources.variables import Array, Labels, Variable
@@ -113,7 +115,7 @@ class Setter:
     def of(cls, model: Model) -> "Setter":
         def step(batch: Batch) -> dict[str, Array | Labels]:
             first = np.flatnonzero(usable(model, batch))[:1]
-            return {name: batch[name][first] for name in names} if len(first) else {}
+            return {name: _picked(batch, name, first) for name in names} if len(first) else {}
 
         names = model.design.formula.variables
         first = step(model.source.sample(64))
@@ -135,7 +137,9 @@ class Setter:
             if not values.declared:
                 levels = dict(sorted(levels.items(), key=lambda level: level[1]))
         elif any(each.function in FACTORS and name in names_in(each) for each in calls):
-            levels = {value: number_text(value) for value in np.unique(seen).tolist()}
+            levels = {value: level_name(value) for value in np.unique(seen).tolist()}
+        if not levels:
+            seen = seen.astype(float, copy=False)
         return Predictor(name, title, seen, levels, tuple(levels) or _usual(seen))
 
     def rows(self, settings: Mapping[str, Array]) -> Array:
@@ -155,10 +159,12 @@ class Setter:
         def made(name: str) -> Variable:
             real = self.real[name]
             values = settings.get(name, real.codes if isinstance(real, Labels) else real)
-            values = np.broadcast_to(values, height)
+            values = widened(np.broadcast_to(values, height))
             if isinstance(real, Labels):
                 return Variable(replace(real, codes=values.astype(int)))
-            return Variable(values.astype(float))
+            if values.dtype == object:
+                return object_variable(name, values.tolist())
+            return Variable(values)
 
         def load(names: Sequence[str]) -> list[Variable]:
             return list(map(made, names))
@@ -166,10 +172,17 @@ class Setter:
         return Source(tuple(self.real), height, load).whole
 
 
+def _picked(batch: Batch, name: str, rows: Array) -> Array | Labels:
+    """Values that fall in the same levels as the stored ones do."""
+    if isinstance(values := batch.source.variable(name).values, Labels):
+        return values[batch.span][rows]
+    return widened(stored(values, batch.span).values[rows])
+
+
 def _seen(model: Model, name: str) -> Array:
     def step(batch: Batch) -> list[Array]:
-        values = batch[name][usable(model, batch)]
-        return [np.asarray(values.codes if isinstance(values, Labels) else values, float)]
+        values = _picked(batch, name, usable(model, batch))
+        return [values.codes.astype(float) if isinstance(values, Labels) else values]
 
     require_room(model.source, 2, f"Finding the usual values of {name}", "Use a sample of them.")
     return np.concatenate(rows_for(model, [Name(name)]).run(step))

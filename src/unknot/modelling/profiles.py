@@ -10,8 +10,11 @@ import numpy as np
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.dot import unusable
+from unknot.formula.syntax import level_name
 from unknot.modelling.tallies import Tally, tallies
+from unknot.output.words import plain
 from unknot.sources.dates import date_note, duration_note
+from unknot.sources.precision import as_written
 from unknot.sources.source import Batch, Source
 from unknot.sources.streams import from_sample, room
 from unknot.sources.variables import Array, Labels
@@ -44,6 +47,13 @@ class Profile:
         """Whether its frequencies are worth a table."""
         few = self.kind == "discrete" and len(self.values) <= _MOST_COUNTED
         return few or self.kind in ("binary", "categorical", "constant")
+
+    def spelt(self, at: int) -> str:
+        """One of the values, with every digit of what may be an identifier."""
+        if self.labels:
+            return self.labels[at]
+        value = self.values[at]
+        return level_name(value) if abs(value) >= 1e15 else plain(float(value))
 
     @property
     def measured(self) -> bool:
@@ -82,7 +92,8 @@ def _profile(source: Source, name: str, tally: Tally, quartiles: Array | None) -
         with np.errstate(all="ignore"):
             deviation = np.sqrt(np.float64(tally.squares) / (tally.finite - 1))
             middle = _quartiles(values, counts) if quartiles is None else quartiles
-        ordered = [tally.mean, deviation, values[0], *middle, values[-1]]
+        least, greatest = as_written(values[[0, -1]])
+        ordered = [tally.mean, deviation, least, *middle, greatest]
         figures = dict(zip(FIGURES, ordered, strict=True))
     kind = _kind(source, name, values) if tally.n else "empty"
     distinct = len(values) if tally.whole else None
@@ -106,7 +117,8 @@ def _quartiles(values: Array, counts: Array) -> Array:
     """As R's default, which interpolates between the two nearest rows."""
     passed = np.cumsum(counts)
     places = (passed[-1] - 1) * _QUARTERS
-    below, above = values[np.searchsorted(passed, [np.floor(places), np.ceil(places)], "right")]
+    nearest = np.searchsorted(passed, [np.floor(places), np.ceil(places)], "right")
+    below, above = (as_written(values[each]) for each in nearest)
     return below + (above - below) * (places % 1)
 
 

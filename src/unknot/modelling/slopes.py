@@ -39,7 +39,7 @@ class Effect:
         settings = {each.name: np.array([point[each] for point in points]) for each in points[0]}
 
         def at(values: Array | float) -> Array:
-            return self.setter.rows(settings | {self.of.name: values + np.zeros(len(points))})
+            return self.setter.rows(settings | {self.of.name: np.full(len(points), values)})
 
         if self.pair:
             return at(self.pair[1]) - at(self.pair[0])

@@ -11,6 +11,8 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.modelling.profiles import Profile
 from unknot.output.words import plain
+from unknot.sources.columns import stored
+from unknot.sources.precision import is_single, widened
 from unknot.sources.source import Batch, Source
 from unknot.sources.variables import Array, Labels
 
@@ -61,13 +63,19 @@ def suspects(source: Source, found: Profile, limits: tuple[float, float] | None)
             is_among = partial(np.isin, test_elements=found.values[which])
             listed.append(_suspect(source, found, which, reason, is_among))
     if (found.n or 0) > found.finite:
-        where = _rows(source, found.name, np.isinf)
+        where = _rows(source, found.name, partial(_is_infinite, found.name))
         listed.append(Suspect(found.name, ["infinite"], "left out of the summary", *where))
     return listed
 
 
 def _is_outside(limits: tuple[float, float], values: Array) -> Array:
-    return np.isfinite(values) & ((values < limits[0]) | (values > limits[1]))
+    """NumPy compares an array with Python's numbers at the array's own precision."""
+    with np.errstate(over="ignore"):
+        return (values < limits[0]) | (values > limits[1])
+
+
+def _is_infinite(name: str, batch: Batch) -> Array:
+    return np.isinf(np.asarray(batch[name]))
 
 
 def _guesses(found: Profile) -> list[tuple[Array, str]]:
@@ -109,9 +117,10 @@ def _outliers(values: Array, counts: Array) -> Iterator[tuple[Array, str]]:
 
 def _codes(values: Array, counts: Array) -> Array:
     """The usual codes for missing, where they stand well clear of the other values."""
-    places = np.searchsorted(values, _CODES).clip(max=len(values) - 1)
+    codes = _CODES.astype(values.dtype)
+    places = np.searchsorted(values, codes).clip(max=len(values) - 1)
     coded = np.zeros(len(values), bool)
-    coded[places[values[places] == _CODES]] = True
+    coded[places[values[places] == codes]] = True
     if not coded.any() or (~coded).sum() < 2 or counts[~coded].sum() < 4:
         return coded & False
     low, high = values[~coded][[0, -1]]
@@ -136,18 +145,23 @@ def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:
 
 def _suspect(source: Source, found: Profile, which: Array, reason: str, matches: _Test) -> Suspect:
     places = np.flatnonzero(which)[:_MOST_LISTED]
-    shown = [found.labels[at] if found.labels else plain(found.values[at]) for at in places]
-    return Suspect(found.name, shown, reason, *_rows(source, found.name, matches))
+    shown = [found.spelt(at) for at in places]
+
+    def marked(batch: Batch) -> Array:
+        if isinstance(values := batch.source.variable(found.name).values, Labels):
+            return matches(values.codes[batch.span])
+        exact = stored(values, batch.span)
+        comparable = exact.values if is_single(exact.values) else widened(exact.values)
+        return matches(comparable) & ~exact.missing
+
+    return Suspect(found.name, shown, reason, *_rows(source, found.name, marked))
 
 
-def _rows(source: Source, name: str, matches: _Test) -> tuple[int, list[int]]:
+def _rows(source: Source, name: str, marked: Callable[[Batch], Array]) -> tuple[int, list[int]]:
     """How many rows match, and the first few."""
 
     def step(batch: Batch) -> tuple[int, list[int]]:
-        values = batch[name]
-        rows = batch.rows[
-            matches(values.codes if isinstance(values, Labels) else values.astype(float))
-        ]
+        rows = batch.rows[marked(batch)]
         return len(rows), rows[:_MOST_LISTED].tolist()
 
     return Rows(source, (name,), 1).run(

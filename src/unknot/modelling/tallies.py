@@ -7,6 +7,8 @@ import numpy as np
 
 from unknot import limits
 from unknot.engine.passes import add
+from unknot.sources.columns import stored
+from unknot.sources.precision import is_single, widened
 from unknot.sources.source import Source
 from unknot.sources.variables import Array, Labels, Variable
 
@@ -20,7 +22,10 @@ class Tally:
     """The rows with a value."""
     finite: int
     values: Array
-    """The different finite numbers, rising; or, for labels, the positions of those that occur."""
+    """The different finite numbers, rising; or, for labels, the positions of those that occur.
+
+    Single precision is kept, and integers too long for doubles are Python's.
+    """
     counts: Array
     mean: float = np.nan
     squares: float = np.nan
@@ -58,18 +63,18 @@ def _tally(variable: Variable) -> Tally:
         if variable.census and variable.census.distinct > limits.COLUMNS:
             return Tally(n, n, present[:0], present[:0], whole=False)
         return Tally(n, n, present, counts[present])
-    ordered = np.array(labels[:], dtype=float)
+    exact = stored(labels, slice(None))
+    n = int(np.count_nonzero(~np.isnan(labels[:]))) if exact.missing.any() else len(exact.values)
+    if not len(ordered := exact.values[~exact.missing]):
+        return Tally(n, 0, np.empty(0), np.empty(0, int))
     ordered.sort()
-    first = np.searchsorted(ordered, -np.inf, "right")
-    last, n = np.searchsorted(ordered, [np.inf, np.nan]).tolist()
-    if not len(ordered := ordered[first:last]):
-        return Tally(n, 0, ordered, np.empty(0, int))
-    middle = ordered[len(ordered) // 2]
-    centred = ordered - middle
+    values, counts = _runs(ordered)
+    middle = float(ordered[len(ordered) // 2])
+    centred = ordered.astype(float, copy=False) - middle
     centred -= (shift := centred.mean())
-    return Tally(
-        n, len(ordered), *_runs(ordered), middle + shift, np.einsum("i,i", centred, centred)
-    )
+    squares = np.einsum("i,i", centred, centred)
+    values = values if is_single(values) else widened(values)
+    return Tally(n, len(ordered), values, counts, middle + shift, squares)
 
 
 def _runs(ordered: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from unknot.design.screening import ZERO_WEIGHT
 from unknot.formula.terms import Formula
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import usable
+from unknot.sources.columns import stored
 from unknot.sources.source import Batch, Source
 from unknot.sources.streams import overlaid
 from unknot.sources.variables import Labels, Variable
@@ -52,11 +53,12 @@ def same_rows(model: Model, formula: Formula) -> Source:
         return source
 
     def blanked(batch: Batch) -> Variable:
-        values, used = batch[names[0]], usable(model, batch)
-        if isinstance(values, Labels):
-            values = replace(values, codes=np.where(used, values.codes.astype(np.int32), -1))
-        else:
-            values = np.where(used, values, np.nan)
-        return replace(batch.source.variable(names[0]), values=values)
+        variable, used = batch.source.variable(names[0]), usable(model, batch)
+        if isinstance(values := variable.values, Labels):
+            codes = np.where(used, values.codes[batch.span].astype(np.int32), -1)
+            return replace(variable, values=replace(values, codes=codes))
+        exact = stored(values, batch.span)
+        missing = ~used | np.isnan(values[batch.span])
+        return replace(variable, values=replace(exact, missing=missing))
 
     return overlaid(source, (names[0], *model.design.formula.variables), {names[0]: blanked})

@@ -14,9 +14,10 @@ from unknot.sources.grids import Grid
 from unknot.sources.heading import Heading
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options
+from unknot.sources.precision import is_long
 from unknot.sources.variables import Array
 
-_is_plain = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch
+_is_plain = re.compile(r"[-+]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch
 LONE_RETURN = re.compile(rb"\r[^\n]")
 
 
@@ -40,22 +41,37 @@ def read_in_bulk(
     # Told of a decimal comma, Polars still takes a point for one, so 1.234 would be misread.
     if comma and (table.sep == "," or b"." in content.read().split(b"\n", above)[-1]):
         plain = {}
+
+    def read(numeric: Mapping[int, str]) -> pl.DataFrame:
+        return pl.read_csv(
+            content.whole,
+            has_header=False,
+            separator=table.sep,
+            skip_lines=above,
+            schema={str(at): pl.Float64 if at in numeric else pl.String for at in range(width)},
+            columns=sorted({*as_text, width - 1}) if as_text else None,
+            null_values={str(at): gap for at, gap in numeric.items() if gap} or None,
+            decimal_comma=comma and bool(numeric),
+            glob=False,
+        )
+
     # A late surprise in a column that began with plain numbers means reading all as text.
     for numeric in [plain, {}] if plain else [{}]:
         with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(
-                content.whole,
-                has_header=False,
-                separator=table.sep,
-                skip_lines=above,
-                schema={str(at): pl.Float64 if at in numeric else pl.String for at in range(width)},
-                columns=sorted({*as_text, width - 1}) if as_text else None,
-                null_values={str(at): gap for at, gap in numeric.items() if gap} or None,
-                decimal_comma=comma and bool(numeric),
-                glob=False,
-            )
+            frame = read(numeric)
+            if not as_text and (long := _rounded_columns(frame)):
+                frame = read({at: gap for at, gap in numeric.items() if at not in long})
             return _measured(frame, content, above, width, table.sep)
     return None
+
+
+def _rounded_columns(frame: pl.DataFrame) -> set[int]:
+    """Those of whole numbers so long that only their text has every digit."""
+    return {
+        int(column.name)
+        for column in frame
+        if column.dtype == pl.Float64 and is_long(column) and (column == column.floor()).all()
+    }
 
 
 def _plain_columns(heading: Heading, options: Options, table: Habits) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """The one step that decides what a column of a file holds, whatever the file's format."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,8 @@ from unknot.sources.columns import polars_variable
 from unknot.sources.names import quoted
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options, way_out
-from unknot.sources.variables import Array, Labels, Variable, truths
+from unknot.sources.precision import LONGEST, integers
+from unknot.sources.variables import Labels, Numbers, Variable, truths
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
@@ -53,7 +55,9 @@ def cleaned(column: pl.Series, options: Options) -> pl.Series:
     return _without(text, is_code(text, options)) if options.missing else text
 
 
-def reread(name: str, column: pl.Series, places: range, like: Variable, options: Options) -> Array:
+def reread(
+    name: str, column: pl.Series, places: range, like: Variable, options: Options
+) -> Numbers:
     """More cells of a column that was found to hold numbers, dates or times."""
     text = cleaned(column, options)
     if like.parse is None:
@@ -66,7 +70,8 @@ def reread(name: str, column: pl.Series, places: range, like: Variable, options:
             f"'{name}' has '{text[at][:60]}' in row {places[at] + 1:,}, unlike the rest. "
             f"Correct it in the file or, if it means missing, {way_out('missing', text[at][:60])}."
         )
-    return numbers.to_numpy()
+    whole = numerals.with_all_digits(text, numbers.fill_nan(None))
+    return integers(whole) if whole.dtype.is_integer() else numbers.to_numpy()
 
 
 def _from_text(
@@ -78,7 +83,7 @@ def _from_text(
     decimal = table.evident(options)
     plain = numerals.parse_plain(text, decimal) if decimal and stored is None else stored
     if plain is not None and (plain.is_null() == text.is_null()).all():
-        return _written(name, plain, decimal or ".", options)
+        return _written(name, text, plain, decimal or ".", options)
 
     distinct = text if levels.is_varied(text) else text.unique()
     if distinct.str.contains(r"^(?i:true|false)$").all():
@@ -127,7 +132,7 @@ def _as_numbers(
         numbers = numbers.fill_null(_without(stored, values.is_null()))
     if numbers.count() == values.count():
         notes = numerals.remarks(name, typed_in, numbers, decimal)
-        return _noting(_written(name, numbers, decimal, options), notes)
+        return _noting(_written(name, values, numbers, decimal, options), notes)
     # Half with points and half with commas is still a column of numbers.
     readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
     if options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
@@ -180,8 +185,11 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
     return variable
 
 
-def _written(name: str, numbers: pl.Series, decimal: str, options: Options) -> Variable:
-    return replace(_numbers(name, numbers, options), parse=partial(_parsed, decimal, options))
+def _written(
+    name: str, text: pl.Series, numbers: pl.Series, decimal: str, options: Options
+) -> Variable:
+    variable = _numbers(name, numerals.with_all_digits(text, numbers), options)
+    return replace(variable, parse=partial(_parsed, decimal, options))
 
 
 def _parsed(decimal: str, options: Options, text: pl.Series) -> pl.Series:
@@ -189,20 +197,31 @@ def _parsed(decimal: str, options: Options, text: pl.Series) -> pl.Series:
     numbers = numerals.parse_plain(text, decimal)
     if numbers.count() < text.count():
         numbers = numerals.parse(numerals.bare(text), decimal)
-    return numbers.set(_is_coded(numbers, options).fill_null(False), np.nan)
+    if not options.missing_numbers:
+        return numbers
+    coded = is_among(numerals.with_all_digits(text, numbers), options.missing_numbers)
+    return numbers.set(coded.fill_null(False), np.nan)
 
 
 def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
     if not options.missing_numbers:
         return polars_variable(numbers)
-    coded = _is_coded(numbers, options)
+    coded = is_among(numbers, options.missing_numbers)
     return _noting(polars_variable(_without(numbers, coded)), _coded_note(name, int(coded.sum())))
 
 
-def _is_coded(numbers: pl.Series, options: Options) -> pl.Series:
-    # 99.9 in single precision is not 99.9 in double.
-    kind = pl.Float32 if numbers.dtype == pl.Float32 else pl.Float64
-    return numbers.cast(kind).is_in(pl.Series(options.missing_numbers, dtype=kind).implode())
+def is_among(numbers: pl.Series, codes: Sequence[float]) -> pl.Series:
+    """At the column's own precision: 99.9 in single precision is not 99.9 in double."""
+    if numbers.dtype.is_integer():
+        whole = [int(code) for code in codes if abs(code) < LONGEST and code % 1 == 0]
+        wanted = pl.Series(whole, dtype=pl.Int128).cast(numbers.dtype, strict=False)
+    elif numbers.dtype.is_decimal():
+        spelt = pl.Series([str(code) for code in codes], dtype=pl.String)
+        wanted = spelt.cast(numbers.dtype, strict=False)
+        wanted = wanted.filter(wanted.cast(pl.Float64) == spelt.cast(pl.Float64))
+    else:
+        wanted = pl.Series([float(code) for code in codes], dtype=pl.Float64).cast(numbers.dtype)
+    return numbers.is_in(wanted.drop_nulls().implode())
 
 
 def is_code(text: pl.Series, options: Options) -> pl.Series:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import accumulate
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,30 +16,19 @@ from unknot.errors import InputError
 from unknot.sources import dates, levels
 from unknot.sources.names import quoted
 from unknot.sources.numerals import NUMERAL
-from unknot.sources.variables import Array, Labels, Variable, truths
+from unknot.sources.precision import EXACT, integers, is_long
+from unknot.sources.precision import Masked as Masked
+from unknot.sources.variables import Array, Labels, Numbers, Variable, truths
 
 _NUMBER = (Real, Decimal, np.bool_)
-_VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8)
-_NAN = pl.Series([np.nan])
+_VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt64)
+_NAN = pl.Series([np.nan], dtype=pl.Float32)
 _DAY = np.timedelta64(1, "D")
 
 
 @dataclass(frozen=True)
-class Masked:
-    """Numbers with a mask of the missing ones, filled in one slice at a time to spare memory."""
-
-    values: Array
-    missing: Array
-
-    def __getitem__(self, rows: slice) -> Array:
-        filled = self.values[rows].astype(float)
-        filled[self.missing[rows]] = np.nan
-        return filled
-
-
-@dataclass(frozen=True)
 class Nullable:
-    """The same for a Polars column. Its own `to_numpy` fills nulls five times more slowly."""
+    """A Polars column with gaps. Its own `to_numpy` fills nulls five times more slowly."""
 
     values: pl.Series
     present: pl.Series
@@ -47,7 +36,8 @@ class Nullable:
     def __getitem__(self, rows: slice) -> Array:
         if rows.step not in (None, 1):  # Polars would plan a query for such a slice.
             return self.values.gather(np.arange(*rows.indices(len(self.values)))).to_numpy()
-        return self.values[rows].cast(pl.Float64).zip_with(self.present[rows], _NAN).to_numpy()
+        kind = pl.Float32 if self.values.dtype == pl.Float32 else pl.Float64
+        return self.values[rows].cast(kind).zip_with(self.present[rows], _NAN).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -68,6 +58,16 @@ class Chunked:
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces or [self.chunks[0][:0]])
 
 
+def stored(numbers: Numbers, rows: slice) -> Masked:
+    """Some rows in the type that they are stored in. Infinities count as missing."""
+    if isinstance(numbers, Nullable) and numbers.values.dtype.is_integer():
+        return integers(numbers.values[rows])
+    if isinstance(numbers, Masked) and numbers.values.dtype.kind != "f":
+        return Masked(numbers.values[rows], numbers.missing[rows])
+    values = numbers[rows]
+    return Masked(values, ~np.isfinite(values))
+
+
 def polars_variable(series: pl.Series) -> Variable:
     name, kind = series.name, series.dtype
     if kind in _VIEWABLE and not series.has_nulls():
@@ -75,6 +75,8 @@ def polars_variable(series: pl.Series) -> Variable:
             return Variable(series.to_numpy())
         chunks = [chunk.to_numpy() for chunk in series.get_chunks()]
         return Variable(Chunked(chunks, [0, *accumulate(map(len, chunks))]))
+    if kind not in _VIEWABLE and _are_long_integers(series):
+        return Variable(integers(series))
     if kind.is_numeric() or kind == pl.Null:
         numbers = series if kind in _VIEWABLE else series.cast(pl.Float64)
         return Variable(Nullable(numbers, numbers.is_not_null()))
@@ -93,6 +95,12 @@ def polars_variable(series: pl.Series) -> Variable:
     if kind == pl.Object:
         return object_variable(name, series.to_list())
     raise _unusable(name, kind)
+
+
+def _are_long_integers(series: pl.Series) -> bool:
+    if series.dtype.is_decimal():
+        return is_long(series) and bool((series == series.floor()).all())
+    return series.dtype.is_integer() and is_long(series)
 
 
 def array_variable(name: str, values: Array) -> Variable:
@@ -143,7 +151,7 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
     if kinds and all_are((timedelta, time, np.timedelta64)):
         return Variable(spread(in_days), notes=(dates.duration_note(name),))
     if all_are(_NUMBER):
-        return Variable(spread(lambda cell: float(Decimal(cell) if type(cell) is int else cell)))
+        return Variable(_object_numbers(cells, codes))
     if all_are((date, np.datetime64)):
         return Variable(spread(in_days), notes=(dates.date_note(name),))
     labels = levels.rename(Labels(codes, ()), [_spelt(cell) for cell in cells])
@@ -157,6 +165,24 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
         f"{stray + 1:,} has {cells[codes[stray]]!r}"
     )
     return _doubted(name, labels, fault, "one type")
+
+
+def _object_numbers(cells: list[Any], codes: Array) -> Numbers:
+    known = [cell for cell in cells if cell is not None]
+    floats = np.array([_as_float(cell) for cell in [*cells, None]])
+    if known and all(type(cell) is np.float32 for cell in known):
+        return floats.astype(np.float32)[codes]
+    long = np.flatnonzero(abs(floats) >= EXACT)
+    has_digits = any(isinstance(cells[at], Integral | Decimal) for at in long)
+    if not has_digits or np.isinf(floats).any() or any(cell != int(cell) for cell in known):
+        return floats[codes]
+    whole = np.array([0 if cell is None else int(cell) for cell in [*cells, None]], dtype=object)
+    return Masked(whole[codes], np.isnan(floats)[codes])
+
+
+def _as_float(cell: Any) -> float:
+    """Through Decimal, an integer too large for a float is infinite, and not an error."""
+    return np.nan if cell is None else float(Decimal(cell) if type(cell) is int else cell)
 
 
 def in_days(cell: Any) -> float:

@@ -8,6 +8,7 @@ import polars as pl
 
 from unknot.errors import InputError
 from unknot.sources.options import Options, way_out
+from unknot.sources.precision import EXACT, is_long
 
 _SIGN = r"(?:US\$|R\$|[$€£¥₹₩₽₺₪฿¢%％]|USD|EUR|GBP|CHF|kr\.?|zł)"
 _MINUS = "[-+−–－]?"
@@ -76,6 +77,23 @@ def parse_plain(text: pl.Series, decimal: str) -> pl.Series:
     if decimal == ",":
         text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     return text.cast(pl.Float64, strict=False)
+
+
+def with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The numbers read from some text, as integers if they are whole and too long for doubles."""
+    if not is_long(numbers):
+        return numbers
+    rounded = numbers.cast(pl.Int128, strict=False)
+    if rounded.count() < numbers.count() or (numbers != numbers.floor()).any():
+        return numbers
+    whole = text.cast(pl.Int128, strict=False)
+    if whole.count() < numbers.count():
+        digits = bare(text).str.replace(r"[.,](0{0,2}|0{4,})$", "").str.replace_all("[., ]", "")
+        whole = digits.cast(pl.Int128, strict=False)
+    spelt_out = (whole.cast(pl.Float64) == numbers).fill_null(False)
+    if not (spelt_out & (numbers.abs() >= EXACT)).any():  # such as 1.2e+17
+        return numbers
+    return whole.zip_with(spelt_out, rounded)
 
 
 def decimal_mark(name: str, text: pl.Series, options: Options, table: Habits) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from unknot.errors import InputError
@@ -67,11 +66,17 @@ class Options:
     @property
     def missing_numbers(self) -> list[float]:
         """The missing codes that are numbers, so that 999 also matches 999.0."""
-        numbers = []
-        for code in self.missing:
-            with suppress(ValueError):
-                numbers.append(float(code.replace(",", ".") if self.decimal == "," else code))
-        return numbers
+        return [number for code in self.missing if (number := code_number(code)) is not None]
+
+
+def code_number(code: str) -> float | None:
+    """The number that a missing code is. Any comma still in it is a decimal mark."""
+    if re.fullmatch(r"[-+]?[0-9]{1,38}", code):
+        return int(code)
+    try:
+        return float(code.replace(",", "."))
+    except ValueError:
+        return None
 
 
 def missing_codes(missing: Iterable[str | float] | str | float | None) -> tuple[str, ...]:
@@ -94,17 +99,24 @@ def _listed(code: str, decimal: str | None) -> list[str]:
         if re.fullmatch(_DECIMAL_COMMA, code):
             return [code]
         unclear = re.search(r"\d,\d", code)
-    elif decimal is None and re.fullmatch(_UNLIKE_A_LIST, code):
-        return [code]
+    elif re.fullmatch(_UNLIKE_A_LIST, code):
+        if decimal is None:  # The file will show whether it can be one number.
+            return [code]
+        raise unclear_comma(code)
     else:
         unclear = re.fullmatch(_THOUSANDS if decimal else f"{_THOUSANDS}|{_DECIMAL_COMMA}", code)
     if unclear:
-        raise InputError(
-            f"A comma in the missing code '{code}' could join two codes or be part of a number. "
-            f"Give each code by itself, as in --missing {parts[0]} --missing {parts[1]} (in "
-            "Python, a list), and write a number with no comma, as in 99.9 or 9999."
-        )
+        raise unclear_comma(code)
     return [code, *parts] if worded else parts
+
+
+def unclear_comma(code: str) -> InputError:
+    first, second, *_ = (each.strip() for each in code.split(","))
+    return InputError(
+        f"A comma in the missing code '{code}' could join two codes or be part of a number. "
+        f"Give each code by itself, as in --missing {first} --missing {second} (in "
+        "Python, a list), and write a number with no comma, as in 99.9 or 9999."
+    )
 
 
 def way_out(option: str, value: str | int) -> str:
