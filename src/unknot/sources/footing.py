@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,10 +23,10 @@ _MARKED = re.compile(
     rf"[*†‡§©¹²³]|#\s|```|\(?\d+ rows?\b|n ?= ?\d|{_HEADED.pattern}", re.IGNORECASE
 )
 
-_TOTAL = r"(?:grand |overall |sub)?(?:totals?|totaal|totale|sum|summe|gesamt)"
+TOTAL = r"(?:grand |overall |sub[- ]?)?(?:totals?|totaal|totale|sum|summe|gesamt|zwischensumme)"
 _STATISTICS: dict[str, Callable[[Array], Any]] = {
-    f"{_TOTAL}|all|overall": np.sum,
-    f"{_TOTAL}|all|overall|mean|average|avg|mittelwert|moyenne": np.mean,
+    f"{TOTAL}|all|overall": np.sum,
+    f"{TOTAL}|all|overall|mean|average|avg|mittelwert|moyenne": np.mean,
     "median": np.median,
     r"sd|st(?:andar)?d\.? ?dev(?:iation)?|stdev|std": lambda values: np.std(values, ddof=1),
     "min(?:imum)?": np.min,
@@ -36,15 +36,23 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
 _LABEL = re.compile(rf"({'|'.join(_STATISTICS)})(?: ?\(.*\)| \w+)?\s*[:.]?", re.IGNORECASE)
 
 
+class Footing(NamedTuple):
+    height: int
+    """The number of rows above it."""
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Sentences on the last row that was kept."""
+
+
+def row_at(cells: pl.DataFrame, lines: Array, at: int) -> Row:
+    spelt = ["" if cell is None else str(cell).strip() for cell in cells.row(at)]
+    return Row(int(lines[at]), spelt)
+
+
 def find_footing(
     cells: pl.DataFrame, lines: Array, skipped: Array, numeric: list[int], unit: str
-) -> tuple[int, tuple[str, ...]]:
-    """The number of rows of data, and sentences on the rows below them."""
-
-    @cache
-    def row(at: int) -> Row:
-        spelt = ["" if cell is None else str(cell).strip() for cell in cells.row(at)]
-        return Row(int(lines[at]), spelt)
+) -> Footing:
+    row = cache(partial(row_at, cells, lines))
 
     # Every summary is of the rows above all the summaries, so find the suspects first.
     end, highest = cells.height, max(1, cells.height - _DEPTH)
@@ -72,11 +80,12 @@ def find_footing(
     label = _label(last)
     named = label and _is_total(label) and not _recurs(last, above)
     if height > 1 and (named or _adds_up(last, above, numeric)):
-        notes.append(
+        doubt = (
             f"{unit.capitalize()} {last.line:,} was kept as data, but may be a total: {last}. "
             "If it is, delete it."
         )
-    return height, tuple(notes)
+        return Footing(height, tuple(notes), (doubt,))
+    return Footing(height, tuple(notes))
 
 
 def _is_lone(row: Row) -> bool:
@@ -107,7 +116,7 @@ def _label(row: Row) -> re.Match[str] | None:
 
 
 def _is_total(label: re.Match[str]) -> bool:
-    return bool(re.fullmatch(_TOTAL, label[1], re.IGNORECASE))
+    return bool(re.fullmatch(TOTAL, label[1], re.IGNORECASE))
 
 
 def _is_summary(

@@ -1,17 +1,20 @@
 """The cells below a header, from text or from a workbook, as a source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from unknot.sources.cells import typed
-from unknot.sources.footing import find_footing
+from unknot.sources.footing import Footing, find_footing, row_at
+from unknot.sources.groups import Parts
 from unknot.sources.heading import Heading, numeric_columns
+from unknot.sources.missing_codes import unmatched_notes
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options
 from unknot.sources.source import Source
+from unknot.sources.subtotals import find_subtotals, labelled_rows
 from unknot.sources.variables import Array, Variable
 
 
@@ -28,6 +31,10 @@ class Grid:
     stored: Callable[[int], pl.Series] | None = None
     """For a column of a workbook, the values of the cells that hold true numbers."""
 
+    def described(self, at: int) -> str:
+        row = row_at(self.cells, self.lines, int(at))
+        return f"{self.unit.capitalize()} {row.line:,} ({row})"
+
     def skipped_above(self, height: int) -> int:
         return int(np.count_nonzero(self.skipped < self.lines[height - 1])) if height else 0
 
@@ -40,28 +47,67 @@ def text_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
     )
 
 
-def from_grid(grid: Grid, heading: Heading, options: Options, table: Habits) -> Source:
-    height, footing = end_of(grid, heading)
-    cells = grid.cells[:height]
-    skipped = skipped_note(grid.skipped_above(height))
+def from_grid(
+    grid: Grid,
+    heading: Heading,
+    options: Options,
+    table: Habits,
+    check: Callable[[int], None] | None = None,
+) -> Source:
+    """`check` is given the number of rows above the footer, before anything is made of them."""
+    footing = end_of(grid, heading)
+    if check:
+        check(footing.height)
+    body = grid.cells[: footing.height]
+    parts = parts_of(lambda: [body], heading, body.width, options, table)
+    aside = find_subtotals(labelled_rows(body), parts, footing.height, grid.described)
+    kept = np.delete(np.arange(footing.height), aside) if len(aside) else slice(footing.height)
+    cells = grid.cells[kept]
+    skipped = skipped_note(grid.skipped_above(footing.height))
     columns, notes = name_columns(heading.names, cells, lambda at: is_filled(cells.to_series(at)))
     places = dict(columns)
 
     def variable(name: str) -> Variable:
-        stored = grid.stored(places[name])[:height] if grid.stored else None
+        stored = grid.stored(places[name])[kept] if grid.stored else None
         return typed(name, cells.to_series(places[name]), options, table, stored)
 
     def load(names: Sequence[str]) -> list[Variable]:
         return [variable(name) for name in names]
 
     names = tuple(name for name, _ in columns)
-    return Source(names, height, load, notes=(*heading.notes, *skipped, *notes, *footing))
+    notes += aside_notes(aside, footing, grid.described) + unmatched_notes(cells, options, table)
+    return Source(names, len(cells), load, notes=(*heading.notes, *skipped, *notes))
 
 
-def end_of(grid: Grid, heading: Heading) -> tuple[int, tuple[str, ...]]:
-    """The number of rows of data, and sentences on the rows below them."""
-    numeric = [at for at in numeric_columns(heading.sample) if at < grid.cells.width]
+def end_of(grid: Grid, heading: Heading) -> Footing:
+    numeric = _numeric(heading, grid.cells.width)
     return find_footing(grid.cells, grid.lines, grid.skipped, numeric, grid.unit)
+
+
+def parts_of(
+    read: Callable[[], Iterable[pl.DataFrame]],
+    heading: Heading,
+    width: int,
+    options: Options,
+    table: Habits,
+) -> Parts:
+    return Parts(read, _numeric(heading, width), table.evident(options) or ".")
+
+
+def _numeric(heading: Heading, width: int) -> list[int]:
+    return [at for at in numeric_columns(heading.sample) if at < width]
+
+
+def aside_notes(subtotals: Array, footing: Footing, described: Callable[[int], str]) -> list[str]:
+    """Sentences on the summaries among the rows of data and below them."""
+    if not len(subtotals):
+        return [*footing.notes, *footing.doubts]
+    rows = f"{len(subtotals):,} rows were set aside as summaries of groups"
+    if len(subtotals) == 1:
+        rows = "1 row was set aside as a summary of a group"
+    note = f"{rows}, and not counted in row numbers. The first: {described(subtotals[0])}."
+    doubts = () if subtotals[-1] == footing.height - 1 else footing.doubts
+    return [note, *footing.notes, *doubts]
 
 
 def skipped_note(count: int) -> list[str]:

@@ -1,0 +1,37 @@
+"""Codes for missing values that match nothing, or that can be read two ways."""
+
+import polars as pl
+import pytest
+from sources.typed_values import notes, values
+
+import unknot as uk
+
+POINTS = "a,b\n1.5,99\n99.9,9\n2.25,unknown\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": "."}])
+def test_a_decimal_comma_is_refused_where_decimals_are_points(read_text, options):
+    with pytest.raises(uk.InputError, match="--missing 99 --missing 9 "):
+        read_text(POINTS, missing="99,9", **options)
+
+
+def test_a_decimal_comma_is_a_number_where_decimals_are_commas(read_text):
+    source = read_text("a;b\n1,50;1\n99,90;2\n", missing="99,9")
+    assert values(source, "a") == [1.5, None]
+    assert "matches no cell" not in notes(source)
+
+
+def test_only_a_code_that_matches_nothing_is_remarked_on(read_text):
+    source = read_text(POINTS, missing=["99.90", 9.0, "Unknown,99", -999, "refused"])
+    assert [note for note in source.notes if "matches" in note] == [
+        "The missing code '-999' matches no cell.",
+        "The missing code 'refused' matches no cell.",
+    ]
+
+
+def test_codes_in_a_file_of_typed_columns(tmp_path):
+    path = tmp_path / "d.parquet"
+    pl.DataFrame({"a": pl.Series([1.5, 99.9], dtype=pl.Float32), "b": [1, 2]}).write_parquet(path)
+    assert uk.read(path, missing=[99.9, 2.5]).notes == ("The missing code '2.5' matches no cell.",)
+    with pytest.raises(uk.InputError, match="--missing 99 --missing 9 "):
+        uk.read(path, missing="99,9")
