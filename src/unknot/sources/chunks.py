@@ -23,6 +23,7 @@ from unknot.sources.grids import (
     parts_of,
     skipped_note,
 )
+from unknot.sources.heading import numeric_columns
 from unknot.sources.missing_codes import notes_on, unmatched
 from unknot.sources.numerals import parse_plain, with_all_digits
 from unknot.sources.options import Options
@@ -112,7 +113,7 @@ def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
 
 def _scanned(content: Content, layout: Layout, options: Options) -> _Scan:
     heading, mark = layout.heading, layout.habits.evident(options)
-    scan = _Scan(options.missing)
+    scan, numeric = _Scan(options.missing), numeric_columns(heading.sample)
     for chunk, load, is_last in _chunks(content, layout):
         grid, widths = read_grid(chunk, layout, options)
         footing = end_of(grid, heading) if is_last else Footing(grid.cells.height)
@@ -124,7 +125,7 @@ def _scanned(content: Content, layout: Layout, options: Options) -> _Scan:
         scan.footing = footing._replace(height=start + len(cells))
         scan.skipped += grid.skipped_above(len(cells)) if is_last else len(grid.skipped)
         scan.absent = unmatched(scan.absent, cells, options, layout.habits)
-        for key, rows in labelled_rows(cells, start).items():
+        for key, rows in labelled_rows(cells, numeric, start).items():
             scan.labelled.setdefault(key, []).append(rows)
         for at, column in enumerate(cells):
             if at not in scan.text and _numbers(column, mark, options) is None:

@@ -60,7 +60,8 @@ def from_grid(
         check(footing.height)
     body = grid.cells[: footing.height]
     parts = parts_of(lambda: [body], heading, body.width, options, table)
-    aside = find_subtotals(labelled_rows(body), parts, footing.height, grid.described)
+    labelled = labelled_rows(body, parts.numeric)
+    aside = find_subtotals(labelled, parts, footing.height, grid.described)
     kept = np.delete(np.arange(footing.height), aside) if len(aside) else slice(footing.height)
     cells = grid.cells[kept]
     skipped = skipped_note(grid.skipped_above(footing.height))

@@ -13,7 +13,7 @@ _SAMPLE = 1_000
 """Ordinary rows from the top, which show how often a number would agree by chance."""
 
 _MOST_COLUMNS = 20
-_KEYS = 3
+KEYS = 3
 """Columns on the left, where a row of data says whose it is."""
 
 _ALL = pl.col(pl.Float64)
@@ -99,7 +99,7 @@ def summarise_groups(parts: Parts, asked: Sequence[Request]) -> list[Groups]:
     for cells in parts.read() if asked else ():
         cells = cells[: max(last, _SAMPLE) - start]
         numbers = (_numbers(cells.to_series(at), parts.decimal) for at in numeric)
-        keys = (_is_filled(column).alias(f"key{column.name}") for column in cells[:, :_KEYS])
+        keys = (_is_filled(column).alias(f"key{column.name}") for column in cells[:, :KEYS])
         frame = pl.DataFrame([*numbers, *keys])
         for request, held in zip(asked, pieces, strict=True):
             held.append(_of_part(frame, start, request))

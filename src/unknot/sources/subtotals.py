@@ -8,7 +8,7 @@ import polars as pl
 
 from unknot.errors import InputError
 from unknot.sources.footing import TOTAL
-from unknot.sources.groups import Groups, Parts, summarise_groups
+from unknot.sources.groups import KEYS, Groups, Parts, summarise_groups
 from unknot.sources.variables import Array
 
 _WORDS = {
@@ -79,25 +79,34 @@ class _Evidence:
     """Whether it is unlike a row of data, though its numbers may not add up."""
 
 
-def labelled_rows(cells: pl.DataFrame, start: int = 0) -> dict[tuple[int, str], Array]:
+def labelled_rows(
+    cells: pl.DataFrame, numeric: Sequence[int], start: int = 0
+) -> dict[tuple[int, str], Array]:
     """The rows that may be summaries, by column and kind of word, counted from `start`."""
     found = {}
     first = cells.to_series(0)
     blank = first.fill_null("") == "" if first.dtype == pl.String else first.is_null()
     if blank.any():
         found[0, "blank"] = blank.arg_true().to_numpy().astype(np.int64) + start
-    text = cells.select(pl.col(pl.String).str.contains(_SOUGHT).any())
-    for name in (each.name for each in text if each[0]):
-        column = cells[name]
+    measurements = {at for at in numeric if at >= KEYS}
+    for at, column in enumerate(cells):
+        if at in measurements or column.dtype != pl.String or not _has_label(column):
+            continue
         distinct = column.unique().drop_nulls()
         distinct = distinct.filter(distinct.str.count_matches(r"\S+") <= _MOST_WORDS)
         for kind, words in (_WORDS | _MINOR_WORDS).items():
             matched = distinct.str.contains(rf"(?i)(?:^|[\s(])(?:{words})(?:$|[\s(:.)])")
             if matched.any():
                 rows = column.is_in(distinct.filter(matched).implode()).arg_true().to_numpy()
-                found[cells.get_column_index(name), kind] = rows.astype(np.int64) + start
+                found[at, kind] = rows.astype(np.int64) + start
             distinct = distinct.filter(~matched)
     return found
+
+
+def _has_label(column: pl.Series) -> bool:
+    """Finding the different cells is quicker than searching them all, if they are few."""
+    repeats = column.head(1_000).n_unique() < 500
+    return (column.unique() if repeats else column).str.contains(_SOUGHT).any()
 
 
 def find_subtotals(
