@@ -1,5 +1,7 @@
 """Codes for missing values that match nothing, or that can be read two ways."""
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sources.typed_values import notes, values
@@ -33,5 +35,16 @@ def test_codes_in_a_file_of_typed_columns(tmp_path):
     path = tmp_path / "d.parquet"
     pl.DataFrame({"a": pl.Series([1.5, 99.9], dtype=pl.Float32), "b": [1, 2]}).write_parquet(path)
     assert uk.read(path, missing=[99.9, 2.5]).notes == ("The missing code '2.5' matches no cell.",)
+    with pytest.raises(uk.InputError, match="--missing 99 --missing 9 "):
+        uk.read(path, missing="99,9")
+
+
+def test_codes_in_a_stata_file(tmp_path):
+    path = tmp_path / "d.dta"
+    frame = pd.DataFrame({"f": np.float32([7.1, 99.9, 6.9]), "g": np.int8([1, 2, 1])})
+    frame.to_stata(path, write_index=False, value_labels={"g": {1: "yes", 2: "refused"}})
+    source = uk.read(path, missing=[99.9, "Refused", -9])
+    assert values(source, "f")[1] is None
+    assert source.notes == ("The missing code '-9' matches no cell.",)
     with pytest.raises(uk.InputError, match="--missing 99 --missing 9 "):
         uk.read(path, missing="99,9")

@@ -200,3 +200,17 @@ def test_single_precision_values_on_a_boundary_knot_are_inside_it():
     by_hand = f"y ~ ns(f, knots = {np.median(f)}, Boundary.knots = c(7.1, 8.3))"
     expected = uk.fit({"y": Y, "f": f}, by_hand).table["estimate"]
     assert single.to_list() == pytest.approx(expected.to_list(), rel=1e-4)
+
+
+def test_files_of_a_folder_may_differ_in_width_and_precision(tmp_path):
+    first = {"id": pl.Series([5, 6], dtype=pl.Int32), "f": pl.Series([7.1, 6.9], dtype=pl.Float32)}
+    pl.DataFrame(first).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"id": [10**17, 10**17 + 1], "f": [7.1, 6.9]}).write_parquet(
+        tmp_path / "b.parquet"
+    )
+    assert uk.describe(tmp_path).table["distinct"].to_list() == [4, 2]
+
+
+def test_single_precision_categories_are_named_as_written():
+    data = pd.DataFrame({"y": Y, "f": pd.Categorical(F.astype(np.float32))})
+    assert list(uk.fit(data, "y ~ f").table["name"])[1:] == ["f7.1", "f7.3", "f99.9"]

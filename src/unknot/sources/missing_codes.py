@@ -1,6 +1,7 @@
 """Codes for missing values that match nothing in a file, and so were probably mistyped."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,11 +9,19 @@ from unknot.sources import numerals
 from unknot.sources.cells import is_among
 from unknot.sources.numerals import Habits
 from unknot.sources.options import Options, code_number, unclear_comma
+from unknot.sources.pieces import PART_CELLS, Piece
 
 
 def unmatched_notes(columns: Iterable[pl.Series], options: Options, table: Habits) -> list[str]:
     """Columns are read only until every code has been seen."""
     return notes_on(unmatched(options.missing, columns, options, table), options, table)
+
+
+def with_codes_checked(piece: Piece, options: Options) -> Piece:
+    """For a file of typed columns. Text is checked while it is scanned."""
+    size = PART_CELLS // max(len(piece.names), 1)
+    columns = (column for frame in piece.read(piece.names, size) for column in frame)
+    return replace(piece, notes=(*piece.notes, *unmatched_notes(columns, options, Habits())))
 
 
 def unmatched(
