@@ -170,3 +170,7 @@ def test_a_date_with_two_readings(column):
 def test_an_impossible_date_raises_a_doubt(column):
     doubt = column(["2024-01-31", "2024-02-30", "2024-03-01"]).variable("x").doubt
     assert "row 2 has '2024-02-30'" in doubt
+
+
+def test_unseen_padding_makes_no_new_level(read_text):
+    assert values(read_text("g,x\na,1\na\u200b,2\nb,3\n"), "g") == ["a", "a", "b"]

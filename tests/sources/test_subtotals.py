@@ -126,3 +126,10 @@ def test_totals_that_do_not_add_up_stop_the_reading(read_text):
     rows = flat([*each, ["Total", "", 431.5, 77.25]] for each in groups())
     with pytest.raises(uk.InputError, match=r"Line 14 \('Total, 431.5, 77.25'\) may be a summary"):
         read_text(text(rows))
+
+
+def test_each_file_of_a_folder_may_end_in_its_own_total(write, tmp_path):
+    for rows in groups():
+        lines = [[row[0], row[2]] for row in LAYOUTS["as Excel writes"](rows)]
+        write(text(lines, ["site", "x"]), f"{rows[0][0]}.csv")
+    assert values(uk.read(tmp_path), "x") == columns(flat(groups()))["x"]

@@ -8,6 +8,9 @@ import polars as pl
 from unknot import limits
 from unknot.sources.variables import Labels, Variable
 
+_UNSEEN = " \0\u200b\ufeff"
+"""Padding that fixed-width exports and web pages leave."""
+
 
 def is_varied(text: pl.Series) -> bool:
     """Whether there are plainly more distinct cells than a factor may have."""
@@ -40,7 +43,7 @@ def factor(name: str, text: pl.Series) -> Variable:
     if len(labels.levels) > limits.COLUMNS:
         return Variable(labels)
     spelt = pl.Series(labels.levels, dtype=pl.String)
-    tidy = spelt.str.normalize("NFC").str.replace_all(r"\s+", " ")
+    tidy = spelt.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars(_UNSEEN)
     if not tidy.equals(spelt):  # differences that nobody can see need no remark
         labels = rename(labels, tidy.to_list())
         spelt = pl.Series(labels.levels, dtype=pl.String)

@@ -128,18 +128,15 @@ def find_subtotals(
         if _mostly(evidence.agrees | evidence.looks_like)
     ]
     for runs, evidence in zip(hopeful, _weigh(hopeful, parts, height), strict=True):
-        score = evidence.score.sum()
-        is_labelled = runs.label.kind != "blank"
         sound = evidence.agrees | evidence.looks_like
-        adds_up = _mostly(evidence.agrees) and sound.mean() >= 0.75
-        is_likely = _mostly(evidence.looks_like) or score > (_LIKELY if adds_up else 3 * _SURE)
-        is_footer = runs.stops[0] == height  # which has been judged already
-        if score > _SURE and adds_up:
+        if _is_borne_out(evidence):
             aside.append(runs.rows[np.repeat(sound, runs.stops - runs.starts)])
-            if is_labelled:
-                doubtful.append(runs.leaders[~sound])
-        elif is_labelled and is_likely and not is_footer:
-            doubtful.append(runs.leaders)
+            unsettled = runs.leaders[~sound]
+        else:
+            is_last = runs.stops[0] == height  # A footer has been judged already.
+            unsettled = runs.leaders if _is_likely(evidence, is_last) else runs.leaders[:0]
+        if runs.label.kind != "blank":
+            doubtful.append(unsettled)
     rows = np.unique(np.concatenate(aside))
     if len(unsettled := np.setdiff1d(np.concatenate(doubtful), rows)):
         more = f", and so may {len(unsettled) - 1:,} more" if len(unsettled) > 1 else ""
@@ -149,6 +146,20 @@ def find_subtotals(
             "change the label to one without a word such as total or mean."
         )
     return rows
+
+
+def _adds_up(evidence: _Evidence) -> bool:
+    return _mostly(evidence.agrees) and bool((evidence.agrees | evidence.looks_like).mean() >= 0.75)
+
+
+def _is_borne_out(evidence: _Evidence) -> bool:
+    needed = _LIKELY if evidence.looks_like.all() else _SURE
+    return _adds_up(evidence) and bool(evidence.score.sum() > needed)
+
+
+def _is_likely(evidence: _Evidence, is_last: bool) -> bool:
+    needed = _LIKELY if _adds_up(evidence) else 3 * _SURE
+    return _mostly(evidence.looks_like) or (not is_last and bool(evidence.score.sum() > needed))
 
 
 def _mostly(flags: Array) -> bool:
