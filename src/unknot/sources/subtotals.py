@@ -23,7 +23,7 @@ _MINOR_WORDS = {
     "max": "max(?:imum)?",
     "sd": r"s[de]|sem|st(?:andar)?d\.? ?dev(?:iation)?|stdev|std",
 }
-"""These are so often names or codes that they count only beside a label of another kind."""
+"""These are so often names or codes that they are looked for only where `_SOUGHT` is found."""
 
 _SOUGHT = rf"(?i)(?-u:\b)(?:{'|'.join(_WORDS.values())}| (?:count|min|max)$)(?-u:\b)"
 _STATISTICS = {
@@ -169,7 +169,9 @@ def _mostly(flags: Array) -> bool:
 def _may_lead(label: _Label) -> bool:
     if label.kind == "blank":
         return bool(np.count_nonzero(label.rows < _TOP) > 1)
-    return label.kind != "sd"
+    if label.kind in ("total", "mean"):
+        return True
+    return label.kind != "sd" and len(label.rows) > 1
 
 
 def _spans(rows: Array) -> tuple[Array, Array]:
