@@ -49,8 +49,11 @@ def test_seatpos_is_one_group_of_seven():
     assert found.severity == "serious"
     assert "none can be singled out" in found.message
     assert "signs of Ht, Seated or Weight" in found.message
-    together = found.evidence["together"]
-    assert [together["estimate"], together["ci_low"]] == pytest.approx([-4.17, -5.31], abs=0.005)
+    data = pd.read_csv(reference_data("seatpos"))
+    fit = smf.ols(f"hipcenter ~ Age + {' + '.join(found.variables)}", data).fit()
+    expected = fit.t_test(np.r_[0, 0, data[found.variables].std()]).conf_int()[0]
+    effect = found.evidence["joint_effect"]
+    assert [effect["ci_low"], effect["ci_high"]] == pytest.approx(expected)
 
 
 @needs_reference

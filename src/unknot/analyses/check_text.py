@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import introduction
+from unknot.analyses.fit_text import r2_name
 from unknot.analyses.pictures.estimates import AT_ZERO
+from unknot.analyses.vif import intercept_note
 from unknot.findings.case import Case
-from unknot.models.inference import fit_statistics
+from unknot.models.inference import centred_r2, fit_statistics
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Heading, Table, Text, pointer
 from unknot.output.finding import Finding
@@ -21,8 +23,11 @@ _MOST_COLUMNS = 8
 
 
 def opening(model: Model, findings: Sequence[Finding]) -> list[Block]:
-    linear = model.design.outcome and not model.generalized
-    fit = f", R² {share(fit_statistics(model)['r2'])}" if linear else ""
+    fit = ""
+    if model.design.outcome and not model.generalized:
+        fit = f", {r2_name(model)} {share(fit_statistics(model)['r2'])}"
+        if model.base.constant and not model.design.formula.intercept:
+            fit = f", R² about the mean {share(centred_r2(model))}"
     count = counted(len(findings), "finding", words=True) if findings else "nothing to report"
     return introduction(model, verdict=f"{fit}. {capital(count)}.")
 
@@ -45,10 +50,13 @@ def overview(case: Case, title: str) -> list[Block]:
     if not case.model.has_effects:
         table: dict[str, Any] = {"label": [design.labels[term] for term in terms]}
         table |= {key: values[terms] for key, values in vifs.items()}
-        return [Heading(title), Table(table | {"widening": np.sqrt(measured.essential[terms])})]
+        table["widening"] = np.sqrt(measured.essential[terms])
+        return [Heading(title), Table(table), *intercept_note(case.model)]
     if case.model.generalized:
         title += f" ({case.effect_name}s)"
-    said: list[Block] = [Heading(title), _effects(case, vifs)]
+    said: list[Block] = [Heading(title), _effects(case, vifs), *intercept_note(case.model)]
+    if case.crude and not case.model.base.constant:
+        said.append(Text("Crude effects are fitted with an intercept all the same.", quiet=True))
     if (design.df[terms] > _MOST_COLUMNS).any():
         said.append(Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True))
         said.append(pointer("To see them all, use fit."))

@@ -11,6 +11,7 @@ from unknot.diagnose.sandwich import LEVERAGE_POWERS, clustered, heteroskedastic
 from unknot.errors import InputError
 from unknot.formula.terms import read_formula
 from unknot.models.covariance import Covariance, ordinary, overall_wald_test
+from unknot.models.inference import fits_perfectly
 from unknot.models.model import Model
 from unknot.models.refits import asked_family
 from unknot.output.blocks import Columns
@@ -66,6 +67,11 @@ def covariance_of(model: Model, kind: str | None, by_cluster: bool) -> Covarianc
         )
     if not model.df_residual:
         raise InputError("Robust errors need more rows than coefficients. Use fewer terms.")
+    if fits_perfectly(model):
+        raise InputError(
+            "Robust errors need residuals, and this model fits perfectly. Fit it with ordinary "
+            "errors to see which terms are the cause."
+        )
     if kind and not by_cluster:
         return heteroskedastic(model, kind)
     return clustered(model, kind or ("HC0" if model.generalized else "HC1"))

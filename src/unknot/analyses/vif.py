@@ -13,8 +13,10 @@ from unknot.diagnose.pooled import Pool, pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.rules import obstacles
+from unknot.findings.symptoms import UNCENTRED
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.words import listed
 
 _EXPLANATIONS = {
     "vif": "VIF: how many times larger a coefficient's variance is than it would be with unrelated "
@@ -43,6 +45,9 @@ def vif(
     level changes. With no formula, every column is a predictor. With interactions or powers, the
     table `predictors` pools each variable's terms, as car::vif(type = "predictor") does.
 
+    An intercept that is implied, as in "y ~ 0 + group + x", counts as one in every column but
+    `gvif`. With no intercept at all, the VIFs are uncentred.
+
     Args:
         auxiliary: A predictor whose regression on the others is to be shown.
 
@@ -55,7 +60,7 @@ def vif(
     case = Case(model := obtain(data, formula, family, weights))
     table = vif_table(model, case.inflation)
     tables: dict[str, Columns] = {"vif": table}
-    facts = {"max_vif": np.fmax.reduce(table["vif"])}
+    facts = {"max_vif": np.fmax.reduce(table["vif"]), "centred": bool(model.geometry.constant)}
     if auxiliary is not None:
         tables["auxiliary"] = _auxiliary(model, auxiliary)
     if pooled := pools(model.geometry):
@@ -65,14 +70,16 @@ def vif(
     findings = obstacles(case)
 
     def blocks() -> list[Block]:
-        keys = ["label", *(["df", "gvif"] if table["df"].max() > 1 else []), "vif"]
+        generalized = table["df"].max() > 1 and not model.geometry.intercept_terms
+        keys = ["label", *(["df", "gvif"] if generalized else []), "vif"]
         for key in ("essential_vif", "unweighted_vif"):
             if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
                 keys.append(key)
         shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]))
         said = [*introduction(model, "VIFs of"), shown]
         said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
-        said += _pooled_blocks(tables["predictors"]) if pooled else []
+        said += intercept_note(model)
+        said += _pooled_blocks(model, tables["predictors"]) if pooled else []
         if auxiliary is not None:
             regression = tables["auxiliary"]
             keys = ["column"] * (len(set(regression["column"])) > 1)
@@ -104,7 +111,22 @@ def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
     return table | {"label": list(model.design.labels)}
 
 
-def _pooled_blocks(table: Columns) -> list[Block]:
+def intercept_note(model: Model) -> list[Block]:
+    """What VIFs mean where no intercept is written."""
+    if not model.geometry.constant:
+        return [Text(UNCENTRED, quiet=True)]
+    if not (terms := model.geometry.intercept_terms):
+        return []
+    names = listed(model.design.labels[term] for term in terms)
+    said = f"The intercept is implied by {names}, so VIFs are centred, unlike those of car::vif."
+    if len(terms) > 1:
+        said += " Each of these has the VIF of its contrast with the rest of them."
+    return [Text(said, quiet=True)]
+
+
+def _pooled_blocks(model: Model, table: Columns) -> list[Block]:
+    if model.geometry.intercept_terms:
+        table = pick(table, [key for key in table if key != "gvif"])
     labels = {"predictor": "", "pooled_with": "pooled with"}
     return [
         Heading("By predictor, each with its powers and interactions", part="pooled"),

@@ -8,7 +8,7 @@ from unknot.design.columns import CONSTANT
 from unknot.design.design import assemble
 from unknot.engine.triangular import inverse, root_of, squares
 from unknot.models.alone import fit_alone
-from unknot.models.inference import trusted
+from unknot.models.inference import fits_perfectly, trusted
 from unknot.models.model import Model, fit_design
 from unknot.models.refits import on_rows_of
 from unknot.sources.variables import Array
@@ -29,7 +29,7 @@ class Crude:
 def crude_effects(model: Model) -> dict[int, Crude]:
     """By term. Interactions have none, nor has a term that is constant or holds the intercept."""
     design = model.design
-    skipped = {*design.centring.constant, *model.base.repeated[model.base.flat]}
+    skipped = {*model.base.constant, *model.base.repeated[model.base.flat]}
     terms = [
         at
         for at, term in enumerate(design.formula.terms)
@@ -46,7 +46,8 @@ def _linear(model: Model, term: int) -> Crude:
     root = root_of(model.base.root[1:, np.append(span, -1)])
     df = model.n - 1 - len(span)
     spread = inverse(root[:-1, :-1])
-    return Crude(spread @ root[:-1, -1], spread * abs(root[-1, -1]) / np.sqrt(df), df)
+    tested = 0 if fits_perfectly(model, root[-1, -1] ** 2) else df
+    return Crude(spread @ root[:-1, -1], spread * abs(root[-1, -1]) / np.sqrt(df), tested)
 
 
 def _refitted(model: Model, term: int) -> Crude:

@@ -7,7 +7,7 @@ import numpy as np
 from unknot.engine.block import Block
 from unknot.engine.rank import Solution
 from unknot.engine.triangular import squares
-from unknot.models.inference import dispersion, trusted
+from unknot.models.inference import dispersion, rounding, trusted
 from unknot.models.model import Model
 from unknot.models.solved import solve
 from unknot.sources.source import Batch
@@ -48,9 +48,7 @@ def residuals(model: Model, batch: Batch) -> Residuals:
 
 def has_residuals(model: Model) -> bool:
     """Whether the fit is finite, and leaves more than rounding unexplained."""
-    likelihood = model.likelihood
-    least = 1e-10 if model.generalized else 1e-24 * likelihood.null_deviance
-    return model.converged and model.df_residual > 0 and likelihood.deviance > least
+    return model.converged and model.df_residual > 0 and model.likelihood.deviance > rounding(model)
 
 
 def predictor_space(model: Model) -> Solution:

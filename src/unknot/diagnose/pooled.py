@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.diagnose.inflation import centred_vif
 from unknot.engine.triangular import log_volume
 from unknot.models.solved import Solved
 
@@ -39,5 +40,7 @@ def pools(solved: Solved) -> list[Pool]:
             log_gvif = max(log_volume(columns[:, span]) + log_volume(solved.spread[span].T), 0)
         with np.errstate(over="ignore"):
             gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
+        if solved.constant and not design.formula.intercept and np.isfinite(log_gvif):
+            vif = centred_vif(solved, span)
         found.append(Pool(name, len(span), gvif, vif, [each for each in related if each != name]))
     return found

@@ -83,6 +83,15 @@ class Tangles:
     def _others(self, term: int) -> Array:
         design = self.solved.design
         relatives = [*design.hierarchy.lower.get(term, ()), *design.hierarchy.higher.get(term, ())]
+        holders = self.solved.intercept_terms
+        if term in holders and len(holders) > 1:
+            # The rest of a full set would explain it exactly, so the largest is the reference.
+            parts = {
+                at: abs(weight * self.solved.summary.means[at])
+                for at, weight in self.solved.constant.items()
+                if at not in design.spans[term]
+            }
+            relatives.append(design.columns[max(parts, key=parts.__getitem__)].term)
         return np.delete(np.arange(len(design.spans)), [term, *relatives])
 
     def _start(self, term: int, values: Array) -> "_Search":
@@ -132,13 +141,15 @@ def _whitener(cosines: Array) -> Array:
 
 def tangles(solved: Solved, n: int) -> Tangles:
     design = solved.design
-    root = solved.summary.root[int(bool(design.centring.constant)) :, :-1]
+    root = solved.summary.root[int(bool(solved.constant)) :, :-1]
     lengths = np.sqrt(squares(root.T))
     axes = root / np.where(lengths > solved.noise[:-1], lengths, np.inf)
     for term, span in enumerate(design.spans):
         if len(span) > 1 or term in design.hierarchy.lower:
-            scaled = own_part(solved, term)[0]
-            scaled = scaled / np.maximum(lengths[span][-scaled.shape[1] :], np.finfo(float).tiny)
+            scaled, slopes = own_part(solved, term)
+            if not len(slopes.columns):
+                continue
+            scaled = scaled / np.maximum(lengths[slopes.columns], np.finfo(float).tiny)
             directions, sizes, _ = svd(scaled)
             if len(span) == 1:  # Keep its sign, which the decomposition does not.
                 directions = scaled / max(sizes[0], np.finfo(float).tiny)

@@ -1,6 +1,7 @@
-"""What a tangled group can still say: the effect of its members moving together."""
+"""The joint effect of some predictors, as studies of mixtures report it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,14 +9,24 @@ from unknot.models.inference import dispersion, test_df, trusted, wald
 from unknot.models.model import Model
 
 
-def moving_together(model: Model, terms: Sequence[int], lead: int) -> dict[str, float] | None:
-    """The effect of one unit of `lead`, with each other member rising by its slope on it."""
-    columns = model.design.columns_of(terms)
-    if not trusted(model)[columns].all() or not test_df(model):
+def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
+    """The effect of raising each of some numbers by one SD, with all else held fixed.
+
+    It is a linear combination of the coefficients, so it has the model's own inference. There is
+    none unless every pair is positively correlated, since they would seldom all rise.
+    """
+    design, base = model.design, model.base
+    columns = design.columns_of(terms)
+    if model.separation or not trusted(model)[columns].all() or not test_df(model):
         return None
-    centred = model.base.root[1:]
-    leader = centred[:, model.design.firsts[lead]]
-    slopes = leader @ centred[:, columns] / (leader @ leader)
-    estimate = slopes @ model.fit.estimates[columns]
-    error = np.linalg.norm(slopes @ model.fit.spread[columns]) * np.sqrt(dispersion(model))
-    return {key: float(value) for key, value in wald(estimate, error, test_df(model)).items()}
+    if model.borrowed and not model.source.has_rows:  # Its covariance does not give the SDs.
+        return None
+    centred = base.root[1:, columns]
+    if not (centred.T @ centred > 0).all():
+        return None
+    steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
+    estimate = steps @ model.fit.estimates[columns]
+    error = np.linalg.norm(steps @ model.fit.spread[columns]) * np.sqrt(dispersion(model))
+    effect = {key: float(value) for key, value in wald(estimate, error, test_df(model)).items()}
+    names = (design.formula.terms[term].name for term in terms)
+    return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

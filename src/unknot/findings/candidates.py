@@ -8,6 +8,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.knots import Knot
+from unknot.findings.roles import compared, is_fixed_effects, several_exposures
 from unknot.modelling.alternatives import Alternative, centred, combined, dropping, pruned, shrunk
 from unknot.modelling.held_out import HeldOut
 from unknot.models.folds import Folds
@@ -50,7 +51,7 @@ def alternatives(case: Case, knots: list[Knot], validation: Validation | None) -
     plans = [*_drops(case, knots, held)]
     plans += [partial(replace, each) for each in (centred(model, first) if rewritable else ())]
     plans += _scores(case, knots, held) if rewritable else ()
-    plans += [partial(pruned, model, held, _rules(case, case.limits.vif))] if knots else []
+    plans += [partial(pruned, model, held, _rules(case, knots))] if knots else []
     plans += _shrinkage(validation) if validation else ()
     return [first, *(plan() for plan in progress(plans, "Remedies"))]
 
@@ -61,8 +62,20 @@ def detailed(knots: list[Knot]) -> list[Knot]:
     return knots[: max(1, int(np.count_nonzero(members <= MOST_MEMBERS)))]
 
 
-def _rules(case: Case, max_vif: float) -> Rules:
-    return Rules(max(max_vif, 1), tuple(sorted(case.protected)))
+def _free(case: Case, knot: Knot) -> list[int]:
+    """The members that a remedy may take out. To predict, no term is there to adjust for."""
+    if case.goal == "predict":
+        return case.droppable(knot.terms)
+    return case.droppable(compared(case, knot.terms))
+
+
+def _rules(case: Case, knots: list[Knot]) -> Rules:
+    """In an exact relation something has to go, so there only the user's choice protects."""
+    keep = {*case.exposure, *case.keep}
+    for knot in knots:
+        if not knot.formula:
+            keep |= {*case.droppable(knot.terms)} - {*_free(case, knot)}
+    return Rules(max(case.limits.vif, 1), tuple(sorted(keep)))
 
 
 def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
@@ -80,18 +93,29 @@ def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Pla
 def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | None, list[int]]]:
     labels, lower = case.design.labels, case.design.hierarchy.lower
     for knot in detailed(knots):
-        free = case.droppable(knot.terms)
+        free = _free(case, knot)
         fixed = [term for term in knot.terms if term not in free]
         fixed.sort(key=lambda term: term not in case.exposure)
         for term in [*fixed[:1], *free][:MOST_MEMBERS]:
             names = listed((labels[at] for at in dict.fromkeys([*fixed, term])), most=2)
             others = [at for at in free if at != term and at not in lower.get(term, ())]
             yield "alone", f"{names} alone", term, others
-        for term in free[:MOST_MEMBERS] if knot.formula else ():
+        for term in _dropped_singly(case, knot)[:MOST_MEMBERS]:
             yield "drop", f"without {labels[term]}", None, [term]
     if knots and np.isinf(case.inflation.essential).any():  # Every dependency at once.
-        spare = prune_model(case.model, _rules(case, np.inf)).dropped
+        spare = prune_model(case.model, replace(_rules(case, []), max_vif=np.inf)).dropped
         yield "drop", f"without {listed((labels[at] for at in spare), most=2)}", None, spare
+
+
+def _dropped_singly(case: Case, knot: Knot) -> list[int]:
+    """Any member of a formula; or a factor of a few levels, which may be a number cut in bands."""
+    terms = [term for term in case.droppable(knot.terms) if not is_fixed_effects(case, term)]
+    if knot.formula:
+        return terms
+    if several_exposures(case, knot.terms):
+        return []
+    free = _free(case, knot)
+    return [term for term in terms if term not in free]
 
 
 def _scores(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
@@ -99,7 +123,7 @@ def _scores(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Pl
     for at, knot in enumerate(detailed(knots), 1):
         numbers = [
             term
-            for term in case.droppable(knot.terms)
+            for term in _free(case, knot)
             if design.df[term] == len(parts := design.formula.terms[term].parts) == 1
             and parts[0] not in design.factors
             and term not in design.hierarchy.lower

@@ -9,11 +9,12 @@ import numpy as np
 
 from unknot.design.design import Design
 from unknot.diagnose.crude import Crude, crude_effects
+from unknot.diagnose.dummies import dummy_sets
 from unknot.diagnose.inflation import Inflation, inflation
 from unknot.diagnose.relations import Relation, exact_relations
 from unknot.diagnose.tangles import Tangles, tangles
 from unknot.findings.thresholds import Thresholds
-from unknot.models.inference import coefficients, wald_test, without
+from unknot.models.inference import coefficients, fits_perfectly, wald_test, without
 from unknot.models.model import Model
 from unknot.output.words import listed
 from unknot.sources.variables import Array
@@ -30,10 +31,16 @@ class Case:
     circular: bool = False
     """Whether the outcome is a formula of the predictors, so that its effects mean nothing."""
     _explainers: dict[int, list[int]] = field(default_factory=dict, init=False)
+    _refits: dict[tuple[int, ...], dict[str, Array]] = field(default_factory=dict, init=False)
 
     @property
     def has_effects(self) -> bool:
         return self.model.has_effects and not self.circular
+
+    @property
+    def has_estimates(self) -> bool:
+        """Complete separation leaves none."""
+        return self.has_effects and not fits_perfectly(self.model)
 
     @property
     def design(self) -> Design:
@@ -57,6 +64,21 @@ class Case:
     def tangles(self) -> Tangles:
         """Without the fit's weights, which would tie in predictors that are unrelated."""
         return tangles(self.model.unweighted, self.model.n)
+
+    @cached_property
+    def dummies(self) -> Array:
+        """For each term, the number of columns of the factor that it codes, or 0 for a number.
+
+        Another library's columns arrive coded, so there any term of several may be a factor.
+        """
+        design = self.design
+        counts = design.df * (design.df > 1) if self.model.imported else np.zeros_like(design.df)
+        for at, term in enumerate(design.formula.terms):
+            if any(part in design.factors for part in term.parts):
+                counts[at] = design.df[at]
+        for terms in dummy_sets(self.model.base):
+            counts[terms] = len(terms)
+        return counts
 
     def explainers(self, term: int) -> list[int]:
         if term not in self._explainers:
@@ -94,15 +116,35 @@ class Case:
         family = self.model.generalized
         return family.ratio.replace("_", " ") if family else "estimate"
 
+    def refitted(self, dropping: Iterable[int]) -> dict[str, Array]:
+        """The coefficients of the model without some terms, on the same rows."""
+        gone = tuple(self.design.hierarchy.with_higher(dropping))
+        if not gone:
+            return self.coefficients
+        if gone not in self._refits:
+            self._refits[gone] = coefficients(without(self.model, self.design.columns_of(gone)))
+        return self._refits[gone]
+
     def estimate(self, term: int, dropping: Iterable[int] = ()) -> float:
         """A term's first coefficient: as it is, or in the model without some other terms."""
-        gone = self.design.columns_of(self.design.hierarchy.with_higher(dropping))
-        table = coefficients(without(self.model, gone)) if len(gone) else self.coefficients
-        return float(table["estimate"][self.design.firsts[term]])
+        return float(self.refitted(dropping)["estimate"][self.design.firsts[term]])
+
+    def widening(self, term: int, dropping: Iterable[int]) -> float:
+        """How many times wider a term's interval is than without some others, at most."""
+        now, after = (
+            (table["ci_high"] - table["ci_low"])[self.design.spans[term]]
+            for table in (self.coefficients, self.refitted(dropping))
+        )
+        return float(np.max(now / after))
+
+    def has_contrasts(self, term: int) -> bool:
+        """Whether a term's coefficients are effects whose meaning no centring changes."""
+        related = term in self.design.hierarchy.related
+        return not related and term not in self.model.base.intercept_terms
 
     def is_slope(self, term: int) -> bool:
         """Whether a term has one coefficient, whose meaning no centring changes."""
-        return self.design.df[term] == 1 and term not in self.design.hierarchy.related
+        return self.design.df[term] == 1 and self.has_contrasts(term)
 
     def terms_with(self, variables: Iterable[str]) -> list[int]:
         wanted = set(variables)
@@ -112,10 +154,10 @@ class Case:
     @property
     def protected(self) -> frozenset[int]:
         """The terms that advice must never drop."""
-        return self.exposure | self.keep
+        return self.exposure | self.keep | set(self.model.base.intercept_terms)
 
     def droppable(self, terms: Iterable[int]) -> list[int]:
-        """Those that the user has not protected, nor any of their higher-order relatives."""
+        """Those that are not protected, nor any of their higher-order relatives."""
         protected, hierarchy = self.protected, self.design.hierarchy
         return [term for term in terms if protected.isdisjoint(hierarchy.with_higher([term]))]
 
@@ -131,4 +173,6 @@ def term_p_values(model: Model) -> Array:
     p_values = coefficients(model)["p_value"][design.firsts]
     for term in {*np.flatnonzero(design.df > 1).tolist(), *design.hierarchy.higher}:
         p_values[term] = wald_test(model, [term]).p_value
+    if not design.centring.constant:  # A group's own intercept is no effect to test.
+        p_values[model.base.intercept_terms] = np.nan
     return p_values

@@ -13,7 +13,7 @@ def coding(case: Case) -> list[Finding]:
     vif, essential, design = case.inflation.vif, case.inflation.essential, case.design
     large = np.isfinite(vif) & (vif >= case.limits.vif) & (essential < case.limits.vif)
     terms = np.flatnonzero(large & (vif >= case.limits.vif_change * essential)).tolist()
-    if not terms or not design.formula.intercept:
+    if not terms or not design.centring.constant:
         return []
     centred = centred_formula(design, design.variables_of(terms))
     formula = centred.text if centred else None

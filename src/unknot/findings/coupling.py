@@ -14,6 +14,7 @@ from unknot.diagnose.samples import numeric_predictors
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.commands import command, formula_without, recheck
+from unknot.findings.perfect_fit import about_copy
 from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
 from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
@@ -123,6 +124,10 @@ def _finding(case: Case, found: _Coupling) -> Finding:
     shared, terms = listed(found.shared), case.terms_with(found.shared)
     evidence: dict[str, object] = {"equation": found.equation, "kind": found.kind}
     details = ["The fit recovers that formula, and says nothing about the world."]
+    advice = _better_model(case, found, terms)
+    if found.kind == "whole" and len(found.shared) == len(terms) == 1:
+        cause, suggestion, step = about_copy(case, terms[0])
+        details, advice = [cause, *details], (suggestion, step)
     if found.kind != "whole":
         details = [
             f"With {shared} on both sides of the model, a link to {case.outcome} would appear even "
@@ -148,7 +153,7 @@ def _finding(case: Case, found: _Coupling) -> Finding:
         f"The outcome is built from {'a predictor' if len(terms) == 1 else 'predictors'}: "
         f"{found.equation}.",
         details,
-        *_better_model(case, found, terms),
+        *advice,
         evidence=evidence,
     )
 

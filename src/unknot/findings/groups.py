@@ -9,7 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.grouping import connected
 from unknot.findings.thresholds import Thresholds
 from unknot.models.distributions import wilks_tail
-from unknot.models.inference import overall_test
+from unknot.models.inference import overall_test, wald_test
 from unknot.models.model import Model
 from unknot.sources.variables import Array
 
@@ -36,6 +36,7 @@ def overlapping(model: Model, measured: Inflation, least: float, limits: Thresho
     design = model.design
     plain = measured if model.unweighted is model.geometry else inflation(model.unweighted)
     kept = np.add.reduceat(model.base.working.kept, design.firsts, dtype=int)
+    kept[model.base.intercept_terms[:1]] -= 1
     lower, higher = np.zeros((2, len(kept)), dtype=int)
     for relatives, counts in ((design.hierarchy.lower, lower), (design.hierarchy.higher, higher)):
         for term, others in relatives.items():
@@ -80,8 +81,14 @@ def _is_masked(case: Case) -> bool:
     worst, limits = case.inflation.worst, case.limits
     if not (case.design.outcome and (worst >= limits.member_vif).any()):
         return False
-    significant = overall_test(case.model).p_value < limits.alpha
-    return significant and bool((case.p_values >= limits.alpha).all())
+    model, terms = case.model, np.arange(len(case.design.spans))
+    if not case.design.centring.constant:
+        terms = np.delete(terms, model.base.intercept_terms)
+    if not (case.p_values[terms] >= limits.alpha).all():
+        return False
+    # Where the intercept is implied, the overall test would be of the intercept too.
+    test = wald_test(model, terms.tolist()) if model.base.intercept_terms else overall_test(model)
+    return test.p_value < limits.alpha
 
 
 def _enlarged(case: Case, groups: list[set[int]]) -> list[set[int]]:

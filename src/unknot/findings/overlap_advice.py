@@ -7,7 +7,11 @@ import numpy as np
 from unknot.findings.case import Case
 from unknot.findings.commands import command, question
 from unknot.findings.groups import Group
+from unknot.findings.roles import compared
 from unknot.output.words import factor, number
+
+_NOTICEABLE = 1.05
+"""A smaller ratio would be printed as 1.0, or less."""
 
 
 class Advice(NamedTuple):
@@ -34,10 +38,23 @@ def advise(case: Case, group: Group) -> Advice:
             "within the group are blurred. The model can stay as it is:",
             as_it_is,
         )
+    members = compared(case, group.terms)
+    if not case.exposure.isdisjoint(members):
+        return Advice(
+            "The exposures overlap each other, so report them jointly. The estimate of one without "
+            "the others includes their share. The model can stay as it is:",
+            as_it_is,
+        )
     anchors = asked or [term for term in group.terms if term in case.keep]
     partners = case.explainers(anchors[0]) if anchors else []
-    spare = case.droppable(partners) or case.droppable(group.terms)[:1]
+    spare = [term for term in partners if term in members] or members[:1]
     if not spare:
+        if factors := [term for term in group.terms if term not in case.exposure | case.keep]:
+            return Advice(
+                f"Adjusting for {case.names(factors)} leaves less variation to estimate the rest "
+                "from, and the intervals allow for that. The model can stay as it is:",
+                as_it_is,
+            )
         return Advice("All are protected, so keep the model and report them jointly:", as_it_is)
     if asked:
         return _about_exposure(case, asked[0], spare)
@@ -49,6 +66,17 @@ def advise(case: Case, group: Group) -> Advice:
     )
 
 
+def price(case: Case, term: int, ratio: float) -> str:
+    """What keeping some covariates costs an exposure, from the ratio of two fits' intervals."""
+    name = case.design.labels[term]
+    if np.isnan(ratio):
+        return ""
+    if ratio < _NOTICEABLE:
+        return f": the interval for {name} is {factor(ratio)} as wide as without, so little is lost"
+    at_most = "" if case.is_slope(term) else "up to "
+    return f": the price is an interval for {name} that is {at_most}{factor(ratio)} wider"
+
+
 def _remedies(case: Case) -> str:
     """The comparison of remedies, asked the same question."""
     if case.model.imported and not case.model.source.has_rows:
@@ -58,16 +86,20 @@ def _remedies(case: Case) -> str:
 
 def _about_exposure(case: Case, term: int, spare: list[int]) -> Advice:
     design = case.design
-    name, price = design.labels[term], factor(np.sqrt(case.inflation.worst[term]))
-    moved, evidence = "", None
-    if design.outcome and case.is_slope(term):
+    name, cost, moved, evidence = design.labels[term], "", "", None
+    refittable = design.outcome and case.has_estimates and case.has_contrasts(term)
+    if refittable:
+        cost = price(case, term, case.widening(term, spare))
+    if refittable and case.is_slope(term):
         now, after = case.estimate(term), case.estimate(term, dropping=spare)
         evidence = {"dropped": design.variables_of(spare), "estimate": after}
-        moved = f", and moves from {number(case.effect(now))} to {number(case.effect(after))}"
+        evidence["ci_ratio"] = case.widening(term, spare)
+        if np.isfinite([now, after]).all():
+            moved = f", and moves from {number(case.effect(now))} to {number(case.effect(after))}"
     return Advice(
-        f"If {case.names(spare, 'or')} is a confounder, keep it: the price is an interval for "
-        f"{name} that is {price} wider. If it measures the same thing as {name}, drop it; the "
-        f"effect of {name} then includes its share{moved}. To compare the choices:",
+        f"If {case.names(spare, 'or')} is a confounder, keep it{cost}. If it measures the same "
+        f"thing as {name}, drop it; the effect of {name} then includes its share{moved}. "
+        "To compare the choices:",
         _remedies(case),
         evidence,
     )

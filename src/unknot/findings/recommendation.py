@@ -7,8 +7,9 @@ import numpy as np
 from unknot.findings.case import Case
 from unknot.findings.consequences import Consequence
 from unknot.findings.knots import Knot
+from unknot.findings.overlap_advice import price
 from unknot.findings.too_few_rows import no_room
-from unknot.output.words import factor, listed, number
+from unknot.output.words import listed, number
 
 _CLEAR = 2
 """Standard errors of the paired difference by which a remedy must predict better. One would not
@@ -71,7 +72,7 @@ def _by_goal(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recomme
 
 
 def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommendation:
-    first, protected = tried[0], case.protected
+    first, protected = tried[0], case.exposure | case.keep
     allowed = [
         each
         for each in (tried[1:] if crowded else tried)
@@ -143,10 +144,19 @@ def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> 
             f"The overlap leaves {name} alone (VIF {number(vif)}). Only the separate effects "
             "within a group are blurred, and a drop could let confounding back in."
         )
-    price = f"an interval for {name} that is {factor(np.sqrt(vif))} wider"
     alone = next((each for each in tried if each.remedy.lead in tangled), None)
     if alone is None:
-        return f"All that overlaps {name} is protected. The price is {price}."
+        return (
+            f"All that overlaps {name} is protected, or is there to adjust for. The VIF reaches "
+            f"{number(vif)}, and the intervals allow for that."
+        )
+    lead, cost = alone.remedy.lead, ""
+    if lead is not None and case.has_estimates and case.has_contrasts(lead):
+        now, then = (
+            np.array([each.ci_high - each.ci_low for each in fit.estimates if each.term == lead])
+            for fit in (tried[0], alone)
+        )
+        cost = price(case, lead, np.max(now / then))
     others, moved = case.names(alone.remedy.dropped, "or"), ""
     for each in alone.estimates:
         own = each.term is not None and each.term == alone.remedy.lead and case.is_slope(each.term)
@@ -154,7 +164,7 @@ def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> 
             before, after = (number(case.effect(v)) for v in (each.estimate_before, each.estimate))
             moved = f", and goes from {before} to {after}"
     return (
-        f"If {others} is a confounder, it must stay: the price is {price}. Only if the group "
+        f"If {others} is a confounder, it must stay{cost}. Only if the group "
         f"measures one thing, use '{alone.remedy.name}'. The effect then includes the share of "
         f"what is dropped{moved}. The data cannot say which is so."
     )

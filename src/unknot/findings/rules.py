@@ -14,6 +14,7 @@ from unknot.findings.identity import identity
 from unknot.findings.influential_rows import influential_rows
 from unknot.findings.missing_rows import missing_rows
 from unknot.findings.overlap import overlap
+from unknot.findings.perfect_fit import perfect_fit
 from unknot.findings.separation import separation
 from unknot.findings.sign_reversal import sign_reversal
 from unknot.findings.too_few_rows import no_room, too_few_rows
@@ -60,8 +61,9 @@ RULES = (
     Rule("formulas among the predictors", identity, ("rows", "room", "search"), ("dependency",)),
     Rule("separation", _alone(separation), ("generalized", "room")),
     Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "origins")),
+    Rule("", _alone(perfect_fit), ("outcome", "room")),
     Rule("overlap", overlap, ("room",), ("dependency", "broken_identity")),
-    Rule("signs that turn", _alone(sign_reversal), ("outcome", "room")),
+    Rule("signs that turn", _alone(sign_reversal), ("outcome", "room", "estimates", "intercept")),
     Rule("influential rows", influential_rows, ("rows", "room"), ("broken_identity",)),
     Rule("the pattern of the residuals", assumption, ("outcome", "rows", "room", "residuals")),
     Rule("missing values", _alone(missing_rows), ("rows",)),
@@ -100,7 +102,8 @@ def diagnose(case: Case) -> Diagnosis:
 
 def obstacles(case: Case) -> list[Finding]:
     """The reasons for a figure that is missing or infinite. Every analysis reports these."""
-    return [*no_room(case), *constant(case), *dependency(case), *separation(case)]
+    rules = no_room, constant, dependency, separation, perfect_fit
+    return [finding for rule in rules for finding in rule(case)]
 
 
 def _lacking(case: Case) -> dict[str, str]:
@@ -114,6 +117,10 @@ def _lacking(case: Case) -> dict[str, str]:
         lacking["generalized"] = ""
     if no_room(case):
         lacking["room"] = "for want of rows"
+    if not model.base.constant:
+        lacking["intercept"] = "as crude effects have an intercept and the model has none"
+    if model.separation and not case.has_estimates:
+        lacking["estimates"] = "as the fit has no finite solution"
     count = len(numeric_predictors(model))
     if count > MOST_VARIABLES:
         lacking["search"] = f"as there are more than {MOST_VARIABLES} numeric predictors"

@@ -5,6 +5,7 @@ import numpy as np
 from unknot.diagnose.separators import Pure, pure_cells, pure_ranges, responsible, separated_rows
 from unknot.findings.case import Case
 from unknot.findings.commands import command
+from unknot.findings.perfect_fit import about_copy
 from unknot.models.separation import Separation
 from unknot.output.finding import Finding
 from unknot.output.words import counted, listed, plain
@@ -17,11 +18,8 @@ def separation(case: Case) -> list[Finding]:
     complete = found.rows == model.n
     loose = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
     terms = responsible(model, found, sorted({design.columns[at].term for at in loose if at}))
-    details = [
-        _in_words(case, term, pure)
-        for term in terms
-        for pure in _pure(case, found, term, alone=len(terms) == 1)
-    ]
+    pures = [(at, pure) for at in terms for pure in _pure(case, found, at, alone=len(terms) == 1)]
+    details = [_in_words(case, term, pure) for term, pure in pures]
     kind, extent, lost = "complete", "every row", "any coefficient"
     if not complete:
         kind, extent = "quasi-complete", f"{found.rows:,} of {counted(model.n, 'row')}"
@@ -30,20 +28,33 @@ def separation(case: Case) -> list[Finding]:
     details.append(
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}."
     )
+    headline = f"{who} {case.outcome} perfectly in {extent}."
+    suggestion = (
+        "Check that no predictor is a consequence of the outcome, and merge very small groups "
+        "if that makes sense. Firth's method gives finite estimates and valid intervals:"
+    )
+    step = command(model, "fit", options={"firth": True})
+    copy = complete and len(terms) == 1 and _is_copy([pure for _, pure in pures])
+    if copy:
+        headline, suggestion, step = about_copy(case, terms[0])
     return [
         Finding(
             "separation",
             "serious",
             design.variables_of(terms),
-            f"{who} {case.outcome} perfectly in {extent}.",
+            headline,
             details,
-            "Check that no predictor is a consequence of the outcome, and merge very small groups "
-            "if that makes sense. Firth's method gives finite estimates and valid intervals:",
-            command(model, "fit", options={"firth": True}),
+            suggestion,
+            step,
             [] if complete else separated_rows(model, found, 1000),
-            {"kind": kind, "rows_fitted": found.rows},
+            {"kind": kind, "rows_fitted": found.rows, "copy_of_outcome": copy},
         )
     ]
+
+
+def _is_copy(pures: list[Pure]) -> bool:
+    """Whether a term has one value in the rows with the event, and another in the rest."""
+    return len(pures) == 2 and all(len(np.unique(each.values, axis=0)) == 1 for each in pures)
 
 
 def _pure(case: Case, found: Separation, term: int, alone: bool) -> list[Pure]:

@@ -10,33 +10,45 @@ from unknot.output.words import fixed, number, p_is, share
 _STRONG = 0.8
 """The rule of thumb for a pairwise correlation."""
 
+UNCENTRED = (
+    "The model has no intercept, so its VIFs are uncentred: predictors whose means are far from "
+    "zero inflate each other even if they are uncorrelated."
+)
 
-def significance(case: Case, group: Group, joint: Test) -> list[str]:
-    alpha, p_values = case.limits.alpha, case.p_values[group.terms]
-    if np.isnan(joint.p_value):
+
+def significance(case: Case, group: Group, members: list[int], joint: Test) -> list[str]:
+    """The joint test of some of a group's members, against their separate tests."""
+    alpha, p_values = case.limits.alpha, case.p_values[members]
+    if len(members) < 2 or np.isnan(joint.p_value):
         return []
-    clear = [term for term in group.terms if case.p_values[term] < alpha]
+    who, held = "they", ""
+    if rest := [term for term in group.terms if term not in members]:
+        who, held = case.names(members), f", with {case.names(rest)} held fixed"
+    result = f"{held} ({p_is(joint.p_value)})"
     if joint.p_value >= alpha:
-        return [
-            f"Even together they show no clear link with {case.outcome} ({p_is(joint.p_value)})."
-        ]
-    together = f"Together they matter ({p_is(joint.p_value)})"
-    if len(clear) == len(group.terms):
+        if case.model.separation:  # It may have left few rows to judge by.
+            return []
+        return [f"Even together {who} show no clear link with {case.outcome}{result}."]
+    together = f"Together {who} matter{result}"
+    clear = [term for term in members if case.p_values[term] < alpha]
+    if len(clear) == len(members):
         return [f"{together}, and despite the wider intervals each is still significant."]
-    if 2 * len(clear) > len(group.terms) + 1:
-        unclear = [term for term in group.terms if term not in clear]
+    if np.isnan(p_values).any():
+        return [f"{together}."]
+    if 2 * len(clear) > len(members) + 1:
+        unclear = [term for term in members if term not in clear]
         return [f"{together}, and all but {case.names(unclear)} can still be singled out."]
     if clear:
         return [f"{together}, but only {case.names(clear)} can be singled out."]
-    if np.isnan(p_values).any():
-        return [f"{together}."]
     least = fixed(np.floor(p_values.min() * 100) / 100)
     return [f"{together}; none can be singled out (all p ≥ {least})."]
 
 
-def alone_and_together(case: Case, group: Group) -> list[str]:
+def crude_against_adjusted(case: Case, group: Group) -> list[str]:
     """Signs and significance that change between the crude and the adjusted effect."""
     design, alpha = case.design, case.limits.alpha
+    if not case.model.base.constant:  # Crude effects have an intercept, so they differ anyway.
+        return []
     turned: dict[bool, list[int]] = {True: [], False: []}
     faded: list[int] = []
     emerged: list[int] = []
@@ -57,12 +69,12 @@ def alone_and_together(case: Case, group: Group) -> list[str]:
             plural, each = ("s", "each") if len(terms) > 1 else ("", "it")
             said.append(
                 f"Do not read the sign{plural} of {case.names(terms, 'or')}: {each} is {alone} "
-                f"alone, and {here} but uncertain here."
+                f"unadjusted, and {here} but uncertain here."
             )
     if faded:
         said.append(
-            f"{case.names(faded)} {_is(faded)} significant alone but not here, which does not show "
-            "that there is no effect."
+            f"{case.names(faded)} {_is(faded)} significant unadjusted but not here, which does not "
+            "show that there is no effect."
         )
     if emerged:
         said.append(
@@ -75,6 +87,8 @@ def alone_and_together(case: Case, group: Group) -> list[str]:
 def pattern(case: Case, group: Group) -> list[str]:
     """What the overlap looks like in pairs."""
     design, lead = case.design, group.core[0]
+    if not case.model.base.constant:
+        return [UNCENTRED]
     others = [term for term in group.terms if term != lead]
     columns = design.columns_of(group.terms)
     strongest = np.abs(np.triu(case.tangles.cosines[np.ix_(columns, columns)], 1)).max()

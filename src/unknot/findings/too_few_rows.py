@@ -33,7 +33,7 @@ def no_room(case: Case) -> list[Finding]:
 
 def too_few_rows(case: Case) -> list[Finding]:
     model, limits = case.model, case.limits
-    slopes = model.rank - case.design.formula.intercept
+    slopes = model.rank - bool(model.base.constant)
     if (found := no_room(case)) or not slopes:
         return found
     count, unit, least = float(model.n), "rows", limits.rows_per_coefficient

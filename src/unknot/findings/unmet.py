@@ -13,9 +13,10 @@ _ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wi
 
 def unmet(case: Case, rules: Rules, kept: list[int]) -> list[Finding]:
     """For the pruned model, whose terms had the numbers `kept` when the rules were written."""
-    if not rules.keep:
+    if not (rules.keep or case.model.base.intercept_terms):
         return []
     protected = Rules(keep=tuple(map(kept.index, rules.keep))).protected(case.design)
+    protected[case.model.base.intercept_terms] = True
     return [*_inflated(case, rules, protected), *_correlated(case, rules)]
 
 
@@ -25,17 +26,22 @@ def _inflated(case: Case, rules: Rules, protected: np.ndarray) -> list[Finding]:
     least = least_vifs(case.model.geometry, protected)
     floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)
     stay = "stays" if len(over) == 1 else "stay"
+    why = (
+        "The protected terms overlap each other. Even with every other term gone, the VIF would "
+        f"be {floors}."
+    )
+    advice = _ADVICE
+    if not set(over).isdisjoint(holders := case.model.base.intercept_terms):
+        why = f"The intercept is implied by {case.names(holders)}, which pruning therefore keeps."
+        advice = "To let it choose among them, give the model an intercept of its own."
     return [
         Finding(
             "overlap",
             "caution",
             case.design.variables_of(over),
             f"{case.names(over)} {stay} above a VIF of {plain(rules.max_vif)}.",
-            [
-                "The protected terms overlap each other. Even with every other term gone, the VIF "
-                f"would be {floors}."
-            ],
-            _ADVICE,
+            [why],
+            advice,
             evidence={"essential_vif": case.inflation.essential[over], "least_vif": least[over]},
         )
     ]

@@ -8,9 +8,8 @@ from unknot.engine.block import Block
 from unknot.engine.passes import Rows
 from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Tally, summarise
-from unknot.modelling.trials import rounding
 from unknot.models.distributions import Test, drop_test
-from unknot.models.inference import dispersion, fit_statistics, test_df
+from unknot.models.inference import fit_statistics, fits_perfectly, nested_test
 from unknot.models.model import Model
 from unknot.sources.source import Batch
 
@@ -34,9 +33,8 @@ def change(before: Model, after: Model) -> Change:
     if not (df := larger.rank - smaller.rank):
         return Change("same")
     relation = "larger" if after is larger else "smaller"
-    if not after.generalized and smaller.likelihood.deviance <= rounding(smaller):
+    if fits_perfectly(smaller):
         return Change(relation)
-    gain = np.maximum(smaller.likelihood.deviance - larger.likelihood.deviance, 0)
     ratio = np.maximum(
         2 * (larger.likelihood.log_likelihood - smaller.likelihood.log_likelihood), 0
     )
@@ -44,7 +42,7 @@ def change(before: Model, after: Model) -> Change:
     return Change(
         relation,
         r2 if same_baseline(before, after) else np.nan,
-        drop_test(gain, df, dispersion(larger), test_df(larger)),
+        nested_test(larger, smaller.likelihood.deviance, larger.likelihood.deviance, df),
         drop_test(ratio if np.isfinite(ratio) else np.nan, df, 1, np.inf),
     )
 

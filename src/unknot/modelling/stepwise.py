@@ -10,8 +10,9 @@ import numpy as np
 from unknot.diagnose.resampling import bootstrap
 from unknot.errors import InputError
 from unknot.modelling.subsets import scorer
-from unknot.modelling.trials import Terms, Trial, rounding, toggled
+from unknot.modelling.trials import Terms, Trial, toggled
 from unknot.models.distributions import Test, drop_test
+from unknot.models.inference import fits_perfectly, rounding
 from unknot.models.model import Model
 from unknot.sources.variables import Array
 
@@ -85,6 +86,8 @@ def step_test(model: Model, one: Trial, other: Trial) -> Test:
     """F with the larger model's error, or the likelihood ratio."""
     smaller, larger = (one, other) if one.rank < other.rank else (other, one)
     gain, df = max(smaller.deviance - larger.deviance, 0), larger.rank - smaller.rank
+    if fits_perfectly(model, smaller.deviance):
+        return Test(np.nan, df, np.nan, np.nan)
     if model.generalized:
         return drop_test(gain, df, 1, np.inf)
     spare = model.n - larger.rank
@@ -121,9 +124,10 @@ def _choose(model: Model, plan: Plan, step: Step, options: dict[int, Trial]) -> 
     values = criteria(model, [current, *options.values()], plan.criterion)
     if plan.criterion != "p":
         return [None, *options][int(np.argmax(values <= values.min() + _TIE))]
-    # With many rows several p-values are exactly zero, and AIC then tells them apart.
+    # With many rows several p-values are exactly zero, and AIC then tells them apart. A term that
+    # a perfect fit can do without has no test, and is the first to go.
     tested = [
-        (step_test(model, current, trial).p_value, value, term)
+        (np.nan_to_num(step_test(model, current, trial).p_value, nan=1), value, term)
         for (term, trial), value in zip(options.items(), values[1:], strict=True)
     ]
     if leaving := [each for each in tested if each[2] in inside and each[0] > plan.remove]:

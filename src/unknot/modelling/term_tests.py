@@ -10,8 +10,8 @@ import numpy as np
 from unknot.design.design import assemble
 from unknot.formula.syntax import Node
 from unknot.formula.terms import Formula
-from unknot.models.distributions import Test, drop_test
-from unknot.models.inference import dispersion, test_df, wald_test, without
+from unknot.models.distributions import Test
+from unknot.models.inference import nested_test, wald_test, without
 from unknot.models.model import Model, fit_design
 from unknot.models.newton import maximise
 from unknot.models.rows import weighted_by
@@ -48,7 +48,7 @@ def term_tests(model: Model, terms: Sequence[int]) -> list[Test]:
         if quick or model.borrowed:
             return wald_test(model, [term])
         (worse, fewer), (better, more) = reduced(frozenset(both)), reduced(frozenset(both[1:]))
-        return drop_test(max(worse - better, 0), more - fewer, dispersion(model), test_df(model))
+        return nested_test(model, worse, better, more - fewer)
 
     return [test(term) for term in terms]
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.design.design import Design
-from unknot.models.model import Model
 from unknot.sources.variables import Array
 
 Terms = tuple[int, ...]
@@ -33,9 +32,3 @@ def columns_in(design: Design, terms: Terms) -> Array:
     inside = np.zeros(len(design.spans), bool)
     inside[list(terms)] = True
     return np.flatnonzero(np.append(design.formula.intercept, np.repeat(inside, design.df)))
-
-
-def rounding(model: Model) -> float:
-    """Below this a residual sum of squares is rounding, and one perfect fit is as good as any."""
-    outcome = model.base.summary.root[1:, -1]
-    return float(outcome @ outcome) * 1e-24

@@ -18,13 +18,45 @@ def dispersion(model: Model) -> float:
     return model.likelihood.deviance / model.df_residual if model.df_residual else np.nan
 
 
+def rounding(model: Model) -> float:
+    """Below this a deviance is only rounding, and one perfect fit is as good as any."""
+    if model.generalized:
+        return 1e-10
+    summary = model.base.summary
+    outcome = summary.root[1:, -1]
+    return float(outcome @ outcome * 1e-24 + model.design.grain[-1] ** 2 * summary.weight)
+
+
+def fits_perfectly(model: Model, deviance: float | None = None) -> bool:
+    """Whether the model, or one of some of its terms with this deviance, leaves nothing to test.
+
+    A Poisson fit that meets every count still has its variance, so its tests stand.
+    """
+    if model.generalized and not model.separation:
+        return False
+    return bool((model.likelihood.deviance if deviance is None else deviance) <= rounding(model))
+
+
 def test_df(model: Model) -> float:
-    return np.inf if model.generalized or model.borrowed else model.df_residual
+    """It is 0 for a perfect linear fit, whose t would be one rounding error over another."""
+    if model.generalized or model.borrowed:
+        return np.inf
+    return 0 if fits_perfectly(model) else model.df_residual
+
+
+def nested_test(model: Model, worse: float, better: float, df: int) -> Test:
+    """F or the likelihood ratio, between the deviances of two sets of the model's terms."""
+    if fits_perfectly(model, worse):
+        return Test(np.nan, df, test_df(model), np.nan)
+    # A term that makes the fit perfect needs no estimate of the error to be significant.
+    scale = 0 if fits_perfectly(model, better) else dispersion(model)
+    df_residual = np.inf if model.generalized else model.df_residual
+    return drop_test(np.maximum(worse - better, 0), df, scale, df_residual)
 
 
 def wald(estimates: Array, errors: Array, df: float, level: float = 0.95) -> dict[str, Array]:
     with np.errstate(all="ignore"):
-        statistics = estimates / errors
+        statistics = estimates / errors * (1 if df else np.nan)
     margin = critical(level, df) * errors
     return {
         "estimate": estimates,
@@ -81,7 +113,8 @@ def overall_test(model: Model) -> Test:
     """Against the intercept alone or, where the model has none, against no coefficient."""
     gain = model.likelihood.null_deviance - model.likelihood.deviance
     df = model.rank - model.design.formula.intercept
-    return drop_test(gain, df, dispersion(model), test_df(model))
+    df_residual = np.inf if model.generalized or model.borrowed else model.df_residual
+    return drop_test(gain, df, dispersion(model), df_residual)
 
 
 def wald_test(model: Model, terms: Collection[int]) -> Test:
@@ -103,7 +136,8 @@ def wald_test(model: Model, terms: Collection[int]) -> Test:
     unsettled = np.isnan(model.likelihood.deviance) and not model.borrowed
     if unsettled or separated(model)[tested].any():
         return Test(np.nan, 0, test_df(model), np.nan)
-    if not model.base.estimable[tested].all():
+    holds_intercept = not model.design.centring.constant.keys().isdisjoint(tested.tolist())
+    if holds_intercept or fits_perfectly(model) or not model.base.estimable[tested].all():
         return refit_test(model, terms)
     (both, df), (rest, less) = distance(tested), distance(higher) if len(higher) else (0, 0)
     return drop_test(both - rest, df - less, dispersion(model), test_df(model))
@@ -112,8 +146,8 @@ def wald_test(model: Model, terms: Collection[int]) -> Test:
 def refit_test(model: Model, terms: Collection[int]) -> Test:
     """The same hypothesis as `wald_test`, by F or by the likelihood ratio."""
     smaller, larger = (without(model, columns) for columns in _with_higher(model, terms))
-    gain = smaller.likelihood.deviance - larger.likelihood.deviance
-    return drop_test(gain, larger.rank - smaller.rank, dispersion(model), test_df(model))
+    worse, better = smaller.likelihood.deviance, larger.likelihood.deviance
+    return nested_test(model, worse, better, larger.rank - smaller.rank)
 
 
 def _with_higher(model: Model, terms: Collection[int]) -> tuple[Array, Array]:
@@ -146,6 +180,11 @@ def _near(model: Model, columns: Array) -> Array | None:
         return None
     start = working.without(columns).estimates
     return start if model.problem.size(start - working.estimates) < 0.3 else None
+
+
+def centred_r2(model: Model) -> float:
+    """A linear model's R² about the mean, which R gives only if the intercept is written."""
+    return float(max(1 - model.likelihood.deviance / model.base.deviations[-1] ** 2, 0))
 
 
 def fit_statistics(model: Model) -> dict[str, float]:

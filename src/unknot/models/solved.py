@@ -12,6 +12,10 @@ from unknot.engine.triangular import squares
 from unknot.sources.variables import Array
 
 _AT_ONCE = 128
+_ROUNDED_TOTAL = 0.01
+"""How far rounded shares may miss their total, as a share of it."""
+_ROUNDED_SHARE = 0.05
+"""The same, against the SD of a share. It keeps a calendar year from passing for a constant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +86,33 @@ class Solved:
     def deviations(self) -> Array:
         """The root of each column's sum of squares about its mean, and then the outcome's."""
         return np.sqrt(squares(self.root[1:].T))
+
+    @cached_property
+    def constant(self) -> dict[int, float]:
+        """The constant as a weighted sum of columns. It is empty if the model has no intercept.
+
+        An intercept that is not written is still implied by a full set of dummies, a column of
+        ones, or shares of a total.
+        """
+        root, kept = self.summary.root, np.flatnonzero(self.working.kept)
+        if self.design.centring.constant or not 0 < len(kept) < len(root):
+            return self.design.centring.constant
+        found = self.regress(kept, target=0)
+        sizes, missed = np.abs(found.estimates), np.sqrt(found.rss)
+        exact = (sizes * self.noise[kept]).max()
+        variation = (sizes * np.sqrt(squares(root[1:, kept].T))).max()
+        rounded = min(_ROUNDED_TOTAL * abs(root[0, 0]), _ROUNDED_SHARE * variation)
+        if missed > max(exact, rounded):
+            return {}
+        # A member is a column without which the sum would miss by several times as much.
+        members = sizes > np.sqrt(squares(found.spread)) * (3 * missed + 1e-3 * exact)
+        return dict(zip(kept[members].tolist(), found.estimates[members].tolist(), strict=True))
+
+    @cached_property
+    def intercept_terms(self) -> list[int]:
+        """The terms that imply the intercept, short of any that other terms repeat exactly."""
+        terms = {self.design.columns[at].term for at in self.constant if at}
+        return sorted(term for term in terms if self.estimable[self.design.spans[term]].all())
 
     def with_relations_of(self, other: "Solved") -> "Solved":
         """Weights change no exact relation, so a reweighted fit has the same ones."""

@@ -124,7 +124,7 @@ def test_a_wide_logistic_model_meets_the_limit_under_its_own_weights(random):
     "terms",
     [
         "wt * factor(am) + hp + I(hp^2) + disp * qsec + factor(cyl)",
-        "factor(cyl) + poly(disp, 2) + wt + hp - 1",
+        "factor(am) + poly(disp, 2) + wt + hp - 1",
         "wt + hp + disp + qsec - 1",
         "wt:factor(am) + wt:factor(vs) + hp + disp",
         "factor(cyl) * factor(gear) + wt + disp",

@@ -63,6 +63,8 @@ def tangle_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
             "and is thicker the more they are correlated. VIFs are essential ones"
         )
         note += ", for a term's worst contrast." if case.design.df[list(rows)].max() > 1 else "."
+        if not case.model.base.constant:
+            note += " With no intercept, VIFs and correlations are uncentred."
         if len(rows) < (total := sum(map(len, groups))):
             note += f" Shown: {len(rows)} of {total:,} terms, "
             note += f"in {len(shown)} of {counted(len(groups), 'group')}."
@@ -82,7 +84,7 @@ def _ties(
     for term in overlapping.intersection(terms):
         for other in {*terms} & {*case.explainers(term)}:
             near = case.tangles.closeness(term, other)
-            signed = case.design.df[[term, other]].max() == 1
+            signed = case.design.df[[term, other]].max() == 1 and case.model.base.constant
             kind = "unsigned" if not signed else "negative" if near < 0 else "positive"
             ties[min(term, other), max(term, other)] = kind, abs(near)
     for group in formulas:
@@ -94,7 +96,7 @@ def _ties(
 def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     """Of the first group that has two slopes, the two whose estimates are most correlated."""
     model, design = case.model, case.design
-    if not model.has_effects:
+    if not (model.has_effects and test_df(model)):
         return {}
     table = case.coefficients
     known = table["std_error"][design.firsts] > 0

@@ -53,10 +53,9 @@ def _model(study: Study) -> Iterator[str]:
     if isinstance(found := study.found.get("fit"), Fit) and found.estimated.firth:
         kind = kind.replace("maximum", "Firth's penalized")
     settings = [f"weights {design.formula.weights}"] * bool(design.formula.weights)
-    settings += [
-        *map(str, design.formula.offsets),
-        *["no intercept"] * (not design.formula.intercept),
-    ]
+    settings += map(str, design.formula.offsets)
+    if not design.formula.intercept:
+        settings.append("an implied intercept" if model.base.constant else "no intercept")
     given = f", with {listed(settings)}" * bool(settings)
     yield f"We modelled {outcome} by {kind} on {terms}{given}."
     if not model.converged:
@@ -112,6 +111,8 @@ def _collinearity(study: Study) -> Iterator[str]:
         factors = "variance inflation factors"
         if np.max(found.tables.columns["vif"]["df"]) > 1:
             factors = f"generalized {factors} (GVIF^(1/df))"
+        if not found.facts["centred"]:
+            factors = f"uncentred {factors}"
         indices = " and Belsley's condition indices" * ("belsley" in study.found)
         yield f"Collinearity was assessed by {factors}{indices}."
 

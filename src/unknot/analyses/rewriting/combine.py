@@ -24,8 +24,7 @@ from unknot.findings.rules import obstacles
 from unknot.formula.grammar import parse
 from unknot.formula.names import bind
 from unknot.formula.syntax import Node, bare, call, names_in
-from unknot.models.distributions import drop_test
-from unknot.models.inference import dispersion, test_df
+from unknot.models.inference import nested_test
 from unknot.models.model import Model
 from unknot.models.refits import refit
 from unknot.output.blocks import Block, Columns, Text
@@ -138,8 +137,8 @@ def _loss(before: Model, after: Model, terms: list[int]) -> dict[str, float]:
         return {}
     if not before.design.centring.constant or before.rank == after.rank:
         return {}
-    gain = after.likelihood.deviance - before.likelihood.deviance
-    test = drop_test(gain, before.rank - after.rank, dispersion(before), test_df(before))
+    worse, better = after.likelihood.deviance, before.likelihood.deviance
+    test = nested_test(before, worse, better, before.rank - after.rank)
     return {"test_statistic": test.statistic, "test_df": test.df, "test_p_value": test.p_value}
 
 
