@@ -144,3 +144,15 @@ def test_what_is_refused(spark, frame, tmp_path):
         uk.vif(frame.selectExpr("a", "array(a, c) as v"))
     with pytest.raises(uk.InputError, match="streaming"):
         uk.vif(spark.readStream.format("rate").load())
+
+
+@pytest.mark.parametrize("kind", ["long", "decimal(20, 0)"])
+def test_long_ids_and_single_precision(spark, kind):
+    frame = spark.range(60).selectExpr(
+        "double(id % 7) as y",
+        f"cast(if(id = 0, null, {10**17}L + id % 3) as {kind}) as site",
+        "float(if(id % 2 = 0, 7.1, 6.9)) as f",
+    )
+    names = list(uk.fit(frame, "y ~ factor(site) + factor(f)").table["name"])
+    assert names[1:] == [f"factor(site){10**17 + 1}", f"factor(site){10**17 + 2}", "factor(f)7.1"]
+    assert uk.fit(frame, "y ~ f", cluster="site").facts["n_clusters"] == 3

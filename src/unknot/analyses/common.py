@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unknot.design.design import learn_design
-from unknot.design.screening import ZERO_WEIGHT
+from unknot.design.screening import ZERO_WEIGHT, missing_as_level
 from unknot.errors import InputError
 from unknot.formula.terms import Formula, read_formula
 from unknot.integrations.adapter import adapt
@@ -198,7 +198,8 @@ def _left_out(model: Model) -> str:
     )
     lost = model.source.height - model.n
     overlap = "; some rows count more than once" * (model.lacking.total() > lost)
-    return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap})."
+    way_out = missing_as_level(model.source, model.lacking) if lost >= model.n else ""
+    return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
 
 def _first_notes(notes: list[str]) -> list[Block]:

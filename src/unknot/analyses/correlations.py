@@ -80,6 +80,9 @@ def correlations(
     corner = next(key for key in ("name", "_" * max(map(len, names)) + "name") if key not in names)
     tables["matrix"] = {corner: names} | dict(zip(names, found.value, strict=True))
     findings = obstacles(Case(model))
+    if findings and not written.intercept:  # The intercept added here may be their only cause.
+        as_written = fit_formula(replace(design.formula, intercept=False), model.source, "linear")
+        findings = obstacles(Case(as_written))
 
     def blocks() -> list[Block]:
         said = introduction(model, subject=f"Correlations of {len(names):,} variables")

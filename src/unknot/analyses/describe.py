@@ -78,6 +78,8 @@ def describe(
         raise InputError('family and weights are for a model. Give a formula, such as "y ~ .".')
     limits = _limits(source, valid)
     names = dict.fromkeys([*(written.variables if written else source.names), *limits])
+    if not names:
+        raise InputError("There is no variable to describe. Name some, or give no formula.")
     profiles, sampling = profile_all(source, list(names))
     doubts = _suspects(source, profiles, limits)
     profiles |= _as_factors(written, profiles) if written else {}

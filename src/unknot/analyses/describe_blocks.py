@@ -65,9 +65,9 @@ def _contents(found: Profile) -> str:
         return "very many different values"
     if not found.counted:
         return counted(found.distinct, "different value") if found.distinct else ""
-    names, total = found.labels or map(plain, found.values), found.counts.sum()
+    total = found.counts.sum()
     levels = (
-        f"{name}: {n:,} ({percent(n / total)})" for name, n in zip(names, found.counts, strict=True)
+        f"{found.spelt(at)}: {n:,} ({percent(n / total)})" for at, n in enumerate(found.counts)
     )
     return _joined(levels)
 

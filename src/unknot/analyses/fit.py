@@ -27,6 +27,7 @@ from unknot.analyses.predictions import (
     prediction_tables,
 )
 from unknot.analyses.robust import clustered_model, covariance_of, kind_of, marked, robust_facts
+from unknot.arguments import checked
 from unknot.diagnose.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError
 from unknot.findings.assumption import overdispersion
@@ -56,6 +57,7 @@ class Fit(Analysis):
     def _pattern(self) -> Pattern:
         return learn_pattern(self.model)
 
+    @checked
     def predict(self, data: Any, *, level: float = 0.95) -> Result:
         """What does the model expect for these rows?
 

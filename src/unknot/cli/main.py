@@ -90,8 +90,6 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
                 raise InputError(f"--format {format} needs a file. Add -o result.{format}.")
             _refuse_extra(formulas, several)
             how = {option.name: keywords.pop(option.name) for option in reading}
-            if keywords.get("new_data"):
-                keywords["new_data"] = _read(keywords["new_data"], how)
             source = _read(data, how) if n is None else unknot.matrix(_read(data, how), n=n)
             result = function(
                 source, formulas if several else next(iter(formulas), None), **keywords

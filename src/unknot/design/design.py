@@ -131,7 +131,8 @@ def learn_design(formula: Formula, source: Source, family: str | None = None) ->
     maybe = target if may_be_binary(formula, family, source, learnt) else None
     factors = learn_factors(categorical, formula, rows, learnt, maybe)
     if not all(factor.levels for factor in factors.values()):
-        refuse_empty(source.height, rows.run(lambda batch: _lacking_all(formula, batch, learnt)))
+        lacking = rows.run(lambda batch: _lacking_all(formula, batch, learnt))
+        refuse_empty(source.height, lacking, source)
     outcome = None if target is None else choose(target, family, factors.pop(target, None))
     return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
 

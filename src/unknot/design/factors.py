@@ -12,7 +12,7 @@ from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, labels, level_text
-from unknot.formula.functions import FACTORS, options, subject
+from unknot.formula.functions import FACTORS, NA_LEVEL, options, subject
 from unknot.formula.syntax import Call, Name, Node, bare, level_name, names_in
 from unknot.formula.terms import Formula
 from unknot.sources.source import Batch
@@ -108,6 +108,11 @@ def _arranged(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
     by_number = {level_name(n): level for level, (_, n) in found.items() if n is not None}
     for wrapper in _wrappers(node) if found else ():
         given = options(wrapper)
+        if wrapper.function == "addNA" and NA_LEVEL in found:  # As in R, it comes last.
+            names.pop(NA_LEVEL, None)
+            names[NA_LEVEL] = NA_LEVEL if "NA" in names.values() else "NA"
+        elif any(each.function == "addNA" for each in _wrappers(node)[len(_wrappers(wrapper)) :]):
+            names.pop(NA_LEVEL, None)
         if "levels" in given:
             listed = [by_number.get(text, text) for text in map(level_text, given["levels"])]
             if unlisted := [level for level in names if level not in listed]:

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from unknot.design.sampling import sample_values
 from unknot.design.screening import complete, refuse_row
 from unknot.engine.passes import Rows
 from unknot.engine.triangular import root_of
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.functions import LEARNT, options, subject
-from unknot.formula.syntax import Call, Node, names_in, walk
+from unknot.formula.syntax import Call, Node, walk
 from unknot.formula.terms import Formula
 from unknot.sources.precision import as_written
 from unknot.sources.source import Batch, Source
@@ -29,7 +30,7 @@ def learn_transforms(formula: Formula, rows: Rows) -> Learnt:
     learnt: dict[Node, Transform] = {}
     while pending:
         ready = [node for node in pending if learnt.keys() >= set(_learnt_calls(subject(node)))]
-        centres = {node: typical(subject(node), rows.source, learnt) for node in ready}
+        centres = {node: _typical(subject(node), formula, rows.source, learnt) for node in ready}
         for call in filter(_needs_quantiles, ready):
             require_room(rows.source, 2, f"Placing the knots of {call}", "Give them, with knots=.")
         for node, pieces in rows.run(partial(_gather, formula, centres, learnt)).items():
@@ -50,17 +51,11 @@ def width(node: Call) -> int:
     return len(given["knots"]) + 1 if "knots" in given else given.get("degree", given.get("df", 1))
 
 
-def typical(node: Node, source: Source, learnt: Learnt) -> float:
-    """A value from the middle of an expression's range, found from a few rows if they will do."""
-
-    def some(batch: Batch) -> list[float]:
-        with np.errstate(all="ignore"):
-            values = numbers(node, batch, learnt)
-        return list(values[np.isfinite(values)][:64].tolist())
-
-    rows = Rows(source, names_in(node), 1)
-    values = some(source.sample(64)) or rows.run(some, lambda left, right: (left + right)[:64])
-    return sorted(values)[len(values) // 2] if values else 0.0
+def _typical(node: Node, formula: Formula, source: Source, learnt: Learnt) -> float:
+    """A value from the middle of an expression's range in the model's rows."""
+    (values,) = sample_values(formula, source, lambda batch: numbers(node, batch, learnt)[None])
+    values = np.sort(values[np.isfinite(values)])
+    return float(values[len(values) // 2]) if len(values) else 0.0
 
 
 def _learnt_calls(node: Node) -> list[Call]:
@@ -116,6 +111,9 @@ def _moments(node: Call, factors: Array, centre: float) -> Transform:
     degree, given = width(node), options(node)
     if given.get("raw"):
         return partial(_raw, degree)
+    widest = np.abs(factors[:, 1]).max(initial=0)
+    if node.function == "poly" and widest and not abs(np.log10(widest)) * degree < 150:
+        raise InputError(f"The values in {node} are too large or small to square. Rescale them.")
     root = np.zeros((degree + 1, degree + 1))
     root[: len(factors)] = root_of(factors)
     root *= np.sign(root.diagonal())[:, None]

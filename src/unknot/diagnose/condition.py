@@ -25,9 +25,9 @@ def condition(solved: Solved, centred: bool) -> Condition:
     columns = solved.design.fitted
     relations = solved.relations
     if centred:
-        empty = np.append(0, solved.repeated[solved.flat])
+        # One of the columns that imply an intercept is left out in its place, as a reference.
+        empty = np.array([0, *list(solved.constant)[:1], *solved.repeated[solved.flat]])
         lost = int(np.count_nonzero(~solved.flat))
-        lost += bool(solved.design.centring.constant) and not solved.design.formula.intercept
     else:
         empty = solved.repeated[np.count_nonzero(relations, axis=0) == 1]
         lost = len(solved.repeated) - len(empty)

@@ -16,7 +16,7 @@ from unknot.models.distributions import Test
 from unknot.models.inference import refit_test, wald_test
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
-from unknot.output.words import capital, counted, listed, number
+from unknot.output.words import capital, counted, effects, listed
 from unknot.sources.variables import Array
 
 _SHOWN = 8
@@ -150,7 +150,7 @@ def _joint_effect_in_words(case: Case, members: list[int], effect: dict[str, Any
         "logistic": "the odds are multiplied by",
         "poisson": "the rate is multiplied by",
     }.get(case.model.family or "", "the linear predictor changes by")
-    value, low, high = (number(case.effect(effect[k])) for k in ("estimate", "ci_low", "ci_high"))
+    value, low, high = effects([case.effect(effect[k]) for k in ("estimate", "ci_low", "ci_high")])
     return (
         f"Joint effect: where {case.names(members)} are each one SD higher, with all else held "
         f"fixed, {change} {value} (95% CI {low} to {high})."

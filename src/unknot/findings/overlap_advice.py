@@ -8,7 +8,7 @@ from unknot.findings.case import Case
 from unknot.findings.commands import command, question
 from unknot.findings.groups import Group
 from unknot.findings.roles import compared
-from unknot.output.words import factor, number
+from unknot.output.words import effects, factor, number
 
 _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
@@ -95,7 +95,7 @@ def _about_exposure(case: Case, term: int, spare: list[int]) -> Advice:
         evidence = {"dropped": design.variables_of(spare), "estimate": after}
         evidence["ci_ratio"] = case.widening(term, spare)
         if np.isfinite([now, after]).all():
-            moved = f", and moves from {number(case.effect(now))} to {number(case.effect(after))}"
+            moved = ", and moves from {} to {}".format(*effects(case.effect([now, after])))
     return Advice(
         f"If {case.names(spare, 'or')} is a confounder, keep it{cost}. If it measures the same "
         f"thing as {name}, drop it; the effect of {name} then includes its share{moved}. "

@@ -9,7 +9,7 @@ from unknot.findings.consequences import Consequence
 from unknot.findings.knots import Knot
 from unknot.findings.overlap_advice import price
 from unknot.findings.too_few_rows import no_room
-from unknot.output.words import listed, number
+from unknot.output.words import apart, effects, listed, number
 
 _CLEAR = 2
 """Standard errors of the paired difference by which a remedy must predict better. One would not
@@ -86,19 +86,21 @@ def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommen
         return Recommendation(best, f"{reason}full model has {lacks}.")
     if clear := [each for each in allowed if _clearly_better(each, first)]:
         best = min(clear, key=lambda each: each.cv_error)
+        least, now = apart([best.cv_error, first.cv_error], 4)
         return Recommendation(
             best,
-            f"Its cross-validated error is {number(best.cv_error, 4)}, against "
-            f"{number(first.cv_error, 4)} as it is, and the gain is steady across the folds. "
+            f"Its cross-validated error is {least}, against "
+            f"{now} as it is, and the gain is steady across the folds. "
             f"{pattern} Do not read its coefficients as effects.",
         )
     rival = "No remedy" + " tried here" * any(each.remedy.note for each in tried)
     rival += " that keeps what you asked for" * bool(protected)
     said = f"{rival} predicts clearly better"
     if best is not first:
+        least, now = apart([best.cv_error, first.cv_error], 4)
         said += (
-            f": the least error is {number(best.cv_error, 4)} ({best.remedy.name}) against "
-            f"{number(first.cv_error, 4)}, a gain too small or unsteady to rely on"
+            f": the least error is {least} ({best.remedy.name}) against "
+            f"{now}, a gain too small or unsteady to rely on"
         )
     return Recommendation(first, f"{said}. Overlap does no harm to predictions. {pattern}")
 
@@ -161,7 +163,7 @@ def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> 
     for each in alone.estimates:
         own = each.term is not None and each.term == alone.remedy.lead and case.is_slope(each.term)
         if own and np.isfinite(each.estimate_before):
-            before, after = (number(case.effect(v)) for v in (each.estimate_before, each.estimate))
+            before, after = effects(case.effect([each.estimate_before, each.estimate]))
             moved = f", and goes from {before} to {after}"
     return (
         f"If {others} is a confounder, it must stay{cost}. Only if the group "

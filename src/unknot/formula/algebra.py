@@ -22,6 +22,8 @@ class Algebra:
     bits: dict[Node, int] = field(default_factory=dict)
     written: set[Node] = field(default_factory=set)
     stata: set[int] = field(default_factory=set)
+    with_missing: set[Node] = field(default_factory=set)
+    """The variables for which `addNA(.)` has made missing a level."""
     intercept: bool = True
     work: int = 0
     """Terms met so far, repeats included."""
@@ -32,6 +34,9 @@ class Algebra:
     def expand(self, node: Node, adding: bool = True, crossed: bool = False) -> _Terms:
         match node:
             case Call(".", ()):
+                return self._dot()
+            case Call("addNA", ((_, Call(".", ())),)):
+                self.with_missing |= _categorical(self.source, self.not_in_dot) - set(self.bits)
                 return self._dot()
             case Name(name):
                 return self._part(bind_stata(name, self.source, crossed))
@@ -142,7 +147,16 @@ class Algebra:
         return {self._bit(node): None}
 
     def _bit(self, node: Node) -> int:
-        return self.bits.setdefault(node, 1 << len(self.bits))
+        part = call("addNA", node) if node in self.with_missing else node
+        return self.bits.setdefault(part, 1 << len(self.bits))
+
+
+def _categorical(source: Source, skipped: set[str | None]) -> set[Node]:
+    names = [name for name in source.names if name not in skipped]
+    found = zip(names, source.variables(names), strict=True)
+    return {
+        Name(name) for name, each in found if isinstance(each.values, Labels) and not each.doubt
+    }
 
 
 def places(mask: int) -> list[int]:

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from unknot.errors import InputError
-from unknot.formula.functions import ELEMENTWISE, FACTORS, LEARNT, literal, options, subject
+from unknot.formula.functions import (
+    ELEMENTWISE,
+    FACTORS,
+    LEARNT,
+    literal,
+    options,
+    subject,
+    with_missing_level,
+)
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
 from unknot.sources.columns import stored
 from unknot.sources.precision import Masked, as_written, comparable, refuse_rounded, widened
@@ -86,6 +94,8 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
     match node := bare(node):
         case Name(name) if isinstance(values := batch[name], Labels):
             return values
+        case Call("addNA"):
+            return with_missing_level(labels(subject(node), batch, learnt))
         case Call(function) if function in FACTORS:
             return labels(subject(node), batch, learnt)
         case Unary("!", operand):

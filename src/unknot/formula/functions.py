@@ -103,13 +103,13 @@ def literal(node: Node) -> Any:
             return value
         case Name("T" | "F" as letter):
             return letter == "T"
-        case Unary("-", Constant(float(value))):
+        case Unary("-", Constant(float(value) | int(value))):
             return -value
         case Chain((Constant(float(low)), Constant(float(high))), (":",)):
             return np.arange(low, high + 1).tolist() if 0 <= high - low < limits.COLUMNS else None
         case Call("c", arguments):
             values = [literal(value) for _, value in arguments]
-            return values if all(isinstance(each, float | str) for each in values) else None
+            return values if all(type(each) in (float, int, str) for each in values) else None
         case Call("Treatment", ((_, reference),)):
             return literal(reference)
     return None

@@ -6,6 +6,7 @@ from functools import cached_property
 from unknot.errors import InputError
 from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
+from unknot.formula.functions import required_names
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
@@ -56,6 +57,11 @@ class Formula:
     @cached_property
     def variables(self) -> tuple[str, ...]:
         return names_in(*self.expressions)
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The variables in which a row must have a value."""
+        return required_names(*self.expressions)
 
     def __str__(self) -> str:
         right = " + ".join([*(term.name for term in self.terms), *map(str, self.offsets)]) or "1"

@@ -12,7 +12,7 @@ from unknot.design.factors import Factor
 from unknot.design.outcome import Outcome
 from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import inverse
+from unknot.engine.triangular import inverse, root_of
 from unknot.errors import InputError
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
@@ -69,6 +69,10 @@ def adapt(fitted: Fitted) -> Model:
     if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
         return model
     require_maximum(fitted)
+    if model.base.intercept_terms:  # VIFs are centred on the constant that those columns make.
+        root, constant = summary.root.copy(), model.base.constant
+        root[:, 0] = root[:, list(constant)] @ list(constant.values())
+        summary = Summary(root_of(root))
     fit = model.base if fitted.design is None else solve(model.design, summary)
     return replace(model, fit=fit, borrowed=True, events=fitted.events)
 

@@ -33,7 +33,7 @@ def matrix(data: Any, *, n: int) -> Source:
     if not (isinstance(n, int | np.integer) and n > 2):
         raise InputError(f"n must be the number of rows behind the matrix, above 2; it is {n!r}.")
     table = open_source(data)
-    if table.height > len(table.names) + 1:
+    if not 0 < table.height <= len(table.names) + 1:
         raise InputError(_NOT_SQUARE.format(table.height, len(table.names)))
     cells = {name: _cells(table, name) for name in table.names}
     titles = cells.pop(table.names[0]) if _is_text(cells[table.names[0]]) else None

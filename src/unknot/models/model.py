@@ -9,7 +9,7 @@ import numpy as np
 
 from unknot.design.design import Design
 from unknot.design.outcome import check_range
-from unknot.design.screening import refuse_empty
+from unknot.design.screening import missing_as_level, refuse_empty
 from unknot.engine.block import Block
 from unknot.engine.summary import Tally, summarise
 from unknot.errors import InputError
@@ -129,7 +129,7 @@ def fit_design(design: Design, source: Source) -> Model:
 
     summary, tally = summarise(design.rows(source), code)
     if not tally["n"]:
-        refuse_empty(source.height, tally["lacking"])
+        refuse_empty(source.height, tally["lacking"], source)
     base = solve(design, summary)
     log_weights = tally.get("log_weights", 0.0)
     model = Model(source, tally["n"], tally["lacking"], base, base, log_weights=log_weights)
@@ -140,6 +140,7 @@ def fit_design(design: Design, source: Source) -> Model:
     if model.n == 1:
         raise InputError(
             f"Only 1 row of {source.height:,} can be used, which is too few for a model."
+            + missing_as_level(source, model.lacking)
         )
     varies = np.linalg.norm(summary.root[1:, -1]) > base.noise[-1]
     if not varies and (family is None or not tally["events"] or outcome.family == "logistic"):

@@ -17,7 +17,7 @@ from unknot.sources.variables import Labels, Variable
 
 def on_rows_of(formula: Formula, *models: Model) -> Formula:
     """The formula, made to leave out every row that any of the models lacks a value in."""
-    own = {*replace(formula, requires=()).variables, ZERO_WEIGHT}
+    own = {*replace(formula, requires=()).required, ZERO_WEIGHT}
     wanted = (name for model in models for name in model.lacking if name not in own)
     return replace(formula, requires=tuple(dict.fromkeys(wanted)))
 
@@ -48,7 +48,7 @@ def fit_in_place_of(model: Model, design: Design, source: Source) -> Model:
 
 def same_rows(model: Model, formula: Formula) -> Source:
     """The source, with a gap in one of the formula's variables wherever the model has no row."""
-    source, names = model.source, formula.variables
+    source, names = model.source, formula.required
     if set(model.lacking) <= set(names) or not names:
         return source
 

@@ -82,12 +82,11 @@ class _State:
     def __init__(self, solved: Solved, rules: Rules, ties: Ties) -> None:
         self.solved, self.rules, self.ties = solved, rules, ties
         self.hierarchy, self.protected = solved.design.hierarchy, rules.protected(solved.design)
+        self.protected[solved.intercept_terms] = True
         self.alive = np.ones(len(self.protected), bool)
         self.steps: list[Step] = []
-        self.intercept = [
-            solved.design.columns[at].term for at in solved.design.centring.constant if at
-        ]
-        """A factor that stands in for the intercept. Without it, the rest are coded otherwise."""
+        self.intercept = [solved.design.columns[at].term for at in solved.constant if at]
+        """The terms that imply the intercept. If one repeats others and leaves, all is redone."""
         self.dislike = np.full(len(self.alive), len(rules.prefer))
         for rank, term in reversed(list(enumerate(rules.prefer))):
             self.dislike[[term, *self.hierarchy.lower.get(term, ())]] = rank

@@ -1,12 +1,12 @@
 """Choosing between terms that are equally to blame, by nothing that depends on their order."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from unknot.diagnose.tangles import tangles
-from unknot.models.solved import Solved
+from unknot.models.solved import Solved, solve
 from unknot.sources.variables import Array
 
 EQUAL = 1e-9
@@ -28,13 +28,18 @@ class Ties:
     @cached_property
     def correlations(self) -> Array:
         """Between terms, unsigned and free of coding. It is zero between relatives."""
-        design = self.solved.design
-        shared = tangles(self.solved, 0).cosines[1:, 1:] ** 2
+        solved, design = self.solved, self.solved.design
+        if not solved.constant:  # A correlation is centred, whatever the model.
+            design = replace(design, centring=replace(design.centring, constant={0: 1.0}))
+            solved = solve(design, solved.summary, np.arange(len(design.columns)))
+        shared = tangles(solved, 0).cosines[1:, 1:] ** 2
         if design.df.max() > 1:
             starts = design.firsts - 1
             shared = np.add.reduceat(np.add.reduceat(shared, starts), starts, axis=1)
             shared /= np.minimum.outer(design.df, design.df)
         np.fill_diagonal(shared, 0)
+        shares = [design.columns[at].term for at in self.solved.constant if at]
+        shared[np.ix_(shares, shares)] = 0  # They make the intercept, so they have to correlate.
         for term, higher in design.hierarchy.higher.items():
             shared[term, higher] = shared[higher, term] = 0
         return np.sqrt(np.minimum(shared, 1))

@@ -60,8 +60,9 @@ class Shrinking:
     """
 
     def __init__(self, solved: Solved, alive: Array, protected: Array) -> None:
-        design, constant = solved.design, solved.design.centring.constant
+        design, constant = solved.design, solved.constant
         self.alive, self._higher = alive.copy(), design.hierarchy.higher
+        self._shares = solved.intercept_terms if len(solved.intercept_terms) > 1 else []
         # The constant is taken as itself, even where the first factor stands in for it.
         owners = np.array([column.term for column in design.columns])
         offered = np.append(alive, bool(constant))[owners]
@@ -104,6 +105,7 @@ class Shrinking:
             vifs[simple] = self._matrix.diagonal[self._firsts[simple]] * np.exp(self._own[simple])
             for term in np.flatnonzero(self.alive & ~self._simple & (self._df > 0)).tolist():
                 vifs[term] = np.exp((self._own[term] + self._log_variance(term)) / self._df[term])
+        vifs[self._shares] = np.nan  # Here they would depend on which of them is the reference.
         vifs[self.exact] = np.inf
         return vifs
 

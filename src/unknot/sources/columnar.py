@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from unknot.sources.declared import declared_typing
 from unknot.sources.dictionaries import LevelOrder, table_orders, to_polars
 from unknot.sources.files import Content, damage
 from unknot.sources.heading import tidy_name
 from unknot.sources.options import Options
 from unknot.sources.pieces import Piece, Schema
-from unknot.sources.tables import Typing
 
 KINDS = {"parquet": "a Parquet file", "arrow": "an Arrow file", "arrow stream": "an Arrow stream"}
 
@@ -57,7 +57,8 @@ def columnar_piece(content: Content, options: Options) -> Piece:
     if through_pyarrow:
         piece = replace(piece, frames=frames)
     notes = ("The index that pandas saved was set aside.",) if len(kept) < len(stored) else ()
-    return _ordered(replace(piece, notes=notes, typing=Typing(options)), orders)
+    piece = _ordered(piece, orders)
+    return replace(piece, notes=notes, typing=declared_typing(piece.schema, options))
 
 
 def _ordered(piece: Piece, stored: Mapping[str, LevelOrder]) -> Piece:

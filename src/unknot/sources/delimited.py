@@ -76,8 +76,11 @@ def find_layout(content: Content, options: Options) -> Layout:
 def read_text(content: Content, layout: Layout, options: Options) -> Source:
     quick = replace(layout, plain=layout.plain and content.size > SMALL)
     grid, widths = read_grid(content, quick, options)
-    source = from_grid(grid, layout.heading, options, layout.habits)
-    refuse_ragged(grid, widths[: source.height], layout.heading, content.name)
+
+    def check(height: int) -> None:
+        refuse_ragged(grid, widths[:height], layout.heading, content.name)
+
+    source = from_grid(grid, layout.heading, options, layout.habits, check)
     return replace(source, notes=layout.notes + source.notes)
 
 

@@ -8,7 +8,7 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -205,8 +205,13 @@ def scratch_file() -> Path:
     """An empty file that only this user can read. It is deleted once nothing holds the path."""
     handle, name = tempfile.mkstemp(prefix="unknot-")
     os.close(handle)
-    weakref.finalize(path := _ScratchPath(name), Path(name).unlink, missing_ok=True)
+    weakref.finalize(path := _ScratchPath(name), _remove, name)
     return path
+
+
+def _remove(name: str) -> None:
+    with suppress(OSError):  # Windows refuses while a library still has the file mapped.
+        Path(name).unlink()
 
 
 def _held(name: str, data: bytes) -> Content:

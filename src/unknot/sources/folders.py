@@ -31,8 +31,12 @@ class Files(NamedTuple):
 
 def several(path: str) -> Files | None:
     """The files in a folder, or those that match a pattern. None if the path is of one file."""
-    given = Path(path).expanduser()
-    if path not in ("", "-") and given.is_dir():
+    try:
+        given = Path(path).expanduser()
+        is_folder = given.is_dir()
+    except (OSError, RuntimeError):  # Opening it as a file will give the cause.
+        return None
+    if path not in ("", "-") and is_folder:
         root, found = given, given.rglob("*")
     elif given.exists() or not _WILDCARD.search(path):
         return None
@@ -55,7 +59,7 @@ def several(path: str) -> Files | None:
     if len(endings) > 1:  # One may well be a copy of another.
         raise InputError(
             f"'{path}' has files that end in '{endings[0]}' and in '{endings[1]}'. Choose one "
-            f'kind with a pattern, such as "{root}/*{endings[1]}".'
+            f'kind with a pattern, such as "{root.as_posix()}/*{endings[1]}".'
         )
     return Files(root, wanted, sorted({*files} - {*wanted}))
 
@@ -150,6 +154,10 @@ def _common(kinds: set[pl.DataType]) -> pl.DataType:
     kinds = kinds - {pl.Null()} or kinds
     if len(kinds) == 1:
         return kinds.pop()
+    if all(kind.is_integer() for kind in kinds):  # A double would round long identifiers.
+        return pl.Int128() if kinds & {pl.UInt64(), pl.Int128()} else pl.Int64()
+    if pl.Float32() in kinds:  # Only as text is a single-precision 7.1 the same as a double's.
+        return pl.String()
     return (
         pl.Float64()
         if all(kind.is_numeric() or kind == pl.Boolean for kind in kinds)

@@ -136,7 +136,9 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
         return array_variable(name, cells)
     kind = cells.dtype
     if kind.name == "category":
-        return Variable(Labels(cells.codes, tuple(map(str, kind.categories)), declared=True))
+        # pandas would hand over single precision as doubles, with digits that nobody wrote.
+        levels = kind.categories.to_numpy() if kind.categories.dtype == "f4" else kind.categories
+        return Variable(Labels(cells.codes, tuple(map(str, levels)), declared=True))
     if kind.name.startswith("Sparse"):
         return _pandas_variable(name, np.asarray(cells))
     if kind.name.startswith("period"):

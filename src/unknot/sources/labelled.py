@@ -1,6 +1,6 @@
 """SPSS, Stata and SAS files, whose variables and values carry labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,8 @@ import pyreadstat
 from unknot.errors import InputError
 from unknot.sources.date_formats import temporal
 from unknot.sources.files import Content, damage, password_error
+from unknot.sources.missing_codes import unmatched_notes
+from unknot.sources.numerals import Habits
 from unknot.sources.options import Options, way_out
 from unknot.sources.source import Source
 from unknot.sources.value_labels import labelled_variable, measures
@@ -22,6 +24,7 @@ KINDS = {
     "sas7bdat": ("SAS", "a SAS file"),
     "xport": ("SAS", "a SAS transport file"),
 }
+_COLUMNS_AT_ONCE = 200
 
 
 def read_labelled(content: Content, options: Options) -> Source:
@@ -65,7 +68,19 @@ def read_labelled(content: Content, options: Options) -> Source:
             for name in names
         ]
 
-    return Source(tuple(about.column_names), height, load)
+    notes = unmatched_notes(_cells(content, options, about), options, Habits())
+    return Source(tuple(about.column_names), height, load, notes=tuple(notes))
+
+
+def _cells(content: Content, options: Options, about: Any) -> Iterator[pl.Series]:
+    """All that a missing code could match: the value labels, and then a few columns at a time."""
+    labels = [label for each in about.variable_value_labels.values() for label in each.values()]
+    yield pl.Series(labels, dtype=pl.String)
+    for start in range(0, len(about.column_names), _COLUMNS_AT_ONCE):
+        names = about.column_names[start : start + _COLUMNS_AT_ONCE]
+        for column in _read(content, options, names)[0]:
+            is_single = about.readstat_variable_types[column.name] == "float"
+            yield column.cast(pl.Float32) if is_single else column
 
 
 def _read(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from unknot.errors import InputError
+from unknot.shell import shell_word
 from unknot.sources.options import Options, way_out
 from unknot.sources.precision import EXACT, is_long
 
@@ -128,7 +129,7 @@ def decimal_mark(name: str, text: pl.Series, options: Options, table: Habits) ->
         f"'{name}' has '{text[at]}' in row {at + 1:,}, which can be read two ways: "
         f"{figures[at].replace(',', '.')} or {figures[at].replace(mark, '')}. "
         f"If '{mark}' is the decimal mark, {way_out('decimal', mark)}; "
-        f"if it separates thousands, pass --decimal {_OTHER[mark]} instead."
+        f"if it separates thousands, pass --decimal {shell_word(_OTHER[mark])} instead."
     )
 
 

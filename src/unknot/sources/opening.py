@@ -18,6 +18,7 @@ from unknot.sources.files import Content, NoRowsError, fetch
 from unknot.sources.folders import Files, joined, partitioned, several
 from unknot.sources.frames import from_array, from_arrow, from_mapping, from_pandas, from_polars
 from unknot.sources.lazy import from_lazy
+from unknot.sources.missing_codes import with_codes_checked
 from unknot.sources.options import SEPARATOR_NAMES, Options, missing_codes
 from unknot.sources.pieces import Piece, from_piece
 from unknot.sources.source import Source
@@ -133,7 +134,7 @@ def _read(content: Content, options: Options, required: Options) -> Source:
 
         return read_workbook(content, options)
     if kind in COLUMNAR:
-        return from_piece(columnar_piece(content, options))
+        return from_piece(with_codes_checked(columnar_piece(content, options), options))
     from unknot.sources.labelled import read_labelled
 
     return read_labelled(content, options)
@@ -150,7 +151,7 @@ def _joined(files: Files, options: Options, required: Options) -> Piece:
             if (kind := _format(content, required)) == "text":
                 piece = text_piece(content, find_layout(content, options), options)
             elif kind in COLUMNAR:
-                piece = columnar_piece(content, options)
+                piece = with_codes_checked(columnar_piece(content, options), options)
             else:
                 raise InputError(
                     f"Only CSV, Parquet and Arrow files can be joined, not {content.name}."

@@ -1,10 +1,12 @@
 """The choices that override what is detected in a file."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 from unknot.errors import InputError
+from unknot.shell import shell_word
 
 SEPARATOR_NAMES = {
     "\\t": "\t",
@@ -121,7 +123,5 @@ def unclear_comma(code: str) -> InputError:
 
 def way_out(option: str, value: str | int) -> str:
     """How to set an option, for users of the command and of Python alike."""
-    plain = all(char.isalnum() or char in ".,-_" for char in str(value))
-    typed = value if plain else f'"{value}"'
-    keyword = f'"{value}"' if isinstance(value, str) else value
+    typed, keyword = shell_word(str(value)), json.dumps(value, ensure_ascii=False)
     return f"pass --{option.replace('_', '-')} {typed} (in Python, read(..., {option}={keyword}))"

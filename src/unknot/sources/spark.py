@@ -30,8 +30,8 @@ _ID = "monotonically_increasing_id()"
 _IDS = 2**33
 """An id is the partition's number times this, plus the row's place in the partition."""
 
-_PACKED = {"double", "float", "decimal", "integer", "short", "byte"}
-"""A long is left out, since a double cannot tell large identifiers apart."""
+_PACKED = {"double", "integer", "short", "byte"}
+"""A long or a decimal would lose digits as a double, and a float would gain some."""
 
 _UNSTEADY = (
     "This DataFrame gives different rows each time it is run. Save it as Parquet and read that, "

@@ -262,8 +262,8 @@ def test_the_cost_of_dropping_education_is_shown():
     ("options", "message"),
     [
         ({"max_vif": 0.5}, "1 or more"),
-        ({"max_vif": np.nan}, "1 or more"),
-        ({"max_vif": "5"}, "1 or more"),
+        ({"max_vif": np.nan}, "must be a number"),
+        ({"max_vif": "5"}, "must be a number"),
         ({"max_correlation": 80}, "at most 1"),
         ({"keep": "wgt"}, "Did you mean 'wt'"),
         ({"prefer": {"wt", "hp"}}, "Pass a list"),

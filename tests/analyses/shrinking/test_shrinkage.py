@@ -249,7 +249,7 @@ def test_a_matrix_serves_where_no_rows_are_held_out():
     ("method", "formula", "keywords", "message"),
     [
         (uk.ridge, "mpg ~ wt", {"penalty": -1}, "from 0 to"),
-        (uk.ridge, "mpg ~ wt", {"penalty": "big"}, "from 0 to"),
+        (uk.ridge, "mpg ~ wt", {"penalty": "big"}, "must be a number"),
         (uk.ridge, "mpg ~ wt", {"folds": 0}, "Give the penalty"),
         (uk.ridge, "mpg ~ wt", {"folds": 2, "nested": True}, "at least 3 folds"),
         (uk.ridge, "mpg ~ wt", {"penalty": 1, "nested": True}, "none is made"),

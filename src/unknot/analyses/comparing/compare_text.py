@@ -74,6 +74,8 @@ def _fits(models: Sequence[Model], table: Columns, folds: int) -> list[Block]:
         said.append(Text(note, quiet=True))
     if linear and not all(same_baseline(models[0], model) for model in models):
         said.append(Text("Do not compare R² or F: the intercepts or offsets differ."))
+    elif linear and not models[0].design.formula.intercept:
+        said.append(Text("With no written intercept, R² and F are about zero.", quiet=True))
     return said
 
 

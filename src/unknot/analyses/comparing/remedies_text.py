@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import callouts, introduction
+from unknot.analyses.fit_text import r2_name
 from unknot.findings.candidates import MOST_MEMBERS, detailed
 from unknot.findings.case import Case
 from unknot.findings.consequences import Consequence, Estimate
@@ -102,7 +103,7 @@ def _overview(case: Case, tried: list[Consequence]) -> Table:
 
 
 def _fit_name(case: Case) -> str:
-    return "deviance explained" if case.model.generalized else "R²"
+    return "deviance explained" if case.model.generalized else r2_name(case.model)
 
 
 def _footnotes(case: Case, tried: list[Consequence], folds: int) -> list[Block]:

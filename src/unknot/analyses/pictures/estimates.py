@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from unknot.diagnose.steps import in_whole_steps
 from unknot.findings.case import Case
 from unknot.models.inference import coefficients, wald
 from unknot.models.model import Model
@@ -141,6 +142,10 @@ def _units(model: Model) -> Array:
         means = base.root[0, :-1] / base.root[0, 0]
         powers = np.round(np.log10(deviations))
     plainly = np.isclose(deviations**2, means * (1 - means), 1e-6, 0) | ~base.estimable
+    # Without its rows, another library's fit says nothing of the SDs.
+    plainly |= (model.borrowed and not model.source.has_rows) | (
+        (powers < 0) & in_whole_steps(model)
+    )
     powers[plainly | ~np.isfinite(powers) | [not column.powers for column in columns]] = 0
     own = {
         next(iter(column.powers))[0]: power

@@ -9,7 +9,7 @@ from unknot.analyses.comparing.select import SELECTED
 from unknot.analyses.fit import Fit
 from unknot.analyses.reporting.study import Study
 from unknot.analyses.residuals_text import TESTS
-from unknot.design.screening import ZERO_WEIGHT
+from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
 from unknot.output.words import counted, listed, plain
 
 _MODELS = {
@@ -71,7 +71,8 @@ def _rows(study: Study) -> Iterator[str]:
     if not model.source.has_rows:
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     elif lost := model.source.height - model.n:
-        causes = {"zero weight" if c == ZERO_WEIGHT else "missing values" for c in model.lacking}
+        named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: "no place in the subset"}
+        causes = {named.get(cause, "missing values") for cause in model.lacking}
         yield (
             f"Of {model.source.height:,} observations, we excluded {lost:,} with "
             f"{listed(sorted(causes), 'or')}, leaving {model.n:,}."

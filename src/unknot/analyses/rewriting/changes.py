@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.common import Analysis, result
+from unknot.analyses.fit_text import r2_name
 from unknot.analyses.pictures.estimates import change_chart
 from unknot.errors import InputError
 from unknot.findings.commands import command
@@ -106,7 +107,7 @@ def costs(table: Columns, before: Model, after: Model) -> list[Block]:
     if after.generalized:
         fit = f"Deviance goes {change('deviance', 1, fixed)}"
     else:
-        fit = f"R² goes {change('r2', 2, share)}"
+        fit = f"{r2_name(after)} goes {change('r2', 2, share)}"
     if np.isfinite([old["aic"], new["aic"]]).all():
         fit += f", and AIC {change('aic', 1, fixed)}"
     was, now = table["estimate_before"], table["estimate"]

@@ -29,6 +29,7 @@ from unknot.analyses.shrinking.shrinkage_text import (
     coefficient_blocks,
     path_blocks,
 )
+from unknot.arguments import checked
 from unknot.diagnose.component_distances import Recipes
 from unknot.diagnose.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError, nearest
@@ -61,6 +62,7 @@ class Shrunk(Analysis):
     def _pattern(self) -> Pattern:
         return learn_pattern(self.model, self.recipes)
 
+    @checked
     def predict(self, data: Any, *, level: float | None = None) -> Result:
         """What does the fit expect for these rows? Its estimates are biased, so have no interval.
 
