@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession, functions
 from timing import best_time, best_times, compile_package, print_header, print_row
 
 import unknot as uk
-from unknot.sources import spark as passes
+from unknot.data.streaming import spark as passes
 
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import settings
 
 from unknot import limits
-from unknot.sources import chunks, pieces
+from unknot.data.streaming import chunks
+from unknot.data.streaming import pieces
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

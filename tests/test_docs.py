@@ -213,7 +213,7 @@ def test_the_reference_names_every_table_column_and_fact(name):
 
 def test_docstring_examples():
     names = [each.name for each in pkgutil.walk_packages(uk.__path__, "unknot.")]
-    names.remove("unknot.sources.spark")  # It needs an extra, and has no examples.
+    names.remove("unknot.data.streaming.spark")  # It needs an extra, and has no examples.
     modules = [importlib.import_module(name) for name in names]
     results = [doctest.testmod(module) for module in (uk, *modules)]
     assert sum(each.failed for each in results) == 0

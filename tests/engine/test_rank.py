@@ -8,7 +8,7 @@ from support import by, codes, column, rows
 
 import unknot as uk
 from unknot.engine.block import Block
-from unknot.models.inference import coefficients, without
+from unknot.inference.statistics import coefficients, without
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from support import column, dataset, rows
 
 import unknot as uk
 from unknot.formula.terms import read_formula
-from unknot.sources.opening import open_source
+from unknot.data.opening import open_source
 
 CARS = dataset("datasets", "mtcars").assign(g=list("ab") * 16)
 

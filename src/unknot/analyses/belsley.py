@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
-from unknot.analyses.pictures.collinearity import belsley_chart
-from unknot.diagnose.condition import Condition, condition
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.collinearity_pictures import belsley_chart
+from unknot.collinearity.condition_indices import Condition, condition
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.rules import obstacles
+from unknot.findings.ranking import obstacles
 from unknot.models.model import Model
-from unknot.models.refits import refit
+from unknot.models.submodels import refit
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import apart, listed
 from unknot.remedy.centring import centred_formula

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
 from unknot.findings.case import Case
-from unknot.findings.rules import obstacles
+from unknot.findings.ranking import obstacles
 from unknot.output.blocks import Block, Table, Text, pick
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, obtain, require_outcome, result
-from unknot.diagnose.resampling import (
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, require_outcome, result
+from unknot.collinearity.stability import (
     Draws,
     bootstrap,
     collect,
@@ -16,12 +16,12 @@ from unknot.diagnose.resampling import (
 )
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.rules import obstacles
+from unknot.findings.ranking import obstacles
 from unknot.models.folds import generator
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, plain
 from unknot.progress import progress
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 _RESAMPLES = range(20, 100_001)
 

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.common import Analysis, callouts, introduction, obtain, result
-from unknot.analyses.naming import terms_named
-from unknot.analyses.pictures.collinearity import vif_chart
-from unknot.diagnose.auxiliary import auxiliary_regression
-from unknot.diagnose.inflation import Inflation, inflation
-from unknot.diagnose.pooled import Pool, pools
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.naming import terms_named
+from unknot.analyses.shared.collinearity_pictures import vif_chart
+from unknot.collinearity.auxiliary import auxiliary_regression
+from unknot.collinearity.vif import Inflation, inflation
+from unknot.collinearity.vif_by_predictor import Pool, pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.rules import obstacles
+from unknot.findings.ranking import obstacles
 from unknot.findings.symptoms import UNCENTRED
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick

@@ -14,7 +14,7 @@ from math import comb
 import numpy as np
 
 from unknot.design.columns import Base, Cell, Column, Powers
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 _Sum = dict[int, float]
 """Weights on the model's columns, by position."""

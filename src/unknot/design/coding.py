@@ -12,8 +12,8 @@ from unknot.design.factors import Factor
 from unknot.engine.block import Strip
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.syntax import Name
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array, Labels
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels
 
 _MOST_DUMMIES = 3
 """Up to this many columns, dummies are quicker than grouped sums."""

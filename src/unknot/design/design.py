@@ -22,8 +22,8 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Name, Node, names_in
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)

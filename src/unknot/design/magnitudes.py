@@ -15,8 +15,8 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 
 _ORDERS = 150
 """Past this many orders of magnitude either side of 1, squares overflow or round to zero."""

@@ -9,8 +9,8 @@ from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Name, Node, bare
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 
 FAMILIES = ("linear", "logistic", "poisson")
 

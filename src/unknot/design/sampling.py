@@ -7,8 +7,8 @@ import numpy as np
 from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 
 _SIZE = 32
 

@@ -10,8 +10,8 @@ from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.functions import required_names
 from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
 from unknot.formula.terms import Formula
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array, Labels, gaps
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels, gaps
 
 ZERO_WEIGHT = "(weight of zero)"
 OUTSIDE_SUBSET = "a place in the subset"

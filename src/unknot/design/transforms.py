@@ -15,10 +15,10 @@ from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.functions import LEARNT, options, subject
 from unknot.formula.syntax import Call, Node, walk
 from unknot.formula.terms import Formula
-from unknot.sources.precision import as_written
-from unknot.sources.source import Batch, Source
-from unknot.sources.streams import require_room
-from unknot.sources.variables import Array
+from unknot.data.cells.precision import as_written
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array
 
 Transform = Callable[[Array], Array]
 """Never a closure, so that a fitted model can be pickled."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unknot.engine.triangular import squares
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from unknot.sources.source import Batch, Source
+from unknot.data.source import Batch, Source
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import across, inverse, root_of, squares
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 EXACT_VIF = 1e13
 """A relation this tight is exact: it holds to single precision, in which Stata stores numbers."""

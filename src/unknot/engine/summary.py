@@ -11,8 +11,8 @@ from unknot.engine.block import Block
 from unknot.engine.passes import Rows, small_matrices
 from unknot.engine.triangular import inverse, root_of, squares
 from unknot.errors import InputError
-from unknot.sources.source import Batch
-from unknot.sources.variables import Array
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 
 Tally = dict[Any, Any]
 """Sums that a pass gathers beside the cross-products."""

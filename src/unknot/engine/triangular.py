@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 
 def inverse(upper: Array) -> Array:

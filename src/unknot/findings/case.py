@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from unknot.design.design import Design
-from unknot.diagnose.crude import Crude, crude_effects
-from unknot.diagnose.dummies import dummy_sets
-from unknot.diagnose.inflation import Inflation, inflation
-from unknot.diagnose.relations import Relation, exact_relations
-from unknot.diagnose.tangles import Tangles, tangles
+from unknot.inference.crude import Crude, crude_effects
+from unknot.collinearity.dummies import dummy_sets
+from unknot.collinearity.vif import Inflation, inflation
+from unknot.collinearity.dependencies import Relation, exact_relations
+from unknot.collinearity.attribution import Tangles, tangles
 from unknot.findings.thresholds import Thresholds
-from unknot.models.inference import coefficients, fits_perfectly, wald_test, without
+from unknot.inference.statistics import coefficients, fits_perfectly, wald_test, without
 from unknot.models.model import Model
 from unknot.output.words import listed
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.diagnose.inflation import Inflation, inflation
+from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.case import Case
-from unknot.findings.grouping import connected
+from unknot.collinearity.grouping import connected
 from unknot.findings.thresholds import Thresholds
-from unknot.models.distributions import wilks_tail
-from unknot.models.inference import overall_test, wald_test
+from unknot.inference.distributions import wilks_tail
+from unknot.inference.statistics import overall_test, wald_test
 from unknot.models.model import Model
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 _LONG_SEARCH = 12
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.groups import Group
-from unknot.models.distributions import Test, chi_squared_tail, two_sided
+from unknot.inference.distributions import Test, chi_squared_tail, two_sided
 from unknot.output.words import fixed, number, p_is, share
 
 _STRONG = 0.8

@@ -8,8 +8,8 @@ from unknot import limits
 from unknot.errors import InputError
 from unknot.formula.names import bind, bind_stata
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
-from unknot.sources.source import Source
-from unknot.sources.variables import Labels
+from unknot.data.source import Source
+from unknot.data.variables import Labels
 
 _Terms = dict[int, None]
 """An ordered set of terms, each a bit mask of its parts."""

@@ -9,7 +9,7 @@ import numpy as np
 from unknot import limits
 from unknot.errors import InputError, nearest
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
-from unknot.sources.variables import Labels
+from unknot.data.variables import Labels
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,

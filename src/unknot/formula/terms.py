@@ -11,7 +11,7 @@ from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
 from unknot.output.words import listed
-from unknot.sources.source import Source
+from unknot.data.source import Source
 
 
 @dataclass(frozen=True)

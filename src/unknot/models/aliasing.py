@@ -15,8 +15,8 @@ from unknot.design.design import Design
 from unknot.design.hierarchy import find_hierarchy
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.formula.terms import Term
-from unknot.models.solved import Solved
-from unknot.sources.variables import Array
+from unknot.models.regression import Solved
+from unknot.data.variables import Array
 
 _ROUNDING = 1e-7
 """Among columns of length 1, a singular value below this is zero."""

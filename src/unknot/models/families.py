@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.sources.variables import Array
+from unknot.data.variables import Array
 
 _LARGEST_PREDICTOR = 300  # Its exponential can still be squared.
 

@@ -14,9 +14,9 @@ from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.model import Model, linear_likelihood
 from unknot.models.rows import PERIOD, drawn, reweighted, rows_for, slots, usable
-from unknot.models.solved import Solved, solve
-from unknot.sources.source import Batch
-from unknot.sources.variables import Array
+from unknot.models.regression import Solved, solve
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,10 @@ from unknot.errors import InputError
 from unknot.models.families import GENERALIZED, Family
 from unknot.models.newton import Peak, Problem, maximise
 from unknot.models.separation import Separation, find_separation
-from unknot.models.solved import Solved, solve
-from unknot.sources.snapshots import checked_once
-from unknot.sources.source import Batch, Source
-from unknot.sources.variables import Array
+from unknot.models.regression import Solved, solve
+from unknot.data.snapshots import checked_once
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 
 PATIENCE = 12
 """Iterations after which a fit is suspected of separation. Most need fewer than eight."""

@@ -16,11 +16,11 @@ from unknot.errors import InputError
 from unknot.formula.syntax import number_text
 from unknot.formula.terms import Formula
 from unknot.models.model import Model
-from unknot.sources.opening import open_source
-from unknot.sources.options import Options
-from unknot.sources.source import Batch, Source
-from unknot.sources.streams import overlaid
-from unknot.sources.variables import Labels, Variable
+from unknot.data.opening import open_source
+from unknot.data.options import Options
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Labels, Variable
 
 _Reader = Callable[[Batch], Variable]
 _Parse = Callable[[pl.Series], pl.Series]

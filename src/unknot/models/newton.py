@@ -12,9 +12,9 @@ from unknot.engine.passes import Rows
 from unknot.engine.summary import Summary, Tally, summarise
 from unknot.engine.triangular import squares
 from unknot.models.families import Family
-from unknot.models.solved import Solved, solve
-from unknot.sources.source import Batch
-from unknot.sources.variables import Array
+from unknot.models.regression import Solved, solve
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 
 _SETTLED = 1e-7
 """The root mean square of a last step in the linear predictor.

@@ -12,9 +12,9 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, Node, names_in
 from unknot.models.model import Model, fit_design
-from unknot.sources.source import Batch, Source
-from unknot.sources.streams import overlaid
-from unknot.sources.variables import Array, Variable
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
 
 WEIGHTS = "\0weights"
 """The name of a column of weights added to the data. No real column has it."""

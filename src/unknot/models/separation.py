@@ -12,9 +12,9 @@ from unknot.engine.block import Block
 from unknot.engine.triangular import squares
 from unknot.models.families import Family
 from unknot.models.newton import Problem
-from unknot.models.solved import solve
-from unknot.sources.source import Batch
-from unknot.sources.variables import Array
+from unknot.models.regression import solve
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 
 _CLEAR = 1e-6  # Margins are in standard deviations.
 VIOLATED = 1e-8

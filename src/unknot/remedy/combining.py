@@ -10,8 +10,8 @@ from unknot.errors import InputError, nearest
 from unknot.formula.syntax import Chain, Constant, Node, Unary, bare, call
 from unknot.formula.terms import Formula, Term
 from unknot.formula.update import respelt
-from unknot.models.solved import Solved
-from unknot.sources.variables import Array
+from unknot.models.regression import Solved
+from unknot.data.variables import Array
 
 METHODS = ("mean", "component")
 

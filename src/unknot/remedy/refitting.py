@@ -9,9 +9,9 @@ from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
 from unknot.formula.update import respelt
 from unknot.models.model import Model, linear_likelihood
-from unknot.models.refits import fit_in_place_of, same_rows
-from unknot.models.solved import solve
-from unknot.sources.frames import from_mapping
+from unknot.models.submodels import fit_in_place_of, same_rows
+from unknot.models.regression import solve
+from unknot.data.formats.frames import from_mapping
 
 
 def keeping(model: Model, terms: Sequence[int]) -> Model:

@@ -1,0 +1,124 @@
+"""Centring the variables in powers and products."""
+
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import callouts, introduction, obtain
+from unknot.analyses.shared.naming import Names, several, terms_named
+from unknot.analyses.shared.changes import (
+    Changed,
+    before_and_after,
+    changed,
+    coefficient_changes,
+    drawn_coefficients,
+    next_step,
+    require_own_formula,
+)
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
+from unknot.formula.syntax import call
+from unknot.models.model import Model
+from unknot.models.submodels import refit
+from unknot.output.blocks import Block, Columns, Text
+from unknot.output.words import listed, number
+from unknot.remedy.centring import centrable, centred_formula
+
+_SAME = (
+    "The fit is the same: no fitted value changes, nor the coefficient or test of a highest-order "
+    "term. Lower-order coefficients now hold at the means, where they held at zero."
+)
+_LIMIT = "Centring cannot change the essential VIF, which is the overlap in the data themselves."
+
+
+def center(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    variables: Names = None,
+) -> Changed:
+    """How much of each VIF goes when the variables in powers and products are centred?
+
+    Subtracts each one's mean over the model's rows. That changes what the lower-order
+    coefficients mean, and no fitted value. A variable is left as it is where the formula lacks
+    a lower-order term, since centring would then change the model.
+
+    Args:
+        variables: A variable to centre. By default, all those in powers and products.
+
+    Example:
+        >>> import unknot as uk
+        >>> uk.center(uk.example(), "CAL_change ~ PPD * smoker + age").formula
+        'CAL_change ~ center(PPD) + smoker + age + center(PPD):smoker'
+    """
+    model = obtain(data, formula, family, weights)
+    require_own_formula(model, "Centring")
+    names = _named(model, variables)
+    found, rewritten = centrable(model.design, names), centred_formula(model.design, names)
+    centred = refit(model, rewritten) if rewritten else model
+    before, after, learnt = Case(model), Case(centred), centred.design.learnt
+    means = {
+        str(node): -learnt[call("center", node)](np.zeros(1))[0] for node in found if found[node]
+    }
+    skipped = [str(node) for node in found if not found[node]]
+    tables: dict[str, Columns] = {
+        "vif": {
+            "term": [term.name for term in model.design.formula.terms],
+            "centred_term": [term.name for term in centred.design.formula.terms],
+            "gvif_before": before.inflation.gvif,
+            "gvif": after.inflation.gvif,
+            "vif_before": before.inflation.vif,
+            "vif": after.inflation.vif,
+            "essential_vif": after.inflation.essential,
+            "label": list(model.design.labels),
+        }
+    }
+    if model.design.outcome:
+        labels = [model.design.columns[at].label for at in model.design.fitted]
+        tables["coefficients"] = coefficient_changes(model, centred, True) | {"label": labels}
+    findings = obstacles(before)
+
+    def blocks() -> list[Block]:
+        said = [*introduction(model, "Centring"), *_what_was_done(means, skipped)]
+        keys = ["label", *["vif_before"] * bool(means), "vif", "essential_vif"]
+        headings = {"vif_before": "VIF before", "vif": "after"} if means else {}
+        said += [*before_and_after(tables["vif"], keys, headings), Text(_LIMIT, quiet=True)]
+        if means and "coefficients" in tables:
+            said += [*drawn_coefficients(tables["coefficients"], model), Text(_SAME)]
+        return said + (next_step(centred) if means else []) + callouts(findings)
+
+    facts = {"means": means, "not_centred": skipped}
+    return changed("center", (model, centred), tables, findings, blocks, facts, centred=True)
+
+
+def _named(model: Model, variables: Names) -> list[str] | None:
+    names = []
+    for text in map(str, several(variables)):
+        for name in [text] if model.source.match(text) else text.split(","):
+            terms = terms_named(model, name, "variables")
+            match = model.source.match(name.strip().strip("`"))
+            own = [match] if match else model.design.variables_of(terms)
+            if not centrable(model.design, own):
+                raise InputError(
+                    f"'{name}' cannot be centred: it is categorical, or centred already, or in a "
+                    "basis such as poly() or ns(). Leave it out of variables."
+                )
+            names += own
+    return names or None
+
+
+def _what_was_done(means: dict[str, float], skipped: list[str]) -> list[Block]:
+    said = []
+    if means:
+        each = (f"{number(mean, 4)} from {name}" for name, mean in means.items())
+        said.append(f"Subtracted the mean: {listed(each)}.")
+    if skipped:
+        said.append(
+            f"Not centred: {listed(skipped)}. The formula lacks a lower-order term or the "
+            "intercept, so centring would change the fit."
+        )
+    nothing = "There is nothing to centre: no uncentred number is in a power or a product."
+    return [Text(each) for each in said or [nothing]]

@@ -1,0 +1,126 @@
+"""The main job: a diagnosis of the model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.check.text import coverage, opening, overview
+from unknot.analyses.shared.results import Analysis, callouts, obtain, result
+from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.collinearity_pictures import vif_chart
+from unknot.analyses.shared.forest import crude_and_adjusted
+from unknot.analyses.commonality.pictures import venn_of_two
+from unknot.analyses.check.pictures import ellipse_chart, tangle_chart
+from unknot.analyses.vif import vif_table
+from unknot.errors import InputError, nearest
+from unknot.findings.case import Case
+from unknot.findings.ranking import diagnose
+from unknot.findings.thresholds import Thresholds, thresholds_from
+from unknot.inference.statistics import fit_statistics, wald
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Chart, Columns
+
+GOALS = ("explain", "predict")
+
+
+def check(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    goal: str = "explain",
+    exposure: Names = None,
+    keep: Names = None,
+    baseline: str | None = None,
+    thresholds: Mapping[str, float] | None = None,
+) -> Analysis:
+    """Which predictors are tangled, what does that cost, and what can be done?
+
+    Fits the model and gives one finding for each cause of trouble, the most serious first, with
+    its evidence and advice. With no formula, every column is a predictor.
+
+    Args:
+        goal: "explain" to interpret effects, or "predict".
+        exposure: The predictors whose effects are the question.
+        keep: Predictors that advice must never drop.
+        baseline: The predictor that the outcome is a change from (follow-up less baseline).
+        thresholds: Changes to the thresholds that findings judge by, such as vif=10.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.check(uk.example(), "CAL_change ~ CAL + PPD + GMP + age")
+        >>> found.findings[0].headline
+        'CAL = PPD + GMP in every row.'
+    """
+    limits = limits_for(goal, thresholds)
+    model = obtain(data, formula, family, weights)
+    return check_case(case_of(model, goal, exposure, keep, baseline, limits))
+
+
+def limits_for(goal: str, thresholds: Mapping[str, float] | None) -> Thresholds:
+    """Read before the data are, so that a mistake in either option is reported at once."""
+    if goal not in GOALS:
+        raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
+    return thresholds_from(thresholds)
+
+
+def case_of(
+    model: Model, goal: str, exposure: Names, keep: Names, baseline: str | None, limits: Thresholds
+) -> Case:
+    if baseline is not None:
+        baseline = model.design.variables_of(terms_named(model, baseline, "baseline", True))[0]
+    exposed, kept = terms_named(model, exposure, "exposure"), terms_named(model, keep, "keep")
+    return Case(model, goal, frozenset(exposed), frozenset(kept), baseline, limits)
+
+
+def check_case(case: Case) -> Analysis:
+    model, diagnosis = case.model, diagnose(case)
+    findings = diagnosis.findings
+    tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
+    facts: dict[str, Any] = {
+        "goal": case.goal,
+        "fine": diagnosis.fine,
+        "not_checked": diagnosis.not_checked,
+    }
+    if model.borrowed:
+        slopes = {key: values[1:] for key, values in case.coefficients.items()}
+        tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
+    if model.design.outcome:
+        tables["coefficients"] = coefficient_table(model, case.coefficients)
+        tables["crude"] = _crude_table(case)
+        facts |= fit_statistics(model)
+
+    def blocks() -> list[Block]:
+        title = "The model" if model.has_effects else "The predictors"
+        return [
+            *opening(model, findings),
+            *callouts(findings),
+            *overview(case, title),
+            *coverage(facts),
+        ]
+
+    def charts() -> dict[str, Chart]:
+        overlap = vif_chart(case) | tangle_chart(case, findings)
+        return (
+            overlap | crude_and_adjusted(case) | ellipse_chart(case, findings) | venn_of_two(case)
+        )
+
+    return result("check", model, tables, findings, blocks, facts, charts)
+
+
+def _crude_table(case: Case) -> Columns:
+    """Each main effect alone, beside its adjusted estimate, on the same rows."""
+    design = case.design
+    columns = design.columns_of(case.crude)
+    pieces = [wald(each.estimates, each.errors, each.df) for each in case.crude.values()]
+    table: dict[str, Any] = {
+        "term": [design.formula.terms[design.columns[at].term].name for at in columns],
+        "name": [design.columns[at].name for at in columns],
+    }
+    table |= {
+        key: np.concatenate([[], *(each[key] for each in pieces)]) for key in case.coefficients
+    }
+    return table | {f"adjusted_{key}": values[columns] for key, values in case.coefficients.items()}

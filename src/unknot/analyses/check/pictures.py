@@ -1,0 +1,125 @@
+"""Pictures of tangled terms: a map of them all, and the joint confidence region of two."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unknot.diagnostics.plot_summaries import joint_region
+from unknot.findings.case import Case
+from unknot.collinearity.grouping import connected
+from unknot.inference.statistics import dispersion, test_df
+from unknot.output.blocks import Chart
+from unknot.output.finding import Finding
+from unknot.output.words import counted, listed, share
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+_MOST_ROWS = 30
+_FORMULAS = ("dependency", "broken_identity")
+
+
+def _groups(case: Case, findings: Sequence[Finding], codes: Sequence[str]) -> list[list[int]]:
+    """The terms of each finding of some kinds."""
+    places = {term.name: at for at, term in enumerate(case.design.formula.terms)}
+    exact = np.isinf(case.inflation.vif)
+
+    def terms(finding: Finding) -> list[int]:
+        if finding.code == "overlap":
+            return [places[name] for name in finding.evidence["terms"]]
+        held = [
+            at
+            for at in places.values()
+            if {*case.design.variables_of([at])} <= {*finding.variables}
+        ]
+        return [at for at in held if exact[at] or finding.code != "dependency"]
+
+    found = (terms(each) for each in findings if each.code in codes)
+    return [each for each in found if len(each) > 1]
+
+
+def tangle_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
+    formulas, overlaps = _groups(case, findings, _FORMULAS), _groups(case, findings, ["overlap"])
+    vifs, labels = case.inflation.worst, case.design.labels
+    joined = connected(formulas + overlaps)
+    groups = [sorted(each, key=lambda term: (-vifs[term], term)) for each in joined]
+    if not groups:
+        return {}
+    groups.sort(key=lambda group: -vifs[group[0]])
+
+    def draw() -> "Figure":
+        from unknot.output.charts.links import Link, arcs
+
+        shown = [group[: max(_MOST_ROWS // len(groups), 6)] for group in groups]
+        shown = shown[: np.searchsorted(np.cumsum(list(map(len, shown))), _MOST_ROWS, "right")]
+        rows = {term: at for at, term in enumerate(chain(*shown))}
+        ties = _ties(case, list(rows), formulas, {*chain(*overlaps)})
+        links = [Link(rows[one], rows[other], *how) for (one, other), how in ties.items()]
+        note = (
+            "Each band is a group. An arc joins a term to one that accounts for its inflation, "
+            "and is thicker the more they are correlated. VIFs are essential ones"
+        )
+        note += ", for a term's worst contrast." if case.design.df[list(rows)].max() > 1 else "."
+        if not case.model.base.constant:
+            note += " With no intercept, VIFs and correlations are uncentred."
+        if len(rows) < (total := sum(map(len, groups))):
+            note += f" Shown: {len(rows)} of {total:,} terms, "
+            note += f"in {len(shown)} of {counted(len(groups), 'group')}."
+        return arcs([[(labels[at], vifs[at]) for at in group] for group in shown], links, note)
+
+    named = "; ".join(listed((labels[term] for term in group), most=6) for group in groups[:4])
+    description = f"Map of {counted(len(groups), 'group')} of tangled terms: {named}"
+    description += "; and others." if len(groups) > 4 else "."
+    return {"tangles": Chart("Which terms are tangled with which", description, draw)}
+
+
+def _ties(
+    case: Case, terms: list[int], formulas: list[list[int]], overlapping: set[int]
+) -> dict[tuple[int, int], tuple[str, float]]:
+    """The kind and the strength of each link. The terms of a formula are joined in a chain."""
+    ties = {}
+    for term in overlapping.intersection(terms):
+        for other in {*terms} & {*case.explainers(term)}:
+            near = case.tangles.closeness(term, other)
+            signed = case.design.df[[term, other]].max() == 1 and case.model.base.constant
+            kind = "unsigned" if not signed else "negative" if near < 0 else "positive"
+            ties[min(term, other), max(term, other)] = kind, abs(near)
+    for group in formulas:
+        for pair in pairwise(term for term in terms if term in group):
+            ties[min(pair), max(pair)] = "formula", 0.8
+    return ties
+
+
+def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
+    """Of the first group that has two slopes, the two whose estimates are most correlated."""
+    model, design = case.model, case.design
+    if not (model.has_effects and test_df(model)):
+        return {}
+    table = case.coefficients
+    known = table["std_error"][design.firsts] > 0
+    groups = _groups(case, findings, ["overlap"])
+    slopes = ([term for term in each if case.is_slope(term) and known[term]] for each in groups)
+    if not (terms := next((each for each in slopes if len(each) > 1), None)):
+        return {}
+    columns = design.firsts[terms[:_MOST_ROWS]]
+    spread = model.fit.spread[columns] * np.sqrt(dispersion(model))
+    unit = spread / table["std_error"][columns, None]
+    related = np.triu(unit @ unit.T, 1)
+    pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
+    labels = [design.columns[at].label for at in columns[pair]]
+    said = f"The two estimates have a correlation of {share(related[pair[0], pair[1]])}."
+
+    def draw() -> "Figure":
+        from unknot.output.charts.forest import ellipse
+
+        intervals = np.array([table[k][columns[pair]] for k in ("estimate", "ci_low", "ci_high")])
+        outline = joint_region(intervals[0], spread[pair], test_df(model))
+        kind = f"Log {case.effect_name}" if model.generalized else "Coefficient"
+        note = f"All at 95%. {said} The ellipse holds the pairs that the data allow."
+        return ellipse([f"{kind} of {label}" for label in labels], outline, intervals.T, note)
+
+    description = f"The 95% joint confidence ellipse of {listed(labels)}. {said}"
+    return {"ellipse": Chart("Joint confidence region", description, draw)}

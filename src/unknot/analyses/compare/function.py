@@ -1,0 +1,193 @@
+"""Several models of one outcome side by side, on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import (
+    Analysis,
+    columns_of,
+    fit_formula,
+    given_model,
+    is_formula,
+    notes_of,
+    require_outcome,
+    result,
+)
+from unknot.analyses.compare.text import comparison_blocks
+from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.naming import several
+from unknot.analyses.shared.forest import Series, forest
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
+from unknot.formula.update import read_after
+from unknot.selection.estimate_changes import movement
+from unknot.selection.nesting import Change, change
+from unknot.models.folds import split
+from unknot.inference.statistics import fit_statistics
+from unknot.models.model import Model
+from unknot.models.submodels import asked_family, on_rows_of
+from unknot.models.cross_validation import cv_error
+from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.finding import Finding
+from unknot.output.words import listed
+from unknot.progress import progress
+from unknot.data.opening import open_source
+from unknot.data.variables import Array
+
+
+def compare(
+    data: Any,
+    formulas: str | Sequence[str] | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    folds: int = 10,
+    seed: int = 0,
+) -> Analysis:
+    """Which of several models fits and predicts best, and how do the estimates move between them?
+
+    All are fitted to the rows that every one of them can use. Each is tested against the one
+    before it, where one is a special case of the other. A formula such as ". ~ . - age" changes
+    the model before it.
+
+    Args:
+        folds: The number of folds for cross-validation. 0 leaves it out.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.compare(uk.example(), ["CAL_change ~ PPD", ". ~ . + group"])
+        >>> found.table["relation"].to_list()
+        [None, 'larger']
+    """
+    alone = _fit_each(data, formulas, family, weights)
+    models = [_on_shared_rows(model, alone) for model in alone]
+    cases = list(map(Case, models))
+    errors = [np.nan] * len(models)
+    if validated := folds != 0 and models[0].source.has_rows:
+        parts = split(models[0], folds, seed)
+        errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
+    changes = [Change(), *(change(*pair) for pair in pairwise(models))]
+    tables = {
+        "models": _model_table(cases, errors, changes, [model.n for model in alone]),
+        "coefficients": _coefficient_table(cases),
+    }
+    facts = {
+        "formulas": tables["models"]["formula"],
+        "folds": parts.count if validated else 0,
+        "seed": seed,
+        "notes": list(dict.fromkeys(note for model in models for note in notes_of(model))),
+    }
+    findings = _obstacles(cases)
+
+    def blocks() -> list[Block]:
+        return comparison_blocks(models, tables, facts, findings)
+
+    def charts() -> dict[str, Chart]:
+        series = [Series(f"model {at}", c.model, c.coefficients) for at, c in enumerate(cases, 1)]
+        return forest("Estimates in each model", series)
+
+    return result("compare", models[-1], tables, findings, blocks, facts, charts)
+
+
+def _fit_each(data: Any, formulas: Any, family: str | None, weights: str | None) -> list[Model]:
+    """Each model on all the rows that it can use."""
+    if first := given_model(data, formulas if is_formula(data) else None, family, weights):
+        require_outcome(first, "A comparison")
+        if first.imported:
+            raise InputError(f"Unknot cannot change {first.imported}. Pass the data and formulas.")
+        family, weights = asked_family(first), first.design.formula.weights
+    texts = _texts(formulas)
+    if not (first or texts):
+        raise InputError('Give the data and then the formulas, such as "y ~ a" and "y ~ a + b".')
+    source, models = (first.source, [first]) if first else (open_source(data), [])
+    for text in texts:
+        before = models[-1].design.formula if models else None
+        formula = read_after(before, text, source, weights)
+        if formula.outcome is None:
+            raise InputError(f'A comparison needs formulas with an outcome, and "{text}" has none.')
+        if before and formula.outcome != before.outcome:
+            raise InputError(
+                f"Models of {before.outcome} and of {formula.outcome} cannot be compared: their "
+                "fits are measured on different scales. Give every formula the same outcome."
+            )
+        models.append(fit_formula(formula, source, family))
+    return models
+
+
+def _texts(formulas: Any) -> list[str]:
+    texts = several(formulas)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(
+            'Give the data, or one fitted model, and then formulas as text: ["y ~ a", "y ~ a + b"].'
+        )
+    return texts
+
+
+def _on_shared_rows(model: Model, models: list[Model]) -> Model:
+    formula = on_rows_of(model.design.formula, *models)
+    if {*formula.requires} == {*model.design.formula.requires}:
+        return model
+    return fit_formula(formula, model.source, asked_family(model))
+
+
+def _model_table(
+    cases: list[Case], errors: list[float], changes: list[Change], alone: list[int]
+) -> Columns:
+    records = [
+        {
+            "model": at + 1,
+            "formula": case.design.formula.text,
+            "df": case.model.rank,
+            **fit_statistics(case.model),
+            "max_vif": np.fmax.reduce(_vifs(case)[1], initial=np.nan),
+            "cv_error": errors[at],
+            "relation": step.relation,
+            "r2_change": step.r2,
+            "df_change": step.test.df or None,
+            "statistic": step.test.statistic,
+            "p_value": step.test.p_value,
+            "lr_statistic": step.ratio.statistic,
+            "lr_p_value": step.ratio.p_value,
+            "n_alone": alone[at],
+        }
+        for at, (case, step) in enumerate(zip(cases, changes, strict=True))
+    ]
+    return columns_of(records)
+
+
+def _vifs(case: Case) -> list[Array]:
+    """As written and in essence, for each coefficient: those of its term."""
+    terms = [case.design.columns[at].term for at in case.design.fitted]
+    if not case.design.spans:
+        return [np.array([np.nan])] * 2
+    found = case.inflation.vif, case.inflation.essential
+    return [np.append(each, np.nan)[terms] for each in found]  # The intercept's term is -1.
+
+
+def _coefficient_table(cases: list[Case]) -> Columns:
+    moved = movement([case.model for case in cases])
+    parts = [
+        {"model": [at + 1] * len(case.design.fitted)}
+        | coefficient_table(case.model, case.coefficients)
+        | dict(zip(("vif", "essential_vif"), _vifs(case), strict=True))
+        | moved[at]
+        for at, case in enumerate(cases)
+    ]
+    return {key: [value for part in parts for value in part[key]] for key in parts[0]}
+
+
+def _obstacles(cases: list[Case]) -> list[Finding]:
+    """Each once, with the models that have it."""
+    found: dict[str, tuple[Finding, list[int]]] = {}
+    for number, case in enumerate(cases, 1):
+        for finding in obstacles(case):
+            found.setdefault(finding.headline, (finding, []))[1].append(number)
+    return [
+        replace(each, headline=f"Model{'s' * (len(where) > 1)} {listed(where)}: {each.headline}")
+        for each, where in found.values()
+    ]

@@ -1,1 +1,0 @@
-"""Analyses that weigh several models against each other, on the same rows."""

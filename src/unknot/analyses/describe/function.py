@@ -1,0 +1,243 @@
+"""Each variable by itself, and beside the outcome."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import (
+    callouts,
+    columns_of,
+    fit_formula,
+    given_model,
+    introduction,
+    result,
+)
+from unknot.analyses.correlations.function import has_many_levels
+from unknot.analyses.describe.text import drawn
+from unknot.analyses.describe.pairing import pair_tables
+from unknot.design.outcome import check_family
+from unknot.design.screening import complete, refuse_empty
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.rules.missing_rows import missing_rows
+from unknot.findings.ranking import obstacles
+from unknot.findings.rules.too_few_rows import no_room, too_few_rows
+from unknot.formula.functions import FACTORS, subject
+from unknot.formula.syntax import Call, Name, bare, names_in
+from unknot.formula.terms import Formula, Term, read_formula
+from unknot.descriptives.summaries import FIGURES, Profile, profile_all
+from unknot.descriptives.suspect_values import read_limits, suspects
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.data import plain
+from unknot.output.result import Result, Tables
+from unknot.output.words import counted
+from unknot.data.opening import open_source
+from unknot.data.source import Source
+
+_Profiles = Mapping[str, Profile]
+
+
+def describe(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    valid: Mapping[str, Any] | None = None,
+) -> Result:
+    """What does each variable hold, and does anything in it look wrong?
+
+    Each variable is summarised on all the rows where it has a value, with suspected codes for
+    missing, rare levels and the dummy coding. With an outcome, each predictor is set beside it on
+    the rows that have both, and the rows or events for each coefficient are counted.
+
+    Args:
+        valid: The range that a variable must lie in, as in age=18:90.
+
+    Example:
+        >>> import unknot as uk
+        >>> uk.describe(uk.example()).table["kind"].to_list()[:3]
+        ['identifier', 'binary', 'continuous']
+    """
+    check_family(family)
+    model = given_model(data, formula, family, weights)
+    source = model.source if model else open_source(data)
+    if not source.has_rows or (model and model.imported):
+        raise InputError("Describing variables needs the rows themselves. Pass the data.")
+    if not source.height:
+        refuse_empty(0, Counter())
+    written = model.design.formula if model else None
+    if formula is not None:
+        written = read_formula(formula, source, weights)
+    if (family and not (written and written.outcome)) or (weights and not written):
+        raise InputError('family and weights are for a model. Give a formula, such as "y ~ .".')
+    limits = _limits(source, valid)
+    names = dict.fromkeys([*(written.variables if written else source.names), *limits])
+    if not names:
+        raise InputError("There is no variable to describe. Name some, or give no formula.")
+    profiles, sampling = profile_all(source, list(names))
+    doubts = _suspects(source, profiles, limits)
+    profiles |= _as_factors(written, profiles) if written else {}
+    tables = _tables(source, profiles) | {"suspects": doubts}
+    notes = list(written.notes if written else ())
+    if written and not model:
+        written, model, more = _model(written, source, family, profiles)
+        notes += more
+    tables["coding"] = _coding(profiles, model)
+    if written and written.outcome is not None:
+        pairs, more = pair_tables(written, source, profiles)
+        tables, notes = tables | pairs, notes + more
+    tables = {name: table for name, table in tables.items() if table}
+    own = (note for each in profiles.values() for note in each.notes)
+    notes = [*sampling, *source.notes, *own, *notes]  # Of many, only the first are shown.
+    facts = {"n_rows": source.height, "n_complete": _complete(source, profiles), "notes": notes}
+    facts |= _capacity(model) if model else {}
+    findings = []
+    if model and model.design.formula.terms:
+        case = Case(model)
+        scarce = too_few_rows(case) if model.design.outcome and not no_room(case) else []
+        findings = [*obstacles(case), *scarce, *missing_rows(case)]
+
+    def blocks() -> list[Block]:
+        title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"
+        said = [
+            Heading(f"{title}; {facts['n_complete']:,} complete."),
+            *drawn(profiles, tables, notes),
+        ]
+        if model:
+            said += [each for each in introduction(model) if getattr(each, "text", "") not in notes]
+            said += _capacity_blocks(facts)
+        return said + callouts(findings)
+
+    if model:
+        return result("describe", model, tables, findings, blocks, facts)
+    all_facts = plain({"n": source.height, "n_dropped": 0} | facts)
+    return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
+
+
+def _limits(source: Source, valid: Any) -> dict[str, tuple[float, float]]:
+    if not isinstance(valid, Mapping | None):
+        raise InputError('valid gives each variable its range, as in {"age": (18, 90)}.')
+    return {source.find(str(name)): read_limits(name, ends) for name, ends in (valid or {}).items()}
+
+
+def _suspects(
+    source: Source, profiles: _Profiles, limits: Mapping[str, tuple[float, float]]
+) -> Columns:
+    doubts = []
+    for name, each in profiles.items():
+        if name in limits and each.labels and each.kind != "faulty":
+            raise InputError(f"'{name}' is categorical, so it cannot have a valid range.")
+        if each.kind != "faulty":
+            doubts += [found._asdict() for found in suspects(source, each, limits.get(name))]
+    return columns_of(doubts)
+
+
+def _as_factors(written: Formula, profiles: _Profiles) -> dict[str, Profile]:
+    """Numbers that the formula uses only as codes, as in `factor(race)`, have no mean."""
+    codes, amounts = set[str](), set[str]()
+    for node in (*written.parts, *([] if written.outcome is None else [written.outcome])):
+        inner = bare(node)
+        while isinstance(inner, Call) and inner.function in FACTORS:
+            inner = bare(subject(inner))
+        coded = isinstance(inner, Name) and inner != bare(node)
+        (codes if coded else amounts).update(names_in(node))
+    return {
+        name: replace(each, kind="categorical", figures={})
+        for name, each in profiles.items()
+        if name in codes and name not in amounts and each.measured and each.distinct
+    }
+
+
+def _tables(source: Source, profiles: _Profiles) -> dict[str, Columns]:
+    variables, frequencies = [], []
+    for name, each in profiles.items():
+        row: dict[str, Any] = {"variable": name, "kind": each.kind, "n": each.n}
+        row["missing"] = None if each.n is None else source.height - each.n
+        row["distinct"] = each.distinct
+        row |= {key: each.figures.get(key, np.nan) for key in FIGURES}
+        variables.append(row | {"description": each.description})
+        if each.counted:
+            frequencies += [
+                {"variable": name, "level": level, "count": int(n), "share": n / each.counts.sum()}
+                for level, n in ((each.spelt(at), n) for at, n in enumerate(each.counts))
+            ]
+    return {"variables": columns_of(variables), "frequencies": columns_of(frequencies)}
+
+
+def _model(
+    written: Formula, source: Source, family: str | None, profiles: _Profiles
+) -> tuple[Formula, Model | None, list[str]]:
+    """Faulty columns, and an outcome of many levels, stop a model but not a description."""
+    faulty = {Name(name) for name, each in profiles.items() if each.kind == "faulty"}
+    if written.outcome in faulty:
+        return replace(written, outcome=None), None, ["No model is counted: its outcome is faulty."]
+    sound = tuple(term for term in written.terms if faulty.isdisjoint(term.parts))
+    notes = [
+        f"The model leaves out {term.name}, until its faulty column is mended."
+        for term in written.terms
+        if term not in sound
+    ]
+    written = replace(written, terms=sound)
+    if written.outcome is not None and has_many_levels(written.outcome, source):
+        return written, None, [*notes, "No model is counted: the outcome has over two levels."]
+    if written.outcome is None and not sound:
+        return written, None, notes
+    return written, fit_formula(written, source, family), notes
+
+
+def _coding(profiles: _Profiles, model: Model | None) -> Columns:
+    """Each level with its dummy column. A model takes its levels from its own rows."""
+    if model:
+        design = model.design
+        dummies = {each.cell: each.name for each in design.columns if not each.powers}
+        found = [
+            (factor.title, level, dummies.get(frozenset({(factor, at)})), not at)
+            for factor in design.factors.values()
+            for at, level in enumerate(factor.names)
+        ]
+    else:
+        found = [
+            (name, level, f"{Name(name)}{level}" if at else None, not at)
+            for name, each in profiles.items()
+            for at, level in enumerate(
+                each.labels if each.kind in ("binary", "categorical") else ()
+            )
+        ]
+    keys = ("variable", "level", "column", "reference")
+    return columns_of([dict(zip(keys, row, strict=True)) for row in found])
+
+
+def _complete(source: Source, profiles: _Profiles) -> int:
+    """The rows that have every variable that could be read and is not empty."""
+    gaps = [each.name for each in profiles.values() if each.n and each.finite < source.height]
+    formula = Formula(None, tuple(Term((Name(name),)) for name in gaps))
+    rows = Rows(source, tuple(gaps), len(gaps) + 1)
+    return int(rows.run(lambda batch: complete(formula, batch).sum())) if gaps else source.height
+
+
+def _capacity(model: Model) -> dict[str, Any]:
+    slopes = len(model.design.fitted) - model.design.formula.intercept
+    events = model.events
+    if model.family == "logistic":
+        events = min(events, model.base.summary.weight - events)
+    return {
+        "n_coefficients": slopes,
+        "rows_per_coefficient": model.n / slopes if slopes else np.nan,
+        "events_per_coefficient": events / slopes if slopes else np.nan,
+    }
+
+
+def _capacity_blocks(facts: Mapping[str, Any]) -> list[Block]:
+    if not facts["n_coefficients"]:
+        return []
+    said = f"{counted(facts['n_coefficients'], 'coefficient')}, not counting an intercept: "
+    said += f"{facts['rows_per_coefficient']:,.1f} rows for each"
+    if not np.isnan(events := facts["events_per_coefficient"]):
+        said += f", and {events:,.1f} events (or non-events, if they are fewer)"
+    return [Text(said + ".")]

@@ -1,0 +1,213 @@
+"""Each coefficient in a sentence that stays true when there are interactions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
+from unknot.formula.powers import powers
+from unknot.formula.syntax import Call, Name, Node, bare, names_in
+from unknot.inference.term_tests import containing
+from unknot.models.model import Model
+from unknot.models.rows import ranges
+from unknot.output.blocks import Columns
+from unknot.output.words import capital, effects, listed, plain
+from unknot.data.variables import Array
+
+_Ranges = Mapping[Node, Array]
+
+
+def sentences(model: Model, inferred: Columns, level: float) -> list[str]:
+    """One for each fitted column. `inferred` has a row for every column of the design."""
+    spans = _ranges(model)
+    teller = _Teller(model.design, inferred, level, spans, _two_valued(model, spans))
+    return [teller.sentence(at) for at in model.design.fitted.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class _Teller:
+    design: Design
+    inferred: Columns
+    level: float
+    ranges: _Ranges
+    two_valued: set[Node]
+
+    @cached_property
+    def higher(self) -> list[list[int]]:
+        return containing(self.design.formula)
+
+    @cached_property
+    def sharers(self) -> dict[Node, list[Node]]:
+        """For each part, the others that are made from any of its variables."""
+        users: dict[str, list[Node]] = {}
+        for part in self.design.formula.parts:
+            for name in names_in(part):
+                users.setdefault(name, []).append(part)
+        return {
+            part: [other for name in names_in(part) for other in users[name] if other != part]
+            for part in self.design.formula.parts
+        }
+
+    @cached_property
+    def ratio(self) -> str:
+        assert self.design.outcome
+        return {"logistic": "odds", "poisson": "rate"}.get(self.design.outcome.family, "")
+
+    @cached_property
+    def outcome(self) -> str:
+        outcome = self.design.outcome
+        assert outcome
+        what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
+        kind = self.ratio or "probability" * bool(outcome.event)
+        return f"the {kind} of {what}" if kind else what
+
+    def sentence(self, at: int) -> str:
+        design, column = self.design, self.design.columns[at]
+        if not np.isfinite(self.inferred["estimate"][at]):
+            return f"{column.label} has no finite, unique estimate in these data."
+        if not at:
+            return self._baseline(at, [], design.formula.parts)
+        term, cell = design.formula.terms[column.term], dict(column.cell)
+        if curved := [part for part in term.parts if self._is_piece(part)]:
+            return (
+                f"{column.label} is one piece of the effect of {listed(names_in(*curved))}, and "
+                "cannot be read alone."
+            )
+        # A factor that keeps its first level in this term picks out rows; it compares nothing.
+        cells = [design.columns[each].cell for each in design.spans[column.term]]
+        whole = {factor for each in cells for factor, level in each if not level}
+        if whole and all(any(level for f, level in each if f in whole) for each in cells):
+            amount = self._amount(at, 1, False)  # Stata's # leaves out one cell, not one level.
+            return f"The coefficient of {column.label}, against the reference cell, is {amount}."
+        within = sorted(f"{factor.title} is {factor.names[cell[factor]]}" for factor in whole)
+        moving = [part for part in term.parts if design.factors.get(part) not in whole]
+        moving.sort(key=lambda part: part in design.factors)
+        if not moving:
+            others = [part for part in design.formula.parts if part not in term.parts]
+            return self._baseline(at, within, others)
+        others = [
+            part for each in self.higher[column.term] for part in design.formula.terms[each].parts
+        ]
+        zero = [part for part in dict.fromkeys(others) if part not in term.parts]
+        zero += [part for part in moving if self.sharers[part]]
+        zero = [part for part in zero if not self._is_power(part, zero)]
+        where = listed([*within, *map(self._zero, zero)])
+        claim = self._claim(at, moving)
+        return (f"Where {where}, {claim}." if where else f"{capital(claim)}.") + self._far(zero)
+
+    def _is_power(self, part: Node, of: Sequence[Node]) -> bool:
+        bases = powers(part)
+        return len(bases) == 1 and any(bases[each] > 1 for each in of)
+
+    def _is_piece(self, part: Node) -> bool:
+        """Whether it cannot move alone. x beside its own powers can, for an instant, at zero."""
+        return _is_basis(part) or not all(self._is_power(o, [part]) for o in self.sharers[part])
+
+    def _claim(self, at: int, moving: Sequence[Node]) -> str:
+        cell = dict(self.design.columns[at].cell)
+
+        def step(part: Node) -> tuple[str, float]:
+            if factor := self.design.factors.get(part):
+                return f"{factor.title} = {factor.names[cell[factor]]} (vs {factor.names[0]})", 1
+            if part in self.two_valued:
+                low, high = map(plain, self.ranges[part])
+                return f"{_title(part)} = {high} (vs {low})", 1
+            return _step(part)
+
+        steps, sizes = zip(*map(step, moving), strict=True)
+        amount = self._amount(at, float(np.prod(sizes)), bool(self.ratio))
+        if len(moving) == 1 and self.sharers[moving[0]]:
+            measure = f"{self.ratio} ratio" if self.ratio else f"slope of {self.outcome}"
+            return f"the {measure} for {steps[0]} is {amount}; it differs along the curve"
+        if len(moving) == 1 and self.ratio:
+            return f"{steps[0]} goes with {self.outcome} multiplied by {amount}"
+        if len(moving) == 1:
+            return f"{steps[0]} goes with a difference in {self.outcome} of {amount}"
+        measure = f"{self.ratio} ratio" if self.ratio else f"difference in {self.outcome}"
+        changed = f"the {measure} for {steps[0]}"
+        if len(moving) > 2:
+            changed = f"the interaction of {listed(steps[:-1])}"
+        return (
+            f"{changed} {'is multiplied' if self.ratio else 'changes'} by {amount} with {steps[-1]}"
+        )
+
+    def _amount(self, at: int, size: float, as_ratio: bool) -> str:
+        figures = np.array([self.inferred[key][at] for key in ("estimate", "ci_low", "ci_high")])
+        figures *= size
+        with np.errstate(over="ignore"):
+            shown = effects((np.exp(figures) if as_ratio else figures).tolist())
+        interval = f" ({plain(100 * self.level)}% CI {shown[1]} to {shown[2]})"
+        return shown[0] + interval * (not np.isnan(figures[1]))
+
+    def _baseline(self, at: int, within: list[str], zero: Sequence[Node]) -> str:
+        zero = [part for part in zero if not self._is_power(part, zero)]
+        rest = list(map(self._zero, zero))
+        if len(rest) > 3:
+            rest = [f"every{' other' * bool(within)} predictor is 0 or at its reference level"]
+        where = listed([*within, *rest, *["the offset is 0"] * bool(self.design.formula.offsets)])
+        verb = {"odds": "are", "rate": "is"}.get(self.ratio, "is expected to be")
+        claim = f"{self.outcome} {verb} {self._amount(at, 1, bool(self.ratio))}"
+        return f"{f'Where {where}' if where else 'Overall'}, {claim}.{self._far(zero)}"
+
+    def _zero(self, part: Node) -> str:
+        if factor := self.design.factors.get(part):
+            return f"{factor.title} is {factor.names[0]}"
+        match bare(part):
+            case Call("center" | "scale") as call if options(call).get("center", True):
+                return f"{_title(subject(call))} is at its mean"
+        return f"every column of {part} is 0" if _is_basis(part) else f"{_title(part)} is 0"
+
+    def _far(self, zero: Sequence[Node]) -> str:
+        ranges = {_title(part): self.ranges[part] for part in zero if part in self.ranges}
+        far = [
+            f"{title} ({plain(low, 4)} to {plain(high, 4)})"
+            for title, (low, high) in ranges.items()
+            if not low <= 0 <= high
+        ]
+        said = (
+            f" Zero is outside the range of {listed(far, most=2)}, so this describes no real row."
+        )
+        return said if far else ""
+
+
+def _is_basis(part: Node) -> bool:
+    return isinstance(part, Call) and part.function in BASES
+
+
+def _title(part: Node) -> str:
+    return node.name if isinstance(node := bare(part), Name) else str(node)
+
+
+def _step(part: Node) -> tuple[str, float]:
+    """A change that people can picture, and its size in units of the part."""
+    match bare(part):
+        case Call("log" | "log2" | "log10" as function) as call if "base" not in options(call):
+            return f"each doubling of {_title(subject(call))}", float(ELEMENTWISE[function](2))
+        case Call("scale") as call if not options(call):
+            return f"each extra SD of {_title(subject(call))}", 1
+        case Call("center") as call:
+            part = subject(call)
+    return f"each extra unit of {_title(part)}", 1
+
+
+def _ranges(model: Model) -> _Ranges:
+    """The least and greatest value of each numeric part, in the model's rows."""
+    design = model.design
+    parts = [p for p in design.formula.parts if p not in design.factors and not _is_basis(p)]
+    return dict(zip(parts, ranges(model, parts), strict=True)) if model.source.has_rows else {}
+
+
+def _two_valued(model: Model, spans: _Ranges) -> set[Node]:
+    """The variables coded 0 and 1, or 1 and 2. No others have so large a variance for the range."""
+    design, root, found = model.design, model.base.root, set[Node]()
+    for term, at in zip(design.formula.terms, design.firsts, strict=True):
+        part, *others = term.parts
+        if not others and isinstance(part, Name) and part in spans:
+            low, high = spans[part]
+            mean, variance = root[0, at] / root[0, 0], (model.base.deviations[at] / root[0, 0]) ** 2
+            if high - low == 1 and variance > (mean - low) * (high - mean) * (1 - 1e-9):
+                found.add(part)
+    return found

@@ -1,0 +1,140 @@
+"""Dropping terms until no VIF is above a limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import obtain, require_refit
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
+from unknot.analyses.prune.text import pruning_blocks, steps_table
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
+from unknot.analyses.prune.limits import unmet
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Columns
+from unknot.output.finding import Finding
+from unknot.remedy.pruning.dropping import Rules
+from unknot.remedy.pruning.prune import prune_model
+from unknot.data.subsets import as_frame, without_columns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pruned(Changed):
+    """A pruned model, with its `formula` and `data`. Any other analysis takes it as it is."""
+
+    make_data: Callable[[], Any] = field(kw_only=True)
+
+    @cached_property
+    def data(self) -> Any:
+        """Every row of the frame or array that was given, less the dropped variables.
+
+        From a file or a fitted model, it is a frame of the variables that are still used.
+        """
+        return self.make_data()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"data": self.data, "make_data": None}
+
+
+def prune(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    max_vif: float = 5,
+    keep: Names = None,
+    prefer: Names = None,
+    max_correlation: float | None = None,
+) -> Pruned:
+    """Which terms must go for every VIF to be within a limit?
+
+    Drops the term with the largest essential VIF, measures again, and repeats. A factor leaves
+    whole, and a variable takes its powers and interactions with it. The order of the columns
+    does not matter. A drop changes what the other coefficients mean, so protect the exposure and
+    its confounders with keep.
+
+    Args:
+        max_vif: The largest essential VIF to allow.
+        keep: A term that must stay. What overlaps it is dropped instead.
+        prefer: A term to favour, the most wanted first. Of those over the limit, the least wanted
+            goes.
+        max_correlation: Also drop one of each pair of terms that correlate more than this.
+
+    Example:
+        >>> import unknot as uk
+        >>> pruned = uk.prune(uk.example(), "CAL_change ~ CAL + PPD + GMP + age", keep="PPD")
+        >>> pruned.facts["dropped"], pruned.formula
+        (['CAL'], 'CAL_change ~ PPD + GMP + age')
+    """
+    model = obtain(data, formula, family, weights)
+    require_refit(model, "Pruning")
+    if model.n < 2:
+        raise InputError("Only 1 row can be used, which is too few to tell what overlaps.")
+    protected, wanted = terms_named(model, keep, "keep", exactly=True), _preferred(model, prefer)
+    rules = Rules(max_vif, tuple(protected), wanted, max_correlation)
+    pruning = prune_model(model, rules)
+    before, after, kept = Case(model), Case(pruning.model), pruning.kept
+    vifs, written = (after.inflation.essential, after.inflation.vif) if kept else np.empty((2, 0))
+    names = [term.name for term in model.design.formula.terms]
+    tables: dict[str, Columns] = {
+        "steps": steps_table(model, pruning.steps),
+        "vif": {
+            "term": [names[term] for term in kept],
+            "essential_vif_before": before.inflation.essential[kept],
+            "essential_vif": vifs,
+            "vif": written,
+            "label": [model.design.labels[term] for term in kept],
+        },
+    }
+    if model.design.outcome:
+        tables["coefficients"] = coefficient_changes(model, pruning.model)
+    short = unmet(after, rules, kept)
+    left = obstacles(after) if kept else []
+    cured = _cured(obstacles(before), left) if pruning.steps else []
+    facts = {
+        "kept": [names[term] for term in kept],
+        "dropped": [names[term] for term in pruning.dropped],
+        "max_vif": max_vif,
+        "max_correlation": max_correlation,
+        "largest_vif": np.fmax.reduce(vifs, initial=np.nan),
+        "met": not short,
+    }
+
+    def blocks() -> list[Block]:
+        return pruning_blocks(model, pruning, rules, tables, [*short, *left], cured)
+
+    made = changed("prune", (model, pruning.model), tables, [*short, *left, *cured], blocks, facts)
+    return Pruned(**vars(made), make_data=lambda: _data(data, model, pruning.model))
+
+
+def _preferred(model: Model, names: Names) -> tuple[int, ...]:
+    if isinstance(names, set | frozenset):
+        raise InputError("prefer is an order, which a set does not have. Pass a list.")
+    return tuple(terms_named(model, names, "prefer", exactly=True))
+
+
+def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:
+    """What was wrong before pruning and is no longer, as notes."""
+    return [
+        replace(each, severity="note", details=[], suggestion="Pruning removed this.", command="")
+        for each in earlier
+        if not any(
+            each.code == other.code and set(other.variables) <= set(each.variables)
+            for other in left
+        )
+    ]
+
+
+def _data(given: Any, before: Model, after: Model) -> Any:
+    if before.imported or not before.source.has_rows:
+        raise InputError("The pruned data need the data: pass them, and select facts['kept'].")
+    used = after.design.formula.variables
+    gone = set(before.design.formula.variables) - set(used)
+    rest = without_columns(given, before.source, gone)
+    return as_frame(before.source, used) if rest is None else rest

@@ -1,0 +1,68 @@
+"""A limit that pruning could not meet, because the terms to blame are protected."""
+
+import numpy as np
+
+from unknot.findings.case import Case
+from unknot.output.finding import Finding
+from unknot.output.words import listed, number, plain, share
+from unknot.remedy.pruning.dropping import Rules, least_vifs
+from unknot.remedy.pruning.ties import EQUAL, Ties
+
+_ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wider intervals."
+
+
+def unmet(case: Case, rules: Rules, kept: list[int]) -> list[Finding]:
+    """For the pruned model, whose terms had the numbers `kept` when the rules were written."""
+    if not (rules.keep or case.model.base.intercept_terms):
+        return []
+    protected = Rules(keep=tuple(map(kept.index, rules.keep))).protected(case.design)
+    protected[case.model.base.intercept_terms] = True
+    return [*_inflated(case, rules, protected), *_correlated(case, rules)]
+
+
+def _inflated(case: Case, rules: Rules, protected: np.ndarray) -> list[Finding]:
+    if not (over := np.flatnonzero(rules.exceeded(case.inflation.essential)).tolist()):
+        return []
+    least = least_vifs(case.model.geometry, protected)
+    floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)
+    stay = "stays" if len(over) == 1 else "stay"
+    why = (
+        "The protected terms overlap each other. Even with every other term gone, the VIF would "
+        f"be {floors}."
+    )
+    advice = _ADVICE
+    if not set(over).isdisjoint(holders := case.model.base.intercept_terms):
+        why = f"The intercept is implied by {case.names(holders)}, which pruning therefore keeps."
+        advice = "To let it choose among them, give the model an intercept of its own."
+    return [
+        Finding(
+            "overlap",
+            "caution",
+            case.design.variables_of(over),
+            f"{case.names(over)} {stay} above a VIF of {plain(rules.max_vif)}.",
+            [why],
+            advice,
+            evidence={"essential_vif": case.inflation.essential[over], "least_vif": least[over]},
+        )
+    ]
+
+
+def _correlated(case: Case, rules: Rules) -> list[Finding]:
+    if rules.max_correlation is None:
+        return []
+    correlations = Ties(case.model.base).correlations
+    pairs = np.argwhere(np.triu(correlations > rules.max_correlation * (1 + EQUAL)))
+    if not len(pairs):
+        return []
+    shown = (f"{case.names(pair, 'with')} ({share(correlations[*pair])})" for pair in pairs)
+    return [
+        Finding(
+            "overlap",
+            "caution",
+            case.design.variables_of(np.unique(pairs).tolist()),
+            f"Protected terms correlate above {plain(rules.max_correlation)}: "
+            f"{listed(shown, most=5)}.",
+            suggestion=_ADVICE,
+            evidence={"correlations": correlations[*pairs.T]},
+        )
+    ]

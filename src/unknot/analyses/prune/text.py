@@ -1,0 +1,105 @@
+"""The steps of a pruning, as a table and in words."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from unknot.analyses.shared.results import callouts, introduction
+from unknot.analyses.shared.changes import before_and_after, costs, drawn_coefficients, next_step
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.finding import Finding
+from unknot.output.words import counted, listed, number, plain, share
+from unknot.remedy.pruning.dropping import Rules, Step
+from unknot.remedy.pruning.prune import Pruning
+
+_MEANING = (
+    "A dropped term is no longer held fixed, so the others take over its share of the effect. If "
+    "it is a confounder, a smaller error has been bought with bias: protect it with keep."
+)
+_TIES = (
+    "Of tied terms, the one to go is that with fewer columns, then that most like the others, then "
+    "the last by name. To choose for yourself, use prefer or keep."
+)
+
+
+def steps_table(model: Model, steps: Sequence[Step]) -> Columns:
+    names = [term.name for term in model.design.formula.terms]
+    return {
+        "step": np.arange(1, len(steps) + 1),
+        "term": [names[step.term] for step in steps],
+        "vif": np.array([step.vif for step in steps]),
+        "reason": [step.reason for step in steps],
+        "partner": [None if step.partner is None else names[step.partner] for step in steps],
+        "correlation": np.array([step.correlation for step in steps]),
+        "tied_with": [[names[term] for term in step.tied] for step in steps],
+        "label": [model.design.labels[step.term] for step in steps],
+        "text": [_why(model, step) for step in steps],
+    }
+
+
+def _why(model: Model, step: Step) -> str:
+    labels = model.design.labels
+    partner = "the others" if step.partner is None else labels[step.partner]
+    match step.reason:
+        case "constant":
+            return "never varies"
+        case "hierarchy":
+            return f"leaves with {partner}"
+        case "correlation":
+            return f"correlates {share(step.correlation)} with {partner}"
+        case "dependency":
+            why = "too few rows" if model.overfull else "exact dependency"
+        case "keep":
+            why = f"inflates {partner}, which is protected"
+        case _:
+            why = f"overlaps {partner} most"
+    tied = [labels[term] for term in step.tied]
+    rivals = listed(tied) if len(tied) <= 3 else f"{', '.join(tied[:2])} and others"
+    return f"{why}; tied with {rivals}" if tied else why
+
+
+def pruning_blocks(
+    model: Model,
+    pruning: Pruning,
+    rules: Rules,
+    tables: Mapping[str, Columns],
+    findings: Sequence[Finding],
+    cured: Sequence[Finding],
+) -> list[Block]:
+    steps, vifs = pruning.steps, tables["vif"]["essential_vif"]
+    kept = f"{len(pruning.kept):,} of {counted(len(model.design.spans), 'term')}"
+    said = introduction(model, "Pruning", f". Kept {kept}.")
+    if model.generalized:
+        said.append(Text("VIFs use each fit's weights, as car::vif does.", quiet=True))
+    if np.isfinite(vifs).any() and not rules.exceeded(vifs).any():
+        lead = "The largest VIF is now" if steps else "Nothing was dropped: the largest VIF is"
+        said.append(Text(f"{lead} {number(np.nanmax(vifs))}; the limit is {plain(rules.max_vif)}."))
+    if steps:
+        keys, labels = ["step", "label", "vif", "text"], {"label": "dropped", "text": "why"}
+        said += before_and_after(tables["steps"], keys, labels)
+        said += [Text(f"Before pruning: {each.headline}", quiet=True) for each in cured[:3]]
+        if any(step.tied for step in steps):
+            said.append(Text(_TIES, quiet=True))
+    if pruning.kept:
+        said += _kept(tables["vif"], rules, bool(steps))
+    if steps and "coefficients" in tables:
+        said += drawn_coefficients(tables["coefficients"], model)
+        said += [*costs(tables["coefficients"], model, pruning.model), Text(_MEANING)]
+    return said + (next_step(pruning.model) if steps else []) + callouts(findings)
+
+
+def _kept(table: Columns, rules: Rules, changed: bool) -> list[Block]:
+    keys = ["label", *["essential_vif_before"] * changed, "essential_vif"]
+    labels = {"essential_vif_before": "VIF before", "essential_vif": "after" if changed else "VIF"}
+    said = [Heading("Kept"), *before_and_after(table, keys, labels)]
+    if (rules.exceeded(table["vif"]) & ~rules.exceeded(table["essential_vif"])).any():
+        said.append(
+            Text(
+                "These are essential VIFs. As the model is written they reach "
+                f"{number(np.nanmax(table['vif']))}, but that comes from the coding of powers and "
+                "products, and is no reason to drop a term.",
+                quiet=True,
+            )
+        )
+    return said

@@ -1,0 +1,161 @@
+"""Every remedy for tangled predictors, compared on the user's own question."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.check.function import limits_for
+from unknot.analyses.shared.results import Analysis, columns_of, obtain, require_refit, result
+from unknot.analyses.remedies.text import headline_estimate, remedy_blocks
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.forest import Series, forest
+from unknot.engine.passes import small_matrices
+from unknot.errors import InputError
+from unknot.analyses.remedies.candidates import Validation, alternatives
+from unknot.findings.case import Case
+from unknot.analyses.remedies.consequences import Consequence, consequence
+from unknot.findings.collinear_sets import find_knots
+from unknot.analyses.remedies.recommendation import recommend
+from unknot.findings.ranking import obstacles
+from unknot.findings.rules.too_few_rows import no_room
+from unknot.models.folds import generator, split
+from unknot.inference.statistics import coefficients
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Chart, Columns
+
+_FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
+_WIDE = 100
+"""Columns beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
+_HEAVY, _TOO_HEAVY = 2e5, 5e6
+"""Rows × columns × (1 + columns / 10) at which a logistic or Poisson model gets 5 folds, and at
+which its shrunk fits wait to be asked for."""
+
+
+def remedies(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    goal: str = "explain",
+    exposure: Names = None,
+    keep: Names = None,
+    baseline: str | None = None,
+    thresholds: Mapping[str, float] | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+) -> Analysis:
+    """What would each remedy for tangled predictors do here, and which suits the goal?
+
+    Compares the model as it is with each member of a tangled group kept alone, and with
+    centring, combining, pruning, ridge, the lasso and principal components. All use the same rows
+    and folds, and whatever a remedy chooses is chosen again inside each fold.
+
+    Args:
+        goal: "explain" to interpret effects, or "predict".
+        exposure: The predictors whose effects are the question. They are never dropped.
+        keep: Other predictors that must never be dropped.
+        baseline: The predictor that the outcome is a change from. It is never dropped.
+        thresholds: Changes to the thresholds that find the groups, such as vif=10.
+        folds: The number of folds for cross-validation, or 0 for none. By default 10, or 5 for a
+            large model.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.remedies(uk.example(), "CAL_change ~ plaque + bleeding + age")
+        >>> found.table["remedy"].to_list()[:3], found.facts["recommended"]
+        (['as it is', 'bleeding alone', 'plaque alone'], 'as it is')
+    """
+    limits = limits_for(goal, thresholds)
+    _check_folds(folds, seed)
+    model = obtain(data, formula, family, weights)
+    require_refit(model, "Each remedy")
+    kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
+    exposed = terms_named(model, exposure, "exposure")
+    case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
+    with small_matrices(len(model.design.columns)):
+        knots = find_knots(case)
+        validation = _validation(model, folds, seed) if knots or no_room(case) else None
+        tried = [consequence(case, each) for each in alternatives(case, knots, validation)]
+    advice = recommend(case, knots, tried)
+    names = [term.name for term in model.design.formula.terms]
+    tables = {"remedies": _main_table(case, tried, advice.choice)}
+    if model.design.outcome:
+        tables["estimates"] = _estimate_table(tried)
+    facts: dict[str, Any] = {
+        "goal": goal,
+        "groups": [[names[term] for term in knot.terms] for knot in knots],
+        "recommended": advice.choice.remedy.name,
+        "reason": advice.reason,
+        "call": advice.choice.call,
+        "folds": validation.folds.count if validation else 0,
+        "seed": seed,
+    }
+    findings = obstacles(case)
+    known = {each.headline for each in findings}
+    findings += [k.formula for k in knots if k.formula and k.formula.headline not in known]
+
+    def blocks() -> list[Block]:
+        return remedy_blocks(case, knots, tried, advice, findings, facts["folds"])
+
+    charts = partial(_before_and_after, model, [advice.choice, *tried])
+    return result("remedies", model, tables, findings, blocks, facts, charts)
+
+
+def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart]:
+    """Beside the first remedy that changes the fit: the one recommended, if that does."""
+    changes = (each.remedy for each in tried if each.estimates)
+    if not (remedy := next((r for r in changes if r.kind not in ("keep", "center")), None)):
+        return {}
+    fitted = remedy.model or model
+    after = {"estimate": remedy.tuned.estimates} if remedy.tuned else coefficients(fitted)
+    series = [Series("as it is", model, coefficients(model)), Series(remedy.name, fitted, after)]
+    return forest(f"Estimates before and after one remedy: {remedy.name}", series)
+
+
+def _check_folds(folds: int | None, seed: int) -> None:
+    """At once, so that a mistake does not pass on data that happen to need no folds."""
+    generator(seed)
+    whole = isinstance(folds, int | np.integer)
+    if not (folds is None or (whole and (folds == 0 or 3 <= folds <= 10_000))):
+        raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
+
+
+def _validation(model: Model, folds: int | None, seed: int) -> Validation | None:
+    if folds == 0 or not (model.design.outcome and model.source.has_rows):
+        return None
+    width = len(model.design.columns)
+    work = model.n * width * (1 + width / 10) if model.generalized else 0
+    count = folds or (5 if width > _WIDE or work > _HEAVY else 10)
+    return Validation(split(model, count, seed), seed, bool(folds) or work <= _TOO_HEAVY)
+
+
+def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Columns:
+    def record(each: Consequence) -> dict[str, Any]:
+        remedy, shown = each.remedy, headline_estimate(case, each)
+        row: dict[str, Any] = {"remedy": remedy.name, "kind": remedy.kind}
+        row |= {"max_vif": each.max_vif, "max_written_vif": each.max_written_vif}
+        if case.design.outcome:
+            row["coefficient"] = shown and shown.name
+            row |= {key: getattr(shown, key, np.nan) for key in _FIGURES}
+            row["deviance_explained" if case.model.generalized else "r2"] = each.explained
+            row |= {"deviance": each.deviance, "aic": each.aic, "cv_error": each.cv_error}
+            row["moved"] = [estimate.name for estimate in each.moves]
+        return row | {
+            "dropped": [case.design.formula.terms[term].name for term in remedy.dropped],
+            "recommended": each is choice,
+            "call": each.call,
+            "note": remedy.note,
+        }
+
+    return columns_of(list(map(record, tried)))
+
+
+def _estimate_table(tried: list[Consequence]) -> Columns:
+    table = {"remedy": [each.remedy.name for each in tried for _ in each.estimates]}
+    return table | {
+        key: [getattr(estimate, key) for each in tried for estimate in each.estimates]
+        for key in ("name", *_FIGURES, "moved", "label")
+    }

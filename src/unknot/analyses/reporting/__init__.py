@@ -1,1 +1,0 @@
-"""The report: the analyses that it runs, what it takes from each, and its methods paragraph."""

@@ -1,0 +1,182 @@
+"""Residuals, influence, and tests of a model's assumptions."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import Analysis, callouts, obtain_any, require_outcome, result
+from unknot.analyses.shared.naming import several
+from unknot.analyses.residuals.pictures import row_charts
+from unknot.analyses.residuals.text import MOST_SHOWN, residual_blocks
+from unknot.diagnostics.influence import ALONE, all_dfbetas, dfbetas_in, every_row, has_residuals
+from unknot.diagnostics.by_family import Review, review
+from unknot.errors import InputError
+from unknot.findings.rules.assumption import assumption
+from unknot.findings.case import Case
+from unknot.findings.rules.influential_rows import influential_rows
+from unknot.findings.ranking import obstacles
+from unknot.inference.statistics import coefficients, trusted
+from unknot.models.model import Model
+from unknot.models.rows import leaving_out
+from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.finding import Finding
+from unknot.data.source import Batch
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array
+
+
+def residuals(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    without: Iterable[int] | int | str | None = None,
+    max_cooks: float | None = None,
+    dfbetas: bool = False,
+) -> Analysis:
+    """Does the model fit its rows, and do a few of them decide the result?
+
+    Gives every row's residuals, leverage and Cook's distance, the fit with and without the most
+    influential rows, and tests of curvature, equal variance and normality. A logistic model gets
+    calibration, AUC and pseudo-R², and a Poisson model its dispersion.
+
+    Args:
+        without: Rows to refit without, by number from 1, as in 6,16. By default, the five with
+            the largest Cook's distance, if it is above 4/n.
+        max_cooks: Refit without every row whose Cook's distance is above this.
+        dfbetas: Add a table of how far every row moves every coefficient, in standard errors.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.residuals(uk.example(), "CAL_change ~ PPD + GMP + smoker")
+        >>> round(found.table["hat"].sum(), 6)
+        4.0
+    """
+    named = _row_numbers(without)
+    if max_cooks is not None and (
+        named or not (isinstance(max_cooks, int | float) and max_cooks > 0)
+    ):
+        raise InputError("Give either a max_cooks above 0, such as 0.5, or the rows to go without.")
+    model = obtain_any(data, formula, family, weights)
+    require_outcome(model, "A look at the residuals")
+    if not model.source.has_rows:
+        raise InputError("Residuals need the rows, which a matrix does not have. Pass the data.")
+    width = 10 + len(model.design.columns) * bool(dfbetas)
+    way_out = "check finds the rows that matter without that; or pass a sample of the rows."
+    require_room(model.source, width, "A table of residuals", way_out)
+    rows = every_row(model)
+    reviewed = review(model, rows)
+    cutoff = 4 / model.n if max_cooks is None else max_cooks
+    above = np.flatnonzero(rows["cooks_distance"] > cutoff)
+    above = above[np.argsort(-rows["cooks_distance"][above], kind="stable")]
+    chosen = _places(rows["row"], named) if named else above[: None if max_cooks else 5]
+    tables = {"rows": rows, "tests": _tests(reviewed), "influential": _pulls(model, rows, chosen)}
+    if len(chosen) and (rest := leaving_out(model, rows["row"][chosen].tolist())):
+        tables["coefficients"] = _side_by_side(model, rest)
+    if cells := reviewed.deciles:
+        counts = {"n": cells.n, "observed": cells.observed, "expected": cells.expected}
+        tables["calibration"] = {"group": np.arange(len(cells.n)) + 1} | counts
+    if dfbetas:
+        tables["dfbetas"] = _every_pull(model, rows["row"])
+    facts = reviewed.facts | {
+        "max_cooks": cutoff,
+        "n_above": len(above),
+        "without": rows["row"][chosen],
+        "leverage_one": rows["row"][rows["hat"] >= ALONE],
+    }
+    findings = _findings(model, rows)
+
+    def blocks() -> list[Block]:
+        said = residual_blocks(model, tables, facts, reviewed.invalid, bool(named))
+        return said + callouts(findings)
+
+    def charts() -> dict[str, Chart]:
+        return row_charts(model, rows, reviewed)
+
+    return result("residuals", model, tables, findings, blocks, facts, charts)
+
+
+def _row_numbers(given: Iterable[int] | int | str | None) -> list[int]:
+    words = [word for each in several(given) for word in str(each).replace(",", " ").split()]
+    if wrong := [word for word in words if not (word.isdecimal() and len(word) < 19)]:
+        raise InputError(f"without takes row numbers, counted from 1; '{wrong[0]}' is not one.")
+    return list(dict.fromkeys(map(int, words)))
+
+
+def _places(used: Array, named: list[int]) -> Array:
+    if absent := np.setdiff1d(named, used).tolist():
+        raise InputError(
+            f"Row {absent[0]:,} is not among the rows of the model: it does not exist, or a value "
+            "is missing there. Rows are counted from 1."
+        )
+    return np.searchsorted(used, named)
+
+
+def _tests(reviewed: Review) -> Columns:
+    tests = {name: test for name, test in reviewed.tests.items() if not np.isnan(test.p_value)}
+    return {
+        "test": list(tests),
+        "statistic": [test.statistic for test in tests.values()],
+        "df": [test.df or None for test in tests.values()],
+        "df_residual": [None if t.df_residual == np.inf else t.df_residual for t in tests.values()],
+        "p_value": [test.p_value for test in tests.values()],
+        "valid": [name not in reviewed.invalid for name in tests],
+    }
+
+
+def _pulls(model: Model, rows: dict[str, Array], chosen: Array) -> Columns:
+    """The first of the chosen rows, each with the coefficient that it moves most."""
+    table: dict[str, Any] = {key: values[chosen[:MOST_SHOWN]] for key, values in rows.items()}
+    known = trusted(model)
+    slopes = np.flatnonzero(known[1:]) + 1 if known[1:].any() else np.array([0])
+    table |= {"moves": [], "dfbetas": []}
+
+    wanted = table["row"]
+
+    def step(batch: Batch) -> dict[int, Array]:
+        places = np.flatnonzero(np.isin(numbers := batch.rows, wanted)).tolist()
+        return {numbers[at]: dfbetas_in(model, batch.row(at))[0] for at in places}
+
+    found = model.design.rows(model.source).run(step) if len(wanted) else {}
+    for pulls in map(found.__getitem__, wanted):
+        most = slopes[np.nan_to_num(np.abs(pulls[slopes])).argmax()]
+        table["moves"].append(None if np.isnan(pulls[most]) else model.design.columns[most].label)
+        table["dfbetas"].append(pulls[most])
+    return table
+
+
+def _every_pull(model: Model, rows: Array) -> Columns:
+    matrix, table = all_dfbetas(model), {"row": rows}
+    for at in model.design.fitted:
+        name = model.design.columns[at].name
+        while name in table:  # A predictor may be called "row".
+            name += "_"
+        table[name] = matrix[:, at]
+    return table
+
+
+def _side_by_side(model: Model, rest: Model) -> Columns:
+    before, after, fitted = coefficients(model), coefficients(rest), model.design.fitted
+    keys = ("estimate", "std_error", "p_value")
+    figures = {key: before[key] for key in keys} | {f"{key}_without": after[key] for key in keys}
+    with np.errstate(all="ignore"):
+        figures["shift"] = (after["estimate"] - before["estimate"]) / before["std_error"]
+    columns = [model.design.columns[at] for at in fitted]
+    return {
+        "name": [column.name for column in columns],
+        **{key: values[fitted] for key, values in figures.items()},
+        "label": [column.label for column in columns],
+    }
+
+
+def _findings(model: Model, rows: dict[str, Array]) -> list[Finding]:
+    """Those of `check` on the rows and the residuals, less any advice to come here."""
+    found = obstacles(case := Case(model))
+    if has_residuals(model):
+        found += influential_rows(case, found, rows)
+        found += assumption(case, found) if model.df_residual >= 8 else []
+    here = ("uk.residuals", "unknot residuals")
+    return [replace(each, command="") if each.command.startswith(here) else each for each in found]

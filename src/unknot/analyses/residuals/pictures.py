@@ -1,0 +1,195 @@
+"""Pictures of the residuals and of influence."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from unknot.analyses.residuals.calibration_pictures import calibration_chart, roc_chart
+from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
+from unknot.diagnostics.influence import has_residuals
+from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
+from unknot.diagnostics.by_family import Review
+from unknot.formula.syntax import Name, Node
+from unknot.inference.statistics import coefficients
+from unknot.models.model import Model
+from unknot.output.blocks import Chart
+from unknot.output.words import counted, fixed, listed, number
+from unknot.data.variables import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Rows = Mapping[str, Array]
+_MOST_PANELS = 12
+_MEANS = "Rings are the means of groups of rows, ±2 standard errors; they should stay near 0."
+
+
+def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
+    if not has_residuals(model):
+        return {}
+    charts = {
+        "fitted": _fitted(model, rows),
+        "predictors": _predictors(model, rows),
+        "distribution": None if model.family == "logistic" else _distribution(model, rows),
+        "influence": _influence(model, rows),
+        "added_variable": _added(model),
+    }
+    if reviewed.deciles:
+        charts["calibration"] = calibration_chart(reviewed.deciles)
+        charts["roc"] = roc_chart(model, cast(float, reviewed.facts["auc"]))
+    return {name: chart for name, chart in charts.items() if chart}
+
+
+def _kind(model: Model) -> str:
+    if model.generalized:
+        return "Pearson residual"
+    return "Weighted residual" if model.design.formula.weights else "Residual"
+
+
+def _means(model: Model, x: Array, y: Array, levels: bool = False) -> Array:
+    """A group with no event has almost no spread, so a logistic model's own variance is used."""
+    return group_means(x, y, levels, 1 if model.family == "logistic" else None)
+
+
+def _fitted(model: Model, rows: Rows) -> Chart:
+    x, y, binary = rows["fitted"], rows["pearson"], model.family == "logistic"
+
+    def draw() -> "Figure":
+        from unknot.output.charts.clouds import Cloud, Variable, clouds
+
+        fitted = Variable("Fitted probability" if binary else "Fitted value", x)
+        cloud = Cloud(fitted, Variable(_kind(model), y), _means(model, x, y))
+        return clouds([cloud], _MEANS, rows=not binary)
+
+    description = (
+        f"{_kind(model)}s of {counted(model.n, 'row')}{', averaged in groups,' * binary} against "
+        f"fitted values from {number(x.min())} to {number(x.max())}. Single residuals run from "
+        f"{number(y.min())} to {number(y.max())}."
+    )
+    return Chart("Residuals against fitted values", description, draw)
+
+
+def _strongest(model: Model) -> Array:
+    """The slopes that have an estimate, by the size of their test statistics."""
+    sizes = np.abs(coefficients(model)["statistic"][1:])
+    return np.argsort(-sizes, kind="stable")[: np.count_nonzero(~np.isnan(sizes))] + 1
+
+
+def _some(shown: int, total: int, noun: str) -> str:
+    return f" These are the {shown} of {total:,} {noun} with the strongest effects." * (
+        shown < total
+    )
+
+
+def _predictors(model: Model, rows: Rows) -> Chart | None:
+    design = model.design
+
+    def title(node: Node) -> str:
+        if node in design.factors:
+            return design.factors[node].title
+        return node.name if isinstance(node, Name) else str(node)
+
+    every = list(dict.fromkeys(map(variable_in, design.formula.parts)))
+    terms = (design.formula.terms[design.columns[at].term] for at in _strongest(model))
+    ranked = dict.fromkeys([*(variable_in(part) for term in terms for part in term.parts), *every])
+    if not (nodes := sorted(list(ranked)[:_MOST_PANELS], key=every.index)):
+        return None
+
+    def draw() -> "Figure":
+        from unknot.output.charts.clouds import Cloud, Variable, clouds
+
+        y, panels = Variable(_kind(model), rows["pearson"]), []
+        for node, values in zip(nodes, values_of(model, nodes), strict=True):
+            levels = design.factors[node].names if node in design.factors else ()
+            means = _means(model, values, y.values, bool(levels))
+            panels.append(Cloud(Variable(title(node), values, levels), y, means))
+        note = _MEANS + _some(len(nodes), len(every), "predictors")
+        return clouds(panels, note, rows=model.family != "logistic")
+
+    description = f"{_kind(model)}s against {listed(map(title, nodes))}, with means in groups."
+    return Chart("Residuals against each predictor", description, draw)
+
+
+def _distribution(model: Model, rows: Rows) -> Chart | None:
+    values = rows["standardized"][np.isfinite(rows["standardized"])]
+    if len(values) < 3:
+        return None
+
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import distribution
+
+        reach = min(values.min(), -3), max(values.max(), 3)
+        counts, edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.4, 8, 80)), reach)
+        x = np.union1d(np.linspace(-3, 3, 61), np.linspace(*reach, 40))
+        bell = len(values) * (edges[1] - edges[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
+        qq = normal_quantiles(values)
+        note = "The lines show a normal distribution."
+        note += " Deviance residuals of small counts need not follow it." * bool(model.generalized)
+        if qq.shape[1] < len(values):
+            note += f" The Q-Q plot has {qq.shape[1]:,} of {len(values):,} rows, "
+            note += "with the 100 at each end."
+        return distribution("Standardized residual", (counts, edges), np.array([x, bell]), qq, note)
+
+    description = (
+        f"Histogram and normal Q-Q plot of {len(values):,} standardized residuals, from "
+        f"{fixed(values.min())} to {fixed(values.max())}. {np.mean(np.abs(values) > 1.96):.1%} "
+        "lie beyond ±1.96, against 5% of a normal distribution."
+    )
+    return Chart("Distribution of the residuals", description, draw)
+
+
+def _influence(model: Model, rows: Rows) -> Chart | None:
+    cooks = np.nan_to_num(rows["cooks_distance"])
+    if not np.isfinite(rows["studentized"]).any():
+        return None
+    above, top = np.flatnonzero(cooks > 4 / model.n), int(cooks.argmax())
+
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import influence
+
+        marked = above[np.argsort(-cooks[above], kind="stable")[:5]]
+        note = "Dashed lines are rules of thumb: twice the mean leverage, and 4/n."
+        note += " The most influential rows are ringed and numbered." * bool(len(marked))
+        if alone := int(np.isnan(rows["cooks_distance"]).sum()):
+            note += f" Not shown: {counted(alone, 'row')} with leverage 1."
+        return influence(rows, marked, (2 * model.rank / model.n, 4 / model.n), note)
+
+    description = (
+        "Studentized residuals against leverage, and Cook's distance by row. Row "
+        f"{rows['row'][top]} has the largest, {number(cooks[top])}; it is above 4/n in "
+        f"{counted(len(above), 'row')}."
+    )
+    return Chart("Influential rows", description, draw)
+
+
+def _added(model: Model) -> Chart | None:
+    slopes = _strongest(model)
+    if not len(columns := np.sort(slopes[:_MOST_PANELS])):
+        return None
+    labels, estimates = (
+        [model.design.columns[at].label for at in columns],
+        model.fit.estimates[columns],
+    )
+
+    def draw() -> "Figure":
+        from unknot.output.charts.clouds import Cloud, Variable, clouds
+
+        assert model.design.outcome
+        outcome = "Working outcome" if model.generalized else model.design.outcome.title
+        panels = [
+            Cloud(Variable(label, x), Variable(outcome, y), slope=slope)
+            for label, slope, x, y in zip(
+                labels, estimates, *added_variables(model, columns), strict=True
+            )
+        ]
+        note = (
+            "Both axes show what the other predictors leave unexplained, so each line's slope is "
+            "the coefficient."
+        )
+        note += " Rows are scaled by the roots of the fit's weights." * (_kind(model) != "Residual")
+        return clouds(panels, note + _some(len(columns), len(slopes), "columns"))
+
+    named = (f"{label} ({number(slope)})" for label, slope in zip(labels, estimates, strict=True))
+    description = f"Added-variable plots, with these slopes: {listed(named, most=6)}."
+    return Chart("Added-variable plots", description, draw)

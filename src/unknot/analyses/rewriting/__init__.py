@@ -1,1 +1,0 @@
-"""Remedies that rewrite the formula, and show the model before and after."""

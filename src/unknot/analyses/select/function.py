@@ -1,0 +1,207 @@
+"""Stepwise selection of terms, with its steps on record and its p-values labelled."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import fit_formula, obtain, require_outcome, result
+from unknot.analyses.select.text import selection_blocks
+from unknot.analyses.fit.function import Fit, coefficient_table
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.forest import Series, forest
+from unknot.errors import InputError, nearest
+from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
+from unknot.findings.rules.separation import separation
+from unknot.formula.update import with_terms
+from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
+from unknot.models.subsets.trials import Terms
+from unknot.inference.covariance import ordinary
+from unknot.models.folds import generator
+from unknot.inference.statistics import coefficients, fit_statistics
+from unknot.models.model import Model
+from unknot.models.submodels import asked_family, on_rows_of
+from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.finding import Finding
+from unknot.progress import progress
+
+SELECTED = (
+    "The terms were selected on these same rows. P-values, intervals and measures of fit ignore "
+    "the selection, so they look better than they are."
+)
+_STARTS = {"forward": ("null",), "backward": ("full",), "both": ("full", "null")}
+
+
+def select(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    direction: str = "both",
+    criterion: str = "aic",
+    start: str | None = None,
+    keep: Names = None,
+    enter: float = 0.05,
+    remove: float = 0.1,
+    resamples: int = 0,
+    seed: int = 0,
+) -> Fit:
+    """Which terms does a stepwise search keep, and how much of that is chance?
+
+    The formula lists the candidates, and every model uses the rows that are complete in all of
+    them. Factors move whole, and an interaction or power never stays without its lower terms.
+    The result is the selected model, whose p-values ignore the selection.
+
+    Args:
+        direction: forward, backward or both.
+        criterion: aic, bic or p.
+        start: Where a search in both directions begins: full (the default) or null.
+        keep: Terms that stay in the model whatever their worth, such as confounders.
+        enter: With criterion p, a term enters if its p-value is below this.
+        remove: With criterion p, a term leaves if its p-value is above this.
+        resamples: Repeat the search on this many bootstrap resamples, and count the choices.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.select(uk.example(), "CAL_change ~ group + PPD + GMP + plaque", keep="group")
+        >>> "group" in found.facts["kept"]
+        True
+    """
+    plan, random = _plan(direction, start, criterion, enter, remove), generator(seed)
+    if not (isinstance(resamples, int | np.integer) and 0 <= resamples <= 100_000):
+        raise InputError(f"resamples must be a whole number from 0 to 100,000, not {resamples!r}.")
+    full = obtain(data, formula, family, weights)
+    _check(full, plan)
+    if resamples and not full.source.has_rows:
+        raise InputError("Resampling needs the rows themselves, and only their matrix is at hand.")
+    plan = replace(plan, keep=tuple(terms_named(full, keep, "keep", exactly=True)))
+    if sum(full.design.df[list(plan.keep)]) + full.design.formula.intercept >= full.n:
+        raise InputError(f"{full.n:,} rows are too few for the terms in keep. Keep fewer.")
+    steps = search(full, plan)
+    model = _selected(full, steps[-1].terms)
+    statistics, names = fit_statistics(model), [term.name for term in full.design.formula.terms]
+    tables: dict[str, Columns] = {
+        "steps": _step_table(full, steps, statistics),
+        "coefficients": coefficient_table(model, coefficients(model)),
+    }
+    facts: dict[str, Any] = {
+        "kept": [term.name for term in model.design.formula.terms],
+        "dropped": [name for at, name in enumerate(names) if at not in steps[-1].terms],
+        "moves": [f"{'-+'[at in terms]} {names[at]}" for at, terms, _ in steps if at is not None],
+        "candidates": full.design.formula.text,
+        **vars(plan),
+        "keep": [names[at] for at in plan.keep],
+        "p_values": "ignore the selection",
+        **statistics,
+        "intervals": "Wald" if model.generalized else "t",
+        "resamples": resamples,
+    }
+    if resamples:
+        chosen = frequencies(full, plan, random, progress(range(resamples), "Bootstrap"))
+        tables["frequencies"], counts = _counted(full, steps[-1].terms, chosen)
+        facts |= counts | {"seed": seed, "resamples_failed": resamples - len(chosen)}
+    findings = _obstacles(full, model)
+
+    def blocks() -> list[Block]:
+        return selection_blocks(full, model, tables, facts, findings)
+
+    def charts() -> dict[str, Chart]:
+        series = [Series("selected", model, coefficients(model))]
+        remark = "They ignore the selection, so are too narrow."
+        return forest("Estimates after selection", series, remark=remark)
+
+    made = result("select", model, tables, findings, blocks, facts, charts)
+    return Fit(**vars(made), estimated=model, covariance=ordinary(model))
+
+
+def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:
+    for option, value, known in (
+        ("direction", direction, tuple(_STARTS)),
+        ("criterion", criterion, ("aic", "bic", "p")),
+        ("start", start or "full", _STARTS["both"]),
+    ):
+        if value not in known:
+            raise InputError(f"There is no {option} '{value}'. {nearest(str(value), known)}")
+    if (start := start or _STARTS[direction][0]) not in _STARTS[direction]:
+        raise InputError(f"A {direction} search cannot start from {start}. Use direction both.")
+    for option, level in (("enter", enter), ("remove", remove)):
+        if not (isinstance(level, int | float) and 0 < level < 1):
+            raise InputError(f"{option} is a p-value, between 0 and 1, not {level!r}.")
+    if criterion != "p" and (enter, remove) != (0.05, 0.1):
+        raise InputError(
+            f"enter and remove are p-values, which {criterion} ignores. Use criterion p."
+        )
+    if direction == "both" and enter > remove:
+        raise InputError(
+            f"enter ({enter:g}) is above remove ({remove:g}), so a term could enter only to leave "
+            "again. Raise remove."
+        )
+    return Plan(direction, start, criterion, enter, remove)
+
+
+def _check(full: Model, plan: Plan) -> None:
+    require_outcome(full, "Selection")
+    if full.imported:
+        raise InputError(
+            f"Unknot cannot change the terms of {full.imported}. Pass data and formula."
+        )
+    if plan.start == "full" and not full.df_residual:
+        raise InputError(
+            f"With every term in, the model fits its {full.n:,} rows exactly, so a search cannot "
+            "start there. Use direction forward, or fewer terms."
+        )
+    if np.isnan(full.likelihood.deviance):
+        raise InputError("The model with every term in does not converge. Try fewer terms.")
+
+
+def _selected(full: Model, terms: Terms) -> Model:
+    formula = with_terms(full.design.formula, terms)
+    if not (terms or formula.intercept):
+        raise InputError("No term is selected, and without an intercept no model is left. Add one.")
+    formula = replace(formula, notes=tuple(dict.fromkeys((SELECTED, *formula.notes))))
+    return fit_formula(on_rows_of(formula, full), full.source, asked_family(full))
+
+
+def _obstacles(full: Model, selected: Model) -> list[Finding]:
+    """Constants and dependencies shape the search. Separation matters only if it is left."""
+    shaping = [
+        replace(each, headline=f"With every candidate in: {each.headline}")
+        for each in obstacles(Case(full))
+        if each.code != "separation"
+    ]
+    return shaping + separation(Case(selected))
+
+
+def _step_table(full: Model, steps: list[Step], final: dict[str, float]) -> Columns:
+    design, trials = full.design, [step.trial for step in steps]
+    tests = [step_test(full, *pair) for pair in zip([trials[0], *trials], trials, strict=False)]
+    moves = [(at, at in terms) for at, terms, _ in steps if at is not None]
+    table: dict[str, Any] = {
+        "step": list(range(len(steps))),
+        "action": ["start", *("add" if added else "drop" for _, added in moves)],
+        "term": [None, *(design.formula.terms[at].name for at, _ in moves)],
+        "df": [None, *(test.df for test in tests[1:])],
+        "deviance": np.array([trial.deviance for trial in trials]),
+    }
+    for criterion in ("aic", "bic"):
+        values = criteria(full, trials, criterion)
+        table[criterion] = values - values[-1] + final[criterion]
+    return table | {
+        "statistic": np.array([test.statistic for test in tests]),
+        "p_value": np.array([test.p_value for test in tests]),
+        "label": [None, *(design.labels[at] for at, _ in moves)],
+    }
+
+
+def _counted(full: Model, kept: Terms, chosen: list[Terms]) -> tuple[Columns, dict[str, Any]]:
+    design, sets = full.design, list(map(frozenset, chosen))
+    places, total = range(len(design.spans)), len(sets) or np.nan
+    table = {
+        "term": [term.name for term in design.formula.terms],
+        "kept": [at in kept for at in places],
+        "frequency": np.array([sum(at in each for each in sets) for at in places]) / total,
+        "label": list(design.labels),
+    }
+    return table, {"same_model": sets.count(frozenset(kept)) / total, "n_models": len({*sets})}

@@ -1,0 +1,221 @@
+"""What every analysis begins and ends with: getting its model, and describing it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from unknot.design.design import learn_design
+from unknot.design.screening import ZERO_WEIGHT, missing_as_level
+from unknot.errors import InputError
+from unknot.formula.terms import Formula, read_formula
+from unknot.models.external.adapter import adapt
+from unknot.models.external.libraries import describe_fitted
+from unknot.models.external.rowless import Moments, fit_moments
+from unknot.models.model import Model, fit_design
+from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pointer
+from unknot.output.data import plain
+from unknot.output.finding import Finding
+from unknot.output.result import Result, Tables
+from unknot.output.words import capital, counted, listed
+from unknot.output.words import plain as typed
+from unknot.data.opening import open_source
+from unknot.data.source import Source
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Result):
+    """A result that can be passed to another analysis in place of data, to reuse its work."""
+
+    model: Model = field(kw_only=True)
+
+
+def obtain(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
+    """The model that was passed, or else one fitted to the data, with at least one predictor."""
+    model = obtain_any(data, formula, family, weights)
+    if not model.design.formula.terms:
+        raise InputError(" ".join(["There is no predictor to examine.", *notes_of(model)]))
+    return model
+
+
+def obtain_any(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
+    if model := given_model(data, formula, family, weights):
+        return model
+    source = open_source(data)
+    written = read_formula(formula, source, weights)
+    if family and written.outcome is None:
+        raise InputError(f'A {family} model needs an outcome, as in "y ~ a + b".')
+    return fit_formula(written, source, family)
+
+
+def given_model(data: Any, formula: Any, family: str | None, weights: str | None) -> Model | None:
+    """The model that was passed in place of data, whether ours or another library's."""
+    if is_formula(data) and not isinstance(formula, str | None):
+        raise InputError('The data come first and the formula second: fit(data, "y ~ x").')
+    fitted = describe_fitted(data)
+    if not (fitted or isinstance(data, Analysis)):
+        return None
+    if formula or family or weights:
+        raise InputError(
+            "A fitted model has its own formula, family and weights. To change one, pass the data."
+        )
+    return adapt(fitted) if fitted else data.model
+
+
+def is_formula(given: Any) -> bool:
+    """A path may begin with ~, for the home folder."""
+    return isinstance(given, str) and "~" in given[1:]
+
+
+def fit_formula(formula: Formula, source: Source, family: str | None) -> Model:
+    if isinstance(source, Moments):
+        return fit_moments(formula, source, family)
+    return fit_design(learn_design(formula, source, family), source)
+
+
+def require_outcome(model: Model, purpose: str) -> None:
+    if model.imported and model.design.outcome is None:
+        raise InputError(f"{purpose} needs a refit, and Unknot cannot fit {model.imported}.")
+    if model.design.outcome is None:
+        raise InputError(
+            f'{purpose} needs a formula with an outcome, such as "y ~ a + b" or "y ~ .".'
+        )
+
+
+def require_refit(model: Model, purpose: str) -> None:
+    if model.borrowed or (model.imported and not model.source.has_rows):
+        raise InputError(
+            f"{purpose} needs a refit, and Unknot cannot fit {model.imported}. "
+            "Pass the data instead."
+        )
+
+
+def result(
+    kind: str,
+    model: Model,
+    tables: Mapping[str, Columns],
+    findings: list[Finding],
+    blocks: Callable[[], Sequence[Block]],
+    facts: Mapping[str, Any] | None = None,
+    charts: Callable[[], Mapping[str, Chart]] = dict,
+    inputs: Sequence[Path] = (),
+) -> Analysis:
+    """`inputs` are any files that were read besides the model's own."""
+    source = model.source
+    all_facts = plain(model_facts(model) | dict(facts or {}))
+    frames = Tables(tables, source.pandas)
+    paths = (*source.files, *inputs)
+    return Analysis(kind, all_facts, frames, findings, blocks, paths, model=model, charts=charts)
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    return {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    design = model.design
+    facts: dict[str, Any] = {
+        "n": model.n,
+        "n_dropped": model.source.height - model.n,
+        "missing": dict(model.lacking.most_common()),
+        "formula": design.formula.text,
+        "family": model.family,
+        "weights": design.formula.weights,
+        "references": {factor.title: factor.names[0] for factor in design.factors.values()},
+        "labels": _labels(model),
+        "notes": notes_of(model),
+    }
+    if design.outcome and design.outcome.event is not None:
+        facts["event"] = design.outcome.event
+    if model.generalized:
+        facts |= {"n_events": model.events, "converged": model.converged}
+    return facts
+
+
+def _labels(model: Model) -> dict[str, str]:
+    """The descriptions that an SPSS, Stata or SAS file gives its variables."""
+    names = model.design.formula.variables
+    found = zip(names, model.source.variables(names), strict=True)
+    return {name: variable.label for name, variable in found if variable.label not in ("", name)}
+
+
+def notes_of(model: Model) -> list[str]:
+    formula, source = model.design.formula, model.source
+    variables = source.variables(formula.variables)
+    return [*source.notes, *(note for each in variables for note in each.notes), *formula.notes]
+
+
+def model_name(model: Model) -> str:
+    return "Poisson model" if model.family == "poisson" else f"{model.family} model"
+
+
+def introduction(
+    model: Model, title: str = "", verdict: str = "", subject: str = ""
+) -> list[Block]:
+    """What was analysed: the model, its rows, its event and its reference levels."""
+    design, source = model.design, model.source
+    if not (subject or design.outcome):
+        subject = counted(len(design.formula.terms), "predictor")
+    elif not subject and design.outcome:
+        subject = f"{model_name(model)} of {design.outcome.title}"
+        subject = f"the {subject}" if title else subject
+    rows = f"{model.n:,} of {counted(source.height, 'row')}"
+    heading = Heading(f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}")
+    said: list[Block] = [heading, *(Text(each, quiet=True) for each in _particulars(model))]
+    return said + _first_notes(notes_of(model))
+
+
+def _particulars(model: Model) -> Iterator[str]:
+    design = model.design
+    if model.imported:
+        again = ", fitted again here" * bool(design.outcome)
+        yield f"The design is that of {model.imported}{again}."
+    if design.outcome and design.outcome.factor:
+        other, event = design.outcome.factor.names
+        countable = model.generalized and not design.formula.weights
+        count = f", in {typed(model.events)} rows" if countable else ""
+        yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
+    if design.formula.weights:
+        yield f"Rows are weighted by {design.formula.weights}."
+    if model.lacking:
+        yield _left_out(model)
+    if labels := _labels(model):
+        described = (f"{name} ({label})" for name, label in labels.items())
+        yield f"Variables: {listed(described, most=15)}."
+    if design.factors:
+        levels = (f"{each.title} = {each.names[0]}" for each in design.factors.values())
+        yield f"Reference levels: {listed(levels, most=20)}."
+    if model.generalized and not model.converged:
+        if model.separation is None:
+            yield "The fit did not converge, so no estimate is given. Try fewer terms."
+        yield "Any VIFs are unweighted, as there is no finite fit to weight them by."
+
+
+def _left_out(model: Model) -> str:
+    causes = (
+        f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
+        for name, count in model.lacking.most_common()
+    )
+    lost = model.source.height - model.n
+    overlap = "; some rows count more than once" * (model.lacking.total() > lost)
+    way_out = missing_as_level(model.source, model.lacking) if lost >= model.n else ""
+    return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
+
+
+def _first_notes(notes: list[str]) -> list[Block]:
+    most = len(notes) if len(notes) <= 8 else 7
+    said: list[Block] = [Text(each, quiet=True) for each in notes[:most]]
+    return said + [pointer(f"See facts for {len(notes) - most} more notes.")] * (len(notes) > most)
+
+
+def callouts(findings: Sequence[Finding]) -> list[Block]:
+    """A few findings in full. Of many, the first in full and then a line for each of the next."""
+    most = len(findings) if len(findings) <= 6 else 3
+    blocks: list[Block] = [finding.callout() for finding in findings[:most]]
+    blocks += [
+        Text(f"{each.severity.upper()}  {each.headline}") for each in findings[most : most + 8]
+    ]
+    if len(findings) > most:
+        rest = f"All {len(findings):,} are given in full in .findings, and by --format json."
+        blocks.append(pointer(rest))
+    return blocks

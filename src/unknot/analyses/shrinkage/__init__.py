@@ -1,0 +1,1 @@
+"""`ridge`, `lasso`, `pcr` and `pls`."""

@@ -1,0 +1,151 @@
+"""Ridge regression, the lasso and the elastic net."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from unknot.analyses.shared.results import obtain
+from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
+from unknot.analyses.shrinkage.text import Choice
+from unknot.errors import InputError
+from unknot.models.model import Model
+from unknot.output.blocks import Block, Text
+from unknot.output.words import counted, listed, plain
+from unknot.remedy.shrinkage.lasso import Lasso
+from unknot.remedy.shrinkage.ridge import Ridge, effective_df, gcv, plug_in_penalties, ridge_vifs
+from unknot.remedy.shrinkage.tuning import Tuned
+
+
+def ridge(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    penalty: float | None = None,
+    rule: str = "min",
+    folds: int = 10,
+    seed: int = 0,
+    nested: bool = False,
+    new_data: Any = None,
+) -> Shrunk:
+    """What are the coefficients when all are shrunk, to steady those that overlap?
+
+    Minimizes the deviance (for a linear model, the residual sum of squares) plus the penalty
+    times the sum of squared slopes of the standardized columns. Estimates are in original units.
+
+    Args:
+        penalty: The lambda of MASS::lm.ridge. By default the rule chooses it.
+        rule: min for the least cross-validated error, 1se for the largest penalty within a
+            standard error of that, or gcv for generalized cross-validation.
+        folds: The number of folds for cross-validation, or 0 for none.
+        nested: Also give the error with the choice repeated inside each fold.
+        new_data: Rows to predict, which then make the main table.
+
+    Example:
+        >>> import unknot as uk
+        >>> found = uk.ridge(uk.example(), "CAL_change ~ plaque + bleeding", penalty=20)
+        >>> found.facts["max_vif"] < 1
+        True
+    """
+    choice = Choice("ridge", "Ridge", "penalty", _checked(penalty), rule, folds, seed, nested)
+    model = obtain(data, formula, family, weights)
+    tuned, facts = choose(Ridge(), model, choice)
+    return present(model, choice, tuned, facts, _ridge_extras(model, tuned), new_data)
+
+
+def lasso(
+    data: Any,
+    formula: str | None = None,
+    *,
+    family: str | None = None,
+    weights: str | None = None,
+    penalty: float | None = None,
+    mixing: float = 1.0,
+    rule: str = "min",
+    folds: int = 10,
+    seed: int = 0,
+    nested: bool = False,
+    new_data: Any = None,
+) -> Shrunk:
+    """Which predictors are left when the coefficients are shrunk, some of them to zero?
+
+    The lasso or, with mixing below 1, the elastic net, as glmnet defines them. Columns are
+    standardized, and estimates are in original units.
+
+    Args:
+        penalty: The lambda of glmnet. By default the rule chooses it.
+        mixing: The alpha of glmnet, from 0 to 1. Below 1, overlapping columns tend to stay in
+            or go out together.
+        rule: min for the least cross-validated error, or 1se for the largest penalty within a
+            standard error of that.
+        folds: The number of folds for cross-validation, or 0 for none.
+        nested: Also give the error with the choice repeated inside each fold.
+        new_data: Rows to predict, which then make the main table.
+
+    Example:
+        >>> import unknot as uk
+        >>> uk.lasso(uk.example(), "CAL_change ~ PPD + GMP + plaque", penalty=0.2).facts["kept"]
+        ['PPD']
+    """
+    if not (isinstance(mixing, Real) and 0 <= mixing <= 1):
+        raise InputError(f"mixing must be a number from 0 to 1, not {mixing!r}.")
+    title = "Lasso" if mixing == 1 else f"Elastic net (mixing {plain(mixing)})"
+    choice = Choice("lasso", title, "penalty", _checked(penalty), rule, folds, seed, nested)
+    model = obtain(data, formula, family, weights)
+    tuned, facts = choose(Lasso(float(mixing)), model, choice)
+    return present(model, choice, tuned, facts, _lasso_extras(model, tuned, mixing), new_data)
+
+
+def _checked(penalty: Any) -> float | None:
+    if penalty is None:
+        return None
+    if not (isinstance(penalty, Real) and 0 <= float(penalty) < 1e100):
+        raise InputError(f"The penalty must be a number from 0 to 1e100, not {penalty!r}.")
+    return float(penalty)
+
+
+def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
+    scaled, fitted, chosen = tuned.scaled, model.design.fitted, tuned.settings[[tuned.at]]
+    vifs = ridge_vifs(tuned.local, chosen)[fitted, 0]
+    tables: dict[str, Any] = {"coefficients": {"ridge_vif": vifs}}
+    facts = {"effective_df": effective_df(tuned.local, chosen)[0], "max_vif": np.fmax.reduce(vifs)}
+    if not model.generalized:  # Otherwise each penalty has weights of its own.
+        along = ridge_vifs(scaled, tuned.settings)[fitted]
+        tables["trace"] = {"ridge_vif": along.T.ravel()}
+        tables["path"] = {
+            "effective_df": effective_df(scaled, tuned.settings),
+            "max_vif": np.fmax.reduce(along),
+            "gcv": gcv(scaled, tuned.settings, tuned.deviances, model.n),
+        }
+        facts["gcv"] = tables["path"]["gcv"][tuned.at]
+        facts["penalty_hkb"], facts["penalty_lw"] = plug_in_penalties(
+            scaled, model.likelihood.deviance, model.df_residual, model.n
+        )
+    return Extras(tables, facts)
+
+
+def _lasso_extras(model: Model, tuned: Tuned, mixing: float) -> Extras:
+    design, used = model.design, tuned.estimates != 0
+    kept = [bool(used[span].any()) for span in design.spans]
+    names = [term.name for term in design.formula.terms]
+    facts = {
+        "mixing": mixing,
+        "nonzero": used[1:].sum(),
+        "kept": [name for name, keep in zip(names, kept, strict=True) if keep],
+        "dropped": [name for name, keep in zip(names, kept, strict=True) if not keep],
+    }
+    counts = [None if np.isnan(each[0]) else int((each[1:] != 0).sum()) for each in tuned.path.T]
+
+    def blocks() -> list[Block]:
+        if not (gone := [name for name, keep in zip(design.labels, kept, strict=True) if not keep]):
+            return []
+        said = (
+            f"Set to zero: {listed(gone, most=8)} ({len(gone):,} of {counted(len(kept), 'term')}). "
+            "A zero does not show that there is no effect: among predictors that overlap, chance "
+            "largely decides which stay."
+        )
+        return [Text(said)]
+
+    return Extras({"path": {"nonzero": counts}}, facts, blocks)

@@ -1,1 +1,0 @@
-"""Remedies that keep the formula, and shrink its coefficients."""

@@ -1,0 +1,1 @@
+"""Measures of collinearity. Nothing here judges or draws."""

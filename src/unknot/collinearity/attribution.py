@@ -1,0 +1,224 @@
+"""Which other terms account for a term's inflation.
+
+Each term is seen through its own part, which no centring or reference level changes, and a term
+of several columns through its worst contrast.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from unknot.collinearity.vif import own_part, worst_contrast
+from unknot.engine.triangular import inverse, squares, svd
+from unknot.inference.distributions import f_tail
+from unknot.models.regression import Solved
+from unknot.data.variables import Array
+
+_NOTHING = 1e-14
+"""A share of variance that cross-products cannot tell from zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tangles:
+    solved: Solved
+    n: int
+    axes: Array
+    """Each term's own part, as orthonormal columns in the places of the design's."""
+    cosines: Array
+
+    def explainers(self, term: int, share: float, alarm: float) -> list[int]:
+        """A small set that gives `share` of the term's adjusted log VIF, the most telling first.
+
+        Each member but the first adds more than chance would, at the level `alarm`.
+        """
+        design, contrast = self.solved.design, worst_contrast(self.solved, term)
+        start, others = self._start(term, contrast.values), self._others(term)
+        used = np.add.reduceat(self.solved.working.kept, design.firsts, dtype=int)[others].sum()
+        goal = share * start.adjusted(1 / contrast.vif, used)
+        if goal <= 0:
+            return []
+        forward = start.copy()
+        while forward.score < goal and (best := forward.best(others)) is not None:
+            forward.add(best)
+        found = self._pruned(start, forward.terms, goal, alarm)
+        if len(found) > 2:
+            # Forward search is blind to a difference of two near twins. The full regression is not.
+            ranked = start.copy()
+            for other in self._by_partial(term, contrast.spread, others)[: len(found) + 2]:
+                if ranked.score < goal:
+                    ranked.add(other)
+            if ranked.score >= goal:
+                found = min(found, self._pruned(start, ranked.terms, goal, alarm), key=len)
+        return found
+
+    def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
+        """Each term's VIF on a group alone, for its worst contrast and on average; and the rank."""
+        design = self.solved.design
+        columns = design.columns_of(group)
+        along = _whitener(self.cosines[np.ix_(columns, columns)]).T @ self.cosines[columns]
+        worst = 1 / np.maximum(1 - squares(along.T)[design.firsts], _NOTHING)
+        average = worst.copy()
+        for term in np.flatnonzero(design.df > 1):
+            shares = np.linalg.svd(along[:, design.spans[term]], compute_uv=False) ** 2
+            vifs = 1 / np.maximum(1 - shares, _NOTHING)
+            worst[term], average[term] = vifs[0], np.exp(np.log(vifs).sum() / design.df[term])
+        return worst, average, len(along)
+
+    def closeness(self, one: int, other: int) -> float:
+        """Two terms' correlation or, with several columns, the root mean square canonical one."""
+        spans = self.solved.design.spans
+        block = self.cosines[np.ix_(spans[one], spans[other])]
+        return float(
+            block[0, 0] if block.size == 1 else np.sqrt((block**2).sum() / min(block.shape))
+        )
+
+    @cached_property
+    def _variances(self) -> Array:
+        return np.where(self.solved.working.kept, squares(self.solved.working.spread), np.inf)
+
+    def _others(self, term: int) -> Array:
+        design = self.solved.design
+        relatives = [*design.hierarchy.lower.get(term, ()), *design.hierarchy.higher.get(term, ())]
+        holders = self.solved.intercept_terms
+        if term in holders and len(holders) > 1:
+            # The rest of a full set would explain it exactly, so the largest is the reference.
+            parts = {
+                at: abs(weight * self.solved.summary.means[at])
+                for at, weight in self.solved.constant.items()
+                if at not in design.spans[term]
+            }
+            relatives.append(design.columns[max(parts, key=parts.__getitem__)].term)
+        return np.delete(np.arange(len(design.spans)), [term, *relatives])
+
+    def _start(self, term: int, values: Array) -> "_Search":
+        span = self.solved.design.spans[term]
+        covariances = values @ self.axes[:, span] @ self.cosines[span]
+        search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
+        for lower in self.solved.design.hierarchy.lower.get(term, ()):
+            search.add(lower)
+        search.df, search.used, search.terms = search.df - search.used, 0, []
+        return search
+
+    @cached_property
+    def _covariances(self) -> Array:
+        return self.solved.working.spread @ self.solved.working.spread.T
+
+    def _by_partial(self, term: int, spread: Array, others: Array) -> list[int]:
+        design = self.solved.design
+        if design.df[term] == 1 and term not in design.hierarchy.higher:
+            shared = self._covariances[design.firsts[term]]  # One product serves every such term.
+        else:
+            shared = self.solved.working.spread @ spread
+        by_term = np.maximum.reduceat(shared**2 / self._variances, design.firsts)
+        return others[np.argsort(-by_term[others])].tolist()
+
+    def _pruned(self, start: "_Search", terms: list[int], goal: float, alarm: float) -> list[int]:
+        whole = start.adding(terms)
+        for spare in terms[::-1] if len(terms) <= 12 else ():
+            if rest := [other for other in whole.terms if other != spare]:
+                trial = start.adding(rest)
+                extra, df = max(whole.used - trial.used, 1), whole.df - whole.used
+                gain = (trial.left / max(whole.left, _NOTHING) - 1) * df / extra
+                if trial.score >= goal or f_tail(gain, extra, df) > alarm:
+                    whole = trial
+        return whole.terms
+
+
+def _whitener(cosines: Array) -> Array:
+    """Weights that make orthonormal columns. Only a near dependency needs eigenvectors."""
+    with suppress(np.linalg.LinAlgError):
+        whitener = inverse(np.linalg.cholesky(cosines, upper=True))
+        if squares(whitener).sum() * _NOTHING * len(cosines) < 1e-2:
+            return whitener
+    sizes, directions = np.linalg.eigh(cosines)
+    real = sizes > _NOTHING * len(sizes)
+    return directions[:, real] / np.sqrt(sizes[real])
+
+
+def tangles(solved: Solved, n: int) -> Tangles:
+    design = solved.design
+    root = solved.summary.root[int(bool(solved.constant)) :, :-1]
+    lengths = np.sqrt(squares(root.T))
+    axes = root / np.where(lengths > solved.noise[:-1], lengths, np.inf)
+    for term, span in enumerate(design.spans):
+        if len(span) > 1 or term in design.hierarchy.lower:
+            scaled, slopes = own_part(solved, term)
+            if not len(slopes.columns):
+                continue
+            scaled = scaled / np.maximum(lengths[slopes.columns], np.finfo(float).tiny)
+            directions, sizes, _ = svd(scaled)
+            if len(span) == 1:  # Keep its sign, which the decomposition does not.
+                directions = scaled / max(sizes[0], np.finfo(float).tiny)
+            axes[:, span] = 0
+            axes[:, span[: len(sizes)]] = directions * (sizes**2 > _NOTHING)
+    return Tangles(solved, n, axes, axes.T @ axes)
+
+
+@dataclass(eq=False)
+class _Search:
+    """A regression of one unit column, grown a term at a time by Cholesky's method."""
+
+    tangles: Tangles
+    covariances: Array
+    variances: Array
+    factor: Array
+    df: int
+    left: float = 1.0
+    used: int = 0
+    terms: list[int] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return self.adjusted(self.left, self.used)
+
+    def adjusted(self, left: Array | float, used: Array | int) -> Any:
+        """The log of the VIF that adjusted R² implies."""
+        return -np.log(np.maximum(left, _NOTHING) * self.df / np.maximum(self.df - used, 0.5))
+
+    def copy(self) -> "_Search":
+        return replace(self, terms=[*self.terms])
+
+    def adding(self, terms: list[int]) -> "_Search":
+        wider = self.copy()
+        for term in terms:
+            wider.add(term)
+        return wider
+
+    def add(self, term: int) -> None:
+        cosines = self.tangles.cosines
+        for column in self.tangles.solved.design.spans[term]:
+            if self.variances[column] > _NOTHING:
+                done = self.factor
+                pivot = np.sqrt(self.variances[column])
+                row = (cosines[column] - done[:, column] @ done) / pivot
+                along = self.covariances[column] / pivot
+                self.covariances = self.covariances - along * row
+                self.variances = self.variances - row**2
+                self.factor = np.vstack([done, row])
+                self.left, self.used = self.left - along**2, self.used + 1
+        self.terms.append(term)
+
+    def best(self, others: Array) -> int | None:
+        design, done = self.tangles.solved.design, self.factor
+        open_ = self.variances > _NOTHING
+        gains = np.divide(
+            self.covariances**2, self.variances, out=np.zeros(len(open_)), where=open_
+        )
+        candidates = others[~np.isin(others, self.terms)]
+        if not len(candidates):
+            return None
+        firsts, sizes = design.firsts[candidates], design.df[candidates]
+        gains = gains[firsts]
+        for at in np.flatnonzero(sizes > 1):
+            span = design.spans[candidates[at]]
+            within = self.tangles.cosines[np.ix_(span, span)] - done[:, span].T @ done[:, span]
+            ridge = _NOTHING * 100 * np.eye(len(span))
+            gains[at] = self.covariances[span] @ np.linalg.solve(
+                within + ridge, self.covariances[span]
+            )
+        scores = self.adjusted(self.left - gains, self.used + sizes)
+        return int(candidates[np.argmax(scores)])

@@ -1,0 +1,27 @@
+"""Commonality analysis: the part of R² that belongs to exactly each subset of the predictors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unknot.inference.statistics import without
+from unknot.models.model import Model
+from unknot.data.variables import Array
+
+
+def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
+    """The share of the null deviance explained by the sets whose bits are in `mask`."""
+    absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
+    deviance = without(model, model.design.columns_of(absent)).likelihood.deviance
+    return 1 - deviance / model.likelihood.null_deviance
+
+
+def commonalities(r2: Array) -> Array:
+    """From the R² of every subset, by bit mask, the part common to exactly each subset.
+
+    What is lost without a subset is the sum of the parts within it, so this is Möbius inversion.
+    """
+    parts = (r2[-1] - r2[::-1]).reshape((2,) * (len(r2).bit_length() - 1))
+    for axis in range(parts.ndim):
+        parts = np.diff(parts, axis=axis, prepend=0)
+    return parts.ravel()

@@ -1,0 +1,114 @@
+"""Exact relations among a model's columns, as equations in the user's names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.design.columns import Column
+from unknot.engine.triangular import squares
+from unknot.models.regression import Solved
+from unknot.output.words import plain
+
+
+@dataclass(frozen=True)
+class Relation:
+    equation: str
+    weights: Mapping[int, float]
+    """By column. The weighted sum is zero in every row."""
+    terms: tuple[int, ...]
+    flat: bool
+    """Whether it only says that one column never varies."""
+
+
+def exact_relations(solved: Solved) -> list[Relation]:
+    if not len(solved.repeated):
+        return []
+    design, found = solved.design, []
+    lengths = np.sqrt(squares(solved.spread))
+    for weights, slack, flat in zip(
+        solved.relations.T, solved.working.slack, solved.flat, strict=True
+    ):
+        members = np.flatnonzero(weights).tolist()
+        named = {column_text(design.columns[at]) if at else "": at for at in members}
+        if len(named) < len(members):  # Such as x:g beside I(x):g.
+            named = {design.columns[at].name if at else "": at for at in members}
+        text = equation(
+            {name: weights[at] for name, at in named.items()},
+            {name: lengths[at] * slack for name, at in named.items()},
+        )
+        terms = tuple(dict.fromkeys(design.columns[at].term for at in members if at))
+        found.append(Relation(text, {at: weights[at] for at in members}, terms, bool(flat)))
+    return found
+
+
+def column_text(column: Column) -> str:
+    """A column in an equation, where [g = a] is 1 in the rows of that level and 0 elsewhere."""
+    if not column.cell:
+        return column.label
+    pieces = sorted(f"[{factor.title} = {factor.names[level]}]" for factor, level in column.cell)
+    pieces += sorted(
+        f"{base.node}{'' if base.column is None else base.column + 1}{f'^{power}' * (power > 1)}"
+        for base, power in column.powers
+    )
+    return " × ".join(pieces)
+
+
+def equation(weights: Mapping[str, float], errors: Mapping[str, float]) -> str:
+    """The plainest way to write that a weighted sum is zero. The constant's name is ''."""
+    named = [weight for name, weight in weights.items() if name]
+    if len({weight > 0 for weight in named}) > 1:
+        subject, others = plainest(weights, errors)
+        return f"{subject} = {sum_text(others)}"
+    scaled = _scaled(weights, errors, min(named, key=abs))
+    constant = scaled.pop("", 0.0)
+    return f"{sum_text(scaled)} = {plain(-constant)}"
+
+
+def plainest(
+    weights: Mapping[str, float], errors: Mapping[str, float]
+) -> tuple[str, dict[str, float]]:
+    """The member to solve for, so as to have the fewest minus signs and then the fewest digits."""
+
+    def solved_for(subject: str) -> tuple[str, dict[str, float]]:
+        others = _scaled(weights, errors, -weights[subject])
+        del others[subject]
+        return subject, dict(sorted(others.items(), key=lambda item: (not item[0], item[1] < 0)))
+
+    def untidiness(choice: tuple[str, dict[str, float]]) -> tuple[int, int, bool, str]:
+        subject, others = choice
+        digits = sum(len(plain(abs(weight))) for weight in others.values())
+        negative = sum(weight < 0 for name, weight in others.items() if name)
+        return negative, digits, others.get("", 0) < 0, subject
+
+    names = sorted(filter(None, weights))
+    positive = sum(weights[name] > 0 for name in names)
+    names.sort(key=lambda name: (weights[name] > 0) != (2 * positive < len(names)))
+    return min(map(solved_for, names[:12]), key=untidiness)
+
+
+def _scaled(
+    weights: Mapping[str, float], errors: Mapping[str, float], by: float
+) -> dict[str, float]:
+    """Each weight divided `by` one of them, with as few digits as its error allows."""
+    doubt = sum(errors[name] / abs(weight) for name, weight in weights.items() if name)
+    return {
+        name: tidy(weight / by, (errors[name] + doubt * abs(weight)) / abs(by))
+        for name, weight in weights.items()
+        if weight
+    }
+
+
+def tidy(value: float, error: float) -> float:
+    for digits in range(1, 7):
+        if abs((rounded := float(f"{value:.{digits}g}")) - value) <= error:
+            return rounded
+    return value
+
+
+def sum_text(weights: Mapping[str, float]) -> str:
+    text = ""
+    for name, weight in weights.items():
+        size = "" if name and plain(abs(weight)) == "1" else plain(abs(weight))
+        text += (" - " if weight < 0 else " + ") + f"{size} {name}".strip()
+    return ("-" * text.startswith(" - ") + text[3:]) or "0"

@@ -1,0 +1,25 @@
+"""Factors that were coded by hand, as columns of 0 and 1 that exclude each other."""
+
+import numpy as np
+
+from unknot.engine.triangular import squares
+from unknot.models.regression import Solved
+
+
+def dummy_sets(solved: Solved) -> list[list[int]]:
+    """Sets of two or more terms, each of one column. A term joins the first that it excludes."""
+    design = solved.design
+    terms = np.flatnonzero(design.df == 1)
+    columns, nothing = solved.root[:, design.firsts[terms]], 1e-10 * solved.summary.weight
+    sums = solved.root[0, 0] * columns[0]
+    binary = (np.abs(squares(columns.T) - sums) < nothing) & (sums > nothing)
+    terms, columns = terms[binary], columns[:, binary]
+    exclusive = np.abs(columns.T @ columns) < nothing
+    sets: list[list[int]] = []
+    for at in range(len(terms)):
+        home = next((each for each in sets if exclusive[at, each].all()), None)
+        if home is None:
+            sets.append([at])
+        else:
+            home.append(at)
+    return [terms[each].tolist() for each in sets if len(each) > 1]

@@ -1,0 +1,32 @@
+"""The joint effect of some predictors, as studies of mixtures report it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unknot.inference.statistics import dispersion, test_df, trusted, wald
+from unknot.models.model import Model
+
+
+def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
+    """The effect of raising each of some numbers by one SD, with all else held fixed.
+
+    It is a linear combination of the coefficients, so it has the model's own inference. There is
+    none unless every pair is positively correlated, since they would seldom all rise.
+    """
+    design, base = model.design, model.base
+    columns = design.columns_of(terms)
+    if model.separation or not trusted(model)[columns].all() or not test_df(model):
+        return None
+    if model.borrowed and not model.source.has_rows:  # Its covariance does not give the SDs.
+        return None
+    centred = base.root[1:, columns]
+    if not (centred.T @ centred > 0).all():
+        return None
+    steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
+    estimate = steps @ model.fit.estimates[columns]
+    error = np.linalg.norm(steps @ model.fit.spread[columns]) * np.sqrt(dispersion(model))
+    effect = {key: float(value) for key, value in wald(estimate, error, test_df(model)).items()}
+    names = (design.formula.terms[term].name for term in terms)
+    return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

@@ -1,0 +1,153 @@
+"""Refits on resampled rows, and on predictors with a little noise added."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.collinearity.vif import inflation
+from unknot.models.samples import numeric_predictors
+from unknot.engine.triangular import squares
+from unknot.errors import InputError
+from unknot.formula.evaluate import numbers
+from unknot.formula.syntax import Name, names_in
+from unknot.inference.statistics import trusted
+from unknot.models.model import Model, fit_design
+from unknot.models.rows import PERIOD, drawn, picked, ranges, reweighted, rows_for, slots
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """One row a refit, NaN where it gave no finite estimate."""
+
+    estimates: Array
+    log_vifs: Array
+
+
+def collect(model: Model, refit: Callable[[], Model], rounds: Iterable[int]) -> Draws:
+    def draws() -> Iterator[tuple[Array, Array]]:
+        for _ in rounds:
+            try:
+                again = refit()
+            except InputError:  # Such as a resample with no event in it.
+                yield (
+                    np.full(len(model.design.columns), np.nan),
+                    np.full(len(model.design.df), np.nan),
+                )
+                continue
+            estimates = np.where(trusted(again), again.fit.estimates, np.nan)
+            vifs = inflation(again.geometry).essential
+            yield estimates, np.log(np.where(np.isfinite(vifs), vifs, np.nan))
+
+    return Draws(*map(np.array, zip(*draws(), strict=True)))
+
+
+def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
+    """A resample is the same rows, each weighted by how often it was drawn."""
+    used = slots(model)
+    places = np.flatnonzero(used)
+
+    def refit() -> Model:
+        chosen = places[random.integers(len(places), size=len(places))]
+        return reweighted(model, partial(drawn, np.bincount(chosen, minlength=len(used))))
+
+    return refit
+
+
+class Measurement(NamedTuple):
+    deviation: float
+    positive: bool
+
+
+def measurements(model: Model) -> dict[str, Measurement]:
+    """The predictors that noise can be added to: numbers that are not codes or indicators."""
+    design = model.design
+    fixed = names_in(*design.factors, *([design.outcome.node] if design.outcome else []))
+    nodes = [Name(name) for name in numeric_predictors(model) if name not in fixed]
+    lows, highs = ranges(model, nodes).T
+
+    def step(batch: Batch) -> Array:
+        used = picked(model, batch)
+        values = np.column_stack([numbers(node, batch, {})[used] for node in nodes])
+        between, raised = (values > lows) & (values < highs), values - lows
+        return np.array([between.sum(axis=0), raised.sum(axis=0), squares(raised.T)])
+
+    if not nodes:
+        return {}
+    between, means, mean_squares = rows_for(model, nodes).run(step) / model.n
+    deviations = np.sqrt(mean_squares - means**2)
+    return {
+        nodes[at].name: Measurement(deviations[at], lows[at] >= 0) for at in np.flatnonzero(between)
+    }
+
+
+def jitter(
+    model: Model, measured: Mapping[str, Measurement], noise: float, random: np.random.Generator
+) -> Callable[[], Model]:
+    height = model.source.height
+
+    def moved(table: Array, at: int, name: str, batch: Batch) -> Variable:
+        deviation, positive = measured[name]
+        return Variable(_Noisy(batch.source, name, table, at * height, noise * deviation, positive))
+
+    def refit() -> Model:
+        table = random.standard_normal(min(height * len(measured), PERIOD))
+        columns = {name: partial(moved, table, at, name) for at, name in enumerate(measured)}
+        return fit_design(model.design, overlaid(model.source, [*measured], columns))
+
+    return refit
+
+
+@dataclass(frozen=True, eq=False)
+class _Noisy:
+    """A variable with noise added a batch at a time, which spares a copy of the data."""
+
+    source: Source
+    name: str
+    table: Array
+    start: int
+    size: float
+    positive: bool
+
+    def __getitem__(self, rows: slice) -> Array:
+        batch = Batch(self.source, slice(*rows.indices(self.source.height)))
+        errors = self.table[(batch.rows + self.start) % len(self.table)]
+        values = numbers(Name(self.name), batch, {}) + self.size * errors
+        # A positive variable stays positive, so that its logarithm stays defined.
+        return np.abs(values) if self.positive else values
+
+
+class Distribution(NamedTuple):
+    mean: Array
+    sd: Array
+    low: Array
+    high: Array
+
+
+def distribution(draws: Array, level: float) -> Distribution:
+    """Of each column, over the refits that gave a value. It is NaN where too few did."""
+    # NumPy warns of a column with too few, and warnings can be silenced only for all threads.
+    counts = (~np.isnan(draws)).sum(axis=0)
+    some, several = counts > 0, counts > 1
+    mean, sd, low, high = np.full((4, len(counts)), np.nan)
+    with np.errstate(all="ignore"):
+        sd[several] = np.nanstd(draws[:, several], axis=0, ddof=1)
+        mean[some] = np.nanmean(draws[:, some], axis=0)
+        low[some] = np.nanquantile(draws[:, some], (1 - level) / 2, axis=0)
+        high[some] = np.nanquantile(draws[:, some], (1 + level) / 2, axis=0)
+    return Distribution(mean, sd, low, high)
+
+
+def vif_interval(vifs: Array, log_draws: Array, level: float) -> tuple[Array, Array]:
+    """The bootstrap's spread of log VIF, about an estimate with the bootstrap's bias taken off.
+
+    A sample VIF is always above 1, so its plain percentiles could never hold a true VIF of 1.
+    """
+    mean, _, low, high = distribution(log_draws, level)
+    centre, reach = np.maximum(2 * np.log(vifs) - mean, 0), np.maximum(high - mean, mean - low)
+    return np.exp(np.maximum(centre - reach, 0)), np.exp(np.maximum(centre + reach, np.log(vifs)))

@@ -1,0 +1,46 @@
+"""Variance inflation by predictor: each variable together with those it interacts with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.collinearity.vif import centred_vif
+from unknot.engine.triangular import log_volume
+from unknot.models.regression import Solved
+
+
+class Pool(NamedTuple):
+    predictor: str
+    df: int
+    gvif: float
+    vif: float
+    pooled_with: list[str]
+
+
+def pools(solved: Solved) -> list[Pool]:
+    """As car::vif(type = "predictor"): all the terms made of a variable and its partners alone.
+
+    There are none where no terms share a variable, since the table by term then says it all.
+    """
+    design = solved.design
+    if not design.hierarchy.lower and all(len(term.parts) == 1 for term in design.formula.terms):
+        return []
+    made_of = [design.variables_of([term]) for term in range(len(design.spans))]
+    partners: dict[str, dict[str, None]] = {}
+    for names in made_of:
+        for name in names:
+            partners.setdefault(name, {}).update(dict.fromkeys(names))
+    columns, found = solved.root[int(design.formula.intercept) :], []
+    constant = solved.repeated[solved.flat]
+    for name, related in partners.items():
+        terms = (at for at, names in enumerate(made_of) if all(each in related for each in names))
+        span = design.columns_of(terms)
+        log_gvif = np.nan if np.isin(span, constant).all() else np.inf
+        if solved.estimable[span].all():
+            log_gvif = max(log_volume(columns[:, span]) + log_volume(solved.spread[span].T), 0)
+        with np.errstate(over="ignore"):
+            gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
+        if solved.constant and not design.formula.intercept and np.isfinite(log_gvif):
+            vif = centred_vif(solved, span)
+        found.append(Pool(name, len(span), gvif, vif, [each for each in related if each != name]))
+    return found

@@ -1,0 +1,1 @@
+"""Effects that are sums of coefficients: slopes, adjusted means, regions and predictions."""

@@ -1,0 +1,133 @@
+"""Fitted values for new rows, with their intervals."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.design.factors import UNSEEN
+from unknot.design.screening import finite_rows
+from unknot.engine.block import Block
+from unknot.engine.passes import Rows
+from unknot.formula.evaluate import is_categorical, labels, numbers
+from unknot.formula.syntax import Name, names_in, walk
+from unknot.inference.covariance import Covariance, ordinary
+from unknot.inference.distributions import critical
+from unknot.models.model import Model
+from unknot.models.new_rows import predictors_of
+from unknot.models.regression import Solved
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array, gaps
+
+T = TypeVar("T")
+
+_UNDETERMINED = "the rows fitted do not determine it"
+_TOO_LARGE = "its values are too large to multiply"
+_NO_FIT = "the fit has no finite estimates"
+_MOST_HINTS = 10
+
+
+class Predicted(NamedTuple):
+    table: dict[str, Array]
+    reasons: list[tuple[int, str]]
+    """The number of each row that has no prediction, and why."""
+
+
+def over_new_rows(model: Model, source: Source, measure: Callable[[Batch, Block, Array], T]) -> T:
+    """A pass over new rows. `measure` is given each batch, its block and its working columns."""
+    require_room(source, 10, "Predicting", "Predict a part of the rows at a time.")
+    design = replace(model.design, formula=predictors_of(model.design.formula), outcome=None)
+
+    def step(batch: Batch) -> T:
+        block = design.code(batch)
+        return measure(batch, block, block.full()[:, :-1])
+
+    return replace(design.rows(source), width=len(design.columns)).run(step)
+
+
+def predict(
+    model: Model, source: Source, level: float, covariance: Covariance | None = None
+) -> Predicted:
+    """NaN for a row that cannot be coded, or one that the fit says nothing about."""
+    chosen, working = covariance or ordinary(model), model.fit.working
+
+    def step(batch: Batch, block: Block, rows: Array) -> tuple[list[Array], list[tuple[int, str]]]:
+        value = rows @ working.estimates + block.offset + model.design.outcome_centre
+        known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
+        figures = np.where(known, [value, chosen.variances(rows @ working.spread)], np.nan)
+        return [figures], _reasons(model, batch, block, known)
+
+    parts, reasons = over_new_rows(model, source, step)
+    value, variance = np.hstack(parts)
+    if np.isnan(model.likelihood.deviance) or (
+        model.separation and model.separation.rows == model.n
+    ):
+        value[:] = variance[:] = np.nan
+        reasons = [(row + 1, _NO_FIT) for row in range(len(value))]
+    error, quantile = np.sqrt(variance), critical(level, chosen.df)
+    table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
+    table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
+    if family := model.generalized:
+        with np.errstate(over="ignore"):
+            table |= {key: family.mean(table[key]) for key in ("estimate", "ci_low", "ci_high")}
+        return Predicted(table | {"std_error": error * family.at(0, value).variance}, reasons)
+    margin = quantile * np.sqrt(variance + chosen.scale / _new_weights(model, source))
+    return Predicted(table | {"pi_low": value - margin, "pi_high": value + margin}, reasons)
+
+
+def _reasons(model: Model, batch: Batch, block: Block, known: Array) -> list[tuple[int, str]]:
+    """For each row with no prediction, its number and the first thing that stands in the way."""
+    design = model.design
+    unknown = np.flatnonzero(~known)
+    reasons = np.full(len(unknown), _UNDETERMINED, dtype=object)
+    unusable = ~block.used[unknown]
+    if unusable.any():
+        reasons[unusable] = _TOO_LARGE
+        for rows, reason in _obstacles(design, batch, unknown):
+            first = rows & unusable
+            reasons[first] = reason
+            unusable &= ~first
+    return list(zip(batch.rows[unknown].tolist(), reasons.tolist(), strict=True))
+
+
+def _obstacles(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Array, str]]:
+    """Each thing that keeps some of the rows from being coded, with the rows that it affects."""
+    formula = predictors_of(design.formula)
+    for name in formula.required:
+        yield gaps(batch[name][among]), f"{name} is missing"
+    for node in (each for whole in formula.expressions for each in walk(whole)):
+        if names_in(node) and not is_categorical(node, batch.source):
+            values = numbers(node, batch, design.learnt)[among].reshape(len(among), -1)
+            fault = "infinite" if isinstance(node, Name) else "undefined"
+            yield ~finite_rows(values), f"{node} is {fault}"
+    for factor in design.factors.values():
+        unseen = factor.codes(batch, design.learnt)[among] == UNSEEN
+        coded = labels(factor.node, batch, design.learnt)[among]
+        for count, code in enumerate(np.unique(coded.codes[unseen])):
+            level = coded.levels[code]
+            reason = f"{factor.title} is '{level}', a level that the model has not seen"
+            if count < _MOST_HINTS and (close := get_close_matches(level, factor.levels, 1)):
+                reason += f" (did you mean '{close[0]}'?)"
+            yield coded.codes == code, reason
+
+
+def estimable(solved: Solved, rows: Array) -> Array:
+    """Whether each row keeps every exact relation that held in the rows fitted."""
+    working = solved.working
+    room = 100 * np.abs(working.relations).T @ solved.noise[:-1] / solved.summary.weight**0.5
+    return (np.abs(rows @ working.relations) <= room).all(axis=1)
+
+
+def _new_weights(model: Model, source: Source) -> Array | float:
+    """A new row's own variance depends on its weight, so without one it is unknown."""
+    if (name := model.design.formula.weights) is None:
+        return 1.0
+    if name not in source.names:
+        return np.nan
+    parts = Rows(source, (name,), 1).run(lambda batch: [numbers(Name(name), batch, {})])
+    weights = np.concatenate(parts)
+    return np.where(weights > 0, weights, np.nan)

@@ -1,0 +1,196 @@
+"""A model's variables as things to set: the values each takes, and the design's row there."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.errors import InputError, nearest
+from unknot.formula.evaluate import level_text
+from unknot.formula.functions import FACTORS
+from unknot.formula.powers import powers
+from unknot.formula.syntax import Call, Name, level_name, names_in, walk
+from unknot.models.model import Model
+from unknot.models.rows import rows_for, usable
+from unknot.output.words import plain
+from unknot.data.cells.columns import object_variable, stored
+from unknot.data.cells.precision import widened
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array, Labels, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A value is a number or, for a column of labels, the position of a label."""
+
+    name: str
+    title: str
+    seen: Array
+    """Its value in each of the model's rows."""
+    levels: Mapping[float, str]
+    """If it is categorical, a value for each level, the reference first."""
+    usual: tuple[float, ...]
+    """Every level, both values of a number that has two, or else the mean and 1 SD each side."""
+
+    @property
+    def continuous(self) -> bool:
+        return not self.levels and len(self.usual) == 3
+
+    @property
+    def resting(self) -> float:
+        """Where it is held unless the user says otherwise."""
+        return self.usual[self.continuous]
+
+    def shown(self, value: float) -> str | float:
+        return self.levels.get(value, value)
+
+    def said(self, value: float) -> str:
+        return self.levels[value] if self.levels else plain(value, 4 + 2 * (abs(value) >= 1000))
+
+    def read(self, given: Any) -> tuple[float, ...]:
+        """Values as a user gives them: one, a list, or text with commas."""
+        named = {name: value for value, name in self.levels.items()}
+        if isinstance(given, str):
+            given = [given] if given in named else [each.strip() for each in given.split(",")]
+        wanted = list(given) if isinstance(given, Iterable) else [given]
+        if not wanted:
+            raise InputError(f"at gives no value for {self.title}.")
+        return tuple(dict.fromkeys(self._value(each, named) for each in wanted))
+
+    def _value(self, given: Any, named: Mapping[str, float]) -> float:
+        given = given.item() if isinstance(given, np.generic) else given
+        if named:
+            text = level_text(given) if isinstance(given, int | float) else str(given)
+            if text not in named:
+                hint = nearest(text, named)
+                raise InputError(f"{self.title} has no level '{text}' in the rows used. {hint}")
+            return named[text]
+        try:
+            if np.isfinite(value := float(given)):
+                return value
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"{self.title} is a number, so it cannot be set at {given!r}.")
+
+
+def predictor_named(model: Model, given: Any, option: str) -> str:
+    """The variable that an option means. `factor(cyl)` and `log(x)` mean cyl and x."""
+    formula, text = model.design.formula, str(given).strip()
+    known = names_in(*formula.parts)
+    if (name := model.source.match(text.strip("`"))) in known:
+        return str(name)
+    for part in formula.parts:
+        if str(part).replace(" ", "") == text.replace(" ", "") and len(names_in(part)) == 1:
+            return names_in(part)[0]
+    hint = "Add it to the formula." if name else nearest(text, known)
+    raise InputError(f"'{text}', given as {option}, is not a predictor in the model. {hint}")
+
+
+def terms_holding(design: Design, name: str) -> list[int]:
+    return [at for at in range(len(design.spans)) if name in design.variables_of([at])]
+
+
+def is_straight(design: Design, name: str, terms: Iterable[int]) -> bool:
+    """Whether some terms are linear in a variable."""
+    for term in terms:
+        parts = [part for part in design.formula.terms[term].parts if name in names_in(part)]
+        held = [each for part in parts for each in powers(part, loosely=True).items()]
+        if [each for each in held if name in names_in(each[0])] not in ([], [(Name(name), 1)]):
+            return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Setter:
+    """Makes rows that no one was observed to have."""
+
+    model: Model
+    real: Mapping[str, Array | Labels]
+    """Each variable in one of the model's rows."""
+
+    @classmethod
+    def of(cls, model: Model) -> "Setter":
+        def step(batch: Batch) -> dict[str, Array | Labels]:
+            first = np.flatnonzero(usable(model, batch))[:1]
+            return {name: _picked(batch, name, first) for name in names} if len(first) else {}
+
+        names = model.design.formula.variables
+        first = step(model.source.sample(64))
+        return cls(model, first or model.design.rows(model.source).run(step, lambda a, b: a or b))
+
+    def predictor(self, name: str) -> Predictor:
+        design, values = self.model.design, self.real[name]
+        seen = _seen(self.model, name)
+        parts = [part for part in design.formula.parts if name in names_in(part)]
+        calls = [each for part in parts for each in walk(part) if isinstance(each, Call)]
+        title, levels = name, dict[float, str]()
+        if len(parts) == 1 and parts[0] in design.factors and names_in(parts[0]) == (name,):
+            factor, distinct = design.factors[parts[0]], np.unique(seen)
+            codes = factor.codes(self._batch({name: distinct}), design.learnt)
+            firsts = distinct[np.unique(codes, return_index=True)[1]].tolist()
+            title, levels = factor.title, dict(zip(firsts, factor.names, strict=True))
+        elif isinstance(values, Labels):
+            levels = {at: values.levels[int(at)] for at in np.unique(seen).tolist()}
+            if not values.declared:
+                levels = dict(sorted(levels.items(), key=lambda level: level[1]))
+        elif any(each.function in FACTORS and name in names_in(each) for each in calls):
+            levels = {value: level_name(value) for value in np.unique(seen).tolist()}
+        if not levels:
+            seen = seen.astype(float, copy=False)
+        return Predictor(name, title, seen, levels, tuple(levels) or _usual(seen))
+
+    def rows(self, settings: Mapping[str, Array]) -> Array:
+        """The working columns at some values of some variables, and NaN where undefined.
+
+        Other variables are as in one real row, so that they cancel in any difference.
+        """
+        design = self.model.design
+        formula = replace(design.formula, outcome=None, weights=None, offsets=())
+        with np.errstate(all="ignore"):
+            block = replace(design, formula=formula, outcome=None).code(self._batch(settings))
+        return np.where(block.used[:, None], block.full()[:, :-1], np.nan)
+
+    def _batch(self, settings: Mapping[str, Array]) -> Batch:
+        height = len(next(iter(settings.values())))
+
+        def made(name: str) -> Variable:
+            real = self.real[name]
+            values = settings.get(name, real.codes if isinstance(real, Labels) else real)
+            values = widened(np.broadcast_to(values, height))
+            if isinstance(real, Labels):
+                return Variable(replace(real, codes=values.astype(int)))
+            if values.dtype == object:
+                return object_variable(name, values.tolist())
+            return Variable(values)
+
+        def load(names: Sequence[str]) -> list[Variable]:
+            return list(map(made, names))
+
+        return Source(tuple(self.real), height, load).whole
+
+
+def _picked(batch: Batch, name: str, rows: Array) -> Array | Labels:
+    """Values that fall in the same levels as the stored ones do."""
+    if isinstance(values := batch.source.variable(name).values, Labels):
+        return values[batch.span][rows]
+    return widened(stored(values, batch.span).values[rows])
+
+
+def _seen(model: Model, name: str) -> Array:
+    def step(batch: Batch) -> list[Array]:
+        values = _picked(batch, name, usable(model, batch))
+        return [values.codes.astype(float) if isinstance(values, Labels) else values]
+
+    require_room(model.source, 2, f"Finding the usual values of {name}", "Use a sample of them.")
+    return np.concatenate(rows_for(model, [Name(name)]).run(step))
+
+
+def _usual(seen: Array) -> tuple[float, ...]:
+    low, high = float(seen.min()), float(seen.max())
+    if ((seen == low) | (seen == high)).all():
+        return tuple(sorted({low, high}))
+    mean, deviation = float(seen.mean()), float(seen.std(ddof=1))
+    return mean - deviation, mean, mean + deviation

@@ -1,0 +1,137 @@
+"""The effect of one variable, through every term that holds it, at chosen values of others."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.contrasts.predictors import Predictor, Setter, is_straight, terms_holding
+from unknot.models.model import Model
+from unknot.data.variables import Array
+
+_MOST_EFFECTS = 2_000
+_MOST_SHOWN_UNASKED = 60
+
+Point = Mapping[Predictor, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """A slope, or the difference between two levels."""
+
+    setter: Setter
+    of: Predictor
+    straight: bool
+    pair: tuple[float, float] | None = None
+
+    @property
+    def label(self) -> str:
+        if self.pair is None:
+            return self.of.title
+        return f"{self.of.title}: {self.of.said(self.pair[1])} vs {self.of.said(self.pair[0])}"
+
+    def rows(self, points: Sequence[Point]) -> Array:
+        """Its weights on the working coefficients, at each point."""
+        settings = {each.name: np.array([point[each] for point in points]) for each in points[0]}
+
+        def at(values: Array | float) -> Array:
+            return self.setter.rows(settings | {self.of.name: np.full(len(points), values)})
+
+        if self.pair:
+            return at(self.pair[1]) - at(self.pair[0])
+        low, high = self.of.usual[0], self.of.usual[-1]
+        width = high - low or 1.0
+        if self.straight:
+            return (at(low + width) - at(low)) / width
+        return _derivative(at, settings[self.of.name], width)
+
+
+def _derivative(at: Callable[[Array], Array], here: Array, width: float) -> Array:
+    """Central differences at ever smaller steps, extrapolated. NaN at a jump, where none agree.
+
+    Truncation spoils the first and rounding the last, so each column takes the estimate that agrees
+    best with the one before.
+    """
+    middle = at(here)
+    least = np.full(middle.shape, np.inf)
+    best = before = coarse = np.full(middle.shape, np.nan)
+    for step in width / 4.0 ** np.arange(2, 14):
+        fine = (at(here + step) - at(here - step)) / ((here + step) - (here - step))[:, None]
+        estimate = fine + (fine - coarse) / 15
+        change = np.abs(estimate - before) + 1e-16 * np.abs(fine) * width / step
+        best, least = np.where(change < least, estimate, best), np.fmin(change, least)
+        before, coarse = estimate, fine
+    rise = np.fmax(np.abs(at(here + width) - middle), np.abs(at(here - width) - middle))
+    return np.where(least <= 1e-5 * (np.abs(best) + rise / width), best, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    effects: list[Effect]
+    varied: Mapping[Predictor, tuple[float, ...]]
+    held: Point
+    moderators: list[str]
+    """The variables that the effect depends on in this model, itself included if it is curved."""
+
+    @property
+    def of(self) -> Predictor:
+        return self.effects[0].of
+
+    def points(self, but: Predictor | None = None) -> list[Point]:
+        """Every combination of the varied values, with the first variable changing fastest."""
+        varied = [each for each in self.varied if each is not but][::-1]
+        grid = product(*(self.varied[each] for each in varied))
+        return [{**self.held, **dict(zip(varied, values, strict=True))} for values in grid]
+
+
+def pose(model: Model, name: str, by: Sequence[str], at: Mapping[str, Any]) -> Question:
+    """With no `by`, the effect is shown across its moderators, as far as a table can hold them."""
+    design, setter = model.design, Setter.of(model)
+    terms = terms_holding(design, name)
+    known = {
+        each: setter.predictor(each)
+        for each in dict.fromkeys([name, *by, *at, *design.variables_of(terms)])
+    }
+    values = {
+        each: known[each].read(at[each]) if each in at else known[each].usual for each in known
+    }
+    of, straight = known[name], is_straight(design, name, terms)
+    effects = [Effect(setter, of, straight)]
+    if of.levels:
+        effects = [Effect(setter, of, straight, pair) for pair in _pairs(of, values[name], by)]
+    curved = not (of.levels or straight)
+    moderators = [each for each in design.variables_of(terms) if each != name] + [name] * curved
+    settable = [each for each in at if each != name or not of.levels]
+    varied = list(dict.fromkeys([*by, *(each for each in settable if len(values[each]) > 1)]))
+
+    def count(names: Sequence[str]) -> int:
+        return len(effects) * prod(len(values[each]) for each in names)
+
+    for each in () if by else moderators:
+        unset = each not in at and len(varied) < 3
+        if unset and (not varied or count([*varied, each]) <= _MOST_SHOWN_UNASKED):
+            varied.append(each)
+    if count(varied) > _MOST_EFFECTS:
+        raise InputError(
+            f"That asks for {count(varied):,} effects, and the limit is {_MOST_EFFECTS:,}. "
+            "Choose fewer values with at."
+        )
+    held = {
+        known[each]: values[each][0] if each in at else known[each].resting
+        for each in (*moderators, *settable)
+        if each not in varied
+    }
+    return Question(effects, {known[each]: values[each] for each in varied}, held, moderators)
+
+
+def _pairs(of: Predictor, levels: Sequence[float], by: Sequence[str]) -> list[tuple[float, float]]:
+    if of.name in by:
+        raise InputError(f"{of.title} is categorical, so it cannot be both of and by.")
+    if len(of.levels) < 2:
+        raise InputError(f"{of.title} has one level in the rows used, so it has no effect to show.")
+    first, *others = levels
+    return [(first, other) for other in others or of.levels if other != first]

@@ -1,0 +1,1 @@
+"""What a column holds: numbers, dates or levels."""

@@ -1,0 +1,245 @@
+"""The one step that decides what a column of a file holds, whatever the file's format."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from unknot.errors import InputError
+from unknot.data.cells import dates
+from unknot.data.cells import levels
+from unknot.data.cells import numerals
+from unknot.data.cells.columns import polars_variable
+from unknot.data.names import quoted
+from unknot.data.cells.numerals import Habits
+from unknot.data.options import Options, way_out
+from unknot.data.cells.precision import LONGEST, integers
+from unknot.data.variables import Labels, Numbers, Variable, truths
+
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
+    | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
+)
+_MISSING = pl.Series(sorted(MISSING)).implode()
+
+MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
+"""Spellings that could be a level in a column of text, as Na is."""
+
+
+def typed(
+    name: str, column: pl.Series, options: Options, table: Habits, stored: pl.Series | None = None
+) -> Variable:
+    """Type a column. `stored` has the values of those cells that a workbook holds as numbers."""
+    if column.dtype == pl.Categorical:
+        column = column.cast(pl.String)
+    if column.dtype == pl.String:
+        text = column.str.strip_chars()
+        if not options.missing:
+            return _from_text(name, text, options, table, stored)
+        coded = is_code(text, options)
+        variable = _from_text(name, _without(text, coded), options, table, stored)
+        return _noting(variable, _coded_note(name, int(coded.sum())))
+    if column.dtype.is_numeric():
+        return _numbers(name, column, options)
+    if isinstance(column.dtype, pl.Enum) and options.missing:
+        coded = is_code(column.cast(pl.String), options)
+        variable = polars_variable(_without(column, coded).alias(name))
+        return _noting(variable, _coded_note(name, int(coded.sum())))
+    return polars_variable(column.alias(name))
+
+
+def cleaned(column: pl.Series, options: Options) -> pl.Series:
+    """Text without its padding, and null where it says that a value is missing."""
+    text = column.str.strip_chars()
+    text = _without(text, text.is_in(_MISSING))
+    return _without(text, is_code(text, options)) if options.missing else text
+
+
+def reread(
+    name: str, column: pl.Series, places: range, like: Variable, options: Options
+) -> Numbers:
+    """More cells of a column that was found to hold numbers, dates or times."""
+    text = cleaned(column, options)
+    if like.parse is None:
+        return np.full(len(text), np.nan)
+    text = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    numbers = like.parse(text)
+    if (stray := text.is_not_null() & numbers.is_null()).any():
+        at = stray.arg_true()[0]
+        raise InputError(
+            f"'{name}' has '{text[at][:60]}' in row {places[at] + 1:,}, unlike the rest. "
+            f"Correct it in the file or, if it means missing, {way_out('missing', text[at][:60])}."
+        )
+    whole = numerals.with_all_digits(text, numbers.fill_nan(None))
+    return integers(whole) if whole.dtype.is_integer() else numbers.to_numpy()
+
+
+def _from_text(
+    name: str, cells: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+) -> Variable:
+    text = _without(cells, cells.is_in(_MISSING))
+    if not text.count():
+        return Variable(np.full(len(text), np.nan))
+    decimal = table.evident(options)
+    plain = numerals.parse_plain(text, decimal) if decimal and stored is None else stored
+    if plain is not None and (plain.is_null() == text.is_null()).all():
+        return _written(name, text, plain, decimal or ".", options)
+
+    distinct = text if levels.is_varied(text) else text.unique()
+    if distinct.str.contains(r"^(?i:true|false)$").all():
+        true = text.str.to_lowercase() == "true"
+        return Variable(truths(true.fill_null(False).to_numpy(), true.is_null().to_numpy()))
+    has_numbers = distinct.str.contains(numerals.NUMERAL).any()
+    variable = None
+    if distinct.str.contains(f"{dates.DURATION}|{dates.DATE}").any():
+        variable = _as_times(name, text, options)
+    # Cells that all end in a dash are bands, such as 50- and 55-, and not debts.
+    if variable is None and has_numbers and not distinct.str.ends_with("-").all():
+        variable = _as_numbers(name, text, options, table, stored)
+    return variable or _categories(name, text, cells, mixed=has_numbers)
+
+
+def _as_times(name: str, text: pl.Series, options: Options) -> Variable | None:
+    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    filled = values.count()
+    if 2 * values.str.contains(dates.DATE).sum() > filled:
+        days, order, notes = dates.parse_dates(name, options.dates, values)
+        kind, parse = "date", partial(_days, name, order)
+    else:
+        kind, parse = "time", partial(dates.parse_durations)
+        days, notes = parse(values), (dates.duration_note(name),)
+    if days.count() == filled:
+        return Variable(days.to_numpy(), notes=notes, parse=parse)
+    stray = values.is_not_null() & days.is_null()
+    return _doubted(name, text, stray, kind) if 2 * days.count() > filled else None
+
+
+def _days(name: str, order: str | None, text: pl.Series) -> pl.Series:
+    return dates.parse_dates(name, order, text).days
+
+
+def _as_numbers(
+    name: str, text: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+) -> Variable | None:
+    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    written = values.str.contains(numerals.NUMERAL)
+    if not written.all():
+        return _doubted(name, text, ~written, "number") if _spoilt(values, written) else None
+    typed_in = values if stored is None else _without(values, stored.is_not_null())
+    decimal = numerals.decimal_mark(name, typed_in, options, table)
+    numbers = numerals.parse(numerals.bare(typed_in), decimal)
+    if stored is not None:
+        numbers = numbers.fill_null(_without(stored, values.is_null()))
+    if numbers.count() == values.count():
+        notes = numerals.remarks(name, typed_in, numbers, decimal)
+        return _noting(_written(name, values, numbers, decimal, options), notes)
+    # Half with points and half with commas is still a column of numbers.
+    readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
+    if options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
+        return _doubted(name, text, values.is_not_null() & numbers.is_null(), "number")
+    return None
+
+
+def _spoilt(text: pl.Series, is_number: pl.Series) -> bool:
+    """Whether this is a numeric column with strays, and not levels such as 0, 1, 2 and 3+."""
+    numbers, strays = text.filter(is_number), text.filter(~is_number).drop_nulls()
+    if len(numbers) > len(strays) and len(strays) <= max(1, len(numbers) // 20):
+        return True
+    distinct = numbers.n_unique()
+    if distinct > (10 if len(numbers) > len(strays) else 20) and distinct >= 3 * strays.n_unique():
+        return True
+    return len(numbers) > 2 * len(strays) and 2 * distinct > len(numbers)
+
+
+def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variable:
+    rows = stray.arg_true()
+    cell = text[rows[0]]
+    others = text.gather(rows).unique(maintain_order=True)[1:4]
+    more = f" {len(rows):,} rows have such entries" if len(rows) > 1 else ""
+    more += "".join(f", '{each[:30]}'" for each in others) + " among them" * bool(len(others))
+    doubt = (
+        f"'{name}' holds {kind}s, but row {rows[0] + 1:,} has '{cell[:60]}', which is not a {kind} "
+        f"like the rest.{more}{'.' * bool(more)} Correct it in the file or, if it means missing, "
+        f"{way_out('missing', cell[:60])}. If these are categories, write factor({quoted(name)})."
+    )
+    return Variable(levels.encode(text), doubt=doubt)
+
+
+def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Variable:
+    variable = levels.factor(name, text)
+    assert isinstance(variable.values, Labels)
+    names = pl.Series(variable.values.levels, dtype=pl.String)
+    units = names.str.extract(r"^[-+]?\d[\d.,]* ?([\pL°][\pL/²³]*)$").drop_nulls()
+    if len(units) > max(20, 0.9 * len(names)) and units.n_unique() == 1:
+        at = text.str.ends_with(units[0]).arg_true()[0]
+        doubt = (
+            f"'{name}' holds numbers with a unit, such as '{text[at]}' in row {at + 1:,}. Remove "
+            f"'{units[0]}' from the cells or, for categories, write factor({quoted(name)})."
+        )
+        return replace(variable, doubt=doubt)
+    if mixed:
+        return _noting(variable, (f"'{name}' mixes numbers and text, and was read as categories.",))
+    if names.str.contains("^[A-Z]{2}$").all() and (cells == "NA").any():
+        note = f"In '{name}', NA was read as missing. If it is a code like the others, rename it."
+        return _noting(variable, (note,))
+    return variable
+
+
+def _written(
+    name: str, text: pl.Series, numbers: pl.Series, decimal: str, options: Options
+) -> Variable:
+    variable = _numbers(name, numerals.with_all_digits(text, numbers), options)
+    return replace(variable, parse=partial(_parsed, decimal, options))
+
+
+def _parsed(decimal: str, options: Options, text: pl.Series) -> pl.Series:
+    """Null where a cell is no number, and NaN where it is a code for missing."""
+    numbers = numerals.parse_plain(text, decimal)
+    if numbers.count() < text.count():
+        numbers = numerals.parse(numerals.bare(text), decimal)
+    if not options.missing_numbers:
+        return numbers
+    coded = is_among(numerals.with_all_digits(text, numbers), options.missing_numbers)
+    return numbers.set(coded.fill_null(False), np.nan)
+
+
+def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
+    if not options.missing_numbers:
+        return polars_variable(numbers)
+    coded = is_among(numbers, options.missing_numbers)
+    return _noting(polars_variable(_without(numbers, coded)), _coded_note(name, int(coded.sum())))
+
+
+def is_among(numbers: pl.Series, codes: Sequence[float]) -> pl.Series:
+    """At the column's own precision: 99.9 in single precision is not 99.9 in double."""
+    if numbers.dtype.is_integer():
+        whole = [int(code) for code in codes if abs(code) < LONGEST and code % 1 == 0]
+        wanted = pl.Series(whole, dtype=pl.Int128).cast(numbers.dtype, strict=False)
+    elif numbers.dtype.is_decimal():
+        spelt = pl.Series([str(code) for code in codes], dtype=pl.String)
+        wanted = spelt.cast(numbers.dtype, strict=False)
+        wanted = wanted.filter(wanted.cast(pl.Float64) == spelt.cast(pl.Float64))
+    else:
+        wanted = pl.Series([float(code) for code in codes], dtype=pl.Float64).cast(numbers.dtype)
+    return numbers.is_in(wanted.drop_nulls().implode())
+
+
+def is_code(text: pl.Series, options: Options) -> pl.Series:
+    return text.str.to_lowercase().is_in([code.lower() for code in options.missing])
+
+
+def _coded_note(name: str, count: int) -> tuple[str, ...]:
+    cells = "1 cell" if count == 1 else f"{count:,} cells"
+    return (f"'{name}' has a code given as missing in {cells}.",) if count else ()
+
+
+def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
+    if not unwanted.any():
+        return column
+    return pl.select(pl.when(~unwanted.fill_null(False)).then(column)).to_series()
+
+
+def _noting(variable: Variable, notes: tuple[str, ...]) -> Variable:
+    return replace(variable, notes=variable.notes + notes)

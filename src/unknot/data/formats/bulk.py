@@ -1,0 +1,116 @@
+"""Large text files at Polars' speed, for as long as they are regular."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from unknot.data.cells.types import MISSING
+from unknot.data.formats.files import Content
+from unknot.data.formats.grids import Grid
+from unknot.data.formats.header import Heading
+from unknot.data.cells.numerals import Habits
+from unknot.data.options import Options
+from unknot.data.cells.precision import is_long
+from unknot.data.variables import Array
+
+_is_plain = re.compile(r"[-+]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch
+LONE_RETURN = re.compile(rb"\r[^\n]")
+
+
+def read_in_bulk(
+    content: Content,
+    heading: Heading,
+    options: Options,
+    table: Habits,
+    as_text: Mapping[int, bool] | None,
+) -> tuple[Grid, Array] | None:
+    """The cells and how many each row had, or None if the file must be read row by row."""
+    # Polars misreads old Mac line ends and Ctrl-Z, and accepts a file cut off inside quotes.
+    last_line = content.tail(2**18).rstrip().rpartition(b"\n")[2]
+    ends = content.head[: 2**18] + b"\n" + last_line
+    if LONE_RETURN.search(ends) or b"\x1a" in ends or last_line.count(b'"') % 2:
+        return None
+    width, above = len(heading.names), max(heading.sample[0].line - 1 - content.before, 0)
+    plain = _plain_columns(heading, options, table)
+    plain = {at: gap for at, gap in plain.items() if not (as_text and as_text.get(at))}
+    comma = table.evident(options) == ","
+    # Told of a decimal comma, Polars still takes a point for one, so 1.234 would be misread.
+    if comma and (table.sep == "," or b"." in content.read().split(b"\n", above)[-1]):
+        plain = {}
+
+    def read(numeric: Mapping[int, str]) -> pl.DataFrame:
+        return pl.read_csv(
+            content.whole,
+            has_header=False,
+            separator=table.sep,
+            skip_lines=above,
+            schema={str(at): pl.Float64 if at in numeric else pl.String for at in range(width)},
+            columns=sorted({*as_text, width - 1}) if as_text else None,
+            null_values={str(at): gap for at, gap in numeric.items() if gap} or None,
+            decimal_comma=comma and bool(numeric),
+            glob=False,
+        )
+
+    # A late surprise in a column that began with plain numbers means reading all as text.
+    for numeric in [plain, {}] if plain else [{}]:
+        with suppress(pl.exceptions.PolarsError):
+            frame = read(numeric)
+            if not as_text and (long := _rounded_columns(frame)):
+                frame = read({at: gap for at, gap in numeric.items() if at not in long})
+            return _measured(frame, content, above, width, table.sep)
+    return None
+
+
+def _rounded_columns(frame: pl.DataFrame) -> set[int]:
+    """Those of whole numbers so long that only their text has every digit."""
+    return {
+        int(column.name)
+        for column in frame
+        if column.dtype == pl.Float64 and is_long(column) and (column == column.floor()).all()
+    }
+
+
+def _plain_columns(heading: Heading, options: Options, table: Habits) -> dict[int, str]:
+    """The columns whose numbers Polars reads as we would, each with its spelling of missing."""
+    if not (mark := table.evident(options)):
+        return {}
+    columns, gaps = [], {}
+    for at in range(len(heading.names)):
+        cells = {row.cell(at) for row in heading.sample}
+        if (values := cells - MISSING) and all(
+            _is_plain(each.replace(mark, ".")) for each in values
+        ):
+            columns.append(at)
+            if spelt := (cells & MISSING) - {""}:
+                gaps[at] = min(spelt)
+    commonest = Counter([*gaps.values(), "NA"]).most_common(1)[0][0]
+    return {at: gaps.get(at, commonest) for at in columns}
+
+
+def _measured(
+    frame: pl.DataFrame, content: Content, above: int, width: int, sep: str
+) -> tuple[Grid, Array] | None:
+    """Polars pads short and empty lines in silence, so look again at those that end in a gap."""
+    lines = np.arange(frame.height) + content.before + above + 1
+    widths = np.full(frame.height, width)
+    last = frame.to_series(frame.width - 1)
+    gaps = last.str.strip_chars().fill_null("") == "" if last.dtype == pl.String else last.is_null()
+    if not gaps.any():
+        return Grid(frame, lines, lines[:0], "line"), widths
+    text = pl.read_lines(content.whole, glob=False).to_series()[above:]
+    if len(text) != frame.height:  # some cell holds a line break
+        return None
+    rows = gaps.arg_true().to_numpy()
+    suspects = text.gather(rows)
+    unquoted = suspects.str.replace_all('"[^"]*"', "")
+    widths[rows] = unquoted.str.count_matches(sep, literal=True).to_numpy() + 1
+    empty = np.zeros(frame.height, dtype=bool)
+    between = pl.escape_regex(sep)
+    blank = rf'^\s*("\s*")?\s*({between}\s*("\s*")?\s*)*$'
+    empty[rows] = suspects.str.contains(blank).to_numpy()
+    kept = frame.filter(~empty) if empty.any() else frame
+    return Grid(kept, lines[~empty], lines[empty], "line"), widths[~empty]

@@ -1,0 +1,130 @@
+"""Dates and durations of SPSS, Stata and SAS: numbers whose display format gives their unit."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from unknot.data.cells.dates import date_note, duration_note
+from unknot.data.variables import Array, Variable
+
+_SECONDS = 86_400
+_MILLISECONDS = 86_400_000
+_YEAR = 365.25
+_FROM_1582 = 141_428
+"""Days from SPSS's origin, 1582-10-14, to 1970."""
+_FROM_1960 = 3_653
+
+_SPSS_DATE = r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR"  # WKDAY and MONTH hold 1, 2, 3, ...
+_SPSS_TIME = r"[DM]?TIME"
+
+# Whole names, since users define their own formats, such as TIMEPT and YEARGRP.
+_SAS_DATE = (
+    r"DATE|DAY|DOWNAME|JULDAY|JULIAN|PDJUL[GI]|MONNAME|MONTH|MONYY|YYMON|QTRR?|YEAR"
+    r"|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|YYQZ|WEEKDAY|(YY)?WEEK[UVW]"
+    r"|(WEEK|WORD)DAT[EX]|MINGUO|NENGO|H(EB)?DATE|NLDATE[A-Z]*|(B|E|IS|ND)8601DA"
+    r"|[A-Z]{3}DF(DD|DE|DN|DWN|MN|MY|WDX|WKX)"
+)
+_SAS_DATETIME = (
+    r"DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WEEKV|WKDATX|YEAR|YYQC)|NLDATM[A-Z]*"
+    r"|(B|E|IS|ND)8601(D[NTXZ]|LX)|[A-Z]{3}DFDT"
+)
+_SAS_TIME = r"TIME|TIMEAMPM|TOD|HHMM|HOUR|MMSS|NLTIM(E|AP)|(B|E|IS|ND)8601(T[MXZ]|LZ)"
+
+_STATA_CLOCK = r"([Hh]{2}|MM|mm|SS|ss?|[aApP]\.?[mM]|!.|[^A-Za-z!])+"
+"""A display of the time alone."""
+_STATA_MONTHS = {"m": 1, "q": 3, "h": 6}
+
+_LEAP_SECONDS = {
+    "06-30": (1972, 1981, 1982, 1983, 1985, 1992, 1993, 1994, 1997, 2012, 2015),
+    "12-31": (*range(1972, 1980), 1987, 1989, 1990, 1995, 1998, 2005, 2008, 2016),
+}
+"""The days that ended with one, which Stata's %tC counts."""
+
+Conversion = Callable[[str, Array], Variable]
+
+
+def temporal(column: pl.Series, program: str, display: str) -> Variable | None:
+    """A column of stored numbers in days, if its format is one for dates or times."""
+    conversion = {"SPSS": _spss, "Stata": _stata, "SAS": _sas}[program](display)
+    if conversion is None or column.dtype == pl.String:
+        return None
+    return conversion(column.name, column.cast(pl.Float64).to_numpy())
+
+
+def _spss(display: str) -> Conversion | None:
+    if _is_one_of(_SPSS_DATE, display):
+        return partial(_dates, _SECONDS, _FROM_1582)
+    if _is_one_of(_SPSS_TIME, display):
+        return partial(_times, _SECONDS, _FROM_1582, 200 * _YEAR)
+    return None
+
+
+def _sas(display: str) -> Conversion | None:
+    if _is_one_of(_SAS_DATE, display):
+        return partial(_dates, 1, _FROM_1960)
+    if _is_one_of(_SAS_DATETIME, display):
+        return partial(_dates, _SECONDS, _FROM_1960)
+    if _is_one_of(_SAS_TIME, display):
+        return partial(_times, _SECONDS, _FROM_1960, 10 * _YEAR)
+    return None
+
+
+def _stata(display: str) -> Conversion | None:
+    """%ty is left alone: it holds the year itself, as an unformatted variable would."""
+    if not (found := re.fullmatch(r"%-?(?:t([cCdwmqh])|d)(.*)", display)):
+        return None
+    unit = found[1] or "d"
+    if unit == "d":
+        return partial(_dates, 1, _FROM_1960)
+    if unit == "w":
+        return _weeks
+    if unit in _STATA_MONTHS:
+        return partial(_periods, _STATA_MONTHS[unit])
+    conversion = partial(_dates, _MILLISECONDS, _FROM_1960)
+    if re.fullmatch(_STATA_CLOCK, found[2]):
+        conversion = partial(_times, _MILLISECONDS, _FROM_1960, 10 * _YEAR)
+    if unit == "C":
+        return lambda name, ticks: conversion(name, _without_leap_seconds(ticks))
+    return conversion
+
+
+def _is_one_of(names: str, display: str) -> bool:
+    """A format is its name, and then perhaps a width and decimals."""
+    return bool(re.fullmatch(rf"({names})\d*\.?\d*", display.upper()))
+
+
+def _dates(per_day: int, origin: int, name: str, ticks: Array) -> Variable:
+    return Variable((ticks - origin * per_day) / per_day, notes=(date_note(name),))
+
+
+def _times(per_day: int, origin: int, longest: float, name: str, ticks: Array) -> Variable:
+    """Durations, unless most are so long that they are dates of which only the time is shown."""
+    if 2 * np.count_nonzero(ticks > longest * per_day) > np.count_nonzero(~np.isnan(ticks)):
+        return _dates(per_day, origin, name, ticks)
+    return Variable(ticks / per_day, notes=(duration_note(name),))
+
+
+def _periods(months: int, name: str, count: Array) -> Variable:
+    return Variable(_first_day(np.floor(count) * months), notes=(date_note(name),))
+
+
+def _weeks(name: str, count: Array) -> Variable:
+    """Stata's year has 52 weeks, of which the first starts on 1 January."""
+    years, weeks = np.divmod(np.floor(count), 52)
+    return Variable(_first_day(12 * years) + 7 * weeks, notes=(date_note(name),))
+
+
+def _first_day(months: Array) -> Array:
+    """From months since 1960 to days since 1970."""
+    starts = np.datetime64("1960-01") + months.astype("timedelta64[M]")
+    return (starts - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+
+
+def _without_leap_seconds(ticks: Array) -> Array:
+    days = sorted(f"{year}-{day}" for day, years in _LEAP_SECONDS.items() for year in years)
+    clock = (np.array(days, dtype="datetime64[D]").astype(float) + 1 + _FROM_1960) * _MILLISECONDS
+    counted = clock + 1000 * np.arange(1, len(clock) + 1)
+    return ticks - 1000 * np.searchsorted(counted, ticks, side="right")

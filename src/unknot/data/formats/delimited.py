@@ -1,0 +1,219 @@
+"""CSV, TSV and aligned text."""
+
+import codecs
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import dropwhile
+
+import chardet
+import numpy as np
+import polars as pl
+
+from unknot.errors import InputError
+from unknot.data.formats.bulk import LONE_RETURN, read_in_bulk
+from unknot.data.formats.files import HEAD, Content
+from unknot.data.formats.grids import Grid, from_grid, text_frame
+from unknot.data.formats.header import Heading, Row, find_heading, usual_width
+from unknot.data.cells.numerals import Habits, habits
+from unknot.data.options import Options, way_out
+from unknot.data.formats.separators import aligned_rows, find_separator, split_rows
+from unknot.data.source import Source
+from unknot.data.variables import Array
+
+SMALL = 2**18
+"""Bytes up to which Python's more forgiving reader is fast enough."""
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SUGGESTED = (
+    *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1258))),
+    *("big5", "euc_jp", "gb18030", "mac_roman", "utf-8", "utf-16", "utf-32"),
+)
+"""A table has too few words to tell these apart for sure, so they are only named in advice."""
+_GUESSED_FROM = 2**17
+_OTHER_FORMATS = r'(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[?\s*\{\s*"[^"\n]*"\s*:)'
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the top of a file shows of the whole."""
+
+    encoding: str
+    heading: Heading
+    habits: Habits
+    plain: bool
+    """Whether Polars would split its lines as we do."""
+    cuttable: bool
+    """Whether it can be cut at any newline byte, and each chunk be read by itself."""
+    notes: tuple[str, ...]
+
+
+def find_layout(content: Content, options: Options) -> Layout:
+    file, notes = content.name, tuple[str, ...]()
+    encoding = options.encoding or _detect(content)
+    if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
+        encoding = "utf-8"
+    elif not options.encoding:
+        hint = _other_encoding(content.head, encoding)
+        notes = (f"The file was read as {encoding}. If letters look wrong, {hint}.",)
+    small, head = content.size <= SMALL, _head(content, options)
+    top = _lines(_decode(content, encoding) if small else head.decode(encoding, errors="replace"))
+    if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
+        raise InputError(f"{file} is a web page, JSON or a document, not a table. Save it as CSV.")
+    sep = options.sep or find_separator(top[max(0, (options.header_row or 0) - 1) :])
+    if sep == " ":
+        rows: Iterable[Row] = aligned_rows(_lines(_decode(content, encoding)), file)
+    else:
+        rows = split_rows(top, sep, file, complete=len(head) == content.size)
+    heading = _with_row_names(find_heading(rows, options, file, "line"), sep, top)
+    table = habits((cell for row in heading.sample for cell in row.cells), sep)
+    # Polars would keep the quotes that follow a space.
+    plain = not (sep == " " or any(f'{sep} "' in line for line in top[:200]))
+    cuttable = sep != " " and b"\0" not in "\n".encode(encoding) and not LONE_RETURN.search(head)
+    return Layout(encoding, heading, table, plain, cuttable, notes)
+
+
+def read_text(content: Content, layout: Layout, options: Options) -> Source:
+    quick = replace(layout, plain=layout.plain and content.size > SMALL)
+    grid, widths = read_grid(content, quick, options)
+
+    def check(height: int) -> None:
+        refuse_ragged(grid, widths[:height], layout.heading, content.name)
+
+    source = from_grid(grid, layout.heading, options, layout.habits, check)
+    return replace(source, notes=layout.notes + source.notes)
+
+
+def read_grid(
+    content: Content, layout: Layout, options: Options, as_text: Mapping[int, bool] | None = None
+) -> tuple[Grid, Array]:
+    """The cells of a file or a chunk, and how many each row had.
+
+    `as_text` has the only columns that are wanted, each with whether it must stay text.
+    """
+    content = _as_utf8(content, layout.encoding)
+    heading, sep, file = layout.heading, layout.habits.sep, content.name
+    if layout.plain and (read := read_in_bulk(content, heading, options, layout.habits, as_text)):
+        return read
+    lines = _lines(_decode(content, "utf-8"))
+    rows = (
+        aligned_rows(lines, file)
+        if sep == " "
+        else split_rows(lines, sep, file, True, content.before)
+    )
+    return _read_by_row(rows, heading)
+
+
+def _as_utf8(content: Content, encoding: str) -> Content:
+    if encoding == "utf-8":
+        return content
+    data = _decode(content, encoding).encode(errors="replace")
+    return replace(content, head=data[:HEAD], whole=data)
+
+
+def _detect(content: Content) -> str:
+    found = chardet.detect(content.head, max_bytes=HEAD, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            f"Cannot read {content.name}: it is a binary file, damaged or of an unknown format. "
+            "Save it as CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow or, if it is text, "
+            f"{_other_encoding(content.head, 'cp1252')}."
+        )
+    return found["encoding"]
+
+
+def _decode(content: Content, encoding: str) -> str:
+    data = content.read()
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        before = data[: getattr(error, "start", 0)].decode(encoding, errors="replace")
+        line = content.before + len(_lines(before + "."))
+        raise InputError(
+            f"Line {line:,} of {content.name} is not valid {encoding}. It may be truncated. If it "
+            f"has another encoding, {_other_encoding(data, encoding)}."
+        ) from None
+
+
+def _other_encoding(data: bytes, tried: str) -> str:
+    """Advice that names the likeliest encoding. Figures would drown the words that show it."""
+    first = re.search(rb"[\0\x80-\xff]", data)
+    start = max(0, first.start() - 20) if first else 0
+    sample = data[start : start + _GUESSED_FROM]
+    if b"\0" not in sample:
+        words = re.findall(rb"[A-Za-z]{0,20}[\x80-\xff][\x40-\xff]*", sample)
+        sample = b" ".join(dict.fromkeys(words))
+    found = chardet.detect(sample, include_encodings=_SUGGESTED)["encoding"]
+    if found is None or (likely := codecs.lookup(found).name) == codecs.lookup(tried).name:
+        return way_out("encoding", "NAME")
+    known_as = "Shift-JIS" if likely == "cp932" else found
+    return f"{way_out('encoding', likely)}, as it may be {known_as}"
+
+
+def _lines(text: str) -> list[str]:
+    """Not splitlines(), which also breaks at form feeds and the like, as Polars does not.
+
+    Files that were joined have byte-order marks inside, and old DOS files end with Ctrl-Z.
+    """
+    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a").removesuffix("\n").split("\n")
+
+
+def _head(content: Content, options: Options) -> bytes:
+    """Enough of a large file to find its layout in, however wide it is."""
+    wanted = 300 + (options.header_row or 0)
+    head = content.head[:SMALL]
+    return head if head.count(b"\n") > wanted else content.head
+
+
+def _with_row_names(heading: Heading, sep: str, lines: list[str]) -> Heading:
+    """R's write.table leaves the row names out of the header, which is then one cell short."""
+    sample = heading.sample
+    if (
+        all(len(row.cells) == len(heading.names) + 1 for row in sample)
+        and any(row.cells[-1] for row in sample)
+        and len({row.cells[0] for row in sample}) == len(sample)
+        # An unquoted decimal comma also makes one cell too many.
+        and (sep != "," or lines[sample[0].line - 1].startswith('"'))
+    ):
+        return replace(heading, names=["", *heading.names])
+    return heading
+
+
+def _read_by_row(rows: Iterable[Row], heading: Heading) -> tuple[Grid, Array]:
+    """The cells, and how many each row had. A row with cells beyond the header counts negative."""
+    width, first = len(heading.names), heading.sample[0].line
+    frames, block, lines, skipped, widths = [], [], [], [], []
+    for line, cells in dropwhile(lambda row: row.line < first, rows):
+        if not any(map(str.strip, cells)):
+            skipped.append(line)
+            continue
+        lines.append(line)
+        widths.append(-len(cells) if any(map(str.strip, cells[width:])) else len(cells))
+        block.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+        if len(block) * width > 10**6:  # Python's strings take several times the room of Polars'
+            frames.append(text_frame(block, width))
+            block = []
+    frame = pl.concat([*frames, text_frame(block, width)])
+    return Grid(frame, np.array(lines), np.array(skipped), "line"), np.array(widths)
+
+
+def refuse_ragged(grid: Grid, widths: Array, heading: Heading, file: str) -> None:
+    """Separators at the end of the header or of most rows are harmless. Nothing else is."""
+    width = len(heading.names)
+    named = max((at + 1 for at, name in enumerate(heading.names) if name), default=width)
+    ragged = ~np.isin(widths, [width, named, max(named, usual_width(heading.sample))])
+    if ragged.any():
+        at = int(ragged.argmax())
+        count = abs(widths[at])
+        if count > width:
+            advice = "Put quotes round any value that holds the separator"
+        elif at == len(widths) - 1:
+            advice = "The file may be truncated. Complete or delete that line"
+        else:
+            advice = "Give each missing value its place"
+        raise InputError(
+            f"Line {grid.lines[at]:,} of {file} has {count:,} {'cell' if count == 1 else 'cells'}, "
+            f"but the header has {width:,}. {advice}. If the layout was misjudged, "
+            "pass --sep or --header-row (in Python, read(..., sep=..., header_row=...))."
+        )

@@ -1,0 +1,1 @@
+"""Rows that are not in memory: large files, lazy frames and Spark."""

@@ -1,0 +1,1 @@
+"""Variables one at a time and in pairs."""

@@ -1,0 +1,38 @@
+"""Spearman's correlation, which is Pearson's on ranks."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from unknot.design.design import learn_design
+from unknot.descriptives.association import associations
+from unknot.engine.passes import thread_count
+from unknot.formula.syntax import Name, Node
+from unknot.formula.terms import Formula, Term
+from unknot.models.model import Model, fit_design
+from unknot.models.rows import gather
+from unknot.data.formats.frames import from_array
+from unknot.data.streaming.streams import from_sample, room
+from unknot.data.variables import Array
+
+
+def spearman(model: Model, nodes: list[Node]) -> tuple[Array, list[str]]:
+    """The matrix on the model's rows, under its given weights, with a note if it is of a sample."""
+    share = room(model.source, len(nodes))
+    weights = model.design.formula.weights
+    rows, values = gather(model, [*nodes, *([Name(weights)] if weights else [])], share)
+    notes = [f"Spearman's correlations {from_sample(len(rows), model.n)}"] * (len(rows) < model.n)
+    with ThreadPoolExecutor(thread_count()) as pool:
+        list(pool.map(_rank, values.T[: len(nodes)]))
+    source = from_array(values)
+    terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
+    formula = Formula(None, terms, weights=source.names[-1] if weights else None)
+    return associations(fit_design(learn_design(formula, source), source)).value, notes
+
+
+def _rank(values: Array) -> None:
+    """In place. Tied values share the mean of their ranks."""
+    order = np.argsort(values)
+    ordered = values[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    values[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))

@@ -1,1 +1,0 @@
-"""Measurements of a model. Nothing here judges or draws."""

@@ -1,0 +1,1 @@
+"""Residuals, influence, calibration and specification tests. Nothing here judges or draws."""

@@ -1,0 +1,1 @@
+"""One rule a file. Each returns evidence, and no words."""

@@ -1,1 +1,0 @@
-"""Building a model: describing its variables, its effects, and comparing and selecting."""

@@ -1,0 +1,179 @@
+"""A model fitted elsewhere as one of ours, with its design exactly as it was fitted."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from unknot.design.columns import CONSTANT, Base, Column
+from unknot.design.design import Design, assemble
+from unknot.design.factors import Factor
+from unknot.design.outcome import Outcome
+from unknot.design.screening import OUTSIDE_SUBSET
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import inverse, root_of
+from unknot.errors import InputError
+from unknot.formula.grammar import parse
+from unknot.formula.syntax import Call, Constant, Name, Node, names_in
+from unknot.formula.terms import Formula, Term
+from unknot.models.external.agreement import require_maximum, require_same_fit
+from unknot.models.external.libraries import Fitted
+from unknot.models.external.numbering import number_rows
+from unknot.models.external.rowless import design_without_rows, source_without_rows
+from unknot.models.model import Model, fit_design
+from unknot.models.regression import solve
+from unknot.data.formats.frames import from_pandas
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
+
+_COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
+_ONE_TRIAL = "one trial each"
+_INVALID = "The fit has no valid covariance, so it may not have converged."
+
+
+@dataclass(frozen=True)
+class _Coded(Formula):
+    """A formula whose terms arrive already coded, as the columns `inputs`."""
+
+    inputs: tuple[Node, ...] = ()
+
+    @cached_property
+    def expressions(self) -> tuple[Node, ...]:
+        return (*self.inputs, *([Name(self.weights)] if self.weights else []))
+
+
+def adapt(fitted: Fitted) -> Model:
+    slopes, terms, columns = _lay_out(fitted)
+    intercept = fitted.baseline or len(slopes) < len(fitted.names)
+    formula = _Coded(None, terms, intercept)
+    formula = replace(formula, text=f"{fitted.outcome} {formula}")
+    summary = None if fitted.family else _summary(fitted, slopes)
+    if fitted.design is None:
+        if summary is None:
+            raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
+        source = source_without_rows(fitted.names, fitted.n, fitted.notes)
+        solved = solve(design_without_rows(formula, None, columns, source), summary)
+        model = Model(source, fitted.n, Counter(), solved, solved)
+    else:
+        if not (fitted.family or summary):
+            notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
+            fitted = replace(fitted, notes=notes)
+        model = fit_design(*_with_rows(fitted, formula, columns, slopes))
+    model = replace(model, imported=fitted.title)
+    if fitted.family:
+        places = np.zeros(len(fitted.names), int)
+        places[slopes] = np.arange(1, len(columns))
+        require_same_fit(fitted, model, places)
+    if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
+        return model
+    require_maximum(fitted)
+    if model.base.intercept_terms:  # VIFs are centred on the constant that those columns make.
+        root, constant = summary.root.copy(), model.base.constant
+        root[:, 0] = root[:, list(constant)] @ list(constant.values())
+        summary = Summary(root_of(root))
+    fit = model.base if fitted.design is None else solve(model.design, summary)
+    return replace(model, fit=fit, borrowed=True, events=fitted.events)
+
+
+def _lay_out(fitted: Fitted) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
+    """The positions of the columns that are not the intercept, with their terms."""
+    if len(set(fitted.names)) < len(fitted.names):
+        raise InputError("Two columns of this model have the same name. Rename one, and refit.")
+    parts = {name: fitted.terms.get(name, (name,)) for name in fitted.names}
+    if fitted.design is not None and not fitted.baseline and all(parts.values()):
+        ones = [
+            name for name, values in zip(parts, fitted.design.T, strict=True) if (values == 1).all()
+        ]
+        parts |= dict.fromkeys(ones[:1], ())
+    places = {key: at for at, key in enumerate(dict.fromkeys(filter(None, parts.values())))}
+    slopes = [at for at, name in enumerate(fitted.names) if parts[name]]
+    slopes.sort(key=lambda at: places[parts[fitted.names[at]]])
+    columns = [
+        Column(name, name, places[parts[name]], powers=frozenset({(Base(Name(name)), 1)}))
+        for name in (fitted.names[at] for at in slopes)
+    ]
+    terms = tuple(Term(tuple(_part(text, fitted) for text in key)) for key in places)
+    return slopes, terms, (CONSTANT, *columns)
+
+
+def _part(text: str, fitted: Fitted) -> Node:
+    """Parsed where our grammar allows, so that x is known as a relative of I(x ** 2)."""
+    known = getattr(fitted.frame, "columns", None)
+    if not fitted.terms or (known is not None and text in known):
+        return Name(text)
+    try:
+        node = parse(text)[1]
+    except InputError:
+        return Name(text)
+    match node:
+        case Call("Q", ((_, Constant(str(name))),)):
+            return Name(name)
+    names = names_in(node)
+    return node if names and (known is None or all(name in known for name in names)) else Name(text)
+
+
+def _with_rows(
+    fitted: Fitted, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
+) -> tuple[Design, Source]:
+    """Rows keep their numbers in the user's data, whose other columns stay within reach."""
+    assert fitted.design is not None
+    rows = number_rows(fitted)
+    height, used = rows.height, rows.used
+    given = {fitted.names[at]: fitted.design[:, at] for at in slopes}
+    outcome = None
+    if fitted.family and fitted.values is not None:
+        node = Name(fitted.outcome + "_" * (fitted.outcome in given))
+        given[node.name], formula = fitted.values, replace(formula, outcome=node)
+        binary = fitted.family == "logistic" and np.isin(fitted.values, (0, 1)).all()
+        levels = Factor(node, ("0", "1"), ("0", "1"), (0.0, 1.0)) if binary else None
+        outcome = Outcome(node, fitted.family, levels)
+        if fitted.weights is not None and np.any(fitted.weights != 1):
+            given[_WEIGHTS], formula = fitted.weights, replace(formula, weights=_WEIGHTS)
+        elif fitted.family == "logistic" and not binary:
+            given[_ONE_TRIAL] = np.ones(fitted.n)
+            formula = replace(formula, weights=_ONE_TRIAL)
+    if height > fitted.n:
+        # Only these columns are missing in the rows left out, so no innocent variable is blamed.
+        given = {
+            name: _spread(values, used, height, np.median(values)) for name, values in given.items()
+        }
+        given[_COMPLETE] = _spread(np.nan, np.setdiff1d(rows.given, used), height, 0)
+        given[OUTSIDE_SUBSET] = _spread(0.0, rows.given, height, np.nan)
+        formula = replace(formula, offsets=(Name(_COMPLETE), Name(OUTSIDE_SUBSET)))
+    if outcome and fitted.offset is not None and fitted.offset.any():
+        given[_OFFSET] = _spread(fitted.offset, used, height, 0)
+        formula = replace(formula, offsets=(*formula.offsets, Name(_OFFSET)))
+    inputs = tuple(Name(name) for name in given if name != formula.weights)
+    formula = replace(formula, inputs=inputs)
+    if rows.frame is None:
+        data = Source((), height, lambda names: [], pandas=True)
+    else:
+        data = from_pandas(rows.frame)
+    made = {name: partial(_variable, values) for name, values in given.items()}
+    source = replace(overlaid(data, (), made), notes=(*fitted.notes, *rows.notes))
+    return assemble(formula, outcome, columns, {}, {}, source), source
+
+
+def _variable(values: Array, batch: Batch) -> Variable:
+    return Variable(values)
+
+
+def _spread(values: Array | float, used: Array, height: int, filler: float) -> Array:
+    whole = np.full(height, float(filler))
+    whole[used] = values
+    return whole
+
+
+def _summary(fitted: Fitted, slopes: list[int]) -> Summary | None:
+    """Cross-products that imply the slopes' covariance and estimates, if that is a valid one."""
+    assert fitted.covariance is not None
+    try:
+        factor = np.linalg.cholesky(fitted.covariance[np.ix_(slopes, slopes)][::-1, ::-1])
+    except np.linalg.LinAlgError:
+        return None
+    root = np.eye(len(slopes) + 2)
+    root[1:-1, 1:-1] = inverse(factor[::-1, ::-1])
+    root[1:-1, -1] = root[1:-1, 1:-1] @ fitted.estimates[slopes]
+    return Summary(root) if np.isfinite(root).all() else None

@@ -1,0 +1,65 @@
+"""Whether another library's fit is the ordinary fit of its design, which is all we can describe."""
+
+from typing import NoReturn
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.models.external.libraries import ORDINARY, Fitted
+from unknot.inference.statistics import coefficients
+from unknot.models.model import Model
+from unknot.data.variables import Array
+
+_SHIFT = 0.05
+"""In standard errors, how far short of the maximum an optimizer may have stopped."""
+
+_ERROR_SHARE = 0.01
+
+
+def require_same_fit(fitted: Fitted, model: Model, places: Array) -> None:
+    """Compare it with our refit. `places` has the position among our columns of each of theirs."""
+    likelihood = model.likelihood
+    # Separation and dependencies leave no one answer to compare, and are what the user must see.
+    if not model.converged or len(model.base.repeated):
+        return
+    if likelihood.deviance <= 1e-16 * likelihood.null_deviance:  # The errors are only rounding.
+        return
+    refit = coefficients(model)
+    estimates, errors = refit["estimate"][places], refit["std_error"][places]
+    shifts = np.abs(fitted.estimates - estimates) / errors
+    if not (shifts <= _SHIFT).all():
+        at = int(shifts.argmax())
+        _refuse(fitted, f"the estimate of {fitted.names[at]}", fitted.estimates[at], estimates[at])
+    if fitted.errors is not None:
+        gaps = np.nan_to_num(np.abs(fitted.errors / errors - 1))
+        if gaps[at := int(gaps.argmax())] > _ERROR_SHARE:
+            what = f"the standard error of {fitted.names[at]}"
+            _refuse(fitted, what, fitted.errors[at], errors[at])
+
+
+def require_maximum(fitted: Fitted) -> None:
+    """For a kind that we cannot refit, one Newton step from its estimates must go nowhere."""
+    if fitted.score is None or fitted.covariance is None:
+        return
+    step = fitted.covariance @ fitted.score
+    with np.errstate(all="ignore"):
+        shifts = np.nan_to_num(np.abs(step) / np.sqrt(fitted.covariance.diagonal()), posinf=0)
+    if shifts[at := int(shifts.argmax())] > _SHIFT:
+        theirs = fitted.estimates[at]
+        _refuse(fitted, f"the estimate of {fitted.names[at]}", theirs, theirs + step[at])
+
+
+def _refuse(fitted: Fitted, what: str, theirs: float, ours: float) -> NoReturn:
+    if not fitted.converged:
+        cause = "It did not converge: allow it more iterations."
+    elif fitted.weights is not None and not np.all(fitted.weights):
+        cause = "statsmodels counts rows of weight zero in its degrees of freedom: leave them out."
+    else:
+        cause = (
+            "Its data may have changed since, or it may have been penalized, stopped early, or "
+            "lost digits to badly scaled columns."
+        )
+    raise InputError(
+        f"In {fitted.title}, {what} is {theirs:.6g}, but its own rows give about {ours:.6g}. "
+        f"{cause} {ORDINARY}"
+    )

@@ -1,0 +1,283 @@
+"""What each kind of statsmodels and lifelines result knows about itself.
+
+Neither library is imported. A kind is recognised by its exact class, so that a subclass with
+another meaning, such as GEE, is refused and not misread.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.data.variables import Array
+
+_SUPPORTED = (
+    "Unknot takes statsmodels' OLS, WLS, GLM, Logit, Probit, Poisson, NegativeBinomial, MixedLM, "
+    "OrderedModel and PHReg, and lifelines' CoxPHFitter. For any other, pass its data and formula."
+)
+ORDINARY = "Unknot describes ordinary fits only. Pass a plain .fit(), or the data and a formula."
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One description for all kinds. Thresholds, variances and the like are already left out."""
+
+    title: str
+    names: list[str]
+    """Of the design's columns, with the intercept if it is one of them."""
+    estimates: Array
+    n: int
+    outcome: str
+    terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each column of a formula, the parts of its term. The intercept has none."""
+    design: Array | None = None
+    frame: Any = None
+    dropped: tuple[int, ...] = ()
+    """The positions in the data of the rows that the fit left out."""
+    row_labels: Any = None
+    """The index of the rows that it used, as it was then."""
+    errors: Array | None = None
+    """Its own standard errors, unless they are robust ones."""
+    converged: bool = True
+    covariance: Array | None = None
+    score: Array | None = None
+    """The log-likelihood's gradient at the estimates, for a kind that cannot be refitted."""
+    baseline: bool = False
+    """Whether thresholds or a baseline hazard stand in for an intercept."""
+    events: float = np.nan
+    family: str | None = None
+    """Set, with the next three, for a kind that Unknot can fit again itself."""
+    values: Array | None = None
+    weights: Array | None = None
+    offset: Array | None = None
+    notes: tuple[str, ...] = ()
+
+
+def describe_fitted(thing: Any) -> Fitted | None:
+    """None for anything that is not a model of a library that fits them."""
+    library, name = type(thing).__module__.partition(".")[0], type(thing).__name__
+    if library == "lifelines" and name == "CoxPHFitter":
+        return _lifelines(thing)
+    if library == "statsmodels" and hasattr(thing, "fit") and not hasattr(thing, "params"):
+        raise InputError(f"This {name} has not been fitted. Pass the result of its .fit().")
+    if library == "statsmodels" and hasattr(thing, "model"):
+        kind = type(thing.model).__name__
+        if name.startswith(("Regularized", "L1")) or getattr(thing, "regularized", False):
+            raise InputError(f"A penalized {kind} has no ordinary covariance. {ORDINARY}")
+        if hasattr(thing, "constraints"):
+            raise InputError(f"This {kind} was fitted under constraints. {ORDINARY}")
+        if kind in _KINDS:
+            with np.errstate(all="ignore"):
+                return _KINDS[kind](_statsmodels(thing), thing)
+        name = kind
+    if library in ("statsmodels", "lifelines", "sklearn"):
+        raise InputError(f"Cannot analyse {library}'s {name}. {_SUPPORTED}")
+    return None
+
+
+def _terms(spec: Any) -> dict[str, tuple[str, ...]]:
+    """From patsy's or formulaic's record of a formula."""
+    return {
+        name: tuple(
+            text
+            for part in term.factors
+            if (text := part.expr if hasattr(part, "expr") else part.name()) != "1"
+        )
+        for term, span in getattr(spec, "term_slices", {}).items()
+        for name in spec.column_names[span]
+    }
+
+
+def _statsmodels(result: Any) -> Fitted:
+    model, data = result.model, result.model.data
+    if model.exog is None:
+        raise InputError("This result no longer holds its data. Fit it again, and keep them.")
+    if np.ndim(model.endog) > 1:
+        raise InputError(
+            f"This {type(model).__name__} has {model.endog.shape[1]} outcome columns. Fit one "
+            "outcome at a time; if it is categorical, code it as 0 and 1."
+        )
+    n, size = model.exog.shape
+    notes = []
+    clustered = type(model).__name__ == "PHReg" and result.groups is not None
+    errors = "clustered" if clustered else getattr(result, "cov_type", "nonrobust")
+    if errors.replace("_", " ") == "fixed scale":
+        _refuse_fixed_scale(model)
+    if errors != "nonrobust":
+        notes.append(f"Errors and VIFs here are model-based, not {errors} as in the fit.")
+    search = getattr(result, "mle_retvals", None) or {}
+    if not (converged := search.get("converged", getattr(result, "converged", True))):
+        notes.append("statsmodels reports that its fit did not converge.")
+    outcome = model.endog_names
+    shifts = [getattr(model, name, None) for name in ("offset", "exposure")]  # Both are logs.
+    return Fitted(
+        f"statsmodels' {type(model).__name__}",
+        list(map(str, model.exog_names[:size])),
+        np.asarray(result.params)[:size],
+        n,
+        str(outcome[0] if isinstance(outcome, list) else outcome),
+        _terms(getattr(data, "model_spec", None) or getattr(data, "design_info", None)),
+        np.asarray(model.exog, dtype=float),
+        getattr(data, "frame", None),
+        tuple(getattr(data, "missing_row_idx", ())),
+        data.row_labels,
+        converged=bool(converged),
+        values=np.asarray(model.endog, dtype=float),
+        offset=sum((np.asarray(each) for each in shifts if each is not None), np.zeros(n)),
+        notes=tuple(notes),
+    )
+
+
+def _refuse_fixed_scale(model: Any) -> NoReturn:
+    raise InputError(
+        f"This {type(model).__name__} was given a fixed scale, where an ordinary fit estimates the "
+        f"residual variance. {ORDINARY}"
+    )
+
+
+def _refitted(family: str, fitted: Fitted, result: Any) -> Fitted:
+    """A kind that Unknot can fit too."""
+    if getattr(result, "cov_type", "nonrobust") == "nonrobust":
+        with suppress(ValueError):  # It has none where its Hessian could not be inverted.
+            fitted = replace(fitted, errors=np.asarray(result.bse))
+    return replace(fitted, family=family)
+
+
+def _weighted(fitted: Fitted, result: Any) -> Fitted:
+    return _refitted("linear", replace(fitted, weights=result.model.weights), result)
+
+
+def _scored(fitted: Fitted, result: Any) -> Fitted:
+    score = result.model.score(np.asarray(result.params))
+    return replace(fitted, score=score[: len(fitted.names)])
+
+
+def _expected(fitted: Fitted, weights: Array) -> Fitted:
+    """With the covariance from expected information, as R has it. statsmodels uses the observed."""
+    assert fitted.design is not None
+    return replace(fitted, covariance=_inverted((fitted.design.T * weights) @ fitted.design))
+
+
+def _inverted(information: Array) -> Array:
+    information = np.nan_to_num(information, posinf=0, neginf=0)  # As when a fit has diverged.
+    scale = np.sqrt(np.abs(information.diagonal()))
+    scales = np.outer(*[np.where(scale > 0, scale, 1)] * 2)
+    return np.linalg.pinv(information / scales, hermitian=True) / scales
+
+
+def _predictor(fitted: Fitted) -> Array:
+    assert fitted.design is not None
+    return fitted.design @ fitted.estimates + fitted.offset
+
+
+def _glm(fitted: Fitted, result: Any) -> Fitted:
+    model = result.model
+    pair = type(model.family).__name__, type(model.family.link).__name__.lower()
+    family = {
+        ("Gaussian", "identity"): "linear",
+        ("Binomial", "logit"): "logistic",
+        ("Poisson", "log"): "poisson",
+    }.get(pair)
+    weights = model.freq_weights * model.var_weights * model.n_trials
+    counted = family == "linear" and (model.freq_weights != 1).any()  # They change the df.
+    if family and not counted and (family == "linear" or result.scale == 1):
+        if family == "linear" and isinstance(model.scaletype, Real):
+            _refuse_fixed_scale(model)
+        return _refitted(family, replace(fitted, weights=weights), result)
+    information = weights * model.family.weights(model.family.fitted(_predictor(fitted)))
+    score = model.score(fitted.estimates, scale=result.scale)
+    fitted = replace(fitted, title=f"{fitted.title} ({', '.join(pair)})", score=score)
+    return _expected(fitted, information / result.scale)
+
+
+def _probit(fitted: Fitted, result: Any) -> Fitted:
+    score, model = np.clip(_predictor(fitted), -30, 30), result.model
+    events = min(model.endog.sum(), (1 - model.endog).sum())
+    weights = model.pdf(score) ** 2 / (model.cdf(score) * model.cdf(-score))
+    return _expected(replace(_scored(fitted, result), events=events), weights)
+
+
+def _negative_binomial(fitted: Fitted, result: Any) -> Fitted:
+    model, mean = result.model, np.exp(_predictor(fitted))
+    power = getattr(model, "parameterization", None) or 2 - (model.loglike_method == "nb1")
+    alpha = np.asarray(result.params)[-1] if len(result.params) > len(fitted.names) else 1
+    return _expected(_scored(fitted, result), mean / (1 + alpha * mean ** (power - 1)))
+
+
+def _mixed(fitted: Fitted, result: Any) -> Fitted:
+    """Given the variance components, as lme4 has it."""
+    size = len(fitted.names)
+    curvature = -result.model.hessian(result.params_object)[0][:size, :size]
+    best = result.model.get_fe_params(result.cov_re_unscaled, result.vcomp / result.scale)[0]
+    score = curvature @ (best - fitted.estimates)
+    return replace(fitted, covariance=_inverted(curvature), score=score)
+
+
+def _cox(fitted: Fitted, result: Any) -> Fitted:
+    covariance = _inverted(-result.model.hessian(fitted.estimates))
+    events = result.model.status.sum()
+    return replace(_scored(fitted, result), covariance=covariance, baseline=True, events=events)
+
+
+def _ordinal(fitted: Fitted, result: Any) -> Fitted:
+    """The observed information, which statsmodels only approximates to about five digits."""
+    model, design, size = result.model, fitted.design, len(fitted.names)
+    assert design is not None
+    cuts = model.transform_threshold_params(np.asarray(result.params))
+    levels, predictor = np.eye(len(cuts))[:, 1:-1], _predictor(fitted)
+    lower, upper = (cuts[model.endog + side] - predictor for side in (0, 1))
+    chance, scores, bends = model.cdf(upper) - model.cdf(lower), 0, 0
+    for side, sign, edge in ((0, -1, lower), (1, 1, upper)):
+        rates = np.column_stack([-design, levels[model.endog + side]])
+        slope = (model.pdf(edge + 1e-5) - model.pdf(edge - 1e-5)) / 2e-5
+        scores += rates * (sign * model.pdf(edge) / chance)[:, None]
+        bends += (rates.T * sign * slope / chance) @ rates
+    information = np.transpose(scores) @ scores - bends
+    covariance = _inverted(information)
+    # The slopes' score, less the part that moving the thresholds would take up.
+    step = (covariance @ np.sum(scores, axis=0))[:size]
+    covariance = covariance[:size, :size]
+    return replace(fitted, covariance=covariance, score=_inverted(covariance) @ step, baseline=True)
+
+
+_KINDS: dict[str, Callable[[Fitted, Any], Fitted]] = {
+    "OLS": partial(_refitted, "linear"),
+    "WLS": _weighted,
+    "Logit": partial(_refitted, "logistic"),
+    "Poisson": partial(_refitted, "poisson"),
+    "GLM": _glm,
+    "Probit": _probit,
+    "NegativeBinomial": _negative_binomial,
+    "NegativeBinomialP": _negative_binomial,
+    "MixedLM": _mixed,
+    "OrderedModel": _ordinal,
+    "PHReg": _cox,
+}
+
+
+def _lifelines(fitter: Any) -> Fitted:
+    """It does not keep its rows."""
+    if not hasattr(fitter, "params_"):
+        raise InputError("This CoxPHFitter has not been fitted. Call its .fit() first.")
+    if np.any(fitter.penalizer) or fitter.baseline_estimation_method != "breslow":
+        raise InputError(
+            "Only a CoxPHFitter with no penalizer and the Breslow baseline can be used."
+        )
+    robust = fitter.robust or fitter.cluster_col
+    return Fitted(
+        "lifelines' CoxPHFitter",
+        list(map(str, fitter.params_.index)),
+        fitter.params_.to_numpy(),
+        len(fitter.event_observed),
+        str(fitter.duration_col),
+        _terms(fitter.regressors.mappings["beta_"]),
+        covariance=fitter.variance_matrix_.to_numpy(),
+        baseline=True,
+        events=float(fitter.event_observed.sum()),
+        notes=("Errors and VIFs here are model-based, not robust as in the fit.",) * bool(robust),
+    )

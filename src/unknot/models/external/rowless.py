@@ -1,0 +1,86 @@
+"""Models of which only a summary is known. They allow all that does not need the rows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.design.centring import centre
+from unknot.design.coding import plan
+from unknot.design.columns import Column, lay_out
+from unknot.design.design import Design
+from unknot.design.outcome import Outcome
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import root_of
+from unknot.errors import InputError
+from unknot.formula.syntax import Name, names_in
+from unknot.formula.terms import Formula
+from unknot.models.model import Model, linear_likelihood
+from unknot.models.regression import solve
+from unknot.data.source import Source
+from unknot.data.streaming.streams import Absent
+from unknot.data.variables import Array, Variable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Moments(Source):
+    covariance: Array
+    means: Array
+
+
+def source_without_rows(names: Sequence[str], n: int, notes: tuple[str, ...] = ()) -> Source:
+    def load(wanted: Sequence[str]) -> list[Variable]:
+        return [Variable(Absent()) for _ in wanted]
+
+    return Source(tuple(names), n, load, notes=notes, pandas=True, has_rows=False)
+
+
+def design_without_rows(
+    formula: Formula, outcome: Outcome | None, columns: tuple[Column, ...], source: Source
+) -> Design:
+    zeros = {base: 0.0 for column in columns for base, _ in column.powers}
+    centring = centre(columns, formula.intercept, zeros)
+    coder = plan(columns, centring.centred, zeros, source)
+    return Design(formula, outcome, columns, {}, {}, centring, coder, np.zeros(len(columns) + 1))
+
+
+def fit_moments(formula: Formula, source: Moments, family: str | None) -> Model:
+    nodes = [*formula.parts, *([formula.outcome] if formula.outcome else [])]
+    plain = (
+        all(isinstance(node, Name) for node in nodes)
+        and len(formula.parts) == len(formula.terms)
+        and all(len(term.parts) == 1 for term in formula.terms)
+    )
+    if not plain or formula.weights or formula.offsets or family not in (None, "linear"):
+        raise InputError(
+            "From a matrix, only a linear model of its own variables can be fitted: no functions, "
+            "interactions or weights."
+        )
+    places = [source.names.index(name) for node in nodes for name in names_in(node)]
+    covariance = source.covariance[np.ix_(places, places)]
+    deviations = np.sqrt(covariance.diagonal())
+    sizes, axes = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+    if sizes.min(initial=0) < -1e-12 * len(places):
+        involved = [source.names[places[at]] for at in np.flatnonzero(np.abs(axes[:, 0]) > 0.2)]
+        raise InputError(
+            f"No data can give these correlations of {', '.join(involved)} (an eigenvalue is "
+            f"{sizes[0]:.2g}). Look for a misprint, or for figures computed on different rows. "
+            "Rounding can also cause it, where the variables are almost exactly dependent."
+        )
+    if source.height <= len(places):
+        raise InputError(
+            f"{source.height} rows cannot give a full matrix of {len(places)} variables."
+        )
+    centred = (
+        np.sqrt(np.where(sizes > 1e-14 * len(places), sizes, 0) * (source.height - 1))[:, None]
+        * axes.T
+        * deviations
+    )
+    root = np.zeros((len(formula.terms) + 2,) * 2)
+    root[0, : len(places) + 1] = np.sqrt(source.height) * np.append(1, source.means[places])
+    root[1 : len(places) + 1, 1 : len(places) + 1] = root_of(centred)
+    outcome = Outcome(formula.outcome, "linear") if formula.outcome else None
+    base = solve(design_without_rows(formula, outcome, lay_out(formula, {}), source), Summary(root))
+    model = Model(source, source.height, Counter(), base, base)
+    return replace(model, likelihood=linear_likelihood(model)) if outcome else model

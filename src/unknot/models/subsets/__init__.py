@@ -1,0 +1,1 @@
+"""The deviances of many submodels at once, for a stepwise search."""

@@ -1,0 +1,103 @@
+"""Subsets of a logistic or Poisson model. Most are ruled out by a bound, and never fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unknot.engine.summary import Summary
+from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
+from unknot.inference.statistics import without
+from unknot.models.model import Model
+from unknot.models.newton import maximise
+from unknot.models.regression import solve
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """A scorer that remembers what it has fitted."""
+
+    model: Model
+    _fitted: dict[frozenset[int], tuple[Trial, Array | None]] = field(default_factory=dict)
+    """Each with its working estimates, where those are finite."""
+    _starts: dict[frozenset[int], Array] = field(default_factory=dict)
+    """For the latest moves, the estimates after one step of Newton's method."""
+
+    def __call__(self, terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
+        if (key := frozenset(terms)) not in self._fitted:
+            self._fitted[key] = _peak(self.model, terms, self._starts.get(key))
+        current, estimates = self._fitted[key]
+        if not moves:
+            return current, []
+        subsets = [toggled(terms, term) for term in moves]
+        kept = [_independent(self.model, subset) for subset in subsets]
+        bounds = np.zeros(len(moves))
+        self._starts.clear()
+        if estimates is not None:
+            starts = _first_steps(self.model, estimates, kept)
+            self._starts.update(zip(map(frozenset, subsets), starts, strict=True))
+            bounds = _least_deviances(self.model, estimates, starts)
+        return current, list(map(self._trial, map(frozenset, subsets), map(len, kept), bounds))
+
+    def _trial(self, key: frozenset[int], rank: int, bound: float) -> Trial:
+        if key in self._fitted:
+            return self._fitted[key][0]
+        # No model fits better than one that holds it.
+        holding = [trial.deviance for each, (trial, _) in self._fitted.items() if key < each]
+        return Trial(np.nanmax([bound, self.model.likelihood.deviance, *holding]), rank, False)
+
+
+def _independent(model: Model, terms: Terms) -> Array:
+    columns = columns_in(model.design, terms)
+    return columns[model.base.regress(columns).kept] if len(model.base.repeated) else columns
+
+
+def _first_steps(model: Model, estimates: Array, subsets: list[Array]) -> Array:
+    """One pass gives Newton's first step for every set of columns, each in a row."""
+    root = model.problem.curvature(estimates)[0].summary.root.copy()
+    root[:, -1] += root[:, :-1] @ estimates
+    return np.array(
+        [solve(model.design, Summary(root), each).working.estimates for each in subsets]
+    )
+
+
+def _least_deviances(model: Model, estimates: Array, starts: Array) -> Array:
+    """Lower bounds by duality, NaN where there is none.
+
+    The means that a first step predicts, to first order, meet the subset's likelihood equations.
+    Any means that do, if they are possible ones, fit themselves at least as well as its peak fits
+    the data.
+    """
+    problem, steps = model.problem, (starts - estimates).T
+    family = problem.family
+
+    def kernels(batch: Batch) -> Array:
+        block = problem.block(batch)
+        fitted = family.at(block.outcome, block.times(estimates) + block.offset)
+        gaps = fitted.residual[:, None] - fitted.variance[:, None] * (block.full()[:, :-1] @ steps)
+        means = block.outcome[:, None] - gaps
+        own = family.at(means, family.link(means)).kernel
+        return block.prior[block.used] @ own[block.used] + (block.prior * block.offset) @ gaps
+
+    rows = replace(problem.rows, width=len(steps) + 4 * len(starts))
+    return _deviance(model, rows.run(kernels))
+
+
+def _deviance(model: Model, kernel: Array) -> Array:
+    return model.likelihood.deviance + 2 * (model.likelihood.kernel - kernel)
+
+
+def _peak(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array | None]:
+    if not len(kept := _independent(model, terms)):
+        return Trial(model.likelihood.null_deviance, 0), None
+    if start is not None:
+        peak = maximise(replace(model.problem, columns=kept), start, iterations=8, tolerance=1e-6)
+        if peak.converged:
+            deviance = float(_deviance(model, np.array(peak.kernel)))
+            return Trial(deviance, len(kept)), peak.solved.working.estimates
+    smaller = without(model, np.setdiff1d(model.design.fitted, kept))
+    finite = smaller.separation is None and np.isfinite(smaller.likelihood.deviance)
+    estimates = smaller.fit.working.estimates if finite else None
+    return Trial(smaller.likelihood.deviance, smaller.rank), estimates

@@ -1,0 +1,34 @@
+"""What a search asks about subsets of a model's terms, and what it is told."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.data.variables import Array
+
+Terms = tuple[int, ...]
+"""Positions in the full model, in order of entry."""
+
+
+class Trial(NamedTuple):
+    deviance: float
+    rank: int
+    exact: bool = True
+    """If not, the deviance is only a lower bound, which is enough to rule most moves out."""
+
+
+Scorer = Callable[[Terms, Sequence[int]], tuple[Trial, list[Trial]]]
+"""The exact fit of some terms, and a trial of each move: a drop if the term is in, else an add."""
+
+
+def toggled(terms: Terms, term: int) -> Terms:
+    return tuple(at for at in terms if at != term) if term in terms else (*terms, term)
+
+
+def columns_in(design: Design, terms: Terms) -> Array:
+    """The columns of some terms in the design's order, after any intercept."""
+    inside = np.zeros(len(design.spans), bool)
+    inside[list(terms)] = True
+    return np.flatnonzero(np.append(design.formula.intercept, np.repeat(inside, design.df)))

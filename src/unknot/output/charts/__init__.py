@@ -1,0 +1,1 @@
+"""Drawing with matplotlib, from plain arrays. It is imported only when a picture is drawn."""

@@ -1,0 +1,87 @@
+"""The shape of the residuals, influential rows, calibration and ROC."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from unknot.output.charts.clouds import counted_note, grid, points
+from unknot.output.charts.lettering import QUIET, SMALL, font, width
+from unknot.output.charts.sheet import BLUE, DASHES, RED, SKY, WIDTH, panel, rule, sheet
+from unknot.data.variables import Array
+
+
+def distribution(
+    label: str, bars: tuple[Array, Array], bell: Array, qq: Array, note: str
+) -> Figure:
+    """`bars` are counts and edges; `bell` and `qq` are each a row of x and a row of y."""
+    figure, (left, right) = grid(2, [label, "Normal quantile"], ["Rows", label], note)
+    left.stairs(*bars, fill=True, color=SKY)
+    left.plot(*bell, color=RED, lw=1.2)
+    right.plot(*qq, "o", color=BLUE, ms=3, mew=0, alpha=0.7, rasterized=True)
+    right.plot(qq[0, [0, -1]], qq[0, [0, -1]], color=RED, lw=1.2)
+    return figure
+
+
+def influence(
+    rows: Mapping[str, Array], marked: Array, lines: tuple[float, float], note: str
+) -> Figure:
+    """`lines` are the leverage and the Cook's distance to mark."""
+    note += counted_note(len(rows["row"]))
+    figure, panels = grid(2, ["Leverage", "Row"], ["Studentized residual", "Cook's distance"], note)
+    for axes, (x, y) in zip(
+        panels, (("hat", "studentized"), ("row", "cooks_distance")), strict=True
+    ):
+        points(axes, rows[x], rows[y])
+        axes.margins(0.08)
+    rule(panels[0], 0)
+    rule(panels[0], lines[0], upright=True, dashes=DASHES)
+    rule(panels[1], lines[1], dashes=DASHES)
+    names = [str(row) for row in rows["row"][marked]]
+    _mark(panels[0], rows["hat"][marked], rows["studentized"][marked], names)
+    _mark(panels[1], rows["row"][marked], rows["cooks_distance"][marked], names)
+    return figure
+
+
+def _mark(axes: Axes, x: Array, y: Array, names: list[str]) -> None:
+    """Ring some points, and put each name in the first place beside it that is free."""
+    axes.plot(x, y, "o", mfc="none", mec=RED, ms=6, label="marked")
+    axes.autoscale_view()
+    inches = axes.transData.transform(np.column_stack([x, y])) / axes.figure.dpi
+    taken = [(*each, 0.04) for each in inches]
+    for at, name in enumerate(names):
+        half = width(name, SMALL) / 2
+        steps = [(side * (half + 0.06), up) for up in (0, 0.11, -0.11, 0.22) for side in (1, -1)]
+        for step in steps:
+            left, top = inches[at] + step
+            clear = (abs(left - a) > half + c or abs(top - b) > 0.1 for a, b, c in taken)
+            if left + half < WIDTH and all(clear):
+                taken.append((left, top, half))
+                offset, style = (72 * step[0], 72 * step[1]), font(SMALL)
+                style |= {"ha": "center", "va": "center", "textcoords": "offset points"}
+                axes.annotate(name, (x[at], y[at]), offset, **style)
+                break
+
+
+def _square(x: str, y: str, end: float, note: str) -> tuple[Figure, Axes]:
+    figure = sheet(3.6, note)
+    axes = panel(figure, (1.95, 0.15, 3, 3), x, y)
+    axes.plot([0, end], [0, end], color=QUIET, lw=0.7, ls=DASHES)
+    axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
+    return figure, axes
+
+
+def calibration(expected: Array, observed: Array, ends: Array, note: str) -> Figure:
+    end = min(1.05 * max(expected.max(), ends.max()), 1)
+    figure, axes = _square("Predicted probability", "Share with the event", end, note)
+    axes.vlines(expected, ends[0], ends[1], BLUE, lw=1)
+    axes.plot(expected, observed, "o", color=BLUE, ms=4.5, label="groups")
+    return figure
+
+
+def roc(curve: Array, area: str, note: str) -> Figure:
+    figure, axes = _square("1 − specificity", "Sensitivity", 1, note)
+    axes.plot(*curve, color=BLUE, lw=1.5, label="curve")
+    axes.text(0.97, 0.05, area, font(), ha="right")
+    return figure

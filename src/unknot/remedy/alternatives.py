@@ -1,0 +1,98 @@
+"""One remedy tried on a model: what it fits, how it predicts, and what would make it again."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.formula.syntax import Chain, Constant, bare, call
+from unknot.remedy.held_out import HeldOut
+from unknot.models.folds import Folds
+from unknot.models.model import Model
+from unknot.models.submodels import refit
+from unknot.remedy.centring import centred_formula
+from unknot.remedy.combining import combined_formula, score_of
+from unknot.remedy.pruning.dropping import Rules
+from unknot.remedy.shrinkage.method import Method
+from unknot.remedy.pruning.prune import prune_model
+from unknot.remedy.refitting import keeping
+from unknot.remedy.shrinkage.tuning import Tuned, nested_deviances, tune
+from unknot.data.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """It has an ordinary `model`, or a `tuned` fit, or else a `note` on why it has neither."""
+
+    kind: str
+    name: str
+    model: Model | None = None
+    tuned: Tuned | None = None
+    dropped: Sequence[int] = ()
+    """The first model's terms that no longer have a coefficient of their own."""
+    deviances: Array | None = None
+    """In each fold, when it is held out."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """The keywords of the function that makes it."""
+    lead: int | None = None
+    """The first model's term that it is about."""
+    note: str = ""
+
+
+def dropping(
+    model: Model, held: HeldOut | None, kind: str, name: str, gone: Iterable[int]
+) -> Alternative:
+    dropped = sorted(gone)
+    kept = sorted({*range(len(model.design.spans))} - {*dropped})
+    deviances = held.of_terms(lambda trained: kept) if held else None
+    return Alternative(kind, name, keeping(model, kept), dropped=dropped, deviances=deviances)
+
+
+def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:
+    found = prune_model(model, rules)
+    deviances = held.of_terms(lambda trained: prune_model(trained, rules).kept) if held else None
+    options = {
+        "max_vif": None if rules.max_vif == Rules.max_vif else rules.max_vif,
+        "keep": [model.design.formula.terms[term].name for term in rules.keep],
+    }
+    return Alternative("prune", "pruned", found.model, None, found.dropped, deviances, options)
+
+
+def centred(model: Model, as_it_is: Alternative) -> list[Alternative]:
+    """No fitted value changes, so neither does the error."""
+    if not (formula := centred_formula(model.design)):
+        return []
+    return [replace(as_it_is, kind="center", name="centred", model=refit(model, formula))]
+
+
+def combined(model: Model, held: HeldOut | None, name: str, terms: list[int]) -> Alternative:
+    design = model.design
+    written, columns = design.formula.terms, design.columns_of(terms)
+
+    def relearnt(trained: Model) -> Model:
+        """With the signs and the standard deviations of the training rows."""
+        rescaled = model.base.deviations[columns] / trained.base.deviations[columns].clip(1e-300)
+        weights = map(Constant, (score_of(trained.base, terms).weights * rescaled).tolist())
+        z_scores = (call("scale", bare(written[term].parts[0])) for term in terms)
+        parts = tuple(Chain(each, ("*",)) for each in zip(weights, z_scores, strict=True))
+        score = call("I", Chain(parts, ("+",) * (len(parts) - 1)))
+        return refit(model, combined_formula(design, terms, score))
+
+    try:
+        fitted = refit(model, combined_formula(design, terms, score_of(model.base, terms).node))
+    except InputError as error:
+        return Alternative("combine", name, note=str(error))
+    deviances = held.of_model(relearnt) if held else None
+    options = {"variables": [written[term].name for term in terms]}
+    return Alternative("combine", name, fitted, None, terms, deviances, options)
+
+
+def shrunk(plan: Alternative, method: Method, folds: Folds) -> Alternative:
+    try:
+        tuned, deviances = tune(method, folds.model, folds), nested_deviances(method, folds)
+    except InputError as error:  # Too few events to tune on.
+        return replace(plan, note=str(error))
+    spans = enumerate(folds.model.design.spans)
+    zero = [term for term, span in spans if not np.any(tuned.estimates[span])]
+    return replace(plan, tuned=tuned, deviances=deviances, dropped=zero)

@@ -1,0 +1,69 @@
+"""Each fold's deviance under a remedy that was worked out without that fold's rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.models.subsets.recoding import may_recode
+from unknot.models.folds import Folds
+from unknot.inference.statistics import without
+from unknot.models.model import Model
+from unknot.models.rows import weighted_by
+from unknot.remedy.refitting import keeping
+from unknot.data.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A deviance is NaN where the other folds leave no finite fit."""
+
+    folds: Folds
+    _smaller: dict[tuple[int, ...], Folds] = field(default_factory=dict, init=False)
+
+    def of_terms(self, choose: Callable[[Model], Sequence[int]]) -> Array:
+        """For a remedy that picks some of the terms, given the training rows' model."""
+        return self._each(lambda fold, trained: self._subset(fold, trained, choose(trained)))
+
+    def of_model(self, make: Callable[[Model], Model]) -> Array:
+        """For one that writes a new model of all the rows, given the training rows' model."""
+        return self._each(
+            lambda fold, trained: replace(self.folds, model=make(trained)).held_out(fold)
+        )
+
+    def _each(self, measure: Callable[[int, Model], float]) -> Array:
+        try:
+            return np.array([measure(*each) for each in enumerate(self._trained)])
+        except InputError:  # Such as a fold that holds every event.
+            return np.full(self.folds.count, np.nan)
+
+    def _subset(self, fold: int, trained: Model, terms: Sequence[int]) -> float:
+        model, design = self.folds.model, self.folds.model.design
+        if len(terms) == len(design.spans):
+            return self.folds.held_out(fold, trained)
+        if self._from_summaries:
+            gone = np.setdiff1d(np.arange(1, len(design.columns)), design.columns_of(terms))
+            return self.folds.held_out(fold, without(trained, gone))
+        if (key := tuple(terms)) not in self._smaller:
+            self._smaller[key] = replace(self.folds, model=keeping(model, terms))
+        return self._smaller[key].held_out(fold)
+
+    @cached_property
+    def _from_summaries(self) -> bool:
+        return not (self.folds.model.generalized or may_recode(self.folds.model.design))
+
+    @cached_property
+    def _trained(self) -> list[Model]:
+        return [sealed(self.folds, fold) for fold in range(self.folds.count)]
+
+
+def sealed(folds: Folds, fold: int) -> Model:
+    """The model without a fold, whose rows no refit from its source can see either."""
+    trained = folds.training(fold)
+    if trained.generalized:
+        return trained
+    design, source = weighted_by(folds.model, folds.outside([fold]))
+    solved = replace(trained.base, design=design)
+    return replace(trained, source=source, base=solved, fit=solved)

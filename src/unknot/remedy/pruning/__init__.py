@@ -1,0 +1,1 @@
+"""Dropping terms until no VIF is above a limit."""

@@ -1,0 +1,174 @@
+"""Which term to drop next, judged from one summary."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from unknot.design.design import Design
+from unknot.collinearity.vif import inflation
+from unknot.errors import InputError
+from unknot.models.regression import Solved
+from unknot.remedy.pruning.ties import EQUAL, Ties, largest
+from unknot.remedy.pruning.updating import Shrinking
+from unknot.data.variables import Array
+
+MOST_TIED = 20
+"""Rivals that a step names. With more columns than rows, every term is one."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    max_vif: float = 5
+    keep: tuple[int, ...] = ()
+    prefer: tuple[int, ...] = ()
+    """The most wanted first. Any term that is not here is wanted less than all that are."""
+    max_correlation: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.max_vif, Real) and self.max_vif >= 1):
+            raise InputError(
+                f"max_vif must be a number, 1 or more, not {self.max_vif!r}. 5 and 10 are usual."
+            )
+        limit = self.max_correlation
+        if limit is not None and not (isinstance(limit, Real) and 0 < float(limit) <= 1):
+            raise InputError(f"max_correlation must be above 0 and at most 1, not {limit!r}.")
+
+    def exceeded(self, vifs: Array) -> Array:
+        return (vifs > self.max_vif * (1 + EQUAL)) | np.isinf(vifs)
+
+    def protected(self, design: Design) -> Array:
+        """A mask of the terms to keep, with the lower-order terms that they need."""
+        mask = np.zeros(len(design.spans), bool)
+        for term in self.keep:
+            mask[[term, *design.hierarchy.lower.get(term, ())]] = True
+        return mask
+
+
+@dataclass(frozen=True)
+class Step:
+    term: int
+    reason: str
+    """One of constant, correlation, dependency, vif, keep and hierarchy."""
+    vif: float = np.nan
+    partner: int | None = None
+    """The term that it overlaps most, that it leaves for the sake of, or that it leaves with."""
+    tied: tuple[int, ...] = ()
+    correlation: float = np.nan
+
+
+def prune_terms(
+    solved: Solved, rules: Rules, most: int | None = None, unweighted: Solved | None = None
+) -> list[Step]:
+    """The drops, in order, with no pass over the rows.
+
+    After `most` of them none is made for a finite VIF. It also stops once a factor that stands in
+    for the intercept has left. Correlations are those of `unweighted`.
+    """
+    state, vifs = _State(solved, rules, Ties(unweighted or solved)), inflation(solved).essential
+    for term in sorted(np.flatnonzero(np.isnan(vifs) & ~state.protected).tolist(), key=state.order):
+        if state.alive[term]:
+            state.drop(Step(term, "constant"))
+    if rules.max_correlation is not None:
+        state.drop_correlated(rules.max_correlation)
+    if rules.exceeded(vifs).any():
+        while state.drop_inflated(most):
+            pass
+    return state.steps
+
+
+class _State:
+    def __init__(self, solved: Solved, rules: Rules, ties: Ties) -> None:
+        self.solved, self.rules, self.ties = solved, rules, ties
+        self.hierarchy, self.protected = solved.design.hierarchy, rules.protected(solved.design)
+        self.protected[solved.intercept_terms] = True
+        self.alive = np.ones(len(self.protected), bool)
+        self.steps: list[Step] = []
+        self.intercept = [solved.design.columns[at].term for at in solved.constant if at]
+        """The terms that imply the intercept. If one repeats others and leaves, all is redone."""
+        self.dislike = np.full(len(self.alive), len(rules.prefer))
+        for rank, term in reversed(list(enumerate(rules.prefer))):
+            self.dislike[[term, *self.hierarchy.lower.get(term, ())]] = rank
+
+    def order(self, term: int) -> tuple[int, int]:
+        return len(self.hierarchy.lower.get(term, ())), self.ties.alphabetical[term]
+
+    def drop(self, step: Step) -> list[int]:
+        higher = [term for term in self.hierarchy.higher.get(step.term, ()) if self.alive[term]]
+        higher.sort(key=self.order)
+        self.steps += [step, *(Step(term, "hierarchy", partner=step.term) for term in higher)]
+        self.alive[gone := [step.term, *higher]] = False
+        return gone
+
+    def choose(self, terms: Array, blame: Array, reason: str) -> Step:
+        """Of the least wanted of some terms, the one that is most to blame."""
+        terms = largest(terms, self.dislike[terms]) if self.rules.prefer else terms
+        terms = largest(terms, blame[terms])
+        loser = self.ties.loser(terms, self.alive)
+        if len(rivals := terms[terms != loser]) > 1:
+            rivals = rivals[np.argsort(self.ties.alphabetical[rivals])]
+        return Step(loser, reason, tied=tuple(rivals[:MOST_TIED].tolist()))
+
+    def drop_correlated(self, limit: float) -> None:
+        """One of each pair that is over the limit, the closest pair first."""
+        correlations, equal = self.ties.correlations, np.ones(len(self.alive))
+        pairs = np.argwhere(np.triu(correlations > limit * (1 + EQUAL)))
+        sizes, names = correlations[*pairs.T], np.sort(self.ties.alphabetical[pairs])
+        for at in np.lexsort((*names.T, -sizes.round(9))):
+            pair = pairs[at]
+            if self.alive[pair].all() and len(free := pair[~self.protected[pair]]):
+                step = self.choose(free, equal, "correlation")
+                partner = int(pair.sum()) - step.term
+                self.drop(replace(step, partner=partner, correlation=sizes[at]))
+
+    def drop_inflated(self, most: int | None) -> bool:
+        """Drop by updating one factorization. True if it is time for a new one."""
+        terms, before = Shrinking(self.solved, self.alive, self.protected), len(self.steps)
+        while terms.singular or most is None or len(self.steps) < most:
+            if not self.alive[self.intercept].all():
+                break
+            step = self._next(terms)
+            if len(self.steps) > before and terms.blurs(step.vif if step else self.rules.max_vif):
+                return True
+            if step is None:
+                return terms.singular
+            for term in self.drop(step):
+                terms.remove(term)
+        return False
+
+    def _next(self, terms: Shrinking) -> Step | None:
+        vifs = terms.vifs()
+        over = self.rules.exceeded(vifs)
+        if len(free := np.flatnonzero(over & ~self.protected)):
+            step = self.choose(free, vifs, "dependency" if terms.singular else "vif")
+            partner = None if terms.singular else self._closest(terms, step.term)
+            return replace(step, vif=vifs[step.term], partner=partner)
+        if terms.singular or not over.any() or not (over := over & self._within_reach).any():
+            return None
+        worst = largest(np.flatnonzero(over), vifs[over])
+        term = int(worst[self.ties.alphabetical[worst].argmin()])
+        gains = terms.gains(term, self.alive & ~self.protected)
+        if gains.max() <= 0:
+            return None
+        # Preference decides only among those that would help about as much as any.
+        step = self.choose(np.flatnonzero(gains >= gains.max() / 2), gains, "keep")
+        return replace(step, vif=vifs[step.term], partner=term)
+
+    def _closest(self, terms: Shrinking, term: int) -> int | None:
+        others = self.alive.copy()
+        others[[term, *self.hierarchy.lower.get(term, ())]] = False
+        if (gains := terms.gains(term, others)).max() <= 0:
+            return None
+        best = largest(np.arange(len(gains)), gains)
+        return int(best[self.ties.alphabetical[best].argmin()] if len(best) > 1 else best[0])
+
+    @cached_property
+    def _within_reach(self) -> Array:
+        """The protected terms that would meet the limit if all the others left."""
+        return ~self.rules.exceeded(least_vifs(self.solved, self.protected))
+
+
+def least_vifs(solved: Solved, protected: Array) -> Array:
+    """The VIFs that the protected terms give each other, which no drop can lower."""
+    return Shrinking(solved, protected, protected).vifs()

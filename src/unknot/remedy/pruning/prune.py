@@ -1,0 +1,59 @@
+"""Pruning a model until its own essential VIFs are within a limit."""
+
+from dataclasses import dataclass, replace
+
+from unknot.models.model import Model
+from unknot.remedy.pruning.dropping import Rules, Step, prune_terms
+from unknot.remedy.refitting import keeping
+
+_MOST_REFITTED = 50
+"""Up to this many terms, a logistic or Poisson model is fitted again after every drop."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pruning:
+    """Terms are numbered as in the model that was given."""
+
+    steps: list[Step]
+    kept: list[int]
+    model: Model
+
+    @property
+    def dropped(self) -> list[int]:
+        return [step.term for step in self.steps]
+
+
+def prune_model(model: Model, rules: Rules) -> Pruning:
+    """It ends only when the smaller model, measured afresh, has nothing more to drop.
+
+    The VIFs of a logistic or Poisson model carry its fit's weights, which each drop changes.
+    """
+    steps: list[Step] = []
+    kept, smaller = list(range(len(model.design.spans))), model
+    while kept:
+        most = None
+        if model.generalized:
+            most = 1 if len(kept) <= _MOST_REFITTED else len(kept) // 10
+        new = prune_terms(smaller.geometry, _among(rules, kept), most, smaller.base)
+        if not new:
+            break
+        steps += [_renumbered(step, kept) for step in new]
+        gone = {step.term for step in steps}
+        kept = [term for term in kept if term not in gone]
+        smaller = keeping(model, kept)
+    return Pruning(steps, kept, smaller)
+
+
+def _among(rules: Rules, kept: list[int]) -> Rules:
+    places = {term: at for at, term in enumerate(kept)}
+    keep, prefer = (
+        tuple(places[term] for term in terms if term in places)
+        for terms in (rules.keep, rules.prefer)
+    )
+    return replace(rules, keep=keep, prefer=prefer)
+
+
+def _renumbered(step: Step, kept: list[int]) -> Step:
+    partner = None if step.partner is None else kept[step.partner]
+    tied = tuple(kept[term] for term in step.tied)
+    return replace(step, term=kept[step.term], partner=partner, tied=tied)

@@ -1,0 +1,71 @@
+"""Choosing between terms that are equally to blame, by nothing that depends on their order."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from unknot.collinearity.attribution import tangles
+from unknot.models.regression import Solved, solve
+from unknot.data.variables import Array
+
+EQUAL = 1e-9
+"""Figures that differ by less than this share are the same but for rounding."""
+
+
+def largest(terms: Array, values: Array) -> Array:
+    """The terms that share the largest value."""
+    top = values.max()
+    return terms[values >= top * (1 - np.sign(top) * EQUAL)]
+
+
+@dataclass(eq=False)
+class Ties:
+    solved: Solved
+    _totals: Array | None = field(default=None, init=False)
+    _counted: Array = field(init=False)
+
+    @cached_property
+    def correlations(self) -> Array:
+        """Between terms, unsigned and free of coding. It is zero between relatives."""
+        solved, design = self.solved, self.solved.design
+        if not solved.constant:  # A correlation is centred, whatever the model.
+            design = replace(design, centring=replace(design.centring, constant={0: 1.0}))
+            solved = solve(design, solved.summary, np.arange(len(design.columns)))
+        shared = tangles(solved, 0).cosines[1:, 1:] ** 2
+        if design.df.max() > 1:
+            starts = design.firsts - 1
+            shared = np.add.reduceat(np.add.reduceat(shared, starts), starts, axis=1)
+            shared /= np.minimum.outer(design.df, design.df)
+        np.fill_diagonal(shared, 0)
+        shares = [design.columns[at].term for at in self.solved.constant if at]
+        shared[np.ix_(shares, shares)] = 0  # They make the intercept, so they have to correlate.
+        for term, higher in design.hierarchy.higher.items():
+            shared[term, higher] = shared[higher, term] = 0
+        return np.sqrt(np.minimum(shared, 1))
+
+    @cached_property
+    def alphabetical(self) -> Array:
+        """Each term's place by name, where a:b and b:a are the same."""
+        names = [sorted(map(str, term.parts)) for term in self.solved.design.formula.terms]
+        return np.argsort(sorted(range(len(names)), key=names.__getitem__))
+
+    def loser(self, terms: Array, alive: Array) -> int:
+        """The one that takes the fewest columns with it, is most like the rest, and sorts last."""
+        if len(terms) > 1:
+            design = self.solved.design
+            lost = design.df.copy()
+            for term, higher in design.hierarchy.higher.items():
+                lost[term] += design.df[higher] @ alive[higher]
+            terms = largest(terms, -lost[terms])
+            terms = largest(terms, 1 + self._likeness(alive)[terms])
+            terms = largest(terms, self.alphabetical[terms])
+        return int(terms[0])
+
+    def _likeness(self, alive: Array) -> Array:
+        """Each term's sum of squared correlations with those that are left."""
+        if self._totals is None:
+            self._totals, self._counted = self.correlations**2 @ alive, alive.copy()
+        self._totals -= (self.correlations[self._counted & ~alive] ** 2).sum(axis=0)
+        self._counted = alive.copy()
+        return self._totals

@@ -1,0 +1,1 @@
+"""Ridge, the lasso and components, and the choice of their setting."""

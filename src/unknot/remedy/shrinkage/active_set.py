@@ -1,0 +1,95 @@
+"""The least half sum of squares + l1 Σ|b| + l2 Σb² / 2, found exactly.
+
+With the slopes' signs fixed it is a linear system. A slope that reaches zero on the way to its
+solution leaves, and once none does, the columns that pull harder than the penalty join. Unlike
+coordinate descent, this takes no longer for tangled columns.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.engine.triangular import across, inverse, squares
+from unknot.remedy.shrinkage.standardized import Scaled
+from unknot.data.variables import Array
+
+_HAIR = 1e-13
+"""It keeps an exact dependency solvable: the step runs along that until a slope is zero."""
+
+_DELICATE = 1e8
+"""A VIF above which columns join one at a time, and updates lose too many digits."""
+
+
+@dataclass(frozen=True, eq=False)
+class Active:
+    """The columns in use. From one penalty to the next few change, so the factor is updated."""
+
+    scaled: Scaled
+    l2: float
+    used: Array
+    spread: Array
+    """`spread @ spread.T` is the inverse of their cross-products, with `l2` on the diagonal."""
+
+    @classmethod
+    def of(cls, scaled: Scaled, l2: float, used: Array) -> "Active":
+        active = cls(scaled, l2, used[:0], np.empty((0, 0)))
+        while len(active.used) < len(used):
+            active = active.joined(used[len(active.used) :])
+        return active
+
+    def joined(self, columns: Array) -> "Active":
+        """With all these columns or, if that is near a dependency, with the first few."""
+        size, crossed = len(self.used), self.scaled.gram[columns]
+        along, own = crossed[:, self.used] @ self.spread, crossed[:, columns]
+        left = own - along @ along.T + self.l2 * np.eye(len(columns))
+        if len(columns) == 1:
+            corner = np.maximum(left, _HAIR * own) ** -0.5
+        elif (corner := _safe_spread(left, own.diagonal())) is None:
+            return self.joined(columns[: len(columns) // 2])
+        spread = np.zeros((size + len(columns),) * 2)
+        spread[:size, :size], spread[size:, size:] = self.spread, corner
+        spread[:size, size:] = -self.spread @ (along.T @ corner)
+        return replace(self, used=np.append(self.used, columns), spread=spread)
+
+    def without(self, leaving: Array) -> "Active":
+        """`leaving` marks some of the columns in use."""
+        gone, used = self.used[leaving], self.used[~leaving]
+        if (squares(self.spread[leaving]) * self.scaled.gram[gone, gone]).max() > _DELICATE:
+            return self.of(self.scaled, self.l2, used)
+        basis = np.linalg.qr(self.spread[leaving].T).Q
+        return replace(self, used=used, spread=across(self.spread[~leaving], basis))
+
+
+def _safe_spread(curvature: Array, sizes: Array) -> Array | None:
+    try:
+        spread = inverse(np.linalg.cholesky(curvature, upper=True))
+    except np.linalg.LinAlgError:
+        return None
+    return spread if (squares(spread) * sizes).max() < _DELICATE else None
+
+
+def minimise(active: Active, l1: float, near: Array, exact: bool) -> tuple[Array, Active]:
+    """From some slopes, whose columns are the active ones. `exact` mends the last digits."""
+    scaled, slopes, signs, arrivals = active.scaled, near.copy(), np.sign(near), 0
+    for _ in range(100 + 10 * len(slopes)):
+        pull = (scaled.y - scaled.x @ slopes) @ scaled.x - active.l2 * slopes
+        if arrivals:
+            eager = np.flatnonzero((np.abs(pull) > l1 * (1 + 1e-9)) & (signs == 0))
+            if len(eager):
+                eager = eager[np.argsort(-np.abs(pull[eager]), kind="stable")]
+                active, arrivals = active.joined(eager[: len(scaled.x)]), 0
+                signs[active.used] = np.sign(np.where(slopes, slopes, pull))[active.used]
+            elif arrivals > 2 * exact:
+                break
+        used = active.used
+        step = active.spread @ ((pull[used] - l1 * signs[used]) @ active.spread)
+        crossing = (slopes[used] + step) * signs[used] < 0
+        shares = np.divide(-slopes[used], step, out=np.ones(len(used)), where=crossing)
+        share = shares.min(initial=1)
+        slopes[used] += share * step
+        arrivals = 0 if crossing.any() else arrivals + 1
+        if crossing.any():
+            leaving = crossing & (shares == share)
+            slopes[used[leaving]] = signs[used[leaving]] = 0
+            active = active.without(leaving)
+    return slopes, active

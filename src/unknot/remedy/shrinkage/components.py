@@ -1,0 +1,99 @@
+"""Regression on a few components: principal ones, or those of partial least squares."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.output.words import counted
+from unknot.remedy.shrinkage.standardized import Scaled
+from unknot.data.variables import Array
+
+_MOST = 50
+"""Components on a path where each costs a fit of its own, unless more are asked for."""
+
+
+class Components(NamedTuple):
+    """One column a component."""
+
+    recipes: Array
+    """The weights on the standardized columns that make each score."""
+    loadings: Array
+    """The slope of each standardized column on each score."""
+    effects: Array
+    """The slope of the outcome on each score."""
+    sizes: Array
+    """Each score's sum of squares."""
+
+
+@dataclass(frozen=True)
+class Pcr:
+    def grid(self, scaled: Scaled, given: float | None) -> Array:
+        return _counts(scaled, given, _MOST if scaled.given else scaled.rank)
+
+    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
+        if scaled.given is None:
+            return _summed(self.components(scaled, int(settings.max())), settings)
+        # Under a Newton step's weights the scores are no longer uncorrelated.
+        bases = (scaled.given.unique_axes.directions[:, : int(count)] for count in settings)
+        return np.column_stack(
+            [each @ np.linalg.lstsq(scaled.x @ each, scaled.y)[0] for each in bases]
+        )
+
+    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
+        return 0.0
+
+    def components(self, scaled: Scaled, count: int) -> Components:
+        lengths, directions, outcome = (each[..., :count] for each in scaled.unique_axes)
+        return Components(directions, directions, outcome / lengths, lengths**2)
+
+
+@dataclass(frozen=True)
+class Pls:
+    """For linear models only."""
+
+    def grid(self, scaled: Scaled, given: float | None) -> Array:
+        return _counts(scaled, given, _MOST)
+
+    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
+        return _summed(self.components(scaled, int(settings.max())), settings)
+
+    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
+        return 0.0
+
+    def components(self, scaled: Scaled, count: int) -> Components:
+        """NIPALS, along the principal axes. Once nothing is left to explain, the rest are zero."""
+        lengths, directions, outcome = scaled.axes
+        count = min(count, len(lengths))
+        x, y = np.diag(lengths), outcome.copy()
+        recipes, loadings = np.zeros((2, len(lengths), count))
+        effects, sizes = np.zeros((2, count))
+        rounding = 1e-15 * np.linalg.norm(y @ x)
+        for at in range(count):
+            weights = y @ x
+            if (pull := np.linalg.norm(weights)) <= rounding:
+                break
+            weights /= pull
+            score = x @ weights
+            sizes[at] = score @ score
+            recipes[:, at] = weights - recipes @ (weights @ loadings)
+            loadings[:, at], effects[at] = score @ x / sizes[at], score @ y / sizes[at]
+            x -= np.outer(score, loadings[:, at])
+            y -= score * effects[at]
+        return Components(directions @ recipes, directions @ loadings, effects, sizes)
+
+
+def _counts(scaled: Scaled, given: float | None, most: int) -> Array:
+    if given is not None and given > scaled.rank:
+        raise InputError(
+            f"These predictors have only {counted(scaled.rank, 'component')} in the rows used, "
+            f"not {given:,}. Ask for fewer, or leave the choice to cross-validation."
+        )
+    return np.arange(max(min(scaled.rank, most), given or 0) + 1)
+
+
+def _summed(found: Components, counts: Array) -> Array:
+    """A training fold may have fewer components than are asked for, and then uses all it has."""
+    totals = np.pad(np.cumsum(found.recipes * found.effects, axis=1), ((0, 0), (1, 0)))
+    return totals[:, np.minimum(counts.astype(int), len(found.effects))]

@@ -1,0 +1,46 @@
+"""The lasso and the elastic net, as glmnet defines them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.remedy.shrinkage.active_set import Active, minimise
+from unknot.remedy.shrinkage.ridge import Ridge, penalties
+from unknot.remedy.shrinkage.standardized import Scaled
+from unknot.data.variables import Array
+
+
+@dataclass(frozen=True)
+class Lasso:
+    mixing: float = 1.0
+
+    def grid(self, scaled: Scaled, given: float | None) -> Array:
+        """Down from the least penalty that keeps no column."""
+        steepest = np.abs(scaled.y @ scaled.x).max(initial=0) / scaled.weight
+        largest = steepest * (1 + 1e-9) / max(self.mixing, 1e-3) or 1.0
+        wide = len(scaled.x) <= len(scaled.live)
+        return penalties(largest, largest * (1e-2 if wide else 1e-4), given)
+
+    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
+        l1, l2 = self.parts(scaled)
+        slopes = np.zeros((len(scaled.live), len(settings)))
+        if (smooth := l1 * settings == 0).any():
+            slopes[:, smooth] = Ridge().slopes(scaled, l2 * settings[smooth], None, exact)
+        if not smooth.all() and scaled.x.size and scaled.y.any():
+            near, active = np.zeros(len(slopes)) if near is None else near, None
+            for at in np.flatnonzero(~smooth):
+                if active is None or l2:
+                    active = Active.of(scaled, l2 * settings[at], np.flatnonzero(near))
+                near, active = minimise(active, l1 * settings[at], near, exact)
+                slopes[:, at] = near
+        return slopes
+
+    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
+        l1, l2 = self.parts(scaled)
+        return setting * float(2 * l1 * np.abs(slopes).sum() + l2 * slopes @ slopes)
+
+    def parts(self, scaled: Scaled) -> tuple[float, float]:
+        """What a penalty of 1 adds to half the deviance, for each of Σ|b| and Σb² / 2."""
+        linear = scaled.design.outcome and scaled.design.outcome.family == "linear"
+        spread = float(scaled.y @ scaled.y / scaled.weight) ** 0.5 if linear else 1
+        return scaled.weight * self.mixing, scaled.weight * (1 - self.mixing) / (spread or 1)

@@ -1,0 +1,22 @@
+"""What ridge, the lasso and the two kinds of components have in common."""
+
+from typing import Protocol
+
+from unknot.remedy.shrinkage.standardized import Scaled
+from unknot.data.variables import Array
+
+
+class Method(Protocol):
+    """A family of least-squares fits with one setting: a penalty, or a number of components."""
+
+    def grid(self, scaled: Scaled, given: float | None) -> Array:
+        """The settings worth trying, with any that is given, from the simplest fit onwards."""
+
+    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
+        """A column of standardized slopes for each setting.
+
+        An iterative solver starts from `near`, and goes to the last digit only if `exact`.
+        """
+
+    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
+        """What the fit adds to the deviance in the sum that it minimizes."""

@@ -1,0 +1,166 @@
+"""Choosing a penalty or a number of components, and the honest error of having chosen it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.engine.passes import small_matrices
+from unknot.engine.summary import Summary
+from unknot.errors import InputError
+from unknot.models.folds import Folds, deviances
+from unknot.models.model import Model
+from unknot.remedy.shrinkage.method import Method
+from unknot.remedy.shrinkage.ridge import gcv
+from unknot.remedy.shrinkage.standardized import Scaled, to_working
+from unknot.remedy.shrinkage.training import Training
+from unknot.data.variables import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """For each setting, the held-out deviance for a unit of weight. NaN where a fold has no fit."""
+
+    errors: Array
+    std_errors: Array
+
+    def best(self, rule: str) -> int:
+        """The least error or, by the rule `1se`, the simplest within a standard error of it."""
+        if np.isnan(self.errors).all():
+            raise InputError(
+                "Cross-validation needs both outcomes in every training set, and one is too rare "
+                "here. Give the penalty or the number of components yourself."
+            )
+        least = int(np.nanargmin(self.errors))
+        margin = self.std_errors[least] if rule == "1se" else 0
+        return int(np.argmax(self.errors <= self.errors[least] * (1 + 1e-12) + margin))
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A method's whole path, and the fit at one point of it. Estimates are in original units."""
+
+    settings: Array
+    path: Array
+    """A row for each of the design's columns, and a column for each setting."""
+    deviances: Array
+    curve: Curve | None
+    at: int
+    scaled: Scaled
+    local: Scaled
+    """The columns under the chosen fit's weights."""
+
+    @property
+    def setting(self) -> float:
+        return self.settings[self.at].item()
+
+    @property
+    def estimates(self) -> Array:
+        return self.path[:, self.at]
+
+    @property
+    def deviance(self) -> float:
+        return float(self.deviances[self.at])
+
+
+def tune(
+    method: Method, model: Model, folds: Folds | None, given: float | None = None, rule: str = "min"
+) -> Tuned:
+    """Fit all the rows at the given setting, or else at the one that the rule chooses.
+
+    The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
+    """
+    with small_matrices(len(model.design.columns)):
+        return _tune(method, model, folds, given, rule)
+
+
+def _tune(
+    method: Method, model: Model, folds: Folds | None, given: float | None, rule: str
+) -> Tuned:
+    whole = Training(model, model.base.summary)
+    settings = whole.grid(method, given)
+    path = whole.path(method, settings)
+    curve = cross_validate(method, settings, folds, range(folds.count)) if folds else None
+    fitted = deviances(model, to_working(model.design, path))
+    while True:
+        if given is not None:
+            at = int(np.argmax(settings == given))
+        elif curve and rule != "gcv":
+            at = curve.best(rule)
+        else:
+            at = int(gcv(whole.scaled, settings, fitted, model.n).argmin())
+        near = path[:, min(at, np.isfinite(fitted).sum() - 1)]
+        if found := whole.fit(method, settings[at], near):
+            break
+        if given is not None or not curve or not at:
+            raise InputError(
+                "The predictors separate the outcomes, so this fit has no finite estimates. "
+                "Use a larger penalty or fewer components."
+            )
+        # A few separated rows show only in the exact fit. The path ends there, so choose again.
+        path[:, at:] = fitted[at:] = curve.errors[at:] = curve.std_errors[at:] = np.nan
+    path[:, at], local = found
+    fitted[at] = deviances(model, to_working(model.design, path[:, [at]]))[0]
+    return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
+
+
+def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> Curve:
+    """Hold out each of some folds in turn. Its training rows alone set the scales."""
+    held_out = np.array(
+        [
+            _held_out(folds, fold, among, training, training.path(method, settings))
+            for fold, training in zip(among, _trainings(folds, among), strict=True)
+        ]
+    )
+    weights = np.array([folds.summaries[fold].weight for fold in among])
+    errors = held_out.sum(axis=0) / weights.sum()
+    variances = weights @ (held_out / weights[:, None] - errors) ** 2 / weights.sum()
+    return Curve(errors, np.sqrt(variances / (len(among) - 1)))
+
+
+def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
+    """The deviance in each fold, under a fit whose setting was chosen without that fold.
+
+    The other folds serve as the inner ones, so a linear model needs no further pass.
+    """
+    if folds.count < 3:
+        raise InputError("To repeat the choice inside each fold takes at least 3 folds and rows.")
+    every = range(folds.count)
+
+    def held_out(fold: int, training: Training) -> float:
+        settings = training.grid(method)
+        curve = cross_validate(method, settings, folds, [at for at in every if at != fold])
+        if np.isnan(curve.errors).all():
+            return np.nan
+        estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
+        return _held_out(folds, fold, every, training, estimates)[0]
+
+    with small_matrices(len(folds.model.design.columns)):
+        return np.array(list(map(held_out, every, _trainings(folds, every))))
+
+
+def nested_error(method: Method, folds: Folds, rule: str = "min") -> float:
+    """As a `Curve`'s errors, but not flattered by the choice."""
+    return float(nested_deviances(method, folds, rule).sum() / folds.model.base.summary.weight)
+
+
+def _held_out(
+    folds: Folds, fold: int, among: Sequence[int], training: Training, estimates: Array
+) -> Array:
+    """With no more rows than columns, it is for the method itself to make the fit unique."""
+    design = folds.model.design
+    working = to_working(design, estimates)
+    if folds.sizes[list(among)].sum() - folds.sizes[fold] > len(design.fitted):
+        working = folds.identified(working, training.scaled.solved)
+    return folds.deviances(fold, working)
+
+
+def _trainings(folds: Folds, among: Sequence[int]) -> Iterator[Training]:
+    model, others = folds.model, sorted({*range(folds.count)} - {*among})
+
+    def without(fold: int, summary: Summary) -> Training:
+        return Training(
+            model, summary, folds.outside([fold, *others]) if model.generalized else None
+        )
+
+    return map(without, among, folds.each_left_out(among))

@@ -1,0 +1,1 @@
+"""Choosing among models: stepwise search, nested tests, and how estimates move."""

@@ -1,0 +1,121 @@
+"""Text too large to hold, with its surprises in the last chunk."""
+
+import pytest
+from sources.typed_values import notes, table, values
+
+import unknot as uk
+from unknot import limits
+from unknot.data.streaming import distinct_cells as witnesses
+
+COUNT = 600
+
+
+@pytest.fixture
+def late(write, streaming):
+    """A file whose column x has one kind of cell throughout, and then some others."""
+    streaming(chunk=700)
+
+    def late(usual, *last, sep=",", encoding="utf-8", **options):
+        cells = [*(usual(at) for at in range(COUNT)), *last]
+        lines = [f"n{sep}x", *(f"{at}{sep}{cell}" for at, cell in enumerate(cells))]
+        source = uk.read(write("\n".join([*lines, ""]).encode(encoding)), **options)
+        assert source.stream
+        return source
+
+    return late
+
+
+@pytest.mark.parametrize(
+    ("cell", "true"),
+    [("45.6", 45.6), (" 7 ", 7), ("N/A", None), ("NULL", None), ("$5", 5), ('"1,200"', 1200)],
+)
+def test_a_late_way_to_write_a_number(late, cell, true):
+    assert values(late(str, cell), "x") == [*range(COUNT), true]
+
+
+def test_a_late_decimal_comma_settles_the_whole_column(late):
+    assert values(late(str, "1,234", "4,5", sep=";"), "x") == [*range(COUNT), 1.234, 4.5]
+    with pytest.raises(uk.InputError, match=r"'1\.234' in row 601, which can be read two ways"):
+        values(late(str, "1.234", sep=";"), "x")
+
+
+def test_a_point_among_decimal_commas_parts_thousands(late):
+    found = values(late(lambda at: f"{at},5", "1.234", sep=";"), "x")
+    assert found == [*(at + 0.5 for at in range(COUNT)), 1234]
+
+
+def test_a_late_level_and_a_late_spelling(late):
+    source = late(lambda at: "ab"[at % 2] * 3, "new", "AAA")
+    assert values(source, "x")[-3:] == ["bbb", "new", "aaa"]
+    assert "treated as one level" in notes(source, "x")
+
+
+def test_numbers_that_turn_out_to_be_levels(late):
+    source = late(lambda at: at % 3, *["3+"] * 100)
+    assert values(source, "x") == [*(str(at % 3) for at in range(COUNT)), *["3+"] * 100]
+
+
+def test_a_late_day_settles_the_order_of_dates(late):
+    assert values(late(lambda at: "02/01/1970", "31/01/1970"), "x")[-2:] == [1, 30]
+    assert values(late(lambda at: "02/01/1970", "01/31/1970"), "x")[-2:] == [31, 30]
+
+
+@pytest.mark.parametrize("most", [12_000, 20])
+def test_a_late_stray_is_named_by_its_own_row(late, monkeypatch, most):
+    monkeypatch.setattr(limits, "COLUMNS", most)
+    with pytest.raises(uk.InputError, match="row 601 has '<5'"):
+        uk.vif(late(lambda at: at % 97 + 0.5, "<5"), "n + x")
+    with pytest.raises(uk.InputError, match=r"mixes units.* row 601"):
+        values(late(lambda at: f"${at}", "€3"), "x")
+
+
+def test_a_stray_past_all_witnesses_is_still_not_taken_as_missing(late, monkeypatch):
+    monkeypatch.setattr(limits, "COLUMNS", 20)
+    monkeypatch.setattr(witnesses, "_MOST_SHAPES", 0)
+    with pytest.raises(uk.InputError, match="'<5' in row 601"):
+        values(late(str, "<5"), "x")
+
+
+def test_few_levels_in_too_many_spellings_are_not_miscounted(late, monkeypatch):
+    monkeypatch.setattr(limits, "COLUMNS", 20)
+    source = late(lambda at: ("aaa" if at < 200 else "bbb") + " " * (at % 15))
+    tables = uk.describe(source).to_dict()["tables"]
+    assert tables["variables"][1]["n"] == COUNT
+    assert tables["variables"][1]["distinct"] is None
+    assert "frequencies" not in tables
+
+
+def test_codes_for_missing(late):
+    source = late(str, "999.0", "refused", "$999", missing=[999, "refused"])
+    assert values(source, "x") == [*range(COUNT), None, None, None]
+    assert "read as missing: 999, refused" in notes(source)
+
+
+def test_line_breaks_and_inches_within_cells(late):
+    assert values(late(lambda at: '"one\ntwo"', "end"), "x") == [*["one two"] * COUNT, "end"]
+    assert values(late(lambda at: '5" nail' if at == 9 else "tack"), "x").count("tack") == COUNT - 1
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_encodings(late, encoding):
+    source = late(lambda at: "café crème", "thé", encoding=encoding)
+    assert values(source, "x") == [*["café crème"] * COUNT, "thé"]
+
+
+def test_faults_are_named_by_their_line_in_the_file(late):
+    with pytest.raises(uk.InputError, match=r"Line 602 .* has 3 cells"):
+        late(str, "1,2", "3")
+    with pytest.raises(uk.InputError, match=r"Line 602 .* quotation mark"):
+        late(str, '"open', "3")
+
+
+def test_titles_empty_rows_and_totals(write, streaming):
+    streaming(chunk=700)
+    rows = "".join(f"{at},{at + 1}," + "\n" * (1 + (at == 300)) for at in range(COUNT))
+    source = uk.read(write(f"Ward census\n\na,b,\n{rows}7,8,9\n\nTotal,180308,\n"))
+    assert table(source) == {
+        "a": [*range(COUNT), 7],
+        "b": [*range(1, COUNT + 1), 8],
+        "column3": [*[None] * COUNT, 9],
+    }
+    assert all(each in notes(source) for each in ("Ward census", "1 empty row", "Line 607"))
