@@ -3,8 +3,7 @@ import pytest
 from hypothesis import settings
 
 from unknot import limits
-from unknot.data.streaming import chunks
-from unknot.data.streaming import pieces
+from unknot.data.streaming import chunks, pieces
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

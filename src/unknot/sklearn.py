@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from unknot.analyses.shared.results import obtain
-from unknot.analyses.shared.naming import several
 from unknot.analyses.prune.text import steps_table
+from unknot.analyses.shared.naming import several
+from unknot.analyses.shared.results import obtain
 from unknot.arguments import argument, checked
 from unknot.collinearity.vif import inflation
+from unknot.data.variables import Array
 from unknot.errors import InputError, nearest
 from unknot.output.data import records
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
-from unknot.data.variables import Array
 
 try:
     from sklearn.base import BaseEstimator

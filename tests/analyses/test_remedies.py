@@ -15,8 +15,8 @@ from support import by, dataset, needs_reference, only, reference_data, rows
 
 import unknot as uk
 from unknot.cli.main import main
-from unknot.remedy.held_out import sealed
 from unknot.models.folds import split
+from unknot.remedy.held_out import sealed
 from unknot.remedy.refitting import keeping
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from sources.typed_values import table
+from data.typed_values import table
 
 from unknot.data.opening import open_source, read
 

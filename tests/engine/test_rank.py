@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import by, codes, column, rows
 
 import unknot as uk
-from unknot.engine.block import Block
+from unknot.engine.block import DesignBlock
 from unknot.inference.statistics import coefficients, without
 
 
@@ -91,7 +91,7 @@ def test_a_sum_rounded_to_single_precision_is_exact_at_any_size(size, stored, ra
 
 
 def test_far_more_columns_than_rows_are_fitted_without_cross_products(random, monkeypatch):
-    monkeypatch.delattr(Block, "cross_products")
+    monkeypatch.delattr(DesignBlock, "cross_products")
     matrix = random.normal(size=(70, 300))
     matrix[:, 5], matrix[:, 200] = matrix[:, 1] - matrix[:, 2], 3
     found = uk.vif(matrix)

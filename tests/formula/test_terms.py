@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from support import column, dataset, rows
 
 import unknot as uk
-from unknot.formula.terms import read_formula
 from unknot.data.opening import open_source
+from unknot.formula.terms import read_formula
 
 CARS = dataset("datasets", "mtcars").assign(g=list("ab") * 16)
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from support import by, rows
 
 import unknot as uk
-from unknot.inference.crude import crude_effects
 from unknot.engine.passes import Rows
+from unknot.inference.crude import crude_effects
 
 KINDS = {"logistic": sm.families.Binomial(), "poisson": sm.families.Poisson()}
 

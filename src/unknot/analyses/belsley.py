@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
 from unknot.analyses.shared.collinearity_pictures import belsley_chart
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
 from unknot.collinearity.condition_indices import Condition, condition
 from unknot.errors import InputError
 from unknot.findings.case import Case

@@ -4,8 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import callouts, introduction, obtain
-from unknot.analyses.shared.naming import Names, several, terms_named
 from unknot.analyses.shared.changes import (
     Changed,
     before_and_after,
@@ -15,6 +13,8 @@ from unknot.analyses.shared.changes import (
     next_step,
     require_own_formula,
 )
+from unknot.analyses.shared.naming import Names, several, terms_named
+from unknot.analyses.shared.results import callouts, introduction, obtain
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles

@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, require_outcome, result
+from unknot.analyses.shared.results import (
+    Analysis,
+    callouts,
+    introduction,
+    obtain,
+    require_outcome,
+    result,
+)
 from unknot.collinearity.stability import (
     Draws,
     bootstrap,
@@ -14,6 +21,7 @@ from unknot.collinearity.stability import (
     measurements,
     vif_interval,
 )
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
@@ -21,7 +29,6 @@ from unknot.models.folds import generator
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, plain
 from unknot.progress import progress
-from unknot.data.variables import Array
 
 _RESAMPLES = range(20, 100_001)
 

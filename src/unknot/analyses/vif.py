@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
-from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.collinearity_pictures import vif_chart
+from unknot.analyses.shared.naming import terms_named
+from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
 from unknot.collinearity.auxiliary import auxiliary_regression
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.collinearity.vif_by_predictor import Pool, pools

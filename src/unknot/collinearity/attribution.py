@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 
 from unknot.collinearity.vif import own_part, worst_contrast
+from unknot.data.variables import Array
 from unknot.engine.triangular import inverse, squares, svd
 from unknot.inference.distributions import f_tail
-from unknot.models.regression import Solved
-from unknot.data.variables import Array
+from unknot.models.regression import Regression
 
 _NOTHING = 1e-14
 """A share of variance that cross-products cannot tell from zero."""
 
 
 @dataclass(frozen=True, eq=False)
-class Tangles:
-    solved: Solved
+class Attribution:
+    regression: Regression
     n: int
     axes: Array
     """Each term's own part, as orthonormal columns in the places of the design's."""
@@ -35,9 +35,9 @@ class Tangles:
 
         Each member but the first adds more than chance would, at the level `alarm`.
         """
-        design, contrast = self.solved.design, worst_contrast(self.solved, term)
+        design, contrast = self.regression.design, worst_contrast(self.regression, term)
         start, others = self._start(term, contrast.values), self._others(term)
-        used = np.add.reduceat(self.solved.working.kept, design.firsts, dtype=int)[others].sum()
+        used = np.add.reduceat(self.regression.working.kept, design.firsts, dtype=int)[others].sum()
         goal = share * start.adjusted(1 / contrast.vif, used)
         if goal <= 0:
             return []
@@ -48,7 +48,7 @@ class Tangles:
         if len(found) > 2:
             # Forward search is blind to a difference of two near twins. The full regression is not.
             ranked = start.copy()
-            for other in self._by_partial(term, contrast.spread, others)[: len(found) + 2]:
+            for other in self._by_partial(term, contrast.cov_factor, others)[: len(found) + 2]:
                 if ranked.score < goal:
                     ranked.add(other)
             if ranked.score >= goal:
@@ -57,7 +57,7 @@ class Tangles:
 
     def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
         """Each term's VIF on a group alone, for its worst contrast and on average; and the rank."""
-        design = self.solved.design
+        design = self.regression.design
         columns = design.columns_of(group)
         along = _whitener(self.cosines[np.ix_(columns, columns)]).T @ self.cosines[columns]
         worst = 1 / np.maximum(1 - squares(along.T)[design.firsts], _NOTHING)
@@ -70,7 +70,7 @@ class Tangles:
 
     def closeness(self, one: int, other: int) -> float:
         """Two terms' correlation or, with several columns, the root mean square canonical one."""
-        spans = self.solved.design.spans
+        spans = self.regression.design.spans
         block = self.cosines[np.ix_(spans[one], spans[other])]
         return float(
             block[0, 0] if block.size == 1 else np.sqrt((block**2).sum() / min(block.shape))
@@ -78,41 +78,43 @@ class Tangles:
 
     @cached_property
     def _variances(self) -> Array:
-        return np.where(self.solved.working.kept, squares(self.solved.working.spread), np.inf)
+        return np.where(
+            self.regression.working.kept, squares(self.regression.working.cov_factor), np.inf
+        )
 
     def _others(self, term: int) -> Array:
-        design = self.solved.design
+        design = self.regression.design
         relatives = [*design.hierarchy.lower.get(term, ()), *design.hierarchy.higher.get(term, ())]
-        holders = self.solved.intercept_terms
+        holders = self.regression.intercept_terms
         if term in holders and len(holders) > 1:
             # The rest of a full set would explain it exactly, so the largest is the reference.
             parts = {
-                at: abs(weight * self.solved.summary.means[at])
-                for at, weight in self.solved.constant.items()
+                at: abs(weight * self.regression.summary.means[at])
+                for at, weight in self.regression.constant.items()
                 if at not in design.spans[term]
             }
             relatives.append(design.columns[max(parts, key=parts.__getitem__)].term)
         return np.delete(np.arange(len(design.spans)), [term, *relatives])
 
     def _start(self, term: int, values: Array) -> "_Search":
-        span = self.solved.design.spans[term]
+        span = self.regression.design.spans[term]
         covariances = values @ self.axes[:, span] @ self.cosines[span]
         search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
-        for lower in self.solved.design.hierarchy.lower.get(term, ()):
+        for lower in self.regression.design.hierarchy.lower.get(term, ()):
             search.add(lower)
         search.df, search.used, search.terms = search.df - search.used, 0, []
         return search
 
     @cached_property
     def _covariances(self) -> Array:
-        return self.solved.working.spread @ self.solved.working.spread.T
+        return self.regression.working.cov_factor @ self.regression.working.cov_factor.T
 
-    def _by_partial(self, term: int, spread: Array, others: Array) -> list[int]:
-        design = self.solved.design
+    def _by_partial(self, term: int, cov_factor: Array, others: Array) -> list[int]:
+        design = self.regression.design
         if design.df[term] == 1 and term not in design.hierarchy.higher:
             shared = self._covariances[design.firsts[term]]  # One product serves every such term.
         else:
-            shared = self.solved.working.spread @ spread
+            shared = self.regression.working.cov_factor @ cov_factor
         by_term = np.maximum.reduceat(shared**2 / self._variances, design.firsts)
         return others[np.argsort(-by_term[others])].tolist()
 
@@ -139,14 +141,14 @@ def _whitener(cosines: Array) -> Array:
     return directions[:, real] / np.sqrt(sizes[real])
 
 
-def tangles(solved: Solved, n: int) -> Tangles:
-    design = solved.design
-    root = solved.summary.root[int(bool(solved.constant)) :, :-1]
+def tangles(regression: Regression, n: int) -> Attribution:
+    design = regression.design
+    root = regression.summary.root[int(bool(regression.constant)) :, :-1]
     lengths = np.sqrt(squares(root.T))
-    axes = root / np.where(lengths > solved.noise[:-1], lengths, np.inf)
+    axes = root / np.where(lengths > regression.noise[:-1], lengths, np.inf)
     for term, span in enumerate(design.spans):
         if len(span) > 1 or term in design.hierarchy.lower:
-            scaled, slopes = own_part(solved, term)
+            scaled, slopes = own_part(regression, term)
             if not len(slopes.columns):
                 continue
             scaled = scaled / np.maximum(lengths[slopes.columns], np.finfo(float).tiny)
@@ -155,14 +157,14 @@ def tangles(solved: Solved, n: int) -> Tangles:
                 directions = scaled / max(sizes[0], np.finfo(float).tiny)
             axes[:, span] = 0
             axes[:, span[: len(sizes)]] = directions * (sizes**2 > _NOTHING)
-    return Tangles(solved, n, axes, axes.T @ axes)
+    return Attribution(regression, n, axes, axes.T @ axes)
 
 
 @dataclass(eq=False)
 class _Search:
     """A regression of one unit column, grown a term at a time by Cholesky's method."""
 
-    tangles: Tangles
+    tangles: Attribution
     covariances: Array
     variances: Array
     factor: Array
@@ -190,7 +192,7 @@ class _Search:
 
     def add(self, term: int) -> None:
         cosines = self.tangles.cosines
-        for column in self.tangles.solved.design.spans[term]:
+        for column in self.tangles.regression.design.spans[term]:
             if self.variances[column] > _NOTHING:
                 done = self.factor
                 pivot = np.sqrt(self.variances[column])
@@ -203,7 +205,7 @@ class _Search:
         self.terms.append(term)
 
     def best(self, others: Array) -> int | None:
-        design, done = self.tangles.solved.design, self.factor
+        design, done = self.tangles.regression.design, self.factor
         open_ = self.variances > _NOTHING
         gains = np.divide(
             self.covariances**2, self.variances, out=np.zeros(len(open_)), where=open_

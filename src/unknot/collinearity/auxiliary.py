@@ -13,16 +13,16 @@ from unknot.models.model import Model
 
 def auxiliary_regression(model: Model, term: int) -> dict[str, Any]:
     """One row for each of the term's columns and each column that it is regressed on."""
-    design, solved = model.design, model.geometry
-    summary = Summary(root_of(solved.root))
+    design, regression = model.design, model.geometry
+    summary = Summary(root_of(regression.root))
     span = design.spans[term]
     others = np.setdiff1d(design.fitted, span)
     pieces = []
     for target in span:
-        found = regress(summary, others, solved.noise, target)
+        found = regress(summary, others, regression.noise, target)
         df = model.n - found.rank
-        known = np.where(found.involves(found.relations, found.spread).any(axis=1), np.nan, 1)
-        errors = np.sqrt(squares(found.spread) * (found.rss / df if df else np.nan))
+        known = np.where(found.involves(found.relations, found.cov_factor).any(axis=1), np.nan, 1)
+        errors = np.sqrt(squares(found.cov_factor) * (found.rss / df if df else np.nan))
         pieces.append(wald(found.estimates * known, errors * known, df))
     return {
         "column": [design.columns[target].name for target in span for _ in others],

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.inference.statistics import without
 from unknot.models.model import Model
-from unknot.data.variables import Array
 
 
 def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:

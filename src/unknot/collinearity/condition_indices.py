@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.triangular import svd
-from unknot.models.regression import Solved
-from unknot.data.variables import Array
+from unknot.models.regression import Regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +20,19 @@ class Condition:
     """One row a dimension, one column for each of `columns`."""
 
 
-def condition(solved: Solved, centred: bool) -> Condition:
+def condition(regression: Regression, centred: bool) -> Condition:
     """Of the columns scaled to length 1. A column with no length to scale is left out."""
-    columns = solved.design.fitted
-    relations = solved.relations
+    columns = regression.design.fitted
+    relations = regression.relations
     if centred:
         # One of the columns that imply an intercept is left out in its place, as a reference.
-        empty = np.array([0, *list(solved.constant)[:1], *solved.repeated[solved.flat]])
-        lost = int(np.count_nonzero(~solved.flat))
+        empty = np.array([0, *list(regression.constant)[:1], *regression.repeated[regression.flat]])
+        lost = int(np.count_nonzero(~regression.flat))
     else:
-        empty = solved.repeated[np.count_nonzero(relations, axis=0) == 1]
-        lost = len(solved.repeated) - len(empty)
+        empty = regression.repeated[np.count_nonzero(relations, axis=0) == 1]
+        lost = len(regression.repeated) - len(empty)
     columns = np.setdiff1d(columns, empty)
-    matrix = solved.root[int(centred) :, columns]
+    matrix = regression.root[int(centred) :, columns]
     matrix = matrix / np.linalg.norm(matrix, axis=0)
     _, singular, directions = svd(matrix, full=len(matrix) < len(columns))
     rank = min(len(columns) - lost, len(singular))
@@ -46,7 +46,7 @@ def condition(solved: Solved, centred: bool) -> Condition:
     shares[rank:] *= exact
     with np.errstate(divide="ignore"):
         indices = singular[:1] / singular
-    return Condition(solved.design, columns, singular**2, indices, shares / shares.sum(axis=0))
+    return Condition(regression.design, columns, singular**2, indices, shares / shares.sum(axis=0))
 
 
 def _shared_alike(shares: Array, singular: Array) -> Array:

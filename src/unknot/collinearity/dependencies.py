@@ -7,7 +7,7 @@ import numpy as np
 
 from unknot.design.columns import Column
 from unknot.engine.triangular import squares
-from unknot.models.regression import Solved
+from unknot.models.regression import Regression
 from unknot.output.words import plain
 
 
@@ -21,13 +21,13 @@ class Relation:
     """Whether it only says that one column never varies."""
 
 
-def exact_relations(solved: Solved) -> list[Relation]:
-    if not len(solved.repeated):
+def exact_relations(regression: Regression) -> list[Relation]:
+    if not len(regression.repeated):
         return []
-    design, found = solved.design, []
-    lengths = np.sqrt(squares(solved.spread))
+    design, found = regression.design, []
+    lengths = np.sqrt(squares(regression.cov_factor))
     for weights, slack, flat in zip(
-        solved.relations.T, solved.working.slack, solved.flat, strict=True
+        regression.relations.T, regression.working.slack, regression.flat, strict=True
     ):
         members = np.flatnonzero(weights).tolist()
         named = {column_text(design.columns[at]) if at else "": at for at in members}

@@ -3,15 +3,15 @@
 import numpy as np
 
 from unknot.engine.triangular import squares
-from unknot.models.regression import Solved
+from unknot.models.regression import Regression
 
 
-def dummy_sets(solved: Solved) -> list[list[int]]:
+def dummy_sets(regression: Regression) -> list[list[int]]:
     """Sets of two or more terms, each of one column. A term joins the first that it excludes."""
-    design = solved.design
+    design = regression.design
     terms = np.flatnonzero(design.df == 1)
-    columns, nothing = solved.root[:, design.firsts[terms]], 1e-10 * solved.summary.weight
-    sums = solved.root[0, 0] * columns[0]
+    columns, nothing = regression.root[:, design.firsts[terms]], 1e-10 * regression.summary.weight
+    sums = regression.root[0, 0] * columns[0]
     binary = (np.abs(squares(columns.T) - sums) < nothing) & (sums > nothing)
     terms, columns = terms[binary], columns[:, binary]
     exclusive = np.abs(columns.T @ columns) < nothing

@@ -26,7 +26,7 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
         return None
     steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
     estimate = steps @ model.fit.estimates[columns]
-    error = np.linalg.norm(steps @ model.fit.spread[columns]) * np.sqrt(dispersion(model))
+    error = np.linalg.norm(steps @ model.fit.cov_factor[columns]) * np.sqrt(dispersion(model))
     effect = {key: float(value) for key, value in wald(estimate, error, test_df(model)).items()}
     names = (design.formula.terms[term].name for term in terms)
     return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

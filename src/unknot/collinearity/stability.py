@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.collinearity.vif import inflation
-from unknot.models.samples import numeric_predictors
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
@@ -16,9 +18,7 @@ from unknot.formula.syntax import Name, names_in
 from unknot.inference.statistics import trusted
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import PERIOD, drawn, picked, ranges, reweighted, rows_for, slots
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Array, Variable
+from unknot.models.samples import numeric_predictors
 
 
 @dataclass(frozen=True, eq=False)

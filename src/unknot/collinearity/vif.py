@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.engine.triangular import log_volume, residual, root_of, squares, svd
-from unknot.models.regression import Solved, solve
 from unknot.data.variables import Array
+from unknot.engine.triangular import log_volume, residual, root_of, squares, svd
+from unknot.models.regression import Regression, solve
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,48 +23,50 @@ class Inflation:
     """The essential VIF of the term's worst contrast, which the average of many can hide."""
 
 
-def inflation(solved: Solved) -> Inflation:
-    design = solved.design
+def inflation(regression: Regression) -> Inflation:
+    design = regression.design
     df, first = design.df, design.firsts
-    tangled, flat = _exact_terms(solved)
+    tangled, flat = _exact_terms(regression)
     regular = np.flatnonzero(~tangled & ~flat)
 
     def log_gvifs(centred: bool) -> Array:
-        columns = solved.root[int(centred) :]
+        columns = regression.root[int(centred) :]
         with np.errstate(divide="ignore"):
-            logs = np.log(squares(columns.T)[first] * squares(solved.spread)[first])
+            logs = np.log(squares(columns.T)[first] * squares(regression.cov_factor)[first])
             for term in regular[df[regular] > 1].tolist():
                 span = design.spans[term]
-                logs[term] = log_volume(columns[:, span]) + log_volume(solved.spread[span].T)
+                logs[term] = log_volume(columns[:, span]) + log_volume(
+                    regression.cov_factor[span].T
+                )
         return np.where(flat, np.nan, np.where(tangled, np.inf, np.maximum(logs, 0)))
 
     log_gvif = log_gvifs(design.formula.intercept)
-    implied = bool(solved.constant) and not design.formula.intercept
+    implied = bool(regression.constant) and not design.formula.intercept
     vif = np.exp((log_gvifs(centred=True) if implied else log_gvif) / df)
-    for term in solved.intercept_terms:
-        vif[term] = centred_vif(solved, design.spans[term])
+    for term in regression.intercept_terms:
+        vif[term] = centred_vif(regression, design.spans[term])
 
     essential, worst = vif.copy(), vif.copy()
     related = design.hierarchy.related
     for term in np.flatnonzero(~np.isnan(vif)).tolist():
         if term in related or (df[term] > 1 and not tangled[term]):
-            worst[term], average = _worst_and_average(solved, term)
+            worst[term], average = _worst_and_average(regression, term)
             if term in related:
                 essential[term] = average
     with np.errstate(over="ignore"):
         return Inflation(df, np.exp(log_gvif), vif, essential, worst)
 
 
-def centred_vif(solved: Solved, span: Array) -> float:
+def centred_vif(regression: Regression, span: Array) -> float:
     """GVIF^(1/df) of some columns, in a model with an intercept that they may help to imply.
 
     A column of ones has none, just as a written intercept has none.
     """
-    slopes = _slopes(solved, span)
+    slopes = _slopes(regression, span)
     if not len(slopes.columns):
         return np.nan
-    own, spread = solved.root[1:, slopes.columns], slopes.of(solved.spread)
-    return float(np.exp(max(log_volume(own) + log_volume(spread.T), 0) / len(slopes.columns)))
+    own, cov_factor = regression.root[1:, slopes.columns], slopes.of(regression.cov_factor)
+    return float(np.exp(max(log_volume(own) + log_volume(cov_factor.T), 0) / len(slopes.columns)))
 
 
 class _Slopes(NamedTuple):
@@ -81,30 +83,30 @@ class _Slopes(NamedTuple):
         return coefficients[self.columns] - np.outer(self.parts, intercept)
 
 
-def _slopes(solved: Solved, span: Array) -> _Slopes:
+def _slopes(regression: Regression, span: Array) -> _Slopes:
     """Of columns that imply the intercept, only contrasts are slopes.
 
     A whole factor is set against its first level. A dummy or a share is set against the rest of
     its set in their mean proportions (Cox's direction), so that no reference has to be chosen.
     """
-    constant = solved.constant
+    constant = regression.constant
     inside = [at for at in span.tolist() if at in constant]
     if not inside:
         return _Slopes(span, np.zeros(len(span)), span[:0], np.empty(0))
     baseline = np.array([at for at in constant if at not in inside] or inside[:1])
     scales = np.array([constant[at] for at in baseline])
-    shares = np.abs(scales * solved.summary.means[baseline]) + np.finfo(float).eps
+    shares = np.abs(scales * regression.summary.means[baseline]) + np.finfo(float).eps
     columns = np.setdiff1d(span, baseline)
     parts = np.array([constant.get(at, 0.0) for at in columns])
     return _Slopes(columns, parts, baseline, shares / shares.sum() / scales)
 
 
-def _worst_and_average(solved: Solved, term: int) -> tuple[float, float]:
+def _worst_and_average(regression: Regression, term: int) -> tuple[float, float]:
     """The largest eigenvalue of S(T | L) / S(T | O), and the geometric mean of them all."""
-    own, slopes = own_part(solved, term)
-    if (spread := _spread_without_higher(solved, term, slopes)) is None:
+    own, slopes = own_part(regression, term)
+    if (cov_factor := _spread_without_higher(regression, term, slopes)) is None:
         return np.inf, np.inf
-    stretch = root_of(own) @ spread
+    stretch = root_of(own) @ cov_factor
     average = np.exp(max(log_volume(stretch.T) / len(stretch), 0))
     worst = np.linalg.eigvalsh(stretch @ stretch.T)[-1] if len(stretch) > 1 else average
     return max(worst, average), average
@@ -114,66 +116,68 @@ class Contrast(NamedTuple):
     vif: float
     values: Array
     """The worst contrast as a unit column of the summary."""
-    spread: Array
+    cov_factor: Array
     """The root of its coefficient's variance."""
 
 
-def worst_contrast(solved: Solved, term: int) -> Contrast:
-    own, slopes = own_part(solved, term)
-    spread = _spread_without_higher(solved, term, slopes)
-    if spread is None:
+def worst_contrast(regression: Regression, term: int) -> Contrast:
+    own, slopes = own_part(regression, term)
+    cov_factor = _spread_without_higher(regression, term, slopes)
+    if cov_factor is None:
         return Contrast(np.inf, np.empty(0), np.empty(0))
     basis, root = np.linalg.qr(own)
-    directions, sizes, spreads = svd(root @ spread)
+    directions, sizes, spreads = svd(root @ cov_factor)
     return Contrast(max(sizes[0] ** 2, 1), basis @ directions[:, 0], spreads[0])
 
 
-def own_part(solved: Solved, term: int) -> tuple[Array, _Slopes]:
+def own_part(regression: Regression, term: int) -> tuple[Array, _Slopes]:
     """A term's working columns, less the constant and its lower-order relatives.
 
     Also the slopes that they stand for, which are not its coefficients where the term holds the
     constant itself, as g does in `y ~ g - 1`.
     """
-    design, root = solved.design, solved.summary.root
-    slopes = _slopes(solved, design.spans[term])
+    design, root = regression.design, regression.summary.root
+    slopes = _slopes(regression, design.spans[term])
     given = design.columns_of(design.hierarchy.lower.get(term, []))
-    if constant := list(solved.constant):
+    if constant := list(regression.constant):
         root = root[1:]
         if np.isin(constant, given).all():
             given = given[given != constant[0]]
-    if len(given) and len(solved.repeated):
+    if len(given) and len(regression.repeated):
         first = [0] if constant else []
-        given = given[solved.regress(np.array([*first, *given])).kept[len(first) :]]
+        given = given[regression.regress(np.array([*first, *given])).kept[len(first) :]]
     own = root[:, slopes.columns]
     return (residual(own, root[:, given]) if len(given) else own), slopes
 
 
-def _spread_without_higher(solved: Solved, term: int, slopes: _Slopes) -> Array | None:
+def _spread_without_higher(regression: Regression, term: int, slopes: _Slopes) -> Array | None:
     """The root of the term's covariance in the model without its higher-order relatives."""
-    design, working = solved.design, solved.working
+    design, working = regression.design, regression.working
     higher = design.columns_of(design.hierarchy.higher.get(term, []))
-    spread = working.spread
+    cov_factor = working.cov_factor
     if (
         not working.relations.size
-        or not working.involves(working.relations[higher], spread[higher]).any()
+        or not working.involves(working.relations[higher], cov_factor[higher]).any()
     ):
-        own, relations = slopes.of(spread), slopes.of(working.relations)
+        own, relations = slopes.of(cov_factor), slopes.of(working.relations)
         if working.involves(relations, own).any():
             return None
-        return residual(own.T, spread[higher].T).T if len(higher) else own
-    smaller = solve(design, solved.summary, np.setdiff1d(design.fitted, higher)).working
-    own = slopes.of(smaller.spread)
+        return residual(own.T, cov_factor[higher].T).T if len(higher) else own
+    smaller = solve(design, regression.summary, np.setdiff1d(design.fitted, higher)).working
+    own = slopes.of(smaller.cov_factor)
     if smaller.involves(slopes.of(smaller.relations), own).any():
         return None
     return np.pad(own, ((0, 0), (0, working.rank - smaller.rank)))
 
 
-def _exact_terms(solved: Solved) -> tuple[Array, Array]:
+def _exact_terms(regression: Regression) -> tuple[Array, Array]:
     """The terms in an exact dependency, and those that never vary."""
-    tangled = np.zeros(len(solved.design.spans), bool)
+    tangled = np.zeros(len(regression.design.spans), bool)
     flat = tangled.copy()
-    if len(solved.repeated):
-        constant = np.isin(np.arange(len(solved.estimable)), solved.repeated[solved.flat])
-        for term, span in enumerate(solved.design.spans):
-            flat[term], tangled[term] = constant[span].all(), not solved.estimable[span].all()
+    if len(regression.repeated):
+        constant = np.isin(
+            np.arange(len(regression.estimable)), regression.repeated[regression.flat]
+        )
+        for term, span in enumerate(regression.design.spans):
+            flat[term], tangled[term] = constant[span].all(), not regression.estimable[span].all()
     return tangled, flat

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.collinearity.vif import centred_vif
 from unknot.engine.triangular import log_volume
-from unknot.models.regression import Solved
+from unknot.models.regression import Regression
 
 
 class Pool(NamedTuple):
@@ -17,12 +17,12 @@ class Pool(NamedTuple):
     pooled_with: list[str]
 
 
-def pools(solved: Solved) -> list[Pool]:
+def pools(regression: Regression) -> list[Pool]:
     """As car::vif(type = "predictor"): all the terms made of a variable and its partners alone.
 
     There are none where no terms share a variable, since the table by term then says it all.
     """
-    design = solved.design
+    design = regression.design
     if not design.hierarchy.lower and all(len(term.parts) == 1 for term in design.formula.terms):
         return []
     made_of = [design.variables_of([term]) for term in range(len(design.spans))]
@@ -30,17 +30,19 @@ def pools(solved: Solved) -> list[Pool]:
     for names in made_of:
         for name in names:
             partners.setdefault(name, {}).update(dict.fromkeys(names))
-    columns, found = solved.root[int(design.formula.intercept) :], []
-    constant = solved.repeated[solved.flat]
+    columns, found = regression.root[int(design.formula.intercept) :], []
+    constant = regression.repeated[regression.flat]
     for name, related in partners.items():
         terms = (at for at, names in enumerate(made_of) if all(each in related for each in names))
         span = design.columns_of(terms)
         log_gvif = np.nan if np.isin(span, constant).all() else np.inf
-        if solved.estimable[span].all():
-            log_gvif = max(log_volume(columns[:, span]) + log_volume(solved.spread[span].T), 0)
+        if regression.estimable[span].all():
+            log_gvif = max(
+                log_volume(columns[:, span]) + log_volume(regression.cov_factor[span].T), 0
+            )
         with np.errstate(over="ignore"):
             gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
-        if solved.constant and not design.formula.intercept and np.isfinite(log_gvif):
-            vif = centred_vif(solved, span)
+        if regression.constant and not design.formula.intercept and np.isfinite(log_gvif):
+            vif = centred_vif(regression, span)
         found.append(Pool(name, len(span), gvif, vif, [each for each in related if each != name]))
     return found

@@ -7,6 +7,8 @@ from itertools import permutations
 
 import numpy as np
 
+from unknot.data.names import quoted
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.triangular import squares
 from unknot.errors import InputError, nearest
@@ -14,8 +16,6 @@ from unknot.formula.grammar import parse
 from unknot.formula.syntax import Chain, Constant, Name, Node, Unary
 from unknot.inference.statistics import dispersion, test_df, wald
 from unknot.models.model import Model
-from unknot.data.names import quoted
-from unknot.data.variables import Array
 
 _EQUALS = re.compile(r"(`(?:\\.|[^`\\])*`)|==?")
 _FORM = 'Write a sum of coefficients, each times a number, as in "a + 5 * b" or "a = b".'
@@ -30,9 +30,11 @@ def infer(model: Model, rows: Array, level: float, shift: Array | float = 0) -> 
     known &= not (model.separation and model.separation.rows == model.n)
     for working in (model.base.working, model.fit.working):
         if working.relations.size:
-            known &= ~working.involves(rows @ working.relations, rows @ working.spread).any(axis=1)
+            known &= ~working.involves(rows @ working.relations, rows @ working.cov_factor).any(
+                axis=1
+            )
     estimates = rows @ model.fit.working.estimates + shift
-    errors = np.sqrt(squares(rows @ model.fit.working.spread) * dispersion(model))
+    errors = np.sqrt(squares(rows @ model.fit.working.cov_factor) * dispersion(model))
     estimates, errors = np.where(known, [estimates, errors], np.nan)
     table = wald(estimates, errors, test_df(model), level)
     if model.generalized:

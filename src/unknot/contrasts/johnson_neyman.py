@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.engine.triangular import squares
 from unknot.contrasts.combinations import infer
 from unknot.contrasts.predictors import Predictor, is_straight, terms_holding
 from unknot.contrasts.slopes import Effect, Point
+from unknot.data.variables import Array
+from unknot.engine.triangular import squares
 from unknot.inference.distributions import critical
 from unknot.inference.statistics import dispersion, test_df
-from unknot.data.variables import Array
 
 _SCAN = 401
 _TOUCHING = 1e-9
@@ -104,15 +104,15 @@ def _roots(effect: Effect, ends: Array, level: float) -> list[float]:
     """
     model = effect.setter.model
     working, step = model.fit.working, ends[1] - ends[0]
-    spread = working.spread * critical(level, test_df(model)) * np.sqrt(dispersion(model))
-    tilt = step @ spread
+    cov_factor = working.cov_factor * critical(level, test_df(model)) * np.sqrt(dispersion(model))
+    tilt = step @ cov_factor
     if not tilt.any():
         return []
-    centre = -(ends[0] @ spread @ tilt) / (tilt @ tilt)
+    centre = -(ends[0] @ cov_factor @ tilt) / (tilt @ tilt)
     line = np.array([ends[0] + centre * step, step])
     line /= np.abs(tilt).max()  # Fourth powers of the outcome's units could overflow.
     value, slope = line @ working.estimates
-    least_margin2, slope_margin2 = squares(line @ spread)
+    least_margin2, slope_margin2 = squares(line @ cov_factor)
     quadratic, constant = slope**2 - slope_margin2, value**2 - least_margin2
     discriminant = slope_margin2 * value**2 + least_margin2 * quadratic
     if discriminant < 0:

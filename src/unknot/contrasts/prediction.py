@@ -7,10 +7,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array, gaps
 from unknot.design.design import Design
 from unknot.design.factors import UNSEEN
 from unknot.design.screening import finite_rows
-from unknot.engine.block import Block
+from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.formula.evaluate import is_categorical, labels, numbers
 from unknot.formula.syntax import Name, names_in, walk
@@ -18,10 +21,7 @@ from unknot.inference.covariance import Covariance, ordinary
 from unknot.inference.distributions import critical
 from unknot.models.model import Model
 from unknot.models.new_rows import predictors_of
-from unknot.models.regression import Solved
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import require_room
-from unknot.data.variables import Array, gaps
+from unknot.models.regression import Regression
 
 T = TypeVar("T")
 
@@ -37,7 +37,9 @@ class Predicted(NamedTuple):
     """The number of each row that has no prediction, and why."""
 
 
-def over_new_rows(model: Model, source: Source, measure: Callable[[Batch, Block, Array], T]) -> T:
+def over_new_rows(
+    model: Model, source: Source, measure: Callable[[Batch, DesignBlock, Array], T]
+) -> T:
     """A pass over new rows. `measure` is given each batch, its block and its working columns."""
     require_room(source, 10, "Predicting", "Predict a part of the rows at a time.")
     design = replace(model.design, formula=predictors_of(model.design.formula), outcome=None)
@@ -55,10 +57,12 @@ def predict(
     """NaN for a row that cannot be coded, or one that the fit says nothing about."""
     chosen, working = covariance or ordinary(model), model.fit.working
 
-    def step(batch: Batch, block: Block, rows: Array) -> tuple[list[Array], list[tuple[int, str]]]:
+    def step(
+        batch: Batch, block: DesignBlock, rows: Array
+    ) -> tuple[list[Array], list[tuple[int, str]]]:
         value = rows @ working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
-        figures = np.where(known, [value, chosen.variances(rows @ working.spread)], np.nan)
+        figures = np.where(known, [value, chosen.variances(rows @ working.cov_factor)], np.nan)
         return [figures], _reasons(model, batch, block, known)
 
     parts, reasons = over_new_rows(model, source, step)
@@ -79,7 +83,7 @@ def predict(
     return Predicted(table | {"pi_low": value - margin, "pi_high": value + margin}, reasons)
 
 
-def _reasons(model: Model, batch: Batch, block: Block, known: Array) -> list[tuple[int, str]]:
+def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> list[tuple[int, str]]:
     """For each row with no prediction, its number and the first thing that stands in the way."""
     design = model.design
     unknown = np.flatnonzero(~known)
@@ -115,10 +119,12 @@ def _obstacles(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Arr
             yield coded.codes == code, reason
 
 
-def estimable(solved: Solved, rows: Array) -> Array:
+def estimable(regression: Regression, rows: Array) -> Array:
     """Whether each row keeps every exact relation that held in the rows fitted."""
-    working = solved.working
-    room = 100 * np.abs(working.relations).T @ solved.noise[:-1] / solved.summary.weight**0.5
+    working = regression.working
+    room = (
+        100 * np.abs(working.relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
+    )
     return (np.abs(rows @ working.relations) <= room).all(axis=1)
 
 

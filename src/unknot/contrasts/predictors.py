@@ -6,6 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from unknot.data.cells.columns import object_variable, stored
+from unknot.data.cells.precision import widened
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array, Labels, Variable
 from unknot.design.design import Design
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import level_text
@@ -15,11 +20,6 @@ from unknot.formula.syntax import Call, Name, level_name, names_in, walk
 from unknot.models.model import Model
 from unknot.models.rows import rows_for, usable
 from unknot.output.words import plain
-from unknot.data.cells.columns import object_variable, stored
-from unknot.data.cells.precision import widened
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import require_room
-from unknot.data.variables import Array, Labels, Variable
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from unknot.errors import InputError
 from unknot.contrasts.predictors import Predictor, Setter, is_straight, terms_holding
-from unknot.models.model import Model
 from unknot.data.variables import Array
+from unknot.errors import InputError
+from unknot.models.model import Model
 
 _MOST_EFFECTS = 2_000
 _MOST_SHOWN_UNASKED = 60

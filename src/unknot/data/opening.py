@@ -10,18 +10,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
-from unknot.progress import progress
+from unknot.data.cells.missing_codes import with_codes_checked
 from unknot.data.formats.columnar import KINDS as COLUMNAR
 from unknot.data.formats.columnar import columnar_piece
 from unknot.data.formats.files import Content, NoRowsError, fetch
 from unknot.data.formats.folders import Files, joined, partitioned, several
-from unknot.data.formats.frames import from_array, from_arrow, from_mapping, from_pandas, from_polars
-from unknot.data.streaming.lazy import from_lazy
-from unknot.data.cells.missing_codes import with_codes_checked
+from unknot.data.formats.frames import (
+    from_array,
+    from_arrow,
+    from_mapping,
+    from_pandas,
+    from_polars,
+)
 from unknot.data.options import SEPARATOR_NAMES, Options, missing_codes
-from unknot.data.streaming.pieces import Piece, from_piece
 from unknot.data.source import Source
+from unknot.data.streaming.lazy import from_lazy
+from unknot.data.streaming.pieces import Piece, from_piece
+from unknot.errors import InputError
+from unknot.progress import progress
 
 
 def open_source(data: Any, like: Source | None = None) -> Source:
@@ -122,8 +128,8 @@ def _read(content: Content, options: Options, required: Options) -> Source:
     """Each reader is imported when needed, since its library is slow to load."""
     kind = _format(content, required)
     if kind == "text":
-        from unknot.data.streaming.chunks import is_large, text_piece
         from unknot.data.formats.delimited import find_layout, read_text
+        from unknot.data.streaming.chunks import is_large, text_piece
 
         layout = find_layout(content, options)
         if is_large(content, layout):
@@ -141,8 +147,8 @@ def _read(content: Content, options: Options, required: Options) -> Source:
 
 
 def _joined(files: Files, options: Options, required: Options) -> Piece:
-    from unknot.data.streaming.chunks import text_piece
     from unknot.data.formats.delimited import find_layout
+    from unknot.data.streaming.chunks import text_piece
 
     pieces: dict[Path, Piece] = {}
     for path in progress(files.wanted, "Opening"):

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.checksums import checksums
 from unknot.data.variables import Array
+from unknot.errors import InputError
 
 COPIED_CELLS = 100_000
 """Values that are copied. Every model has its own copy, and a loop may keep thousands."""

@@ -10,11 +10,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from unknot.errors import InputError, nearest
 from unknot.data.options import Options
 from unknot.data.panels import Panel, find_panels
 from unknot.data.snapshots import Snapshot
 from unknot.data.variables import Array, Labels, Variable
+from unknot.errors import InputError, nearest
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.opening import is_spark
 from unknot.data.snapshots import detached
 from unknot.data.source import Source
 from unknot.data.variables import Labels
+from unknot.errors import InputError
 
 
 def without_columns(data: Any, source: Source, names: Collection[str]) -> Any:

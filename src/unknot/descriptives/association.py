@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.models.model import Model
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +28,15 @@ class Associations:
 
 def associations(model: Model) -> Associations:
     """For a model whose terms have one part each."""
-    design, solved = model.design, model.base
+    design, regression = model.design, model.base
     spans = [*design.spans, *([np.array([-1])] if design.outcome else [])]
     categorical = [term.parts[0] in design.factors for term in design.formula.terms]
     categorical += [design.outcome.factor is not None] if design.outcome else []
     df = np.array([len(span) for span in spans])
     with np.errstate(invalid="ignore", divide="ignore"):
-        axes = solved.root[1:, np.concatenate(spans)]
+        axes = regression.root[1:, np.concatenate(spans)]
         lengths = np.sqrt(squares(axes.T))
-        axes = axes / np.where(lengths > solved.noise[np.concatenate(spans)], lengths, np.nan)
+        axes = axes / np.where(lengths > regression.noise[np.concatenate(spans)], lengths, np.nan)
     starts = np.cumsum(df) - df
     for start, size in zip(starts[df > 1], df[df > 1], strict=True):
         axes[:, start : start + size] = np.linalg.qr(axes[:, start : start + size]).Q
@@ -56,8 +56,10 @@ def pair_tests(model: Model, found: Associations, first: Array, second: Array) -
     rarest = _rarest_shares(model, len(found.df))
     with np.errstate(all="ignore"):
         f_p = correlation_p_values(np.sqrt(shared), df, n)
-        spread = np.sqrt(rarest * (1 - rarest))
-        corrected = np.maximum(np.sqrt(shared) - 0.5 / (n * spread[first] * spread[second]), 0)
+        cov_factor = np.sqrt(rarest * (1 - rarest))
+        corrected = np.maximum(
+            np.sqrt(shared) - 0.5 / (n * cov_factor[first] * cov_factor[second]), 0
+        )
     chi_squared = np.where(crossed, n * shared, np.nan)
     yates = np.where(crossed & (df == 1), n * corrected**2, np.nan)
     return {
@@ -73,9 +75,9 @@ def pair_tests(model: Model, found: Associations, first: Array, second: Array) -
 def partials_between(model: Model) -> Array:
     """For two single-column terms, their correlation given all the other predictors."""
     firsts, single = model.design.firsts, model.design.df == 1
-    spread = model.base.spread[firsts]
+    cov_factor = model.base.cov_factor[firsts]
     known = single & model.base.estimable[firsts]
-    unit = spread / np.where(known, np.sqrt(squares(spread)), np.nan)[:, None]
+    unit = cov_factor / np.where(known, np.sqrt(squares(cov_factor)), np.nan)[:, None]
     return np.clip(-(unit @ unit.T), -1, 1)
 
 

@@ -5,11 +5,11 @@ from math import prod
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.models.model import Model
 from unknot.models.rows import picked
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 
 def count_cells(model: Model, factors: Sequence[Factor]) -> Array:

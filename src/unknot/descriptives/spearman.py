@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from unknot.design.design import learn_design
+from unknot.data.formats.frames import from_array
+from unknot.data.streaming.streams import from_sample, room
+from unknot.data.variables import Array
 from unknot.descriptives.association import associations
+from unknot.design.design import learn_design
 from unknot.engine.passes import thread_count
 from unknot.formula.syntax import Name, Node
 from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import gather
-from unknot.data.formats.frames import from_array
-from unknot.data.streaming.streams import from_sample, room
-from unknot.data.variables import Array
 
 
 def spearman(model: Model, nodes: list[Node]) -> tuple[Array, list[str]]:

@@ -7,17 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from unknot.engine.passes import Rows
-from unknot.errors import InputError
-from unknot.formula.dot import unusable
-from unknot.formula.syntax import level_name
-from unknot.descriptives.value_counts import Tally, tallies
-from unknot.output.words import plain
 from unknot.data.cells.dates import date_note, duration_note
 from unknot.data.cells.precision import as_written
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import from_sample, room
 from unknot.data.variables import Array, Labels
+from unknot.descriptives.value_counts import ValueCounts, value_counts
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.formula.dot import unusable
+from unknot.formula.syntax import level_name
+from unknot.output.words import plain
 
 FIGURES = ("mean", "sd", "min", "q1", "median", "q3", "max")
 _QUARTERS = np.array([0.25, 0.5, 0.75])
@@ -70,7 +70,7 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
             source.variable(name)
         except InputError as error:
             faulty[name] = Profile(name, "faulty", None, notes=(str(error),))
-    counted = tallies(source, [name for name in names if name not in faulty])
+    counted = value_counts(source, [name for name in names if name not in faulty])
     partial = [name for name, each in counted.items() if not each.whole and len(each.values)]
     quartiles, notes = _sample_quartiles(source, partial) if partial else ({}, [])
     found = faulty | {
@@ -79,8 +79,8 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
     return {name: found[name] for name in names}, notes
 
 
-def _profile(source: Source, name: str, tally: Tally, quartiles: Array | None) -> Profile:
-    variable, values, counts = source.variable(name), tally.values, tally.counts
+def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array | None) -> Profile:
+    variable, values, counts = source.variable(name), counted.values, counted.counts
     figures: dict[str, float] = {}
     labels: tuple[str, ...] = ()
     if isinstance(coded := variable.values, Labels):
@@ -88,21 +88,21 @@ def _profile(source: Source, name: str, tally: Tally, quartiles: Array | None) -
             order = sorted(range(len(values)), key=lambda at: coded.levels[values[at]])
             values, counts = values[order], counts[order]
         labels = tuple(coded.levels[at] for at in values)
-    elif tally.finite:
+    elif counted.finite:
         with np.errstate(all="ignore"):
-            deviation = np.sqrt(np.float64(tally.squares) / (tally.finite - 1))
+            deviation = np.sqrt(np.float64(counted.squares) / (counted.finite - 1))
             middle = _quartiles(values, counts) if quartiles is None else quartiles
         least, greatest = as_written(values[[0, -1]])
-        ordered = [tally.mean, deviation, least, *middle, greatest]
+        ordered = [counted.mean, deviation, least, *middle, greatest]
         figures = dict(zip(FIGURES, ordered, strict=True))
-    kind = _kind(source, name, values) if tally.n else "empty"
-    distinct = len(values) if tally.whole else None
+    kind = _kind(source, name, values) if counted.n else "empty"
+    distinct = len(values) if counted.whole else None
     notes = (*variable.notes, *[variable.doubt] * bool(variable.doubt))
     return Profile(
         name,
         kind,
-        tally.n,
-        tally.finite,
+        counted.n,
+        counted.finite,
         values,
         counts,
         distinct,

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.engine.passes import Rows
-from unknot.errors import InputError
-from unknot.descriptives.summaries import Profile
-from unknot.output.words import plain
 from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels
+from unknot.descriptives.summaries import Profile
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.output.words import plain
 
 _LARGE = [
     each for nines in (99, 999, 9999, 99999, 999999) for each in (nines, nines - 1, nines - 2)

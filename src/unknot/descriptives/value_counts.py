@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot import limits
-from unknot.engine.passes import add
 from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, Variable
+from unknot.engine.passes import add
 
 _ENDS = 5_000
 """Of streamed data, the different values that are kept from each end of a variable's range."""
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ValueCounts:
     n: int
     """The rows with a value."""
     finite: int
@@ -33,7 +33,7 @@ class Tally:
     whole: bool = True
     """Whether `values` has them all."""
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "ValueCounts") -> "ValueCounts":
         if not (self.finite and other.finite):
             return replace(self if self.finite else other, n=self.n + other.n)
         values, places = np.unique(np.append(self.values, other.values), return_inverse=True)
@@ -42,31 +42,31 @@ class Tally:
         mean = self.mean + gap * other.finite / finite
         squares = self.squares + other.squares + gap * gap * self.finite * other.finite / finite
         whole = self.whole and other.whole
-        return _ends(Tally(self.n + other.n, finite, values, counts, mean, squares, whole))
+        return _ends(ValueCounts(self.n + other.n, finite, values, counts, mean, squares, whole))
 
 
-def tallies(source: Source, names: Sequence[str]) -> dict[str, Tally]:
+def value_counts(source: Source, names: Sequence[str]) -> dict[str, ValueCounts]:
     is_streamed = bool(source.stream)
 
-    def work(part: Source) -> dict[str, Tally]:
-        found = ((name, _tally(part.variable(name))) for name in names)
+    def work(part: Source) -> dict[str, ValueCounts]:
+        found = ((name, _count(part.variable(name))) for name in names)
         return {name: _ends(each) if is_streamed else each for name, each in found}
 
     with np.errstate(all="ignore"):
         return source.over_parts(names, work, add)
 
 
-def _tally(variable: Variable) -> Tally:
+def _count(variable: Variable) -> ValueCounts:
     if isinstance(labels := variable.values, Labels):
         counts = np.bincount(labels.codes.astype(np.intp) + 1)[1:]
         n, present = int(counts.sum()), np.flatnonzero(counts)
         if variable.census and variable.census.distinct > limits.COLUMNS:
-            return Tally(n, n, present[:0], present[:0], whole=False)
-        return Tally(n, n, present, counts[present])
+            return ValueCounts(n, n, present[:0], present[:0], whole=False)
+        return ValueCounts(n, n, present, counts[present])
     exact = stored(labels, slice(None))
     n = int(np.count_nonzero(~np.isnan(labels[:]))) if exact.missing.any() else len(exact.values)
     if not len(ordered := exact.values[~exact.missing]):
-        return Tally(n, 0, np.empty(0), np.empty(0, int))
+        return ValueCounts(n, 0, np.empty(0), np.empty(0, int))
     ordered.sort()
     values, counts = _runs(ordered)
     middle = float(ordered[len(ordered) // 2])
@@ -74,7 +74,7 @@ def _tally(variable: Variable) -> Tally:
     centred -= (shift := centred.mean())
     squares = np.einsum("i,i", centred, centred)
     values = values if is_single(values) else widened(values)
-    return Tally(n, len(ordered), values, counts, middle + shift, squares)
+    return ValueCounts(n, len(ordered), values, counts, middle + shift, squares)
 
 
 def _runs(ordered: Array) -> tuple[Array, Array]:
@@ -84,9 +84,9 @@ def _runs(ordered: Array) -> tuple[Array, Array]:
     return ordered[starts], np.diff(starts, append=len(ordered))
 
 
-def _ends(tally: Tally) -> Tally:
+def _ends(counted: ValueCounts) -> ValueCounts:
     """The ends of all the rows are among the ends of each part, so their counts stay exact."""
-    if len(tally.values) <= 2 * _ENDS or np.isnan(tally.mean):
-        return tally
+    if len(counted.values) <= 2 * _ENDS or np.isnan(counted.mean):
+        return counted
     kept = np.r_[:_ENDS, -_ENDS:0]
-    return replace(tally, values=tally.values[kept], counts=tally.counts[kept], whole=False)
+    return replace(counted, values=counted.values[kept], counts=counted.counts[kept], whole=False)

@@ -13,8 +13,8 @@ from math import comb
 
 import numpy as np
 
-from unknot.design.columns import Base, Cell, Column, Powers
 from unknot.data.variables import Array
+from unknot.design.columns import Base, Cell, Column, Powers
 
 _Sum = dict[int, float]
 """Weights on the model's columns, by position."""

@@ -7,13 +7,13 @@ from math import prod
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels
 from unknot.design.columns import Base, Column
 from unknot.design.factors import Factor
 from unknot.engine.block import Strip
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.syntax import Name
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array, Labels
 
 _MOST_DUMMIES = 3
 """Up to this many columns, dummies are quicker than grouped sums."""

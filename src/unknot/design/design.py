@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.design.centring import Centring, centre
 from unknot.design.coding import Coder, plan
 from unknot.design.columns import Base, Column, lay_out
@@ -16,14 +18,12 @@ from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
 from unknot.design.outcome import Outcome, check_family, choose, may_be_binary
 from unknot.design.screening import attribute, complete, finite_rows, refuse_empty
 from unknot.design.transforms import learn_transforms
-from unknot.engine.block import Block
+from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Name, Node, names_in
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Design:
         width = len(self.coder.places) + 2 * len(self.coder.grouped)
         return Rows(source, self.formula.variables, width)
 
-    def code(self, batch: Batch) -> Block:
+    def code(self, batch: Batch) -> DesignBlock:
         formula = self.formula
         codes = {factor: factor.codes(batch, self.learnt) for factor in self.factors.values()}
         dense, strips = self.coder.code(batch, codes, self.learnt)
@@ -107,10 +107,10 @@ class Design:
             used &= weights > 0
         if formula.requires or formula.cluster:
             used &= complete(formula, batch)
-        block = Block(dense, self.coder.places, tuple(strips), used, weights, offset)
+        block = DesignBlock(dense, self.coder.places, tuple(strips), used, weights, offset)
         return block if used.all() else block.keeping(used)
 
-    def lacking(self, batch: Batch, block: Block) -> Counter[str]:
+    def missing(self, batch: Batch, block: DesignBlock) -> Counter[str]:
         """What each row that was not used is missing."""
         if block.used.all():
             return Counter()
@@ -131,8 +131,8 @@ def learn_design(formula: Formula, source: Source, family: str | None = None) ->
     maybe = target if may_be_binary(formula, family, source, learnt) else None
     factors = learn_factors(categorical, formula, rows, learnt, maybe)
     if not all(factor.levels for factor in factors.values()):
-        lacking = rows.run(lambda batch: _lacking_all(formula, batch, learnt))
-        refuse_empty(source.height, lacking, source)
+        missing = rows.run(lambda batch: _lacking_all(formula, batch, learnt))
+        refuse_empty(source.height, missing, source)
     outcome = None if target is None else choose(target, family, factors.pop(target, None))
     return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from unknot import limits
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
@@ -15,8 +17,6 @@ from unknot.formula.evaluate import Learnt, labels, level_text
 from unknot.formula.functions import FACTORS, NA_LEVEL, options, subject
 from unknot.formula.syntax import Call, Name, Node, bare, level_name, names_in
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _Found = dict[Node, dict[str, tuple[Any, float | None]]]
 """For each part, its levels, each with its key for sorting and the number it stands for."""

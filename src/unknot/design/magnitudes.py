@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.design.columns import Base, Column
 from unknot.design.sampling import sample_values
 from unknot.design.screening import complete
@@ -15,8 +17,6 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 _ORDERS = 150
 """Past this many orders of magnitude either side of 1, squares overflow or round to zero."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Name, Node, bare
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 FAMILIES = ("linear", "logistic", "poisson")
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 _SIZE = 32
 

@@ -5,13 +5,13 @@ from typing import NoReturn
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels, gaps
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.functions import required_names
 from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
 from unknot.formula.terms import Formula
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array, Labels, gaps
 
 ZERO_WEIGHT = "(weight of zero)"
 OUTSIDE_SUBSET = "a place in the subset"
@@ -46,19 +46,19 @@ def attribute(
     nodes: tuple[Node, ...], weights: str | None, batch: Batch, unused: Array, learnt: Learnt
 ) -> Counter[str]:
     """Count the unused rows that lack each variable. One that lacks none is an error."""
-    lacking: Counter[str] = Counter()
+    missing: Counter[str] = Counter()
     explained = np.zeros(len(unused), bool)
     for name in required_names(*nodes):
         missing = gaps(batch[name][unused])
-        lacking[name] = int(np.count_nonzero(missing))
+        missing[name] = int(np.count_nonzero(missing))
         explained |= missing
     if weights:
         weightless = numbers(Name(weights), batch, {})[unused] == 0
-        lacking[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
+        missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
         explained |= weightless
     if not explained.all():
         refuse_row(nodes, batch, int(unused[~explained][0]), learnt)
-    return +lacking
+    return +missing
 
 
 def refuse_row(nodes: tuple[Node, ...], batch: Batch, at: int, learnt: Learnt) -> NoReturn:
@@ -88,10 +88,10 @@ def _way_out(node: Node) -> str:
     return "Correct the value, or use another function."
 
 
-def missing_as_level(source: Source, lacking: Counter[str]) -> str:
+def missing_as_level(source: Source, missing: Counter[str]) -> str:
     """A sentence to append on how to keep the rows, if categories are much of what they lack."""
-    most = max(lacking.values(), default=0)
-    for name, count in lacking.most_common():
+    most = max(missing.values(), default=0)
+    for name, count in missing.most_common():
         if 2 * count < most or name not in source.names:
             continue
         variable = source.variable(name)
@@ -103,11 +103,11 @@ def missing_as_level(source: Source, lacking: Counter[str]) -> str:
     return ""
 
 
-def refuse_empty(height: int, lacking: Counter[str], source: Source | None = None) -> NoReturn:
+def refuse_empty(height: int, missing: Counter[str], source: Source | None = None) -> NoReturn:
     if not height:
         raise InputError("The data have no rows.")
-    way_out = missing_as_level(source, lacking) if source else ""
-    worst = ", ".join(f"{name} in {count:,}" for name, count in lacking.most_common(5))
+    way_out = missing_as_level(source, missing) if source else ""
+    worst = ", ".join(f"{name} in {count:,}" for name, count in missing.most_common(5))
     raise InputError(
         f"None of the {height:,} rows is complete. Values are missing from {worst}. "
         f"Leave out the variables with the most.{way_out}"

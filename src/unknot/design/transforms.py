@@ -6,6 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from unknot.data.cells.precision import as_written
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array
 from unknot.design.sampling import sample_values
 from unknot.design.screening import complete, refuse_row
 from unknot.engine.passes import Rows
@@ -15,10 +19,6 @@ from unknot.formula.evaluate import Learnt, numbers
 from unknot.formula.functions import LEARNT, options, subject
 from unknot.formula.syntax import Call, Node, walk
 from unknot.formula.terms import Formula
-from unknot.data.cells.precision import as_written
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import require_room
-from unknot.data.variables import Array
 
 Transform = Callable[[Array], Array]
 """Never a closure, so that a fitted model can be pickled."""

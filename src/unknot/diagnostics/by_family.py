@@ -4,14 +4,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unknot.diagnostics.calibration import Cells, by_decile, by_pattern, by_probability, discrimination
+from unknot.data.variables import Array
+from unknot.diagnostics.calibration import (
+    Cells,
+    by_decile,
+    by_pattern,
+    by_probability,
+    discrimination,
+)
 from unknot.diagnostics.influence import has_residuals
 from unknot.diagnostics.residual_tests import normality, pattern_tests, shape
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import Test, drop_test
 from unknot.models.model import Model
 from unknot.models.rows import gather
-from unknot.data.variables import Array
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 

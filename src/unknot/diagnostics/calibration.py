@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.inference.distributions import Test, drop_test
-from unknot.models.model import Model
 from unknot.data.source import Batch
 from unknot.data.variables import Array
+from unknot.inference.distributions import Test, drop_test
+from unknot.models.model import Model
 
 _GROUPS = 10
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.engine.triangular import squares, svd
 from unknot.data.variables import Array
+from unknot.engine.triangular import squares, svd
 
 Recipes = Callable[[Array, Array], Array]
 """From standardized columns and a centred outcome, a column of weights for each component."""

@@ -11,24 +11,24 @@ from functools import partial
 
 import numpy as np
 
+from unknot.contrasts.prediction import estimable, over_new_rows
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import room
+from unknot.data.variables import Array
 from unknot.diagnostics.component_distances import (
     Recipes,
     Subspace,
     find_subspace,
     held_out_distances,
 )
-from unknot.diagnostics.influence import ALONE, predictor_space
-from unknot.models.samples import numeric_predictors
-from unknot.engine.block import Block
+from unknot.diagnostics.influence import LEVERAGE_ONE, predictor_space
+from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import squares
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import critical
 from unknot.models.model import Model
-from unknot.contrasts.prediction import estimable, over_new_rows
 from unknot.models.rows import ranges
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import room
-from unknot.data.variables import Array
+from unknot.models.samples import numeric_predictors
 
 FALSE_FLAGS = 0.01
 """The share of rows like the fitted ones that are flagged all the same."""
@@ -47,16 +47,18 @@ _MOST_ROWS = 500
 
 @dataclass(frozen=True, eq=False)
 class _Leverage:
-    spread: Array
+    cov_factor: Array
     limit: float
 
     def exceeded(self, rows: Array) -> Array:
-        return squares(rows @ self.spread) > self.limit
+        return squares(rows @ self.cov_factor) > self.limit
 
     def gaps(self, rows: Array) -> Array:
         """Each column's residual on all the others, in units of its spread about them."""
-        sizes = np.sqrt(squares(self.spread))
-        return np.abs(rows @ self.spread @ self.spread.T) / np.where(sizes > 0, sizes, np.inf)
+        sizes = np.sqrt(squares(self.cov_factor))
+        return np.abs(rows @ self.cov_factor @ self.cov_factor.T) / np.where(
+            sizes > 0, sizes, np.inf
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +95,10 @@ class Unusual:
 
 def learn_pattern(model: Model, recipes: Recipes | None = None) -> Pattern:
     if not model.source.has_rows:
-        spread = predictor_space(model).spread
-        return Pattern(model, _Leverage(spread, _normal_limit(model.n, spread.shape[1] - 1)), {})
+        cov_factor = predictor_space(model).cov_factor
+        return Pattern(
+            model, _Leverage(cov_factor, _normal_limit(model.n, cov_factor.shape[1] - 1)), {}
+        )
     few = _is_wide(model) or model.df_residual < min(model.rank, _SPARE_ROWS)
     distance = _in_components(model, recipes) if few else _by_leverage(model)
     names = numeric_predictors(model)
@@ -108,16 +112,16 @@ def _is_wide(model: Model) -> bool:
 
 
 def _by_leverage(model: Model) -> _Leverage:
-    spread, share = predictor_space(model).spread, room(model.source, 4)
+    cov_factor, share = predictor_space(model).cov_factor, room(model.source, 4)
 
     def step(batch: Batch) -> list[Array]:
         block = model.design.code(batch)
-        hat = block.lengths(spread)[block.used & batch.scattered(share)]
-        return [hat[hat < ALONE]]
+        hat = block.lengths(cov_factor)[block.used & batch.scattered(share)]
+        return [hat[hat < LEVERAGE_ONE]]
 
     hat = np.concatenate(model.design.rows(model.source).run(step))
-    normal = partial(_normal_limit, model.n, spread.shape[1] - 1)
-    return _Leverage(spread, _limit(hat / (1 - hat), FALSE_FLAGS, normal))
+    normal = partial(_normal_limit, model.n, cov_factor.shape[1] - 1)
+    return _Leverage(cov_factor, _limit(hat / (1 - hat), FALSE_FLAGS, normal))
 
 
 def _in_components(model: Model, recipes: Recipes | None) -> _InComponents:
@@ -179,7 +183,7 @@ def unusual_rows(pattern: Pattern, source: Source) -> list[Unusual]:
     model, distance = pattern.model, pattern.distance
     relations, wide = model.base.working.relations, _is_wide(model)
 
-    def step(batch: Batch, block: Block, rows: Array) -> list[Unusual]:
+    def step(batch: Batch, block: DesignBlock, rows: Array) -> list[Unusual]:
         broken = np.zeros(len(rows), bool) if wide else ~estimable(model.base, rows)
         chosen = np.flatnonzero(block.used & (broken | distance.exceeded(rows)))
         gaps = distance.gaps(rows[chosen])

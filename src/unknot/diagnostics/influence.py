@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unknot.engine.block import Block
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
 from unknot.engine.rank import Solution
 from unknot.engine.triangular import squares
 from unknot.inference.statistics import dispersion, rounding, trusted
 from unknot.models.model import Model
 from unknot.models.regression import solve
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
-ALONE = 1 - 1e-9
+LEVERAGE_ONE = 1 - 1e-9
 """The leverage of a row that fixes a coefficient by itself."""
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    block: Block
+    block: DesignBlock
     predictor: Array
     """The linear predictor, without any offset."""
     weights: Array
@@ -53,18 +53,18 @@ def has_residuals(model: Model) -> bool:
 
 def predictor_space(model: Model) -> Solution:
     """A regression on the unweighted columns, with a constant even if the model has none."""
-    solved = model.unweighted
+    regression = model.unweighted
     if model.design.formula.intercept:
-        return solved.working
-    return solve(model.design, solved.summary, np.arange(len(model.design.columns))).working
+        return regression.working
+    return solve(model.design, regression.summary, np.arange(len(model.design.columns))).working
 
 
 def leverage(model: Model, found: Residuals) -> Array:
-    return np.minimum(found.weights * found.block.lengths(model.geometry.working.spread), 1)
+    return np.minimum(found.weights * found.block.lengths(model.geometry.working.cov_factor), 1)
 
 
 def _room(hat: Array) -> Array:
-    return np.where(hat < ALONE, 1 - hat, np.nan)
+    return np.where(hat < LEVERAGE_ONE, 1 - hat, np.nan)
 
 
 def _variance_without(model: Model, found: Residuals, room: Array) -> Array:
@@ -128,13 +128,15 @@ def every_row(model: Model) -> dict[str, Array]:
 def dfbetas_in(model: Model, batch: Batch) -> Array:
     """As R's dfbetas: how far each row moves each of the design's columns, in standard errors."""
     with np.errstate(all="ignore"):
-        found, spread = residuals(model, batch), model.geometry.spread
-        whitened = found.block.full()[:, :-1] @ model.geometry.working.spread
+        found, cov_factor = residuals(model, batch), model.geometry.cov_factor
+        whitened = found.block.full()[:, :-1] @ model.geometry.working.cov_factor
         whitened *= np.sqrt(found.weights)[:, None]
         room = _room(squares(whitened))
         pulls = found.signed / room / np.sqrt(_variance_without(model, found, room))
-        units = np.where(trusted(model) & has_residuals(model), np.sqrt(squares(spread)), np.nan)
-        return (whitened @ (spread.T / units) * pulls[:, None])[found.block.used]
+        units = np.where(
+            trusted(model) & has_residuals(model), np.sqrt(squares(cov_factor)), np.nan
+        )
+        return (whitened @ (cov_factor.T / units) * pulls[:, None])[found.block.used]
 
 
 def all_dfbetas(model: Model) -> Array:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.diagnostics.influence import residuals
 from unknot.engine.triangular import squares
 from unknot.formula.evaluate import numbers
@@ -11,8 +13,6 @@ from unknot.formula.functions import BASES, subject
 from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
 from unknot.models.rows import picked, rows_for
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 
 def variable_in(part: Node) -> Node:
@@ -44,9 +44,9 @@ def added_variables(model: Model, columns: Array) -> tuple[Array, Array]:
 
     With V the inverse cross-products, the first is X V[j] / V[j, j], so no refit is needed.
     """
-    solved = model.fit
-    own = solved.spread[columns]
-    weights = own @ solved.working.spread.T / squares(own)[:, None]
+    regression = model.fit
+    own = regression.cov_factor[columns]
+    weights = own @ regression.working.cov_factor.T / squares(own)[:, None]
 
     def step(batch: Batch) -> list[Array]:
         found = residuals(model, batch)
@@ -54,4 +54,4 @@ def added_variables(model: Model, columns: Array) -> tuple[Array, Array]:
         return [np.array([found.pearson, *left])[:, found.block.used]]
 
     found = np.hstack(model.design.rows(model.source).run(step))
-    return found[1:], found[0] + solved.estimates[columns, None] * found[1:]
+    return found[1:], found[0] + regression.estimates[columns, None] * found[1:]

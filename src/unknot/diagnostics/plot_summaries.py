@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.diagnostics.calibration import Cells
 from unknot.inference.distributions import critical
-from unknot.data.variables import Array
 
 MOST_QUANTILES = 1_000
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.diagnostics.influence import predictor_space, residuals
 from unknot.diagnostics.specification import predictor_scale
 from unknot.inference.distributions import Test, drop_test
 from unknot.models.model import Model
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 MOST_FOR_SHAPIRO = 5_000
 """Royston's approximation to the p-value holds up to here."""
@@ -29,13 +29,13 @@ def pattern_tests(model: Model, fitted: Array, pearson: Array) -> dict[str, Test
         return block.against(others.T), added @ added.T, added @ found.pearson
 
     crossed, products, along = model.design.rows(model.source).run(step)
-    held = crossed[:, :2].T @ model.fit.working.spread
+    held = crossed[:, :2].T @ model.fit.working.cov_factor
     tests = {"reset": _reset(model, products, held, along, variance * model.n)}
     excess = pearson**2 / variance - 1
     if model.generalized or (scatter := np.mean(excess**2)) < 1e-20:
         return tests
     space = predictor_space(model)
-    explained = np.sum((crossed[:, 2] @ space.spread) ** 2)
+    explained = np.sum((crossed[:, 2] @ space.cov_factor) ** 2)
     koenker = drop_test(explained / scatter, space.rank - 1, 1, np.inf)
     centred = fitted - fitted.mean()
     varies = int(np.ptp(fitted) > 1e-10 * np.abs(fitted).max())

@@ -6,14 +6,14 @@ from math import prod
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.engine.triangular import squares
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Node
 from unknot.models.model import Model
 from unknot.models.separation import Separation, find_separation
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _MOST_SEARCHES = 30
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.diagnostics.influence import residuals
 from unknot.engine.triangular import squares
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.models.model import Model
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _MOST_SQUARES = 100
 _THIRD = 0.43
@@ -17,7 +17,7 @@ _THIRD = 0.43
 
 
 @dataclass(frozen=True, eq=False)
-class Misfit:
+class Specification:
     terms: list[int]
     """Those whose square was tried. The next two arrays end with the square of the whole fit."""
     curvature: Array
@@ -37,9 +37,9 @@ def predictor_scale(model: Model) -> tuple[float, float]:
     return fitted[0] / summary.root[0, 0], np.linalg.norm(fitted[1:]) / summary.weight**0.5
 
 
-def misfit(model: Model) -> Misfit:
-    design, solved = model.design, model.fit
-    working = solved.working
+def misfit(model: Model) -> Specification:
+    design, regression = model.design, model.fit
+    working = regression.working
     terms = [
         term
         for term, first in enumerate(design.firsts)
@@ -52,7 +52,7 @@ def misfit(model: Model) -> Misfit:
     ][:_MOST_SQUARES]
     places = [design.coder.places.tolist().index(design.firsts[term]) for term in terms]
     middle, spread = predictor_scale(model)
-    means = solved.summary.means[design.firsts[terms]]
+    means = regression.summary.means[design.firsts[terms]]
 
     def step(batch: Batch) -> tuple[Array, Array, Array, Array]:
         found = residuals(model, batch)
@@ -81,7 +81,7 @@ def misfit(model: Model) -> Misfit:
     crossed, lengths, along, sums = design.rows(model.source).run(step)
     n, (total, fourth, score_sum) = model.n, sums[0, 1:]
     with np.errstate(all="ignore"):
-        new = lengths - squares(crossed.T @ working.spread)
+        new = lengths - squares(crossed.T @ working.cov_factor)
         gains = np.where(new > 1e-8 * lengths, along**2 / new, 0)
         scale = total / model.df_residual
         if model.family == "logistic":
@@ -92,4 +92,4 @@ def misfit(model: Model) -> Misfit:
         covariance = sums[1, 1] - score_sum * total / n
         r2 = covariance**2 / (sums[1, 3] - score_sum**2 / n) / (fourth - total**2 / n)
         ratio = (sums[3, 1] / sums[3, 0]) / (sums[2, 1] / sums[2, 0])
-    return Misfit(terms, shares, p_values, scale, ratio, chi_squared_tail(n * r2, 1))
+    return Specification(terms, shares, p_values, scale, ratio, chi_squared_tail(n * r2, 1))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.engine.triangular import squares
 from unknot.data.variables import Array
+from unknot.engine.triangular import squares
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Strip:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class DesignBlock:
     """The constant, the design's columns and the outcome, in that order.
 
     A row that is not `used` is zero throughout, so it adds nothing to any sum.
@@ -55,7 +55,7 @@ class Block:
         """The weight of each row, whether or not any were given."""
         return self.used.astype(float) if self.weights is None else self.weights
 
-    def keeping(self, used: Array) -> "Block":
+    def keeping(self, used: Array) -> "DesignBlock":
         """Only these rows. To spare a copy, this block is overwritten."""
 
         def cleared(values: Any) -> Any:
@@ -67,7 +67,7 @@ class Block:
             for each in self.strips
         )
         weights, offset = cleared(self.weights), cleared(self.offset)
-        return Block(self.dense, self.places, strips, used, weights, offset)
+        return DesignBlock(self.dense, self.places, strips, used, weights, offset)
 
     def full(self) -> Array:
         if self._in_order:
@@ -146,7 +146,7 @@ class Block:
             total += linked * values
         return total
 
-    def weighted(self, weights: Array | None) -> "Block":
+    def weighted(self, weights: Array | None) -> "DesignBlock":
         """Each row times the root of its weight. To spare a copy, this block is overwritten."""
         if weights is None:
             return self
@@ -156,7 +156,7 @@ class Block:
             Strip(each.places, each.index, root if each.values is None else each.values * root)
             for each in self.strips
         )
-        return Block(self.dense, self.places, strips, self.used, None, self.offset)
+        return DesignBlock(self.dense, self.places, strips, self.used, None, self.offset)
 
     def cross_products(self) -> Array:
         inner = self.dense.T @ self.dense

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import across, inverse, root_of, squares
-from unknot.data.variables import Array
 
 EXACT_VIF = 1e13
 """A relation this tight is exact: it holds to single precision, in which Stata stores numbers."""
@@ -20,8 +20,8 @@ class Solution:
 
     kept: Array
     estimates: Array
-    spread: Array
-    """`spread @ spread.T` is the inverse of the kept columns' cross-products."""
+    cov_factor: Array
+    """`cov_factor @ cov_factor.T` is the inverse of the kept columns' cross-products."""
     rss: float
     relations: Array
     """One column for each that is not kept: weights whose sum is zero in every row."""
@@ -30,21 +30,21 @@ class Solution:
 
     @property
     def rank(self) -> int:
-        return self.spread.shape[1]
+        return self.cov_factor.shape[1]
 
-    def involves(self, weights: Array, spread: Array, which: slice = slice(None)) -> Array:
+    def involves(self, weights: Array, cov_factor: Array, which: slice = slice(None)) -> Array:
         """Which combinations take part in which relations, given each one's rows of both."""
-        return np.abs(weights) > np.sqrt(squares(spread))[:, None] * self.slack[which]
+        return np.abs(weights) > np.sqrt(squares(cov_factor))[:, None] * self.slack[which]
 
     def without(self, columns: Array) -> "Solution":
         """With some coefficients held at zero, and no new factorization. It needs full rank."""
-        basis, root = np.linalg.qr(self.spread[columns].T)
+        basis, root = np.linalg.qr(self.cov_factor[columns].T)
         whitened = np.linalg.solve(root.T, self.estimates[columns])
-        estimates = self.estimates - self.spread @ (basis @ whitened)
-        spread, kept = across(self.spread, basis), self.kept.copy()
-        estimates[columns] = spread[columns] = kept[columns] = 0
+        estimates = self.estimates - self.cov_factor @ (basis @ whitened)
+        cov_factor, kept = across(self.cov_factor, basis), self.kept.copy()
+        estimates[columns] = cov_factor[columns] = kept[columns] = 0
         rss = self.rss + float(whitened @ whitened)
-        return replace(self, kept=kept, estimates=estimates, spread=spread, rss=rss)
+        return replace(self, kept=kept, estimates=estimates, cov_factor=cov_factor, rss=rss)
 
 
 def noise_of(summary: Summary, grain: Array, centred: bool) -> Array:
@@ -52,9 +52,9 @@ def noise_of(summary: Summary, grain: Array, centred: bool) -> Array:
 
     That is a share of its spread, so units never matter, or else the `grain` of its stored values.
     """
-    spread = np.sqrt(squares(summary.root[int(centred) :].T))
+    variation = np.sqrt(squares(summary.root[int(centred) :].T))
     whole = np.sqrt(squares(summary.root.T))
-    return np.maximum(spread / EXACT_VIF**0.5, grain * summary.weight**0.5) + 1e-11 * whole
+    return np.maximum(variation / EXACT_VIF**0.5, grain * summary.weight**0.5) + 1e-11 * whole
 
 
 def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) -> Solution:
@@ -67,14 +67,14 @@ def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) ->
         matrix, wanted = root[:, :-1], root[:, -1]
     if len(matrix) >= size and (np.abs(matrix.diagonal()) > noise).all():
         known = summary.inverse if leading else None
-        spread = inverse(matrix[:size]) if known is None else known[:size, :size]
-        if (squares(spread) * noise**2 < 1).all():
+        cov_factor = inverse(matrix[:size]) if known is None else known[:size, :size]
+        if (squares(cov_factor) * noise**2 < 1).all():
             left = wanted[size:]
             nothing = np.empty((size, 0)), np.empty(0)
             return Solution(
                 np.ones(size, bool),
-                np.einsum("ij,j", spread, wanted[:size]),
-                spread,
+                np.einsum("ij,j", cov_factor, wanted[:size]),
+                cov_factor,
                 float(left @ left),
                 *nothing,
             )
@@ -110,14 +110,16 @@ def _regress_in_turn(matrix: Array, wanted: Array, noise: Array) -> Solution:
         # The rows of columns that were not kept are zero, and make way for the next panel.
         added = basis[height + before : end, before : len(kept)]
         added[:] = added[np.argsort(~np.isin(members[before:], kept), kind="stable")]
-    spread, relations = np.zeros((size, len(kept))), np.zeros((size, len(recipes)), order="F")
-    directions, spread[kept] = np.split(basis[: height + len(kept), : len(kept)], [height])
+    cov_factor, relations = np.zeros((size, len(kept))), np.zeros((size, len(recipes)), order="F")
+    directions, cov_factor[kept] = np.split(basis[: height + len(kept), : len(kept)], [height])
     for at, (members, weights) in enumerate(recipes):
         relations[members, at] = weights
     along = directions.T @ wanted
     left = wanted - directions @ along
     is_kept = np.isin(np.arange(size), kept)
-    return Solution(is_kept, spread @ along, spread, left @ left, relations, np.array(slack))
+    return Solution(
+        is_kept, cov_factor @ along, cov_factor, left @ left, relations, np.array(slack)
+    )
 
 
 def _orthogonal(columns: Array, basis: Array, height: int) -> Array:

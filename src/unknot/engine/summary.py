@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from unknot.engine.block import Block
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows, small_matrices
 from unknot.engine.triangular import inverse, root_of, squares
 from unknot.errors import InputError
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
-Tally = dict[Any, Any]
+Sums = dict[Any, Any]
 """Sums that a pass gathers beside the cross-products."""
 
 _SAFE_INFLATION = 1e5
@@ -41,21 +41,23 @@ class Summary:
         return self.root[0] / self.root[0, 0]
 
 
-def summarise(rows: Rows, code: Callable[[Batch], tuple[Block, Tally]]) -> tuple[Summary, Tally]:
+def summarise(
+    rows: Rows, code: Callable[[Batch], tuple[DesignBlock, Sums]]
+) -> tuple[Summary, Sums]:
     """One pass, and a second where the first would leave too few digits."""
 
-    def first(batch: Batch) -> tuple[Array | list[Array], int, Tally]:
-        block, tally = code(batch)
+    def first(batch: Batch) -> tuple[Array | list[Array], int, Sums]:
+        block, others = code(batch)
         few = rows.source.height < block.width
         sums = _used_rows(block) if few else block.cross_products()
-        return sums, int(np.count_nonzero(block.used)), tally
+        return sums, int(np.count_nonzero(block.used)), others
 
-    sums, count, tally = rows.run(first)
-    return _of_rows(sums) if isinstance(sums, list) else factorise(rows, code, sums, count), tally
+    sums, count, others = rows.run(first)
+    return _of_rows(sums) if isinstance(sums, list) else factorise(rows, code, sums, count), others
 
 
 def factorise(
-    rows: Rows, code: Callable[[Batch], tuple[Block, Tally]], gram: Array, count: int
+    rows: Rows, code: Callable[[Batch], tuple[DesignBlock, Sums]], gram: Array, count: int
 ) -> Summary:
     """The summary of `count` rows from their cross-products, which are overwritten."""
     if count < len(gram):
@@ -82,7 +84,7 @@ def factorise(
     return Summary(_cholesky(rows.run(second), lengths == 0) @ root * lengths)
 
 
-def _used_rows(block: Block) -> list[Array]:
+def _used_rows(block: DesignBlock) -> list[Array]:
     return [block.full()[block.used]]
 
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from unknot.design.design import Design
-from unknot.inference.crude import Crude, crude_effects
+from unknot.collinearity.attribution import Attribution, tangles
+from unknot.collinearity.dependencies import Relation, exact_relations
 from unknot.collinearity.dummies import dummy_sets
 from unknot.collinearity.vif import Inflation, inflation
-from unknot.collinearity.dependencies import Relation, exact_relations
-from unknot.collinearity.attribution import Tangles, tangles
+from unknot.data.variables import Array
+from unknot.design.design import Design
 from unknot.findings.thresholds import Thresholds
+from unknot.inference.crude import Crude, crude_effects
 from unknot.inference.statistics import coefficients, fits_perfectly, wald_test, without
 from unknot.models.model import Model
 from unknot.output.words import listed
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Case:
         return self.inflation if model.geometry is model.base else inflation(model.base)
 
     @cached_property
-    def tangles(self) -> Tangles:
+    def tangles(self) -> Attribution:
         """Without the fit's weights, which would tie in predictors that are unrelated."""
         return tangles(self.model.unweighted, self.model.n)
 

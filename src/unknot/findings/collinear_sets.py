@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from unknot.models.samples import numeric_predictors
 from unknot.findings.case import Case
-from unknot.findings.rules.dependency import dependency
 from unknot.findings.groups import find_groups
+from unknot.findings.rules.dependency import dependency
 from unknot.findings.rules.identity import identity
 from unknot.findings.rules.too_few_rows import no_room
+from unknot.models.samples import numeric_predictors
 from unknot.output.finding import Finding
 
 MOST_SEARCHED = 100
@@ -15,22 +15,22 @@ MOST_SEARCHED = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Knot:
+class CollinearSet:
     terms: list[int]
     formula: Finding | None = None
     """The sum, product or ratio that ties them, if it is more than overlap."""
 
 
-def find_knots(case: Case) -> list[Knot]:
+def find_knots(case: Case) -> list[CollinearSet]:
     """Those that hold an exposure come first. With too few rows, none can be told."""
     if no_room(case):
         return []
     formulas = dependency(case)
     if case.model.source.has_rows and not too_wide_to_search(case):
         formulas += identity(case, formulas)
-    knots = [Knot(_members(case, each), each) for each in formulas]
+    knots = [CollinearSet(_members(case, each), each) for each in formulas]
     knots += [
-        Knot(group.terms)
+        CollinearSet(group.terms)
         for group in find_groups(case)
         if not any({*knot.terms}.issuperset(group.core) for knot in knots)
     ]

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.collinearity.vif import Inflation, inflation
-from unknot.findings.case import Case
 from unknot.collinearity.grouping import connected
+from unknot.collinearity.vif import Inflation, inflation
+from unknot.data.variables import Array
+from unknot.findings.case import Case
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.distributions import wilks_tail
 from unknot.inference.statistics import overall_test, wald_test
 from unknot.models.model import Model
-from unknot.data.variables import Array
 
 _LONG_SEARCH = 12
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.findings.case import Case
 from unknot.findings.actions import command, question
+from unknot.findings.case import Case
 from unknot.findings.groups import Group
 from unknot.findings.roles import compared
 from unknot.output.words import effects, factor, number

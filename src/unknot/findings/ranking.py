@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from unknot.models.samples import MOST_VARIABLES, numeric_predictors
-from unknot.findings.rules.assumption import assumption
 from unknot.findings.case import Case
+from unknot.findings.rules.assumption import assumption
 from unknot.findings.rules.coding import coding
 from unknot.findings.rules.constant import constant
 from unknot.findings.rules.coupling import coupling
@@ -18,6 +17,7 @@ from unknot.findings.rules.perfect_fit import perfect_fit
 from unknot.findings.rules.separation import separation
 from unknot.findings.rules.sign_reversal import sign_reversal
 from unknot.findings.rules.too_few_rows import no_room, too_few_rows
+from unknot.models.samples import MOST_VARIABLES, numeric_predictors
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
 

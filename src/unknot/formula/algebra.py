@@ -5,11 +5,11 @@ from functools import reduce
 from operator import or_
 
 from unknot import limits
+from unknot.data.source import Source
+from unknot.data.variables import Labels
 from unknot.errors import InputError
 from unknot.formula.names import bind, bind_stata
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
-from unknot.data.source import Source
-from unknot.data.variables import Labels
 
 _Terms = dict[int, None]
 """An ordered set of terms, each a bit mask of its parts."""

@@ -6,9 +6,9 @@ from operator import and_
 
 import numpy as np
 
-from unknot.formula.syntax import Name, Node, call
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Census, Labels, gaps
+from unknot.formula.syntax import Name, Node, call
 
 _ROW_LABEL = re.compile(r"(?i:(.*[ _.])?id|row[ _.]?names?|index|unnamed: 0)|.*[a-z]I[Dd]")
 

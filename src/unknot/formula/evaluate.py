@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from unknot.data.cells.columns import stored
+from unknot.data.cells.precision import Masked, as_written, comparable, refuse_rounded, widened
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels, truths
 from unknot.errors import InputError
 from unknot.formula.functions import (
     ELEMENTWISE,
@@ -17,10 +21,6 @@ from unknot.formula.functions import (
     with_missing_level,
 )
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
-from unknot.data.cells.columns import stored
-from unknot.data.cells.precision import Masked, as_written, comparable, refuse_rounded, widened
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array, Labels, truths
 
 Learnt = Mapping[Node, Callable[[Array], Array]]
 """For each call such as `scale(x)`, the function that the model's rows have fixed."""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from unknot import limits
+from unknot.data.variables import Labels
 from unknot.errors import InputError, nearest
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
-from unknot.data.variables import Labels
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,

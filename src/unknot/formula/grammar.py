@@ -8,10 +8,10 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from unknot import limits
+from unknot.data.cells.precision import LONGEST
+from unknot.data.names import NAME
 from unknot.errors import InputError
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
-from unknot.data.names import NAME
-from unknot.data.cells.precision import LONGEST
 
 # The precedence is R's. Stata's # binds like : and its ## like *.
 _GRAMMAR = rf"""

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
+from unknot.data.names import quoted
+from unknot.data.source import Source
+from unknot.data.variables import Labels
 from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, literal, options, subject
 from unknot.formula.grammar import DOT
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
-from unknot.data.names import quoted
-from unknot.data.source import Source
-from unknot.data.variables import Labels
 
 _PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from unknot.data.names import quoted
 from unknot.data.cells.precision import LONGEST
+from unknot.data.names import quoted
 
 _TIGHT = {"^", "/", ":", "#", "##"}
 

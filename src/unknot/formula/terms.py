@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from unknot.data.source import Source
 from unknot.errors import InputError
 from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
@@ -11,7 +12,6 @@ from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
 from unknot.output.words import listed
-from unknot.data.source import Source
 
 
 @dataclass(frozen=True)

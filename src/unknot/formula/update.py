@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from unknot.data.source import Source
 from unknot.errors import InputError
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import unquoted_name
 from unknot.formula.syntax import Chain, Node, Unary
 from unknot.formula.terms import Formula, Term, read_formula
-from unknot.data.source import Source
 
 
 def read_after(before: Formula | None, text: str, source: Source, weights: str | None) -> Formula:

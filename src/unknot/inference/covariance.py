@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.triangular import squares, svd
 from unknot.inference.distributions import Test, drop_test
 from unknot.inference.statistics import dispersion, test_df, trusted, wald
 from unknot.models.model import Model
-from unknot.data.variables import Array
 
 _NOTHING = 1e-6
 """A share of a standard error that is only rounding."""
@@ -43,20 +43,20 @@ def ordinary(model: Model) -> Covariance:
 
 def coefficients_under(model: Model, covariance: Covariance, level: float) -> dict[str, Array]:
     """As `inference.coefficients`, for a fit that has converged."""
-    known, errors = trusted(model), np.sqrt(covariance.variances(model.fit.spread))
+    known, errors = trusted(model), np.sqrt(covariance.variances(model.fit.cov_factor))
     estimates, errors = np.where(known, [model.fit.estimates, errors], np.nan)
     return wald(estimates, errors, covariance.df, level)
 
 
 def overall_wald_test(model: Model, covariance: Covariance) -> Test:
     """Of every coefficient but the intercept. It has no value if their covariance is singular."""
-    solved, intercept = model.fit, model.design.formula.intercept
-    columns = np.flatnonzero(solved.working.kept)[int(intercept) :]
+    regression, intercept = model.fit, model.design.formula.intercept
+    columns = np.flatnonzero(regression.working.kept)[int(intercept) :]
     if not len(columns):
         return Test(np.nan, 0, covariance.df, np.nan)
     # Centring moves only the intercept, so with one the working slopes are the same hypothesis.
-    tested = solved.working if intercept else solved
-    basis, triangle = np.linalg.qr(tested.spread[columns].T)
+    tested = regression.working if intercept else regression
+    basis, triangle = np.linalg.qr(tested.cov_factor[columns].T)
     distance = np.linalg.solve(triangle.T, tested.estimates[columns])
     assert covariance.root is not None
     axes, sizes, _ = svd(basis.T @ covariance.root)

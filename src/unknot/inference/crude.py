@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.columns import CONSTANT
 from unknot.design.design import assemble
 from unknot.engine.triangular import inverse, root_of, squares
-from unknot.models.univariable import fit_alone
 from unknot.inference.statistics import fits_perfectly, trusted
 from unknot.models.model import Model, fit_design
 from unknot.models.submodels import on_rows_of
-from unknot.data.variables import Array
+from unknot.models.univariable import fit_alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Crude:
 
     @property
     def errors(self) -> Array:
-        return np.sqrt(squares(self.spread))
+        return np.sqrt(squares(self.cov_factor))
 
 
 def crude_effects(model: Model) -> dict[int, Crude]:
@@ -61,4 +61,4 @@ def _refitted(model: Model, term: int) -> Crude:
         assemble(formula, whole.outcome, columns, factors, whole.learnt, source), source
     )
     known = np.where(trusted(fit), 1, np.nan)[1:]
-    return Crude(fit.fit.estimates[1:] * known, fit.fit.spread[1:] * known[:, None], np.inf)
+    return Crude(fit.fit.estimates[1:] * known, fit.fit.cov_factor[1:] * known[:, None], np.inf)

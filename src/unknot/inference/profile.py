@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.inference.distributions import chi_squared_tail, critical
 from unknot.inference.statistics import trusted
 from unknot.models.model import Likelihood, Model
 from unknot.models.newton import Peak, Problem, maximise
-from unknot.data.variables import Array
 
 _ITERATIONS = 2000  # Firth's steps shrink slowly where separation is complete.
 
@@ -17,7 +17,9 @@ def firth_fit(model: Model) -> Model:
     """The same model at the peak of its likelihood times Jeffreys' prior."""
     problem = replace(model.problem, firth=True)
     peak = maximise(problem, iterations=_ITERATIONS, tolerance=1e-9)
-    plain = model.problem.curvature(peak.solved.working.estimates)[1] if peak.converged else np.nan
+    plain = (
+        model.problem.curvature(peak.regression.working.estimates)[1] if peak.converged else np.nan
+    )
     before = model.likelihood
     lost = before.kernel - plain
     likelihood = Likelihood(
@@ -25,7 +27,7 @@ def firth_fit(model: Model) -> Model:
     )
     return replace(
         model,
-        fit=peak.solved,
+        fit=peak.regression,
         likelihood=likelihood,
         converged=peak.converged,
         separation=None,
@@ -54,7 +56,7 @@ def firth_test(model: Model) -> float:
     if not model.design.formula.intercept:
         problem, start = replace(model.problem, firth=True), np.zeros(len(model.design.columns))
         return 2 * (model.likelihood.kernel - problem.curvature(start)[1])
-    null = maximise(replace(model.problem, columns=np.array([0]))).solved.working.estimates
+    null = maximise(replace(model.problem, columns=np.array([0]))).regression.working.estimates
     slopes = np.eye(len(null))[model.problem.columns[1:]]
     return _drop(
         model, maximise(replace(model.problem, firth=True, held=slopes), null, _ITERATIONS)
@@ -71,7 +73,7 @@ def _drop(model: Model, peak: Peak) -> float:
 
 def _at(problem: Problem, near: Peak, value: float) -> Peak:
     """The peak with the held combination at some value, starting from a nearby one."""
-    start = problem.towards(near.solved, near.solved.working.estimates, value)[0]
+    start = problem.towards(near.regression, near.regression.working.estimates, value)[0]
     return maximise(problem, start, _ITERATIONS if problem.firth else 60)
 
 
@@ -80,7 +82,7 @@ def _limit(model: Model, problem: Problem, bound: float) -> float:
     held, peak = problem.held, _peak(model)
     assert held is not None
     estimate = held[0] @ model.fit.working.estimates
-    error = np.linalg.norm(held @ model.fit.working.spread)
+    error = np.linalg.norm(held @ model.fit.working.cov_factor)
     inside, outside, distance = 0.0, np.inf, abs(bound) * error
     for _ in range(60):
         trial = _at(problem, peak, estimate + np.sign(bound) * distance)

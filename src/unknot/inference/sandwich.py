@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.diagnostics.influence import ALONE, leverage, residuals
-from unknot.engine.block import Block
-from unknot.engine.summary import Tally, summarise
-from unknot.engine.triangular import root_of
-from unknot.errors import InputError
-from unknot.inference.covariance import Covariance, ordinary
-from unknot.models.model import Model
 from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import refuse_rounded
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels
+from unknot.diagnostics.influence import LEVERAGE_ONE, leverage, residuals
+from unknot.engine.block import DesignBlock
+from unknot.engine.summary import Sums, summarise
+from unknot.engine.triangular import root_of
+from unknot.errors import InputError
+from unknot.inference.covariance import Covariance, ordinary
+from unknot.models.model import Model
 
 LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 """The power of 1 - leverage that each kind divides a squared residual by."""
@@ -29,23 +29,27 @@ class _Clusters(NamedTuple):
 
 def heteroskedastic(model: Model, kind: str) -> Covariance:
     """Each row has a variance of its own."""
-    power, spread = LEVERAGE_POWERS[kind], model.fit.working.spread
+    power, cov_factor = LEVERAGE_POWERS[kind], model.fit.working.cov_factor
 
-    def code(batch: Batch) -> tuple[Block, Tally]:
+    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         found = residuals(model, batch)
         block, variances, blind = found.block, found.weights * found.pearson**2, []
         if power:
             hat = leverage(model, found)
-            variances = np.where(hat < ALONE, variances / (1 - hat) ** power, 0)
-            if (alone := hat >= ALONE).any():  # Their residuals are 0, whatever their variance.
-                blind = [block.full()[alone, :-1] @ spread * np.sqrt(found.weights[alone, None])]
+            variances = np.where(hat < LEVERAGE_ONE, variances / (1 - hat) ** power, 0)
+            if (
+                alone := hat >= LEVERAGE_ONE
+            ).any():  # Their residuals are 0, whatever their variance.
+                blind = [
+                    block.full()[alone, :-1] @ cov_factor * np.sqrt(found.weights[alone, None])
+                ]
         block.outcome[:] = 0
         return block.weighted(variances), {"blind": blind}
 
-    summary, tally = summarise(model.design.rows(model.source), code)
+    summary, sums = summarise(model.design.rows(model.source), code)
     correction = model.n / model.df_residual if kind == "HC1" else 1
-    root = (summary.root[:, :-1] @ spread).T * correction**0.5
-    blind = np.vstack([np.empty((0, model.rank)), *tally["blind"]]).T
+    root = (summary.root[:, :-1] @ cov_factor).T * correction**0.5
+    blind = np.vstack([np.empty((0, model.rank)), *sums["blind"]]).T
     return replace(ordinary(model), root=root, blind=blind, kind=kind)
 
 
@@ -72,7 +76,7 @@ def clustered(model: Model, kind: str) -> Covariance:
             "clusters. Name the column that tells the patients or sites apart."
         )
     correction = count / (count - 1) * ((model.n - 1) / model.df_residual if kind == "HC1" else 1)
-    root = root_of(found.sums[:count] @ model.fit.working.spread).T * correction**0.5
+    root = root_of(found.sums[:count] @ model.fit.working.cov_factor).T * correction**0.5
     df = np.inf if model.generalized else count - 1
     return replace(ordinary(model), root=root, df=df, kind=kind, clusters=count)
 

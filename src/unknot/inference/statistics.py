@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.triangular import root_of, squares
 from unknot.inference.distributions import Test, critical, drop_test, two_sided
 from unknot.models.model import Likelihood, Model, climb
-from unknot.data.variables import Array
 
 
 def dispersion(model: Model) -> float:
@@ -89,7 +89,7 @@ def coefficients(model: Model, level: float = 0.95) -> dict[str, Array]:
     """One row for each of the design's columns, NaN where there is nothing to trust."""
     known = trusted(model)
     estimates = np.where(known, model.fit.estimates, np.nan)
-    errors = np.where(known, np.sqrt(squares(model.fit.spread) * dispersion(model)), np.nan)
+    errors = np.where(known, np.sqrt(squares(model.fit.cov_factor) * dispersion(model)), np.nan)
     table = wald(estimates, errors, test_df(model), level)
     if model.separation and model.fit.relations.shape[1] == 1 and model.separation.rows < model.n:
         heading = model.design.centring.to_model(model.separation.directions[0])
@@ -128,8 +128,8 @@ def wald_test(model: Model, terms: Collection[int]) -> Test:
     def distance(columns: Array) -> tuple[float, int]:
         columns = columns[working.kept[columns]]
         if len(columns) == 1:
-            return working.estimates[columns[0]] ** 2 / squares(working.spread[columns])[0], 1
-        root = root_of(working.spread[columns].T)
+            return working.estimates[columns[0]] ** 2 / squares(working.cov_factor[columns])[0], 1
+        root = root_of(working.cov_factor[columns].T)
         whitened = np.linalg.solve(root.T, working.estimates[columns])
         return float(whitened @ whitened), len(columns)
 
@@ -169,7 +169,7 @@ def without(model: Model, columns: Array) -> Model:
     kernel = peak.kernel if peak.converged else np.nan
     deviance = model.likelihood.deviance + 2 * (model.likelihood.kernel - kernel)
     likelihood = Likelihood(deviance, kernel=kernel)
-    return replace(smaller, fit=peak.solved, likelihood=likelihood, separation=separation)
+    return replace(smaller, fit=peak.regression, likelihood=likelihood, separation=separation)
 
 
 def _near(model: Model, columns: Array) -> Array | None:

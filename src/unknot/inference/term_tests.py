@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import assemble
 from unknot.formula.syntax import Node
 from unknot.formula.terms import Formula
@@ -15,7 +16,6 @@ from unknot.inference.statistics import nested_test, wald_test, without
 from unknot.models.model import Model, fit_design
 from unknot.models.newton import maximise
 from unknot.models.rows import weighted_by
-from unknot.data.variables import Array
 
 
 def containing(formula: Formula) -> list[list[int]]:

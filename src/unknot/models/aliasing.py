@@ -11,12 +11,12 @@ from itertools import combinations
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.hierarchy import find_hierarchy
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.formula.terms import Term
-from unknot.models.regression import Solved
-from unknot.data.variables import Array
+from unknot.models.regression import Regression
 
 _ROUNDING = 1e-7
 """Among columns of length 1, a singular value below this is zero."""
@@ -39,9 +39,9 @@ class TermNorm:
         return estimates - free @ right[moving].T @ along / lengths
 
 
-def term_norm(solved: Solved) -> TermNorm:
+def term_norm(regression: Regression) -> TermNorm:
     """A product or power counts only for what its lower-order relatives do not explain."""
-    design, columns = solved.design, solved.summary.root[:, :-1]
+    design, columns = regression.design, regression.summary.root[:, :-1]
     lengths = np.sqrt(squares(columns.T))
     lengths[lengths == 0] = 1
     columns = (columns / lengths)[int(bool(design.centring.constant)) :]
@@ -53,7 +53,7 @@ def term_norm(solved: Solved) -> TermNorm:
         columns = np.hstack([columns, added])
     formula = replace(design.formula, terms=(*design.formula.terms, *margins))
     hierarchy = find_hierarchy(formula, design.factors)
-    for first, *rest in _dummy_sets(solved, hierarchy.related):
+    for first, *rest in _dummy_sets(regression, hierarchy.related):
         spans[first] = design.columns_of([first, *rest])
         for term in rest:
             spans[term] = spans[term][:0]
@@ -88,10 +88,10 @@ def _implied_margins(design: Design) -> dict[Term, Array]:
     return margins
 
 
-def _dummy_sets(solved: Solved, related: set[int]) -> list[list[int]]:
+def _dummy_sets(regression: Regression, related: set[int]) -> list[list[int]]:
     """Three or more 0/1 variables of which no row has two are the levels of one factor."""
-    design = solved.design
-    columns = solved.root[:, design.firsts] / solved.root[0, 0]
+    design = regression.design
+    columns = regression.root[:, design.firsts] / regression.root[0, 0]
     means = columns[0]
     indicators = np.isclose(squares(columns.T), means, 1e-9, 0) & (means > 0) & (design.df == 1)
     terms = [

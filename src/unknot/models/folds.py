@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from unknot.engine.block import Block, Strip
-from unknot.engine.summary import Summary, Tally, factorise
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock, Strip
+from unknot.engine.summary import Summary, Sums, factorise
 from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.model import Model, linear_likelihood
+from unknot.models.regression import Regression, solve
 from unknot.models.rows import PERIOD, drawn, reweighted, rows_for, slots, usable
-from unknot.models.regression import Solved, solve
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,11 @@ class Folds:
         model = self.model
         if model.generalized:
             return reweighted(model, self.outside([fold]))
-        solved = solve(model.design, self.pooled([at for at in range(self.count) if at != fold]))
+        regression = solve(
+            model.design, self.pooled([at for at in range(self.count) if at != fold])
+        )
         n = model.n - int(self.sizes[fold])
-        trained = replace(model, n=n, base=solved, fit=solved)
+        trained = replace(model, n=n, base=regression, fit=regression)
         return replace(trained, likelihood=linear_likelihood(trained))
 
     def held_out(self, fold: int, trained: Model | None = None) -> float:
@@ -53,7 +55,7 @@ class Folds:
         estimates = self.identified(trained.fit.working.estimates[:, None], trained.base)
         return float(self.deviances(fold, estimates)[0])
 
-    def identified(self, estimates: Array, training: Solved) -> Array:
+    def identified(self, estimates: Array, training: Regression) -> Array:
         """Columns of working coefficients, with what the training rows leave open made unique."""
         working = training.working
         if working.rank == self.model.rank or not working.relations.size:
@@ -115,14 +117,14 @@ class Folds:
             for fold, gram in enumerate(grams)
         ]
 
-    def _parts(self, batch: Batch) -> Iterator[Block]:
+    def _parts(self, batch: Batch) -> Iterator[DesignBlock]:
         block, numbers = self._coded(batch), drawn(self.numbers, batch)
         return (_taken(block, numbers == fold) for fold in range(self.count))
 
-    def _part(self, fold: int, batch: Batch) -> tuple[Block, Tally]:
+    def _part(self, fold: int, batch: Batch) -> tuple[DesignBlock, Sums]:
         return _taken(self._coded(batch), drawn(self.numbers, batch) == fold), {}
 
-    def _coded(self, batch: Batch) -> Block:
+    def _coded(self, batch: Batch) -> DesignBlock:
         block = self.model.design.code(batch)
         block.outcome[:] -= 0 if self.model.generalized else block.offset
         return block.weighted(block.weights)
@@ -153,7 +155,7 @@ def _residual_squares(summary: Summary, estimates: Array) -> Array:
     return squares((summary.root[:, :-1] @ estimates - summary.root[:, -1:]).T)
 
 
-def _taken(block: Block, wanted: Array) -> Block:
+def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
     """A copy of some rows only."""
     rows = np.flatnonzero(wanted)
 
@@ -162,7 +164,7 @@ def _taken(block: Block, wanted: Array) -> Block:
 
     strips = tuple(Strip(each.places, cut(each.index), cut(each.values)) for each in block.strips)
     dense = block.dense.T.take(rows, axis=1).T if block.dense.flags.fnc else block.dense[rows]
-    return Block(
+    return DesignBlock(
         dense, block.places, strips, cut(block.used), cut(block.weights), cut(block.offset)
     )
 

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from unknot.design.design import Design
-from unknot.design.outcome import check_range
-from unknot.design.screening import missing_as_level, refuse_empty
-from unknot.engine.block import Block
-from unknot.engine.summary import Tally, summarise
-from unknot.errors import InputError
-from unknot.models.families import GENERALIZED, Family
-from unknot.models.newton import Peak, Problem, maximise
-from unknot.models.separation import Separation, find_separation
-from unknot.models.regression import Solved, solve
 from unknot.data.snapshots import checked_once
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
+from unknot.design.design import Design
+from unknot.design.outcome import check_range
+from unknot.design.screening import missing_as_level, refuse_empty
+from unknot.engine.block import DesignBlock
+from unknot.engine.summary import Sums, summarise
+from unknot.errors import InputError
+from unknot.models.families import GENERALIZED, Family
+from unknot.models.newton import Peak, Problem, maximise
+from unknot.models.regression import Regression, solve
+from unknot.models.separation import Separation, find_separation
 
 PATIENCE = 12
 """Iterations after which a fit is suspected of separation. Most need fewer than eight."""
@@ -37,11 +37,11 @@ class Likelihood:
 class Model:
     source: Source
     n: int
-    lacking: Counter[str]
+    missing: Counter[str]
     """Of the rows left out, how many lack each variable."""
-    base: Solved
+    base: Regression
     """Under the given weights. Exact dependencies are judged here."""
-    fit: Solved
+    fit: Regression
     """Under the fit's weights, which for a linear model are the given ones."""
     likelihood: Likelihood = field(default_factory=Likelihood)
     converged: bool = True
@@ -89,12 +89,12 @@ class Model:
         return self.n == self.rank < len(self.design.fitted) - self.base.flat.sum()
 
     @property
-    def geometry(self) -> Solved:
+    def geometry(self) -> Regression:
         """Where collinearity is measured. A fit with no finite peak has no weights to use."""
         return self.fit if self.converged else self.base
 
     @cached_property
-    def unweighted(self) -> Solved:
+    def unweighted(self) -> Regression:
         if self.design.formula.weights is None:
             return self.base
         rows = self.design.rows(self.source)
@@ -112,27 +112,27 @@ def fit_design(design: Design, source: Source) -> Model:
     outcome = design.outcome
     family = GENERALIZED.get(outcome.family) if outcome else None
 
-    def code(batch: Batch) -> tuple[Block, Tally]:
+    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         block = design.code(batch)
-        tally: Tally = {"n": int(np.count_nonzero(block.used))}
-        tally["lacking"] = design.lacking(batch, block)
+        sums: Sums = {"n": int(np.count_nonzero(block.used))}
+        sums["lacking"] = design.missing(batch, block)
         if outcome and family:
             check_range(outcome, block.outcome, block.weights is not None, batch)
-            tally["events"] = block.prior @ block.outcome
-            tally["best"] = block.prior @ family.best(block.outcome)
-            tally["rest"] = family.rest(block.outcome, block.prior)
+            sums["events"] = block.prior @ block.outcome
+            sums["best"] = block.prior @ family.best(block.outcome)
+            sums["rest"] = family.rest(block.outcome, block.prior)
         elif design.formula.offsets:
             block.outcome[:] -= block.offset
         if block.weights is not None:
-            tally["log_weights"] = np.log(block.weights[block.used]).sum()
-        return block.weighted(block.weights), tally
+            sums["log_weights"] = np.log(block.weights[block.used]).sum()
+        return block.weighted(block.weights), sums
 
-    summary, tally = summarise(design.rows(source), code)
-    if not tally["n"]:
-        refuse_empty(source.height, tally["lacking"], source)
+    summary, sums = summarise(design.rows(source), code)
+    if not sums["n"]:
+        refuse_empty(source.height, sums["lacking"], source)
     base = solve(design, summary)
-    log_weights = tally.get("log_weights", 0.0)
-    model = Model(source, tally["n"], tally["lacking"], base, base, log_weights=log_weights)
+    log_weights = sums.get("log_weights", 0.0)
+    model = Model(source, sums["n"], sums["lacking"], base, base, log_weights=log_weights)
     if outcome is None:
         return model
     if not len(design.fitted):
@@ -140,16 +140,16 @@ def fit_design(design: Design, source: Source) -> Model:
     if model.n == 1:
         raise InputError(
             f"Only 1 row of {source.height:,} can be used, which is too few for a model."
-            + missing_as_level(source, model.lacking)
+            + missing_as_level(source, model.missing)
         )
     varies = np.linalg.norm(summary.root[1:, -1]) > base.noise[-1]
-    if not varies and (family is None or not tally["events"] or outcome.family == "logistic"):
+    if not varies and (family is None or not sums["events"] or outcome.family == "logistic"):
         raise InputError(
             f"The outcome {outcome.node} has the same value in every row that is used."
         )
     if family is None:
         return replace(model, likelihood=linear_likelihood(model))
-    return _generalized(replace(model, events=tally["events"]), tally["best"], tally["rest"])
+    return _generalized(replace(model, events=sums["events"]), sums["best"], sums["rest"])
 
 
 def linear_likelihood(model: Model) -> Likelihood:
@@ -169,7 +169,7 @@ def _generalized(model: Model, best: float, rest: float) -> Model:
     null_deviance = 2 * (best - _null_kernel(model))
     likelihood = Likelihood(abs(2 * (best - kernel)), null_deviance, kernel + rest, kernel)
     converged = peak.converged and separation is None
-    fit = peak.solved.with_relations_of(model.base) if converged else peak.solved
+    fit = peak.regression.with_relations_of(model.base) if converged else peak.regression
     return replace(
         model, fit=fit, likelihood=likelihood, converged=converged, separation=separation
     )
@@ -186,9 +186,9 @@ def climb(problem: Problem, n: int, start: Array | None = None) -> tuple[Peak, S
         return peak, None
     separation = find_separation(problem)
     if not separation.rows:
-        return maximise(problem, peak.solved.working.estimates), None
+        return maximise(problem, peak.regression.working.estimates), None
     if separation.rows == n:
-        return Peak(peak.solved, 0.0, True), separation
+        return Peak(peak.regression, 0.0, True), separation
     return maximise(replace(problem, ignored=separation.fits)), separation
 
 

@@ -12,15 +12,15 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
-from unknot.formula.syntax import number_text
-from unknot.formula.terms import Formula
-from unknot.models.model import Model
 from unknot.data.opening import open_source
 from unknot.data.options import Options
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import overlaid
 from unknot.data.variables import Labels, Variable
+from unknot.errors import InputError
+from unknot.formula.syntax import number_text
+from unknot.formula.terms import Formula
+from unknot.models.model import Model
 
 _Reader = Callable[[Batch], Variable]
 _Parse = Callable[[pl.Series], pl.Series]

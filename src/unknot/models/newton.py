@@ -6,15 +6,15 @@ from math import ceil
 
 import numpy as np
 
-from unknot.design.design import Design
-from unknot.engine.block import Block
-from unknot.engine.passes import Rows
-from unknot.engine.summary import Summary, Tally, summarise
-from unknot.engine.triangular import squares
-from unknot.models.families import Family
-from unknot.models.regression import Solved, solve
 from unknot.data.source import Batch
 from unknot.data.variables import Array
+from unknot.design.design import Design
+from unknot.engine.block import DesignBlock
+from unknot.engine.passes import Rows
+from unknot.engine.summary import Summary, Sums, summarise
+from unknot.engine.triangular import squares
+from unknot.models.families import Family
+from unknot.models.regression import Regression, solve
 
 _SETTLED = 1e-7
 """The root mean square of a last step in the linear predictor.
@@ -40,7 +40,7 @@ class Problem:
     base: Summary
     """The rows under their given weights, which measures the size of a step."""
     columns: Array
-    ignored: Callable[[Block], Array] | None = None
+    ignored: Callable[[DesignBlock], Array] | None = None
     """Rows to leave out."""
     firth: bool = False
     held: Array | None = None
@@ -59,29 +59,29 @@ class Problem:
     def sampled(self) -> "Problem":
         return replace(self, rows=replace(self.rows, most=self.sample))
 
-    def block(self, batch: Batch) -> Block:
+    def block(self, batch: Batch) -> DesignBlock:
         block = self.design.code(batch)
         return block.keeping(block.used & ~self.ignored(block)) if self.ignored else block
 
     def size(self, step: Array) -> float:
         return float(np.linalg.norm(self.base.root[:, :-1] @ step)) / self.base.weight**0.5
 
-    def step(self, solved: Solved) -> Array:
+    def step(self, regression: Regression) -> Array:
         return (
-            solved.working.estimates
+            regression.working.estimates
             if self.held is None
-            else self.towards(solved, solved.working.estimates, 0)[0]
+            else self.towards(regression, regression.working.estimates, 0)[0]
         )
 
     def towards(
-        self, solved: Solved, estimates: Array, values: Array | float
+        self, regression: Regression, estimates: Array, values: Array | float
     ) -> tuple[Array, Array]:
         """The nearest estimates at which the held combinations have some values, and the force
         that it takes to hold each there."""
         assert self.held is not None
-        root = self.held @ solved.working.spread
+        root = self.held @ regression.working.cov_factor
         force = np.linalg.lstsq(root @ root.T, self.held @ estimates - values)[0]
-        return estimates - solved.working.spread @ (force @ root), force
+        return estimates - regression.working.cov_factor @ (force @ root), force
 
     def chord(self, estimates: Array, spread: Array) -> Array:
         """A step that reuses an earlier curvature. With no cross-products it costs half a pass."""
@@ -93,21 +93,21 @@ class Problem:
 
         return spread @ (self.rows.run(slope) @ spread)
 
-    def curvature(self, estimates: Array | None) -> tuple[Solved, float]:
+    def curvature(self, estimates: Array | None) -> tuple[Regression, float]:
         """The regression whose solution is the next step, and the objective at the estimates."""
-        solved, kernel = self._regression(estimates)
+        regression, kernel = self._regression(estimates)
         if not self.firth or estimates is None:
-            return solved, kernel
-        if solved.working.rank < len(self.columns):
-            return solved, -np.inf
-        spread = solved.working.spread
+            return regression, kernel
+        if regression.working.rank < len(self.columns):
+            return regression, -np.inf
+        spread = regression.working.cov_factor
         penalty = -np.linalg.slogdet(spread[self.columns])[1]
         return self._regression(estimates, spread)[0], kernel + penalty
 
     def _regression(
         self, estimates: Array | None, spread: Array | None = None
-    ) -> tuple[Solved, float]:
-        def code(batch: Batch) -> tuple[Block, Tally]:
+    ) -> tuple[Regression, float]:
+        def code(batch: Batch) -> tuple[DesignBlock, Sums]:
             block = self.block(batch)
             if estimates is None:
                 predictor = self.family.start(block.outcome)
@@ -123,13 +123,13 @@ class Problem:
             block.outcome[:] = residual / variance + head_start
             return block.weighted(weights * variance), {"kernel": block.prior @ kernel}
 
-        summary, tally = summarise(self.rows, code)
-        return solve(self.design, summary, self.columns), tally["kernel"]
+        summary, sums = summarise(self.rows, code)
+        return solve(self.design, summary, self.columns), sums["kernel"]
 
 
 @dataclass(frozen=True, eq=False)
 class Peak:
-    solved: Solved
+    regression: Regression
     kernel: float
     converged: bool
     tilt: float = 0.0
@@ -140,9 +140,9 @@ def maximise(
     problem: Problem, start: Array | None = None, iterations: int = 60, tolerance: float = _SETTLED
 ) -> Peak:
     estimates = _first_guess(problem) if start is None else start
-    solved, kernel = problem.curvature(estimates)
-    rank = len(problem.columns) if problem.ignored is None else solved.working.rank
-    step = problem.step(solved)
+    regression, kernel = problem.curvature(estimates)
+    rank = len(problem.columns) if problem.ignored is None else regression.working.rank
+    step = problem.step(regression)
     aim = SHARP if problem.sharp and problem.sample else tolerance
     for _ in range(iterations):
         if (size := problem.size(step)) < aim:
@@ -150,26 +150,33 @@ def maximise(
         if size < tolerance:  # One more step reaches the aim, unless rounding is in the way.
             aim = tolerance
         elif problem.sample and size < 0.05:
-            step = _extended(problem, estimates, step, solved.working.spread, aim)
+            step = _extended(problem, estimates, step, regression.working.cov_factor, aim)
         ahead, higher = problem.curvature(estimates + step)
         if higher >= kernel - 1e-11 * (1 + abs(kernel)):
             if aim < tolerance:
-                aim = SHARP / max(_drift(solved, ahead) / size, 1)
-            estimates, solved, kernel, step = estimates + step, ahead, higher, problem.step(ahead)
+                aim = SHARP / max(_drift(regression, ahead) / size, 1)
+            estimates, regression, kernel, step = (
+                estimates + step,
+                ahead,
+                higher,
+                problem.step(ahead),
+            )
         else:
             step = step / 4
-    settled = problem.size(problem.step(solved)) < tolerance and solved.working.rank == rank
+    settled = problem.size(problem.step(regression)) < tolerance and regression.working.rank == rank
     tilt = (
-        0.0 if problem.held is None else problem.towards(solved, solved.working.estimates, 0)[1][0]
+        0.0
+        if problem.held is None
+        else problem.towards(regression, regression.working.estimates, 0)[1][0]
     )
-    working = replace(solved.working, estimates=estimates + step * settled)
-    return Peak(replace(solved, working=working), kernel, settled, tilt)
+    working = replace(regression.working, estimates=estimates + step * settled)
+    return Peak(replace(regression, working=working), kernel, settled, tilt)
 
 
-def _drift(before: Solved, after: Solved) -> float:
+def _drift(before: Regression, after: Regression) -> float:
     """The largest relative change in a variance. Outlying rows make it exceed the step."""
     kept = before.working.kept & after.working.kept
-    old, new = (squares(each.working.spread[kept]) for each in (before, after))
+    old, new = (squares(each.working.cov_factor[kept]) for each in (before, after))
     return float(np.abs(new / old - 1).max(initial=0))
 
 
@@ -190,7 +197,10 @@ def _first_guess(problem: Problem) -> Array:
     if problem.sample:
         peak = maximise(problem.sampled, iterations=8, tolerance=ROUGHLY)
         if peak.converged:
-            estimates, spread = peak.solved.working.estimates, peak.solved.working.spread
+            estimates, spread = (
+                peak.regression.working.estimates,
+                peak.regression.working.cov_factor,
+            )
             stride = ceil(problem.rows.source.height / problem.sample)
             step = problem.chord(estimates, spread) / stride
             return estimates + step * (problem.size(step) < 0.5)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import squares
-from unknot.data.variables import Array
 
 _AT_ONCE = 128
 _ROUNDED_TOTAL = 0.01
@@ -19,7 +19,7 @@ _ROUNDED_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Solved:
+class Regression:
     """Arrays have a row for each of the design's columns, the constant included."""
 
     design: Design
@@ -43,8 +43,8 @@ class Solved:
         return estimates
 
     @cached_property
-    def spread(self) -> Array:
-        return self.design.centring.to_model(self.working.spread)
+    def cov_factor(self) -> Array:
+        return self.design.centring.to_model(self.working.cov_factor)
 
     @cached_property
     def relations(self) -> Array:
@@ -59,7 +59,7 @@ class Solved:
         for start in range(0, len(working.slack), _AT_ONCE):
             some = slice(start, start + _AT_ONCE)
             weights = self.design.centring.to_model(working.relations[:, some])
-            members[:, some] = working.involves(weights, self.spread, some)
+            members[:, some] = working.involves(weights, self.cov_factor, some)
         return members
 
     @cached_property
@@ -105,7 +105,7 @@ class Solved:
         if missed > max(exact, rounded):
             return {}
         # A member is a column without which the sum would miss by several times as much.
-        members = sizes > np.sqrt(squares(found.spread)) * (3 * missed + 1e-3 * exact)
+        members = sizes > np.sqrt(squares(found.cov_factor)) * (3 * missed + 1e-3 * exact)
         return dict(zip(kept[members].tolist(), found.estimates[members].tolist(), strict=True))
 
     @cached_property
@@ -114,13 +114,13 @@ class Solved:
         terms = {self.design.columns[at].term for at in self.constant if at}
         return sorted(term for term in terms if self.estimable[self.design.spans[term]].all())
 
-    def with_relations_of(self, other: "Solved") -> "Solved":
+    def with_relations_of(self, other: "Regression") -> "Regression":
         """Weights change no exact relation, so a reweighted fit has the same ones."""
         slack = other.working.slack * np.sqrt(self.summary.weight / other.summary.weight)
         working = replace(self.working, relations=other.working.relations, slack=slack)
         return replace(self, working=working, columns=other.columns)
 
-    def without(self, columns: Array) -> "Solved":
+    def without(self, columns: Array) -> "Regression":
         """With some working columns held at zero."""
         rest = np.setdiff1d(self.design.fitted, columns)
         if not self.design.centring.constant.keys().isdisjoint(columns.tolist()):
@@ -134,12 +134,12 @@ class Solved:
         return regress(self.summary, columns, self.noise, target)
 
 
-def solve(design: Design, summary: Summary, columns: Array | None = None) -> Solved:
+def solve(design: Design, summary: Summary, columns: Array | None = None) -> Regression:
     columns = design.fitted if columns is None else columns
     noise = noise_of(summary, design.grain, bool(design.centring.constant))
     found = regress(summary, columns, noise)
     if len(columns) == len(design.columns):
-        return Solved(design, summary, found, columns, noise)
+        return Regression(design, summary, found, columns, noise)
 
     def placed(values: Array) -> Array:
         whole = np.zeros((len(design.columns), *values.shape[1:]), values.dtype)
@@ -150,7 +150,7 @@ def solve(design: Design, summary: Summary, columns: Array | None = None) -> Sol
         found,
         kept=placed(found.kept),
         estimates=placed(found.estimates),
-        spread=placed(found.spread),
+        cov_factor=placed(found.cov_factor),
         relations=placed(found.relations),
     )
-    return Solved(design, summary, embedded, columns, noise)
+    return Regression(design, summary, embedded, columns, noise)

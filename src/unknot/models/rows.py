@@ -5,6 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
 from unknot.design.design import Design
 from unknot.design.screening import complete
 from unknot.engine.passes import Rows
@@ -12,9 +15,6 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, Node, names_in
 from unknot.models.model import Model, fit_design
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Array, Variable
 
 WEIGHTS = "\0weights"
 """The name of a column of weights added to the data. No real column has it."""
@@ -25,20 +25,20 @@ PERIOD = 1_048_573
 
 def usable(model: Model, batch: Batch) -> Array:
     """Which rows of a batch are the model's."""
-    return complete(model.design.formula, batch) if model.lacking else np.ones(len(batch), bool)
+    return complete(model.design.formula, batch) if model.missing else np.ones(len(batch), bool)
 
 
 def picked(model: Model, batch: Batch, share: float = 1) -> Array | slice:
     """An index to the `usable` rows, or to a fair share of them. If it can, it spares a copy."""
     if share < 1:
         return usable(model, batch) & batch.scattered(share)
-    return usable(model, batch) if model.lacking else slice(None)
+    return usable(model, batch) if model.missing else slice(None)
 
 
 def rows_for(model: Model, nodes: Sequence[Node]) -> Rows:
     """Where to run a pass that evaluates some expressions in the `usable` rows."""
     rows = model.design.rows(model.source)
-    return (rows if model.lacking else replace(rows, names=())).also(names_in(*nodes))
+    return (rows if model.missing else replace(rows, names=())).also(names_in(*nodes))
 
 
 def gather(
@@ -76,7 +76,7 @@ def ranges(model: Model, nodes: Sequence[Node]) -> Array:
 
 def slots(model: Model) -> Array:
     """Which entries of a table of random draws, one a row up to `PERIOD`, the model's rows use."""
-    used = np.full(min(model.source.height, PERIOD), not model.lacking or model.n > PERIOD)
+    used = np.full(min(model.source.height, PERIOD), not model.missing or model.n > PERIOD)
     if not used[0]:
         used[(gather(model, [])[0] - 1) % PERIOD] = True
     return used

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from unknot.data.variables import Array, Labels
 from unknot.errors import InputError
 from unknot.formula.syntax import Name
 from unknot.models.model import Model
 from unknot.models.rows import gather
-from unknot.data.variables import Array, Labels
 
 MOST_VARIABLES = 300
 """A search costs the cube of the number of variables, so past this many there is none."""

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.engine.block import Block
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import squares
 from unknot.models.families import Family
 from unknot.models.newton import Problem
 from unknot.models.regression import solve
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _CLEAR = 1e-6  # Margins are in standard deviations.
 VIOLATED = 1e-8
@@ -28,7 +28,7 @@ class Separation:
     """Working coefficients that never go against a row, except one an earlier direction fits."""
     rows: int = 0
 
-    def fits(self, block: Block) -> Array:
+    def fits(self, block: DesignBlock) -> Array:
         bound = self.family.bound(block.outcome)
         perfect = np.zeros(len(bound), bool)
         for direction in self.directions:
@@ -61,10 +61,12 @@ def _axes(problem: Problem) -> Any:
     from scipy.sparse import csc_array, diags_array, hstack
 
     dense = np.isin(problem.columns, problem.design.coder.places)
-    spread = solve(problem.design, problem.base, problem.columns[dense]).working.spread
+    cov_factor = solve(problem.design, problem.base, problem.columns[dense]).working.cov_factor
     lengths = np.sqrt(squares(problem.base.root[:, :-1].T))
     own = diags_array(1 / np.where(lengths > 0, lengths, np.inf), format="csc")
-    return hstack([csc_array(spread), own[:, problem.columns[~dense]]]) * problem.base.weight**0.5
+    return (
+        hstack([csc_array(cov_factor), own[:, problem.columns[~dense]]]) * problem.base.weight**0.5
+    )
 
 
 def _remaining(problem: Problem, found: Separation) -> tuple[int, Array]:

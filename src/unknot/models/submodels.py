@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.cells.columns import stored
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Labels, Variable
 from unknot.design.design import Design, learn_design
 from unknot.design.screening import ZERO_WEIGHT
 from unknot.formula.terms import Formula
 from unknot.models.model import Model, fit_design
 from unknot.models.rows import usable
-from unknot.data.cells.columns import stored
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Labels, Variable
 
 
 def on_rows_of(formula: Formula, *models: Model) -> Formula:
     """The formula, made to leave out every row that any of the models lacks a value in."""
     own = {*replace(formula, requires=()).required, ZERO_WEIGHT}
-    wanted = (name for model in models for name in model.lacking if name not in own)
+    wanted = (name for model in models for name in model.missing if name not in own)
     return replace(formula, requires=tuple(dict.fromkeys(wanted)))
 
 
@@ -40,16 +40,16 @@ def refit(model: Model, formula: Formula) -> Model:
 
 def fit_in_place_of(model: Model, design: Design, source: Source) -> Model:
     """A fit on the model's rows, which keeps the model's account of those left out."""
-    fitted, lacking = fit_design(design, source), model.lacking.copy()
-    for name in set(fitted.lacking) - {*lacking, *model.design.formula.variables}:
-        lacking[name] = fitted.lacking[name]
-    return replace(fitted, lacking=lacking, imported=model.imported)
+    fitted, missing = fit_design(design, source), model.missing.copy()
+    for name in set(fitted.missing) - {*missing, *model.design.formula.variables}:
+        missing[name] = fitted.missing[name]
+    return replace(fitted, missing=missing, imported=model.imported)
 
 
 def same_rows(model: Model, formula: Formula) -> Source:
     """The source, with a gap in one of the formula's variables wherever the model has no row."""
     source, names = model.source, formula.required
-    if set(model.lacking) <= set(names) or not names:
+    if set(model.missing) <= set(names) or not names:
         return source
 
     def blanked(batch: Batch) -> Variable:

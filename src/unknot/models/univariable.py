@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.design.factors import Factor
-from unknot.engine.block import Block
+from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import inverse, root_of
 from unknot.models.model import PATIENCE, Model
 from unknot.models.newton import ROUGHLY, SHARP, Problem
 from unknot.models.separation import VIOLATED
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 
 class Alone(NamedTuple):
@@ -34,7 +34,7 @@ class _Levels:
 
     factor: Factor
 
-    def read(self, problem: Problem, batch: Batch, block: Block) -> Array:
+    def read(self, problem: Problem, batch: Batch, block: DesignBlock) -> Array:
         return np.where(block.used, self.factor.codes(batch, problem.design.learnt), 0)
 
     def predictor(self, codes: Array, estimates: Array) -> Array:
@@ -63,7 +63,7 @@ class _Numbers:
     """Each axis, in a row, as weights on those working columns."""
     to_model: Array
 
-    def read(self, problem: Problem, batch: Batch, block: Block) -> Array:
+    def read(self, problem: Problem, batch: Batch, block: DesignBlock) -> Array:
         return self.axes @ block.some(self.columns).T
 
     def predictor(self, values: Array, estimates: Array) -> Array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unknot.models.model import Model
 from unknot.data.variables import Array
+from unknot.models.model import Model
 
 
 def in_whole_steps(model: Model) -> Array:

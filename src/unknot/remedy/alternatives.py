@@ -5,20 +5,20 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.formula.syntax import Chain, Constant, bare, call
-from unknot.remedy.held_out import HeldOut
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 from unknot.models.submodels import refit
 from unknot.remedy.centring import centred_formula
 from unknot.remedy.combining import combined_formula, score_of
+from unknot.remedy.held_out import HeldOut
 from unknot.remedy.pruning.dropping import Rules
-from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.pruning.prune import prune_model
 from unknot.remedy.refitting import keeping
+from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.tuning import Tuned, nested_deviances, tune
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)

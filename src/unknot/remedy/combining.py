@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.errors import InputError, nearest
 from unknot.formula.syntax import Chain, Constant, Node, Unary, bare, call
 from unknot.formula.terms import Formula, Term
 from unknot.formula.update import respelt
-from unknot.models.regression import Solved
-from unknot.data.variables import Array
+from unknot.models.regression import Regression
 
 METHODS = ("mean", "component")
 
@@ -25,11 +25,11 @@ class Score:
     """Of each member with the score. Their mean square is the share of variance that it holds."""
 
 
-def score_of(solved: Solved, terms: Sequence[int], method: str = "mean") -> Score:
+def score_of(regression: Regression, terms: Sequence[int], method: str = "mean") -> Score:
     """A sum of z-scores that rises with the first member. Signs are the first component's."""
     if method not in METHODS:
         raise InputError(f"There is no method '{method}'. {nearest(str(method), METHODS)}")
-    design = solved.design
+    design = regression.design
     for term in terms:
         first, parts = design.firsts[term], design.formula.terms[term].parts
         if design.df[term] > 1 or len(parts) > 1 or parts[0] in design.factors:
@@ -37,10 +37,10 @@ def score_of(solved: Solved, terms: Sequence[int], method: str = "mean") -> Scor
                 f"{design.labels[term]} is not one number a row, so it has no z-score. "
                 "Leave it out of the group, or give an expression of your own."
             )
-        if solved.deviations[first] <= solved.noise[first]:
+        if regression.deviations[first] <= regression.noise[first]:
             raise InputError(f"{design.labels[term]} never varies. Leave it out of the group.")
     columns = design.columns_of(terms)
-    unit = solved.root[1:, columns] / solved.deviations[columns]
+    unit = regression.root[1:, columns] / regression.deviations[columns]
     cosines = unit.T @ unit
     loadings = np.linalg.eigh(cosines).eigenvectors[:, -1]
     loadings *= -1 if loadings[0] < 0 else 1

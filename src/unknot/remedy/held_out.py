@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.models.subsets.recoding import may_recode
-from unknot.models.folds import Folds
 from unknot.inference.statistics import without
+from unknot.models.folds import Folds
 from unknot.models.model import Model
 from unknot.models.rows import weighted_by
+from unknot.models.subsets.recoding import may_recode
 from unknot.remedy.refitting import keeping
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,5 +65,5 @@ def sealed(folds: Folds, fold: int) -> Model:
     if trained.generalized:
         return trained
     design, source = weighted_by(folds.model, folds.outside([fold]))
-    solved = replace(trained.base, design=design)
-    return replace(trained, source=source, base=solved, fit=solved)
+    regression = replace(trained.base, design=design)
+    return replace(trained, source=source, base=regression, fit=regression)

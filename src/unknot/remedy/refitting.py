@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from unknot.data.formats.frames import from_mapping
 from unknot.design.columns import CONSTANT, lay_out
 from unknot.design.design import Design, assemble
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
 from unknot.formula.update import respelt
 from unknot.models.model import Model, linear_likelihood
-from unknot.models.submodels import fit_in_place_of, same_rows
 from unknot.models.regression import solve
-from unknot.data.formats.frames import from_mapping
+from unknot.models.submodels import fit_in_place_of, same_rows
 
 
 def keeping(model: Model, terms: Sequence[int]) -> Model:

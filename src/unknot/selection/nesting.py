@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.engine.block import Block
+from unknot.data.source import Batch
+from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.rank import noise_of, regress
-from unknot.engine.summary import Tally, summarise
+from unknot.engine.summary import Sums, summarise
 from unknot.inference.distributions import Test, drop_test
 from unknot.inference.statistics import fit_statistics, fits_perfectly, nested_test
 from unknot.models.model import Model
-from unknot.data.source import Batch
 
 _NO_TEST = Test(np.nan, 0, np.nan, np.nan)
 
@@ -82,13 +82,15 @@ def _is_spanned(smaller: Model, larger: Model) -> bool:
     start = len(outer.columns)
     width = start + len(inner.fitted) + 2
 
-    def code(batch: Batch) -> tuple[Block, Tally]:
+    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         one, other = outer.code(batch), inner.code(batch)
         dense = np.zeros((len(batch), width), order="F")
         dense[:, :start] = one.full()[:, :-1]
         dense[:, start:-2] = other.full()[:, inner.fitted]
         dense[:, -2] = other.offset - one.offset
-        return Block(dense, np.arange(width), (), one.used, None, 0.0).weighted(one.weights), {}
+        return DesignBlock(dense, np.arange(width), (), one.used, None, 0.0).weighted(
+            one.weights
+        ), {}
 
     rows = Rows(larger.source, outer.formula.variables, width).also(inner.formula.variables)
     summary = summarise(rows, code)[0]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.collinearity.stability import bootstrap
+from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.models.subsets.scoring import scorer
-from unknot.models.subsets.trials import Terms, Trial, toggled
 from unknot.inference.distributions import Test, drop_test
 from unknot.inference.statistics import fits_perfectly, rounding
 from unknot.models.model import Model
-from unknot.data.variables import Array
+from unknot.models.subsets.scoring import scorer
+from unknot.models.subsets.trials import Terms, Trial, toggled
 
 _TIE = 1e-7
 """Criteria this close are equal, so that the order of the terms decides and rounding does not."""

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import unknot as uk
+from unknot.data.opening import open_source
 from unknot.formula.evaluate import labels
 from unknot.formula.syntax import Name
-from unknot.data.opening import open_source
 
 RNG = np.random.default_rng(10)
 GROUP = np.tile(np.arange(30), 4)

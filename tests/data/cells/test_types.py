@@ -1,7 +1,7 @@
 from math import inf
 
 import pytest
-from sources.typed_values import notes, values
+from data.typed_values import notes, values
 
 from unknot.errors import InputError
 

@@ -3,10 +3,10 @@ from datetime import date
 import pandas as pd
 import polars as pl
 import pytest
-from sources.typed_values import table, values
+from data.typed_values import table, values
 
-from unknot.errors import InputError
 from unknot.data.opening import read
+from unknot.errors import InputError
 
 FRAME = pl.DataFrame(
     {

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from sources.typed_values import notes, values
+from data.typed_values import notes, values
 
 import unknot as uk
 

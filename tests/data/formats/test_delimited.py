@@ -6,13 +6,13 @@ import lzma
 import sys
 
 import pytest
+from data.typed_values import notes, table, values
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sources.typed_values import notes, table, values
 
-from unknot.errors import InputError
 from unknot.data.formats import files
 from unknot.data.opening import read
+from unknot.errors import InputError
 
 CLEAN = "name,age,weight\nZoë,47,85.4\nBob,49,94.2\nCy,51,-5.25\nDi,60,70\nEd,33,61.5\n"
 TRUE = {

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import statsmodels.formula.api as smf
-from sources.typed_values import values
+from data.typed_values import values
 from support import column, rows
 
 import unknot as uk

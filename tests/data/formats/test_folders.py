@@ -3,7 +3,7 @@ import gzip
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from sources.typed_values import notes, table
+from data.typed_values import notes, table
 
 import unknot as uk
 from unknot.cli.main import main

@@ -8,11 +8,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from sources.typed_values import notes, table, values
+from data.typed_values import notes, table, values
 
 import unknot as uk
-from unknot.errors import InputError
 from unknot.data.opening import open_source
+from unknot.errors import InputError
 
 NUMBERS, TRUTHS, WORDS = [1, None, 3], ["TRUE", None, "FALSE"], ["b", None, "NA"]
 MOMENTS = [datetime(1970, 1, 2), None, datetime(1970, 1, 4)]

@@ -5,11 +5,11 @@ from datetime import date
 import pandas as pd
 import pyreadstat
 import pytest
-from sources.typed_values import notes, table, values
+from data.typed_values import notes, table, values
 
-from unknot.errors import InputError
 from unknot.data.formats import files
 from unknot.data.opening import read
+from unknot.errors import InputError
 
 FRAME = pd.DataFrame(
     {"pain": [3, 1, 2, 1, 9], "age": [40.5, 999, 61, 35, 52], "town": ["b", "a", "", "a", "b"]}

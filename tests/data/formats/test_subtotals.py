@@ -3,7 +3,7 @@
 import numpy as np
 import openpyxl
 import pytest
-from sources.typed_values import notes, table, values
+from data.typed_values import notes, table, values
 
 import unknot as uk
 

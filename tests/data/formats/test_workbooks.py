@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 import xlsxwriter
 import xlwt
+from data.typed_values import notes, table, values
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
-from sources.typed_values import notes, table, values
 
-from unknot.errors import InputError
 from unknot.data.formats import files
 from unknot.data.opening import read
+from unknot.errors import InputError
 
 ROWS = [["sex", "dose"], ["f", 1.234], ["m", 2.5], ["f", 1 / 3], ["None", 4]]
 TRUE = {"sex": ["f", "m", "f", "None"], "dose": [1.234, 2.5, pytest.approx(1 / 3, 1e-15), 4]}

@@ -1,7 +1,7 @@
 """Text too large to hold, with its surprises in the last chunk."""
 
 import pytest
-from sources.typed_values import notes, table, values
+from data.typed_values import notes, table, values
 
 import unknot as uk
 from unknot import limits

@@ -113,7 +113,7 @@ def test_pruned_data_stay_on_the_cluster(frame):
 
 
 def test_the_example_in_the_manual(spark, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "large-data.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "large-data.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"```python\n(visits = spark.*?)```", page, re.DOTALL)
     uk.example().write_parquet(path := tmp_path / "visits.parquet")
     *setup, last = code.replace('"visits"', repr(str(path))).splitlines()

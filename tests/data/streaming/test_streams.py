@@ -16,9 +16,9 @@ from support import assert_same, by, column, only, survey
 
 import unknot as uk
 from unknot import limits
-from unknot.models import folds, rows
 from unknot.data.formats import files
 from unknot.data.streaming import pieces
+from unknot.models import folds, rows
 
 DATA = survey()
 LINEAR, LOGISTIC = "y ~ a + b + c * site", "event ~ a + b + c + site"

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.check.pictures import ellipse_chart, tangle_chart
 from unknot.analyses.check.text import coverage, opening, overview
-from unknot.analyses.shared.results import Analysis, callouts, obtain, result
+from unknot.analyses.commonality.pictures import venn_of_two
 from unknot.analyses.fit.function import coefficient_table
-from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.forest import crude_and_adjusted
-from unknot.analyses.commonality.pictures import venn_of_two
-from unknot.analyses.check.pictures import ellipse_chart, tangle_chart
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import Analysis, callouts, obtain, result
 from unknot.analyses.vif import vif_table
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case

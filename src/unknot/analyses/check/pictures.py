@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unknot.collinearity.grouping import connected
 from unknot.diagnostics.plot_summaries import joint_region
 from unknot.findings.case import Case
-from unknot.collinearity.grouping import connected
 from unknot.inference.statistics import dispersion, test_df
 from unknot.output.blocks import Chart
 from unknot.output.finding import Finding
@@ -105,8 +105,8 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     if not (terms := next((each for each in slopes if len(each) > 1), None)):
         return {}
     columns = design.firsts[terms[:_MOST_ROWS]]
-    spread = model.fit.spread[columns] * np.sqrt(dispersion(model))
-    unit = spread / table["std_error"][columns, None]
+    cov_factor = model.fit.cov_factor[columns] * np.sqrt(dispersion(model))
+    unit = cov_factor / table["std_error"][columns, None]
     related = np.triu(unit @ unit.T, 1)
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
     labels = [design.columns[at].label for at in columns[pair]]
@@ -116,7 +116,7 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
         from unknot.output.charts.forest import ellipse
 
         intervals = np.array([table[k][columns[pair]] for k in ("estimate", "ci_low", "ci_high")])
-        outline = joint_region(intervals[0], spread[pair], test_df(model))
+        outline = joint_region(intervals[0], cov_factor[pair], test_df(model))
         kind = f"Log {case.effect_name}" if model.generalized else "Coefficient"
         note = f"All at 95%. {said} The ellipse holds the pairs that the data allow."
         return ellipse([f"{kind} of {label}" for label in labels], outline, intervals.T, note)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import introduction
 from unknot.analyses.fit.text import r2_name
 from unknot.analyses.shared.forest import AT_ZERO
+from unknot.analyses.shared.results import introduction
 from unknot.analyses.vif import intercept_note
 from unknot.findings.case import Case
 from unknot.inference.statistics import centred_r2, fit_statistics

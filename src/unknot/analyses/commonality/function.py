@@ -5,13 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, require_outcome, result
-from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.commonality.pictures import share_chart
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import (
+    Analysis,
+    callouts,
+    introduction,
+    obtain,
+    require_outcome,
+    result,
+)
 from unknot.collinearity.commonality import commonalities, explained
+from unknot.collinearity.grouping import connected
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.collinearity.grouping import connected
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unknot.collinearity.commonality import commonalities, explained
+from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
 from unknot.output.words import fixed, listed, share
-from unknot.data.variables import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,6 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.compare.text import comparison_blocks
+from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.results import (
     Analysis,
     columns_of,
@@ -17,27 +21,23 @@ from unknot.analyses.shared.results import (
     require_outcome,
     result,
 )
-from unknot.analyses.compare.text import comparison_blocks
-from unknot.analyses.fit.function import coefficient_table
-from unknot.analyses.shared.naming import several
-from unknot.analyses.shared.forest import Series, forest
+from unknot.data.opening import open_source
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
-from unknot.selection.estimate_changes import movement
-from unknot.selection.nesting import Change, change
-from unknot.models.folds import split
 from unknot.inference.statistics import fit_statistics
+from unknot.models.cross_validation import cv_error
+from unknot.models.folds import split
 from unknot.models.model import Model
 from unknot.models.submodels import asked_family, on_rows_of
-from unknot.models.cross_validation import cv_error
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.words import listed
 from unknot.progress import progress
-from unknot.data.opening import open_source
-from unknot.data.variables import Array
+from unknot.selection.estimate_changes import movement
+from unknot.selection.nesting import Change, change
 
 
 def compare(

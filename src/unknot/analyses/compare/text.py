@@ -8,12 +8,12 @@ import numpy as np
 
 from unknot.analyses.shared.results import callouts, introduction, model_name
 from unknot.design.columns import CONSTANT
-from unknot.selection.estimate_changes import identity
-from unknot.selection.nesting import same_baseline
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, listed, number, p_is, share
+from unknot.selection.estimate_changes import identity
+from unknot.selection.nesting import same_baseline
 
 _MOST_COEFFICIENTS = 40
 _MOST_MOVES = 5

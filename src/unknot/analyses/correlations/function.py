@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.correlations.pictures import pair_charts
 from unknot.analyses.shared.results import (
     Analysis,
     callouts,
@@ -14,8 +15,9 @@ from unknot.analyses.shared.results import (
     notes_of,
     result,
 )
-from unknot.analyses.correlations.pictures import pair_charts
-from unknot.design.outcome import check_family
+from unknot.data.opening import open_source
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.descriptives.association import (
     Associations,
     associations,
@@ -23,8 +25,9 @@ from unknot.descriptives.association import (
     pair_tests,
     partials_between,
 )
-from unknot.diagnostics.plot_data import variable_in
 from unknot.descriptives.spearman import spearman
+from unknot.design.outcome import check_family
+from unknot.diagnostics.plot_data import variable_in
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -36,9 +39,6 @@ from unknot.inference.statistics import wald_test
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import capital
-from unknot.data.opening import open_source
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
 _SHOWN = 20

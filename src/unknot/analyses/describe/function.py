@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.correlations.function import has_many_levels
+from unknot.analyses.describe.pairing import pair_tables
+from unknot.analyses.describe.text import drawn
 from unknot.analyses.shared.results import (
     callouts,
     columns_of,
@@ -15,29 +18,26 @@ from unknot.analyses.shared.results import (
     introduction,
     result,
 )
-from unknot.analyses.correlations.function import has_many_levels
-from unknot.analyses.describe.text import drawn
-from unknot.analyses.describe.pairing import pair_tables
+from unknot.data.opening import open_source
+from unknot.data.source import Source
+from unknot.descriptives.summaries import FIGURES, Profile, profile_all
+from unknot.descriptives.suspect_values import read_limits, suspects
 from unknot.design.outcome import check_family
 from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.rules.missing_rows import missing_rows
 from unknot.findings.ranking import obstacles
+from unknot.findings.rules.missing_rows import missing_rows
 from unknot.findings.rules.too_few_rows import no_room, too_few_rows
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term, read_formula
-from unknot.descriptives.summaries import FIGURES, Profile, profile_all
-from unknot.descriptives.suspect_values import read_limits, suspects
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.data import plain
 from unknot.output.result import Result, Tables
 from unknot.output.words import counted
-from unknot.data.opening import open_source
-from unknot.data.source import Source
 
 _Profiles = Mapping[str, Profile]
 

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import columns_of
 from unknot.analyses.correlations.function import MEASURES, main_effects
-from unknot.design.factors import Factor
+from unknot.analyses.shared.results import columns_of
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array
 from unknot.descriptives.association import associations, pair_tests
 from unknot.descriptives.crosstabs import count_cells
+from unknot.descriptives.summaries import Profile
+from unknot.design.factors import Factor
 from unknot.diagnostics.plot_data import variable_in
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, Node, call
 from unknot.formula.terms import Formula, Term
-from unknot.descriptives.summaries import Profile
 from unknot.models.model import Model
 from unknot.models.rows import picked
 from unknot.output.blocks import Columns
-from unknot.data.source import Batch, Source
-from unknot.data.variables import Array
 
 _Row = dict[str, Any]
 

@@ -5,27 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, require_outcome, result
-from unknot.analyses.fit.function import Fit, coefficient_table
-from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.effects.pictures import effect_charts
-from unknot.analyses.fit.robust import marked
+from unknot.analyses.effects.sentences import sentences
 from unknot.analyses.effects.text import (
     effect_blocks,
     effect_facts,
     effect_tables,
     estimates_drawn,
 )
+from unknot.analyses.fit.function import Fit, coefficient_table
+from unknot.analyses.fit.robust import marked
+from unknot.analyses.shared.naming import Names, several
+from unknot.analyses.shared.results import (
+    Analysis,
+    callouts,
+    introduction,
+    obtain,
+    require_outcome,
+    result,
+)
+from unknot.contrasts.combinations import combine
+from unknot.contrasts.predictors import predictor_named, terms_holding
+from unknot.contrasts.slopes import Question, pose
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.contrasts.combinations import combine
-from unknot.contrasts.predictors import predictor_named, terms_holding
-from unknot.analyses.effects.sentences import sentences
-from unknot.contrasts.slopes import Question, pose
-from unknot.inference.term_tests import containing, term_tests
 from unknot.inference.distributions import critical
 from unknot.inference.statistics import coefficients
+from unknot.inference.term_tests import containing, term_tests
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, head, pick, pointer
 from unknot.output.words import listed

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unknot.analyses.effects.text import moderator_of, place_of
+from unknot.contrasts.adjusted_means import expected
+from unknot.contrasts.combinations import infer
+from unknot.contrasts.johnson_neyman import regions
+from unknot.contrasts.predictors import Predictor, Setter
+from unknot.contrasts.slopes import Point, Question, pose
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case, term_p_values
-from unknot.contrasts.combinations import infer
-from unknot.contrasts.adjusted_means import expected
-from unknot.contrasts.predictors import Predictor, Setter
-from unknot.contrasts.johnson_neyman import regions
-from unknot.contrasts.slopes import Point, Question, pose
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
 from unknot.output.words import capital, effects, listed, plain
-from unknot.data.variables import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
@@ -15,7 +16,6 @@ from unknot.models.model import Model
 from unknot.models.rows import ranges
 from unknot.output.blocks import Columns
 from unknot.output.words import capital, effects, listed, plain
-from unknot.data.variables import Array
 
 _Ranges = Mapping[Node, Array]
 

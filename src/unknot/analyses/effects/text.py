@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from unknot.formula.syntax import names_in
 from unknot.contrasts.combinations import infer
-from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.johnson_neyman import Region, regions
+from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import Point, Question
+from unknot.formula.syntax import names_in
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick, pointer
 from unknot.output.words import interval_from, listed, plain

@@ -7,16 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    introduction,
-    notes_of,
-    obtain_any,
-    require_outcome,
-    result,
-)
 from unknot.analyses.fit.dispersion import pearson_dispersion
+from unknot.analyses.fit.robust import clustered_model, covariance_of, kind_of, marked, robust_facts
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.predictions import (
@@ -26,23 +18,31 @@ from unknot.analyses.shared.predictions import (
     prediction_facts,
     prediction_tables,
 )
-from unknot.analyses.fit.robust import clustered_model, covariance_of, kind_of, marked, robust_facts
+from unknot.analyses.shared.results import (
+    Analysis,
+    callouts,
+    introduction,
+    notes_of,
+    obtain_any,
+    require_outcome,
+    result,
+)
 from unknot.arguments import checked
+from unknot.data.names import quoted
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError
-from unknot.findings.rules.assumption import overdispersion
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
+from unknot.findings.rules.assumption import overdispersion
 from unknot.inference.covariance import Covariance, coefficients_under
 from unknot.inference.distributions import drop_test
+from unknot.inference.profile import firth_fit, firth_test, profiled
 from unknot.inference.statistics import coefficients, fit_statistics, standardized
 from unknot.models.model import Model
 from unknot.models.new_rows import open_new_rows
-from unknot.inference.profile import firth_fit, firth_test, profiled
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.result import Result
-from unknot.data.names import quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.results import fit_formula, given_model
-from unknot.inference.sandwich import LEVERAGE_POWERS, clustered, heteroskedastic
+from unknot.data.opening import open_source
 from unknot.errors import InputError
 from unknot.formula.terms import read_formula
 from unknot.inference.covariance import Covariance, ordinary, overall_wald_test
+from unknot.inference.sandwich import LEVERAGE_POWERS, clustered, heteroskedastic
 from unknot.inference.statistics import fits_perfectly
 from unknot.models.model import Model
 from unknot.models.submodels import asked_family
 from unknot.output.blocks import Columns
 from unknot.output.words import listed
-from unknot.data.opening import open_source
 
 _FEW_CLUSTERS = 30
 _NOT_INHERITED = (

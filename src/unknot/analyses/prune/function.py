@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import obtain, require_refit
-from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
+from unknot.analyses.prune.limits import unmet
 from unknot.analyses.prune.text import pruning_blocks, steps_table
+from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import obtain, require_refit
+from unknot.data.subsets import as_frame, without_columns
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.analyses.prune.limits import unmet
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns
 from unknot.output.finding import Finding
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
-from unknot.data.subsets import as_frame, without_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unknot.analyses.shared.results import callouts, introduction
 from unknot.analyses.shared.changes import before_and_after, costs, drawn_coefficients, next_step
+from unknot.analyses.shared.results import callouts, introduction
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.finding import Finding

@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 
 from unknot.findings.case import Case
-from unknot.findings.collinear_sets import Knot
+from unknot.findings.collinear_sets import CollinearSet
 from unknot.findings.roles import compared, is_fixed_effects, several_exposures
-from unknot.remedy.alternatives import Alternative, centred, combined, dropping, pruned, shrunk
-from unknot.remedy.held_out import HeldOut
 from unknot.models.folds import Folds
 from unknot.output.words import listed
 from unknot.progress import progress
-from unknot.remedy.shrinkage.components import Pcr
+from unknot.remedy.alternatives import Alternative, centred, combined, dropping, pruned, shrunk
+from unknot.remedy.held_out import HeldOut
 from unknot.remedy.pruning.dropping import Rules
+from unknot.remedy.pruning.prune import prune_model
+from unknot.remedy.shrinkage.components import Pcr
 from unknot.remedy.shrinkage.lasso import Lasso
 from unknot.remedy.shrinkage.method import Method
-from unknot.remedy.pruning.prune import prune_model
 from unknot.remedy.shrinkage.ridge import Ridge
 
 AS_IT_IS = "as it is"
@@ -43,7 +43,9 @@ class Validation:
     """Whether there is time to tune the shrunk fits."""
 
 
-def alternatives(case: Case, knots: list[Knot], validation: Validation | None) -> list[Alternative]:
+def alternatives(
+    case: Case, knots: list[CollinearSet], validation: Validation | None
+) -> list[Alternative]:
     """The model as it is comes first."""
     model, held = case.model, HeldOut(validation.folds) if validation else None
     first = dropping(model, held, "keep", AS_IT_IS, ())
@@ -56,20 +58,20 @@ def alternatives(case: Case, knots: list[Knot], validation: Validation | None) -
     return [first, *(plan() for plan in progress(plans, "Remedies"))]
 
 
-def detailed(knots: list[Knot]) -> list[Knot]:
+def detailed(knots: list[CollinearSet]) -> list[CollinearSet]:
     """The first group, and as many more as there is room for."""
     members = np.cumsum([len(knot.terms) for knot in knots])
     return knots[: max(1, int(np.count_nonzero(members <= MOST_MEMBERS)))]
 
 
-def _free(case: Case, knot: Knot) -> list[int]:
+def _free(case: Case, knot: CollinearSet) -> list[int]:
     """The members that a remedy may take out. To predict, no term is there to adjust for."""
     if case.goal == "predict":
         return case.droppable(knot.terms)
     return case.droppable(compared(case, knot.terms))
 
 
-def _rules(case: Case, knots: list[Knot]) -> Rules:
+def _rules(case: Case, knots: list[CollinearSet]) -> Rules:
     """In an exact relation something has to go, so there only the user's choice protects."""
     keep = {*case.exposure, *case.keep}
     for knot in knots:
@@ -78,7 +80,7 @@ def _rules(case: Case, knots: list[Knot]) -> Rules:
     return Rules(max(case.limits.vif, 1), tuple(sorted(keep)))
 
 
-def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
+def _drops(case: Case, knots: list[CollinearSet], held: HeldOut | None) -> Iterator[_Plan]:
     def tried(kind: str, name: str, lead: int | None, gone: tuple[int, ...]) -> Alternative:
         return replace(dropping(case.model, held, kind, name, gone), lead=lead)
 
@@ -90,7 +92,9 @@ def _drops(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Pla
             yield partial(tried, kind, name, lead, gone)
 
 
-def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | None, list[int]]]:
+def _choices(
+    case: Case, knots: list[CollinearSet]
+) -> Iterator[tuple[str, str, int | None, list[int]]]:
     labels, lower = case.design.labels, case.design.hierarchy.lower
     for knot in detailed(knots):
         free = _free(case, knot)
@@ -107,7 +111,7 @@ def _choices(case: Case, knots: list[Knot]) -> Iterator[tuple[str, str, int | No
         yield "drop", f"without {listed((labels[at] for at in spare), most=2)}", None, spare
 
 
-def _dropped_singly(case: Case, knot: Knot) -> list[int]:
+def _dropped_singly(case: Case, knot: CollinearSet) -> list[int]:
     """Any member of a formula; or a factor of a few levels, which may be a number cut in bands."""
     terms = [term for term in case.droppable(knot.terms) if not is_fixed_effects(case, term)]
     if knot.formula:
@@ -118,7 +122,7 @@ def _dropped_singly(case: Case, knot: Knot) -> list[int]:
     return [term for term in terms if term not in free]
 
 
-def _scores(case: Case, knots: list[Knot], held: HeldOut | None) -> Iterator[_Plan]:
+def _scores(case: Case, knots: list[CollinearSet], held: HeldOut | None) -> Iterator[_Plan]:
     design = case.design
     for at, knot in enumerate(detailed(knots), 1):
         numbers = [

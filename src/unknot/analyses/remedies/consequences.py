@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.collinearity.vif import inflation
-from unknot.findings.case import Case
 from unknot.findings.actions import command, formula_without
-from unknot.remedy.alternatives import Alternative
-from unknot.selection.estimate_changes import movement
+from unknot.findings.case import Case
 from unknot.inference.statistics import coefficients, fit_statistics
-from unknot.models.model import Model
 from unknot.models.cross_validation import error_of
+from unknot.models.model import Model
+from unknot.remedy.alternatives import Alternative
 from unknot.remedy.shrinkage.ridge import ridge_vifs
+from unknot.selection.estimate_changes import movement
 
 _CHANGE = 0.1
 """The epidemiologist's rule of thumb for a change in the exposure's estimate."""

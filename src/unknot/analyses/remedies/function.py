@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.check.function import limits_for
-from unknot.analyses.shared.results import Analysis, columns_of, obtain, require_refit, result
+from unknot.analyses.remedies.candidates import Validation, alternatives
+from unknot.analyses.remedies.consequences import Consequence, consequence
+from unknot.analyses.remedies.recommendation import recommend
 from unknot.analyses.remedies.text import headline_estimate, remedy_blocks
-from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import Analysis, columns_of, obtain, require_refit, result
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
-from unknot.analyses.remedies.candidates import Validation, alternatives
 from unknot.findings.case import Case
-from unknot.analyses.remedies.consequences import Consequence, consequence
 from unknot.findings.collinear_sets import find_knots
-from unknot.analyses.remedies.recommendation import recommend
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.too_few_rows import no_room
-from unknot.models.folds import generator, split
 from unknot.inference.statistics import coefficients
+from unknot.models.folds import generator, split
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.findings.case import Case
 from unknot.analyses.remedies.consequences import Consequence
-from unknot.findings.collinear_sets import Knot
+from unknot.findings.case import Case
+from unknot.findings.collinear_sets import CollinearSet
 from unknot.findings.overlap_advice import price
 from unknot.findings.rules.too_few_rows import no_room
 from unknot.output.words import apart, effects, listed, number
@@ -24,7 +24,7 @@ class Recommendation(NamedTuple):
     suggests_centring: bool = False
 
 
-def recommend(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recommendation:
+def recommend(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
     choice, reason, suggests_centring = _by_goal(case, knots, tried)
     formulas = [knot.formula for knot in knots if knot.formula]
     if rows := sorted({row for each in formulas for row in each.rows}):
@@ -35,7 +35,7 @@ def recommend(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recomm
     return Recommendation(choice, reason, suggests_centring)
 
 
-def _by_goal(case: Case, knots: list[Knot], tried: list[Consequence]) -> Recommendation:
+def _by_goal(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
     first, crowded = tried[0], bool(no_room(case))
     if not (knots or crowded):
         reason = "No predictors are tangled, so there is nothing to remedy."
@@ -136,7 +136,7 @@ def _for_dependency(case: Case, tried: list[Consequence]) -> Recommendation:
     )
 
 
-def _about_exposure(case: Case, knots: list[Knot], tried: list[Consequence]) -> str:
+def _about_exposure(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> str:
     tangled = [term for knot in knots for term in knot.terms if term in case.exposure]
     terms = tangled or sorted(case.exposure)
     vif = np.fmax.reduce(case.inflation.worst[terms])

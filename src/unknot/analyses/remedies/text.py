@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import callouts, introduction
 from unknot.analyses.fit.text import r2_name
 from unknot.analyses.remedies.candidates import MOST_MEMBERS, detailed
-from unknot.findings.case import Case
 from unknot.analyses.remedies.consequences import Consequence, Estimate
-from unknot.findings.collinear_sets import MOST_SEARCHED, Knot, too_wide_to_search
 from unknot.analyses.remedies.recommendation import Recommendation
+from unknot.analyses.shared.results import callouts, introduction
+from unknot.findings.case import Case
+from unknot.findings.collinear_sets import MOST_SEARCHED, CollinearSet, too_wide_to_search
 from unknot.output.blocks import Block, Command, Heading, Table, Text, pointer
 from unknot.output.finding import Finding
 from unknot.output.words import apart, capital, counted, effects, listed, number, share
@@ -35,7 +35,7 @@ def headline_estimate(case: Case, tried: Consequence) -> Estimate | None:
 
 def remedy_blocks(
     case: Case,
-    knots: list[Knot],
+    knots: list[CollinearSet],
     tried: list[Consequence],
     advice: Recommendation,
     findings: list[Finding],
@@ -63,7 +63,7 @@ def remedy_blocks(
     return said + [Command(call)] * (0 < len(call) <= _LONGEST_CALL)
 
 
-def _groups(case: Case, knots: list[Knot]) -> list[Block]:
+def _groups(case: Case, knots: list[CollinearSet]) -> list[Block]:
     said = []
     for at, knot in enumerate(detailed(knots), 1):
         what = knot.formula.headline if knot.formula else f"{case.names(knot.terms)} overlap."
@@ -201,7 +201,7 @@ def _calls(case: Case, tried: list[Consequence]) -> list[Block]:
         said.append(Text("Longer calls are in the column 'call' (--format csv).", quiet=True))
     if case.model.imported:
         said.append(Text("For the calls that change the formula, pass the data.", quiet=True))
-    elif case.model.lacking and any(each.remedy.kind in ("alone", "drop") for each in tried):
+    elif case.model.missing and any(each.remedy.kind in ("alone", "drop") for each in tried):
         caveat = "A call that drops a variable also takes in the rows that lack only that one."
         said.append(Text(f"All are compared on the same rows. {caveat}", quiet=True))
     return said

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from unknot.analyses.check.function import case_of, limits_for
-from unknot.analyses.shared.results import Analysis, obtain, result
 from unknot.analyses.remedies.function import remedies
-from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.report.excerpts import unquoted
 from unknot.analyses.report.methods import methods
 from unknot.analyses.report.sections import sections
 from unknot.analyses.report.study import Study, conduct
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import Analysis, obtain, result
 from unknot.errors import InputError
 from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pick
 

@@ -5,10 +5,10 @@ from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
-from unknot.analyses.select.function import SELECTED
 from unknot.analyses.fit.function import Fit
 from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
+from unknot.analyses.select.function import SELECTED
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
 from unknot.output.words import counted, listed, plain
 
@@ -72,7 +72,7 @@ def _rows(study: Study) -> Iterator[str]:
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     elif lost := model.source.height - model.n:
         named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: "no place in the subset"}
-        causes = {named.get(cause, "missing values") for cause in model.lacking}
+        causes = {named.get(cause, "missing values") for cause in model.missing}
         yield (
             f"Of {model.source.height:,} observations, we excluded {lost:,} with "
             f"{listed(sorted(causes), 'or')}, leaving {model.n:,}."

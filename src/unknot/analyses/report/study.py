@@ -7,12 +7,12 @@ from functools import partial
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check.function import check_case
-from unknot.analyses.shared.results import Analysis
 from unknot.analyses.correlations.function import correlations
 from unknot.analyses.describe.function import describe
 from unknot.analyses.effects.function import effects
 from unknot.analyses.fit.function import Fit, fit
 from unknot.analyses.residuals.function import residuals
+from unknot.analyses.shared.results import Analysis
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.findings.case import Case

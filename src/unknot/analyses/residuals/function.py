@@ -6,25 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, callouts, obtain_any, require_outcome, result
-from unknot.analyses.shared.naming import several
 from unknot.analyses.residuals.pictures import row_charts
 from unknot.analyses.residuals.text import MOST_SHOWN, residual_blocks
-from unknot.diagnostics.influence import ALONE, all_dfbetas, dfbetas_in, every_row, has_residuals
+from unknot.analyses.shared.naming import several
+from unknot.analyses.shared.results import Analysis, callouts, obtain_any, require_outcome, result
+from unknot.data.source import Batch
+from unknot.data.streaming.streams import require_room
+from unknot.data.variables import Array
 from unknot.diagnostics.by_family import Review, review
+from unknot.diagnostics.influence import (
+    LEVERAGE_ONE,
+    all_dfbetas,
+    dfbetas_in,
+    every_row,
+    has_residuals,
+)
 from unknot.errors import InputError
-from unknot.findings.rules.assumption import assumption
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_rows import influential_rows
 from unknot.findings.ranking import obstacles
+from unknot.findings.rules.assumption import assumption
+from unknot.findings.rules.influential_rows import influential_rows
 from unknot.inference.statistics import coefficients, trusted
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
-from unknot.data.source import Batch
-from unknot.data.streaming.streams import require_room
-from unknot.data.variables import Array
 
 
 def residuals(
@@ -85,7 +91,7 @@ def residuals(
         "max_cooks": cutoff,
         "n_above": len(above),
         "without": rows["row"][chosen],
-        "leverage_one": rows["row"][rows["hat"] >= ALONE],
+        "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
     }
     findings = _findings(model, rows)
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from unknot.analyses.residuals.calibration_pictures import calibration_chart, roc_chart
-from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
-from unknot.diagnostics.influence import has_residuals
-from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
+from unknot.data.variables import Array
 from unknot.diagnostics.by_family import Review
+from unknot.diagnostics.influence import has_residuals
+from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
+from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
 from unknot.formula.syntax import Name, Node
 from unknot.inference.statistics import coefficients
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
 from unknot.output.words import counted, fixed, listed, number
-from unknot.data.variables import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,26 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import fit_formula, obtain, require_outcome, result
-from unknot.analyses.select.text import selection_blocks
 from unknot.analyses.fit.function import Fit, coefficient_table
-from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.select.text import selection_blocks
 from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.results import fit_formula, obtain, require_outcome, result
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.separation import separation
 from unknot.formula.update import with_terms
-from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
-from unknot.models.subsets.trials import Terms
 from unknot.inference.covariance import ordinary
-from unknot.models.folds import generator
 from unknot.inference.statistics import coefficients, fit_statistics
+from unknot.models.folds import generator
 from unknot.models.model import Model
 from unknot.models.submodels import asked_family, on_rows_of
+from unknot.models.subsets.trials import Terms
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.progress import progress
+from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
 
 SELECTED = (
     "The terms were selected on these same rows. P-values, intervals and measures of fit ignore "

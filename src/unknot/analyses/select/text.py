@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import callouts, introduction
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
+from unknot.analyses.shared.results import callouts, introduction
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, head, pick
 from unknot.output.finding import Finding

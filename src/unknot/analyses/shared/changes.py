@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import Analysis, result
 from unknot.analyses.fit.text import r2_name
 from unknot.analyses.shared.forest import change_chart
+from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.findings.actions import command
 from unknot.inference.statistics import coefficients, fit_statistics
@@ -132,7 +132,7 @@ def next_step(model: Model) -> list[Block]:
         return [Text("The new formula is in .formula, and in the facts of --format json.")]
     said: list[Block] = [Text("To use it:"), Command(call)]
     if freed := [
-        n for n in model.lacking if n in model.source.names and n not in formula.variables
+        n for n in model.missing if n in model.source.names and n not in formula.variables
     ]:
         said.append(
             Text(

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from unknot.models.whole_numbers import in_whole_steps
+from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.inference.statistics import coefficients, wald
 from unknot.models.model import Model
+from unknot.models.whole_numbers import in_whole_steps
 from unknot.output.blocks import Chart, Columns
 from unknot.output.words import capital, counted, listed, plain
 from unknot.output.words import effects as written
-from unknot.data.variables import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

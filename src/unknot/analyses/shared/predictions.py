@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.analyses.shared.results import Analysis
+from unknot.contrasts.prediction import predict
+from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
 from unknot.inference.covariance import Covariance
 from unknot.models.model import Model
-from unknot.contrasts.prediction import predict
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, head
 from unknot.output.result import Result, Tables
 from unknot.output.words import counted, interval_from, listed, percent
-from unknot.data.source import Source
 
 _MOST_ROWS = 50
 _MOST_UNUSUAL = 10

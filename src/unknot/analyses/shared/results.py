@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from unknot.data.opening import open_source
+from unknot.data.source import Source
 from unknot.design.design import learn_design
 from unknot.design.screening import ZERO_WEIGHT, missing_as_level
 from unknot.errors import InputError
@@ -19,8 +21,6 @@ from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.words import capital, counted, listed
 from unknot.output.words import plain as typed
-from unknot.data.opening import open_source
-from unknot.data.source import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +117,7 @@ def model_facts(model: Model) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "n": model.n,
         "n_dropped": model.source.height - model.n,
-        "missing": dict(model.lacking.most_common()),
+        "missing": dict(model.missing.most_common()),
         "formula": design.formula.text,
         "family": model.family,
         "weights": design.formula.weights,
@@ -177,7 +177,7 @@ def _particulars(model: Model) -> Iterator[str]:
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
-    if model.lacking:
+    if model.missing:
         yield _left_out(model)
     if labels := _labels(model):
         described = (f"{name} ({label})" for name, label in labels.items())
@@ -194,11 +194,11 @@ def _particulars(model: Model) -> Iterator[str]:
 def _left_out(model: Model) -> str:
     causes = (
         f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
-        for name, count in model.lacking.most_common()
+        for name, count in model.missing.most_common()
     )
     lost = model.source.height - model.n
-    overlap = "; some rows count more than once" * (model.lacking.total() > lost)
-    way_out = missing_as_level(model.source, model.lacking) if lost >= model.n else ""
+    overlap = "; some rows count more than once" * (model.missing.total() > lost)
+    way_out = missing_as_level(model.source, model.missing) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
 

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.results import obtain
+from unknot.analyses.shrinkage.discarded import discarded_that_matter
 from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
 from unknot.analyses.shrinkage.text import Choice, drawn, largest
+from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
-from unknot.analyses.shrinkage.discarded import discarded_that_matter
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, percent
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.remedy.shrinkage.tuning import Tuned
-from unknot.data.variables import Array
 
 _MOST_LOADINGS = 6
 

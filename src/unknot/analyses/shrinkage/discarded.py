@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.distributions import drop_test
 from unknot.models.model import Model
-from unknot.data.variables import Array
 
 _LEAST_SHARE = 0.01
 """Of the outcome's variance. With many rows, any component at all would be significant."""

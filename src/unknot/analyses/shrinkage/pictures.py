@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.inference.statistics import standardized
 from unknot.models.model import Model
 from unknot.output.blocks import Chart, Columns
 from unknot.output.words import counted, number, percent
 from unknot.remedy.shrinkage.tuning import Tuned
-from unknot.data.variables import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

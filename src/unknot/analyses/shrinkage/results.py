@@ -8,6 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.predictions import (
+    predicted,
+    prediction_blocks,
+    prediction_facts,
+    prediction_tables,
+)
 from unknot.analyses.shared.results import (
     Analysis,
     callouts,
@@ -16,13 +22,8 @@ from unknot.analyses.shared.results import (
     require_outcome,
     result,
 )
+from unknot.analyses.shrinkage.caveats import caveats
 from unknot.analyses.shrinkage.pictures import tuning_charts
-from unknot.analyses.shared.predictions import (
-    predicted,
-    prediction_blocks,
-    prediction_facts,
-    prediction_tables,
-)
 from unknot.analyses.shrinkage.text import (
     Choice,
     choice_text,
@@ -30,23 +31,22 @@ from unknot.analyses.shrinkage.text import (
     path_blocks,
 )
 from unknot.arguments import checked
+from unknot.data.source import Source
 from unknot.diagnostics.component_distances import Recipes
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
-from unknot.analyses.shrinkage.caveats import caveats
 from unknot.inference.covariance import ordinary
-from unknot.models.folds import split
 from unknot.inference.statistics import coefficients, standardized
+from unknot.models.folds import split
 from unknot.models.model import Model
 from unknot.models.new_rows import open_new_rows
-from unknot.models.regression import Solved
+from unknot.models.regression import Regression
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.result import Result
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.standardized import to_working
 from unknot.remedy.shrinkage.tuning import Tuned, nested_error, tune
-from unknot.data.source import Source
 
 _INTERVALS = ("std_error", "ci_low", "ci_high", "pi_low", "pi_high")
 
@@ -212,9 +212,14 @@ def _predictions(
 ) -> dict[str, Columns]:
     """The fit is unique, so neither a dependency nor separation leaves a row unanswered."""
 
-    def settled(solved: Solved) -> Solved:
-        estimates, none = to_working(model.design, tuned.estimates), solved.working.relations[:, :0]
-        return replace(solved, working=replace(solved.working, estimates=estimates, relations=none))
+    def settled(regression: Regression) -> Regression:
+        estimates, none = (
+            to_working(model.design, tuned.estimates),
+            regression.working.relations[:, :0],
+        )
+        return replace(
+            regression, working=replace(regression.working, estimates=estimates, relations=none)
+        )
 
     likelihood = replace(model.likelihood, deviance=tuned.deviance)
     base = settled(model.base)

@@ -7,12 +7,12 @@ import numpy as np
 
 from unknot.collinearity.dependencies import sum_text
 from unknot.collinearity.identities.trimmed_regression import trusted_count
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.formula.syntax import Name
 from unknot.models.model import Model
 from unknot.models.rows import rows_for, usable
 from unknot.output.words import plain
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _MOST_LISTED = 1000
 

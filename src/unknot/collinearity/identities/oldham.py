@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.engine.triangular import root_of
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Node
 from unknot.inference.distributions import critical, two_sided
 from unknot.models.model import Model
 from unknot.models.rows import rows_for, usable
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 
 def oldham(

@@ -6,11 +6,11 @@ import numpy as np
 
 from unknot.collinearity.identities.identity import Identity, breaks
 from unknot.collinearity.identities.search import fit_identity, on_scale
-from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors, sample_of
 from unknot.collinearity.identities.trimmed_regression import central_rows, trusted_count
+from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.models.model import Model
-from unknot.data.variables import Array
+from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors, sample_of
 
 _FORMS = [(False, 0), (True, 0), (True, 100), (True, 1), (True, -100), (True, -1)]
 """Whether it is a product, and the shift that turns a relative change into a ratio."""

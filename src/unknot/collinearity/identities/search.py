@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.collinearity.identities.identity import Identity
 from unknot.collinearity.dependencies import plainest, tidy
+from unknot.collinearity.identities.identity import Identity
 from unknot.collinearity.identities.trimmed_regression import (
     beyond_chance,
     central_rows,
@@ -14,8 +14,8 @@ from unknot.collinearity.identities.trimmed_regression import (
     fewest_columns,
     trusted_count,
 )
-from unknot.engine.triangular import squares
 from unknot.data.variables import Array
+from unknot.engine.triangular import squares
 
 _WHOLE = np.array([*range(1, 11), 12, 100, 1000, 1.5, 2.5])
 _WEIGHTS = np.concatenate([_WHOLE, 1 / _WHOLE])
@@ -76,7 +76,7 @@ def fit_identity(
 
     tight, weights = unexplained < _TIGHT, fit.estimates[1:]
     sigma = np.sqrt(fit.rss / (len(rows) - fit.rank))
-    errors = np.sqrt(squares(fit.spread[1:])) * max(5 * sigma, 1e-7 * spread * tight)
+    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * spread * tight)
     simple = _POWERS if product else _WEIGHTS
     nearest = simple[np.abs(np.abs(weights)[:, None] - simple).argmin(axis=1)] * np.sign(weights)
     converts_units = len(others) == 1 and unexplained < (1 - least_r2) / 10 and not product
@@ -166,7 +166,7 @@ def _with_true_rounding(found: Identity, values: Mapping[str, Array]) -> Identit
 
 
 def _plainest(found: Identity, values: Mapping[str, Array]) -> Identity:
-    """Solved for the member that makes it simplest: for a product, the one with most digits."""
+    """Regression for the member that makes it simplest: for a product, the one with most digits."""
     weights = {found.subject: -1.0, **found.weights}
     if found.product:
         powers = np.array(list(weights.values()))

@@ -4,10 +4,10 @@ from math import comb, log
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of, squares
-from unknot.data.variables import Array
 
 
 def trusted_count(rows: int) -> int:
@@ -60,7 +60,7 @@ def fewest_columns(values: Array, target: int) -> tuple[Array, Solution, float]:
         if not kept.all():
             order = order[kept]
             continue
-        gains = found.estimates[1:] ** 2 / squares(found.spread[1:])
+        gains = found.estimates[1:] ** 2 / squares(found.cov_factor[1:])
         needed = max(found.rss * max(25 / max(len(values) - found.rank, 1), 0.25), 1e-12 * total)
         if not len(weak := np.flatnonzero(gains < needed)):
             return order, found, found.rss / total

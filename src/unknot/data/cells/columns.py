@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
-from unknot.data.cells import dates
-from unknot.data.cells import levels
-from unknot.data.names import quoted
+from unknot.data.cells import dates, levels
 from unknot.data.cells.numerals import NUMERAL
 from unknot.data.cells.precision import EXACT, integers, is_long
 from unknot.data.cells.precision import Masked as Masked
+from unknot.data.names import quoted
 from unknot.data.variables import Array, Labels, Numbers, Variable, truths
+from unknot.errors import InputError
 
 _NUMBER = (Real, Decimal, np.bool_)
 _VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt64)

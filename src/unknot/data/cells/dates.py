@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.options import way_out
+from unknot.errors import InputError
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"

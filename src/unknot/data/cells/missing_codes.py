@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from unknot.data.cells import numerals
-from unknot.data.cells.types import is_among
 from unknot.data.cells.numerals import Habits
+from unknot.data.cells.types import is_among
 from unknot.data.options import Options, code_number, unclear_comma
 from unknot.data.streaming.pieces import PART_CELLS, Piece
 

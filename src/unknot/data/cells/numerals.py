@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from unknot.data.cells.precision import EXACT, is_long
+from unknot.data.options import Options, way_out
 from unknot.errors import InputError
 from unknot.shell import shell_word
-from unknot.data.options import Options, way_out
-from unknot.data.cells.precision import EXACT, is_long
 
 _SIGN = r"(?:US\$|R\$|[$€£¥₹₩₽₺₪฿¢%％]|USD|EUR|GBP|CHF|kr\.?|zł)"
 _MINUS = "[-+−–－]?"

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.variables import Array
+from unknot.errors import InputError
 
 EXACT = 2**53
 """Below this, a double holds every whole number."""

@@ -7,16 +7,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
-from unknot.data.cells import dates
-from unknot.data.cells import levels
-from unknot.data.cells import numerals
+from unknot.data.cells import dates, levels, numerals
 from unknot.data.cells.columns import polars_variable
-from unknot.data.names import quoted
 from unknot.data.cells.numerals import Habits
-from unknot.data.options import Options, way_out
 from unknot.data.cells.precision import LONGEST, integers
+from unknot.data.names import quoted
+from unknot.data.options import Options, way_out
 from unknot.data.variables import Labels, Numbers, Variable, truths
+from unknot.errors import InputError
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}

@@ -8,13 +8,13 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from unknot.data.cells.numerals import Habits
+from unknot.data.cells.precision import is_long
 from unknot.data.cells.types import MISSING
 from unknot.data.formats.files import Content
 from unknot.data.formats.grids import Grid
 from unknot.data.formats.header import Heading
-from unknot.data.cells.numerals import Habits
 from unknot.data.options import Options
-from unknot.data.cells.precision import is_long
 from unknot.data.variables import Array
 
 _is_plain = re.compile(r"[-+]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from unknot.data.cells import levels
+from unknot.data.cells.numerals import NUMERAL
 from unknot.data.cells.types import cleaned, is_code
 from unknot.data.names import quoted
-from unknot.data.cells.numerals import NUMERAL
 from unknot.data.options import Options
 from unknot.data.streaming.tables import Typing
 from unknot.data.variables import Labels, Variable

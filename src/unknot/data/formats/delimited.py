@@ -10,16 +10,16 @@ import chardet
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
+from unknot.data.cells.numerals import Habits, habits
 from unknot.data.formats.bulk import LONE_RETURN, read_in_bulk
 from unknot.data.formats.files import HEAD, Content
 from unknot.data.formats.grids import Grid, from_grid, text_frame
 from unknot.data.formats.header import Heading, Row, find_heading, usual_width
-from unknot.data.cells.numerals import Habits, habits
-from unknot.data.options import Options, way_out
 from unknot.data.formats.separators import aligned_rows, find_separator, split_rows
+from unknot.data.options import Options, way_out
 from unknot.data.source import Source
 from unknot.data.variables import Array
+from unknot.errors import InputError
 
 SMALL = 2**18
 """Bytes up to which Python's more forgiving reader is fast enough."""

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.cells.numerals import Habits
 from unknot.data.streaming.pieces import Piece, Schema
+from unknot.errors import InputError
 
 _DATA = re.compile(r"(?i)\.(parquet|pq|arrow|ipc|feather|csv|tsv)(\.(gz|bz2|xz))?$")
 _WILDCARD = re.compile(r"[*?[]")

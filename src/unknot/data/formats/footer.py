@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from unknot.data.cells.numerals import bare, is_numeral, parse
 from unknot.data.cells.types import MISSING
 from unknot.data.formats.header import Row
-from unknot.data.cells.numerals import bare, is_numeral, parse
 from unknot.data.variables import Array
 
 _DEPTH = 50

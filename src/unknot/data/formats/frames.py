@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.cells.columns import (
     Masked,
     array_variable,
@@ -19,6 +18,7 @@ from unknot.data.formats.dictionaries import is_dictionary, table_orders, to_pol
 from unknot.data.snapshots import column_getter, take_snapshot
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, Numbers, Variable
+from unknot.errors import InputError
 
 
 def from_polars(frame: pl.DataFrame) -> Source:

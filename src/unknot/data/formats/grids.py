@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from unknot.data.cells.types import typed
-from unknot.data.formats.footer import Footing, find_footing, row_at
-from unknot.data.formats.subtotal_groups import Parts
-from unknot.data.formats.header import Heading, numeric_columns
 from unknot.data.cells.missing_codes import unmatched_notes
 from unknot.data.cells.numerals import Habits
+from unknot.data.cells.types import typed
+from unknot.data.formats.footer import Footing, find_footing, row_at
+from unknot.data.formats.header import Heading, numeric_columns
+from unknot.data.formats.subtotal_groups import Parts
+from unknot.data.formats.subtotals import find_subtotals, labelled_rows
 from unknot.data.options import Options
 from unknot.data.source import Source
-from unknot.data.formats.subtotals import find_subtotals, labelled_rows
 from unknot.data.variables import Array, Variable
 
 

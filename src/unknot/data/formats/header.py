@@ -9,12 +9,12 @@ from statistics import median_high
 from typing import NamedTuple
 from unicodedata import normalize
 
-from unknot.errors import InputError
-from unknot.data.cells.types import MISSING
 from unknot.data.cells.dates import is_date
-from unknot.data.formats.files import NoRowsError
 from unknot.data.cells.numerals import is_numeral
+from unknot.data.cells.types import MISSING
+from unknot.data.formats.files import NoRowsError
 from unknot.data.options import Options, way_out
+from unknot.errors import InputError
 
 _UNIT = re.compile(
     r"[(\[].+[)\]]|[%$€£°].*|:?[-=–—]+:?|(?!n/[ad]$)[\w^*µ ]+/[\w^ /]+"

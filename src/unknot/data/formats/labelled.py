@@ -7,15 +7,15 @@ from typing import Any
 import polars as pl
 import pyreadstat
 
-from unknot.errors import InputError
-from unknot.data.formats.date_formats import temporal
-from unknot.data.formats.files import Content, damage, password_error
 from unknot.data.cells.missing_codes import unmatched_notes
 from unknot.data.cells.numerals import Habits
+from unknot.data.formats.date_formats import temporal
+from unknot.data.formats.files import Content, damage, password_error
+from unknot.data.formats.value_labels import labelled_variable, measures
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
-from unknot.data.formats.value_labels import labelled_variable, measures
 from unknot.data.variables import Variable
+from unknot.errors import InputError
 
 KINDS = {
     "sav": ("SPSS", "an SPSS file"),

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from unknot.errors import InputError
-from unknot.data.formats.header import Row
 from unknot.data.cells.numerals import is_numeral
+from unknot.data.formats.header import Row
+from unknot.errors import InputError
 
 SEPARATORS = "\t;|,"
 """In a tie the earlier wins, since it is less often part of a name or a number."""

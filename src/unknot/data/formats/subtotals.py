@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from unknot.errors import InputError
 from unknot.data.formats.footer import TOTAL
 from unknot.data.formats.subtotal_groups import KEYS, Groups, Parts, summarise_groups
 from unknot.data.variables import Array
+from unknot.errors import InputError
 
 _WORDS = {
     "total": TOTAL,

@@ -12,15 +12,19 @@ import numpy as np
 import polars as pl
 import python_calamine as calamine
 
-from unknot.errors import InputError, nearest
 from unknot.data.cells.columns import in_days
+from unknot.data.cells.numerals import habits
 from unknot.data.formats.files import Content, check_unpacked, damage, password_error
 from unknot.data.formats.grids import Grid, from_grid, text_frame
 from unknot.data.formats.header import Row, find_heading, first_rows, numeric_columns
-from unknot.data.cells.numerals import habits
+from unknot.data.formats.workbook_times import (
+    open_document_duration,
+    restore_times,
+    without_formats,
+)
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
-from unknot.data.formats.workbook_times import open_document_duration, restore_times, without_formats
+from unknot.errors import InputError, nearest
 
 CELLS = 200_000_000
 """Cells in the rectangle that an xlsx sheet spans. Empty ones take memory too."""

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from unknot import limits
-from unknot.progress import progress
+from unknot.data.cells.missing_codes import notes_on, unmatched
+from unknot.data.cells.numerals import parse_plain, with_all_digits
 from unknot.data.cells.types import cleaned
 from unknot.data.formats.delimited import SMALL, Layout, read_grid, refuse_ragged
 from unknot.data.formats.files import Content, fetch
@@ -24,13 +25,12 @@ from unknot.data.formats.grids import (
     skipped_note,
 )
 from unknot.data.formats.header import numeric_columns
-from unknot.data.cells.missing_codes import notes_on, unmatched
-from unknot.data.cells.numerals import parse_plain, with_all_digits
+from unknot.data.formats.subtotals import find_subtotals, labelled_rows
 from unknot.data.options import Options
 from unknot.data.streaming.pieces import Piece, Schema
-from unknot.data.formats.subtotals import find_subtotals, labelled_rows
 from unknot.data.streaming.tables import Typing
 from unknot.data.variables import Array
+from unknot.progress import progress
 
 CHUNK = 48 * 2**20
 """Bytes in a chunk."""

@@ -7,10 +7,10 @@ from dataclasses import replace
 import polars as pl
 
 from unknot import limits
-from unknot.errors import InputError
 from unknot.data.cells.dates import DATE, DURATION
 from unknot.data.cells.numerals import NUMERAL
 from unknot.data.variables import Variable
+from unknot.errors import InputError
 
 _MOST_SHAPES = 40_000
 """More than the days in a century."""

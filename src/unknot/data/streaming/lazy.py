@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from unknot import limits
-from unknot.errors import InputError
-from unknot.data.streaming import pieces
 from unknot.data.formats.columnar import scanned_piece
 from unknot.data.formats.files import scratch_file
 from unknot.data.formats.frames import from_polars
 from unknot.data.source import Source
+from unknot.data.streaming import pieces
+from unknot.errors import InputError
 
 _BATCH_CELLS = 2_000_000
 

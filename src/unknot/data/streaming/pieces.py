@@ -9,12 +9,12 @@ from typing import TypeVar
 import polars as pl
 
 from unknot import limits
-from unknot.errors import InputError
-from unknot.progress import sized_progress
 from unknot.data.formats.dictionaries import LevelOrder, with_orders
 from unknot.data.source import Source
 from unknot.data.streaming.tables import CHANGED, HEAD, Typing, from_table
 from unknot.data.variables import Variable
+from unknot.errors import InputError
+from unknot.progress import sized_progress
 
 T = TypeVar("T")
 

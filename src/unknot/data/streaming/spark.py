@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
-from unknot.errors import InputError
 from unknot.data.source import Source
 from unknot.data.streaming.tables import HEAD, Typing, from_table
+from unknot.errors import InputError
 
 T = TypeVar("T")
 
@@ -178,7 +178,7 @@ def _folded(packed: Iterable[_Result], merge: Any) -> _Result:
 
 def _regroup(merge: Any, table: Any) -> Any:
     packed = zip(*(table[name].to_pylist() for name in ("place", "rows", "result")), strict=True)
-    return pa.Table.from_batches([_as_batch(_folded(packed, merge))])
+    return pa.StreamedTable.from_batches([_as_batch(_folded(packed, merge))])
 
 
 def _as_batch(result: _Result) -> Any:

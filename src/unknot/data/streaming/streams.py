@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, NoReturn, cast
 
 from unknot import limits
-from unknot.errors import InputError
 from unknot.data.source import Batch, Source, Stream
 from unknot.data.variables import Array, Labels, Variable
+from unknot.errors import InputError
 
 
 class Absent:

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from unknot import limits
-from unknot.errors import InputError
 from unknot.data.cells import levels
-from unknot.data.cells.types import cleaned, reread, typed
 from unknot.data.cells.columns import polars_variable
 from unknot.data.cells.numerals import Habits
+from unknot.data.cells.types import cleaned, reread, typed
 from unknot.data.options import Options
 from unknot.data.source import Source, Stream
+from unknot.data.streaming.distinct_cells import merged, verdict, witnesses
 from unknot.data.streaming.streams import streamed
 from unknot.data.variables import Census, Labels, Variable
-from unknot.data.streaming.distinct_cells import merged, verdict, witnesses
+from unknot.errors import InputError
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ HEAD = 1_000
 CHANGED = "The data changed while they were in use. Open them again, once they are complete."
 
 
-class Table(Protocol):
+class StreamedTable(Protocol):
     """Rows that are elsewhere. A frame has one column for each name asked for, in that order."""
 
     @property
@@ -94,7 +94,7 @@ class _Reading:
         )
 
 
-def from_table(table: Table, typing: Typing) -> Source:
+def from_table(table: StreamedTable, typing: Typing) -> Source:
     readings: dict[str, _Reading] = {}
 
     def load(names: Sequence[str]) -> list[Variable]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unknot.diagnostics.specification import Misfit, misfit
-from unknot.findings.case import Case
+from unknot.diagnostics.specification import Specification, misfit
 from unknot.findings.actions import command, recheck
+from unknot.findings.case import Case
 from unknot.formula.syntax import Chain, Constant, Name, Unary, bare, call
 from unknot.inference.distributions import chi_squared_tail
 from unknot.models.rows import leaving_out, ranges
@@ -28,7 +28,7 @@ def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
     return _curvature(case, measured) or _variance(case, measured)
 
 
-def _curvature(case: Case, measured: Misfit) -> list[Finding]:
+def _curvature(case: Case, measured: Specification) -> list[Finding]:
     model, design, limits = case.model, case.design, case.limits
     least = limits.curvature / (2 if model.family == "logistic" else 1)  # Deviance falls less.
     bent = (measured.curvature >= least) & (
@@ -82,7 +82,7 @@ def _curvature(case: Case, measured: Misfit) -> list[Finding]:
     ]
 
 
-def _variance(case: Case, measured: Misfit) -> list[Finding]:
+def _variance(case: Case, measured: Specification) -> list[Finding]:
     ratio, limits = measured.variance_ratio, case.limits
     if case.model.generalized or not measured.variance_p_value < limits.alarm or not ratio > 0:
         return []

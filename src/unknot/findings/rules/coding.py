@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unknot.findings.case import Case
 from unknot.findings.actions import command
+from unknot.findings.case import Case
 from unknot.output.finding import Finding
 from unknot.output.words import number
 from unknot.remedy.centring import centred_formula

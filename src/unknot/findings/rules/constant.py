@@ -1,17 +1,17 @@
 """Predictors that do not vary in the rows used."""
 
-from unknot.findings.case import Case
 from unknot.findings.actions import formula_without, recheck
+from unknot.findings.case import Case
 from unknot.output.finding import Finding
 from unknot.output.words import listed, plain
 
 
 def constant_terms(case: Case) -> list[int]:
     """Terms that never vary, short of those that owe it to a lower-order relative."""
-    solved, design = case.model.base, case.design
-    if not len(solved.repeated) or case.model.n < 2:
+    regression, design = case.model.base, case.design
+    if not len(regression.repeated) or case.model.n < 2:
         return []
-    flat = set(solved.repeated[solved.flat].tolist())
+    flat = set(regression.repeated[regression.flat].tolist())
     terms = {term for term, span in enumerate(design.spans) if flat.issuperset(span)}
     return sorted(
         term
@@ -28,7 +28,7 @@ def constant(case: Case) -> list[Finding]:
     values = {case.design.labels[term]: _value(case, term) for term in terms}
     always = listed(f"{name} is always {value}" for name, value in values.items())
     details = [f"{always}, so {'its' if one else 'their'} effect cannot be estimated."]
-    if model.lacking:
+    if model.missing:
         details.append("Rows with missing values were left out, and the other values may be there.")
     return [
         Finding(

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.collinearity.identities.identity import Identity
-from unknot.collinearity.identities.search import fineness
 from unknot.collinearity.identities.oldham import oldham
 from unknot.collinearity.identities.outcome_formula import origins
-from unknot.models.samples import numeric_predictors
+from unknot.collinearity.identities.search import fineness
+from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.findings.case import Case
 from unknot.findings.actions import command, formula_without, recheck
+from unknot.findings.case import Case
 from unknot.findings.rules.perfect_fit import about_copy
 from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
+from unknot.models.samples import numeric_predictors
 from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
-from unknot.data.variables import Array
 
 _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)

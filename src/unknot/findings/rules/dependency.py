@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.design.factors import Factor
-from unknot.descriptives.crosstabs import count_cells
 from unknot.collinearity.dependencies import Relation
-from unknot.findings.case import Case
-from unknot.findings.actions import command, formula_without, recheck
-from unknot.findings.rules.constant import constant_terms
 from unknot.collinearity.grouping import connected
+from unknot.descriptives.crosstabs import count_cells
+from unknot.design.factors import Factor
+from unknot.findings.actions import command, formula_without, recheck
+from unknot.findings.case import Case
+from unknot.findings.rules.constant import constant_terms
 from unknot.output.finding import Finding
 from unknot.output.words import counted, listed
 

@@ -7,14 +7,14 @@ import numpy as np
 from unknot.collinearity.identities.identity import Breaks, Identity, breaks
 from unknot.collinearity.identities.search import search
 from unknot.collinearity.vif import inflation
-from unknot.models.samples import numeric_predictors, sample_of
-from unknot.findings.case import Case
-from unknot.findings.actions import command, formula_without, recheck
-from unknot.models.rows import leaving_out
-from unknot.output.finding import Finding
-from unknot.output.words import listed, number, plain, spelt
 from unknot.data.names import quoted
 from unknot.data.variables import Array
+from unknot.findings.actions import command, formula_without, recheck
+from unknot.findings.case import Case
+from unknot.models.rows import leaving_out
+from unknot.models.samples import numeric_predictors, sample_of
+from unknot.output.finding import Finding
+from unknot.output.words import listed, number, plain, spelt
 
 
 def identity(case: Case, earlier: Sequence[Finding]) -> list[Finding]:

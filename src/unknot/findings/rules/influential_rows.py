@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from unknot.collinearity.vif import inflation
-from unknot.diagnostics.influence import ALONE, extremes, most_extreme
-from unknot.findings.case import Case, term_p_values
+from unknot.data.variables import Array
+from unknot.diagnostics.influence import LEVERAGE_ONE, extremes, most_extreme
 from unknot.findings.actions import command
+from unknot.findings.case import Case, term_p_values
 from unknot.findings.groups import overlapping
 from unknot.inference.distributions import drop_test, f_tail, two_sided
 from unknot.inference.statistics import dispersion, test_df
@@ -17,7 +18,6 @@ from unknot.models.rows import leaving_out
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
 from unknot.output.words import listed, number
-from unknot.data.variables import Array
 
 _MOST_ROWS = 5
 _P_CHANGE = 10
@@ -169,7 +169,7 @@ def _finding(
 
 def _oddity(case: Case, measures: dict[str, Array]) -> str:
     hat, one = measures["hat"], len(measures["hat"]) == 1
-    if one and hat[0] >= ALONE:
+    if one and hat[0] >= LEVERAGE_ONE:
         return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
     up_to = "" if one else "up to "
     if "studentized" not in measures:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unknot.collinearity.joint_effect import joint_effect
+from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.findings.groups import Group, find_groups
 from unknot.findings.overlap_advice import advise
@@ -17,7 +18,6 @@ from unknot.inference.statistics import refit_test, wald_test
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, effects, listed
-from unknot.data.variables import Array
 
 _SHOWN = 8
 _REFITTED_GROUPS = 5

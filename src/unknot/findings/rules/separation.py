@@ -3,8 +3,8 @@
 import numpy as np
 
 from unknot.diagnostics.separation import Pure, pure_cells, pure_ranges, responsible, separated_rows
-from unknot.findings.case import Case
 from unknot.findings.actions import command
+from unknot.findings.case import Case
 from unknot.findings.rules.perfect_fit import about_copy
 from unknot.models.separation import Separation
 from unknot.output.finding import Finding

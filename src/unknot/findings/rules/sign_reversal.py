@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.collinearity.grouping import connected
+from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.engine.triangular import squares
-from unknot.findings.case import Case
 from unknot.findings.actions import command, formula_without, recheck
-from unknot.collinearity.grouping import connected
+from unknot.findings.case import Case
 from unknot.inference.distributions import two_sided
 from unknot.inference.statistics import dispersion, test_df, trusted
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
-from unknot.data.variables import Array
 
 _MOST_LEVELS = 12
 """Every pair of a factor's levels is compared, so that the reference level does not matter."""
@@ -56,8 +56,8 @@ def _reversal(case: Case, term: int, tested: int) -> _Reversal | None:
     if not (opposed := alone * adjusted < 0).any():
         return None
     with np.errstate(all="ignore"):
-        errors = np.sqrt(squares(contrasts @ model.fit.spread[span]) * dispersion(model))
-        p_alone = two_sided(alone / np.sqrt(squares(contrasts @ crude.spread)), crude.df)
+        errors = np.sqrt(squares(contrasts @ model.fit.cov_factor[span]) * dispersion(model))
+        p_alone = two_sided(alone / np.sqrt(squares(contrasts @ crude.cov_factor)), crude.df)
         p_adjusted = two_sided(adjusted / errors, test_df(model))
     weaker = np.where(opposed, np.maximum(p_alone, p_adjusted), 1)
     at = int(weaker.argmin())
@@ -72,10 +72,10 @@ def _reversal(case: Case, term: int, tested: int) -> _Reversal | None:
 
 def _turned_by(case: Case, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
     """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
-    design, solved = case.design, case.model.fit
+    design, regression = case.design, case.model.fit
     centred = case.model.base.summary.root[1:, :-1]
     slopes = contrast @ np.linalg.pinv(centred[:, design.spans[term]]) @ centred
-    pushes = sign * np.add.reduceat(slopes * solved.working.estimates, design.firsts)
+    pushes = sign * np.add.reduceat(slopes * regression.working.estimates, design.firsts)
     pushes[term] = -np.inf
     families = connected([at, *higher] for at, higher in design.hierarchy.higher.items())
     for family in families:  # How relatives share their push depends on the coding.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unknot.findings.case import Case
 from unknot.findings.actions import command
+from unknot.findings.case import Case
 from unknot.output.finding import Finding
 from unknot.output.words import counted, plain
 
@@ -24,7 +24,7 @@ def no_room(case: Case) -> list[Finding]:
     details = [effect, "That says nothing about how the predictors are related."]
     if model.source.height in (len(model.source.names), len(model.source.names) - 1):
         details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
-    if model.lacking:
+    if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     headline = f"{counted(model.n, 'row')} cannot carry {counted(columns, 'coefficient')}."
     evidence = {"n": model.n, "columns": columns}

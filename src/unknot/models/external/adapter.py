@@ -6,6 +6,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from unknot.data.formats.frames import from_pandas
+from unknot.data.source import Batch, Source
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
 from unknot.design.columns import CONSTANT, Base, Column
 from unknot.design.design import Design, assemble
 from unknot.design.factors import Factor
@@ -18,15 +22,11 @@ from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.models.external.agreement import require_maximum, require_same_fit
-from unknot.models.external.libraries import Fitted
+from unknot.models.external.libraries import ExternalFit
 from unknot.models.external.numbering import number_rows
 from unknot.models.external.rowless import design_without_rows, source_without_rows
 from unknot.models.model import Model, fit_design
 from unknot.models.regression import solve
-from unknot.data.formats.frames import from_pandas
-from unknot.data.source import Batch, Source
-from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Array, Variable
 
 _COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
 _ONE_TRIAL = "one trial each"
@@ -44,7 +44,7 @@ class _Coded(Formula):
         return (*self.inputs, *([Name(self.weights)] if self.weights else []))
 
 
-def adapt(fitted: Fitted) -> Model:
+def adapt(fitted: ExternalFit) -> Model:
     slopes, terms, columns = _lay_out(fitted)
     intercept = fitted.baseline or len(slopes) < len(fitted.names)
     formula = _Coded(None, terms, intercept)
@@ -54,8 +54,8 @@ def adapt(fitted: Fitted) -> Model:
         if summary is None:
             raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
         source = source_without_rows(fitted.names, fitted.n, fitted.notes)
-        solved = solve(design_without_rows(formula, None, columns, source), summary)
-        model = Model(source, fitted.n, Counter(), solved, solved)
+        regression = solve(design_without_rows(formula, None, columns, source), summary)
+        model = Model(source, fitted.n, Counter(), regression, regression)
     else:
         if not (fitted.family or summary):
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
@@ -77,7 +77,7 @@ def adapt(fitted: Fitted) -> Model:
     return replace(model, fit=fit, borrowed=True, events=fitted.events)
 
 
-def _lay_out(fitted: Fitted) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
+def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
     """The positions of the columns that are not the intercept, with their terms."""
     if len(set(fitted.names)) < len(fitted.names):
         raise InputError("Two columns of this model have the same name. Rename one, and refit.")
@@ -98,7 +98,7 @@ def _lay_out(fitted: Fitted) -> tuple[list[int], tuple[Term, ...], tuple[Column,
     return slopes, terms, (CONSTANT, *columns)
 
 
-def _part(text: str, fitted: Fitted) -> Node:
+def _part(text: str, fitted: ExternalFit) -> Node:
     """Parsed where our grammar allows, so that x is known as a relative of I(x ** 2)."""
     known = getattr(fitted.frame, "columns", None)
     if not fitted.terms or (known is not None and text in known):
@@ -115,7 +115,7 @@ def _part(text: str, fitted: Fitted) -> Node:
 
 
 def _with_rows(
-    fitted: Fitted, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
+    fitted: ExternalFit, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
 ) -> tuple[Design, Source]:
     """Rows keep their numbers in the user's data, whose other columns stay within reach."""
     assert fitted.design is not None
@@ -166,7 +166,7 @@ def _spread(values: Array | float, used: Array, height: int, filler: float) -> A
     return whole
 
 
-def _summary(fitted: Fitted, slopes: list[int]) -> Summary | None:
+def _summary(fitted: ExternalFit, slopes: list[int]) -> Summary | None:
     """Cross-products that imply the slopes' covariance and estimates, if that is a valid one."""
     assert fitted.covariance is not None
     try:

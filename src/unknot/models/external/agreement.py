@@ -4,11 +4,11 @@ from typing import NoReturn
 
 import numpy as np
 
-from unknot.errors import InputError
-from unknot.models.external.libraries import ORDINARY, Fitted
-from unknot.inference.statistics import coefficients
-from unknot.models.model import Model
 from unknot.data.variables import Array
+from unknot.errors import InputError
+from unknot.inference.statistics import coefficients
+from unknot.models.external.libraries import ORDINARY, ExternalFit
+from unknot.models.model import Model
 
 _SHIFT = 0.05
 """In standard errors, how far short of the maximum an optimizer may have stopped."""
@@ -16,7 +16,7 @@ _SHIFT = 0.05
 _ERROR_SHARE = 0.01
 
 
-def require_same_fit(fitted: Fitted, model: Model, places: Array) -> None:
+def require_same_fit(fitted: ExternalFit, model: Model, places: Array) -> None:
     """Compare it with our refit. `places` has the position among our columns of each of theirs."""
     likelihood = model.likelihood
     # Separation and dependencies leave no one answer to compare, and are what the user must see.
@@ -37,7 +37,7 @@ def require_same_fit(fitted: Fitted, model: Model, places: Array) -> None:
             _refuse(fitted, what, fitted.errors[at], errors[at])
 
 
-def require_maximum(fitted: Fitted) -> None:
+def require_maximum(fitted: ExternalFit) -> None:
     """For a kind that we cannot refit, one Newton step from its estimates must go nowhere."""
     if fitted.score is None or fitted.covariance is None:
         return
@@ -49,7 +49,7 @@ def require_maximum(fitted: Fitted) -> None:
         _refuse(fitted, f"the estimate of {fitted.names[at]}", theirs, theirs + step[at])
 
 
-def _refuse(fitted: Fitted, what: str, theirs: float, ours: float) -> NoReturn:
+def _refuse(fitted: ExternalFit, what: str, theirs: float, ours: float) -> NoReturn:
     if not fitted.converged:
         cause = "It did not converge: allow it more iterations."
     elif fitted.weights is not None and not np.all(fitted.weights):

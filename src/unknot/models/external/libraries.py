@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from unknot.errors import InputError
 from unknot.data.variables import Array
+from unknot.errors import InputError
 
 _SUPPORTED = (
     "Unknot takes statsmodels' OLS, WLS, GLM, Logit, Probit, Poisson, NegativeBinomial, MixedLM, "
@@ -24,7 +24,7 @@ ORDINARY = "Unknot describes ordinary fits only. Pass a plain .fit(), or the dat
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class ExternalFit:
     """One description for all kinds. Thresholds, variances and the like are already left out."""
 
     title: str
@@ -58,7 +58,7 @@ class Fitted:
     notes: tuple[str, ...] = ()
 
 
-def describe_fitted(thing: Any) -> Fitted | None:
+def describe_fitted(thing: Any) -> ExternalFit | None:
     """None for anything that is not a model of a library that fits them."""
     library, name = type(thing).__module__.partition(".")[0], type(thing).__name__
     if library == "lifelines" and name == "CoxPHFitter":
@@ -93,7 +93,7 @@ def _terms(spec: Any) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _statsmodels(result: Any) -> Fitted:
+def _statsmodels(result: Any) -> ExternalFit:
     model, data = result.model, result.model.data
     if model.exog is None:
         raise InputError("This result no longer holds its data. Fit it again, and keep them.")
@@ -115,7 +115,7 @@ def _statsmodels(result: Any) -> Fitted:
         notes.append("statsmodels reports that its fit did not converge.")
     outcome = model.endog_names
     shifts = [getattr(model, name, None) for name in ("offset", "exposure")]  # Both are logs.
-    return Fitted(
+    return ExternalFit(
         f"statsmodels' {type(model).__name__}",
         list(map(str, model.exog_names[:size])),
         np.asarray(result.params)[:size],
@@ -140,7 +140,7 @@ def _refuse_fixed_scale(model: Any) -> NoReturn:
     )
 
 
-def _refitted(family: str, fitted: Fitted, result: Any) -> Fitted:
+def _refitted(family: str, fitted: ExternalFit, result: Any) -> ExternalFit:
     """A kind that Unknot can fit too."""
     if getattr(result, "cov_type", "nonrobust") == "nonrobust":
         with suppress(ValueError):  # It has none where its Hessian could not be inverted.
@@ -148,16 +148,16 @@ def _refitted(family: str, fitted: Fitted, result: Any) -> Fitted:
     return replace(fitted, family=family)
 
 
-def _weighted(fitted: Fitted, result: Any) -> Fitted:
+def _weighted(fitted: ExternalFit, result: Any) -> ExternalFit:
     return _refitted("linear", replace(fitted, weights=result.model.weights), result)
 
 
-def _scored(fitted: Fitted, result: Any) -> Fitted:
+def _scored(fitted: ExternalFit, result: Any) -> ExternalFit:
     score = result.model.score(np.asarray(result.params))
     return replace(fitted, score=score[: len(fitted.names)])
 
 
-def _expected(fitted: Fitted, weights: Array) -> Fitted:
+def _expected(fitted: ExternalFit, weights: Array) -> ExternalFit:
     """With the covariance from expected information, as R has it. statsmodels uses the observed."""
     assert fitted.design is not None
     return replace(fitted, covariance=_inverted((fitted.design.T * weights) @ fitted.design))
@@ -170,12 +170,12 @@ def _inverted(information: Array) -> Array:
     return np.linalg.pinv(information / scales, hermitian=True) / scales
 
 
-def _predictor(fitted: Fitted) -> Array:
+def _predictor(fitted: ExternalFit) -> Array:
     assert fitted.design is not None
     return fitted.design @ fitted.estimates + fitted.offset
 
 
-def _glm(fitted: Fitted, result: Any) -> Fitted:
+def _glm(fitted: ExternalFit, result: Any) -> ExternalFit:
     model = result.model
     pair = type(model.family).__name__, type(model.family.link).__name__.lower()
     family = {
@@ -195,21 +195,21 @@ def _glm(fitted: Fitted, result: Any) -> Fitted:
     return _expected(fitted, information / result.scale)
 
 
-def _probit(fitted: Fitted, result: Any) -> Fitted:
+def _probit(fitted: ExternalFit, result: Any) -> ExternalFit:
     score, model = np.clip(_predictor(fitted), -30, 30), result.model
     events = min(model.endog.sum(), (1 - model.endog).sum())
     weights = model.pdf(score) ** 2 / (model.cdf(score) * model.cdf(-score))
     return _expected(replace(_scored(fitted, result), events=events), weights)
 
 
-def _negative_binomial(fitted: Fitted, result: Any) -> Fitted:
+def _negative_binomial(fitted: ExternalFit, result: Any) -> ExternalFit:
     model, mean = result.model, np.exp(_predictor(fitted))
     power = getattr(model, "parameterization", None) or 2 - (model.loglike_method == "nb1")
     alpha = np.asarray(result.params)[-1] if len(result.params) > len(fitted.names) else 1
     return _expected(_scored(fitted, result), mean / (1 + alpha * mean ** (power - 1)))
 
 
-def _mixed(fitted: Fitted, result: Any) -> Fitted:
+def _mixed(fitted: ExternalFit, result: Any) -> ExternalFit:
     """Given the variance components, as lme4 has it."""
     size = len(fitted.names)
     curvature = -result.model.hessian(result.params_object)[0][:size, :size]
@@ -218,13 +218,13 @@ def _mixed(fitted: Fitted, result: Any) -> Fitted:
     return replace(fitted, covariance=_inverted(curvature), score=score)
 
 
-def _cox(fitted: Fitted, result: Any) -> Fitted:
+def _cox(fitted: ExternalFit, result: Any) -> ExternalFit:
     covariance = _inverted(-result.model.hessian(fitted.estimates))
     events = result.model.status.sum()
     return replace(_scored(fitted, result), covariance=covariance, baseline=True, events=events)
 
 
-def _ordinal(fitted: Fitted, result: Any) -> Fitted:
+def _ordinal(fitted: ExternalFit, result: Any) -> ExternalFit:
     """The observed information, which statsmodels only approximates to about five digits."""
     model, design, size = result.model, fitted.design, len(fitted.names)
     assert design is not None
@@ -245,7 +245,7 @@ def _ordinal(fitted: Fitted, result: Any) -> Fitted:
     return replace(fitted, covariance=covariance, score=_inverted(covariance) @ step, baseline=True)
 
 
-_KINDS: dict[str, Callable[[Fitted, Any], Fitted]] = {
+_KINDS: dict[str, Callable[[ExternalFit, Any], ExternalFit]] = {
     "OLS": partial(_refitted, "linear"),
     "WLS": _weighted,
     "Logit": partial(_refitted, "logistic"),
@@ -260,7 +260,7 @@ _KINDS: dict[str, Callable[[Fitted, Any], Fitted]] = {
 }
 
 
-def _lifelines(fitter: Any) -> Fitted:
+def _lifelines(fitter: Any) -> ExternalFit:
     """It does not keep its rows."""
     if not hasattr(fitter, "params_"):
         raise InputError("This CoxPHFitter has not been fitted. Call its .fit() first.")
@@ -269,7 +269,7 @@ def _lifelines(fitter: Any) -> Fitted:
             "Only a CoxPHFitter with no penalizer and the Breslow baseline can be used."
         )
     robust = fitter.robust or fitter.cluster_col
-    return Fitted(
+    return ExternalFit(
         "lifelines' CoxPHFitter",
         list(map(str, fitter.params_.index)),
         fitter.params_.to_numpy(),

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from unknot.errors import InputError
-from unknot.models.external.rowless import Moments, source_without_rows
 from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels
+from unknot.errors import InputError
+from unknot.models.external.rowless import Moments, source_without_rows
 
 _MEAN, _SD = re.compile(r"m|means?", re.I), re.compile(r"s\.?d\.?s?|std\.?( ?dev\.?)?", re.I)
 _NOT_SQUARE = "A matrix is square, but this has {:,} rows for {:,} columns of figures."

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot import limits
-from unknot.models.external.libraries import Fitted
 from unknot.data.variables import Array
+from unknot.models.external.libraries import ExternalFit
 
 
 class Numbering(NamedTuple):
@@ -20,7 +20,7 @@ class Numbering(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def number_rows(fitted: Fitted) -> Numbering:
+def number_rows(fitted: ExternalFit) -> Numbering:
     count = fitted.n + len(fitted.dropped)
     given = np.arange(count)
     used = np.delete(given, fitted.dropped)
@@ -47,7 +47,7 @@ def number_rows(fitted: Fitted) -> Numbering:
     return Numbering(height, given, given[used], whole, (note,))
 
 
-def _unchanged(fitted: Fitted, used: Array) -> bool:
+def _unchanged(fitted: ExternalFit, used: Array) -> bool:
     """statsmodels keeps the user's own frame, which may since have been sorted or edited."""
     assert fitted.design is not None
     frame = fitted.frame

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.data.source import Source
+from unknot.data.streaming.streams import Absent
+from unknot.data.variables import Array, Variable
 from unknot.design.centring import centre
 from unknot.design.coding import plan
 from unknot.design.columns import Column, lay_out
@@ -18,9 +21,6 @@ from unknot.formula.syntax import Name, names_in
 from unknot.formula.terms import Formula
 from unknot.models.model import Model, linear_likelihood
 from unknot.models.regression import solve
-from unknot.data.source import Source
-from unknot.data.streaming.streams import Absent
-from unknot.data.variables import Array, Variable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.engine.summary import Summary
-from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
 from unknot.inference.statistics import without
 from unknot.models.model import Model
 from unknot.models.newton import maximise
 from unknot.models.regression import solve
-from unknot.data.source import Batch
-from unknot.data.variables import Array
+from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def _peak(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array
         peak = maximise(replace(model.problem, columns=kept), start, iterations=8, tolerance=1e-6)
         if peak.converged:
             deviance = float(_deviance(model, np.array(peak.kernel)))
-            return Trial(deviance, len(kept)), peak.solved.working.estimates
+            return Trial(deviance, len(kept)), peak.regression.working.estimates
     smaller = without(model, np.setdiff1d(model.design.fitted, kept))
     finite = smaller.separation is None and np.isfinite(smaller.likelihood.deviance)
     estimates = smaller.fit.working.estimates if finite else None

@@ -12,9 +12,9 @@ from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
 from unknot.formula.update import with_terms
-from unknot.models.subsets.trials import Terms, Trial
 from unknot.models.model import Model, fit_design
 from unknot.models.submodels import refit
+from unknot.models.subsets.trials import Terms, Trial
 
 
 def may_recode(design: Design) -> bool:

@@ -5,15 +5,15 @@ from functools import cache, partial
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.rank import Solution, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import residual, root_of, squares
+from unknot.models.model import Model
+from unknot.models.regression import Regression
 from unknot.models.subsets.bounds import Peaks
 from unknot.models.subsets.recoding import may_recode, recoded
 from unknot.models.subsets.trials import Scorer, Terms, Trial, columns_in, toggled
-from unknot.models.model import Model
-from unknot.models.regression import Solved
-from unknot.data.variables import Array
 
 
 def scorer(model: Model) -> Scorer:
@@ -46,7 +46,7 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
     # For a term of one column, which most are, every move is worked out at once.
     outside = left[:, size:-1]
     with np.errstate(all="ignore"):
-        dropped = found.rss + found.estimates**2 / squares(found.spread)
+        dropped = found.rss + found.estimates**2 / squares(found.cov_factor)
         slopes = outcome @ outside / squares(outside.T)
         singles = np.append(dropped, squares((outcome[:, None] - outside * slopes).T)).tolist()
 
@@ -58,7 +58,7 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
         if len(span) == 1:
             return Trial(singles[span[0]], rank)
         if term in inside:
-            whitened = np.linalg.solve(root_of(found.spread[span].T).T, found.estimates[span])
+            whitened = np.linalg.solve(root_of(found.cov_factor[span].T).T, found.estimates[span])
             return Trial(found.rss + float(whitened @ whitened), rank)
         rest = residual(outcome, left[:, span])
         return Trial(float(rest @ rest), rank)
@@ -66,7 +66,7 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
     return Trial(found.rss, found.rank), list(map(trial, moves))
 
 
-def _partialled(base: Solved, order: Array, size: int) -> tuple[Solution, Array]:
+def _partialled(base: Regression, order: Array, size: int) -> tuple[Solution, Array]:
     """The regression on the first few of some columns, and what those leave of each column."""
     root = base.summary.root[:, order]
     if 3 * size > len(order) and not len(base.repeated):  # One factorization then gives both.

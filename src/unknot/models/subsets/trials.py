@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.design.design import Design
 from unknot.data.variables import Array
+from unknot.design.design import Design
 
 Terms = tuple[int, ...]
 """Positions in the full model, in order of entry."""

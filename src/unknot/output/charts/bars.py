@@ -5,11 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.lettering import INK, QUIET, SMALL, font, signed
-from unknot.output.charts.sheet import BLUE, DASHES, GREY, ORANGE, SKY, WIDTH, Names, rule, sheet, write
+from unknot.output.charts.sheet import (
+    BLUE,
+    DASHES,
+    GREY,
+    ORANGE,
+    SKY,
+    WIDTH,
+    Names,
+    rule,
+    sheet,
+    write,
+)
 from unknot.output.charts.ticks import log_ticks
 from unknot.output.words import fixed, number
-from unknot.data.variables import Array
 
 _RIGHT = 0.8
 

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.clouds import counted_note, grid, points
 from unknot.output.charts.lettering import QUIET, SMALL, font, width
 from unknot.output.charts.sheet import BLUE, DASHES, RED, SKY, WIDTH, panel, rule, sheet
-from unknot.data.variables import Array
 
 
 def distribution(

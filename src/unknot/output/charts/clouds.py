@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.sheet import BLUE, EDGE, RED, WIDTH, panel, rule, sheet
 from unknot.output.charts.ticks import level_ticks
-from unknot.data.variables import Array
 
 MOST_POINTS = 5_000
 _CELLS = 90
@@ -87,7 +87,7 @@ def clouds(each: Sequence[Cloud], note: str, rows: bool = True) -> Figure:
     figure, panels = grid(len(each), [c.x.label for c in each], [c.y.label for c in each], note)
     for axes, (x, y, means, slope) in zip(panels, each, strict=True):
         if rows:
-            points(axes, x.spread(), y.values)
+            points(axes, x.cov_factor(), y.values)
         rule(axes, 0)
         if means is not None:
             middle, mean, margin = means

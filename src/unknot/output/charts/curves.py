@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.clouds import Variable, grid
 from unknot.output.charts.lettering import SMALL, font
 from unknot.output.charts.sheet import (
@@ -22,7 +23,6 @@ from unknot.output.charts.sheet import (
 )
 from unknot.output.charts.ticks import level_ticks, log_ticks
 from unknot.output.words import plain
-from unknot.data.variables import Array
 
 
 class Band(NamedTuple):

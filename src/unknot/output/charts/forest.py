@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.lettering import INK, SMALL, signed, width
 from unknot.output.charts.sheet import (
     BLUE,
@@ -25,7 +26,6 @@ from unknot.output.charts.sheet import (
 )
 from unknot.output.charts.ticks import log_ticks
 from unknot.output.words import effects
-from unknot.data.variables import Array
 
 
 def forest(

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from unknot.data.variables import Array
 from unknot.output.charts.lettering import INK, QUIET, SIZE, SMALL, fitted, font, signed, width
 from unknot.output.charts.sheet import EDGE, WIDTH, Names, frame, sheet, write
 from unknot.output.words import fixed, number, share
-from unknot.data.variables import Array
 
 MOST_NAMED = 40
 _MOST_WRITTEN = 12

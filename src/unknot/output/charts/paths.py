@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from unknot.data.variables import Array
 from unknot.output.charts.lettering import SMALL, fitted, font, width
 from unknot.output.charts.sheet import (
     BLUE,
@@ -27,7 +28,6 @@ from unknot.output.charts.sheet import (
     sheet,
 )
 from unknot.output.charts.ticks import log_ticks
-from unknot.data.variables import Array
 
 MOST_NAMED = 12
 _HIGH = 2.5

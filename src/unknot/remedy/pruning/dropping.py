@@ -6,13 +6,13 @@ from numbers import Real
 
 import numpy as np
 
-from unknot.design.design import Design
 from unknot.collinearity.vif import inflation
+from unknot.data.variables import Array
+from unknot.design.design import Design
 from unknot.errors import InputError
-from unknot.models.regression import Solved
+from unknot.models.regression import Regression
 from unknot.remedy.pruning.ties import EQUAL, Ties, largest
 from unknot.remedy.pruning.updating import Shrinking
-from unknot.data.variables import Array
 
 MOST_TIED = 20
 """Rivals that a step names. With more columns than rows, every term is one."""
@@ -59,14 +59,20 @@ class Step:
 
 
 def prune_terms(
-    solved: Solved, rules: Rules, most: int | None = None, unweighted: Solved | None = None
+    regression: Regression,
+    rules: Rules,
+    most: int | None = None,
+    unweighted: Regression | None = None,
 ) -> list[Step]:
     """The drops, in order, with no pass over the rows.
 
     After `most` of them none is made for a finite VIF. It also stops once a factor that stands in
     for the intercept has left. Correlations are those of `unweighted`.
     """
-    state, vifs = _State(solved, rules, Ties(unweighted or solved)), inflation(solved).essential
+    state, vifs = (
+        _State(regression, rules, Ties(unweighted or regression)),
+        inflation(regression).essential,
+    )
     for term in sorted(np.flatnonzero(np.isnan(vifs) & ~state.protected).tolist(), key=state.order):
         if state.alive[term]:
             state.drop(Step(term, "constant"))
@@ -79,13 +85,16 @@ def prune_terms(
 
 
 class _State:
-    def __init__(self, solved: Solved, rules: Rules, ties: Ties) -> None:
-        self.solved, self.rules, self.ties = solved, rules, ties
-        self.hierarchy, self.protected = solved.design.hierarchy, rules.protected(solved.design)
-        self.protected[solved.intercept_terms] = True
+    def __init__(self, regression: Regression, rules: Rules, ties: Ties) -> None:
+        self.regression, self.rules, self.ties = regression, rules, ties
+        self.hierarchy, self.protected = (
+            regression.design.hierarchy,
+            rules.protected(regression.design),
+        )
+        self.protected[regression.intercept_terms] = True
         self.alive = np.ones(len(self.protected), bool)
         self.steps: list[Step] = []
-        self.intercept = [solved.design.columns[at].term for at in solved.constant if at]
+        self.intercept = [regression.design.columns[at].term for at in regression.constant if at]
         """The terms that imply the intercept. If one repeats others and leaves, all is redone."""
         self.dislike = np.full(len(self.alive), len(rules.prefer))
         for rank, term in reversed(list(enumerate(rules.prefer))):
@@ -124,7 +133,7 @@ class _State:
 
     def drop_inflated(self, most: int | None) -> bool:
         """Drop by updating one factorization. True if it is time for a new one."""
-        terms, before = Shrinking(self.solved, self.alive, self.protected), len(self.steps)
+        terms, before = Shrinking(self.regression, self.alive, self.protected), len(self.steps)
         while terms.singular or most is None or len(self.steps) < most:
             if not self.alive[self.intercept].all():
                 break
@@ -166,9 +175,9 @@ class _State:
     @cached_property
     def _within_reach(self) -> Array:
         """The protected terms that would meet the limit if all the others left."""
-        return ~self.rules.exceeded(least_vifs(self.solved, self.protected))
+        return ~self.rules.exceeded(least_vifs(self.regression, self.protected))
 
 
-def least_vifs(solved: Solved, protected: Array) -> Array:
+def least_vifs(regression: Regression, protected: Array) -> Array:
     """The VIFs that the protected terms give each other, which no drop can lower."""
-    return Shrinking(solved, protected, protected).vifs()
+    return Shrinking(regression, protected, protected).vifs()

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from unknot.collinearity.attribution import tangles
-from unknot.models.regression import Solved, solve
 from unknot.data.variables import Array
+from unknot.models.regression import Regression, solve
 
 EQUAL = 1e-9
 """Figures that differ by less than this share are the same but for rounding."""
@@ -21,24 +21,24 @@ def largest(terms: Array, values: Array) -> Array:
 
 @dataclass(eq=False)
 class Ties:
-    solved: Solved
+    regression: Regression
     _totals: Array | None = field(default=None, init=False)
     _counted: Array = field(init=False)
 
     @cached_property
     def correlations(self) -> Array:
         """Between terms, unsigned and free of coding. It is zero between relatives."""
-        solved, design = self.solved, self.solved.design
-        if not solved.constant:  # A correlation is centred, whatever the model.
+        regression, design = self.regression, self.regression.design
+        if not regression.constant:  # A correlation is centred, whatever the model.
             design = replace(design, centring=replace(design.centring, constant={0: 1.0}))
-            solved = solve(design, solved.summary, np.arange(len(design.columns)))
-        shared = tangles(solved, 0).cosines[1:, 1:] ** 2
+            regression = solve(design, regression.summary, np.arange(len(design.columns)))
+        shared = tangles(regression, 0).cosines[1:, 1:] ** 2
         if design.df.max() > 1:
             starts = design.firsts - 1
             shared = np.add.reduceat(np.add.reduceat(shared, starts), starts, axis=1)
             shared /= np.minimum.outer(design.df, design.df)
         np.fill_diagonal(shared, 0)
-        shares = [design.columns[at].term for at in self.solved.constant if at]
+        shares = [design.columns[at].term for at in self.regression.constant if at]
         shared[np.ix_(shares, shares)] = 0  # They make the intercept, so they have to correlate.
         for term, higher in design.hierarchy.higher.items():
             shared[term, higher] = shared[higher, term] = 0
@@ -47,13 +47,13 @@ class Ties:
     @cached_property
     def alphabetical(self) -> Array:
         """Each term's place by name, where a:b and b:a are the same."""
-        names = [sorted(map(str, term.parts)) for term in self.solved.design.formula.terms]
+        names = [sorted(map(str, term.parts)) for term in self.regression.design.formula.terms]
         return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
     def loser(self, terms: Array, alive: Array) -> int:
         """The one that takes the fewest columns with it, is most like the rest, and sorts last."""
         if len(terms) > 1:
-            design = self.solved.design
+            design = self.regression.design
             lost = design.df.copy()
             for term, higher in design.hierarchy.higher.items():
                 lost[term] += design.df[higher] @ alive[higher]

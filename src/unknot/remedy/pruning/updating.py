@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from unknot.collinearity.vif import own_part
-from unknot.engine.triangular import log_volume, squares
-from unknot.models.regression import Solved
 from unknot.data.variables import Array
+from unknot.engine.triangular import log_volume, squares
+from unknot.models.regression import Regression
 
 _MOST_CANCELLED = 1e5
 """How far a figure may fall by subtraction before it is computed afresh. Eleven digits are left."""
@@ -59,23 +59,23 @@ class Shrinking:
     the projection on them shrinks by the same update as an inverse does.
     """
 
-    def __init__(self, solved: Solved, alive: Array, protected: Array) -> None:
-        design, constant = solved.design, solved.constant
+    def __init__(self, regression: Regression, alive: Array, protected: Array) -> None:
+        design, constant = regression.design, regression.constant
         self.alive, self._higher = alive.copy(), design.hierarchy.higher
-        self._shares = solved.intercept_terms if len(solved.intercept_terms) > 1 else []
+        self._shares = regression.intercept_terms if len(regression.intercept_terms) > 1 else []
         # The constant is taken as itself, even where the first factor stands in for it.
         owners = np.array([column.term for column in design.columns])
         offered = np.append(alive, bool(constant))[owners]
         offered[[at for at in list(constant)[:1] if at]] = False
         columns = np.flatnonzero(offered)
-        found = solved.regress(columns)
-        lengths = np.sqrt(squares(solved.summary.root[int(bool(constant)) :].T))[columns]
-        lengths = np.where(lengths > solved.noise[columns], lengths, 0)
+        found = regression.regress(columns)
+        lengths = np.sqrt(squares(regression.summary.root[int(bool(constant)) :].T))[columns]
+        lengths = np.where(lengths > regression.noise[columns], lengths, 0)
 
         self._owners, self._worn = owners[columns], False
         self.exact = np.zeros(len(alive), bool)
         if found.relations.size:
-            real = found.involves(found.relations, found.spread) & (self._owners >= 0)[:, None]
+            real = found.involves(found.relations, found.cov_factor) & (self._owners >= 0)[:, None]
             weights = found.relations * real * np.where(lengths, lengths, 1)[:, None]
             basis = np.linalg.qr(weights).Q
             self._matrix = _Covariance(basis @ basis.T)
@@ -85,8 +85,8 @@ class Shrinking:
             return
 
         used = found.kept & (self._owners >= 0)
-        spread = found.spread[used] * lengths[used, None]
-        self._matrix, self._owners = _Covariance(spread @ spread.T), self._owners[used]
+        cov_factor = found.cov_factor[used] * lengths[used, None]
+        self._matrix, self._owners = _Covariance(cov_factor @ cov_factor.T), self._owners[used]
         self._df = np.bincount(self._owners, minlength=len(alive))
         self._firsts = np.cumsum(self._df) - self._df
         self._simple = self._df == 1
@@ -95,7 +95,9 @@ class Shrinking:
         for term in np.flatnonzero(alive & ~self.exact & (self._df > 0)).tolist():
             if self._df[term] > 1 or term in design.hierarchy.lower:
                 scale = lengths[used][self._places([term])]
-                self._own[term] = log_volume(own_part(solved, term)[0][:, -len(scale) :] / scale)
+                self._own[term] = log_volume(
+                    own_part(regression, term)[0][:, -len(scale) :] / scale
+                )
 
     def vifs(self) -> Array:
         """For each term. NaN if it has left, or if `singular` and it is in no relation."""

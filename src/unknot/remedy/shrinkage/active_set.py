@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.triangular import across, inverse, squares
 from unknot.remedy.shrinkage.standardized import Scaled
-from unknot.data.variables import Array
 
 _HAIR = 1e-13
 """It keeps an exact dependency solvable: the step runs along that until a slope is zero."""
@@ -27,8 +27,8 @@ class Active:
     scaled: Scaled
     l2: float
     used: Array
-    spread: Array
-    """`spread @ spread.T` is the inverse of their cross-products, with `l2` on the diagonal."""
+    cov_factor: Array
+    """Times its transpose, the inverse of their cross-products, with `l2` on the diagonal."""
 
     @classmethod
     def of(cls, scaled: Scaled, l2: float, used: Array) -> "Active":
@@ -40,32 +40,32 @@ class Active:
     def joined(self, columns: Array) -> "Active":
         """With all these columns or, if that is near a dependency, with the first few."""
         size, crossed = len(self.used), self.scaled.gram[columns]
-        along, own = crossed[:, self.used] @ self.spread, crossed[:, columns]
+        along, own = crossed[:, self.used] @ self.cov_factor, crossed[:, columns]
         left = own - along @ along.T + self.l2 * np.eye(len(columns))
         if len(columns) == 1:
             corner = np.maximum(left, _HAIR * own) ** -0.5
         elif (corner := _safe_spread(left, own.diagonal())) is None:
             return self.joined(columns[: len(columns) // 2])
-        spread = np.zeros((size + len(columns),) * 2)
-        spread[:size, :size], spread[size:, size:] = self.spread, corner
-        spread[:size, size:] = -self.spread @ (along.T @ corner)
-        return replace(self, used=np.append(self.used, columns), spread=spread)
+        cov_factor = np.zeros((size + len(columns),) * 2)
+        cov_factor[:size, :size], cov_factor[size:, size:] = self.cov_factor, corner
+        cov_factor[:size, size:] = -self.cov_factor @ (along.T @ corner)
+        return replace(self, used=np.append(self.used, columns), cov_factor=cov_factor)
 
     def without(self, leaving: Array) -> "Active":
         """`leaving` marks some of the columns in use."""
         gone, used = self.used[leaving], self.used[~leaving]
-        if (squares(self.spread[leaving]) * self.scaled.gram[gone, gone]).max() > _DELICATE:
+        if (squares(self.cov_factor[leaving]) * self.scaled.gram[gone, gone]).max() > _DELICATE:
             return self.of(self.scaled, self.l2, used)
-        basis = np.linalg.qr(self.spread[leaving].T).Q
-        return replace(self, used=used, spread=across(self.spread[~leaving], basis))
+        basis = np.linalg.qr(self.cov_factor[leaving].T).Q
+        return replace(self, used=used, cov_factor=across(self.cov_factor[~leaving], basis))
 
 
 def _safe_spread(curvature: Array, sizes: Array) -> Array | None:
     try:
-        spread = inverse(np.linalg.cholesky(curvature, upper=True))
+        cov_factor = inverse(np.linalg.cholesky(curvature, upper=True))
     except np.linalg.LinAlgError:
         return None
-    return spread if (squares(spread) * sizes).max() < _DELICATE else None
+    return cov_factor if (squares(cov_factor) * sizes).max() < _DELICATE else None
 
 
 def minimise(active: Active, l1: float, near: Array, exact: bool) -> tuple[Array, Active]:
@@ -82,7 +82,7 @@ def minimise(active: Active, l1: float, near: Array, exact: bool) -> tuple[Array
             elif arrivals > 2 * exact:
                 break
         used = active.used
-        step = active.spread @ ((pull[used] - l1 * signs[used]) @ active.spread)
+        step = active.cov_factor @ ((pull[used] - l1 * signs[used]) @ active.cov_factor)
         crossing = (slopes[used] + step) * signs[used] < 0
         shares = np.divide(-slopes[used], step, out=np.ones(len(used)), where=crossing)
         share = shares.min(initial=1)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.output.words import counted
 from unknot.remedy.shrinkage.standardized import Scaled
-from unknot.data.variables import Array
 
 _MOST = 50
 """Components on a path where each costs a fit of its own, unless more are asked for."""

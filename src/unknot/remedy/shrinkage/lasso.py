@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.remedy.shrinkage.active_set import Active, minimise
 from unknot.remedy.shrinkage.ridge import Ridge, penalties
 from unknot.remedy.shrinkage.standardized import Scaled
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.data.variables import Array
+from unknot.remedy.shrinkage.standardized import Scaled
 
 
 class Method(Protocol):

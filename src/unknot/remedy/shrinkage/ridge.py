@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.data.variables import Array
+from unknot.remedy.shrinkage.standardized import Scaled
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.rank import noise_of
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import squares, svd
-from unknot.models.regression import Solved, solve
-from unknot.data.variables import Array
+from unknot.models.regression import Regression, solve
 
 _TIED = 1e-8
 """Axes whose lengths differ by less than this share are equally long."""
@@ -52,14 +52,14 @@ class Scaled:
         return self.summary.weight
 
     @cached_property
-    def solved(self) -> Solved:
+    def regression(self) -> Regression:
         return solve(self.design, self.summary)
 
     @cached_property
     def rank(self) -> int:
         if self.given:
             return self.given.rank
-        rank = self.solved.working.rank - self.design.formula.intercept
+        rank = self.regression.working.rank - self.design.formula.intercept
         return min(rank, *self.x.shape)
 
     @cached_property

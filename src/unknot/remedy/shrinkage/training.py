@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.source import Batch
+from unknot.data.variables import Array
 from unknot.engine.summary import Summary
 from unknot.models.model import Model
 from unknot.models.newton import Problem, maximise
 from unknot.models.rows import weighted_by
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.standardized import Scaled, standardize, to_working
-from unknot.data.source import Batch
-from unknot.data.variables import Array
 
 _NEAR = 0.05
 """On a path, a Newton step this short (in the linear predictor) is taken without another pass.
@@ -100,8 +100,8 @@ class Training:
 
     def _tangent(self, estimates: Array) -> Tangent:
         working = to_working(self.model.design, estimates)
-        solved, kernel = self._problem.curvature(working)
-        root = solved.summary.root.copy()
+        regression, kernel = self._problem.curvature(working)
+        root = regression.summary.root.copy()
         root[:, -1] += root[:, :-1] @ working  # Its outcome was the step's, not the fit's.
         return Tangent(estimates, self.scaled.under(root), root, kernel)
 
@@ -115,7 +115,7 @@ class Training:
                 return None
             estimates[0] = self._problem.family.link(mean)
             if design.formula.offsets:
-                estimates = maximise(self._problem).solved.working.estimates
+                estimates = maximise(self._problem).regression.working.estimates
         return self._tangent(estimates)
 
     @cached_property

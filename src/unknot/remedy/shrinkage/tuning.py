@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.engine.passes import small_matrices
 from unknot.engine.summary import Summary
 from unknot.errors import InputError
@@ -14,7 +15,6 @@ from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.ridge import gcv
 from unknot.remedy.shrinkage.standardized import Scaled, to_working
 from unknot.remedy.shrinkage.training import Training
-from unknot.data.variables import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +151,7 @@ def _held_out(
     design = folds.model.design
     working = to_working(design, estimates)
     if folds.sizes[list(among)].sum() - folds.sizes[fold] > len(design.fitted):
-        working = folds.identified(working, training.scaled.solved)
+        working = folds.identified(working, training.scaled.regression)
     return folds.deviances(fold, working)
 
 
