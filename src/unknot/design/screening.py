@@ -49,9 +49,9 @@ def attribute(
     missing: Counter[str] = Counter()
     explained = np.zeros(len(unused), bool)
     for name in required_names(*nodes):
-        missing = gaps(batch[name][unused])
-        missing[name] = int(np.count_nonzero(missing))
-        explained |= missing
+        absent = gaps(batch[name][unused])
+        missing[name] = int(np.count_nonzero(absent))
+        explained |= absent
     if weights:
         weightless = numbers(Name(weights), batch, {})[unused] == 0
         missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))

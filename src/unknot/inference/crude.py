@@ -17,8 +17,8 @@ from unknot.models.univariable import fit_alone
 @dataclass(frozen=True, eq=False)
 class Crude:
     estimates: Array
-    spread: Array
-    """`spread @ spread.T` is the estimates' covariance."""
+    cov_factor: Array
+    """`cov_factor @ cov_factor.T` is the estimates' covariance."""
     df: float
 
     @property
@@ -45,9 +45,9 @@ def _linear(model: Model, term: int) -> Crude:
     span = model.design.spans[term]
     root = root_of(model.base.root[1:, np.append(span, -1)])
     df = model.n - 1 - len(span)
-    spread = inverse(root[:-1, :-1])
+    cov_factor = inverse(root[:-1, :-1])
     tested = 0 if fits_perfectly(model, root[-1, -1] ** 2) else df
-    return Crude(spread @ root[:-1, -1], spread * abs(root[-1, -1]) / np.sqrt(df), tested)
+    return Crude(cov_factor @ root[:-1, -1], cov_factor * abs(root[-1, -1]) / np.sqrt(df), tested)
 
 
 def _refitted(model: Model, term: int) -> Crude:
