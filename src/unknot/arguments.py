@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import WRAPPER_ASSIGNMENTS, wraps
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
-from unknot.errors import InputError
+from unknot.errors import InputError, nearest
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,15 +46,23 @@ _NO_MEMORY = (
 )
 
 
+class Option(NamedTuple):
+    """What a form or a flag needs to know of a keyword, beyond its type."""
+
+    help: str
+    choices: tuple[str, ...] = ()
+
+
 class _MismatchError(Exception):
     """A value is not of the annotated type."""
 
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
     """The function, raising InputError for a wrong type, broken text or a lack of memory."""
-    parameters = inspect.signature(function).parameters
+    signature = _spelt_out(inspect.signature(function))
+    parameters = signature.parameters
     kinds = {
-        name: each.annotation
+        name: split_annotation(each.annotation)[0]
         for name, each in parameters.items()
         if each.annotation not in (Any, each.empty)
     }
@@ -64,6 +72,9 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function, (*WRAPPER_ASSIGNMENTS, "__kwdefaults__"))
     def call(*given: Any, **keywords: Any) -> T:
+        if unknown := [name for name in keywords if name not in parameters]:
+            hint = nearest(unknown[0], parameters)
+            raise TypeError(f"{function.__name__}() has no option '{unknown[0]}'. {hint}")
         leading = [*map(conform, parameters, given), *given[len(parameters) :]]
         named = {name: conform(name, value) for name, value in keywords.items()}
         try:
@@ -79,7 +90,27 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
         # Raised out here, so that it does not keep the failed work's arrays alive.
         raise InputError(message)
 
+    call.__signature__ = signature  # type: ignore[attr-defined]
     return call
+
+
+def _spelt_out(signature: inspect.Signature) -> inspect.Signature:
+    """With a keyword for each entry of the `TypedDict` that `**options` unpacks."""
+    *named, last = signature.parameters.values() or [None]
+    if last is None or last.kind is not last.VAR_KEYWORD:
+        return signature
+    (declared,) = get_args(last.annotation)
+    options = [
+        inspect.Parameter(name, last.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in declared.__annotations__.items()
+    ]
+    return signature.replace(parameters=[*filter(None, named), *options])
+
+
+def split_annotation(annotation: Any) -> tuple[Any, Option | None]:
+    if get_origin(annotation) is Annotated:
+        return annotation.__origin__, annotation.__metadata__[0]
+    return annotation, None
 
 
 def argument(name: str, value: Any, annotation: Any) -> Any:

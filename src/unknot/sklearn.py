@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.analyses.prune.text import steps_table
 from unknot.analyses.shared.naming import several
-from unknot.analyses.shared.results import obtain
+from unknot.analyses.shared.obtain import obtain
 from unknot.arguments import argument, checked
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
@@ -76,7 +76,7 @@ class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         max_vif = argument("max_vif", self.max_vif, float)
         max_correlation = argument("max_correlation", self.max_correlation, float | None)
         rules = Rules(max_vif, keep, prefer, max_correlation)
-        model = obtain(dict(zip(names, matrix.T, strict=True)), None, None, None)
+        model = obtain(dict(zip(names, matrix.T, strict=True)), None, {})
         pruning = prune_model(model, rules)
         self.support_ = np.isin(np.arange(len(names)), pruning.kept)
         self.dropped_ = [names[at] for at in pruning.dropped]

@@ -8,7 +8,7 @@ from support import by, codes, column, rows
 
 import unknot as uk
 from unknot.engine.block import DesignBlock
-from unknot.inference.statistics import coefficients, without
+from unknot.models.submodels import restricted
 
 
 @pytest.fixture
@@ -108,8 +108,8 @@ def test_holding_a_few_columns_at_zero_is_a_fit_without_them(gone, closeness, ra
     x[:, 1] = x[:, 0] + closeness * x[:, 1]
     x[:, 6] = x[:, 7] - x[:, 2] + closeness * x[:, 6]
     y = x.sum(axis=1) + random.normal(size=200)
-    model = without(uk.fit(np.column_stack([x, y]), "x17 ~ .").model, np.array(gone))
+    model = restricted(uk.fit(np.column_stack([x, y]), "x17 ~ .").model, np.array(gone))
     theirs = sm.OLS(y, np.delete(sm.add_constant(x), gone, axis=1)).fit()
     ours = {key: np.delete(each, gone) for key, each in coefficients(model).items()}
     assert_allclose([ours["estimate"], ours["std_error"]], [theirs.params, theirs.bse], 1e-8)
-    assert model.likelihood.deviance == pytest.approx(theirs.ssr, 1e-10)
+    assert model.deviance == pytest.approx(theirs.ssr, 1e-10)

@@ -1,17 +1,19 @@
 """Belsley's condition indices and variance proportions."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.collinearity_pictures import belsley_chart
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.condition_indices import Condition, condition
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import apart, listed
@@ -35,9 +37,7 @@ _VIEWS = {
 _SHOWN = 12
 
 
-def belsley(
-    data: Any, formula: str | None = None, *, family: str | None = None, weights: str | None = None
-) -> Analysis:
+def belsley(data: Any, formula: str | None = None, **options: Unpack[ModelOptions]) -> Analysis:
     """How many near-dependencies are there, and which columns take part in each?
 
     With the columns scaled to length 1, each singular value gives a condition index (the largest
@@ -52,9 +52,9 @@ def belsley(
         >>> found.tables["condition_centred"]["index"].round(3).to_list()
         [1.0, 3.0]
     """
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     if model.borrowed and not model.source.has_rows:
-        raise InputError(f"Condition indices need the rows, which {model.imported} does not keep.")
+        raise InputError(f"Condition indices need the rows, which {model.origin} does not keep.")
     views = {"": condition(model.unweighted, False), "_centred": condition(model.unweighted, True)}
     if recoded := _centred_first(model):
         views["_essential"] = condition(recoded.unweighted, True)
@@ -96,7 +96,7 @@ def belsley(
 
 def _centred_first(model: Model) -> Model | None:
     """The same predictors with the variables centred inside products and powers, if any can be."""
-    if model.imported or not (formula := centred_formula(model.design)):
+    if model.origin or not (formula := centred_formula(model.design)):
         return None
     return refit(model, replace(formula, outcome=None))
 

@@ -1,6 +1,6 @@
 """Centring the variables in powers and products."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from unknot.analyses.shared.changes import (
     require_own_formula,
 )
 from unknot.analyses.shared.naming import Names, several, terms_named
-from unknot.analyses.shared.results import callouts, introduction, obtain
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import callouts, introduction
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.syntax import call
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Block, Columns, Text
 from unknot.output.words import listed, number
@@ -36,9 +38,8 @@ def center(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     variables: Names = None,
+    **options: Unpack[ModelOptions],
 ) -> Changed:
     """How much of each VIF goes when the variables in powers and products are centred?
 
@@ -54,7 +55,7 @@ def center(
         >>> uk.center(uk.example(), "CAL_change ~ PPD * smoker + age").formula
         'CAL_change ~ center(PPD) + smoker + age + center(PPD):smoker'
     """
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     require_own_formula(model, "Centring")
     names = _named(model, variables)
     found, rewritten = centrable(model.design, names), centred_formula(model.design, names)

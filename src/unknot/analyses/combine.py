@@ -1,7 +1,7 @@
 """Replacing a group of predictors by one score."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,15 +17,17 @@ from unknot.analyses.shared.changes import (
     require_own_formula,
 )
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import callouts, introduction, obtain
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import callouts, introduction
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.grammar import parse
 from unknot.formula.names import bind
 from unknot.formula.syntax import Node, bare, call, names_in
-from unknot.inference.statistics import nested_test
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Block, Columns, Text
 from unknot.output.words import listed, p_is, percent
@@ -41,11 +43,10 @@ def combine(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     variables: Names = None,
     method: str = "mean",
     expression: str | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Changed:
     """What happens if some overlapping predictors are replaced by one score?
 
@@ -65,7 +66,7 @@ def combine(
         >>> uk.combine(uk.example(), model, variables=["plaque", "bleeding"]).formula
         'CAL_change ~ I((scale(plaque) + scale(bleeding))/2) + age'
     """
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     require_own_formula(model, "Combining")
     node = None if expression is None else _own_score(model, expression, method)
     terms = _members(model, variables, node)
@@ -137,8 +138,7 @@ def _loss(before: Model, after: Model, terms: list[int]) -> dict[str, float]:
         return {}
     if not before.design.centring.constant or before.rank == after.rank:
         return {}
-    worse, better = after.likelihood.deviance, before.likelihood.deviance
-    test = nested_test(before, worse, better, before.rank - after.rank)
+    test = infer(before).test_against(after)
     return {"test_statistic": test.statistic, "test_df": test.df, "test_p_value": test.p_value}
 
 

@@ -1,15 +1,17 @@
 """Exact relations among the predictors."""
 
-from typing import Any
+from typing import Any, Unpack
 
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Table, Text, pick
 
 
 def dependencies(
-    data: Any, formula: str | None = None, *, family: str | None = None, weights: str | None = None
+    data: Any, formula: str | None = None, **options: Unpack[ModelOptions]
 ) -> Analysis:
     """Which predictors can be computed exactly from others, and by what equation?
 
@@ -21,7 +23,7 @@ def dependencies(
         >>> uk.dependencies(uk.example(), "~ CAL + PPD + GMP + age").table["equation"].to_list()
         ['CAL = PPD + GMP']
     """
-    case = Case(model := obtain(data, formula, family, weights))
+    case = Case(model := obtain(data, formula, options))
     table = {
         "equation": [each.equation for each in case.relations],
         "variables": [model.design.variables_of(each.terms) for each in case.relations],

@@ -1,20 +1,13 @@
 """How far the results move under resampling and under small errors of measurement."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    introduction,
-    obtain,
-    require_outcome,
-    result,
-)
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.stability import (
     Draws,
-    bootstrap,
     collect,
     distribution,
     jitter,
@@ -25,7 +18,9 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.folds import generator
+from unknot.models.model import Need
+from unknot.models.resampling import bootstrap, generator
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, plain
 from unknot.progress import progress
@@ -37,11 +32,10 @@ def stability(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     resamples: int = 500,
     noise: float = 0.05,
     seed: int = 0,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """How far do coefficients move, and how often do signs turn, if the data change a little?
 
@@ -65,9 +59,9 @@ def stability(
     if not 0 <= noise <= 1:
         raise InputError(f"noise is a share of a standard deviation, from 0 to 1, not {noise!r}.")
     random = generator(seed)
-    case = Case(model := obtain(data, formula, family, weights))
-    if model.imported:
-        require_outcome(model, "Resampling")
+    case = Case(model := obtain(data, formula, options))
+    if model.origin:
+        model.require("Resampling", Need.OUTCOME)
     design = model.design
     draws = {
         "bootstrap": collect(

@@ -1,12 +1,13 @@
 """Variance inflation factors."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import terms_named
-from unknot.analyses.shared.results import Analysis, callouts, introduction, obtain, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.auxiliary import auxiliary_regression
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.collinearity.vif_by_predictor import Pool, pools
@@ -15,6 +16,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.symptoms import UNCENTRED
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed
 
@@ -34,9 +36,8 @@ def vif(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     auxiliary: str | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """How much does overlap with the other terms widen each term's interval?
 
@@ -57,7 +58,7 @@ def vif(
         >>> table["vif"].round(3).to_list()
         [2.778, 2.778]
     """
-    case = Case(model := obtain(data, formula, family, weights))
+    case = Case(model := obtain(data, formula, options))
     table = vif_table(model, case.inflation)
     tables: dict[str, Columns] = {"vif": table}
     facts = {"max_vif": np.fmax.reduce(table["vif"]), "centred": bool(model.geometry.constant)}
@@ -136,7 +137,7 @@ def _pooled_blocks(model: Model, table: Columns) -> list[Block]:
 
 def _auxiliary(model: Model, name: str) -> Columns:
     if model.borrowed:
-        raise InputError(f"For an auxiliary regression, pass the data and not {model.imported}.")
+        raise InputError(f"For an auxiliary regression, pass the data and not {model.origin}.")
     terms = terms_named(model, name, "auxiliary", exactly=True)
     if len(terms) != 1:
         raise InputError(

@@ -7,10 +7,9 @@ from typing import Any
 
 import click
 
+from unknot.arguments import split_annotation
+
 _SHARED_HELP = {
-    "family": "linear, logistic or poisson. By default, logistic for a two-valued outcome.",
-    "weights": "A column of weights.",
-    "level": "The confidence level of the intervals.",
     "folds": "The number of folds for cross-validation.",
     "seed": "The same seed gives the same result.",
 }
@@ -20,7 +19,7 @@ def flags(function: Callable[..., Any]) -> list[click.Option]:
     arguments = inspect.cleandoc(function.__doc__ or "").partition("Args:")[2].partition("\n\n")[0]
     helps = dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
     return [
-        _flag(parameter, " ".join((_SHARED_HELP | helps)[parameter.name].split()))
+        _flag(parameter, " ".join((_SHARED_HELP | helps).get(parameter.name, "").split()))
         for parameter in inspect.signature(function).parameters.values()
         if parameter.kind is parameter.KEYWORD_ONLY
     ]
@@ -32,8 +31,10 @@ def summary(function: Callable[..., Any]) -> str:
 
 
 def _flag(parameter: inspect.Parameter, text: str) -> click.Option:
-    names, kind = ["--" + parameter.name.replace("_", "-")], str(parameter.annotation)
-    if parameter.annotation is bool:
+    annotation, option = split_annotation(parameter.annotation)
+    text = option.help if option else text
+    names, kind = ["--" + parameter.name.replace("_", "-")], str(annotation)
+    if annotation in (bool, bool | None):
         return click.Option(names, is_flag=True, help=text)
     if "Mapping" in kind:
         return click.Option(names, multiple=True, callback=_pairs, metavar="NAME=VALUE", help=text)

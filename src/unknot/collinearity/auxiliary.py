@@ -7,7 +7,7 @@ import numpy as np
 from unknot.engine.rank import regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of, squares
-from unknot.inference.statistics import wald
+from unknot.inference.distributions import wald_table
 from unknot.models.model import Model
 
 
@@ -23,7 +23,7 @@ def auxiliary_regression(model: Model, term: int) -> dict[str, Any]:
         df = model.n - found.rank
         known = np.where(found.involves(found.relations, found.cov_factor).any(axis=1), np.nan, 1)
         errors = np.sqrt(squares(found.cov_factor) * (found.rss / df if df else np.nan))
-        pieces.append(wald(found.estimates * known, errors * known, df))
+        pieces.append(wald_table(found.estimates * known, errors * known, df, model.spec.level))
     return {
         "column": [design.columns[target].name for target in span for _ in others],
         "name": [design.columns[at].name for _ in span for at in others],

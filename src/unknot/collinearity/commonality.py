@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.inference.statistics import without
 from unknot.models.model import Model
+from unknot.models.submodels import restricted
 
 
 def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
     """The share of the null deviance explained by the sets whose bits are in `mask`."""
     absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
-    deviance = without(model, model.design.columns_of(absent)).likelihood.deviance
-    return 1 - deviance / model.likelihood.null_deviance
+    deviance = restricted(model, model.design.columns_of(absent)).deviance
+    return 1 - deviance / model.null_deviance
 
 
 def commonalities(r2: Array) -> Array:

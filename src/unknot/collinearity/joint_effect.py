@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.inference.statistics import dispersion, test_df, trusted, wald
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 
@@ -17,7 +17,7 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
     """
     design, base = model.design, model.base
     columns = design.columns_of(terms)
-    if model.separation or not trusted(model)[columns].all() or not test_df(model):
+    if model.separation or not model.estimated[columns].all() or not infer(model).df:
         return None
     if model.borrowed and not model.source.has_rows:  # Its covariance does not give the SDs.
         return None
@@ -25,8 +25,9 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
     if not (centred.T @ centred > 0).all():
         return None
     steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
-    estimate = steps @ model.fit.estimates[columns]
-    error = np.linalg.norm(steps @ model.fit.cov_factor[columns]) * np.sqrt(dispersion(model))
-    effect = {key: float(value) for key, value in wald(estimate, error, test_df(model)).items()}
+    effect = {
+        key: float(value)
+        for key, (value,) in infer(model).combination(steps[None], columns).items()
+    }
     names = (design.formula.terms[term].name for term in terms)
     return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

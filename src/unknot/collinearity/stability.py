@@ -15,9 +15,10 @@ from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, names_in
-from unknot.inference.statistics import trusted
-from unknot.models.model import Model, fit_design
-from unknot.models.rows import PERIOD, drawn, picked, ranges, reweighted, rows_for, slots
+from unknot.models.fitting import refit_design
+from unknot.models.model import Model
+from unknot.models.resampling import PERIOD
+from unknot.models.rows import picked, ranges, rows_for
 from unknot.models.samples import numeric_predictors
 
 
@@ -40,23 +41,11 @@ def collect(model: Model, refit: Callable[[], Model], rounds: Iterable[int]) -> 
                     np.full(len(model.design.df), np.nan),
                 )
                 continue
-            estimates = np.where(trusted(again), again.fit.estimates, np.nan)
+            estimates = np.where(again.estimated, again.fit.estimates, np.nan)
             vifs = inflation(again.geometry).essential
             yield estimates, np.log(np.where(np.isfinite(vifs), vifs, np.nan))
 
     return Draws(*map(np.array, zip(*draws(), strict=True)))
-
-
-def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
-    """A resample is the same rows, each weighted by how often it was drawn."""
-    used = slots(model)
-    places = np.flatnonzero(used)
-
-    def refit() -> Model:
-        chosen = places[random.integers(len(places), size=len(places))]
-        return reweighted(model, partial(drawn, np.bincount(chosen, minlength=len(used))))
-
-    return refit
 
 
 class Measurement(NamedTuple):
@@ -98,7 +87,7 @@ def jitter(
     def refit() -> Model:
         table = random.standard_normal(min(height * len(measured), PERIOD))
         columns = {name: partial(moved, table, at, name) for at, name in enumerate(measured)}
-        return fit_design(model.design, overlaid(model.source, [*measured], columns))
+        return refit_design(model, model.design, overlaid(model.source, [*measured], columns))
 
     return refit
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unknot.contrasts.combinations import infer
+from unknot.contrasts.combinations import estimate_rows
 from unknot.contrasts.predictors import Predictor, Setter
 from unknot.contrasts.slopes import Point
 from unknot.data.variables import Array
@@ -32,8 +32,8 @@ def expected(
         }
         rows = setter.rows(settings | {along.name: values})
         rows[:, free] = model.base.summary.means[free]
-        table = infer(model, rows, level, centre)
+        table = estimate_rows(model, rows, level, centre)
         lines.append([table[key] for key in ("estimate", "ci_low", "ci_high")])
     linear: Array = np.array(lines)
     with np.errstate(over="ignore"):
-        return model.generalized.mean(linear) if model.generalized else linear, resting
+        return model.family.link.inverse(linear) if model.generalized else linear, resting

@@ -10,38 +10,21 @@ import numpy as np
 from unknot.data.names import quoted
 from unknot.data.variables import Array
 from unknot.design.design import Design
-from unknot.engine.triangular import squares
 from unknot.errors import InputError, nearest
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Chain, Constant, Name, Node, Unary
-from unknot.inference.statistics import dispersion, test_df, wald
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 _EQUALS = re.compile(r"(`(?:\\.|[^`\\])*`)|==?")
 _FORM = 'Write a sum of coefficients, each times a number, as in "a + 5 * b" or "a = b".'
 
 
-def infer(model: Model, rows: Array, level: float, shift: Array | float = 0) -> dict[str, Array]:
-    """Sums of the working coefficients, one a row. NaN where the data do not determine one.
-
-    A sum can be determined though its coefficients are not, as under an exact dependency.
-    """
-    known = np.full(len(rows), model.borrowed or not np.isnan(model.likelihood.deviance))
-    known &= not (model.separation and model.separation.rows == model.n)
-    for working in (model.base.working, model.fit.working):
-        if working.relations.size:
-            known &= ~working.involves(rows @ working.relations, rows @ working.cov_factor).any(
-                axis=1
-            )
-    estimates = rows @ model.fit.working.estimates + shift
-    errors = np.sqrt(squares(rows @ model.fit.working.cov_factor) * dispersion(model))
-    estimates, errors = np.where(known, [estimates, errors], np.nan)
-    table = wald(estimates, errors, test_df(model), level)
-    if model.generalized:
-        with np.errstate(over="ignore"):
-            ratios = np.exp([estimates, table["ci_low"], table["ci_high"]])
-        table |= zip((model.generalized.ratio, "ratio_low", "ratio_high"), ratios, strict=True)
-    return table
+def estimate_rows(
+    model: Model, rows: Array, level: float, shift: Array | float = 0
+) -> dict[str, Array]:  # TRANSITIONAL
+    table = infer(model).contrast(rows, shift)
+    return {**table, **model.family.scale.columns(table)}
 
 
 def combine(model: Model, texts: Sequence[str], level: float) -> dict[str, Array]:
@@ -52,7 +35,9 @@ def combine(model: Model, texts: Sequence[str], level: float) -> dict[str, Array
     shift += centre * sum(weights[:, at] * share for at, share in design.centring.constant.items())
     if model.borrowed:  # Only its slopes are known.
         shift[weights[:, 0] != 0] = np.nan
-    return infer(model, weights @ design.centring.to_model(np.eye(weights.shape[1])), level, shift)
+    return estimate_rows(
+        model, weights @ design.centring.to_model(np.eye(weights.shape[1])), level, shift
+    )
 
 
 def read_combination(text: str, design: Design) -> Array:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.contrasts.combinations import infer
+from unknot.contrasts.combinations import estimate_rows
 from unknot.contrasts.predictors import Predictor, is_straight, terms_holding
 from unknot.contrasts.slopes import Effect, Point
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.inference.distributions import critical
-from unknot.inference.statistics import dispersion, test_df
+from unknot.inference.kinds import infer
 
 _SCAN = 401
 _TOUCHING = 1e-9
@@ -39,7 +39,7 @@ def regions(effect: Effect, moderator: Predictor, point: Point, level: float) ->
         return effect.rows([{**point, moderator: value} for value in values])
 
     def signs(values: Iterable[float]) -> Array:
-        found = infer(model, rows(values), level)
+        found = estimate_rows(model, rows(values), level)
         sign = (found["ci_low"] > 0) * 1.0 - (found["ci_high"] < 0)
         return np.where(np.isnan(found["ci_low"]), np.nan, sign)
 
@@ -104,7 +104,7 @@ def _roots(effect: Effect, ends: Array, level: float) -> list[float]:
     """
     model = effect.setter.model
     working, step = model.fit.working, ends[1] - ends[0]
-    cov_factor = working.cov_factor * critical(level, test_df(model)) * np.sqrt(dispersion(model))
+    cov_factor = working.cov_factor * critical(level, infer(model).df) * np.sqrt(model.dispersion)
     tilt = step @ cov_factor
     if not tilt.any():
         return []

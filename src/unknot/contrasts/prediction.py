@@ -17,8 +17,8 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.formula.evaluate import is_categorical, labels, numbers
 from unknot.formula.syntax import Name, names_in, walk
-from unknot.inference.covariance import Covariance, ordinary
 from unknot.inference.distributions import critical
+from unknot.inference.wald import Inference
 from unknot.models.model import Model
 from unknot.models.new_rows import predictors_of
 from unknot.models.regression import Regression
@@ -51,35 +51,32 @@ def over_new_rows(
     return replace(design.rows(source), width=len(design.columns)).run(step)
 
 
-def predict(
-    model: Model, source: Source, level: float, covariance: Covariance | None = None
-) -> Predicted:
+def predict(inference: Inference, source: Source) -> Predicted:
     """NaN for a row that cannot be coded, or one that the fit says nothing about."""
-    chosen, working = covariance or ordinary(model), model.fit.working
+    model, working = inference.model, inference.model.fit.working
 
     def step(
         batch: Batch, block: DesignBlock, rows: Array
     ) -> tuple[list[Array], list[tuple[int, str]]]:
         value = rows @ working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
-        figures = np.where(known, [value, chosen.variances(rows @ working.cov_factor)], np.nan)
+        figures = np.where(known, [value, inference.std_errors(rows)], np.nan)
         return [figures], _reasons(model, batch, block, known)
 
     parts, reasons = over_new_rows(model, source, step)
-    value, variance = np.hstack(parts)
-    if np.isnan(model.likelihood.deviance) or (
-        model.separation and model.separation.rows == model.n
-    ):
-        value[:] = variance[:] = np.nan
+    value, error = np.hstack(parts)
+    if np.isnan(model.deviance) or (model.separation and model.separation.rows == model.n):
+        value[:] = error[:] = np.nan
         reasons = [(row + 1, _NO_FIT) for row in range(len(value))]
-    error, quantile = np.sqrt(variance), critical(level, chosen.df)
+    quantile = critical(inference.level, inference.covariance.df)
     table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
     table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
-    if family := model.generalized:
+    if not model.family.normal:
+        link = model.family.link
         with np.errstate(over="ignore"):
-            table |= {key: family.mean(table[key]) for key in ("estimate", "ci_low", "ci_high")}
-        return Predicted(table | {"std_error": error * family.at(0, value).variance}, reasons)
-    margin = quantile * np.sqrt(variance + chosen.scale / _new_weights(model, source))
+            table |= {key: link.inverse(table[key]) for key in ("estimate", "ci_low", "ci_high")}
+        return Predicted(table | {"std_error": error * link.slope(value)}, reasons)
+    margin = quantile * np.sqrt(error**2 + model.dispersion / _new_weights(model, source))
     return Predicted(table | {"pi_low": value - margin, "pi_high": value + margin}, reasons)
 
 

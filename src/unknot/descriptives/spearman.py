@@ -12,8 +12,10 @@ from unknot.design.design import learn_design
 from unknot.engine.passes import thread_count
 from unknot.formula.syntax import Name, Node
 from unknot.formula.terms import Formula, Term
-from unknot.models.model import Model, fit_design
+from unknot.models.fitting import fit_design
+from unknot.models.model import Model
 from unknot.models.rows import gather
+from unknot.models.spec import Spec
 
 
 def spearman(model: Model, nodes: list[Node]) -> tuple[Array, list[str]]:
@@ -27,7 +29,7 @@ def spearman(model: Model, nodes: list[Node]) -> tuple[Array, list[str]]:
     source = from_array(values)
     terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
     formula = Formula(None, terms, weights=source.names[-1] if weights else None)
-    return associations(fit_design(learn_design(formula, source), source)).value, notes
+    return associations(fit_design(Spec(), learn_design(formula, source), source)).value, notes
 
 
 def _rank(values: Array) -> None:

@@ -36,6 +36,13 @@ class Centring:
             result[at] += np.einsum("i,i...", amounts, coefficients[holders])
         return result
 
+    def to_working_weights(self, weights: Array) -> Array:
+        """Sums of the model's coefficients (in rows) as sums of the working ones."""
+        result = weights.copy()
+        for at, holders, amounts in self.additions:
+            result[:, holders] += np.outer(weights[:, at], amounts)
+        return result
+
     def model_root(self, root: Array) -> Array:
         """A summary's root, with the model's columns in place of the working ones."""
         result = root.copy(order="F")

@@ -13,9 +13,9 @@ from unknot.design.centring import Centring, centre
 from unknot.design.coding import Coder, plan
 from unknot.design.columns import Base, Column, lay_out
 from unknot.design.factors import Factor, learn_factors
-from unknot.design.hierarchy import Hierarchy, find_hierarchy
+from unknot.design.hierarchy import Hierarchy, find_containing, find_hierarchy
 from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
-from unknot.design.outcome import Outcome, check_family, choose, may_be_binary
+from unknot.design.outcome import Outcome, choose, may_be_binary
 from unknot.design.screening import attribute, complete, finite_rows, refuse_empty
 from unknot.design.transforms import learn_transforms
 from unknot.engine.block import DesignBlock
@@ -69,6 +69,10 @@ class Design:
         return find_hierarchy(self.formula, self.factors)
 
     @cached_property
+    def containing(self) -> list[list[int]]:
+        return find_containing(self.formula)
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         """Each term's name for people: without backticks, and `cyl` for `factor(cyl)`."""
 
@@ -105,7 +109,7 @@ class Design:
                 used &= np.isfinite(values)
         if weights is not None:
             used &= weights > 0
-        if formula.requires or formula.cluster:
+        if formula.requires or formula.auxiliary:
             used &= complete(formula, batch)
         block = DesignBlock(dense, self.coder.places, tuple(strips), used, weights, offset)
         return block if used.all() else block.keeping(used)
@@ -118,8 +122,10 @@ class Design:
         return attribute(formula.expressions, formula.weights, batch, unused, self.learnt)
 
 
-def learn_design(formula: Formula, source: Source, family: str | None = None) -> Design:
-    check_family(family)
+def learn_design(
+    formula: Formula, source: Source, two_valued: bool = False, centred: bool = True
+) -> Design:
+    """`two_valued` reads an outcome of two numbers as an event. `centred` is for any other."""
     if not source.height:
         refuse_empty(0, Counter())
     source.variables(formula.variables)  # Together, which spares a file several readings.
@@ -128,12 +134,12 @@ def learn_design(formula: Formula, source: Source, family: str | None = None) ->
     target = formula.outcome
     nodes = [*formula.parts, *([] if target is None else [target])]
     categorical = [node for node in nodes if is_categorical(node, source)]
-    maybe = target if may_be_binary(formula, family, source, learnt) else None
+    maybe = target if two_valued and may_be_binary(formula, source, learnt) else None
     factors = learn_factors(categorical, formula, rows, learnt, maybe)
     if not all(factor.levels for factor in factors.values()):
         missing = rows.run(lambda batch: _lacking_all(formula, batch, learnt))
         refuse_empty(source.height, missing, source)
-    outcome = None if target is None else choose(target, family, factors.pop(target, None))
+    outcome = None if target is None else choose(target, factors.pop(target, None), centred)
     return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
 
 
@@ -147,8 +153,7 @@ def assemble(
     known: Mapping[Base, Magnitude] | None = None,
 ) -> Design:
     """A design from its columns. To share a summary with another, it needs that one's centres."""
-    linear = outcome is not None and outcome.family == "linear" and outcome.factor is None
-    target = Base(outcome.node) if outcome and linear else None
+    target = Base(outcome.node) if outcome and outcome.centred else None
     weights = Base(Name(formula.weights)) if formula.weights else None
     bases = dict.fromkeys(base for column in columns for base, _ in column.powers)
     bases |= dict.fromkeys(filter(None, [target, weights]))

@@ -45,3 +45,15 @@ def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:
                 lower[other].append(at)
                 higher[at].append(other)
     return Hierarchy(dict(lower), dict(higher))
+
+
+def find_containing(formula: Formula) -> list[list[int]]:
+    """For each term, the interactions that hold all its parts. I(x^2) does not contain x."""
+    holding: defaultdict[Node, set[int]] = defaultdict(set)
+    for at, term in enumerate(formula.terms):
+        for part in term.parts:
+            holding[part].add(at)
+    return [
+        sorted(set.intersection(*(holding[part] for part in term.parts)) - {at})
+        for at, term in enumerate(formula.terms)
+    ]

@@ -1,4 +1,4 @@
-"""The outcome: its family, its event, and its value in each row."""
+"""The outcome: its event, and its value in each row."""
 
 from dataclasses import dataclass
 
@@ -7,22 +7,19 @@ import numpy as np
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.factors import Factor
-from unknot.errors import InputError, nearest
+from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Name, Node, bare
 from unknot.formula.terms import Formula
-
-FAMILIES = ("linear", "logistic", "poisson")
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     node: Node
-    family: str
     factor: Factor | None = None
     """Its two levels, where the second is modelled as 1 and the first as 0."""
-    asked: bool = False
-    """Whether the user named the family."""
+    centred: bool = False
+    """Whether it may be summed about a centre, which only least squares can undo."""
     centre: float = 0.0
 
     @property
@@ -42,18 +39,9 @@ class Outcome:
         return (values - other) / (event - other)
 
 
-def check_family(family: str | None) -> None:
-    if family is not None and family not in FAMILIES:
-        known = {"binomial": "logistic", "logit": "logistic", "gaussian": "linear", "ols": "linear"}
-        hint = nearest(known.get(str(family).lower(), str(family)), FAMILIES)
-        raise InputError(f"There is no family '{family}'. {hint}")
-
-
-def may_be_binary(formula: Formula, family: str | None, source: Source, learnt: Learnt) -> bool:
+def may_be_binary(formula: Formula, source: Source, learnt: Learnt) -> bool:
     """Whether a numeric outcome's values are worth counting. A few rows usually settle it."""
-    if formula.outcome is None or family in ("linear", "poisson"):
-        return False
-    if is_categorical(formula.outcome, source):
+    if formula.outcome is None or is_categorical(formula.outcome, source):
         return False
     sample = source.sample(64)
     with np.errstate(all="ignore"):
@@ -62,10 +50,10 @@ def may_be_binary(formula: Formula, family: str | None, source: Source, learnt: 
     return len(set(values[np.isfinite(values)].tolist())) <= 5
 
 
-def choose(node: Node, family: str | None, factor: Factor | None) -> Outcome:
+def choose(node: Node, factor: Factor | None, centred: bool) -> Outcome:
     """The outcome, given its levels if it is categorical or has just two values."""
     if factor is None or not factor.levels:
-        return Outcome(node, family or "linear", None, bool(family))
+        return Outcome(node, None, centred)
     if len(factor.levels) == 1:
         raise InputError(f"The outcome {node} is '{factor.names[0]}' in every row that is used.")
     if len(factor.levels) > 2:
@@ -75,20 +63,4 @@ def choose(node: Node, family: str | None, factor: Factor | None) -> Outcome:
             f'needs two. Name the event, as in I({node} == "{factor.levels[-1]}"), or, if the '
             f"levels label numbers, write as.numeric({node})."
         )
-    return Outcome(node, family or "logistic", factor, bool(family))
-
-
-def check_range(outcome: Outcome, values: Array, weighted: bool, batch: Batch) -> None:
-    if outcome.family == "poisson":
-        wrong, needs = values < 0, "counts, which cannot be negative"
-    elif outcome.family == "logistic" and outcome.factor is None:
-        wrong = (values < 0) | (values > 1) if weighted else (values != 0) & (values != 1)
-        needs = "two values, or else proportions with the number of trials as weights"
-    else:
-        return
-    if wrong.any():
-        at = int(wrong.argmax())
-        raise InputError(
-            f"The outcome {outcome.node} is {values[at]:g} in row {batch.rows[at]:,}, but a "
-            f"{outcome.family} model needs {needs}."
-        )
+    return Outcome(node, factor)

@@ -12,11 +12,11 @@ from unknot.diagnostics.calibration import (
     by_probability,
     discrimination,
 )
-from unknot.diagnostics.influence import has_residuals
 from unknot.diagnostics.residual_tests import normality, pattern_tests, shape
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import Test, drop_test
 from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
@@ -39,9 +39,9 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
     quantiles = np.quantile(rows.get("deviance", pearson), list(_QUANTILES.values()))
     facts: dict[str, object] = {"residual_quantiles": dict(zip(_QUANTILES, quantiles, strict=True))}
     tests = pattern_tests(model, rows["fitted"], pearson)
-    if model.family == "logistic":
+    if model.family.name == "logistic":
         return _logistic(model, tests, facts)
-    if model.family == "poisson":
+    if model.family.name == "poisson":
         total, df = float(np.sum(pearson**2)), model.df_residual
         dispersion = {"dispersion": drop_test(total, df, 1, np.inf)}
         return Review(dispersion | tests, facts | {"dispersion": total / df})

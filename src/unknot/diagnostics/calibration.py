@@ -42,12 +42,10 @@ class Cells:
 
 def by_pattern(model: Model) -> Cells:
     """One cell for each distinct row of the design, from the lowest probability to the highest."""
-    family = model.generalized
-    assert family
 
     def step(batch: Batch) -> tuple[list[Array], list[Array]]:
         block = model.design.code(batch)
-        fitted = family.mean(block.times(model.fit.working.estimates) + block.offset)
+        fitted = model.family.link.inverse(block.times(model.fit.working.estimates) + block.offset)
         columns = [*block.dense.T[1:-1], block.offset]
         for strip in block.strips:
             columns += [strip.index, 0.0 if strip.values is None else strip.values]
@@ -82,7 +80,7 @@ def by_decile(tied: Cells, rows: float) -> Cells:
 def discrimination(model: Model, tied: Cells) -> dict[str, float]:
     """All as they would be with one row for each trial."""
     events, others, n = tied.observed, tied.n - tied.observed, tied.n.sum()
-    fitted, likelihood = tied.expected / tied.n, model.likelihood
+    fitted, likelihood = tied.expected / tied.n, model
     gain = likelihood.null_deviance - likelihood.deviance
     null = gain - 2 * likelihood.kernel
     return {

@@ -21,12 +21,13 @@ from unknot.diagnostics.component_distances import (
     find_subspace,
     held_out_distances,
 )
-from unknot.diagnostics.influence import LEVERAGE_ONE, predictor_space
+from unknot.diagnostics.influence import predictor_space
 from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import squares
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import critical
 from unknot.models.model import Model
+from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import ranges
 from unknot.models.samples import numeric_predictors
 

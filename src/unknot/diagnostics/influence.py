@@ -1,54 +1,16 @@
 """Each row's residual, leverage and pull on the fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.engine.block import DesignBlock
 from unknot.engine.rank import Solution
 from unknot.engine.triangular import squares
-from unknot.inference.statistics import dispersion, rounding, trusted
 from unknot.models.model import Model
 from unknot.models.regression import solve
-
-LEVERAGE_ONE = 1 - 1e-9
-"""The leverage of a row that fixes a coefficient by itself."""
-
-
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    block: DesignBlock
-    predictor: Array
-    """The linear predictor, without any offset."""
-    weights: Array
-    """The fit's."""
-    pearson: Array
-    deviance: Array
-    """Each row's part of the deviance."""
-
-    @property
-    def signed(self) -> Array:
-        """The deviance residuals."""
-        return np.copysign(np.sqrt(self.deviance), self.pearson)
-
-
-def residuals(model: Model, batch: Batch) -> Residuals:
-    block = model.design.code(batch)
-    predictor = block.times(model.geometry.working.estimates)
-    if not model.generalized or not model.converged:
-        pearson = np.sqrt(block.prior) * (block.outcome - predictor - block.offset)
-        return Residuals(block, predictor, block.prior, pearson, pearson**2)
-    raw, variance, kernel = model.generalized.at(block.outcome, predictor + block.offset)
-    deviance = 2 * block.prior * np.abs(model.generalized.best(block.outcome) - kernel)
-    pearson = raw * np.sqrt(block.prior / variance)
-    return Residuals(block, predictor, block.prior * variance, pearson, deviance)
-
-
-def has_residuals(model: Model) -> bool:
-    """Whether the fit is finite, and leaves more than rounding unexplained."""
-    return model.converged and model.df_residual > 0 and model.likelihood.deviance > rounding(model)
+from unknot.models.residuals import LEVERAGE_ONE, Residuals, has_residuals, residuals
 
 
 def predictor_space(model: Model) -> Solution:
@@ -69,7 +31,7 @@ def _room(hat: Array) -> Array:
 
 def _variance_without(model: Model, found: Residuals, room: Array) -> Array:
     """The residual variance once each row is left out."""
-    left = np.maximum(model.likelihood.deviance - found.deviance / room, 0)
+    left = np.maximum(model.deviance - found.deviance / room, 0)
     return left / (model.df_residual - 1 or np.nan)
 
 
@@ -85,7 +47,7 @@ def _measures(model: Model, batch: Batch, found: Residuals) -> dict[str, Array]:
     return {
         "row": batch.rows,
         "hat": hat,
-        "cooks_distance": deleted * hat / room / (model.rank * dispersion(model)),
+        "cooks_distance": deleted * hat / room / (model.rank * model.dispersion),
         "studentized": np.copysign(studentized, found.pearson),
     }
 
@@ -101,21 +63,25 @@ def influence(model: Model, batch: Batch) -> dict[str, Array]:
 
 def every_row(model: Model) -> dict[str, Array]:
     """The influence of all the rows used, with their fitted values and each kind of residual."""
-    family, outcome = model.generalized, model.design.outcome
+    outcome = model.design.outcome
     assert outcome
 
     def step(batch: Batch) -> list[dict[str, Array]]:
         found = residuals(model, batch)
         block, measures = found.block, _measures(model, batch, found)
         fitted = found.predictor + block.offset
-        fitted = family.mean(fitted) if family else fitted
+        fitted = model.family.link.inverse(fitted)
         measures |= {
-            "standardized": found.signed / np.sqrt(_room(measures["hat"]) * dispersion(model)),
+            "standardized": found.signed / np.sqrt(_room(measures["hat"]) * model.dispersion),
             "fitted": fitted + outcome.centre,
             "residual": block.outcome - fitted,
             "pearson": found.pearson,
         }
-        return [_of_used(measures | ({"deviance": found.signed} if family else {}), block.used)]
+        return [
+            _of_used(
+                measures | ({"deviance": found.signed} if model.generalized else {}), block.used
+            )
+        ]
 
     parts = model.design.rows(model.source).run(step)
     rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
@@ -134,7 +100,7 @@ def dfbetas_in(model: Model, batch: Batch) -> Array:
         room = _room(squares(whitened))
         pulls = found.signed / room / np.sqrt(_variance_without(model, found, room))
         units = np.where(
-            trusted(model) & has_residuals(model), np.sqrt(squares(cov_factor)), np.nan
+            model.estimated & has_residuals(model), np.sqrt(squares(cov_factor)), np.nan
         )
         return (whitened @ (cov_factor.T / units) * pulls[:, None])[found.block.used]
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.diagnostics.influence import residuals
 from unknot.engine.triangular import squares
 from unknot.formula.evaluate import numbers
 from unknot.formula.functions import BASES, subject
 from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
+from unknot.models.residuals import residuals
 from unknot.models.rows import picked, rows_for
 
 

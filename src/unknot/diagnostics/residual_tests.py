@@ -4,10 +4,11 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.diagnostics.influence import predictor_space, residuals
+from unknot.diagnostics.influence import predictor_space
 from unknot.diagnostics.specification import predictor_scale
 from unknot.inference.distributions import Test, drop_test
 from unknot.models.model import Model
+from unknot.models.residuals import residuals
 
 MOST_FOR_SHAPIRO = 5_000
 """Royston's approximation to the p-value holds up to here."""
@@ -52,7 +53,7 @@ def _reset(model: Model, products: Array, held: Array, along: Array, total: floa
     gain, df = float(np.sum((along / lengths @ axes[:, new]) ** 2 / sizes[new])), int(new.sum())
     if (left := model.df_residual - df) < 1:
         df = 0
-    if model.family == "logistic":
+    if model.family.name == "logistic":
         return drop_test(gain, df, 1, np.inf)
     return drop_test(gain, df, max(total - gain, 0) / max(left, 1), left)
 

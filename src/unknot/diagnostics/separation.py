@@ -25,7 +25,7 @@ def responsible(model: Model, found: Separation, terms: list[int]) -> list[int]:
     def suffice(some: list[int]) -> bool:
         lower = [each for term in some for each in design.hierarchy.lower.get(term, ())]
         columns = np.unique([*design.columns_of([*some, *lower]), *design.centring.constant])
-        return find_separation(replace(model.problem, columns=columns)).rows == found.rows
+        return find_separation(replace(model.likelihood, columns=columns)).rows == found.rows
 
     # By correlation with the outcome, so that the order of the formula does not matter.
     root = model.base.summary.root[1:]
@@ -43,7 +43,7 @@ def responsible(model: Model, found: Separation, terms: list[int]) -> list[int]:
 
 
 def separated_rows(model: Model, found: Separation, most: int) -> list[int]:
-    problem = model.problem
+    problem = model.likelihood
 
     def step(batch: Batch) -> list[int]:
         return list(batch.rows[found.fits(problem.block(batch))][:most].tolist())

@@ -6,10 +6,10 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.diagnostics.influence import residuals
 from unknot.engine.triangular import squares
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.models.model import Model
+from unknot.models.residuals import residuals
 
 _MOST_SQUARES = 100
 _THIRD = 0.43
@@ -84,8 +84,8 @@ def misfit(model: Model) -> Specification:
         new = lengths - squares(crossed.T @ working.cov_factor)
         gains = np.where(new > 1e-8 * lengths, along**2 / new, 0)
         scale = total / model.df_residual
-        if model.family == "logistic":
-            shares, p_values = gains / model.likelihood.deviance, chi_squared_tail(gains, 1)
+        if model.family.name == "logistic":
+            shares, p_values = gains / model.deviance, chi_squared_tail(gains, 1)
         else:
             shares, df = np.minimum(gains / total, 1), model.df_residual - 1
             p_values = f_tail(shares * df / (1 - shares), 1, df)

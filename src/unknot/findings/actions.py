@@ -29,14 +29,11 @@ def command(
     design, source = model.design, model.source
     settings = {key: _simplest(value) for key, value in (options or {}).items()}
     settings = {key: value for key, value in settings.items() if value is not None}
-    if model.imported:  # Its formula is another library's, so it cannot be changed here.
+    if model.origin:  # Its formula is another library's, so it cannot be changed here.
         unchanged = formula is None and (design.outcome or function in ("vif", "dependencies"))
         return _call(function, ["model"], settings) if unchanged else ""
     formula = formula or design.formula.text
-    if design.outcome and design.outcome.asked:
-        settings = {"family": design.outcome.family} | settings
-    if design.formula.weights:
-        settings["weights"] = design.formula.weights
+    settings = model.spec.options | settings
     if not source.path:
         data = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
         return _call(function, [data, _python(formula)], settings)
@@ -65,7 +62,7 @@ def for_shell(formula: str) -> str:
 def recheck(case: Case, formula: str) -> str:
     """`check` of another formula, asked the same question so that severities stay comparable."""
     model = case.model
-    if model.imported or not (case.exposure or case.keep or case.baseline):
+    if model.origin or not (case.exposure or case.keep or case.baseline):
         return command(model, "check", formula, question(case, case.design.formula))
     written = read_formula(formula, model.source, case.design.formula.weights)
     return command(model, "check", formula, question(case, written))

@@ -15,8 +15,13 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
-from unknot.inference.statistics import coefficients, fits_perfectly, wald_test, without
-from unknot.models.model import Model
+from unknot.inference.distributions import chi_squared_tail
+from unknot.inference.kinds import infer
+from unknot.inference.wald import Estimates
+from unknot.models.building import with_estimated_dispersion
+from unknot.models.families.family import Check
+from unknot.models.model import Model, Need
+from unknot.models.submodels import restricted
 from unknot.output.words import listed
 
 
@@ -31,16 +36,16 @@ class Case:
     circular: bool = False
     """Whether the outcome is a formula of the predictors, so that its effects mean nothing."""
     _explainers: dict[int, list[int]] = field(default_factory=dict, init=False)
-    _refits: dict[tuple[int, ...], dict[str, Array]] = field(default_factory=dict, init=False)
+    _refits: dict[tuple[int, ...], Estimates] = field(default_factory=dict, init=False)
 
     @property
     def has_effects(self) -> bool:
-        return self.model.has_effects and not self.circular
+        return self.model.has(Need.ESTIMATES) and not self.circular
 
     @property
     def has_estimates(self) -> bool:
         """Complete separation leaves none."""
-        return self.has_effects and not fits_perfectly(self.model)
+        return self.has_effects and not self.model.fits_perfectly()
 
     @property
     def design(self) -> Design:
@@ -49,6 +54,20 @@ class Case:
     @property
     def outcome(self) -> str:
         return self.design.outcome.title if self.design.outcome else "the outcome"
+
+    @cached_property
+    def overdispersed(self) -> bool:
+        """Whether the model's own errors are too small, because its counts vary too much."""
+        model = self.model
+        if not (model.checks(Check.OVERDISPERSION) and model.settled) or model.spec.robust:
+            return False
+        p_value = chi_squared_tail(model.pearson, model.df_residual)
+        return model.pearson_dispersion >= self.limits.dispersion and p_value < self.limits.alarm
+
+    @cached_property
+    def judged(self) -> Model:
+        """The model that any verdict in words must rest on."""
+        return with_estimated_dispersion(self.model) if self.overdispersed else self.model
 
     @cached_property
     def inflation(self) -> Inflation:
@@ -72,7 +91,7 @@ class Case:
         Another library's columns arrive coded, so there any term of several may be a factor.
         """
         design = self.design
-        counts = design.df * (design.df > 1) if self.model.imported else np.zeros_like(design.df)
+        counts = design.df * (design.df > 1) if self.model.origin else np.zeros_like(design.df)
         for at, term in enumerate(design.formula.terms):
             if any(part in design.factors for part in term.parts):
                 counts[at] = design.df[at]
@@ -92,8 +111,8 @@ class Case:
         return [] if self.model.overfull else exact_relations(self.model.base)
 
     @cached_property
-    def coefficients(self) -> dict[str, Array]:
-        return coefficients(self.model)
+    def coefficients(self) -> Estimates:
+        return infer(self.model).coefficients
 
     @cached_property
     def crude(self) -> dict[int, Crude]:
@@ -101,28 +120,28 @@ class Case:
 
     @cached_property
     def p_values(self) -> Array:
-        return term_p_values(self.model)
+        return infer(self.model).term_p_values()
 
     def names(self, terms: Iterable[int], last: str = "and") -> str:
         return listed((self.design.labels[term] for term in terms), last)
 
     def effect(self, coefficients: Any) -> Any:
         """Coefficients as people report them: as ratios, in a logistic or Poisson model."""
-        with np.errstate(over="ignore"):
-            return np.exp(coefficients) if self.model.generalized else coefficients
+        return self.model.family.scale(coefficients)
 
     @property
     def effect_name(self) -> str:
-        family = self.model.generalized
-        return family.ratio.replace("_", " ") if family else "estimate"
+        return self.model.family.scale.name
 
-    def refitted(self, dropping: Iterable[int]) -> dict[str, Array]:
+    def refitted(self, dropping: Iterable[int]) -> Estimates:
         """The coefficients of the model without some terms, on the same rows."""
         gone = tuple(self.design.hierarchy.with_higher(dropping))
         if not gone:
             return self.coefficients
         if gone not in self._refits:
-            self._refits[gone] = coefficients(without(self.model, self.design.columns_of(gone)))
+            self._refits[gone] = infer(
+                restricted(self.model, self.design.columns_of(gone))
+            ).coefficients
         return self._refits[gone]
 
     def estimate(self, term: int, dropping: Iterable[int] = ()) -> float:
@@ -165,14 +184,3 @@ class Case:
         """Trouble in telling effects apart is only a note where they are not the question."""
         aside = bool(self.exposure) and self.exposure.isdisjoint(terms)
         return "note" if self.goal == "predict" or aside else otherwise
-
-
-def term_p_values(model: Model) -> Array:
-    """Type II Wald tests, which no centring or reference level changes."""
-    design = model.design
-    p_values = coefficients(model)["p_value"][design.firsts]
-    for term in {*np.flatnonzero(design.df > 1).tolist(), *design.hierarchy.higher}:
-        p_values[term] = wald_test(model, [term]).p_value
-    if not design.centring.constant:  # A group's own intercept is no effect to test.
-        p_values[model.base.intercept_terms] = np.nan
-    return p_values

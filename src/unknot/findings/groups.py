@@ -10,7 +10,7 @@ from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.distributions import wilks_tail
-from unknot.inference.statistics import overall_test, wald_test
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 _LONG_SEARCH = 12
@@ -87,7 +87,11 @@ def _is_masked(case: Case) -> bool:
     if not (case.p_values[terms] >= limits.alpha).all():
         return False
     # Where the intercept is implied, the overall test would be of the intercept too.
-    test = wald_test(model, terms.tolist()) if model.base.intercept_terms else overall_test(model)
+    test = (
+        infer(model).quick_test(terms.tolist())
+        if model.base.intercept_terms
+        else infer(model).overall_test()
+    )
     return test.p_value < limits.alpha
 
 

@@ -79,7 +79,7 @@ def price(case: Case, term: int, ratio: float) -> str:
 
 def _remedies(case: Case) -> str:
     """The comparison of remedies, asked the same question."""
-    if case.model.imported and not case.model.source.has_rows:
+    if case.model.origin and not case.model.source.has_rows:
         return ""
     return command(case.model, "remedies", options=question(case, case.design.formula))
 

@@ -110,7 +110,7 @@ def _lacking(case: Case) -> dict[str, str]:
     """What the model does not offer, and why. There is no reason for what does not apply."""
     model, lacking = case.model, {}
     if not model.design.outcome:
-        lacking["outcome"] = f"as Unknot cannot refit {model.imported}" * bool(model.imported)
+        lacking["outcome"] = f"as Unknot cannot refit {model.origin}" * bool(model.origin)
     if not model.source.has_rows:
         lacking["rows"] = "as the rows are not at hand"
     if not model.generalized:

@@ -4,7 +4,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.groups import Group
-from unknot.inference.distributions import Test, chi_squared_tail, two_sided
+from unknot.inference.distributions import Test, chi_squared_tail
 from unknot.output.words import fixed, number, p_is, share
 
 _STRONG = 0.8
@@ -53,11 +53,11 @@ def crude_against_adjusted(case: Case, group: Group) -> list[str]:
     faded: list[int] = []
     emerged: list[int] = []
     for term in filter(lambda term: case.is_slope(term) and term in case.crude, group.terms):
-        crude = case.crude[term]
-        crude_p = two_sided(crude.estimates[0] / crude.errors[0], crude.df)
+        crude = case.crude[term].coefficients
+        crude_p = crude["p_value"][0]
         adjusted = case.coefficients["estimate"][design.firsts[term]]
         if crude_p < alpha <= case.p_values[term]:
-            (turned[bool(adjusted > 0)] if adjusted * crude.estimates[0] < 0 else faded).append(
+            (turned[bool(adjusted > 0)] if adjusted * crude["estimate"][0] < 0 else faded).append(
                 term
             )
         elif case.p_values[term] < alpha <= crude_p:

@@ -1,5 +1,6 @@
 """A formula bound to data: its outcome, terms and offsets."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,8 +40,8 @@ class Formula:
     """As it was typed."""
     requires: tuple[str, ...] = ()
     """Other variables that a row must have to be fitted, so that models share their rows."""
-    cluster: str | None = None
-    """The column of cluster ids for robust errors, which a row must have too."""
+    auxiliary: tuple[str, ...] = ()
+    """Columns that an option names, such as cluster ids, which a row must have too."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:
@@ -51,7 +52,7 @@ class Formula:
         """Everything that is computed from a row."""
         outcome = () if self.outcome is None else (self.outcome,)
         weights = () if self.weights is None else (Name(self.weights),)
-        others = [*(self.requires if outcome else ()), *filter(None, [self.cluster])]
+        others = [*(self.requires if outcome else ()), *self.auxiliary]
         return (*outcome, *self.parts, *self.offsets, *weights, *map(Name, others))
 
     @cached_property
@@ -70,9 +71,15 @@ class Formula:
 
 
 def read_formula(
-    text: str | None, source: Source, weights: str | None = None, cluster: str | None = None
+    text: str | None,
+    source: Source,
+    weights: str | None = None,
+    roles: Mapping[str, str] | None = None,
 ) -> Formula:
-    """A formula bound to a source. With no text, every column is a predictor."""
+    """A formula bound to a source. With no text, every column is a predictor.
+
+    `roles` has the auxiliary columns, each with what it holds.
+    """
     text = "~ ." if text is None else text
     if not isinstance(text, str):
         raise InputError(f'The formula must be text, such as "y ~ a + b", not {text!r}.')
@@ -82,23 +89,26 @@ def read_formula(
     if error := unquoted_name(text, source, containing="-"):
         raise error
     try:
-        cluster = None if cluster is None else source.find(cluster)
         left, right = parse(text)
-        formula = _formula(left, right, source, source.find(weights) if weights else None, cluster)
-        if cluster and DOT in walk(right) and Name(cluster) not in formula.parts:
-            text = f"{text.strip()} - {Name(cluster)}"  # The text must hold without the option.
-        return replace(formula, text=text.strip(), cluster=cluster)
+        formula = _formula(
+            left, right, source, source.find(weights) if weights else None, roles or {}
+        )
+        for name in map(Name, formula.auxiliary):
+            if DOT in walk(right) and name not in formula.parts:
+                text = f"{text.strip()} - {name}"  # The text must hold without the option.
+        return replace(formula, text=text.strip())
     except InputError as error:
         raise unquoted_name(text, source) or error from None
 
 
 def _formula(
-    left: Node | None, right: Node, source: Source, weights: str | None, cluster: str | None
+    left: Node | None, right: Node, source: Source, weights: str | None, roles: Mapping[str, str]
 ) -> Formula:
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
-    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), weights, cluster})
+    reserved = {weights: "the weights", **roles} if weights else roles
+    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved})
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
     terms = [Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata) for mask in masks]
@@ -109,12 +119,20 @@ def _formula(
     offsets = [part for part in parts if isinstance(part, Call) and part.function == "offset"]
     if outcome in used:
         raise InputError(f"{outcome} is both the outcome and a predictor.")
-    if implied and weights:
-        notes.append(f"'.' leaves out '{weights}', which holds the weights.")
-    if implied and cluster:
-        notes.append(f"'.' leaves out '{cluster}', which holds the clusters.")
+    if implied:
+        notes += [
+            f"'.' leaves out '{name}', which holds {what}." for name, what in reserved.items()
+        ]
     if absent := [Term(tuple(parts[at] for at in places(mask))).name for mask in algebra.absent]:
         notes.append(f"'-' removes a term, but there is no {listed(absent, 'or')} to remove.")
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
-    return Formula(outcome, kept, algebra.intercept, tuple(offsets), weights, tuple(notes))
+    return Formula(
+        outcome,
+        kept,
+        algebra.intercept,
+        tuple(offsets),
+        weights,
+        tuple(notes),
+        auxiliary=tuple(roles),
+    )

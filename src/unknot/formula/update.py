@@ -1,6 +1,6 @@
 """A formula written as a change to another, as for R's `update`: `. ~ . - education`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from unknot.data.source import Source
@@ -8,17 +8,19 @@ from unknot.errors import InputError
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import unquoted_name
 from unknot.formula.syntax import Chain, Node, Unary
-from unknot.formula.terms import Formula, Term, read_formula
+from unknot.formula.terms import Formula, Term
+
+Reader = Callable[[str, Source], Formula]
 
 
-def read_after(before: Formula | None, text: str, source: Source, weights: str | None) -> Formula:
+def read_after(before: Formula | None, text: str, source: Source, read: Reader) -> Formula:
     """A formula that may update the one before. It does if its outcome is '.' or left out."""
     if not text.partition("~")[0].strip(" .") and "~" in text:
         if before is not None:
-            return _updated(before, text, source)
+            return _updated(before, text, source, read)
         if text.strip().startswith("."):
             raise InputError(f'"{text}" changes the model before it, so it cannot come first.')
-    return read_formula(text, source, weights)
+    return read(text, source)
 
 
 def respelt(formula: Formula, terms: Sequence[Term]) -> Formula:
@@ -36,11 +38,11 @@ def with_terms(formula: Formula, terms: Sequence[int]) -> Formula:
     return _spelt(replace(smaller, text=formula.text + gone))
 
 
-def _updated(before: Formula, text: str, source: Source) -> Formula:
+def _updated(before: Formula, text: str, source: Source, read: Reader) -> Formula:
     if error := unquoted_name(text, source, containing="-"):
         raise error
     right = _filled(parse(text)[1], Unary("(", parse(before.text)[1]))
-    formula = read_formula(f"{before.outcome} ~ {right}", source, before.weights)
+    formula = read(f"{before.outcome} ~ {right}", source)
     return _spelt(replace(formula, notes=tuple(dict.fromkeys(before.notes + formula.notes))))
 
 

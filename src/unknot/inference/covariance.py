@@ -1,4 +1,4 @@
-"""The covariance of a fit's estimates, ordinary or robust, and the inference that rests on it."""
+"""The covariance of a fit's estimates, and the one that the model itself implies."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,8 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares, svd
-from unknot.inference.distributions import Test, drop_test
-from unknot.inference.statistics import dispersion, test_df, trusted, wald
 from unknot.models.model import Model
+from unknot.models.spec import ORDINARY
 
 _NOTHING = 1e-6
 """A share of a standard error that is only rounding."""
@@ -16,51 +15,48 @@ _NOTHING = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """Its matrices act on *whitened* combinations: weights on columns times the fit's `spread`."""
+    """Its matrices act on *whitened* combinations: weights times the fit's covariance factor."""
 
-    root: Array | None
-    """`root @ root.T` is the whitened covariance. None stands for `scale` times the identity."""
-    blind: Array
-    """A column for each direction whose variance the rows cannot show."""
-    scale: float
+    kind: str
+    dispersion: float
     df: float
-    kind: str = "ordinary"
+    root: Array | None = None
+    """`root @ root.T` is the whitened covariance. None stands for the model's own."""
+    blind: Array | None = None
+    """A column for each direction whose variance the rows cannot show."""
     clusters: int | None = None
+
+    def factor(self, whitened: Array) -> Array:
+        """A matrix that, times its transpose, is the covariance of some combinations."""
+        return whitened * np.sqrt(self.dispersion) if self.root is None else whitened @ self.root
 
     def variances(self, whitened: Array) -> Array:
         """Of each row's combination, or NaN where it cannot be estimated."""
         lengths = squares(whitened)
         if self.root is None:
-            return lengths * self.scale
+            return lengths * self.dispersion
         variances, least = squares(whitened @ self.root), _NOTHING**2 * lengths
-        unknown = (squares(whitened @ self.blind) > least) | (variances < least * self.scale)
+        unknown = variances < least * self.dispersion
+        if self.blind is not None:
+            unknown |= squares(whitened @ self.blind) > least
         return np.where(unknown, np.nan, variances)
 
+    def wald_statistic(self, whitened: Array, estimates: Array) -> float:
+        """Chi-squared for independent combinations. NaN if their covariance is singular."""
+        if len(estimates) == 1:
+            return estimates[0] ** 2 / self.variances(whitened)[0]
+        basis, triangle = np.linalg.qr(whitened.T)
+        distance = np.linalg.solve(triangle.T, estimates)
+        if self.root is None:
+            return distance @ distance / self.dispersion
+        if np.isnan(self.variances(basis.T)).any():
+            return np.nan
+        axes, sizes, _ = svd(basis.T @ self.root)
+        if len(sizes) < len(estimates) or sizes[-1] <= _NOTHING * sizes[0]:
+            return np.nan
+        return np.sum((distance @ axes / sizes) ** 2)
 
-def ordinary(model: Model) -> Covariance:
-    return Covariance(None, np.empty((model.rank, 0)), dispersion(model), test_df(model))
 
-
-def coefficients_under(model: Model, covariance: Covariance, level: float) -> dict[str, Array]:
-    """As `inference.coefficients`, for a fit that has converged."""
-    known, errors = trusted(model), np.sqrt(covariance.variances(model.fit.cov_factor))
-    estimates, errors = np.where(known, [model.fit.estimates, errors], np.nan)
-    return wald(estimates, errors, covariance.df, level)
-
-
-def overall_wald_test(model: Model, covariance: Covariance) -> Test:
-    """Of every coefficient but the intercept. It has no value if their covariance is singular."""
-    regression, intercept = model.fit, model.design.formula.intercept
-    columns = np.flatnonzero(regression.working.kept)[int(intercept) :]
-    if not len(columns):
-        return Test(np.nan, 0, covariance.df, np.nan)
-    # Centring moves only the intercept, so with one the working slopes are the same hypothesis.
-    tested = regression.working if intercept else regression
-    basis, triangle = np.linalg.qr(tested.cov_factor[columns].T)
-    distance = np.linalg.solve(triangle.T, tested.estimates[columns])
-    assert covariance.root is not None
-    axes, sizes, _ = svd(basis.T @ covariance.root)
-    full = len(sizes) == len(columns) and sizes[-1] > _NOTHING * sizes[0]
-    known = full and not np.isnan(covariance.variances(basis.T)).any()
-    statistic = np.sum((distance @ axes / sizes) ** 2) if known else np.nan
-    return drop_test(statistic, len(columns), 1, covariance.df)
+def model_based(model: Model) -> Covariance:
+    df = np.inf if model.family.fixed_dispersion else model.df_residual
+    return Covariance(ORDINARY, model.dispersion, df)

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.errors import InputError
-
 
 class Test(NamedTuple):
     """F if `df_residual` is finite, and otherwise chi-squared."""
@@ -28,8 +26,6 @@ def two_sided(statistic: Any, df: float) -> Any:
 def critical(level: float, df: float) -> float:
     from scipy.special import ndtri, stdtrit
 
-    if not (isinstance(level, float | int) and 0 < level < 1):
-        raise InputError(f"The level must lie between 0 and 1, as 0.95 does; it is {level!r}.")
     return float(ndtri((1 + level) / 2) if df == np.inf else stdtrit(df, (1 + level) / 2))
 
 
@@ -45,15 +41,34 @@ def chi_squared_tail(statistic: Any, df: Any) -> Any:
     return chdtrc(df, np.maximum(statistic, 0))
 
 
-def drop_test(gain: float, df: int, scale: float, df_residual: float) -> Test:
-    """The test of a fall in deviance, or in the residual sum of squares, on `df` columns."""
+def chi_squared_test(statistic: float, df: int, df_residual: float = np.inf) -> Test:
+    """If the dispersion behind it was estimated on `df_residual`, it becomes an F test."""
     if df <= 0:
         return Test(np.nan, 0, df_residual, np.nan)
     if df_residual == np.inf:
-        return Test(gain, df, df_residual, float(chi_squared_tail(gain, df)))
+        return Test(float(statistic), df, df_residual, float(chi_squared_tail(statistic, df)))
+    ratio = float(statistic / df)
+    return Test(ratio, df, df_residual, float(f_tail(ratio, df, df_residual)))
+
+
+def drop_test(gain: float, df: int, scale: float, df_residual: float) -> Test:  # TRANSITIONAL
     with np.errstate(all="ignore"):
-        statistic = np.float64(gain) / df / scale
-    return Test(float(statistic), df, df_residual, float(f_tail(statistic, df, df_residual)))
+        return chi_squared_test(np.float64(gain) / scale, df, df_residual)
+
+
+def wald_table(estimates: Any, errors: Any, df: float, level: float) -> dict[str, Any]:
+    """With 0 degrees of freedom there is no test and no interval."""
+    with np.errstate(all="ignore"):
+        statistics = estimates / errors if df else estimates * np.nan
+    margin = critical(level, df) * errors
+    return {
+        "estimate": estimates,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": two_sided(statistics, df),
+        "ci_low": estimates - margin,
+        "ci_high": estimates + margin,
+    }
 
 
 def wilks_tail(vif: Any, df: Any, df_others: Any, df_residual: Any) -> Any:

@@ -29,4 +29,4 @@ def cv_error(model: Model, folds: Folds) -> float:
 def error_of(model: Model, deviance: float) -> float:
     """From the deviance of all rows: its weighted mean or, if linear, the root of that."""
     mean = deviance / model.base.summary.weight
-    return float(mean if model.generalized else np.sqrt(mean))
+    return float(model.family.measure.error(mean))

@@ -14,9 +14,11 @@ from unknot.engine.summary import Summary, Sums, factorise
 from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
-from unknot.models.model import Model, linear_likelihood
+from unknot.models.fitting import estimate
+from unknot.models.model import Model
 from unknot.models.regression import Regression, solve
-from unknot.models.rows import PERIOD, drawn, reweighted, rows_for, slots, usable
+from unknot.models.resampling import drawn, generator, units
+from unknot.models.rows import reweighted, usable
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Folds:
 
     def outside(self, folds: Sequence[int]) -> Callable[[Batch], Array]:
         """Which rows of a batch are in none of some folds."""
-        return partial(drawn, ~np.isin(self.numbers, folds))
+        return drawn(self.model, ~np.isin(self.numbers, folds))
 
     def training(self, fold: int) -> Model:
         """The model fitted without one fold. A linear one needs no pass over the rows.
@@ -38,14 +40,13 @@ class Folds:
         Its summary is that of the other folds, but its source still holds every row.
         """
         model = self.model
-        if model.generalized:
+        if model.estimator.iterative:
             return reweighted(model, self.outside([fold]))
         regression = solve(
             model.design, self.pooled([at for at in range(self.count) if at != fold])
         )
         n = model.n - int(self.sizes[fold])
-        trained = replace(model, n=n, base=regression, fit=regression)
-        return replace(trained, likelihood=linear_likelihood(trained))
+        return estimate(replace(model, n=n, base=regression))
 
     def held_out(self, fold: int, trained: Model | None = None) -> float:
         """The deviance in one fold's rows under a fit to the others, or NaN if none is finite."""
@@ -68,8 +69,8 @@ class Folds:
 
     def deviances(self, fold: int, estimates: Array) -> Array:
         """The deviance in one fold's rows, for each column of working coefficients."""
-        if self.model.generalized:
-            return deviances(self.model, estimates, partial(drawn, self.numbers == fold))
+        if self.model.estimator.iterative:
+            return deviances(self.model, estimates, drawn(self.model, self.numbers == fold))
         return _residual_squares(self.summaries[fold], estimates)
 
     def pooled(self, among: Sequence[int]) -> Summary:
@@ -95,14 +96,14 @@ class Folds:
 
     @cached_property
     def sizes(self) -> Array:
-        if self.model.source.height <= PERIOD:
+        if self.model.source.height <= len(self.numbers) and not self.model.clusters:
             return np.bincount(self.numbers + 1, minlength=self.count + 1)[1:]
 
         def step(batch: Batch) -> Array:
-            numbers = drawn(self.numbers, batch)[usable(self.model, batch)]
+            numbers = drawn(self.model, self.numbers)(batch)[usable(self.model, batch)]
             return np.bincount(numbers, minlength=self.count)
 
-        return rows_for(self.model, []).run(step)
+        return self.model.design.rows(self.model.source).run(step)
 
     @cached_property
     def summaries(self) -> list[Summary]:
@@ -118,15 +119,15 @@ class Folds:
         ]
 
     def _parts(self, batch: Batch) -> Iterator[DesignBlock]:
-        block, numbers = self._coded(batch), drawn(self.numbers, batch)
+        block, numbers = self._coded(batch), drawn(self.model, self.numbers)(batch)
         return (_taken(block, numbers == fold) for fold in range(self.count))
 
     def _part(self, fold: int, batch: Batch) -> tuple[DesignBlock, Sums]:
-        return _taken(self._coded(batch), drawn(self.numbers, batch) == fold), {}
+        return _taken(self._coded(batch), drawn(self.model, self.numbers)(batch) == fold), {}
 
     def _coded(self, batch: Batch) -> DesignBlock:
         block = self.model.design.code(batch)
-        block.outcome[:] -= 0 if self.model.generalized else block.offset
+        block.outcome[:] -= 0 if self.model.estimator.iterative else block.offset
         return block.weighted(block.weights)
 
 
@@ -135,9 +136,10 @@ def deviances(
 ) -> Array:
     """The model's deviance under each column of working coefficients.
 
-    For a logistic or Poisson model, `wanted` may pick the rows to count.
+    Unless it is least squares, `wanted` may pick the rows to count.
     """
-    if (family := model.generalized) is None:
+    distribution = model.family.distribution
+    if not model.estimator.iterative:
         return _residual_squares(model.base.summary, estimates)
 
     def step(batch: Batch) -> Array:
@@ -145,8 +147,8 @@ def deviances(
         block = _taken(block, block.used if wanted is None else wanted(batch))
         # One fit at a time keeps the work inside the processor's cache.
         predictors = estimates.T @ block.full()[:, :-1].T + block.offset
-        kernels = [block.prior @ family.at(block.outcome, each).kernel for each in predictors]
-        return 2 * (block.prior @ family.best(block.outcome) - np.array(kernels))
+        kernels = [block.prior @ distribution.kernel(block.outcome, each) for each in predictors]
+        return 2 * (block.prior @ distribution.saturated(block.outcome) - np.array(kernels))
 
     return model.design.rows(model.source).run(step)
 
@@ -170,16 +172,10 @@ def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
 
 
 def split(model: Model, folds: int, seed: int) -> Folds:
-    """With no fewer folds than rows, each row is a fold."""
+    """A cluster stays whole. With no fewer folds than units, each unit is a fold."""
     if not (isinstance(folds, int | np.integer) and 2 <= folds <= 10_000):
         raise InputError(f"folds must be a whole number from 2 to 10,000, not {folds!r}.")
-    used = slots(model)
+    used = units(model)
     count, numbers = min(int(folds), used.sum()), np.full(len(used), -1, np.int16)
     numbers[used] = generator(seed).permutation(used.sum()) % count
     return Folds(model, int(count), numbers)
-
-
-def generator(seed: int) -> np.random.Generator:
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    return np.random.default_rng(seed)

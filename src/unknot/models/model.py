@@ -1,40 +1,73 @@
-"""A fitted model, or a bare table of predictors: everything that diagnostics start from."""
+"""A fitted model, or a bare table of predictors: what every analysis starts from."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from unknot.data.snapshots import checked_once
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.design import Design
-from unknot.design.outcome import check_range
-from unknot.design.screening import missing_as_level, refuse_empty
 from unknot.engine.block import DesignBlock
-from unknot.engine.summary import Sums, summarise
+from unknot.engine.summary import summarise
 from unknot.errors import InputError
-from unknot.models.families import GENERALIZED, Family
-from unknot.models.newton import Peak, Problem, maximise
+from unknot.models.clusters import Clusters
+from unknot.models.families.family import Check, Family, Totals
+from unknot.models.likelihood import Likelihood
 from unknot.models.regression import Regression, solve
-from unknot.models.separation import Separation, find_separation
+from unknot.models.separation import Separation
+from unknot.models.spec import Spec
 
-PATIENCE = 12
-"""Iterations after which a fit is suspected of separation. Most need fewer than eight."""
+T = TypeVar("T")
+
+
+class Need(Enum):
+    """What an analysis or a rule may need of a model."""
+
+    ROWS = auto()
+    """The rows themselves, and not only a summary of them."""
+    ESTIMATES = auto()
+    """Coefficients, whoever fitted them."""
+    OUTCOME = auto()
+    """An outcome that can be fitted here."""
+    SUBMODELS = auto()
+    """The same kind of model with fewer of its terms."""
+    FORMULA = auto()
+    """A formula that can be changed, and that can code new rows."""
+
+
+class Scores(NamedTuple):
+    """A row's score for the coefficients is its design row times `score`."""
+
+    block: DesignBlock
+    score: Array
+    weights: Array
+    """The fit's, which give each row's leverage."""
 
 
 @dataclass(frozen=True)
-class Likelihood:
-    deviance: float = np.nan
-    null_deviance: float = np.nan
-    log_likelihood: float = np.nan
-    kernel: float = np.nan
+class Estimator:
+    """A way to estimate. One that cannot be repeated here has no functions."""
+
+    name: str
+    fit: Callable[["Model"], "Model"] | None = None
+    """From a model that has only its `base`."""
+    drop: Callable[["Model", Array], "Model"] | None = None
+    """With some working columns held at zero."""
+    scores: Callable[["Model", Batch], Scores] | None = None
+    iterative: bool = False
+    """Whether a fit takes passes of its own. If not, the summary answers every question."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    spec: Spec
+    family: Family
+    estimator: Estimator
     source: Source
     n: int
     missing: Counter[str]
@@ -42,38 +75,77 @@ class Model:
     base: Regression
     """Under the given weights. Exact dependencies are judged here."""
     fit: Regression
-    """Under the fit's weights, which for a linear model are the given ones."""
-    likelihood: Likelihood = field(default_factory=Likelihood)
+    """Under the fit's weights, which for least squares are the given ones."""
+    totals: Totals = field(default_factory=Totals)
+    deviance: float = np.nan
+    """NaN if there is no outcome, or the fit did not settle."""
+    null_deviance: float = np.nan
+    pearson: float = np.nan
+    """The sum of squared Pearson residuals."""
+    events: float = np.nan
     converged: bool = True
     separation: Separation | None = None
-    firth: bool = False
-    imported: str = ""
+    penalty: float = 0.0
+    """What the estimator adds to the log-likelihood."""
+    unpenalized: "Model | None" = None
+    origin: str = ""
     """The library and kind of a model that was fitted elsewhere."""
-    borrowed: bool = False
-    """Whether `fit` holds that library's estimates, for a kind that cannot be refitted here."""
-    events: float = np.nan
-    """The weighted sum of a logistic or Poisson outcome."""
-    log_weights: float = 0.0
+    clusters: Clusters | None = None
+    repeats: Callable[[Batch], Array] | None = None
+    """In a resample, how often each row was drawn. The weights already hold that."""
+    _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle may be handed on, so it gets no column that the model does not use."""
         return vars(self) | {"source": replace(self.source, names=self.design.formula.variables)}
 
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def has(self, *needs: Need) -> bool:
+        return not any(map(self.why_not, needs))
+
+    def require(self, purpose: str, *needs: Need) -> None:
+        for need in needs:
+            if reason := self.why_not(need):
+                outcome = need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin
+                way_out = 'Give one, as in "y ~ a + b".' if outcome else "Pass the data instead."
+                raise InputError(f"{purpose} is not possible, as {reason}. {way_out}")
+
+    def why_not(self, need: Need) -> str:
+        """Why the model does not meet a need, as a clause. It is empty if it does."""
+        external, rows = self.estimator.fit is None, self.source.has_rows
+        no_outcome = "the formula has no outcome"
+        no_refit = f"Unknot cannot refit {self.origin}"
+        match need:
+            case Need.ROWS if not rows:
+                return f"{self.origin or 'a matrix'} does not keep its rows"
+            case Need.ESTIMATES if not (self.design.outcome or external):
+                return no_refit if self.origin else no_outcome
+            case Need.OUTCOME if not self.design.outcome:
+                return no_refit if self.origin else no_outcome
+            case Need.SUBMODELS if external or (self.origin and not rows):
+                return no_refit
+            case Need.FORMULA if self.origin:
+                return f"only {self.origin} knows how its formula codes the data"
+        return ""
+
+    @property
+    def generalized(self) -> bool:  # TRANSITIONAL
+        return self.estimator.iterative
+
+    @property
+    def borrowed(self) -> bool:  # TRANSITIONAL
+        return self.estimator.fit is None
+
+    def checks(self, check: Check) -> bool:
+        return self.design.outcome is not None and check in self.family.checks
+
     @property
     def design(self) -> Design:
         return self.base.design
-
-    @property
-    def family(self) -> str | None:
-        return self.design.outcome.family if self.design.outcome else None
-
-    @property
-    def generalized(self) -> Family | None:
-        return GENERALIZED.get(self.family or "")
-
-    @property
-    def has_effects(self) -> bool:
-        return self.borrowed or self.design.outcome is not None
 
     @property
     def rank(self) -> int:
@@ -89,8 +161,68 @@ class Model:
         return self.n == self.rank < len(self.design.fitted) - self.base.flat.sum()
 
     @property
+    def settled(self) -> bool:
+        """Whether the estimates are at the maximum, though some may be infinite there."""
+        return self.estimator.fit is None or not np.isnan(self.deviance)
+
+    @property
+    def separated(self) -> Array:
+        """The columns whose coefficient has no finite estimate because of separation."""
+        if self.separation is None:
+            return np.zeros(len(self.design.columns), bool)
+        if self.separation.rows == self.n:
+            return self.base.estimable
+        return self.base.estimable & self.fit.relations.any(axis=1)
+
+    @property
+    def estimated(self) -> Array:
+        """The columns whose estimate is unique, finite and at the maximum."""
+        if self.estimator.fit is None:
+            return np.arange(len(self.design.columns)) > 0
+        return self.base.estimable & ~self.separated & self.settled
+
+    @property
+    def pearson_dispersion(self) -> float:
+        return self.pearson / self.df_residual if self.df_residual else np.nan
+
+    @property
+    def dispersion(self) -> float:
+        """The factor that the model puts on the variance of a row of weight 1."""
+        return 1.0 if self.family.fixed_dispersion else self.pearson_dispersion
+
+    @property
+    def kernel(self) -> float:
+        """The part of the log-likelihood that depends on the coefficients."""
+        return self.totals.saturated - self.deviance / 2
+
+    def log_likelihood(self, deviance: float | None = None) -> float:
+        """Of the fit, or of another to the same rows that has some deviance."""
+        if self.family.log_likelihood is None:
+            return np.nan
+        deviance = self.deviance if deviance is None else deviance
+        return self.family.log_likelihood(deviance, self.n, self.totals)
+
+    @property
+    def rounding(self) -> float:
+        """Below this a deviance is only rounding, and one perfect fit is as good as any."""
+        if self.estimator.iterative:
+            return 1e-10
+        summary = self.base.summary
+        outcome = summary.root[1:, -1]
+        return float(outcome @ outcome * 1e-24 + self.design.grain[-1] ** 2 * summary.weight)
+
+    def fits_perfectly(self, deviance: float | None = None) -> bool:
+        """Whether the model, or a submodel with some deviance, leaves nothing to test.
+
+        A Poisson fit that meets every count still has its variance, so its tests stand.
+        """
+        if self.family.fixed_dispersion and not self.separation:
+            return False
+        return bool((self.deviance if deviance is None else deviance) <= self.rounding)
+
+    @property
     def geometry(self) -> Regression:
-        """Where collinearity is measured. A fit with no finite peak has no weights to use."""
+        """Where collinearity is measured. A fit with no finite maximum has no weights to use."""
         return self.fit if self.converged else self.base
 
     @cached_property
@@ -101,103 +233,8 @@ class Model:
         return solve(self.design, summarise(rows, lambda batch: (self.design.code(batch), {}))[0])
 
     @property
-    def problem(self) -> Problem:
-        assert self.generalized
+    def likelihood(self) -> Likelihood:
+        """As a function of the coefficients."""
         rows, kept = self.design.rows(self.source), np.flatnonzero(self.base.working.kept)
-        return Problem(self.design, self.generalized, rows, self.base.summary, kept)
-
-
-@checked_once()
-def fit_design(design: Design, source: Source) -> Model:
-    outcome = design.outcome
-    family = GENERALIZED.get(outcome.family) if outcome else None
-
-    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
-        block = design.code(batch)
-        sums: Sums = {"n": int(np.count_nonzero(block.used))}
-        sums["lacking"] = design.missing(batch, block)
-        if outcome and family:
-            check_range(outcome, block.outcome, block.weights is not None, batch)
-            sums["events"] = block.prior @ block.outcome
-            sums["best"] = block.prior @ family.best(block.outcome)
-            sums["rest"] = family.rest(block.outcome, block.prior)
-        elif design.formula.offsets:
-            block.outcome[:] -= block.offset
-        if block.weights is not None:
-            sums["log_weights"] = np.log(block.weights[block.used]).sum()
-        return block.weighted(block.weights), sums
-
-    summary, sums = summarise(design.rows(source), code)
-    if not sums["n"]:
-        refuse_empty(source.height, sums["lacking"], source)
-    base = solve(design, summary)
-    log_weights = sums.get("log_weights", 0.0)
-    model = Model(source, sums["n"], sums["lacking"], base, base, log_weights=log_weights)
-    if outcome is None:
-        return model
-    if not len(design.fitted):
-        raise InputError("The formula has neither a predictor nor an intercept. Add one.")
-    if model.n == 1:
-        raise InputError(
-            f"Only 1 row of {source.height:,} can be used, which is too few for a model."
-            + missing_as_level(source, model.missing)
-        )
-    varies = np.linalg.norm(summary.root[1:, -1]) > base.noise[-1]
-    if not varies and (family is None or not sums["events"] or outcome.family == "logistic"):
-        raise InputError(
-            f"The outcome {outcome.node} has the same value in every row that is used."
-        )
-    if family is None:
-        return replace(model, likelihood=linear_likelihood(model))
-    return _generalized(replace(model, events=sums["events"]), sums["best"], sums["rest"])
-
-
-def linear_likelihood(model: Model) -> Likelihood:
-    design, root = model.design, model.base.summary.root
-    assert design.outcome
-    uncentred = root[:, -1] + design.outcome.centre * root[:, 0]
-    total = root[1:, -1] if design.formula.intercept else uncentred
-    rss = model.base.working.rss if model.df_residual else 0.0
-    with np.errstate(divide="ignore"):
-        log_likelihood = (model.log_weights - model.n * (np.log(2 * np.pi * rss / model.n) + 1)) / 2
-    return Likelihood(rss, float(total @ total), log_likelihood)
-
-
-def _generalized(model: Model, best: float, rest: float) -> Model:
-    peak, separation = climb(replace(model.problem, sharp=True), model.n)
-    kernel = peak.kernel if peak.converged else np.nan
-    null_deviance = 2 * (best - _null_kernel(model))
-    likelihood = Likelihood(abs(2 * (best - kernel)), null_deviance, kernel + rest, kernel)
-    converged = peak.converged and separation is None
-    fit = peak.regression.with_relations_of(model.base) if converged else peak.regression
-    return replace(
-        model, fit=fit, likelihood=likelihood, converged=converged, separation=separation
-    )
-
-
-def climb(problem: Problem, n: int, start: Array | None = None) -> tuple[Peak, Separation | None]:
-    """The peak of the likelihood. Under separation it is the peak for the other rows.
-
-    That is the limit to which every finite coefficient, and the likelihood itself, would tend.
-    """
-    # On many rows, the search for separation costs less than the iterations that it spares.
-    peak = maximise(problem, start, iterations=PATIENCE // 2 if problem.sample else PATIENCE)
-    if peak.converged:
-        return peak, None
-    separation = find_separation(problem)
-    if not separation.rows:
-        return maximise(problem, peak.regression.working.estimates), None
-    if separation.rows == n:
-        return Peak(peak.regression, 0.0, True), separation
-    return maximise(replace(problem, ignored=separation.fits)), separation
-
-
-def _null_kernel(model: Model) -> float:
-    problem, formula = model.problem, model.design.formula
-    if not formula.intercept:
-        return problem.curvature(np.zeros(len(model.design.columns)))[1]
-    if formula.offsets:
-        return maximise(replace(problem, columns=np.array([0]))).kernel
-    weight = problem.base.weight
-    mean = model.events / weight
-    return weight * float(problem.family.at(mean, problem.family.link(mean)).kernel)
+        firth = self.unpenalized is not None
+        return Likelihood(self.design, self.family, rows, self.base.summary, kept, firth=firth)

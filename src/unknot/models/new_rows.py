@@ -28,13 +28,13 @@ _Parse = Callable[[pl.Series], pl.Series]
 
 def predictors_of(formula: Formula) -> Formula:
     """The part of a formula that a prediction needs."""
-    return replace(formula, outcome=None, weights=None, cluster=None)
+    return replace(formula, outcome=None, weights=None, auxiliary=())
 
 
 def open_new_rows(model: Model, data: Any) -> Source:
     """A source of the variables that a prediction needs, as the model knows them."""
-    if model.imported:
-        raise InputError(f"Only {model.imported} knows how to code new rows. Use its predict.")
+    if model.origin:
+        raise InputError(f"Only {model.origin} knows how to code new rows. Use its predict.")
     formula, fitted = model.design.formula, model.source
     names = predictors_of(formula).variables
     source = _opened(data, fitted, names)

@@ -14,13 +14,11 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, Node, names_in
-from unknot.models.model import Model, fit_design
+from unknot.models.fitting import refit_design
+from unknot.models.model import Model
 
 WEIGHTS = "\0weights"
 """The name of a column of weights added to the data. No real column has it."""
-
-PERIOD = 1_048_573
-"""Rows after which random draws, such as folds, repeat. A prime keeps step with no cycle."""
 
 
 def usable(model: Model, batch: Batch) -> Array:
@@ -74,19 +72,6 @@ def ranges(model: Model, nodes: Sequence[Node]) -> Array:
     return rows_for(model, nodes).run(step, lambda left, right: np.minimum(left, right)) * [1, -1]
 
 
-def slots(model: Model) -> Array:
-    """Which entries of a table of random draws, one a row up to `PERIOD`, the model's rows use."""
-    used = np.full(min(model.source.height, PERIOD), not model.missing or model.n > PERIOD)
-    if not used[0]:
-        used[(gather(model, [])[0] - 1) % PERIOD] = True
-    return used
-
-
-def drawn(table: Array, batch: Batch) -> Array:
-    """Each row's entry in such a table."""
-    return table[(batch.rows - 1) % len(table)]
-
-
 def weighted_by(model: Model, times: Callable[[Batch], Array | int]) -> tuple[Design, Source]:
     """The design with each weight multiplied, and 0 where the model has no row, and its source."""
     formula = model.design.formula
@@ -95,14 +80,14 @@ def weighted_by(model: Model, times: Callable[[Batch], Array | int]) -> tuple[De
         given = numbers(Name(formula.weights), batch, {}) if formula.weights else 1.0
         return Variable(np.where(usable(model, batch), given, 0) * times(batch))
 
-    needs = rows_for(model, [Name(formula.weights)] if formula.weights else []).names
+    needs = rows_for(model, [*map(Name, filter(None, [formula.weights, *formula.auxiliary]))]).names
     design = replace(model.design, formula=replace(formula, weights=WEIGHTS))
     return design, overlaid(model.source, needs, {WEIGHTS: weights})
 
 
 def reweighted(model: Model, times: Callable[[Batch], Array]) -> Model:
     """The same design under other weights, which is how rows are left out or resampled."""
-    return fit_design(*weighted_by(model, times))
+    return refit_design(model, *weighted_by(model, times))
 
 
 def leaving_out(model: Model, rows: Sequence[int]) -> Model | None:

@@ -12,8 +12,8 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import squares
-from unknot.models.families import Family
-from unknot.models.newton import Problem
+from unknot.models.families.family import Family
+from unknot.models.likelihood import Likelihood
 from unknot.models.regression import solve
 
 _CLEAR = 1e-6  # Margins are in standard deviations.
@@ -29,10 +29,10 @@ class Separation:
     rows: int = 0
 
     def fits(self, block: DesignBlock) -> Array:
-        bound = self.family.bound(block.outcome)
-        perfect = np.zeros(len(bound), bool)
+        escape = self.family.distribution.escape(block.outcome)
+        perfect = np.zeros(len(escape), bool)
         for direction in self.directions:
-            perfect |= bound * block.times(direction) > _CLEAR
+            perfect |= escape * block.times(direction) > _CLEAR
         return perfect
 
 
@@ -43,45 +43,48 @@ class _Pool(NamedTuple):
     margins: Array
 
 
-def find_separation(problem: Problem) -> Separation:
+def find_separation(likelihood: Likelihood) -> Separation:
     """The largest set of rows that can be fitted perfectly, which may be empty."""
-    axes, found = _axes(problem), Separation(problem.family)
-    total = _remaining(problem, found)[1]
-    while (direction := _direction(problem, found, axes, total @ axes)) is not None:
+    axes, found = _axes(likelihood), Separation(likelihood.family)
+    total = _remaining(likelihood, found)[1]
+    while (direction := _direction(likelihood, found, axes, total @ axes)) is not None:
         wider = replace(found, directions=(*found.directions, direction))
-        rows, total = _remaining(problem, wider)
+        rows, total = _remaining(likelihood, wider)
         if rows == found.rows:
             break
         found = replace(wider, rows=rows)
     return found
 
 
-def _axes(problem: Problem) -> Any:
+def _axes(likelihood: Likelihood) -> Any:
     """Directions of unit size, uncorrelated but for those of large factors, which stay sparse."""
     from scipy.sparse import csc_array, diags_array, hstack
 
-    dense = np.isin(problem.columns, problem.design.coder.places)
-    cov_factor = solve(problem.design, problem.base, problem.columns[dense]).working.cov_factor
-    lengths = np.sqrt(squares(problem.base.root[:, :-1].T))
+    dense = np.isin(likelihood.columns, likelihood.design.coder.places)
+    cov_factor = solve(
+        likelihood.design, likelihood.base, likelihood.columns[dense]
+    ).working.cov_factor
+    lengths = np.sqrt(squares(likelihood.base.root[:, :-1].T))
     own = diags_array(1 / np.where(lengths > 0, lengths, np.inf), format="csc")
     return (
-        hstack([csc_array(cov_factor), own[:, problem.columns[~dense]]]) * problem.base.weight**0.5
+        hstack([csc_array(cov_factor), own[:, likelihood.columns[~dense]]])
+        * likelihood.base.weight**0.5
     )
 
 
-def _remaining(problem: Problem, found: Separation) -> tuple[int, Array]:
+def _remaining(likelihood: Likelihood, found: Separation) -> tuple[int, Array]:
     """How many rows are fitted perfectly, and the sum of the others, each the way it could go."""
 
     def step(batch: Batch) -> tuple[int, Array]:
-        block = problem.block(batch)
+        block = likelihood.block(batch)
         perfect = found.fits(block)
-        bound = problem.family.bound(block.outcome) * ~perfect
-        return int(np.count_nonzero(perfect)), block.against(bound[:, None])[:, 0]
+        escape = likelihood.family.distribution.escape(block.outcome) * ~perfect
+        return int(np.count_nonzero(perfect)), block.against(escape[:, None])[:, 0]
 
-    return problem.rows.run(step)
+    return likelihood.rows.run(step)
 
 
-def _direction(problem: Problem, found: Separation, axes: Any, total: Array) -> Array | None:
+def _direction(likelihood: Likelihood, found: Separation, axes: Any, total: Array) -> Array | None:
     """Maximise the remaining rows' total margin, adding rows as constraints only when violated.
 
     Each pass brings a pool of the rows nearest to violation, which serves for many programmes.
@@ -92,13 +95,13 @@ def _direction(problem: Problem, found: Separation, axes: Any, total: Array) -> 
         return None
     most, best = 100 + 2 * len(total), np.sign(total)
     constraints = csr_array((0, len(total)))
-    rows = replace(problem.rows, most=_POOL * most)  # Even rows rule out most directions.
+    rows = replace(likelihood.rows, most=_POOL * most)  # Even rows rule out most directions.
     while True:
-        pool = _nearest(replace(problem, rows=rows), found, axes @ best, _POOL * most)
+        pool = _nearest(replace(likelihood, rows=rows), found, axes @ best, _POOL * most)
         candidates = pool.rows @ axes
-        if rows is problem.rows and (candidates @ best).min(initial=0) >= -VIOLATED:
+        if rows is likelihood.rows and (candidates @ best).min(initial=0) >= -VIOLATED:
             return axes @ best
-        rows = problem.rows
+        rows = likelihood.rows
         while len(worst := _least(candidates @ best, most, -VIOLATED)):
             constraints = vstack([constraints, candidates[worst]], format="csr")
             if (solved := _programme(total, constraints)) is None:
@@ -120,14 +123,14 @@ def _programme(total: Array, constraints: Any) -> Array | None:
     return None if failed else best
 
 
-def _nearest(problem: Problem, found: Separation, direction: Array, most: int) -> _Pool:
+def _nearest(likelihood: Likelihood, found: Separation, direction: Array, most: int) -> _Pool:
     """The remaining rows with the least margins along a direction."""
     from scipy.sparse import vstack
 
     def step(batch: Batch) -> _Pool:
-        block = problem.block(batch)
-        bound, along = problem.family.bound(block.outcome), block.times(direction)
-        signs = np.where(bound == 0, -np.sign(along), bound)
+        block = likelihood.block(batch)
+        escape, along = likelihood.family.distribution.escape(block.outcome), block.times(direction)
+        signs = np.where(escape == 0, -np.sign(along), escape)
         margins = np.where(block.used & ~found.fits(block), signs * along, np.inf)
         chosen = _least(margins, most)
         return _Pool(block.sparse(chosen, signs[chosen]), margins[chosen])
@@ -137,7 +140,7 @@ def _nearest(problem: Problem, found: Separation, direction: Array, most: int) -
         chosen = _least(margins, most)
         return _Pool(vstack([left.rows, right.rows], format="csr")[chosen], margins[chosen])
 
-    return problem.rows.run(step, merge)
+    return likelihood.rows.run(step, merge)
 
 
 def _least(margins: Array, most: int, below: float = np.inf) -> Array:

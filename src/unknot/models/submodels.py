@@ -1,18 +1,64 @@
-"""Another formula on a model's own rows, which is what makes two fits comparable."""
+"""Other models on a model's own rows, under its spec, which is what makes fits comparable."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from unknot.data.cells.columns import stored
+from unknot.data.formats.frames import from_mapping
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Labels, Variable
-from unknot.design.design import Design, learn_design
+from unknot.data.variables import Array, Labels, Variable
+from unknot.design.columns import CONSTANT, lay_out
+from unknot.design.design import Design, assemble
 from unknot.design.screening import ZERO_WEIGHT
+from unknot.engine.summary import Summary
+from unknot.engine.triangular import root_of
 from unknot.formula.terms import Formula
-from unknot.models.model import Model, fit_design
+from unknot.formula.update import respelt
+from unknot.models.fitting import design_for, estimate, refit_design
+from unknot.models.model import Model, Need
+from unknot.models.regression import solve
 from unknot.models.rows import usable
+
+
+def restricted(model: Model, columns: Array) -> Model:
+    """The model with some working coefficients held at zero. Its columns keep their places."""
+    if not len(columns):
+        return model
+    assert model.estimator.drop
+    return model.estimator.drop(model, columns)
+
+
+def submodel(
+    model: Model, terms: Sequence[int], recode: bool = True, intercept: bool | None = None
+) -> Model:
+    """The model of some of its terms, with a design of its own.
+
+    Its columns are those that its own formula would give or, without `recode`, the model's.
+    """
+    old = model.design
+    intercept = old.formula.intercept if intercept is None else intercept
+    if len(terms) == len(old.spans) and intercept == old.formula.intercept:
+        return model
+    design = _narrowed(model, terms, recode and model.has(Need.FORMULA), intercept)
+    source = _same_rows(model, design.formula)
+    places = [0, *old.columns_of(terms).tolist()]
+    if not _is_part(design, old, places):
+        return _in_place_of(model, design, source)
+    base = solve(design, Summary(root_of(model.base.summary.root[:, [*places, -1]])))
+    return estimate(replace(model, source=source, base=base, fit=base))
+
+
+def refit(model: Model, formula: Formula) -> Model:
+    """Any formula of the model's outcome.
+
+    It has fewer rows only if it brings in a variable that is missing in some of them.
+    """
+    own = model.design.formula
+    source = _same_rows(model, replace(formula, weights=own.weights, auxiliary=own.auxiliary))
+    return _in_place_of(model, design_for(model.spec, formula, source, own.weights), source)
 
 
 def on_rows_of(formula: Formula, *models: Model) -> Formula:
@@ -22,31 +68,42 @@ def on_rows_of(formula: Formula, *models: Model) -> Formula:
     return replace(formula, requires=tuple(dict.fromkeys(wanted)))
 
 
-def asked_family(model: Model) -> str | None:
-    """The family to refit with. One that was not named is found again from the same outcome."""
-    outcome = model.design.outcome
-    return outcome.family if outcome and outcome.asked else None
+def _narrowed(model: Model, terms: Sequence[int], recode: bool, intercept: bool) -> Design:
+    old, source = model.design, model.source
+    kept = [old.formula.terms[at] for at in terms]
+    formula = respelt(replace(old.formula, intercept=intercept), kept)
+    if any(old.formula.terms[at].stata and at not in old.hierarchy.lower for at in terms):
+        # Written out with R's colon, such a term would gain a column.
+        gone = (term.name for term in old.formula.terms if term not in kept)
+        formula = replace(formula, text=" - ".join([old.formula.text, *gone]))
+    factors = {part: factor for part, factor in old.factors.items() if part in formula.parts}
+    if recode:
+        columns = lay_out(formula, factors)
+    else:
+        spans = enumerate(old.spans[term] for term in terms)
+        columns = (CONSTANT, *(replace(old.columns[at], term=n) for n, s in spans for at in s))
+    if not source.has_rows:  # A matrix is summed about zero.
+        source = from_mapping({name: [0.0] for name in formula.variables})
+    outcome = old.outcome and replace(old.outcome, centre=0.0)
+    return assemble(formula, outcome, columns, factors, old.learnt, source, old.magnitudes)
 
 
-def refit(model: Model, formula: Formula) -> Model:
-    """A formula of the model's outcome, fitted with the model's family, weights and rows.
-
-    It has fewer rows only if it brings in a variable that is missing in some of them.
-    """
-    formula = replace(formula, weights=model.design.formula.weights)
-    source = same_rows(model, formula)
-    return fit_in_place_of(model, learn_design(formula, source, asked_family(model)), source)
+def _is_part(design: Design, whole: Design, places: list[int]) -> bool:
+    """Whether its working columns are those at some places, so that one summary serves both."""
+    own = zip((column.name for column in design.columns), design.centring.centred, strict=True)
+    theirs = [(whole.columns[at].name, whole.centring.centred[at]) for at in places]
+    return list(own) == theirs and bool(design.centring.constant) == bool(whole.centring.constant)
 
 
-def fit_in_place_of(model: Model, design: Design, source: Source) -> Model:
-    """A fit on the model's rows, which keeps the model's account of those left out."""
-    fitted, missing = fit_design(design, source), model.missing.copy()
+def _in_place_of(model: Model, design: Design, source: Source) -> Model:
+    """A fit that keeps the model's account of the rows left out."""
+    fitted, missing = refit_design(model, design, source), model.missing.copy()
     for name in set(fitted.missing) - {*missing, *model.design.formula.variables}:
         missing[name] = fitted.missing[name]
-    return replace(fitted, missing=missing, imported=model.imported)
+    return replace(fitted, missing=missing)
 
 
-def same_rows(model: Model, formula: Formula) -> Source:
+def _same_rows(model: Model, formula: Formula) -> Source:
     """The source, with a gap in one of the formula's variables wherever the model has no row."""
     source, names = model.source, formula.required
     if set(model.missing) <= set(names) or not names:
@@ -57,8 +114,7 @@ def same_rows(model: Model, formula: Formula) -> Source:
         if isinstance(values := variable.values, Labels):
             codes = np.where(used, values.codes[batch.span].astype(np.int32), -1)
             return replace(variable, values=replace(values, codes=codes))
-        exact = stored(values, batch.span)
         missing = ~used | np.isnan(values[batch.span])
-        return replace(variable, values=replace(exact, missing=missing))
+        return replace(variable, values=replace(stored(values, batch.span), missing=missing))
 
     return overlaid(source, (names[0], *model.design.formula.variables), {names[0]: blanked})

@@ -1,4 +1,4 @@
-"""The generalized fit of each main effect alone. All of them share each pass over the rows."""
+"""The fit of each main effect with only an intercept. All of them share each pass over the rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,21 +11,19 @@ from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import inverse, root_of
-from unknot.models.model import PATIENCE, Model
-from unknot.models.newton import ROUGHLY, SHARP, Problem
+from unknot.models.estimators import PATIENCE
+from unknot.models.likelihood import ROUGHLY, SHARP, Likelihood
+from unknot.models.model import Model
+from unknot.models.newton import Point, newton_together
 from unknot.models.separation import VIOLATED
 
 
-class Alone(NamedTuple):
-    """A term's coefficients, NaN where they are not finite, and the root of their covariance."""
+class Univariable(NamedTuple):
+    """A term's coefficients, NaN where they are not finite, with their model-based errors."""
 
     estimates: Array
-    spread: Array
-
-
-class _Point(NamedTuple):
-    estimates: Array
-    curvature: Array
+    cov_factor: Array
+    df: float = np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,24 +32,24 @@ class _Levels:
 
     factor: Factor
 
-    def read(self, problem: Problem, batch: Batch, block: DesignBlock) -> Array:
-        return np.where(block.used, self.factor.codes(batch, problem.design.learnt), 0)
+    def read(self, likelihood: Likelihood, batch: Batch, block: DesignBlock) -> Array:
+        return np.where(block.used, self.factor.codes(batch, likelihood.design.learnt), 0)
 
     def predictor(self, codes: Array, estimates: Array) -> Array:
+        """A separated level has no estimate, and stays so."""
         return estimates[codes]
 
     def sums(self, codes: Array, *values: Array) -> tuple[Array, ...]:
         return tuple(np.bincount(codes, each, len(self.factor.levels)) for each in values)
 
-    def step(self, slope: Array, curvature: Array) -> Array:
-        """A separated level has no estimate, and stays so."""
-        return np.where(np.isnan(slope), 0, slope / curvature)
+    def step(self, gradient: Array, information: Array) -> Array:
+        return np.where(np.isnan(gradient), 0, gradient / information)
 
-    def result(self, point: _Point) -> Alone:
-        estimates = point.estimates[1:] - point.estimates[0]
-        errors = np.diag(point.curvature**-0.5)
-        spread = errors[1:] - errors[0]
-        return Alone(estimates, np.where(np.isnan(estimates)[:, None], np.nan, spread))
+    def result(self, estimates: Array, information: Array) -> Univariable:
+        contrasts = estimates[1:] - estimates[0]
+        errors = np.diag(information**-0.5)
+        unknown = np.isnan(contrasts)[:, None]
+        return Univariable(contrasts, np.where(unknown, np.nan, errors[1:] - errors[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,39 +61,40 @@ class _Numbers:
     """Each axis, in a row, as weights on those working columns."""
     to_model: Array
 
-    def read(self, problem: Problem, batch: Batch, block: DesignBlock) -> Array:
+    def read(self, likelihood: Likelihood, batch: Batch, block: DesignBlock) -> Array:
         return self.axes @ block.some(self.columns).T
 
     def predictor(self, values: Array, estimates: Array) -> Array:
         return estimates @ values
 
-    def sums(self, values: Array, residuals: Array, weights: Array) -> tuple[Array, ...]:
-        return values @ residuals, (values * weights) @ values.T
+    def sums(self, values: Array, scores: Array, weights: Array) -> tuple[Array, ...]:
+        return values @ scores, (values * weights) @ values.T
 
-    def step(self, slope: Array, curvature: Array) -> Array:
+    def step(self, gradient: Array, information: Array) -> Array:
         try:
-            np.linalg.cholesky(curvature)
-            return np.linalg.solve(curvature, slope)
+            np.linalg.cholesky(information)
+            return np.linalg.solve(information, gradient)
         except np.linalg.LinAlgError:
-            return np.full(len(slope), np.nan)
+            return np.full(len(gradient), np.nan)
 
-    def result(self, point: _Point) -> Alone:
-        spread = inverse(np.linalg.cholesky(point.curvature, upper=True))
-        return Alone(self.to_model @ point.estimates, self.to_model @ spread)
+    def result(self, estimates: Array, information: Array) -> Univariable:
+        cov_factor = inverse(np.linalg.cholesky(information, upper=True))
+        return Univariable(self.to_model @ estimates, self.to_model @ cov_factor)
 
 
 _Term = _Levels | _Numbers
 
 
-def fit_alone(model: Model, terms: list[int]) -> dict[int, Alone]:
-    """Each term with only an intercept beside it.
-
-    Newton's method is used with no safeguard, so a term that it does not settle is left out.
-    """
-    design, rows = model.design, model.problem.rows
+def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
+    """The terms that this quick route can settle. The others need a submodel of their own."""
+    if not model.estimator.iterative:
+        return {term: _least_squares(model, term) for term in terms}
+    if not model.family.fixed_dispersion:
+        return {}
+    design, rows = model.design, model.likelihood.rows
     # A step takes one column at a time, so it needs longer batches for threads to be of use.
     rows = replace(rows, width=rows.width // 3 + 1)
-    problem = replace(model.problem, rows=rows, columns=np.arange(2))
+    likelihood = replace(model.likelihood, rows=rows, columns=np.arange(2))
     parts = {at: design.formula.terms[at].parts[0] for at in terms}
     factors = {at: _Levels(design.factors[it]) for at, it in parts.items() if it in design.factors}
     recipes = design.centring.model_root(np.eye(len(design.columns)))
@@ -103,18 +102,28 @@ def fit_alone(model: Model, terms: list[int]) -> dict[int, Alone]:
     made = {at: _numbers(model, recipes[:, design.spans[at]]) for at in terms if at not in factors}
     numeric = {at: each for at, each in made.items() if each}
 
-    starts: dict[int, Array | None] = dict.fromkeys(numeric)
-    if problem.sample:
-        rough = _climb(problem.sampled, numeric, starts, ROUGHLY)
-        starts |= {at: point.estimates for at, point in rough.items()}
+    starts: dict[int, Array] = {}
+    if likelihood.sample:
+        guesses = _first_guesses(likelihood.sampled, numeric)
+        rough = _maxima(likelihood.sampled, numeric, guesses, ROUGHLY)
+        starts = {at: estimates for at, (estimates, _) in rough.items()}
     # A finite fit to a sample proves that there is no separation.
-    doubtful = {at: numeric[at] for at in starts if starts[at] is None and design.df[at] == 1}
-    separated = _separating(problem, doubtful)
-    starts = {at: start for at, start in starts.items() if at not in separated}
+    rest = {at: each for at, each in numeric.items() if at not in starts}
+    separated = _separating(likelihood, {at: rest[at] for at in rest if design.df[at] == 1})
+    starts |= _first_guesses(likelihood, {at: rest[at] for at in rest if at not in separated})
     every: dict[int, _Term] = {**numeric, **factors}
-    peaks = _climb(problem, every, starts | _level_means(problem, factors), SHARP)
-    unknown = Alone(np.full(1, np.nan), np.full((1, 1), np.nan))
-    return {at: every[at].result(peaks[at]) for at in peaks} | dict.fromkeys(separated, unknown)
+    found = _maxima(likelihood, every, starts | _level_means(likelihood, factors), SHARP)
+    unknown = Univariable(np.full(1, np.nan), np.full((1, 1), np.nan))
+    return {at: every[at].result(*found[at]) for at in found} | dict.fromkeys(separated, unknown)
+
+
+def _least_squares(model: Model, term: int) -> Univariable:
+    span = model.design.spans[term]
+    root = root_of(model.base.root[1:, np.append(span, -1)])
+    cov_factor, rss = inverse(root[:-1, :-1]), root[-1, -1] ** 2
+    df = model.n - 1 - len(span)
+    tested = 0 if model.fits_perfectly(rss) else df
+    return Univariable(cov_factor @ root[:-1, -1], cov_factor * np.sqrt(rss / df), tested)
 
 
 def _numbers(model: Model, recipes: Array) -> _Numbers | None:
@@ -130,84 +139,86 @@ def _numbers(model: Model, recipes: Array) -> _Numbers | None:
     return _Numbers(columns, (basis @ whitener).T, inverse(lengths) @ whitener[1:])
 
 
-def _separating(problem: Problem, terms: Mapping[int, _Numbers]) -> set[int]:
+def _separating(likelihood: Likelihood, terms: Mapping[int, _Numbers]) -> set[int]:
     """The terms of one column that have a value with every event on one side of it."""
 
     def extremes(batch: Batch) -> Array:
-        block = problem.block(batch)
-        bound = problem.family.bound(block.outcome)
-        sides = [np.flatnonzero(block.used & (bound != way)) for way in (1, -1)]
+        block = likelihood.block(batch)
+        escape = likelihood.family.distribution.escape(block.outcome)
+        sides = [np.flatnonzero(block.used & (escape != way)) for way in (1, -1)]
         found = []
         for term in terms.values():
-            low, high = (term.read(problem, batch, block)[1, side] for side in sides)
+            low, high = (term.read(likelihood, batch, block)[1, side] for side in sides)
             found.append([each.max(initial=-np.inf) for each in (low, -high, -low, high)])
         return np.array(found)
 
     if not terms:
         return set()
-    furthest = problem.rows.run(extremes, lambda left, right: np.maximum(left, right))
+    furthest = likelihood.rows.run(extremes, lambda left, right: np.maximum(left, right))
     overlaps = furthest.reshape(-1, 2, 2).sum(axis=2).min(axis=1)
     return {at for at, overlap in zip(terms, overlaps, strict=True) if overlap < VIOLATED}
 
 
-def _level_means(problem: Problem, terms: Mapping[int, _Levels]) -> dict[int, Array]:
+def _level_means(likelihood: Likelihood, terms: Mapping[int, _Levels]) -> dict[int, Array]:
     """Each level's predictor, which is exact with no offset. NaN for one that is separated."""
 
     def totals(batch: Batch) -> dict[int, tuple[Array, ...]]:
-        block = problem.block(batch)
+        block = likelihood.block(batch)
         values = block.prior, block.prior * block.outcome, block.prior * block.offset
-        return {at: it.sums(it.read(problem, batch, block), *values) for at, it in terms.items()}
+        return {at: it.sums(it.read(likelihood, batch, block), *values) for at, it in terms.items()}
 
     starts = {}
-    for at, (weight, events, offset) in (problem.rows.run(totals) if terms else {}).items():
+    for at, (weight, events, offset) in (likelihood.rows.run(totals) if terms else {}).items():
         with np.errstate(all="ignore"):
-            start = problem.family.link(events / weight) - offset / weight
+            start = likelihood.family.link.function(events / weight) - offset / weight
         starts[at] = np.where(np.isfinite(start), start, np.nan)
     return starts
 
 
-def _climb(
-    problem: Problem,
+def _first_guesses(likelihood: Likelihood, terms: Mapping[int, _Term]) -> dict[int, Array]:
+    sums = _derivatives(likelihood, terms, dict.fromkeys(terms))
+    return {at: terms[at].step(*each) for at, each in sums.items()}
+
+
+def _maxima(
+    likelihood: Likelihood,
     terms: Mapping[int, _Term],
-    starts: Mapping[int, Array | None],
+    starts: Mapping[int, Array],
     tolerance: float,
-) -> dict[int, _Point]:
-    """The peaks that are reached. A term takes part in passes only until it has settled."""
-    peaks = {}
-    for _ in range(2 * PATIENCE):
-        if not starts:
-            break
-        moving: dict[int, Array | None] = {}
-        for at, (slope, curvature) in _derivatives(problem, terms, starts).items():
+) -> dict[int, tuple[Array, Array]]:
+    """Those that are reached, each with its information. To spare logarithms, no step is cut."""
+
+    def evaluate(trials: Mapping[int, Array], _: object = None) -> dict[int, Point[Array]]:
+        points = {}
+        for at, (gradient, information) in _derivatives(likelihood, terms, trials).items():
             with np.errstate(all="ignore"):
-                step, start = terms[at].step(slope, curvature), starts[at]
-            if start is not None and abs(step).max() < tolerance:
-                peaks[at] = _Point(start + step, curvature)
-            elif np.isfinite(step).all():
-                moving[at] = step if start is None else start + step
-        starts = moving
-    return peaks
+                step = terms[at].step(gradient, information)
+            points[at] = Point(trials[at], 0, step, abs(step).max() < tolerance, information)
+        return points
+
+    points = newton_together(evaluate(starts), evaluate, 2 * PATIENCE)
+    return {at: (it.estimates + it.step, it.state) for at, it in points.items() if it.converged}
 
 
 def _derivatives(
-    problem: Problem, terms: Mapping[int, _Term], estimates: Mapping[int, Array | None]
+    likelihood: Likelihood, terms: Mapping[int, _Term], estimates: Mapping[int, Array | None]
 ) -> dict[int, tuple[Array, ...]]:
-    """Each term's slope and curvature. With no estimates, those whose step is a first guess."""
-    family = problem.family
+    """Each term's gradient and information. With no estimates, their step is a first guess."""
+    distribution = likelihood.family.distribution
 
     def step(batch: Batch) -> dict[int, tuple[Array, ...]]:
-        block, sums = problem.block(batch), {}
+        block, sums = likelihood.block(batch), {}
         outcome = np.ascontiguousarray(block.outcome)
         for at, known in estimates.items():
-            values = terms[at].read(problem, batch, block)
+            values = terms[at].read(likelihood, batch, block)
             if known is None:
-                guess = family.start(outcome)
-                residual, variance = family.slopes(outcome, guess)
-                residual += variance * (guess - block.offset)
+                guess = distribution.start(outcome)
+                score, information = distribution.derivatives(outcome, guess)
+                score += information * (guess - block.offset)
             else:
                 predictor = terms[at].predictor(values, known) + block.offset
-                residual, variance = family.slopes(outcome, predictor)
-            sums[at] = terms[at].sums(values, block.prior * residual, block.prior * variance)
+                score, information = distribution.derivatives(outcome, predictor)
+            sums[at] = terms[at].sums(values, block.prior * score, block.prior * information)
         return sums
 
-    return problem.rows.run(step)
+    return likelihood.rows.run(step) if estimates else {}

@@ -10,13 +10,12 @@ from unknot.errors import InputError
 from unknot.formula.syntax import Chain, Constant, bare, call
 from unknot.models.folds import Folds
 from unknot.models.model import Model
-from unknot.models.submodels import refit
+from unknot.models.submodels import refit, submodel
 from unknot.remedy.centring import centred_formula
 from unknot.remedy.combining import combined_formula, score_of
 from unknot.remedy.held_out import HeldOut
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
-from unknot.remedy.refitting import keeping
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.tuning import Tuned, nested_deviances, tune
 
@@ -46,7 +45,7 @@ def dropping(
     dropped = sorted(gone)
     kept = sorted({*range(len(model.design.spans))} - {*dropped})
     deviances = held.of_terms(lambda trained: kept) if held else None
-    return Alternative(kind, name, keeping(model, kept), dropped=dropped, deviances=deviances)
+    return Alternative(kind, name, submodel(model, kept), dropped=dropped, deviances=deviances)
 
 
 def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:

@@ -8,12 +8,11 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.inference.statistics import without
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 from unknot.models.rows import weighted_by
+from unknot.models.submodels import restricted, submodel
 from unknot.models.subsets.recoding import may_recode
-from unknot.remedy.refitting import keeping
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +44,9 @@ class HeldOut:
             return self.folds.held_out(fold, trained)
         if self._from_summaries:
             gone = np.setdiff1d(np.arange(1, len(design.columns)), design.columns_of(terms))
-            return self.folds.held_out(fold, without(trained, gone))
+            return self.folds.held_out(fold, restricted(trained, gone))
         if (key := tuple(terms)) not in self._smaller:
-            self._smaller[key] = replace(self.folds, model=keeping(model, terms))
+            self._smaller[key] = replace(self.folds, model=submodel(model, terms))
         return self._smaller[key].held_out(fold)
 
     @cached_property

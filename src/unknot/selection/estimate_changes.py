@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.design.design import Design
-from unknot.inference.statistics import coefficients
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 
@@ -23,7 +23,7 @@ def movement(models: Sequence[Model]) -> list[dict[str, list[Any]]]:
     last: dict[Hashable, tuple[int, float, float]] = {}
     tables = []
     for number, model in enumerate(models, 1):
-        found, rows = coefficients(model), []
+        found, rows = infer(model).coefficients, []
         for at in model.design.fitted:
             key, estimate = _meaning(model.design, at), found["estimate"][at]
             since, before, error = last.get(key, (None, np.nan, np.nan))

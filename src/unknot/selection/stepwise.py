@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.collinearity.stability import bootstrap
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.inference.distributions import Test, drop_test
-from unknot.inference.statistics import fits_perfectly, rounding
 from unknot.models.model import Model
+from unknot.models.resampling import bootstrap
 from unknot.models.subsets.scoring import scorer
 from unknot.models.subsets.trials import Terms, Trial, toggled
 
@@ -67,7 +66,7 @@ def frequencies(
         try:
             # Its weights count repeated rows, so it stands for as many rows as the data have.
             again = replace(resample(), n=model.n)
-            if not np.isnan(again.likelihood.deviance):
+            if not np.isnan(again.deviance):
                 chosen.append(search(again, plan)[-1].terms)
         except InputError:  # Such as a resample with no event in it.
             continue
@@ -78,7 +77,7 @@ def criteria(model: Model, trials: Iterable[Trial], criterion: str) -> Array:
     """AIC or BIC, less a constant that all subsets share."""
     deviances, ranks, _ = np.array(list(trials), float).T
     if not model.generalized:
-        deviances = model.n * np.log(np.maximum(deviances, rounding(model)))
+        deviances = model.n * np.log(np.maximum(deviances, model.rounding))
     return deviances + ranks * (np.log(model.n) if criterion == "bic" else 2)
 
 
@@ -86,12 +85,12 @@ def step_test(model: Model, one: Trial, other: Trial) -> Test:
     """F with the larger model's error, or the likelihood ratio."""
     smaller, larger = (one, other) if one.rank < other.rank else (other, one)
     gain, df = max(smaller.deviance - larger.deviance, 0), larger.rank - smaller.rank
-    if fits_perfectly(model, smaller.deviance):
+    if model.fits_perfectly(smaller.deviance):
         return Test(np.nan, df, np.nan, np.nan)
     if model.generalized:
         return drop_test(gain, df, 1, np.inf)
     spare = model.n - larger.rank
-    return drop_test(gain, df, max(larger.deviance, rounding(model)) / spare, spare)
+    return drop_test(gain, df, max(larger.deviance, model.rounding) / spare, spare)
 
 
 def _moves(model: Model, direction: str, terms: Terms, forced: set[int]) -> list[int]:
@@ -116,7 +115,7 @@ def _choose(model: Model, plan: Plan, step: Step, options: dict[int, Trial]) -> 
         if trial.rank < model.n and math.isfinite(trial.deviance)
     }
     idle = [term for term, trial in options.items() if trial.rank == current.rank]
-    as_good = current.deviance * (1 + _TIE) + rounding(model)
+    as_good = current.deviance * (1 + _TIE) + model.rounding
     for term in reversed(idle):  # As in R, the last term that only repeats others leaves first.
         if term in inside and options[term].deviance <= as_good:
             return term

@@ -1,7 +1,7 @@
 """The main job: a diagnosis of the model."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,14 +12,16 @@ from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.forest import crude_and_adjusted
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import Analysis, callouts, obtain, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, result
 from unknot.analyses.vif import vif_table
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
-from unknot.inference.statistics import fit_statistics, wald
-from unknot.models.model import Model
+from unknot.inference.statistics import fit_statistics
+from unknot.models.model import Model, Need
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns
 
 GOALS = ("explain", "predict")
@@ -29,13 +31,12 @@ def check(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     goal: str = "explain",
     exposure: Names = None,
     keep: Names = None,
     baseline: str | None = None,
     thresholds: Mapping[str, float] | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """Which predictors are tangled, what does that cost, and what can be done?
 
@@ -56,7 +57,7 @@ def check(
         'CAL = PPD + GMP in every row.'
     """
     limits = limits_for(goal, thresholds)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     return check_case(case_of(model, goal, exposure, keep, baseline, limits))
 
 
@@ -94,7 +95,7 @@ def check_case(case: Case) -> Analysis:
         facts |= fit_statistics(model)
 
     def blocks() -> list[Block]:
-        title = "The model" if model.has_effects else "The predictors"
+        title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
         return [
             *opening(model, findings),
             *callouts(findings),
@@ -115,7 +116,7 @@ def _crude_table(case: Case) -> Columns:
     """Each main effect alone, beside its adjusted estimate, on the same rows."""
     design = case.design
     columns = design.columns_of(case.crude)
-    pieces = [wald(each.estimates, each.errors, each.df) for each in case.crude.values()]
+    pieces = [each.coefficients for each in case.crude.values()]
     table: dict[str, Any] = {
         "term": [design.formula.terms[design.columns[at].term].name for at in columns],
         "name": [design.columns[at].name for at in columns],

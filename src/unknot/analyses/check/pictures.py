@@ -9,7 +9,8 @@ import numpy as np
 from unknot.collinearity.grouping import connected
 from unknot.diagnostics.plot_summaries import joint_region
 from unknot.findings.case import Case
-from unknot.inference.statistics import dispersion, test_df
+from unknot.inference.kinds import infer
+from unknot.models.model import Need
 from unknot.output.blocks import Chart
 from unknot.output.finding import Finding
 from unknot.output.words import counted, listed, share
@@ -96,7 +97,7 @@ def _ties(
 def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     """Of the first group that has two slopes, the two whose estimates are most correlated."""
     model, design = case.model, case.design
-    if not (model.has_effects and test_df(model)):
+    if not (model.has(Need.ESTIMATES) and infer(model).df):
         return {}
     table = case.coefficients
     known = table["std_error"][design.firsts] > 0
@@ -105,7 +106,7 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     if not (terms := next((each for each in slopes if len(each) > 1), None)):
         return {}
     columns = design.firsts[terms[:_MOST_ROWS]]
-    cov_factor = model.fit.cov_factor[columns] * np.sqrt(dispersion(model))
+    cov_factor = model.fit.cov_factor[columns] * np.sqrt(model.dispersion)
     unit = cov_factor / table["std_error"][columns, None]
     related = np.triu(unit @ unit.T, 1)
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
@@ -116,7 +117,7 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
         from unknot.output.charts.forest import ellipse
 
         intervals = np.array([table[k][columns[pair]] for k in ("estimate", "ci_low", "ci_high")])
-        outline = joint_region(intervals[0], cov_factor[pair], test_df(model))
+        outline = joint_region(intervals[0], cov_factor[pair], infer(model).df)
         kind = f"Log {case.effect_name}" if model.generalized else "Coefficient"
         note = f"All at 95%. {said} The ellipse holds the pairs that the data allow."
         return ellipse([f"{kind} of {label}" for label in labels], outline, intervals.T, note)

@@ -11,7 +11,7 @@ from unknot.analyses.shared.results import introduction
 from unknot.analyses.vif import intercept_note
 from unknot.findings.case import Case
 from unknot.inference.statistics import centred_r2, fit_statistics
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Block, Heading, Table, Text, pointer
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, listed, share
@@ -47,7 +47,7 @@ def overview(case: Case, title: str) -> list[Block]:
     vifs = {"vif": measured.vif}
     if not np.allclose(measured.essential, measured.vif, 1e-6, equal_nan=True):
         vifs["essential_vif"] = measured.essential
-    if not case.model.has_effects:
+    if not case.model.has(Need.ESTIMATES):
         table: dict[str, Any] = {"label": [design.labels[term] for term in terms]}
         table |= {key: values[terms] for key, values in vifs.items()}
         table["widening"] = np.sqrt(measured.essential[terms])
@@ -78,7 +78,7 @@ def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
     design, inferred, columns = case.design, case.coefficients, columns_shown(case)
     crude = np.full(len(design.columns), np.nan)
     for term, alone in case.crude.items():
-        crude[design.spans[term]] = alone.estimates
+        crude[design.spans[term]] = alone.coefficients["estimate"]
     ends = {key: inferred[key] for key in ("ci_low", "ci_high")}
     effects = ({"crude": crude} if case.crude else {}) | {"adjusted": inferred["estimate"]} | ends
     rows: dict[str, Any] = {"label": [design.columns[at].label for at in columns]}

@@ -1,26 +1,21 @@
 """The unique and shared parts of R²."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.commonality.pictures import share_chart
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    introduction,
-    obtain,
-    require_outcome,
-    result,
-)
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.commonality import commonalities, explained
 from unknot.collinearity.grouping import connected
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, share
 
@@ -33,9 +28,8 @@ def commonality(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     groups: Mapping[str, Names] | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """How much of R² belongs to each predictor alone, and how much is shared?
 
@@ -52,8 +46,8 @@ def commonality(
         >>> found.table["terms"].to_list()
         [['PPD'], ['GMP'], ['PPD', 'GMP']]
     """
-    model = obtain(data, formula, family, weights)
-    require_outcome(model, "Commonality analysis")
+    model = obtain(data, formula, options)
+    model.require("Commonality analysis", Need.OUTCOME)
     if not model.design.formula.intercept:
         raise InputError("R² can be split only in a model with an intercept. Remove the '- 1'.")
     if not isinstance(groups, Mapping | None):

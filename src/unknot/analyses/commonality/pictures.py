@@ -21,7 +21,7 @@ _MOST_BARS = 15
 def venn_of_two(case: Case) -> dict[str, Chart]:
     """For a linear model of just two terms, whose parts need no further pass."""
     model, design = case.model, case.design
-    if model.family != "linear" or len(design.spans) != 2 or not design.formula.intercept:
+    if model.family.name != "linear" or len(design.spans) != 2 or not design.formula.intercept:
         return {}
     if design.hierarchy.higher:
         return {}

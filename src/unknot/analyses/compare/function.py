@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,16 +11,8 @@ from unknot.analyses.compare.text import comparison_blocks
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import several
-from unknot.analyses.shared.results import (
-    Analysis,
-    columns_of,
-    fit_formula,
-    given_model,
-    is_formula,
-    notes_of,
-    require_outcome,
-    result,
-)
+from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.results import Analysis, columns_of, notes_of, result
 from unknot.data.opening import open_source
 from unknot.data.variables import Array
 from unknot.errors import InputError
@@ -28,10 +20,12 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
 from unknot.inference.statistics import fit_statistics
+from unknot.models.building import fit_formula
 from unknot.models.cross_validation import cv_error
 from unknot.models.folds import split
-from unknot.models.model import Model
-from unknot.models.submodels import asked_family, on_rows_of
+from unknot.models.model import Model, Need
+from unknot.models.spec import ModelOptions, Spec
+from unknot.models.submodels import on_rows_of
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.output.words import listed
@@ -44,10 +38,9 @@ def compare(
     data: Any,
     formulas: str | Sequence[str] | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     folds: int = 10,
     seed: int = 0,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """Which of several models fits and predicts best, and how do the estimates move between them?
 
@@ -64,7 +57,7 @@ def compare(
         >>> found.table["relation"].to_list()
         [None, 'larger']
     """
-    alone = _fit_each(data, formulas, family, weights)
+    alone = _fit_each(data, formulas, options)
     models = [_on_shared_rows(model, alone) for model in alone]
     cases = list(map(Case, models))
     errors = [np.nan] * len(models)
@@ -94,20 +87,20 @@ def compare(
     return result("compare", models[-1], tables, findings, blocks, facts, charts)
 
 
-def _fit_each(data: Any, formulas: Any, family: str | None, weights: str | None) -> list[Model]:
+def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
     """Each model on all the rows that it can use."""
-    if first := given_model(data, formulas if is_formula(data) else None, family, weights):
-        require_outcome(first, "A comparison")
-        if first.imported:
-            raise InputError(f"Unknot cannot change {first.imported}. Pass the data and formulas.")
-        family, weights = asked_family(first), first.design.formula.weights
+    if first := given_model(data, None, options):
+        first.require("A comparison", Need.OUTCOME)
+        if first.origin:
+            raise InputError(f"Unknot cannot change {first.origin}. Pass the data and formulas.")
     texts = _texts(formulas)
     if not (first or texts):
         raise InputError('Give the data and then the formulas, such as "y ~ a" and "y ~ a + b".')
     source, models = (first.source, [first]) if first else (open_source(data), [])
+    spec = first.spec if first else Spec().updated(options).bound(source)
     for text in texts:
         before = models[-1].design.formula if models else None
-        formula = read_after(before, text, source, weights)
+        formula = read_after(before, text, source, spec.formula)
         if formula.outcome is None:
             raise InputError(f'A comparison needs formulas with an outcome, and "{text}" has none.')
         if before and formula.outcome != before.outcome:
@@ -115,7 +108,7 @@ def _fit_each(data: Any, formulas: Any, family: str | None, weights: str | None)
                 f"Models of {before.outcome} and of {formula.outcome} cannot be compared: their "
                 "fits are measured on different scales. Give every formula the same outcome."
             )
-        models.append(fit_formula(formula, source, family))
+        models.append(fit_formula(spec, formula, source))
     return models
 
 
@@ -132,7 +125,7 @@ def _on_shared_rows(model: Model, models: list[Model]) -> Model:
     formula = on_rows_of(model.design.formula, *models)
     if {*formula.requires} == {*model.design.formula.requires}:
         return model
-    return fit_formula(formula, model.source, asked_family(model))
+    return fit_formula(model.spec, formula, model.source)
 
 
 def _model_table(

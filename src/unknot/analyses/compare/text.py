@@ -124,9 +124,9 @@ def _beyond(model: Model, other: Model) -> list[str]:
 
 def _coefficients(models: Sequence[Model], table: Columns) -> list[Block]:
     said: list[Block] = []
-    if family := models[0].generalized:
-        title = f"{capital(family.ratio.replace('_', ' '))}s, with 95% intervals"
-        parts = {family.ratio: "model {}", "ratio_low": "from", "ratio_high": "to"}
+    if (scale := models[0].family.scale).is_ratio:
+        title = f"{capital(scale.name)}s, with 95% intervals"
+        parts = {scale.keys[0]: "model {}", "ratio_low": "from", "ratio_high": "to"}
         said += [Heading(title), *_side_by_side(table, parts, 2)]
     else:
         said.append(Heading("Estimates, with standard errors"))

@@ -1,20 +1,13 @@
 """The variables in pairs, and each with the outcome."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.correlations.pictures import pair_charts
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    fit_formula,
-    given_model,
-    introduction,
-    notes_of,
-    result,
-)
+from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.data.opening import open_source
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
@@ -26,7 +19,6 @@ from unknot.descriptives.association import (
     partials_between,
 )
 from unknot.descriptives.spearman import spearman
-from unknot.design.outcome import check_family
 from unknot.diagnostics.plot_data import variable_in
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -34,9 +26,12 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.evaluate import is_categorical, labels
 from unknot.formula.syntax import Chain, Name, Node, Unary, bare, names_in
-from unknot.formula.terms import Formula, Term, read_formula
-from unknot.inference.statistics import wald_test
+from unknot.formula.terms import Formula, Term
+from unknot.inference.kinds import infer
+from unknot.models.building import fit_formula
+from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions, Spec
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
 from unknot.output.words import capital
 
@@ -45,7 +40,7 @@ _SHOWN = 20
 
 
 def correlations(
-    data: Any, formula: str | None = None, *, family: str | None = None, weights: str | None = None
+    data: Any, formula: str | None = None, **options: Unpack[ModelOptions]
 ) -> Analysis:
     """How strongly is each pair of variables related, and each variable with the outcome?
 
@@ -60,11 +55,14 @@ def correlations(
         >>> pairs["measure"][0], round(pairs["value"][0], 3)
         ('Pearson r', 0.8)
     """
-    check_family(family)
-    given = given_model(data, formula, family, weights)
+    given = given_model(data, formula, options)
     source = given.source if given else open_source(data)
-    written = given.design.formula if given else read_formula(formula, source, weights)
-    model = _as_coded(given) if given and given.imported else main_effects(written, source)
+    written = (
+        given.design.formula
+        if given
+        else Spec().updated(options).bound(source).formula(formula, source)
+    )
+    model = _as_coded(given) if given and given.origin else main_effects(written, source)
     design, found = model.design, associations(model)
     names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
     if len(names) < 2:
@@ -81,7 +79,7 @@ def correlations(
     tables["matrix"] = {corner: names} | dict(zip(names, found.value, strict=True))
     findings = obstacles(Case(model))
     if findings and not written.intercept:  # The intercept added here may be their only cause.
-        as_written = fit_formula(replace(design.formula, intercept=False), model.source, "linear")
+        as_written = fit_formula(model.spec, replace(design.formula, intercept=False), model.source)
         findings = obstacles(Case(as_written))
 
     def blocks() -> list[Block]:
@@ -99,10 +97,12 @@ def correlations(
 def _as_coded(model: Model) -> Model:
     """Another library's model, with each column of its design as a variable."""
     if not model.source.has_rows:
-        raise InputError(f"{capital(model.imported)} does not keep its rows. Pass the data.")
+        raise InputError(f"{capital(model.origin)} does not keep its rows. Pass the data.")
     terms = tuple(Term((Name(column.name),)) for column in model.design.columns[1:])
     formula = replace(model.design.formula, terms=terms, intercept=True)
-    return fit_formula(formula, model.source, "linear")
+    return fit_formula(
+        Spec(LINEAR if formula.outcome else None, formula.weights), formula, model.source
+    )
 
 
 def main_effects(written: Formula, source: Source) -> Model:
@@ -114,7 +114,7 @@ def main_effects(written: Formula, source: Source) -> Model:
         outcome = None
     terms = tuple(Term((part,)) for part in parts)
     formula = replace(written, outcome=outcome, terms=terms, intercept=True, offsets=())
-    return fit_formula(formula, source, "linear")
+    return fit_formula(Spec(LINEAR if formula.outcome else None, formula.weights), formula, source)
 
 
 def has_many_levels(node: Node, source: Source) -> bool:
@@ -161,10 +161,10 @@ def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -
 def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
     """A factor of several columns has no sign, so it gets the roots of its shares of variance."""
     design = model.design
-    tests = [wald_test(model, [term]) for term in range(len(design.spans))]
+    tests = [infer(model).quick_test([term]) for term in range(len(design.spans))]
     gain = np.array([test.statistic * test.df for test in tests])
     signs = np.where(design.df == 1, np.sign(model.base.estimates[design.firsts]), 1)
-    unexplained = model.likelihood.deviance / model.likelihood.null_deviance
+    unexplained = model.deviance / model.null_deviance
     with np.errstate(all="ignore"):
         return {
             "name": list(design.labels),

@@ -3,26 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import drawn
-from unknot.analyses.shared.results import (
-    callouts,
-    columns_of,
-    fit_formula,
-    given_model,
-    introduction,
-    result,
-)
+from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.results import callouts, columns_of, introduction, result
 from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, Profile, profile_all
 from unknot.descriptives.suspect_values import read_limits, suspects
-from unknot.design.outcome import check_family
 from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -32,8 +25,10 @@ from unknot.findings.rules.missing_rows import missing_rows
 from unknot.findings.rules.too_few_rows import no_room, too_few_rows
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
-from unknot.formula.terms import Formula, Term, read_formula
+from unknot.formula.terms import Formula, Term
+from unknot.models.building import fit_formula
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions, Spec
 from unknot.output.blocks import Block, Columns, Heading, Text
 from unknot.output.data import plain
 from unknot.output.result import Result, Tables
@@ -46,9 +41,8 @@ def describe(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     valid: Mapping[str, Any] | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Result:
     """What does each variable hold, and does anything in it look wrong?
 
@@ -64,17 +58,17 @@ def describe(
         >>> uk.describe(uk.example()).table["kind"].to_list()[:3]
         ['identifier', 'binary', 'continuous']
     """
-    check_family(family)
-    model = given_model(data, formula, family, weights)
+    model = given_model(data, formula, options)
     source = model.source if model else open_source(data)
-    if not source.has_rows or (model and model.imported):
+    if not source.has_rows or (model and model.origin):
         raise InputError("Describing variables needs the rows themselves. Pass the data.")
     if not source.height:
         refuse_empty(0, Counter())
     written = model.design.formula if model else None
+    spec = model.spec if model else Spec().updated(options).bound(source)
     if formula is not None:
-        written = read_formula(formula, source, weights)
-    if (family and not (written and written.outcome)) or (weights and not written):
+        written = spec.formula(formula, source)
+    if (spec.family and not (written and written.outcome)) or (spec.weights and not written):
         raise InputError('family and weights are for a model. Give a formula, such as "y ~ .".')
     limits = _limits(source, valid)
     names = dict.fromkeys([*(written.variables if written else source.names), *limits])
@@ -86,7 +80,7 @@ def describe(
     tables = _tables(source, profiles) | {"suspects": doubts}
     notes = list(written.notes if written else ())
     if written and not model:
-        written, model, more = _model(written, source, family, profiles)
+        written, model, more = _model(written, source, spec, profiles)
         notes += more
     tables["coding"] = _coding(profiles, model)
     if written and written.outcome is not None:
@@ -171,7 +165,7 @@ def _tables(source: Source, profiles: _Profiles) -> dict[str, Columns]:
 
 
 def _model(
-    written: Formula, source: Source, family: str | None, profiles: _Profiles
+    written: Formula, source: Source, spec: Spec, profiles: _Profiles
 ) -> tuple[Formula, Model | None, list[str]]:
     """Faulty columns, and an outcome of many levels, stop a model but not a description."""
     faulty = {Name(name) for name, each in profiles.items() if each.kind == "faulty"}
@@ -188,7 +182,7 @@ def _model(
         return written, None, [*notes, "No model is counted: the outcome has over two levels."]
     if written.outcome is None and not sound:
         return written, None, notes
-    return written, fit_formula(written, source, family), notes
+    return written, fit_formula(spec, written, source), notes
 
 
 def _coding(profiles: _Profiles, model: Model | None) -> Columns:
@@ -224,7 +218,7 @@ def _complete(source: Source, profiles: _Profiles) -> int:
 def _capacity(model: Model) -> dict[str, Any]:
     slopes = len(model.design.fitted) - model.design.formula.intercept
     events = model.events
-    if model.family == "logistic":
+    if model.family.name == "logistic":
         events = min(events, model.base.summary.weight - events)
     return {
         "n_coefficients": slopes,

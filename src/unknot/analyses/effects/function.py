@@ -1,7 +1,7 @@
 """Interactions: a test for each term, simple effects, and sums of coefficients."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,48 +13,34 @@ from unknot.analyses.effects.text import (
     effect_tables,
     estimates_drawn,
 )
-from unknot.analyses.fit.function import Fit, coefficient_table
-from unknot.analyses.fit.robust import marked
+from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.naming import Names, several
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    introduction,
-    obtain,
-    require_outcome,
-    result,
-)
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.contrasts.combinations import combine
 from unknot.contrasts.predictors import predictor_named, terms_holding
 from unknot.contrasts.slopes import Question, pose
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.inference.distributions import critical
-from unknot.inference.statistics import coefficients
-from unknot.inference.term_tests import containing, term_tests
-from unknot.models.model import Model
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, head, pick, pointer
 from unknot.output.words import listed
 
 _MOST_SENTENCES = 30
-_FIRTH = (
-    "Estimates are Firth's, with Wald intervals, which are rough under separation. Terms are "
-    "tested by the ordinary likelihood."
-)
 
 
 def effects(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     of: str | None = None,
     by: Names = None,
     at: Mapping[str, Any] | Sequence[Any] | float | None = None,
     combination: Names = None,
-    level: float = 0.95,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """What is a variable's effect, and how does it change with another?
 
@@ -76,43 +62,38 @@ def effects(
         >>> found.table["label"].to_list()
         ['group = control', 'group = treated']
     """
-    critical(level, np.inf)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     if not model.borrowed:
-        require_outcome(model, "An effect")
-    estimated = model
-    if isinstance(data, Fit) and data.estimated.firth:
-        estimated, model = data.estimated, marked(model, robust=False)
-    question = _question(estimated, of, several(by), at)
-    tables = effect_tables(estimated, question, level) if question else {}
+        model.require("An effect", Need.OUTCOME)
+    level = model.spec.level
+    question = _question(model, of, several(by), at)
+    tables = effect_tables(model, question, level) if question else {}
     if texts := several(combination):
-        tables["combinations"] = {"name": texts, **combine(estimated, texts, level)}
+        tables["combinations"] = {"name": texts, **combine(model, texts, level)}
     if question:
         tables["terms"] = _terms(model, terms_holding(model.design, question.of.name))
     elif not texts:
         tables["terms"] = _terms(model, range(len(model.design.spans)))
-    if not model.imported:
-        tables["coefficients"] = _coefficients(estimated, level)
+    if not model.origin:
+        tables["coefficients"] = _coefficients(model, level)
     findings = obstacles(Case(model))
     facts = {"level": level} | (effect_facts(question) if question else {})
 
     def blocks() -> list[Block]:
-        said = introduction(estimated, "Effects in")
-        if estimated.firth:
-            said.append(Text(_FIRTH, quiet=True))
+        said = introduction(model, "Effects in")
         if question:
-            said += effect_blocks(estimated, question, tables, level)
+            said += effect_blocks(model, question, tables, level)
         if texts:
             drawn = estimates_drawn(model, tables["combinations"], ["name"], level)
             said += [Heading("Sums of coefficients, each tested against 0"), drawn]
         if "terms" in tables:
             said += _term_blocks(model, tables["terms"])
-        if not (question or texts or model.imported):
+        if not (question or texts or model.origin):
             said += _sentence_blocks(tables["coefficients"])
         return said + callouts(findings)
 
     def charts() -> dict[str, Chart]:
-        return effect_charts(estimated, question, level)
+        return effect_charts(model, question, level)
 
     return result("effects", model, tables, findings, blocks, facts, charts)
 
@@ -122,7 +103,7 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
         if by or at is not None:
             raise InputError("by and at need of: name the variable whose effect is wanted.")
         return None
-    if model.imported or not model.source.has_rows:
+    if model.origin or not model.source.has_rows:
         raise InputError(
             "The effect of a variable needs the rows and a formula. Pass the data, or give a sum "
             "of coefficients as combination."
@@ -138,7 +119,7 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
 
 
 def _terms(model: Model, terms: Sequence[int]) -> Columns:
-    design, tests = model.design, term_tests(model, terms)
+    design, tests = model.design, list(map(infer(model).type_ii_test, terms))
     return {
         "term": [design.formula.terms[at].name for at in terms],
         "df": np.array([test.df for test in tests]),
@@ -149,12 +130,12 @@ def _terms(model: Model, terms: Sequence[int]) -> Columns:
 
 
 def _coefficients(model: Model, level: float) -> Columns:
-    inferred = coefficients(model, level)
+    inferred = infer(model).coefficients
     return coefficient_table(model, inferred) | {"sentence": sentences(model, inferred, level)}
 
 
 def _term_blocks(model: Model, table: Columns) -> list[Block]:
-    design, higher = model.design, containing(model.design.formula)
+    design, higher = model.design, model.design.containing
     kind = "Wald χ²" if model.borrowed else "likelihood ratio χ²" if model.generalized else "F"
     shown = [at for at, term in enumerate(design.formula.terms) if term.name in table["term"]]
     notes = []

@@ -7,13 +7,14 @@ import numpy as np
 
 from unknot.analyses.effects.text import moderator_of, place_of
 from unknot.contrasts.adjusted_means import expected
-from unknot.contrasts.combinations import infer
+from unknot.contrasts.combinations import estimate_rows
 from unknot.contrasts.johnson_neyman import regions
 from unknot.contrasts.predictors import Predictor, Setter
 from unknot.contrasts.slopes import Point, Question, pose
 from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.findings.case import Case, term_p_values
+from unknot.findings.case import Case
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
 from unknot.output.words import capital, effects, listed, plain
@@ -41,9 +42,9 @@ def _clearest(model: Model) -> Question | None:
     design = model.design
     terms = [at for at in range(len(design.spans)) if len(design.variables_of([at])) > 1]
     terms = [at for at in terms if len(design.formula.terms[at].parts) > 1]
-    if model.imported or not model.source.has_rows or not terms:
+    if model.origin or not model.source.has_rows or not terms:
         return None
-    term = terms[int(np.nan_to_num(term_p_values(model)[terms], nan=2).argmin())]
+    term = terms[int(np.nan_to_num(infer(model).term_p_values()[terms], nan=2).argmin())]
     setter = Setter.of(model)
     of, *by = sorted(
         design.variables_of([term]), key=lambda name: setter.predictor(name).continuous
@@ -72,7 +73,9 @@ def _interaction(model: Model, question: Question, level: float) -> Chart | None
     shown, values = points[:_MOST_LINES], _range(x, 80)
     labels = [place_of(point, named) for point in shown]
     setter, outcome = question.effects[0].setter, Case(model).outcome
-    scale = {"logistic": "Probability of", "poisson": "Expected count of"}.get(model.family or "")
+    scale = {"logistic": "Probability of", "poisson": "Expected count of"}.get(
+        model.family.name or ""
+    )
     if model.design.outcome and model.design.outcome.event is not None and scale:
         outcome += f" = {model.design.outcome.event}"
     scale = f"{scale or 'Expected'} {outcome}"
@@ -141,7 +144,9 @@ def _johnson_neyman(model: Model, question: Question, level: float) -> Chart | N
 
         bands = []
         for (effect, point, _), label, clear in zip(found, labels, spans, strict=True):
-            table = infer(model, effect.rows([{**point, along: value} for value in x]), level)
+            table = estimate_rows(
+                model, effect.rows([{**point, along: value} for value in x]), level
+            )
             values = Case(model).effect(np.array([table[key] for key in _KEYS]))
             bands.append(Band(label, values, [span[:2] for span in clear]))
         note = (

@@ -11,7 +11,6 @@ from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, bare, names_in
-from unknot.inference.term_tests import containing
 from unknot.models.model import Model
 from unknot.models.rows import ranges
 from unknot.output.blocks import Columns
@@ -23,7 +22,9 @@ _Ranges = Mapping[Node, Array]
 def sentences(model: Model, inferred: Columns, level: float) -> list[str]:
     """One for each fitted column. `inferred` has a row for every column of the design."""
     spans = _ranges(model)
-    teller = _Teller(model.design, inferred, level, spans, _two_valued(model, spans))
+    teller = _Teller(
+        model.design, inferred, level, spans, _two_valued(model, spans), model.family.scale.quantity
+    )
     return [teller.sentence(at) for at in model.design.fitted.tolist()]
 
 
@@ -34,10 +35,11 @@ class _Teller:
     level: float
     ranges: _Ranges
     two_valued: set[Node]
+    ratio: str
 
     @cached_property
     def higher(self) -> list[list[int]]:
-        return containing(self.design.formula)
+        return self.design.containing
 
     @cached_property
     def sharers(self) -> dict[Node, list[Node]]:
@@ -50,11 +52,6 @@ class _Teller:
             part: [other for name in names_in(part) for other in users[name] if other != part]
             for part in self.design.formula.parts
         }
-
-    @cached_property
-    def ratio(self) -> str:
-        assert self.design.outcome
-        return {"logistic": "odds", "poisson": "rate"}.get(self.design.outcome.family, "")
 
     @cached_property
     def outcome(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.contrasts.combinations import infer
+from unknot.contrasts.combinations import estimate_rows
 from unknot.contrasts.johnson_neyman import Region, regions
 from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import Point, Question
@@ -23,7 +23,9 @@ def effect_tables(model: Model, question: Question, level: float) -> dict[str, C
     table: dict[str, Any] = {"effect": [effect.label for effect, _ in cases]}
     for count, each in enumerate(varied, 1):
         table["at" if count == 1 else f"at_{count}"] = [each.shown(p[each]) for _, p in cases]
-    table |= infer(model, np.vstack([effect.rows(points) for effect in question.effects]), level)
+    table |= estimate_rows(
+        model, np.vstack([effect.rows(points) for effect in question.effects]), level
+    )
     table["label"] = [place_of(point, varied) or "everywhere" for _, point in cases]
     tables: dict[str, Columns] = {"effects": table}
     if (along := moderator_of(question)) and (found := _regions(question, along, level)):
@@ -67,7 +69,7 @@ def _regions(question: Question, along: Predictor, level: float) -> Columns:
 def estimates_drawn(model: Model, table: Columns, keys: Sequence[str], level: float) -> Table:
     ends = ["ci_low", "ci_high"]
     if model.generalized:
-        ends = [model.generalized.ratio, "ratio_low", "ratio_high"]
+        ends = [model.family.scale.keys[0], "ratio_low", "ratio_high"]
     shown = pick(table, [*keys, "estimate", "std_error", *ends, "p_value"])
     labels = dict.fromkeys(("ci_low", "ratio_low"), interval_from(level)) | {"effect": ""}
     return Table(shown, labels, {"effect": "text"})
@@ -81,7 +83,9 @@ def effect_blocks(
     what = effects[0].label if len(effects) == 1 else question.of.title
     if not question.of.levels:
         what = f"{what}: 1 vs 0" if question.of.usual == (0, 1) else f"one unit of {what}"
-    scale = {"logistic": "the log odds of ", "poisson": "the log rate of "}.get(model.family or "")
+    scale = {"logistic": "the log odds of ", "poisson": "the log rate of "}.get(
+        model.family.name or ""
+    )
     keys = ["effect"] * (len(effects) > 1 or not question.varied)
     keys += ["label"] * bool(question.varied)
     said: list[Block] = [

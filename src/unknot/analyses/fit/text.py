@@ -12,7 +12,7 @@ from unknot.output.words import fixed, interval_from, number, p_is, share
 
 def coefficients_drawn(model: Model, table: Columns, level: float) -> Table:
     if model.generalized:
-        ends = [model.generalized.ratio, "ratio_low", "ratio_high", "p_value"]
+        ends = [model.family.scale.keys[0], "ratio_low", "ratio_high", "p_value"]
     else:
         ends = ["ci_low", "ci_high", "p_value", "standardized"]
     labels = dict.fromkeys(("ci_low", "ratio_low"), interval_from(level))

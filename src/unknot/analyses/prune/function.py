@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from unknot.analyses.prune.limits import unmet
 from unknot.analyses.prune.text import pruning_blocks, steps_table
 from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import obtain, require_refit
+from unknot.analyses.shared.obtain import obtain
 from unknot.data.subsets import as_frame, without_columns
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Columns
 from unknot.output.finding import Finding
 from unknot.remedy.pruning.dropping import Rules
@@ -45,12 +46,11 @@ def prune(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     max_vif: float = 5,
     keep: Names = None,
     prefer: Names = None,
     max_correlation: float | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Pruned:
     """Which terms must go for every VIF to be within a limit?
 
@@ -72,8 +72,8 @@ def prune(
         >>> pruned.facts["dropped"], pruned.formula
         (['CAL'], 'CAL_change ~ PPD + GMP + age')
     """
-    model = obtain(data, formula, family, weights)
-    require_refit(model, "Pruning")
+    model = obtain(data, formula, options)
+    model.require("Pruning", Need.SUBMODELS)
     if model.n < 2:
         raise InputError("Only 1 row can be used, which is too few to tell what overlaps.")
     protected, wanted = terms_named(model, keep, "keep", exactly=True), _preferred(model, prefer)
@@ -132,7 +132,7 @@ def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:
 
 
 def _data(given: Any, before: Model, after: Model) -> Any:
-    if before.imported or not before.source.has_rows:
+    if before.origin or not before.source.has_rows:
         raise InputError("The pruned data need the data: pass them, and select facts['kept'].")
     used = after.design.formula.variables
     gone = set(before.design.formula.variables) - set(used)

@@ -49,7 +49,7 @@ def alternatives(
     """The model as it is comes first."""
     model, held = case.model, HeldOut(validation.folds) if validation else None
     first = dropping(model, held, "keep", AS_IT_IS, ())
-    rewritable = model.source.has_rows and not model.imported
+    rewritable = model.source.has_rows and not model.origin
     plans = [*_drops(case, knots, held)]
     plans += [partial(replace, each) for each in (centred(model, first) if rewritable else ())]
     plans += _scores(case, knots, held) if rewritable else ()

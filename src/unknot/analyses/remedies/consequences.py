@@ -7,7 +7,8 @@ import numpy as np
 from unknot.collinearity.vif import inflation
 from unknot.findings.actions import command, formula_without
 from unknot.findings.case import Case
-from unknot.inference.statistics import coefficients, fit_statistics
+from unknot.inference.kinds import infer
+from unknot.inference.statistics import fit_statistics
 from unknot.models.cross_validation import error_of
 from unknot.models.model import Model
 from unknot.remedy.alternatives import Alternative
@@ -79,11 +80,11 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
             found = replace(found, max_written_vif=largest)
     if remedy.deviances is not None:
         found = replace(found, cv_error=error_of(case.model, remedy.deviances.sum()))
-    return replace(found, explained=1 - found.deviance / case.model.likelihood.null_deviance)
+    return replace(found, explained=1 - found.deviance / case.model.null_deviance)
 
 
 def _ordinary(case: Case, remedy: Alternative, model: Model) -> tuple[Estimate, ...]:
-    old, design, table = case.design, model.design, coefficients(model)
+    old, design, table = case.design, model.design, infer(model).coefficients
     changes = dict(zip(design.fitted, movement([case.model, model])[1]["change"], strict=True))
     places = {term: at for at, term in enumerate(old.formula.terms)}
     found = []

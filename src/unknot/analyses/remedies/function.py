@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,16 +13,19 @@ from unknot.analyses.remedies.recommendation import recommend
 from unknot.analyses.remedies.text import headline_estimate, remedy_blocks
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import Analysis, columns_of, obtain, require_refit, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, columns_of, result
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import find_knots
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.too_few_rows import no_room
-from unknot.inference.statistics import coefficients
-from unknot.models.folds import generator, split
-from unknot.models.model import Model
+from unknot.inference.kinds import infer
+from unknot.models.folds import split
+from unknot.models.model import Model, Need
+from unknot.models.resampling import generator
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
@@ -37,8 +40,6 @@ def remedies(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     goal: str = "explain",
     exposure: Names = None,
     keep: Names = None,
@@ -46,6 +47,7 @@ def remedies(
     thresholds: Mapping[str, float] | None = None,
     folds: int | None = None,
     seed: int = 0,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """What would each remedy for tangled predictors do here, and which suits the goal?
 
@@ -70,8 +72,8 @@ def remedies(
     """
     limits = limits_for(goal, thresholds)
     _check_folds(folds, seed)
-    model = obtain(data, formula, family, weights)
-    require_refit(model, "Each remedy")
+    model = obtain(data, formula, options)
+    model.require("Each remedy", Need.SUBMODELS)
     kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
     exposed = terms_named(model, exposure, "exposure")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
@@ -110,8 +112,11 @@ def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart
     if not (remedy := next((r for r in changes if r.kind not in ("keep", "center")), None)):
         return {}
     fitted = remedy.model or model
-    after = {"estimate": remedy.tuned.estimates} if remedy.tuned else coefficients(fitted)
-    series = [Series("as it is", model, coefficients(model)), Series(remedy.name, fitted, after)]
+    after = {"estimate": remedy.tuned.estimates} if remedy.tuned else infer(fitted).coefficients
+    series = [
+        Series("as it is", model, infer(model).coefficients),
+        Series(remedy.name, fitted, after),
+    ]
     return forest(f"Estimates before and after one remedy: {remedy.name}", series)
 
 

@@ -199,7 +199,7 @@ def _calls(case: Case, tried: list[Consequence]) -> list[Block]:
     said += [Command(each.call) for each in tried if 0 < len(each.call) <= _LONGEST_CALL]
     if any(len(each.call) > _LONGEST_CALL for each in tried):
         said.append(Text("Longer calls are in the column 'call' (--format csv).", quiet=True))
-    if case.model.imported:
+    if case.model.origin:
         said.append(Text("For the calls that change the formula, pass the data.", quiet=True))
     elif case.model.missing and any(each.remedy.kind in ("alone", "drop") for each in tried):
         caveat = "A call that drops a variable also takes in the rows that lack only that one."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from unknot.analyses.check.function import case_of, limits_for
 from unknot.analyses.remedies.function import remedies
@@ -12,8 +12,10 @@ from unknot.analyses.report.methods import methods
 from unknot.analyses.report.sections import sections
 from unknot.analyses.report.study import Study, conduct
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import Analysis, obtain, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pick
 
 _TABLES = {
@@ -43,13 +45,12 @@ def report(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     goal: str = "explain",
     exposure: Names = None,
     keep: Names = None,
     baseline: str | None = None,
     thresholds: Mapping[str, float] | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Report:
     """What would a co-author or a reviewer need to see?
 
@@ -71,7 +72,7 @@ def report(
         'We modelled CAL_followup by linear regression (least squares) on group and CAL'
     """
     limits = limits_for(goal, thresholds)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     case = case_of(model, goal, exposure, keep, baseline, limits)
     exposures = model.design.variables_of(terms_named(model, exposure, "exposure", exactly=True))
     remedy = partial(
@@ -106,7 +107,7 @@ def _title(study: Study) -> list[Block]:
     title = (
         f"Regression report: {design.outcome.title}" if design.outcome else "Collinearity report"
     )
-    shown = not study.model.imported and len(design.formula.text) <= _LONGEST_FORMULA
+    shown = not study.model.origin and len(design.formula.text) <= _LONGEST_FORMULA
     written = [Text(f"Formula: {design.formula.text}")] if shown and design.outcome else []
     return [Heading(title, level=1), *written]
 

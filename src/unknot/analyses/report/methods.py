@@ -5,7 +5,6 @@ from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
-from unknot.analyses.fit.function import Fit
 from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
@@ -44,13 +43,13 @@ def _model(study: Study) -> Iterator[str]:
     model, design = study.model, study.model.design
     terms = listed(design.labels, most=_MOST_NAMES)
     if not design.outcome:
-        origin = f", the terms of {model.imported}" * bool(model.imported)
+        origin = f", the terms of {model.origin}" * bool(model.origin)
         yield f"We examined the overlap among {terms}{origin}."
         return
-    outcome, kind = design.outcome.title, _MODELS[design.outcome.family]
+    outcome, kind = design.outcome.title, _MODELS.get(model.family.name, model.family.title)
     if design.outcome.event is not None:
         outcome += f" (event: {design.outcome.event})"
-    if isinstance(found := study.found.get("fit"), Fit) and found.estimated.firth:
+    if model.unpenalized:
         kind = kind.replace("maximum", "Firth's penalized")
     settings = [f"weights {design.formula.weights}"] * bool(design.formula.weights)
     settings += map(str, design.formula.offsets)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from unknot.analyses.check.text import columns_shown, coverage, opening, overview
 from unknot.analyses.report.excerpts import adapted, excerpt, pictures, remarks
 from unknot.analyses.report.study import Study
+from unknot.models.model import Need
 from unknot.output.blocks import Block, Heading, Text
 
 _MOST_IN_FULL = 10
@@ -49,7 +50,7 @@ def _pairs(study: Study) -> list[Block]:
 
 
 def _model(study: Study) -> list[Block]:
-    if not study.model.has_effects:
+    if not study.model.has(Need.ESTIMATES):
         return []
     case, found = study.case, study.found.get("fit")
     title = "Crude and adjusted effects" if case.crude else "Adjusted effects"
@@ -68,7 +69,7 @@ def _collinearity(study: Study) -> list[Block]:
     if not (found := study.found.get("vif")):
         return []
     said = excerpt(found, ["pooled"] * (not study.tangled), "Variance inflation factors")
-    if study.tangled or not study.model.has_effects:
+    if study.tangled or not study.model.has(Need.ESTIMATES):
         said += pictures(study.checked, "vif")
     if study.tangled:
         said += pictures(study.checked, "tangles", "venn", "ellipse")
@@ -94,7 +95,7 @@ def _residuals(study: Study) -> list[Block]:
     names = {
         "logistic": ["calibration", "roc"],
         "poisson": ["fitted"],
-    }.get(study.model.family or "", ["fitted", "distribution"])
+    }.get(study.model.family.name or "", ["fitted", "distribution"])
     names += ["predictors"] * misfit + ["influence"] * (swayed or study.tangled)
     names += ["added_variable"] * (swayed or study.shows("sign_reversal"))
     return excerpt(found, unneeded, "Tests of the model's assumptions") + pictures(found, *names)

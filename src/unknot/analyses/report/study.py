@@ -16,7 +16,7 @@ from unknot.analyses.shared.results import Analysis
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.result import Result
 
 _TANGLES = {"broken_identity", "dependency", "overlap"}
@@ -66,8 +66,8 @@ def conduct(
     needs_remedy = costly or (study.tangled and outcome and case.goal == "predict")
     own = given if isinstance(given, Fit) and given.kind == "fit" else None
     plan: list[tuple[str, bool, Callable[[], Result]]] = [
-        ("describe", rows and not model.imported, partial(describe, checked)),
-        ("correlations", several and (rows or not model.imported), partial(correlations, checked)),
+        ("describe", rows and not model.origin, partial(describe, checked)),
+        ("correlations", several and (rows or not model.origin), partial(correlations, checked)),
         ("fit", outcome, lambda: own or fit(checked)),
         ("vif", several, partial(vif, checked)),
         ("belsley", study.tangled and (rows or not model.borrowed), partial(belsley, checked)),
@@ -80,7 +80,7 @@ def conduct(
                 study.found[name] = run()
         except InputError as error:
             study.left_out.append(f"Not included: {name}. {error}")
-    if model.has_effects:
+    if model.has(Need.ESTIMATES):
         study.simple_effects.extend(_simple_effects(study))
     return study
 

@@ -2,33 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.residuals.pictures import row_charts
 from unknot.analyses.residuals.text import MOST_SHOWN, residual_blocks
 from unknot.analyses.shared.naming import several
-from unknot.analyses.shared.results import Analysis, callouts, obtain_any, require_outcome, result
+from unknot.analyses.shared.obtain import obtain_any
+from unknot.analyses.shared.results import Analysis, callouts, result
 from unknot.data.source import Batch
 from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array
 from unknot.diagnostics.by_family import Review, review
-from unknot.diagnostics.influence import (
-    LEVERAGE_ONE,
-    all_dfbetas,
-    dfbetas_in,
-    every_row,
-    has_residuals,
-)
+from unknot.diagnostics.influence import all_dfbetas, dfbetas_in, every_row
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.assumption import assumption
 from unknot.findings.rules.influential_rows import influential_rows
-from unknot.inference.statistics import coefficients, trusted
-from unknot.models.model import Model
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
+from unknot.models.residuals import LEVERAGE_ONE, has_residuals
 from unknot.models.rows import leaving_out
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 
@@ -37,11 +34,10 @@ def residuals(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     without: Iterable[int] | int | str | None = None,
     max_cooks: float | None = None,
     dfbetas: bool = False,
+    **options: Unpack[ModelOptions],
 ) -> Analysis:
     """Does the model fit its rows, and do a few of them decide the result?
 
@@ -66,8 +62,8 @@ def residuals(
         named or not (isinstance(max_cooks, int | float) and max_cooks > 0)
     ):
         raise InputError("Give either a max_cooks above 0, such as 0.5, or the rows to go without.")
-    model = obtain_any(data, formula, family, weights)
-    require_outcome(model, "A look at the residuals")
+    model = obtain_any(data, formula, options)
+    model.require("A look at the residuals", Need.OUTCOME)
     if not model.source.has_rows:
         raise InputError("Residuals need the rows, which a matrix does not have. Pass the data.")
     width = 10 + len(model.design.columns) * bool(dfbetas)
@@ -136,7 +132,7 @@ def _tests(reviewed: Review) -> Columns:
 def _pulls(model: Model, rows: dict[str, Array], chosen: Array) -> Columns:
     """The first of the chosen rows, each with the coefficient that it moves most."""
     table: dict[str, Any] = {key: values[chosen[:MOST_SHOWN]] for key, values in rows.items()}
-    known = trusted(model)
+    known = model.estimated
     slopes = np.flatnonzero(known[1:]) + 1 if known[1:].any() else np.array([0])
     table |= {"moves": [], "dfbetas": []}
 
@@ -165,7 +161,7 @@ def _every_pull(model: Model, rows: Array) -> Columns:
 
 
 def _side_by_side(model: Model, rest: Model) -> Columns:
-    before, after, fitted = coefficients(model), coefficients(rest), model.design.fitted
+    before, after, fitted = infer(model).coefficients, infer(rest).coefficients, model.design.fitted
     keys = ("estimate", "std_error", "p_value")
     figures = {key: before[key] for key in keys} | {f"{key}_without": after[key] for key in keys}
     with np.errstate(all="ignore"):

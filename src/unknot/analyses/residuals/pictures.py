@@ -8,12 +8,12 @@ import numpy as np
 from unknot.analyses.residuals.calibration_pictures import calibration_chart, roc_chart
 from unknot.data.variables import Array
 from unknot.diagnostics.by_family import Review
-from unknot.diagnostics.influence import has_residuals
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
 from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
 from unknot.formula.syntax import Name, Node
-from unknot.inference.statistics import coefficients
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
 from unknot.output.words import counted, fixed, listed, number
 
@@ -31,7 +31,7 @@ def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
     charts = {
         "fitted": _fitted(model, rows),
         "predictors": _predictors(model, rows),
-        "distribution": None if model.family == "logistic" else _distribution(model, rows),
+        "distribution": None if model.family.name == "logistic" else _distribution(model, rows),
         "influence": _influence(model, rows),
         "added_variable": _added(model),
     }
@@ -49,11 +49,11 @@ def _kind(model: Model) -> str:
 
 def _means(model: Model, x: Array, y: Array, levels: bool = False) -> Array:
     """A group with no event has almost no spread, so a logistic model's own variance is used."""
-    return group_means(x, y, levels, 1 if model.family == "logistic" else None)
+    return group_means(x, y, levels, 1 if model.family.name == "logistic" else None)
 
 
 def _fitted(model: Model, rows: Rows) -> Chart:
-    x, y, binary = rows["fitted"], rows["pearson"], model.family == "logistic"
+    x, y, binary = rows["fitted"], rows["pearson"], model.family.name == "logistic"
 
     def draw() -> "Figure":
         from unknot.output.charts.clouds import Cloud, Variable, clouds
@@ -72,7 +72,7 @@ def _fitted(model: Model, rows: Rows) -> Chart:
 
 def _strongest(model: Model) -> Array:
     """The slopes that have an estimate, by the size of their test statistics."""
-    sizes = np.abs(coefficients(model)["statistic"][1:])
+    sizes = np.abs(infer(model).coefficients["statistic"][1:])
     return np.argsort(-sizes, kind="stable")[: np.count_nonzero(~np.isnan(sizes))] + 1
 
 
@@ -105,7 +105,7 @@ def _predictors(model: Model, rows: Rows) -> Chart | None:
             means = _means(model, values, y.values, bool(levels))
             panels.append(Cloud(Variable(title(node), values, levels), y, means))
         note = _MEANS + _some(len(nodes), len(every), "predictors")
-        return clouds(panels, note, rows=model.family != "logistic")
+        return clouds(panels, note, rows=model.family.name != "logistic")
 
     description = f"{_kind(model)}s against {listed(map(title, nodes))}, with means in groups."
     return Chart("Residuals against each predictor", description, draw)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.results import introduction
-from unknot.diagnostics.influence import has_residuals
 from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
 from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick, pointer
 from unknot.output.words import counted, fixed, listed, number, share
 
@@ -51,13 +51,13 @@ def residual_blocks(
 
 
 def _summary(model: Model, facts: Mapping[str, Any]) -> str:
-    if model.family == "logistic":
+    if model.family.name == "logistic":
         return (
             f"AUC {share(facts['auc'])}, Brier score {number(facts['brier'], 2)}; pseudo-R² "
             f"{share(facts['mcfadden_r2'])} (McFadden), {share(facts['nagelkerke_r2'])} "
             "(Nagelkerke). On new rows, expect these to be somewhat worse."
         )
-    if model.family == "poisson":
+    if model.family.name == "poisson":
         return f"Dispersion {number(facts['dispersion'])}, where a Poisson count has 1."
     low, q1, _, q3, high = map(number, facts["residual_quantiles"].values())
     return (
@@ -127,11 +127,11 @@ def _comparison(model: Model, table: Columns | None, rows: Any) -> list[Block]:
     shown = dict(pick(table, keys))
     labels = {"estimate_without": "without", "p_value_without": "without", "shift": "shift, in SEs"}
     styles = {"estimate_without": "estimate", "p_value_without": "p_value", "shift": "statistic"}
-    if family := model.generalized:
+    if (scale := model.family.scale).is_ratio:
         with np.errstate(over="ignore"):
             shown |= {key: np.exp(table[key]) for key in keys[1:3]}
-        labels["estimate"] = family.ratio.replace("_", " ")
-        styles |= dict.fromkeys(keys[1:3], family.ratio)
+        labels["estimate"] = scale.name
+        styles |= dict.fromkeys(keys[1:3], scale.keys[0])
     return [
         Heading(f"With and without {which}", part="refit"),
         Table(shown, labels, styles),

@@ -1,7 +1,7 @@
 """Stepwise selection of terms, with its steps on record and its p-values labelled."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -9,17 +9,20 @@ from unknot.analyses.fit.function import Fit, coefficient_table
 from unknot.analyses.select.text import selection_blocks
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
-from unknot.analyses.shared.results import fit_formula, obtain, require_outcome, result
+from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.results import result
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.separation import separation
 from unknot.formula.update import with_terms
-from unknot.inference.covariance import ordinary
-from unknot.inference.statistics import coefficients, fit_statistics
-from unknot.models.folds import generator
-from unknot.models.model import Model
-from unknot.models.submodels import asked_family, on_rows_of
+from unknot.inference.kinds import infer
+from unknot.inference.statistics import fit_statistics
+from unknot.models.building import fit_formula
+from unknot.models.model import Model, Need
+from unknot.models.resampling import generator
+from unknot.models.spec import ModelOptions
+from unknot.models.submodels import on_rows_of
 from unknot.models.subsets.trials import Terms
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
@@ -37,8 +40,6 @@ def select(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     direction: str = "both",
     criterion: str = "aic",
     start: str | None = None,
@@ -47,6 +48,7 @@ def select(
     remove: float = 0.1,
     resamples: int = 0,
     seed: int = 0,
+    **options: Unpack[ModelOptions],
 ) -> Fit:
     """Which terms does a stepwise search keep, and how much of that is chance?
 
@@ -72,7 +74,7 @@ def select(
     plan, random = _plan(direction, start, criterion, enter, remove), generator(seed)
     if not (isinstance(resamples, int | np.integer) and 0 <= resamples <= 100_000):
         raise InputError(f"resamples must be a whole number from 0 to 100,000, not {resamples!r}.")
-    full = obtain(data, formula, family, weights)
+    full = obtain(data, formula, options)
     _check(full, plan)
     if resamples and not full.source.has_rows:
         raise InputError("Resampling needs the rows themselves, and only their matrix is at hand.")
@@ -84,7 +86,7 @@ def select(
     statistics, names = fit_statistics(model), [term.name for term in full.design.formula.terms]
     tables: dict[str, Columns] = {
         "steps": _step_table(full, steps, statistics),
-        "coefficients": coefficient_table(model, coefficients(model)),
+        "coefficients": coefficient_table(model, infer(model).coefficients),
     }
     facts: dict[str, Any] = {
         "kept": [term.name for term in model.design.formula.terms],
@@ -108,12 +110,12 @@ def select(
         return selection_blocks(full, model, tables, facts, findings)
 
     def charts() -> dict[str, Chart]:
-        series = [Series("selected", model, coefficients(model))]
+        series = [Series("selected", model, infer(model).coefficients)]
         remark = "They ignore the selection, so are too narrow."
         return forest("Estimates after selection", series, remark=remark)
 
     made = result("select", model, tables, findings, blocks, facts, charts)
-    return Fit(**vars(made), estimated=model, covariance=ordinary(model))
+    return Fit(**vars(made))
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:
@@ -142,17 +144,15 @@ def _plan(direction: str, start: str | None, criterion: str, enter: float, remov
 
 
 def _check(full: Model, plan: Plan) -> None:
-    require_outcome(full, "Selection")
-    if full.imported:
-        raise InputError(
-            f"Unknot cannot change the terms of {full.imported}. Pass data and formula."
-        )
+    full.require("Selection", Need.OUTCOME)
+    if full.origin:
+        raise InputError(f"Unknot cannot change the terms of {full.origin}. Pass data and formula.")
     if plan.start == "full" and not full.df_residual:
         raise InputError(
             f"With every term in, the model fits its {full.n:,} rows exactly, so a search cannot "
             "start there. Use direction forward, or fewer terms."
         )
-    if np.isnan(full.likelihood.deviance):
+    if np.isnan(full.deviance):
         raise InputError("The model with every term in does not converge. Try fewer terms.")
 
 
@@ -161,7 +161,7 @@ def _selected(full: Model, terms: Terms) -> Model:
     if not (terms or formula.intercept):
         raise InputError("No term is selected, and without an intercept no model is left. Add one.")
     formula = replace(formula, notes=tuple(dict.fromkeys((SELECTED, *formula.notes))))
-    return fit_formula(on_rows_of(formula, full), full.source, asked_family(full))
+    return fit_formula(full.spec, on_rows_of(formula, full), full.source)
 
 
 def _obstacles(full: Model, selected: Model) -> list[Finding]:

@@ -11,7 +11,8 @@ from unknot.analyses.shared.forest import change_chart
 from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.findings.actions import command
-from unknot.inference.statistics import coefficients, fit_statistics
+from unknot.inference.kinds import infer
+from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Command, Table, Text, head, pick
 from unknot.output.finding import Finding
@@ -56,8 +57,8 @@ def changed(
 
 
 def require_own_formula(model: Model, purpose: str) -> None:
-    if model.imported:
-        raise InputError(f"{purpose} rewrites a formula: pass the data and not {model.imported}.")
+    if model.origin:
+        raise InputError(f"{purpose} rewrites a formula: pass the data and not {model.origin}.")
     if not model.source.has_rows:
         raise InputError(f"{purpose} needs the rows themselves, and a matrix has none.")
 
@@ -69,7 +70,7 @@ def paired(values: Any, places: Sequence[int | None]) -> Any:
 
 def coefficient_changes(before: Model, after: Model, in_order: bool = False) -> dict[str, Any]:
     """The new model's coefficients, beside those of the same name or, if `in_order`, place."""
-    old, new, fitted = coefficients(before), coefficients(after), after.design.fitted
+    old, new, fitted = infer(before).coefficients, infer(after).coefficients, after.design.fitted
     columns = [after.design.columns[at] for at in fitted]
     known = {column.name: at for at, column in enumerate(before.design.columns)}
     places = fitted.tolist() if in_order else [known.get(column.name) for column in columns]
@@ -92,7 +93,7 @@ def before_and_after(table: Columns, keys: Sequence[str], labels: Mapping[str, s
 
 def drawn_coefficients(table: Columns, model: Model) -> list[Block]:
     keys = ["label", "estimate_before", "estimate", "std_error_before", "std_error"]
-    scale = {"logistic": "log odds", "poisson": "log rate"}.get(model.family or "", "estimate")
+    scale = {"logistic": "log odds", "poisson": "log rate"}.get(model.family.name or "", "estimate")
     headings = ["", f"{scale} before", "after", "SE before", "after"]
     return before_and_after(table, keys, dict(zip(keys, headings, strict=True)))
 
@@ -126,7 +127,7 @@ def next_step(model: Model) -> list[Block]:
     """The call that runs the new formula, and a caveat if it would then use more rows."""
     formula = model.design.formula
     call = command(model, "fit" if model.design.outcome else "vif")
-    if model.imported or not formula.terms:
+    if model.origin or not formula.terms:
         return []
     if len(call) > 1000:
         return [Text("The new formula is in .formula, and in the facts of --format json.")]

@@ -7,8 +7,8 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.findings.case import Case
-from unknot.inference.statistics import coefficients, wald
-from unknot.models.model import Model
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
 from unknot.models.whole_numbers import in_whole_steps
 from unknot.output.blocks import Chart, Columns
 from unknot.output.words import capital, counted, listed, plain
@@ -37,8 +37,8 @@ def change_chart(
     if not after.design.outcome:
         return {}
     series = [
-        Series("before", before, coefficients(before)),
-        Series("after", before if centred else after, coefficients(after)),
+        Series("before", before, infer(before).coefficients),
+        Series("after", before if centred else after, infer(after).coefficients),
     ]
     remark = "After centring, zero is the mean." * centred
     return forest("Estimates before and after", series, labels=labels, remark=remark)
@@ -46,14 +46,14 @@ def change_chart(
 
 def crude_and_adjusted(case: Case) -> dict[str, Chart]:
     model, design = case.model, case.design
-    if not model.has_effects:
+    if not model.has(Need.ESTIMATES):
         return {}
     adjusted = Series("adjusted", model, case.coefficients)
     if not case.crude or len(design.spans) == 1:
         return forest("Estimates", [adjusted])
     crude = {key: np.full(len(design.columns), np.nan) for key in _KEYS}
     for term, alone in case.crude.items():
-        found = wald(alone.estimates, alone.errors, alone.df)
+        found = alone.coefficients
         for key in _KEYS:
             crude[key][design.spans[term]] = found[key]
     return forest("Crude and adjusted estimates", [Series("crude", model, crude), adjusted])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from unknot.analyses.shared.results import Analysis
 from unknot.contrasts.prediction import predict
 from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
-from unknot.inference.covariance import Covariance
+from unknot.inference.wald import Inference
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, head
 from unknot.output.result import Result, Tables
@@ -21,15 +21,8 @@ _MOST_UNUSUAL = 10
 _MOST_REASONS = 6
 
 
-class Intervals(NamedTuple):
-    level: float
-    covariance: Covariance
-
-
-def prediction_tables(
-    model: Model, source: Source, level: float, covariance: Covariance, pattern: Pattern
-) -> dict[str, Columns]:
-    table, reasons = predict(model, source, level, covariance)
+def prediction_tables(inference: Inference, source: Source, pattern: Pattern) -> dict[str, Columns]:
+    table, reasons = predict(inference, source)
     found = unusual_rows(pattern, source)
     unusual: Columns = {
         "row": np.array([each.row for each in found], dtype=int),
@@ -80,7 +73,7 @@ def predicted(
     fit: Analysis,
     source: Source,
     tables: Mapping[str, Columns],
-    intervals: Intervals | None = None,
+    intervals: Inference | None = None,
 ) -> Result:
     """Predictions as a result of their own."""
     facts: dict[str, float] = {"n": source.height}
@@ -94,13 +87,13 @@ def predicted(
 
 
 def prediction_blocks(
-    model: Model, source: Source, tables: Mapping[str, Columns], intervals: Intervals | None = None
+    model: Model, source: Source, tables: Mapping[str, Columns], intervals: Inference | None = None
 ) -> list[Block]:
     assert model.design.outcome
     table = tables["predictions"]
     outcome, count = model.design.outcome, len(table["row"])
     what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
-    what = f"probability of {what}" if outcome.family == "logistic" else what
+    what = f"probability of {what}" if model.family.two_valued else what
     shown = head(table, _MOST_ROWS)
     if any(flags := shown.pop("unusual")):
         shown["text"] = ["unusual" if flag else "" for flag in flags]

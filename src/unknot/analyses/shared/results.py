@@ -1,20 +1,13 @@
-"""What every analysis begins and ends with: getting its model, and describing it."""
+"""How every analysis ends: its result, with the model described."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from unknot.data.opening import open_source
-from unknot.data.source import Source
-from unknot.design.design import learn_design
 from unknot.design.screening import ZERO_WEIGHT, missing_as_level
-from unknot.errors import InputError
-from unknot.formula.terms import Formula, read_formula
-from unknot.models.external.adapter import adapt
-from unknot.models.external.libraries import describe_fitted
-from unknot.models.external.rowless import Moments, fit_moments
-from unknot.models.model import Model, fit_design
+from unknot.models.families.family import Check
+from unknot.models.model import Model
 from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pointer
 from unknot.output.data import plain
 from unknot.output.finding import Finding
@@ -28,66 +21,6 @@ class Analysis(Result):
     """A result that can be passed to another analysis in place of data, to reuse its work."""
 
     model: Model = field(kw_only=True)
-
-
-def obtain(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
-    """The model that was passed, or else one fitted to the data, with at least one predictor."""
-    model = obtain_any(data, formula, family, weights)
-    if not model.design.formula.terms:
-        raise InputError(" ".join(["There is no predictor to examine.", *notes_of(model)]))
-    return model
-
-
-def obtain_any(data: Any, formula: str | None, family: str | None, weights: str | None) -> Model:
-    if model := given_model(data, formula, family, weights):
-        return model
-    source = open_source(data)
-    written = read_formula(formula, source, weights)
-    if family and written.outcome is None:
-        raise InputError(f'A {family} model needs an outcome, as in "y ~ a + b".')
-    return fit_formula(written, source, family)
-
-
-def given_model(data: Any, formula: Any, family: str | None, weights: str | None) -> Model | None:
-    """The model that was passed in place of data, whether ours or another library's."""
-    if is_formula(data) and not isinstance(formula, str | None):
-        raise InputError('The data come first and the formula second: fit(data, "y ~ x").')
-    fitted = describe_fitted(data)
-    if not (fitted or isinstance(data, Analysis)):
-        return None
-    if formula or family or weights:
-        raise InputError(
-            "A fitted model has its own formula, family and weights. To change one, pass the data."
-        )
-    return adapt(fitted) if fitted else data.model
-
-
-def is_formula(given: Any) -> bool:
-    """A path may begin with ~, for the home folder."""
-    return isinstance(given, str) and "~" in given[1:]
-
-
-def fit_formula(formula: Formula, source: Source, family: str | None) -> Model:
-    if isinstance(source, Moments):
-        return fit_moments(formula, source, family)
-    return fit_design(learn_design(formula, source, family), source)
-
-
-def require_outcome(model: Model, purpose: str) -> None:
-    if model.imported and model.design.outcome is None:
-        raise InputError(f"{purpose} needs a refit, and Unknot cannot fit {model.imported}.")
-    if model.design.outcome is None:
-        raise InputError(
-            f'{purpose} needs a formula with an outcome, such as "y ~ a + b" or "y ~ .".'
-        )
-
-
-def require_refit(model: Model, purpose: str) -> None:
-    if model.borrowed or (model.imported and not model.source.has_rows):
-        raise InputError(
-            f"{purpose} needs a refit, and Unknot cannot fit {model.imported}. "
-            "Pass the data instead."
-        )
 
 
 def result(
@@ -119,7 +52,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "n_dropped": model.source.height - model.n,
         "missing": dict(model.missing.most_common()),
         "formula": design.formula.text,
-        "family": model.family,
+        "family": model.family.name if design.outcome else None,
         "weights": design.formula.weights,
         "references": {factor.title: factor.names[0] for factor in design.factors.values()},
         "labels": _labels(model),
@@ -127,8 +60,10 @@ def model_facts(model: Model) -> dict[str, Any]:
     }
     if design.outcome and design.outcome.event is not None:
         facts["event"] = design.outcome.event
-    if model.generalized:
-        facts |= {"n_events": model.events, "converged": model.converged}
+    if model.checks(Check.EVENTS):
+        facts["n_events"] = model.events
+    if model.estimator.iterative:
+        facts["converged"] = model.converged
     return facts
 
 
@@ -142,11 +77,12 @@ def _labels(model: Model) -> dict[str, str]:
 def notes_of(model: Model) -> list[str]:
     formula, source = model.design.formula, model.source
     variables = source.variables(formula.variables)
-    return [*source.notes, *(note for each in variables for note in each.notes), *formula.notes]
+    own = (note for each in variables for note in each.notes)
+    return list(map(str, [*source.notes, *own, *formula.notes]))
 
 
 def model_name(model: Model) -> str:
-    return "Poisson model" if model.family == "poisson" else f"{model.family} model"
+    return f"{model.family.title} model"
 
 
 def introduction(
@@ -167,9 +103,9 @@ def introduction(
 
 def _particulars(model: Model) -> Iterator[str]:
     design = model.design
-    if model.imported:
+    if model.origin:
         again = ", fitted again here" * bool(design.outcome)
-        yield f"The design is that of {model.imported}{again}."
+        yield f"The design is that of {model.origin}{again}."
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
         countable = model.generalized and not design.formula.weights

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.results import obtain
+from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.discarded import discarded_that_matter
 from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
 from unknot.analyses.shrinkage.text import Choice, drawn, largest
@@ -14,6 +14,7 @@ from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
 from unknot.output.words import listed, percent
 from unknot.remedy.shrinkage.components import Pcr, Pls
@@ -27,14 +28,13 @@ def pcr(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     components: int | None = None,
     rule: str = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
     new_data: Any = None,
+    **options: Unpack[ModelOptions],
 ) -> Shrunk:
     """What is the fit on a few principal components of the predictors?
 
@@ -57,7 +57,7 @@ def pcr(
     """
     title, given = "Principal component regression", _checked(components)
     choice = Choice("pcr", title, "components", given, rule, folds, seed, nested)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     tuned, facts = choose(Pcr(), model, choice)
     return present(model, choice, tuned, facts, _extras(Pcr(), model, tuned), new_data)
 
@@ -66,14 +66,13 @@ def pls(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     components: int | None = None,
     rule: str = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
     new_data: Any = None,
+    **options: Unpack[ModelOptions],
 ) -> Shrunk:
     """What is the fit on a few combinations of the predictors, chosen to follow the outcome?
 
@@ -96,7 +95,7 @@ def pls(
     """
     title, given = "Partial least squares", _checked(components)
     choice = Choice("pls", title, "components", given, rule, folds, seed, nested)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     if model.generalized:
         raise InputError(
             f"Partial least squares is for linear models, and this one is {model.family}. "
@@ -121,8 +120,7 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
     shares = {
         "component": numbers,
         "x_variance_share": found.sizes * squares(found.loadings.T) / (scaled.x**2).sum(),
-        "y_variance_share": np.maximum(-np.diff(tuned.deviances), 0)
-        / model.likelihood.null_deviance,
+        "y_variance_share": np.maximum(-np.diff(tuned.deviances), 0) / model.null_deviance,
         "kept": numbers <= kept,
     }
     missed = discarded_that_matter(model, tuned.deviances, kept) if method == Pcr() else []

@@ -21,7 +21,7 @@ def discarded_that_matter(model: Model, deviances: Array, kept: int) -> list[int
     df = np.inf if model.generalized else model.n - kept - 1 - model.design.formula.intercept
 
     def matters(gain: float) -> bool:
-        if not (df > 0 and gain >= _LEAST_SHARE * model.likelihood.null_deviance):
+        if not (df > 0 and gain >= _LEAST_SHARE * model.null_deviance):
             return False
         scale = 1 if model.generalized else max(deviances[kept] - gain, 1e-15 * gain) / df
         return drop_test(gain, 1, scale, df).p_value < alarm / len(gains)

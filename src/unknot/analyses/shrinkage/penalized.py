@@ -1,15 +1,16 @@
 """Ridge regression, the lasso and the elastic net."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.results import obtain
+from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
 from unknot.analyses.shrinkage.text import Choice
 from unknot.errors import InputError
 from unknot.models.model import Model
+from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Block, Text
 from unknot.output.words import counted, listed, plain
 from unknot.remedy.shrinkage.lasso import Lasso
@@ -21,14 +22,13 @@ def ridge(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     penalty: float | None = None,
     rule: str = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
     new_data: Any = None,
+    **options: Unpack[ModelOptions],
 ) -> Shrunk:
     """What are the coefficients when all are shrunk, to steady those that overlap?
 
@@ -50,7 +50,7 @@ def ridge(
         True
     """
     choice = Choice("ridge", "Ridge", "penalty", _checked(penalty), rule, folds, seed, nested)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     tuned, facts = choose(Ridge(), model, choice)
     return present(model, choice, tuned, facts, _ridge_extras(model, tuned), new_data)
 
@@ -59,8 +59,6 @@ def lasso(
     data: Any,
     formula: str | None = None,
     *,
-    family: str | None = None,
-    weights: str | None = None,
     penalty: float | None = None,
     mixing: float = 1.0,
     rule: str = "min",
@@ -68,6 +66,7 @@ def lasso(
     seed: int = 0,
     nested: bool = False,
     new_data: Any = None,
+    **options: Unpack[ModelOptions],
 ) -> Shrunk:
     """Which predictors are left when the coefficients are shrunk, some of them to zero?
 
@@ -93,7 +92,7 @@ def lasso(
         raise InputError(f"mixing must be a number from 0 to 1, not {mixing!r}.")
     title = "Lasso" if mixing == 1 else f"Elastic net (mixing {plain(mixing)})"
     choice = Choice("lasso", title, "penalty", _checked(penalty), rule, folds, seed, nested)
-    model = obtain(data, formula, family, weights)
+    model = obtain(data, formula, options)
     tuned, facts = choose(Lasso(float(mixing)), model, choice)
     return present(model, choice, tuned, facts, _lasso_extras(model, tuned, mixing), new_data)
 
@@ -121,7 +120,7 @@ def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
         }
         facts["gcv"] = tables["path"]["gcv"][tuned.at]
         facts["penalty_hkb"], facts["penalty_lw"] = plug_in_penalties(
-            scaled, model.likelihood.deviance, model.df_residual, model.n
+            scaled, model.deviance, model.df_residual, model.n
         )
     return Extras(tables, facts)
 

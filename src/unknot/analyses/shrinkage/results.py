@@ -14,14 +14,7 @@ from unknot.analyses.shared.predictions import (
     prediction_facts,
     prediction_tables,
 )
-from unknot.analyses.shared.results import (
-    Analysis,
-    callouts,
-    introduction,
-    notes_of,
-    require_outcome,
-    result,
-)
+from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.analyses.shrinkage.caveats import caveats
 from unknot.analyses.shrinkage.pictures import tuning_charts
 from unknot.analyses.shrinkage.text import (
@@ -36,12 +29,13 @@ from unknot.diagnostics.component_distances import Recipes
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
-from unknot.inference.covariance import ordinary
-from unknot.inference.statistics import coefficients, standardized
+from unknot.inference.kinds import infer
+from unknot.inference.statistics import standardized
 from unknot.models.folds import split
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
 from unknot.models.regression import Regression
+from unknot.models.spec import Spec
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.result import Result
 from unknot.remedy.shrinkage.method import Method
@@ -93,9 +87,9 @@ class Extras:
 
 def choose(method: Method, model: Model, choice: Choice) -> tuple[Tuned, dict[str, Any]]:
     """The fit, and the facts of how it was chosen."""
-    require_outcome(model, choice.title)
+    model.require(choice.title, Need.OUTCOME)
     if model.borrowed:
-        raise InputError(f"{choice.title} needs a refit, and Unknot cannot fit {model.imported}.")
+        raise InputError(f"{choice.title} needs a refit, and Unknot cannot fit {model.origin}.")
     rules = ("min", "1se", "gcv") if choice.kind == "ridge" else ("min", "1se")
     if choice.rule not in rules:
         raise InputError(f"There is no rule '{choice.rule}'. {nearest(str(choice.rule), rules)}")
@@ -115,7 +109,7 @@ def choose(method: Method, model: Model, choice: Choice) -> tuple[Tuned, dict[st
         choice.key: tuned.setting,
         "rule": choice.rule if choice.given is None else "given",
         "deviance": tuned.deviance,
-        "null_deviance": model.likelihood.null_deviance,
+        "null_deviance": model.null_deviance,
     }
     facts |= {"converged": True} if model.generalized else {}
     facts |= {key: values[tuned.at] for key, values in _path(model, tuned).items()}
@@ -171,16 +165,16 @@ def _coefficients(model: Model, tuned: Tuned) -> Columns:
         "name": [column.name for column in columns],
         "estimate": estimates,
         "standardized": estimates * standardized(model)[fitted],
-        "ordinary": coefficients(model)["estimate"][fitted],
+        "ordinary": infer(model).coefficients["estimate"][fitted],
     }
     if model.generalized:
         with np.errstate(over="ignore"):
-            table[model.generalized.ratio] = np.exp(estimates)
+            table[model.family.scale.keys[0]] = np.exp(estimates)
     return table | {"label": [column.label for column in columns]}
 
 
 def _path(model: Model, tuned: Tuned) -> dict[str, Any]:
-    explained = 1 - tuned.deviances / model.likelihood.null_deviance
+    explained = 1 - tuned.deviances / model.null_deviance
     table = {
         "deviance": tuned.deviances,
         "deviance_explained" if model.generalized else "r2": explained,
@@ -221,9 +215,10 @@ def _predictions(
             regression, working=replace(regression.working, estimates=estimates, relations=none)
         )
 
-    likelihood = replace(model.likelihood, deviance=tuned.deviance)
     base = settled(model.base)
-    shrunk = replace(model, base=base, fit=base, likelihood=likelihood, separation=None)
-    tables = prediction_tables(shrunk, source, 0.95, ordinary(shrunk), pattern)
+    shrunk = replace(
+        model, base=base, fit=base, spec=Spec(), deviance=tuned.deviance, separation=None
+    )
+    tables = prediction_tables(infer(shrunk), source, pattern)
     table = {key: each for key, each in tables["predictions"].items() if key not in _INTERVALS}
     return tables | {"predictions": table}

@@ -51,7 +51,11 @@ def largest(sizes: Any) -> list[int]:
 
 
 def coefficient_blocks(model: Model, table: Columns) -> list[Block]:
-    keys = ["label", "estimate", model.generalized.ratio if model.generalized else "standardized"]
+    keys = [
+        "label",
+        "estimate",
+        model.family.scale.keys[0] if model.generalized else "standardized",
+    ]
     keys += [key for key in ("ordinary", "ridge_vif") if not np.isnan(table.get(key, np.nan)).all()]
     sizes = np.nan_to_num(table["standardized"], nan=np.inf)
     rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_SHOWN]
@@ -102,7 +106,7 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
 
 
 def _fit_text(model: Model, facts: dict[str, Any]) -> str:
-    ordinary = 1 - model.likelihood.deviance / model.likelihood.null_deviance
+    ordinary = 1 - model.deviance / model.null_deviance
     beside = f" (ordinary fit {share(ordinary)})" if model.converged and model.df_residual else ""
     if model.generalized:
         return f"Share of deviance explained {share(facts['deviance_explained'])}{beside}."

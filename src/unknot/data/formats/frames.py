@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells.columns import (
-    Masked,
     array_variable,
     factorized_variable,
     object_variable,
     polars_variable,
 )
+from unknot.data.cells.precision import Masked
 from unknot.data.formats.dictionaries import is_dictionary, table_orders, to_polars, with_orders
 from unknot.data.snapshots import column_getter, take_snapshot
 from unknot.data.source import Source

@@ -16,13 +16,13 @@ from unknot.output.words import factor, number, p_is, percent
 
 def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
     model = case.model
-    if model.likelihood.deviance < 1e-10 * model.likelihood.null_deviance:
+    if model.deviance < 1e-10 * model.null_deviance:
         return []
     # One wrong row can look like a curve, and it has its own finding.
     blamed = [row for each in earlier for row in each.rows]
     rest = leaving_out(model, blamed) if blamed else None
     measured = misfit(rest if rest and rest.converged and rest.df_residual > 2 else model)
-    if model.family == "poisson":
+    if model.family.name == "poisson":
         return _curvature(case, measured) + overdispersion(case, measured.dispersion)
     # A missed curve makes the variance look unequal too.
     return _curvature(case, measured) or _variance(case, measured)
@@ -30,7 +30,7 @@ def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
 
 def _curvature(case: Case, measured: Specification) -> list[Finding]:
     model, design, limits = case.model, case.design, case.limits
-    least = limits.curvature / (2 if model.family == "logistic" else 1)  # Deviance falls less.
+    least = limits.curvature / (2 if model.family.name == "logistic" else 1)  # Deviance falls less.
     bent = (measured.curvature >= least) & (
         measured.p_values < limits.alarm / len(measured.p_values)
     )
@@ -54,7 +54,7 @@ def _curvature(case: Case, measured: Specification) -> list[Finding]:
     else:
         headline = (
             "The fitted probabilities are poorly calibrated."
-            if model.family == "logistic"
+            if model.family.name == "logistic"
             else "The residuals curve with the fitted values."
         )
         details = [f"The square of the linear predictor {explains}"]
@@ -134,7 +134,7 @@ def overdispersion(case: Case, size: float) -> list[Finding]:
 
 
 def _robust_fit(case: Case) -> str:
-    cluster = case.design.formula.cluster  # Clustered errors are robust to this already.
+    cluster = case.model.spec.cluster  # Clustered errors are robust to this already.
     return command(
         case.model, "fit", options={"cluster": cluster} if cluster else {"errors": "HC3"}
     )

@@ -7,13 +7,16 @@ import numpy as np
 
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
-from unknot.diagnostics.influence import LEVERAGE_ONE, extremes, most_extreme
+from unknot.diagnostics.influence import extremes, most_extreme
 from unknot.findings.actions import command
-from unknot.findings.case import Case, term_p_values
+from unknot.findings.case import Case
 from unknot.findings.groups import overlapping
 from unknot.inference.distributions import drop_test, f_tail, two_sided
-from unknot.inference.statistics import dispersion, test_df
+from unknot.inference.kinds import infer
+from unknot.models.estimators import LEAST_SQUARES
+from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
+from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
@@ -29,7 +32,10 @@ def influential_rows(
 ) -> list[Finding]:
     """`measured` holds the influence of every row, if that is already known."""
     if case.model.borrowed:  # Its predictors can be examined without a refit of that kind.
-        case = replace(case, model=replace(case.model, fit=case.model.base, borrowed=False))
+        case = replace(
+            case,
+            model=replace(case.model, fit=case.model.base, family=LINEAR, estimator=LEAST_SQUARES),
+        )
     model = case.model
     if model.df_residual < 5 or model.rank < 2:
         return []
@@ -70,7 +76,7 @@ def _remote_sets(case: Case, measures: dict[str, Array]) -> list[Array]:
 def _outlying_sets(case: Case, measures: dict[str, Array]) -> list[Array]:
     """Rows with a larger residual than chance would give to any, and enough pull to matter."""
     model, studentized = case.model, measures["studentized"]
-    odd = two_sided(studentized, test_df(model) - 1) < case.limits.alarm / model.n
+    odd = two_sided(studentized, infer(model).df - 1) < case.limits.alarm / model.n
     pull = np.nan_to_num(measures["cooks_distance"]) * model.rank
     # An outlier can also hide an effect by swelling the residual variance.
     matters = odd & ((pull >= 1) | (studentized**2 > model.df_residual / 4))
@@ -106,11 +112,11 @@ def _changes(case: Case, rest: Model, tied: list[int]) -> _Changes | None:
     if not (case.has_effects and model.converged):
         return None
     # Without rows that agree with the rest, a p-value moves only because there is less to go on.
-    misfit = model.likelihood.deviance - rest.likelihood.deviance
-    agreement = drop_test(misfit, model.n - rest.n, dispersion(rest), test_df(rest))
+    misfit = model.deviance - rest.deviance
+    agreement = drop_test(misfit, model.n - rest.n, rest.dispersion, infer(rest).df)
     if not agreement.p_value < limits.alarm:
         return None
-    p_values = np.array([case.p_values, term_p_values(rest)])
+    p_values = np.array([case.p_values, infer(rest).term_p_values()])
     low, high = p_values.min(axis=0), p_values.max(axis=0)
     moved = (low < limits.alpha) & (high >= limits.alpha) & (high >= _P_CHANGE * low)
     estimates = [each.fit.estimates[case.design.firsts] for each in (model, rest)]

@@ -14,7 +14,7 @@ from unknot.findings.overlap_advice import advise
 from unknot.findings.roles import compared
 from unknot.findings.symptoms import crude_against_adjusted, pattern, significance
 from unknot.inference.distributions import Test
-from unknot.inference.statistics import refit_test, wald_test
+from unknot.inference.kinds import infer
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, effects, listed
@@ -54,7 +54,13 @@ def _finding(case: Case, group: Group, refit: bool) -> Finding:
         members = compared(case, terms)
         joint = _joint_test(case, members, refit)
         if joint:
-            kind = "F" if case.model.family == "linear" else "likelihood ratio" if refit else "Wald"
+            kind = (
+                "F"
+                if case.model.family.name == "linear"
+                else "likelihood ratio"
+                if refit
+                else "Wald"
+            )
             tested = [design.formula.terms[term].name for term in members]
             evidence["joint_test"] = joint._asdict() | {"kind": kind, "terms": tested}
             before = significance(case, group, members, joint)
@@ -109,7 +115,7 @@ def _joint_test(case: Case, members: list[int], refit: bool) -> Test | None:
     """Wald's test fails under separation, where the likelihood ratio does not."""
     if not members or (case.model.separation and not refit):
         return None
-    return (refit_test if refit else wald_test)(case.model, members)
+    return infer(case.model).test(members) if refit else infer(case.model).quick_test(members)
 
 
 def _is_costly(case: Case, group: Group, members: list[int], joint: Test | None) -> bool:
@@ -119,7 +125,7 @@ def _is_costly(case: Case, group: Group, members: list[int], joint: Test | None)
     if members and case.exposure.issuperset(members):
         terms = members
     elif terms != members:  # What is lost may be the effect of a term that is held fixed.
-        joint = wald_test(case.model, terms) if terms else None
+        joint = infer(case.model).quick_test(terms) if terms else None
     if not (joint and joint.p_value < limits.alpha):
         return False
     unclear = [term for term in terms if not case.p_values[term] < limits.alpha]
@@ -149,7 +155,7 @@ def _joint_effect_in_words(case: Case, members: list[int], effect: dict[str, Any
         "linear": f"{case.outcome} changes by",
         "logistic": "the odds are multiplied by",
         "poisson": "the rate is multiplied by",
-    }.get(case.model.family or "", "the linear predictor changes by")
+    }.get(case.model.family.name or "", "the linear predictor changes by")
     value, low, high = effects([case.effect(effect[k]) for k in ("estimate", "ci_low", "ci_high")])
     return (
         f"Joint effect: where {case.names(members)} are each one SD higher, with all else held "

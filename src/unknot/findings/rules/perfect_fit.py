@@ -5,16 +5,15 @@ import numpy as np
 from unknot.engine.triangular import squares
 from unknot.findings.actions import command, formula_without, recheck
 from unknot.findings.case import Case
-from unknot.inference.statistics import fits_perfectly, rounding
 from unknot.output.finding import Finding
 
 
 def perfect_fit(case: Case) -> list[Finding]:
     model, design = case.model, case.design
-    if model.family != "linear" or not model.df_residual or not fits_perfectly(model):
+    if model.family.name != "linear" or not model.df_residual or not model.fits_perfectly():
         return []
     # Leaving a column out adds its squared estimate, over its variance factor, to the deviance.
-    needed = model.base.estimates**2 > 100 * rounding(model) * squares(model.base.cov_factor)
+    needed = model.base.estimates**2 > 100 * model.rounding * squares(model.base.cov_factor)
     terms = sorted({design.columns[at].term for at in np.flatnonzero(needed) if at})
     if not terms:
         return []

@@ -63,7 +63,7 @@ def _pure(case: Case, found: Separation, term: int, alone: bool) -> list[Pure]:
     parts = design.formula.terms[term].parts
     if all(part in design.factors for part in parts):
         return pure_cells(case.model, found, [design.factors[part] for part in parts])
-    if alone and design.df[term] == len(parts) == 1 and not case.model.imported:
+    if alone and design.df[term] == len(parts) == 1 and not case.model.origin:
         return pure_ranges(case.model, found, parts[0])
     return []
 

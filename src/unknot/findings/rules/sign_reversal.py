@@ -7,11 +7,9 @@ import numpy as np
 from unknot.collinearity.grouping import connected
 from unknot.data.variables import Array
 from unknot.design.factors import Factor
-from unknot.engine.triangular import squares
 from unknot.findings.actions import command, formula_without, recheck
 from unknot.findings.case import Case
-from unknot.inference.distributions import two_sided
-from unknot.inference.statistics import dispersion, test_df, trusted
+from unknot.inference.kinds import infer
 from unknot.output.blocks import Table
 from unknot.output.finding import Finding
 
@@ -30,7 +28,7 @@ class _Reversal:
 
 
 def sign_reversal(case: Case) -> list[Finding]:
-    design, known = case.design, trusted(case.model)
+    design, known = case.design, case.model.estimated
     terms = [
         term
         for term in case.crude
@@ -52,13 +50,14 @@ def _reversal(case: Case, term: int, tested: int) -> _Reversal | None:
     model, span, crude = case.model, case.design.spans[term], case.crude[term]
     low, high = np.triu_indices(len(span) + 1, 1)
     contrasts = (np.eye(len(span) + 1)[high] - np.eye(len(span) + 1)[low])[:, 1:]
-    alone, adjusted = contrasts @ crude.estimates, contrasts @ model.fit.estimates[span]
+    alone, adjusted = (
+        contrasts @ crude.coefficients["estimate"],
+        contrasts @ model.fit.estimates[span],
+    )
     if not (opposed := alone * adjusted < 0).any():
         return None
-    with np.errstate(all="ignore"):
-        errors = np.sqrt(squares(contrasts @ model.fit.cov_factor[span]) * dispersion(model))
-        p_alone = two_sided(alone / np.sqrt(squares(contrasts @ crude.cov_factor)), crude.df)
-        p_adjusted = two_sided(adjusted / errors, test_df(model))
+    p_alone = crude.combination(contrasts)["p_value"]
+    p_adjusted = infer(model).combination(contrasts, span)["p_value"]
     weaker = np.where(opposed, np.maximum(p_alone, p_adjusted), 1)
     at = int(weaker.argmin())
     if not weaker[at] < case.limits.alpha / tested / len(contrasts):

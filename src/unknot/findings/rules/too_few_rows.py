@@ -40,7 +40,10 @@ def too_few_rows(case: Case) -> list[Finding]:
     severity = "caution"
     if not np.isnan(model.events) and model.n / slopes >= least:
         count, unit, least = model.events, "events", limits.events_per_coefficient
-        if model.family == "logistic" and (others := model.base.summary.weight - count) < count:
+        if (
+            model.family.name == "logistic"
+            and (others := model.base.summary.weight - count) < count
+        ):
             count, unit = others, "rows without the event"
         severity = "caution" if count / slopes < least / 2 else "note"
     if not count / slopes < least - 1e-9:

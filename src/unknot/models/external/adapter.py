@@ -21,12 +21,17 @@ from unknot.errors import InputError
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
+from unknot.models.estimators import EXTERNAL, LEAST_SQUARES
 from unknot.models.external.agreement import require_maximum, require_same_fit
 from unknot.models.external.libraries import ExternalFit
 from unknot.models.external.numbering import number_rows
 from unknot.models.external.rowless import design_without_rows, source_without_rows
-from unknot.models.model import Model, fit_design
+from unknot.models.families import family_named
+from unknot.models.families.linear import LINEAR, UNKNOWN
+from unknot.models.fitting import fit_design
+from unknot.models.model import Model
 from unknot.models.regression import solve
+from unknot.models.spec import Spec
 
 _COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
 _ONE_TRIAL = "one trial each"
@@ -46,6 +51,7 @@ class _Coded(Formula):
 
 def adapt(fitted: ExternalFit) -> Model:
     slopes, terms, columns = _lay_out(fitted)
+    spec = Spec(family_named(fitted.family) if fitted.family else None)
     intercept = fitted.baseline or len(slopes) < len(fitted.names)
     formula = _Coded(None, terms, intercept)
     formula = replace(formula, text=f"{fitted.outcome} {formula}")
@@ -55,13 +61,15 @@ def adapt(fitted: ExternalFit) -> Model:
             raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
         source = source_without_rows(fitted.names, fitted.n, fitted.notes)
         regression = solve(design_without_rows(formula, None, columns, source), summary)
-        model = Model(source, fitted.n, Counter(), regression, regression)
+        model = Model(
+            spec, LINEAR, LEAST_SQUARES, source, fitted.n, Counter(), regression, regression
+        )
     else:
         if not (fitted.family or summary):
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
             fitted = replace(fitted, notes=notes)
-        model = fit_design(*_with_rows(fitted, formula, columns, slopes))
-    model = replace(model, imported=fitted.title)
+        model = fit_design(spec, *_with_rows(fitted, formula, columns, slopes))
+    model = replace(model, origin=fitted.title)
     if fitted.family:
         places = np.zeros(len(fitted.names), int)
         places[slopes] = np.arange(1, len(columns))
@@ -74,7 +82,7 @@ def adapt(fitted: ExternalFit) -> Model:
         root[:, 0] = root[:, list(constant)] @ list(constant.values())
         summary = Summary(root_of(root))
     fit = model.base if fitted.design is None else solve(model.design, summary)
-    return replace(model, fit=fit, borrowed=True, events=fitted.events)
+    return replace(model, fit=fit, family=UNKNOWN, estimator=EXTERNAL, events=fitted.events)
 
 
 def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
@@ -128,7 +136,7 @@ def _with_rows(
         given[node.name], formula = fitted.values, replace(formula, outcome=node)
         binary = fitted.family == "logistic" and np.isin(fitted.values, (0, 1)).all()
         levels = Factor(node, ("0", "1"), ("0", "1"), (0.0, 1.0)) if binary else None
-        outcome = Outcome(node, fitted.family, levels)
+        outcome = Outcome(node, levels, centred=fitted.family == "linear")
         if fitted.weights is not None and np.any(fitted.weights != 1):
             given[_WEIGHTS], formula = fitted.weights, replace(formula, weights=_WEIGHTS)
         elif fitted.family == "logistic" and not binary:

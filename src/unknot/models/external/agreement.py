@@ -5,8 +5,8 @@ from typing import NoReturn
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.engine.triangular import squares
 from unknot.errors import InputError
-from unknot.inference.statistics import coefficients
 from unknot.models.external.libraries import ORDINARY, ExternalFit
 from unknot.models.model import Model
 
@@ -18,14 +18,13 @@ _ERROR_SHARE = 0.01
 
 def require_same_fit(fitted: ExternalFit, model: Model, places: Array) -> None:
     """Compare it with our refit. `places` has the position among our columns of each of theirs."""
-    likelihood = model.likelihood
     # Separation and dependencies leave no one answer to compare, and are what the user must see.
     if not model.converged or len(model.base.repeated):
         return
-    if likelihood.deviance <= 1e-16 * likelihood.null_deviance:  # The errors are only rounding.
+    if model.deviance <= 1e-16 * model.null_deviance:  # The errors are only rounding.
         return
-    refit = coefficients(model)
-    estimates, errors = refit["estimate"][places], refit["std_error"][places]
+    estimates = model.fit.estimates[places]
+    errors = np.sqrt(squares(model.fit.cov_factor[places]) * model.dispersion)
     shifts = np.abs(fitted.estimates - estimates) / errors
     if not (shifts <= _SHIFT).all():
         at = int(shifts.argmax())

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,8 +19,11 @@ from unknot.engine.triangular import root_of
 from unknot.errors import InputError
 from unknot.formula.syntax import Name, names_in
 from unknot.formula.terms import Formula
-from unknot.models.model import Model, linear_likelihood
+from unknot.models.families.linear import LINEAR
+from unknot.models.fitting import estimate, estimator_for
+from unknot.models.model import Model
 from unknot.models.regression import solve
+from unknot.models.spec import Spec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,14 +48,14 @@ def design_without_rows(
     return Design(formula, outcome, columns, {}, {}, centring, coder, np.zeros(len(columns) + 1))
 
 
-def fit_moments(formula: Formula, source: Moments, family: str | None) -> Model:
+def fit_moments(spec: Spec, formula: Formula, source: Moments) -> Model:
     nodes = [*formula.parts, *([formula.outcome] if formula.outcome else [])]
     plain = (
         all(isinstance(node, Name) for node in nodes)
         and len(formula.parts) == len(formula.terms)
         and all(len(term.parts) == 1 for term in formula.terms)
     )
-    if not plain or formula.weights or formula.offsets or family not in (None, "linear"):
+    if not plain or formula.weights or formula.offsets or spec.family not in (None, LINEAR):
         raise InputError(
             "From a matrix, only a linear model of its own variables can be fitted: no functions, "
             "interactions or weights."
@@ -80,7 +83,7 @@ def fit_moments(formula: Formula, source: Moments, family: str | None) -> Model:
     root = np.zeros((len(formula.terms) + 2,) * 2)
     root[0, : len(places) + 1] = np.sqrt(source.height) * np.append(1, source.means[places])
     root[1 : len(places) + 1, 1 : len(places) + 1] = root_of(centred)
-    outcome = Outcome(formula.outcome, "linear") if formula.outcome else None
+    outcome = Outcome(formula.outcome, centred=True) if formula.outcome else None
     base = solve(design_without_rows(formula, outcome, lay_out(formula, {}), source), Summary(root))
-    model = Model(source, source.height, Counter(), base, base)
-    return replace(model, likelihood=linear_likelihood(model)) if outcome else model
+    estimator = estimator_for(spec, LINEAR)
+    return estimate(Model(spec, LINEAR, estimator, source, source.height, Counter(), base, base))

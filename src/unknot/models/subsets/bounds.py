@@ -8,10 +8,10 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.summary import Summary
-from unknot.inference.statistics import without
+from unknot.models.likelihood import maximise
 from unknot.models.model import Model
-from unknot.models.newton import maximise
 from unknot.models.regression import solve
+from unknot.models.submodels import restricted
 from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
 
 
@@ -35,7 +35,7 @@ class Peaks:
         kept = [_independent(self.model, subset) for subset in subsets]
         bounds = np.zeros(len(moves))
         self._starts.clear()
-        if estimates is not None:
+        if estimates is not None and not self.model.family.distribution.observed:
             starts = _first_steps(self.model, estimates, kept)
             self._starts.update(zip(map(frozenset, subsets), starts, strict=True))
             bounds = _least_deviances(self.model, estimates, starts)
@@ -46,7 +46,7 @@ class Peaks:
             return self._fitted[key][0]
         # No model fits better than one that holds it.
         holding = [trial.deviance for each, (trial, _) in self._fitted.items() if key < each]
-        return Trial(np.nanmax([bound, self.model.likelihood.deviance, *holding]), rank, False)
+        return Trial(np.nanmax([bound, self.model.deviance, *holding]), rank, False)
 
 
 def _independent(model: Model, terms: Terms) -> Array:
@@ -56,7 +56,7 @@ def _independent(model: Model, terms: Terms) -> Array:
 
 def _first_steps(model: Model, estimates: Array, subsets: list[Array]) -> Array:
     """One pass gives Newton's first step for every set of columns, each in a row."""
-    root = model.problem.curvature(estimates)[0].summary.root.copy()
+    root = model.likelihood.expand(estimates)[0].summary.root.copy()
     root[:, -1] += root[:, :-1] @ estimates
     return np.array(
         [solve(model.design, Summary(root), each).working.estimates for each in subsets]
@@ -70,34 +70,37 @@ def _least_deviances(model: Model, estimates: Array, starts: Array) -> Array:
     Any means that do, if they are possible ones, fit themselves at least as well as its peak fits
     the data.
     """
-    problem, steps = model.problem, (starts - estimates).T
-    family = problem.family
+    likelihood, steps = model.likelihood, (starts - estimates).T
+    family = likelihood.family
 
     def kernels(batch: Batch) -> Array:
-        block = problem.block(batch)
-        fitted = family.at(block.outcome, block.times(estimates) + block.offset)
-        gaps = fitted.residual[:, None] - fitted.variance[:, None] * (block.full()[:, :-1] @ steps)
+        block = likelihood.block(batch)
+        predictor = block.times(estimates) + block.offset
+        score, information = family.distribution.derivatives(block.outcome, predictor)
+        gaps = score[:, None] - information[:, None] * (block.full()[:, :-1] @ steps)
         means = block.outcome[:, None] - gaps
-        own = family.at(means, family.link(means)).kernel
+        own = family.distribution.kernel(means, family.link.function(means))
         return block.prior[block.used] @ own[block.used] + (block.prior * block.offset) @ gaps
 
-    rows = replace(problem.rows, width=len(steps) + 4 * len(starts))
+    rows = replace(likelihood.rows, width=len(steps) + 4 * len(starts))
     return _deviance(model, rows.run(kernels))
 
 
 def _deviance(model: Model, kernel: Array) -> Array:
-    return model.likelihood.deviance + 2 * (model.likelihood.kernel - kernel)
+    return model.deviance + 2 * (model.kernel - kernel)
 
 
 def _peak(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array | None]:
     if not len(kept := _independent(model, terms)):
-        return Trial(model.likelihood.null_deviance, 0), None
+        return Trial(model.null_deviance, 0), None
     if start is not None:
-        peak = maximise(replace(model.problem, columns=kept), start, iterations=8, tolerance=1e-6)
+        peak = maximise(
+            replace(model.likelihood, columns=kept), start, iterations=8, tolerance=1e-6
+        )
         if peak.converged:
-            deviance = float(_deviance(model, np.array(peak.kernel)))
+            deviance = float(_deviance(model, np.array(peak.objective)))
             return Trial(deviance, len(kept)), peak.regression.working.estimates
-    smaller = without(model, np.setdiff1d(model.design.fitted, kept))
-    finite = smaller.separation is None and np.isfinite(smaller.likelihood.deviance)
+    smaller = restricted(model, np.setdiff1d(model.design.fitted, kept))
+    finite = smaller.separation is None and np.isfinite(smaller.deviance)
     estimates = smaller.fit.working.estimates if finite else None
-    return Trial(smaller.likelihood.deviance, smaller.rank), estimates
+    return Trial(smaller.deviance, smaller.rank), estimates

@@ -12,7 +12,8 @@ from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
 from unknot.formula.update import with_terms
-from unknot.models.model import Model, fit_design
+from unknot.models.fitting import refit_design
+from unknot.models.model import Model
 from unknot.models.submodels import refit
 from unknot.models.subsets.trials import Terms, Trial
 
@@ -46,9 +47,9 @@ def recoded(model: Model) -> Callable[[Terms], Trial]:
 
 def _refitted(model: Model, terms: Terms) -> Trial:
     if not (terms or model.design.formula.intercept):
-        return Trial(model.likelihood.null_deviance, 0)
+        return Trial(model.null_deviance, 0)
     fitted = refit(model, with_terms(model.design.formula, terms))
-    return Trial(fitted.likelihood.deviance, fitted.rank)
+    return Trial(fitted.deviance, fitted.rank)
 
 
 def _from_every_level(model: Model) -> Callable[[Terms], Trial]:
@@ -61,7 +62,7 @@ def _from_every_level(model: Model) -> Callable[[Terms], Trial]:
     learnt = design.factors, design.learnt, model.source
     wide = assemble(replace(formula, intercept=True), design.outcome, tuple(columns), *learnt)
     assert wide.outcome
-    root = fit_design(wide, model.source).base.root.copy()
+    root = refit_design(model, wide, model.source).base.root.copy()
     root[:, -1] += wide.outcome.centre * root[:, 0]
     summary = Summary(root_of(root))
     noise = noise_of(summary, wide.grain, centred=True)

@@ -87,7 +87,7 @@ def clouds(each: Sequence[Cloud], note: str, rows: bool = True) -> Figure:
     figure, panels = grid(len(each), [c.x.label for c in each], [c.y.label for c in each], note)
     for axes, (x, y, means, slope) in zip(panels, each, strict=True):
         if rows:
-            points(axes, x.cov_factor(), y.values)
+            points(axes, x.spread(), y.values)
         rule(axes, 0)
         if means is not None:
             middle, mean, margin = means

@@ -53,7 +53,7 @@ def scatter_matrix(variables: Sequence[Variable], values: Array, note: str) -> F
 
 def _scaled(variable: Variable, seed: int) -> tuple[Array, Array, list[tuple[float, str]]]:
     """The values as shares of a cell, shaken and as they are, and the ends or levels to mark."""
-    values, levels = variable.cov_factor(seed), variable.levels
+    values, levels = variable.spread(seed), variable.levels
     low, high = (-0.5, len(levels) - 0.5) if levels else (values.min(), values.max())
     marks = [(end, plain(end, 4)) for end in sorted({low, high})]
     if levels:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from unknot.models.model import Model
+from unknot.models.submodels import submodel
 from unknot.remedy.pruning.dropping import Rules, Step, prune_terms
-from unknot.remedy.refitting import keeping
 
 _MOST_REFITTED = 50
 """Up to this many terms, a logistic or Poisson model is fitted again after every drop."""
@@ -40,7 +40,7 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
         steps += [_renumbered(step, kept) for step in new]
         gone = {step.term for step in steps}
         kept = [term for term in kept if term not in gone]
-        smaller = keeping(model, kept)
+        smaller = submodel(model, kept)
     return Pruning(steps, kept, smaller)
 
 

@@ -41,6 +41,6 @@ class Lasso:
 
     def parts(self, scaled: Scaled) -> tuple[float, float]:
         """What a penalty of 1 adds to half the deviance, for each of Σ|b| and Σb² / 2."""
-        linear = scaled.design.outcome and scaled.design.outcome.family == "linear"
+        linear = scaled.given is None
         spread = float(scaled.y @ scaled.y / scaled.weight) ** 0.5 if linear else 1
         return scaled.weight * self.mixing, scaled.weight * (1 - self.mixing) / (spread or 1)

@@ -10,8 +10,9 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.summary import Summary
+from unknot.models.likelihood import Likelihood, maximise
 from unknot.models.model import Model
-from unknot.models.newton import Problem, maximise
+from unknot.models.newton import TOLERANCE, Point, newton
 from unknot.models.rows import weighted_by
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.standardized import Scaled, standardize, to_working
@@ -22,8 +23,7 @@ _NEAR = 0.05
 What it leaves wrong is about its square. Neighbouring penalties then share one pass.
 """
 
-_SETTLED = 1e-7
-_PASSES = 25
+_PASSES = 30
 
 
 class Tangent(NamedTuple):
@@ -77,30 +77,26 @@ class Training:
     def _newton(
         self, method: Method, setting: float, tangent: Tangent, near: Array | None, exact: bool
     ) -> tuple[Array, Tangent] | None:
-        def objective(at: Tangent) -> float:
-            cost = method.cost(self.scaled, setting, self.scaled.slopes(at.estimates))
-            return cost - 2 * at.kernel
-
-        near = self.scaled.slopes(tangent.estimates) if near is None else near
-        for _ in range(_PASSES):
-            slopes = method.slopes(tangent.scaled, np.array([setting]), near, exact)
-            aim, near = tangent.scaled.original(slopes)[:, 0], slopes[:, 0]
-            step = aim - tangent.estimates
+        def point(at: Tangent, near: Array) -> Point[tuple[Tangent, Array]]:
+            slopes = method.slopes(at.scaled, np.array([setting]), near, exact)
+            step = at.scaled.original(slopes)[:, 0] - at.estimates
             # Under the fit's weights, a step towards infinity would come to look short.
-            root = self.summary.root if exact else tangent.root
+            root = self.summary.root if exact else at.root
             size = np.linalg.norm(root[:, :-1] @ to_working(self.model.design, step) / root[0, 0])
-            if size < (_SETTLED if exact else _NEAR):
-                return aim, tangent
-            ceiling = objective(tangent) + 1e-11 * (1 + abs(objective(tangent)))
-            tries = (self._tangent(tangent.estimates + step / 4**cut) for cut in range(8))
-            if not (lower := next((each for each in tries if objective(each) <= ceiling), None)):
-                break
-            tangent = lower
-        return None
+            cost = method.cost(self.scaled, setting, self.scaled.slopes(at.estimates))
+            converged = bool(size < (TOLERANCE if exact else _NEAR))
+            return Point(at.estimates, 2 * at.kernel - cost, step, converged, (at, slopes[:, 0]))
+
+        first = point(tangent, self.scaled.slopes(tangent.estimates) if near is None else near)
+        last = newton(first, lambda to, before: point(self._tangent(to), before.state[1]), _PASSES)
+        if not last.converged:
+            return None
+        tangent, slopes = last.state
+        return tangent.scaled.original(slopes[:, None])[:, 0], tangent
 
     def _tangent(self, estimates: Array) -> Tangent:
         working = to_working(self.model.design, estimates)
-        regression, kernel = self._problem.curvature(working)
+        regression, kernel = self._likelihood.expand(working)
         root = regression.summary.root.copy()
         root[:, -1] += root[:, :-1] @ working  # Its outcome was the step's, not the fit's.
         return Tangent(estimates, self.scaled.under(root), root, kernel)
@@ -111,19 +107,18 @@ class Training:
         design, mean = self.model.design, self.summary.means[-1]
         estimates = np.zeros(len(design.columns))
         if design.formula.intercept:
-            if mean < 1e-12 or (self.model.family == "logistic" and mean > 1 - 1e-12):
+            if mean < 1e-12 or (self.model.family.two_valued and mean > 1 - 1e-12):
                 return None
-            estimates[0] = self._problem.family.link(mean)
+            estimates[0] = self.model.family.link.function(mean)
             if design.formula.offsets:
-                estimates = maximise(self._problem).regression.working.estimates
+                estimates = maximise(self._likelihood).regression.working.estimates
         return self._tangent(estimates)
 
     @cached_property
-    def _problem(self) -> Problem:
+    def _likelihood(self) -> Likelihood:
         """It solves for the constant alone, since the method solves for the rest."""
         design, source = self.model.design, self.model.source
         if self.kept:
             design, source = weighted_by(self.model, self.kept)
-        assert self.model.generalized
         rows = design.rows(source)
-        return Problem(design, self.model.generalized, rows, self.summary, np.array([0]))
+        return Likelihood(design, self.model.family, rows, self.summary, np.array([0]))

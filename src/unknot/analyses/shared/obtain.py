@@ -1,0 +1,42 @@
+"""How every analysis begins: with the model that it was given, or one fitted to the data."""
+
+from typing import Any
+
+from unknot.analyses.shared.results import Analysis, notes_of
+from unknot.data.opening import open_source
+from unknot.errors import InputError
+from unknot.models.building import fit_formula, with_spec
+from unknot.models.external.adapter import adapt
+from unknot.models.external.libraries import describe_fitted
+from unknot.models.model import Model
+from unknot.models.spec import ModelOptions, Spec
+
+
+def obtain(data: Any, formula: str | None, options: ModelOptions) -> Model:
+    """A model with at least one predictor."""
+    model = obtain_any(data, formula, options)
+    if not model.design.formula.terms:
+        raise InputError(" ".join(["There is no predictor to examine.", *notes_of(model)]))
+    return model
+
+
+def obtain_any(data: Any, formula: str | None, options: ModelOptions) -> Model:
+    if model := given_model(data, formula, options):
+        return model
+    spec, source = Spec().updated(options), open_source(data)
+    spec = spec.bound(source)
+    return fit_formula(spec, spec.formula(formula, source), source)
+
+
+def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model | None:
+    """The model that was passed in place of data, ours or another library's, under the options."""
+    fitted = describe_fitted(data)
+    if not (fitted or isinstance(data, Analysis)):
+        return None
+    if formula or options.get("family") or options.get("weights") or options.get("offset"):
+        raise InputError(
+            "A fitted model has its own formula, family, weights and offset. To change one, pass "
+            "the data."
+        )
+    model = adapt(fitted) if fitted else data.model
+    return with_spec(model, model.spec.updated(options))

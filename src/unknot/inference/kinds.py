@@ -1,0 +1,29 @@
+"""Which kind of inference a model's spec asks for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.inference.covariance import Covariance, model_based
+from unknot.inference.likelihood_ratio import LikelihoodInference, PenalizedInference
+from unknot.inference.sandwich import clustered, heteroskedastic
+from unknot.inference.wald import Inference
+from unknot.models.model import Model, Need
+
+
+def infer(model: Model) -> Inference:
+    """Robust errors rule out likelihood ratios, so their tests are Wald's."""
+    spec, covariance = model.spec, model.remember("covariance", lambda: _covariance(model))
+    if spec.robust or not model.has(Need.SUBMODELS):
+        return Inference(model, covariance, spec.level)
+    if model.unpenalized:
+        return PenalizedInference(model, covariance, spec.level, profile=True)
+    if spec.profile and model.estimator.iterative:  # In least squares, t is the profile.
+        return LikelihoodInference(model, replace(covariance, df=np.inf), spec.level, profile=True)
+    return LikelihoodInference(model, covariance, spec.level)
+
+
+def _covariance(model: Model) -> Covariance:
+    if not (model.spec.robust and model.has(Need.ESTIMATES)):
+        return model_based(model)
+    return clustered(model) if model.clusters else heteroskedastic(model)

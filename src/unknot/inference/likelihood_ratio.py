@@ -1,0 +1,82 @@
+"""Tests that compare fits: by deviance, or by Firth's penalized likelihood."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from unknot.inference.distributions import Test
+from unknot.inference.hypotheses import Dropped, Hypothesis
+from unknot.inference.profile import ratio_statistic
+from unknot.inference.wald import Inference
+from unknot.models.model import Model
+from unknot.models.submodels import restricted, submodel
+
+
+class LikelihoodInference(Inference):
+    """For model-based errors: the likelihood ratio or, if the dispersion is estimated, F."""
+
+    uses_deviance = True
+    chi_squared_name = "likelihood ratio"
+
+    def overall_test(self) -> Test:
+        model = self.model
+        df = model.rank - model.design.formula.intercept
+        return self.deviance_test(model.null_deviance, model.deviance, df)
+
+    def quick_test(self, terms: Collection[int]) -> Test:
+        design = self.model.design
+        dropped = Dropped(design, design.hierarchy.with_higher(terms))
+        if self.profile or not self._allows_wald(dropped):
+            return self.test(terms)
+        return Inference(self.model, self.covariance, self.level).test(terms)
+
+    def test_against(self, smaller: Model) -> Test:
+        return self.deviance_test(
+            smaller.deviance, self.model.deviance, self.model.rank - smaller.rank
+        )
+
+    def deviance_test(self, worse: float, better: float, df: int) -> Test:
+        """Between the deviances of two submodels, on the whole model's dispersion."""
+        model = self.model
+        if model.fits_perfectly(worse):
+            return self._test(np.nan, df)
+        # A term that makes the fit perfect needs no estimate of the error to be significant.
+        exact = model.fits_perfectly(better) and not model.family.fixed_dispersion
+        with np.errstate(all="ignore"):
+            statistic = np.maximum(worse - better, 0) / (0 if exact else model.dispersion)
+        return self._test(statistic, df)
+
+    def _between(self, fewer: Dropped, more: Dropped) -> Test:
+        if not self.model.estimator.iterative and self._allows_wald(fewer) and more.is_plain:
+            return super()._between(fewer, more)  # It is the same F, with no refit.
+        (worse, low), (better, high) = self._deviance_and_rank(fewer), self._deviance_and_rank(more)
+        return self.deviance_test(worse, better, high - low)
+
+    def _allows_wald(self, dropped: Dropped) -> bool:
+        model = self.model
+        estimable = model.base.estimable[dropped.columns].all()
+        return bool(dropped.is_plain and estimable and not model.fits_perfectly())
+
+    def _deviance_and_rank(self, dropped: Dropped) -> tuple[float, int]:
+        model, design = self.model, self.model.design
+
+        def compute() -> tuple[float, int]:
+            if dropped.as_written and len(dropped.columns) == len(design.fitted):
+                return model.null_deviance, 0
+            if dropped.as_written and not dropped.is_plain:
+                rest = [term for term in range(len(design.spans)) if term not in dropped.terms]
+                smaller = submodel(model, rest, recode=False)
+            else:
+                smaller = restricted(model, dropped.columns)
+            return smaller.deviance, smaller.rank
+
+        return model.remember(("deviance", frozenset(dropped.terms), dropped.as_written), compute)
+
+
+class PenalizedInference(Inference):
+    """As R's logistf: a submodel keeps the whole model's penalty."""
+
+    chi_squared_name = "penalized likelihood ratio"
+
+    def _statistic(self, hypothesis: Hypothesis) -> float:
+        return ratio_statistic(self.model, *hypothesis) if len(hypothesis.rows) else 0.0

@@ -1,0 +1,48 @@
+"""A model from a formula and any kind of source, and the same model under other options."""
+
+from dataclasses import replace
+
+from unknot.data.source import Source
+from unknot.formula.terms import Formula
+from unknot.models.external.rowless import Moments, fit_moments
+from unknot.models.families import quasi_of
+from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
+from unknot.models.model import Model, Need
+from unknot.models.spec import Spec
+
+
+def fit_formula(spec: Spec, formula: Formula, source: Source) -> Model:
+    if isinstance(source, Moments):
+        return _checked(fit_moments(spec, formula, source))
+    return fit_design(spec, design_for(spec, formula, source), source)
+
+
+def with_spec(model: Model, spec: Spec) -> Model:
+    """Under other errors, another level or another estimator. It is refitted only if need be."""
+    if spec == model.spec:
+        return model
+    if spec.roles != model.spec.roles:  # Rows may come or go with their cluster ids.
+        model.require("Changing the clusters", Need.FORMULA, Need.ROWS)
+        return fit_formula(spec.bound(model.source), model.design.formula, model.source)
+    if spec.firth or spec.profile or spec.robust:
+        model.require("Changing the kind of errors", Need.SUBMODELS)
+    estimator = estimator_for(spec, model.family)
+    if spec.firth == model.spec.firth:
+        return _checked(replace(model, spec=spec))
+    if model.unpenalized:
+        return replace(model.unpenalized, spec=spec)
+    return estimate(replace(model, spec=spec, estimator=estimator))
+
+
+def with_estimated_dispersion(model: Model) -> Model:
+    """The same estimates, with errors widened to match the residuals, if the family allows that."""
+    if (family := quasi_of(model.family)) is None:
+        return model
+    plain = model.unpenalized or model
+    return replace(plain, family=family, spec=replace(plain.spec, family=family))
+
+
+def _checked(model: Model) -> Model:
+    if model.spec.robust:
+        model.require("Giving robust errors", Need.ROWS)
+    return model

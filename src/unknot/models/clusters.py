@@ -1,0 +1,51 @@
+"""Which cluster each row is in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.data.cells.columns import stored
+from unknot.data.cells.precision import refuse_rounded
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels, gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Clusters are numbered in the order of their ids, so the order of the rows does not matter."""
+
+    name: str
+    ids: Array
+    known: Array | None
+    """Each row's cluster, if the rows are in memory."""
+
+    def of(self, batch: Batch) -> Array:
+        """A row with no id, which no model uses, gets any cluster."""
+        if self.known is not None:
+            return self.known[batch.span]
+        ids, places = _distinct(self.name, batch)
+        return np.append(np.searchsorted(self.ids, ids), 0)[places]
+
+
+def find_clusters(name: str, source: Source) -> Clusters:
+    if source.stream:
+        ids = source.over_parts([name], lambda part: _distinct(name, part.whole)[0], np.union1d)
+        return Clusters(name, ids, None)
+    return Clusters(name, *_distinct(name, source.whole))
+
+
+def _distinct(name: str, batch: Batch) -> tuple[Array, Array]:
+    """A batch's ids, in order, and each row's place among them."""
+    values = batch.source.variable(name).values
+    present = ~gaps(values[batch.span])
+    places = np.zeros(len(batch), np.int32)
+    if isinstance(values, Labels):
+        codes, among = np.unique(values.codes[batch.span][present], return_inverse=True)
+        spelt = np.array([values.levels[at] for at in codes.tolist()], object)
+        ids, order = np.unique(spelt, return_inverse=True)
+        places[present] = order[among]
+    else:
+        exact = stored(values, batch.span).values[present]
+        ids, places[present] = np.unique(exact, return_inverse=True)
+        refuse_rounded(f"'{name}'", ids)
+    return ids, places

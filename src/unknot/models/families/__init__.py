@@ -1,0 +1,25 @@
+"""The families by name. Each is one file, and nothing else needs to know of it."""
+
+from unknot.errors import InputError, nearest
+from unknot.models.families.family import Family
+from unknot.models.families.gamma import GAMMA
+from unknot.models.families.linear import LINEAR
+from unknot.models.families.logistic import LOGISTIC
+from unknot.models.families.poisson import POISSON
+from unknot.models.families.quasipoisson import QUASIPOISSON
+
+FAMILIES = {each.name: each for each in (LINEAR, LOGISTIC, POISSON, QUASIPOISSON, GAMMA)}
+_R_NAMES = {"gaussian": LINEAR, "binomial": LOGISTIC}
+_HINTS = {"logit": LOGISTIC.name, "ols": LINEAR.name}
+
+
+def family_named(name: str) -> Family:
+    key = name.lower()
+    if family := (FAMILIES | _R_NAMES).get(key):
+        return family
+    raise InputError(f"There is no family '{name}'. {nearest(_HINTS.get(key, key), FAMILIES)}")
+
+
+def quasi_of(family: Family) -> Family | None:
+    """The family that fits the same estimates, but takes its dispersion from the data."""
+    return next((each for each in FAMILIES.values() if each.quasi_of == family), None)

@@ -1,0 +1,16 @@
+"""Counts whose variance is some multiple of their mean."""
+
+from dataclasses import replace
+
+from unknot.models.families.family import Check
+from unknot.models.families.poisson import POISSON
+
+QUASIPOISSON = replace(
+    POISSON,
+    name="quasipoisson",
+    title="quasi-Poisson",
+    log_likelihood=None,
+    checks=POISSON.checks & ~Check.OVERDISPERSION,
+    fixed_dispersion=False,
+    quasi_of=POISSON,
+)

@@ -1,0 +1,139 @@
+"""From a spec, a formula and the rows to a model, and from one model to another on its rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.data.snapshots import checked_once
+from unknot.data.source import Batch, Source
+from unknot.design.design import Design, learn_design
+from unknot.design.outcome import Outcome
+from unknot.design.screening import missing_as_level, refuse_empty
+from unknot.engine.block import DesignBlock
+from unknot.engine.summary import Sums, summarise
+from unknot.errors import InputError
+from unknot.formula.terms import Formula
+from unknot.models.clusters import Clusters, find_clusters
+from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
+from unknot.models.families.family import Check, Family, Totals
+from unknot.models.families.linear import LINEAR
+from unknot.models.families.logistic import LOGISTIC
+from unknot.models.model import Estimator, Model
+from unknot.models.regression import solve
+from unknot.models.spec import Spec
+
+
+def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None = None) -> Design:
+    """`weights` replace the spec's, where rows are left out or resampled."""
+    family = spec.family
+    if family and formula.outcome is None:
+        raise InputError(f'A {family.title} model needs an outcome, as in "y ~ a + b".')
+    formula = replace(formula, weights=weights or spec.weights, auxiliary=tuple(spec.roles))
+    return learn_design(
+        formula,
+        source,
+        two_valued=not family or family.two_valued,
+        centred=not family or family.normal,
+    )
+
+
+def estimator_for(spec: Spec, family: Family) -> Estimator:
+    if spec.firth and not (family.distribution.firth and family.fixed_dispersion):
+        raise InputError(
+            f"Firth's method is for logistic and Poisson models; this one is {family.title}."
+        )
+    if family.normal:
+        return LEAST_SQUARES
+    if spec.robust and (spec.firth or spec.profile):
+        raise InputError("Robust errors give Wald intervals, so they go without firth and profile.")
+    return FIRTH if spec.firth else MAXIMUM_LIKELIHOOD
+
+
+@checked_once()
+def fit_design(
+    spec: Spec, design: Design, source: Source, clusters: Clusters | None = None
+) -> Model:
+    """`clusters` are those of the spec, if they have been found already."""
+    outcome = design.outcome
+    family = spec.family or (LOGISTIC if outcome and outcome.factor else LINEAR)
+    estimator = estimator_for(spec, family)
+
+    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
+        block = design.code(batch)
+        sums: Sums = {"n": int(np.count_nonzero(block.used))}
+        sums["missing"] = design.missing(batch, block)
+        if outcome and estimator.iterative:
+            _check_support(family, outcome, block, batch)
+            sums["outcome"] = block.prior @ block.outcome
+            sums["saturated"] = block.prior @ family.distribution.saturated(block.outcome)
+        elif design.formula.offsets:
+            block.outcome[:] -= block.offset
+        if estimator.iterative or block.weights is not None:
+            sums["constant"] = family.distribution.constant(block.outcome, block.prior)
+        return block.weighted(block.weights), sums
+
+    summary, sums = summarise(design.rows(source), code)
+    n, missing = sums.pop("n"), sums.pop("missing")
+    if not n:
+        refuse_empty(source.height, missing, source)
+    if spec.cluster is not None:
+        clusters = clusters or find_clusters(spec.cluster, source)
+    base, totals = solve(design, summary), Totals(summary.weight, **sums)
+    events = totals.outcome if Check.EVENTS in family.checks else np.nan
+    model = Model(
+        spec,
+        family,
+        estimator,
+        source,
+        n,
+        missing,
+        base,
+        base,
+        totals,
+        events=events,
+        clusters=clusters,
+    )
+    if outcome:
+        _check_fittable(model, outcome)
+    return estimate(model)
+
+
+def estimate(model: Model) -> Model:
+    """The fit of a model whose `base` is new."""
+    assert model.estimator.fit
+    return model.estimator.fit(model)
+
+
+def _check_support(family: Family, outcome: Outcome, block: DesignBlock, batch: Batch) -> None:
+    if family.support is None:
+        return
+    wrong = block.used & family.support.excludes(block.outcome, block.weights is not None)
+    if wrong.any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"The outcome {outcome.node} is {block.outcome[at]:g} in row {batch.rows[at]:,}, but a "
+            f"{family.title} model needs {family.support.wanted}."
+        )
+
+
+def _check_fittable(model: Model, outcome: Outcome) -> None:
+    if not len(model.design.fitted):
+        raise InputError("The formula has neither a predictor nor an intercept. Add one.")
+    if model.n == 1:
+        raise InputError(
+            f"Only 1 row of {model.source.height:,} can be used, which is too few for a model."
+            + missing_as_level(model.source, model.missing)
+        )
+    varies = np.linalg.norm(model.base.summary.root[1:, -1]) > model.base.noise[-1]
+    # Equal counts still have a variance, and beside an offset they have different rates.
+    has_counts = model.events > 0 and not model.family.two_valued
+    if not (varies or has_counts):
+        raise InputError(
+            f"The outcome {outcome.node} has the same value in every row that is used."
+        )
+
+
+def refit_design(model: Model, design: Design, source: Source) -> Model:
+    """Another design or other weights, under all that was asked of the model."""
+    fitted = fit_design(model.spec, design, source, model.clusters)
+    return replace(fitted, origin=model.origin, repeats=model.repeats)

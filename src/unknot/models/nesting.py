@@ -1,0 +1,62 @@
+"""Whether one model is a special case of another."""
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
+from unknot.engine.passes import Rows
+from unknot.engine.rank import noise_of, regress
+from unknot.engine.summary import Sums, summarise
+from unknot.models.model import Model
+
+
+def is_nested(smaller: Model, larger: Model) -> bool:
+    """Whether the larger can give every linear predictor that the smaller can.
+
+    So x is within poly(x, 2), a dose within factor(dose), a total within its parts, and offset(x)
+    within x. The rows are read only where neither the names nor the deviances settle it.
+    """
+    offsets = {*smaller.design.formula.offsets} == {*larger.design.formula.offsets}
+    if offsets and _columns(smaller) <= _columns(larger):
+        return True
+    fits_better = smaller.deviance + 1e-5 * smaller.null_deviance < larger.deviance
+    if fits_better and not larger.penalty:
+        return False
+    return smaller.source.has_rows and embedding(smaller, larger) is not None
+
+
+def _columns(model: Model) -> set[object]:
+    columns = (model.design.columns[at] for at in model.design.fitted)
+    return {
+        (frozenset((factor.node, level) for factor, level in column.cell), column.powers)
+        for column in columns
+    }
+
+
+def embedding(smaller: Model, larger: Model) -> Array | None:
+    """The smaller's independent columns, and then the gap between the offsets, as weights on the
+    larger's working columns. None if some are no such sum."""
+    inner, outer = smaller.design, larger.design
+    kept, start = np.flatnonzero(smaller.base.working.kept), len(outer.columns)
+    width = start + len(kept) + 2
+
+    def code(batch: Batch) -> tuple[DesignBlock, Sums]:
+        one, other = outer.code(batch), inner.code(batch)
+        dense = np.zeros((len(batch), width), order="F")
+        dense[:, :start] = one.full()[:, :-1]
+        dense[:, start:-2] = other.full()[:, kept]
+        dense[:, -2] = other.offset - one.offset
+        both = DesignBlock(dense, np.arange(width), (), one.used, None, 0.0)
+        return both.weighted(one.weights), {}
+
+    rows = Rows(larger.source, outer.formula.variables, width).also(inner.formula.variables)
+    summary, added = summarise(rows, code)[0], np.arange(start, width - 1)
+    grain = np.concatenate([outer.grain[:-1], inner.grain[kept], [0, 0]])
+    noise = noise_of(summary, grain, bool(outer.centring.constant))
+    found = regress(summary, np.append(outer.fitted, added), noise)
+    if found.kept[len(outer.fitted) :].any():
+        return None
+    weights = np.zeros((start, len(added)))
+    weights[outer.fitted] = -found.relations[: len(outer.fitted), -len(added) :]
+    return weights

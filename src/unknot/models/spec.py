@@ -1,0 +1,113 @@
+"""The options of a model. They are declared here, and every analysis and command takes them."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, TypedDict
+
+from unknot.arguments import Option
+from unknot.data.names import quoted
+from unknot.data.source import Source
+from unknot.errors import InputError
+from unknot.formula.terms import Formula, read_formula
+from unknot.models.families import FAMILIES, family_named
+from unknot.models.families.family import Family
+
+ORDINARY = "ordinary"
+ERRORS = (ORDINARY, "HC0", "HC1", "HC2", "HC3")
+
+
+class ModelOptions(TypedDict, total=False):
+    """One that is left out, or None, keeps its default or a fitted model's own value."""
+
+    family: Annotated[
+        str | None,
+        Option("By default logistic for a two-valued outcome, else linear.", tuple(FAMILIES)),
+    ]
+    weights: Annotated[str | None, Option("A column of weights.")]
+    offset: Annotated[str | None, Option("A column added to the linear predictor as it is.")]
+    errors: Annotated[
+        str | None, Option("Standard errors. HC3 allows for unequal variance.", ERRORS)
+    ]
+    cluster: Annotated[
+        str | None, Option("A column of ids, such as the patient, whose rows may be correlated.")
+    ]
+    firth: Annotated[
+        bool | None, Option("Use Firth's penalized likelihood, which is finite under separation.")
+    ]
+    profile: Annotated[
+        bool | None, Option("Give profile-likelihood intervals and tests in place of Wald's.")
+    ]
+    level: Annotated[float | None, Option("The confidence level of intervals; 0.95 by default.")]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """How a formula is fitted and its uncertainty found. Every refit of a model keeps it."""
+
+    family: Family | None = None
+    """None leaves the choice to the outcome."""
+    weights: str | None = None
+    offset: str | None = None
+    errors: str | None = None
+    cluster: str | None = None
+    firth: bool = False
+    profile: bool = False
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        if self.errors not in (None, *ERRORS):
+            raise InputError(
+                f"errors must be HC3 (advised), HC2, HC1, HC0 or ordinary, not {self.errors!r}."
+            )
+        if self.cluster is not None and self.errors not in (None, "HC0", "HC1"):
+            raise InputError(
+                "Cluster-robust errors already allow for unequal variance. Leave errors out, or "
+                "choose HC1 or HC0."
+            )
+
+    @property
+    def robust(self) -> bool:
+        return self.cluster is not None or self.errors not in (None, ORDINARY)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that give this spec again, beside a formula that holds any offset."""
+        chosen = {
+            each.name: value
+            for each in fields(self)
+            if (value := getattr(self, each.name)) != each.default and each.name != "offset"
+        }
+        return chosen | {"family": self.family.name} if self.family else chosen
+
+    def updated(self, options: ModelOptions) -> "Spec":
+        given: dict[str, Any] = {key: each for key, each in options.items() if each is not None}
+        if name := given.pop("family", None):
+            given["family"] = family_named(name)
+        if errors := given.get("errors"):
+            given["errors"] = {each.lower(): each for each in ERRORS}.get(errors.lower(), errors)
+        if given.get("errors") == ORDINARY:
+            given.setdefault("cluster", None)
+        return replace(self, **given)
+
+    def bound(self, source: Source) -> "Spec":
+        """With its columns spelt as the data spell them."""
+        weights = source.find(self.weights) if self.weights else None
+        cluster = None if self.cluster is None else source.find(self.cluster)
+        return replace(self, weights=weights, cluster=cluster)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that a row must have besides the formula's, each with what it holds."""
+        return {} if self.cluster is None else {self.cluster: "the clusters"}
+
+    def formula(self, text: str | None, source: Source) -> Formula:
+        if self.offset is not None:
+            if text is None:
+                raise InputError("To use an offset, pass the data and a formula.")
+            text = f"{text} + offset({quoted(self.offset)})"
+        return read_formula(text, source, self.weights, self.roles)
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, as 0.95 does; it is {level!r}.")
