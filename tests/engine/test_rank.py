@@ -8,6 +8,7 @@ from support import by, codes, column, rows
 
 import unknot as uk
 from unknot.engine.block import DesignBlock
+from unknot.inference.kinds import infer
 from unknot.models.submodels import restricted
 
 
@@ -110,6 +111,6 @@ def test_holding_a_few_columns_at_zero_is_a_fit_without_them(gone, closeness, ra
     y = x.sum(axis=1) + random.normal(size=200)
     model = restricted(uk.fit(np.column_stack([x, y]), "x17 ~ .").model, np.array(gone))
     theirs = sm.OLS(y, np.delete(sm.add_constant(x), gone, axis=1)).fit()
-    ours = {key: np.delete(each, gone) for key, each in coefficients(model).items()}
+    ours = {key: np.delete(each, gone) for key, each in infer(model).coefficients.items()}
     assert_allclose([ours["estimate"], ours["std_error"]], [theirs.params, theirs.bse], 1e-8)
     assert model.deviance == pytest.approx(theirs.ssr, 1e-10)
