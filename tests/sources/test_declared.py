@@ -97,8 +97,8 @@ def spss(tmp_path):
         ([1, 3, 2], ITEM, "nominal", ["Never", "Often", "Sometimes"]),
         ([1, 3, 2], ITEM, "unknown", ["Never", "Often", "Sometimes"]),
         ([1, 3, 2], {1: "Never"}, "ordinal", [1, 3, 2]),
-        ([1, 3, 2], {1: "York"}, "nominal", ["York", "3", "2"]),
-        ([1, 3, 2], {}, "nominal", ["1", "3", "2"]),
+        ([1, 3, 2], {1: "None"}, "nominal", [1, 3, 2]),
+        ([1, 3, 2], {}, "nominal", [1, 3, 2]),
         ([1, 3, 2], {}, "ordinal", [1, 3, 2]),
         ([0, 1, 1], {}, "nominal", [0, 1, 1]),
         ([1.5, 3, 2], {}, "nominal", [1.5, 3, 2]),
@@ -107,6 +107,14 @@ def spss(tmp_path):
 )
 def test_the_level_of_measurement(spss, cells, labels, measure, expected):
     assert values(spss(x=(cells, labels, measure)), "x") == expected
+
+
+def test_a_count_that_is_marked_nominal_keeps_one_slope(spss):
+    children, y = [0, 1, 2, 3, 1, 2], [1.0, 2.5, 2.0, 5.0, 3.0, 4.5]
+    source = spss(children=(children, {}, "nominal"), y=(y, {}, "scale"))
+    estimates = uk.fit(source, "y ~ children").table["estimate"]
+    assert list(estimates) == pytest.approx(np.polyfit(children, y, 1)[::-1])
+    assert "factor(children)" in notes(source, "children")
 
 
 def test_scale_counts_unless_it_was_left_on_every_variable(spss):

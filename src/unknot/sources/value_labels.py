@@ -56,15 +56,16 @@ def labelled_variable(
     mostly_named = bool(named) and 3 * len(named) >= 2 * len(found)
     if mostly_named and measure != "scale":
         return Variable(_factor(values, absent, labels), notes=variable.notes)
+    notes = list(variable.notes)
+    if named:
+        notes.append(_numbers_note(name, named, mostly_named))
+    # SPSS marks counts and scores Nominal by itself, so the mark alone makes no factor.
     if measure == "nominal" and _could_be_codes(found):
-        note = (
-            f"'{name}' is marked Nominal, so it is a factor. For one slope, write "
-            f"as.numeric({quoted(name)})."
+        notes.append(
+            f"'{name}' is marked Nominal, but was read as numbers. If these are categories, "
+            f"write factor({quoted(name)})."
         )
-        return Variable(_factor(values, absent, labels), notes=(*variable.notes, note))
-    if not named:
-        return variable
-    return replace(variable, notes=(*variable.notes, _numbers_note(name, named, mostly_named)))
+    return replace(variable, notes=tuple(notes))
 
 
 def _could_be_codes(found: list[float]) -> bool:
