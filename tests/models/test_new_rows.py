@@ -113,6 +113,20 @@ def test_labels_and_codes_stand_for_each_other(tmp_path, save):
         assert_allclose(estimates(uk.fit(coded, formula).predict(path)), Y)
 
 
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + as.numeric(g)"])
+def test_missing_codes_that_an_spss_file_declares(tmp_path, save, formula):
+    pyreadstat.write_sav(
+        pd.DataFrame({"y": [*Y, 0], "x": [*X, 999], "g": [*(1.0 + (GROUP == "Male")), 1]}),
+        path := tmp_path / "old.sav",
+        variable_value_labels={"g": {1: "Female", 2: "Male", 9: "Refused"}},
+        missing_ranges={"x": [999, {"lo": -9, "hi": -7}], "g": [9]},
+    )
+    new = save("new.csv", "x,g", "9,1", "999,1", "-8,1", "-7,1", "1,9", "-6,2")
+    for given in (new, pd.read_csv(new)):
+        found = uk.fit(path, formula).predict(given)
+        assert_allclose(estimates(found), [18, np.nan, np.nan, np.nan, np.nan, -2])
+
+
 def test_a_number_that_is_one_levels_code_and_anothers_label_is_refused(tmp_path):
     path = tmp_path / "old.sav"
     labels = {"g": {1: "0", 2: "1"}}

@@ -20,7 +20,7 @@ from unknot.sources.opening import open_source
 from unknot.sources.options import Options
 from unknot.sources.source import Batch, Source
 from unknot.sources.streams import overlaid
-from unknot.sources.variables import Labels, Variable
+from unknot.sources.variables import Array, Labels, Ranges, Variable
 
 _Reader = Callable[[Batch], Variable]
 _Parse = Callable[[pl.Series], pl.Series]
@@ -105,6 +105,7 @@ def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | 
     """None for a variable that is already as the model knows it."""
     known, new = fitted.variable(name), source.variable(found)
     options = fitted.options or Options()
+    missing = _Missing(options, known.missing_ranges)
     if isinstance(known.values, Labels):
         levels = _Levels(name, known.values.levels, known.values.numbers, known.values.declared)
         if levels.differ_by_case and any("as one level" in note for note in new.notes):
@@ -112,28 +113,50 @@ def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | 
                 f"In '{name}', letter case tells levels apart in the model, but the new file has "
                 "too few rows to be read that way. Pass the new rows as a data frame."
             )
-        return partial(_as_levels, found, levels, options, fitted.options is not None)
+        return partial(_as_levels, found, levels, missing, fitted.options is not None)
     if isinstance(new.values, Labels):
-        return partial(_from_labels, name, found, known.parse, options)
-    if options.missing and (source.options or Options()).missing != options.missing:
-        return partial(_without_codes, found, options)
+        return partial(_from_labels, name, found, known.parse, missing)
+    applied = (source.options or Options()).missing
+    if missing.ranges or (options.missing and options.missing != applied):
+        return partial(_without_codes, found, missing)
     return None if found == name else partial(_named, found)
+
+
+@dataclass(frozen=True)
+class _Missing:
+    """What meant missing in one of the model's variables: given codes, and declared ones."""
+
+    options: Options
+    ranges: Ranges
+
+    def among(self, values: Array) -> Array:
+        kind = np.float32 if values.dtype == np.float32 else float
+        coded = np.isin(values, np.array(self.options.missing_numbers, kind))
+        for low, high in self.ranges:
+            coded |= (low <= values) & (values <= high)
+        return coded
+
+    def holds(self, text: str, number: float | None) -> bool:
+        return (
+            text.lower() in map(str.lower, self.options.missing)
+            or number in self.options.missing_numbers
+            or (number is not None and any(low <= number <= high for low, high in self.ranges))
+        )
 
 
 def _named(name: str, batch: Batch) -> Variable:
     return batch.source.variable(name)
 
 
-def _without_codes(name: str, options: Options, batch: Batch) -> Variable:
+def _without_codes(name: str, missing: _Missing, batch: Batch) -> Variable:
     variable = batch.source.variable(name)
     values = np.asarray(batch[name])
-    codes = np.array(options.missing_numbers, np.float32 if values.dtype == np.float32 else float)
-    coded = np.isin(values, codes)
+    coded = missing.among(values)
     return replace(variable, values=np.where(coded, np.nan, values)) if coded.any() else variable
 
 
 def _from_labels(
-    name: str, found: str, parse: _Parse | None, options: Options, batch: Batch
+    name: str, found: str, parse: _Parse | None, missing: _Missing, batch: Batch
 ) -> Variable:
     """The numbers that labels stand for, or that they spell as the model's file did."""
     variable, labels = batch.source.variable(found), batch[found]
@@ -143,7 +166,7 @@ def _from_labels(
         values = _parsed(parse, labels.levels)
     numbers = []
     for level, value in zip(labels.levels, values, strict=True):
-        if _is_code(level, value, options):
+        if missing.holds(level, value):
             value = np.nan
         if value is None:
             raise InputError(
@@ -152,10 +175,6 @@ def _from_labels(
             )
         numbers.append(value)
     return Variable(np.array([*numbers, np.nan], dtype=float)[labels.codes])
-
-
-def _is_code(text: str, number: float | None, options: Options) -> bool:
-    return text.lower() in map(str.lower, options.missing) or number in options.missing_numbers
 
 
 @dataclass(frozen=True)
@@ -196,7 +215,9 @@ class _Levels:
         return list(map(match, texts, values))
 
 
-def _as_levels(name: str, known: _Levels, options: Options, folded: bool, batch: Batch) -> Variable:
+def _as_levels(
+    name: str, known: _Levels, missing: _Missing, folded: bool, batch: Batch
+) -> Variable:
     """The model's levels, followed by any that it has not seen."""
     given = batch[name]
     values: Sequence[float | None]
@@ -211,7 +232,7 @@ def _as_levels(name: str, known: _Levels, options: Options, folded: bool, batch:
     places = {level: at for at, level in enumerate(known.levels)}
     numbers, recoded = list(known.numbers or ()), []
     for text, number, level in zip(texts, own, known.matches(texts, values, folded), strict=True):
-        if level is None and _is_code(text, number, options):
+        if level is None and missing.holds(text, number):
             recoded.append(-1)
             continue
         if level is None and text not in places:

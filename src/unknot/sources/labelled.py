@@ -50,7 +50,9 @@ def read_labelled(content: Content, options: Options) -> Source:
         if about.readstat_variable_types[name] == "float":
             column = column.cast(pl.Float32)
         labels = about.variable_value_labels.get(name, {})
-        return labelled_variable(column, labels, declared.get(name), options)
+        typed = labelled_variable(column, labels, declared.get(name), options)
+        ranges = about.missing_ranges.get(name, ()) if column.dtype.is_numeric() else ()
+        return replace(typed, missing_ranges=tuple((each["lo"], each["hi"]) for each in ranges))
 
     def load(names: Sequence[str]) -> list[Variable]:
         try:
@@ -89,6 +91,8 @@ def _read(
     """Some columns as they are stored or, with no names, only the file's description of itself."""
     kind = content.format
     encoding = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
+    # This lists the declared missing codes, but would also leave them among any values read.
+    codes = {"user_missing": True} if kind == "sav" and names is None else {}
     with damage(content.name, KINDS[kind][1]):
         try:
             return getattr(pyreadstat, f"read_{kind}")(
@@ -98,6 +102,7 @@ def _read(
                 disable_datetime_conversion=True,  # Its own wraps at 24 hours, and skips formats.
                 output_format="polars",
                 **encoding,
+                **codes,
             )
         except (UnicodeError, pyreadstat.ReadstatError) as error:
             if not any(word in str(error) for word in ("codec", "encoding", "character set")):

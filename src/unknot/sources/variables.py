@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Ranges = tuple[tuple[float, float], ...]
+"""The lowest and highest value of each, both included."""
 
 
 class Numbers(Protocol):
@@ -66,3 +68,5 @@ class Variable:
     """For numbers that were written as text, what reads more cells of the same column."""
     census: Census | None = None
     """For labels that are not in memory. Past the limit on levels, it is of some rows only."""
+    missing_ranges: Ranges = ()
+    """What an SPSS file declares to be missing, which holds for new rows too."""
