@@ -32,7 +32,7 @@ def test_each_correlation_has_its_own_p_value_beside_it(data):
     assert heading.split() == ["measure", "value", "p", "partial", "p", "Spearman"]
 
 
-@pytest.mark.parametrize("formula", ["~ a-c", "y ~ g + a - b"])
+@pytest.mark.parametrize("formula", ["~ a-c", "y ~ g + a-b"])
 def test_a_minus_that_could_be_a_range_or_a_difference_is_refused(data, formula):
     with pytest.raises(uk.InputError, match="is not there to remove"):
         uk.vif(data, formula)
@@ -40,7 +40,12 @@ def test_a_minus_that_could_be_a_range_or_a_difference_is_refused(data, formula)
 
 @pytest.mark.parametrize(
     ("formula", "absent"),
-    [("y ~ a * b - a:c", "a:c"), ("y ~ . - log(a)", "log(a)"), ("y ~ -c + a + b", "c")],
+    [
+        ("y ~ g + a - b", "b"),
+        ("y ~ a * b - a:c", "a:c"),
+        ("y ~ . - log(a)", "log(a)"),
+        ("y ~ -c + a + b", "c"),
+    ],
 )
 def test_removing_a_term_that_is_not_there_is_said(data, formula, absent):
     assert f"there is no {absent} to remove" in str(uk.vif(data, formula))

@@ -19,6 +19,8 @@ _Terms = dict[int, None]
 class Algebra:
     source: Source
     not_in_dot: set[str | None]
+    text: str
+    """The formula as it was typed."""
     bits: dict[Node, int] = field(default_factory=dict)
     written: set[Node] = field(default_factory=set)
     stata: set[int] = field(default_factory=set)
@@ -72,7 +74,7 @@ class Algebra:
             right = self.expand(operand, adding != (operator == "-"), crossed)
             if operator == "-":
                 if len(self.bits) > known and not self.dotted:
-                    _refuse_range(before, operand)
+                    _refuse_range(before, operand, self.text)
                 self._remove(terms, right)
             elif operator == "+":
                 terms |= right
@@ -167,9 +169,9 @@ def places(mask: int) -> list[int]:
     return places[::-1]
 
 
-def _refuse_range(first: Node, last: Node) -> None:
-    """Stata's users mean a range of columns by a-b, and others a difference."""
-    if isinstance(first, Name) and isinstance(last, Name):
+def _refuse_range(first: Node, last: Node, text: str) -> None:
+    """Stata's users mean a range of columns by a-b. With spaces it is R's removal of a term."""
+    if isinstance(first, Name) and isinstance(last, Name) and f"{first}-{last}" in text:
         raise InputError(
             f"In a formula '-' removes a term, and {last} is not there to remove. For a range of "
             f"columns, join them all with +, or write '.' for every column. For a difference, "

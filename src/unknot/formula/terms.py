@@ -84,7 +84,8 @@ def read_formula(
     try:
         cluster = None if cluster is None else source.find(cluster)
         left, right = parse(text)
-        formula = _formula(left, right, source, source.find(weights) if weights else None, cluster)
+        weights = source.find(weights) if weights else None
+        formula = _formula(text, left, right, source, weights, cluster)
         if cluster and DOT in walk(right) and Name(cluster) not in formula.parts:
             text = f"{text.strip()} - {Name(cluster)}"  # The text must hold without the option.
         return replace(formula, text=text.strip(), cluster=cluster)
@@ -93,12 +94,17 @@ def read_formula(
 
 
 def _formula(
-    left: Node | None, right: Node, source: Source, weights: str | None, cluster: str | None
+    text: str,
+    left: Node | None,
+    right: Node,
+    source: Source,
+    weights: str | None,
+    cluster: str | None,
 ) -> Formula:
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
-    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), weights, cluster})
+    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), weights, cluster}, text)
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
     terms = [Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata) for mask in masks]
