@@ -91,7 +91,7 @@ def read_formula(
     try:
         left, right = parse(text)
         formula = _formula(
-            left, right, source, source.find(weights) if weights else None, roles or {}
+            text, left, right, source, source.find(weights) if weights else None, roles or {}
         )
         for name in map(Name, formula.auxiliary):
             if DOT in walk(right) and name not in formula.parts:
@@ -102,13 +102,18 @@ def read_formula(
 
 
 def _formula(
-    left: Node | None, right: Node, source: Source, weights: str | None, roles: Mapping[str, str]
+    text: str,
+    left: Node | None,
+    right: Node,
+    source: Source,
+    weights: str | None,
+    roles: Mapping[str, str],
 ) -> Formula:
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
     reserved = {weights: "the weights", **roles} if weights else roles
-    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved})
+    algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved}, text)
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
     terms = [Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata) for mask in masks]
