@@ -20,4 +20,14 @@ def table(source):
 
 
 def notes(source, name=None):
-    return " ".join(source.variable(name).notes if name else source.notes)
+    return " ".join(map(str, source.variable(name).notes if name else source.notes))
+
+
+def codes(source, name=None):
+    return [note.code for note in (source.variable(name).notes if name else source.notes)]
+
+
+def doubted_cell(source, name):
+    """The row, counted from 1, and the cell that make a column doubtful."""
+    doubt = source.variable(name).doubt
+    return doubt.value("row").position + 1, doubt.value("cell")

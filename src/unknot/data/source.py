@@ -15,6 +15,7 @@ from unknot.data.panels import Panel, find_panels
 from unknot.data.snapshots import Snapshot
 from unknot.data.variables import Array, Labels, Variable
 from unknot.errors import InputError, nearest
+from unknot.notes import Note
 
 T = TypeVar("T")
 
@@ -55,8 +56,8 @@ class Source:
     path: str = ""
     """As it was typed."""
     files: tuple[Path, ...] = ()
-    notes: tuple[str, ...] = ()
-    """Sentences on how the whole table was read, such as rows that were set aside."""
+    notes: tuple[Note | str, ...] = ()
+    """On how the whole table was read, such as rows that were set aside."""
     pandas: bool = False
     flags: tuple[str, ...] = ()
     """The command-line options that would read the file in the same way."""

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from unknot.notes import Note
+
 Array = NDArray[Any]
+Temporal = Literal["date", "time"]
 
 
 class Numbers(Protocol):
@@ -45,7 +48,7 @@ def gaps(values: Array | Labels) -> Array:
     return values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
 
 
-class Census(NamedTuple):
+class Cardinality(NamedTuple):
     distinct: int
     filled: int
     """The rows that have a value."""
@@ -58,11 +61,16 @@ class Variable:
     values: Numbers | Labels
     label: str = ""
     """The longer description that SPSS, Stata and SAS files give."""
-    notes: tuple[str, ...] = ()
-    """Sentences on how it was read, shown only if an analysis uses it."""
-    doubt: str = ""
+    notes: tuple[Note, ...] = ()
+    """On how it was read, shown only if an analysis uses it."""
+    doubt: Note | None = None
     """Why these labels may be spoilt numbers. It is the error for any use but `factor(x)`."""
     parse: Callable[[pl.Series], pl.Series] | None = None
     """For numbers that were written as text, what reads more cells of the same column."""
-    census: Census | None = None
+    cardinality: Cardinality | None = None
     """For labels that are not in memory. Past the limit on levels, it is of some rows only."""
+    temporal: Temporal | None = None
+    """For numbers of days, whether they are dates since 1970, or durations and times of day."""
+
+    def noting(self, *notes: Note) -> Self:
+        return replace(self, notes=self.notes + notes)

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from unknot.data.cells.dates import date_note, duration_note
 from unknot.data.cells.precision import as_written
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import from_sample, room
@@ -15,8 +14,9 @@ from unknot.data.variables import Array, Labels
 from unknot.descriptives.value_counts import ValueCounts, value_counts
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
-from unknot.formula.dot import unusable
+from unknot.formula.dot import is_identifier
 from unknot.formula.syntax import level_name
+from unknot.notes import Note
 from unknot.output.words import plain
 
 FIGURES = ("mean", "sd", "min", "q1", "median", "q3", "max")
@@ -39,7 +39,7 @@ class Profile:
     """Unknown for streamed data with very many values, of which `values` then has only some."""
     labels: tuple[str, ...] = ()
     figures: dict[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     description: str = ""
 
     @cached_property
@@ -60,7 +60,7 @@ class Profile:
         return self.kind in ("continuous", "discrete")
 
 
-def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile], list[str]]:
+def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile], list[Note]]:
     """With notes on how they were made. A column that cannot be used says why in its own notes."""
     with suppress(InputError):  # Together spares a file many readings. A fault is reported below.
         source.variables(names)
@@ -69,7 +69,8 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
         try:
             source.variable(name)
         except InputError as error:
-            faulty[name] = Profile(name, "faulty", None, notes=(str(error),))
+            note = Note("unreadable", "{reason}", reason=str(error))
+            faulty[name] = Profile(name, "faulty", None, notes=(note,))
     counted = value_counts(source, [name for name in names if name not in faulty])
     partial = [name for name, each in counted.items() if not each.whole and len(each.values)]
     quartiles, notes = _sample_quartiles(source, partial) if partial else ({}, [])
@@ -97,7 +98,7 @@ def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array |
         figures = dict(zip(FIGURES, ordered, strict=True))
     kind = _kind(source, name, values) if counted.n else "empty"
     distinct = len(values) if counted.whole else None
-    notes = (*variable.notes, *[variable.doubt] * bool(variable.doubt))
+    notes = (*variable.notes, variable.doubt) if variable.doubt else variable.notes
     return Profile(
         name,
         kind,
@@ -122,7 +123,7 @@ def _quartiles(values: Array, counts: Array) -> Array:
     return below + (above - below) * (places % 1)
 
 
-def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array], list[str]]:
+def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array], list[Note]]:
     share = room(source, len(names))
 
     def step(batch: Batch) -> list[Array]:
@@ -133,7 +134,8 @@ def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array
     columns = (each[np.isfinite(each)] for each in sample)
     found = [np.quantile(each, _QUARTERS) if len(each) else _QUARTERS * np.nan for each in columns]
     how = from_sample(sample.shape[1], source.height)
-    notes = [f"For variables with very many values, quartiles {how}"] if share < 1 else []
+    wording = "For variables with very many values, quartiles {how}"
+    notes = [Note("sampled_quartiles", wording, how=how)] if share < 1 else []
     return dict(zip(names, found, strict=True)), notes
 
 
@@ -141,13 +143,12 @@ def _kind(source: Source, name: str, values: Array) -> str:
     variable = source.variable(name)
     if variable.doubt:
         return "faulty"
-    for kind, note in (("date", date_note), ("time", duration_note)):
-        if note(name) in variable.notes:
-            return kind
+    if variable.temporal:
+        return variable.temporal
     if len(values) in (1, 2):
         return "constant" if len(values) == 1 else "binary"
     whole = all((each == np.floor(each)).all() for each in (values[:100], values))
-    if whole and unusable((name,), source)[1]:
+    if whole and is_identifier(name, source):
         return "identifier"
     if isinstance(variable.values, Labels):
         return "categorical"

@@ -60,7 +60,7 @@ def _count(variable: Variable) -> ValueCounts:
     if isinstance(labels := variable.values, Labels):
         counts = np.bincount(labels.codes.astype(np.intp) + 1)[1:]
         n, present = int(counts.sum()), np.flatnonzero(counts)
-        if variable.census and variable.census.distinct > limits.COLUMNS:
+        if variable.cardinality and variable.cardinality.distinct > limits.COLUMNS:
             return ValueCounts(n, n, present[:0], present[:0], whole=False)
         return ValueCounts(n, n, present, counts[present])
     exact = stored(labels, slice(None))

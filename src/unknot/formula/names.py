@@ -11,6 +11,7 @@ from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, literal, options, subject
 from unknot.formula.grammar import DOT
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
+from unknot.notes import Note
 
 _PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")
@@ -65,10 +66,11 @@ def bind_stata(name: str, source: Source, crossed: bool) -> Node:
     return Call("relevel", (("", node), ("ref", Constant(base)))) if base else node
 
 
-def shadowed(names: tuple[str, ...], source: Source) -> list[str]:
+def shadowed(names: tuple[str, ...], source: Source) -> list[Note]:
     """A note for each column that could also have been read as a Stata prefix and a name."""
+    wording = "'{name}' is read as the column of that name, not as Stata's {prefix}. on '{stem}'."
     return [
-        f"'{name}' is read as the column of that name, not as Stata's {found[1]}. on '{found[3]}'."
+        Note("stata_prefix", wording, name=name, prefix=found[1], stem=found[3])
         for name in names
         if (found := _PREFIXED.fullmatch(name)) and source.match(found[3])
     ]
@@ -96,8 +98,9 @@ def _lists_levels(node: Chain) -> bool:
 
 def _check_levels(node: Node, wanted: object, source: Source) -> None:
     """A misspelt level would otherwise compare as false in every row."""
-    if isinstance(node, Name) and isinstance(values := source.variable(node.name).values, Labels):
-        if (census := source.variable(node.name).census) and census.distinct > len(values.levels):
+    variable = source.variable(node.name) if isinstance(node, Name) else None
+    if variable and isinstance(values := variable.values, Labels):
+        if variable.cardinality and variable.cardinality.distinct > len(values.levels):
             return  # There are too many to list.
         for level in wanted if isinstance(wanted, list) else [wanted]:
             if isinstance(level, str) and level not in values.levels:

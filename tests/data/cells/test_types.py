@@ -1,7 +1,7 @@
 from math import inf
 
 import pytest
-from data.typed_values import notes, values
+from data.typed_values import codes, doubted_cell, notes, values
 
 from unknot.errors import InputError
 
@@ -88,28 +88,28 @@ def test_mixed_units_are_refused(column, cells):
 
 @pytest.mark.parametrize("stray", ["<5", "12 kg", "10²", "1.2.3", "-", "None", "2,5"])
 def test_a_stray_entry_raises_a_doubt(column, stray):
-    variable = (source := column(["1.5", "2.25", stray, "4.5"])).variable("x")
-    assert f"'x' holds numbers, but row 3 has '{stray}'" in variable.doubt
-    assert "--missing" in variable.doubt
+    source = column(["1.5", "2.25", stray, "4.5"])
+    assert doubted_cell(source, "x") == (3, stray)
+    assert "--missing" in str(source.variable("x").doubt)
     assert values(source, "x")[2] == stray
 
 
 def test_many_values_below_a_limit_raise_a_doubt(column):
-    assert "'<5'" in column([*range(5, 30), *["<5"] * 60]).variable("x").doubt
+    assert doubted_cell(column([*range(5, 30), *["<5"] * 60]), "x") == (26, "<5")
 
 
 def test_points_and_commas_in_equal_parts_raise_a_doubt(column):
-    assert "row 2 has '2,5'" in column(["1.5", "2,5"] * 5).variable("x").doubt
+    assert doubted_cell(column(["1.5", "2,5"] * 5), "x") == (2, "2,5")
 
 
 def test_numbers_with_a_unit_raise_a_doubt(column):
-    assert "Remove 'kg'" in column([f"{at} kg" for at in range(40)]).variable("x").doubt
+    assert column([f"{at} kg" for at in range(40)]).variable("x").doubt.value("unit") == "kg"
 
 
 @pytest.mark.parametrize("cells", [["0", "1", "2", "3+"] * 5, ["50-", "55-"], ["10mg", "20mg"]])
 def test_levels_that_look_like_numbers_are_a_factor(column, cells):
     source = column(cells)
-    assert (values(source, "x"), source.variable("x").doubt) == (cells, "")
+    assert (values(source, "x"), source.variable("x").doubt) == (cells, None)
 
 
 def test_truths(column):
@@ -129,7 +129,7 @@ def test_spellings_of_one_level_are_merged(column):
 def test_case_that_is_meant_is_kept(column, cells):
     source = column(cells)
     assert values(source, "x") == cells
-    assert "stay apart" in notes(source, "x")
+    assert codes(source, "x") == ["case_kept"]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_case_that_is_meant_is_kept(column, cells):
 def test_dates_are_days_since_1970(column, cells):
     source = column(cells)
     assert values(source, "x") == pytest.approx([19753, 19754], abs=1e-9)
-    assert "days since 1970-01-01" in notes(source, "x")
+    assert source.variable("x").temporal == "date"
 
 
 def test_times(column):
@@ -168,8 +168,8 @@ def test_a_date_with_two_readings(column):
 
 
 def test_an_impossible_date_raises_a_doubt(column):
-    doubt = column(["2024-01-31", "2024-02-30", "2024-03-01"]).variable("x").doubt
-    assert "row 2 has '2024-02-30'" in doubt
+    source = column(["2024-01-31", "2024-02-30", "2024-03-01"])
+    assert doubted_cell(source, "x") == (2, "2024-02-30")
 
 
 def test_unseen_padding_makes_no_new_level(read_text):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from data.typed_values import notes, values
+from data.typed_values import values
 
 import unknot as uk
 
@@ -43,7 +43,7 @@ def each(kind, displays, *rest):
 def test_durations_do_not_wrap(stored, kind, display, per_hour):
     source = stored(kind, display, [hours * per_hour for hours in (-6, 18, 24, 60)])
     assert values(source, "X") == [-0.25, 0.75, 1, 2.5, None]
-    assert "holds times" in notes(source, "X")
+    assert source.variable("X").temporal == "time"
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_durations_do_not_wrap(stored, kind, display, per_hour):
 def test_dates_count_from_1970_however_they_are_shown(stored, kind, display, number, days):
     source = stored(kind, display, [number])
     assert values(source, "X") == [days, None]
-    assert "holds dates" in notes(source, "X")
+    assert source.variable("X").temporal == "date"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import lzma
 import sys
 
 import pytest
-from data.typed_values import notes, table, values
+from data.typed_values import codes, doubted_cell, notes, table, values
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -131,7 +131,7 @@ def test_a_first_row_of_data_is_not_taken_for_units(read_text, first):
 def test_a_row_that_adds_up_under_another_name_is_kept_with_a_remark(read_text):
     source = read_text("state,a,b\nA,1,5\nB,2,6\nC,3,7\nD,4,8\nUSA,10,26\n")
     assert source.height == 5
-    assert "may be a total" in notes(source)
+    assert codes(source) == ["possible_total"]
 
 
 def test_aligned_cells_may_be_empty_or_hold_spaces(read_text):
@@ -276,7 +276,7 @@ def test_a_surprise_in_the_last_of_many_rows(write, cell, true):
 
 def test_a_stray_in_the_last_of_many_rows(write):
     source = read(write(long_file("<5,1\n")))
-    assert "row 50,000 has '<5'" in source.variable("x").doubt
+    assert doubted_cell(source, "x") == (50_000, "<5")
     assert not source.variable("y").doubt
     assert values(source, "x") == [*map(str, range(49_999)), "<5"]
 

@@ -32,6 +32,7 @@ def test_files_are_joined_by_name_in_their_natural_order(write, tmp_path):
     assert "4 files" in notes(source)
     assert f"Not read: '{tmp_path / 'a.md'}'." in notes(source)
     assert "part-3.csv': The header is line 3" in notes(source)
+    assert not any(str(tmp_path) in note.unquoted() for note in source.notes)
     assert table(uk.read(tmp_path / "part-1*.csv"))["a"] == [1, 2, 5.5]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from data.typed_values import notes, table, values
+from data.typed_values import doubted_cell, notes, table, values
 
 import unknot as uk
 from unknot.data.opening import open_source
@@ -41,7 +41,7 @@ SPANS = [timedelta(1), None, timedelta(3)]
 )
 def test_pandas_types(cells, kind, true):
     source = open_source(pd.DataFrame({"x": pd.Series(cells, dtype=kind)}))
-    assert (values(source, "x"), source.variable("x").doubt) == (true, "")
+    assert (values(source, "x"), source.variable("x").doubt) == (true, None)
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,10 @@ def test_polars_types(cells, kind, true):
 
 def test_dates_state_their_unit():
     source = open_source({"day": MOMENTS, "span": SPANS})
-    assert "days since 1970-01-01" in notes(source, "day")
-    assert "in days" in notes(source, "span")
+    assert source.variable("day").temporal == "date"
+    assert notes(source, "day") == "'day' holds dates, counted in days since 1970-01-01."
+    assert source.variable("span").temporal == "time"
+    assert notes(source, "span") == "'span' holds times, counted in days (an hour is 1/24)."
 
 
 def test_levels_sort_by_code_point_unless_declared():
@@ -80,15 +82,18 @@ def test_levels_sort_by_code_point_unless_declared():
 def test_text_is_doubted_only_when_plainly_numbers(make):
     many = [f"{at / 4}" for at in range(39)] + ["<5"]
     source = open_source(make({"many": many, "few": ["1", "2"] * 20}))
-    assert "row 40 has '<5'" in source.variable("many").doubt
-    assert (values(source, "few"), source.variable("few").doubt) == (["1", "2"] * 20, "")
+    assert doubted_cell(source, "many") == (40, "<5")
+    assert (values(source, "few"), source.variable("few").doubt) == (["1", "2"] * 20, None)
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, dict])
 def test_a_mixed_column_loses_no_cell(make):
     source = open_source(make({"x": [1.5, None, "<5", 2]}))
     assert values(source, "x") == ["1.5", None, "<5", "2"]
-    assert "row 3 has '<5'" in source.variable("x").doubt
+    assert str(source.variable("x").doubt) == (
+        "'x' mixes types: row 1 has 1.5 and row 3 has '<5'. Convert the column to one type or, "
+        "if these are categories, write factor(x)."
+    )
 
 
 def test_many_numbers_are_not_copied():

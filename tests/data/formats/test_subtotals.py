@@ -3,7 +3,7 @@
 import numpy as np
 import openpyxl
 import pytest
-from data.typed_values import notes, table, values
+from data.typed_values import codes, table, values
 
 import unknot as uk
 
@@ -62,7 +62,7 @@ LAYOUTS = {
 def test_summaries_of_groups_are_set_aside(read_text, layout):
     source = read_text(text(flat(map(layout, groups()))))
     assert table(source) == columns(flat(groups()))
-    assert "set aside as summaries of groups" in notes(source)
+    assert "subtotals" in codes(source)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)

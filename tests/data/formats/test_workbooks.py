@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 import xlwt
-from data.typed_values import notes, table, values
+from data.typed_values import doubted_cell, notes, table, values
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
 
@@ -75,7 +75,7 @@ def test_stored_numbers_are_never_read_again_as_text(save):
 
 def test_a_late_stray_is_not_lost(save):
     source = read(save({"Data": [["x", "y"], *([at, 1] for at in range(1500)), ["<5", 1]]}))
-    assert "row 1,501 has '<5'" in source.variable("x").doubt
+    assert doubted_cell(source, "x") == (1_501, "<5")
 
 
 def test_dates_times_and_truths(save):

@@ -1,11 +1,11 @@
 """Text too large to hold, with its surprises in the last chunk."""
 
 import pytest
-from data.typed_values import notes, table, values
+from data.typed_values import codes, notes, table, values
 
 import unknot as uk
 from unknot import limits
-from unknot.data.streaming import distinct_cells as witnesses
+from unknot.data.streaming import distinct_cells
 
 COUNT = 600
 
@@ -47,7 +47,7 @@ def test_a_point_among_decimal_commas_parts_thousands(late):
 def test_a_late_level_and_a_late_spelling(late):
     source = late(lambda at: "ab"[at % 2] * 3, "new", "AAA")
     assert values(source, "x")[-3:] == ["bbb", "new", "aaa"]
-    assert "treated as one level" in notes(source, "x")
+    assert codes(source, "x") == ["spellings_merged"]
 
 
 def test_numbers_that_turn_out_to_be_levels(late):
@@ -69,9 +69,9 @@ def test_a_late_stray_is_named_by_its_own_row(late, monkeypatch, most):
         values(late(lambda at: f"${at}", "€3"), "x")
 
 
-def test_a_stray_past_all_witnesses_is_still_not_taken_as_missing(late, monkeypatch):
+def test_a_stray_past_all_kept_cells_is_still_not_taken_as_missing(late, monkeypatch):
     monkeypatch.setattr(limits, "COLUMNS", 20)
-    monkeypatch.setattr(witnesses, "_MOST_SHAPES", 0)
+    monkeypatch.setattr(distinct_cells, "_MOST_SHAPES", 0)
     with pytest.raises(uk.InputError, match="'<5' in row 601"):
         values(late(str, "<5"), "x")
 
@@ -83,6 +83,23 @@ def test_few_levels_in_too_many_spellings_are_not_miscounted(late, monkeypatch):
     assert tables["variables"][1]["n"] == COUNT
     assert tables["variables"][1]["distinct"] is None
     assert "frequencies" not in tables
+
+
+def test_only_row_numbers_are_those_of_the_data(write, streaming):
+    streaming(chunk=700)
+    cells = [*(at % 2 + 0.5 for at in range(COUNT)), "it's row 2"]
+    source = uk.read(write("n,x' row 1\n" + "".join(f"1,{cell}\n" for cell in cells)))
+    assert str(source.variable("x' row 1").doubt).startswith(
+        "'x' row 1' holds numbers, but row 601 has 'it's row 2',"
+    )
+
+
+def test_a_count_of_only_some_cells_says_so(late, monkeypatch):
+    monkeypatch.setattr(distinct_cells, "_MOST_CELLS", 100)
+    source = late(lambda at: "refused" if at % 2 else "yes", missing="refused")
+    count = source.variable("x").notes[0].value("count")
+    assert count.at_least
+    assert count.number <= COUNT / 2
 
 
 def test_codes_for_missing(late):

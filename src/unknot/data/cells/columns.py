@@ -13,12 +13,14 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells import dates, levels
+from unknot.data.cells.dates import temporal_variable
 from unknot.data.cells.numerals import NUMERAL
 from unknot.data.cells.precision import EXACT, integers, is_long
 from unknot.data.cells.precision import Masked as Masked
 from unknot.data.names import quoted
 from unknot.data.variables import Array, Labels, Numbers, Variable, truths
 from unknot.errors import InputError
+from unknot.notes import Count, Note, RowNumber
 
 _NUMBER = (Real, Decimal, np.bool_)
 _VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt64)
@@ -83,8 +85,8 @@ def polars_variable(series: pl.Series) -> Variable:
     if kind == pl.Boolean:
         return Variable(truths(series.fill_null(False).to_numpy(), series.is_null().to_numpy()))
     if kind.is_temporal():
-        note = dates.date_note if kind in (pl.Date, pl.Datetime) else dates.duration_note
-        return Variable(dates.days(series).to_numpy(), notes=(note(name),))
+        is_date = kind in (pl.Date, pl.Datetime)
+        return temporal_variable(name, "date" if is_date else "time", dates.days(series).to_numpy())
     if isinstance(kind, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return Variable(Labels(codes, tuple(kind.categories), declared=True))
@@ -116,9 +118,9 @@ def array_variable(name: str, values: Array) -> Variable:
     if kind == "b":
         return Variable(truths(values))
     if kind == "M":
-        return Variable((values - np.datetime64(0, "D")) / _DAY, notes=(dates.date_note(name),))
+        return temporal_variable(name, "date", (values - np.datetime64(0, "D")) / _DAY)
     if kind == "m" and np.datetime_data(values.dtype)[0] not in "YM":
-        return Variable(values / _DAY, notes=(dates.duration_note(name),))
+        return temporal_variable(name, "time", values / _DAY)
     if kind in "OUST":
         return object_variable(name, values.tolist())
     raise _unusable(name, values.dtype)
@@ -149,22 +151,30 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
     if kinds and all_are((bool, np.bool_)):
         return Variable(truths((flags := spread(float)) == 1, np.isnan(flags)))
     if kinds and all_are((timedelta, time, np.timedelta64)):
-        return Variable(spread(in_days), notes=(dates.duration_note(name),))
+        return temporal_variable(name, "time", spread(in_days))
     if all_are(_NUMBER):
         return Variable(_object_numbers(cells, codes))
     if all_are((date, np.datetime64)):
-        return Variable(spread(in_days), notes=(dates.date_note(name),))
+        return temporal_variable(name, "date", spread(in_days))
     labels = levels.rename(Labels(codes, ()), [_spelt(cell) for cell in cells])
     measured = [isinstance(cell, (*_NUMBER, date)) for cell in cells]
     if not any(measured):
         return _text(name, labels)
     is_value = np.array([*measured, False])[codes]
-    value, stray = int(is_value.argmax()), int((~is_value & (labels.codes >= 0)).argmax())
-    fault = (
-        f"mixes types: row {value + 1:,} has {cells[codes[value]]!r} and row "
-        f"{stray + 1:,} has {cells[codes[stray]]!r}"
+    value = int(is_value.argmax())
+    stray = int((~is_value & (labels.codes >= 0)).argmax())
+    doubt = Note(
+        "mixed_types",
+        "'{name}' mixes types: row {row} has {cell} and row {other_row} has {other_cell}. Convert "
+        "the column to one type or, if these are categories, write factor({term}).",
+        name=name,
+        row=RowNumber(value),
+        cell=repr(cells[codes[value]]),
+        other_row=RowNumber(stray),
+        other_cell=repr(cells[codes[stray]]),
+        term=quoted(name),
     )
-    return _doubted(name, labels, fault, "one type")
+    return Variable(labels, doubt=doubt)
 
 
 def _object_numbers(cells: list[Any], codes: Array) -> Numbers:
@@ -208,18 +218,19 @@ def _text(name: str, labels: Labels) -> Variable:
     ):
         return Variable(labels)
     if spelt.str.contains(r"^\d+$").all() and 2 * len(spelt) <= len(labels.codes):
-        note = f"'{name}' holds whole numbers as text, so it is a factor of {len(spelt):,} levels."
-        return Variable(labels, notes=(note,))
+        wording = "'{name}' holds whole numbers as text, so it is a factor of {count}."
+        count = Count(len(spelt), "level")
+        return Variable(labels).noting(Note("numbered_levels", wording, name=name, count=count))
     stray = np.append(~numeric.to_numpy(), False)[labels.codes]
     at = int((stray if stray.any() else labels.codes >= 0).argmax())
-    fault = f"holds numbers stored as text; row {at + 1:,} has '{labels.levels[labels.codes[at]]}'"
-    return _doubted(name, labels, fault, "numbers")
-
-
-def _doubted(name: str, labels: Labels, fault: str, wanted: str) -> Variable:
-    doubt = (
-        f"'{name}' {fault}. Convert the column to {wanted} or, if these are categories, "
-        f"write factor({quoted(name)})."
+    doubt = Note(
+        "numbers_as_text",
+        "'{name}' holds numbers stored as text; row {row} has '{cell}'. Convert the column to "
+        "numbers or, if these are categories, write factor({term}).",
+        name=name,
+        row=RowNumber(at),
+        cell=labels.levels[labels.codes[at]],
+        term=quoted(name),
     )
     return Variable(labels, doubt=doubt)
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from unknot.data.cells.numerals import ambiguous
 from unknot.data.options import way_out
-from unknot.errors import InputError
+from unknot.data.variables import Array, Temporal, Variable
+from unknot.notes import Note
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -24,13 +26,14 @@ DURATION = r"^(-?)(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
 
 is_date = re.compile(DATE).match
 
+_COUNTED = {
+    "date": "'{name}' holds dates, counted in days since 1970-01-01.",
+    "time": "'{name}' holds times, counted in days (an hour is 1/24).",
+}
 
-def date_note(name: str) -> str:
-    return f"'{name}' holds dates, counted in days since 1970-01-01."
 
-
-def duration_note(name: str) -> str:
-    return f"'{name}' holds times, counted in days (an hour is 1/24)."
+def temporal_variable(name: str, kind: Temporal, days: Array) -> Variable:
+    return Variable(days, notes=(Note(kind, _COUNTED[kind], name=name),), temporal=kind)
 
 
 def days(series: pl.Series) -> pl.Series:
@@ -51,7 +54,7 @@ class Dates(NamedTuple):
     days: pl.Series
     """Since 1970, or null where a cell is no date."""
     order: str | None
-    notes: tuple[str, ...]
+    notes: list[Note]
 
 
 def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
@@ -59,7 +62,7 @@ def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
     written = parts["day"].str.to_lowercase()
     fields = written.str.extract_groups(r"^(\d+|[a-z]+)[-/. ]*(\d+|[a-z]+)[-/., ]*(\d+)$")
     first, second, third = (part.alias("") for part in fields.struct.unnest())
-    notes = [date_note(name)]
+    notes = []
 
     year_first = first.str.contains(r"^\d{4}$")
     short = ~year_first & (third.str.len_chars() == 2)
@@ -67,12 +70,11 @@ def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
     if short.any():
         if (unsure := short & year.is_between(30, 68)).any():
             at = unsure.arg_true()[0]
-            raise InputError(
-                f"'{name}' has '{text[at]}' in row {at + 1:,}, which can be read two ways: in "
-                f"19{year[at]} or in 20{year[at]}. Save the dates with four-digit years."
-            )
+            advice = "Save the dates with four-digit years."
+            raise ambiguous(name, text, at, f"in 19{year[at]} or in 20{year[at]}", advice)
         year = (year + 1900 + 100 * (year < 30).cast(int)).zip_with(short, year)
-        notes.append(f"Two-digit years in '{name}' were read as 1969 to 2029.")
+        wording = "Two-digit years in '{name}' were read as 1969 to 2029."
+        notes.append(Note("short_years", wording, name=name))
 
     day_first = _date(year, second, third.zip_with(year_first, first))
     month_first = _date(year, first, second)
@@ -81,8 +83,10 @@ def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
     if either.any():
         order = order or _order(name, text, day_first, month_first, either)
         dates = (day_first if order == "dmy" else month_first).zip_with(either, dates)
-        notes.append(f"Dates in '{name}' were read {'day' if order == 'dmy' else 'month'} first.")
-    return Dates(days(dates) + _time_of_day(parts), order, tuple(notes))
+        wording = "Dates in '{name}' were read {part} first."
+        part = "day" if order == "dmy" else "month"
+        notes.append(Note("date_order", wording, name=name, part=part))
+    return Dates(days(dates) + _time_of_day(parts), order, notes)
 
 
 def _order(name: str, text: pl.Series, dmy: pl.Series, mdy: pl.Series, either: pl.Series) -> str:
@@ -94,11 +98,11 @@ def _order(name: str, text: pl.Series, dmy: pl.Series, mdy: pl.Series, either: p
     if only_dmy != only_mdy or not differ.any():
         return "mdy" if only_mdy else "dmy"
     at = differ.arg_true()[0]
-    raise InputError(
-        f"'{name}' has '{text[at]}' in row {at + 1:,}, which can be read two ways: {dmy[at]} or "
-        f"{mdy[at]}. If the day comes first, {way_out('dates', 'dmy')}; if the month does, "
+    advice = (
+        f"If the day comes first, {way_out('dates', 'dmy')}; if the month does, "
         "pass --dates mdy instead."
     )
+    raise ambiguous(name, text, at, f"{dmy[at]} or {mdy[at]}", advice)
 
 
 def _date(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:

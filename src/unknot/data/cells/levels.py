@@ -7,6 +7,7 @@ import polars as pl
 
 from unknot import limits
 from unknot.data.variables import Labels, Variable
+from unknot.notes import Note
 
 _UNSEEN = " \0\u200b\ufeff"
 """Padding that fixed-width exports and web pages leave."""
@@ -59,11 +60,12 @@ def factor(name: str, text: pl.Series) -> Variable:
     shown = [" and ".join(f"'{level}'" for level in group) for group in clashes.values()]
     examples = "; ".join(shown[:3]) + ("; and others" if len(shown) > 3 else "")
     if _case_is_meant(groups, clashes):
-        note = f"In '{name}', letter case seems to be meant, so these stay apart: {examples}."
-        return Variable(labels, notes=(note,))
+        wording = "In '{name}', letter case seems to be meant, so these stay apart: {examples}."
+        return Variable(labels).noting(Note("case_kept", wording, name=name, examples=examples))
     commonest = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
-    note = f"In '{name}', these spellings were treated as one level: {examples}."
-    return Variable(rename(labels, [commonest[key] for key in keys]), notes=(note,))
+    merged = Variable(rename(labels, [commonest[key] for key in keys]))
+    wording = "In '{name}', these spellings were treated as one level: {examples}."
+    return merged.noting(Note("spellings_merged", wording, name=name, examples=examples))
 
 
 def _case_is_meant(groups: dict[str, dict[str, int]], clashes: dict[str, dict[str, int]]) -> bool:

@@ -9,6 +9,7 @@ import polars as pl
 from unknot.data.cells.precision import EXACT, is_long
 from unknot.data.options import Options, way_out
 from unknot.errors import InputError
+from unknot.notes import Note, RowNumber
 from unknot.shell import shell_word
 
 _SIGN = r"(?:US\$|R\$|[$€£¥₹₩₽₺₪฿¢%％]|USD|EUR|GBP|CHF|kr\.?|zł)"
@@ -33,7 +34,7 @@ _OTHER = {".": ",", ",": "."}
 
 
 @dataclass(frozen=True)
-class Habits:
+class Notation:
     """What the rest of a table shows of how its numbers are written."""
 
     sep: str = ""
@@ -47,12 +48,12 @@ class Habits:
         return "." if self.sep == "," and not self.decimals else None
 
 
-def habits(cells: Iterable[str], sep: str = "") -> Habits:
+def find_notation(cells: Iterable[str], sep: str = "") -> Notation:
     marked = [cell for cell in cells if "." in cell or "," in cell]
     figures = bare(pl.Series(marked, dtype=pl.String).str.strip_chars())
     point, comma = _fits(figures, "."), _fits(figures, ",")
     proofs = {".": point & ~comma, ",": comma & ~point}
-    return Habits(sep, frozenset(mark for mark, proof in proofs.items() if proof.any()))
+    return Notation(sep, frozenset(mark for mark, proof in proofs.items() if proof.any()))
 
 
 def bare(text: pl.Series) -> pl.Series:
@@ -97,7 +98,7 @@ def with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return whole.zip_with(spelt_out, rounded)
 
 
-def decimal_mark(name: str, text: pl.Series, options: Options, table: Habits) -> str:
+def decimal_mark(name: str, text: pl.Series, options: Options, table: Notation) -> str:
     """The column's decimal mark, by its own cells if they show it, else by the table's."""
     if options.decimal:
         return options.decimal
@@ -125,15 +126,21 @@ def decimal_mark(name: str, text: pl.Series, options: Options, table: Habits) ->
         whole = (point & ~figures.str.contains("[.,]") & (figures != "0")).any()
         if usual := _usual_mark(mark, table, whole):
             return usual
-    raise InputError(
-        f"'{name}' has '{text[at]}' in row {at + 1:,}, which can be read two ways: "
-        f"{figures[at].replace(',', '.')} or {figures[at].replace(mark, '')}. "
+    readings = f"{figures[at].replace(',', '.')} or {figures[at].replace(mark, '')}"
+    advice = (
         f"If '{mark}' is the decimal mark, {way_out('decimal', mark)}; "
         f"if it separates thousands, pass --decimal {shell_word(_OTHER[mark])} instead."
     )
+    raise ambiguous(name, text, at, readings, advice)
 
 
-def _usual_mark(mark: str, table: Habits, whole: bool) -> str | None:
+def ambiguous(name: str, text: pl.Series, at: int, readings: str, advice: str) -> InputError:
+    wording = "'{name}' has '{cell}' in row {row}, which can be read two ways: {readings}. {advice}"
+    place = {"name": name, "cell": text[at], "row": RowNumber(at)}
+    return InputError(Note("ambiguous_cell", wording, **place, readings=readings, advice=advice))
+
+
+def _usual_mark(mark: str, table: Notation, whole: bool) -> str | None:
     """The decimal mark for a column of cells like 1,234, which may have whole numbers too."""
     if table.decimals == {"."}:
         return "."
@@ -152,11 +159,11 @@ def _fits(figures: pl.Series, decimal: str) -> pl.Series:
     return figures.str.contains(rf"^[-+]?({plain}|{whole}({mark}[0-9]+)?|(?i:inf|infinity))$")
 
 
-def remarks(name: str, text: pl.Series, numbers: pl.Series, decimal: str) -> tuple[str, ...]:
+def remarks(name: str, text: pl.Series, numbers: pl.Series, decimal: str) -> list[Note]:
     """What was assumed in reading these numbers. Signs that disagree are an error."""
     odd = text.str.contains(rf"{_SIGN}|[(]|-$|[{_OTHER[decimal]}]")
     if not odd.any():
-        return ()
+        return []
     signs = text.str.extract(f"({_SIGN})")
     kinds = signs.drop_nulls().unique(maintain_order=True).to_list()
     clash = signs != kinds[0] if kinds else pl.Series([False])
@@ -166,10 +173,18 @@ def remarks(name: str, text: pl.Series, numbers: pl.Series, decimal: str) -> tup
             clash = unsigned
     if clash.any():
         one, other = signs.is_not_null().arg_true()[0], clash.arg_true()[0]
-        raise InputError(
-            f"'{name}' mixes units: row {one + 1:,} has '{text[one]}' and row {other + 1:,} "
-            f"seems to be in another, with {numbers[other]:g} ('{text[other] or 'a number'}'). "
-            "Put the whole column in one unit."
+        fault = Note(
+            "mixed_units",
+            "'{name}' mixes units: row {row} has '{cell}' and row {other_row} seems to be in "
+            "another, with {number:g} ('{other_cell}'). Put the whole column in one unit.",
+            name=name,
+            row=RowNumber(one),
+            cell=text[one],
+            other_row=RowNumber(other),
+            other_cell=text[other] or "a number",
+            number=numbers[other],
         )
+        raise InputError(fault)
     at = odd.arg_true()[0]
-    return (f"In '{name}', cells like '{text[at]}' were read as {numbers[at]:.15g}.",)
+    wording = "In '{name}', cells like '{cell}' were read as {number:.15g}."
+    return [Note("notation", wording, name=name, cell=text[at], number=numbers[at])]

@@ -9,12 +9,13 @@ import polars as pl
 
 from unknot.data.cells import dates, levels, numerals
 from unknot.data.cells.columns import polars_variable
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import LONGEST, integers
 from unknot.data.names import quoted
 from unknot.data.options import Options, way_out
-from unknot.data.variables import Labels, Numbers, Variable, truths
+from unknot.data.variables import Labels, Numbers, Temporal, Variable, truths
 from unknot.errors import InputError
+from unknot.notes import Count, Note, RowNumber
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
@@ -27,7 +28,7 @@ MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
 
 
 def typed(
-    name: str, column: pl.Series, options: Options, table: Habits, stored: pl.Series | None = None
+    name: str, column: pl.Series, options: Options, table: Notation, stored: pl.Series | None = None
 ) -> Variable:
     """Type a column. `stored` has the values of those cells that a workbook holds as numbers."""
     if column.dtype == pl.Categorical:
@@ -38,13 +39,13 @@ def typed(
             return _from_text(name, text, options, table, stored)
         coded = is_code(text, options)
         variable = _from_text(name, _without(text, coded), options, table, stored)
-        return _noting(variable, _coded_note(name, int(coded.sum())))
+        return _with_code_note(name, variable, coded)
     if column.dtype.is_numeric():
         return _numbers(name, column, options)
     if isinstance(column.dtype, pl.Enum) and options.missing:
         coded = is_code(column.cast(pl.String), options)
         variable = polars_variable(_without(column, coded).alias(name))
-        return _noting(variable, _coded_note(name, int(coded.sum())))
+        return _with_code_note(name, variable, coded)
     return polars_variable(column.alias(name))
 
 
@@ -75,7 +76,7 @@ def reread(
 
 
 def _from_text(
-    name: str, cells: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+    name: str, cells: pl.Series, options: Options, table: Notation, stored: pl.Series | None
 ) -> Variable:
     text = _without(cells, cells.is_in(_MISSING))
     if not text.count():
@@ -102,14 +103,16 @@ def _from_text(
 def _as_times(name: str, text: pl.Series, options: Options) -> Variable | None:
     values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
     filled = values.count()
-    if 2 * values.str.contains(dates.DATE).sum() > filled:
+    kind: Temporal = "date" if 2 * values.str.contains(dates.DATE).sum() > filled else "time"
+    if kind == "date":
         days, order, notes = dates.parse_dates(name, options.dates, values)
-        kind, parse = "date", partial(_days, name, order)
+        parse = partial(_days, name, order)
     else:
-        kind, parse = "time", partial(dates.parse_durations)
-        days, notes = parse(values), (dates.duration_note(name),)
+        parse = partial(dates.parse_durations)
+        days, notes = parse(values), []
     if days.count() == filled:
-        return Variable(days.to_numpy(), notes=notes, parse=parse)
+        variable = dates.temporal_variable(name, kind, days.to_numpy())
+        return replace(variable, parse=parse).noting(*notes)
     stray = values.is_not_null() & days.is_null()
     return _doubted(name, text, stray, kind) if 2 * days.count() > filled else None
 
@@ -119,7 +122,7 @@ def _days(name: str, order: str | None, text: pl.Series) -> pl.Series:
 
 
 def _as_numbers(
-    name: str, text: pl.Series, options: Options, table: Habits, stored: pl.Series | None
+    name: str, text: pl.Series, options: Options, table: Notation, stored: pl.Series | None
 ) -> Variable | None:
     values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
     written = values.str.contains(numerals.NUMERAL)
@@ -132,7 +135,7 @@ def _as_numbers(
         numbers = numbers.fill_null(_without(stored, values.is_null()))
     if numbers.count() == values.count():
         notes = numerals.remarks(name, typed_in, numbers, decimal)
-        return _noting(_written(name, values, numbers, decimal, options), notes)
+        return _written(name, values, numbers, decimal, options).noting(*notes)
     # Half with points and half with commas is still a column of numbers.
     readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
     if options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
@@ -153,14 +156,27 @@ def _spoilt(text: pl.Series, is_number: pl.Series) -> bool:
 
 def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variable:
     rows = stray.arg_true()
-    cell = text[rows[0]]
-    others = text.gather(rows).unique(maintain_order=True)[1:4]
-    more = f" {len(rows):,} rows have such entries" if len(rows) > 1 else ""
-    more += "".join(f", '{each[:30]}'" for each in others) + " among them" * bool(len(others))
-    doubt = (
-        f"'{name}' holds {kind}s, but row {rows[0] + 1:,} has '{cell[:60]}', which is not a {kind} "
-        f"like the rest.{more}{'.' * bool(more)} Correct it in the file or, if it means missing, "
-        f"{way_out('missing', cell[:60])}. If these are categories, write factor({quoted(name)})."
+    cell = text[rows[0]][:60]
+    others = [f"'{each[:30]}'" for each in text.gather(rows).unique(maintain_order=True)[1:4]]
+    wording = (
+        "'{name}' holds {kind}s, but row {row} has '{cell}', which is not a {kind} like the rest."
+    )
+    if others:
+        wording += " {count} have such entries, {others} among them."
+    elif len(rows) > 1:
+        wording += " {count} have such entries."
+    doubt = Note(
+        "stray_cells",
+        wording + " Correct it in the file or, if it means missing, {way_out}. If these are "
+        "categories, write factor({term}).",
+        name=name,
+        kind=kind,
+        row=RowNumber(rows[0]),
+        cell=cell,
+        count=Count(len(rows), "row"),
+        others=", ".join(others),
+        way_out=way_out("missing", cell),
+        term=quoted(name),
     )
     return Variable(levels.encode(text), doubt=doubt)
 
@@ -172,16 +188,23 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
     units = names.str.extract(r"^[-+]?\d[\d.,]* ?([\pL°][\pL/²³]*)$").drop_nulls()
     if len(units) > max(20, 0.9 * len(names)) and units.n_unique() == 1:
         at = text.str.ends_with(units[0]).arg_true()[0]
-        doubt = (
-            f"'{name}' holds numbers with a unit, such as '{text[at]}' in row {at + 1:,}. Remove "
-            f"'{units[0]}' from the cells or, for categories, write factor({quoted(name)})."
+        doubt = Note(
+            "unit_in_cells",
+            "'{name}' holds numbers with a unit, such as '{cell}' in row {row}. Remove '{unit}' "
+            "from the cells or, for categories, write factor({term}).",
+            name=name,
+            cell=text[at],
+            row=RowNumber(at),
+            unit=units[0],
+            term=quoted(name),
         )
         return replace(variable, doubt=doubt)
     if mixed:
-        return _noting(variable, (f"'{name}' mixes numbers and text, and was read as categories.",))
+        wording = "'{name}' mixes numbers and text, and was read as categories."
+        return variable.noting(Note("mixed_levels", wording, name=name))
     if names.str.contains("^[A-Z]{2}$").all() and (cells == "NA").any():
-        note = f"In '{name}', NA was read as missing. If it is a code like the others, rename it."
-        return _noting(variable, (note,))
+        wording = "In '{name}', NA was read as missing. If it is a code like the others, rename it."
+        return variable.noting(Note("na_among_codes", wording, name=name))
     return variable
 
 
@@ -207,7 +230,7 @@ def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
     if not options.missing_numbers:
         return polars_variable(numbers)
     coded = is_among(numbers, options.missing_numbers)
-    return _noting(polars_variable(_without(numbers, coded)), _coded_note(name, int(coded.sum())))
+    return _with_code_note(name, polars_variable(_without(numbers, coded)), coded)
 
 
 def is_among(numbers: pl.Series, codes: Sequence[float]) -> pl.Series:
@@ -228,16 +251,14 @@ def is_code(text: pl.Series, options: Options) -> pl.Series:
     return text.str.to_lowercase().is_in([code.lower() for code in options.missing])
 
 
-def _coded_note(name: str, count: int) -> tuple[str, ...]:
-    cells = "1 cell" if count == 1 else f"{count:,} cells"
-    return (f"'{name}' has a code given as missing in {cells}.",) if count else ()
+def _with_code_note(name: str, variable: Variable, coded: pl.Series) -> Variable:
+    if not (count := int(coded.sum())):
+        return variable
+    wording = "'{name}' has a code given as missing in {count}."
+    return variable.noting(Note("coded_missing", wording, name=name, count=Count(count, "cell")))
 
 
 def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
     if not unwanted.any():
         return column
     return pl.select(pl.when(~unwanted.fill_null(False)).then(column)).to_series()
-
-
-def _noting(variable: Variable, notes: tuple[str, ...]) -> Variable:
-    return replace(variable, notes=variable.notes + notes)

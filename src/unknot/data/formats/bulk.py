@@ -8,12 +8,12 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import is_long
 from unknot.data.cells.types import MISSING
 from unknot.data.formats.files import Content
 from unknot.data.formats.grids import Grid
-from unknot.data.formats.header import Heading
+from unknot.data.formats.header import Header
 from unknot.data.options import Options
 from unknot.data.variables import Array
 
@@ -23,9 +23,9 @@ LONE_RETURN = re.compile(rb"\r[^\n]")
 
 def read_in_bulk(
     content: Content,
-    heading: Heading,
+    heading: Header,
     options: Options,
-    table: Habits,
+    table: Notation,
     as_text: Mapping[int, bool] | None,
 ) -> tuple[Grid, Array] | None:
     """The cells and how many each row had, or None if the file must be read row by row."""
@@ -74,7 +74,7 @@ def _rounded_columns(frame: pl.DataFrame) -> set[int]:
     }
 
 
-def _plain_columns(heading: Heading, options: Options, table: Habits) -> dict[int, str]:
+def _plain_columns(heading: Header, options: Options, table: Notation) -> dict[int, str]:
     """The columns whose numbers Polars reads as we would, each with its spelling of missing."""
     if not (mark := table.evident(options)):
         return {}

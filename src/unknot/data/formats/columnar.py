@@ -13,6 +13,7 @@ from unknot.data.formats.files import Content, damage
 from unknot.data.formats.header import tidy_name
 from unknot.data.options import Options
 from unknot.data.streaming.pieces import Piece, Schema
+from unknot.notes import Note
 
 KINDS = {"parquet": "a Parquet file", "arrow": "an Arrow file", "arrow stream": "an Arrow stream"}
 
@@ -56,7 +57,8 @@ def columnar_piece(content: Content, options: Options) -> Piece:
 
     if through_pyarrow:
         piece = replace(piece, frames=frames)
-    notes = ("The index that pandas saved was set aside.",) if len(kept) < len(stored) else ()
+    note = Note("pandas_index", "The index that pandas saved was set aside.")
+    notes = (note,) if len(kept) < len(stored) else ()
     piece = _ordered(piece, orders)
     return replace(piece, notes=notes, typing=declared_typing(piece.schema, options))
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from unknot.data.cells.dates import date_note, duration_note
+from unknot.data.cells.dates import temporal_variable
 from unknot.data.variables import Array, Variable
 
 _SECONDS = 86_400
@@ -97,24 +97,24 @@ def _is_one_of(names: str, display: str) -> bool:
 
 
 def _dates(per_day: int, origin: int, name: str, ticks: Array) -> Variable:
-    return Variable((ticks - origin * per_day) / per_day, notes=(date_note(name),))
+    return temporal_variable(name, "date", (ticks - origin * per_day) / per_day)
 
 
 def _times(per_day: int, origin: int, longest: float, name: str, ticks: Array) -> Variable:
     """Durations, unless most are so long that they are dates of which only the time is shown."""
     if 2 * np.count_nonzero(ticks > longest * per_day) > np.count_nonzero(~np.isnan(ticks)):
         return _dates(per_day, origin, name, ticks)
-    return Variable(ticks / per_day, notes=(duration_note(name),))
+    return temporal_variable(name, "time", ticks / per_day)
 
 
 def _periods(months: int, name: str, count: Array) -> Variable:
-    return Variable(_first_day(np.floor(count) * months), notes=(date_note(name),))
+    return temporal_variable(name, "date", _first_day(np.floor(count) * months))
 
 
 def _weeks(name: str, count: Array) -> Variable:
     """Stata's year has 52 weeks, of which the first starts on 1 January."""
     years, weeks = np.divmod(np.floor(count), 52)
-    return Variable(_first_day(12 * years) + 7 * weeks, notes=(date_note(name),))
+    return temporal_variable(name, "date", _first_day(12 * years) + 7 * weeks)
 
 
 def _first_day(months: Array) -> Array:

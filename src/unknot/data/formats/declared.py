@@ -12,6 +12,7 @@ from unknot.data.names import quoted
 from unknot.data.options import Options
 from unknot.data.streaming.tables import Typing
 from unknot.data.variables import Labels, Variable
+from unknot.notes import Note
 
 _FEW = 20
 """So many different numerals are categories, as in a data frame."""
@@ -41,7 +42,8 @@ class _DeclaredTyping(Typing):
             return Variable(levels.encode(_with_na(text, cells, self.options)))
         variable = super().__call__(name, cells)
         if variable.parse and not variable.notes:
-            return replace(variable, notes=(f"'{name}' is stored as text, but read as numbers.",))
+            wording = "'{name}' is stored as text, but read as numbers."
+            return variable.noting(Note("text_as_numbers", wording, name=name))
         return variable
 
 
@@ -59,12 +61,12 @@ def _are_numbered(distinct: pl.Series, filled: int) -> bool:
 
 def _numbered(name: str, labels: Labels) -> Variable:
     """Levels keep the numbers that they spell, unless two spell the same, as 01 and 1 do."""
-    note = f"'{name}' is stored as text, so its numbers were read as categories."
+    wording = "'{name}' is stored as text, so its numbers were read as categories."
     numbers = pl.Series(labels.levels).cast(pl.Float64, strict=False)
-    if numbers.has_nulls() or numbers.is_duplicated().any():
-        return Variable(labels, notes=(note,))
-    note += f" For one slope, write as.numeric({quoted(name)})."
-    return Variable(replace(labels, numbers=tuple(numbers)), notes=(note,))
+    if not (numbers.has_nulls() or numbers.is_duplicated().any()):
+        labels = replace(labels, numbers=tuple(numbers))
+        wording += " For one slope, write as.numeric({term})."
+    return Variable(labels).noting(Note("text_as_levels", wording, name=name, term=quoted(name)))
 
 
 def _with_na(text: pl.Series, cells: pl.Series, options: Options) -> pl.Series:

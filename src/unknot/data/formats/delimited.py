@@ -10,16 +10,17 @@ import chardet
 import numpy as np
 import polars as pl
 
-from unknot.data.cells.numerals import Habits, habits
+from unknot.data.cells.numerals import Notation, find_notation
 from unknot.data.formats.bulk import LONE_RETURN, read_in_bulk
 from unknot.data.formats.files import HEAD, Content
 from unknot.data.formats.grids import Grid, from_grid, text_frame
-from unknot.data.formats.header import Heading, Row, find_heading, usual_width
+from unknot.data.formats.header import Header, Row, find_heading, usual_width
 from unknot.data.formats.separators import aligned_rows, find_separator, split_rows
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
 from unknot.data.variables import Array
 from unknot.errors import InputError
+from unknot.notes import Note
 
 SMALL = 2**18
 """Bytes up to which Python's more forgiving reader is fast enough."""
@@ -39,23 +40,25 @@ class Layout:
     """What the top of a file shows of the whole."""
 
     encoding: str
-    heading: Heading
-    habits: Habits
+    heading: Header
+    notation: Notation
     plain: bool
     """Whether Polars would split its lines as we do."""
     cuttable: bool
     """Whether it can be cut at any newline byte, and each chunk be read by itself."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def find_layout(content: Content, options: Options) -> Layout:
-    file, notes = content.name, tuple[str, ...]()
+    file = content.name
+    notes: tuple[Note, ...] = ()
     encoding = options.encoding or _detect(content)
     if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
         encoding = "utf-8"
     elif not options.encoding:
         hint = _other_encoding(content.head, encoding)
-        notes = (f"The file was read as {encoding}. If letters look wrong, {hint}.",)
+        wording = "The file was read as {encoding}. If letters look wrong, {hint}."
+        notes = (Note("encoding", wording, encoding=encoding, hint=hint),)
     small, head = content.size <= SMALL, _head(content, options)
     top = _lines(_decode(content, encoding) if small else head.decode(encoding, errors="replace"))
     if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
@@ -66,7 +69,7 @@ def find_layout(content: Content, options: Options) -> Layout:
     else:
         rows = split_rows(top, sep, file, complete=len(head) == content.size)
     heading = _with_row_names(find_heading(rows, options, file, "line"), sep, top)
-    table = habits((cell for row in heading.sample for cell in row.cells), sep)
+    table = find_notation((cell for row in heading.sample for cell in row.cells), sep)
     # Polars would keep the quotes that follow a space.
     plain = not (sep == " " or any(f'{sep} "' in line for line in top[:200]))
     cuttable = sep != " " and b"\0" not in "\n".encode(encoding) and not LONE_RETURN.search(head)
@@ -80,7 +83,7 @@ def read_text(content: Content, layout: Layout, options: Options) -> Source:
     def check(height: int) -> None:
         refuse_ragged(grid, widths[:height], layout.heading, content.name)
 
-    source = from_grid(grid, layout.heading, options, layout.habits, check)
+    source = from_grid(grid, layout.heading, options, layout.notation, check)
     return replace(source, notes=layout.notes + source.notes)
 
 
@@ -92,8 +95,8 @@ def read_grid(
     `as_text` has the only columns that are wanted, each with whether it must stay text.
     """
     content = _as_utf8(content, layout.encoding)
-    heading, sep, file = layout.heading, layout.habits.sep, content.name
-    if layout.plain and (read := read_in_bulk(content, heading, options, layout.habits, as_text)):
+    heading, sep, file = layout.heading, layout.notation.sep, content.name
+    if layout.plain and (read := read_in_bulk(content, heading, options, layout.notation, as_text)):
         return read
     lines = _lines(_decode(content, "utf-8"))
     rows = (
@@ -166,7 +169,7 @@ def _head(content: Content, options: Options) -> bytes:
     return head if head.count(b"\n") > wanted else content.head
 
 
-def _with_row_names(heading: Heading, sep: str, lines: list[str]) -> Heading:
+def _with_row_names(heading: Header, sep: str, lines: list[str]) -> Header:
     """R's write.table leaves the row names out of the header, which is then one cell short."""
     sample = heading.sample
     if (
@@ -180,7 +183,7 @@ def _with_row_names(heading: Heading, sep: str, lines: list[str]) -> Heading:
     return heading
 
 
-def _read_by_row(rows: Iterable[Row], heading: Heading) -> tuple[Grid, Array]:
+def _read_by_row(rows: Iterable[Row], heading: Header) -> tuple[Grid, Array]:
     """The cells, and how many each row had. A row with cells beyond the header counts negative."""
     width, first = len(heading.names), heading.sample[0].line
     frames, block, lines, skipped, widths = [], [], [], [], []
@@ -198,7 +201,7 @@ def _read_by_row(rows: Iterable[Row], heading: Heading) -> tuple[Grid, Array]:
     return Grid(frame, np.array(lines), np.array(skipped), "line"), np.array(widths)
 
 
-def refuse_ragged(grid: Grid, widths: Array, heading: Heading, file: str) -> None:
+def refuse_ragged(grid: Grid, widths: Array, heading: Header, file: str) -> None:
     """Separators at the end of the header or of most rows are harmless. Nothing else is."""
     width = len(heading.names)
     named = max((at + 1 for at, name in enumerate(heading.names) if name), default=width)

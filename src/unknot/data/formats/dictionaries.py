@@ -13,6 +13,7 @@ from unknot import limits
 from unknot.data.names import quoted
 from unknot.data.source import Source
 from unknot.data.variables import Labels, Variable
+from unknot.notes import Note
 
 _BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
 
@@ -50,12 +51,12 @@ class LevelOrder:
         values = variable.values
         if not self.ordered or not isinstance(values, Labels) or values.declared:
             return variable
-        doubt = (
-            f"'{name}' has ordered levels, but the data do not give one order for them: their "
+        wording = (
+            "'{name}' has ordered levels, but the data do not give one order for them: their "
             "parts differ, or it was not saved. Give the order, as in "
-            f'factor({quoted(name)}, levels = c("low", "high")).'
+            'factor({term}, levels = c("low", "high")).'
         )
-        return replace(variable, doubt=doubt)
+        return replace(variable, doubt=Note("lost_order", wording, name=name, term=quoted(name)))
 
 
 def with_orders(source: Source, orders: Mapping[str, LevelOrder]) -> Source:

@@ -12,9 +12,10 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.streaming.pieces import Piece, Schema
 from unknot.errors import InputError
+from unknot.notes import Note
 
 _DATA = re.compile(r"(?i)\.(parquet|pq|arrow|ipc|feather|csv|tsv)(\.(gz|bz2|xz))?$")
 _WILDCARD = re.compile(r"[*?[]")
@@ -120,8 +121,8 @@ def joined(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Piece:
         for piece in every:
             yield from piece.frames(wanted, size)
 
-    marks = frozenset().union(*(piece.typing.habits.decimals for piece in every))
-    typing = replace(first.typing, habits=Habits(first.typing.habits.sep, marks))
+    marks = frozenset().union(*(piece.typing.notation.decimals for piece in every))
+    typing = replace(first.typing, notation=Notation(first.typing.notation.sep, marks))
     schema = {name: _common({piece.schema[name] for piece in every}) for name in first.schema}
     orders = {
         name: reduce(or_, (piece.orders[name] for piece in every if name in piece.orders))
@@ -134,19 +135,21 @@ def joined(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Piece:
     return Piece(first.names, schema, height, frames, tuple(_notes(pieces, others)), typing, orders)
 
 
-def _notes(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Iterator[str]:
+def _notes(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Iterator[Note]:
     def named(paths: Sequence[Path]) -> str:
         return f"'{paths[0]}'" + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
 
     if len(pieces) > 1:
-        yield f"The rows are those of {len(pieces):,} files, in the order of their names."
+        wording = "The rows are those of {count:,} files, in the order of their names."
+        yield Note("joined_files", wording, count=len(pieces))
     if others:
-        yield f"Not read: {named(others)}."
-    holders: dict[str, list[Path]] = {}
+        yield Note("unread_files", "Not read[: {files}].", files=named(others))
+    holders: dict[Note, list[Path]] = {}
     for path, piece in pieces.items():
         for note in piece.notes:
             holders.setdefault(note, []).append(path)
-    yield from (f"In {named(paths)}: {note}" for note, paths in holders.items())
+    for note, paths in holders.items():
+        yield Note("in_files", "[In {files}: ]{note}", files=named(paths), note=note)
 
 
 def _common(kinds: set[pl.DataType]) -> pl.DataType:

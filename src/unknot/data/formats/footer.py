@@ -10,8 +10,9 @@ import polars as pl
 
 from unknot.data.cells.numerals import bare, is_numeral, parse
 from unknot.data.cells.types import MISSING
-from unknot.data.formats.header import Row
+from unknot.data.formats.header import Row, set_aside
 from unknot.data.variables import Array
+from unknot.notes import Note
 
 _DEPTH = 50
 """Rows at the end that are looked at."""
@@ -36,12 +37,12 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
 _LABEL = re.compile(rf"({'|'.join(_STATISTICS)})(?: ?\(.*\)| \w+)?\s*[:.]?", re.IGNORECASE)
 
 
-class Footing(NamedTuple):
+class Footer(NamedTuple):
     height: int
     """The number of rows above it."""
-    notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
-    """Sentences on the last row that was kept."""
+    notes: tuple[Note, ...] = ()
+    doubts: tuple[Note, ...] = ()
+    """On the last row that was kept."""
 
 
 def row_at(cells: pl.DataFrame, lines: Array, at: int) -> Row:
@@ -49,9 +50,9 @@ def row_at(cells: pl.DataFrame, lines: Array, at: int) -> Row:
     return Row(int(lines[at]), spelt)
 
 
-def find_footing(
+def find_footer(
     cells: pl.DataFrame, lines: Array, skipped: Array, numeric: list[int], unit: str
-) -> Footing:
+) -> Footer:
     row = cache(partial(row_at, cells, lines))
 
     # Every summary is of the rows above all the summaries, so find the suspects first.
@@ -61,7 +62,7 @@ def find_footing(
     if end > highest and all(map(is_numeral, row(end - 1).filled)):
         end -= _adds_up(row(end - 1), cells[: end - 1], numeric)
 
-    height, notes = end, list[str]()
+    height, notes = end, list[Note]()
     for at in range(end, cells.height):
         apart = bool(notes) or lines[at] - 1 in skipped
         company = at + 1 < cells.height and bool(_label(row(at + 1)))
@@ -72,7 +73,7 @@ def find_footing(
         else:
             kind, aside = "a summary", True
         if aside:
-            notes.append(f"{unit.capitalize()} {lines[at]:,} was set aside as {kind}: {row(at)}.")
+            notes.append(set_aside(row(at), unit, kind))
         else:
             height, notes = at + 1, []
 
@@ -80,12 +81,10 @@ def find_footing(
     label = _label(last)
     named = label and _is_total(label) and not _recurs(last, above)
     if height > 1 and (named or _adds_up(last, above, numeric)):
-        doubt = (
-            f"{unit.capitalize()} {last.line:,} was kept as data, but may be a total: {last}. "
-            "If it is, delete it."
-        )
-        return Footing(height, tuple(notes), (doubt,))
-    return Footing(height, tuple(notes))
+        wording = "{place} was kept as data, but may be a total[: {cells}]. If it is, delete it."
+        doubt = Note("possible_total", wording, place=last.place(unit), cells=str(last))
+        return Footer(height, tuple(notes), (doubt,))
+    return Footer(height, tuple(notes))
 
 
 def _is_lone(row: Row) -> bool:

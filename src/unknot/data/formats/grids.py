@@ -7,15 +7,16 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells.missing_codes import unmatched_notes
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.cells.types import typed
-from unknot.data.formats.footer import Footing, find_footing, row_at
-from unknot.data.formats.header import Heading, numeric_columns
+from unknot.data.formats.footer import Footer, find_footer, row_at
+from unknot.data.formats.header import Header, numeric_columns
 from unknot.data.formats.subtotal_groups import Parts
 from unknot.data.formats.subtotals import find_subtotals, labelled_rows
 from unknot.data.options import Options
 from unknot.data.source import Source
 from unknot.data.variables import Array, Variable
+from unknot.notes import Note
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Grid:
 
     def described(self, at: int) -> str:
         row = row_at(self.cells, self.lines, int(at))
-        return f"{self.unit.capitalize()} {row.line:,} ({row})"
+        return f"{row.place(self.unit)} ({row})"
 
     def skipped_above(self, height: int) -> int:
         return int(np.count_nonzero(self.skipped < self.lines[height - 1])) if height else 0
@@ -49,22 +50,22 @@ def text_frame(rows: list[list[str]], width: int) -> pl.DataFrame:
 
 def from_grid(
     grid: Grid,
-    heading: Heading,
+    heading: Header,
     options: Options,
-    table: Habits,
+    table: Notation,
     check: Callable[[int], None] | None = None,
 ) -> Source:
     """`check` is given the number of rows above the footer, before anything is made of them."""
-    footing = end_of(grid, heading)
+    footer = end_of(grid, heading)
     if check:
-        check(footing.height)
-    body = grid.cells[: footing.height]
+        check(footer.height)
+    body = grid.cells[: footer.height]
     parts = parts_of(lambda: [body], heading, body.width, options, table)
     labelled = labelled_rows(body, parts.numeric)
-    aside = find_subtotals(labelled, parts, footing.height, grid.described)
-    kept = np.delete(np.arange(footing.height), aside) if len(aside) else slice(footing.height)
+    aside = find_subtotals(labelled, parts, footer.height, grid.described)
+    kept = np.delete(np.arange(footer.height), aside) if len(aside) else slice(footer.height)
     cells = grid.cells[kept]
-    skipped = skipped_note(grid.skipped_above(footing.height))
+    skipped = skipped_note(grid.skipped_above(footer.height))
     columns, notes = name_columns(heading.names, cells, lambda at: is_filled(cells.to_series(at)))
     places = dict(columns)
 
@@ -76,61 +77,65 @@ def from_grid(
         return [variable(name) for name in names]
 
     names = tuple(name for name, _ in columns)
-    notes += aside_notes(aside, footing, grid.described) + unmatched_notes(cells, options, table)
+    notes += aside_notes(aside, footer, grid.described) + unmatched_notes(cells, options, table)
     return Source(names, len(cells), load, notes=(*heading.notes, *skipped, *notes))
 
 
-def end_of(grid: Grid, heading: Heading) -> Footing:
+def end_of(grid: Grid, heading: Header) -> Footer:
     numeric = _numeric(heading, grid.cells.width)
-    return find_footing(grid.cells, grid.lines, grid.skipped, numeric, grid.unit)
+    return find_footer(grid.cells, grid.lines, grid.skipped, numeric, grid.unit)
 
 
 def parts_of(
     read: Callable[[], Iterable[pl.DataFrame]],
-    heading: Heading,
+    heading: Header,
     width: int,
     options: Options,
-    table: Habits,
+    table: Notation,
 ) -> Parts:
     return Parts(read, _numeric(heading, width), table.evident(options) or ".")
 
 
-def _numeric(heading: Heading, width: int) -> list[int]:
+def _numeric(heading: Header, width: int) -> list[int]:
     return [at for at in numeric_columns(heading.sample) if at < width]
 
 
-def aside_notes(subtotals: Array, footing: Footing, described: Callable[[int], str]) -> list[str]:
-    """Sentences on the summaries among the rows of data and below them."""
+def aside_notes(subtotals: Array, footer: Footer, described: Callable[[int], str]) -> list[Note]:
+    """Notes on the summaries among the rows of data and below them."""
     if not len(subtotals):
-        return [*footing.notes, *footing.doubts]
-    rows = f"{len(subtotals):,} rows were set aside as summaries of groups"
+        return [*footer.notes, *footer.doubts]
+    wording = "{count:,} rows were set aside as summaries of groups"
     if len(subtotals) == 1:
-        rows = "1 row was set aside as a summary of a group"
-    note = f"{rows}, and not counted in row numbers. The first: {described(subtotals[0])}."
-    doubts = () if subtotals[-1] == footing.height - 1 else footing.doubts
-    return [note, *footing.notes, *doubts]
+        wording = "1 row was set aside as a summary of a group"
+    wording += ", and not counted in row numbers.[ The first: {first}.]"
+    note = Note("subtotals", wording, count=len(subtotals), first=described(subtotals[0]))
+    doubts = () if subtotals[-1] == footer.height - 1 else footer.doubts
+    return [note, *footer.notes, *doubts]
 
 
-def skipped_note(count: int) -> list[str]:
-    rows = "1 empty row was" if count == 1 else f"{count:,} empty rows were"
-    return [f"{rows} skipped, and not counted in row numbers."] * bool(count)
+def skipped_note(count: int) -> list[Note]:
+    wording = "1 empty row was" if count == 1 else "{count:,} empty rows were"
+    wording += " skipped, and not counted in row numbers."
+    return [Note("empty_rows", wording, count=count)] if count else []
 
 
 def name_columns(
     names: list[str], cells: pl.DataFrame, filled: Callable[[int], bool]
-) -> tuple[list[tuple[str, int]], list[str]]:
-    """The columns of data, each with its position, and sentences on those that had no name."""
+) -> tuple[list[tuple[str, int]], list[Note]]:
+    """The columns of data, each with its position, and notes on those that had no name."""
     columns: list[tuple[str, int]] = []
     notes, leftmost = [], True
     for at, name in enumerate(names + [""] * (cells.width - len(names))):
         if not (name or filled(at)):
             continue
         if not name and leftmost and _are_row_names(cells.to_series(at)):
-            notes.append("The first column has no name, and was set aside as row names.")
+            wording = "The first column has no name, and was set aside as row names."
+            notes.append(Note("row_names", wording))
         else:
             columns.append((name or f"column{at + 1}", at))
             if not name:
-                notes.append(f"Column {at + 1} has no name, and is called column{at + 1}.")
+                wording = "Column {number} has no name, and is called column{number}."
+                notes.append(Note("unnamed_column", wording, number=at + 1))
         leftmost = False
     return columns, notes
 

@@ -15,6 +15,7 @@ from unknot.data.cells.types import MISSING
 from unknot.data.formats.files import NoRowsError
 from unknot.data.options import Options, way_out
 from unknot.errors import InputError
+from unknot.notes import Note
 
 _UNIT = re.compile(
     r"[(\[].+[)\]]|[%$€£°].*|:?[-=–—]+:?|(?!n/[ad]$)[\w^*µ ]+/[\w^ /]+"
@@ -37,21 +38,24 @@ class Row(NamedTuple):
     def cell(self, at: int) -> str:
         return self.cells[at] if at < len(self.cells) else ""
 
+    def place(self, unit: str) -> str:
+        return f"{unit.capitalize()} {self.line:,}"
+
     def __str__(self) -> str:
         text = ", ".join(self.filled[:30]).replace("\n", " ")
         return f"'{text[:57]}...'" if len(text) > 60 else f"'{text}'"
 
 
 @dataclass(frozen=True)
-class Heading:
+class Header:
     names: list[str]
     """One for each cell of the header, empty where the cell is."""
     sample: list[Row]
     """The first rows of data."""
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
-def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) -> Heading:
+def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) -> Header:
     """`unit` is what the format calls a row: a line or a sheet row."""
     given = options.header_row
     top = first_rows(dropwhile(lambda row: row.line < (given or 0), iter(rows)))
@@ -60,31 +64,36 @@ def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) ->
     if not top:
         raise NoRowsError(f"There is no data in {file}: it is empty.")
     if given == 0:
-        return Heading([f"x{at + 1}" for at in range(usual_width(top))], top, ())
+        return Header([f"x{at + 1}" for at in range(usual_width(top))], top, ())
 
     numeric = numeric_columns(top[max(1, len(top) // 2) :])
     at = 0 if given else _header(top, numeric)
-    header, sample, notes = top[at], top[at + 1 :], []
+    header, *sample = top[at:]
+    place = f"{unit} {header.line}"
+    notes = []
     if at:
         above = f"{unit} {top[0].line}" if at == 1 else f"{at} {unit}s"
-        notes.append(f"The header is {unit} {header.line}; {above} above was set aside: {top[0]}.")
+        wording = "The header is {place}; {above} above was set aside[: {cells}]."
+        notes.append(Note("title", wording, place=place, above=above, cells=str(top[0])))
     if not given and numeric and _is_data(header, numeric):
         if not _are_numbered([header.cell(each) for each in numeric]):
             raise InputError(
-                f"There seem to be no column names in {file}: {unit} {header.line} has {header}. "
+                f"There seem to be no column names in {file}: {place} has {header}. "
                 f"If those are names, {way_out('header_row', header.line)}; if there are none, "
                 "pass --header-row 0 to call the columns x1, x2 and so on."
             )
-        notes.append(
-            f"The numbers in {unit} {header.line} were taken as column names. If they are data, "
-            f"{way_out('header_row', 0)}."
-        )
+        wording = "The numbers in {place} were taken as column names. If they are data, {way_out}."
+        notes.append(Note("numeric_names", wording, place=place, way_out=way_out("header_row", 0)))
     if len(sample) > 1 and _is_units(sample[0], sample[1:], numeric):
-        notes.append(f"{unit.capitalize()} {sample[0].line} was set aside as units: {sample[0]}.")
-        sample = sample[1:]
+        notes.append(set_aside(sample.pop(0), unit, "units"))
     if not sample:
         raise NoRowsError(f"There are no rows of data in {file}, only the header {header}.")
-    return Heading([tidy_name(cell) for cell in header.cells], sample, tuple(notes))
+    return Header([tidy_name(cell) for cell in header.cells], sample, tuple(notes))
+
+
+def set_aside(row: Row, unit: str, kind: str) -> Note:
+    wording = "{place} was set aside as {kind}[: {cells}]."
+    return Note("set_aside", wording, place=row.place(unit), kind=kind, cells=str(row))
 
 
 def tidy_name(name: str) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 import pyreadstat
 
 from unknot.data.cells.missing_codes import unmatched_notes
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.formats.date_formats import temporal
 from unknot.data.formats.files import Content, damage, password_error
 from unknot.data.formats.value_labels import labelled_variable, measures
@@ -68,7 +68,7 @@ def read_labelled(content: Content, options: Options) -> Source:
             for name in names
         ]
 
-    notes = unmatched_notes(_cells(content, options, about), options, Habits())
+    notes = unmatched_notes(_cells(content, options, about), options, Notation())
     return Source(tuple(about.column_names), height, load, notes=tuple(notes))
 
 

@@ -13,6 +13,7 @@ from unknot.data.formats.declared import declared_typing
 from unknot.data.names import quoted
 from unknot.data.options import Options, way_out
 from unknot.data.variables import Array, Labels, Variable
+from unknot.notes import Note
 
 ValueLabels = Mapping[Any, str]
 
@@ -57,14 +58,15 @@ def labelled_variable(
     if mostly_named and measure != "scale":
         return Variable(_factor(values, absent, labels), notes=variable.notes)
     if measure == "nominal" and _could_be_codes(found):
-        note = (
-            f"'{name}' is marked Nominal, so it is a factor. For one slope, write "
-            f"as.numeric({quoted(name)})."
+        wording = (
+            "'{name}' is marked Nominal, so it is a factor. For one slope, write "
+            "as.numeric({term})."
         )
+        note = Note("nominal", wording, name=name, term=quoted(name))
         return Variable(_factor(values, absent, labels), notes=(*variable.notes, note))
     if not named:
         return variable
-    return replace(variable, notes=(*variable.notes, _numbers_note(name, named, mostly_named)))
+    return variable.noting(_numbers_note(name, named, mostly_named))
 
 
 def _could_be_codes(found: list[float]) -> bool:
@@ -72,18 +74,19 @@ def _could_be_codes(found: list[float]) -> bool:
     return 2 < len(found) <= _MOST_NOMINAL and all(code % 1 == 0 for code in found)
 
 
-def _numbers_note(name: str, named: ValueLabels, mostly_named: bool) -> str:
+def _numbers_note(name: str, named: ValueLabels, mostly_named: bool) -> Note:
     listed = ", ".join(f"{code:.15g} is '{label}'" for code, label in list(named.items())[:5])
-    if_missing = f"If one means missing, {way_out('missing', f'{max(named):.15g}')}."
-    if not mostly_named:
-        reason = "only some values have labels"
-        return f"'{name}' was read as numbers, as {reason}: {listed}. {if_missing}"
-    if len(named) > 5:
-        listed += f", and so on to {max(named):.15g}, '{named[max(named)]}'"
-    return (
-        f"'{name}' is marked Scale, so it was read as numbers: {listed}. If these are categories, "
-        f"write factor({quoted(name)}). {if_missing}"
-    )
+    wording = "'{name}' was read as numbers, as only some values have labels: {labels}."
+    if mostly_named:
+        wording = (
+            "'{name}' is marked Scale, so it was read as numbers: {labels}. If these are "
+            "categories, write factor({term})."
+        )
+        if len(named) > 5:
+            listed += f", and so on to {max(named):.15g}, '{named[max(named)]}'"
+    wording += " If one means missing, {way_out}."
+    hint = way_out("missing", f"{max(named):.15g}")
+    return Note("value_labels", wording, name=name, labels=listed, term=quoted(name), way_out=hint)
 
 
 def _factor(values: Array, absent: Array, labels: ValueLabels) -> Labels:

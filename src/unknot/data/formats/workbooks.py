@@ -13,7 +13,7 @@ import polars as pl
 import python_calamine as calamine
 
 from unknot.data.cells.columns import in_days
-from unknot.data.cells.numerals import habits
+from unknot.data.cells.numerals import find_notation
 from unknot.data.formats.files import Content, check_unpacked, damage, password_error
 from unknot.data.formats.grids import Grid, from_grid, text_frame
 from unknot.data.formats.header import Row, find_heading, first_rows, numeric_columns
@@ -25,6 +25,7 @@ from unknot.data.formats.workbook_times import (
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
 from unknot.errors import InputError, nearest
+from unknot.notes import Note
 
 CELLS = 200_000_000
 """Cells in the rectangle that an xlsx sheet spans. Empty ones take memory too."""
@@ -53,11 +54,9 @@ def read_workbook(content: Content, options: Options) -> Source:
         notes = _unmerge(sheet, values)
     if options.sheet is None and len(names) > 1:
         other = next(name for name in names if name != sheet.name)
-        notes.insert(
-            0,
-            f"Sheet '{sheet.name}' was read, of {len(names)}. For another, "
-            f"{way_out('sheet', other)}.",
-        )
+        wording = "Sheet '{sheet}' was read, of {count}. For another, {way_out}."
+        advice = way_out("sheet", other)
+        notes.insert(0, Note("sheet", wording, sheet=sheet.name, count=len(names), way_out=advice))
     source = _from_values(values, options, f"sheet '{sheet.name}' of {content.name}")
     return replace(source, notes=(*notes, *source.notes))
 
@@ -107,7 +106,7 @@ def _from_values(values: list[list[Any]], options: Options, file: str) -> Source
     )
     # Only what was typed as text shows how its writer marks decimals.
     text = (cell for row in heading.sample for cell in values[row.line - 1] if type(cell) is str)
-    return from_grid(grid, heading, options, habits(text))
+    return from_grid(grid, heading, options, find_notation(text))
 
 
 def _spelt(value: Any) -> str:
@@ -117,7 +116,8 @@ def _spelt(value: Any) -> str:
         value = duration
     if isinstance(value, time | timedelta):
         minutes, seconds = divmod(round(abs(days := in_days(value)) * 86_400, 3), 60)
-        return f"{'-' * (days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        sign = "-" if days < 0 else ""
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return str(value).removesuffix(".0") if type(value) is float else str(value).strip()
 
 
@@ -158,7 +158,7 @@ def _find(book: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
     return max(seen, key=lambda sheet: sheet.height * sheet.width**2)
 
 
-def _unmerge(sheet: calamine.CalamineSheet, values: list[list[Any]]) -> list[str]:
+def _unmerge(sheet: calamine.CalamineSheet, values: list[list[Any]]) -> list[Note]:
     """A cell merged down several rows stands for each of them, though only the first holds it."""
     count = 0
     with suppress(calamine.MergedCellsNotSupported):  # OpenDocument's merges are not reported
@@ -167,7 +167,8 @@ def _unmerge(sheet: calamine.CalamineSheet, values: list[list[Any]]) -> list[str
                 count += values[top][left] != ""
                 for row in values[top + 1 : bottom + 1]:
                     row[left] = values[top][left]
-    return ["Cells merged down several rows were repeated in each of them."] if count else []
+    note = Note("merged_cells", "Cells merged down several rows were repeated in each of them.")
+    return [note] if count else []
 
 
 def _check_archive(name: str, data: bytes) -> None:

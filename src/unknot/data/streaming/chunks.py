@@ -15,7 +15,7 @@ from unknot.data.cells.numerals import parse_plain, with_all_digits
 from unknot.data.cells.types import cleaned
 from unknot.data.formats.delimited import SMALL, Layout, read_grid, refuse_ragged
 from unknot.data.formats.files import Content, fetch
-from unknot.data.formats.footer import Footing
+from unknot.data.formats.footer import Footer
 from unknot.data.formats.grids import (
     aside_notes,
     end_of,
@@ -55,7 +55,7 @@ class _Scan:
     chunks: list[tuple[_Load, range]] = field(default_factory=list)
     """Each with its rows' places among those above the footer."""
     top: pl.DataFrame = field(default_factory=pl.DataFrame)
-    footing: Footing = field(default_factory=lambda: Footing(0))
+    footer: Footer = field(default_factory=lambda: Footer(0))
     skipped: int = 0
     text: set[int] = field(default_factory=set)
     filled: set[int] = field(default_factory=set)
@@ -63,7 +63,7 @@ class _Scan:
 
 
 def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
-    heading, table = layout.heading, layout.habits
+    heading, table = layout.heading, layout.notation
     mark, unchanged = table.evident(options), content.watch()
     scan = _scanned(content, layout, options)
 
@@ -78,7 +78,7 @@ def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
 
     labelled = {key: np.concatenate(rows) for key, rows in scan.labelled.items()}
     parts = parts_of(whole_chunks, heading, scan.top.width, options, table)
-    aside = find_subtotals(labelled, parts, scan.footing.height, described)
+    aside = find_subtotals(labelled, parts, scan.footer.height, described)
 
     def data(cells: pl.DataFrame, rows: range) -> pl.DataFrame:
         own = aside[(aside >= rows.start) & (aside < rows.stop)] - rows.start
@@ -88,7 +88,7 @@ def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
     columns, notes = name_columns(
         heading.names, data(scan.top, chunks[0][1]), scan.filled.__contains__
     )
-    notes += aside_notes(aside, scan.footing, described) + notes_on(scan.absent, options, table)
+    notes += aside_notes(aside, scan.footer, described) + notes_on(scan.absent, options, table)
     places = dict(columns)
 
     def frames(wanted: Schema, size: int) -> Iterator[pl.DataFrame]:
@@ -104,7 +104,7 @@ def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
     return Piece(
         tuple(name for name, _ in columns),
         {name: pl.String() if at in scan.text else pl.Float64() for name, at in columns},
-        scan.footing.height - len(aside),
+        scan.footer.height - len(aside),
         frames,
         (*layout.notes, *heading.notes, *skipped_note(scan.skipped), *notes),
         Typing(options, table),
@@ -112,19 +112,19 @@ def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
 
 
 def _scanned(content: Content, layout: Layout, options: Options) -> _Scan:
-    heading, mark = layout.heading, layout.habits.evident(options)
+    heading, mark = layout.heading, layout.notation.evident(options)
     scan, numeric = _Scan(options.missing), numeric_columns(heading.sample)
     for chunk, load, is_last in _chunks(content, layout):
         grid, widths = read_grid(chunk, layout, options)
-        footing = end_of(grid, heading) if is_last else Footing(grid.cells.height)
-        refuse_ragged(grid, widths[: footing.height], heading, content.name)
-        cells, start = grid.cells[: footing.height], scan.footing.height
+        footer = end_of(grid, heading) if is_last else Footer(grid.cells.height)
+        refuse_ragged(grid, widths[: footer.height], heading, content.name)
+        cells, start = grid.cells[: footer.height], scan.footer.height
         if not scan.chunks:
             scan.top = cells
         scan.chunks.append((load, range(start, start + len(cells))))
-        scan.footing = footing._replace(height=start + len(cells))
+        scan.footer = footer._replace(height=start + len(cells))
         scan.skipped += grid.skipped_above(len(cells)) if is_last else len(grid.skipped)
-        scan.absent = unmatched(scan.absent, cells, options, layout.habits)
+        scan.absent = unmatched(scan.absent, cells, options, layout.notation)
         for key, rows in labelled_rows(cells, numeric, start).items():
             scan.labelled.setdefault(key, []).append(rows)
         for at, column in enumerate(cells):

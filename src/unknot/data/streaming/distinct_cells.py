@@ -1,7 +1,6 @@
 """A column of text of any length, reduced to the few cells that decide what it holds."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 import polars as pl
@@ -11,6 +10,7 @@ from unknot.data.cells.dates import DATE, DURATION
 from unknot.data.cells.numerals import NUMERAL
 from unknot.data.variables import Variable
 from unknot.errors import InputError
+from unknot.notes import Count, Note, RowNumber
 
 _MOST_SHAPES = 40_000
 """More than the days in a century."""
@@ -18,9 +18,9 @@ _MOST_SHAPES = 40_000
 _MOST_CELLS = 200_000
 
 
-def witnesses(cells: pl.Series, places: range) -> pl.DataFrame:
-    """Each different `cell` with its first `row` and its `count`."""
-    rows = pl.int_range(places.start + 1, places.stop + 1, places.step, eager=True)
+def distinct_cells(cells: pl.Series, places: range) -> pl.DataFrame:
+    """Each different `cell` with the place of its first `row`, and its `count`."""
+    rows = pl.int_range(places.start, places.stop, places.step, eager=True)
     return merged(
         pl.DataFrame({"cell": cells, "row": rows}).with_columns(count=pl.lit(1, pl.Int64))
     )
@@ -39,7 +39,7 @@ def merged(*found: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([distinct[: limits.COLUMNS + 1], rest])
 
 
-def verdict(
+def infer_type(
     found: pl.DataFrame, decide: Callable[[pl.Series], Variable]
 ) -> tuple[pl.Series, Variable]:
     """A column with the cells in about their true proportions, and its type."""
@@ -48,19 +48,18 @@ def verdict(
     column = found.select(pl.col("cell", "row").repeat_by(times).explode(empty_as_null=False))
     is_whole = share == 1 and found.height <= limits.COLUMNS
 
-    def in_the_data(message: str) -> str:
-        """A message counts the column's rows, which are not those of the data."""
-
-        def row(match: re.Match[str]) -> str:
-            at = int(match[1].replace(",", "")) - 1 if match[1] else column.height
-            return f"row {column['row'][at]:,}" if at < column.height else match[0]
-
-        message = re.sub(r"(?<!\w)'.*?'(?!\w)|row ([\d,]*\d)", row, message)
-        return message if is_whole else re.sub(r" (rows have|levels)\b", r" or more \1", message)
+    def in_the_data(value: Hashable) -> Hashable:
+        """A note counts the column's rows, which are not those of the data."""
+        if isinstance(value, RowNumber):
+            return RowNumber(column["row"][value.position])
+        return replace(value, at_least=not is_whole) if isinstance(value, Count) else value
 
     try:
         variable = decide(column["cell"])
     except InputError as error:
-        raise InputError(in_the_data(str(error))) from None
-    notes = tuple(map(in_the_data, variable.notes))
-    return column["cell"], replace(variable, doubt=in_the_data(variable.doubt), notes=notes)
+        if isinstance(fault := error.args[0], Note):
+            raise InputError(fault.mapped(in_the_data)) from None
+        raise
+    notes = tuple(note.mapped(in_the_data) for note in variable.notes)
+    doubt = variable.doubt and variable.doubt.mapped(in_the_data)
+    return column["cell"], replace(variable, notes=notes, doubt=doubt)

@@ -14,6 +14,7 @@ from unknot.data.source import Source
 from unknot.data.streaming.tables import CHANGED, HEAD, Typing, from_table
 from unknot.data.variables import Variable
 from unknot.errors import InputError
+from unknot.notes import Note
 from unknot.progress import sized_progress
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ class Piece:
     height: int
     frames: Callable[[Schema, int], Iterator[pl.DataFrame]]
     """Some columns, in order and of the types given, in about so many rows at a time."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     typing: Typing = field(default_factory=Typing)
     orders: Mapping[str, LevelOrder] = field(default_factory=dict)
     """For the columns that were saved as categories."""
@@ -59,7 +60,8 @@ def from_piece(piece: Piece) -> Source:
         return with_orders(Source(piece.names, piece.height, load, notes=piece.notes), piece.orders)
     notes, options = piece.notes, piece.typing.options
     if options and options.missing:
-        notes += (f"These codes were read as missing: {', '.join(options.missing)}.",)
+        wording = "These codes were read as missing: {codes}."
+        notes += (Note("missing_codes", wording, codes=", ".join(options.missing)),)
     return with_orders(replace(from_table(_Table(piece), piece.typing), notes=notes), piece.orders)
 
 

@@ -118,9 +118,10 @@ class _Table:
         places = {name: at for at, name in enumerate(self.names)}
         columns = {f"c{places[name]}": self.kinds[places[name]] in _PACKED for name in names}
         packed = ", ".join(f"double({name})" for name in columns if columns[name])
-        apart = [name for name in columns if not columns[name]]
-        numbers = [f"array({packed}) as numbers"] * bool(packed)
-        return self.frame.selectExpr(f"{_ID} as id", *apart, *numbers), columns
+        selected = [name for name in columns if not columns[name]]
+        if packed:
+            selected.append(f"array({packed}) as numbers")
+        return self.frame.selectExpr(f"{_ID} as id", *selected), columns
 
 
 _Columns = Mapping[str, bool]
@@ -178,7 +179,7 @@ def _folded(packed: Iterable[_Result], merge: Any) -> _Result:
 
 def _regroup(merge: Any, table: Any) -> Any:
     packed = zip(*(table[name].to_pylist() for name in ("place", "rows", "result")), strict=True)
-    return pa.StreamedTable.from_batches([_as_batch(_folded(packed, merge))])
+    return pa.Table.from_batches([_as_batch(_folded(packed, merge))])
 
 
 def _as_batch(result: _Result) -> Any:

@@ -11,13 +11,13 @@ import polars as pl
 from unknot import limits
 from unknot.data.cells import levels
 from unknot.data.cells.columns import polars_variable
-from unknot.data.cells.numerals import Habits
+from unknot.data.cells.numerals import Notation
 from unknot.data.cells.types import cleaned, reread, typed
 from unknot.data.options import Options
 from unknot.data.source import Source, Stream
-from unknot.data.streaming.distinct_cells import merged, verdict, witnesses
+from unknot.data.streaming.distinct_cells import distinct_cells, infer_type, merged
 from unknot.data.streaming.streams import streamed
-from unknot.data.variables import Census, Labels, Variable
+from unknot.data.variables import Cardinality, Labels, Variable
 from unknot.errors import InputError
 
 T = TypeVar("T")
@@ -55,12 +55,12 @@ class Typing:
     """A file's cells are interpreted. A frame's, which have no `options`, are taken as given."""
 
     options: Options | None = None
-    habits: Habits = field(default_factory=Habits)
+    notation: Notation = field(default_factory=Notation)
 
     def __call__(self, name: str, cells: pl.Series) -> Variable:
         if self.options is None:
             return polars_variable(cells.alias(name))
-        return typed(name, cells, self.options, self.habits)
+        return typed(name, cells, self.options, self.notation)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def from_table(table: StreamedTable, typing: Typing) -> Source:
     def load(names: Sequence[str]) -> list[Variable]:
         top = dict(zip(names, table.head(names), strict=True))
         text = [name for name, cells in top.items() if cells.dtype in (pl.String, pl.Categorical)]
-        found = table.run(text, 1, _witnessed, _merged) if text else []
+        found = table.run(text, 1, _distinct, _merged) if text else []
         readings.update((n, _text(n, each, typing)) for n, each in zip(text, found, strict=True))
         readings.update((n, _typed(n, top[n], typing)) for n in top.keys() - text)
         return [readings[name](cells, range(len(cells))) for name, cells in top.items()]
@@ -114,8 +114,8 @@ def from_table(table: StreamedTable, typing: Typing) -> Source:
     return streamed(Stream(head, run), table.height)
 
 
-def _witnessed(frame: pl.DataFrame, places: range) -> list[pl.DataFrame]:
-    return [witnesses(cells.cast(pl.String), places) for cells in frame]
+def _distinct(frame: pl.DataFrame, places: range) -> list[pl.DataFrame]:
+    return [distinct_cells(cells.cast(pl.String), places) for cells in frame]
 
 
 def _merged(left: list[pl.DataFrame], right: list[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -127,16 +127,16 @@ def _typed(name: str, cells: pl.Series, typing: Typing) -> _Reading:
 
 
 def _text(name: str, found: pl.DataFrame, typing: Typing) -> _Reading:
-    cells, variable = verdict(found, partial(typing, name))
+    cells, variable = infer_type(found, partial(typing, name))
     firsts = cells.is_first_distinct()
     values = variable.values[:][firsts.to_numpy()]
-    census = None
+    cardinality = None
     if isinstance(values, Labels):
         filled = found["count"].to_numpy()[values.codes >= 0].sum()
         # Past the limit each part has its own levels, however few these spellings make.
         distinct = len(found) if len(found) > limits.COLUMNS else len(values.levels)
-        census = Census(distinct, int(filled))
-    variable = replace(variable, values=values, census=census)
+        cardinality = Cardinality(distinct, int(filled))
+    variable = replace(variable, values=values, cardinality=cardinality)
     return _Reading(name, typing, variable, cells.filter(firsts))
 
 
