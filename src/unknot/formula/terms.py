@@ -12,6 +12,7 @@ from unknot.formula.functions import required_names
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import bind, shadowed, unquoted_name
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
+from unknot.notes import Note
 from unknot.output.words import listed
 
 
@@ -35,7 +36,7 @@ class Formula:
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
     weights: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     text: str = ""
     """As it was typed."""
     requires: tuple[str, ...] = ()
@@ -125,11 +126,13 @@ def _formula(
     if outcome in used:
         raise InputError(f"{outcome} is both the outcome and a predictor.")
     if implied:
+        wording = "'.' leaves out '{name}', which holds {role}."
         notes += [
-            f"'.' leaves out '{name}', which holds {what}." for name, what in reserved.items()
+            Note("reserved", wording, name=name, role=role) for name, role in reserved.items()
         ]
     if absent := [Term(tuple(parts[at] for at in places(mask))).name for mask in algebra.absent]:
-        notes.append(f"'-' removes a term, but there is no {listed(absent, 'or')} to remove.")
+        wording = "'-' removes a term, but there is no {terms} to remove."
+        notes.append(Note("nothing_removed", wording, terms=listed(absent, "or")))
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
     return Formula(

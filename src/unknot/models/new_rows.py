@@ -108,7 +108,7 @@ def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | 
     missing = _Missing(options, known.missing_ranges)
     if isinstance(known.values, Labels):
         levels = _Levels(name, known.values.levels, known.values.numbers, known.values.declared)
-        if levels.differ_by_case and any("as one level" in note for note in new.notes):
+        if levels.differ_by_case and any(note.code == "spellings_merged" for note in new.notes):
             raise InputError(
                 f"In '{name}', letter case tells levels apart in the model, but the new file has "
                 "too few rows to be read that way. Pass the new rows as a data frame."

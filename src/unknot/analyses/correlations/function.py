@@ -66,7 +66,9 @@ def correlations(
     design, found = model.design, associations(model)
     names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
     if len(names) < 2:
-        raise InputError(" ".join(["Correlations need at least two variables.", *written.notes]))
+        raise InputError(
+            " ".join(["Correlations need at least two variables.", *map(str, written.notes)])
+        )
     nodes = [*design.formula.parts, *([design.outcome.node] if design.outcome else [])]
     numeric = np.flatnonzero(~found.categorical)
     ranked, notes = np.full(found.value.shape, np.nan), list[str]()

@@ -78,7 +78,7 @@ def describe(
     doubts = _suspects(source, profiles, limits)
     profiles |= _as_factors(written, profiles) if written else {}
     tables = _tables(source, profiles) | {"suspects": doubts}
-    notes = list(written.notes if written else ())
+    notes = list(map(str, written.notes if written else ()))
     if written and not model:
         written, model, more = _model(written, source, spec, profiles)
         notes += more
@@ -88,7 +88,8 @@ def describe(
         tables, notes = tables | pairs, notes + more
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in profiles.values() for note in each.notes)
-    notes = [*sampling, *source.notes, *own, *notes]  # Of many, only the first are shown.
+    # Of many, only the first are shown.
+    notes = [str(note) for note in (*sampling, *source.notes, *own, *notes)]
     facts = {"n_rows": source.height, "n_complete": _complete(source, profiles), "notes": notes}
     facts |= _capacity(model) if model else {}
     findings = []

@@ -1,6 +1,5 @@
 """Taking what an analysis says, and fitting it for a reader who has only the report."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.shared.results import Analysis, callouts, introduction
 from unknot.models.model import Model
+from unknot.notes import Note
 from unknot.output.blocks import Block, Heading, Table, Text, pick
 from unknot.output.result import Result
 
@@ -23,7 +23,7 @@ def excerpt(found: Result, without: Sequence[str] = (), title: str = "") -> list
     """
     assert isinstance(found, Analysis)
     opening, *known = introduction(found.model) + callouts(found.findings)
-    known += [Text(each, quiet=True) for each in found.model.source.notes]
+    known += [Text(str(each), quiet=True) for each in found.model.source.notes]
     kept: list[Block] = []
     wanted = True
     for block in found.blocks()[1:]:
@@ -45,7 +45,8 @@ def remarks(model: Model) -> list[Block]:
 
 def unquoted(note: str, model: Model) -> str:
     """A note on the file may end by quoting a line of it, with columns that no one analysed."""
-    return re.sub(r": .*", ".", note, flags=re.DOTALL) if note in model.source.notes else note
+    typed = (each for each in model.source.notes if isinstance(each, Note))
+    return next((each.unquoted() for each in typed if str(each) == note), note)
 
 
 def pictures(found: Result, *names: str) -> list[Block]:

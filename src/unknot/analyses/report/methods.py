@@ -60,7 +60,7 @@ def _model(study: Study) -> Iterator[str]:
     if not model.converged:
         yield "The ordinary maximum-likelihood fit had no finite solution."
     if SELECTED in design.formula.notes:
-        yield SELECTED
+        yield str(SELECTED)
     if study.exposures:
         yield f"The effect of interest was that of {listed(study.exposures)}."
 

@@ -24,14 +24,16 @@ from unknot.models.resampling import generator
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.subsets.trials import Terms
+from unknot.notes import Note
 from unknot.output.blocks import Block, Chart, Columns
 from unknot.output.finding import Finding
 from unknot.progress import progress
 from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
 
-SELECTED = (
+SELECTED = Note(
+    "selected",
     "The terms were selected on these same rows. P-values, intervals and measures of fit ignore "
-    "the selection, so they look better than they are."
+    "the selection, so they look better than they are.",
 )
 _STARTS = {"forward": ("null",), "backward": ("full",), "both": ("full", "null")}
 
