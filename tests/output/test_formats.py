@@ -19,8 +19,9 @@ from support import dataset
 
 import unknot as uk
 from unknot.cli.main import main
-from unknot.output.blocks import Callout, Chart, Command, Heading, Table, Text
+from unknot.output.blocks import Callout, Chart, Command, Heading, Text
 from unknot.output.markdown import to_markdown
+from unknot.output.tables import Column, Table
 from unknot.output.word import to_word
 from unknot.output.workbook import to_workbook
 
@@ -67,7 +68,7 @@ def test_a_table_too_long_for_excel_is_refused_and_not_cut():
 
 def test_a_wide_word_table_stays_on_the_page_and_loses_nothing():
     columns = {"name": ["long " * 30]} | {f"column{at}": [1000.0 + at] for at in range(25)}
-    table = Table(columns, styles=dict.fromkeys(list(columns)[1:], "n"))
+    table = Table(columns, [Column(key, format="count") for key in columns])
     word = docx.Document(io.BytesIO(to_word([Heading("Title", 1), table])))
     page = word.sections[0]
     for each in word.tables:

@@ -18,9 +18,9 @@ from support import dataset
 from wcwidth import wcswidth
 
 import unknot as uk
-from unknot.output.blocks import Table
+from unknot.output.blocks import flatten
 from unknot.output.files import FORMATS, PICTURES, TEXTS
-from unknot.output.glossary import draw
+from unknot.output.tables import Table, draw
 
 CARS = dataset("datasets", "mtcars")[["mpg", "vs", "wt", "disp", "hp", "cyl"]]
 CARS = CARS.assign(both=CARS.wt + CARS.hp, g=list("ab") * 16, hp=CARS.hp.where(CARS.hp < 300))
@@ -99,7 +99,7 @@ def in_html(page):
 
 
 def tables_in(blocks):
-    for block in blocks:
+    for block in flatten(blocks):
         yield from [block] if isinstance(block, Table) else tables_in(getattr(block, "body", ()))
 
 
@@ -123,7 +123,7 @@ def test_every_result_goes_to_every_format_with_its_names_as_text(kind, tmp_path
     assert pd.read_csv(tmp_path / "out.csv").shape == found.table.shape
 
     # Each document, read back by another library, has every cell of every table.
-    tables = [draw(each) for each in tables_in(found.blocks())]
+    tables = [draw(each).columns for each in tables_in(found.blocks())]
     cells = {cell.strip() for table in tables for column in table for cell in column.cells} - {""}
     from_markdown = MarkdownIt().enable("table").render(text[".md"])
     for page in (text[".html"], from_markdown, found._repr_html_()):

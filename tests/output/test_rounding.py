@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 import unknot as uk
 from unknot.output import words
-from unknot.output.blocks import Table
-from unknot.output.glossary import draw
+from unknot.output.tables import Table, draw
 
 
 def cells(**row):
-    return [each.cells[0] for each in draw(Table({key: [value] for key, value in row.items()}))]
+    table = Table({key: [value] for key, value in row.items()})
+    return [each.cells[0] for each in draw(table).columns]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """The layout of text and tables in a terminal."""
 
-from unknot.output.blocks import Table, Text
+from unknot.output.blocks import Bullets
+from unknot.output.tables import Table
 from unknot.output.terminal import to_text
 
 
 def test_a_wrapped_item_or_label_is_not_taken_for_another():
-    item = Text("- Dropping weight moves height a long way")
+    item = Bullets(["Dropping weight moves height a long way"])
     assert to_text([item], 30) == "- Dropping weight moves height\n  a long way"
     table = Table({"label": ["health: excellent vs average", "age"], "n": [5, 7]})
     assert to_text([table], 28).split("\n")[1:] == [

@@ -1,14 +1,15 @@
 """The closed set of things that a result can say. Every renderer draws all of them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from unknot.output.action import Action
+from unknot.output.tables import Columns as Columns  # TRANSITIONAL: the alias.
+from unknot.output.tables import Table as Table  # TRANSITIONAL: the alias.
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Columns = Mapping[str, Any]
-"""A table: equally long lists or arrays, each under its key in the glossary."""
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,7 @@ class Heading:
     text: str
     level: int = 2
     """1 for a document's title, 2 for its sections and 3 for their parts."""
-    part: str = ""
-    """A name for what it heads, by which a report can leave that out."""
+    part: str = ""  # TRANSITIONAL
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,15 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Columns
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """Headings in place of the glossary's."""
-    styles: Mapping[str, str] = field(default_factory=dict)
-    """For a column that is not in the glossary, the key of one to be formatted like."""
+class Bullets:
+    items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Callout:
     severity: str
     headline: str
-    body: Sequence["Block"]
+    body: "Blocks"
 
 
 @dataclass(frozen=True)
@@ -59,13 +55,65 @@ class Chart:
     draw: Callable[[], "Figure"]
 
 
-Block = Heading | Text | Command | Table | Callout | Chart
+@dataclass(frozen=True)
+class Section:
+    """A part of what a result says, which a report can ask for by name."""
+
+    name: str
+    title: str
+    """Its heading, if not empty."""
+    blocks: "Blocks"
+
+
+Block = Heading | Text | Bullets | Command | Table | Callout | Chart
+"""What a renderer draws."""
+
+Blocks = Sequence["Block | Section | Action | str | Blocks | None"]
+"""What an analysis writes: a string is a `Text`, a list is spliced in, and None is skipped."""
+
+
+def flatten(blocks: Blocks, level: int = 2) -> Iterator[Block]:
+    """Each section becomes a heading of this level, and those within it, of the next."""
+    for block in blocks:
+        match block:
+            case None | "" | Text("") | Command("") | Bullets([]):
+                pass
+            case str():
+                yield Text(block)
+            case Action():
+                yield Command(str(block))
+            case Section(_, "", inner):
+                yield from flatten(inner, level)
+            case Section(_, title, inner):
+                yield Heading(title, level)
+                yield from flatten(inner, level=3)
+            case Sequence():
+                yield from flatten(block, level)
+            case _:
+                yield block
+
+
+def sections(blocks: Blocks, *names: str) -> list[Section]:
+    """Those of the named sections that are there, at any depth, in the order written."""
+    found = []
+    for block in blocks:
+        if isinstance(block, Section):
+            found += [block] if block.name in names else sections(block.blocks, *names)
+        elif isinstance(block, list | tuple):
+            found += sections(block, *names)
+    return found
+
+
+def quiet(*texts: str | None) -> list[Text]:
+    """Remarks in small type, less any that are None or empty."""
+    return [Text(text, quiet=True) for text in texts if text]
 
 
 def pointer(text: str) -> Text:
     return Text(text, quiet=True, pointer=True)
 
 
+# TRANSITIONAL: `pick` and `head`, if nothing but tables used them.
 def pick(columns: Columns, keys: Sequence[str], rows: Sequence[int] | None = None) -> Columns:
     """Some of a table's columns and, if given, some of its rows."""
     return {

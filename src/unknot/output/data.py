@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from unknot.errors import encodable
-from unknot.output.blocks import Columns
+from unknot.output.tables import Columns
 from unknot.output.words import visible
 
 
@@ -71,4 +71,5 @@ def _cell(value: Any) -> Any:
     if not isinstance(value := flat(value), str):
         return value
     # A spreadsheet would run text that starts like a formula.
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + visible(value)
+    guard = "'" if value.lstrip().startswith(("=", "+", "-", "@")) else ""
+    return guard + visible(value)

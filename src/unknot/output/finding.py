@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from unknot.output.blocks import Block, Callout, Command, Table, Text
+from unknot.output.action import Action
+from unknot.output.blocks import Blocks, Callout, Command
+from unknot.output.tables import Table
 
 SEVERITIES = ("serious", "caution", "note")
 
@@ -16,35 +18,61 @@ class Finding:
     severity: str
     variables: list[str]
     headline: str
-    details: Sequence[str | Table] = field(default=(), repr=False)
+    details: Sequence[str | Table | None] = field(default=(), repr=False)
     suggestion: str = field(default="", repr=False)
-    command: str = field(default="", repr=False)
-    """A shell command, or a Python call on `df` with Unknot as `uk`, that takes the next step."""
+    """What to do, in whole sentences that stand without the action."""
+    action: Action | str | None = field(default=None, repr=False)  # TRANSITIONAL: `str`.
     rows: list[int] = field(default_factory=list)
     evidence: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    lead_in: str = field(default="", repr=False)
+    """Words such as "To see both figures:", which are shown only with the action."""
+
+    if TYPE_CHECKING:  # TRANSITIONAL: keep only the property.
+        command: str = ""
+    else:
+
+        @property
+        def command(self) -> str:
+            """A shell command, or a Python call on `df` with Unknot as `uk`: the next step."""
+            return str(self.action or "")
 
     @property
     def message(self) -> str:
-        return " ".join([self.headline, *(each for each in self.details if isinstance(each, str))])
+        texts = (each for each in self.details if each and isinstance(each, str))
+        return " ".join([self.headline, *texts])
 
     @property
     def advice(self) -> str:
-        return f"{self._lead_in}\n{self.command}".strip()
+        return f"{self._before_command}\n{self.command}".strip()
 
     @property
-    def _lead_in(self) -> str:
-        """The suggestion, less any words that introduce a command that is not there."""
-        if self.command or not self.suggestion.endswith(":"):
+    def _before_command(self) -> str:
+        if not self.action and self.suggestion.endswith(":"):  # TRANSITIONAL
+            return re.sub(r"\. (To|Without) [^:]*$", "", self.suggestion[:-1]) + "."
+        if (isinstance(self.action, str) and not self.lead_in) or self.suggestion.endswith(
+            ":"
+        ):  # TRANSITIONAL
             return self.suggestion
-        return re.sub(r"\. (To|Without) [^:]*$", "", self.suggestion[:-1]) + "."
+        if not self.action:
+            return self.suggestion
+        if self.lead_in or not self.suggestion:
+            return f"{self.suggestion} {self.lead_in}".strip()
+        return self.suggestion.removesuffix(".") + ":"
 
     def to_dict(self) -> dict[str, Any]:
         keys = ("code", "severity", "variables", "rows", "message", "advice", "command", "evidence")
         return {key: getattr(self, key) for key in keys}
 
     def callout(self) -> Callout:
-        said = [*self.details, self._lead_in]
-        body: list[Block] = [Text(each) if isinstance(each, str) else each for each in said if each]
-        if self.command:
-            body.append(Command(self.command))
+        body: Blocks = [*self.details, self._before_command, Command(self.command)]
         return Callout(self.severity, self.headline, body)
+
+
+# TRANSITIONAL, to the end: `command=""` in place of `action=None`.
+def _init(self: Finding, *given: Any, _new: Any = Finding.__init__, **named: Any) -> None:
+    if "command" in named:
+        named["action"] = named.pop("command") or None
+    _new(self, *given, **named)
+
+
+Finding.__init__ = _init  # type: ignore[method-assign]

@@ -1,11 +1,20 @@
 """Blocks as Markdown, with GitHub's tables."""
 
 import re
-from collections.abc import Sequence
 
-from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
-from unknot.output.glossary import Drawn, draw
+from unknot.output.blocks import (
+    Block,
+    Blocks,
+    Bullets,
+    Callout,
+    Chart,
+    Command,
+    Heading,
+    Text,
+    flatten,
+)
 from unknot.output.images import embedded
+from unknot.output.tables import DrawnColumn, Table, draw
 from unknot.output.words import visible
 
 _MARKUP = re.compile(
@@ -16,7 +25,7 @@ _MARKUP = re.compile(
 _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 
 
-def to_markdown(blocks: Sequence[Block]) -> str:
+def to_markdown(blocks: Blocks) -> str:
     """Pictures are held at the end of the file, so that the text stays fit to read and edit."""
     charts: list[Chart] = []
     text = _draw_all(blocks, charts)
@@ -24,8 +33,8 @@ def to_markdown(blocks: Sequence[Block]) -> str:
     return "\n\n".join([text, *held])
 
 
-def _draw_all(blocks: Sequence[Block], charts: list[Chart]) -> str:
-    return "\n\n".join(_draw(block, charts) for block in blocks)
+def _draw_all(blocks: Blocks, charts: list[Chart]) -> str:
+    return "\n\n".join(_draw(block, charts) for block in flatten(blocks))
 
 
 def _draw(block: Block, charts: list[Chart]) -> str:
@@ -33,7 +42,9 @@ def _draw(block: Block, charts: list[Chart]) -> str:
         case Heading(text, level):
             return f"{'#' * level} {_text(text)}"
         case Text(text):
-            return _LIST_OR_RULE.sub(r"\1\\", _text(text), count=1)
+            return _paragraph(text)
+        case Bullets(items):
+            return "\n".join(f"- {_paragraph(item)}" for item in items)
         case Command(text):
             fence = "`" * max(3, 1 + max(map(len, re.findall("`*", text))))
             return f"{fence}\n{visible(text)}\n{fence}"
@@ -45,17 +56,25 @@ def _draw(block: Block, charts: list[Chart]) -> str:
             charts.append(block)
             at = len(charts)
             return f"![{_text(description)}][figure-{at}]\n\n**Figure {at}.** {_text(title)}"
-        case Table():
-            columns = map(_column, draw(block))
-            return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+        case Table(caption=caption):
+            columns, notes = draw(block)
+            rows = (f"| {' | '.join(row)} |" for row in zip(*map(_column, columns), strict=True))
+            above = [f"**{_text(caption)}**"] if caption else []
+            return "\n\n".join([*above, "\n".join(rows), *map(_paragraph, notes)])
 
 
-def _column(drawn: Drawn) -> list[str]:
-    heading, *cells = map(_text, [drawn.heading, *drawn.cells])
+def _column(drawn: DrawnColumn) -> list[str]:
+    """Markdown has one row of headings, so each repeats its spanner."""
+    title = ": ".join(filter(None, [drawn.spanner, drawn.heading]))
+    heading, *cells = map(_text, [title, *drawn.cells])
     width = max(3, *map(len, [heading, *cells]))
     rule = "-" * (width - 1) + (":" if drawn.numeric else "-")
     pad = str.rjust if drawn.numeric else str.ljust
     return [pad(each, width) for each in (heading, rule, *cells)]
+
+
+def _paragraph(text: str) -> str:
+    return _LIST_OR_RULE.sub(r"\1\\", _text(text), count=1)
 
 
 def _text(text: str) -> str:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from unknot.output.blocks import Block, Text
+from unknot.output.blocks import Block, quiet
 from unknot.output.data import records
 from unknot.output.result import Result
 from unknot.output.words import counted, listed
 
 
 def remarks(result: Result) -> list[Block]:
-    notes = (Text(each, quiet=True) for each in _notes(result))
-    return [*notes, *(finding.callout() for finding in result.findings)]
+    return [*quiet(*_notes(result)), *(finding.callout() for finding in result.findings)]
 
 
 def _notes(result: Result) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from unknot.arguments import checked
 from unknot.errors import InputError, nearest
-from unknot.output.blocks import Block, Chart, Columns, Heading
+from unknot.output.blocks import Block, Blocks, Chart, Heading, flatten
 from unknot.output.data import plain, records, to_csv, to_frame
 from unknot.output.files import PICTURES, TEXTS, format_of, write
 from unknot.output.finding import Finding
 from unknot.output.images import to_image
 from unknot.output.markdown import to_markdown
+from unknot.output.tables import Columns
 from unknot.output.terminal import to_text
 from unknot.output.web import to_html, to_page
 from unknot.output.words import listed
@@ -58,7 +59,7 @@ class Result:
     facts: dict[str, Any]
     tables: Tables
     findings: list[Finding]
-    blocks: Callable[[], Sequence[Block]]
+    blocks: Callable[[], Blocks]
     inputs: tuple[Path, ...] = ()
     """The files that were read, which `save` will not overwrite."""
     charts: Callable[[], Mapping[str, Chart]] = field(default=dict, kw_only=True)
@@ -131,9 +132,11 @@ class Result:
 
     def _document(self, plot: str | None) -> list[Block]:
         """The blocks under a title and, if they hold no picture, with the main one."""
-        blocks = list(self.blocks())
-        title = first.text if isinstance(first := blocks[0], Heading) else self.kind
-        blocks[: isinstance(first, Heading)] = [Heading(title, level=1)]
+        blocks = list(flatten(self.blocks()))
+        if isinstance(first := blocks[0], Heading):
+            blocks[0] = Heading(first.text, level=1)
+        else:
+            blocks.insert(0, Heading(self.kind, level=1))
         if plot is not None:
             blocks.append(self._chart(plot))
         elif not any(isinstance(b, Chart) for b in blocks) and (charts := self.charts()):
@@ -152,7 +155,7 @@ class Result:
 
     def __getstate__(self) -> dict[str, Any]:
         """Closures cannot be pickled, so a pickle holds the words as written, and no pictures."""
-        said = [each for each in self.blocks() if not isinstance(each, Chart)]
+        said = [each for each in flatten(self.blocks()) if not isinstance(each, Chart)]
         return vars(self) | {"blocks": partial(list, said), "charts": dict}
 
     def __copy__(self) -> Self:

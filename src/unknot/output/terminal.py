@@ -3,11 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from click import style
 
-from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
-from unknot.output.glossary import Drawn, draw
+from unknot.output.blocks import (
+    Block,
+    Blocks,
+    Bullets,
+    Callout,
+    Chart,
+    Command,
+    Heading,
+    Text,
+    flatten,
+    quiet,
+)
+from unknot.output.tables import DrawnColumn, Table, draw, spans
 from unknot.output.words import visible
 
 _COLOURS = {"serious": "red", "caution": "yellow", "note": "cyan"}
@@ -16,10 +28,11 @@ _NARROWEST = 22
 _BREAKS = re.compile(r"(?<![<=≥])(?<![AB]IC) (?![<=≥] )")  # "p < 0.05" and "AIC 3.1" stay whole.
 
 
-def to_text(blocks: Sequence[Block], width: int = 80, colour: bool = False) -> str:
-    if any(isinstance(each, Heading) and each.level == 1 for each in blocks):
-        blocks = list(map(_ranked, blocks))
-    return "\n".join(_Page(width, colour).lines(blocks))
+def to_text(blocks: Blocks, width: int = 80, colour: bool = False) -> str:
+    flat = list(flatten(blocks))
+    if any(isinstance(each, Heading) and each.level == 1 for each in flat):
+        flat = list(map(_ranked, flat))
+    return "\n".join(_Page(width, colour).lines(flat))
 
 
 def _ranked(block: Block) -> Block:
@@ -29,33 +42,51 @@ def _ranked(block: Block) -> Block:
     return block
 
 
+def _follows_closely(before: Block, block: Block) -> bool:
+    match block:
+        case Table(caption=caption):
+            return isinstance(before, Heading) and not caption
+        case Command():
+            return isinstance(before, Heading | Text | Bullets | Command)
+        case Text() | Bullets():
+            return isinstance(before, Heading | Text | Bullets)
+    return False
+
+
 @dataclass(frozen=True)
 class _Page:
     width: int
     colour: bool
 
-    def lines(self, blocks: Sequence[Block]) -> Iterator[str]:
-        for before, block in zip([None, *blocks], blocks, strict=False):
-            joined = isinstance(before, Text | Heading) and isinstance(block, Text | Command)
-            joined |= isinstance(before, Command) and isinstance(block, Command)
-            joined |= isinstance(before, Heading) and isinstance(block, Table)
-            if before and not joined:
+    def lines(self, blocks: Blocks) -> Iterator[str]:
+        before = None
+        for block in flatten(blocks):
+            if before and not _follows_closely(before, block):
                 yield ""
             yield from self._draw(block)
+            before = block
 
     def _draw(self, block: Block) -> Iterator[str]:
         match block:
             case Heading(text):
                 yield from (self._paint(line, bold=True) for line in _wrap(text, self.width))
-            case Text(text, quiet):
-                wrap = _hang if text.startswith("- ") else _wrap
-                yield from (self._paint(line, dim=quiet) for line in wrap(text, self.width))
+            case Text(text, dim):
+                yield from (self._paint(line, dim=dim) for line in _wrap(text, self.width))
+            case Bullets(items):
+                for item in items:
+                    yield from _hang(f"- {item}", self.width)
             case Command(text):
                 yield "  " + visible(text)
             case Chart(title):
                 yield from self._draw(Text(f"[Picture: {title}]", quiet=True))
-            case Table():
-                yield from self._table(draw(block))
+            case Table(caption=caption):
+                columns, notes = draw(block, monospace=True)
+                if caption:
+                    yield from self._draw(Heading(caption))
+                yield from self._table(columns)
+                if notes:
+                    yield ""
+                    yield from self.lines(quiet(*notes))
             case Callout(severity, headline, body):
                 badge = self._paint(severity.upper(), _COLOURS[severity], bold=True)
                 lead = len(severity) + _GAP
@@ -64,7 +95,7 @@ class _Page:
                 for line in replace(self, width=self.width - _GAP).lines(body):
                     yield line and " " * _GAP + line
 
-    def _table(self, columns: list[Drawn]) -> Iterator[str]:
+    def _table(self, columns: list[DrawnColumn]) -> Iterator[str]:
         """Text columns wrap. If that is not enough, the rest follows below, as in R."""
         widths = list(map(_least_width, columns))
         wished = [max(width, _width(c.heading)) for width, c in zip(widths, columns, strict=True)]
@@ -84,7 +115,7 @@ class _Page:
                 yield ""
             yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
 
-    def _panel(self, columns: list[Drawn], widths: list[int]) -> Iterator[str]:
+    def _panel(self, columns: list[DrawnColumn], widths: list[int]) -> Iterator[str]:
         room = self.width - sum(widths) - _GAP * (len(widths) - 1)
         for at, each in enumerate(columns):  # Headings stay on one line while there is room.
             if 0 < (more := _width(each.heading) - widths[at]) <= room:
@@ -100,7 +131,8 @@ class _Page:
             for line in zip(*(top + bottom for top, bottom in pieces), strict=True):
                 yield (" " * _GAP).join(map(_pad, line, widths, columns)).rstrip()
 
-        for line in row([each.heading for each in columns], from_below=True):
+        headings = row([each.heading for each in columns], from_below=True)
+        for line in [*_spanner_lines(columns, widths), *headings]:
             if line:
                 yield self._paint(line, dim=True)
         for cells in zip(*(each.cells for each in columns), strict=True):
@@ -114,6 +146,23 @@ class _Page:
         return text
 
 
+def _spanner_lines(columns: list[DrawnColumn], widths: list[int]) -> list[str]:
+    """Each spanner is centred in a rule as wide as its columns."""
+    runs = [(text, sum(w + _GAP for w in widths[run]) - _GAP) for text, run in spans(columns)]
+
+    def centred(text: str, width: int) -> str:
+        if not text:
+            return " " * width
+        text = f" {text} " if _width(text) + 2 <= width else text
+        spare = width - _width(text)
+        rule = "-" if text.startswith(" ") else " "
+        return rule * (spare // 2) + text + rule * (spare - spare // 2)
+
+    upwards = zip_longest(*(_wrap(text, width)[::-1] for text, width in runs), fillvalue="")
+    sizes = [width for _, width in runs]
+    return [(" " * _GAP).join(map(centred, line, sizes)).rstrip() for line in upwards][::-1]
+
+
 def _width(text: str) -> int:
     if max(text, default="") < "\u0300":  # Up to here, every character takes one cell.
         return len(text)
@@ -122,13 +171,13 @@ def _width(text: str) -> int:
     return max(wcswidth(text), 0)
 
 
-def _least_width(column: Drawn) -> int:
+def _least_width(column: DrawnColumn) -> int:
     """With its heading wrapped, and its cells whole."""
     words = (word[:_NARROWEST] for word in column.heading.split())
     return max(map(_width, [*column.cells, *words]), default=0)
 
 
-def _pad(text: str, width: int, column: Drawn) -> str:
+def _pad(text: str, width: int, column: DrawnColumn) -> str:
     space = " " * (width - _width(text))
     return space + text if column.numeric else text + space
 

@@ -6,9 +6,19 @@ from html import escape
 from itertools import count, takewhile
 from pathlib import Path
 
-from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
-from unknot.output.glossary import draw
+from unknot.output.blocks import (
+    Block,
+    Blocks,
+    Bullets,
+    Callout,
+    Chart,
+    Command,
+    Heading,
+    Text,
+    flatten,
+)
 from unknot.output.images import embedded
+from unknot.output.tables import DrawnColumn, Table, draw, spans
 from unknot.output.words import visible
 
 _HEAD = """<!doctype html>
@@ -23,7 +33,7 @@ _PIXELS_AN_INCH = 108
 _FEWEST_CONTENTS = 3
 
 
-def to_html(blocks: Sequence[Block]) -> str:
+def to_html(blocks: Blocks) -> str:
     # The classes keep a notebook from reading $x$ in a name as mathematics.
     classes = "unknot tex2jax_ignore mathjax_ignore"
     inner = _Writer(demoted=1).all(blocks)
@@ -36,15 +46,18 @@ def to_page(blocks: Sequence[Block]) -> str:
     assert isinstance(title, Heading)
     writer = _Writer()
     lead = [title, *takewhile(lambda block: isinstance(block, Text), blocks[1:])]
-    header, inner = writer.all(lead), writer.all(blocks[len(lead) :])
+    header = writer.all(lead)
+    inner = writer.all(blocks[len(lead) :])
     links = "".join(
         f'<li><a href="#section-{at}">{text}</a></li>' for at, text in enumerate(writer.sections, 1)
     )
     contents = f'<nav aria-label="Contents"><ol>{links}</ol></nav>\n'
+    if len(writer.sections) < _FEWEST_CONTENTS:
+        contents = ""
     return (
         f"{_HEAD}\n<title>{_text(title.text)}</title>\n"
         f'<style>{_style("blocks")}{_style("page")}</style>\n<body class="unknot">\n'
-        f"<header>{header}</header>\n{contents * (len(writer.sections) >= _FEWEST_CONTENTS)}"
+        f"<header>{header}</header>\n{contents}"
         f"<main>\n{inner}\n</main>\n</body>\n</html>"
     )
 
@@ -56,8 +69,8 @@ class _Writer:
     sections: list[str] = field(default_factory=list)
     figures: Iterator[int] = field(default_factory=lambda: count(1))
 
-    def all(self, blocks: Sequence[Block]) -> str:
-        return "\n".join(map(self.one, blocks))
+    def all(self, blocks: Blocks) -> str:
+        return "\n".join(map(self.one, flatten(blocks)))
 
     def one(self, block: Block) -> str:
         match block:
@@ -66,8 +79,8 @@ class _Writer:
                 return f'<h2 id="section-{len(self.sections)}">{_text(text)}</h2>'
             case Heading(text, level):
                 return f"<h{level + self.demoted}>{_text(text)}</h{level + self.demoted}>"
-            case Text(text) if text.startswith("- "):
-                return f'<p class="item">{_text(text[2:])}</p>'
+            case Bullets(items):
+                return f"<ul>{''.join(f'<li>{_text(item)}</li>' for item in items)}</ul>"
             case Text(text, quiet):
                 return f'<p class="quiet">{_text(text)}</p>' if quiet else f"<p>{_text(text)}</p>"
             case Command(text):
@@ -92,7 +105,7 @@ def _figure(chart: Chart, number: int) -> str:
 
 
 def _table(table: Table) -> str:
-    columns = draw(table)
+    columns, notes = draw(table)
     # Short text, such as a name, stays on its line. Long text wraps, but not to a sliver.
     kinds = [
         "number" if each.numeric else "long" if max(map(len, ["", *each.cells])) > 22 else "short"
@@ -104,12 +117,22 @@ def _table(table: Table) -> str:
         inner = "".join(f'<{tag} class="{kind}">{cell}</{tag}>' for kind, cell in pairs)
         return f"<tr>{inner}</tr>\n"
 
-    head = row("th", [each.heading for each in columns])
+    caption = f"<caption>{_text(table.caption)}</caption>" if table.caption else ""
+    head = _spanner_row(columns) + row("th", [each.heading for each in columns])
     rows = (row("td", cells) for cells in zip(*(c.cells for c in columns), strict=True))
+    below = "".join(f'\n<p class="quiet">{_text(note)}</p>' for note in notes)
     return (
-        f'<div class="scroll"><table><thead>{head}</thead>'
-        f"<tbody>{''.join(rows)}</tbody></table></div>"
+        f'<div class="scroll"><table>{caption}<thead>{head}</thead>'
+        f"<tbody>{''.join(rows)}</tbody></table></div>{below}"
     )
+
+
+def _spanner_row(columns: Sequence[DrawnColumn]) -> str:
+    cells = "".join(
+        f'<th class="spanner" colspan="{run.stop - run.start}">{_text(text)}</th>'
+        for text, run in spans(columns)
+    )
+    return f"<tr>{cells}</tr>\n" if cells else ""
 
 
 def _style(name: str) -> str:

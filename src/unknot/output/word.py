@@ -2,7 +2,6 @@
 
 import io
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -12,9 +11,19 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Inches, Mm, Pt, RGBColor
 
-from unknot.output.blocks import Block, Callout, Chart, Command, Heading, Table, Text
-from unknot.output.glossary import draw
+from unknot.output.blocks import (
+    Block,
+    Blocks,
+    Bullets,
+    Callout,
+    Chart,
+    Command,
+    Heading,
+    Text,
+    flatten,
+)
 from unknot.output.images import embedded
+from unknot.output.tables import Table, draw
 from unknot.output.word_tables import TABLE_POINTS, add_table, add_table_style, element
 from unknot.output.words import visible
 
@@ -38,7 +47,7 @@ _STYLES = {  # Size, space before and space after in points, and colour.
 }
 
 
-def to_word(blocks: Sequence[Block]) -> bytes:
+def to_word(blocks: Blocks) -> bytes:
     document = _blank()
     _Writer(document).all(blocks)
     document.core_properties.title = document.paragraphs[0].text[:255]
@@ -52,10 +61,12 @@ class _Writer:
     document: Any
     numbers: Counter[str] = field(default_factory=Counter)
 
-    def all(self, blocks: Sequence[Block]) -> None:
-        for before, block, after in zip([None, *blocks], blocks, [*blocks[1:], None], strict=False):
-            if isinstance(block, Heading) and block.level > 1 and isinstance(after, Table):
-                self._caption("Table", block.text).paragraph_format.keep_with_next = True
+    def all(self, blocks: Blocks) -> None:
+        flat = list(flatten(blocks))
+        for before, block, after in zip([None, *flat], flat, [*flat[1:], None], strict=False):
+            uncaptioned = isinstance(after, Table) and not after.caption
+            if isinstance(block, Heading) and block.level > 1 and uncaptioned:
+                self._table_caption(block.text)
                 continue
             self._one(block)
             if isinstance(before, Heading) and isinstance(block, Text) and block.quiet:
@@ -66,8 +77,9 @@ class _Writer:
         match block:
             case Heading(text, level):
                 add(visible(text), _HEADINGS[level])
-            case Text(text) if text.startswith("- "):
-                add(visible(text[2:]), "List Bullet")
+            case Bullets(items):
+                for item in items:
+                    add(visible(item), "List Bullet")
             case Text(text, quiet):
                 add(visible(text), "Remark" if quiet else None)
             case Command(text):
@@ -77,11 +89,20 @@ class _Writer:
                 self.all(body)
             case Chart():
                 self._figure(block)
-            case Table():
-                add_table(self.document, draw(block), _WIDTH)
+            case Table(caption=caption):
+                columns, notes = draw(block)
+                if caption:
+                    self._table_caption(caption)
+                add_table(self.document, columns, _WIDTH)
+                for note in notes:
+                    add(visible(note), "Remark")
+
+    def _table_caption(self, text: str) -> None:
+        self._caption("Table", text).paragraph_format.keep_with_next = True
 
     def _figure(self, chart: Chart) -> None:
-        image, paragraph = embedded(chart), self.document.add_paragraph()
+        image = embedded(chart)
+        paragraph = self.document.add_paragraph()
         scale = min(1, _WIDTH / image.width, _TALLEST / image.height)
         shape = paragraph.add_run().add_picture(io.BytesIO(image.png), Inches(image.width * scale))
         shape._inline.docPr.set("descr", visible(chart.description))
@@ -138,8 +159,10 @@ def _add_styles(styles: Any) -> None:
         style = styles[name] if name in styles else styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
         for themed in style.element.xpath("w:rPr/w:rFonts"):
             themed.getparent().remove(themed)
-        style.font.name, style.font.size = "Consolas" if name == "Command" else _FONT, Pt(size)
+        style.font.name = "Consolas" if name == "Command" else _FONT
+        style.font.size = Pt(size)
         style.font.color.rgb = RGBColor.from_string(colour)
         spacing = style.paragraph_format
-        spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
+        spacing.space_before, spacing.space_after = Pt(before), Pt(after)
+        spacing.line_spacing = 1
     styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT

@@ -8,12 +8,13 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from unknot.output.glossary import Drawn
+from unknot.output.tables import DrawnColumn, spans
 
 TABLE_POINTS, _SMALLEST_POINTS = 9, 7
 _TWIPS = 1440
 """To the inch. Every width below is in these."""
-_LETTER, _MARGIN = 11 * TABLE_POINTS, 100
+_LETTER = 11 * TABLE_POINTS
+_MARGIN = 100
 _NARROWEST = 20
 """In letters: text is wrapped no tighter."""
 _KEPT_TOGETHER = 25
@@ -23,22 +24,21 @@ def element(tag: str, attributes: str = "", inner: str = "") -> Any:
     return parse_xml(f"<w:{tag} {nsdecls('w')} {attributes}>{inner}</w:{tag}>")
 
 
-def add_table_style(styles: Any) -> None:
-    def rule(side: str, eighths: int) -> str:
-        return f'<w:{side} w:val="single" w:sz="{eighths}" w:space="0" w:color="000000"/>'
+def _rule(side: str, eighths: int) -> str:
+    return f'<w:{side} w:val="single" w:sz="{eighths}" w:space="0" w:color="000000"/>'
 
+
+def add_table_style(styles: Any) -> None:
     margins = "".join(f'<w:{side} w:w="{_MARGIN}" w:type="dxa"/>' for side in ("left", "right"))
-    rules = f"<w:tblBorders>{rule('top', 8)}{rule('bottom', 8)}</w:tblBorders>"
-    head = f"<w:rPr><w:b/></w:rPr><w:tcPr><w:tcBorders>{rule('bottom', 4)}</w:tcBorders></w:tcPr>"
+    rules = f"<w:tblBorders>{_rule('top', 8)}{_rule('bottom', 8)}</w:tblBorders>"
     style = styles.add_style("Journal", WD_STYLE_TYPE.TABLE).element
     style.append(element("tblPr", inner=f"{rules}<w:tblCellMar>{margins}</w:tblCellMar>"))
-    style.append(element("tblStylePr", 'w:type="firstRow"', head))
 
 
-def add_table(document: Any, columns: Sequence[Drawn], inches: float) -> None:
+def add_table(document: Any, columns: Sequence[DrawnColumn], inches: float) -> None:
     """A wide table is set in smaller type, and split only if that is not enough."""
-    columns, room = _with_ranges(columns), int(inches * _TWIPS)
-    least = sum(_span(each)[0] for each in columns)
+    room = int(inches * _TWIPS)
+    least = sum(_width_range(each)[0] for each in columns)
     points = max(min(TABLE_POINTS, TABLE_POINTS * room // least), _SMALLEST_POINTS)
     for panel in _panels(columns, as_if := room * TABLE_POINTS // points):
         widths = [each * points // TABLE_POINTS for each in _widths(panel, as_if)]
@@ -47,20 +47,7 @@ def add_table(document: Any, columns: Sequence[Drawn], inches: float) -> None:
         document.add_paragraph(style="After Table")._p.addprevious(table)
 
 
-def _with_ranges(columns: Sequence[Drawn]) -> list[Drawn]:
-    """A journal gives the two ends of an interval in one cell."""
-    joined: list[Drawn] = []
-    for column in columns:
-        if column.heading == "to" and joined and joined[-1].heading.endswith(" from"):
-            low = joined.pop()
-            ends = zip(low.cells, column.cells, strict=True)
-            cells = [a if a == b and a in ("", "–") else f"{a} to {b}" for a, b in ends]
-            column = Drawn(low.heading.removesuffix(" from"), cells, True)
-        joined.append(column)
-    return joined
-
-
-def _span(column: Drawn) -> tuple[int, int]:
+def _width_range(column: DrawnColumn) -> tuple[int, int]:
     """The least width that a column can be read in, and the width at which nothing wraps."""
     longest = max(map(len, ["", *column.cells]))
     word = min(max(map(len, ["", *column.heading.split()])) + 1, _NARROWEST)  # It is bold.
@@ -69,45 +56,67 @@ def _span(column: Drawn) -> tuple[int, int]:
     return least * _LETTER + 3 * _MARGIN, most * _LETTER + 3 * _MARGIN
 
 
-def _panels(columns: Sequence[Drawn], room: int) -> Iterator[list[Drawn]]:
+def _panels(columns: Sequence[DrawnColumn], room: int) -> Iterator[list[DrawnColumn]]:
     """Columns that do not fit on the page follow below, beside the first one again."""
     panel = [columns[0]]
     for column in columns[1:]:
-        if len(panel) > 1 and sum(_span(each)[0] for each in [*panel, column]) > room:
+        if len(panel) > 1 and sum(_width_range(each)[0] for each in [*panel, column]) > room:
             yield panel
             panel = [columns[0]]
         panel.append(column)
     yield panel
 
 
-def _widths(columns: Sequence[Drawn], room: int) -> list[int]:
+def _widths(columns: Sequence[DrawnColumn], room: int) -> list[int]:
     """Spare room goes first to the columns that need little, and the rest share what is left."""
-    widths, wished = map(list, zip(*map(_span, columns), strict=True))
+    widths, wished = map(list, zip(*map(_width_range, columns), strict=True))
     order = sorted(range(len(columns)), key=lambda at: wished[at] - widths[at])
     for done, at in enumerate(order):
         widths[at] = min(wished[at], widths[at] + (room - sum(widths)) // (len(order) - done))
     return [width * room // sum(widths) for width in widths] if sum(widths) > room / 2 else widths
 
 
-def _table(columns: Sequence[Drawn], widths: Sequence[int], points: int) -> str:
-    size = f'<w:rPr><w:sz w:val="{2 * points}"/></w:rPr>' * (points < TABLE_POINTS)
-    rows = list(zip(*([each.heading, *each.cells] for each in columns), strict=True))
+def _table(columns: Sequence[DrawnColumn], widths: Sequence[int], points: int) -> str:
+    size = f'<w:sz w:val="{2 * points}"/>' if points < TABLE_POINTS else ""
+    styles = ["TableNumber" if column.numeric else "TableText" for column in columns]
+    body = list(zip(*(column.cells for column in columns), strict=True))
 
-    def row(at: int) -> str:
-        held = at < (len(rows) - 1 if len(rows) <= _KEPT_TOGETHER else 3)
-        cells = "".join(
-            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>'
-            f'<w:vAlign w:val="{"top" if at else "bottom"}"/></w:tcPr><w:p><w:pPr>'
-            f'<w:pStyle w:val="{"TableNumber" if column.numeric else "TableText"}"/>'
-            f"{'<w:keepNext/>' * held}</w:pPr>"
-            f'<w:r>{size}<w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
-            for text, column, width in zip(rows[at], columns, widths, strict=True)
+    def heading(text: str, width: int, style: str, span: int = 1, spanner: bool = False) -> str:
+        """Bold and ruled here, since a table's style could reach only the first row of them."""
+        rule = '<w:bottom w:val="nil"/>' if spanner and not text else _rule("bottom", 4)
+        layout = f'<w:gridSpan w:val="{span}"/><w:tcBorders>{rule}</w:tcBorders>'
+        placing = '<w:keepNext/><w:jc w:val="center"/>' if spanner else "<w:keepNext/>"
+        return _cell(
+            text, width, f'{layout}<w:vAlign w:val="bottom"/>', style, placing, f"<w:b/>{size}"
         )
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * (not at)}</w:trPr>{cells}</w:tr>"
 
+    spanners = [
+        heading(text, sum(widths[run]), "TableText", len(widths[run]), spanner=True)
+        for text, run in spans(columns)
+    ]
+    headings = list(map(heading, [column.heading for column in columns], widths, styles))
+    rows = [_row(cells, "<w:tblHeader/>") for cells in (spanners, headings) if cells]
+    held = len(body) - 1 if len(body) < _KEPT_TOGETHER else 2
+    for at, texts in enumerate(body):
+        placing = "<w:keepNext/>" if at < held else ""
+        cells = zip(texts, widths, styles, strict=True)
+        rows.append(_row([_cell(text, w, "", style, placing, size) for text, w, style in cells]))
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     return (
         f'<w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
         '<w:tblLayout w:type="fixed"/><w:tblLook w:val="0620" w:firstRow="1"/></w:tblPr>'
-        f"<w:tblGrid>{grid}</w:tblGrid>{''.join(map(row, range(len(rows))))}"
+        f"<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}"
+    )
+
+
+def _row(cells: Sequence[str], settings: str = "") -> str:
+    return f"<w:tr><w:trPr><w:cantSplit/>{settings}</w:trPr>{''.join(cells)}</w:tr>"
+
+
+def _cell(text: str, width: int, layout: str, style: str, placing: str, font: str) -> str:
+    return (
+        f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{layout}</w:tcPr>'
+        f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{placing}</w:pPr>'
+        f'<w:r><w:rPr>{font}</w:rPr><w:t xml:space="preserve">{escape(text)}</w:t></w:r>'
+        "</w:p></w:tc>"
     )

@@ -7,9 +7,9 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from unknot.errors import InputError
-from unknot.output.blocks import Columns
 from unknot.output.data import flat, plain
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 from unknot.output.words import visible
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 1_048_575, 16_384, 32_767

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from support import dataset
 
 import unknot as uk
-from unknot.output.charts.lettering import fitted, width
+from unknot.output.charts.lettering import width, wrapped
 
 CARS = dataset("datasets", "mtcars")
 ODD = "$x_$ 血\x1b A very long name for something that was measured at the first visit"
@@ -142,7 +142,7 @@ assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.text(max_size=120), st.floats(0.5, 3), st.integers(1, 3))
-def test_fitted_text_fits(name, room, lines):
-    text = fitted(name, room, lines)
+def test_wrapped_text_fits(name, room, lines):
+    text = wrapped(name, room, lines)
     assert width(text) <= room + 1e-6
     assert text.count("\n") < lines

@@ -14,8 +14,8 @@ from unknot.output.charts.sheet import (
     ORANGE,
     SKY,
     WIDTH,
-    Names,
-    rule,
+    RowLabels,
+    reference_line,
     sheet,
     write,
 )
@@ -29,7 +29,9 @@ def vif_bars(
     labels: Sequence[str], vifs: Array, essential: Array | None, lines: Sequence[float], note: str
 ) -> Figure:
     """An infinite VIF runs to the edge, hatched."""
-    names, top, rows = Names.of(labels), 0.28, np.arange(len(labels))
+    names = RowLabels.of(labels)
+    top = 0.28
+    rows = np.arange(len(labels))
     figure = sheet(top + names.height + 0.45, note)
     axes = names.beside(figure, top, _RIGHT, "Variance inflation factor (log scale)")
     every = np.concatenate([vifs, lines, [] if essential is None else essential])
@@ -46,7 +48,7 @@ def vif_bars(
     if essential is not None:
         axes.plot(essential, rows, "D", ms=4.5, mfc="white", mec=INK, clip_on=False, zorder=3)
     for line in sorted(set(lines)):
-        rule(axes, line, upright=True, dashes=DASHES)
+        reference_line(axes, line, upright=True, dashes=DASHES)
         axes.text(line, -0.6, f"{line:g}", font(SMALL, QUIET), ha="center", va="bottom")
     return figure
 
@@ -54,12 +56,13 @@ def vif_bars(
 def share_bars(
     labels: Sequence[str], parts: Array, shared: Sequence[bool], label: str, note: str
 ) -> Figure:
-    names, top = Names.of(labels, room=2.8), 0.15
+    names = RowLabels.of(labels, room=2.8)
+    top = 0.15
     figure = sheet(top + names.height + 0.45, note)
     axes = names.beside(figure, top, _RIGHT, label)
     colours = np.where(parts < 0, GREY, np.where(shared, ORANGE, BLUE))
     axes.barh(np.arange(len(parts)), parts, 0.62, color=colours)
-    rule(axes, 0, upright=True)
+    reference_line(axes, 0, upright=True)
     for at, part in enumerate(parts):
         write(figure, WIDTH - 0.1, names.middle(top, at), signed(fixed(part, 3)), "right")
     return figure

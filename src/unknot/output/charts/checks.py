@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unknot.data.variables import Array
-from unknot.output.charts.clouds import counted_note, grid, points
 from unknot.output.charts.lettering import QUIET, SMALL, font, width
-from unknot.output.charts.sheet import BLUE, DASHES, RED, SKY, WIDTH, panel, rule, sheet
+from unknot.output.charts.scatter import counted_note, grid, points
+from unknot.output.charts.sheet import BLUE, DASHES, RED, SKY, WIDTH, panel, reference_line, sheet
 
 
 def distribution(
@@ -35,9 +35,9 @@ def influence(
     ):
         points(axes, rows[x], rows[y])
         axes.margins(0.08)
-    rule(panels[0], 0)
-    rule(panels[0], lines[0], upright=True, dashes=DASHES)
-    rule(panels[1], lines[1], dashes=DASHES)
+    reference_line(panels[0], 0)
+    reference_line(panels[0], lines[0], upright=True, dashes=DASHES)
+    reference_line(panels[1], lines[1], dashes=DASHES)
     names = [str(row) for row in rows["row"][marked]]
     _mark(panels[0], rows["hat"][marked], rows["studentized"][marked], names)
     _mark(panels[1], rows["row"][marked], rows["cooks_distance"][marked], names)
@@ -58,7 +58,8 @@ def _mark(axes: Axes, x: Array, y: Array, names: list[str]) -> None:
             clear = (abs(left - a) > half + c or abs(top - b) > 0.1 for a, b, c in taken)
             if left + half < WIDTH and all(clear):
                 taken.append((left, top, half))
-                offset, style = (72 * step[0], 72 * step[1]), font(SMALL)
+                offset = (72 * step[0], 72 * step[1])
+                style = font(SMALL)
                 style |= {"ha": "center", "va": "center", "textcoords": "offset points"}
                 axes.annotate(name, (x[at], y[at]), offset, **style)
                 break

@@ -7,18 +7,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unknot.data.variables import Array
-from unknot.output.charts.clouds import Variable, grid
 from unknot.output.charts.lettering import SMALL, font
+from unknot.output.charts.scatter import AxisData, grid
 from unknot.output.charts.sheet import (
     BLUE,
     DASHES,
     GREY,
-    LOOKS,
     ORANGE,
-    key,
-    key_height,
+    STYLES,
+    legend,
+    legend_height,
     panel,
-    rule,
+    reference_line,
     sheet,
 )
 from unknot.output.charts.ticks import level_ticks, log_ticks
@@ -33,29 +33,29 @@ class Band(NamedTuple):
     """The stretches of x where it excludes no effect."""
 
 
-def interaction(x: Variable, bands: Sequence[Band], label: str, note: str) -> Figure:
+def interaction(x: AxisData, bands: Sequence[Band], label: str, note: str) -> Figure:
     names = [band.label for band in bands]
-    top = key_height(names)
+    top = legend_height(names)
     figure = sheet(top + 3.45, note)
     axes = panel(figure, (0.8, top, 5.5, 2.9), x.label, label)
-    looks = [look if x.levels else look._replace(marker="") for look in LOOKS]
-    key(figure, names, looks)
-    for at, (band, look) in enumerate(zip(bands, looks, strict=False)):
+    styles = [style if x.levels else style._replace(marker="") for style in STYLES]
+    legend(figure, names, styles)
+    for at, (band, style) in enumerate(zip(bands, styles, strict=False)):
         (estimate, low, high), places = band.values, x.values
         if x.levels:
             places = places + (at - (len(bands) - 1) / 2) * 0.07
-            axes.vlines(places, low, high, look.colour, lw=1.2)
+            axes.vlines(places, low, high, style.colour, lw=1.2)
         else:
-            axes.fill_between(places, low, high, color=look.colour, alpha=0.15, lw=0)
-        style = {"color": look.colour, "marker": look.marker, "ls": look.dashes, "ms": 4.5}
-        axes.plot(places, estimate, lw=1 if x.levels else 1.6, label=band.label, **style)
+            axes.fill_between(places, low, high, color=style.colour, alpha=0.15, lw=0)
+        line = {"color": style.colour, "marker": style.marker, "ls": style.dashes, "ms": 4.5}
+        axes.plot(places, estimate, lw=1 if x.levels else 1.6, label=band.label, **line)
     if x.levels:
         level_ticks(axes, x.levels)
     return figure
 
 
 def johnson_neyman(
-    x: Variable, bands: Sequence[Band], bars: tuple[Array, Array], log: bool, note: str
+    x: AxisData, bands: Sequence[Band], bars: tuple[Array, Array], log: bool, note: str
 ) -> Figure:
     """`bars` are the counts and edges of the moderator's histogram, drawn along the bottom."""
     figure, panels = grid(len(bands), [x.label] * len(bands), [b.label for b in bands], note)
@@ -69,7 +69,7 @@ def johnson_neyman(
         axes.update_datalim([(x.values[0], float(log))])
         axes.autoscale_view()
         bottom, top = axes.set_ylim(axes.get_ylim())
-        rule(axes, float(log))
+        reference_line(axes, float(log))
         edge = axes.get_xaxis_transform()
         for span in band.clear:
             axes.axvspan(*span, color=ORANGE, alpha=0.14, lw=0, zorder=0)
@@ -77,10 +77,11 @@ def johnson_neyman(
             {at for span in band.clear for at in span if x.values[0] < at < x.values[-1]}
         )
         for count, bound in enumerate(bounds):
-            rule(axes, bound, upright=True, dashes=DASHES)
+            reference_line(axes, bound, upright=True, dashes=DASHES)
             share = (bound - x.values[0]) / np.ptp(x.values)
             after = share < 0.15 or (share < 0.85 and count > 0)
-            text, side = f" {plain(bound, 4)} ", "left" if after else "right"
+            text = f" {plain(bound, 4)} "
+            side = "left" if after else "right"
             height = 0.99 - 0.08 * (count % 2)
             axes.text(bound, height, text, font(SMALL), ha=side, va="top", transform=edge)
         heights = 0.1 * bars[0] / bars[0].max()

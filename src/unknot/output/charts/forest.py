@@ -11,16 +11,16 @@ from unknot.output.charts.lettering import INK, SMALL, signed, width
 from unknot.output.charts.sheet import (
     BLUE,
     EDGE,
-    LOOKS,
     ORANGE,
     PALE,
+    STYLES,
     WIDTH,
-    Look,
-    Names,
-    key,
-    key_height,
+    RowLabels,
+    Style,
+    legend,
+    legend_height,
     panel,
-    rule,
+    reference_line,
     sheet,
     write,
 )
@@ -32,8 +32,10 @@ def forest(
     labels: Sequence[str], series: Sequence[str], values: Array, label: str, log: bool, note: str
 ) -> Figure:
     """`values[series, row]` is an estimate and its two ends. The last series is the main one."""
-    count, keys = len(series), series if len(series) > 1 else []
-    names, top = Names.of(labels, 0.09 + 0.125 * count, 2.0), key_height(keys)
+    count = len(series)
+    keys = series if len(series) > 1 else []
+    names = RowLabels.of(labels, 0.09 + 0.125 * count, 2.0)
+    top = legend_height(keys)
     texts = [[_written(*each) for each in rows] for rows in values]
     right = max(width(text, SMALL) for rows in texts for text in rows) + EDGE + 0.12
     figure = sheet(top + names.height + 0.55, note)
@@ -42,12 +44,12 @@ def forest(
     stripes = np.arange(0, len(labels), 2)
     across = axes.get_yaxis_transform()
     axes.hlines(stripes, 0, 1, PALE, lw=names.pitch * 72, transform=across, zorder=0)
-    rule(axes, float(log), upright=True)
-    looks = [look._replace(dashes="-") for look in LOOKS[:count][::-1]]
-    key(figure, keys, looks)
-    for at, look in enumerate(looks):
+    reference_line(axes, float(log), upright=True)
+    styles = [style._replace(dashes="-") for style in STYLES[:count][::-1]]
+    legend(figure, keys, styles)
+    for at, style in enumerate(styles):
         rows = np.arange(len(labels)) + (at - (count - 1) / 2) * 0.125 / names.pitch
-        _intervals(axes, rows, values[at], (low, high), look, series[at])
+        _intervals(axes, rows, values[at], (low, high), style, series[at])
         for row, text in zip(rows, texts[at], strict=True):
             write(figure, WIDTH - right + 0.1, names.middle(top, row), text, size=SMALL)
     return figure
@@ -76,31 +78,43 @@ def _scale(axes: Axes, values: Array, log: bool) -> tuple[float, float]:
 
 
 def _intervals(
-    axes: Axes, rows: Array, values: Array, limits: tuple[float, float], look: Look, name: str
+    axes: Axes,
+    rows: Array,
+    values: Array,
+    limits: tuple[float, float],
+    style: Style,
+    name: str,
 ) -> None:
     estimates, lows, highs = values.T
-    axes.hlines(rows, lows.clip(*limits), highs.clip(*limits), look.colour, lw=1.3, label=name)
+    axes.hlines(rows, lows.clip(*limits), highs.clip(*limits), style.colour, lw=1.3, label=name)
     inside = np.where((limits[0] <= estimates) & (estimates <= limits[1]), estimates, np.nan)
-    axes.plot(inside, rows, look.marker, color=look.colour, ms=4.5, label=name)
+    axes.plot(inside, rows, style.marker, color=style.colour, ms=4.5, label=name)
     beyond = np.fmin(lows, estimates) < limits[0], np.fmax(highs, estimates) > limits[1]
     for limit, cut, arrow in zip(limits, beyond, "<>", strict=True):
         if cut.any():
-            axes.plot([limit] * cut.sum(), rows[cut], arrow, color=look.colour, ms=4, clip_on=False)
+            axes.plot(
+                [limit] * cut.sum(),
+                rows[cut],
+                arrow,
+                color=style.colour,
+                ms=4,
+                clip_on=False,
+            )
 
 
 def ellipse(labels: Sequence[str], outline: Array, intervals: Array, note: str) -> Figure:
     """`intervals` has a row for each of the two coefficients: its estimate and its two ends."""
     series = ["joint region", "each interval alone", "estimate", "no effect of either"]
-    top = key_height(series)
+    top = legend_height(series)
     figure = sheet(top + 3.75, note)
-    looks = [Look(BLUE, "", "-"), LOOKS[1]._replace(marker=""), Look(BLUE, "o", "")]
-    key(figure, series, [*looks, Look(INK, "X", "")])
+    styles = [Style(BLUE, "", "-"), STYLES[1]._replace(marker=""), Style(BLUE, "o", "")]
+    legend(figure, series, [*styles, Style(INK, "X", "")])
     axes = panel(figure, (1.5, top, 4.0, 3.2), *labels)
     axes.fill(*outline, facecolor=(BLUE, 0.15), edgecolor=BLUE, lw=1.4)
     across, up = intervals
-    axes.plot(across[[1, 2, 2, 1, 1]], up[[1, 1, 2, 2, 1]], color=ORANGE, ls=LOOKS[1].dashes)
+    axes.plot(across[[1, 2, 2, 1, 1]], up[[1, 1, 2, 2, 1]], color=ORANGE, ls=STYLES[1].dashes)
     axes.plot(across[0], up[0], "o", color=BLUE, ms=4.5)
     axes.plot(0, 0, "X", color=INK, ms=6)
-    rule(axes, 0)
-    rule(axes, 0, upright=True)
+    reference_line(axes, 0)
+    reference_line(axes, 0, upright=True)
     return figure

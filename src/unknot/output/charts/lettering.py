@@ -67,9 +67,10 @@ def _fitting(text: str, room: float, size: float) -> int:
     return len(text)
 
 
-def fitted(name: str, room: float, lines: int = 1, size: float = SIZE) -> str:
+def wrapped(name: str, room: float, lines: int = 1, size: float = SIZE) -> str:
     """On at most so many lines. The middle is cut if need be, since names often differ last."""
-    rest, done = visible(name), list[str]()
+    rest = visible(name)
+    done = list[str]()
     while (count := max(_fitting(rest, room, size), 1)) < len(rest) and len(done) + 1 < lines:
         gap = max(rest.rfind(mark, 0, count) for mark in " _") + 1
         count = gap if gap > count // 2 else count

@@ -10,23 +10,23 @@ from matplotlib.figure import Figure
 from unknot.output.charts.lettering import INK, QUIET, SMALL
 from unknot.output.charts.sheet import (
     EDGE,
-    LOOKS,
     PALE,
+    STYLES,
     WIDTH,
-    Names,
+    RowLabels,
     frame,
-    key,
-    key_height,
+    legend,
+    legend_height,
     sheet,
     write,
 )
 from unknot.output.words import number
 
 KINDS = {
-    "positive": ("rise together", LOOKS[0]),
-    "negative": ("move oppositely", LOOKS[1]),
-    "formula": ("tied by a formula", LOOKS[2]),
-    "unsigned": ("overlap in several columns", LOOKS[3]),
+    "positive": ("rise together", STYLES[0]),
+    "negative": ("move oppositely", STYLES[1]),
+    "formula": ("tied by a formula", STYLES[2]),
+    "unsigned": ("overlap in several columns", STYLES[3]),
 }
 
 
@@ -40,12 +40,13 @@ class Link(NamedTuple):
 def arcs(groups: Sequence[Sequence[tuple[str, float]]], links: Sequence[Link], note: str) -> Figure:
     """Each group lists names with their VIFs. Links count rows through all the groups."""
     members = [member for group in groups for member in group]
-    names = Names.of([name for name, _ in members], 0.3 if len(members) < 12 else 0.2)
+    names = RowLabels.of([name for name, _ in members], 0.3 if len(members) < 12 else 0.2)
     kinds = [each for kind, each in KINDS.items() if any(link.kind == kind for link in links)]
     used = [name for name, _ in kinds]
-    top, left = key_height(used) + 0.2, names.left + 0.65
+    top = legend_height(used) + 0.2
+    left = names.left + 0.65
     figure = sheet(top + names.height + EDGE, note)
-    key(figure, used, [look._replace(marker="") for _, look in kinds])
+    legend(figure, used, [style._replace(marker="") for _, style in kinds])
     names.write(figure, top)
     write(figure, left - 0.1, top - 0.1, "VIF", "right", size=SMALL, colour=QUIET)
     for at, (_, vif) in enumerate(members):
@@ -67,10 +68,10 @@ def arcs(groups: Sequence[Sequence[tuple[str, float]]], links: Sequence[Link], n
         for one, other, *_ in links
     ]
     if links:
-        looks = [KINDS[link.kind][1] for link in links]
-        lines = LineCollection(curves, colors=[look.colour for look in looks], alpha=0.85)
+        styles = [KINDS[link.kind][1] for link in links]
+        lines = LineCollection(curves, colors=[style.colour for style in styles], alpha=0.85)
         lines.set(linewidth=[0.4 + 2.2 * link.strength**2 for link in links])
-        lines.set(linestyle=[look.dashes for look in looks])
+        lines.set(linestyle=[style.dashes for style in styles])
         axes.add_collection(lines, autolim=False)
     axes.plot([left] * len(members), range(len(members)), "o", color=INK, ms=4.5)
     return figure

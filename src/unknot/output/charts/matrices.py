@@ -9,8 +9,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from unknot.data.variables import Array
-from unknot.output.charts.lettering import INK, QUIET, SIZE, SMALL, fitted, font, signed, width
-from unknot.output.charts.sheet import EDGE, WIDTH, Names, frame, sheet, write
+from unknot.output.charts.lettering import INK, QUIET, SIZE, SMALL, font, signed, width, wrapped
+from unknot.output.charts.sheet import EDGE, WIDTH, RowLabels, frame, sheet, write
 from unknot.output.words import fixed, number, share
 
 MOST_NAMED = 40
@@ -48,9 +48,10 @@ def _write_cells(axes: Axes, values: Array, chosen: Array) -> None:
 def heat_map(labels: Sequence[str], values: Array, note: str) -> Figure:
     """Grey print loses the sign of a shade, so a negative cell has a dash or its number."""
     count = len(labels)
-    step, size = -(-count // MOST_NAMED), SIZE if count <= 25 else SMALL
+    step = -(-count // MOST_NAMED)
+    size = SIZE if count <= 25 else SMALL
     first = (count - 1) % step  # The last is always named: it may be the outcome.
-    names = [fitted(label, 1.7, 1 + (count <= 10), size) for label in labels[first::step]]
+    names = [wrapped(label, 1.7, 1 + (count <= 10), size) for label in labels[first::step]]
     margin = max(width(name, size) for name in names) + EDGE + 0.06
     side = min(WIDTH - margin - 0.8, 0.6 * count)
     left = margin + (WIDTH - margin - 0.8 - side) / 2
@@ -93,12 +94,15 @@ def proportions(
     labels: Sequence[str], views: Sequence[Dimensions], high: float, note: str
 ) -> Figure:
     """Side by side. A dimension whose index is above `high` is boxed."""
-    names, top, gap = Names.of(labels, room=1.8), 0.55, 0.25
+    names = RowLabels.of(labels, room=1.8)
+    top = 0.55
+    gap = 0.25
     figure = sheet(top + names.height + EDGE, note)
     names.write(figure, top)
     write(figure, names.left - 0.08, top - 0.1, "index", "right", size=SMALL, colour=QUIET)
     room = WIDTH - EDGE - names.left - gap * (len(views) - 1)
-    cell, left = min(room / sum(len(view.indices) for view in views), 0.7), names.left
+    cell = min(room / sum(len(view.indices) for view in views), 0.7)
+    left = names.left
     for title, indices, shares in views:
         axes = frame(figure, left, top, cell * len(indices), names.height)
         _shade(axes, shares)

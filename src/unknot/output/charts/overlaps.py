@@ -40,7 +40,8 @@ class Oval(NamedTuple):
         """Its bottom and top at each x. Beyond its sides they meet."""
         cos, sin = np.cos(self.angle + self.twist), np.sin(self.angle + self.twist)
         square, (across, up) = np.exp(2 * self.stretch), self.centre
-        reach, x = square * cos**2 + sin**2 / square, x - across
+        reach = square * cos**2 + sin**2 / square
+        x = x - across
         middle = x * (cos * sin * (1 / square - square) / reach) + up
         half = np.sqrt(np.maximum(reach - x**2, 0)) / reach
         return middle - half, middle + half
@@ -87,7 +88,8 @@ def _place(goals: Array, stretch: float, twist: float) -> Layout:
 
 def _between(goals: Array, one: Layout, other: Layout) -> Layout:
     """Where the last overlap comes right, between two twists that err on either side of it."""
-    sign, stretch = np.sign(one.between), one.first.stretch
+    sign = np.sign(one.between)
+    stretch = one.first.stretch
     ends = one.first.twist, other.first.twist
     twist = _falling_to(0, lambda at: sign * _place(goals, stretch, at).between, *ends)
     return _place(goals, stretch, twist)

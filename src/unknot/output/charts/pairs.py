@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unknot.data.variables import Array
-from unknot.output.charts.clouds import Variable
-from unknot.output.charts.lettering import INK, QUIET, SMALL, fitted, font, signed
+from unknot.output.charts.lettering import INK, QUIET, SMALL, font, signed, wrapped
+from unknot.output.charts.scatter import AxisData
 from unknot.output.charts.sheet import BLUE, EDGE, GREY, SKY, WIDTH, frame, sheet
 from unknot.output.words import plain
 from unknot.output.words import share as written
 
 
-def scatter_matrix(variables: Sequence[Variable], values: Array, note: str) -> Figure:
+def scatter_matrix(variables: Sequence[AxisData], values: Array, note: str) -> Figure:
     """Points below the diagonal and `values` above. One set of axes is far quicker than many."""
     count = len(variables)
     cell = min(5.2 / count, 1.6)
@@ -37,23 +37,23 @@ def scatter_matrix(variables: Sequence[Variable], values: Array, note: str) -> F
         heights, edges = np.histogram(shares, 3 * len(variable.levels) or 14, (0.07, 0.93))
         tops = at + 1 - 0.5 * heights / max(heights.max(), 1)
         axes.stairs(tops, at + edges, baseline=at + 1, fill=True, color=SKY, lw=0)
-        name = fitted(variable.label, cell - 0.06, 3, SMALL)
+        name = wrapped(variable.label, cell - 0.06, 3, SMALL)
         axes.text(at + 0.5, at + 0.06, name, font(SMALL, INK), ha="center", va="top")
         small = font(SMALL - 1, QUIET)
         for share, text in marks:
             if at:
                 axes.text(
-                    -0.04, at + 1 - share, fitted(text, 0.8, 1, 6), small, ha="right", va="center"
+                    -0.04, at + 1 - share, wrapped(text, 0.8, 1, 6), small, ha="right", va="center"
                 )
-            text = fitted(text, cell * 0.78 / len(marks), 1, 6)
+            text = wrapped(text, cell * 0.78 / len(marks), 1, 6)
             side_of = "center" if variable.levels else "left" if share < 0.5 else "right"
             axes.text(at + share, count + 0.04, text, small, ha=side_of, va="top")
     return figure
 
 
-def _scaled(variable: Variable, seed: int) -> tuple[Array, Array, list[tuple[float, str]]]:
+def _scaled(variable: AxisData, seed: int) -> tuple[Array, Array, list[tuple[float, str]]]:
     """The values as shares of a cell, shaken and as they are, and the ends or levels to mark."""
-    values, levels = variable.cov_factor(seed), variable.levels
+    values, levels = variable.jittered(seed), variable.levels
     low, high = (-0.5, len(levels) - 0.5) if levels else (values.min(), values.max())
     marks = [(end, plain(end, 4)) for end in sorted({low, high})]
     if levels:

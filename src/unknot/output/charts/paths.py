@@ -10,21 +10,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from unknot.data.variables import Array
-from unknot.output.charts.lettering import SMALL, fitted, font, width
+from unknot.output.charts.lettering import SMALL, font, width, wrapped
 from unknot.output.charts.sheet import (
     BLUE,
     DASHES,
     EDGE,
     GREY,
-    LOOKS,
     ORANGE,
     SKY,
+    STYLES,
     WIDTH,
-    Look,
-    key,
-    key_height,
+    Style,
+    legend,
+    legend_height,
     panel,
-    rule,
+    reference_line,
     sheet,
 )
 from unknot.output.charts.ticks import log_ticks
@@ -33,7 +33,7 @@ MOST_NAMED = 12
 _HIGH = 2.5
 
 
-class Errors(NamedTuple):
+class CVErrors(NamedTuple):
     label: str
     settings: Array
     values: Array
@@ -41,9 +41,10 @@ class Errors(NamedTuple):
 
 
 def _stacked(
-    top: float, right: float, x: str, y: str, errors: Errors | None, note: str
+    top: float, right: float, x: str, y: str, errors: CVErrors | None, note: str
 ) -> tuple[Figure, list[Axes]]:
-    figure, wide = sheet(top + _HIGH + 0.5 + 1.6 * bool(errors), note), WIDTH - 0.8 - right
+    figure = sheet(top + _HIGH + 0.5 + (1.6 if errors else 0), note)
+    wide = WIDTH - 0.8 - right
     panels = [panel(figure, (0.8, top, wide, _HIGH), "" if errors else x, y)]
     if errors:
         label, settings, values, margins = errors
@@ -60,11 +61,11 @@ def path(
     labels: Sequence[str],
     values: Array,
     chosen: float,
-    errors: Errors | None,
+    errors: CVErrors | None,
     note: str,
 ) -> Figure:
     """`values` has a row for each label, the most important first. Penalties fall rightwards."""
-    names = [fitted(label, 1.7, 1, SMALL) for label in labels[:MOST_NAMED]]
+    names = [wrapped(label, 1.7, 1, SMALL) for label in labels[:MOST_NAMED]]
     right = max(width(name, SMALL) for name in names) + 0.3 + EDGE
     x = "Penalty (log scale; weaker to the right)"
     figure, panels = _stacked(0.15, right, x, "Standardized coefficient", errors, note)
@@ -72,21 +73,28 @@ def path(
         axes.set(xscale="log", xlim=(penalties[0], penalties[-1]))
         log_ticks(axes.xaxis, penalties[-1], penalties[0])
         if chosen:
-            rule(axes, chosen, upright=True, dashes=DASHES)
+            reference_line(axes, chosen, upright=True, dashes=DASHES)
     axes = panels[0]
-    rule(axes, 0)
+    reference_line(axes, 0)
     rest = [np.column_stack([penalties, each]) for each in values[len(names) :]]
     if rest:
         axes.add_collection(LineCollection(rest, colors="#c4c4c4", lw=0.5, rasterized=True))
-    looks = [LOOKS[at % len(LOOKS)] for at in range(len(names))]
-    for label, each, look in zip(labels, values, looks, strict=False):
-        axes.plot(penalties, each, color=look.colour, ls=look.dashes, lw=1.3, label=label)
+    styles = [STYLES[at % len(STYLES)] for at in range(len(names))]
+    for label, each, style in zip(labels, values, styles, strict=False):
+        axes.plot(penalties, each, color=style.colour, ls=style.dashes, lw=1.3, label=label)
     low, high = axes.set_ylim(axes.get_ylim())
     ends = (values[: len(names), -1] - low) / (high - low)
-    for name, look, end, place in zip(names, looks, ends, _apart(ends, 0.13 / _HIGH), strict=True):
+    for name, style, end, place in zip(
+        names, styles, ends, _apart(ends, 0.13 / _HIGH), strict=True
+    ):
         edge = axes.transAxes
         axes.plot(
-            [1.003, 1.04], [end, place], color=look.colour, lw=0.6, transform=edge, clip_on=False
+            [1.003, 1.04],
+            [end, place],
+            color=style.colour,
+            lw=0.6,
+            transform=edge,
+            clip_on=False,
         )
         axes.text(1.047, place, name, font(SMALL), va="center", transform=edge)
     return figure
@@ -94,17 +102,18 @@ def path(
 
 def _apart(wanted: Array, gap: float) -> Array:
     """Places from 0 to 1 in the same order, at least a gap apart."""
-    order, steps = np.argsort(wanted), gap * np.arange(len(wanted))
+    order = np.argsort(wanted)
+    steps = gap * np.arange(len(wanted))
     slack = wanted[order] - steps
     both = np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]
     return ((both / 2).clip(0, 1 - steps[-1]) + steps)[np.argsort(order)]
 
 
-def scree(shares: Array, kept: int, errors: Errors | None, note: str) -> Figure:
+def scree(shares: Array, kept: int, errors: CVErrors | None, note: str) -> Figure:
     """`shares` has two rows: each component's share of the predictors, and of the outcome."""
     series = ["of the predictors", "of the outcome"]
-    figure, panels = _stacked(key_height(series), 0.2, "Components", "Share (%)", errors, note)
-    key(figure, series, [Look(SKY, "s", ""), Look(ORANGE, "D", "")])
+    figure, panels = _stacked(legend_height(series), 0.2, "Components", "Share (%)", errors, note)
+    legend(figure, series, [Style(SKY, "s", ""), Style(ORANGE, "D", "")])
     numbers = np.arange(1, shares.shape[1] + 1)
     panels[0].bar(numbers, 100 * shares[0], 0.7, color=SKY)
     style: dict[str, Any] = {"color": ORANGE, "mec": GREY, "mew": 0.5, "ms": 4.5, "clip_on": False}
@@ -113,5 +122,8 @@ def scree(shares: Array, kept: int, errors: Errors | None, note: str) -> Figure:
         axes.set_xlim(-0.3 if errors else 0.4, len(numbers) + 0.6)
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
         if kept <= len(numbers):
-            rule(axes, kept + 0.5, upright=True, dashes=DASHES)
+            reference_line(axes, kept + 0.5, upright=True, dashes=DASHES)
     return figure
+
+
+Errors = CVErrors  # TRANSITIONAL

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from unknot.output.charts.lettering import INK, QUIET, SIZE, SMALL, fitted, font, width
+from unknot.output.charts.lettering import INK, QUIET, SIZE, SMALL, font, width, wrapped
 from unknot.output.charts.ticks import round_ticks
 
 WIDTH = 6.5
@@ -24,7 +24,7 @@ LINE = 0.135
 """The height of a line of text."""
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     """Series differ in shape as well as colour, so that grey print keeps them apart."""
 
     colour: str
@@ -32,13 +32,13 @@ class Look(NamedTuple):
     dashes: Any
 
 
-LOOKS = (
-    Look(BLUE, "o", "-"),
-    Look(ORANGE, "s", (0, (4, 1.5))),
-    Look(INK, "^", (0, (1, 1.2))),
-    Look(GREEN, "D", (0, (5, 1.5, 1, 1.5))),
-    Look(PINK, "v", (0, (8, 2))),
-    Look(SKY, "P", (0, (3, 1, 1, 1, 1, 1))),
+STYLES = (
+    Style(BLUE, "o", "-"),
+    Style(ORANGE, "s", (0, (4, 1.5))),
+    Style(INK, "^", (0, (1, 1.2))),
+    Style(GREEN, "D", (0, (5, 1.5, 1, 1.5))),
+    Style(PINK, "v", (0, (8, 2))),
+    Style(SKY, "P", (0, (3, 1, 1, 1, 1, 1))),
 )
 
 
@@ -52,7 +52,7 @@ class Sheet(Figure):
 
 def sheet(height: float, note: str = "") -> Figure:
     """With the note added below that height."""
-    note = fitted(note.strip(), WIDTH - 2 * EDGE, 8, SMALL)
+    note = wrapped(note.strip(), WIDTH - 2 * EDGE, 8, SMALL)
     below = 0.125 * (note.count("\n") + 1) + EDGE if note else 0
     figure = Sheet(figsize=(WIDTH, height + below), dpi=150, facecolor="white")
     figure.set_layout_engine("none")
@@ -86,7 +86,8 @@ def frame(figure: Figure, left: float, top: float, wide: float, high: float) -> 
 
 def panel(figure: Figure, box: tuple[float, float, float, float], x: str, y: str) -> Axes:
     """Axes with two scales. They need 0.75 inches to their left, and 0.5 below."""
-    axes, (_, _, wide, high) = frame(figure, *box), box
+    axes = frame(figure, *box)
+    (_, _, wide, high) = box
     axes.set_axis_on()
     axes.set_facecolor("none")
     for side, spine in axes.spines.items():
@@ -94,17 +95,19 @@ def panel(figure: Figure, box: tuple[float, float, float, float], x: str, y: str
     axes.tick_params(length=2.5, pad=2, color=GREY, labelcolor=INK, labelsize=SMALL)
     round_ticks(axes.xaxis, wide, upright=False)
     round_ticks(axes.yaxis, high, upright=True)
-    axes.set_xlabel(fitted(x, wide + 0.1, 2), font(), va="top")
-    axes.set_ylabel(fitted(y, high + 0.1, 2), font(), va="top")
+    axes.set_xlabel(wrapped(x, wide + 0.1, 2), font(), va="top")
+    axes.set_ylabel(wrapped(y, high + 0.1, 2), font(), va="top")
     axes.xaxis.set_label_coords(0.5, -0.21 / high)
     axes.yaxis.set_label_coords(-0.7 / wide, 0.5)
     return axes
 
 
-def key_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
-    """The left, top and text of each entry in a key along the top of the sheet."""
-    places, left, top = [], EDGE, 0.15
-    for name in (fitted(each, WIDTH - 0.7) for each in names):
+def legend_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
+    """The left, top and text of each entry in a legend along the top of the sheet."""
+    places = []
+    left = EDGE
+    top = 0.15
+    for name in (wrapped(each, WIDTH - 0.7) for each in names):
         if left + 0.4 + width(name) > WIDTH - EDGE:
             left, top = EDGE, top + 0.17
         places.append((left, top, name))
@@ -112,27 +115,32 @@ def key_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
     return places
 
 
-def key_height(names: Sequence[str]) -> float:
-    return key_places(names)[-1][1] + 0.2 if any(names) else 0.15
+def legend_height(names: Sequence[str]) -> float:
+    return legend_places(names)[-1][1] + 0.2 if any(names) else 0.15
 
 
-def key(figure: Figure, names: Sequence[str], looks: Sequence[Look]) -> None:
+def legend(figure: Figure, names: Sequence[str], styles: Sequence[Style]) -> None:
     """A series with no name has no entry."""
-    for (left, top, name), look in zip(key_places(names), looks, strict=False):
+    for (left, top, name), style in zip(legend_places(names), styles, strict=False):
         if name:
             x = (left + np.array([0, 0.16, 0.32])) / WIDTH
             line = Line2D(x, [1 - top / figure.get_figheight()] * 3, markevery=[1], markersize=4.5)
-            line.set(color=look.colour, marker=look.marker, linestyle=look.dashes, linewidth=1.4)
+            line.set(
+                color=style.colour,
+                marker=style.marker,
+                linestyle=style.dashes,
+                linewidth=1.4,
+            )
             figure.add_artist(line)
             write(figure, left + 0.38, top, name)
 
 
-def rule(axes: Axes, at: float, upright: bool = False, dashes: Any = "-") -> None:
+def reference_line(axes: Axes, at: float, upright: bool = False, dashes: Any = "-") -> None:
     """A line of reference."""
     (axes.axvline if upright else axes.axhline)(at, color=QUIET, lw=0.7, ls=dashes, zorder=1.5)
 
 
-class Names(NamedTuple):
+class RowLabels(NamedTuple):
     """Names down the left side, one for each row of a chart."""
 
     texts: list[str]
@@ -141,8 +149,8 @@ class Names(NamedTuple):
     pitch: float
 
     @classmethod
-    def of(cls, names: Sequence[str], pitch: float = 0.21, room: float = 2.3) -> "Names":
-        texts = [fitted(name, room, 2) for name in names]
+    def of(cls, names: Sequence[str], pitch: float = 0.21, room: float = 2.3) -> "RowLabels":
+        texts = [wrapped(name, room, 2) for name in names]
         pitch = max(pitch, 2 * LINE + 0.04) if any("\n" in each for each in texts) else pitch
         return cls(texts, max(map(width, texts), default=0) + EDGE + 0.1, pitch)
 

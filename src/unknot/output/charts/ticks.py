@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from unknot.output.charts.lettering import SMALL, fitted, font, signed, width
+from unknot.output.charts.lettering import SMALL, font, signed, width, wrapped
 from unknot.output.words import plain
 
 
@@ -38,7 +38,8 @@ def round_ticks(axis: Axis, inches: float, upright: bool) -> None:
 
 def _tick(value: float, _: int | None = None) -> str:
     """Short enough for the margin: 20k for 20,000, and 2e−5."""
-    text, size = plain(value, 12), abs(value)
+    text = plain(value, 12)
+    size = abs(value)
     if 1e4 <= size < 1e9:
         unit, mark = (1e6, "M") if size >= 1e6 else (1e3, "k")
         text = min(text, plain(value / unit, 9) + mark, key=len)
@@ -65,6 +66,6 @@ def level_ticks(axes: Axes, levels: Sequence[str]) -> None:
     """Names along the bottom, at 0, 1, 2 and so on. Of many, every so many are named."""
     wide = axes.bbox.width / axes.figure.dpi
     step = int(np.ceil(len(levels) * 0.3 / wide))
-    names = [fitted(each, wide * step / len(levels) - 0.04, 1, SMALL) for each in levels[::step]]
+    names = [wrapped(each, wide * step / len(levels) - 0.04, 1, SMALL) for each in levels[::step]]
     axes.set_xticks(range(0, len(levels), step), names, **font(SMALL))
     axes.set_xlim(-0.5, len(levels) - 0.5)

@@ -5,9 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from unknot.output.charts.lettering import INK, fitted
+from unknot.output.charts.lettering import INK, wrapped
 from unknot.output.charts.overlaps import TOLERANCE, Layout, Oval
-from unknot.output.charts.sheet import BLUE, EDGE, LOOKS, PALE, frame, key, key_height, sheet, write
+from unknot.output.charts.sheet import (
+    BLUE,
+    EDGE,
+    PALE,
+    STYLES,
+    frame,
+    legend,
+    legend_height,
+    sheet,
+    write,
+)
 
 _FILLS = (BLUE, "#f3c566", "#3a3a3a", PALE)
 
@@ -18,10 +28,10 @@ def venn(names: Sequence[str], layout: Layout, parts: Sequence[float], note: str
         note = f"Every area is to scale. {note}"
     else:
         note = f"Areas inside the outcome's circle are to scale; those outside it are not. {note}"
-    top = key_height(names)
+    top = legend_height(names)
     figure = sheet(top + 3.2, note)
-    looks = [LOOKS[0], LOOKS[1], LOOKS[2]._replace(dashes="-")]
-    key(figure, names, [look._replace(marker="") for look in looks])
+    styles = [STYLES[0], STYLES[1], STYLES[2]._replace(dashes="-")]
+    legend(figure, names, [style._replace(marker="") for style in styles])
     axes = frame(figure, EDGE, top, 3.8, 3.1)
     axes.set_aspect("equal")
     axes.fill(*Oval().outline(), color=PALE, lw=0)
@@ -31,13 +41,13 @@ def venn(names: Sequence[str], layout: Layout, parts: Sequence[float], note: str
         bottoms, tops = zip(*(oval.span(x) for oval in (Oval(), *members)), strict=True)
         bottom, upper = np.max(bottoms, axis=0), np.min(tops, axis=0)
         axes.fill_between(x, bottom, upper, upper > bottom, color=colour, lw=0)
-    for oval, look, name in zip((*ovals, Oval()), looks, names, strict=True):
-        axes.plot(*oval.outline(), color=look.colour, ls=look.dashes, lw=1.3, label=name)
-    legend = frame(figure, 4.1, top + 0.6, 0.2, 2)
-    legend.set(xlim=(0, 1), ylim=(3.5, -0.5))
-    legend.barh(range(4), 1, 0.4, color=_FILLS, ec=INK, lw=0.5, clip_on=False)
+    for oval, style, name in zip((*ovals, Oval()), styles, names, strict=True):
+        axes.plot(*oval.outline(), color=style.colour, ls=style.dashes, lw=1.3, label=name)
+    swatches = frame(figure, 4.1, top + 0.6, 0.2, 2)
+    swatches.set(xlim=(0, 1), ylim=(3.5, -0.5))
+    swatches.barh(range(4), 1, 0.4, color=_FILLS, ec=INK, lw=0.5, clip_on=False)
     texts = [f"only {names[0]}", f"only {names[1]}", "shared by both", "not explained"]
     for at, (text, part) in enumerate(zip(texts, [*parts, 1 - sum(parts)], strict=True)):
         write(figure, 4.8, top + 0.85 + at / 2, f"{part:z.1%}", "right")
-        write(figure, 4.88, top + 0.85 + at / 2, fitted(text, 1.5, 3))
+        write(figure, 4.88, top + 0.85 + at / 2, wrapped(text, 1.5, 3))
     return figure
