@@ -15,7 +15,9 @@ from unknot.findings.ranking import obstacles
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import apart, listed
 from unknot.remedy.centring import centred_formula
 
@@ -139,10 +141,10 @@ def _drawn(view: Condition, table: Columns) -> list[Block]:
     if size > _SHOWN:
         shown = pick(table, list(table), range(size - _SHOWN, size))
         return [
-            Table(shown, {"variables": "holds over half the variance of"}),
+            OldTable(shown, {"variables": "holds over half the variance of"}),
             Text(f"These are the last {_SHOWN} of {size:,} dimensions.", quiet=True),
         ]
     shares = {f"share_{at}": column for at, column in enumerate(view.proportions.T)}
     labels = dict(zip(shares, (view.design.columns[at].label for at in view.columns), strict=True))
     columns = {**pick(table, ["index", "eigenvalue"]), **shares}
-    return [Table(columns, labels, dict.fromkeys(shares, "proportion"))]
+    return [OldTable(columns, labels, dict.fromkeys(shares, "proportion"))]

@@ -23,7 +23,8 @@ from unknot.formula.syntax import call
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Columns, Text
+from unknot.output.blocks import Block, Text
+from unknot.output.tables import Columns
 from unknot.output.words import listed, number
 from unknot.remedy.centring import centrable, centred_formula
 

@@ -29,7 +29,8 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Columns, Text
+from unknot.output.blocks import Block, Text
+from unknot.output.tables import Columns
 from unknot.output.words import listed, p_is, percent
 from unknot.remedy.combining import combined_formula, score_of
 

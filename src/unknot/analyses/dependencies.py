@@ -7,7 +7,8 @@ from unknot.analyses.shared.results import Analysis, callouts, introduction, res
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Table, Text, pick
+from unknot.output.blocks import Block, Text, pick
+from unknot.output.old_table import OldTable
 
 
 def dependencies(
@@ -34,7 +35,7 @@ def dependencies(
     def blocks() -> list[Block]:
         said = introduction(model, "Exact dependencies of")
         if case.relations:
-            said.append(Table(pick(table, ["equation"])))
+            said.append(OldTable(pick(table, ["equation"])))
         elif not model.overfull:
             said.append(Text("None: no column can be computed exactly as a sum of the others."))
         return said + callouts(findings)

@@ -21,7 +21,9 @@ from unknot.findings.ranking import obstacles
 from unknot.models.model import Need
 from unknot.models.resampling import bootstrap, generator
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import listed, plain
 from unknot.progress import progress
 
@@ -98,7 +100,7 @@ def stability(
         return [
             *said,
             Heading("VIFs"),
-            Table(shown, {"ci_low": "95% CI from"}, styles),
+            OldTable(shown, {"ci_low": "95% CI from"}, styles),
             *callouts(findings),
         ]
 
@@ -136,7 +138,7 @@ def _drawn(table: Columns, kind: str, title: str) -> list[Block]:
     styles = {f"{kind}_{key}": style for key, (_, style) in parts.items()}
     said: list[Block] = [
         Heading(title),
-        Table(pick(table, ["label", "estimate", "std_error", *labels]), labels, styles),
+        OldTable(pick(table, ["label", "estimate", "std_error", *labels]), labels, styles),
     ]
     if failed := table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0):
         said.append(

@@ -17,7 +17,9 @@ from unknot.findings.ranking import obstacles
 from unknot.findings.symptoms import UNCENTRED
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import listed
 
 _EXPLANATIONS = {
@@ -76,7 +78,7 @@ def vif(
         for key in ("essential_vif", "unweighted_vif"):
             if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
                 keys.append(key)
-        shown = Table(pick(table, [*keys, "tolerance", "r2", "widening"]))
+        shown = OldTable(pick(table, [*keys, "tolerance", "r2", "widening"]))
         said = [*introduction(model, "VIFs of"), shown]
         said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
         said += intercept_note(model)
@@ -87,7 +89,7 @@ def vif(
             keys += ["name", "estimate", "std_error", "statistic", "p_value"]
             said += [
                 Heading(f"Regression of {auxiliary} on the others"),
-                Table(pick(regression, keys)),
+                OldTable(pick(regression, keys)),
             ]
         return said + callouts(findings)
 
@@ -131,7 +133,7 @@ def _pooled_blocks(model: Model, table: Columns) -> list[Block]:
     labels = {"predictor": "", "pooled_with": "pooled with"}
     return [
         Heading("By predictor, each with its powers and interactions", part="pooled"),
-        Table(table, labels, {"predictor": "text", "pooled_with": "variables"}),
+        OldTable(table, labels, {"predictor": "text", "pooled_with": "variables"}),
     ]
 
 

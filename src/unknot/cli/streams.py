@@ -5,13 +5,13 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
 import click
 
-from unknot.output.blocks import Block
+from unknot.output.blocks import Blocks
 from unknot.output.terminal import to_text
 from unknot.output.words import visible
 from unknot.shell import on_windows
@@ -34,7 +34,7 @@ def prepare() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
-def laid_out(blocks: Sequence[Block], stream: TextIO | None) -> str:
+def laid_out(blocks: Blocks, stream: TextIO | None) -> str:
     if not (stream and stream.isatty()):
         return to_text(blocks)
     width = min(max(shutil.get_terminal_size().columns, 40), 100)

@@ -1,62 +1,40 @@
-"""The next step, as text that runs: a shell command for a file, and otherwise a Python call."""
+"""The next step, under the model's own options and the user's question."""
 
-import json
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 
 from unknot.findings.case import Case
 from unknot.findings.thresholds import Thresholds
 from unknot.formula.syntax import Name
-from unknot.formula.terms import Formula, read_formula
-from unknot.models.model import Model
-from unknot.shell import shell_word
+from unknot.formula.terms import Formula
+from unknot.models.model import Model, Need
+from unknot.output.action import Action, DataFile
 
-_PIECES = re.compile(
-    r"""`(?:[^`\\]|\\.)*` | '(?:[^'\\]|\\.)*'
-    | "(?P<text>(?:[^"\\]|\\.)*)" | (?P<gap>\s*[\t\r\n]\s*)""",
-    re.VERBOSE,
-)
-_NAMING_TERMS = ("exposure", "keep", "prefer")
+
+def action(
+    model: Model,
+    analysis: str,
+    formula: str | None = None,
+    options: Mapping[str, object] | None = None,
+) -> Action | None:
+    """An analysis of the model, or of another formula, on the same data and under the same spec."""
+    source, options = model.source, options or {}
+    if not model.has(Need.FORMULA):
+        possible = model.has(Need.OUTCOME) or analysis in ("vif", "dependencies")
+        return Action(analysis, "model", None, options) if possible and not formula else None
+    in_memory = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
+    data = DataFile(source.path, source.flags) if source.path else in_memory
+    formula = formula or model.design.formula.text
+    return Action(analysis, data, formula, {**model.spec.options, **options})
 
 
 def command(
     model: Model,
-    function: str,
+    analysis: str,
     formula: str | None = None,
     options: Mapping[str, object] | None = None,
-) -> str:
-    design, source = model.design, model.source
-    settings = {key: _simplest(value) for key, value in (options or {}).items()}
-    settings = {key: value for key, value in settings.items() if value is not None}
-    if model.origin:  # Its formula is another library's, so it cannot be changed here.
-        unchanged = formula is None and (design.outcome or function in ("vif", "dependencies"))
-        return _call(function, ["model"], settings) if unchanged else ""
-    formula = formula or design.formula.text
-    settings = model.spec.options | settings
-    if not source.path:
-        data = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
-        return _call(function, [data, _python(formula)], settings)
-    words = ["unknot", function, source.path, for_shell(formula), *source.flags]
-    for key, value in settings.items():
-        flag = "--" + key.replace("_", "-")
-        if isinstance(value, dict):
-            value = [f"{name}={each}" for name, each in value.items()]
-        for each in value if isinstance(value, list) else [value]:
-            typed = for_shell(str(each)) if key in _NAMING_TERMS else str(each)
-            words += [flag] if each is True else [flag, typed]
-    return " ".join(map(shell_word, words))
-
-
-def for_shell(formula: str) -> str:
-    """On one line, and with its text in single quotes, so that it can go between double ones."""
-
-    def respelt(piece: re.Match[str]) -> str:
-        if piece["text"] is not None:
-            return "'" + re.sub(r"(\\.)|'", lambda each: each[1] or r"\'", piece["text"]) + "'"
-        return " " if piece["gap"] else piece[0]
-
-    return _PIECES.sub(respelt, formula)
+) -> str:  # TRANSITIONAL
+    return str(action(model, analysis, formula, options) or "")
 
 
 def recheck(case: Case, formula: str) -> str:
@@ -64,7 +42,7 @@ def recheck(case: Case, formula: str) -> str:
     model = case.model
     if model.origin or not (case.exposure or case.keep or case.baseline):
         return command(model, "check", formula, question(case, case.design.formula))
-    written = read_formula(formula, model.source, case.design.formula.weights)
+    written = model.spec.formula(formula, model.source)
     return command(model, "check", formula, question(case, written))
 
 
@@ -86,18 +64,6 @@ def question(case: Case, formula: Formula) -> dict[str, object]:
     }
 
 
-def _simplest(value: object) -> object:
-    """A list of one is its member, and one of none is no option at all."""
-    if isinstance(value, list) and len(value) < 2:
-        return value[0] if value else None
-    return None if value == {} else value
-
-
-def _call(function: str, arguments: list[str], keywords: Mapping[str, object]) -> str:
-    named = (f"{key}={_python(value)}" for key, value in keywords.items())
-    return f"uk.{function}({', '.join([*arguments, *named])})"
-
-
 def formula_without(model: Model, terms: Iterable[int]) -> str:
     """The formula less some terms and their higher-order relatives, in the shorter spelling."""
     formula, gone = model.design.formula, model.design.hierarchy.with_higher(terms)
@@ -106,11 +72,3 @@ def formula_without(model: Model, terms: Iterable[int]) -> str:
     if any(term.stata for term in rest):
         return subtracted
     return min(str(replace(formula, terms=rest)), subtracted, key=len)
-
-
-def _python(value: object) -> str:
-    return (
-        json.dumps(value, ensure_ascii=False)
-        if isinstance(value, str | list | dict)
-        else repr(value)
-    )

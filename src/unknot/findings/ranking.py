@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from unknot.findings.case import Case
-from unknot.findings.rules.assumption import assumption
+from unknot.findings.rules.assumption import assumption, overdispersion
 from unknot.findings.rules.coding import coding
 from unknot.findings.rules.constant import constant
 from unknot.findings.rules.coupling import coupling
@@ -100,9 +100,13 @@ def diagnose(case: Case) -> Diagnosis:
     return Diagnosis(found, list(filter(None, fine)), excuses)
 
 
+def _overdispersion(case: Case) -> list[Finding]:  # TRANSITIONAL
+    return overdispersion(case, case.model.pearson_dispersion) if case.overdispersed else []
+
+
 def obstacles(case: Case) -> list[Finding]:
     """The reasons for a figure that is missing or infinite. Every analysis reports these."""
-    rules = no_room, constant, dependency, separation, perfect_fit
+    rules = no_room, constant, dependency, separation, perfect_fit, _overdispersion
     return [finding for rule in rules for finding in rule(case)]
 
 

@@ -21,7 +21,7 @@ _LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 
 def heteroskedastic(model: Model) -> Covariance:
     """Each row has a variance of its own."""
-    kind, cov_factor = str(model.spec.errors), model.fit.working.cov_factor
+    kind, cov_factor = model.errors, model.fit.working.cov_factor
     power = _LEVERAGE_POWERS.get(kind)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
@@ -57,7 +57,7 @@ def clustered(model: Model) -> Covariance:
 
     design, clusters = model.design, model.clusters
     assert clusters
-    kind = model.spec.errors or ("HC1" if model.family.normal else "HC0")
+    kind = model.errors
 
     def step(batch: Batch) -> _ClusterSums:
         block, score, _ = _scores(model, batch)

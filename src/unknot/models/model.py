@@ -20,7 +20,7 @@ from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
 from unknot.models.regression import Regression, solve
 from unknot.models.separation import Separation
-from unknot.models.spec import Spec
+from unknot.models.spec import ORDINARY, Spec
 
 T = TypeVar("T")
 
@@ -146,6 +146,13 @@ class Model:
     @property
     def design(self) -> Design:
         return self.base.design
+
+    @property
+    def errors(self) -> str:
+        """The kind of standard errors. For clusters, the default is that of sandwich::vcovCL."""
+        if self.spec.errors or self.spec.cluster is None:
+            return self.spec.errors or ORDINARY
+        return "HC1" if self.family.normal else "HC0"
 
     @property
     def rank(self) -> int:

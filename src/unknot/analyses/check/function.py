@@ -22,7 +22,8 @@ from unknot.findings.thresholds import Thresholds, thresholds_from
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
+from unknot.output.tables import Columns
 
 GOALS = ("explain", "predict")
 

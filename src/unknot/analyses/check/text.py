@@ -12,8 +12,10 @@ from unknot.analyses.vif import intercept_note
 from unknot.findings.case import Case
 from unknot.inference.statistics import centred_r2, fit_statistics
 from unknot.models.model import Model, Need
-from unknot.output.blocks import Block, Heading, Table, Text, pointer
+from unknot.output.blocks import Block, Heading, Text, pointer
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Table
 from unknot.output.words import capital, counted, listed, share
 
 _MOST_IN_FULL = 30
@@ -51,7 +53,7 @@ def overview(case: Case, title: str) -> list[Block]:
         table: dict[str, Any] = {"label": [design.labels[term] for term in terms]}
         table |= {key: values[terms] for key, values in vifs.items()}
         table["widening"] = np.sqrt(measured.essential[terms])
-        return [Heading(title), Table(table), *intercept_note(case.model)]
+        return [Heading(title), OldTable(table), *intercept_note(case.model)]
     if case.model.generalized:
         title += f" ({case.effect_name}s)"
     said: list[Block] = [Heading(title), _effects(case, vifs), *intercept_note(case.model)]
@@ -86,4 +88,4 @@ def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
     rows["p_value"] = inferred["p_value"][columns]
     owners = [design.columns[at].term if at in design.firsts else None for at in columns]
     rows |= {key: [None if t is None else each[t] for t in owners] for key, each in vifs.items()}
-    return Table(rows, {"ci_low": "95% CI from"}, dict.fromkeys(ends, "adjusted"))
+    return OldTable(rows, {"ci_low": "95% CI from"}, dict.fromkeys(ends, "adjusted"))

@@ -16,7 +16,9 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import listed, share
 
 _MOST_LINEAR, _MOST_GENERALIZED = 12, 8
@@ -91,7 +93,7 @@ def commonality(
         kind = "deviance explained" if model.generalized else "R²"
         verdict = f", {kind} {share(total)}, of which {share(facts['shared'])} is shared."
         said = [*introduction(model, "Commonality of", verdict)]
-        said.append(Table(predictors, styles=dict.fromkeys(list(predictors)[1:], "commonality")))
+        said.append(OldTable(predictors, styles=dict.fromkeys(list(predictors)[1:], "commonality")))
         if not whole:
             advice = (
                 "With so many predictors the shared part is not split further. Join some in groups."
@@ -137,7 +139,7 @@ def _parts(table: Columns, total: float) -> list[Block]:
     title = "Parts" if len(parts) <= _SHOWN else f"The {_SHOWN} largest of {len(parts):,} parts"
     said: list[Block] = [
         Heading(title),
-        Table(pick(table, ["terms", "commonality", "share"], order)),
+        OldTable(pick(table, ["terms", "commonality", "share"], order)),
     ]
     if parts.min() < -0.005 * total:
         said.append(

@@ -26,8 +26,9 @@ from unknot.models.folds import split
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.models.submodels import on_rows_of
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 from unknot.output.words import listed
 from unknot.progress import progress
 from unknot.selection.estimate_changes import movement

@@ -9,8 +9,10 @@ import numpy as np
 from unknot.analyses.shared.results import callouts, introduction, model_name
 from unknot.design.columns import CONSTANT
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Heading, Text, pick
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed, number, p_is, share
 from unknot.selection.estimate_changes import identity
 from unknot.selection.nesting import same_baseline
@@ -31,7 +33,7 @@ def comparison_blocks(
         f"model {at} would use {n:,}" for at, n in enumerate(table["n_alone"], 1) if n > first.n
     ]:
         said.append(Text(f"All use the same rows. On its own, {listed(more)}.", quiet=True))
-    said.append(Table({"step": table["model"], "text": table["formula"]}, {"step": ""}))
+    said.append(OldTable({"step": table["model"], "text": table["formula"]}, {"step": ""}))
     said += _fits(models, table, facts["folds"])
     if len(models) > 1:
         said.append(Heading("Each against the one before"))
@@ -63,7 +65,7 @@ def _fits(models: Sequence[Model], table: Columns, folds: int) -> list[Block]:
     labels = {"model": "model", "df": "coefs", "adj_r2": "adj. R²", "test_statistic": "F"}
     styles = {"model": "step", "deviance": "aic", "test_statistic": "vif"}
     styles |= dict.fromkeys(("r2", "adj_r2"), "commonality")  # Three decimals, to show a change.
-    said: list[Block] = [Table(shown, labels, styles)]
+    said: list[Block] = [OldTable(shown, labels, styles)]
     if len(models) > 1:
         said += _favoured(table)
     if folds:
@@ -154,7 +156,7 @@ def _side_by_side(table: Columns, parts: dict[str, str], most: int) -> list[Bloc
             cells = (places.get((n, key)) for key in rows)
             shown[name := f"{part} {n}"] = [None if at is None else table[part][at] for at in cells]
             labels[name], styles[name] = parts[part].format(n), part
-        drawn.append(Table(shown, labels, styles))
+        drawn.append(OldTable(shown, labels, styles))
     return drawn
 
 
@@ -180,7 +182,7 @@ def _moves(models: Sequence[Model], table: Columns) -> list[Block]:
         style = "odds_ratio" if models[0].generalized else "estimate"
         styles = {"before": style, "after": style, "moved": "index"}
         labels = {"text": "model", "moved": "in standard errors"}
-        said += [Heading("What moved most"), Table(shown, labels, styles)]
+        said += [Heading("What moved most"), OldTable(shown, labels, styles)]
     return said
 
 

@@ -32,7 +32,9 @@ from unknot.models.building import fit_formula
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions, Spec
-from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Chart, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import capital
 
 MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
@@ -190,7 +192,7 @@ def _drawn(tables: dict[str, Columns]) -> list[Block]:
         keys.remove("measure")
     said: list[Block] = [
         Heading(f"The {_SHOWN} strongest of {count:,} pairs" if count > _SHOWN else "In pairs"),
-        Table(pick(pairs, keys, rows), {} if "measure" in keys else {"value": "Pearson r"}),
+        OldTable(pick(pairs, keys, rows), {} if "measure" in keys else {"value": "Pearson r"}),
         Text(
             "Rules of thumb call 0.8 or 0.9 high, but several modest correlations can add up to as "
             "much overlap; VIFs show that. A p-value says whether there is a link, not how strong.",
@@ -201,5 +203,5 @@ def _drawn(tables: dict[str, Columns]) -> list[Block]:
         said.append(Text("Some cells expect under 5 rows, so p for χ² is rough.", quiet=True))
     if "outcome" in tables:
         said.append(Heading("With the outcome", part="outcome"))
-        said.append(Table(tables["outcome"]))
+        said.append(OldTable(tables["outcome"]))
     return said

@@ -29,9 +29,10 @@ from unknot.formula.terms import Formula, Term
 from unknot.models.building import fit_formula
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions, Spec
-from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.blocks import Block, Heading, Text
 from unknot.output.data import plain
 from unknot.output.result import Result, Tables
+from unknot.output.tables import Columns
 from unknot.output.words import counted
 
 _Profiles = Mapping[str, Profile]

@@ -21,7 +21,7 @@ from unknot.formula.syntax import Name, Node, call
 from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model
 from unknot.models.rows import picked
-from unknot.output.blocks import Columns
+from unknot.output.tables import Columns
 
 _Row = dict[str, Any]
 

@@ -9,8 +9,10 @@ from typing import Any
 from unknot.analyses.shared.results import columns_of
 from unknot.descriptives.summaries import FIGURES, Profile
 from unknot.descriptives.suspect_values import CODE
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick, pointer
+from unknot.output.blocks import Block, Heading, Text, pick, pointer
 from unknot.output.data import records
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import counted, listed, number, percent, plain
 
 _MOST_ROWS, _MOST_LEVELS, _MOST_NOTES = 60, 8, 12
@@ -52,7 +54,7 @@ def _section(
     shown = pick(columns, list(columns), range(min(count, _MOST_ROWS)))
     return [
         Heading(title, part=part),
-        Table(shown, {"variable": "", "q1": "Q1", "q3": "Q3", **(labels or {})}, styles),
+        OldTable(shown, {"variable": "", "q1": "Q1", "q3": "Q3", **(labels or {})}, styles),
     ]
 
 

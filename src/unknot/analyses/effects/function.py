@@ -26,7 +26,9 @@ from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns, Heading, Table, Text, head, pick, pointer
+from unknot.output.blocks import Block, Chart, Heading, Text, head, pick, pointer
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import listed
 
 _MOST_SENTENCES = 30
@@ -154,7 +156,7 @@ def _term_blocks(model: Model, table: Columns) -> list[Block]:
         notes.append("A term with 0 df adds nothing to the others, and has no test.")
     return [
         Heading("One test for each term (Type II)"),
-        Table(pick(table, ["label", "df", "statistic", "p_value"]), {"statistic": kind}),
+        OldTable(pick(table, ["label", "df", "statistic", "p_value"]), {"statistic": kind}),
         *(Text(each, quiet=True) for each in notes),
     ]
 
@@ -164,7 +166,7 @@ def _sentence_blocks(table: Columns) -> list[Block]:
     shown = head(pick(table, ["label", "sentence"]), _MOST_SENTENCES)
     blocks: list[Block] = [
         Heading("Each coefficient, with the other predictors held fixed", part="sentences"),
-        Table(shown, {"sentence": ""}, {"sentence": "text"}),
+        OldTable(shown, {"sentence": ""}, {"sentence": "text"}),
     ]
     if count > _MOST_SENTENCES:
         blocks.append(pointer(f"The table 'coefficients' has all {count:,}."))

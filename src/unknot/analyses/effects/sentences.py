@@ -13,7 +13,7 @@ from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, bare, names_in
 from unknot.models.model import Model
 from unknot.models.rows import ranges
-from unknot.output.blocks import Columns
+from unknot.output.tables import Columns
 from unknot.output.words import capital, effects, listed, plain
 
 _Ranges = Mapping[Node, Array]

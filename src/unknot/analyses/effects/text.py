@@ -11,7 +11,9 @@ from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import Point, Question
 from unknot.formula.syntax import names_in
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick, pointer
+from unknot.output.blocks import Block, Heading, Text, pick, pointer
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns, Table
 from unknot.output.words import interval_from, listed, plain
 
 _MOST_REGIONS = 60
@@ -72,7 +74,7 @@ def estimates_drawn(model: Model, table: Columns, keys: Sequence[str], level: fl
         ends = [model.family.scale.keys[0], "ratio_low", "ratio_high"]
     shown = pick(table, [*keys, "estimate", "std_error", *ends, "p_value"])
     labels = dict.fromkeys(("ci_low", "ratio_low"), interval_from(level)) | {"effect": ""}
-    return Table(shown, labels, {"effect": "text"})
+    return OldTable(shown, labels, {"effect": "text"})
 
 
 def effect_blocks(
@@ -150,7 +152,7 @@ def _region_blocks(table: Columns, along: Predictor, several: bool, level: float
     inside = np.flatnonzero(table["low"] < table["high"]).tolist()
     return [
         Heading(f"Where in the range of {along.title} its sign is clear (Johnson-Neyman)"),
-        Table(pick(table, keys, inside), labels | {"n": "rows there"}, styles),
+        OldTable(pick(table, keys, inside), labels | {"n": "rows there"}, styles),
         Text(
             f"Uncertain means that the {plain(100 * level)}% interval includes no effect, not that "
             "there is none. The bounds move with the sample's size, and are not thresholds.",

@@ -21,7 +21,6 @@ from unknot.arguments import checked
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.findings.rules.assumption import overdispersion
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics, standardized
 from unknot.inference.wald import Inference
@@ -30,9 +29,10 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
 from unknot.output.finding import Finding
 from unknot.output.result import Result
+from unknot.output.tables import Columns
 from unknot.output.words import listed
 
 _FEW_CLUSTERS = 30
@@ -101,8 +101,6 @@ def fit(
         facts["dispersion"] = (
             model.pearson_dispersion if (model.unpenalized or model).converged else np.nan
         )
-    if Case(model).overdispersed:
-        findings += overdispersion(Case(model), model.pearson_dispersion)
     table = coefficient_table(model, inferred)
     if model.spec.robust:
         facts |= robust_facts(inference, table)

@@ -6,7 +6,9 @@ import numpy as np
 
 from unknot.inference.statistics import centred_r2
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Table, Text, pick
+from unknot.output.blocks import Block, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns, Table
 from unknot.output.words import fixed, interval_from, number, p_is, share
 
 
@@ -16,7 +18,7 @@ def coefficients_drawn(model: Model, table: Columns, level: float) -> Table:
     else:
         ends = ["ci_low", "ci_high", "p_value", "standardized"]
     labels = dict.fromkeys(("ci_low", "ratio_low"), interval_from(level))
-    return Table(pick(table, ["label", "estimate", "std_error", *ends]), labels)
+    return OldTable(pick(table, ["label", "estimate", "std_error", *ends]), labels)
 
 
 def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:

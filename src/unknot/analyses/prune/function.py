@@ -18,8 +18,9 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Columns
+from unknot.output.blocks import Block
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
 

@@ -7,8 +7,9 @@ import numpy as np
 from unknot.analyses.shared.changes import before_and_after, costs, drawn_coefficients, next_step
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Text
+from unknot.output.blocks import Block, Heading, Text
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 from unknot.output.words import counted, listed, number, plain, share
 from unknot.remedy.pruning.dropping import Rules, Step
 from unknot.remedy.pruning.prune import Pruning

@@ -26,7 +26,8 @@ from unknot.models.folds import split
 from unknot.models.model import Model, Need
 from unknot.models.resampling import generator
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
+from unknot.output.tables import Columns
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
 _WIDE = 100

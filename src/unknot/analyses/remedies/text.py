@@ -11,8 +11,10 @@ from unknot.analyses.remedies.recommendation import Recommendation
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import MOST_SEARCHED, CollinearSet, too_wide_to_search
-from unknot.output.blocks import Block, Command, Heading, Table, Text, pointer
+from unknot.output.blocks import Block, Command, Heading, Text, pointer
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Table
 from unknot.output.words import apart, capital, counted, effects, listed, number, share
 
 _LONGEST_CALL = 300
@@ -99,7 +101,7 @@ def _overview(case: Case, tried: list[Consequence]) -> Table:
         table["r2"] = [_known(each.explained) for each in tried]
     if any(each.remedy.deviances is not None for each in tried):
         table["cv_error"] = [None if each.remedy.note else each.cv_error for each in tried]
-    return Table(table, {"vif": "as written", "count": "terms", "r2": _fit_name(case)})
+    return OldTable(table, {"vif": "as written", "count": "terms", "r2": _fit_name(case)})
 
 
 def _fit_name(case: Case) -> str:
@@ -137,7 +139,7 @@ def _figures(case: Case, rows: list[tuple[str, Estimate]], before: bool) -> Tabl
         table["name"] = [each.label for _, each in rows]
     table |= {key: [case.effect(getattr(each, key)) for _, each in rows] for key in keys}
     headings = {"estimate_before": "was", "estimate": case.effect_name, "ci_low": "95% CI from"}
-    return Table(table, headings, dict.fromkeys(keys, "adjusted"))
+    return OldTable(table, headings, dict.fromkeys(keys, "adjusted"))
 
 
 def _exposure(case: Case, tried: list[Consequence]) -> list[Block]:

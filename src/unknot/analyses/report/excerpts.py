@@ -8,8 +8,9 @@ import numpy as np
 from unknot.analyses.shared.results import Analysis, callouts, introduction
 from unknot.models.model import Model
 from unknot.notes import Note
-from unknot.output.blocks import Block, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Bullets, Heading, Text, flatten, pick
 from unknot.output.result import Result
+from unknot.output.tables import Table
 
 _MOST_ROWS = 30
 _SIZES = {"vif": "VIF", "shift": "shift"}
@@ -26,7 +27,7 @@ def excerpt(found: Result, without: Sequence[str] = (), title: str = "") -> list
     known += [Text(str(each), quiet=True) for each in found.model.source.notes]
     kept: list[Block] = []
     wanted = True
-    for block in found.blocks()[1:]:
+    for block in list(flatten(found.blocks()))[1:]:
         if isinstance(block, Heading):
             wanted, title = block.part not in without, ""
         if isinstance(block, Table) and title:
@@ -61,7 +62,7 @@ def adapted(blocks: Iterable[Block]) -> list[Block]:
         match block:
             case Heading():
                 said.append(replace(block, level=3))
-            case Text(pointer=False):
+            case Text(pointer=False) | Bullets():
                 said.append(block)
             case Table():
                 said += _shortened(block)
@@ -69,11 +70,11 @@ def adapted(blocks: Iterable[Block]) -> list[Block]:
 
 
 def _shortened(table: Table) -> Iterator[Block]:
-    key = next((key for key in _SIZES if key in table.columns), None)
-    if key is None or "adjusted" in table.columns or len(table.columns[key]) <= _MOST_ROWS:
+    key = next((key for key in _SIZES if key in table.data), None)
+    if key is None or "adjusted" in table.data or len(table.data[key]) <= _MOST_ROWS:
         yield table
         return
-    sizes = np.nan_to_num(np.abs(np.asarray(table.columns[key], float)))
+    sizes = np.nan_to_num(np.abs(np.asarray(table.data[key], float)))
     rows = np.argsort(-sizes, kind="stable")[:_MOST_ROWS].tolist()
-    yield replace(table, columns=pick(table.columns, list(table.columns), rows))
+    yield replace(table, data=pick(table.data, list(table.data), rows))
     yield Text(f"Of {len(sizes):,}, the {_MOST_ROWS} with the largest {_SIZES[key]}.", quiet=True)

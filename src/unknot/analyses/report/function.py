@@ -16,7 +16,8 @@ from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pick
+from unknot.output.blocks import Block, Chart, Heading, Text, pick
+from unknot.output.tables import Columns
 
 _TABLES = {
     "fit": ["coefficients"],

@@ -26,8 +26,9 @@ from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE, has_residuals
 from unknot.models.rows import leaving_out
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 
 
 def residuals(

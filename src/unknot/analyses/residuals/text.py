@@ -9,7 +9,9 @@ from unknot.analyses.shared.results import introduction
 from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick, pointer
+from unknot.output.blocks import Block, Heading, Text, pick, pointer
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import counted, fixed, listed, number, share
 
 MOST_SHOWN = 20
@@ -79,7 +81,7 @@ def _tests(table: Columns, invalid: Mapping[str, str]) -> list[Block]:
             "text": names,
             **pick(table, ["statistic", "df", "p_value"], valid),
         }
-        said.append(Table(shown, {"label": "A small p suggests", "text": "test"}))
+        said.append(OldTable(shown, {"label": "A small p suggests", "text": "test"}))
         notes.append(
             "A large p does not show that the model is right, and with many rows a small p may "
             "reflect a departure too slight to matter."
@@ -96,7 +98,7 @@ def _calibration(table: Columns) -> list[Block]:
     styles = {"risk": "hat", "observed": "count", "expected": "index"}
     fewer = " (tied rows stay together)" * (count < 10)
     title = f"Calibration, in {counted(count, 'group')} of fitted probability{fewer}"
-    return [Heading(title, part="calibration"), Table(shown, labels, styles)]
+    return [Heading(title, part="calibration"), OldTable(shown, labels, styles)]
 
 
 def _influence(table: Columns, facts: Mapping[str, Any], named: bool) -> list[Block]:
@@ -108,7 +110,7 @@ def _influence(table: Columns, facts: Mapping[str, Any], named: bool) -> list[Bl
         labels = {"moves": "moves most", "dfbetas": "by, in SEs"}
         styles = {"residual": "std_error", "moves": "text", "dfbetas": "statistic"}
         said += [Heading("The rows you named" if named else "The most influential rows")]
-        said += [Table(pick(table, keys), labels, styles)]
+        said += [OldTable(pick(table, keys), labels, styles)]
     if facts["n_above"] and not named:
         notes.append("Some are expected in any data; that is no reason to drop them.")
     if len(alone := facts["leverage_one"]):
@@ -134,7 +136,7 @@ def _comparison(model: Model, table: Columns | None, rows: Any) -> list[Block]:
         styles |= dict.fromkeys(keys[1:3], scale.keys[0])
     return [
         Heading(f"With and without {which}", part="refit"),
-        Table(shown, labels, styles),
+        OldTable(shown, labels, styles),
         Text(
             "Leaving out rows because they fit badly tends to make p-values too small.", quiet=True
         ),

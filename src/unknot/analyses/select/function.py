@@ -25,8 +25,9 @@ from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.subsets.trials import Terms
 from unknot.notes import Note
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
 from unknot.output.finding import Finding
+from unknot.output.tables import Columns
 from unknot.progress import progress
 from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
 

@@ -8,8 +8,10 @@ import numpy as np
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, head, pick
+from unknot.output.blocks import Block, Heading, Text, head, pick
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import counted, listed, percent, plain
 
 _MOST_STEPS = 40
@@ -65,7 +67,7 @@ def _steps(steps: Columns, facts: dict[str, Any]) -> list[Block]:
     count = len(steps["step"])
     said: list[Block] = [
         Heading(f"Steps {way}, by {rule}{forced}"),
-        Table(head(shown, _MOST_STEPS)),
+        OldTable(head(shown, _MOST_STEPS)),
     ]
     if count > _MOST_STEPS:
         said.append(Text(f"The table of steps has {count - _MOST_STEPS:,} more.", quiet=True))
@@ -79,7 +81,7 @@ def _frequencies(table: Columns, facts: dict[str, Any]) -> list[Block]:
     order = np.argsort(-table["frequency"], kind="stable").tolist()
     said: list[Block] = [
         Heading(f"The same search on {counted(facts['resamples'], 'resample')} of the rows"),
-        Table(
+        OldTable(
             pick(shown, ["label", "frequency", "text"], order),
             {"frequency": "chosen in"},
             {"frequency": "share"},

@@ -14,8 +14,10 @@ from unknot.findings.actions import command
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Chart, Columns, Command, Table, Text, head, pick
+from unknot.output.blocks import Block, Blocks, Chart, Command, Text, head, pick
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import apart, fixed, listed, share
 
 _MOST_SHOWN = 30
@@ -36,7 +38,7 @@ def changed(
     models: tuple[Model, Model],
     tables: Mapping[str, Columns],
     findings: list[Finding],
-    blocks: Callable[[], Sequence[Block]],
+    blocks: Callable[[], Blocks],
     facts: Mapping[str, Any],
     centred: bool = False,
 ) -> Changed:
@@ -83,7 +85,7 @@ def coefficient_changes(before: Model, after: Model, in_order: bool = False) -> 
 def before_and_after(table: Columns, keys: Sequence[str], labels: Mapping[str, str]) -> list[Block]:
     count = len(table[keys[0]])
     styles = {key: key.removesuffix("_before") for key in keys}
-    said: list[Block] = [Table(head(pick(table, keys), _MOST_SHOWN), labels, styles)]
+    said: list[Block] = [OldTable(head(pick(table, keys), _MOST_SHOWN), labels, styles)]
     if count > _MOST_SHOWN:
         said.append(
             Text(f"The first {_MOST_SHOWN} of {count:,}; .tables has them all.", quiet=True)

@@ -10,7 +10,8 @@ from unknot.findings.case import Case
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.whole_numbers import in_whole_steps
-from unknot.output.blocks import Chart, Columns
+from unknot.output.blocks import Chart
+from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed, plain
 from unknot.output.words import effects as written
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from unknot.errors import InputError, nearest
-from unknot.findings.actions import for_shell
 from unknot.models.model import Model
+from unknot.output.action import for_shell
 
 Names = str | Iterable[str] | None
 

@@ -12,8 +12,10 @@ from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
 from unknot.inference.wald import Inference
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, head
+from unknot.output.blocks import Block, Heading, Text, head
+from unknot.output.old_table import OldTable
 from unknot.output.result import Result, Tables
+from unknot.output.tables import Columns
 from unknot.output.words import counted, interval_from, listed, percent
 
 _MOST_ROWS = 50
@@ -100,7 +102,7 @@ def prediction_blocks(
     blocks: list[Block] = [
         Heading(f"Predicted {what}: {counted(count, 'row')}.", part="predictions"),
         *(Text(note, quiet=True) for note in _reading_notes(source)[:_MOST_REASONS]),
-        Table(shown, {"ci_low": interval_from(intervals.level)} if intervals else {}),
+        OldTable(shown, {"ci_low": interval_from(intervals.level)} if intervals else {}),
     ]
     if count > _MOST_ROWS:
         blocks.append(
@@ -127,6 +129,6 @@ def _unusual_blocks(table: Columns, among: int) -> list[Block]:
         Heading(
             f"Unlike the rows fitted: {count:,} of {counted(among, 'row')}.", part="predictions"
         ),
-        Table(shown, labels, dict.fromkeys(labels, "explained_by")),
+        OldTable(shown, labels, dict.fromkeys(labels, "explained_by")),
         Text(said + " The table 'unusual' lists them all." * (count > _MOST_UNUSUAL)),
     ]

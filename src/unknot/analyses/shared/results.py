@@ -7,11 +7,13 @@ from typing import Any
 
 from unknot.design.screening import ZERO_WEIGHT, missing_as_level
 from unknot.models.families.family import Check
-from unknot.models.model import Model
-from unknot.output.blocks import Block, Chart, Columns, Heading, Text, pointer
+from unknot.models.model import Model, Need
+from unknot.models.resampling import units
+from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer
 from unknot.output.data import plain
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
+from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 from unknot.output.words import plain as typed
 
@@ -28,7 +30,7 @@ def result(
     model: Model,
     tables: Mapping[str, Columns],
     findings: list[Finding],
-    blocks: Callable[[], Sequence[Block]],
+    blocks: Callable[[], Blocks],
     facts: Mapping[str, Any] | None = None,
     charts: Callable[[], Mapping[str, Chart]] = dict,
     inputs: Sequence[Path] = (),
@@ -58,6 +60,8 @@ def model_facts(model: Model) -> dict[str, Any]:
         "labels": _labels(model),
         "notes": notes_of(model),
     }
+    if model.has(Need.ESTIMATES):
+        facts |= {"errors": model.errors, "cluster": model.spec.cluster, "level": model.spec.level}
     if design.outcome and design.outcome.event is not None:
         facts["event"] = design.outcome.event
     if model.checks(Check.EVENTS):
@@ -113,6 +117,15 @@ def _particulars(model: Model) -> Iterator[str]:
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
+    if model.spec.robust and model.has(Need.ESTIMATES):
+        allowed = "unequal variance"
+        if model.spec.cluster:
+            allowed = f"correlation within {units(model).sum():,} clusters of {model.spec.cluster}"
+        yield f"Errors, intervals and tests allow for {allowed} ({model.errors})."
+    if model.unpenalized:
+        yield "Estimates, intervals and tests are from Firth's penalized likelihood."
+    elif model.spec.profile and model.estimator.iterative:
+        yield "Intervals and p-values are from the profile likelihood."
     if model.missing:
         yield _left_out(model)
     if labels := _labels(model):

@@ -15,7 +15,9 @@ from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns
 from unknot.output.words import listed, percent
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.standardized import Scaled
@@ -179,5 +181,7 @@ def _loading_blocks(loadings: Columns) -> list[Block]:
     whole = len(keys) == len(every) and len(rows) == len(loadings["name"])
     return [
         Heading("Loadings, by component" + " (the table has more)" * (not whole)),
-        Table(pick(loadings, ["label", *keys], rows), labels, dict.fromkeys(keys, "standardized")),
+        OldTable(
+            pick(loadings, ["label", *keys], rows), labels, dict.fromkeys(keys, "standardized")
+        ),
     ]

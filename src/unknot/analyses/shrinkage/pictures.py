@@ -8,7 +8,8 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.inference.statistics import standardized
 from unknot.models.model import Model
-from unknot.output.blocks import Chart, Columns
+from unknot.output.blocks import Chart
+from unknot.output.tables import Columns
 from unknot.output.words import counted, number, percent
 from unknot.remedy.shrinkage.tuning import Tuned
 

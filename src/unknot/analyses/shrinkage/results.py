@@ -36,8 +36,9 @@ from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
 from unknot.models.regression import Regression
 from unknot.models.spec import Spec
-from unknot.output.blocks import Block, Chart, Columns
+from unknot.output.blocks import Block, Chart
 from unknot.output.result import Result
+from unknot.output.tables import Columns
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.standardized import to_working
 from unknot.remedy.shrinkage.tuning import Tuned, nested_error, tune

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Columns, Heading, Table, Text, pick
+from unknot.output.blocks import Block, Heading, Text, pick
+from unknot.output.old_table import OldTable
+from unknot.output.tables import Columns, Table
 from unknot.output.words import counted, number, share
 from unknot.remedy.shrinkage.tuning import Tuned
 
@@ -42,7 +44,7 @@ class Choice:
 
 def drawn(columns: Columns) -> Table:
     labels = {key: label for key, (label, _) in _COLUMNS.items()}
-    return Table(columns, labels, {key: style for key, (_, style) in _COLUMNS.items()})
+    return OldTable(columns, labels, {key: style for key, (_, style) in _COLUMNS.items()})
 
 
 def largest(sizes: Any) -> list[int]:

@@ -18,8 +18,8 @@ from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
-from unknot.output.blocks import Table
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
 from unknot.output.words import listed, number
 
 _MOST_ROWS = 5
@@ -164,7 +164,7 @@ def _finding(
         severity,
         case.design.variables_of(terms),
         f"{who} {listed(rows)} {verb}{verb_ending} {what} {case.names(terms)}.",
-        [Table(table, headings, styles), _oddity(case, measures)],
+        [OldTable(table, headings, styles), _oddity(case, measures)],
         f"Check {them} against the records. Do not drop a correct row for being unusual: report "
         f"the results with and without {them}. To see {shown}:",
         step,

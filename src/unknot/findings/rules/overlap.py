@@ -15,8 +15,8 @@ from unknot.findings.roles import compared
 from unknot.findings.symptoms import crude_against_adjusted, pattern, significance
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
-from unknot.output.blocks import Table
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
 from unknot.output.words import capital, counted, effects, listed
 
 _SHOWN = 8
@@ -87,7 +87,7 @@ def _finding(case: Case, group: Group, refit: bool) -> Finding:
         case.severity(terms, "serious" if costly else "caution"),
         design.variables_of(terms),
         f"{capital(counted(len(terms), noun, words=True))} overlap: {names}.",
-        [*before, Table(table, headings), *after],
+        [*before, OldTable(table, headings), *after],
         advice.suggestion,
         advice.command,
         evidence=evidence,

@@ -10,8 +10,8 @@ from unknot.design.factors import Factor
 from unknot.findings.actions import command, formula_without, recheck
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.output.blocks import Table
 from unknot.output.finding import Finding
+from unknot.output.old_table import OldTable
 
 _MOST_LEVELS = 12
 """Every pair of a factor's levels is compared, so that the reference level does not matter."""
@@ -109,7 +109,7 @@ def _finding(case: Case, reversals: list[_Reversal]) -> Finding:
         design.variables_of([*terms, *covariates]),
         headline,
         [
-            Table(
+            OldTable(
                 table,
                 {
                     "crude": f"crude {case.effect_name}",
