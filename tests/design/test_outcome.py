@@ -44,7 +44,7 @@ def test_a_two_valued_outcome_can_be_linear(y):
         ([0] * 8, "poisson", "same value in every row"),
         (range(8), "logistic", "is 2 in row 3, but a logistic model needs two values"),
         (range(5, -3, -1), "poisson", "is -1 in row 7"),
-        (EVENTS, "binomial", "Did you mean 'logistic'?"),
+        (EVENTS, "logit", "Did you mean 'logistic'?"),
     ],
 )
 def test_an_unfit_outcome_is_explained(y, family, message):

@@ -70,7 +70,7 @@ def test_intervals_tests_and_predictions_over_many_batches(random):
     new = pd.DataFrame({"x": [-1.0, 2]})
     margins = ours.predict(new).table.eval("ci_high - estimate")
     limits = theirs.t_test(np.column_stack([[1, 1], new.x]))
-    assert_allclose(margins, limits.conf_int()[:, 1] - limits.effect)
+    assert_allclose(margins, limits.conf_int(0.1)[:, 1] - limits.effect)
 
 
 @pytest.mark.parametrize("ids", [np.arange(32.0) // 2, list("abcdefgh") * 4])
@@ -107,18 +107,12 @@ def test_too_few_clusters_give_no_overall_test():
     assert "too few clusters" in " ".join(str(found).split())
 
 
-@pytest.mark.parametrize("analysis", [uk.effects, uk.check, uk.prune, uk.residuals, uk.select])
-def test_other_analyses_say_that_their_errors_are_ordinary(analysis):
-    model = uk.fit(CARS, "mpg ~ wt + hp", errors="HC3")
-    assert "robust errors are not used here" in str(analysis(model))
-    assert "not used here" not in str(model) + str(uk.fit(model, errors="HC1"))
-
-
-def test_firths_method_is_not_dropped_in_silence():
-    model = uk.fit(CARS, "vs ~ wt + hp", firth=True)
-    assert "which is not used here" in str(uk.check(model))
-    for uses_it in (model, uk.effects(model), uk.fit(model, firth=True)):
-        assert uses_it.facts["notes"] == []
+def test_under_separation_the_finite_coefficients_keep_their_robust_errors():
+    data = CARS.assign(rare=(CARS.carb > 4) * 1)
+    found = uk.fit(data, "vs ~ mpg + rare", errors="HC0")
+    theirs = smf.logit("vs ~ mpg", data[data.rare == 0]).fit(disp=0, cov_type="HC0")
+    assert_allclose(found.table["std_error"], [*theirs.bse, np.nan], 1e-6)
+    assert uk.fit(CARS, "I(wt > 3) ~ wt", errors="HC3").table["std_error"].isna().all()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +124,6 @@ def test_firths_method_is_not_dropped_in_silence():
         ("mpg ~ wt", {"cluster": CARS.cyl}, "name of a column"),
         ("mpg ~ wt", {"cluster": "one"}, "has one value"),
         ("vs ~ wt", {"errors": "HC3", "firth": True}, "without firth"),
-        ("I(wt > 3) ~ wt", {"errors": "HC3"}, "finite fit"),
     ],
 )
 def test_what_cannot_be_done_is_explained(formula, options, message):

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from support import column
 
 import unknot as uk
-from unknot.models import model, newton
+from unknot.models import estimators, likelihood
 
 
 @pytest.mark.parametrize("layout", ["shuffled", "sorted", "rare level", "periodic gaps"])
@@ -44,7 +44,7 @@ def test_errors_do_not_show_which_rows_were_in_the_sample(base, random):
 @pytest.mark.parametrize("analysis", [uk.fit, uk.check])
 def test_a_fit_that_has_not_converged_gives_no_estimates(analysis, monkeypatch):
     monkeypatch.setattr(
-        model, "maximise", lambda *given, **_: newton.maximise(*given, iterations=0)
+        estimators, "maximise", lambda of, start=None, *_, **__: likelihood.maximise(of, start, 0)
     )
     found = analysis({"x": range(8), "y": [0, 0, 1, 0, 1, 0, 1, 1]}, "y ~ x")
     assert found.facts["converged"] is False

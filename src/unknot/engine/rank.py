@@ -59,7 +59,8 @@ def noise_of(summary: Summary, grain: Array, centred: bool) -> Array:
 
 def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) -> Solution:
     """Regress one column of a summary, by default the outcome, on others, taken in order."""
-    size, root, noise = len(columns), summary.root, noise[columns]
+    size = len(columns)
+    root, noise = summary.root, noise[columns]
     leading = np.array_equal(columns, np.arange(size))
     matrix, wanted = (root[:, :size] if leading else root[:, columns]), root[:, target]
     if not leading:

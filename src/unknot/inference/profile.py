@@ -62,11 +62,12 @@ def _reach(model: Model, likelihood: Likelihood, bound: float) -> float:
 
     That root is nearly straight in the distance, so a few steps along its tangent find it.
     """
-    held, near, working = likelihood.held, _maximum(model), model.fit.working
+    held, working = likelihood.held, model.fit.working
     assert held is not None
     estimate = held[0] @ working.estimates
     error = np.linalg.norm(held @ working.cov_factor) * np.sqrt(model.dispersion)
-    inside, outside, distance = 0.0, np.inf, abs(bound) * error
+    near, distance = _maximum(model), abs(bound) * error
+    inside, outside = 0.0, np.inf
     for _ in range(60):
         trial = _at(likelihood, near, estimate + np.sign(bound) * distance)
         root = np.sqrt(_statistic(model, trial))

@@ -9,7 +9,8 @@ from unknot.models.model import Model
 
 def fit_measures(model: Model) -> dict[str, float]:
     """An estimated dispersion counts as a parameter."""
-    deviance, null, log_likelihood = model.deviance, model.null_deviance, model.log_likelihood()
+    deviance, null = model.deviance, model.null_deviance
+    log_likelihood = model.log_likelihood()
     parameters = model.rank + (not model.family.fixed_dispersion)
     r2 = adjusted = sigma = np.nan
     if model.family.normal:

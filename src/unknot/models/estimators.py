@@ -83,11 +83,11 @@ def _maximum(
 
 
 def _null_kernel(model: Model) -> float:
-    likelihood, formula, family = model.likelihood, model.design.formula, model.family
+    formula, family = model.design.formula, model.family
     if not formula.intercept:
-        return likelihood.expand(np.zeros(len(model.design.columns)))[1]
+        return model.likelihood.expand(np.zeros(len(model.design.columns)))[1]
     if formula.offsets:
-        return maximise(replace(likelihood, columns=np.array([0]))).objective
+        return maximise(replace(model.likelihood, columns=np.array([0]))).objective
     mean = model.totals.outcome / model.totals.weight
     return model.totals.weight * float(family.distribution.kernel(mean, family.link.function(mean)))
 

@@ -78,7 +78,8 @@ def fit_design(
         refuse_empty(source.height, missing, source)
     if spec.cluster is not None:
         clusters = clusters or find_clusters(spec.cluster, source)
-    base, totals = solve(design, summary), Totals(summary.weight, **sums)
+    base = solve(design, summary)
+    totals = Totals(summary.weight, **sums)
     events = totals.outcome if Check.EVENTS in family.checks else np.nan
     model = Model(
         spec,

@@ -242,6 +242,7 @@ class Model:
     @property
     def likelihood(self) -> Likelihood:
         """As a function of the coefficients."""
-        rows, kept = self.design.rows(self.source), np.flatnonzero(self.base.working.kept)
+        rows = self.design.rows(self.source)
+        kept = np.flatnonzero(self.base.working.kept)
         firth = self.unpenalized is not None
         return Likelihood(self.design, self.family, rows, self.base.summary, kept, firth=firth)

@@ -97,7 +97,8 @@ def _is_part(design: Design, whole: Design, places: list[int]) -> bool:
 
 def _in_place_of(model: Model, design: Design, source: Source) -> Model:
     """A fit that keeps the model's account of the rows left out."""
-    fitted, missing = refit_design(model, design, source), model.missing.copy()
+    fitted = refit_design(model, design, source)
+    missing = model.missing.copy()
     for name in set(fitted.missing) - {*missing, *model.design.formula.variables}:
         missing[name] = fitted.missing[name]
     return replace(fitted, missing=missing)

@@ -1,0 +1,199 @@
+"""Family × kind of errors × analysis: each cell shows the model's own errors, or is refused.
+
+`fit` is held to R in tests/inference and tests/models/families. Here every other analysis is held
+to `fit`, and no error, interval or p-value may be the one that ordinary errors would give.
+The data are simulated.
+"""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+from support import by, rows
+
+import unknot as uk
+from unknot.cli.main import ANALYSES
+from unknot.models.families import FAMILIES
+
+FORMULA, SMALLER = "y ~ x + twin + z + arm + z:arm", "y ~ x + z + arm + z:arm"
+ERRORS = {
+    "ordinary": {"level": 0.9},
+    "HC3": {"errors": "HC3", "level": 0.9},
+    "clustered": {"cluster": "patient", "level": 0.9},
+    "firth": {"firth": True, "level": 0.9},
+    "profile": {"profile": True, "level": 0.9},
+}
+SHRINKAGE = ("ridge", "lasso", "pcr", "pls")
+KEYWORDS = {
+    "check": {"exposure": "x"},
+    "report": {"exposure": "x"},
+    "vif": {"auxiliary": "x"},
+    "effects": {"of": "x", "combination": "x"},
+    "residuals": {"without": [1]},
+    "stability": {"resamples": 20},
+    "select": {"keep": ["x", "z:arm"]},
+    "remedies": {"exposure": "x", "folds": 0},
+    "prune": {"keep": "x"},
+    "combine": {"variables": ["x", "twin"]},
+    **dict.fromkeys(SHRINKAGE, {"folds": 3}),  # noqa: RUF024
+}
+
+
+def refusal(family, errors, analysis):
+    """Words of the refusal, for the cells that are refused by design."""
+    if errors == "firth" and family not in ("logistic", "poisson"):
+        return "Firth's method is for"
+    if errors == "firth" and analysis in SHRINKAGE:
+        return "Firth|linear"
+    if analysis == "pls" and family != "linear":
+        return "linear"
+    return None
+
+
+@cache
+def study(family):
+    random = np.random.default_rng(13)
+    patient = np.repeat(np.arange(50), 4)
+    x = random.normal(size=50)[patient] + 0.5 * random.normal(size=200)
+    z, arm = random.normal(size=200), random.permutation(50)[patient] % 2
+    signal = 0.4 * x + 0.2 * z * arm + 0.2 * random.normal(size=50)[patient]
+    outcomes = {
+        "linear": signal + random.normal(size=200),
+        "logistic": (signal + random.logistic(size=200) > 0).astype(int),
+        "poisson": random.poisson(np.exp(signal)),
+        "quasipoisson": random.negative_binomial(2, 2 / (2 + 5 * np.exp(signal))),
+        "gamma": random.gamma(3, np.exp(signal)),
+    }
+    twin = x + 0.2 * random.normal(size=200)
+    arms = np.array(["control", "treated"])[arm]
+    columns = {"patient": patient, "x": x, "twin": twin, "z": z, "arm": arms}
+    return pl.DataFrame(columns | {"y": outcomes[family]})
+
+
+def run(analysis, family, errors, data=None):
+    keywords = KEYWORDS.get(analysis, {})
+    if data is not None:
+        return getattr(uk, analysis)(data, *[[SMALLER]] * (analysis == "compare"), **keywords)
+    formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
+    return getattr(uk, analysis)(
+        study(family), formula, family=family, **ERRORS[errors], **keywords
+    )
+
+
+cached_run = cache(run)
+
+
+@cache
+def fitted(family, errors, formula=FORMULA):
+    return uk.fit(study(family), formula, family=family, **ERRORS[errors])
+
+
+def shown(analysis, result):
+    """Each row that shows one coefficient: its model's formula, its name, and the row."""
+
+    def named(formula, table="coefficients", keep=lambda row: True, ending=""):
+        for row in filter(keep, rows(result, table)):
+            figures = {k.removesuffix(ending): v for k, v in row.items() if k.endswith(ending)}
+            yield formula, row["name"], figures
+
+    if analysis in ("fit", "effects", "check", "report", "stability", "residuals"):
+        yield from named(FORMULA)
+    if analysis in ("check", "report"):
+        for row in rows(result, "crude"):
+            yield f"y ~ {row['term']}", row["name"], row
+    if analysis == "effects":
+        yield FORMULA, "x", rows(result, "effects")[0]
+        yield FORMULA, "x", rows(result, "combinations")[0]
+    if analysis == "compare":
+        yield from named(FORMULA, keep=lambda row: row["model"] == 1)
+        yield from named(SMALLER, keep=lambda row: row["model"] == 2)
+    if analysis in ("select", "prune", "center", "combine"):
+        yield from named(result.facts["formula"])
+    if analysis == "prune":
+        yield from named(FORMULA, ending="_before")
+    if analysis == "remedies":
+        yield from named(FORMULA, "estimates", lambda row: row["remedy"] == "as it is")
+        yield from named(SMALLER, "estimates", lambda row: row["remedy"] == "x alone")
+
+
+def inferential_figures(value, path=""):
+    """Every standard error, interval end and p-value in a result, under its path."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            if value.get("valid") is not False:
+                yield from inferential_figures(each, f"{path}.{key}")
+    elif isinstance(value, list):
+        for at, each in enumerate(value):
+            yield from inferential_figures(each, f"{path}[{at}]")
+    elif isinstance(value, float) and re.search(r"(?<!cv_)(?<!mse_)std_error|p_value|ci_", path):
+        yield path, value
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("errors", ERRORS)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_cell(family, errors, analysis):
+    if words := refusal(family, errors, analysis):
+        with pytest.raises(uk.InputError, match=words):
+            run(analysis, family, errors)
+        return
+    result = cached_run(analysis, family, errors)
+    assert "95%" not in str(result)
+    for formula, name, row in shown(analysis, result):
+        own = by(fitted(family, errors, formula), "name")[name]
+        for key in row.keys() & {"estimate", "std_error", "p_value", "ci_low", "ci_high"}:
+            assert row[key] == pytest.approx(own[key], rel=1e-5, abs=1e-9), (formula, name, key)
+    if errors in ("HC3", "clustered"):
+        ordinary = dict(inferential_figures(cached_run(analysis, family, "ordinary").to_dict()))
+        same = [
+            path
+            for path, value in inferential_figures(result.to_dict())
+            if value and value == pytest.approx(ordinary.get(path), rel=1e-9, abs=0)
+        ]
+        if errors == "HC3":  # These hold whatever the variances are, or are about the variances.
+            about_rows = {"stability": ".tables.vif", "residuals": ".tables.tests"}
+            about_rows["report"] = about_rows["residuals"]
+            same = [path for path in same if not path.startswith(about_rows.get(analysis, "?"))]
+        assert not same
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_a_fitted_model_carries_its_options(analysis):
+    passed = run(
+        analysis, None, None, fitted("logistic" if analysis != "pls" else "linear", "clustered")
+    )
+    family = passed.facts["family"] if analysis == "pls" else "logistic"
+    direct = cached_run(analysis, family, "clustered")
+    expected = dict(inferential_figures(direct.to_dict()))
+    assert dict(inferential_figures(passed.to_dict())) == pytest.approx(expected, rel=1e-9)
+    assert passed.facts["cluster"] == "patient"
+
+
+@pytest.mark.parametrize("analysis", sorted({*ANALYSES} - {"pls"}))
+def test_overdispersion_is_found_by_every_analysis(analysis):
+    formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
+    keywords = KEYWORDS.get(analysis, {})
+    result = getattr(uk, analysis)(study("quasipoisson"), formula, family="poisson", **keywords)
+    assert any(each.evidence.get("kind") == "overdispersion" for each in result.findings)
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_an_offset_is_an_option_of_every_analysis(analysis):
+    data = study("linear").with_columns(known=pl.col("z") ** 2 / 10)
+    keywords = KEYWORDS.get(analysis, {})
+    as_option = getattr(uk, analysis)(data, FORMULA, offset="known", **keywords)
+    as_term = getattr(uk, analysis)(data, f"{FORMULA} + offset(known)", **keywords)
+    assert as_option.to_dict()["tables"] == as_term.to_dict()["tables"]
+
+
+@pytest.mark.parametrize("analysis", sorted({*ANALYSES} - {"pls"}))
+def test_no_analysis_depends_on_the_name_of_a_family(analysis, monkeypatch):
+    monkeypatch.setitem(FAMILIES, "counts", replace(FAMILIES["poisson"], name="counts"))
+    formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
+    keywords = KEYWORDS.get(analysis, {}) | ERRORS["ordinary"]
+    renamed = getattr(uk, analysis)(study("poisson"), formula, family="counts", **keywords)
+    expected = cached_run(analysis, "poisson", "ordinary")
+    assert str(renamed).replace('"counts"', '"poisson"') == str(expected)
