@@ -4,7 +4,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
-from support import by, rows
+from support import by, dataset, rows
 
 import unknot as uk
 from unknot.engine.passes import Rows
@@ -81,3 +81,15 @@ def test_the_terms_share_their_passes(random, monkeypatch):
     monkeypatch.setattr(Rows, "run", lambda *given: passes.append(1) or run(*given))
     assert len(crude_effects(model)) == 31
     assert len(passes) < 10
+
+
+@pytest.mark.parametrize("options", [{}, {"errors": "HC1"}])
+def test_a_crude_effect_has_the_dispersion_of_its_own_fit(options):
+    data = dataset("MASS", "quine").assign(order=range(146))
+    found = uk.check(data, "Days ~ Age + order", family="quasipoisson", **options)
+    for term in ("Age", "order"):
+        theirs = smf.glm(f"Days ~ {term}", data, family=sm.families.Poisson())
+        theirs = theirs.fit(tol=1e-12, **({"cov_type": "HC0"} if options else {"scale": "X2"}))
+        correction = (146 / theirs.df_resid) ** 0.5 if options else 1
+        ours = [row["std_error"] for row in rows(found, "crude") if row["term"] == term]
+        assert ours == pytest.approx(list(theirs.bse[1:] * correction), rel=1e-6)

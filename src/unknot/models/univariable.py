@@ -89,7 +89,7 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
     """The terms that this quick route can settle. The others need a submodel of their own."""
     if not model.estimator.iterative:
         return {term: _least_squares(model, term) for term in terms}
-    if not model.family.fixed_dispersion:
+    if model.family.distribution.observed:
         return {}
     design, rows = model.design, model.likelihood.rows
     # A step takes one column at a time, so it needs longer batches for threads to be of use.
@@ -114,7 +114,14 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
     every: dict[int, _Term] = {**numeric, **factors}
     found = _maxima(likelihood, every, starts | _level_means(likelihood, factors), SHARP)
     unknown = Univariable(np.full(1, np.nan), np.full((1, 1), np.nan))
-    return {at: every[at].result(*found[at]) for at in found} | dict.fromkeys(separated, unknown)
+    fits = {at: every[at].result(*found[at]) for at in found}
+    if fits and not model.family.fixed_dispersion:
+        for at, pearson in _pearson(likelihood, every, {at: found[at][0] for at in found}).items():
+            df = model.n - 1 - design.df[at]
+            fits[at] = Univariable(
+                fits[at].estimates, fits[at].cov_factor * (pearson / df) ** 0.5, df
+            )
+    return fits | dict.fromkeys(separated, unknown)
 
 
 def _least_squares(model: Model, term: int) -> Univariable:
@@ -222,3 +229,22 @@ def _derivatives(
         return sums
 
     return likelihood.rows.run(step) if estimates else {}
+
+
+def _pearson(
+    likelihood: Likelihood, terms: Mapping[int, _Term], estimates: Mapping[int, Array]
+) -> dict[int, float]:
+    """Each term's sum of squared Pearson residuals. A separated level adds nothing."""
+
+    def step(batch: Batch) -> dict[int, float]:
+        block, sums = likelihood.block(batch), {}
+        for at, known in estimates.items():
+            values = terms[at].read(likelihood, batch, block)
+            predictor = terms[at].predictor(values, known) + block.offset
+            score, information = likelihood.family.distribution.derivatives(
+                block.outcome, predictor
+            )
+            sums[at] = np.nansum(block.prior * score**2 / information)
+        return sums
+
+    return likelihood.rows.run(step)

@@ -110,6 +110,8 @@ def _with_spanners(table: Table) -> Iterator[tuple[str, Column | Interval]]:
 
 
 def _defaults(key: str) -> tuple[str, Format]:
+    if key.endswith("_ratio"):  # A family names its own.
+        return GLOSSARY.get(key, (key.replace("_", " "), "effect"))
     return GLOSSARY.get(key, (key, "digits3"))
 
 
