@@ -35,7 +35,8 @@ def checksums(columns: Sequence[Array], threads: int = 1) -> list[int]:
 
 def _bits(values: Array) -> Iterator[Array]:
     """Columns as matrices of unsigned integers. Of Python objects, these are their addresses."""
-    matrix, size = values.reshape(len(values), -1), gcd(values.itemsize, 8)
+    matrix = values.reshape(len(values), -1)
+    size = gcd(values.itemsize, 8)
     if size == matrix.itemsize and not matrix.dtype.hasobject:
         yield matrix.view(f"u{size}")
     else:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from unknot.data.cells.missing_codes import with_codes_checked
 from unknot.data.formats.columnar import KINDS as COLUMNAR
 from unknot.data.formats.columnar import columnar_piece
 from unknot.data.formats.files import Content, NoRowsError, fetch
@@ -133,14 +132,14 @@ def _read(content: Content, options: Options, required: Options) -> Source:
 
         layout = find_layout(content, options)
         if is_large(content, layout):
-            return from_piece(text_piece(content, layout, options))
-        return read_text(content, layout, options)
+            return from_piece(text_piece(content, layout))
+        return read_text(content, layout)
     if kind == "workbook":
         from unknot.data.formats.workbooks import read_workbook
 
         return read_workbook(content, options)
     if kind in COLUMNAR:
-        return from_piece(with_codes_checked(columnar_piece(content, options), options))
+        return from_piece(columnar_piece(content, options))
     from unknot.data.formats.labelled import read_labelled
 
     return read_labelled(content, options)
@@ -155,9 +154,9 @@ def _joined(files: Files, options: Options, required: Options) -> Piece:
         try:
             content = fetch(str(path))
             if (kind := _format(content, required)) == "text":
-                piece = text_piece(content, find_layout(content, options), options)
+                piece = text_piece(content, find_layout(content, options))
             elif kind in COLUMNAR:
-                piece = with_codes_checked(columnar_piece(content, options), options)
+                piece = columnar_piece(content, options)
             else:
                 raise InputError(
                     f"Only CSV, Parquet and Arrow files can be joined, not {content.name}."

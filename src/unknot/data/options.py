@@ -123,5 +123,6 @@ def unclear_comma(code: str) -> InputError:
 
 def way_out(option: str, value: str | int) -> str:
     """How to set an option, for users of the command and of Python alike."""
-    typed, keyword = shell_word(str(value)), json.dumps(value, ensure_ascii=False)
+    typed = shell_word(str(value))
+    keyword = json.dumps(value, ensure_ascii=False)
     return f"pass --{option.replace('_', '-')} {typed} (in Python, read(..., {option}={keyword}))"

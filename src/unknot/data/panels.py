@@ -22,9 +22,12 @@ def find_panels(columns: Sequence[Any]) -> list[Panel]:
     """Join each run of columns that lie evenly spaced in the same array. Nothing is copied."""
     places = list(map(_place, columns))
     gaps = [*map(_gap, places, places[1:]), None]
-    panels, start = [], 0
+    panels = []
+    start = 0
     while start < len(columns):
-        first, gap, last = columns[start], gaps[start], start
+        first = columns[start]
+        gap = gaps[start]
+        last = start
         while gap is not None and gaps[last] == gap:
             last += 1
         if gap is not None:

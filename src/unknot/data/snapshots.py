@@ -86,7 +86,8 @@ class Snapshot:
 
 
 def take_snapshot(data: Any, names: Sequence[str], height: int) -> Snapshot:
-    cells, places = height * len(names), {name: at for at, name in enumerate(names)}
+    cells = height * len(names)
+    places = {name: at for at, name in enumerate(names)}
     if cells <= COPIED_CELLS:
         data = detached(data, deep=True)
         # Polars has no deep copy, and may itself be a view of its owner's NumPy arrays.

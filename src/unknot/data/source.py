@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -18,22 +18,10 @@ from unknot.errors import InputError, nearest
 from unknot.notes import Note
 
 T = TypeVar("T")
+Merge = Callable[[T, T], T]
+"""Joins the results of two parts of the rows, given in their order."""
 
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-class Runner(Protocol):
-    def __call__(
-        self,
-        names: Sequence[str],
-        stride: int,
-        work: Callable[["Source"], T],
-        merge: Callable[[T, T], T],
-    ) -> T:
-        """Do some work on each part of the rows, and merge the results in order.
-
-        A part is a source in memory, of the named variables in every `stride`-th row.
-        """
 
 
 @dataclass(frozen=True)
@@ -42,7 +30,11 @@ class Stream:
 
     head: "Source"
     """The first rows."""
-    run: Runner
+    run: Callable[[Sequence[str], int, Callable[["Source"], Any], Merge[Any]], Any]
+    """Given names, a stride, work to do on each part, and how to merge the results.
+
+    A part is a source in memory, of the named variables in every `stride`-th row.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +108,7 @@ class Source:
         for start in range(0, self.height, size or 1):
             yield Batch(self, slice(start, min(start + size, self.height), step))
 
-    def over_parts(
-        self,
-        names: Sequence[str],
-        work: Callable[["Source"], T],
-        merge: Callable[[T, T], T],
-    ) -> T:
+    def over_parts(self, names: Sequence[str], work: Callable[["Source"], T], merge: Merge[T]) -> T:
         """Do some work on each part of the rows. In memory, they are all one part."""
         self.check_unchanged(names)
         return self.stream.run(names, 1, work, merge) if self.stream else work(self)

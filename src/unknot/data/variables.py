@@ -1,6 +1,6 @@
 """What a variable holds: numbers, or labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from unknot.notes import Note
+from unknot.data.names import quoted
+from unknot.notes import Note, RowNumber
 
 Array = NDArray[Any]
 Temporal = Literal["date", "time"]
@@ -74,3 +75,8 @@ class Variable:
 
     def noting(self, *notes: Note) -> Self:
         return replace(self, notes=self.notes + notes)
+
+
+def cell_note(code: str, wording: str, name: str, at: int, cell: str, **more: Hashable) -> Note:
+    """Its wording may use the column's `name`, that as a `term`, and the `cell` and its `row`."""
+    return Note(code, wording, name=name, term=quoted(name), row=RowNumber(at), cell=cell, **more)

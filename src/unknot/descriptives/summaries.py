@@ -81,7 +81,8 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
 
 
 def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array | None) -> Profile:
-    variable, values, counts = source.variable(name), counted.values, counted.counts
+    variable = source.variable(name)
+    values, counts = counted.values, counted.counts
     figures: dict[str, float] = {}
     labels: tuple[str, ...] = ()
     if isinstance(coded := variable.values, Labels):

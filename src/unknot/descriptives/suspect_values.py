@@ -137,7 +137,8 @@ def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:
     stray = ~np.isin(values, pair)
     if (~stray).sum() < 2:
         return stray & False
-    (first, second), total = counts[~stray], counts[stray].sum()
+    first, second = counts[~stray]
+    total = counts[stray].sum()
     few = total <= max(1, counts.sum() / 100) and 3 * total <= min(first, second)
     tail = pair[1] + 1 in values and 3 * total > second**2 / (2 * first)
     return stray & (few and not tail)

@@ -38,7 +38,8 @@ class ValueCounts:
             return replace(self if self.finite else other, n=self.n + other.n)
         values, places = np.unique(np.append(self.values, other.values), return_inverse=True)
         counts = np.bincount(places, np.append(self.counts, other.counts)).astype(int)
-        finite, gap = self.finite + other.finite, other.mean - self.mean
+        finite = self.finite + other.finite
+        gap = other.mean - self.mean
         mean = self.mean + gap * other.finite / finite
         squares = self.squares + other.squares + gap * gap * self.finite * other.finite / finite
         whole = self.whole and other.whole
@@ -59,7 +60,8 @@ def value_counts(source: Source, names: Sequence[str]) -> dict[str, ValueCounts]
 def _count(variable: Variable) -> ValueCounts:
     if isinstance(labels := variable.values, Labels):
         counts = np.bincount(labels.codes.astype(np.intp) + 1)[1:]
-        n, present = int(counts.sum()), np.flatnonzero(counts)
+        n = int(counts.sum())
+        present = np.flatnonzero(counts)
         if variable.cardinality and variable.cardinality.distinct > limits.COLUMNS:
             return ValueCounts(n, n, present[:0], present[:0], whole=False)
         return ValueCounts(n, n, present, counts[present])

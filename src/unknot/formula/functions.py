@@ -82,7 +82,8 @@ def options(node: Call) -> dict[str, Any]:
         raise InputError(f"'{node.function}' is not a function that a formula can use. {hint}")
     if not node.arguments or node.arguments[0][0] not in ("", "x"):
         raise InputError(f"{node} needs a variable as its first argument.")
-    kinds, given = _OPTIONS[node.function], {}
+    kinds = _OPTIONS[node.function]
+    given = {}
     unnamed = (key for key in kinds if key not in dict(node.arguments))
     for keyword, value in node.arguments[1:]:
         key = keyword or next(unnamed, "")

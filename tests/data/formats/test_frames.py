@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from data.typed_values import doubted_cell, notes, table, values
+from support import column
 
 import unknot as uk
 from unknot.data.opening import open_source
@@ -171,3 +172,22 @@ def test_a_model_of_numbers_with_nulls_can_be_pickled(make):
     x, y = [1, 3, 4, 7], [2, 5, 9, 8]
     assert [row["row"] for row in left] == [1, 3, 4, 6]
     assert [row["fitted"] for row in left] == pytest.approx(np.polyval(np.polyfit(x, y, 1), x))
+
+
+def test_series_are_matched_by_their_labels(random):
+    x = pd.Series(random.normal(size=2_000), index=[f"p{at}" for at in range(2_000)])
+    found = uk.fit({"y": (2 * x + 1).sort_values(), "x": x}, "y ~ x")
+    assert column(found, "estimate") == pytest.approx([1, 2])
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ({"x": pd.Series([1, 2, 4]), "y": pd.Series([1, 2, 3], [1, 2, 3])}, "different indexes"),
+        ({"x": pd.Series([1, 2, 4], [0, 0, 1]), "y": pd.Series([1, 2, 3], [0, 1, 0])}, "pair off"),
+        ({"x": pd.Series([1, 2]), "y": pd.Series([1, 2], [1, 0]), "z": [3, 4]}, "'z' has no index"),
+    ],
+)
+def test_series_that_cannot_be_matched(data, cause):
+    with pytest.raises(uk.InputError, match=cause):
+        uk.fit(data, "y ~ x")

@@ -15,10 +15,8 @@ import polars as pl
 from unknot.data.cells import dates, levels
 from unknot.data.cells.dates import temporal_variable
 from unknot.data.cells.numerals import NUMERAL
-from unknot.data.cells.precision import EXACT, integers, is_long
-from unknot.data.cells.precision import Masked as Masked
-from unknot.data.names import quoted
-from unknot.data.variables import Array, Labels, Numbers, Variable, truths
+from unknot.data.cells.precision import EXACT, Masked, are_long_integers, integers
+from unknot.data.variables import Array, Labels, Numbers, Variable, cell_note, truths
 from unknot.errors import InputError
 from unknot.notes import Count, Note, RowNumber
 
@@ -77,7 +75,8 @@ def polars_variable(series: pl.Series) -> Variable:
             return Variable(series.to_numpy())
         chunks = [chunk.to_numpy() for chunk in series.get_chunks()]
         return Variable(Chunked(chunks, [0, *accumulate(map(len, chunks))]))
-    if kind not in _VIEWABLE and _are_long_integers(series):
+    is_exact = kind.is_integer() or kind.is_decimal()
+    if is_exact and kind not in _VIEWABLE and are_long_integers(series):
         return Variable(integers(series))
     if kind.is_numeric() or kind == pl.Null:
         numbers = series if kind in _VIEWABLE else series.cast(pl.Float64)
@@ -88,8 +87,7 @@ def polars_variable(series: pl.Series) -> Variable:
         is_date = kind in (pl.Date, pl.Datetime)
         return temporal_variable(name, "date" if is_date else "time", dates.days(series).to_numpy())
     if isinstance(kind, pl.Enum):
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Variable(Labels(codes, tuple(kind.categories), declared=True))
+        return Variable(Labels(levels.positions(series), tuple(kind.categories), declared=True))
     if kind == pl.Categorical:
         return Variable(levels.encode(series.cast(pl.String)))
     if kind == pl.String:
@@ -97,12 +95,6 @@ def polars_variable(series: pl.Series) -> Variable:
     if kind == pl.Object:
         return object_variable(name, series.to_list())
     raise _unusable(name, kind)
-
-
-def _are_long_integers(series: pl.Series) -> bool:
-    if series.dtype.is_decimal():
-        return is_long(series) and bool((series == series.floor()).all())
-    return series.dtype.is_integer() and is_long(series)
 
 
 def array_variable(name: str, values: Array) -> Variable:
@@ -143,19 +135,18 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
     def all_are(wanted: Any) -> bool:
         return all(issubclass(kind, wanted) for kind in kinds)
 
-    def spread(convert: Callable[[Any], float]) -> Array:
-        return np.array([np.nan if cell is None else convert(cell) for cell in [*cells, None]])[
-            codes
-        ]
+    def by_row(convert: Callable[[Any], float]) -> Array:
+        converted = [np.nan if cell is None else convert(cell) for cell in [*cells, None]]
+        return np.array(converted)[codes]
 
     if kinds and all_are((bool, np.bool_)):
-        return Variable(truths((flags := spread(float)) == 1, np.isnan(flags)))
+        return Variable(truths((flags := by_row(float)) == 1, np.isnan(flags)))
     if kinds and all_are((timedelta, time, np.timedelta64)):
-        return temporal_variable(name, "time", spread(in_days))
+        return temporal_variable(name, "time", by_row(in_days))
     if all_are(_NUMBER):
         return Variable(_object_numbers(cells, codes))
     if all_are((date, np.datetime64)):
-        return temporal_variable(name, "date", spread(in_days))
+        return temporal_variable(name, "date", by_row(in_days))
     labels = levels.rename(Labels(codes, ()), [_spelt(cell) for cell in cells])
     measured = [isinstance(cell, (*_NUMBER, date)) for cell in cells]
     if not any(measured):
@@ -163,17 +154,12 @@ def factorized_variable(name: str, codes: Array, distinct: list[Any]) -> Variabl
     is_value = np.array([*measured, False])[codes]
     value = int(is_value.argmax())
     stray = int((~is_value & (labels.codes >= 0)).argmax())
-    doubt = Note(
-        "mixed_types",
-        "'{name}' mixes types: row {row} has {cell} and row {other_row} has {other_cell}. Convert "
-        "the column to one type or, if these are categories, write factor({term}).",
-        name=name,
-        row=RowNumber(value),
-        cell=repr(cells[codes[value]]),
-        other_row=RowNumber(stray),
-        other_cell=repr(cells[codes[stray]]),
-        term=quoted(name),
+    wording = (
+        "'{name}' mixes types: row {row} has {cell} and row {other_row} has {other}. Convert the "
+        "column to one type or, if these are categories, write factor({term})."
     )
+    second = {"other_row": RowNumber(stray), "other": repr(cells[codes[stray]])}
+    doubt = cell_note("mixed_types", wording, name, value, repr(cells[codes[value]]), **second)
     return Variable(labels, doubt=doubt)
 
 
@@ -223,15 +209,11 @@ def _text(name: str, labels: Labels) -> Variable:
         return Variable(labels).noting(Note("numbered_levels", wording, name=name, count=count))
     stray = np.append(~numeric.to_numpy(), False)[labels.codes]
     at = int((stray if stray.any() else labels.codes >= 0).argmax())
-    doubt = Note(
-        "numbers_as_text",
+    wording = (
         "'{name}' holds numbers stored as text; row {row} has '{cell}'. Convert the column to "
-        "numbers or, if these are categories, write factor({term}).",
-        name=name,
-        row=RowNumber(at),
-        cell=labels.levels[labels.codes[at]],
-        term=quoted(name),
+        "numbers or, if these are categories, write factor({term})."
     )
+    doubt = cell_note("numbers_as_text", wording, name, at, labels.levels[labels.codes[at]])
     return Variable(labels, doubt=doubt)
 
 

@@ -66,7 +66,7 @@ def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
 
     year_first = first.str.contains(r"^\d{4}$")
     short = ~year_first & (third.str.len_chars() == 2)
-    year = _whole(first.zip_with(year_first, third))
+    year = first.zip_with(year_first, third).cast(pl.Int64, strict=False)
     if short.any():
         if (unsure := short & year.is_between(30, 68)).any():
             at = unsure.arg_true()[0]
@@ -87,6 +87,10 @@ def parse_dates(name: str, order: str | None, text: pl.Series) -> Dates:
         part = "day" if order == "dmy" else "month"
         notes.append(Note("date_order", wording, name=name, part=part))
     return Dates(days(dates) + _time_of_day(parts), order, notes)
+
+
+def parse_days(name: str, order: str | None, text: pl.Series) -> pl.Series:
+    return parse_dates(name, order, text).days
 
 
 def _order(name: str, text: pl.Series, dmy: pl.Series, mdy: pl.Series, either: pl.Series) -> str:
@@ -120,10 +124,6 @@ def _time_of_day(parts: pl.DataFrame) -> pl.Series:
     hour = (hour % 12 + 12 * (half == "pm").cast(int)).fill_null(hour)
     west = parts["zone"].str.starts_with("-").fill_null(False).cast(int)
     return _divide((hour - zone) * 3600 + (minute - zone_minute * (1 - 2 * west)) * 60 + second)
-
-
-def _whole(text: pl.Series) -> pl.Series:
-    return text.cast(pl.Int64, strict=False)
 
 
 def _divide(ticks: pl.Series, per_day: float = 86_400) -> pl.Series:

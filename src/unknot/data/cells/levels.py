@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from unknot import limits
-from unknot.data.variables import Labels, Variable
+from unknot.data.variables import Array, Labels, Variable
 from unknot.notes import Note
 
 _UNSEEN = " \0\u200b\ufeff"
@@ -28,8 +28,11 @@ def encode(text: pl.Series) -> Labels:
         codes[order.to_numpy()] = starts.to_numpy().cumsum() - 1
         return Labels(codes, tuple(ordered.filter(starts).to_list()))
     distinct = text.drop_nulls().unique().sort()
-    places = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return Labels(places.fill_null(-1).to_numpy(), tuple(distinct.to_list()))
+    return Labels(positions(text.cast(pl.Enum(distinct))), tuple(distinct.to_list()))
+
+
+def positions(enum: pl.Series) -> Array:
+    return enum.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def rename(labels: Labels, names: list[str | None]) -> Labels:
@@ -71,16 +74,9 @@ def factor(name: str, text: pl.Series) -> Variable:
 def _case_is_meant(groups: dict[str, dict[str, int]], clashes: dict[str, dict[str, int]]) -> bool:
     """Genotypes (AA, Aa, aa), letters used as codes in both cases, and unique identifiers."""
     if all(re.fullmatch(r"(?:([a-z])/?\1)+", key) for key in groups):
-        return (
-            any(
-                not (level.isupper() or level.islower())
-                for each in clashes.values()
-                for level in each
-            )
-            or len(groups) == 1
-        )
+        spellings = (level for each in clashes.values() for level in each)
+        return len(groups) == 1 or any(not (each.isupper() or each.islower()) for each in spellings)
     if all(len(key) == 1 for key in clashes) and (len(groups) == 1 or len(clashes) > 2):
         return all(4 * min(each.values()) >= max(each.values()) for each in clashes.values())
-    return len(groups) > 20 and all(
-        count == 1 for each in groups.values() for count in each.values()
-    )
+    counts = (count for each in groups.values() for count in each.values())
+    return len(groups) > 20 and all(count == 1 for count in counts)

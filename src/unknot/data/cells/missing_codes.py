@@ -1,49 +1,39 @@
 """Codes for missing values that match nothing in a file, and so were probably mistyped."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import polars as pl
 
 from unknot.data.cells import numerals
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.types import is_among
-from unknot.data.options import Options, code_number, unclear_comma
-from unknot.data.streaming.pieces import PART_CELLS, Piece
+from unknot.data.options import code_number, unclear_comma
 from unknot.notes import Note
 
 
-def unmatched_notes(columns: Iterable[pl.Series], options: Options, table: Notation) -> list[Note]:
+def unmatched_notes(
+    codes: Sequence[str], columns: Iterable[pl.Series], notation: Notation
+) -> list[Note]:
+    notes = []
+    for code in unmatched(codes, columns, notation):
+        # Where decimals are points, 99,9 may have been meant as 99.9, or as 99 and 9.
+        if _is_comma_number(code) and not notation.has_decimal_commas:
+            raise unclear_comma(code)
+        # NA,unknown is looked for both whole and in its parts.
+        parts = {part.strip() for part in code.split(",")}
+        if not ("," in code and parts <= set(notation.options.missing)):
+            wording = "The missing code '{code}' matches no cell."
+            notes.append(Note("unmatched_code", wording, code=code))
+    return notes
+
+
+def unmatched(codes: Sequence[str], columns: Iterable[pl.Series], notation: Notation) -> list[str]:
     """Columns are read only until every code has been seen."""
-    return notes_on(unmatched(options.missing, columns, options, table), options, table)
-
-
-def with_codes_checked(piece: Piece, options: Options) -> Piece:
-    """For a file of typed columns. Text is checked while it is scanned."""
-    size = PART_CELLS // max(len(piece.names), 1)
-    columns = (column for frame in piece.read(piece.names, size) for column in frame)
-    return replace(piece, notes=(*piece.notes, *unmatched_notes(columns, options, Notation())))
-
-
-def unmatched(
-    codes: Sequence[str], columns: Iterable[pl.Series], options: Options, table: Notation
-) -> list[str]:
     left = list(codes)
     for column in columns if left else ():
-        if not (left := _absent(left, column, _has_decimal_commas(options, table))):
+        if not (left := _absent(left, column, notation.has_decimal_commas)):
             break
     return left
-
-
-def notes_on(absent: Sequence[str], options: Options, table: Notation) -> list[Note]:
-    """Where decimals are points, 99,9 may have been meant as 99.9, or as 99 and 9."""
-    for code in absent:
-        if _is_comma_number(code) and not _has_decimal_commas(options, table):
-            raise unclear_comma(code)
-    # NA,unknown is looked for both whole and in its parts.
-    listed = [code for code in absent if not _is_list(code, options)]
-    wording = "The missing code '{code}' matches no cell."
-    return [Note("unmatched_code", wording, code=code) for code in listed]
 
 
 def _absent(codes: list[str], column: pl.Series, commas: bool) -> list[str]:
@@ -69,15 +59,5 @@ def _absent(codes: list[str], column: pl.Series, commas: bool) -> list[str]:
     return [code for code in codes if not is_found(code)]
 
 
-def _has_decimal_commas(options: Options, table: Notation) -> bool:
-    if options.decimal:
-        return options.decimal == ","
-    return "," in table.decimals or (table.sep == ";" and not table.decimals)
-
-
 def _is_comma_number(code: str) -> bool:
     return "," in code and code_number(code) is not None
-
-
-def _is_list(code: str, options: Options) -> bool:
-    return "," in code and all(part.strip() in options.missing for part in code.split(","))

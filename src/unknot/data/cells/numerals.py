@@ -8,6 +8,7 @@ import polars as pl
 
 from unknot.data.cells.precision import EXACT, is_long
 from unknot.data.options import Options, way_out
+from unknot.data.variables import cell_note
 from unknot.errors import InputError
 from unknot.notes import Note, RowNumber
 from unknot.shell import shell_word
@@ -35,25 +36,33 @@ _OTHER = {".": ",", ",": "."}
 
 @dataclass(frozen=True)
 class Notation:
-    """What the rest of a table shows of how its numbers are written."""
+    """How a file writes its numbers: as the user says, or else as the rest of its table shows."""
 
+    options: Options
     sep: str = ""
     decimals: frozenset[str] = frozenset()
     """The marks that some cell uses as a decimal mark beyond doubt."""
 
-    def evident(self, options: Options) -> str | None:
+    @property
+    def decimal(self) -> str | None:
         """The decimal mark of any column that has no other mark, where that is not in question."""
-        if options.decimal or len(self.decimals) == 1:
-            return options.decimal or min(self.decimals)
+        if self.options.decimal or len(self.decimals) == 1:
+            return self.options.decimal or min(self.decimals)
         return "." if self.sep == "," and not self.decimals else None
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        if self.decimal:
+            return self.decimal == ","
+        return "," in self.decimals or self.sep == ";"
 
-def find_notation(cells: Iterable[str], sep: str = "") -> Notation:
+
+def find_notation(cells: Iterable[str], options: Options, sep: str = "") -> Notation:
     marked = [cell for cell in cells if "." in cell or "," in cell]
     figures = bare(pl.Series(marked, dtype=pl.String).str.strip_chars())
     point, comma = _fits(figures, "."), _fits(figures, ",")
     proofs = {".": point & ~comma, ",": comma & ~point}
-    return Notation(sep, frozenset(mark for mark, proof in proofs.items() if proof.any()))
+    return Notation(options, sep, frozenset(mark for mark, proof in proofs.items() if proof.any()))
 
 
 def bare(text: pl.Series) -> pl.Series:
@@ -98,10 +107,10 @@ def with_all_digits(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return whole.zip_with(spelt_out, rounded)
 
 
-def decimal_mark(name: str, text: pl.Series, options: Options, table: Notation) -> str:
+def decimal_mark(name: str, text: pl.Series, notation: Notation) -> str:
     """The column's decimal mark, by its own cells if they show it, else by the table's."""
-    if options.decimal:
-        return options.decimal
+    if notation.options.decimal:
+        return notation.options.decimal
     figures = bare(text)
     point, comma = _fits(figures, "."), _fits(figures, ",")
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
@@ -115,16 +124,16 @@ def decimal_mark(name: str, text: pl.Series, options: Options, table: Notation) 
     slip = (
         shown == _OTHER[mark]
         and 5 * max(points, commas) < open_cells.sum()
-        and table.decimals != {shown}
+        and notation.decimals != {shown}
         and not figures.str.contains(r"[.,].*[.,]").any()
     )
-    if shown and not slip and (shown == "." or mark == "," or table.sep != "," or commas > 1):
+    if shown and not slip and (shown == "." or mark == "," or notation.sep != "," or commas > 1):
         return shown
     if not shown:
         if text.str.contains("[$£]").any() and mark == ",":
             return "."
         whole = (point & ~figures.str.contains("[.,]") & (figures != "0")).any()
-        if usual := _usual_mark(mark, table, whole):
+        if usual := _usual_mark(mark, notation, whole):
             return usual
     readings = f"{figures[at].replace(',', '.')} or {figures[at].replace(mark, '')}"
     advice = (
@@ -136,19 +145,19 @@ def decimal_mark(name: str, text: pl.Series, options: Options, table: Notation) 
 
 def ambiguous(name: str, text: pl.Series, at: int, readings: str, advice: str) -> InputError:
     wording = "'{name}' has '{cell}' in row {row}, which can be read two ways: {readings}. {advice}"
-    place = {"name": name, "cell": text[at], "row": RowNumber(at)}
-    return InputError(Note("ambiguous_cell", wording, **place, readings=readings, advice=advice))
+    fault = cell_note("ambiguous", wording, name, at, text[at], readings=readings, advice=advice)
+    return InputError(fault)
 
 
-def _usual_mark(mark: str, table: Notation, whole: bool) -> str | None:
+def _usual_mark(mark: str, notation: Notation, whole: bool) -> str | None:
     """The decimal mark for a column of cells like 1,234, which may have whole numbers too."""
-    if table.decimals == {"."}:
+    if notation.decimals == {"."}:
         return "."
-    if table.decimals == {","}:
-        return None if table.sep == "," and mark == "." else ","
-    if table.sep == ",":
-        return "." if mark == "." or (whole and not table.decimals) else None
-    return "." if mark == "." and table.sep != ";" and not whole else None
+    if notation.decimals == {","}:
+        return None if notation.sep == "," and mark == "." else ","
+    if notation.sep == ",":
+        return "." if mark == "." or (whole and not notation.decimals) else None
+    return "." if mark == "." and notation.sep != ";" and not whole else None
 
 
 def _fits(figures: pl.Series, decimal: str) -> pl.Series:
@@ -173,18 +182,13 @@ def remarks(name: str, text: pl.Series, numbers: pl.Series, decimal: str) -> lis
             clash = unsigned
     if clash.any():
         one, other = signs.is_not_null().arg_true()[0], clash.arg_true()[0]
-        fault = Note(
-            "mixed_units",
+        wording = (
             "'{name}' mixes units: row {row} has '{cell}' and row {other_row} seems to be in "
-            "another, with {number:g} ('{other_cell}'). Put the whole column in one unit.",
-            name=name,
-            row=RowNumber(one),
-            cell=text[one],
-            other_row=RowNumber(other),
-            other_cell=text[other] or "a number",
-            number=numbers[other],
+            "another, with {other}. Put the whole column in one unit."
         )
-        raise InputError(fault)
+        said = f"{numbers[other]:g} ('{text[other] or 'a number'}')"
+        second = {"other_row": RowNumber(other), "other": said}
+        raise InputError(cell_note("mixed_units", wording, name, one, text[one], **second))
     at = odd.arg_true()[0]
     wording = "In '{name}', cells like '{cell}' were read as {number:.15g}."
     return [Note("notation", wording, name=name, cell=text[at], number=numbers[at])]

@@ -46,9 +46,15 @@ def is_long(numbers: pl.Series) -> bool:
     return low is not None and (low <= -EXACT or high >= EXACT)
 
 
+def are_long_integers(numbers: pl.Series) -> bool:
+    whole = numbers.dtype.is_integer()
+    return is_long(numbers) and (whole or bool((numbers == numbers.floor()).all()))
+
+
 def integers(series: pl.Series) -> Masked:
     """Whole numbers of any Polars type, with every digit."""
-    filled, missing = series.fill_null(0), series.is_null().to_numpy()
+    filled = series.fill_null(0)
+    missing = series.is_null().to_numpy()
     for kind in (pl.Int64, pl.UInt64):
         if not (narrow := filled.cast(kind, strict=False)).has_nulls():
             return Masked(narrow.to_numpy(), missing)

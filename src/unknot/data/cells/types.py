@@ -11,11 +11,10 @@ from unknot.data.cells import dates, levels, numerals
 from unknot.data.cells.columns import polars_variable
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import LONGEST, integers
-from unknot.data.names import quoted
 from unknot.data.options import Options, way_out
-from unknot.data.variables import Labels, Numbers, Temporal, Variable, truths
+from unknot.data.variables import Labels, Numbers, Temporal, Variable, cell_note, truths
 from unknot.errors import InputError
-from unknot.notes import Count, Note, RowNumber
+from unknot.notes import Count, Note
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", ".", "?", "<NA>"}
@@ -28,24 +27,23 @@ MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
 
 
 def typed(
-    name: str, column: pl.Series, options: Options, table: Notation, stored: pl.Series | None = None
+    name: str, column: pl.Series, notation: Notation, stored: pl.Series | None = None
 ) -> Variable:
     """Type a column. `stored` has the values of those cells that a workbook holds as numbers."""
-    if column.dtype == pl.Categorical:
-        column = column.cast(pl.String)
-    if column.dtype == pl.String:
-        text = column.str.strip_chars()
+    options = notation.options
+    if column.dtype in (pl.String, pl.Categorical):
+        text = column.cast(pl.String).str.strip_chars()
         if not options.missing:
-            return _from_text(name, text, options, table, stored)
+            return _from_text(name, text, notation, stored)
         coded = is_code(text, options)
-        variable = _from_text(name, _without(text, coded), options, table, stored)
-        return _with_code_note(name, variable, coded)
+        return _with_code_note(
+            name, _from_text(name, _without(text, coded), notation, stored), coded
+        )
     if column.dtype.is_numeric():
         return _numbers(name, column, options)
     if isinstance(column.dtype, pl.Enum) and options.missing:
         coded = is_code(column.cast(pl.String), options)
-        variable = polars_variable(_without(column, coded).alias(name))
-        return _with_code_note(name, variable, coded)
+        return _with_code_note(name, polars_variable(_without(column, coded).alias(name)), coded)
     return polars_variable(column.alias(name))
 
 
@@ -76,15 +74,15 @@ def reread(
 
 
 def _from_text(
-    name: str, cells: pl.Series, options: Options, table: Notation, stored: pl.Series | None
+    name: str, cells: pl.Series, notation: Notation, stored: pl.Series | None
 ) -> Variable:
     text = _without(cells, cells.is_in(_MISSING))
     if not text.count():
         return Variable(np.full(len(text), np.nan))
-    decimal = table.evident(options)
+    decimal = notation.decimal
     plain = numerals.parse_plain(text, decimal) if decimal and stored is None else stored
     if plain is not None and (plain.is_null() == text.is_null()).all():
-        return _written(name, text, plain, decimal or ".", options)
+        return _written(name, text, plain, decimal or ".", notation.options)
 
     distinct = text if levels.is_varied(text) else text.unique()
     if distinct.str.contains(r"^(?i:true|false)$").all():
@@ -93,20 +91,20 @@ def _from_text(
     has_numbers = distinct.str.contains(numerals.NUMERAL).any()
     variable = None
     if distinct.str.contains(f"{dates.DURATION}|{dates.DATE}").any():
-        variable = _as_times(name, text, options)
+        variable = _as_times(name, text, notation.options.dates)
     # Cells that all end in a dash are bands, such as 50- and 55-, and not debts.
     if variable is None and has_numbers and not distinct.str.ends_with("-").all():
-        variable = _as_numbers(name, text, options, table, stored)
+        variable = _as_numbers(name, text, notation, stored)
     return variable or _categories(name, text, cells, mixed=has_numbers)
 
 
-def _as_times(name: str, text: pl.Series, options: Options) -> Variable | None:
+def _as_times(name: str, text: pl.Series, order: str | None) -> Variable | None:
     values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
     filled = values.count()
     kind: Temporal = "date" if 2 * values.str.contains(dates.DATE).sum() > filled else "time"
     if kind == "date":
-        days, order, notes = dates.parse_dates(name, options.dates, values)
-        parse = partial(_days, name, order)
+        days, order, notes = dates.parse_dates(name, order, values)
+        parse = partial(dates.parse_days, name, order)
     else:
         parse = partial(dates.parse_durations)
         days, notes = parse(values), []
@@ -117,28 +115,24 @@ def _as_times(name: str, text: pl.Series, options: Options) -> Variable | None:
     return _doubted(name, text, stray, kind) if 2 * days.count() > filled else None
 
 
-def _days(name: str, order: str | None, text: pl.Series) -> pl.Series:
-    return dates.parse_dates(name, order, text).days
-
-
 def _as_numbers(
-    name: str, text: pl.Series, options: Options, table: Notation, stored: pl.Series | None
+    name: str, text: pl.Series, notation: Notation, stored: pl.Series | None
 ) -> Variable | None:
     values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
     written = values.str.contains(numerals.NUMERAL)
     if not written.all():
         return _doubted(name, text, ~written, "number") if _spoilt(values, written) else None
     typed_in = values if stored is None else _without(values, stored.is_not_null())
-    decimal = numerals.decimal_mark(name, typed_in, options, table)
+    decimal = numerals.decimal_mark(name, typed_in, notation)
     numbers = numerals.parse(numerals.bare(typed_in), decimal)
     if stored is not None:
         numbers = numbers.fill_null(_without(stored, values.is_null()))
     if numbers.count() == values.count():
         notes = numerals.remarks(name, typed_in, numbers, decimal)
-        return _written(name, values, numbers, decimal, options).noting(*notes)
+        return _written(name, values, numbers, decimal, notation.options).noting(*notes)
     # Half with points and half with commas is still a column of numbers.
     readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
-    if options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
+    if notation.options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
         return _doubted(name, text, values.is_not_null() & numbers.is_null(), "number")
     return None
 
@@ -165,19 +159,13 @@ def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variabl
         wording += " {count} have such entries, {others} among them."
     elif len(rows) > 1:
         wording += " {count} have such entries."
-    doubt = Note(
-        "stray_cells",
-        wording + " Correct it in the file or, if it means missing, {way_out}. If these are "
-        "categories, write factor({term}).",
-        name=name,
-        kind=kind,
-        row=RowNumber(rows[0]),
-        cell=cell,
-        count=Count(len(rows), "row"),
-        others=", ".join(others),
-        way_out=way_out("missing", cell),
-        term=quoted(name),
+    wording += (
+        " Correct it in the file or, if it means missing, {way_out}. If these are categories, "
+        "write factor({term})."
     )
+    strays = {"kind": kind, "count": Count(len(rows), "row"), "others": ", ".join(others)}
+    advice = way_out("missing", cell)
+    doubt = cell_note("stray_cells", wording, name, rows[0], cell, **strays, way_out=advice)
     return Variable(levels.encode(text), doubt=doubt)
 
 
@@ -188,16 +176,11 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
     units = names.str.extract(r"^[-+]?\d[\d.,]* ?([\pL°][\pL/²³]*)$").drop_nulls()
     if len(units) > max(20, 0.9 * len(names)) and units.n_unique() == 1:
         at = text.str.ends_with(units[0]).arg_true()[0]
-        doubt = Note(
-            "unit_in_cells",
+        wording = (
             "'{name}' holds numbers with a unit, such as '{cell}' in row {row}. Remove '{unit}' "
-            "from the cells or, for categories, write factor({term}).",
-            name=name,
-            cell=text[at],
-            row=RowNumber(at),
-            unit=units[0],
-            term=quoted(name),
+            "from the cells or, for categories, write factor({term})."
         )
+        doubt = cell_note("unit_in_cells", wording, name, at, text[at], unit=units[0])
         return replace(variable, doubt=doubt)
     if mixed:
         wording = "'{name}' mixes numbers and text, and was read as categories."
@@ -245,6 +228,12 @@ def is_among(numbers: pl.Series, codes: Sequence[float]) -> pl.Series:
     else:
         wanted = pl.Series([float(code) for code in codes], dtype=pl.Float64).cast(numbers.dtype)
     return numbers.is_in(wanted.drop_nulls().implode())
+
+
+def is_filled(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_not_null()
+    return column.str.strip_chars().fill_null("") != ""
 
 
 def is_code(text: pl.Series, options: Options) -> pl.Series:

@@ -9,44 +9,39 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells.numerals import Notation
-from unknot.data.cells.precision import is_long
-from unknot.data.cells.types import MISSING
+from unknot.data.cells.precision import are_long_integers
+from unknot.data.cells.types import MISSING, is_filled
 from unknot.data.formats.files import Content
 from unknot.data.formats.grids import Grid
 from unknot.data.formats.header import Header
-from unknot.data.options import Options
-from unknot.data.variables import Array
 
 _is_plain = re.compile(r"[-+]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch
 LONE_RETURN = re.compile(rb"\r[^\n]")
 
 
 def read_in_bulk(
-    content: Content,
-    heading: Header,
-    options: Options,
-    table: Notation,
-    as_text: Mapping[int, bool] | None,
-) -> tuple[Grid, Array] | None:
-    """The cells and how many each row had, or None if the file must be read row by row."""
+    content: Content, header: Header, notation: Notation, as_text: Mapping[int, bool] | None
+) -> Grid | None:
+    """None if the file must be read row by row."""
     # Polars misreads old Mac line ends and Ctrl-Z, and accepts a file cut off inside quotes.
     last_line = content.tail(2**18).rstrip().rpartition(b"\n")[2]
     ends = content.head[: 2**18] + b"\n" + last_line
     if LONE_RETURN.search(ends) or b"\x1a" in ends or last_line.count(b'"') % 2:
         return None
-    width, above = len(heading.names), max(heading.sample[0].line - 1 - content.before, 0)
-    plain = _plain_columns(heading, options, table)
+    width = len(header.names)
+    above = max(header.sample[0].line - 1 - content.before, 0)
+    plain = _plain_columns(header, notation)
     plain = {at: gap for at, gap in plain.items() if not (as_text and as_text.get(at))}
-    comma = table.evident(options) == ","
+    comma = notation.decimal == ","
     # Told of a decimal comma, Polars still takes a point for one, so 1.234 would be misread.
-    if comma and (table.sep == "," or b"." in content.read().split(b"\n", above)[-1]):
+    if comma and (notation.sep == "," or b"." in content.read().split(b"\n", above)[-1]):
         plain = {}
 
     def read(numeric: Mapping[int, str]) -> pl.DataFrame:
         return pl.read_csv(
             content.whole,
             has_header=False,
-            separator=table.sep,
+            separator=notation.sep,
             skip_lines=above,
             schema={str(at): pl.Float64 if at in numeric else pl.String for at in range(width)},
             columns=sorted({*as_text, width - 1}) if as_text else None,
@@ -59,31 +54,23 @@ def read_in_bulk(
     for numeric in [plain, {}] if plain else [{}]:
         with suppress(pl.exceptions.PolarsError):
             frame = read(numeric)
-            if not as_text and (long := _rounded_columns(frame)):
+            # Only their text has every digit of these.
+            if not as_text and (long := {at for at in numeric if are_long_integers(frame[:, at])}):
                 frame = read({at: gap for at, gap in numeric.items() if at not in long})
-            return _measured(frame, content, above, width, table.sep)
+            return _measured(frame, content, above, width, notation.sep)
     return None
 
 
-def _rounded_columns(frame: pl.DataFrame) -> set[int]:
-    """Those of whole numbers so long that only their text has every digit."""
-    return {
-        int(column.name)
-        for column in frame
-        if column.dtype == pl.Float64 and is_long(column) and (column == column.floor()).all()
-    }
-
-
-def _plain_columns(heading: Header, options: Options, table: Notation) -> dict[int, str]:
+def _plain_columns(header: Header, notation: Notation) -> dict[int, str]:
     """The columns whose numbers Polars reads as we would, each with its spelling of missing."""
-    if not (mark := table.evident(options)):
+    if not (mark := notation.decimal):
         return {}
-    columns, gaps = [], {}
-    for at in range(len(heading.names)):
-        cells = {row.cell(at) for row in heading.sample}
-        if (values := cells - MISSING) and all(
-            _is_plain(each.replace(mark, ".")) for each in values
-        ):
+    columns = []
+    gaps = {}
+    for at in range(len(header.names)):
+        cells = {row.cell(at) for row in header.sample}
+        values = cells - MISSING
+        if values and all(_is_plain(each.replace(mark, ".")) for each in values):
             columns.append(at)
             if spelt := (cells & MISSING) - {""}:
                 gaps[at] = min(spelt)
@@ -93,14 +80,13 @@ def _plain_columns(heading: Header, options: Options, table: Notation) -> dict[i
 
 def _measured(
     frame: pl.DataFrame, content: Content, above: int, width: int, sep: str
-) -> tuple[Grid, Array] | None:
+) -> Grid | None:
     """Polars pads short and empty lines in silence, so look again at those that end in a gap."""
     lines = np.arange(frame.height) + content.before + above + 1
     widths = np.full(frame.height, width)
-    last = frame.to_series(frame.width - 1)
-    gaps = last.str.strip_chars().fill_null("") == "" if last.dtype == pl.String else last.is_null()
+    gaps = ~is_filled(frame.to_series(frame.width - 1))
     if not gaps.any():
-        return Grid(frame, lines, lines[:0], "line"), widths
+        return Grid(frame, lines, lines[:0], widths)
     text = pl.read_lines(content.whole, glob=False).to_series()[above:]
     if len(text) != frame.height:  # some cell holds a line break
         return None
@@ -113,4 +99,4 @@ def _measured(
     blank = rf'^\s*("\s*")?\s*({between}\s*("\s*")?\s*)*$'
     empty[rows] = suspects.str.contains(blank).to_numpy()
     kept = frame.filter(~empty) if empty.any() else frame
-    return Grid(kept, lines[~empty], lines[empty], "line"), widths[~empty]
+    return Grid(kept, lines[~empty], lines[empty], widths[~empty])

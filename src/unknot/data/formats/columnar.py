@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
-from unknot.data.formats.declared import declared_typing
-from unknot.data.formats.dictionaries import LevelOrder, table_orders, to_polars
+from unknot.data.cells.declared import declared_typing
+from unknot.data.cells.missing_codes import unmatched_notes
+from unknot.data.cells.numerals import Notation
+from unknot.data.formats.dictionaries import LevelOrder, ordered_frame
 from unknot.data.formats.files import Content, damage
 from unknot.data.formats.header import tidy_name
 from unknot.data.options import Options
-from unknot.data.streaming.pieces import Piece, Schema
+from unknot.data.streaming.pieces import PART_CELLS, Piece, Schema
 from unknot.notes import Note
 
 KINDS = {"parquet": "a Parquet file", "arrow": "an Arrow file", "arrow stream": "an Arrow stream"}
@@ -21,7 +24,8 @@ KINDS = {"parquet": "a Parquet file", "arrow": "an Arrow file", "arrow stream": 
 def columnar_piece(content: Content, options: Options) -> Piece:
     from unknot.data.formats import arrow
 
-    kind, unchanged = content.format, content.watch()
+    kind = content.format
+    unchanged = content.watch()
 
     @contextmanager
     def guard() -> Iterator[None]:
@@ -43,8 +47,8 @@ def columnar_piece(content: Content, options: Options) -> Piece:
                 orders = arrow.file_orders(content)
                 through_pyarrow = bool(orders)
         else:
-            orders = table_orders(whole := arrow.stream_table(content))
-            table = to_polars(whole, {name: order.kind for name, order in orders.items()}).lazy()
+            frame, orders = ordered_frame(arrow.stream_table(content))
+            table = frame.lazy()
         stored = table.collect_schema()
     kept = [at for at, name in enumerate(stored) if not re.fullmatch(r"__index_level_\d+__", name)]
     piece = scanned_piece(table.select(pl.nth(kept)), guard, tidy_name)
@@ -57,10 +61,12 @@ def columnar_piece(content: Content, options: Options) -> Piece:
 
     if through_pyarrow:
         piece = replace(piece, frames=frames)
-    note = Note("pandas_index", "The index that pandas saved was set aside.")
-    notes = (note,) if len(kept) < len(stored) else ()
     piece = _ordered(piece, orders)
-    return replace(piece, notes=notes, typing=declared_typing(piece.schema, options))
+    parts = piece.read(piece.names, PART_CELLS // max(len(piece.names), 1))
+    notes = unmatched_notes(options.missing, chain.from_iterable(parts), Notation(options))
+    if len(kept) < len(stored):
+        notes.insert(0, Note("pandas_index", "The index that pandas saved was set aside."))
+    return replace(piece, notes=tuple(notes), typing=declared_typing(piece.schema, options))
 
 
 def _ordered(piece: Piece, stored: Mapping[str, LevelOrder]) -> Piece:

@@ -1,8 +1,6 @@
 """Dates and durations of SPSS, Stata and SAS: numbers whose display format gives their unit."""
 
 import re
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -33,6 +31,19 @@ _SAS_DATETIME = (
 )
 _SAS_TIME = r"TIME|TIMEAMPM|TOD|HHMM|HOUR|MMSS|NLTIM(E|AP)|(B|E|IS|ND)8601(T[MXZ]|LZ)"
 
+_FORMATS: dict[str, list[tuple[str, int, int, float | None]]] = {
+    "SPSS": [
+        (_SPSS_DATE, _SECONDS, _FROM_1582, None),
+        (_SPSS_TIME, _SECONDS, _FROM_1582, 200 * _YEAR),
+    ],
+    "SAS": [
+        (_SAS_DATE, 1, _FROM_1960, None),
+        (_SAS_DATETIME, _SECONDS, _FROM_1960, None),
+        (_SAS_TIME, _SECONDS, _FROM_1960, 10 * _YEAR),
+    ],
+}
+"""Their names, ticks in a day, origin and, for times, the longest duration."""
+
 _STATA_CLOCK = r"([Hh]{2}|MM|mm|SS|ss?|[aApP]\.?[mM]|!.|[^A-Za-z!])+"
 """A display of the time alone."""
 _STATA_MONTHS = {"m": 1, "q": 3, "h": 6}
@@ -43,78 +54,45 @@ _LEAP_SECONDS = {
 }
 """The days that ended with one, which Stata's %tC counts."""
 
-Conversion = Callable[[str, Array], Variable]
-
 
 def temporal(column: pl.Series, program: str, display: str) -> Variable | None:
     """A column of stored numbers in days, if its format is one for dates or times."""
-    conversion = {"SPSS": _spss, "Stata": _stata, "SAS": _sas}[program](display)
-    if conversion is None or column.dtype == pl.String:
+    if column.dtype == pl.String:
         return None
-    return conversion(column.name, column.cast(pl.Float64).to_numpy())
-
-
-def _spss(display: str) -> Conversion | None:
-    if _is_one_of(_SPSS_DATE, display):
-        return partial(_dates, _SECONDS, _FROM_1582)
-    if _is_one_of(_SPSS_TIME, display):
-        return partial(_times, _SECONDS, _FROM_1582, 200 * _YEAR)
+    if program == "Stata":
+        return _stata(column, display)
+    for names, per_day, origin, longest in _FORMATS[program]:
+        # A format is its name, and then perhaps a width and decimals.
+        if re.fullmatch(rf"({names})\d*\.?\d*", display.upper()):
+            ticks = column.cast(pl.Float64).to_numpy()
+            return _in_days(column.name, ticks, per_day, origin, longest)
     return None
 
 
-def _sas(display: str) -> Conversion | None:
-    if _is_one_of(_SAS_DATE, display):
-        return partial(_dates, 1, _FROM_1960)
-    if _is_one_of(_SAS_DATETIME, display):
-        return partial(_dates, _SECONDS, _FROM_1960)
-    if _is_one_of(_SAS_TIME, display):
-        return partial(_times, _SECONDS, _FROM_1960, 10 * _YEAR)
-    return None
-
-
-def _stata(display: str) -> Conversion | None:
+def _stata(column: pl.Series, display: str) -> Variable | None:
     """%ty is left alone: it holds the year itself, as an unformatted variable would."""
     if not (found := re.fullmatch(r"%-?(?:t([cCdwmqh])|d)(.*)", display)):
         return None
     unit = found[1] or "d"
+    ticks = column.cast(pl.Float64).to_numpy()
     if unit == "d":
-        return partial(_dates, 1, _FROM_1960)
-    if unit == "w":
-        return _weeks
-    if unit in _STATA_MONTHS:
-        return partial(_periods, _STATA_MONTHS[unit])
-    conversion = partial(_dates, _MILLISECONDS, _FROM_1960)
-    if re.fullmatch(_STATA_CLOCK, found[2]):
-        conversion = partial(_times, _MILLISECONDS, _FROM_1960, 10 * _YEAR)
+        return _in_days(column.name, ticks, 1, _FROM_1960, None)
+    if unit == "w":  # Stata's year has 52 weeks, of which the first starts on 1 January.
+        years, weeks = np.divmod(np.floor(ticks), 52)
+        return temporal_variable(column.name, "date", _first_day(12 * years) + 7 * weeks)
+    if months := _STATA_MONTHS.get(unit):
+        return temporal_variable(column.name, "date", _first_day(np.floor(ticks) * months))
     if unit == "C":
-        return lambda name, ticks: conversion(name, _without_leap_seconds(ticks))
-    return conversion
+        ticks = _without_leap_seconds(ticks)
+    longest = 10 * _YEAR if re.fullmatch(_STATA_CLOCK, found[2]) else None
+    return _in_days(column.name, ticks, _MILLISECONDS, _FROM_1960, longest)
 
 
-def _is_one_of(names: str, display: str) -> bool:
-    """A format is its name, and then perhaps a width and decimals."""
-    return bool(re.fullmatch(rf"({names})\d*\.?\d*", display.upper()))
-
-
-def _dates(per_day: int, origin: int, name: str, ticks: Array) -> Variable:
+def _in_days(name: str, ticks: Array, per_day: int, origin: int, longest: float | None) -> Variable:
+    """Durations are dates of which only the time is shown, if most are over `longest` days."""
+    if longest and 2 * np.sum(ticks > longest * per_day) <= np.sum(~np.isnan(ticks)):
+        return temporal_variable(name, "time", ticks / per_day)
     return temporal_variable(name, "date", (ticks - origin * per_day) / per_day)
-
-
-def _times(per_day: int, origin: int, longest: float, name: str, ticks: Array) -> Variable:
-    """Durations, unless most are so long that they are dates of which only the time is shown."""
-    if 2 * np.count_nonzero(ticks > longest * per_day) > np.count_nonzero(~np.isnan(ticks)):
-        return _dates(per_day, origin, name, ticks)
-    return temporal_variable(name, "time", ticks / per_day)
-
-
-def _periods(months: int, name: str, count: Array) -> Variable:
-    return temporal_variable(name, "date", _first_day(np.floor(count) * months))
-
-
-def _weeks(name: str, count: Array) -> Variable:
-    """Stata's year has 52 weeks, of which the first starts on 1 January."""
-    years, weeks = np.divmod(np.floor(count), 52)
-    return temporal_variable(name, "date", _first_day(12 * years) + 7 * weeks)
 
 
 def _first_day(months: Array) -> Array:

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells.numerals import Notation, find_notation
+from unknot.data.formats.body import from_grid
 from unknot.data.formats.bulk import LONE_RETURN, read_in_bulk
 from unknot.data.formats.files import HEAD, Content
-from unknot.data.formats.grids import Grid, from_grid, text_frame
-from unknot.data.formats.header import Header, Row, find_heading, usual_width
+from unknot.data.formats.grids import Grid, text_frame
+from unknot.data.formats.header import Header, Row, find_header
 from unknot.data.formats.separators import aligned_rows, find_separator, split_rows
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
-from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.notes import Note
 
@@ -40,13 +40,12 @@ class Layout:
     """What the top of a file shows of the whole."""
 
     encoding: str
-    heading: Header
+    header: Header
     notation: Notation
     plain: bool
     """Whether Polars would split its lines as we do."""
     cuttable: bool
     """Whether it can be cut at any newline byte, and each chunk be read by itself."""
-    notes: tuple[Note, ...]
 
 
 def find_layout(content: Content, options: Options) -> Layout:
@@ -59,7 +58,8 @@ def find_layout(content: Content, options: Options) -> Layout:
         hint = _other_encoding(content.head, encoding)
         wording = "The file was read as {encoding}. If letters look wrong, {hint}."
         notes = (Note("encoding", wording, encoding=encoding, hint=hint),)
-    small, head = content.size <= SMALL, _head(content, options)
+    head = _head(content, options)
+    small = content.size <= SMALL
     top = _lines(_decode(content, encoding) if small else head.decode(encoding, errors="replace"))
     if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
         raise InputError(f"{file} is a web page, JSON or a document, not a table. Save it as CSV.")
@@ -68,50 +68,30 @@ def find_layout(content: Content, options: Options) -> Layout:
         rows: Iterable[Row] = aligned_rows(_lines(_decode(content, encoding)), file)
     else:
         rows = split_rows(top, sep, file, complete=len(head) == content.size)
-    heading = _with_row_names(find_heading(rows, options, file, "line"), sep, top)
-    table = find_notation((cell for row in heading.sample for cell in row.cells), sep)
+    header = _with_row_names(find_header(rows, options, file, "line"), sep, top)
+    notation = find_notation((cell for row in header.sample for cell in row.cells), options, sep)
     # Polars would keep the quotes that follow a space.
     plain = not (sep == " " or any(f'{sep} "' in line for line in top[:200]))
     cuttable = sep != " " and b"\0" not in "\n".encode(encoding) and not LONE_RETURN.search(head)
-    return Layout(encoding, heading, table, plain, cuttable, notes)
+    return Layout(encoding, replace(header, notes=notes + header.notes), notation, plain, cuttable)
 
 
-def read_text(content: Content, layout: Layout, options: Options) -> Source:
+def read_text(content: Content, layout: Layout) -> Source:
     quick = replace(layout, plain=layout.plain and content.size > SMALL)
-    grid, widths = read_grid(content, quick, options)
-
-    def check(height: int) -> None:
-        refuse_ragged(grid, widths[:height], layout.heading, content.name)
-
-    source = from_grid(grid, layout.heading, options, layout.notation, check)
-    return replace(source, notes=layout.notes + source.notes)
+    return from_grid(read_grid(content, quick), layout.header, layout.notation)
 
 
-def read_grid(
-    content: Content, layout: Layout, options: Options, as_text: Mapping[int, bool] | None = None
-) -> tuple[Grid, Array]:
-    """The cells of a file or a chunk, and how many each row had.
-
-    `as_text` has the only columns that are wanted, each with whether it must stay text.
-    """
-    content = _as_utf8(content, layout.encoding)
-    heading, sep, file = layout.heading, layout.notation.sep, content.name
-    if layout.plain and (read := read_in_bulk(content, heading, options, layout.notation, as_text)):
-        return read
+def read_grid(content: Content, layout: Layout, as_text: Mapping[int, bool] | None = None) -> Grid:
+    """`as_text` has the only columns that are wanted, each with whether it must stay text."""
+    if layout.encoding != "utf-8":
+        data = _decode(content, layout.encoding).encode(errors="replace")
+        content = replace(content, head=data[:HEAD], whole=data)
+    if layout.plain and (grid := read_in_bulk(content, layout.header, layout.notation, as_text)):
+        return grid
     lines = _lines(_decode(content, "utf-8"))
-    rows = (
-        aligned_rows(lines, file)
-        if sep == " "
-        else split_rows(lines, sep, file, True, content.before)
-    )
-    return _read_by_row(rows, heading)
-
-
-def _as_utf8(content: Content, encoding: str) -> Content:
-    if encoding == "utf-8":
-        return content
-    data = _decode(content, encoding).encode(errors="replace")
-    return replace(content, head=data[:HEAD], whole=data)
+    if (sep := layout.notation.sep) == " ":
+        return _read_by_row(aligned_rows(lines, content.name), layout.header)
+    return _read_by_row(split_rows(lines, sep, content.name, True, content.before), layout.header)
 
 
 def _detect(content: Content) -> str:
@@ -169,25 +149,24 @@ def _head(content: Content, options: Options) -> bytes:
     return head if head.count(b"\n") > wanted else content.head
 
 
-def _with_row_names(heading: Header, sep: str, lines: list[str]) -> Header:
+def _with_row_names(header: Header, sep: str, lines: list[str]) -> Header:
     """R's write.table leaves the row names out of the header, which is then one cell short."""
-    sample = heading.sample
+    sample = header.sample
     if (
-        all(len(row.cells) == len(heading.names) + 1 for row in sample)
+        all(len(row.cells) == len(header.names) + 1 for row in sample)
         and any(row.cells[-1] for row in sample)
         and len({row.cells[0] for row in sample}) == len(sample)
         # An unquoted decimal comma also makes one cell too many.
         and (sep != "," or lines[sample[0].line - 1].startswith('"'))
     ):
-        return replace(heading, names=["", *heading.names])
-    return heading
+        return replace(header, names=["", *header.names])
+    return header
 
 
-def _read_by_row(rows: Iterable[Row], heading: Header) -> tuple[Grid, Array]:
-    """The cells, and how many each row had. A row with cells beyond the header counts negative."""
-    width, first = len(heading.names), heading.sample[0].line
+def _read_by_row(rows: Iterable[Row], header: Header) -> Grid:
+    width = len(header.names)
     frames, block, lines, skipped, widths = [], [], [], [], []
-    for line, cells in dropwhile(lambda row: row.line < first, rows):
+    for line, cells in dropwhile(lambda row: row.line < header.sample[0].line, rows):
         if not any(map(str.strip, cells)):
             skipped.append(line)
             continue
@@ -198,25 +177,4 @@ def _read_by_row(rows: Iterable[Row], heading: Header) -> tuple[Grid, Array]:
             frames.append(text_frame(block, width))
             block = []
     frame = pl.concat([*frames, text_frame(block, width)])
-    return Grid(frame, np.array(lines), np.array(skipped), "line"), np.array(widths)
-
-
-def refuse_ragged(grid: Grid, widths: Array, heading: Header, file: str) -> None:
-    """Separators at the end of the header or of most rows are harmless. Nothing else is."""
-    width = len(heading.names)
-    named = max((at + 1 for at, name in enumerate(heading.names) if name), default=width)
-    ragged = ~np.isin(widths, [width, named, max(named, usual_width(heading.sample))])
-    if ragged.any():
-        at = int(ragged.argmax())
-        count = abs(widths[at])
-        if count > width:
-            advice = "Put quotes round any value that holds the separator"
-        elif at == len(widths) - 1:
-            advice = "The file may be truncated. Complete or delete that line"
-        else:
-            advice = "Give each missing value its place"
-        raise InputError(
-            f"Line {grid.lines[at]:,} of {file} has {count:,} {'cell' if count == 1 else 'cells'}, "
-            f"but the header has {width:,}. {advice}. If the layout was misjudged, "
-            "pass --sep or --header-row (in Python, read(..., sep=..., header_row=...))."
-        )
+    return Grid(frame, np.array(lines), np.array(skipped), np.array(widths))

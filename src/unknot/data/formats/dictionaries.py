@@ -76,7 +76,8 @@ def is_dictionary(column: Any) -> bool:
 
 
 def level_order(field: Any, chunks: Iterable[Any]) -> LevelOrder:
-    found, last = set(), None
+    found = set()
+    last = None
     for chunk in chunks:
         if len(chunk.dictionary) > limits.COLUMNS:  # More than a factor may have, as with names.
             return LevelOrder(frozenset(), field.type.ordered)
@@ -86,12 +87,13 @@ def level_order(field: Any, chunks: Iterable[Any]) -> LevelOrder:
     return LevelOrder(frozenset(found), field.type.ordered)
 
 
-def table_orders(table: Any) -> dict[str, LevelOrder]:
-    return {
+def ordered_frame(table: Any) -> tuple[pl.DataFrame, dict[str, LevelOrder]]:
+    orders = {
         field.name: level_order(field, column.chunks)
         for field, column in zip(table.schema, table.columns, strict=True)
         if is_dictionary(field)
     }
+    return to_polars(table, {name: order.kind for name, order in orders.items()}), orders
 
 
 def to_polars(table: Any, kinds: Mapping[str, pl.DataType]) -> pl.DataFrame:

@@ -65,7 +65,7 @@ class Content:
 
     def watch(self) -> Callable[[], None]:
         """A check to make before each later reading, that the file is still as it is now."""
-        name, origin = self.name, self.origin
+        name, origin = self.name, self.origin  # The check must not keep the content alive.
         first = origin and _stamp(origin)
 
         def check() -> None:
@@ -188,7 +188,8 @@ def _unpacked(content: Content, module: str) -> Content:
         if len(data := packed.read(UNPACKED_IN_MEMORY)) < UNPACKED_IN_MEMORY:
             check_unpacked(content.name, len(data))
             return replace(_held(content.name, data), origin=content.origin)
-        head, path = data[:HEAD], scratch_file()
+        head = data[:HEAD]
+        path = scratch_file()
         with path.open("wb") as file:
             while data:
                 check_unpacked(content.name, file.tell() + len(data))

@@ -12,7 +12,6 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from unknot.data.cells.numerals import Notation
 from unknot.data.streaming.pieces import Piece, Schema
 from unknot.errors import InputError
 from unknot.notes import Note
@@ -78,9 +77,8 @@ def _is_private(place: Path) -> bool:
 
 def _in_order(path: Path) -> list[str | int]:
     """So that part-2 comes before part-10."""
-    return [
-        int(each) if at % 2 else each for at, each in enumerate(re.split("([0-9]+)", str(path)))
-    ]
+    runs = re.split("([0-9]+)", str(path))
+    return [int(each) if at % 2 else each for at, each in enumerate(runs)]
 
 
 def partitioned(piece: Piece, place: Path) -> Piece:
@@ -107,7 +105,8 @@ def partitioned(piece: Piece, place: Path) -> Piece:
 
 def joined(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Piece:
     """One below another, with columns matched by name."""
-    (lead, first), every = next(iter(pieces.items())), list(pieces.values())
+    lead, first = next(iter(pieces.items()))
+    every = pieces.values()
     for path, piece in pieces.items():
         if odd := sorted(first.schema.keys() ^ piece.schema.keys()):
             has, lacks = (lead, path) if odd[0] in first.schema else (path, lead)
@@ -121,8 +120,9 @@ def joined(pieces: Mapping[Path, Piece], others: Sequence[Path]) -> Piece:
         for piece in every:
             yield from piece.frames(wanted, size)
 
-    marks = frozenset().union(*(piece.typing.notation.decimals for piece in every))
-    typing = replace(first.typing, notation=Notation(first.typing.notation.sep, marks))
+    notations = [piece.typing.notation for piece in every if piece.typing.notation]
+    marks = frozenset().union(*(each.decimals for each in notations))
+    typing = replace(first.typing, notation=replace(notations[0], decimals=marks))
     schema = {name: _common({piece.schema[name] for piece in every}) for name in first.schema}
     orders = {
         name: reduce(or_, (piece.orders[name] for piece in every if name in piece.orders))
@@ -161,8 +161,5 @@ def _common(kinds: set[pl.DataType]) -> pl.DataType:
         return pl.Int128() if kinds & {pl.UInt64(), pl.Int128()} else pl.Int64()
     if pl.Float32() in kinds:  # Only as text is a single-precision 7.1 the same as a double's.
         return pl.String()
-    return (
-        pl.Float64()
-        if all(kind.is_numeric() or kind == pl.Boolean for kind in kinds)
-        else pl.String()
-    )
+    are_numbers = all(kind.is_numeric() or kind == pl.Boolean for kind in kinds)
+    return pl.Float64() if are_numbers else pl.String()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import polars as pl
 
 from unknot.data.cells.numerals import bare, is_numeral, parse
 from unknot.data.cells.types import MISSING
-from unknot.data.formats.header import Row, set_aside
+from unknot.data.formats.grids import Grid
+from unknot.data.formats.header import Header, Row, set_aside
 from unknot.data.variables import Array
 from unknot.notes import Note
 
@@ -45,18 +46,14 @@ class Footer(NamedTuple):
     """On the last row that was kept."""
 
 
-def row_at(cells: pl.DataFrame, lines: Array, at: int) -> Row:
-    spelt = ["" if cell is None else str(cell).strip() for cell in cells.row(at)]
-    return Row(int(lines[at]), spelt)
-
-
-def find_footer(
-    cells: pl.DataFrame, lines: Array, skipped: Array, numeric: list[int], unit: str
-) -> Footer:
-    row = cache(partial(row_at, cells, lines))
+def find_footer(grid: Grid, header: Header) -> Footer:
+    cells = grid.cells
+    numeric = header.numeric
+    row = cache(grid.row)
 
     # Every summary is of the rows above all the summaries, so find the suspects first.
-    end, highest = cells.height, max(1, cells.height - _DEPTH)
+    end = cells.height
+    highest = max(1, end - _DEPTH)
     while end > highest and (_is_lone(row(end - 1)) or _label(row(end - 1))):
         end -= 1
     if end > highest and all(map(is_numeral, row(end - 1).filled)):
@@ -64,16 +61,17 @@ def find_footer(
 
     height, notes = end, list[Note]()
     for at in range(end, cells.height):
-        apart = bool(notes) or lines[at] - 1 in skipped
+        apart = bool(notes) or grid.lines[at] - 1 in grid.skipped
         company = at + 1 < cells.height and bool(_label(row(at + 1)))
+        kind = "a summary"
+        aside = True
         if _label(row(at)):
-            kind, aside = "a summary", _is_summary(row(at), cells[:height], numeric, apart, company)
+            aside = _is_summary(row(at), cells[:height], numeric, apart, company)
         elif _is_lone(row(at)):
-            kind, aside = "a footnote", _is_footnote(row(at), cells[:height], numeric, apart)
-        else:
-            kind, aside = "a summary", True
+            kind = "a footnote"
+            aside = _is_footnote(row(at), cells[:height], numeric, apart)
         if aside:
-            notes.append(set_aside(row(at), unit, kind))
+            notes.append(set_aside(row(at), header.unit, kind))
         else:
             height, notes = at + 1, []
 
@@ -82,7 +80,7 @@ def find_footer(
     named = label and _is_total(label) and not _recurs(last, above)
     if height > 1 and (named or _adds_up(last, above, numeric)):
         wording = "{place} was kept as data, but may be a total[: {cells}]. If it is, delete it."
-        doubt = Note("possible_total", wording, place=last.place(unit), cells=str(last))
+        doubt = Note("possible_total", wording, place=last.place(header.unit), cells=str(last))
         return Footer(height, tuple(notes), (doubt,))
     return Footer(height, tuple(notes))
 
@@ -172,12 +170,14 @@ def _recurs(row: Row, above: pl.DataFrame) -> bool:
 
 def _readings(row: Row, above: pl.DataFrame, at: int) -> Iterator[tuple[float, Array, float]]:
     """Under each decimal mark that fits: the row's number, those above it, and its rounding."""
-    column, cell = above.to_series(at), bare(pl.Series([row.cells[at]]))
+    column = above.to_series(at)
+    cell = bare(pl.Series([row.cells[at]]))
     is_text = column.dtype == pl.String
     figures = bare(column.str.strip_chars()) if is_text else column
     columns = {mark: parse(figures, mark) if is_text else figures for mark in ".,"}
     for mark, numbers in columns.items():
-        stated, values = parse(cell, mark)[0], numbers.to_numpy()
+        stated = parse(cell, mark)[0]
+        values = numbers.to_numpy()
         values = values[abs(values) < 1e150]  # beyond that, squares overflow
         fits = numbers.count() == max(each.count() for each in columns.values())
         if fits and stated is not None and len(values) > 1:

@@ -2,19 +2,20 @@
 
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from unknot.data.cells.columns import (
-    Masked,
     array_variable,
     factorized_variable,
     object_variable,
     polars_variable,
 )
-from unknot.data.formats.dictionaries import is_dictionary, table_orders, to_polars, with_orders
+from unknot.data.cells.precision import Masked
+from unknot.data.formats.dictionaries import is_dictionary, ordered_frame, with_orders
 from unknot.data.snapshots import column_getter, take_snapshot
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, Numbers, Variable
@@ -27,12 +28,11 @@ def from_polars(frame: pl.DataFrame) -> Source:
 
 def from_pandas(frame: Any) -> Source:
     names = tuple(map(_name, frame.columns.tolist()))
-    return _source(frame, names, len(frame), _pandas_variable, pandas=True)
+    return replace(_source(frame, names, len(frame), _pandas_variable), pandas=True)
 
 
 def from_arrow(table: Any) -> Source:
-    orders = table_orders(table)
-    frame = to_polars(table, {name: order.kind for name, order in orders.items()})
+    frame, orders = ordered_frame(table)
     return with_orders(from_polars(frame), orders)
 
 
@@ -62,11 +62,7 @@ def from_mapping(mapping: Mapping[Any, Any]) -> Source:
 
 
 def _source(
-    data: Any,
-    names: tuple[str, ...],
-    height: int,
-    variable: Callable[[str, Any], Variable],
-    pandas: bool = False,
+    data: Any, names: tuple[str, ...], height: int, variable: Callable[[str, Any], Variable]
 ) -> Source:
     snapshot = take_snapshot(data, names, height)
     column = column_getter(snapshot.data)
@@ -74,7 +70,7 @@ def _source(
     def load(wanted: Sequence[str]) -> list[Variable]:
         return [variable(name, column(snapshot.places[name])) for name in wanted]
 
-    return Source(names, height, load, pandas=pandas, snapshot=snapshot)
+    return Source(names, height, load, snapshot=snapshot)
 
 
 def _require_column(name: str, cells: Any) -> None:
@@ -143,10 +139,10 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
         return _pandas_variable(name, np.asarray(cells))
     if kind.name.startswith("period"):
         return _pandas_variable(name, cells.to_timestamp())
-    if kind.kind in "iuf" and not hasattr(kind, "pyarrow_dtype"):
-        return Variable(_masked(cells))
     if hasattr(kind, "pyarrow_dtype"):
         return _arrow_variable(name, cells.__arrow_array__())
+    if kind.kind in "iuf":
+        return Variable(_masked(cells))
     if kind.kind in "mM":
         naive = cells.tz_convert(None) if getattr(cells, "tz", None) else cells
         return array_variable(name, np.asarray(naive))

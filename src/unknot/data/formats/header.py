@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import dropwhile, pairwise
 from statistics import median_high
 from typing import NamedTuple
@@ -53,10 +54,16 @@ class Header:
     sample: list[Row]
     """The first rows of data."""
     notes: tuple[Note, ...]
+    file: str
+    unit: str
+    """What the format calls a row: a line or a sheet row."""
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        return [at for at in numeric_columns(self.sample) if at < len(self.names)]
 
 
-def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) -> Header:
-    """`unit` is what the format calls a row: a line or a sheet row."""
+def find_header(rows: Iterable[Row], options: Options, file: str, unit: str) -> Header:
     given = options.header_row
     top = first_rows(dropwhile(lambda row: row.line < (given or 0), iter(rows)))
     if given and not (top and top[0].line == given):
@@ -64,10 +71,10 @@ def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) ->
     if not top:
         raise NoRowsError(f"There is no data in {file}: it is empty.")
     if given == 0:
-        return Header([f"x{at + 1}" for at in range(usual_width(top))], top, ())
+        return Header([f"x{at + 1}" for at in range(usual_width(top))], top, (), file, unit)
 
     numeric = numeric_columns(top[max(1, len(top) // 2) :])
-    at = 0 if given else _header(top, numeric)
+    at = 0 if given else _header_row(top, numeric)
     header, *sample = top[at:]
     place = f"{unit} {header.line}"
     notes = []
@@ -88,7 +95,7 @@ def find_heading(rows: Iterable[Row], options: Options, file: str, unit: str) ->
         notes.append(set_aside(sample.pop(0), unit, "units"))
     if not sample:
         raise NoRowsError(f"There are no rows of data in {file}, only the header {header}.")
-    return Header([tidy_name(cell) for cell in header.cells], sample, tuple(notes))
+    return Header([tidy_name(cell) for cell in header.cells], sample, tuple(notes), file, unit)
 
 
 def set_aside(row: Row, unit: str, kind: str) -> Note:
@@ -126,7 +133,7 @@ def numeric_columns(rows: list[Row]) -> list[int]:
     return sorted(at for at, vote in votes.items() if vote > 0)
 
 
-def _header(rows: list[Row], numeric: list[int]) -> int:
+def _header_row(rows: list[Row], numeric: list[int]) -> int:
     """The first row about as wide as the data, unless one with more names comes before the data."""
     typical = median_high(len(row.filled) for row in rows[len(rows) // 2 :])
     least = min(typical, max(2, typical // 2 + 1))

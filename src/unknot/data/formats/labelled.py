@@ -47,8 +47,6 @@ def read_labelled(content: Content, options: Options) -> Source:
         name = column.name
         if dates := temporal(column, program, about.original_variable_types[name] or ""):
             return dates
-        if about.readstat_variable_types[name] == "float":
-            column = column.cast(pl.Float32)
         labels = about.variable_value_labels.get(name, {})
         return labelled_variable(column, labels, declared.get(name), options)
 
@@ -68,7 +66,7 @@ def read_labelled(content: Content, options: Options) -> Source:
             for name in names
         ]
 
-    notes = unmatched_notes(_cells(content, options, about), options, Notation())
+    notes = unmatched_notes(options.missing, _cells(content, options, about), Notation(options))
     return Source(tuple(about.column_names), height, load, notes=tuple(notes))
 
 
@@ -78,9 +76,7 @@ def _cells(content: Content, options: Options, about: Any) -> Iterator[pl.Series
     yield pl.Series(labels, dtype=pl.String)
     for start in range(0, len(about.column_names), _COLUMNS_AT_ONCE):
         names = about.column_names[start : start + _COLUMNS_AT_ONCE]
-        for column in _read(content, options, names)[0]:
-            is_single = about.readstat_variable_types[column.name] == "float"
-            yield column.cast(pl.Float32) if is_single else column
+        yield from _read(content, options, names)[0]
 
 
 def _read(
@@ -91,7 +87,7 @@ def _read(
     encoding = {"encoding": options.encoding} if options.encoding and kind != "por" else {}
     with damage(content.name, KINDS[kind][1]):
         try:
-            return getattr(pyreadstat, f"read_{kind}")(
+            frame, about = getattr(pyreadstat, f"read_{kind}")(
                 content.stream(),
                 usecols=names and list(names),
                 metadataonly=names is None,
@@ -107,3 +103,6 @@ def _read(
                 f"{way_out('encoding', 'NAME')} with the encoding that it was saved in, such as "
                 "cp1252 (Western), cp1251 (Cyrillic) or cp932 (Shift-JIS)."
             ) from None
+    kinds = about.readstat_variable_types
+    singles = (each.cast(pl.Float32) for each in frame if kinds[each.name] == "float")
+    return frame.with_columns(singles), about

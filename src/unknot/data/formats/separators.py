@@ -35,7 +35,8 @@ def split_rows(
     lines: list[str], sep: str, file: str, complete: bool = True, before: int = 0
 ) -> Iterator[Row]:
     """Every row, empty ones too. The last of an incomplete list of lines may be cut short."""
-    reader, start = _reader(lines, sep), 0
+    reader = _reader(lines, sep)
+    start = 0
     try:
         for cells in reader:
             end = reader.line_num

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from unknot.data.cells.numerals import bare, parse, parse_plain
+from unknot.data.cells.types import is_filled
 from unknot.data.variables import Array
 
 _SAMPLE = 1_000
@@ -26,15 +27,6 @@ _FIGURES = {
     "greatest median": (_ALL.median(), _ALL.max()),
 }
 """Each within a part, and then over the parts. A median lies between those of its parts."""
-
-
-@dataclass(frozen=True)
-class Parts:
-    """The cells of a table, to be read as often and as far as needed."""
-
-    read: Callable[[], Iterable[pl.DataFrame]]
-    numeric: Sequence[int]
-    decimal: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,19 +83,25 @@ Request = tuple[Array, Array, Array, int]
 """Where runs of summaries start and stop, the row to take from each, and where to stop reading."""
 
 
-def summarise_groups(parts: Parts, asked: Sequence[Request]) -> list[Groups]:
+def summarise_groups(
+    read: Callable[[], Iterable[pl.DataFrame]],
+    numeric: Sequence[int],
+    decimal: str,
+    asked: Sequence[Request],
+) -> list[Groups]:
     """In one reading, which goes no further than it must."""
-    numeric = parts.numeric[:_MOST_COLUMNS]
+    numeric = numeric[:_MOST_COLUMNS]
     pieces: list[list[dict[str, pl.DataFrame]]] = [[] for _ in asked]
-    last, start = max((end for *_, end in asked), default=0), 0
-    for cells in parts.read() if asked else ():
-        cells = cells[: max(last, _SAMPLE) - start]
-        numbers = (_numbers(cells.to_series(at), parts.decimal) for at in numeric)
-        keys = (_is_filled(column).alias(f"key{column.name}") for column in cells[:, :KEYS])
+    last = max([_SAMPLE, *(end for *_, end in asked)])
+    start = 0
+    for cells in read() if asked else ():
+        cells = cells[: last - start]
+        numbers = (_numbers(cells.to_series(at), decimal) for at in numeric)
+        keys = (is_filled(column).alias(f"key{column.name}") for column in cells[:, :KEYS])
         frame = pl.DataFrame([*numbers, *keys])
         for request, held in zip(asked, pieces, strict=True):
             held.append(_of_part(frame, start, request))
-        if (start := start + len(cells)) >= max(last, _SAMPLE):
+        if (start := start + len(cells)) >= last:
             break
     return [_joined(held, len(each[0]), numeric) for held, each in zip(pieces, asked, strict=True)]
 
@@ -149,9 +147,3 @@ def _numbers(column: pl.Series, decimal: str) -> pl.Series:
             figures = bare(text)
             column = max(parse(figures, decimal), parse(figures, other), key=pl.Series.count)
     return column.set(~(column.abs() < 1e150).fill_null(False), None)
-
-
-def _is_filled(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column.is_not_null()
-    return (column.str.strip_chars() != "").fill_null(False)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from unknot.data.formats.footer import TOTAL
-from unknot.data.formats.subtotal_groups import KEYS, Groups, Parts, summarise_groups
+from unknot.data.formats.subtotal_groups import KEYS, Groups, Request
 from unknot.data.variables import Array
 from unknot.errors import InputError
 
@@ -44,6 +44,8 @@ _RATE = 0.7
 _SURE, _LIKELY = np.log(100), np.log(10)
 """Log likelihood ratios, of summaries against ordinary rows."""
 
+_Summarise = Callable[[Sequence[Request]], list[Groups]]
+
 
 @dataclass(frozen=True, eq=False)
 class _Label:
@@ -78,6 +80,10 @@ class _Evidence:
     looks_like: Array
     """Whether it is unlike a row of data, though its numbers may not add up."""
 
+    @property
+    def sound(self) -> Array:
+        return self.agrees | self.looks_like
+
 
 def labelled_rows(
     cells: pl.DataFrame, numeric: Sequence[int], start: int = 0
@@ -111,27 +117,20 @@ def _has_label(column: pl.Series) -> bool:
 
 def find_subtotals(
     found: dict[tuple[int, str], Array],
-    parts: Parts,
+    summarise: _Summarise,
     height: int,
     described: Callable[[int], str],
 ) -> Array:
     """The rows to set aside. `described` gives a row's place in the file, and its cells."""
-    if not parts.numeric:
-        return np.empty(0, np.int64)
     labels = [_Label(column, kind, rows) for (column, kind), rows in found.items()]
     every = [_runs(label, labels) for label in labels if _may_lead(label)]
-    tops = [_top(runs) for runs in every]
+    tops = _weigh([_top(runs) for runs in every], summarise, height)
     aside, doubtful = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    hopeful = [
-        runs
-        for runs, evidence in zip(every, _weigh(tops, parts, height), strict=True)
-        if _mostly(evidence.agrees | evidence.looks_like)
-    ]
-    for runs, evidence in zip(hopeful, _weigh(hopeful, parts, height), strict=True):
-        sound = evidence.agrees | evidence.looks_like
+    hopeful = [runs for runs, evidence in zip(every, tops, strict=True) if _mostly(evidence.sound)]
+    for runs, evidence in zip(hopeful, _weigh(hopeful, summarise, height), strict=True):
         if _is_borne_out(evidence):
-            aside.append(runs.rows[np.repeat(sound, runs.stops - runs.starts)])
-            unsettled = runs.leaders[~sound]
+            aside.append(runs.rows[np.repeat(evidence.sound, runs.stops - runs.starts)])
+            unsettled = runs.leaders[~evidence.sound]
         else:
             is_last = runs.stops[0] == height  # A footer has been judged already.
             unsettled = runs.leaders if _is_likely(evidence, is_last) else runs.leaders[:0]
@@ -149,7 +148,7 @@ def find_subtotals(
 
 
 def _adds_up(evidence: _Evidence) -> bool:
-    return _mostly(evidence.agrees) and bool((evidence.agrees | evidence.looks_like).mean() >= 0.75)
+    return _mostly(evidence.agrees) and bool(evidence.sound.mean() >= 0.75)
 
 
 def _is_borne_out(evidence: _Evidence) -> bool:
@@ -174,20 +173,16 @@ def _may_lead(label: _Label) -> bool:
     return label.kind != "sd" and len(label.rows) > 1
 
 
-def _spans(rows: Array) -> tuple[Array, Array]:
-    """Where each run of consecutive rows starts and stops."""
-    breaks = np.diff(rows) > 1
-    return rows[np.append(True, breaks)], rows[np.append(breaks, True)] + 1
-
-
 def _runs(label: _Label, labels: Iterable[_Label]) -> _Runs:
     """With each other label that is hardly ever found but beside this one, or beside those."""
-    rows, others = label.rows, [each for each in labels if each is not label]
-    others = [each for each in others if each.kind != "blank" and len(each.rows) < 4 * len(rows)]
+    rows = label.rows
+    others = [each for each in labels if each is not label and each.kind != "blank"]
+    others = [each for each in others if len(each.rows) < 4 * len(rows)]
     while beside := [each for each in others if _accompanies(each, rows)]:
         rows = np.unique(np.concatenate([rows, *(each.rows for each in beside)]))
         others = [each for each in others if each not in beside]
-    starts, stops = _spans(rows)
+    breaks = np.diff(rows) > 1
+    starts, stops = rows[np.append(True, breaks)], rows[np.append(breaks, True)] + 1
     own = np.searchsorted(label.rows, stops) > np.searchsorted(label.rows, starts)
     return _Runs(label, rows[np.repeat(own, stops - starts)], starts[own], stops[own])
 
@@ -206,7 +201,7 @@ def _top(runs: _Runs) -> _Runs:
     return _Runs(runs.label, runs.rows[runs.rows < stops[-1]], starts, stops)
 
 
-def _weigh(every: Sequence[_Runs], parts: Parts, height: int) -> list[_Evidence]:
+def _weigh(every: Sequence[_Runs], summarise: _Summarise, height: int) -> list[_Evidence]:
     """Each label's runs against the groups above them or, if those fit better, below."""
     asked = [(runs.starts, runs.stops, runs.leaders, _end(runs, height)) for runs in every]
     return [
@@ -214,7 +209,7 @@ def _weigh(every: Sequence[_Runs], parts: Parts, height: int) -> list[_Evidence]
             (_compared(runs.label, groups, side) for side in (slice(None, -1), slice(1, None))),
             key=lambda evidence: max(evidence.score.sum(), 0),
         )
-        for runs, groups in zip(every, summarise_groups(parts, asked), strict=True)
+        for runs, groups in zip(every, summarise(asked), strict=True)
     ]
 
 
@@ -228,10 +223,12 @@ def _end(runs: _Runs, height: int) -> int:
 
 def _compared(label: _Label, groups: Groups, side: slice) -> _Evidence:
     """A number counts for more the less often an ordinary row would have come as near."""
-    stated, count = groups.stated, groups.figures["count"][side]
+    stated = groups.stated
+    count = groups.figures["count"][side]
     least, greatest = groups.figures["min"][side], groups.figures["max"][side]
     given = np.isfinite(stated) & (count > 0)
-    matches, chance = np.zeros(stated.shape, bool), np.ones(stated.shape)
+    matches = np.zeros(stated.shape, bool)
+    chance = np.ones(stated.shape)
     rounding = groups.rounding
     for statistic, weight in _STATISTICS.get(label.kind, {label.kind: 1}).items():
         low, high = (each[side] for each in groups.bounds(statistic))
@@ -258,7 +255,8 @@ def _looks_like(label: _Label, groups: Groups, side: slice) -> Array:
     count, total, least, greatest = (
         groups.figures[name][side] for name in ("count", "sum", "min", "max")
     )
-    given, found = np.isfinite(stated) & (count > 0), np.zeros(len(stated), bool)
+    given = np.isfinite(stated) & (count > 0)
+    found = np.zeros(len(stated), bool)
     if label.kind == "total":
         ceiling = greatest if len(stated) > 2 else np.fmax(greatest, groups.sample_max)
         outsize = (count > 2) & (least >= 0) & (stated > 1.5 * ceiling) & (stated > total / 2)

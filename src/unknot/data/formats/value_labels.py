@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unknot.data.cells.declared import declared_typing
 from unknot.data.cells.types import is_code
-from unknot.data.formats.declared import declared_typing
 from unknot.data.names import quoted
 from unknot.data.options import Options, way_out
 from unknot.data.variables import Array, Labels, Variable

@@ -14,9 +14,10 @@ import python_calamine as calamine
 
 from unknot.data.cells.columns import in_days
 from unknot.data.cells.numerals import find_notation
+from unknot.data.formats.body import from_grid
 from unknot.data.formats.files import Content, check_unpacked, damage, password_error
-from unknot.data.formats.grids import Grid, from_grid, text_frame
-from unknot.data.formats.header import Row, find_heading, first_rows, numeric_columns
+from unknot.data.formats.grids import Grid, text_frame
+from unknot.data.formats.header import Row, find_header, first_rows, numeric_columns
 from unknot.data.formats.workbook_times import (
     open_document_duration,
     restore_times,
@@ -88,8 +89,8 @@ def _serials(name: str, data: bytes, sheet: str) -> list[list[Any]]:
 
 def _from_values(values: list[list[Any]], options: Options, file: str) -> Source:
     rows = [Row(at + 1, [_spelt(value) for value in row]) for at, row in enumerate(values)]
-    heading = find_heading(rows, options, file, "sheet row")
-    body = rows[heading.sample[0].line - 1 :]
+    header = find_header(rows, options, file, "sheet row")
+    body = rows[header.sample[0].line - 1 :]
     filled = [row for row in body if any(row.cells)]
 
     def stored(at: int) -> pl.Series:
@@ -98,15 +99,14 @@ def _from_values(values: list[list[Any]], options: Options, file: str) -> Source
         return pl.Series(numbers, dtype=pl.Float64)
 
     grid = Grid(
-        text_frame([row.cells for row in filled], len(heading.names)),
+        text_frame([row.cells for row in filled], len(header.names)),
         np.array([row.line for row in filled]),
         np.array([row.line for row in body if not any(row.cells)]),
-        "sheet row",
-        stored,
+        stored=stored,
     )
     # Only what was typed as text shows how its writer marks decimals.
-    text = (cell for row in heading.sample for cell in values[row.line - 1] if type(cell) is str)
-    return from_grid(grid, heading, options, find_notation(text))
+    text = (cell for row in header.sample for cell in values[row.line - 1] if type(cell) is str)
+    return from_grid(grid, header, find_notation(text, options))
 
 
 def _spelt(value: Any) -> str:

@@ -1,35 +1,21 @@
 """A text file that is read a chunk at a time: once to learn its shape, and then for each pass."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import polars as pl
 
 from unknot import limits
-from unknot.data.cells.missing_codes import notes_on, unmatched
-from unknot.data.cells.numerals import parse_plain, with_all_digits
+from unknot.data.cells.declared import Typing
+from unknot.data.cells.numerals import Notation, parse_plain, with_all_digits
 from unknot.data.cells.types import cleaned
-from unknot.data.formats.delimited import SMALL, Layout, read_grid, refuse_ragged
+from unknot.data.formats.body import Body
+from unknot.data.formats.delimited import SMALL, Layout, read_grid
 from unknot.data.formats.files import Content, fetch
-from unknot.data.formats.footer import Footer
-from unknot.data.formats.grids import (
-    aside_notes,
-    end_of,
-    is_filled,
-    name_columns,
-    parts_of,
-    skipped_note,
-)
-from unknot.data.formats.header import numeric_columns
-from unknot.data.formats.subtotals import find_subtotals, labelled_rows
-from unknot.data.options import Options
+from unknot.data.formats.grids import Grid
 from unknot.data.streaming.pieces import Piece, Schema
-from unknot.data.streaming.tables import Typing
-from unknot.data.variables import Array
 from unknot.progress import progress
 
 CHUNK = 48 * 2**20
@@ -43,105 +29,47 @@ _Load = Callable[[], Content]
 def is_large(content: Content, layout: Layout) -> bool:
     """Whether the file's text, or the numbers in it, would be too much to hold."""
     lines = content.head.count(b"\n") * content.size / len(content.head)
-    return max(lines * len(layout.heading.names), content.size / 9) > limits.CELLS_IN_MEMORY
+    return max(lines * len(layout.header.names), content.size / 9) > limits.CELLS_IN_MEMORY
 
 
-@dataclass
-class _Scan:
-    """What one reading of the whole file shows."""
-
-    absent: Sequence[str]
-    """The missing codes that no cell has."""
-    chunks: list[tuple[_Load, range]] = field(default_factory=list)
-    """Each with its rows' places among those above the footer."""
-    top: pl.DataFrame = field(default_factory=pl.DataFrame)
-    footer: Footer = field(default_factory=lambda: Footer(0))
-    skipped: int = 0
-    text: set[int] = field(default_factory=set)
-    filled: set[int] = field(default_factory=set)
-    labelled: dict[tuple[int, str], list[Array]] = field(default_factory=dict)
-
-
-def text_piece(content: Content, layout: Layout, options: Options) -> Piece:
-    heading, table = layout.heading, layout.notation
-    mark, unchanged = table.evident(options), content.watch()
-    scan = _scanned(content, layout, options)
-
-    def whole_chunks() -> Iterator[pl.DataFrame]:
-        yield scan.top
-        for load, rows in scan.chunks[1:]:
-            yield read_grid(load(), layout, options)[0].cells[: len(rows)]
-
-    def described(at: int) -> str:
-        load, rows = next(each for each in scan.chunks if int(at) in each[1])
-        return read_grid(load(), layout, options)[0].described(at - rows.start)
-
-    labelled = {key: np.concatenate(rows) for key, rows in scan.labelled.items()}
-    parts = parts_of(whole_chunks, heading, scan.top.width, options, table)
-    aside = find_subtotals(labelled, parts, scan.footer.height, described)
-
-    def data(cells: pl.DataFrame, rows: range) -> pl.DataFrame:
-        own = aside[(aside >= rows.start) & (aside < rows.stop)] - rows.start
-        return cells[np.delete(np.arange(len(rows)), own)] if len(own) else cells[: len(rows)]
-
-    chunks = scan.chunks
-    columns, notes = name_columns(
-        heading.names, data(scan.top, chunks[0][1]), scan.filled.__contains__
-    )
-    notes += aside_notes(aside, scan.footer, described) + notes_on(scan.absent, options, table)
+def text_piece(content: Content, layout: Layout) -> Piece:
+    unchanged = content.watch()
+    notation = layout.notation
+    body = Body(layout.header, notation, notation.options.missing)
+    text: set[int] = set()
+    for chunk, load, is_last in _chunks(content, layout):
+        cells = body.add(read_grid(chunk, layout), partial(_reloaded, load, layout), is_last)
+        unsure = set(range(cells.width)) - text
+        text |= {at for at in unsure if _numbers(cells.to_series(at), notation) is None}
+    columns, notes = body.columns(body.top[body.kept(body.grids[0][1])])
     places = dict(columns)
 
     def frames(wanted: Schema, size: int) -> Iterator[pl.DataFrame]:
         as_text = {places[name]: kind == pl.String for name, kind in wanted.items()}
-        for load, rows in chunks:
+        for load, rows in body.grids:
             unchanged()
-            cells = data(read_grid(load(), layout, options, as_text)[0].cells, rows)
+            cells = load(as_text).cells[body.kept(rows)]
             yield pl.DataFrame(
-                cells[str(at)] if is_text else _numbers(cells[str(at)], mark, options)
+                cells[str(at)] if is_text else _numbers(cells[str(at)], notation)
                 for at, is_text in as_text.items()
             )
 
-    return Piece(
-        tuple(name for name, _ in columns),
-        {name: pl.String() if at in scan.text else pl.Float64() for name, at in columns},
-        scan.footer.height - len(aside),
-        frames,
-        (*layout.notes, *heading.notes, *skipped_note(scan.skipped), *notes),
-        Typing(options, table),
-    )
+    names = tuple(name for name, _ in columns)
+    schema = {name: pl.String() if at in text else pl.Float64() for name, at in columns}
+    return Piece(names, schema, body.height, frames, notes, Typing(notation))
 
 
-def _scanned(content: Content, layout: Layout, options: Options) -> _Scan:
-    heading, mark = layout.heading, layout.notation.evident(options)
-    scan, numeric = _Scan(options.missing), numeric_columns(heading.sample)
-    for chunk, load, is_last in _chunks(content, layout):
-        grid, widths = read_grid(chunk, layout, options)
-        footer = end_of(grid, heading) if is_last else Footer(grid.cells.height)
-        refuse_ragged(grid, widths[: footer.height], heading, content.name)
-        cells, start = grid.cells[: footer.height], scan.footer.height
-        if not scan.chunks:
-            scan.top = cells
-        scan.chunks.append((load, range(start, start + len(cells))))
-        scan.footer = footer._replace(height=start + len(cells))
-        scan.skipped += grid.skipped_above(len(cells)) if is_last else len(grid.skipped)
-        scan.absent = unmatched(scan.absent, cells, options, layout.notation)
-        for key, rows in labelled_rows(cells, numeric, start).items():
-            scan.labelled.setdefault(key, []).append(rows)
-        for at, column in enumerate(cells):
-            if at not in scan.text and _numbers(column, mark, options) is None:
-                scan.text.add(at)
-            if not heading.names[at] and is_filled(column):
-                scan.filled.add(at)
-    return scan
+def _reloaded(load: _Load, layout: Layout, as_text: Mapping[int, bool] | None = None) -> Grid:
+    return read_grid(load(), layout, as_text)
 
 
-def _numbers(column: pl.Series, mark: str | None, options: Options) -> pl.Series | None:
+def _numbers(column: pl.Series, notation: Notation) -> pl.Series | None:
     """The cells as numbers, if they are all plain ones that a double can hold."""
     if column.dtype != pl.String:
         return column
-    cells = cleaned(column, options)
-    numbers = parse_plain(cells, mark or ".")
-    is_plain = numbers.count() == cells.count() and (mark or not cells.count())
+    cells = cleaned(column, notation.options)
+    numbers = parse_plain(cells, notation.decimal or ".")
+    is_plain = numbers.count() == cells.count() and (notation.decimal or not cells.count())
     return numbers if is_plain and with_all_digits(cells, numbers).dtype.is_float() else None
 
 
@@ -151,7 +79,8 @@ def _chunks(content: Content, layout: Layout) -> Iterator[tuple[Content, _Load, 
     if not (layout.cuttable and isinstance(path, Path)):
         yield content, partial(_whole, content.origin or content), True
         return
-    before, count = 0, max(1, round(size / CHUNK))
+    before = 0
+    count = max(1, round(size / CHUNK))
     with path.open("rb") as file:
         for at in progress(range(1, count + 1), "Scanning"):
             if (start := file.tell()) < (end := size * at // count):
@@ -163,12 +92,15 @@ def _chunks(content: Content, layout: Layout) -> Iterator[tuple[Content, _Load, 
 
 def _whole_rows(file: BinaryIO, end: int) -> bytes:
     """From where the file stands to the first line end, at or after `end`, outside quotes."""
-    start, end = file.tell(), file.seek(end - 1) + len(file.readline())
+    start = file.tell()
+    end = file.seek(end - 1) + len(file.readline())
     file.seek(start)
-    data, more = file.read(end - start), b""
+    data = file.read(end - start)
+    more = b""
     quotes = data.count(b'"') if b'"' in data else 0
     while quotes % 2 and len(more) < _LONGEST_QUOTE and (line := file.readline()):
-        more, quotes = more + line, quotes + line.count(b'"')
+        more += line
+        quotes += line.count(b'"')
     if quotes % 2:  # The mark stands for inches, or is a fault that the reader will name.
         file.seek(end)
         return data

@@ -18,15 +18,18 @@ _MOST_SHAPES = 40_000
 _MOST_CELLS = 200_000
 
 
-def distinct_cells(cells: pl.Series, places: range) -> pl.DataFrame:
-    """Each different `cell` with the place of its first `row`, and its `count`."""
+def distinct_cells(frame: pl.DataFrame, places: range) -> list[pl.DataFrame]:
+    """For each column, each different `cell` with the place of its first `row`, and its `count`."""
     rows = pl.int_range(places.start, places.stop, places.step, eager=True)
-    return merged(
-        pl.DataFrame({"cell": cells, "row": rows}).with_columns(count=pl.lit(1, pl.Int64))
-    )
+    every = pl.DataFrame({"row": rows}).with_columns(count=pl.lit(1, pl.Int64))
+    return [_reduced(every.with_columns(cell=cells.cast(pl.String))) for cells in frame]
 
 
-def merged(*found: pl.DataFrame) -> pl.DataFrame:
+def merged(left: list[pl.DataFrame], right: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    return list(map(_reduced, left, right))
+
+
+def _reduced(*found: pl.DataFrame) -> pl.DataFrame:
     """Once there are more cells than a factor may have, only those of a new shape are kept."""
     cell = pl.col("cell")
     every = pl.concat(found).drop_nulls().group_by(cell, maintain_order=True)

@@ -9,9 +9,10 @@ from typing import TypeVar
 import polars as pl
 
 from unknot import limits
+from unknot.data.cells.declared import Typing
 from unknot.data.formats.dictionaries import LevelOrder, with_orders
-from unknot.data.source import Source
-from unknot.data.streaming.tables import CHANGED, HEAD, Typing, from_table
+from unknot.data.source import Merge, Source
+from unknot.data.streaming.tables import CHANGED, HEAD, Work, from_table
 from unknot.data.variables import Variable
 from unknot.errors import InputError
 from unknot.notes import Note
@@ -42,9 +43,40 @@ class Piece:
     typing: Typing = field(default_factory=Typing)
     orders: Mapping[str, LevelOrder] = field(default_factory=dict)
     """For the columns that were saved as categories."""
+    _kept: dict[object, pl.DataFrame] = field(default_factory=dict, init=False)
 
     def read(self, names: Sequence[str], size: int) -> Iterator[pl.DataFrame]:
         return self.frames({name: self.schema[name] for name in names}, max(size, 1))
+
+    def head(self, names: Sequence[str]) -> pl.DataFrame:
+        frames: list[pl.DataFrame] = []
+        for frame in self.read(names, HEAD):
+            frames.append(frame[:HEAD])
+            if sum(map(len, frames)) >= HEAD:
+                break
+        return pl.concat(frames)[:HEAD].rechunk()
+
+    def run(self, names: Sequence[str], stride: int, work: Work[T], merge: Merge[T]) -> T:
+        names = tuple(names or self.names[:1])
+        if self.height // stride * len(names) > KEPT_CELLS:
+            return reduce(merge, starmap(work, self._parts(names, stride)))
+        if (kept := self._kept.get((names, stride))) is None:
+            frames = [frame for frame, _ in self._parts(names, stride)]
+            self._kept.clear()
+            kept = self._kept[names, stride] = pl.concat(frames, rechunk=stride > 1)
+        return work(kept, range(0, self.height, stride))
+
+    def _parts(self, names: Sequence[str], stride: int) -> Iterator[tuple[pl.DataFrame, range]]:
+        frames = self.read(names, PART_CELLS // len(names))
+        start = 0
+        for frame in sized_progress(frames, "Reading", self.height, len):
+            first = -start % stride
+            if places := range(start + first, start + len(frame), stride):
+                yield (frame.gather_every(stride, first) if stride > 1 else frame), places
+            start += len(frame)
+            del frame  # So that two are never held at once.
+        if start != self.height:
+            raise InputError(CHANGED)
 
 
 def from_piece(piece: Piece) -> Source:
@@ -56,61 +88,12 @@ def from_piece(piece: Piece) -> Source:
             raise InputError(CHANGED)
         return list(map(piece.typing, names, frame))
 
+    notes = piece.notes
     if piece.height * len(piece.names) <= limits.CELLS_IN_MEMORY:
-        return with_orders(Source(piece.names, piece.height, load, notes=piece.notes), piece.orders)
-    notes, options = piece.notes, piece.typing.options
-    if options and options.missing:
-        wording = "These codes were read as missing: {codes}."
-        notes += (Note("missing_codes", wording, codes=", ".join(options.missing)),)
-    return with_orders(replace(from_table(_Table(piece), piece.typing), notes=notes), piece.orders)
-
-
-@dataclass(eq=False)
-class _Table:
-    piece: Piece
-    _kept: tuple[object, pl.DataFrame] = field(default_factory=lambda: (None, pl.DataFrame()))
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.piece.names
-
-    @property
-    def height(self) -> int:
-        return self.piece.height
-
-    def head(self, names: Sequence[str]) -> pl.DataFrame:
-        frames: list[pl.DataFrame] = []
-        for frame in self.piece.read(names, HEAD):
-            frames.append(frame[:HEAD])
-            if sum(map(len, frames)) >= HEAD:
-                break
-        return pl.concat(frames)[:HEAD].rechunk()
-
-    def run(
-        self,
-        names: Sequence[str],
-        stride: int,
-        work: Callable[[pl.DataFrame, range], T],
-        merge: Callable[[T, T], T],
-    ) -> T:
-        names = tuple(names or self.names[:1])
-        if self.height // stride * len(names) > KEPT_CELLS:
-            return reduce(merge, starmap(work, self._parts(names, stride)))
-        key, kept = self._kept
-        if key != (names, stride):
-            frames = [frame for frame, _ in self._parts(names, stride)]
-            kept = pl.concat(frames, rechunk=stride > 1)
-            self._kept = (names, stride), kept
-        return work(kept, range(0, self.height, stride))
-
-    def _parts(self, names: Sequence[str], stride: int) -> Iterator[tuple[pl.DataFrame, range]]:
-        frames = self.piece.read(names, PART_CELLS // len(names))
-        start = 0
-        for frame in sized_progress(frames, "Reading", self.height, len):
-            first = -start % stride
-            if places := range(start + first, start + len(frame), stride):
-                yield (frame.gather_every(stride, first) if stride > 1 else frame), places
-            start += len(frame)
-            del frame  # So that two are never held at once.
-        if start != self.height:
-            raise InputError(CHANGED)
+        source = Source(piece.names, piece.height, load)
+    else:
+        source = from_table(piece, piece.typing)
+        if (notation := piece.typing.notation) and (codes := notation.options.missing):
+            wording = "These codes were read as missing: {codes}."
+            notes += (Note("missing_codes", wording, codes=", ".join(codes)),)
+    return with_orders(replace(source, notes=notes), piece.orders)

@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
-from unknot.data.source import Source
-from unknot.data.streaming.tables import HEAD, Typing, from_table
+from unknot.data.cells.declared import Typing
+from unknot.data.source import Merge, Source
+from unknot.data.streaming.tables import HEAD, Work, from_table
 from unknot.errors import InputError
 
 T = TypeVar("T")
@@ -53,7 +54,8 @@ def from_spark(frame: Any) -> Source:
         frame = frame.to_spark()
     if frame.isStreaming:
         raise InputError("A streaming DataFrame has no end. Save it as a table, and pass that.")
-    names, kinds = tuple(frame.columns), tuple(each.dataType.typeName() for each in frame.schema)
+    names = tuple(frame.columns)
+    kinds = tuple(each.dataType.typeName() for each in frame.schema)
     with _cluster():
         # A query that is run again may give other rows, or the same ones in another order.
         cached = frame if frame.storageLevel.useDisk else None
@@ -84,13 +86,7 @@ class _Table:
         with _cluster():
             return _unpacked(rows.limit(HEAD).toArrow(), columns)
 
-    def run(
-        self,
-        names: Sequence[str],
-        stride: int,
-        work: Callable[[pl.DataFrame, range], T],
-        merge: Callable[[T, T], T],
-    ) -> T:
+    def run(self, names: Sequence[str], stride: int, work: Work[T], merge: Merge[T]) -> T:
         rows, columns = self._select(names)
         if stride > 1:  # Here, so that rows that are not wanted never cross into Python.
             starts = ", ".join(f"{start}L" for start in self.starts)

@@ -18,17 +18,14 @@ class Absent:
         raise InputError("This needs the rows themselves, and only their summary is at hand.")
 
 
-def streamed(stream: Stream, height: int) -> Source:
-    head = stream.head
-    return Source(head.names, height, partial(_described, head), stream=stream)
+def described(head: Source, names: Sequence[str]) -> list[Variable]:
+    """The variables of a stream's first rows, without their values."""
 
-
-def _described(head: Source, names: Sequence[str]) -> list[Variable]:
-    def described(values: Any) -> Any:
+    def absent(values: Any) -> Any:
         is_labels = isinstance(values, Labels)
         return replace(values, codes=cast(Array, Absent())) if is_labels else Absent()
 
-    return [replace(each, values=described(each.values)) for each in head.variables(names)]
+    return [replace(each, values=absent(each.values)) for each in head.variables(names)]
 
 
 def overlaid(
@@ -51,7 +48,7 @@ def overlaid(
         return stream.run(own, stride, lambda part: work(overlaid(part, needs, columns)), merge)
 
     head = overlaid(stream.head, needs, columns)
-    return replace(source, names=names, load=partial(_described, head), stream=Stream(head, run))
+    return replace(source, names=names, load=partial(described, head), stream=Stream(head, run))
 
 
 def room(source: Source, width: int) -> float:

@@ -1,7 +1,7 @@
 """Frames that arrive a few at a time, as a source whose columns have one type throughout."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -10,17 +10,16 @@ import polars as pl
 
 from unknot import limits
 from unknot.data.cells import levels
-from unknot.data.cells.columns import polars_variable
-from unknot.data.cells.numerals import Notation
-from unknot.data.cells.types import cleaned, reread, typed
-from unknot.data.options import Options
-from unknot.data.source import Source, Stream
+from unknot.data.cells.declared import Typing
+from unknot.data.cells.types import cleaned, reread
+from unknot.data.source import Merge, Source, Stream
 from unknot.data.streaming.distinct_cells import distinct_cells, infer_type, merged
-from unknot.data.streaming.streams import streamed
-from unknot.data.variables import Cardinality, Labels, Variable
+from unknot.data.streaming.streams import described
+from unknot.data.variables import Cardinality, Labels, Numbers, Variable
 from unknot.errors import InputError
 
 T = TypeVar("T")
+Work = Callable[[pl.DataFrame, range], T]
 
 HEAD = 1_000
 """Rows from the top that are kept at hand, to take centres from."""
@@ -40,27 +39,8 @@ class StreamedTable(Protocol):
     def head(self, names: Sequence[str]) -> pl.DataFrame:
         """The first `HEAD` rows."""
 
-    def run(
-        self,
-        names: Sequence[str],
-        stride: int,
-        work: Callable[[pl.DataFrame, range], T],
-        merge: Callable[[T, T], T],
-    ) -> T:
+    def run(self, names: Sequence[str], stride: int, work: Work[T], merge: Merge[T]) -> T:
         """Do some work on every `stride`-th row, a frame at a time, each with its rows' places."""
-
-
-@dataclass(frozen=True)
-class Typing:
-    """A file's cells are interpreted. A frame's, which have no `options`, are taken as given."""
-
-    options: Options | None = None
-    notation: Notation = field(default_factory=Notation)
-
-    def __call__(self, name: str, cells: pl.Series) -> Variable:
-        if self.options is None:
-            return polars_variable(cells.alias(name))
-        return typed(name, cells, self.options, self.notation)
 
 
 @dataclass(frozen=True)
@@ -74,24 +54,22 @@ class _Reading:
     """For text, the cells that `variable` was typed from."""
 
     def __call__(self, cells: pl.Series, places: range) -> Variable:
-        like, options = self.variable, self.typing.options
+        return replace(self.variable, values=self._values(cells, places))
+
+    def _values(self, cells: pl.Series, places: range) -> Numbers | Labels:
         if self.spellings is None:
-            return replace(like, values=self.typing(self.name, cells).values)
+            return self.typing(self.name, cells).values
         cells = cells.cast(pl.String)
-        if not isinstance(like.values, Labels):
+        options = self.typing.notation.options if self.typing.notation else None
+        if not isinstance(labels := self.variable.values, Labels):
             assert options
-            return replace(like, values=reread(self.name, cells, places, like, options))
+            return reread(self.name, cells, places, self.variable, options)
         if len(self.spellings) > limits.COLUMNS:  # Too many to list, so each part has its own.
-            return replace(
-                like, values=levels.encode(cleaned(cells, options) if options else cells)
-            )
+            return levels.encode(cleaned(cells, options) if options else cells)
         known = cells.cast(pl.Enum(self.spellings), strict=False)
         if known.null_count() > cells.null_count():
             raise InputError(CHANGED)
-        at = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return replace(
-            like, values=replace(like.values, codes=np.append(like.values.codes, np.int8(-1))[at])
-        )
+        return replace(labels, codes=np.append(labels.codes, np.int8(-1))[levels.positions(known)])
 
 
 def from_table(table: StreamedTable, typing: Typing) -> Source:
@@ -100,9 +78,10 @@ def from_table(table: StreamedTable, typing: Typing) -> Source:
     def load(names: Sequence[str]) -> list[Variable]:
         top = dict(zip(names, table.head(names), strict=True))
         text = [name for name, cells in top.items() if cells.dtype in (pl.String, pl.Categorical)]
-        found = table.run(text, 1, _distinct, _merged) if text else []
+        found = table.run(text, 1, distinct_cells, merged) if text else []
         readings.update((n, _text(n, each, typing)) for n, each in zip(text, found, strict=True))
-        readings.update((n, _typed(n, top[n], typing)) for n in top.keys() - text)
+        for name in top.keys() - text:
+            readings[name] = _Reading(name, typing, typing(name, top[name].clear()))
         return [readings[name](cells, range(len(cells))) for name, cells in top.items()]
 
     def run(names: Sequence[str], stride: int, work: Callable[[Source], Any], merge: Any) -> Any:
@@ -111,19 +90,7 @@ def from_table(table: StreamedTable, typing: Typing) -> Source:
         return table.run(list(wanted), stride, partial(_on_part, wanted, work), merge)
 
     head = Source(table.names, min(table.height, HEAD), load)
-    return streamed(Stream(head, run), table.height)
-
-
-def _distinct(frame: pl.DataFrame, places: range) -> list[pl.DataFrame]:
-    return [distinct_cells(cells.cast(pl.String), places) for cells in frame]
-
-
-def _merged(left: list[pl.DataFrame], right: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    return list(map(merged, left, right))
-
-
-def _typed(name: str, cells: pl.Series, typing: Typing) -> _Reading:
-    return _Reading(name, typing, typing(name, cells.clear()))
+    return Source(table.names, table.height, partial(described, head), stream=Stream(head, run))
 
 
 def _text(name: str, found: pl.DataFrame, typing: Typing) -> _Reading:
@@ -141,10 +108,7 @@ def _text(name: str, found: pl.DataFrame, typing: Typing) -> _Reading:
 
 
 def _on_part(
-    readings: Mapping[str, _Reading],
-    work: Callable[[Source], T],
-    frame: pl.DataFrame,
-    places: range,
+    readings: dict[str, _Reading], work: Callable[[Source], T], frame: pl.DataFrame, places: range
 ) -> T:
     columns = dict(zip(readings, frame, strict=False))
 

@@ -1,10 +1,9 @@
-"""The values that are taken for one row do belong to one row."""
+"""A query is run once, so the values that are taken for one row do belong to one row."""
 
 import gc
 import tempfile
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 from support import column
@@ -63,22 +62,3 @@ def test_pruned_data_are_the_rows_that_were_drawn():
     rows = pruned.data.collect()
     expected = np.polyfit(rows["x"], rows["k"], 1)[::-1]
     assert column(uk.fit(pruned), "estimate") == pytest.approx(expected)
-
-
-def test_series_are_matched_by_their_labels():
-    x = pd.Series(X, index=[f"p{at}" for at in range(len(X))])
-    found = uk.fit({"y": (2 * x + 1).sort_values(), "x": x}, "y ~ x")
-    assert column(found, "estimate") == pytest.approx([1, 2])
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        ({"x": pd.Series([1, 2, 4]), "y": pd.Series([1, 2, 3], [1, 2, 3])}, "different indexes"),
-        ({"x": pd.Series([1, 2, 4], [0, 0, 1]), "y": pd.Series([1, 2, 3], [0, 1, 0])}, "pair off"),
-        ({"x": pd.Series([1, 2]), "y": pd.Series([1, 2], [1, 0]), "z": [3, 4]}, "'z' has no index"),
-    ],
-)
-def test_series_that_cannot_be_matched(data, cause):
-    with pytest.raises(uk.InputError, match=cause):
-        uk.fit(data, "y ~ x")

@@ -1,4 +1,4 @@
-"""Columns of files that declare their types, in which text that looks like numbers may be codes."""
+"""How columns are typed, given what their frame or file declares of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from unknot.data.cells import levels
-from unknot.data.cells.numerals import NUMERAL
-from unknot.data.cells.types import cleaned, is_code
+from unknot.data.cells.columns import polars_variable
+from unknot.data.cells.numerals import NUMERAL, Notation
+from unknot.data.cells.types import cleaned, is_code, typed
 from unknot.data.names import quoted
 from unknot.data.options import Options
-from unknot.data.streaming.tables import Typing
 from unknot.data.variables import Labels, Variable
 from unknot.notes import Note
 
@@ -18,33 +18,36 @@ _FEW = 20
 """So many different numerals are categories, as in a data frame."""
 
 
-def declared_typing(schema: Mapping[str, pl.DataType], options: Options) -> Typing:
-    text = frozenset(name for name, kind in schema.items() if kind in (pl.String, pl.Categorical))
-    return _DeclaredTyping(options, text_columns=text)
-
-
 @dataclass(frozen=True)
-class _DeclaredTyping(Typing):
-    """Codes stay text. Measurements and dates that were stored as text are read as in any file."""
+class Typing:
+    """A file's cells are interpreted. A frame's, which have no `notation`, are taken as given."""
 
+    notation: Notation | None = None
     text_columns: frozenset[str] = frozenset()
-    """Those that the file declares, unlike one that is made from the names of folders."""
+    """Those that a file declares to be text. Codes in them stay text, unlike measurements."""
 
     def __call__(self, name: str, cells: pl.Series) -> Variable:
-        if self.options is None or name not in self.text_columns:
-            return super().__call__(name, cells)
+        if self.notation is None:
+            return polars_variable(cells.alias(name))
+        if name not in self.text_columns:
+            return typed(name, cells, self.notation)
         cells = cells.cast(pl.String)
-        text = cleaned(cells, self.options)
+        text = cleaned(cells, self.notation.options)
         distinct = text.drop_nulls().unique()
         if _are_numbered(distinct, text.count()):
             return _numbered(name, levels.encode(text))
         if len(distinct) > 1 and distinct.str.contains("^[A-Z]{2}$").all():
-            return Variable(levels.encode(_with_na(text, cells, self.options)))
-        variable = super().__call__(name, cells)
+            return Variable(levels.encode(_with_na(text, cells, self.notation.options)))
+        variable = typed(name, cells, self.notation)
         if variable.parse and not variable.notes:
             wording = "'{name}' is stored as text, but read as numbers."
             return variable.noting(Note("text_as_numbers", wording, name=name))
         return variable
+
+
+def declared_typing(schema: Mapping[str, pl.DataType], options: Options) -> Typing:
+    text = frozenset(name for name, kind in schema.items() if kind in (pl.String, pl.Categorical))
+    return Typing(Notation(options), text)
 
 
 def _are_numbered(distinct: pl.Series, filled: int) -> bool:
