@@ -70,3 +70,17 @@ def test_an_empty_cell_is_not_predicted():
 def test_unusable_new_data_are_explained(new, message):
     with pytest.raises(uk.InputError, match=message):
         uk.fit(CARS, "mpg ~ wt + g + factor(cyl)").predict(new)
+
+
+def test_intervals_use_robust_errors():
+    ours = uk.fit(CARS, "mpg ~ wt + hp", errors="HC3").predict(NEW, level=0.9)
+    peer = smf.ols("mpg ~ wt + hp", CARS).fit(cov_type="HC3", use_t=True)
+    expected = peer.get_prediction(NEW).summary_frame(0.1).iloc[:, :4]
+    assert_allclose(ours.table[["estimate", "std_error", "ci_low", "ci_high"]], expected)
+
+
+def test_a_profiled_model_says_that_its_predictions_are_walds():
+    found = uk.fit(CARS, "vs ~ wt", profile=True).predict(NEW)
+    peer = smf.glm("vs ~ wt", CARS, family=sm.families.Binomial()).fit(tol=1e-13)
+    assert_allclose(found.table["ci_low"], peer.get_prediction(NEW).conf_int()[:, 0], 1e-6)
+    assert "Wald" in found.facts["notes"][0]

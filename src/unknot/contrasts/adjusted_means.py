@@ -4,36 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unknot.contrasts.combinations import estimate_rows
-from unknot.contrasts.predictors import Predictor, Setter
+from unknot.contrasts.bands import band
+from unknot.contrasts.predictors import Predictor, ReferenceGrid
 from unknot.contrasts.slopes import Point
 from unknot.data.variables import Array
+from unknot.inference.kinds import infer
 
 
-def expected(
-    setter: Setter, along: Predictor, values: Array, points: Sequence[Point], level: float
+def adjusted_means(
+    grid: ReferenceGrid, along: Predictor, values: Array, points: Sequence[Point]
 ) -> tuple[Array, Point]:
     """For each point, the estimate and its two ends at each value, on the outcome's own scale.
 
     A variable that shares a term with one that is set cannot be averaged apart from it, so it is
     held at its mean or its reference level. Those are returned too.
     """
-    model, design = setter.model, setter.model.design
+    model = grid.model
+    design = model.design
     holds = [design.variables_of([term]) for term in range(len(design.spans))]
-    names, resting = {along.name, *(each.name for each in points[0])}, dict[Predictor, float]()
+    names = {along.name, *(each.name for each in points[0])}
+    held: dict[Predictor, float] = {}
     while more := [n for each in holds if names.intersection(each) for n in each if n not in names]:
         names.update(more)
-        resting |= {each: each.resting for each in map(setter.predictor, dict.fromkeys(more))}
+        held |= {each: each.typical for each in map(grid.predictor, dict.fromkeys(more))}
     free = design.columns_of(term for term, each in enumerate(holds) if names.isdisjoint(each))
-    centre, lines = design.outcome_centre, []
+    lines = []
     for point in points:
-        settings = {
-            each.name: np.full(len(values), at) for each, at in {**resting, **point}.items()
-        }
-        rows = setter.rows(settings | {along.name: values})
+        settings = {each.name: np.full(len(values), at) for each, at in {**held, **point}.items()}
+        rows = grid.rows(settings | {along.name: values})
         rows[:, free] = model.base.summary.means[free]
-        table = estimate_rows(model, rows, level, centre)
-        lines.append([table[key] for key in ("estimate", "ci_low", "ci_high")])
-    linear: Array = np.array(lines)
+        lines.append(band(infer(model), rows, design.outcome_centre, along.continuous))
     with np.errstate(over="ignore"):
-        return model.family.link.inverse(linear) if model.generalized else linear, resting
+        return model.family.link.inverse(np.array(lines)), held

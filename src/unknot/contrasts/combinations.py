@@ -13,34 +13,18 @@ from unknot.design.design import Design
 from unknot.errors import InputError, nearest
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Chain, Constant, Name, Node, Unary
-from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.inference.wald import Estimates, Inference
 
 _EQUALS = re.compile(r"(`(?:\\.|[^`\\])*`)|==?")
 _FORM = 'Write a sum of coefficients, each times a number, as in "a + 5 * b" or "a = b".'
 
 
-def estimate_rows(
-    model: Model, rows: Array, level: float, shift: Array | float = 0
-) -> dict[str, Array]:  # TRANSITIONAL
-    table = infer(model).contrast(rows, shift)
-    return {**table, **model.family.scale.columns(table)}
+def estimate_combinations(inference: Inference, texts: Sequence[str]) -> Estimates:
+    read = np.array([_read(text, inference.model.design) for text in texts])
+    return inference.combination(read[:, :-1], plus=read[:, -1])
 
 
-def combine(model: Model, texts: Sequence[str], level: float) -> dict[str, Array]:
-    design = model.design
-    read = np.array([read_combination(text, design) for text in texts])
-    weights, shift = read[:, :-1], read[:, -1]
-    centre = design.outcome_centre
-    shift += centre * sum(weights[:, at] * share for at, share in design.centring.constant.items())
-    if model.borrowed:  # Only its slopes are known.
-        shift[weights[:, 0] != 0] = np.nan
-    return estimate_rows(
-        model, weights @ design.centring.to_model(np.eye(weights.shape[1])), level, shift
-    )
-
-
-def read_combination(text: str, design: Design) -> Array:
+def _read(text: str, design: Design) -> Array:
     """A weight for each of the design's columns, and then a number to add."""
     if not isinstance(text, str):
         raise InputError(f"A combination must be text, not {text!r}. {_FORM}")
@@ -97,7 +81,8 @@ def _apply(operator: str, left: Array, right: Array, text: str) -> Array:
 
 def _spellings(text: str, design: Design) -> dict[str, set[int]]:
     """The coefficients that a text may name: as R does, in another order, or without backticks."""
-    exact, loose = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
+    exact = defaultdict[str, set[int]](set)
+    loose = defaultdict[str, set[int]](set)
     for at in design.fitted.tolist():
         name = design.columns[at].name
         exact[name].add(at)

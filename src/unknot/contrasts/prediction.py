@@ -52,20 +52,23 @@ def over_new_rows(
 
 
 def predict(inference: Inference, source: Source) -> Predicted:
-    """NaN for a row that cannot be coded, or one that the fit says nothing about."""
-    model, working = inference.model, inference.model.fit.working
+    """NaN for a row that cannot be coded, or one that the fit says nothing about.
+
+    Intervals are never profiled, as that would take several fits for each row.
+    """
+    model = inference.model
 
     def step(
         batch: Batch, block: DesignBlock, rows: Array
     ) -> tuple[list[Array], list[tuple[int, str]]]:
-        value = rows @ working.estimates + block.offset + model.design.outcome_centre
+        value = rows @ model.fit.working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
         figures = np.where(known, [value, inference.std_errors(rows)], np.nan)
         return [figures], _reasons(model, batch, block, known)
 
     parts, reasons = over_new_rows(model, source, step)
     value, error = np.hstack(parts)
-    if np.isnan(model.deviance) or (model.separation and model.separation.rows == model.n):
+    if not model.settled or (model.separation and model.separation.rows == model.n):
         value[:] = error[:] = np.nan
         reasons = [(row + 1, _NO_FIT) for row in range(len(value))]
     quantile = critical(inference.level, inference.covariance.df)
@@ -82,20 +85,19 @@ def predict(inference: Inference, source: Source) -> Predicted:
 
 def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> list[tuple[int, str]]:
     """For each row with no prediction, its number and the first thing that stands in the way."""
-    design = model.design
     unknown = np.flatnonzero(~known)
     reasons = np.full(len(unknown), _UNDETERMINED, dtype=object)
     unusable = ~block.used[unknown]
     if unusable.any():
         reasons[unusable] = _TOO_LARGE
-        for rows, reason in _obstacles(design, batch, unknown):
+        for rows, reason in _coding_failures(model.design, batch, unknown):
             first = rows & unusable
             reasons[first] = reason
             unusable &= ~first
     return list(zip(batch.rows[unknown].tolist(), reasons.tolist(), strict=True))
 
 
-def _obstacles(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Array, str]]:
+def _coding_failures(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Array, str]]:
     """Each thing that keeps some of the rows from being coded, with the rows that it affects."""
     formula = predictors_of(design.formula)
     for name in formula.required:
@@ -118,11 +120,9 @@ def _obstacles(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Arr
 
 def estimable(regression: Regression, rows: Array) -> Array:
     """Whether each row keeps every exact relation that held in the rows fitted."""
-    working = regression.working
-    room = (
-        100 * np.abs(working.relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
-    )
-    return (np.abs(rows @ working.relations) <= room).all(axis=1)
+    relations = regression.working.relations
+    tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
+    return (np.abs(rows @ relations) <= tolerance).all(axis=1)
 
 
 def _new_weights(model: Model, source: Source) -> Array | float:

@@ -1,6 +1,6 @@
 """A model's variables as things to set: the values each takes, and the design's row there."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,27 +28,31 @@ class Predictor:
 
     name: str
     title: str
-    seen: Array
+    observed: Array
     """Its value in each of the model's rows."""
     levels: Mapping[float, str]
     """If it is categorical, a value for each level, the reference first."""
-    usual: tuple[float, ...]
+    defaults: tuple[float, ...]
     """Every level, both values of a number that has two, or else the mean and 1 SD each side."""
 
     @property
     def continuous(self) -> bool:
-        return not self.levels and len(self.usual) == 3
+        return not self.levels and len(self.defaults) == 3
 
     @property
-    def resting(self) -> float:
+    def typical(self) -> float:
         """Where it is held unless the user says otherwise."""
-        return self.usual[self.continuous]
+        return self.defaults[1 if self.continuous else 0]
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return float(self.observed.min()), float(self.observed.max())
 
     def shown(self, value: float) -> str | float:
         return self.levels.get(value, value)
 
-    def said(self, value: float) -> str:
-        return self.levels[value] if self.levels else plain(value, 4 + 2 * (abs(value) >= 1000))
+    def label(self, value: float) -> str:
+        return self.levels[value] if self.levels else plain(value, 4 if abs(value) < 1000 else 6)
 
     def read(self, given: Any) -> tuple[float, ...]:
         """Values as a user gives them: one, a list, or text with commas."""
@@ -78,11 +82,11 @@ class Predictor:
 
 def predictor_named(model: Model, given: Any, option: str) -> str:
     """The variable that an option means. `factor(cyl)` and `log(x)` mean cyl and x."""
-    formula, text = model.design.formula, str(given).strip()
-    known = names_in(*formula.parts)
+    text = str(given).strip()
+    known = names_in(*model.design.formula.parts)
     if (name := model.source.match(text.strip("`"))) in known:
         return str(name)
-    for part in formula.parts:
+    for part in model.design.formula.parts:
         if str(part).replace(" ", "") == text.replace(" ", "") and len(names_in(part)) == 1:
             return names_in(part)[0]
     hint = "Add it to the formula." if name else nearest(text, known)
@@ -93,7 +97,7 @@ def terms_holding(design: Design, name: str) -> list[int]:
     return [at for at in range(len(design.spans)) if name in design.variables_of([at])]
 
 
-def is_straight(design: Design, name: str, terms: Iterable[int]) -> bool:
+def is_linear_in(design: Design, name: str, terms: Iterable[int]) -> bool:
     """Whether some terms are linear in a variable."""
     for term in terms:
         parts = [part for part in design.formula.terms[term].parts if name in names_in(part)]
@@ -104,15 +108,15 @@ def is_straight(design: Design, name: str, terms: Iterable[int]) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Setter:
+class ReferenceGrid:
     """Makes rows that no one was observed to have."""
 
     model: Model
-    real: Mapping[str, Array | Labels]
+    template: Mapping[str, Array | Labels]
     """Each variable in one of the model's rows."""
 
     @classmethod
-    def of(cls, model: Model) -> "Setter":
+    def of(cls, model: Model) -> "ReferenceGrid":
         def step(batch: Batch) -> dict[str, Array | Labels]:
             first = np.flatnonzero(usable(model, batch))[:1]
             return {name: _picked(batch, name, first) for name in names} if len(first) else {}
@@ -122,25 +126,26 @@ class Setter:
         return cls(model, first or model.design.rows(model.source).run(step, lambda a, b: a or b))
 
     def predictor(self, name: str) -> Predictor:
-        design, values = self.model.design, self.real[name]
-        seen = _seen(self.model, name)
+        design = self.model.design
+        observed = _observed(self.model, name)
         parts = [part for part in design.formula.parts if name in names_in(part)]
         calls = [each for part in parts for each in walk(part) if isinstance(each, Call)]
         title, levels = name, dict[float, str]()
         if len(parts) == 1 and parts[0] in design.factors and names_in(parts[0]) == (name,):
-            factor, distinct = design.factors[parts[0]], np.unique(seen)
+            factor = design.factors[parts[0]]
+            distinct = np.unique(observed)
             codes = factor.codes(self._batch({name: distinct}), design.learnt)
             firsts = distinct[np.unique(codes, return_index=True)[1]].tolist()
             title, levels = factor.title, dict(zip(firsts, factor.names, strict=True))
-        elif isinstance(values, Labels):
-            levels = {at: values.levels[int(at)] for at in np.unique(seen).tolist()}
+        elif isinstance(values := self.template[name], Labels):
+            levels = {at: values.levels[int(at)] for at in np.unique(observed).tolist()}
             if not values.declared:
                 levels = dict(sorted(levels.items(), key=lambda level: level[1]))
         elif any(each.function in FACTORS and name in names_in(each) for each in calls):
-            levels = {value: level_name(value) for value in np.unique(seen).tolist()}
+            levels = {value: level_name(value) for value in np.unique(observed).tolist()}
         if not levels:
-            seen = seen.astype(float, copy=False)
-        return Predictor(name, title, seen, levels, tuple(levels) or _usual(seen))
+            observed = observed.astype(float, copy=False)
+        return Predictor(name, title, observed, levels, tuple(levels) or _default_values(observed))
 
     def rows(self, settings: Mapping[str, Array]) -> Array:
         """The working columns at some values of some variables, and NaN where undefined.
@@ -157,7 +162,7 @@ class Setter:
         height = len(next(iter(settings.values())))
 
         def made(name: str) -> Variable:
-            real = self.real[name]
+            real = self.template[name]
             values = settings.get(name, real.codes if isinstance(real, Labels) else real)
             values = widened(np.broadcast_to(values, height))
             if isinstance(real, Labels):
@@ -166,10 +171,7 @@ class Setter:
                 return object_variable(name, values.tolist())
             return Variable(values)
 
-        def load(names: Sequence[str]) -> list[Variable]:
-            return list(map(made, names))
-
-        return Source(tuple(self.real), height, load).whole
+        return Source(tuple(self.template), height, lambda names: list(map(made, names))).whole
 
 
 def _picked(batch: Batch, name: str, rows: Array) -> Array | Labels:
@@ -179,7 +181,7 @@ def _picked(batch: Batch, name: str, rows: Array) -> Array | Labels:
     return widened(stored(values, batch.span).values[rows])
 
 
-def _seen(model: Model, name: str) -> Array:
+def _observed(model: Model, name: str) -> Array:
     def step(batch: Batch) -> list[Array]:
         values = _picked(batch, name, usable(model, batch))
         return [values.codes.astype(float) if isinstance(values, Labels) else values]
@@ -188,9 +190,9 @@ def _seen(model: Model, name: str) -> Array:
     return np.concatenate(rows_for(model, [Name(name)]).run(step))
 
 
-def _usual(seen: Array) -> tuple[float, ...]:
-    low, high = float(seen.min()), float(seen.max())
-    if ((seen == low) | (seen == high)).all():
+def _default_values(observed: Array) -> tuple[float, ...]:
+    low, high = float(observed.min()), float(observed.max())
+    if ((observed == low) | (observed == high)).all():
         return tuple(sorted({low, high}))
-    mean, deviation = float(seen.mean()), float(seen.std(ddof=1))
+    mean, deviation = float(observed.mean()), float(observed.std(ddof=1))
     return mean - deviation, mean, mean + deviation

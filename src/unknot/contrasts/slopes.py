@@ -1,6 +1,6 @@
 """The effect of one variable, through every term that holds it, at chosen values of others."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.contrasts.predictors import Predictor, Setter, is_straight, terms_holding
+from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in, terms_holding
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
@@ -23,31 +23,34 @@ Point = Mapping[Predictor, float]
 class Effect:
     """A slope, or the difference between two levels."""
 
-    setter: Setter
+    grid: ReferenceGrid
     of: Predictor
-    straight: bool
+    linear: bool
     pair: tuple[float, float] | None = None
 
     @property
     def label(self) -> str:
         if self.pair is None:
             return self.of.title
-        return f"{self.of.title}: {self.of.said(self.pair[1])} vs {self.of.said(self.pair[0])}"
+        return f"{self.of.title}: {self.of.label(self.pair[1])} vs {self.of.label(self.pair[0])}"
 
     def rows(self, points: Sequence[Point]) -> Array:
         """Its weights on the working coefficients, at each point."""
         settings = {each.name: np.array([point[each] for point in points]) for each in points[0]}
 
         def at(values: Array | float) -> Array:
-            return self.setter.rows(settings | {self.of.name: np.full(len(points), values)})
+            return self.grid.rows(settings | {self.of.name: np.full(len(points), values)})
 
         if self.pair:
             return at(self.pair[1]) - at(self.pair[0])
-        low, high = self.of.usual[0], self.of.usual[-1]
+        low, high = self.of.defaults[0], self.of.defaults[-1]
         width = high - low or 1.0
-        if self.straight:
+        if self.linear:
             return (at(low + width) - at(low)) / width
         return _derivative(at, settings[self.of.name], width)
+
+    def rows_along(self, moderator: Predictor, point: Point, values: Iterable[float]) -> Array:
+        return self.rows([{**point, moderator: value} for value in values])
 
 
 def _derivative(at: Callable[[Array], Array], here: Array, width: float) -> Array:
@@ -81,30 +84,48 @@ class Question:
     def of(self) -> Predictor:
         return self.effects[0].of
 
+    @property
+    def continuous_moderator(self) -> Predictor | None:
+        """The one that gets Johnson-Neyman regions."""
+        moderators = (each for each in self.varied if each.name in self.moderators)
+        return next((each for each in moderators if each.continuous), None)
+
+    def varied_but(self, but: Predictor | None) -> list[Predictor]:
+        return [each for each in self.varied if each is not but]
+
     def points(self, but: Predictor | None = None) -> list[Point]:
         """Every combination of the varied values, with the first variable changing fastest."""
-        varied = [each for each in self.varied if each is not but][::-1]
-        grid = product(*(self.varied[each] for each in varied))
-        return [{**self.held, **dict(zip(varied, values, strict=True))} for values in grid]
+        varied = self.varied_but(but)[::-1]
+        settings = product(*(self.varied[each] for each in varied))
+        return [{**self.held, **dict(zip(varied, values, strict=True))} for values in settings]
+
+    def cases(self, but: Predictor | None = None) -> list[tuple[Effect, Point]]:
+        return list(product(self.effects, self.points(but)))
 
 
-def pose(model: Model, name: str, by: Sequence[str], at: Mapping[str, Any]) -> Question:
+def point_label(point: Point, predictors: Iterable[Predictor]) -> str:
+    return ", ".join(f"{each.title} = {each.label(point[each])}" for each in predictors)
+
+
+def question_about(model: Model, name: str, by: Sequence[str], at: Mapping[str, Any]) -> Question:
     """With no `by`, the effect is shown across its moderators, as far as a table can hold them."""
-    design, setter = model.design, Setter.of(model)
+    design = model.design
+    grid = ReferenceGrid.of(model)
     terms = terms_holding(design, name)
     known = {
-        each: setter.predictor(each)
+        each: grid.predictor(each)
         for each in dict.fromkeys([name, *by, *at, *design.variables_of(terms)])
     }
     values = {
-        each: known[each].read(at[each]) if each in at else known[each].usual for each in known
+        each: known[each].read(at[each]) if each in at else known[each].defaults for each in known
     }
-    of, straight = known[name], is_straight(design, name, terms)
-    effects = [Effect(setter, of, straight)]
-    if of.levels:
-        effects = [Effect(setter, of, straight, pair) for pair in _pairs(of, values[name], by)]
-    curved = not (of.levels or straight)
-    moderators = [each for each in design.variables_of(terms) if each != name] + [name] * curved
+    of = known[name]
+    linear = is_linear_in(design, name, terms)
+    pairs = _pairs(of, values[name], by) if of.levels else [None]
+    effects = [Effect(grid, of, linear, pair) for pair in pairs]
+    moderators = [each for each in design.variables_of(terms) if each != name]
+    if not (of.levels or linear):
+        moderators.append(name)
     settable = [each for each in at if each != name or not of.levels]
     varied = list(dict.fromkeys([*by, *(each for each in settable if len(values[each]) > 1)]))
 
@@ -121,7 +142,7 @@ def pose(model: Model, name: str, by: Sequence[str], at: Mapping[str, Any]) -> Q
             "Choose fewer values with at."
         )
     held = {
-        known[each]: values[each][0] if each in at else known[each].resting
+        known[each]: values[each][0] if each in at else known[each].typical
         for each in (*moderators, *settable)
         if each not in varied
     }

@@ -54,12 +54,12 @@ def find_subspace(rows: Array, outcome: Array, recipes: Recipes | None) -> Subsp
     return Subspace(means, scales, whitening, scores[:, real].T @ standardized, axes)
 
 
-def held_out_distances(rows: Array, outcome: Array, recipes: Recipes | None) -> Array:
-    """Those of each row from the components of the other folds.
+def held_out_distances(rows: Array, outcome: Array, units: Array, recipes: Recipes | None) -> Array:
+    """Those of each row from the components of the other folds, which keep `units` whole.
 
     A row's distance from components that it helped to make is far less than a new row's would be.
     """
-    folds = np.random.default_rng(0).permutation(len(rows)) % _FOLDS
+    folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
     found = []
     for fold in np.unique(folds):
         kept = folds != fold

@@ -26,7 +26,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import squares
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import critical
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import ranges
 from unknot.models.samples import numeric_predictors
@@ -54,12 +54,11 @@ class _Leverage:
     def exceeded(self, rows: Array) -> Array:
         return squares(rows @ self.cov_factor) > self.limit
 
-    def gaps(self, rows: Array) -> Array:
-        """Each column's residual on all the others, in units of its spread about them."""
+    def contributions(self, rows: Array) -> Array:
+        """Each column's residual on all the others, in units of its residual SD."""
         sizes = np.sqrt(squares(self.cov_factor))
-        return np.abs(rows @ self.cov_factor @ self.cov_factor.T) / np.where(
-            sizes > 0, sizes, np.inf
-        )
+        residuals = rows @ self.cov_factor @ self.cov_factor.T
+        return np.abs(residuals) / np.where(sizes > 0, sizes, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ class _InComponents:
         within, apart = (self.subspace.distances(rows) > self.limits).T
         return within | apart
 
-    def gaps(self, rows: Array) -> Array:
+    def contributions(self, rows: Array) -> Array:
         """Each column's share in the distance that is too great."""
         scores, residuals = self.subspace.parts(rows)
         apart = squares(residuals) > self.limits[1]
@@ -95,11 +94,10 @@ class Unusual:
 
 
 def learn_pattern(model: Model, recipes: Recipes | None = None) -> Pattern:
-    if not model.source.has_rows:
+    if not model.has(Need.ROWS):
         cov_factor = predictor_space(model).cov_factor
-        return Pattern(
-            model, _Leverage(cov_factor, _normal_limit(model.n, cov_factor.shape[1] - 1)), {}
-        )
+        limit = _normal_limit(model.n, cov_factor.shape[1] - 1)
+        return Pattern(model, _Leverage(cov_factor, limit), {})
     few = _is_wide(model) or model.df_residual < min(model.rank, _SPARE_ROWS)
     distance = _in_components(model, recipes) if few else _by_leverage(model)
     names = numeric_predictors(model)
@@ -113,7 +111,8 @@ def _is_wide(model: Model) -> bool:
 
 
 def _by_leverage(model: Model) -> _Leverage:
-    cov_factor, share = predictor_space(model).cov_factor, room(model.source, 4)
+    cov_factor = predictor_space(model).cov_factor
+    share = room(model.source, 4)
 
     def step(batch: Batch) -> list[Array]:
         block = model.design.code(batch)
@@ -126,21 +125,26 @@ def _by_leverage(model: Model) -> _Leverage:
 
 
 def _in_components(model: Model, recipes: Recipes | None) -> _InComponents:
-    def step(batch: Batch) -> list[Array]:
+    def step(batch: Batch) -> tuple[list[Array], list[Array]]:
         block = model.design.code(batch)
-        return [block.full()[block.used & batch.scattered(_MOST_ROWS / model.n)]]
+        chosen = block.used & batch.scattered(_MOST_ROWS / model.n)
+        return [block.full()[chosen]], [model.clusters.of(batch)[chosen]] if model.clusters else []
 
-    fitted = np.vstack(model.design.rows(model.source).run(step))
+    parts, clusters = model.design.rows(model.source).run(step)
+    fitted = np.vstack(parts)
     # A row that is held out while its copy stays would seem closer than a new row is.
-    fitted = fitted[np.unique(fitted[:, :-1], axis=0, return_index=True)[1]]
-    rows, outcome = fitted[:, :-1], fitted[:, -1]
+    rows, distinct = np.unique(fitted[:, :-1], axis=0, return_index=True)
+    outcome = fitted[distinct, -1]
+    units = np.arange(len(rows))
+    if clusters:
+        units = np.unique(np.concatenate(clusters)[distinct], return_inverse=True)[1]
     subspace = find_subspace(rows, outcome, recipes)
-    if len(rows) < 4:
+    if len(rows) < 4 or not units.any():
         return _InComponents(subspace, np.full(2, np.inf))
     rate = FALSE_FLAGS / 2
     limits = [
         _limit(distances, rate, partial(_box_cox_limit, distances, rate))
-        for distances in held_out_distances(rows, outcome, recipes).T
+        for distances in held_out_distances(rows, outcome, units, recipes).T
     ]
     return _InComponents(subspace, np.maximum(limits, _ROUNDING))
 
@@ -161,7 +165,8 @@ def _box_cox_limit(distances: Array, rate: float) -> float:
     def skewness(values: Array) -> float:
         return abs(np.mean((values - values.mean()) ** 3)) / (values.std() ** 3 or np.inf)
 
-    distances, n = np.maximum(distances, _ROUNDING), len(distances)
+    n = len(distances)
+    distances = np.maximum(distances, _ROUNDING)
     roots, logs = np.cbrt(distances), np.log(distances)
     values = min(roots, logs, key=skewness)
     margin = critical(1 - 2 * rate, n - 1) * values.std(ddof=1) * np.sqrt(1 + 1 / n)
@@ -182,29 +187,32 @@ def _normal_limit(n: int, columns: int) -> float:
 def unusual_rows(pattern: Pattern, source: Source) -> list[Unusual]:
     """Those that are too distant, or that break an exact relation."""
     model, distance = pattern.model, pattern.distance
-    relations, wide = model.base.working.relations, _is_wide(model)
+    wide = _is_wide(model)
 
     def step(batch: Batch, block: DesignBlock, rows: Array) -> list[Unusual]:
         broken = np.zeros(len(rows), bool) if wide else ~estimable(model.base, rows)
         chosen = np.flatnonzero(block.used & (broken | distance.exceeded(rows)))
-        gaps = distance.gaps(rows[chosen])
+        contributions = distance.contributions(rows[chosen])
         for at in np.flatnonzero(broken[chosen]):
-            worst = np.abs(rows[chosen[at]] @ relations).argmax()
-            gaps[at] = model.base.relations[:, worst] != 0
+            worst = np.abs(rows[chosen[at]] @ model.base.working.relations).argmax()
+            contributions[at] = model.base.relations[:, worst] != 0
         outside = {}
         for name, (low, high) in pattern.ranges.items():
             values = np.asarray(batch[name], dtype=float)[chosen]
             outside[name] = (values < low) | (values > high)
         return [
-            Unusual(row, _worst_terms(model, gaps[at]), [n for n in outside if outside[n][at]])
+            Unusual(
+                row, _worst_terms(model, contributions[at]), [n for n in outside if outside[n][at]]
+            )
             for at, row in enumerate(batch.rows[chosen].tolist())
         ]
 
     return over_new_rows(model, source, step)
 
 
-def _worst_terms(model: Model, gaps: Array) -> list[str]:
-    design, gaps = model.design, gaps[1:]
-    near = np.flatnonzero(gaps >= _NEARLY * gaps.max(initial=0))
-    order = near[np.argsort(-gaps[near], kind="stable")]
+def _worst_terms(model: Model, contributions: Array) -> list[str]:
+    design = model.design
+    contributions = contributions[1:]
+    near = np.flatnonzero(contributions >= _NEARLY * contributions.max(initial=0))
+    order = near[np.argsort(-contributions[near], kind="stable")]
     return list(dict.fromkeys(design.labels[design.columns[at + 1].term] for at in order))

@@ -20,7 +20,7 @@ from unknot.data.variables import Array, Labels, Ranges, Variable
 from unknot.errors import InputError
 from unknot.formula.syntax import number_text
 from unknot.formula.terms import Formula
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 
 _Reader = Callable[[Batch], Variable]
 _Parse = Callable[[pl.Series], pl.Series]
@@ -33,9 +33,10 @@ def predictors_of(formula: Formula) -> Formula:
 
 def open_new_rows(model: Model, data: Any) -> Source:
     """A source of the variables that a prediction needs, as the model knows them."""
-    if model.origin:
+    if not model.has(Need.FORMULA):
         raise InputError(f"Only {model.origin} knows how to code new rows. Use its predict.")
-    formula, fitted = model.design.formula, model.source
+    formula = model.design.formula
+    fitted = model.source
     names = predictors_of(formula).variables
     source = _opened(data, fitted, names)
     if not source.height:
@@ -79,7 +80,8 @@ def _opened(data: Any, fitted: Source, names: Sequence[str]) -> Source:
 
 def _notation(fitted: Source, names: Sequence[str]) -> Options:
     """The model's options, with the decimal mark and the order of dates that its file showed."""
-    given, sample = fitted.options or Options(), fitted.sample(1_000)
+    given = fitted.options or Options()
+    sample = fitted.sample(1_000)
     decimal, dates = given.decimal, given.dates
     for name in names:
         if (parse := fitted.variable(name).parse) is None:
@@ -230,7 +232,8 @@ def _as_levels(
         own = values = distinct.tolist()
         texts = tuple(str(n) if isinstance(n, int) else number_text(n) for n in distinct.tolist())
     places = {level: at for at, level in enumerate(known.levels)}
-    numbers, recoded = list(known.numbers or ()), []
+    numbers = list(known.numbers or ())
+    recoded = []
     for text, number, level in zip(texts, own, known.matches(texts, values, folded), strict=True):
         if level is None and missing.holds(text, number):
             recoded.append(-1)

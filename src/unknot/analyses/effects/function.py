@@ -1,6 +1,7 @@
 """Interactions: a test for each term, simple effects, and sums of coefficients."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -8,30 +9,31 @@ import numpy as np
 from unknot.analyses.effects.pictures import effect_charts
 from unknot.analyses.effects.sentences import sentences
 from unknot.analyses.effects.text import (
-    effect_blocks,
-    effect_facts,
-    effect_tables,
-    estimates_drawn,
+    combination_section,
+    effect_section,
+    region_section,
+    sentence_section,
+    test_section,
+    verdict_notes,
 )
+from unknot.analyses.fit.cautions import robust_cautions
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, callouts, introduction, result
-from unknot.contrasts.combinations import combine
+from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
+from unknot.contrasts.combinations import estimate_combinations
+from unknot.contrasts.johnson_neyman import MOST_EFFECTS, regions
 from unknot.contrasts.predictors import predictor_named, terms_holding
-from unknot.contrasts.slopes import Question, pose
+from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
+from unknot.inference.wald import Inference
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Heading, Text, head, pick, pointer
-from unknot.output.old_table import OldTable
+from unknot.output.blocks import Blocks
 from unknot.output.tables import Columns
-from unknot.output.words import listed
-
-_MOST_SENTENCES = 30
 
 
 def effects(
@@ -48,8 +50,8 @@ def effects(
 
     With `of`, its slope (or each level against the reference) is taken through every term that
     holds it, at each value of `by`. Without, there is one Type II test for each term and a
-    sentence for each coefficient. Logistic and Poisson effects are log ratios, with the ratios
-    beside them.
+    sentence for each coefficient. Where effects are ratios, estimates are their logarithms, with
+    the ratios beside them.
 
     Args:
         of: The variable whose effect is wanted.
@@ -65,38 +67,47 @@ def effects(
         ['group = control', 'group = treated']
     """
     model = obtain(data, formula, options)
-    if not model.borrowed:
-        model.require("An effect", Need.OUTCOME)
-    level = model.spec.level
+    model.require("An effect", Need.ESTIMATES)
+    case = Case(model)
+    inference = infer(model)
     question = _question(model, of, several(by), at)
-    tables = effect_tables(model, question, level) if question else {}
-    if texts := several(combination):
-        tables["combinations"] = {"name": texts, **combine(model, texts, level)}
+    tables: dict[str, Columns] = {}
+    terms: Sequence[int] = () if several(combination) else range(len(model.design.spans))
     if question:
-        tables["terms"] = _terms(model, terms_holding(model.design, question.of.name))
-    elif not texts:
-        tables["terms"] = _terms(model, range(len(model.design.spans)))
-    if not model.origin:
-        tables["coefficients"] = _coefficients(model, level)
-    findings = obstacles(Case(model))
-    facts = {"level": level} | (effect_facts(question) if question else {})
+        terms = terms_holding(model.design, question.of.name)
+        tables["effects"] = _effect_table(inference, question)
+        if found := _region_table(infer(case.judged), question):
+            tables["johnson_neyman"] = found
+    if texts := several(combination):
+        sums = estimate_combinations(inference, texts)
+        tables["combinations"] = {"name": texts, **sums, **model.family.scale.columns(sums)}
+    if terms:
+        tables["terms"] = _test_table(inference, terms)
+    if model.has(Need.FORMULA):
+        coefficients = coefficient_table(model, inference.coefficients)
+        tables["coefficients"] = coefficients | {"sentence": sentences(infer(case.judged))}
+    findings = obstacles(case)
+    cautions = robust_cautions(inference)
+    facts: dict[str, Any] = {"intervals": inference.intervals, "test": inference.test_name}
+    if model.spec.robust or case.overdispersed:
+        facts["cautions"] = cautions + verdict_notes(case)
+    if question:
+        facts |= _question_facts(question)
 
-    def blocks() -> list[Block]:
-        said = introduction(model, "Effects in")
-        if question:
-            said += effect_blocks(model, question, tables, level)
-        if texts:
-            drawn = estimates_drawn(model, tables["combinations"], ["name"], level)
-            said += [Heading("Sums of coefficients, each tested against 0"), drawn]
-        if "terms" in tables:
-            said += _term_blocks(model, tables["terms"])
-        if not (question or texts or model.origin):
-            said += _sentence_blocks(tables["coefficients"])
-        return said + callouts(findings)
+    def blocks() -> Blocks:
+        in_words = model.has(Need.FORMULA) and not (question or texts)
+        return [
+            introduction(model, "Effects in"),
+            effect_section(model, question, tables["effects"]) if question else None,
+            region_section(case, question, tables.get("johnson_neyman")) if question else None,
+            combination_section(model, tables["combinations"]) if texts else None,
+            test_section(model, terms, tables["terms"]) if terms else None,
+            sentence_section(case, tables["coefficients"]) if in_words else None,
+            cautions,
+            callouts(findings),
+        ]
 
-    def charts() -> dict[str, Chart]:
-        return effect_charts(model, question, level)
-
+    charts = partial(effect_charts, case, question)
     return result("effects", model, tables, findings, blocks, facts, charts)
 
 
@@ -105,7 +116,7 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
         if by or at is not None:
             raise InputError("by and at need of: name the variable whose effect is wanted.")
         return None
-    if model.origin or not model.source.has_rows:
+    if not model.has(Need.FORMULA, Need.ROWS):
         raise InputError(
             "The effect of a variable needs the rows and a formula. Pass the data, or give a sum "
             "of coefficients as combination."
@@ -117,11 +128,48 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
             raise InputError('Say which variable the values are for, as in at={"age": [50, 60]}.')
         at = {by[0]: at}
     values = {predictor_named(model, name, "at"): given for name, given in (at or {}).items()}
-    return pose(model, predictor_named(model, of, "of"), by, values)
+    return question_about(model, predictor_named(model, of, "of"), by, values)
 
 
-def _terms(model: Model, terms: Sequence[int]) -> Columns:
-    design, tests = model.design, list(map(infer(model).type_ii_test, terms))
+def _question_facts(question: Question) -> dict[str, Any]:
+    along = question.continuous_moderator
+    return {
+        "of": question.of.name,
+        "by": [each.name for each in question.varied],
+        "held": {each.name: each.shown(value) for each, value in question.held.items()},
+        "moderator": along and along.name,
+        "moderator_range": along and list(along.range),
+    }
+
+
+def _effect_table(inference: Inference, question: Question) -> Columns:
+    cases = question.cases()
+    table: dict[str, Any] = {"effect": [effect.label for effect, _ in cases]}
+    for count, each in enumerate(question.varied, 1):
+        table["at" if count == 1 else f"at_{count}"] = [each.shown(p[each]) for _, p in cases]
+    points = question.points()
+    table |= inference.contrast(np.vstack([effect.rows(points) for effect in question.effects]))
+    table |= inference.model.family.scale.columns(table)
+    table["label"] = [point_label(point, question.varied) or "everywhere" for _, point in cases]
+    return table
+
+
+def _region_table(inference: Inference, question: Question) -> Columns:
+    along = question.continuous_moderator
+    if not along or len(cases := question.cases(along)) > MOST_EFFECTS:
+        return {}
+    others = question.varied_but(along)
+    found = [
+        {"effect": effect.label, "label": point_label(point, others), **region._asdict()}
+        for effect, point in cases
+        for region in regions(inference, effect, along, point)
+    ]
+    return columns_of(found)
+
+
+def _test_table(inference: Inference, terms: Sequence[int]) -> Columns:
+    design = inference.model.design
+    tests = list(map(inference.type_ii_test, terms))
     return {
         "term": [design.formula.terms[at].name for at in terms],
         "df": np.array([test.df for test in tests]),
@@ -129,45 +177,3 @@ def _terms(model: Model, terms: Sequence[int]) -> Columns:
         "p_value": np.array([test.p_value for test in tests]),
         "label": [design.labels[at] for at in terms],
     }
-
-
-def _coefficients(model: Model, level: float) -> Columns:
-    inferred = infer(model).coefficients
-    return coefficient_table(model, inferred) | {"sentence": sentences(model, inferred, level)}
-
-
-def _term_blocks(model: Model, table: Columns) -> list[Block]:
-    design, higher = model.design, model.design.containing
-    kind = "Wald χ²" if model.borrowed else "likelihood ratio χ²" if model.generalized else "F"
-    shown = [at for at, term in enumerate(design.formula.terms) if term.name in table["term"]]
-    notes = []
-    if any(higher[at] for at in shown):
-        notes.append(
-            "Each term is tested without the interactions that contain it. A large p for an "
-            "interaction does not show that there is none."
-        )
-    beside = [at for at in shown if set(design.hierarchy.higher.get(at, ())) - set(higher[at])]
-    if beside and not model.borrowed:
-        notes.append(
-            f"The test of {listed(design.labels[at] for at in beside)} keeps the higher powers in, "
-            "as car::Anova does, so it depends on where zero is."
-        )
-    if not table["df"].all():
-        notes.append("A term with 0 df adds nothing to the others, and has no test.")
-    return [
-        Heading("One test for each term (Type II)"),
-        OldTable(pick(table, ["label", "df", "statistic", "p_value"]), {"statistic": kind}),
-        *(Text(each, quiet=True) for each in notes),
-    ]
-
-
-def _sentence_blocks(table: Columns) -> list[Block]:
-    count = len(table["sentence"])
-    shown = head(pick(table, ["label", "sentence"]), _MOST_SENTENCES)
-    blocks: list[Block] = [
-        Heading("Each coefficient, with the other predictors held fixed", part="sentences"),
-        OldTable(shown, {"sentence": ""}, {"sentence": "text"}),
-    ]
-    if count > _MOST_SENTENCES:
-        blocks.append(pointer(f"The table 'coefficients' has all {count:,}."))
-    return blocks

@@ -1,21 +1,21 @@
 """Pictures of an effect that changes with another variable."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from unknot.analyses.effects.text import moderator_of, place_of
-from unknot.contrasts.adjusted_means import expected
-from unknot.contrasts.combinations import estimate_rows
-from unknot.contrasts.johnson_neyman import regions
-from unknot.contrasts.predictors import Predictor, Setter
-from unknot.contrasts.slopes import Point, Question, pose
+from unknot.analyses.shared.predictions import outcome_label
+from unknot.contrasts.adjusted_means import adjusted_means
+from unknot.contrasts.bands import band
+from unknot.contrasts.johnson_neyman import Region, regions
+from unknot.contrasts.predictors import Predictor, ReferenceGrid
+from unknot.contrasts.slopes import Point, Question, point_label, question_about
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart
 from unknot.output.words import capital, effects, listed, plain
 
@@ -24,151 +24,154 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 6
 _MOST_PANELS = 4
-_KEYS = ("estimate", "ci_low", "ci_high")
 
 
-def effect_charts(model: Model, question: Question | None, level: float) -> dict[str, Chart]:
-    """With no question, that of the model's clearest interaction."""
-    if not (question := question or _clearest(model)):
+def effect_charts(case: Case, question: Question | None) -> dict[str, Chart]:
+    """With no question, those of the interaction that has the smallest p-value."""
+    if not (question := question or _default_question(case)):
         return {}
     charts = {
-        "interaction": _interaction(model, question, level),
-        "johnson_neyman": _johnson_neyman(model, question, level),
+        "interaction": _interaction(case, question),
+        "johnson_neyman": _johnson_neyman(case, question),
     }
     return {name: chart for name, chart in charts.items() if chart}
 
 
-def _clearest(model: Model) -> Question | None:
-    design = model.design
-    terms = [at for at in range(len(design.spans)) if len(design.variables_of([at])) > 1]
-    terms = [at for at in terms if len(design.formula.terms[at].parts) > 1]
-    if model.origin or not model.source.has_rows or not terms:
+def _default_question(case: Case) -> Question | None:
+    design = case.design
+    terms = [
+        at
+        for at, term in enumerate(design.formula.terms)
+        if len(term.parts) > 1 and len(design.variables_of([at])) > 1
+    ]
+    if not (terms and case.model.has(Need.FORMULA, Need.ROWS)):
         return None
-    term = terms[int(np.nan_to_num(infer(model).term_p_values()[terms], nan=2).argmin())]
-    setter = Setter.of(model)
-    of, *by = sorted(
-        design.variables_of([term]), key=lambda name: setter.predictor(name).continuous
-    )
+    p_values = [infer(case.judged).quick_test([at]).p_value for at in terms]
+    names = design.variables_of([terms[np.nan_to_num(p_values, nan=2).argmin()]])
+    grid = ReferenceGrid.of(case.model)
+    of, *by = sorted(names, key=lambda name: grid.predictor(name).continuous)
     try:
-        return pose(model, of, by[:2], {})
+        return question_about(case.model, of, by[:2], {})
     except InputError:  # It has too many levels, or only one.
         return None
 
 
-def _range(predictor: Predictor, count: int) -> Array:
-    if predictor.continuous:
-        return np.linspace(predictor.seen.min(), predictor.seen.max(), count)
-    return np.array(predictor.usual)
+def _interval_name(model: Model) -> str:
+    kind = "profile-likelihood" if infer(model).profile else "confidence"
+    return f"{plain(100 * model.spec.level)}% {kind} interval"
 
 
-def _interaction(model: Model, question: Question, level: float) -> Chart | None:
+def _at(subject: str, label: str) -> str:
+    return f"{subject} at {label}" if label else subject
+
+
+def _interaction(case: Case, question: Question) -> Chart | None:
     """A number goes along the bottom if there is one, and each setting of the rest is a line."""
+    model = case.model
     of = question.of
-    x = of if of.continuous else moderator_of(question) or of
+    x = of if of.continuous else question.continuous_moderator or of
     points: Sequence[Point] = question.points(x)
-    named = [each for each in question.varied if each is not x]
+    named = question.varied_but(x)
     if x is not of:
-        points = [{**point, of: value} for point in points for value in of.usual]
+        points = [{**point, of: value} for point in points for value in of.defaults]
         named = list(dict.fromkeys([of, *named]))
-    shown, values = points[:_MOST_LINES], _range(x, 80)
-    labels = [place_of(point, named) for point in shown]
-    setter, outcome = question.effects[0].setter, Case(model).outcome
-    scale = {"logistic": "Probability of", "poisson": "Expected count of"}.get(
-        model.family.name or ""
-    )
-    if model.design.outcome and model.design.outcome.event is not None and scale:
-        outcome += f" = {model.design.outcome.event}"
-    scale = f"{scale or 'Expected'} {outcome}"
-    lines, resting = expected(setter, x, values, shown, level)
+    shown = points[:_MOST_LINES]
+    labels = [point_label(point, named) for point in shown]
+    values = np.linspace(*x.range, 80) if x.continuous else np.array(x.defaults)
+    lines, held = adjusted_means(question.effects[0].grid, x, values, shown)
     if not np.isfinite(lines[:, 0]).any():
         return None
+    quantity = f"{capital(model.family.mean_name)} of {outcome_label(model)}"
+    notes = [f"{'Bands' if x.continuous else 'Bars'} are {_interval_name(model)}s."]
+    if case.overdispersed:
+        notes.append("They ignore overdispersion, so are too narrow.")
+    held = {**held, **question.held}
+    if fixed := [each for each in held if each not in (x, *named)]:
+        notes.append(f"Held fixed: {point_label(held, fixed)}.")
+    notes.append("Any other predictor is at its mean.")
+    if model.design.formula.offsets:
+        notes.append("The offset is 0.")
+    if len(shown) < len(points):
+        notes.append(f"These are the first {len(shown)} of {len(points):,} lines.")
 
     def draw() -> "Figure":
-        from unknot.output.charts.clouds import Variable
         from unknot.output.charts.curves import Band, interaction
+        from unknot.output.charts.scatter import AxisData
 
-        held = {
-            each: at for each, at in {**resting, **question.held}.items() if each not in (x, *named)
-        }
-        note = (
-            f"{'Bands' if x.continuous else 'Bars'} are {plain(100 * level)}% confidence intervals."
-        )
-        note += f" Held fixed: {place_of(held, list(held))}." * bool(held)
-        note += " Any other predictor is at its mean."
-        note += " The offset is 0." * bool(model.design.formula.offsets)
-        note += f" These are the first {len(shown)} of {len(points):,} lines." * (
-            len(shown) < len(points)
-        )
-        axis = Variable(x.title, values)
+        axis = AxisData(x.title, values)
         if not x.continuous:
-            axis = Variable(x.title, np.arange(len(values)), [x.said(each) for each in values])
-        return interaction(axis, list(map(Band, labels, lines)), scale, note)
+            axis = AxisData(x.title, np.arange(len(values)), list(map(x.label, values)))
+        return interaction(axis, list(map(Band, labels, lines)), quantity, " ".join(notes))
 
     changes = (
-        "from {} to {}".format(*effects(line[0, [0, -1]].tolist())) + f" at {label}" * bool(label)
+        _at("from {} to {}".format(*effects(line[0, [0, -1]].tolist())), label)
         for label, line in zip(labels, lines, strict=True)
     )
     description = (
-        f"{scale} as {x.title} goes from {x.said(values[0])} to {x.said(values[-1])}: "
+        f"{quantity} as {x.title} goes from {x.label(values[0])} to {x.label(values[-1])}: "
         f"{'; '.join(changes)}."
     )
-    title = f"{scale} by {listed(each.title for each in (x, *named))}"
-    return Chart(title, description, draw)
+    return Chart(f"{quantity} by {listed(each.title for each in (x, *named))}", description, draw)
 
 
-def _johnson_neyman(model: Model, question: Question, level: float) -> Chart | None:
-    if not (along := moderator_of(question)):
+class _Panel(NamedTuple):
+    label: str
+    rows: Array
+    """The effect's weights on the working coefficients, at each value along the bottom."""
+    clear: list[Region]
+    """Where the effect has a sign, within the moderator's range."""
+
+
+def _johnson_neyman(case: Case, question: Question) -> Chart | None:
+    if not (along := question.continuous_moderator):
         return None
-    cases = [(effect, point) for effect in question.effects for point in question.points(along)]
-    found = [(*case, regions(case[0], along, case[1], level)) for case in cases[:_MOST_PANELS]]
-    if not (found := [each for each in found if each[2]]):
+    inference = infer(case.judged)
+    scale = case.model.family.scale
+    x = np.linspace(*along.range, 120)
+    kind = f"{capital(scale.name)} for" if scale.is_ratio else "Effect of"
+    cases = question.cases(along)
+    panels = []
+    for effect, point in cases[:_MOST_PANELS]:
+        if found := regions(inference, effect, along, point):
+            label = _at(f"{kind} {effect.label}", point_label(point, question.varied_but(along)))
+            panels.append(_Panel(label, effect.rows_along(along, point, x), _clear(found, along)))
+    if not panels:
         return None
-    x, others = _range(along, 120), [each for each in question.varied if each is not along]
-    kind = capital(Case(model).effect_name) + " for" if model.generalized else "Effect of"
-    labels = [
-        f"{kind} {effect.label}" + f" at {place_of(point, others)}" * bool(others)
-        for effect, point, _ in found
-    ]
-    spans = [
-        [
-            (max(each.low, x[0]), min(each.high, x[-1]), each.direction)
-            for each in its
-            if each.direction != "uncertain" and each.low < x[-1] and each.high > x[0]
-        ]
-        for *_, its in found
-    ]
+    source = f" of the {case.judged.family.title} model" if case.overdispersed else ""
+    note = (
+        f"The band is the {_interval_name(case.judged)}{source}. Where it leaves out {scale.null}, "
+        "the background is shaded; such bounds move with the sample's size, and are not "
+        "thresholds. Grey bars show where the rows are."
+    )
+    if len(panels) < len(cases):
+        note += f" These are {len(panels)} of {len(cases):,} effects."
 
     def draw() -> "Figure":
-        from unknot.output.charts.clouds import Variable
         from unknot.output.charts.curves import Band, johnson_neyman
+        from unknot.output.charts.scatter import AxisData
 
-        bands = []
-        for (effect, point, _), label, clear in zip(found, labels, spans, strict=True):
-            table = estimate_rows(
-                model, effect.rows([{**point, along: value} for value in x]), level
-            )
-            values = Case(model).effect(np.array([table[key] for key in _KEYS]))
-            bands.append(Band(label, values, [span[:2] for span in clear]))
-        note = (
-            f"The band is the {plain(100 * level)}% confidence interval. Where it leaves out "
-            f"{int(bool(model.generalized))}, the background is shaded; such bounds move with the "
-            "sample's size, and are not thresholds. Grey bars show where the rows are."
-        )
-        note += f" These are {len(found)} of {len(cases):,} effects." * (len(found) < len(cases))
-        bars, log = np.histogram(along.seen, 40), bool(model.generalized)
-        return johnson_neyman(Variable(along.title, x), bands, bars, log, note)
+        bands = [
+            Band(label, scale(band(inference, rows)), [(each.low, each.high) for each in clear])
+            for label, rows, clear in panels
+        ]
+        bars = np.histogram(along.observed, 40)
+        return johnson_neyman(AxisData(along.title, x), bands, bars, scale.is_ratio, note)
 
-    ways = {"positive": "above 1", "negative": "below 1"} if model.generalized else {}
-    said = (
-        f"{label} is "
-        + (
-            listed(
-                f"{ways.get(way, way)} from {along.said(a)} to {along.said(b)}"
-                for a, b, way in clear
-            )
-            or "uncertain throughout"
+    ways = {"positive": "above 1", "negative": "below 1"} if scale.is_ratio else {}
+    description = f"Johnson-Neyman plot along {along.title}."
+    for panel in panels:
+        stretches = (
+            f"{ways.get(way, way)} from {along.label(low)} to {along.label(high)}"
+            for low, high, way, _ in panel.clear
         )
-        for label, clear in zip(labels, spans, strict=True)
-    )
-    description = f"Johnson-Neyman plot along {along.title}. {'. '.join(said)}."
+        description += f" {panel.label} is {listed(stretches) or 'uncertain throughout'}."
     return Chart(f"The effect of {question.of.title} along {along.title}", description, draw)
+
+
+def _clear(found: Sequence[Region], along: Predictor) -> list[Region]:
+    low, high = along.range
+    return [
+        each._replace(low=max(each.low, low), high=min(each.high, high))
+        for each in found
+        if each.direction != "uncertain" and each.low < high and each.high > low
+    ]

@@ -6,43 +6,46 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.analyses.shared.predictions import outcome_label
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, bare, names_in
-from unknot.models.model import Model
+from unknot.inference.wald import Inference
+from unknot.models.families.family import EffectScale
+from unknot.models.model import Model, Need
 from unknot.models.rows import ranges
-from unknot.output.tables import Columns
 from unknot.output.words import capital, effects, listed, plain
 
 _Ranges = Mapping[Node, Array]
 
 
-def sentences(model: Model, inferred: Columns, level: float) -> list[str]:
-    """One for each fitted column. `inferred` has a row for every column of the design."""
+def sentences(inference: Inference) -> list[str]:
+    """One for each fitted column."""
+    model = inference.model
     spans = _ranges(model)
-    teller = _Teller(
-        model.design, inferred, level, spans, _two_valued(model, spans), model.family.scale.quantity
-    )
-    return [teller.sentence(at) for at in model.design.fitted.tolist()]
+    wording = _Wording(inference, model.design, spans, _two_valued(model, spans))
+    return list(map(wording.sentence, model.design.fitted.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
-class _Teller:
+class _Wording:
+    inference: Inference
     design: Design
-    inferred: Columns
-    level: float
     ranges: _Ranges
     two_valued: set[Node]
-    ratio: str
+
+    @property
+    def scale(self) -> EffectScale:
+        return self.inference.model.family.scale
 
     @cached_property
     def higher(self) -> list[list[int]]:
         return self.design.containing
 
     @cached_property
-    def sharers(self) -> dict[Node, list[Node]]:
+    def sharing(self) -> dict[Node, list[Node]]:
         """For each part, the others that are made from any of its variables."""
         users: dict[str, list[Node]] = {}
         for part in self.design.formula.parts:
@@ -55,19 +58,21 @@ class _Teller:
 
     @cached_property
     def outcome(self) -> str:
-        outcome = self.design.outcome
-        assert outcome
-        what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
-        kind = self.ratio or "probability" * bool(outcome.event)
-        return f"the {kind} of {what}" if kind else what
+        what = outcome_label(self.inference.model)
+        if self.scale.is_ratio:
+            return f"the {self.scale.quantity} of {what}"
+        assert self.design.outcome
+        return f"the probability of {what}" if self.design.outcome.event else what
 
     def sentence(self, at: int) -> str:
-        design, column = self.design, self.design.columns[at]
-        if not np.isfinite(self.inferred["estimate"][at]):
+        design = self.design
+        column = design.columns[at]
+        if not np.isfinite(self.inference.coefficients["estimate"][at]):
             return f"{column.label} has no finite, unique estimate in these data."
         if not at:
             return self._baseline(at, [], design.formula.parts)
-        term, cell = design.formula.terms[column.term], dict(column.cell)
+        term = design.formula.terms[column.term]
+        cell = dict(column.cell)
         if curved := [part for part in term.parts if self._is_piece(part)]:
             return (
                 f"{column.label} is one piece of the effect of {listed(names_in(*curved))}, and "
@@ -77,7 +82,7 @@ class _Teller:
         cells = [design.columns[each].cell for each in design.spans[column.term]]
         whole = {factor for each in cells for factor, level in each if not level}
         if whole and all(any(level for f, level in each if f in whole) for each in cells):
-            amount = self._amount(at, 1, False)  # Stata's # leaves out one cell, not one level.
+            amount = self._amount(at, 1, EffectScale())  # Stata's # leaves out a cell, not a level.
             return f"The coefficient of {column.label}, against the reference cell, is {amount}."
         within = sorted(f"{factor.title} is {factor.names[cell[factor]]}" for factor in whole)
         moving = [part for part in term.parts if design.factors.get(part) not in whole]
@@ -89,11 +94,13 @@ class _Teller:
             part for each in self.higher[column.term] for part in design.formula.terms[each].parts
         ]
         zero = [part for part in dict.fromkeys(others) if part not in term.parts]
-        zero += [part for part in moving if self.sharers[part]]
+        zero += [part for part in moving if self.sharing[part]]
         zero = [part for part in zero if not self._is_power(part, zero)]
         where = listed([*within, *map(self._zero, zero)])
         claim = self._claim(at, moving)
-        return (f"Where {where}, {claim}." if where else f"{capital(claim)}.") + self._far(zero)
+        return (
+            f"Where {where}, {claim}." if where else f"{capital(claim)}."
+        ) + self._extrapolation(zero)
 
     def _is_power(self, part: Node, of: Sequence[Node]) -> bool:
         bases = powers(part)
@@ -101,7 +108,7 @@ class _Teller:
 
     def _is_piece(self, part: Node) -> bool:
         """Whether it cannot move alone. x beside its own powers can, for an instant, at zero."""
-        return _is_basis(part) or not all(self._is_power(o, [part]) for o in self.sharers[part])
+        return _is_basis(part) or not all(self._is_power(o, [part]) for o in self.sharing[part])
 
     def _claim(self, at: int, moving: Sequence[Node]) -> str:
         cell = dict(self.design.columns[at].cell)
@@ -115,39 +122,44 @@ class _Teller:
             return _step(part)
 
         steps, sizes = zip(*map(step, moving), strict=True)
-        amount = self._amount(at, float(np.prod(sizes)), bool(self.ratio))
-        if len(moving) == 1 and self.sharers[moving[0]]:
-            measure = f"{self.ratio} ratio" if self.ratio else f"slope of {self.outcome}"
+        amount = self._amount(at, float(np.prod(sizes)), self.scale)
+        ratio = self.scale.is_ratio
+        if len(moving) == 1 and self.sharing[moving[0]]:
+            measure = self.scale.name if ratio else f"slope of {self.outcome}"
             return f"the {measure} for {steps[0]} is {amount}; it differs along the curve"
-        if len(moving) == 1 and self.ratio:
+        if len(moving) == 1 and ratio:
             return f"{steps[0]} goes with {self.outcome} multiplied by {amount}"
         if len(moving) == 1:
             return f"{steps[0]} goes with a difference in {self.outcome} of {amount}"
-        measure = f"{self.ratio} ratio" if self.ratio else f"difference in {self.outcome}"
+        measure = self.scale.name if ratio else f"difference in {self.outcome}"
         changed = f"the {measure} for {steps[0]}"
         if len(moving) > 2:
             changed = f"the interaction of {listed(steps[:-1])}"
-        return (
-            f"{changed} {'is multiplied' if self.ratio else 'changes'} by {amount} with {steps[-1]}"
-        )
+        return f"{changed} {'is multiplied' if ratio else 'changes'} by {amount} with {steps[-1]}"
 
-    def _amount(self, at: int, size: float, as_ratio: bool) -> str:
-        figures = np.array([self.inferred[key][at] for key in ("estimate", "ci_low", "ci_high")])
-        figures *= size
-        with np.errstate(over="ignore"):
-            shown = effects((np.exp(figures) if as_ratio else figures).tolist())
-        interval = f" ({plain(100 * self.level)}% CI {shown[1]} to {shown[2]})"
-        return shown[0] + interval * (not np.isnan(figures[1]))
+    def _amount(self, at: int, size: float, scale: EffectScale) -> str:
+        table = self.inference.coefficients
+        figures = size * np.array([table[key][at] for key in ("estimate", "ci_low", "ci_high")])
+        estimate, low, high = effects(scale(figures).tolist())
+        if np.isnan(table["ci_low"][at]):
+            return estimate
+        return f"{estimate} ({plain(100 * self.inference.level)}% CI {low} to {high})"
 
     def _baseline(self, at: int, within: list[str], zero: Sequence[Node]) -> str:
         zero = [part for part in zero if not self._is_power(part, zero)]
         rest = list(map(self._zero, zero))
         if len(rest) > 3:
-            rest = [f"every{' other' * bool(within)} predictor is 0 or at its reference level"]
-        where = listed([*within, *rest, *["the offset is 0"] * bool(self.design.formula.offsets)])
-        verb = {"odds": "are", "rate": "is"}.get(self.ratio, "is expected to be")
-        claim = f"{self.outcome} {verb} {self._amount(at, 1, bool(self.ratio))}"
-        return f"{f'Where {where}' if where else 'Overall'}, {claim}.{self._far(zero)}"
+            rest = [
+                f"{'every other' if within else 'every'} predictor is 0 or at its reference level"
+            ]
+        if self.design.formula.offsets:
+            rest.append("the offset is 0")
+        where = listed([*within, *rest])
+        verb = "is expected to be"
+        if self.scale.is_ratio:
+            verb = "are" if self.scale.quantity == "odds" else "is"
+        claim = f"{self.outcome} {verb} {self._amount(at, 1, self.scale)}"
+        return f"{f'Where {where}' if where else 'Overall'}, {claim}.{self._extrapolation(zero)}"
 
     def _zero(self, part: Node) -> str:
         if factor := self.design.factors.get(part):
@@ -157,17 +169,18 @@ class _Teller:
                 return f"{_title(subject(call))} is at its mean"
         return f"every column of {part} is 0" if _is_basis(part) else f"{_title(part)} is 0"
 
-    def _far(self, zero: Sequence[Node]) -> str:
+    def _extrapolation(self, zero: Sequence[Node]) -> str:
         ranges = {_title(part): self.ranges[part] for part in zero if part in self.ranges}
         far = [
             f"{title} ({plain(low, 4)} to {plain(high, 4)})"
             for title, (low, high) in ranges.items()
             if not low <= 0 <= high
         ]
-        said = (
+        if not far:
+            return ""
+        return (
             f" Zero is outside the range of {listed(far, most=2)}, so this describes no real row."
         )
-        return said if far else ""
 
 
 def _is_basis(part: Node) -> bool:
@@ -194,13 +207,14 @@ def _ranges(model: Model) -> _Ranges:
     """The least and greatest value of each numeric part, in the model's rows."""
     design = model.design
     parts = [p for p in design.formula.parts if p not in design.factors and not _is_basis(p)]
-    return dict(zip(parts, ranges(model, parts), strict=True)) if model.source.has_rows else {}
+    return dict(zip(parts, ranges(model, parts), strict=True)) if model.has(Need.ROWS) else {}
 
 
 def _two_valued(model: Model, spans: _Ranges) -> set[Node]:
     """The variables coded 0 and 1, or 1 and 2. No others have so large a variance for the range."""
-    design, root, found = model.design, model.base.root, set[Node]()
-    for term, at in zip(design.formula.terms, design.firsts, strict=True):
+    root = model.base.root
+    found = set[Node]()
+    for term, at in zip(model.design.formula.terms, model.design.firsts, strict=True):
         part, *others = term.parts
         if not others and isinstance(part, Name) and part in spans:
             low, high = spans[part]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ from unknot.analyses.shared.results import Analysis
 from unknot.contrasts.prediction import predict
 from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
+from unknot.findings.case import Case
 from unknot.inference.wald import Inference
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Heading, Text, head
-from unknot.output.old_table import OldTable
+from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.result import Result, Tables
-from unknot.output.tables import Columns
-from unknot.output.words import counted, interval_from, listed, percent
+from unknot.output.tables import Column, Columns, Interval, Table
+from unknot.output.words import counted, listed, percent
 
 _MOST_ROWS = 50
 _MOST_UNUSUAL = 10
@@ -42,7 +43,7 @@ def prediction_tables(inference: Inference, source: Source, pattern: Pattern) ->
 def prediction_facts(
     tables: Mapping[str, Columns], source: Source, notes: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """`notes` are the model's own, where it is shown with its predictions."""
+    """`notes` come first: those on the model and its intervals."""
     return {
         "notes": [*notes, *_reading_notes(source), *_unknown_notes(tables["unknown"])],
         "n_unknown": int(np.isnan(tables["predictions"]["estimate"]).sum()),
@@ -71,64 +72,79 @@ def _unknown_notes(table: Columns) -> list[str]:
     return notes
 
 
+def interval_notes(inference: Inference) -> list[str]:
+    """Where the intervals of predictions are not all that the model's options promise."""
+    model = inference.model
+    notes = []
+    if inference.profile:
+        notes.append("The intervals of predictions are Wald's, not from the profile likelihood.")
+    if model.spec.robust and model.family.normal:
+        notes.append("The interval for a new value still assumes equal variance.")
+    if Case(model).overdispersed:
+        notes.append("The intervals of predictions are too narrow, as they ignore overdispersion.")
+    return notes
+
+
+def outcome_label(model: Model) -> str:
+    outcome = model.design.outcome
+    assert outcome
+    return f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
+
+
 def predicted(
-    fit: Analysis,
-    source: Source,
-    tables: Mapping[str, Columns],
-    intervals: Inference | None = None,
+    fit: Analysis, source: Source, tables: Mapping[str, Columns], intervals: Inference | None = None
 ) -> Result:
     """Predictions as a result of their own."""
-    facts: dict[str, float] = {"n": source.height}
-    facts |= {"level": intervals.level} if intervals else {}
-
-    def blocks() -> list[Block]:
-        return prediction_blocks(fit.model, source, tables, intervals)
-
-    frames, inputs = Tables(tables, source.pandas), (*fit.inputs, *source.files)
-    return Result("predict", facts | prediction_facts(tables, source), frames, [], blocks, inputs)
+    facts: dict[str, Any] = {"n": source.height}
+    if intervals:
+        facts |= {"level": intervals.level, "errors": intervals.covariance.kind}
+    facts |= prediction_facts(tables, source, interval_notes(intervals) if intervals else ())
+    blocks = partial(prediction_blocks, fit.model, source, tables, intervals)
+    inputs = (*fit.inputs, *source.files)
+    return Result("predict", facts, Tables(tables, source.pandas), [], blocks, inputs)
 
 
 def prediction_blocks(
     model: Model, source: Source, tables: Mapping[str, Columns], intervals: Inference | None = None
-) -> list[Block]:
-    assert model.design.outcome
+) -> Blocks:
     table = tables["predictions"]
-    outcome, count = model.design.outcome, len(table["row"])
-    what = f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
-    what = f"probability of {what}" if model.family.two_valued else what
-    shown = head(table, _MOST_ROWS)
-    if any(flags := shown.pop("unusual")):
-        shown["text"] = ["unusual" if flag else "" for flag in flags]
-    blocks: list[Block] = [
-        Heading(f"Predicted {what}: {counted(count, 'row')}.", part="predictions"),
-        *(Text(note, quiet=True) for note in _reading_notes(source)[:_MOST_REASONS]),
-        OldTable(shown, {"ci_low": interval_from(intervals.level)} if intervals else {}),
+    count = len(table["row"])
+    what = outcome_label(model)
+    if model.family.two_valued:
+        what = f"{model.family.mean_name} of {what}"
+    columns: list[str | Interval] = ["row", "estimate"]
+    notes = []
+    if intervals:
+        columns += ["std_error", Interval(intervals.level)]
+        if "pi_low" in table:
+            columns.append(Interval(intervals.level, "pi_low", "pi_high", heading="new value"))
+        if model.spec.robust:
+            notes.append("Confidence intervals use the robust errors.")
+        notes += interval_notes(intervals)
+    if table["unusual"][:_MOST_ROWS].any():
+        table = {**table, "text": np.where(table["unusual"], "unusual", "")}
+        columns.append("text")
+    said: Blocks = [
+        quiet(*_reading_notes(source)[:_MOST_REASONS]),
+        Table(table, columns, notes=notes, most=_MOST_ROWS),
+        "The table, and a saved .csv, hold them all." if count > _MOST_ROWS else None,
+        _unknown_notes(tables["unknown"]),
+        _unusual_section(tables["unusual"], count),
     ]
-    if count > _MOST_ROWS:
-        blocks.append(
-            Text(f"These are the first {_MOST_ROWS}. The table, and a saved .csv, hold them all.")
-        )
-    blocks += map(Text, _unknown_notes(tables["unknown"]))
-    if intervals and intervals.covariance.root is not None:
-        still = " The interval for a new value still assumes equal variance." * ("pi_low" in table)
-        blocks.append(Text(f"Confidence intervals use the robust errors.{still}", quiet=True))
-    return blocks + _unusual_blocks(tables["unusual"], count)
+    return [Section("predictions", f"Predicted {what}: {counted(count, 'row')}.", said)]
 
 
-def _unusual_blocks(table: Columns, among: int) -> list[Block]:
+def _unusual_section(table: Columns, among: int) -> Section | None:
     if not (count := len(table["row"])):
-        return []
-    shown = head(table, _MOST_UNUSUAL)
-    labels = {"terms": "at odds with the other predictors", "out_of_range": "out of range"}
-    within = sum(not names for names in table["out_of_range"])
+        return None
     said = "The model has seen few rows like these, so its predictions there rest on its form."
-    if within:
+    if within := sum(not names for names in table["out_of_range"]):
         said += f" In {counted(within, 'row')} no value is out of range: the combination is new."
     said += f" About {percent(FALSE_FLAGS)} of ordinary rows are flagged too."
-    return [
-        Heading(
-            f"Unlike the rows fitted: {count:,} of {counted(among, 'row')}.", part="predictions"
-        ),
-        OldTable(shown, labels, dict.fromkeys(labels, "explained_by")),
-        Text(said + " The table 'unusual' lists them all." * (count > _MOST_UNUSUAL)),
-    ]
+    if count > _MOST_UNUSUAL:
+        said += " The table 'unusual' lists them all."
+    terms = Column("terms", "at odds with the other predictors", "short_list")
+    outside = Column("out_of_range", "out of range", "short_list")
+    title = f"Unlike the rows fitted: {count:,} of {counted(among, 'row')}."
+    shown = Table(table, ["row", terms, outside], most=_MOST_UNUSUAL)
+    return Section("unusual", title, [shown, said])

@@ -36,12 +36,14 @@ def test_overdispersion_is_judged_as_check_does_and_costs_no_pass(monkeypatch):
     assert only(uk.fit(model), "assumption").callout() in checked
 
 
-def test_true_counts_and_separated_ones_are_not_called_overdispersed(random):
+def test_neither_true_counts_nor_separation_alone_is_called_overdispersion(random):
     x = random.normal(size=500)
     data = {"x": x, "y": random.poisson(np.exp(x))}
     assert not uk.fit(data, "y ~ x", family="poisson").findings
-    data = {"g": list("aaabbb"), "y": [0, 0, 0, 1, 40, 2]}
+    data = {"g": list("aaabbb"), "y": [0, 0, 0, 1, 4, 2]}
     assert codes(uk.fit(data, "y ~ g", family="poisson")) == ["separation"]
+    data["y"][4] = 40
+    assert codes(uk.fit(data, "y ~ g", family="poisson")) == ["separation", "assumption"]
 
 
 def test_an_everyday_model_takes_one_line_a_coefficient():

@@ -54,3 +54,13 @@ def test_without_rows_the_limit_is_hotellings(random):
     limit = stats.f.ppf(0.99, 2, 30) * 2 * 31 * 33 / (32 * 30)
     found = uk.fit(uk.matrix(centred.cov(), n=32), "mpg ~ wt + hp").predict(new)
     assert found.table["unusual"].tolist() == (distances > limit).tolist()
+
+
+def test_folds_keep_clusters_whole_so_new_clusters_are_not_all_flagged(random):
+    def sample(patients):
+        values = np.repeat(random.normal(size=(patients, 60)), 3, axis=0)
+        frame = pd.DataFrame(values + 0.05 * random.normal(size=values.shape)).add_prefix("x")
+        return frame.assign(y=random.normal(size=len(frame)), patient=frame.index // 3)
+
+    model = uk.fit(sample(15), "y ~ . - patient", cluster="patient")
+    assert model.predict(sample(100)).table["unusual"].mean() < 0.1
