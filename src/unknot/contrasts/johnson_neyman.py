@@ -149,9 +149,8 @@ def _counted(
     edges = pairwise([-np.inf, *(bounds[at] for at in changes), np.inf])
     found = []
     for (low, high), sign in zip(edges, directions[[0, *(changes + 1)]], strict=True):
-        inside = (
-            (low < observed) & (observed < high) if sign else (low <= observed) & (observed <= high)
-        )
+        below = np.less if sign else np.less_equal
+        inside = below(low, observed) & below(observed, high)
         span = max(low, limits[0]), min(high, limits[1])
         direction = {1: "positive", -1: "negative"}.get(sign, "uncertain")
         if span[0] < span[1] or inside.any():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -31,12 +31,6 @@ _NO_FIT = "the fit has no finite estimates"
 _MOST_HINTS = 10
 
 
-class Predicted(NamedTuple):
-    table: dict[str, Array]
-    reasons: list[tuple[int, str]]
-    """The number of each row that has no prediction, and why."""
-
-
 def over_new_rows(
     model: Model, source: Source, measure: Callable[[Batch, DesignBlock, Array], T]
 ) -> T:
@@ -51,18 +45,17 @@ def over_new_rows(
     return replace(design.rows(source), width=len(design.columns)).run(step)
 
 
-def predict(inference: Inference, source: Source) -> Predicted:
-    """NaN for a row that cannot be coded, or one that the fit says nothing about.
+def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The predictions, and each `row` that has none with the `reason`.
 
     Intervals are never profiled, as that would take several fits for each row.
     """
     model = inference.model
 
-    def step(
-        batch: Batch, block: DesignBlock, rows: Array
-    ) -> tuple[list[Array], list[tuple[int, str]]]:
+    def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Array], list[str]]:
         value = rows @ model.fit.working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
+        known &= ~np.isnan(value)
         figures = np.where(known, [value, inference.std_errors(rows)], np.nan)
         return [figures], _reasons(model, batch, block, known)
 
@@ -70,21 +63,22 @@ def predict(inference: Inference, source: Source) -> Predicted:
     value, error = np.hstack(parts)
     if not model.settled or (model.separation and model.separation.rows == model.n):
         value[:] = error[:] = np.nan
-        reasons = [(row + 1, _NO_FIT) for row in range(len(value))]
+        reasons = [_NO_FIT] * len(value)
     quantile = critical(inference.level, inference.covariance.df)
     table = {"row": np.arange(1, len(value) + 1), "estimate": value, "std_error": error}
     table |= {"ci_low": value - quantile * error, "ci_high": value + quantile * error}
+    unknown = {"row": table["row"][np.isnan(value)], "reason": reasons}
     if not model.family.normal:
         link = model.family.link
         with np.errstate(over="ignore"):
             table |= {key: link.inverse(table[key]) for key in ("estimate", "ci_low", "ci_high")}
-        return Predicted(table | {"std_error": error * link.slope(value)}, reasons)
+        return table | {"std_error": error * link.slope(value)}, unknown
     margin = quantile * np.sqrt(error**2 + model.dispersion / _new_weights(model, source))
-    return Predicted(table | {"pi_low": value - margin, "pi_high": value + margin}, reasons)
+    return table | {"pi_low": value - margin, "pi_high": value + margin}, unknown
 
 
-def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> list[tuple[int, str]]:
-    """For each row with no prediction, its number and the first thing that stands in the way."""
+def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> list[str]:
+    """For each row with no prediction, the first thing that stands in the way."""
     unknown = np.flatnonzero(~known)
     reasons = np.full(len(unknown), _UNDETERMINED, dtype=object)
     unusable = ~block.used[unknown]
@@ -94,7 +88,7 @@ def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> li
             first = rows & unusable
             reasons[first] = reason
             unusable &= ~first
-    return list(zip(batch.rows[unknown].tolist(), reasons.tolist(), strict=True))
+    return list(reasons)
 
 
 def _coding_failures(design: Design, batch: Batch, among: Array) -> Iterator[tuple[Array, str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class Predictor:
         """Where it is held unless the user says otherwise."""
         return self.defaults[1 if self.continuous else 0]
 
-    @property
+    @cached_property
     def range(self) -> tuple[float, float]:
         return float(self.observed.min()), float(self.observed.max())
 

@@ -8,6 +8,7 @@ With about as many columns as rows, or more, distances are measured in a few com
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -83,14 +84,6 @@ class Pattern:
     model: Model
     distance: _Leverage | _InComponents
     ranges: dict[str, Array]
-
-
-@dataclass(frozen=True)
-class Unusual:
-    row: int
-    terms: list[str]
-    """Those that are furthest from what the other terms imply."""
-    out_of_range: list[str]
 
 
 def learn_pattern(model: Model, recipes: Recipes | None = None) -> Pattern:
@@ -184,12 +177,12 @@ def _normal_limit(n: int, columns: int) -> float:
     return float(1 + quantile * columns * (n + 1) / (n - columns)) / n
 
 
-def unusual_rows(pattern: Pattern, source: Source) -> list[Unusual]:
-    """Those that are too distant, or that break an exact relation."""
+def unusual_rows(pattern: Pattern, source: Source) -> dict[str, Any]:
+    """Each `row` that is too distant or breaks an exact relation, and its faults."""
     model, distance = pattern.model, pattern.distance
     wide = _is_wide(model)
 
-    def step(batch: Batch, block: DesignBlock, rows: Array) -> list[Unusual]:
+    def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Any], ...]:
         broken = np.zeros(len(rows), bool) if wide else ~estimable(model.base, rows)
         chosen = np.flatnonzero(block.used & (broken | distance.exceeded(rows)))
         contributions = distance.contributions(rows[chosen])
@@ -200,17 +193,16 @@ def unusual_rows(pattern: Pattern, source: Source) -> list[Unusual]:
         for name, (low, high) in pattern.ranges.items():
             values = np.asarray(batch[name], dtype=float)[chosen]
             outside[name] = (values < low) | (values > high)
-        return [
-            Unusual(
-                row, _worst_terms(model, contributions[at]), [n for n in outside if outside[n][at]]
-            )
-            for at, row in enumerate(batch.rows[chosen].tolist())
-        ]
+        terms = [_worst_terms(model, each) for each in contributions]
+        names = [[name for name in outside if outside[name][at]] for at in range(len(chosen))]
+        return batch.rows[chosen].tolist(), terms, names
 
-    return over_new_rows(model, source, step)
+    rows, terms, names = over_new_rows(model, source, step)
+    return {"row": np.array(rows, int), "terms": terms, "out_of_range": names}
 
 
 def _worst_terms(model: Model, contributions: Array) -> list[str]:
+    """Those that are furthest from what the other terms imply."""
     design = model.design
     contributions = contributions[1:]
     near = np.flatnonzero(contributions >= _NEARLY * contributions.max(initial=0))

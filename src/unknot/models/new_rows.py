@@ -109,19 +109,20 @@ def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | 
     options = fitted.options or Options()
     missing = _Missing(options, known.missing_ranges)
     if isinstance(known.values, Labels):
-        levels = _Levels(name, known.values.levels, known.values.numbers, known.values.declared)
-        if levels.differ_by_case and any(note.code == "spellings_merged" for note in new.notes):
+        levels = known.values
+        differ_by_case = len(set(map(_spelling, levels.levels))) < len(levels.levels)
+        if differ_by_case and any(note.code == "spellings_merged" for note in new.notes):
             raise InputError(
                 f"In '{name}', letter case tells levels apart in the model, but the new file has "
                 "too few rows to be read that way. Pass the new rows as a data frame."
             )
-        return partial(_as_levels, found, levels, missing, fitted.options is not None)
+        return partial(_as_levels, name, found, levels, missing, fitted.options is not None)
     if isinstance(new.values, Labels):
         return partial(_from_labels, name, found, known.parse, missing)
     applied = (source.options or Options()).missing
-    if missing.ranges or (options.missing and options.missing != applied):
+    if found != name or missing.ranges or (options.missing and options.missing != applied):
         return partial(_without_codes, found, missing)
-    return None if found == name else partial(_named, found)
+    return None
 
 
 @dataclass(frozen=True)
@@ -139,15 +140,8 @@ class _Missing:
         return coded
 
     def holds(self, text: str, number: float | None) -> bool:
-        return (
-            text.lower() in map(str.lower, self.options.missing)
-            or number in self.options.missing_numbers
-            or (number is not None and any(low <= number <= high for low, high in self.ranges))
-        )
-
-
-def _named(name: str, batch: Batch) -> Variable:
-    return batch.source.variable(name)
+        coded = number is not None and bool(self.among(np.array(number, float)))
+        return coded or text.lower() in map(str.lower, self.options.missing)
 
 
 def _without_codes(name: str, missing: _Missing, batch: Batch) -> Variable:
@@ -179,49 +173,34 @@ def _from_labels(
     return Variable(np.array([*numbers, np.nan], dtype=float)[labels.codes])
 
 
-@dataclass(frozen=True)
-class _Levels:
-    """Those of one of the model's variables."""
+def _matcher(name: str, known: Labels, folded: bool) -> Callable[[str, float | None], str | None]:
+    """For the level that a cell means, given as text and, if it is one, as a number."""
+    exact = set(known.levels)
+    by_code: dict[float | None, str] = dict(zip(known.numbers or (), known.levels, strict=False))
+    by_numeral = _unambiguous(map(_number, known.levels), known.levels)
+    by_spelling = _unambiguous(map(_spelling, known.levels), known.levels) if folded else {}
 
-    name: str
-    levels: tuple[str, ...]
-    numbers: tuple[float, ...] | None
-    declared: bool
+    def match(text: str, value: float | None) -> str | None:
+        if value is None:  # A code may come as text too, among labels.
+            spelt = text if text in exact else by_spelling.get(_spelling(text))
+            return spelt or by_code.get(_number(text))
+        coded = by_code.get(value)
+        spelt = text if text in exact else by_numeral.get(value)
+        if coded and spelt and coded != spelt:
+            raise InputError(
+                f"In the new data, {text} in '{name}' could be the label '{spelt}' or the code of "
+                f"'{coded}'. Give the labels as text, in a data frame."
+            )
+        return coded or spelt
 
-    @property
-    def differ_by_case(self) -> bool:
-        return len(set(map(_spelling, self.levels))) < len(self.levels)
-
-    def matches(
-        self, texts: Sequence[str], values: Sequence[float | None], folded: bool
-    ) -> list[str | None]:
-        """The level that each cell means, given as text and, if it is one, as a number."""
-        exact = set(self.levels)
-        by_code: dict[float | None, str] = dict(zip(self.numbers or (), self.levels, strict=False))
-        by_numeral = _unambiguous(map(_number, self.levels), self.levels)
-        by_spelling = _unambiguous(map(_spelling, self.levels), self.levels) if folded else {}
-
-        def match(text: str, value: float | None) -> str | None:
-            if value is None:  # A code may come as text too, among labels.
-                spelt = text if text in exact else by_spelling.get(_spelling(text))
-                return spelt or by_code.get(_number(text))
-            coded = by_code.get(value)
-            spelt = text if text in exact else by_numeral.get(value)
-            if coded and spelt and coded != spelt:
-                raise InputError(
-                    f"In the new data, {text} in '{self.name}' could be the label '{spelt}' or the "
-                    f"code of '{coded}'. Give the labels as text, in a data frame."
-                )
-            return coded or spelt
-
-        return list(map(match, texts, values))
+    return match
 
 
 def _as_levels(
-    name: str, known: _Levels, missing: _Missing, folded: bool, batch: Batch
+    name: str, found: str, known: Labels, missing: _Missing, folded: bool, batch: Batch
 ) -> Variable:
     """The model's levels, followed by any that it has not seen."""
-    given = batch[name]
+    given = batch[found]
     values: Sequence[float | None]
     if isinstance(given, Labels):
         codes, texts, values = given.codes, given.levels, [None] * len(given.levels)
@@ -234,7 +213,8 @@ def _as_levels(
     places = {level: at for at, level in enumerate(known.levels)}
     numbers = list(known.numbers or ())
     recoded = []
-    for text, number, level in zip(texts, own, known.matches(texts, values, folded), strict=True):
+    matches = map(_matcher(name, known, folded), texts, values)
+    for text, number, level in zip(texts, own, matches, strict=True):
         if level is None and missing.holds(text, number):
             recoded.append(-1)
             continue

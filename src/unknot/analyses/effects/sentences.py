@@ -41,10 +41,6 @@ class _Wording:
         return self.inference.model.family.scale
 
     @cached_property
-    def higher(self) -> list[list[int]]:
-        return self.design.containing
-
-    @cached_property
     def sharing(self) -> dict[Node, list[Node]]:
         """For each part, the others that are made from any of its variables."""
         users: dict[str, list[Node]] = {}
@@ -90,17 +86,15 @@ class _Wording:
         if not moving:
             others = [part for part in design.formula.parts if part not in term.parts]
             return self._baseline(at, within, others)
-        others = [
-            part for each in self.higher[column.term] for part in design.formula.terms[each].parts
-        ]
+        containing = (design.formula.terms[each] for each in design.containing[column.term])
+        others = [part for each in containing for part in each.parts]
         zero = [part for part in dict.fromkeys(others) if part not in term.parts]
         zero += [part for part in moving if self.sharing[part]]
         zero = [part for part in zero if not self._is_power(part, zero)]
         where = listed([*within, *map(self._zero, zero)])
         claim = self._claim(at, moving)
-        return (
-            f"Where {where}, {claim}." if where else f"{capital(claim)}."
-        ) + self._extrapolation(zero)
+        said = f"Where {where}, {claim}." if where else f"{capital(claim)}."
+        return said + self._extrapolation(zero)
 
     def _is_power(self, part: Node, of: Sequence[Node]) -> bool:
         bases = powers(part)
@@ -149,9 +143,8 @@ class _Wording:
         zero = [part for part in zero if not self._is_power(part, zero)]
         rest = list(map(self._zero, zero))
         if len(rest) > 3:
-            rest = [
-                f"{'every other' if within else 'every'} predictor is 0 or at its reference level"
-            ]
+            which = "every other" if within else "every"
+            rest = [f"{which} predictor is 0 or at its reference level"]
         if self.design.formula.offsets:
             rest.append("the offset is 0")
         where = listed([*within, *rest])
@@ -176,11 +169,9 @@ class _Wording:
             for title, (low, high) in ranges.items()
             if not low <= 0 <= high
         ]
-        if not far:
-            return ""
-        return (
-            f" Zero is outside the range of {listed(far, most=2)}, so this describes no real row."
-        )
+        names = listed(far, most=2)
+        said = f" Zero is outside the range of {names}, so this describes no real row."
+        return said if far else ""
 
 
 def _is_basis(part: Node) -> bool:

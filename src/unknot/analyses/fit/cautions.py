@@ -42,6 +42,5 @@ def overall_test_cautions(inference: Inference) -> list[str]:
         return ["There is no overall test, as Wald's needs finite estimates."]
     if count and count <= test.df:
         return ["There is no overall test with too few clusters for so many coefficients."]
-    return [
-        f"There is no overall test, as the fit is exact in some {'clusters' if count else 'rows'}."
-    ]
+    units = "clusters" if count else "rows"
+    return [f"There is no overall test, as the fit is exact in some {units}."]

@@ -25,18 +25,9 @@ _MOST_REASONS = 6
 
 
 def prediction_tables(inference: Inference, source: Source, pattern: Pattern) -> dict[str, Columns]:
-    table, reasons = predict(inference, source)
-    found = unusual_rows(pattern, source)
-    unusual: Columns = {
-        "row": np.array([each.row for each in found], dtype=int),
-        "terms": [each.terms for each in found],
-        "out_of_range": [each.out_of_range for each in found],
-    }
+    table, unknown = predict(inference, source)
+    unusual = unusual_rows(pattern, source)
     flags = np.isin(table["row"], unusual["row"])
-    unknown: Columns = {
-        "row": np.array([row for row, _ in reasons], dtype=int),
-        "reason": [reason for _, reason in reasons],
-    }
     return {"predictions": table | {"unusual": flags}, "unusual": unusual, "unknown": unknown}
 
 
@@ -46,7 +37,7 @@ def prediction_facts(
     """`notes` come first: those on the model and its intervals."""
     return {
         "notes": [*notes, *_reading_notes(source), *_unknown_notes(tables["unknown"])],
-        "n_unknown": int(np.isnan(tables["predictions"]["estimate"]).sum()),
+        "n_unknown": len(tables["unknown"]["row"]),
         "n_unusual": len(tables["unusual"]["row"]),
         "false_flag_rate": FALSE_FLAGS,
     }
