@@ -10,7 +10,7 @@ from unknot.data.variables import Array
 from unknot.inference.covariance import Covariance
 from unknot.inference.distributions import Test, chi_squared_test, wald_table
 from unknot.inference.hypotheses import Dropped, Hypothesis, hypothesis_of, within
-from unknot.inference.profile import profiled
+from unknot.inference.profile import profiled, ratio_statistic
 from unknot.models.model import Model
 
 Estimates = Mapping[str, Array]
@@ -82,7 +82,9 @@ class Inference:
         table = wald_table(estimates, errors, self.df, self.level)
         return table | profiled(model, rows, table, self.level) if self.profile else table
 
-    def combination(self, weights: Array, columns: Array | None = None) -> Estimates:
+    def combination(
+        self, weights: Array, columns: Array | None = None, plus: Array | float = 0
+    ) -> Estimates:
         """Sums of the model's own coefficients, or of some `columns` of them, one a row."""
         design = self.model.design
         whole = np.zeros((len(weights), len(design.columns)))
@@ -91,7 +93,7 @@ class Inference:
         shift = design.outcome_centre * whole[:, list(constant)] @ np.array([*constant.values()])
         if design.outcome is None:  # Only the slopes are known.
             shift[whole[:, 0] != 0] = np.nan
-        return self.contrast(design.centring.to_working_weights(whole), shift)
+        return self.contrast(design.centring.to_working_weights(whole), shift + plus)
 
     def std_errors(self, rows: Array) -> Array:
         return np.sqrt(self.covariance.variances(rows @ self.model.fit.working.cov_factor))
@@ -102,6 +104,8 @@ class Inference:
 
     def joint_test(self, rows: Array, values: Array | float = 0) -> Test:
         """That some independent sums of the working coefficients have given values."""
+        if self.profile:
+            return self._test(ratio_statistic(self.model, rows, values), len(rows))
         return self._test(self._statistic(Hypothesis(rows, values)), len(rows))
 
     def overall_test(self) -> Test:
