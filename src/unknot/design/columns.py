@@ -24,6 +24,14 @@ class Base(NamedTuple):
     column: int | None = None
 
 
+class Part(NamedTuple):
+    """One of the things multiplied in a column: a number, or a level against any reference."""
+
+    title: str
+    level: str | None = None
+    reference: str | None = None
+
+
 Cell = frozenset[tuple[Factor, int]]
 Powers = frozenset[tuple[Base, int]]
 
@@ -38,6 +46,13 @@ class Column:
     term: int
     cell: Cell = frozenset()
     powers: Powers = frozenset()
+    parts: frozenset[Part] = frozenset()
+    """Empty if it is a single number."""
+
+    @property
+    def key(self) -> frozenset[Part]:
+        """What it shares with the same column of another design, in which a:b may be b:a."""
+        return self.parts or frozenset({Part(self.label)})
 
     @property
     def degree(self) -> int:
@@ -97,18 +112,14 @@ def _choices(part: Node, term: int, factor: Factor | None, contrasted: bool) -> 
     if factor is not None:
         # A factor of one level keeps its column, so that it is reported as the constant it is.
         first = int(contrasted and len(factor.names) > 1)
-        against = f" vs {factor.names[0]}" if first else ""
-        return [
-            Column(
-                name + level, f"{factor.title}: {level}{against}", term, frozenset({(factor, at)})
-            )
-            for at, level in enumerate(factor.names[first:], first)
-        ]
+        reference = factor.names[0] if first else None
+        return [_dummy(factor, at, term, reference) for at in range(first, len(factor.names))]
     if isinstance(part, Name):
         return [Column(name, part.name, term, powers=frozenset({(Base(part), 1)}))]
     if not (isinstance(part, Call) and part.function in BASES):
         return [Column(name, name, term, powers=_powers(part, 1))]
-    size, raw = width(part), options(part).get("raw")
+    size = width(part)
+    raw = options(part).get("raw")
     return [
         Column(
             name + suffix,
@@ -118,6 +129,18 @@ def _choices(part: Node, term: int, factor: Factor | None, contrasted: bool) -> 
         )
         for at, suffix in enumerate(map(str, range(1, size + 1)) if size > 1 else [""])
     ]
+
+
+def _dummy(factor: Factor, at: int, term: int, reference: str | None) -> Column:
+    level = factor.names[at]
+    against = "" if reference is None else f" vs {reference}"
+    return Column(
+        f"{factor.node}{level}",
+        f"{factor.title}: {level}{against}",
+        term,
+        frozenset({(factor, at)}),
+        parts=frozenset({Part(factor.title, level, reference)}),
+    )
 
 
 def _powers(node: Node, times: int) -> Powers:
@@ -135,4 +158,5 @@ def _product(term: int, pieces: tuple[Column, ...]) -> Column:
         term,
         frozenset().union(*(piece.cell for piece in pieces)),
         frozenset(total.items()),
+        frozenset().union(*(piece.key for piece in pieces)),
     )

@@ -10,11 +10,6 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 
-def identity(label: str) -> frozenset[str]:
-    """What is the same in a × b and b × a. The label, unlike the name, shows the coding."""
-    return frozenset(label.split(" × "))
-
-
 def movement(models: Sequence[Model]) -> list[dict[str, list[Any]]]:
     """For each model's coefficients, the change since the last model in which they meant the same.
 
@@ -23,21 +18,25 @@ def movement(models: Sequence[Model]) -> list[dict[str, list[Any]]]:
     last: dict[Hashable, tuple[int, float, float]] = {}
     tables = []
     for number, model in enumerate(models, 1):
-        found, rows = infer(model).coefficients, []
-        for at in model.design.fitted:
-            key, estimate = _meaning(model.design, at), found["estimate"][at]
-            since, before, error = last.get(key, (None, np.nan, np.nan))
+        design, found = model.design, infer(model).coefficients
+        beside = _higher_columns(design)
+        rows = []
+        for at in design.fitted:
+            column, estimate = design.columns[at], found["estimate"][at]
+            meaning = column.key, beside.get(column.term)
+            since, before, error = last.get(meaning, (None, np.nan, np.nan))
             with np.errstate(all="ignore"):
                 moved = estimate - before
                 rows.append((since, moved, moved / abs(before), moved / error))
             if at and np.isfinite(estimate):  # The intercept means something new in every model.
-                last[key] = number, estimate, found["std_error"][at]
+                last[meaning] = number, estimate, found["std_error"][at]
         keys = ("changed_from", "change", "relative_change", "change_in_errors")
         tables.append(dict(zip(keys, map(list, zip(*rows, strict=True)), strict=True)))
     return tables
 
 
-def _meaning(design: Design, at: int) -> Hashable:
-    column = design.columns[at]
-    higher = design.hierarchy.higher.get(column.term, ())
-    return identity(column.label), frozenset(identity(design.labels[term]) for term in higher)
+def _higher_columns(design: Design) -> dict[int, Hashable]:
+    return {
+        term: frozenset(design.columns[at].key for at in design.columns_of(higher))
+        for term, higher in design.hierarchy.higher.items()
+    }

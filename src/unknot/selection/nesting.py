@@ -4,22 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.inference.distributions import Test, drop_test
+from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.models.model import Model
 from unknot.models.nesting import is_nested
 
-_NO_TEST = Test(np.nan, 0, np.nan, np.nan)
+NO_TEST = Test(np.nan, 0, np.nan, np.nan)
 
 
 class Change(NamedTuple):
     relation: str | None = None
     """To the model before: larger, smaller, same or not nested."""
     r2: float = np.nan
-    test: Test = _NO_TEST
-    """F for linear models, and otherwise the same as `ratio`."""
-    ratio: Test = _NO_TEST
+    test: Test = NO_TEST
+    """Of the larger model's own kind."""
+    likelihood_ratio: Test = NO_TEST
+    """Only where there is a likelihood, and the errors rest on it."""
+    larger: Model | None = None
 
 
 def change(before: Model, after: Model) -> Change:
@@ -32,14 +34,25 @@ def change(before: Model, after: Model) -> Change:
     relation = "larger" if after is larger else "smaller"
     if smaller.fits_perfectly():
         return Change(relation)
-    ratio = np.maximum(2 * (larger.log_likelihood() - smaller.log_likelihood()), 0)
+    inference = infer(larger)
+    gain = 2 * (larger.log_likelihood() - smaller.log_likelihood())
+    valid = inference.uses_deviance and np.isfinite(gain)
     r2 = fit_measures(after)["r2"] - fit_measures(before)["r2"]
     return Change(
         relation,
         r2 if same_baseline(before, after) else np.nan,
-        infer(larger).test_against(smaller),
-        drop_test(ratio if np.isfinite(ratio) else np.nan, df, 1, np.inf),
+        inference.test_against(smaller),
+        chi_squared_test(max(gain, 0), df) if valid else NO_TEST,
+        larger,
     )
+
+
+def name_of_test(model: Model) -> str:
+    """F, Wald F, Wald, likelihood ratio or penalized likelihood ratio."""
+    inference = infer(model)
+    if inference.test_name == "F" and not inference.uses_deviance:
+        return f"{inference.chi_squared_name} F"
+    return inference.test_name
 
 
 def same_baseline(one: Model, other: Model) -> bool:

@@ -20,19 +20,19 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
 from unknot.inference.statistics import fit_statistics
-from unknot.models.building import fit_formula
+from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.cross_validation import cv_error
 from unknot.models.folds import split
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.models.submodels import on_rows_of
-from unknot.output.blocks import Block, Chart
+from unknot.output.blocks import Blocks, Chart
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 from unknot.output.words import listed
 from unknot.progress import progress
 from unknot.selection.estimate_changes import movement
-from unknot.selection.nesting import Change, change
+from unknot.selection.nesting import Change, change, name_of_test
 
 
 def compare(
@@ -46,11 +46,11 @@ def compare(
     """Which of several models fits and predicts best, and how do the estimates move between them?
 
     All are fitted to the rows that every one of them can use. Each is tested against the one
-    before it, where one is a special case of the other. A formula such as ". ~ . - age" changes
-    the model before it.
+    before it, where one is a special case of the other, by the kind of test that its errors call
+    for. A formula such as ". ~ . - age" changes the model before it.
 
     Args:
-        folds: The number of folds for cross-validation. 0 leaves it out.
+        folds: The number of folds for cross-validation, which keep clusters whole. 0 for none.
 
     Example:
         >>> import unknot as uk
@@ -58,32 +58,36 @@ def compare(
         >>> found.table["relation"].to_list()
         [None, 'larger']
     """
-    alone = _fit_each(data, formulas, options)
-    models = [_on_shared_rows(model, alone) for model in alone]
+    separate = _fit_each(data, formulas, options)
+    models = [_on_shared_rows(model, separate) for model in separate]
     cases = list(map(Case, models))
-    errors = [np.nan] * len(models)
-    if validated := folds != 0 and models[0].source.has_rows:
-        parts = split(models[0], folds, seed)
-        errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
+    coefficients = _coefficient_table(cases)
     changes = [Change(), *(change(*pair) for pair in pairwise(models))]
-    tables = {
-        "models": _model_table(cases, errors, changes, [model.n for model in alone]),
-        "coefficients": _coefficient_table(cases),
-    }
+    judged = [Change(), *map(_judged, cases, cases[1:], changes[1:])]
+    parts = split(models[0], folds, seed) if folds and models[0].has(Need.ROWS) else None
+    errors = [np.nan] * len(models)
+    if parts:
+        errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
+    table = {**_model_table(cases, errors, changes), "n_alone": [each.n for each in separate]}
+    if any(case.overdispersed for case in cases):
+        table["judged_statistic"] = [each.test.statistic for each in judged]
+        table["judged_p_value"] = [each.test.p_value for each in judged]
+    tables = {"models": table, "coefficients": coefficients}
     facts = {
-        "formulas": tables["models"]["formula"],
-        "folds": parts.count if validated else 0,
+        "formulas": table["formula"],
+        "folds": parts.count if parts else 0,
         "seed": seed,
+        "nested_test": name_of_test(models[0]),
         "notes": list(dict.fromkeys(note for model in models for note in notes_of(model))),
     }
     findings = _obstacles(cases)
 
-    def blocks() -> list[Block]:
-        return comparison_blocks(models, tables, facts, findings)
+    def blocks() -> Blocks:
+        return comparison_blocks(cases, judged, tables, facts, findings)
 
     def charts() -> dict[str, Chart]:
         series = [Series(f"model {at}", c.model, c.coefficients) for at, c in enumerate(cases, 1)]
-        return forest("Estimates in each model", series)
+        return forest("Estimates in each model", series, models[0].spec.level)
 
     return result("compare", models[-1], tables, findings, blocks, facts, charts)
 
@@ -91,13 +95,16 @@ def compare(
 def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
     """Each model on all the rows that it can use."""
     if first := given_model(data, None, options):
-        first.require("A comparison", Need.OUTCOME)
-        if first.origin:
-            raise InputError(f"Unknot cannot change {first.origin}. Pass the data and formulas.")
-    texts = _texts(formulas)
+        first.require("A comparison", Need.OUTCOME, Need.FORMULA)
+    texts = several(formulas)
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(
+            'Give the data, or one fitted model, and then formulas as text: ["y ~ a", "y ~ a + b"].'
+        )
     if not (first or texts):
         raise InputError('Give the data and then the formulas, such as "y ~ a" and "y ~ a + b".')
-    source, models = (first.source, [first]) if first else (open_source(data), [])
+    source = first.source if first else open_source(data)
+    models = [first] if first else []
     spec = first.spec if first else Spec().updated(options).bound(source)
     for text in texts:
         before = models[-1].design.formula if models else None
@@ -113,15 +120,6 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
     return models
 
 
-def _texts(formulas: Any) -> list[str]:
-    texts = several(formulas)
-    if not all(isinstance(text, str) for text in texts):
-        raise InputError(
-            'Give the data, or one fitted model, and then formulas as text: ["y ~ a", "y ~ a + b"].'
-        )
-    return texts
-
-
 def _on_shared_rows(model: Model, models: list[Model]) -> Model:
     formula = on_rows_of(model.design.formula, *models)
     if {*formula.requires} == {*model.design.formula.requires}:
@@ -129,9 +127,14 @@ def _on_shared_rows(model: Model, models: list[Model]) -> Model:
     return fit_formula(model.spec, formula, model.source)
 
 
-def _model_table(
-    cases: list[Case], errors: list[float], changes: list[Change], alone: list[int]
-) -> Columns:
+def _judged(before: Case, after: Case, own: Change) -> Change:
+    """The change that words may rest on. As in any test, the larger model sets the dispersion."""
+    if not any(case.overdispersed and case.model is own.larger for case in (before, after)):
+        return own
+    return change(*(with_estimated_dispersion(case.model) for case in (before, after)))
+
+
+def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) -> Columns:
     records = [
         {
             "model": at + 1,
@@ -145,9 +148,8 @@ def _model_table(
             "df_change": step.test.df or None,
             "statistic": step.test.statistic,
             "p_value": step.test.p_value,
-            "lr_statistic": step.ratio.statistic,
-            "lr_p_value": step.ratio.p_value,
-            "n_alone": alone[at],
+            "lr_statistic": step.likelihood_ratio.statistic,
+            "lr_p_value": step.likelihood_ratio.p_value,
         }
         for at, (case, step) in enumerate(zip(cases, changes, strict=True))
     ]
@@ -182,6 +184,6 @@ def _obstacles(cases: list[Case]) -> list[Finding]:
         for finding in obstacles(case):
             found.setdefault(finding.headline, (finding, []))[1].append(number)
     return [
-        replace(each, headline=f"Model{'s' * (len(where) > 1)} {listed(where)}: {each.headline}")
+        replace(each, headline=f"Model{'s' if where[1:] else ''} {listed(where)}: {each.headline}")
         for each, where in found.values()
     ]

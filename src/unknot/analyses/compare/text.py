@@ -1,49 +1,61 @@
 """What a comparison of models says to its reader."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import callouts, introduction, model_name
+from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
+from unknot.findings.case import Case
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Heading, Text, pick
+from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
-from unknot.output.words import capital, counted, listed, number, p_is, share
-from unknot.selection.estimate_changes import identity
-from unknot.selection.nesting import same_baseline
+from unknot.output.glossary import Format
+from unknot.output.tables import Column, Columns, Interval, Spanner, Table
+from unknot.output.words import capital, counted, listed, number, p_is, plain, share
+from unknot.selection.estimate_changes import movement
+from unknot.selection.nesting import Change, name_of_test, same_baseline
 
 _MOST_COEFFICIENTS = 40
 _MOST_MOVES = 5
 
 
 def comparison_blocks(
-    models: Sequence[Model],
+    cases: Sequence[Case],
+    changes: Sequence[Change],
     tables: Mapping[str, Columns],
     facts: dict[str, Any],
     findings: list[Finding],
-) -> list[Block]:
-    table, first = tables["models"], models[0]
-    said = _introduction(models)
-    if more := [
-        f"model {at} would use {n:,}" for at, n in enumerate(table["n_alone"], 1) if n > first.n
-    ]:
-        said.append(Text(f"All use the same rows. On its own, {listed(more)}.", quiet=True))
-    said.append(OldTable({"step": table["model"], "text": table["formula"]}, {"step": ""}))
-    said += _fits(models, table, facts["folds"])
-    if len(models) > 1:
-        said.append(Heading("Each against the one before"))
-        said += [Text(_tested(models, table, at)) for at in range(1, len(models))]
-    said += _coefficients(models, tables["coefficients"])
-    said += _moves(models, tables["coefficients"]) + _changed_meaning(tables["coefficients"])
-    return said + callouts(findings)
+) -> Blocks:
+    models = [case.model for case in cases]
+    table = tables["models"]
+    sizes = enumerate(table["n_alone"], 1)
+    more = listed(f"model {at} would use {n:,}" for at, n in sizes if n > models[0].n)
+    tests = [_tested(models, changes[at], at) for at in range(1, len(models))]
+    if widened := [at for at, case in enumerate(cases, 1) if case.overdispersed]:
+        title = cases[widened[0] - 1].judged.family.title
+        tests.append(
+            f"For a model whose counts are overdispersed ({listed(widened)}), moves and tests "
+            f"against a smaller model use {title} errors. The tables of estimates do not."
+        )
+    return [
+        _introduction(models),
+        quiet(f"All use the same rows. On its own, {more}." if more else None),
+        Table(table, [Column("model", "", "count"), Column("formula", "", "text")]),
+        _fits(cases, table, facts["folds"]),
+        Section("tests", "Each against the one before", tests) if len(models) > 1 else None,
+        _coefficients(models, tables["coefficients"]),
+        _moves([case.judged for case in cases]),
+        _changed_meaning(models, tables["coefficients"]),
+        callouts(findings),
+    ]
 
 
-def _introduction(models: Sequence[Model]) -> list[Block]:
+def _introduction(models: Sequence[Model]) -> Blocks:
     """That of any one model, with the reference levels and notes of all."""
     first = models[0]
     assert first.design.outcome
@@ -58,60 +70,81 @@ def _introduction(models: Sequence[Model]) -> list[Block]:
     return introduction(replace(first, base=base, converged=True), subject=subject)
 
 
-def _fits(models: Sequence[Model], table: Columns, folds: int) -> list[Block]:
-    linear = not models[0].generalized
-    own = ["r2", "adj_r2", "test_statistic"] if linear else ["deviance"]
-    shown = pick(table, ["model", "df", *own, "aic", "bic", *["cv_error"] * bool(folds), "max_vif"])
-    labels = {"model": "model", "df": "coefs", "adj_r2": "adj. R²", "test_statistic": "F"}
-    styles = {"model": "step", "deviance": "aic", "test_statistic": "vif"}
-    styles |= dict.fromkeys(("r2", "adj_r2"), "commonality")  # Three decimals, to show a change.
-    said: list[Block] = [OldTable(shown, labels, styles)]
-    if len(models) > 1:
-        said += _favoured(table)
+def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
+    first = cases[0].model
+    objection = _against_aic(min(cases, key=lambda case: case.model.deviance))
+    criteria = {} if objection else {"aic": "AIC", "bic": "BIC"}
+    notes = [objection and f"AIC and BIC are left out, as {objection}."]
     if folds:
-        measure = "root mean squared error" if linear else "mean deviance"
-        note = f"CV error is the {measure} on rows held out, in {folds:,} folds."
+        criteria["cv_error"] = "CV error"
+        whole = " of whole clusters" if first.clusters else ""
+        measure = first.family.measure.error_name
+        notes.append(f"CV error is the {measure} on rows held out, in {folds:,} folds{whole}.")
         if np.isnan(table["cv_error"]).any():
-            note += " It is missing where a fold has no finite fit."
-        said.append(Text(note, quiet=True))
-    if linear and not all(same_baseline(models[0], model) for model in models):
-        said.append(Text("Do not compare R² or F: the intercepts or offsets differ."))
-    elif linear and not models[0].design.formula.intercept:
-        said.append(Text("With no written intercept, R² and F are about zero.", quiet=True))
-    return said
+            notes[-1] += " It is missing where a fold has no finite fit."
+    measures = [Column("deviance", format="decimals1")]
+    warning = None
+    if first.family.normal:
+        measures = [  # Three decimals, to show a change.
+            Column("r2", format="fraction3"),
+            Column("adj_r2", "adj. R²", "fraction3"),
+            Column("test_statistic", name_of_test(first)),
+        ]
+        if not all(same_baseline(first, case.model) for case in cases):
+            warning = "Do not compare R² or F: the intercepts or offsets differ."
+        elif not first.design.formula.intercept:
+            notes.append("With no written intercept, R² and F are about zero.")
+    leading = [Column("model", format="count"), Column("df", "coefs")]
+    drawn = Table(table, [*leading, *measures, *criteria, "max_vif"], notes=notes)
+    return [drawn, _favoured(table, criteria) if len(cases) > 1 else None, warning]
 
 
-def _favoured(table: Columns) -> list[Block]:
+def _against_aic(closest: Case) -> str:
+    """Judged in the closest fit, as counts look overdispersed in any model that lacks a term."""
+    model = closest.model
+    if not infer(model).uses_deviance:
+        under = "robust errors" if model.spec.robust else model.estimator.name
+        return f"they do not hold under {under}"
+    if model.family.log_likelihood is None:
+        return f"a {model_name(model)} has no likelihood"
+    return "they do not hold for overdispersed counts" if closest.overdispersed else ""
+
+
+def _favoured(table: Columns, criteria: Mapping[str, str]) -> str | None:
     winners: dict[str, list[str]] = {}
-    for name, key in (("AIC", "aic"), ("BIC", "bic"), ("CV error", "cv_error")):
+    for key, name in criteria.items():
         if np.isfinite(values := table[key]).all():
             lowest = np.flatnonzero(np.isclose(values, min(values), 1e-10, 0)) + 1
             winners.setdefault(listed(lowest, "or"), []).append(name)
     best = "; ".join(f"model {which} by {listed(names)}" for which, names in winners.items())
-    return [Text(f"Lowest, and so best: {best}. A gap under 2 in AIC says little.")] * bool(best)
+    gap = " A gap under 2 in AIC says little." if "aic" in criteria else ""
+    return f"Lowest, and so best: {best}.{gap}" if best else None
 
 
-def _tested(models: Sequence[Model], table: Columns, at: int) -> str:
-    before, after = models[at - 1], models[at]
-    lead, relation = f"Model {at + 1}", table["relation"][at]
-    if relation == "same":
+def _tested(models: Sequence[Model], change: Change, at: int) -> str:
+    before, after = models[at - 1 : at + 1]
+    lead = f"Model {at + 1}"
+    if change.relation == "same":
         return f"{lead} gives the same fit as model {at}, so there is nothing to test."
-    if relation == "not nested":
-        return f"{lead} is not nested with model {at}, so there is no test: go by AIC or CV error."
+    if change.relation == "not nested":
+        return f"{lead} is not nested with model {at}, so there is no test: go by the table above."
     new, old = listed(_beyond(after, before), most=4), listed(_beyond(before, after), most=4)
     if new and old:
         lead += f" has {new} in place of {old}"
     else:
-        lead += f" adds {new}" if new else f" drops {old}" if old else f" is {relation}"
-    df, statistic, p_value = (table[key][at] for key in ("df_change", "statistic", "p_value"))
-    if np.isnan(p_value):
-        return f"{lead}. No test is possible, as a fit has no error left or did not converge."
-    spare = min(before.df_residual, after.df_residual)
-    name = f"likelihood ratio χ²({df:,})" if after.generalized else f"F({df:,}, {spare:,})"
-    gained = table["r2_change"][at]
-    r2 = f"R² {'-' if gained < 0 else '+'}{share(abs(gained), 3)}, " if np.isfinite(gained) else ""
-    rough = " Separation makes this test rough." * bool(before.separation or after.separation)
-    return f"{lead}: {r2}{name} = {number(statistic)}, {p_is(p_value)}.{rough}"
+        lead += f" adds {new}" if new else f" drops {old}" if old else f" is {change.relation}"
+    statistic, df, df_residual, p_value = change.test
+    if change.larger is None or np.isnan(p_value):
+        cause = "a fit has no error left or did not converge"
+        if after.spec.robust and change.larger:
+            cause = "separation, an exact fit or too few clusters leave no robust errors for it"
+        return f"{lead}. No test is possible, as {cause}."
+    degrees = f" χ²({df:,})" if df_residual == np.inf else f"({df:,}, {df_residual:,})"
+    test = f"{name_of_test(change.larger)}{degrees} = {number(statistic)}, {p_is(p_value)}"
+    if np.isfinite(change.r2):
+        test = f"R² {'-' if change.r2 < 0 else '+'}{share(abs(change.r2), 3)}, {test}"
+    rough = " Separation makes this test rough." if before.separation or after.separation else ""
+    return f"{lead}: {test}.{rough}"
 
 
 def _beyond(model: Model, other: Model) -> list[str]:
@@ -124,77 +157,91 @@ def _beyond(model: Model, other: Model) -> list[str]:
     ]
 
 
-def _coefficients(models: Sequence[Model], table: Columns) -> list[Block]:
-    said: list[Block] = []
-    if (scale := models[0].family.scale).is_ratio:
-        title = f"{capital(scale.name)}s, with 95% intervals"
-        parts = {scale.keys[0]: "model {}", "ratio_low": "from", "ratio_high": "to"}
-        said += [Heading(title), *_side_by_side(table, parts, 2)]
-    else:
-        said.append(Heading("Estimates, with standard errors"))
-        said += _side_by_side(table, {"estimate": "model {}", "std_error": "SE"}, 3)
-    said.append(Heading("P-values, with the essential VIF of each term"))
-    said += _side_by_side(table, {"p_value": "model {}", "essential_vif": "VIF"}, 3)
-    if len({*map(identity, table["label"])}) > _MOST_COEFFICIENTS:
-        said.append(
-            Text(f"These are the first {_MOST_COEFFICIENTS}; the table has all.", quiet=True)
-        )
-    return said
+def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
+    scale, level = models[0].family.scale, models[0].spec.level
+    effect, low, high = scale.keys
+
+    def estimates(n: int) -> list[Column | Interval]:
+        style = _effect_format(models[0])
+        interval = Interval(level, f"{low} {n}", f"{high} {n}", format=style)
+        return [Column(f"{effect} {n}", scale.name, style), interval]
+
+    def tests(n: int) -> list[Column | Interval]:
+        return [Column(f"p_value {n}", "p", "p"), Column(f"essential_vif {n}", "VIF")]
+
+    title = f"{capital(scale.name)}s, with {plain(100 * level)}% intervals"
+    return [
+        Section("coefficients", title, _side_by_side(models, table, estimates, 2)),
+        Section(
+            "p_values",
+            "P-values, with the essential VIF of each term",
+            _side_by_side(models, table, tests, 4),
+        ),
+    ]
 
 
-def _side_by_side(table: Columns, parts: dict[str, str], most: int) -> list[Block]:
-    """A row for each coefficient and some columns for each model, a few models to a table."""
-    keys = list(map(identity, table["label"]))
-    places = {pair: at for at, pair in enumerate(zip(table["model"], keys, strict=True))}
-    count, drawn = table["model"][-1], list[Block]()
-    for start in range(1, count + 1, most):
-        numbers = range(start, min(start + most, count + 1))
-        names = {key: table["label"][at] for (n, key), at in places.items() if n in numbers}
-        rows = list(names)[:_MOST_COEFFICIENTS]
-        shown, labels, styles = {"label": [names[key] for key in rows]}, {}, {}
-        for n, part in ((n, part) for n in numbers for part in parts):
-            cells = (places.get((n, key)) for key in rows)
-            shown[name := f"{part} {n}"] = [None if at is None else table[part][at] for at in cells]
-            labels[name], styles[name] = parts[part].format(n), part
-        drawn.append(OldTable(shown, labels, styles))
+def _effect_format(model: Model) -> Format:
+    return "effect" if model.family.scale.is_ratio else "estimate"
+
+
+def _side_by_side(
+    models: Sequence[Model],
+    table: Columns,
+    shown: Callable[[int], Sequence[Column | Interval]],
+    most: int,
+) -> list[Table]:
+    """A row for each coefficient, and a few models to a table. Keys end in the model's number."""
+    places = {pair: at for at, pair in enumerate(zip(table["model"], _keys(models), strict=True))}
+    drawn = []
+    for start in range(0, len(models), most):
+        numbers = range(1, len(models) + 1)[start : start + most]
+        labels = {key: table["label"][at] for (n, key), at in places.items() if n in numbers}
+        data = {"label": list(labels.values())}
+        for n, name in product(numbers, table):
+            rows = (places.get((n, key)) for key in labels)
+            data[f"{name} {n}"] = [None if at is None else table[name][at] for at in rows]
+        spanners = [Spanner(f"model {n}", shown(n)) for n in numbers]
+        drawn.append(Table(data, ["label", *spanners], most=_MOST_COEFFICIENTS))
     return drawn
 
 
-def _moves(models: Sequence[Model], table: Columns) -> list[Block]:
+def _keys(models: Sequence[Model]) -> list[Hashable]:
+    """For each row of the table of coefficients."""
+    return [model.design.columns[at].key for model in models for at in model.design.fitted]
+
+
+def _moves(models: Sequence[Model]) -> Section | None:
     """The estimates that moved by a tenth, unless that is little beside their error."""
-    sizes = np.abs(table["change_in_errors"])
-    large = np.flatnonzero((np.abs(table["relative_change"]) >= 0.1) & (sizes >= 0.5))
-    said: list[Block] = []
-    if len(large):
-        rows = large[np.argsort(-sizes[large], kind="stable")][:_MOST_MOVES].tolist()
-        now, moved = (np.array(table[key])[rows] for key in ("estimate", "change"))
-        with np.errstate(over="ignore"):
-            before, after = (
-                np.exp([now - moved, now]) if models[0].generalized else (now - moved, now)
-            )
-        shown = {
-            **pick(table, ["label"], rows),
-            "text": [f"{table['changed_from'][at]} to {table['model'][at]}" for at in rows],
-            "before": before,
-            "after": after,
-            "moved": sizes[rows],
-        }
-        style = "odds_ratio" if models[0].generalized else "estimate"
-        styles = {"before": style, "after": style, "moved": "index"}
-        labels = {"text": "model", "moved": "in standard errors"}
-        said += [Heading("What moved most"), OldTable(shown, labels, styles)]
-    return said
+    scale = models[0].family.scale
+    moves = []
+    for n, (model, moved) in enumerate(zip(models, movement(models), strict=True), 1):
+        for row, at in enumerate(model.design.fitted):
+            size = abs(moved["change_in_errors"][row])
+            if size >= 0.5 and abs(moved["relative_change"][row]) >= 0.1:
+                estimate = infer(model).coefficients["estimate"][at]
+                move = {
+                    "label": model.design.columns[at].label,
+                    "model": f"{moved['changed_from'][row]} to {n}",
+                    "before": scale(estimate - moved["change"][row]),
+                    "after": scale(estimate),
+                }
+                moves.append(move | {"size": size})
+    moves.sort(key=lambda move: -move["size"])
+    ends = [Column(key, format=_effect_format(models[0])) for key in ("before", "after")]
+    shown = ["label", "model", *ends, Column("size", "in standard errors", "decimals1")]
+    table = Table(columns_of(moves[:_MOST_MOVES]), shown)
+    return Section("moves", "What moved most", [table]) if moves else None
 
 
-def _changed_meaning(table: Columns) -> list[Block]:
+def _changed_meaning(models: Sequence[Model], table: Columns) -> str | None:
     seen, changed = set(), dict[str, None]()
-    for at, label in enumerate(table["label"]):
-        if table["changed_from"][at] is None and identity(label) in seen:
-            changed[label] = None
-        if np.isfinite(table["estimate"][at]) and label != CONSTANT.label:
-            seen.add(identity(label))
+    for at, key in enumerate(_keys(models)):
+        if table["changed_from"][at] is None and key in seen:
+            changed[table["label"][at]] = None
+        if np.isfinite(table["estimate"][at]) and key != CONSTANT.key:
+            seen.add(key)
     warning = (
         f"Not the same quantity in every model: {listed(changed, most=4)}. Beside an interaction "
         "or power, a coefficient is the effect at zero, or at the reference level, only."
     )
-    return [Text(warning)] * bool(changed)
+    return warning if changed else None

@@ -1,6 +1,7 @@
 """Stepwise selection of terms, with its steps on record and its p-values labelled."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,22 +15,23 @@ from unknot.analyses.shared.results import result
 from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.findings.rules.separation import separation
 from unknot.formula.update import with_terms
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
-from unknot.models.resampling import generator
+from unknot.models.resampling import generator, units
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.subsets.trials import Terms
 from unknot.notes import Note
-from unknot.output.blocks import Block, Chart
+from unknot.output.blocks import Blocks, Chart
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 from unknot.progress import progress
-from unknot.selection.stepwise import Plan, Step, criteria, frequencies, search, step_test
+from unknot.selection.criteria import criteria, is_quasi
+from unknot.selection.nesting import NO_TEST, name_of_test
+from unknot.selection.stepwise import Plan, Search
 
 SELECTED = Note(
     "selected",
@@ -61,7 +63,8 @@ def select(
 
     Args:
         direction: forward, backward or both.
-        criterion: aic, bic or p.
+        criterion: aic, bic or p. Where the likelihood cannot be trusted, QAIC and QBIC or the
+            model's own tests stand in for the first two, and the result says which.
         start: Where a search in both directions begins: full (the default) or null.
         keep: Terms that stay in the model whatever their worth, such as confounders.
         enter: With criterion p, a term enters if its p-value is below this.
@@ -74,51 +77,43 @@ def select(
         >>> "group" in found.facts["kept"]
         True
     """
-    plan, random = _plan(direction, start, criterion, enter, remove), generator(seed)
-    if not (isinstance(resamples, int | np.integer) and 0 <= resamples <= 100_000):
+    plan = _plan(direction, start, criterion, enter, remove)
+    random = generator(seed)
+    if not 0 <= resamples <= 100_000:
         raise InputError(f"resamples must be a whole number from 0 to 100,000, not {resamples!r}.")
     full = obtain(data, formula, options)
-    _check(full, plan)
-    if resamples and not full.source.has_rows:
-        raise InputError("Resampling needs the rows themselves, and only their matrix is at hand.")
-    plan = replace(plan, keep=tuple(terms_named(full, keep, "keep", exactly=True)))
-    if sum(full.design.df[list(plan.keep)]) + full.design.formula.intercept >= full.n:
-        raise InputError(f"{full.n:,} rows are too few for the terms in keep. Keep fewer.")
-    steps = search(full, plan)
-    model = _selected(full, steps[-1].terms)
-    statistics, names = fit_statistics(model), [term.name for term in full.design.formula.terms]
-    tables: dict[str, Columns] = {
-        "steps": _step_table(full, steps, statistics),
-        "coefficients": coefficient_table(model, infer(model).coefficients),
-    }
-    facts: dict[str, Any] = {
-        "kept": [term.name for term in model.design.formula.terms],
-        "dropped": [name for at, name in enumerate(names) if at not in steps[-1].terms],
-        "moves": [f"{'-+'[at in terms]} {names[at]}" for at, terms, _ in steps if at is not None],
-        "candidates": full.design.formula.text,
-        **vars(plan),
-        "keep": [names[at] for at in plan.keep],
-        "p_values": "ignore the selection",
-        **statistics,
-        "intervals": "Wald" if model.generalized else "t",
-        "resamples": resamples,
-    }
+    full.require("Selection", Need.OUTCOME, Need.FORMULA)
     if resamples:
-        chosen = frequencies(full, plan, random, progress(range(resamples), "Bootstrap"))
-        tables["frequencies"], counts = _counted(full, steps[-1].terms, chosen)
+        full.require("Resampling", Need.ROWS)
+    plan = replace(plan, keep=tuple(terms_named(full, keep, "keep", exactly=True)))
+    if criterion == "bic":
+        plan = replace(plan, penalty=np.log(units(full).sum() if full.clusters else full.n))
+    _check(full, plan)
+    search = Search(Case(full).judged, plan)
+    kept = search.steps[-1].terms
+    model = _selected(full, kept)
+    inference = infer(model)
+    tables: dict[str, Columns] = {
+        "steps": _step_table(full, search),
+        "coefficients": coefficient_table(model, inference.coefficients),
+    }
+    facts = _facts(search, model) | {"resamples": resamples}
+    facts |= fit_statistics(model) | {"intervals": inference.intervals}
+    if resamples:
+        chosen = search.resampled(random, progress(range(resamples), "Bootstrap"))
+        tables["frequencies"], counts = _frequencies(full, kept, chosen)
         facts |= counts | {"seed": seed, "resamples_failed": resamples - len(chosen)}
     findings = _obstacles(full, model)
 
-    def blocks() -> list[Block]:
-        return selection_blocks(full, model, tables, facts, findings)
+    def blocks() -> Blocks:
+        return selection_blocks(full, search.model, model, tables, facts, findings)
 
     def charts() -> dict[str, Chart]:
-        series = [Series("selected", model, infer(model).coefficients)]
+        series = [Series("selected", model, inference.coefficients)]
         remark = "They ignore the selection, so are too narrow."
-        return forest("Estimates after selection", series, remark=remark)
+        return forest("Estimates after selection", series, inference.level, remark=remark)
 
-    made = result("select", model, tables, findings, blocks, facts, charts)
-    return Fit(**vars(made))
+    return Fit(**vars(result("select", model, tables, findings, blocks, facts, charts)))
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:
@@ -132,7 +127,7 @@ def _plan(direction: str, start: str | None, criterion: str, enter: float, remov
     if (start := start or _STARTS[direction][0]) not in _STARTS[direction]:
         raise InputError(f"A {direction} search cannot start from {start}. Use direction both.")
     for option, level in (("enter", enter), ("remove", remove)):
-        if not (isinstance(level, int | float) and 0 < level < 1):
+        if not 0 < level < 1:
             raise InputError(f"{option} is a p-value, between 0 and 1, not {level!r}.")
     if criterion != "p" and (enter, remove) != (0.05, 0.1):
         raise InputError(
@@ -147,15 +142,16 @@ def _plan(direction: str, start: str | None, criterion: str, enter: float, remov
 
 
 def _check(full: Model, plan: Plan) -> None:
-    full.require("Selection", Need.OUTCOME)
-    if full.origin:
-        raise InputError(f"Unknot cannot change the terms of {full.origin}. Pass data and formula.")
-    if plan.start == "full" and not full.df_residual:
+    if sum(full.design.df[list(plan.keep)]) + full.design.formula.intercept >= full.n:
+        raise InputError(f"{full.n:,} rows are too few for the terms in keep. Keep fewer.")
+    exact = f"With every term in, the model fits its {full.n:,} rows exactly"
+    if not full.df_residual and plan.start == "full":
         raise InputError(
-            f"With every term in, the model fits its {full.n:,} rows exactly, so a search cannot "
-            "start there. Use direction forward, or fewer terms."
+            f"{exact}, so a search cannot start there. Use direction forward, or fewer terms."
         )
-    if np.isnan(full.deviance):
+    if not full.df_residual and plan.criterion != "p" and is_quasi(full):
+        raise InputError(f"{exact}, which leaves no dispersion for QAIC or QBIC. Use criterion p.")
+    if not full.settled:
         raise InputError("The model with every term in does not converge. Try fewer terms.")
 
 
@@ -169,17 +165,38 @@ def _selected(full: Model, terms: Terms) -> Model:
 
 def _obstacles(full: Model, selected: Model) -> list[Finding]:
     """Constants and dependencies shape the search. Separation matters only if it is left."""
+    left = [each for each in obstacles(Case(selected)) if each.code in ("separation", "assumption")]
+    covered = {"separation", *(each.code for each in left)}
     shaping = [
         replace(each, headline=f"With every candidate in: {each.headline}")
         for each in obstacles(Case(full))
-        if each.code != "separation"
+        if each.code not in covered
     ]
-    return shaping + separation(Case(selected))
+    return shaping + left
 
 
-def _step_table(full: Model, steps: list[Step], final: dict[str, float]) -> Columns:
-    design, trials = full.design, [step.trial for step in steps]
-    tests = [step_test(full, *pair) for pair in zip([trials[0], *trials], trials, strict=False)]
+def _facts(search: Search, selected: Model) -> dict[str, Any]:
+    formula, steps = search.model.design.formula, search.steps
+    names = [term.name for term in formula.terms]
+    return {
+        "kept": [term.name for term in selected.design.formula.terms],
+        "dropped": [name for at, name in enumerate(names) if at not in steps[-1].terms],
+        "moves": [f"{'-+'[at in terms]} {names[at]}" for at, terms, _ in steps if at is not None],
+        "candidates": formula.text,
+        **vars(search.plan),
+        "keep": [names[at] for at in search.plan.keep],
+        "penalty": None if search.plan.criterion == "p" else search.plan.penalty,
+        "judged_by": search.judged_by,
+        "step_test": name_of_test(search.model),
+        "untested": [names[at] for at in search.untested()],
+        "p_values": "ignore the selection",
+    }
+
+
+def _step_table(full: Model, search: Search) -> Columns:
+    design, steps = full.design, search.steps
+    trials = [step.trial for step in steps]
+    tests = [NO_TEST, *(search.test(*pair) for pair in pairwise(steps))]
     moves = [(at, at in terms) for at, terms, _ in steps if at is not None]
     table: dict[str, Any] = {
         "step": list(range(len(steps))),
@@ -188,9 +205,10 @@ def _step_table(full: Model, steps: list[Step], final: dict[str, float]) -> Colu
         "df": [None, *(test.df for test in tests[1:])],
         "deviance": np.array([trial.deviance for trial in trials]),
     }
-    for criterion in ("aic", "bic"):
-        values = criteria(full, trials, criterion)
-        table[criterion] = values - values[-1] + final[criterion]
+    for key, penalty in (("aic", 2), ("bic", np.log(full.n))):
+        table[key] = criteria(full, trials, penalty, quasi=False)
+        if is_quasi(search.model):
+            table[f"q{key}"] = criteria(search.model, trials, penalty, quasi=True)
     return table | {
         "statistic": np.array([test.statistic for test in tests]),
         "p_value": np.array([test.p_value for test in tests]),
@@ -198,13 +216,14 @@ def _step_table(full: Model, steps: list[Step], final: dict[str, float]) -> Colu
     }
 
 
-def _counted(full: Model, kept: Terms, chosen: list[Terms]) -> tuple[Columns, dict[str, Any]]:
-    design, sets = full.design, list(map(frozenset, chosen))
-    places, total = range(len(design.spans)), len(sets) or np.nan
+def _frequencies(full: Model, kept: Terms, chosen: list[Terms]) -> tuple[Columns, dict[str, Any]]:
+    places = range(len(full.design.spans))
+    sets = list(map(frozenset, chosen))
+    total = len(sets) or np.nan
     table = {
-        "term": [term.name for term in design.formula.terms],
+        "term": [term.name for term in full.design.formula.terms],
         "kept": [at in kept for at in places],
         "frequency": np.array([sum(at in each for each in sets) for at in places]) / total,
-        "label": list(design.labels),
+        "label": list(full.design.labels),
     }
     return table, {"same_model": sets.count(frozenset(kept)) / total, "n_models": len({*sets})}

@@ -7,90 +7,113 @@ import numpy as np
 
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.results import callouts, introduction
-from unknot.models.model import Model
-from unknot.output.blocks import Block, Heading, Text, head, pick
+from unknot.models.model import Model, Need
+from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
-from unknot.output.words import counted, listed, percent, plain
+from unknot.output.tables import Column, Columns, Table
+from unknot.output.words import counted, listed, number, percent, plain
 
 _MOST_STEPS = 40
+_AFTER_SELECTION = (
+    "These p-values and intervals ignore the selection: they look more certain than they are, and "
+    "the estimates tend to be too large. A term that was left out may still matter, as a "
+    "confounder or in place of one that it overlaps."
+)
 
 
 def selection_blocks(
     full: Model,
-    model: Model,
+    judged: Model,
+    selected: Model,
     tables: Mapping[str, Columns],
     facts: dict[str, Any],
     findings: list[Finding],
-) -> list[Block]:
-    kept, offered = model.design.labels, full.design.labels
-    said = introduction(
-        full, "Selection for", f", {len(kept):,} of {counted(len(offered), 'term')} kept."
-    )
-    said += _steps(tables["steps"], facts)
-    said += [
-        Heading(f"Selected: {listed(kept, most=30) or 'no term'}"),
-        coefficients_drawn(model, tables["coefficients"], 0.95),
-        *fit_summary(model, facts),
-        Text(
-            "These p-values and intervals ignore the selection: they look more certain than they "
-            "are, and the estimates tend to be too large. A term that was left out may still "
-            "matter, as a confounder or in place of one that it overlaps."
+) -> Blocks:
+    kept = selected.design.labels
+    verdict = f", {len(kept):,} of {counted(len(full.design.labels), 'term')} kept."
+    estimates = coefficients_drawn(selected, tables["coefficients"], selected.spec.level)
+    return [
+        introduction(full, "Selection for", verdict),
+        _steps(tables["steps"], facts, _substitutes(full, judged, facts)),
+        Section(
+            "selected",
+            f"Selected: {listed(kept, most=30) or 'no term'}",
+            [estimates, fit_summary(selected, facts), _AFTER_SELECTION],
         ),
+        _frequencies(full, tables.get("frequencies"), facts),
+        callouts(findings),
     ]
-    if "frequencies" in tables:
-        said += _frequencies(tables["frequencies"], facts)
-    elif full.source.has_rows:
-        said.append(Text("To see how much of this is chance, set resamples to 200.", quiet=True))
-    return said + callouts(findings)
 
 
-def _steps(steps: Columns, facts: dict[str, Any]) -> list[Block]:
-    direction, criterion = facts["direction"], facts["criterion"]
-    rule = criterion.upper()
-    if criterion == "p":
-        limits = [f"in below {plain(facts['enter'])}"] * (direction != "backward")
-        limits += [f"out above {plain(facts['remove'])}"] * (direction != "forward")
-        rule = f"p-value ({', '.join(limits)})"
+def _steps(steps: Columns, facts: dict[str, Any], remarks: str) -> Section:
+    direction, judged_by = facts["direction"], facts["judged_by"]
+    rule = judged_by.upper()
+    figure = Column(judged_by, rule, "decimals1")
+    if judged_by == "p_value":
+        enter, remove = f"in below {plain(facts['enter'])}", f"out above {plain(facts['remove'])}"
+        limits = {"forward": enter, "backward": remove, "both": f"{enter}, {remove}"}
+        rule = f"p-value ({limits[direction]})"
+    elif judged_by == "chi_squared":
+        rule = f"{facts['step_test']} tests"
+    if judged_by in ("p_value", "chi_squared"):
+        figure = Column("statistic", "F" if facts["step_test"].endswith("F") else "χ²")
     way = "in both directions" if direction == "both" else direction
     forced = f", always keeping {listed(facts['keep'])}" if facts["keep"] else ""
     origin = "all terms" if facts["start"] == "full" else "those kept" if forced else "no term"
-    shown = {
-        "text": [
-            f"{action} {label}" if label else f"start with {origin}"
-            for action, label in zip(steps["action"], steps["label"], strict=True)
-        ],
-        **pick(steps, ["df", "bic" if criterion == "bic" else "aic"]),
-        "p_value": [None, *steps["p_value"][1:]],
-    }
-    count = len(steps["step"])
-    said: list[Block] = [
-        Heading(f"Steps {way}, by {rule}{forced}"),
-        OldTable(head(shown, _MOST_STEPS)),
+    moves = map("{} {}".format, steps["action"][1:], steps["label"][1:])
+    shown = {**steps, "text": [f"start with {origin}", *moves]}
+    shown |= {key: [None, *steps[key][1:]] for key in ("statistic", "p_value")}
+    notes = [
+        f"P-values are from {facts['step_test']} tests." if facts["moves"] else None,
+        "A term with 0 df only repeats others, or never varies." if 0 in steps["df"] else None,
     ]
-    if count > _MOST_STEPS:
-        said.append(Text(f"The table of steps has {count - _MOST_STEPS:,} more.", quiet=True))
-    if 0 in steps["df"]:
-        said.append(Text("A term with 0 df only repeats others, or never varies.", quiet=True))
-    return said
+    table = Table(shown, ["text", "df", figure, "p_value"], notes=notes, most=_MOST_STEPS)
+    return Section("steps", f"Steps {way}, by {rule}{forced}", [table, remarks])
 
 
-def _frequencies(table: Columns, facts: dict[str, Any]) -> list[Block]:
-    shown = {**table, "text": ["kept" * each for each in table["kept"]]}
-    order = np.argsort(-table["frequency"], kind="stable").tolist()
-    said: list[Block] = [
-        Heading(f"The same search on {counted(facts['resamples'], 'resample')} of the rows"),
-        OldTable(
-            pick(shown, ["label", "frequency", "text"], order),
-            {"frequency": "chosen in"},
-            {"frequency": "share"},
-        ),
-        Text(
-            f"It ended in {counted(facts['n_models'], 'different model')}, and in the one above "
-            f"{percent(facts['same_model'])} of the time. Terms that overlap split their share."
-        ),
-    ]
-    if failed := facts["resamples_failed"]:
-        said.append(Text(f"Left out: {counted(failed, 'resample')} with no fit.", quiet=True))
-    return said
+def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:
+    """What stood in for the usual criterion or test, and why."""
+    asked = facts["criterion"].upper()
+    said = []
+    if judged is not full:
+        said.append(f"As the counts are overdispersed, the search is {judged.family.title}.")
+    if facts["judged_by"] in ("qaic", "qbic"):
+        said.append(
+            f"Q{asked} stands in for {asked}: it divides the deviance by the dispersion with "
+            f"every term in, {number(judged.dispersion)}."
+        )
+    elif facts["judged_by"] == "chi_squared":
+        under = "robust errors" if judged.spec.robust else judged.estimator.name
+        statistic = "F times its df" if facts["step_test"].endswith("F") else "χ²"
+        units = "clusters" if judged.clusters else "rows"
+        penalty = f"{number(facts['penalty'])}, the log of the number of {units},"
+        said.append(
+            f"{asked} does not hold under {under}. In its place, a term stays or enters if its "
+            f"{statistic} is above {penalty if asked == 'BIC' else 2} for each df."
+        )
+    if facts["untested"]:
+        said.append(
+            f"Not moved, for want of a test: {listed(facts['untested'])}. Separation, an exact fit "
+            "or too few clusters can leave none."
+        )
+    return " ".join(said)
+
+
+def _frequencies(full: Model, table: Columns | None, facts: dict[str, Any]) -> Blocks:
+    if table is None:
+        advice = "To see how much of this is chance, set resamples to 200."
+        return quiet(advice if full.has(Need.ROWS) else None)
+    failed = facts["resamples_failed"]
+    shown = Table(
+        {**table, "text": ["kept" if each else "" for each in table["kept"]]},
+        ["label", Column("frequency", "chosen in", "percent"), "text"],
+        rows=np.argsort(-table["frequency"], kind="stable").tolist(),
+        notes=[f"Left out: {counted(failed, 'resample')} with no fit." if failed else None],
+    )
+    ending = (
+        f"It ended in {counted(facts['n_models'], 'different model')}, and in the one above "
+        f"{percent(facts['same_model'])} of the time. Terms that overlap split their share."
+    )
+    units = "clusters" if full.clusters else "rows"
+    title = f"The same search on {counted(facts['resamples'], 'resample')} of the {units}"
+    return [Section("frequencies", title, [shown, ending])]

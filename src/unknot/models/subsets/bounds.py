@@ -1,4 +1,4 @@
-"""Subsets of a logistic or Poisson model. Most are ruled out by a bound, and never fitted."""
+"""Subsets by maximum likelihood. With a canonical link a bound rules most out, unfitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
 
 
 @dataclass(frozen=True, eq=False)
-class Peaks:
+class BoundingScorer:
     """A scorer that remembers what it has fitted."""
 
     model: Model
@@ -27,7 +27,7 @@ class Peaks:
 
     def __call__(self, terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
         if (key := frozenset(terms)) not in self._fitted:
-            self._fitted[key] = _peak(self.model, terms, self._starts.get(key))
+            self._fitted[key] = _fit(self.model, terms, self._starts.get(key))
         current, estimates = self._fitted[key]
         if not moves:
             return current, []
@@ -67,11 +67,11 @@ def _least_deviances(model: Model, estimates: Array, starts: Array) -> Array:
     """Lower bounds by duality, NaN where there is none.
 
     The means that a first step predicts, to first order, meet the subset's likelihood equations.
-    Any means that do, if they are possible ones, fit themselves at least as well as its peak fits
-    the data.
+    Any means that do, if they are possible ones, fit themselves at least as well as its maximum
+    fits the data.
     """
-    likelihood, steps = model.likelihood, (starts - estimates).T
-    family = likelihood.family
+    likelihood, family = model.likelihood, model.family
+    steps = (starts - estimates).T
 
     def kernels(batch: Batch) -> Array:
         block = likelihood.block(batch)
@@ -83,23 +83,18 @@ def _least_deviances(model: Model, estimates: Array, starts: Array) -> Array:
         return block.prior[block.used] @ own[block.used] + (block.prior * block.offset) @ gaps
 
     rows = replace(likelihood.rows, width=len(steps) + 4 * len(starts))
-    return _deviance(model, rows.run(kernels))
+    return 2 * (model.totals.saturated - rows.run(kernels))
 
 
-def _deviance(model: Model, kernel: Array) -> Array:
-    return model.deviance + 2 * (model.kernel - kernel)
-
-
-def _peak(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array | None]:
+def _fit(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array | None]:
     if not len(kept := _independent(model, terms)):
         return Trial(model.null_deviance, 0), None
     if start is not None:
-        peak = maximise(
-            replace(model.likelihood, columns=kept), start, iterations=8, tolerance=1e-6
-        )
-        if peak.converged:
-            deviance = float(_deviance(model, np.array(peak.objective)))
-            return Trial(deviance, len(kept)), peak.regression.working.estimates
+        likelihood = replace(model.likelihood, columns=kept)
+        found = maximise(likelihood, start, iterations=8, tolerance=1e-6)
+        if found.converged:
+            deviance = 2 * (model.totals.saturated - found.objective)
+            return Trial(deviance, len(kept)), found.regression.working.estimates
     smaller = restricted(model, np.setdiff1d(model.design.fitted, kept))
     finite = smaller.separation is None and np.isfinite(smaller.deviance)
     estimates = smaller.fit.working.estimates if finite else None

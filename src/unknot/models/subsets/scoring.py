@@ -1,6 +1,6 @@
 """The fit of every model that is one term away from a given subset of a model's terms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -11,48 +11,41 @@ from unknot.engine.summary import Summary
 from unknot.engine.triangular import residual, root_of, squares
 from unknot.models.model import Model
 from unknot.models.regression import Regression
-from unknot.models.subsets.bounds import Peaks
-from unknot.models.subsets.recoding import may_recode, recoded
-from unknot.models.subsets.trials import Scorer, Terms, Trial, columns_in, toggled
+from unknot.models.subsets.bounds import BoundingScorer
+from unknot.models.subsets.recoding import may_recode
+from unknot.models.subsets.trials import Scorer, Terms, Trial, columns_in, fit_of, toggled, trial_of
 
 
 def scorer(model: Model) -> Scorer:
     """The quickest that is right for this model. Subsets must respect the hierarchy."""
-    if may_recode(model.design):
-        return partial(_each, cache(recoded(model)))
-    return Peaks(model) if model.generalized else partial(_swept, model)
-
-
-def _each(
-    trial: Callable[[Terms], Trial], terms: Terms, moves: Sequence[int]
-) -> tuple[Trial, list[Trial]]:
-    return trial(terms), [trial(toggled(terms, term)) for term in moves]
-
-
-def _regressed(model: Model, terms: Terms) -> Trial:
-    found = model.base.regress(columns_in(model.design, terms))
-    return Trial(found.rss, found.rank)
+    if not may_recode(model.design):
+        return BoundingScorer(model) if model.estimator.iterative else partial(_swept, model)
+    trial = cache(lambda terms: trial_of(model, fit_of(model, terms)))
+    return lambda terms, moves: (trial(terms), [trial(toggled(terms, term)) for term in moves])
 
 
 def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
     """Least squares from the summary alone. Each step factors it afresh, so nothing drifts."""
-    design, base, inside = model.design, model.base, set(terms)
+    design, base = model.design, model.base
+    inside = set(terms)
     columns = columns_in(design, terms)
-    size, order = len(columns), np.append(columns, np.setdiff1d(range(len(base.noise)), columns))
+    size = len(columns)
+    order = np.append(columns, np.setdiff1d(range(len(base.noise)), columns))
+    places = np.argsort(order)
     found, left = _partialled(base, order, size)
-    places, outcome = np.argsort(order), left[:, -1]
-    tangled = {design.columns[at].term for at in np.flatnonzero(~base.estimable)}
+    outcome, outside = left[:, -1], left[:, size:-1]
+    aliased = {design.columns[at].term for at in np.flatnonzero(~base.estimable)}
 
     # For a term of one column, which most are, every move is worked out at once.
-    outside = left[:, size:-1]
     with np.errstate(all="ignore"):
         dropped = found.rss + found.estimates**2 / squares(found.cov_factor)
         slopes = outcome @ outside / squares(outside.T)
         singles = np.append(dropped, squares((outcome[:, None] - outside * slopes).T)).tolist()
 
     def trial(term: int) -> Trial:
-        if term in tangled:  # Only the engine decides a rank in doubt.
-            return _regressed(model, toggled(terms, term))
+        if term in aliased:  # Only the engine decides a rank in doubt.
+            moved = base.regress(columns_in(design, toggled(terms, term)))
+            return Trial(moved.rss, moved.rank)
         span = places[design.spans[term]]
         rank = found.rank + (-len(span) if term in inside else len(span))
         if len(span) == 1:

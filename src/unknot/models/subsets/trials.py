@@ -7,6 +7,8 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.design.design import Design
+from unknot.models.model import Model
+from unknot.models.submodels import submodel
 
 Terms = tuple[int, ...]
 """Positions in the full model, in order of entry."""
@@ -25,6 +27,18 @@ Scorer = Callable[[Terms, Sequence[int]], tuple[Trial, list[Trial]]]
 
 def toggled(terms: Terms, term: int) -> Terms:
     return tuple(at for at in terms if at != term) if term in terms else (*terms, term)
+
+
+def fit_of(model: Model, terms: Terms) -> Model | None:
+    """The submodel, with interactions last as in R. None if it would have no coefficient."""
+    formula = model.design.formula
+    if not (terms or formula.intercept):
+        return None
+    return submodel(model, sorted(terms, key=lambda at: len(formula.terms[at].parts)))
+
+
+def trial_of(model: Model, fitted: Model | None) -> Trial:
+    return Trial(fitted.deviance, fitted.rank) if fitted else Trial(model.null_deviance, 0)
 
 
 def columns_in(design: Design, terms: Terms) -> Array:
