@@ -62,7 +62,10 @@ def test_the_moves_of_step_aic(case):
 
 @needs_r
 def test_interactions_weights_offsets_and_dependencies_as_in_r(tmp_path):
-    (data := simulated(1)).to_csv(tmp_path / "d.csv", index=False)
+    data = simulated(1)
+    data["w"] /= 2  # Weights that average 1 leave the counts with a Poisson variance.
+    data["n"] = 2 * data.w
+    data.to_csv(tmp_path / "d.csv", index=False)
     rights = ["(a + b + g + h)^2", "a + b + c + ab + g + offset(log(t))"]
     runs = [
         (f"{family} ~ {right}", family, start)
@@ -76,14 +79,15 @@ def test_interactions_weights_offsets_and_dependencies_as_in_r(tmp_path):
       f <- upper
       if (start == "null") f <- update(f, if ("t" %in% all.vars(f)) ~ offset(log(t)) else ~ 1)
       m <- if (family == "linear") lm(f, d, weights = w) else
-        do.call(glm, list(f, if (family == "poisson") "poisson" else "binomial", d, d$w))
+        if (family == "poisson") glm(f, poisson, d, w) else glm(f, binomial, d, n)
       first <- AIC(m)
       m <- MASS::stepAIC(m, list(lower = ~1, upper = upper[-2]), direction = "both", trace = 0)
       list(aic = I(m$anova$AIC - m$anova$AIC[1] + first), moves = I(m$anova$Step[-1]))
     }}
     say(list({calls}))"""
     for (formula, family, start), expected in zip(runs, run_r(script, tmp_path), strict=True):
-        found = uk.select(data, formula, family=family, weights="w", start=start)
+        weights = "n" if family == "logistic" else "w"
+        found = uk.select(data, formula, family=family, weights=weights, start=start)
         assert column(found, "aic") == pytest.approx(expected["aic"], rel=1e-6)
         if "ab" not in formula:  # There, rounding breaks R's ties.
             moves = found.facts["moves"], expected["moves"]
@@ -98,6 +102,7 @@ def test_interactions_weights_offsets_and_dependencies_as_in_r(tmp_path):
         "a * g + b + I(b^2) + h + offset(log(t))",
         "a + b + ab + c",
         "b + g + h - 1",
+        "g + h + a + b - 1",
         "a + b - 1",
         "b:g + b:h + c",
         "b:a + b:g",
@@ -224,7 +229,7 @@ def test_frequencies_are_those_of_searches_on_repeated_rows(family):
 def test_a_matrix_selects_as_its_rows_do():
     found = uk.select(uk.matrix(CARS.corr(), n=32), "mpg ~ .", direction="backward")
     assert found.facts["kept"] == ["wt", "qsec", "am"]
-    with pytest.raises(uk.InputError, match="rows themselves"):
+    with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.select(uk.matrix(CARS.corr(), n=32), "mpg ~ .", resamples=5)
 
 
@@ -261,5 +266,5 @@ def test_bad_options(options, message):
 
 
 def test_a_model_of_another_library_is_refused():
-    with pytest.raises(uk.InputError, match="Pass data and formula"):
+    with pytest.raises(uk.InputError, match="Pass the data instead"):
         uk.select(smf.ols("mpg ~ wt + hp", CARS).fit())

@@ -228,8 +228,8 @@ def _moves(models: Sequence[Model]) -> Section | None:
                 moves.append(move | {"size": size})
     moves.sort(key=lambda move: -move["size"])
     ends = [Column(key, format=_effect_format(models[0])) for key in ("before", "after")]
-    shown = ["label", "model", *ends, Column("size", "in standard errors", "decimals1")]
-    table = Table(columns_of(moves[:_MOST_MOVES]), shown)
+    sizes = Column("size", "in standard errors", "decimals1")
+    table = Table(columns_of(moves[:_MOST_MOVES]), ["label", "model", *ends, sizes])
     return Section("moves", "What moved most", [table]) if moves else None
 
 

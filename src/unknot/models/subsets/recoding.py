@@ -1,5 +1,7 @@
 """Subsets whose columns are not among the full model's, because R would code them another way."""
 
+from collections import Counter
+
 from unknot.design.design import Design
 
 
@@ -23,3 +25,14 @@ def may_recode(design: Design) -> bool:
         for at, holders, _ in design.centring.additions
         for holder in holders
     )
+
+
+def plain_terms(design: Design) -> list[int]:
+    """Those with no factor, and no variable of another term. They change no other's columns."""
+    variables = [design.variables_of([at]) for at in range(len(design.spans))]
+    uses = Counter(name for names in variables for name in names)
+    return [
+        at
+        for at, names in enumerate(variables)
+        if all(uses[name] == 1 for name in names) and not design.columns[design.firsts[at]].cell
+    ]

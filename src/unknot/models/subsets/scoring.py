@@ -1,7 +1,7 @@
 """The fit of every model that is one term away from a given subset of a model's terms."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,16 +12,43 @@ from unknot.engine.triangular import residual, root_of, squares
 from unknot.models.model import Model
 from unknot.models.regression import Regression
 from unknot.models.subsets.bounds import BoundingScorer
-from unknot.models.subsets.recoding import may_recode
+from unknot.models.subsets.recoding import may_recode, plain_terms
 from unknot.models.subsets.trials import Scorer, Terms, Trial, columns_in, fit_of, toggled, trial_of
 
 
 def scorer(model: Model) -> Scorer:
     """The quickest that is right for this model. Subsets must respect the hierarchy."""
-    if not may_recode(model.design):
-        return BoundingScorer(model) if model.estimator.iterative else partial(_swept, model)
-    trial = cache(lambda terms: trial_of(model, fit_of(model, terms)))
-    return lambda terms, moves: (trial(terms), [trial(toggled(terms, term)) for term in moves])
+    return _recoding_scorer(model) if may_recode(model.design) else _column_scorer(model)
+
+
+def _column_scorer(model: Model) -> Scorer:
+    return BoundingScorer(model) if model.estimator.iterative else partial(_swept, model)
+
+
+def _recoding_scorer(model: Model) -> Scorer:
+    """Each choice among the terms that can recode gets a submodel, in which the others move."""
+    design, plain = model.design, plain_terms(model.design)
+
+    @lru_cache(len(design.spans) + 1)
+    def among(others: Terms) -> tuple[Scorer, dict[int, int]]:
+        fitted = fit_of(model, (*others, *plain))
+        assert fitted
+        own = fitted.design.formula.terms
+        return _column_scorer(fitted), {
+            at: own.index(design.formula.terms[at]) for at in (*others, *plain)
+        }
+
+    def score(terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
+        quick = [at for at in moves if at in plain]
+        if terms or quick or design.formula.intercept:
+            inner, places = among(tuple(at for at in terms if at not in plain))
+            current, trials = inner(tuple(places[at] for at in terms), [places[at] for at in quick])
+        else:
+            current, trials = trial_of(model, None), []
+        known = dict(zip(quick, trials, strict=True))
+        return current, [known.get(at) or score(toggled(terms, at), [])[0] for at in moves]
+
+    return score
 
 
 def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
