@@ -103,7 +103,7 @@ def _near(model: Model, columns: Array) -> Array | None:
 
 
 def _firth(model: Model) -> Model:
-    return _penalized(_maximum_likelihood(model))
+    return _penalized(_maximum_likelihood(replace(model, unpenalized=None)))
 
 
 def _firth_without(model: Model, columns: Array) -> Model:

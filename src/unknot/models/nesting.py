@@ -47,6 +47,7 @@ def embedding(smaller: Model, larger: Model) -> Array | None:
         dense[:, :start] = one.full()[:, :-1]
         dense[:, start:-2] = other.full()[:, kept]
         dense[:, -2] = other.offset - one.offset
+        dense[~one.used] = 0  # The smaller formula alone may have a use for such rows.
         both = DesignBlock(dense, np.arange(width), (), one.used, None, 0.0)
         return both.weighted(one.weights), {}
 
