@@ -5,12 +5,13 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import by, codes, column, dataset, needs_r, only, run_r
+from support import assert_same, by, codes, column, dataset, needs_r, only, run_r, survey
 
 import unknot as uk
 
@@ -30,14 +31,18 @@ def test_every_row_against_r(tmp_path, random):
         ("bwt ~ 0 + age + lwt", "linear", "gaussian"),
         ("low ~ age + factor(race)", "logistic", "binomial"),
         ("ftv ~ age + offset(log(lwt))", "poisson", "poisson"),
+        ("ftv ~ age + offset(log(lwt))", "quasipoisson", "quasipoisson"),
+        ("bwt ~ age + factor(race)", "gamma", "Gamma('log')"),
     ]
     calls = ", ".join(
         f"one(lm({formula}, d, weights = w))"
         if family == "linear"
-        else f"one(glm({formula}, {name}, d, weights = w, epsilon = 1e-14))"
+        else f"one(sharp(glm({formula}, {name}, d, weights = w, epsilon = 1e-14)))"
         for formula, family, name in models
     )
     script = f"""d <- read.csv("d.csv")
+    # A gamma fit's deviance settles before its estimates do.
+    sharp <- function(m) {{ for (i in 1:5) m <- update(m, start = coef(m)); m }}
     one <- function(m) list(rows = list(hat = hatvalues(m), cooks_distance = cooks.distance(m),
         studentized = rstudent(m), standardized = rstandard(m), fitted = fitted(m),
         residual = residuals(m, "response"), pearson = residuals(m, "pearson")),
@@ -83,6 +88,104 @@ def test_reset_is_the_test_of_the_added_powers(terms):
     assert [ours["statistic"], ours["p_value"], ours["df"]] == pytest.approx(
         [statistic, p_value, df]
     )
+
+
+def validity(found):
+    return {name: row["valid"] for name, row in by(found, "test", "tests").items()}
+
+
+@needs_r
+def test_robust_reset_dfbetas_and_refits_against_r(tmp_path):
+    data = BIRTHS.assign(ward=np.arange(189) % 40)
+    data.loc[[3, 50], "age"] = np.nan
+    data.to_csv(tmp_path / "d.csv", index=False)
+    models = [
+        ("bwt", "linear", "lm(f, d)"),
+        ("low", "logistic", "glm(f, binomial, d, epsilon = 1e-14)"),
+        ("ftv", "quasipoisson", "glm(f, quasipoisson, d, epsilon = 1e-14)"),
+        ("bwt", "gamma", "glm(f, Gamma('log'), d, epsilon = 1e-14)"),
+    ]
+    kinds = [({"errors": "HC3"}, "vcovHC(m)"), ({"cluster": "ward"}, "vcovCL(m, d$ward)")]
+    calls = ", ".join(
+        f"one({outcome} ~ age + lwt + smoke, function(f, d) {fit}, function(m, d) {errors})"
+        for outcome, _, fit in models
+        for _, errors in kinds
+    )
+    script = f"""library(sandwich); d <- na.omit(read.csv("d.csv"))
+    one <- function(f, fit, errors) {{
+      m <- fit(f, d); d$z <- c(scale(predict(m))); wide <- fit(update(f, ~ . + I(z^2) + I(z^3)), d)
+      b <- coef(wide)[5:6]; rest <- d[-1, ]
+      list(wald = c(b %*% solve(errors(wide, d)[5:6, 5:6], b)),
+        dfbetas = unname(t(t(dfbeta(m)) / sqrt(diag(errors(m, d))))),
+        without = unname(sqrt(diag(errors(fit(f, rest), rest)))))
+    }}
+    say(list({calls}))"""
+    answers = iter(run_r(script, tmp_path))
+    for outcome, family, _ in models:
+        for options, _ in kinds:
+            theirs, formula = next(answers), f"{outcome} ~ age + lwt + smoke"
+            found = uk.residuals(data, formula, family=family, without=1, dfbetas=True, **options)
+            reset = by(found, "test", "tests")["reset"]
+            wald = reset["statistic"] * (2 if family == "linear" else 1)
+            assert (wald, reset["valid"]) == (pytest.approx(theirs["wald"], rel=1e-6), True)
+            changes = found.tables["dfbetas"].drop(columns="row")
+            assert_allclose(changes, theirs["dfbetas"], 1e-6, 1e-8)
+            errors = column(found, "std_error_without", "coefficients")
+            assert_allclose(errors, theirs["without"], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "valid"),
+    [
+        ("bwt", {"errors": "HC3"}, {"breusch_pagan", "breusch_pagan_fitted", "reset"}),
+        ("bwt", {"cluster": "age"}, {"reset"}),
+        ("low", {"cluster": "age"}, {"reset"}),
+        ("ftv", {"family": "poisson", "errors": "HC0"}, {"dispersion", "reset"}),
+        ("ftv", {"family": "poisson", "cluster": "age"}, {"reset"}),
+        ("ftv", {"family": "quasipoisson"}, {"reset"}),
+        ("bwt", {"family": "gamma"}, {"breusch_pagan", "breusch_pagan_fitted", "reset"}),
+    ],
+)
+def test_only_the_tests_that_hold_are_valid(formula, options, valid):
+    tests = by(uk.residuals(BIRTHS, f"{formula} ~ lwt + smoke", **options), "test", "tests")
+    assert {name for name, row in tests.items() if row["valid"]} == valid
+    assert all(row["valid"] is not bool(row["reason"]) for row in tests.values())
+
+
+def test_robust_reset_of_a_stream_is_that_of_the_frame(streaming):
+    data, formula = survey(), "y ~ a + b + c"
+    expected = uk.residuals(data, formula, cluster="site")
+    streaming(cells=4_000)
+    found = uk.residuals(data.lazy(), formula, cluster="site")
+    assert found.model.source.stream
+    assert_same(found, expected)
+
+
+def test_too_few_clusters_leave_no_valid_reset():
+    assert not any(validity(uk.residuals(CARS, "mpg ~ wt + hp", cluster="am")).values())
+
+
+def test_a_gamma_models_variance_is_tested_on_its_deviance_residuals():
+    gamma = sm.families.Gamma(sm.families.links.Log())
+    plain = smf.glm("mpg ~ wt + hp", CARS, family=gamma).fit(tol=1e-13)
+    auxiliary = smf.ols("d ~ wt + hp", CARS.assign(d=plain.resid_deviance**2)).fit()
+    ours = by(uk.residuals(CARS, "mpg ~ wt + hp", family="gamma"), "test", "tests")
+    assert ours["breusch_pagan"]["statistic"] == pytest.approx(32 * auxiliary.rsquared)
+
+
+def test_a_firth_fit_is_measured_at_its_own_estimates():
+    formula = "I(wt > 3) ~ wt + hp"  # It is separated.
+    found = uk.residuals(CARS, formula, firth=True, without=1)
+    design = CARS[["wt", "hp"]].assign(one=1).to_numpy()
+    fitted = found.table["fitted"].to_numpy()
+    rooted = design * np.sqrt(fitted * (1 - fitted))[:, None]
+    hat = np.diag(rooted @ np.linalg.pinv(rooted))
+    assert_allclose(found.table["hat"], hat, 1e-6)
+    modified_score = design.T @ ((CARS.wt > 3) - fitted + hat * (0.5 - fitted))
+    assert_allclose(modified_score, 0, atol=1e-4)
+    assert not validity(found)["reset"]
+    rest = uk.fit(CARS[1:], formula, firth=True)
+    assert_allclose(column(found, "estimate_without", "coefficients"), column(rest, "estimate"))
 
 
 def test_many_rows_get_jarque_bera(random):
@@ -203,5 +306,5 @@ def test_bad_options(options, message):
 
 
 def test_a_matrix_has_no_residuals():
-    with pytest.raises(uk.InputError, match="need the rows"):
+    with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.residuals(uk.matrix(CARS.corr(), n=32), "mpg ~ wt")

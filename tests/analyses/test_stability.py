@@ -19,6 +19,21 @@ def test_the_bootstrap_equals_refits_on_the_same_draws():
     assert column(found, "bootstrap_sign_turns") == pytest.approx(turned.mean(axis=0))
 
 
+def test_clusters_are_drawn_whole_and_ranges_follow_the_level():
+    data = SWISS.assign(canton=np.arange(47) % 16)
+    random = np.random.default_rng(4)
+    draws = [
+        np.concatenate([np.flatnonzero(data.canton == at) for at in random.integers(16, size=16)])
+        for _ in range(30)
+    ]
+    estimates = [smf.ols(FORMULA, data.iloc[rows]).fit().params for rows in draws]
+    found = uk.stability(data, FORMULA, resamples=30, seed=4, cluster="canton", level=0.8)
+    assert column(found, "bootstrap_low") == pytest.approx(np.quantile(estimates, 0.1, axis=0))
+    theirs = smf.ols(FORMULA, data).fit(cov_type="cluster", cov_kwds={"groups": data.canton})
+    assert column(found, "std_error") == pytest.approx(theirs.bse.to_numpy())
+    assert found.facts["resampled"] == "clusters"
+
+
 def test_noise_shrinks_a_slope_as_theory_says(random):
     x = random.normal(size=4000)
     found = uk.stability(

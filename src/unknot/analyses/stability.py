@@ -4,28 +4,21 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
-from unknot.collinearity.stability import (
-    Draws,
-    collect,
-    distribution,
-    jitter,
-    measurements,
-    vif_interval,
-)
+from unknot.collinearity.stability import collect, distribution, jitter, measurements, vif_interval
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.model import Need
-from unknot.models.resampling import bootstrap, generator
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
+from unknot.models.resampling import bootstrap, generator, units
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.blocks import Blocks, Section
+from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import listed, plain
-from unknot.progress import progress
 
 _RESAMPLES = range(20, 100_001)
 
@@ -41,8 +34,9 @@ def stability(
 ) -> Analysis:
     """How far do coefficients move, and how often do signs turn, if the data change a little?
 
-    The model is refitted on bootstrap resamples of its rows, and again with normal noise added to
-    its numeric predictors. The bootstrap also gives a 95% interval for each essential VIF.
+    The model is refitted on bootstrap resamples of its rows, or of its whole clusters, and again
+    with normal noise added to its numeric predictors. The bootstrap also gives an interval for each
+    essential VIF.
 
     Args:
         resamples: The number of refits of each kind.
@@ -61,21 +55,22 @@ def stability(
     if not 0 <= noise <= 1:
         raise InputError(f"noise is a share of a standard deviation, from 0 to 1, not {noise!r}.")
     random = generator(seed)
-    case = Case(model := obtain(data, formula, options))
-    if model.origin:
+    model = obtain(data, formula, options)
+    if not model.has(Need.FORMULA):  # Its VIFs may rest on weights that only a refit can give.
         model.require("Resampling", Need.OUTCOME)
-    design = model.design
-    draws = {
-        "bootstrap": collect(
-            model, bootstrap(model, random), progress(range(resamples), "Bootstrap")
-        )
-    }
+    model.require("Resampling", Need.ROWS)
+    resampled = _resampled(model)
+    case, design, level = Case(model), model.design, model.spec.level
+    draws = collect(model, bootstrap(model, random), resamples, "Bootstrap")
+    estimates = {"bootstrap": draws.estimates}
+    titles = {"bootstrap": f"In {resamples:,} resamples of {resampled}"} if design.outcome else {}
     measured = measurements(model) if noise and design.outcome else {}
     if noisy := list(measured):
         refit = jitter(model, measured, noise, random)
-        draws["noise"] = collect(model, refit, progress(range(resamples), "Noise"))
-    low, high = vif_interval(case.inflation.essential, draws["bootstrap"].log_vifs, 0.95)
-    tables = {"coefficients": _movement(case, draws)} if design.outcome else {}
+        estimates["noise"] = collect(model, refit, resamples, "Noise").estimates
+        titles["noise"] = f"With noise of {plain(100 * noise)}% of an SD in {listed(noisy, most=5)}"
+    low, high = vif_interval(case.inflation.essential, draws.log_vifs, level)
+    tables = {"coefficients": _movement(model, estimates)} if design.outcome else {}
     tables["vif"] = {
         "term": [term.name for term in design.formula.terms],
         "essential_vif": case.inflation.essential,
@@ -84,68 +79,67 @@ def stability(
         "label": list(design.labels),
     }
     facts = {"resamples": resamples, "noise": noise, "seed": seed, "noise_added_to": noisy}
+    facts["resampled"] = "clusters" if model.clusters else "rows"
     findings = obstacles(case)
 
-    def blocks() -> list[Block]:
-        said = introduction(model, "Stability of")
-        if design.outcome:
-            said += _drawn(
-                tables["coefficients"], "bootstrap", f"In {resamples:,} resamples of the rows"
-            )
-        if noisy:
-            title = f"With noise of {plain(100 * noise)}% of an SD in {listed(noisy, most=5)}"
-            said += _drawn(tables["coefficients"], "noise", title)
-        shown = pick(tables["vif"], ["label", "essential_vif", "ci_low", "ci_high"])
-        styles = dict.fromkeys(("ci_low", "ci_high"), "vif")
+    def blocks() -> Blocks:
+        note = f"Intervals are from resamples of {resampled}." if model.clusters else None
+        columns: list[str | Interval] = [
+            "label",
+            "essential_vif",
+            Interval(level, format="digits3"),
+        ]
         return [
-            *said,
-            Heading("VIFs"),
-            OldTable(shown, {"ci_low": "95% CI from"}, styles),
-            *callouts(findings),
+            introduction(model, "Stability of"),
+            [
+                Section(kind, title, [_table(model, tables["coefficients"], kind)])
+                for kind, title in titles.items()
+            ],
+            Section("vif", "VIFs", [Table(tables["vif"], columns, notes=[note])]),
+            callouts(findings),
         ]
 
     return result("stability", model, tables, findings, blocks, facts)
 
 
-def _movement(case: Case, draws: dict[str, Draws]) -> Columns:
-    design, estimates = case.design, case.coefficients["estimate"]
-    figures: dict[str, Array] = {"estimate": estimates, "std_error": case.coefficients["std_error"]}
+def _resampled(model: Model) -> str:
+    if not model.clusters:
+        return "the rows"
+    if (count := units(model).sum()) < 2:
+        raise InputError(f"'{model.clusters.name}' has one value, so no clusters can be resampled.")
+    return f"the {count:,} whole clusters of {model.clusters.name}"
+
+
+def _movement(model: Model, draws: dict[str, Array]) -> Columns:
+    coefficients = infer(model).coefficients
+    estimates = coefficients["estimate"]
+    figures = {"estimate": estimates, "std_error": coefficients["std_error"]}
     for kind, each in draws.items():
-        values = np.where(np.isfinite(estimates), each.estimates, np.nan)
-        drawn = distribution(values, 0.95)
-        figures[f"{kind}_sd"] = drawn.sd
-        figures[f"{kind}_low"], figures[f"{kind}_high"] = drawn.low, drawn.high
+        values = np.where(np.isfinite(estimates), each, np.nan)
+        drawn = distribution(values, model.spec.level)
         with np.errstate(invalid="ignore"):
-            turns = (values * estimates < 0).sum(axis=0)
-            figures[f"{kind}_sign_turns"] = turns / np.isfinite(values).sum(axis=0)
-        figures[f"{kind}_failed"] = np.isnan(values).sum(axis=0)
-    columns = [design.columns[at] for at in design.fitted]
-    return {
-        "name": [column.name for column in columns],
-        **{key: values[design.fitted] for key, values in figures.items()},
-        "label": [column.label for column in columns],
-    }
+            turns = (values * estimates < 0).sum(axis=0) / np.isfinite(values).sum(axis=0)
+        figures |= {
+            f"{kind}_sd": drawn.sd,
+            f"{kind}_low": drawn.low,
+            f"{kind}_high": drawn.high,
+            f"{kind}_sign_turns": turns,
+            f"{kind}_failed": np.isnan(values).sum(axis=0),
+        }
+    return by_column(model, figures)
 
 
-def _drawn(table: Columns, kind: str, title: str) -> list[Block]:
-    parts = {
-        "sd": ("SD", "std_error"),
-        "low": ("95% from", "estimate"),
-        "high": ("to", "estimate"),
-        "sign_turns": ("sign turns", "share"),
-    }
-    labels = {f"{kind}_{key}": label for key, (label, _) in parts.items()}
-    styles = {f"{kind}_{key}": style for key, (_, style) in parts.items()}
-    said: list[Block] = [
-        Heading(title),
-        OldTable(pick(table, ["label", "estimate", "std_error", *labels]), labels, styles),
+def _table(model: Model, table: Columns, kind: str) -> Table:
+    level = model.spec.level
+    heading = f"{plain(100 * level)}% range"
+    drawn: list[Column | Interval] = [
+        Column(f"{kind}_sd", "SD"),
+        Interval(level, f"{kind}_low", f"{kind}_high", heading=heading, format="estimate"),
+        Column(f"{kind}_sign_turns", "sign turns", "percent"),
     ]
-    if failed := table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0):
-        said.append(
-            Text(
-                f"Up to {failed:,} refits gave no finite estimate (a rare value was missed, "
-                "or the rows separated). They are left out, so the true spread is wider.",
-                quiet=True,
-            )
-        )
-    return said
+    failed = table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0)
+    note = (
+        f"Up to {failed:,} refits gave no finite estimate (a rare value was missed, or the rows "
+        "separated). They are left out, so the true spread is wider."
+    )
+    return Table(table, ["label", "estimate", "std_error", *drawn], notes=[note] if failed else [])

@@ -1,6 +1,7 @@
 """Refits on resampled rows, and on predictors with a little noise added."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -20,32 +21,25 @@ from unknot.models.model import Model
 from unknot.models.resampling import PERIOD
 from unknot.models.rows import picked, ranges, rows_for
 from unknot.models.samples import numeric_predictors
+from unknot.progress import progress
 
 
-@dataclass(frozen=True, eq=False)
-class Draws:
+class Draws(NamedTuple):
     """One row a refit, NaN where it gave no finite estimate."""
 
     estimates: Array
     log_vifs: Array
 
 
-def collect(model: Model, refit: Callable[[], Model], rounds: Iterable[int]) -> Draws:
-    def draws() -> Iterator[tuple[Array, Array]]:
-        for _ in rounds:
-            try:
-                again = refit()
-            except InputError:  # Such as a resample with no event in it.
-                yield (
-                    np.full(len(model.design.columns), np.nan),
-                    np.full(len(model.design.df), np.nan),
-                )
-                continue
-            estimates = np.where(again.estimated, again.fit.estimates, np.nan)
-            vifs = inflation(again.geometry).essential
-            yield estimates, np.log(np.where(np.isfinite(vifs), vifs, np.nan))
-
-    return Draws(*map(np.array, zip(*draws(), strict=True)))
+def collect(model: Model, refit: Callable[[], Model], count: int, title: str) -> Draws:
+    estimates = np.full((count, len(model.design.columns)), np.nan)
+    vifs = np.full((count, len(model.design.spans)), np.nan)
+    for at in progress(range(count), title):
+        with suppress(InputError):  # Such as a resample with no event in it.
+            again = refit()
+            estimates[at] = np.where(again.estimated, again.fit.estimates, np.nan)
+            vifs[at] = inflation(again.geometry).essential
+    return Draws(estimates, np.log(np.where(np.isfinite(vifs), vifs, np.nan)))
 
 
 class Measurement(NamedTuple):
@@ -58,18 +52,19 @@ def measurements(model: Model) -> dict[str, Measurement]:
     design = model.design
     fixed = names_in(*design.factors, *([design.outcome.node] if design.outcome else []))
     nodes = [Name(name) for name in numeric_predictors(model) if name not in fixed]
-    lows, highs = ranges(model, nodes).T
-
-    def step(batch: Batch) -> Array:
-        used = picked(model, batch)
-        values = np.column_stack([numbers(node, batch, {})[used] for node in nodes])
-        between, raised = (values > lows) & (values < highs), values - lows
-        return np.array([between.sum(axis=0), raised.sum(axis=0), squares(raised.T)])
-
     if not nodes:
         return {}
-    between, means, mean_squares = rows_for(model, nodes).run(step) / model.n
-    deviations = np.sqrt(mean_squares - means**2)
+    lows, highs = ranges(model, nodes).T
+
+    def step(batch: Batch) -> tuple[Array, Array, Array]:
+        used = picked(model, batch)
+        values = np.column_stack([numbers(node, batch, {})[used] for node in nodes])
+        between = (values > lows) & (values < highs)
+        raised = values - lows
+        return between.sum(axis=0), raised.sum(axis=0), squares(raised.T)
+
+    between, sums, sums_of_squares = rows_for(model, nodes).run(step)
+    deviations = np.sqrt(sums_of_squares / model.n - (sums / model.n) ** 2)
     return {
         nodes[at].name: Measurement(deviations[at], lows[at] >= 0) for at in np.flatnonzero(between)
     }
@@ -138,5 +133,6 @@ def vif_interval(vifs: Array, log_draws: Array, level: float) -> tuple[Array, Ar
     A sample VIF is always above 1, so its plain percentiles could never hold a true VIF of 1.
     """
     mean, _, low, high = distribution(log_draws, level)
-    centre, reach = np.maximum(2 * np.log(vifs) - mean, 0), np.maximum(high - mean, mean - low)
-    return np.exp(np.maximum(centre - reach, 0)), np.exp(np.maximum(centre + reach, np.log(vifs)))
+    centre = np.maximum(2 * np.log(vifs) - mean, 0)
+    margin = np.maximum(high - mean, mean - low)
+    return np.exp(np.maximum(centre - margin, 0)), np.exp(np.maximum(centre + margin, np.log(vifs)))

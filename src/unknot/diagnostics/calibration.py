@@ -1,4 +1,4 @@
-"""How well a logistic model's probabilities match its events. A weight counts as so many rows."""
+"""How well fitted probabilities match the events. A weight counts as so many rows."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.inference.distributions import Test, drop_test
+from unknot.inference.distributions import Test, chi_squared_test
 from unknot.models.model import Model
 
 _GROUPS = 10
@@ -26,12 +26,9 @@ class Cells:
 
     def test(self, estimated: int) -> Test:
         """Pearson's chi-squared, after some parameters were estimated."""
-        gaps, variances = (
-            self.observed - self.expected,
-            self.expected * (1 - self.expected / self.n),
-        )
-        statistic = np.sum(gaps**2 / np.maximum(variances, 1e-15 * self.n))
-        return drop_test(float(statistic), len(self.n) - estimated, 1, np.inf)
+        variances = np.maximum(self.expected * (1 - self.expected / self.n), 1e-15 * self.n)
+        statistic = np.sum((self.observed - self.expected) ** 2 / variances)
+        return chi_squared_test(statistic, len(self.n) - estimated)
 
     @property
     def well_filled(self) -> bool:
@@ -79,10 +76,10 @@ def by_decile(tied: Cells, rows: float) -> Cells:
 
 def discrimination(model: Model, tied: Cells) -> dict[str, float]:
     """All as they would be with one row for each trial."""
-    events, others, n = tied.observed, tied.n - tied.observed, tied.n.sum()
-    fitted, likelihood = tied.expected / tied.n, model
-    gain = likelihood.null_deviance - likelihood.deviance
-    null = gain - 2 * likelihood.kernel
+    events, others = tied.observed, tied.n - tied.observed
+    fitted, n = tied.expected / tied.n, tied.n.sum()
+    gain = model.null_deviance - model.deviance
+    null = gain - 2 * model.kernel
     return {
         "auc": events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum()),
         "brier": (events @ (1 - fitted) ** 2 + others @ fitted**2) / n,

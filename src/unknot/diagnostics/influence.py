@@ -1,4 +1,4 @@
-"""Each row's residual, leverage and pull on the fit."""
+"""Each row's residual, leverage and influence on the fit."""
 
 from dataclasses import replace
 
@@ -8,8 +8,9 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.rank import Solution
 from unknot.engine.triangular import squares
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
-from unknot.models.regression import solve
+from unknot.models.regression import Regression, solve
 from unknot.models.residuals import LEVERAGE_ONE, Residuals, has_residuals, residuals
 
 
@@ -21,33 +22,36 @@ def predictor_space(model: Model) -> Solution:
     return solve(model.design, regression.summary, np.arange(len(model.design.columns))).working
 
 
-def leverage(model: Model, found: Residuals) -> Array:
-    return np.minimum(found.weights * found.block.lengths(model.geometry.working.cov_factor), 1)
+def _information(model: Model) -> Regression:
+    """X'WX at the estimates. A Firth fit's own holds the penalty's pseudo-rows too."""
+    if not (model.spec.firth and model.converged):
+        return model.geometry
+    likelihood = replace(model.likelihood, firth=False)
+    return model.remember("information", lambda: likelihood.expand(model.fit.working.estimates)[0])
 
 
-def _room(hat: Array) -> Array:
+def _one_less(hat: Array) -> Array:
     return np.where(hat < LEVERAGE_ONE, 1 - hat, np.nan)
 
 
-def _variance_without(model: Model, found: Residuals, room: Array) -> Array:
-    """The residual variance once each row is left out."""
-    left = np.maximum(model.deviance - found.deviance / room, 0)
-    return left / (model.df_residual - 1 or np.nan)
+def _deleted_sigma(model: Model, found: Residuals, hat: Array) -> Array:
+    """The residual standard deviation once each row is left out."""
+    left = np.maximum(model.deviance - found.deviance / _one_less(hat), 0)
+    return np.sqrt(left / (model.df_residual - 1 or np.nan))
 
 
-def _measures(model: Model, batch: Batch, found: Residuals) -> dict[str, Array]:
+def _measures(model: Model, cov_factor: Array, batch: Batch, found: Residuals) -> dict[str, Array]:
     """As R's hatvalues, cooks.distance and rstudent. The last two are NaN at leverage 1."""
-    hat = leverage(model, found)
-    room = _room(hat)
-    deleted = found.pearson**2 / room
-    if model.generalized:
-        studentized = np.sqrt(found.deviance + hat * deleted)
-    else:
-        studentized = np.sqrt(deleted / _variance_without(model, found, room))
+    hat = np.minimum(found.weights * found.block.lengths(cov_factor), 1)
+    rest = _one_less(hat)
+    moved = found.pearson**2 * hat / rest
+    studentized = np.sqrt(found.deviance + moved)
+    if not model.family.fixed_dispersion:
+        studentized /= _deleted_sigma(model, found, hat)
     return {
         "row": batch.rows,
         "hat": hat,
-        "cooks_distance": deleted * hat / room / (model.rank * model.dispersion),
+        "cooks_distance": moved / rest / (model.rank * model.dispersion),
         "studentized": np.copysign(studentized, found.pearson),
     }
 
@@ -56,59 +60,64 @@ def _of_used(measures: dict[str, Array], used: Array) -> dict[str, Array]:
     return measures if used.all() else {key: values[used] for key, values in measures.items()}
 
 
-def influence(model: Model, batch: Batch) -> dict[str, Array]:
-    found = residuals(model, batch)
-    return _of_used(_measures(model, batch, found), found.block.used)
-
-
 def every_row(model: Model) -> dict[str, Array]:
     """The influence of all the rows used, with their fitted values and each kind of residual."""
-    outcome = model.design.outcome
-    assert outcome
+    cov_factor = _information(model).working.cov_factor
 
     def step(batch: Batch) -> list[dict[str, Array]]:
         found = residuals(model, batch)
-        block, measures = found.block, _measures(model, batch, found)
-        fitted = found.predictor + block.offset
-        fitted = model.family.link.inverse(fitted)
+        measures = _measures(model, cov_factor, batch, found)
+        fitted = model.family.link.inverse(found.predictor + found.block.offset)
         measures |= {
-            "standardized": found.signed / np.sqrt(_room(measures["hat"]) * model.dispersion),
-            "fitted": fitted + outcome.centre,
-            "residual": block.outcome - fitted,
+            "standardized": found.signed / np.sqrt(_one_less(measures["hat"]) * model.dispersion),
+            "fitted": fitted + model.design.outcome_centre,
+            "residual": found.block.outcome - fitted,
             "pearson": found.pearson,
         }
-        return [
-            _of_used(
-                measures | ({"deviance": found.signed} if model.generalized else {}), block.used
-            )
-        ]
+        if not model.family.normal:
+            measures["deviance"] = found.signed
+        return [_of_used(measures, found.block.used)]
 
     parts = model.design.rows(model.source).run(step)
     rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     if has_residuals(model):
         return rows
-    known = ["row", "hat", *(["fitted", "residual"] if model.converged else [])]
+    known = ["row", "hat", "fitted", "residual"] if model.converged else ["row", "hat"]
     return rows | {key: np.full(model.n, np.nan) for key in rows if key not in known}
 
 
-def dfbetas_in(model: Model, batch: Batch) -> Array:
-    """As R's dfbetas: how far each row moves each of the design's columns, in standard errors."""
-    with np.errstate(all="ignore"):
-        found, cov_factor = residuals(model, batch), model.geometry.cov_factor
-        whitened = found.block.full()[:, :-1] @ model.geometry.working.cov_factor
+def dfbetas(model: Model, wanted: Array | None = None) -> Array:
+    """How far each row, or each of those `wanted`, moves each coefficient, in standard errors.
+
+    They are R's dfbetas or, under robust errors, R's dfbeta over those errors. For every row, this
+    is the one measure that takes as much memory as the design.
+    """
+    information, robust = _information(model), model.spec.robust
+    errors = np.sqrt(squares(information.cov_factor))
+    if robust:
+        errors = infer(model).coefficients["std_error"]
+    errors = np.where(model.estimated & has_residuals(model), errors, np.nan)
+    to_changes = information.cov_factor.T / errors
+
+    def changes(batch: Batch) -> Array:
+        found = residuals(model, batch)
+        whitened = found.block.full()[:, :-1] @ information.working.cov_factor
         whitened *= np.sqrt(found.weights)[:, None]
-        room = _room(squares(whitened))
-        pulls = found.signed / room / np.sqrt(_variance_without(model, found, room))
-        units = np.where(
-            model.estimated & has_residuals(model), np.sqrt(squares(cov_factor)), np.nan
-        )
-        return (whitened @ (cov_factor.T / units) * pulls[:, None])[found.block.used]
+        hat = squares(whitened)
+        sizes = found.signed / _one_less(hat)
+        if not robust:
+            sizes /= _deleted_sigma(model, found, hat)
+        return (whitened @ to_changes * sizes[:, None])[found.block.used]
 
+    def of_wanted(batch: Batch) -> dict[int, Array]:
+        places = np.flatnonzero(np.isin(numbers := batch.rows, np.asarray(wanted))).tolist()
+        return {numbers[at]: changes(batch.row(at)) for at in places}
 
-def all_dfbetas(model: Model) -> Array:
-    """The one measure that takes as much memory as the design."""
-    rows = replace(model.design.rows(model.source), width=len(model.design.columns))
-    return np.vstack(rows.run(lambda batch: [dfbetas_in(model, batch)]))
+    rows = model.design.rows(model.source)
+    if wanted is None:
+        return np.vstack(replace(rows, width=len(errors)).run(lambda batch: [changes(batch)]))
+    found = rows.run(of_wanted) if len(wanted) else {}
+    return np.reshape([found[row] for row in wanted], (-1, len(errors)))
 
 
 def extremes(measures: dict[str, Array], count: int) -> dict[str, Array]:
@@ -122,10 +131,14 @@ def extremes(measures: dict[str, Array], count: int) -> dict[str, Array]:
 
 def most_extreme(model: Model, count: int) -> dict[str, Array]:
     """The `extremes` of all the rows, in a pass that keeps no others."""
+    cov_factor = _information(model).working.cov_factor
+
+    def step(batch: Batch) -> dict[str, Array]:
+        found = residuals(model, batch)
+        measures = _measures(model, cov_factor, batch, found)
+        return extremes(_of_used(measures, found.block.used), count)
 
     def merge(left: dict[str, Array], right: dict[str, Array]) -> dict[str, Array]:
         return extremes({key: np.append(left[key], right[key]) for key in left}, count)
 
-    return model.design.rows(model.source).run(
-        lambda batch: extremes(influence(model, batch), count), merge
-    )
+    return model.design.rows(model.source).run(step, merge)

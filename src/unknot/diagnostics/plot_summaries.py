@@ -17,18 +17,19 @@ def grouped_order(values: Array) -> Array:
     """
     near = np.nan_to_num(np.maximum(values, -0.85 * values))
     np.fill_diagonal(near, 0)
-    order, pull = [int(near.max(axis=1).argmax())], np.zeros(len(near))
+    order = [int(near.max(axis=1).argmax())]
+    link = np.zeros(len(near))
     while len(order) < len(near):
-        pull = np.maximum(pull, near[order[-1]])
-        pull[order] = -1
-        order.append(int(pull.argmax()))
+        link = np.maximum(link, near[order[-1]])
+        link[order] = -1
+        order.append(int(link.argmax()))
     return np.array(order)
 
 
 def group_means(x: Array, y: Array, levels: bool = False, variance: float | None = None) -> Array:
     """In about equal groups along x, or by level: the mean x, the mean y, and twice its error.
 
-    The errors come from each group's own spread, unless the `variance` of y is known.
+    The errors come from each group's own variance, unless the `variance` of y is known.
     """
     if not (known := np.isfinite(x) & np.isfinite(y)).all():
         x, y = x[known], y[known]
@@ -37,7 +38,8 @@ def group_means(x: Array, y: Array, levels: bool = False, variance: float | None
     if levels:
         groups = x.astype(int)
     else:
-        count, sample = int(np.clip(np.sqrt(len(x)) / 2, 3, 12)), x[:: len(x) // 50_000 + 1]
+        count = int(np.clip(np.sqrt(len(x)) / 2, 3, 12))
+        sample = x[:: len(x) // 50_000 + 1]
         cuts = np.unique(sample)  # With so few values, each is a group: a 0/1 variable has two.
         if len(cuts) > count:
             cuts = np.quantile(sample, np.arange(1, count) / count)
@@ -62,9 +64,10 @@ def normal_quantiles(values: Array) -> Array:
     return np.array([ndtri((ranks + 1 - shift) / (n + 1 - 2 * shift)), np.sort(values)[ranks]])
 
 
-def wilson(cells: Cells) -> Array:
-    """The two ends of the 95% interval for each group's share of events."""
-    z, events, n = critical(0.95, np.inf), cells.observed, cells.n
+def wilson(cells: Cells, level: float) -> Array:
+    """The two ends of the interval for each group's share of events."""
+    events, n = cells.observed, cells.n
+    z = critical(level, np.inf)
     margin = z * np.sqrt(np.maximum(events * (1 - events / n), 0) + z**2 / 4)
     return (events + z**2 / 2 + np.array([-margin, margin])) / (n + z**2)
 
@@ -77,10 +80,10 @@ def roc_curve(tied: Cells) -> Array:
     return rates[:, np.append(True, moved) | np.append(moved, True)]
 
 
-def joint_region(estimates: Array, spread: Array, df: float, level: float = 0.95) -> Array:
+def joint_region(estimates: Array, cov_root: Array, df: float, level: float = 0.95) -> Array:
     """The outline of two coefficients' confidence ellipse, from the root of their covariance."""
     squared = -2 * np.log(1 - level) if df == np.inf else df * ((1 - level) ** (-2 / df) - 1)
-    directions, sizes, _ = np.linalg.svd(spread, full_matrices=False)
+    directions, sizes, _ = np.linalg.svd(cov_root, full_matrices=False)
     turn = np.linspace(0, 2 * np.pi, 181)
     circle = np.sqrt(squared) * np.array([np.cos(turn), np.sin(turn)])
     return estimates[:, None] + directions * sizes @ circle

@@ -1,61 +1,117 @@
 """The usual tests of a model's residuals. Those that need the predictors share one pass."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from unknot.data.source import Batch
-from unknot.data.variables import Array
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
+from unknot.design.columns import Base, Column
+from unknot.design.design import assemble
 from unknot.diagnostics.influence import predictor_space
 from unknot.diagnostics.specification import predictor_scale
-from unknot.inference.distributions import Test, drop_test
+from unknot.formula.syntax import Name
+from unknot.formula.terms import Term
+from unknot.inference.distributions import Test, chi_squared_test
+from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
+from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
 MOST_FOR_SHAPIRO = 5_000
 """Royston's approximation to the p-value holds up to here."""
+_POWERS = {"\0square": 2, "\0cube": 3}
+"""The columns that RESET adds, under names that no real column has."""
 
 
-def pattern_tests(model: Model, fitted: Array, pearson: Array) -> dict[str, Test]:
-    """RESET and, for a linear model, both forms of the Breusch-Pagan test."""
-    middle, spread = predictor_scale(model)
-    middle *= bool(model.design.centring.constant)  # Without one, a shift changes the test.
-    variance = np.mean(pearson**2)  # A dot product this long would wake BLAS's threads.
+def pattern_tests(model: Model, fitted: Array, deviance_residuals: Array) -> dict[str, Test]:
+    """RESET and, where the variance should be equal, both forms of the Breusch-Pagan test.
 
-    def step(batch: Batch) -> tuple[Array, Array, Array]:
+    Those take the deviance residuals, whose mean square is not moved by an error in the estimates.
+    """
+    standardize = _standardizer(model)
+    variance = np.mean(deviance_residuals**2)  # A dot product this long would wake BLAS's threads.
+
+    def step(batch: Batch) -> tuple[Array, Array, Array, float]:
         found = residuals(model, batch)
-        block, root = found.block, np.sqrt(found.weights)
-        score = (found.predictor - middle) / (spread or 1)
-        square = root * score * score
-        added = np.array([square, square * score])
-        others = np.vstack([added * root, found.pearson**2 / variance - 1])
-        return block.against(others.T), added @ added.T, added @ found.pearson
+        root, predictor = np.sqrt(found.weights), standardize(found.predictor)
+        square = root * predictor * predictor
+        added = np.array([square, square * predictor])
+        others = np.vstack([added * root, found.deviance / variance - 1])
+        total = np.sum(found.pearson**2)
+        return found.block.against(others.T), added @ added.T, added @ found.pearson, total
 
-    crossed, products, along = model.design.rows(model.source).run(step)
-    held = crossed[:, :2].T @ model.fit.working.cov_factor
-    tests = {"reset": _reset(model, products, held, along, variance * model.n)}
-    excess = pearson**2 / variance - 1
-    if model.generalized or (scatter := np.mean(excess**2)) < 1e-20:
-        return tests
-    space = predictor_space(model)
-    explained = np.sum((crossed[:, 2] @ space.cov_factor) ** 2)
-    koenker = drop_test(explained / scatter, space.rank - 1, 1, np.inf)
-    centred = fitted - fitted.mean()
-    varies = int(np.ptp(fitted) > 1e-10 * np.abs(fitted).max())
-    score = np.sum(centred * excess) ** 2 / np.sum(centred**2) / 2 if varies else np.nan
-    on_fitted = drop_test(score, varies, 1, np.inf)
-    return {"breusch_pagan": koenker, "breusch_pagan_fitted": on_fitted} | tests
+    crossed, products, scores, total = model.design.rows(model.source).run(step)
+    with_powers, with_excess = crossed[:, :2], crossed[:, 2]
+    explained = with_powers.T @ model.fit.working.cov_factor
+    reset = {"reset": _reset(model, products, explained, scores, total)}
+    if not model.checks(Check.EQUAL_VARIANCE):
+        return reset
+    return _breusch_pagan(model, fitted, deviance_residuals**2 / variance - 1, with_excess) | reset
 
 
-def _reset(model: Model, products: Array, held: Array, along: Array, total: float) -> Test:
+def _standardizer(model: Model) -> Callable[[Array], Array]:
+    """Of the linear predictor. Without a constant it is not shifted, which would change RESET."""
+    mean, deviation = predictor_scale(model)
+    centre = mean if model.design.centring.constant else 0
+    return lambda predictor: (predictor - centre) / (deviation or 1)
+
+
+def _reset(model: Model, products: Array, explained: Array, scores: Array, total: float) -> Test:
     """The score test of the added powers, which in a linear model is the exact F test."""
     lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
-    sizes, axes = np.linalg.eigh((products - held @ held.T) / np.outer(lengths, lengths))
+    sizes, axes = np.linalg.eigh((products - explained @ explained.T) / np.outer(lengths, lengths))
     new = sizes > 1e-8  # With few distinct fitted values, the model already holds a power.
-    gain, df = float(np.sum((along / lengths @ axes[:, new]) ** 2 / sizes[new])), int(new.sum())
-    if (left := model.df_residual - df) < 1:
-        df = 0
-    if model.family.name == "logistic":
-        return drop_test(gain, df, 1, np.inf)
-    return drop_test(gain, df, max(total - gain, 0) / max(left, 1), left)
+    gain = np.sum((scores / lengths @ axes[:, new]) ** 2 / sizes[new])
+    df_residual = model.df_residual - int(new.sum())
+    df = int(new.sum()) if df_residual > 0 else 0
+    if model.family.fixed_dispersion and not model.checks(Check.OVERDISPERSION):
+        return chi_squared_test(gain, df)
+    with np.errstate(all="ignore"):
+        return chi_squared_test(gain * df_residual / max(total - gain, 0), df, df_residual)
+
+
+def robust_reset(model: Model) -> Test:
+    """Wald's test of the added powers in a fit that has them, under the model's own errors."""
+    old, standardize = model.design, _standardizer(model)
+    estimates = model.fit.working.estimates
+    parts = old.rows(model.source).run(lambda batch: [old.code(batch).times(estimates)])
+    predictor = standardize(np.concatenate(parts))
+
+    def power(exponent: int, batch: Batch) -> Variable:
+        return Variable(predictor[batch.rows - 1] ** exponent)
+
+    source = overlaid(model.source, (), {name: partial(power, k) for name, k in _POWERS.items()})
+    added = dict(enumerate(map(Name, _POWERS), len(old.spans)))
+    terms = (*old.formula.terms, *(Term((node,)) for node in added.values()))
+    columns = old.columns + tuple(
+        Column(node.name, node.name, term, powers=frozenset({(Base(node), 1)}))
+        for term, node in added.items()
+    )
+    formula = replace(old.formula, terms=terms)
+    design = assemble(
+        formula, old.outcome, columns, old.factors, old.learnt, source, old.magnitudes
+    )
+    return infer(refit_design(model, design, source)).test(added)
+
+
+def _breusch_pagan(model: Model, fitted: Array, excess: Array, crossed: Array) -> dict[str, Test]:
+    """`excess` is each squared residual over their mean, less 1, and `crossed` is X' times it."""
+    if (variance := np.mean(excess**2)) < 1e-20:
+        return {}
+    space = predictor_space(model)
+    explained = np.sum((crossed @ space.cov_factor) ** 2)
+    tests = {"breusch_pagan": chi_squared_test(explained / variance, space.rank - 1)}
+    if np.ptp(fitted) > 1e-10 * np.abs(fitted).max():
+        centred = fitted - fitted.mean()
+        explained = np.sum(centred * excess) ** 2 / np.sum(centred**2)
+        variance = 2 if model.family.normal else variance  # As car::ncvTest, if errors are normal.
+        tests["breusch_pagan_fitted"] = chi_squared_test(explained / variance, 1)
+    return tests
 
 
 def shape(values: Array) -> dict[str, float]:
@@ -71,7 +127,7 @@ def normality(values: Array) -> dict[str, Test]:
     if len(values) > MOST_FOR_SHAPIRO:
         skewness, kurtosis = shape(values).values()
         statistic = len(values) * (skewness**2 / 6 + kurtosis**2 / 24)
-        return {"jarque_bera": drop_test(statistic, 2, 1, np.inf)}
+        return {"jarque_bera": chi_squared_test(statistic, 2)}
     if len(values) < 3 or not np.ptp(values):
         return {}
     from scipy.stats import shapiro  # It takes a second to import.

@@ -75,5 +75,5 @@ def test_what_cannot_be_a_matrix_is_named(table, formula, message):
 
 
 def test_what_needs_rows_says_so(cars):
-    with pytest.raises(uk.InputError, match="needs the rows"):
+    with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.stability(uk.matrix(cars.corr(), n=32), FORMULA)

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.residuals.pictures import row_charts
 from unknot.analyses.residuals.text import MOST_SHOWN, residual_blocks
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.obtain import obtain_any
-from unknot.analyses.shared.results import Analysis, callouts, result
-from unknot.data.source import Batch
+from unknot.analyses.shared.results import Analysis, result
 from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array
-from unknot.diagnostics.by_family import Review, review
-from unknot.diagnostics.influence import all_dfbetas, dfbetas_in, every_row
+from unknot.diagnostics import influence
+from unknot.diagnostics.review import Review, review
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
@@ -26,7 +27,7 @@ from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE, has_residuals
 from unknot.models.rows import leaving_out
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart
+from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 
@@ -44,7 +45,8 @@ def residuals(
 
     Gives every row's residuals, leverage and Cook's distance, the fit with and without the most
     influential rows, and tests of curvature, equal variance and normality. A logistic model gets
-    calibration, AUC and pseudo-R², and a Poisson model its dispersion.
+    calibration, AUC and pseudo-R², and a model of counts or amounts its dispersion.
+    A test that assumes what robust or clustered errors do not is marked as not valid.
 
     Args:
         without: Rows to refit without, by number from 1, as in 6,16. By default, the five with
@@ -59,46 +61,36 @@ def residuals(
         4.0
     """
     named = _row_numbers(without)
-    if max_cooks is not None and (
-        named or not (isinstance(max_cooks, int | float) and max_cooks > 0)
-    ):
+    if max_cooks is not None and (named or max_cooks <= 0):
         raise InputError("Give either a max_cooks above 0, such as 0.5, or the rows to go without.")
     model = obtain_any(data, formula, options)
-    model.require("A look at the residuals", Need.OUTCOME)
-    if not model.source.has_rows:
-        raise InputError("Residuals need the rows, which a matrix does not have. Pass the data.")
-    width = 10 + len(model.design.columns) * bool(dfbetas)
+    model.require("A look at the residuals", Need.OUTCOME, Need.ROWS)
+    width = 10 + (len(model.design.columns) if dfbetas else 0)
     way_out = "check finds the rows that matter without that; or pass a sample of the rows."
     require_room(model.source, width, "A table of residuals", way_out)
-    rows = every_row(model)
+    rows = influence.every_row(model)
     reviewed = review(model, rows)
-    cutoff = 4 / model.n if max_cooks is None else max_cooks
+    cutoff = max_cooks or 4 / model.n
     above = np.flatnonzero(rows["cooks_distance"] > cutoff)
     above = above[np.argsort(-rows["cooks_distance"][above], kind="stable")]
     chosen = _places(rows["row"], named) if named else above[: None if max_cooks else 5]
-    tables = {"rows": rows, "tests": _tests(reviewed), "influential": _pulls(model, rows, chosen)}
+    influential = _influential(model, rows, chosen[:MOST_SHOWN])
+    tables = {"rows": rows, "tests": _tests(reviewed), "influential": influential}
     if len(chosen) and (rest := leaving_out(model, rows["row"][chosen].tolist())):
-        tables["coefficients"] = _side_by_side(model, rest)
+        tables["coefficients"] = _with_and_without(model, rest)
     if cells := reviewed.deciles:
-        counts = {"n": cells.n, "observed": cells.observed, "expected": cells.expected}
-        tables["calibration"] = {"group": np.arange(len(cells.n)) + 1} | counts
+        tables["calibration"] = {"group": np.arange(len(cells.n)) + 1} | vars(cells)
     if dfbetas:
-        tables["dfbetas"] = _every_pull(model, rows["row"])
+        tables["dfbetas"] = _dfbetas(model, rows["row"])
     facts = reviewed.facts | {
         "max_cooks": cutoff,
         "n_above": len(above),
         "without": rows["row"][chosen],
         "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
     }
-    findings = _findings(model, rows)
-
-    def blocks() -> list[Block]:
-        said = residual_blocks(model, tables, facts, reviewed.invalid, bool(named))
-        return said + callouts(findings)
-
-    def charts() -> dict[str, Chart]:
-        return row_charts(model, rows, reviewed)
-
+    findings = _findings(Case(model), rows)
+    blocks = partial(residual_blocks, model, tables, facts, findings, bool(named))
+    charts = partial(row_charts, model, rows, reviewed)
     return result("residuals", model, tables, findings, blocks, facts, charts)
 
 
@@ -119,7 +111,7 @@ def _places(used: Array, named: list[int]) -> Array:
 
 
 def _tests(reviewed: Review) -> Columns:
-    tests = {name: test for name, test in reviewed.tests.items() if not np.isnan(test.p_value)}
+    tests = reviewed.tests
     return {
         "test": list(tests),
         "statistic": [test.statistic for test in tests.values()],
@@ -127,32 +119,27 @@ def _tests(reviewed: Review) -> Columns:
         "df_residual": [None if t.df_residual == np.inf else t.df_residual for t in tests.values()],
         "p_value": [test.p_value for test in tests.values()],
         "valid": [name not in reviewed.invalid for name in tests],
+        "reason": [reviewed.invalid.get(name) for name in tests],
     }
 
 
-def _pulls(model: Model, rows: dict[str, Array], chosen: Array) -> Columns:
-    """The first of the chosen rows, each with the coefficient that it moves most."""
-    table: dict[str, Any] = {key: values[chosen[:MOST_SHOWN]] for key, values in rows.items()}
-    known = model.estimated
-    slopes = np.flatnonzero(known[1:]) + 1 if known[1:].any() else np.array([0])
-    table |= {"moves": [], "dfbetas": []}
-
-    wanted = table["row"]
-
-    def step(batch: Batch) -> dict[int, Array]:
-        places = np.flatnonzero(np.isin(numbers := batch.rows, wanted)).tolist()
-        return {numbers[at]: dfbetas_in(model, batch.row(at))[0] for at in places}
-
-    found = model.design.rows(model.source).run(step) if len(wanted) else {}
-    for pulls in map(found.__getitem__, wanted):
-        most = slopes[np.nan_to_num(np.abs(pulls[slopes])).argmax()]
-        table["moves"].append(None if np.isnan(pulls[most]) else model.design.columns[most].label)
-        table["dfbetas"].append(pulls[most])
-    return table
+def _influential(model: Model, rows: dict[str, Array], chosen: Array) -> Columns:
+    """Some rows, each with the coefficient that it moves most."""
+    slopes = np.flatnonzero(model.estimated[1:]) + 1 if model.estimated[1:].any() else np.array([0])
+    changes = influence.dfbetas(model, rows["row"][chosen])
+    most = slopes[np.nan_to_num(np.abs(changes[:, slopes])).argmax(axis=1)]
+    sizes = changes[np.arange(len(chosen)), most]
+    labels = [
+        None if np.isnan(size) else model.design.columns[at].label
+        for at, size in zip(most, sizes, strict=True)
+    ]
+    measures = {key: values[chosen] for key, values in rows.items()}
+    return measures | {"moves": labels, "dfbetas": sizes}
 
 
-def _every_pull(model: Model, rows: Array) -> Columns:
-    matrix, table = all_dfbetas(model), {"row": rows}
+def _dfbetas(model: Model, rows: Array) -> Columns:
+    matrix = influence.dfbetas(model)
+    table = {"row": rows}
     for at in model.design.fitted:
         name = model.design.columns[at].name
         while name in table:  # A predictor may be called "row".
@@ -161,25 +148,23 @@ def _every_pull(model: Model, rows: Array) -> Columns:
     return table
 
 
-def _side_by_side(model: Model, rest: Model) -> Columns:
-    before, after, fitted = infer(model).coefficients, infer(rest).coefficients, model.design.fitted
+def _with_and_without(model: Model, rest: Model) -> Columns:
+    before, after = infer(model).coefficients, infer(rest).coefficients
     keys = ("estimate", "std_error", "p_value")
     figures = {key: before[key] for key in keys} | {f"{key}_without": after[key] for key in keys}
     with np.errstate(all="ignore"):
         figures["shift"] = (after["estimate"] - before["estimate"]) / before["std_error"]
-    columns = [model.design.columns[at] for at in fitted]
-    return {
-        "name": [column.name for column in columns],
-        **{key: values[fitted] for key, values in figures.items()},
-        "label": [column.label for column in columns],
-    }
+    return by_column(model, figures)
 
 
-def _findings(model: Model, rows: dict[str, Array]) -> list[Finding]:
+def _findings(case: Case, rows: dict[str, Array]) -> list[Finding]:
     """Those of `check` on the rows and the residuals, less any advice to come here."""
-    found = obstacles(case := Case(model))
-    if has_residuals(model):
+    found = obstacles(case)
+    if has_residuals(case.model):
         found += influential_rows(case, found, rows)
-        found += assumption(case, found) if model.df_residual >= 8 else []
-    here = ("uk.residuals", "unknot residuals")
-    return [replace(each, command="") if each.command.startswith(here) else each for each in found]
+        found += assumption(case, found) if case.model.df_residual >= 8 else []
+    return [replace(each, action=None) if _leads_here(each) else each for each in found]
+
+
+def _leads_here(finding: Finding) -> bool:
+    return isinstance(finding.action, Action) and finding.action.analysis == "residuals"

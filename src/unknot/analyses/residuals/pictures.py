@@ -1,17 +1,18 @@
 """Pictures of the residuals and of influence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from unknot.analyses.residuals.calibration_pictures import calibration_chart, roc_chart
 from unknot.data.variables import Array
-from unknot.diagnostics.by_family import Review
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
 from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
+from unknot.diagnostics.review import Review
 from unknot.formula.syntax import Name, Node
 from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
@@ -20,9 +21,10 @@ from unknot.output.words import counted, fixed, listed, number
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from unknot.output.charts.scatter import AxisData
+
 Rows = Mapping[str, Array]
 _MOST_PANELS = 12
-_MEANS = "Rings are the means of groups of rows, ±2 standard errors; they should stay near 0."
 
 
 def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
@@ -31,55 +33,67 @@ def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
     charts = {
         "fitted": _fitted(model, rows),
         "predictors": _predictors(model, rows),
-        "distribution": None if model.family.name == "logistic" else _distribution(model, rows),
+        "distribution": None if model.checks(Check.CALIBRATION) else _distribution(model, rows),
         "influence": _influence(model, rows),
         "added_variable": _added(model),
     }
     if reviewed.deciles:
-        charts["calibration"] = calibration_chart(reviewed.deciles)
+        charts["calibration"] = calibration_chart(model, reviewed.deciles)
         charts["roc"] = roc_chart(model, cast(float, reviewed.facts["auc"]))
     return {name: chart for name, chart in charts.items() if chart}
 
 
 def _kind(model: Model) -> str:
-    if model.generalized:
+    if not model.family.normal:
         return "Pearson residual"
     return "Weighted residual" if model.design.formula.weights else "Residual"
 
 
-def _means(model: Model, x: Array, y: Array, levels: bool = False) -> Array:
-    """A group with no event has almost no spread, so a logistic model's own variance is used."""
-    return group_means(x, y, levels, 1 if model.family.name == "logistic" else None)
+def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str = "") -> "Figure":
+    """The residuals against each of some variables, with their means in groups."""
+    from unknot.output.charts.scatter import AxisData, Scatter, scatterplots
+
+    y = AxisData(_kind(model), rows["pearson"])
+    binary = model.checks(Check.CALIBRATION)
+    # A group with no event has almost no variance of its own, so the model's is used.
+    variance, bars = 1.0 if binary else None, ", ±2 standard errors"
+    if model.clusters or (binary and model.spec.robust):
+        variance, bars = np.nan, ", with no error bars, as they would not be robust ones"
+    panels = [
+        Scatter(x, y, group_means(x.values, y.values, bool(x.levels), variance)) for x in axes
+    ]
+    note = f"Rings are the means of groups of rows{bars}; they should stay near 0.{remark}"
+    return scatterplots(panels, note, rows=not binary)
 
 
 def _fitted(model: Model, rows: Rows) -> Chart:
-    x, y, binary = rows["fitted"], rows["pearson"], model.family.name == "logistic"
+    x, y = rows["fitted"], rows["pearson"]
+    binary = model.checks(Check.CALIBRATION)
 
     def draw() -> "Figure":
-        from unknot.output.charts.clouds import Cloud, Variable, clouds
+        from unknot.output.charts.scatter import AxisData
 
-        fitted = Variable("Fitted probability" if binary else "Fitted value", x)
-        cloud = Cloud(fitted, Variable(_kind(model), y), _means(model, x, y))
-        return clouds([cloud], _MEANS, rows=not binary)
+        title = "Fitted probability" if binary else "Fitted value"
+        return _against(model, rows, [AxisData(title, x)])
 
     description = (
-        f"{_kind(model)}s of {counted(model.n, 'row')}{', averaged in groups,' * binary} against "
-        f"fitted values from {number(x.min())} to {number(x.max())}. Single residuals run from "
-        f"{number(y.min())} to {number(y.max())}."
+        f"{_kind(model)}s of {counted(model.n, 'row')}{', averaged in groups,' if binary else ''} "
+        f"against fitted values from {number(x.min())} to {number(x.max())}. Single residuals run "
+        f"from {number(y.min())} to {number(y.max())}."
     )
     return Chart("Residuals against fitted values", description, draw)
 
 
 def _strongest(model: Model) -> Array:
     """The slopes that have an estimate, by the size of their test statistics."""
-    sizes = np.abs(infer(model).coefficients["statistic"][1:])
-    return np.argsort(-sizes, kind="stable")[: np.count_nonzero(~np.isnan(sizes))] + 1
+    slopes = np.flatnonzero(model.estimated[1:]) + 1
+    sizes = np.abs(infer(model).coefficients["statistic"][slopes])
+    return slopes[np.argsort(-sizes, kind="stable")]
 
 
 def _some(shown: int, total: int, noun: str) -> str:
-    return f" These are the {shown} of {total:,} {noun} with the strongest effects." * (
-        shown < total
-    )
+    remark = f" These are the {shown} of {total:,} {noun} with the strongest effects."
+    return remark if shown < total else ""
 
 
 def _predictors(model: Model, rows: Rows) -> Chart | None:
@@ -97,15 +111,14 @@ def _predictors(model: Model, rows: Rows) -> Chart | None:
         return None
 
     def draw() -> "Figure":
-        from unknot.output.charts.clouds import Cloud, Variable, clouds
+        from unknot.output.charts.scatter import AxisData
 
-        y, panels = Variable(_kind(model), rows["pearson"]), []
-        for node, values in zip(nodes, values_of(model, nodes), strict=True):
-            levels = design.factors[node].names if node in design.factors else ()
-            means = _means(model, values, y.values, bool(levels))
-            panels.append(Cloud(Variable(title(node), values, levels), y, means))
-        note = _MEANS + _some(len(nodes), len(every), "predictors")
-        return clouds(panels, note, rows=model.family.name != "logistic")
+        levels = {node: factor.names for node, factor in design.factors.items()}
+        axes = [
+            AxisData(title(node), values, levels.get(node, ()))
+            for node, values in zip(nodes, values_of(model, nodes), strict=True)
+        ]
+        return _against(model, rows, axes, _some(len(nodes), len(every), "predictors"))
 
     description = f"{_kind(model)}s against {listed(map(title, nodes))}, with means in groups."
     return Chart("Residuals against each predictor", description, draw)
@@ -125,7 +138,9 @@ def _distribution(model: Model, rows: Rows) -> Chart | None:
         bell = len(values) * (edges[1] - edges[0]) * np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
         qq = normal_quantiles(values)
         note = "The lines show a normal distribution."
-        note += " Deviance residuals of small counts need not follow it." * bool(model.generalized)
+        if not model.checks(Check.NORMALITY):
+            counts_only = " of small counts" if model.checks(Check.EVENTS) else ""
+            note += f" Deviance residuals{counts_only} need not follow it."
         if qq.shape[1] < len(values):
             note += f" The Q-Q plot has {qq.shape[1]:,} of {len(values):,} rows, "
             note += "with the 100 at each end."
@@ -143,22 +158,23 @@ def _influence(model: Model, rows: Rows) -> Chart | None:
     cooks = np.nan_to_num(rows["cooks_distance"])
     if not np.isfinite(rows["studentized"]).any():
         return None
-    above, top = np.flatnonzero(cooks > 4 / model.n), int(cooks.argmax())
+    above = np.flatnonzero(cooks > 4 / model.n)
 
     def draw() -> "Figure":
         from unknot.output.charts.checks import influence
 
         marked = above[np.argsort(-cooks[above], kind="stable")[:5]]
         note = "Dashed lines are rules of thumb: twice the mean leverage, and 4/n."
-        note += " The most influential rows are ringed and numbered." * bool(len(marked))
-        if alone := int(np.isnan(rows["cooks_distance"]).sum()):
-            note += f" Not shown: {counted(alone, 'row')} with leverage 1."
+        if len(marked):
+            note += " The most influential rows are ringed and numbered."
+        if exact := int(np.isnan(rows["cooks_distance"]).sum()):
+            note += f" Not shown: {counted(exact, 'row')} with leverage 1."
         return influence(rows, marked, (2 * model.rank / model.n, 4 / model.n), note)
 
     description = (
         "Studentized residuals against leverage, and Cook's distance by row. Row "
-        f"{rows['row'][top]} has the largest, {number(cooks[top])}; it is above 4/n in "
-        f"{counted(len(above), 'row')}."
+        f"{rows['row'][cooks.argmax()]} has the largest, {number(cooks.max())}; it is above 4/n "
+        f"in {counted(len(above), 'row')}."
     )
     return Chart("Influential rows", description, draw)
 
@@ -167,18 +183,16 @@ def _added(model: Model) -> Chart | None:
     slopes = _strongest(model)
     if not len(columns := np.sort(slopes[:_MOST_PANELS])):
         return None
-    labels, estimates = (
-        [model.design.columns[at].label for at in columns],
-        model.fit.estimates[columns],
-    )
+    labels = [model.design.columns[at].label for at in columns]
+    estimates = model.fit.estimates[columns]
 
     def draw() -> "Figure":
-        from unknot.output.charts.clouds import Cloud, Variable, clouds
+        from unknot.output.charts.scatter import AxisData, Scatter, scatterplots
 
         assert model.design.outcome
-        outcome = "Working outcome" if model.generalized else model.design.outcome.title
+        outcome = model.design.outcome.title if model.family.normal else "Working outcome"
         panels = [
-            Cloud(Variable(label, x), Variable(outcome, y), slope=slope)
+            Scatter(AxisData(label, x), AxisData(outcome, y), slope=slope)
             for label, slope, x, y in zip(
                 labels, estimates, *added_variables(model, columns), strict=True
             )
@@ -187,8 +201,9 @@ def _added(model: Model) -> Chart | None:
             "Both axes show what the other predictors leave unexplained, so each line's slope is "
             "the coefficient."
         )
-        note += " Rows are scaled by the roots of the fit's weights." * (_kind(model) != "Residual")
-        return clouds(panels, note + _some(len(columns), len(slopes), "columns"))
+        if model.estimator.iterative or model.design.formula.weights:
+            note += " Rows are scaled by the roots of the fit's weights."
+        return scatterplots(panels, note + _some(len(columns), len(slopes), "columns"))
 
     named = (f"{label} ({number(slope)})" for label, slope in zip(labels, estimates, strict=True))
     description = f"Added-variable plots, with these slopes: {listed(named, most=6)}."

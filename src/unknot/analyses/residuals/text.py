@@ -1,17 +1,20 @@
 """What `residuals` says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.results import introduction
+from unknot.analyses.shared.results import callouts, introduction
 from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
+from unknot.diagnostics.review import VARIANCE_TESTS
+from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
-from unknot.output.blocks import Block, Heading, Text, pick, pointer
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.blocks import Blocks, Section, pointer, quiet
+from unknot.output.finding import Finding
+from unknot.output.glossary import Format
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, fixed, listed, number, share
 
 MOST_SHOWN = 20
@@ -26,118 +29,147 @@ TESTS = {
     "pearson_patterns": ("Events differ, by covariate pattern", "Pearson χ²"),
     "dispersion": ("Counts vary more than Poisson", "Pearson χ²"),
 }
+"""What a small p-value of each test suggests, and the test's name."""
 
 
 def residual_blocks(
     model: Model,
     tables: Mapping[str, Columns],
     facts: Mapping[str, Any],
-    invalid: Mapping[str, str],
+    findings: Sequence[Finding],
     named: bool,
-) -> list[Block]:
-    said = introduction(model, "Residuals of")
-    if not has_residuals(model):
-        why = "The model fits every row exactly" if model.converged else "There is no finite fit"
-        return [
-            *said,
-            Text(f"{why}, so only leverage is measured."),
-            pointer("It is in the table 'rows'."),
+) -> Blocks:
+    why = "The model fits every row exactly" if model.converged else "There is no finite fit"
+    leverage: Blocks = [
+        f"{why}, so only leverage is measured.",
+        pointer("It is in the table 'rows'."),
+    ]
+    body: Blocks = [Section("summary", "", leverage)]
+    if has_residuals(model):
+        body = [
+            Section("summary", "", [_summary(model, facts)]),
+            _tests(model, tables["tests"]),
+            _calibration(tables["calibration"]) if "calibration" in tables else None,
+            _influence(model, tables["influential"], facts, named),
+            _refit(model, tables.get("coefficients"), facts["without"]),
         ]
-    said += [Text(_summary(model, facts)), *_tests(tables["tests"], invalid)]
-    if "calibration" in tables:
-        said += _calibration(tables["calibration"])
-    said += _influence(tables["influential"], facts, named)
-    if len(facts["without"]):
-        said += _comparison(model, tables.get("coefficients"), facts["without"])
-    return said
+    return [introduction(model, "Residuals of"), body, callouts(findings)]
 
 
 def _summary(model: Model, facts: Mapping[str, Any]) -> str:
-    if model.family.name == "logistic":
+    if model.checks(Check.CALIBRATION):
         return (
             f"AUC {share(facts['auc'])}, Brier score {number(facts['brier'], 2)}; pseudo-R² "
             f"{share(facts['mcfadden_r2'])} (McFadden), {share(facts['nagelkerke_r2'])} "
             "(Nagelkerke). On new rows, expect these to be somewhat worse."
         )
-    if model.family.name == "poisson":
-        return f"Dispersion {number(facts['dispersion'])}, where a Poisson count has 1."
+    if model.checks(Check.OVERDISPERSION):
+        return (
+            f"Dispersion {number(facts['dispersion'])}, where a {model.family.title} count has 1."
+        )
     low, q1, _, q3, high = map(number, facts["residual_quantiles"].values())
+    ranges = f"run from {low} to {high}, the middle half from {q1} to {q3}."
+    if not model.checks(Check.NORMALITY):
+        return f"Dispersion {number(facts['dispersion'])}. Deviance residuals {ranges}"
     return (
-        f"{'Weighted residuals' if model.design.formula.weights else 'Residuals'} run from {low} "
-        f"to {high}, the middle half from {q1} to {q3}. Skewness {fixed(facts['skewness'])} and "
-        f"excess kurtosis {fixed(facts['excess_kurtosis'])} (both 0 if normal)."
+        f"{'Weighted residuals' if model.design.formula.weights else 'Residuals'} {ranges} "
+        f"Skewness {fixed(facts['skewness'])} and excess kurtosis "
+        f"{fixed(facts['excess_kurtosis'])} (both 0 if normal)."
     )
 
 
-def _tests(table: Columns, invalid: Mapping[str, str]) -> list[Block]:
-    valid, said = np.flatnonzero(table["valid"]).tolist(), list[Block]()
-    notes = [
-        f"No {TESTS[name][1]} test: {invalid[name]}." for name in table["test"] if name in invalid
-    ]
-    if valid:
-        signs, names = zip(*(TESTS[table["test"][at]] for at in valid), strict=True)
-        shown = {
-            "label": signs,
-            "text": names,
-            **pick(table, ["statistic", "df", "p_value"], valid),
-        }
-        said.append(OldTable(shown, {"label": "A small p suggests", "text": "test"}))
+def _tests(model: Model, table: Columns) -> Section:
+    signs = [TESTS[test][0] for test in table["test"]]
+    names = [TESTS[test][1] for test in table["test"]]
+    notes = []
+    for reason in dict.fromkeys(filter(None, table["reason"])):
+        refused = (name for name, why in zip(names, table["reason"], strict=True) if why == reason)
+        notes.append(f"No {listed(dict.fromkeys(refused), 'or')} test: {reason}.")
+    if not (valid := np.flatnonzero(table["valid"]).tolist()):
+        return Section("tests", "", quiet(" ".join(notes)))
+    shown = {table["test"][at] for at in valid}
+    if model.spec.robust and "reset" in shown:
         notes.append(
-            "A large p does not show that the model is right, and with many rows a small p may "
-            "reflect a departure too slight to matter."
+            "RESET is a robust Wald test, whose p can be too small with few rows or clusters."
         )
-    if "jarque_bera" in table["test"]:
+    if model.spec.robust and shown & VARIANCE_TESTS:
+        notes.append("Robust errors hold whatever the tests of the variance show.")
+    notes.append(
+        "A large p does not show that the model is right, and with many rows a small p may "
+        "reflect a departure too slight to matter."
+    )
+    if "jarque_bera" in shown:
         notes.append(f"Above {MOST_FOR_SHAPIRO:,} rows, Jarque-Bera replaces Shapiro-Wilk.")
-    return said + [Text(" ".join(notes), quiet=True)] * bool(notes)
+    labels = [Column("label", "A small p suggests"), Column("text", "test")]
+    data = {**table, "label": signs, "text": names}
+    drawn = Table(
+        data, [*labels, "statistic", "df", "p_value"], rows=valid, notes=[" ".join(notes)]
+    )
+    return Section("tests", "", [drawn])
 
 
-def _calibration(table: Columns) -> list[Block]:
+def _calibration(table: Columns) -> Section:
     count = len(table["n"])
-    shown = {"risk": table["expected"] / table["n"], **pick(table, ["n", "observed", "expected"])}
-    labels = {"risk": "mean probability", "observed": "events"}
-    styles = {"risk": "hat", "observed": "count", "expected": "index"}
-    fewer = " (tied rows stay together)" * (count < 10)
-    title = f"Calibration, in {counted(count, 'group')} of fitted probability{fewer}"
-    return [Heading(title, part="calibration"), OldTable(shown, labels, styles)]
-
-
-def _influence(table: Columns, facts: Mapping[str, Any], named: bool) -> list[Block]:
-    said: list[Block] = []
-    above = counted(facts["n_above"], "row") if facts["n_above"] else "No row"
-    notes = [f"{above} with Cook's D above {number(facts['max_cooks'], 2)}."] * (not named)
-    if len(table["row"]):
-        keys = ["row", "residual", "studentized", "hat", "cooks_distance", "moves", "dfbetas"]
-        labels = {"moves": "moves most", "dfbetas": "by, in SEs"}
-        styles = {"residual": "std_error", "moves": "text", "dfbetas": "statistic"}
-        said += [Heading("The rows you named" if named else "The most influential rows")]
-        said += [OldTable(pick(table, keys), labels, styles)]
-    if facts["n_above"] and not named:
-        notes.append("Some are expected in any data; that is no reason to drop them.")
-    if len(alone := facts["leverage_one"]):
-        notes.append(
-            f"The fit passes exactly through row{'s' * (len(alone) > 1)} {listed(alone)} (leverage "
-            "1): a coefficient rests on each alone, and no residual can give warning."
-        )
-    return said + [Text(" ".join(notes), quiet=bool(said))] * bool(notes)
-
-
-def _comparison(model: Model, table: Columns | None, rows: Any) -> list[Block]:
-    which = f"row{'s' * (len(rows) > 1)} {listed(sorted(rows), most=6)}"
-    if table is None:
-        return [Text(f"Without {which}, the model cannot be fitted.")]
-    keys = ["label", "estimate", "estimate_without", "shift", "p_value", "p_value_without"]
-    shown = dict(pick(table, keys))
-    labels = {"estimate_without": "without", "p_value_without": "without", "shift": "shift, in SEs"}
-    styles = {"estimate_without": "estimate", "p_value_without": "p_value", "shift": "statistic"}
-    if (scale := model.family.scale).is_ratio:
-        with np.errstate(over="ignore"):
-            shown |= {key: np.exp(table[key]) for key in keys[1:3]}
-        labels["estimate"] = scale.name
-        styles |= dict.fromkeys(keys[1:3], scale.keys[0])
-    return [
-        Heading(f"With and without {which}", part="refit"),
-        OldTable(shown, labels, styles),
-        Text(
-            "Leaving out rows because they fit badly tends to make p-values too small.", quiet=True
-        ),
+    columns: list[str | Column] = [
+        Column("risk", "mean probability", "decimals3"),
+        "n",
+        Column("observed", "events", "count"),
+        Column("expected", "expected", "decimals1"),
     ]
+    fewer = " (tied rows stay together)" if count < 10 else ""
+    title = f"Calibration, in {counted(count, 'group')} of fitted probability{fewer}"
+    data = {**table, "risk": table["expected"] / table["n"]}
+    return Section("calibration", title, [Table(data, columns)])
+
+
+def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bool) -> Section:
+    notes = []
+    if not named:
+        above = counted(facts["n_above"], "row") if facts["n_above"] else "No row"
+        notes.append(f"{above} with Cook's D above {number(facts['max_cooks'], 2)}.")
+        if facts["n_above"]:
+            notes.append("Some are expected in any data; that is no reason to drop them.")
+    if len(exact := facts["leverage_one"]):
+        notes.append(
+            f"The fit passes exactly through {_rows(exact)} (leverage 1): a coefficient rests on "
+            "each alone, and no residual can give warning."
+        )
+    if not len(table["row"]):
+        return Section("influence", "", [" ".join(notes)])
+    if model.spec.robust:
+        notes.append(
+            "The SEs are the robust ones. Studentized residuals and Cook's D use the model's "
+            "variance, so they only rank single rows."
+        )
+    if model.spec.firth:
+        notes.append("These are measured at Firth's estimates, with the penalty held fixed.")
+    measures = ["studentized", "hat", "cooks_distance"]
+    moves = [Column("moves", "moves most", "text"), Column("dfbetas", "by, in SEs", "decimals2")]
+    drawn = Table(table, ["row", "residual", *measures, *moves], notes=[" ".join(notes)])
+    title = "The rows you named" if named else "The most influential rows"
+    return Section("influence", title, [drawn])
+
+
+def _rows(numbers: Any, most: int = 10) -> str:
+    return f"{'rows' if len(numbers) > 1 else 'row'} {listed(sorted(numbers), most=most)}"
+
+
+def _refit(model: Model, table: Columns | None, rows: Any) -> Section | None:
+    if not len(rows):
+        return None
+    if table is None:
+        return Section("refit", "", [f"Without {_rows(rows, 6)}, the model cannot be fitted."])
+    scale = model.family.scale
+    effects = {key: scale(table[key]) for key in ("estimate", "estimate_without")}
+    style: Format = "effect" if scale.is_ratio else "estimate"
+    columns: list[str | Column] = [
+        "label",
+        Column("estimate", scale.name, style),
+        Column("estimate_without", "without", style),
+        Column("shift", "shift, in SEs", "decimals2"),
+        "p_value",
+        Column("p_value_without", "without", "p"),
+    ]
+    note = "Leaving out rows because they fit badly tends to make p-values too small."
+    drawn = Table({**table, **effects}, columns, notes=[note])
+    return Section("refit", f"With and without {_rows(rows, 6)}", [drawn])

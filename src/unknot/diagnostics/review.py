@@ -1,0 +1,95 @@
+"""Every test and summary of the residuals that suits a model, and which of them hold for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.diagnostics.calibration import (
+    Cells,
+    by_decile,
+    by_pattern,
+    by_probability,
+    discrimination,
+)
+from unknot.diagnostics.residual_tests import normality, pattern_tests, robust_reset, shape
+from unknot.formula.syntax import Name
+from unknot.inference.distributions import Test, chi_squared_test
+from unknot.models.families.family import Check
+from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
+from unknot.models.rows import gather
+
+_QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
+VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion"})
+"""These test the model's variance, which the others assume."""
+
+
+@dataclass(eq=False)
+class Review:
+    tests: dict[str, Test] = field(default_factory=dict)
+    facts: dict[str, object] = field(default_factory=dict)
+    deciles: Cells | None = None
+    invalid: dict[str, str] = field(default_factory=dict)
+    """The tests whose p-value is not to be read, each with the reason."""
+
+
+def review(model: Model, rows: dict[str, Array]) -> Review:
+    if not has_residuals(model):
+        return Review()
+    pearson, deviance = rows["pearson"], rows.get("deviance", rows["pearson"])
+    quantiles = np.quantile(deviance, list(_QUANTILES.values()))  # As R's summary prints them.
+    found = Review(pattern_tests(model, rows["fitted"], deviance))
+    found.facts["residual_quantiles"] = dict(zip(_QUANTILES, quantiles, strict=True))
+    if model.checks(Check.CALIBRATION):
+        _add_calibration(model, found)
+    elif not model.family.normal:
+        total = float(np.sum(pearson**2))
+        found.facts["dispersion"] = total / model.df_residual
+        if model.checks(Check.OVERDISPERSION):
+            found.tests = {"dispersion": chi_squared_test(total, model.df_residual)} | found.tests
+    if model.checks(Check.NORMALITY):
+        found.tests |= normality(pearson)
+        found.facts |= shape(pearson)
+    found.invalid |= _ruled_out(model, found.tests)
+    if model.spec.robust and found.tests["reset"].df:
+        _use_robust_reset(model, found)
+    found.tests = {name: test for name, test in found.tests.items() if not np.isnan(test.p_value)}
+    return found
+
+
+def _add_calibration(model: Model, found: Review) -> None:
+    patterns = by_pattern(model)
+    count, tied = len(patterns.n), by_probability(patterns)
+    weights = model.design.formula.weights
+    whole_weights = not weights or not (gather(model, [Name(weights)])[1] % 1).any()
+    found.deciles = by_decile(tied, tied.n.sum() if whole_weights else model.n)
+    found.facts |= discrimination(model, tied) | {"patterns": count}
+    found.tests = {"pearson_patterns": patterns.test(model.rank)} | found.tests
+    if count > model.rank:  # Otherwise every pattern is fitted exactly.
+        found.tests = {"hosmer_lemeshow": found.deciles.test(2)} | found.tests
+    if not whole_weights:
+        found.invalid = dict.fromkeys(found.tests, "the weights are not counts")
+    elif not patterns.well_filled:
+        found.invalid["pearson_patterns"] = f"too few rows in each of the {count:,} patterns"
+
+
+def _ruled_out(model: Model, tests: Iterable[str]) -> dict[str, str]:
+    """The tests that assume what the model's errors or its estimator do not."""
+    if model.clusters:
+        return dict.fromkeys(tests, "the rows of a cluster need not be independent")
+    if model.spec.robust:
+        others = set(tests) - VARIANCE_TESTS
+        return dict.fromkeys(others, "the variance need not be as the model has it")
+    if model.spec.firth:  # The score is not zero there, and penalized ratios reject too often.
+        return {"reset": "it does not hold at Firth's estimates"}
+    return {}
+
+
+def _use_robust_reset(model: Model, found: Review) -> None:
+    if np.isnan((test := robust_reset(model)).p_value):
+        found.invalid["reset"] = "the data cannot test the added powers under these errors"
+    else:
+        found.tests["reset"] = test
+        del found.invalid["reset"]
