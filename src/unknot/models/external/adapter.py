@@ -34,7 +34,7 @@ from unknot.models.regression import solve
 from unknot.models.spec import Spec
 
 _COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
-_ONE_TRIAL = "one trial each"
+_ONE_TRIAL, _GROUPS = "one trial each", "the fit's groups"
 _INVALID = "The fit has no valid covariance, so it may not have converged."
 
 
@@ -46,14 +46,15 @@ class _Coded(Formula):
 
     @cached_property
     def expressions(self) -> tuple[Node, ...]:
-        return (*self.inputs, *([Name(self.weights)] if self.weights else []))
+        return (*self.inputs, *map(Name, filter(None, [self.weights, *self.auxiliary])))
 
 
 def adapt(fitted: ExternalFit) -> Model:
+    """Robust errors are only named in its spec, if at all. `external_model` answers for them."""
     slopes, terms, columns = _lay_out(fitted)
-    spec = Spec(family_named(fitted.family) if fitted.family else None)
+    spec = _spec(fitted)
     intercept = fitted.baseline or len(slopes) < len(fitted.names)
-    formula = _Coded(None, terms, intercept)
+    formula = _Coded(None, terms, intercept, auxiliary=tuple(spec.roles))
     formula = replace(formula, text=f"{fitted.outcome} {formula}")
     summary = None if fitted.family else _summary(fitted, slopes)
     if fitted.design is None:
@@ -68,12 +69,10 @@ def adapt(fitted: ExternalFit) -> Model:
         if not (fitted.family or summary):
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
             fitted = replace(fitted, notes=notes)
-        model = fit_design(spec, *_with_rows(fitted, formula, columns, slopes))
+        model = fit_design(spec, *_with_rows(fitted, spec, formula, columns, slopes))
     model = replace(model, origin=fitted.title)
     if fitted.family:
-        places = np.zeros(len(fitted.names), int)
-        places[slopes] = np.arange(1, len(columns))
-        require_same_fit(fitted, model, places)
+        require_same_fit(fitted, model)
     if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
         return model
     require_maximum(fitted)
@@ -83,6 +82,15 @@ def adapt(fitted: ExternalFit) -> Model:
         summary = Summary(root_of(root))
     fit = model.base if fitted.design is None else solve(model.design, summary)
     return replace(model, fit=fit, family=UNKNOWN, estimator=EXTERNAL, events=fitted.events)
+
+
+def _spec(fitted: ExternalFit) -> Spec:
+    if not fitted.family:
+        return Spec()
+    spec = Spec(family_named(fitted.family))
+    if robust := fitted.robust:
+        return replace(spec, errors=robust.kind, cluster=None if robust.groups is None else _GROUPS)
+    return spec
 
 
 def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
@@ -123,7 +131,7 @@ def _part(text: str, fitted: ExternalFit) -> Node:
 
 
 def _with_rows(
-    fitted: ExternalFit, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
+    fitted: ExternalFit, spec: Spec, formula: _Coded, columns: tuple[Column, ...], slopes: list[int]
 ) -> tuple[Design, Source]:
     """Rows keep their numbers in the user's data, whose other columns stay within reach."""
     assert fitted.design is not None
@@ -131,30 +139,33 @@ def _with_rows(
     height, used = rows.height, rows.used
     given = {fitted.names[at]: fitted.design[:, at] for at in slopes}
     outcome = None
-    if fitted.family and fitted.values is not None:
-        node = Name(fitted.outcome + "_" * (fitted.outcome in given))
-        given[node.name], formula = fitted.values, replace(formula, outcome=node)
-        binary = fitted.family == "logistic" and np.isin(fitted.values, (0, 1)).all()
+    if spec.family and fitted.values is not None:
+        node = Name(f"{fitted.outcome}_" if fitted.outcome in given else fitted.outcome)
+        given[node.name] = fitted.values
+        binary = spec.family.two_valued and np.isin(fitted.values, (0, 1)).all()
         levels = Factor(node, ("0", "1"), ("0", "1"), (0.0, 1.0)) if binary else None
-        outcome = Outcome(node, levels, centred=fitted.family == "linear")
+        outcome = Outcome(node, levels, centred=spec.family.normal)
+        weights = None
         if fitted.weights is not None and np.any(fitted.weights != 1):
-            given[_WEIGHTS], formula = fitted.weights, replace(formula, weights=_WEIGHTS)
-        elif fitted.family == "logistic" and not binary:
-            given[_ONE_TRIAL] = np.ones(fitted.n)
-            formula = replace(formula, weights=_ONE_TRIAL)
+            given[weights := _WEIGHTS] = fitted.weights
+        elif spec.family.two_valued and not binary:
+            given[weights := _ONE_TRIAL] = np.ones(fitted.n)
+        formula = replace(formula, outcome=node, weights=weights)
     if height > fitted.n:
         # Only these columns are missing in the rows left out, so no innocent variable is blamed.
         given = {
-            name: _spread(values, used, height, np.median(values)) for name, values in given.items()
+            name: _padded(values, used, height, np.median(values)) for name, values in given.items()
         }
-        given[_COMPLETE] = _spread(np.nan, np.setdiff1d(rows.given, used), height, 0)
-        given[OUTSIDE_SUBSET] = _spread(0.0, rows.given, height, np.nan)
+        given[_COMPLETE] = _padded(np.nan, np.setdiff1d(rows.given, used), height, 0)
+        given[OUTSIDE_SUBSET] = _padded(0.0, rows.given, height, np.nan)
         formula = replace(formula, offsets=(Name(_COMPLETE), Name(OUTSIDE_SUBSET)))
     if outcome and fitted.offset is not None and fitted.offset.any():
-        given[_OFFSET] = _spread(fitted.offset, used, height, 0)
+        given[_OFFSET] = _padded(fitted.offset, used, height, 0)
         formula = replace(formula, offsets=(*formula.offsets, Name(_OFFSET)))
     inputs = tuple(Name(name) for name in given if name != formula.weights)
     formula = replace(formula, inputs=inputs)
+    if spec.cluster and fitted.robust and fitted.robust.groups is not None:
+        given[spec.cluster] = _padded(fitted.robust.groups, used, height, 0)
     if rows.frame is None:
         data = Source((), height, lambda names: [], pandas=True)
     else:
@@ -168,7 +179,7 @@ def _variable(values: Array, batch: Batch) -> Variable:
     return Variable(values)
 
 
-def _spread(values: Array | float, used: Array, height: int, filler: float) -> Array:
+def _padded(values: Array | float, used: Array, height: int, filler: float) -> Array:
     whole = np.full(height, float(filler))
     whole[used] = values
     return whole

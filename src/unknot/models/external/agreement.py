@@ -13,16 +13,26 @@ from unknot.models.model import Model
 _SHIFT = 0.05
 """In standard errors, how far short of the maximum an optimizer may have stopped."""
 
-_ERROR_SHARE = 0.01
+ERROR_SHARE = 0.01
+"""How far its standard errors may then differ from ours."""
 
 
-def require_same_fit(fitted: ExternalFit, model: Model, places: Array) -> None:
-    """Compare it with our refit. `places` has the position among our columns of each of theirs."""
-    # Separation and dependencies leave no one answer to compare, and are what the user must see.
-    if not model.converged or len(model.base.repeated):
+def places_in(model: Model, fitted: ExternalFit) -> Array:
+    """The position among our columns of each of theirs."""
+    slopes = {column.name: at for at, column in enumerate(model.design.columns) if at}
+    return np.array([slopes.get(name, 0) for name in fitted.names])
+
+
+def is_comparable(model: Model) -> bool:
+    """Separation, dependencies and perfect fits leave no one answer, and the user must see them."""
+    perfect = model.deviance <= 1e-16 * model.null_deviance
+    return model.converged and not (len(model.base.repeated) or perfect)
+
+
+def require_same_fit(fitted: ExternalFit, model: Model) -> None:
+    if not is_comparable(model):
         return
-    if model.deviance <= 1e-16 * model.null_deviance:  # The errors are only rounding.
-        return
+    places = places_in(model, fitted)
     estimates = model.fit.estimates[places]
     errors = np.sqrt(squares(model.fit.cov_factor[places]) * model.dispersion)
     shifts = np.abs(fitted.estimates - estimates) / errors
@@ -31,7 +41,7 @@ def require_same_fit(fitted: ExternalFit, model: Model, places: Array) -> None:
         _refuse(fitted, f"the estimate of {fitted.names[at]}", fitted.estimates[at], estimates[at])
     if fitted.errors is not None:
         gaps = np.nan_to_num(np.abs(fitted.errors / errors - 1))
-        if gaps[at := int(gaps.argmax())] > _ERROR_SHARE:
+        if gaps[at := int(gaps.argmax())] > ERROR_SHARE:
             what = f"the standard error of {fitted.names[at]}"
             _refuse(fitted, what, fitted.errors[at], errors[at])
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
-from typing import Any, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,31 @@ _SUPPORTED = (
     "OrderedModel and PHReg, and lifelines' CoxPHFitter. For any other, pass its data and formula."
 )
 ORDINARY = "Unknot describes ordinary fits only. Pass a plain .fit(), or the data and a formula."
+_FIXED_SCALE = (
+    "This {} was given a fixed scale, where an ordinary fit estimates the residual variance. "
+    + ORDINARY
+)
+_GLM_FAMILIES = {
+    ("Gaussian", "identity", True): "linear",
+    ("Binomial", "logit", False): "logistic",
+    ("Poisson", "log", False): "poisson",
+    ("Poisson", "log", True): "quasipoisson",
+    ("Gamma", "log", True): "gamma",
+}
+"""By distribution, link, and whether the dispersion is Pearson's estimate and not 1."""
+
+
+class RobustErrors(NamedTuple):
+    name: str
+    covariance: Array | None = None
+    """None where the library does not keep it."""
+    df: float = np.inf
+    kind: str | None = None
+    """Unknot's name for them, if it has them too."""
+    groups: Array | None = None
+    """Each row's cluster, by number."""
+    correction: float = 1
+    """A factor for few clusters that Unknot's variances have and these lack."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +68,10 @@ class ExternalFit:
     """The index of the rows that it used, as it was then."""
     errors: Array | None = None
     """Its own standard errors, unless they are robust ones."""
+    robust: RobustErrors | None = None
     converged: bool = True
     covariance: Array | None = None
+    """The model-based one, which gives the VIFs whatever the errors."""
     score: Array | None = None
     """The log-likelihood's gradient at the estimates, for a kind that cannot be refitted."""
     baseline: bool = False
@@ -103,16 +130,8 @@ def _statsmodels(result: Any) -> ExternalFit:
             "outcome at a time; if it is categorical, code it as 0 and 1."
         )
     n, size = model.exog.shape
-    notes = []
-    clustered = type(model).__name__ == "PHReg" and result.groups is not None
-    errors = "clustered" if clustered else getattr(result, "cov_type", "nonrobust")
-    if errors.replace("_", " ") == "fixed scale":
-        _refuse_fixed_scale(model)
-    if errors != "nonrobust":
-        notes.append(f"Errors and VIFs here are model-based, not {errors} as in the fit.")
     search = getattr(result, "mle_retvals", None) or {}
-    if not (converged := search.get("converged", getattr(result, "converged", True))):
-        notes.append("statsmodels reports that its fit did not converge.")
+    converged = bool(search.get("converged", getattr(result, "converged", True)))
     outcome = model.endog_names
     shifts = [getattr(model, name, None) for name in ("offset", "exposure")]  # Both are logs.
     return ExternalFit(
@@ -126,23 +145,43 @@ def _statsmodels(result: Any) -> ExternalFit:
         getattr(data, "frame", None),
         tuple(getattr(data, "missing_row_idx", ())),
         data.row_labels,
-        converged=bool(converged),
+        robust=_robust(result, size),
+        converged=converged,
         values=np.asarray(model.endog, dtype=float),
         offset=sum((np.asarray(each) for each in shifts if each is not None), np.zeros(n)),
-        notes=tuple(notes),
+        notes=() if converged else ("statsmodels reports that its fit did not converge.",),
     )
 
 
-def _refuse_fixed_scale(model: Any) -> NoReturn:
-    raise InputError(
-        f"This {type(model).__name__} was given a fixed scale, where an ordinary fit estimates the "
-        f"residual variance. {ORDINARY}"
-    )
+def _robust(result: Any, size: int) -> RobustErrors | None:
+    kind = type(result.model).__name__
+    clustered = kind == "PHReg" and result.groups is not None
+    name = "cluster" if clustered else getattr(result, "cov_type", "nonrobust")
+    if name == "nonrobust":
+        return None
+    if name.replace("_", " ") == "fixed scale":
+        raise InputError(_FIXED_SCALE.format(kind))
+    df = getattr(result, "df_resid_inference", result.df_resid) if result.use_t else np.inf
+    robust = RobustErrors(name, np.asarray(result.cov_params())[:size, :size], df)
+    if name.upper() in ("HC0", "HC1", "HC2", "HC3"):
+        # Outside least squares statsmodels gives HC0, whichever was asked for.
+        errors = name.upper() if kind in ("OLS", "WLS") else "HC0"
+        return robust._replace(name=errors, kind=errors)
+    settings = getattr(result, "cov_kwds", {})
+    if name.lower() != "cluster":
+        return robust
+    if np.ndim(settings.get("groups", 0)) != 1:
+        return robust._replace(name="clustered" if clustered else "two-way clustered")
+    ids, groups = np.unique(np.asarray(settings["groups"]), return_inverse=True)
+    robust = robust._replace(name="clustered", groups=groups)
+    if settings["use_correction"]:
+        return robust._replace(kind="HC1")
+    return robust._replace(kind="HC0", correction=len(ids) / max(len(ids) - 1, 1))
 
 
 def _refitted(family: str, fitted: ExternalFit, result: Any) -> ExternalFit:
     """A kind that Unknot can fit too."""
-    if getattr(result, "cov_type", "nonrobust") == "nonrobust":
+    if not fitted.robust:
         with suppress(ValueError):  # It has none where its Hessian could not be inverted.
             fitted = replace(fitted, errors=np.asarray(result.bse))
     return replace(fitted, family=family)
@@ -178,17 +217,18 @@ def _predictor(fitted: ExternalFit) -> Array:
 def _glm(fitted: ExternalFit, result: Any) -> ExternalFit:
     model = result.model
     pair = type(model.family).__name__, type(model.family.link).__name__.lower()
-    family = {
-        ("Gaussian", "identity"): "linear",
-        ("Binomial", "logit"): "logistic",
-        ("Poisson", "log"): "poisson",
-    }.get(pair)
     weights = model.freq_weights * model.var_weights * model.n_trials
-    counted = family == "linear" and (model.freq_weights != 1).any()  # They change the df.
-    if family and not counted and (family == "linear" or result.scale == 1):
-        if family == "linear" and isinstance(model.scaletype, Real):
-            _refuse_fixed_scale(model)
-        return _refitted(family, replace(fitted, weights=weights), result)
+    if pair == ("Gaussian", "identity") and isinstance(model.scaletype, Real):
+        raise InputError(_FIXED_SCALE.format("GLM"))
+    # Frequency weights change the degrees of freedom of an estimated dispersion.
+    estimated = (model.freq_weights == 1).all() and np.isclose(
+        result.scale * result.df_resid, result.pearson_chi2, rtol=1e-5, atol=1e-20
+    )
+    family = _GLM_FAMILIES.get((*pair, False)) if result.scale == 1 else None
+    if family := family or (_GLM_FAMILIES.get((*pair, True)) if estimated else None):
+        fitted = _refitted(family, replace(fitted, weights=weights), result)
+        # Its other methods take errors from the observed information, which R does not.
+        return fitted if result.method == "IRLS" else replace(fitted, errors=None)
     information = weights * model.family.weights(model.family.fitted(_predictor(fitted)))
     score = model.score(fitted.estimates, scale=result.scale)
     fitted = replace(fitted, title=f"{fitted.title} ({', '.join(pair)})", score=score)
@@ -196,14 +236,16 @@ def _glm(fitted: ExternalFit, result: Any) -> ExternalFit:
 
 
 def _probit(fitted: ExternalFit, result: Any) -> ExternalFit:
-    score, model = np.clip(_predictor(fitted), -30, 30), result.model
+    model = result.model
+    score = np.clip(_predictor(fitted), -30, 30)
     events = min(model.endog.sum(), (1 - model.endog).sum())
     weights = model.pdf(score) ** 2 / (model.cdf(score) * model.cdf(-score))
     return _expected(replace(_scored(fitted, result), events=events), weights)
 
 
 def _negative_binomial(fitted: ExternalFit, result: Any) -> ExternalFit:
-    model, mean = result.model, np.exp(_predictor(fitted))
+    model = result.model
+    mean = np.exp(_predictor(fitted))
     power = getattr(model, "parameterization", None) or 2 - (model.loglike_method == "nb1")
     alpha = np.asarray(result.params)[-1] if len(result.params) > len(fitted.names) else 1
     return _expected(_scored(fitted, result), mean / (1 + alpha * mean ** (power - 1)))
@@ -226,18 +268,20 @@ def _cox(fitted: ExternalFit, result: Any) -> ExternalFit:
 
 def _ordinal(fitted: ExternalFit, result: Any) -> ExternalFit:
     """The observed information, which statsmodels only approximates to about five digits."""
-    model, design, size = result.model, fitted.design, len(fitted.names)
+    model, design = result.model, fitted.design
+    size = len(fitted.names)
     assert design is not None
     cuts = model.transform_threshold_params(np.asarray(result.params))
-    levels, predictor = np.eye(len(cuts))[:, 1:-1], _predictor(fitted)
-    lower, upper = (cuts[model.endog + side] - predictor for side in (0, 1))
-    chance, scores, bends = model.cdf(upper) - model.cdf(lower), 0, 0
+    levels = np.eye(len(cuts))[:, 1:-1]
+    lower, upper = (cuts[model.endog + side] - _predictor(fitted) for side in (0, 1))
+    chance = model.cdf(upper) - model.cdf(lower)
+    scores = curvature = 0
     for side, sign, edge in ((0, -1, lower), (1, 1, upper)):
         rates = np.column_stack([-design, levels[model.endog + side]])
         slope = (model.pdf(edge + 1e-5) - model.pdf(edge - 1e-5)) / 2e-5
         scores += rates * (sign * model.pdf(edge) / chance)[:, None]
-        bends += (rates.T * sign * slope / chance) @ rates
-    information = np.transpose(scores) @ scores - bends
+        curvature += (rates.T * sign * slope / chance) @ rates
+    information = np.transpose(scores) @ scores - curvature
     covariance = _inverted(information)
     # The slopes' score, less the part that moving the thresholds would take up.
     step = (covariance @ np.sum(scores, axis=0))[:size]
@@ -268,7 +312,6 @@ def _lifelines(fitter: Any) -> ExternalFit:
         raise InputError(
             "Only a CoxPHFitter with no penalizer and the Breslow baseline can be used."
         )
-    robust = fitter.robust or fitter.cluster_col
     return ExternalFit(
         "lifelines' CoxPHFitter",
         list(map(str, fitter.params_.index)),
@@ -279,5 +322,5 @@ def _lifelines(fitter: Any) -> ExternalFit:
         covariance=fitter.variance_matrix_.to_numpy(),
         baseline=True,
         events=float(fitter.event_observed.sum()),
-        notes=("Errors and VIFs here are model-based, not robust as in the fit.",) * bool(robust),
+        robust=RobustErrors("robust") if fitter.robust or fitter.cluster_col else None,
     )

@@ -1,0 +1,83 @@
+"""Another library's model under its own robust errors, and never under ordinary ones instead."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.engine.triangular import squares
+from unknot.inference.kinds import infer
+from unknot.models.estimators import EXTERNAL, LEAST_SQUARES
+from unknot.models.external.adapter import adapt
+from unknot.models.external.agreement import ERROR_SHARE, is_comparable, places_in
+from unknot.models.external.libraries import ExternalFit, RobustErrors
+from unknot.models.families.linear import LINEAR, UNKNOWN
+from unknot.models.model import GivenCovariance, Model, Need
+from unknot.models.spec import ModelOptions, Spec
+
+
+def external_model(fitted: ExternalFit, options: ModelOptions) -> Model:
+    """`options` may ask for other errors, so that the fit's own need not be matched."""
+    model, robust = adapt(fitted), fitted.robust
+    if not (robust and model.has(Need.ESTIMATES)):
+        return model
+    if options.get("cluster") and not model.clusters:
+        return replace(model, spec=replace(model.spec, errors=None))
+    if options.get("errors") or options.get("cluster"):
+        return model
+    if not (model.spec.robust and _agrees(model, fitted, robust)):
+        return _under_own_errors(model, fitted, robust)
+    if robust.correction == 1:
+        return model
+    return _noted(model, "Variances have R's factor for few clusters, G/(G - 1), unlike the fit's.")
+
+
+def _agrees(model: Model, fitted: ExternalFit, robust: RobustErrors) -> bool:
+    if robust.covariance is None or not is_comparable(model):
+        return True
+    ours = infer(model).coefficients["std_error"][places_in(model, fitted)]
+    with np.errstate(all="ignore"):
+        theirs = np.sqrt(robust.covariance.diagonal() * robust.correction)
+        return not (np.abs(theirs / ours - 1) > ERROR_SHARE).any()
+
+
+def _under_own_errors(model: Model, fitted: ExternalFit, robust: RobustErrors) -> Model:
+    """As a kind that cannot be refitted, since no refit would have those errors."""
+    given = _given(model, fitted, robust) if is_comparable(model) else None
+    old = model.design
+    design = replace(old, formula=replace(old.formula, outcome=None), outcome=None)
+    estimates = model.geometry.working.estimates.copy()
+    for at, weight in old.centring.constant.items():
+        estimates[at] += weight * old.outcome_centre
+    fit = replace(
+        model.geometry, design=design, working=replace(model.geometry.working, estimates=estimates)
+    )
+    base = fit if model.geometry is model.base else replace(model.base, design=design)
+    events = model.events
+    if model.family.two_valued:
+        events = min(events, model.totals.weight - events)
+    plain = Model(Spec(), LINEAR, LEAST_SQUARES, model.source, model.n, model.missing, base, fit)
+    predictors = replace(plain, origin=f"{model.origin} with {robust.name} errors", events=events)
+    if given is None:
+        note = f"No effects are shown, as the fit gives no valid {robust.name} covariance."
+        return _noted(predictors, note)
+    effects = replace(predictors, family=UNKNOWN, estimator=EXTERNAL, given=given)
+    return _noted(effects, f"Errors are the fit's own {robust.name} ones. VIFs are model-based.")
+
+
+def _given(model: Model, fitted: ExternalFit, robust: RobustErrors) -> GivenCovariance | None:
+    """Of the slopes. None unless it is a covariance, which a two-way clustered one need not be."""
+    if robust.covariance is None or not np.isfinite(robust.covariance).all():
+        return None
+    places = places_in(model, fitted)
+    slopes = np.flatnonzero(places)
+    cov_factor = model.fit.cov_factor[places[slopes]]
+    units = np.sqrt(squares(cov_factor))
+    sizes, axes = np.linalg.eigh(robust.covariance[np.ix_(slopes, slopes)] / np.outer(units, units))
+    if not len(sizes) or sizes[0] < -1e-8 * sizes[-1]:
+        return None
+    root = np.linalg.lstsq(cov_factor / units[:, None], axes * np.sqrt(np.maximum(sizes, 0)))[0]
+    return GivenCovariance(robust.name, sizes.mean(), robust.df, root)
+
+
+def _noted(model: Model, note: str) -> Model:
+    return replace(model, source=replace(model.source, notes=(*model.source.notes, note)))
