@@ -83,6 +83,14 @@ def test_other_errors_can_be_asked_for(own, asked, errors):
     assert ours == pytest.approx(MODELS["ols"]().fit(**ERRORS[errors]).bse["age"])
 
 
+@pytest.mark.parametrize("own", ["HC3", "cluster", "HAC"])
+@pytest.mark.parametrize("kind", ["ols", "probit"])
+def test_ordinary_errors_can_be_asked_for(kind, own):
+    found = uk.check(MODELS[kind]().fit(**ERRORS[own]), errors="ordinary")
+    expected = column(uk.check(MODELS[kind]().fit()), "std_error", "coefficients")
+    assert column(found, "std_error", "coefficients") == pytest.approx(expected)
+
+
 def test_errors_that_no_refit_would_have_are_not_refitted():
     with pytest.raises(uk.InputError, match="OLS with HAC errors"):
         uk.residuals(MODELS["ols"]().fit(**ERRORS["HAC"]))
@@ -94,6 +102,7 @@ def test_a_robust_lifelines_fit_shows_no_errors(robust):
     theirs, plain = (CoxPHFitter().fit(BIRTHS, **options, **each) for each in (robust, {}))
     assert column(uk.vif(theirs), "vif") == pytest.approx(column(uk.vif(plain), "vif"))
     assert "coefficients" not in uk.check(theirs).tables
+    assert "coefficients" in uk.check(theirs, errors="ordinary").tables
 
 
 def test_a_clustered_cox_model_keeps_its_errors():

@@ -34,9 +34,9 @@ def _one_less(hat: Array) -> Array:
     return np.where(hat < LEVERAGE_ONE, 1 - hat, np.nan)
 
 
-def _deleted_sigma(model: Model, found: Residuals, hat: Array) -> Array:
-    """The residual standard deviation once each row is left out."""
-    left = np.maximum(model.deviance - found.deviance / _one_less(hat), 0)
+def _deleted_sigma(model: Model, found: Residuals, rest: Array) -> Array:
+    """The residual standard deviation once each row is left out. `rest` is 1 - leverage."""
+    left = np.maximum(model.deviance - found.deviance / rest, 0)
     return np.sqrt(left / (model.df_residual - 1 or np.nan))
 
 
@@ -47,7 +47,7 @@ def _measures(model: Model, cov_factor: Array, batch: Batch, found: Residuals) -
     moved = found.pearson**2 * hat / rest
     studentized = np.sqrt(found.deviance + moved)
     if not model.family.fixed_dispersion:
-        studentized /= _deleted_sigma(model, found, hat)
+        studentized /= _deleted_sigma(model, found, rest)
     return {
         "row": batch.rows,
         "hat": hat,
@@ -103,10 +103,10 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
         found = residuals(model, batch)
         whitened = found.block.full()[:, :-1] @ information.working.cov_factor
         whitened *= np.sqrt(found.weights)[:, None]
-        hat = squares(whitened)
-        sizes = found.signed / _one_less(hat)
+        rest = _one_less(squares(whitened))
+        sizes = found.signed / rest
         if not robust:
-            sizes /= _deleted_sigma(model, found, hat)
+            sizes /= _deleted_sigma(model, found, rest)
         return (whitened @ to_changes * sizes[:, None])[found.block.used]
 
     def of_wanted(batch: Batch) -> dict[int, Array]:
