@@ -24,6 +24,8 @@ def infer(model: Model) -> Inference:
 
 
 def _covariance(model: Model) -> Covariance:
+    if model.given:
+        return Covariance(*model.given)
     if not (model.spec.robust and model.has(Need.ESTIMATES)):
         return model_based(model)
     return clustered(model) if model.clusters else heteroskedastic(model)

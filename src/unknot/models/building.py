@@ -22,9 +22,13 @@ def with_spec(model: Model, spec: Spec) -> Model:
     if spec == model.spec:
         return model
     if spec.roles != model.spec.roles:  # Rows may come or go with their cluster ids.
-        model.require("Changing the clusters", Need.FORMULA, Need.ROWS)
-        return fit_formula(spec.bound(model.source), model.design.formula, model.source)
-    if spec.firth or spec.profile or spec.robust:
+        model.require("Changing the clusters", Need.SUBMODELS, Need.ROWS)
+        spec, design = spec.bound(model.source), model.design
+        if model.has(Need.FORMULA):
+            return fit_formula(spec, design.formula, model.source)
+        design = replace(design, formula=replace(design.formula, auxiliary=tuple(spec.roles)))
+        return replace(fit_design(spec, design, model.source), origin=model.origin)
+    if spec.firth or spec.profile or spec.robust or (model.given and spec.errors):
         model.require("Changing the kind of errors", Need.SUBMODELS)
     estimator = estimator_for(spec, model.family)
     if spec.firth == model.spec.firth:

@@ -49,6 +49,15 @@ class Scores(NamedTuple):
     """The fit's, which give each row's leverage."""
 
 
+class GivenCovariance(NamedTuple):
+    """Another library's robust covariance that no spec gives, as the fields of a `Covariance`."""
+
+    kind: str
+    dispersion: float
+    df: float
+    root: Array
+
+
 @dataclass(frozen=True)
 class Estimator:
     """A way to estimate. One that cannot be repeated here has no functions."""
@@ -90,6 +99,7 @@ class Model:
     unpenalized: "Model | None" = None
     origin: str = ""
     """The library and kind of a model that was fitted elsewhere."""
+    given: GivenCovariance | None = None
     clusters: Clusters | None = None
     repeats: Callable[[Batch], Array] | None = None
     """In a resample, how often each row was drawn. The weights already hold that."""
@@ -150,6 +160,8 @@ class Model:
     @property
     def errors(self) -> str:
         """The kind of standard errors. For clusters, the default is that of sandwich::vcovCL."""
+        if self.given:
+            return self.given.kind
         if self.spec.errors or self.spec.cluster is None:
             return self.spec.errors or ORDINARY
         return "HC1" if self.family.normal else "HC0"

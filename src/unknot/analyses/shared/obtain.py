@@ -5,8 +5,8 @@ from typing import Any
 from unknot.analyses.shared.results import Analysis, notes_of
 from unknot.data.opening import open_source
 from unknot.errors import InputError
+from unknot.inference.external import external_model
 from unknot.models.building import fit_formula, with_spec
-from unknot.models.external.adapter import adapt
 from unknot.models.external.libraries import describe_fitted
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions, Spec
@@ -38,5 +38,5 @@ def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model 
             "A fitted model has its own formula, family, weights and offset. To change one, pass "
             "the data."
         )
-    model = adapt(fitted) if fitted else data.model
+    model = external_model(fitted, options) if fitted else data.model
     return with_spec(model, model.spec.updated(options))
