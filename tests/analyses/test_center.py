@@ -56,5 +56,5 @@ def test_what_cannot_be_centred_is_said():
     assert by(found, "term")["wt:hp"]["centred_term"] == "wt:center(hp)"
     with pytest.raises(uk.InputError, match="categorical"):
         uk.center(CARS, "mpg ~ wt * factor(am)", variables="wt,am")
-    with pytest.raises(uk.InputError, match="needs the rows"):
+    with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.center(uk.matrix(CARS.corr(), n=32))

@@ -5,13 +5,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.shared.changes import (
+    MOST_SHOWN,
     Changed,
     before_and_after,
     changed,
     coefficient_changes,
-    drawn_coefficients,
     next_step,
-    require_own_formula,
+    vif_columns,
 )
 from unknot.analyses.shared.naming import Names, several, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -20,11 +20,11 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.syntax import call
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Text
-from unknot.output.tables import Columns
+from unknot.output.blocks import Blocks
+from unknot.output.tables import Columns, Table
 from unknot.output.words import listed, number
 from unknot.remedy.centring import centrable, centred_formula
 
@@ -57,11 +57,13 @@ def center(
         'CAL_change ~ center(PPD) + smoker + age + center(PPD):smoker'
     """
     model = obtain(data, formula, options)
-    require_own_formula(model, "Centring")
+    model.require("Centring", Need.FORMULA, Need.ROWS)
     names = _named(model, variables)
-    found, rewritten = centrable(model.design, names), centred_formula(model.design, names)
+    found = centrable(model.design, names)
+    rewritten = centred_formula(model.design, names)
     centred = refit(model, rewritten) if rewritten else model
-    before, after, learnt = Case(model), Case(centred), centred.design.learnt
+    before, after = Case(model), Case(centred)
+    learnt = centred.design.learnt
     means = {
         str(node): -learnt[call("center", node)](np.zeros(1))[0] for node in found if found[node]
     }
@@ -83,17 +85,20 @@ def center(
         tables["coefficients"] = coefficient_changes(model, centred, True) | {"label": labels}
     findings = obstacles(before)
 
-    def blocks() -> list[Block]:
-        said = [*introduction(model, "Centring"), *_what_was_done(means, skipped)]
-        keys = ["label", *["vif_before"] * bool(means), "vif", "essential_vif"]
-        headings = {"vif_before": "VIF before", "vif": "after"} if means else {}
-        said += [*before_and_after(tables["vif"], keys, headings), Text(_LIMIT, quiet=True)]
-        if means and "coefficients" in tables:
-            said += [*drawn_coefficients(tables["coefficients"], model), Text(_SAME)]
-        return said + (next_step(centred) if means else []) + callouts(findings)
+    def blocks() -> Blocks:
+        columns = ["label", *vif_columns("vif", bool(means)), "essential_vif"]
+        coefficients = tables.get("coefficients") if means else None
+        return [
+            introduction(model, "Centring"),
+            _what_was_done(means, skipped),
+            Table(tables["vif"], columns, most=MOST_SHOWN, notes=[_LIMIT]),
+            [before_and_after(coefficients, model), _SAME] if coefficients else None,
+            next_step(centred) if means else None,
+            callouts(findings),
+        ]
 
     facts = {"means": means, "not_centred": skipped}
-    return changed("center", (model, centred), tables, findings, blocks, facts, centred=True)
+    return changed("center", (model, centred), tables, findings, blocks, facts)
 
 
 def _named(model: Model, variables: Names) -> list[str] | None:
@@ -112,7 +117,7 @@ def _named(model: Model, variables: Names) -> list[str] | None:
     return names or None
 
 
-def _what_was_done(means: dict[str, float], skipped: list[str]) -> list[Block]:
+def _what_was_done(means: dict[str, float], skipped: list[str]) -> list[str]:
     said = []
     if means:
         each = (f"{number(mean, 4)} from {name}" for name, mean in means.items())
@@ -122,5 +127,4 @@ def _what_was_done(means: dict[str, float], skipped: list[str]) -> list[Block]:
             f"Not centred: {listed(skipped)}. The formula lacks a lower-order term or the "
             "intercept, so centring would change the fit."
         )
-    nothing = "There is nothing to centre: no uncentred number is in a power or a product."
-    return [Text(each) for each in said or [nothing]]
+    return said or ["There is nothing to centre: no uncentred number is in a power or a product."]

@@ -1,20 +1,19 @@
 """Replacing a group of predictors by one score."""
 
-from collections.abc import Iterable
 from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.changes import (
+    MOST_SHOWN,
     Changed,
     before_and_after,
     changed,
     coefficient_changes,
     costs,
-    drawn_coefficients,
     next_step,
     paired,
-    require_own_formula,
+    vif_columns,
 )
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -26,13 +25,13 @@ from unknot.formula.grammar import parse
 from unknot.formula.names import bind
 from unknot.formula.syntax import Node, bare, call, names_in
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Text
-from unknot.output.tables import Columns
-from unknot.output.words import listed, p_is, percent
-from unknot.remedy.combining import combined_formula, score_of
+from unknot.output.blocks import Blocks
+from unknot.output.tables import Column, Columns, Table
+from unknot.output.words import capital, listed, p_is, percent
+from unknot.remedy.combining import combined_formula, score_of, short_label
 
 _MADE = {
     "mean": "the mean of their z-scores, with signs aligned",
@@ -68,7 +67,7 @@ def combine(
         'CAL_change ~ I((scale(plaque) + scale(bleeding))/2) + age'
     """
     model = obtain(data, formula, options)
-    require_own_formula(model, "Combining")
+    model.require("Combining", Need.FORMULA, Need.ROWS)
     node = None if expression is None else _own_score(model, expression, method)
     terms = _members(model, variables, node)
     labels = [model.design.labels[term] for term in terms]
@@ -76,7 +75,8 @@ def combine(
     members: dict[str, Any] = {"term": facts["combined"], "label": labels}
     if node is None:
         score = score_of(model.base, terms, method)
-        node, facts["variance_share"] = score.node, np.mean(score.correlations**2)
+        node = score.node
+        facts["variance_share"] = np.mean(score.correlations**2)
         members |= {"weight": score.weights, "correlation": score.correlations}
     combined = refit(model, combined_formula(model.design, terms, node))
     if combined.n < model.n:  # The expression brought in a variable with gaps of its own.
@@ -84,21 +84,33 @@ def combine(
     before, after = Case(model), Case(combined)
     members["vif_before"] = before.inflation.essential[terms]
     facts |= {"method": method if expression is None else "expression", "score": str(node)}
-    if expression is None and model.design.outcome:
-        facts |= _loss(model, combined, terms)
+    if expression is None and _is_testable(model, combined, terms):
+        test = infer(model).test_against(combined)
+        facts |= {
+            "test_statistic": test.statistic,
+            "test_df": test.df,
+            "test_p_value": test.p_value,
+        }
     tables: dict[str, Columns] = {"vif": _vifs(before, after, node), "members": members}
     if model.design.outcome:
         table = coefficient_changes(model, combined)
-        tables["coefficients"] = table | {"label": _shortened(table["label"], node)}
+        tables["coefficients"] = table | {
+            "label": [short_label(each, node) for each in table["label"]]
+        }
     findings = obstacles(after)
 
-    def blocks() -> list[Block]:
+    def blocks() -> Blocks:
         how = _MADE.get(facts["method"], str(bare(node)))
-        said = [
-            *introduction(model, "Combining in"),
-            Text(f"For {listed(labels)}, score is {how}."),
+        return [
+            introduction(model, "Combining in"),
+            f"For {listed(labels)}, score is {how}.",
+            _score_blocks(tables, facts.get("variance_share")),
+            _effect_blocks(before, after, tables, "test_df" in facts)
+            if model.design.outcome
+            else None,
+            next_step(combined),
+            callouts(findings),
         ]
-        return said + _drawn(model, combined, tables, facts) + callouts(findings)
 
     return changed("combine", (model, combined), tables, findings, blocks, facts)
 
@@ -106,7 +118,7 @@ def combine(
 def _own_score(model: Model, expression: str, method: str) -> Node:
     if method != "mean":
         raise InputError("Give a method or an expression, not both.")
-    if not isinstance(expression, str) or parse(expression)[0] is not None:
+    if parse(expression)[0] is not None:
         raise InputError('The expression must be text with no ~, such as "weight / height^2".')
     node = call("I", bare(bind(parse(expression)[1], model.source, nested=True)))
     outcome = model.design.formula.outcome
@@ -133,49 +145,51 @@ def _members(model: Model, variables: Names, own: Node | None) -> list[int]:
     return terms
 
 
-def _loss(before: Model, after: Model, terms: list[int]) -> dict[str, float]:
-    """A weighted sum of plain terms is a special case of their model, so it can be tested."""
-    if not before.design.hierarchy.higher.keys().isdisjoint(terms):
-        return {}
-    if not before.design.centring.constant or before.rank == after.rank:
-        return {}
-    test = infer(before).test_against(after)
-    return {"test_statistic": test.statistic, "test_df": test.df, "test_p_value": test.p_value}
+def _is_testable(before: Model, after: Model, terms: list[int]) -> bool:
+    """A weighted sum of plain terms is a special case of their model."""
+    design = before.design
+    plain = design.hierarchy.higher.keys().isdisjoint(terms)
+    return bool(design.outcome and plain and design.centring.constant) and before.rank > after.rank
 
 
 def _vifs(before: Case, after: Case, score: Node) -> Columns:
-    known, terms = before.design.formula.terms, after.design.formula.terms
-    places = {term: at for at, term in enumerate(known)}
+    terms = after.design.formula.terms
+    places = {term: at for at, term in enumerate(before.design.formula.terms)}
     return {
         "term": [term.name for term in terms],
         "essential_vif_before": paired(before.inflation.essential, [*map(places.get, terms)]),
         "essential_vif": after.inflation.essential,
         "vif": after.inflation.vif,
-        "label": _shortened(after.design.labels, score),
+        "label": [short_label(each, score) for each in after.design.labels],
     }
 
 
-def _shortened(labels: Iterable[str], score: Node) -> list[str]:
-    return [label.replace(str(score), "score") for label in labels]
+def _score_blocks(tables: dict[str, Columns], held: float | None) -> Blocks:
+    columns = [Column("label"), Column("vif_before", "VIF before")]
+    if held is not None:
+        columns.append(Column("weight", format="decimals2"))
+        columns.append(Column("correlation", "r with score", "fraction"))
+    return [
+        Table(tables["members"], columns, most=MOST_SHOWN),
+        None if held is None else f"The score holds {percent(held)} of their variance.",
+        Table(tables["vif"], ["label", *vif_columns("essential_vif")], most=MOST_SHOWN),
+    ]
 
 
-def _drawn(
-    before: Model, after: Model, tables: dict[str, Columns], facts: dict[str, Any]
-) -> list[Block]:
-    members = tables["members"]
-    shown = {"label": members["label"], "vif_before": members["vif_before"]}
-    if "weight" in members:
-        shown |= {"standardized": members["weight"], "value": members["correlation"]}
-    headings = {"vif_before": "VIF before", "standardized": "weight", "value": "r with score"}
-    said = before_and_after(shown, list(shown), headings)
-    if "variance_share" in facts:
-        said.append(Text(f"The score holds {percent(facts['variance_share'])} of their variance."))
-    headings = {"essential_vif_before": "VIF before", "essential_vif": "after"}
-    said += before_and_after(tables["vif"], ["label", *headings], headings)
-    if "coefficients" in tables:
-        said += drawn_coefficients(tables["coefficients"], after)
-        said += costs(tables["coefficients"], before, after)
-        if not np.isnan(p_value := facts.get("test_p_value", np.nan)):
-            said.append(Text(f"Test that the members say more than the score: {p_is(p_value)}."))
-        said.append(Text("The score's coefficient belongs to the group, not to any one member."))
-    return said + next_step(after)
+def _effect_blocks(before: Case, after: Case, tables: dict[str, Columns], tested: bool) -> Blocks:
+    return [
+        before_and_after(tables["coefficients"], after.model),
+        costs(tables["coefficients"], before, after),
+        _test_text(before, after) if tested else None,
+        "The score's coefficient belongs to the group, not to any one member.",
+    ]
+
+
+def _test_text(before: Case, after: Case) -> str:
+    inference = infer(before.judged)
+    p_value = inference.test_against(after.judged if before.overdispersed else after.model).p_value
+    name = inference.test_name
+    if before.overdispersed:
+        name = f"{before.judged.family.title} {name}"
+    said = f"{capital(name)} test that the members say more than the score: {p_is(p_value)}."
+    return "" if np.isnan(p_value) else said

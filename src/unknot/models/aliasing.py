@@ -41,11 +41,13 @@ class TermNorm:
 
 def term_norm(regression: Regression) -> TermNorm:
     """A product or power counts only for what its lower-order relatives do not explain."""
-    design, columns = regression.design, regression.summary.root[:, :-1]
+    design = regression.design
+    columns = regression.summary.root[:, :-1]
     lengths = np.sqrt(squares(columns.T))
     lengths[lengths == 0] = 1
     columns = (columns / lengths)[int(bool(design.centring.constant)) :]
-    spans, margins = list(design.spans), _implied_margins(design)
+    spans = list(design.spans)
+    margins = _implied_margins(design)
     for sums in margins.values():
         weights = sums * lengths[:, None]
         spans.append(columns.shape[1] + np.arange(sums.shape[1]))
@@ -58,7 +60,8 @@ def term_norm(regression: Regression) -> TermNorm:
         for term in rest:
             spans[term] = spans[term][:0]
 
-    coefficients, blocks = np.eye(columns.shape[1], len(lengths)), []
+    coefficients = np.eye(columns.shape[1], len(lengths))
+    blocks = []
     for term in sorted(range(len(spans)), key=lambda term: -len(hierarchy.lower.get(term, ()))):
         span = spans[term]
         given = [at for lower in hierarchy.lower.get(term, ()) for at in spans[lower]]

@@ -27,6 +27,5 @@ def cv_error(model: Model, folds: Folds) -> float:
 
 
 def error_of(model: Model, deviance: float) -> float:
-    """From the deviance of all rows: its weighted mean or, if linear, the root of that."""
-    mean = deviance / model.base.summary.weight
-    return float(model.family.measure.error(mean))
+    """From the deviance of all rows: its weighted mean, as the family measures error."""
+    return float(model.family.measure.error(deviance / model.base.summary.weight))

@@ -1,5 +1,6 @@
 """Cross-validation: seeded folds, one summary a fold, and the error on the rows held out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
+from unknot.design.screening import ZERO_WEIGHT
 from unknot.engine.block import DesignBlock, Strip
 from unknot.engine.summary import Summary, Sums, factorise
 from unknot.engine.triangular import root_of, squares
@@ -18,7 +20,9 @@ from unknot.models.fitting import estimate
 from unknot.models.model import Model
 from unknot.models.regression import Regression, solve
 from unknot.models.resampling import drawn, generator, units
-from unknot.models.rows import reweighted, usable
+from unknot.models.rows import reweighted, usable, weighted_by
+
+MOST_FOLDS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +39,28 @@ class Folds:
         return drawn(self.model, ~np.isin(self.numbers, folds))
 
     def training(self, fold: int) -> Model:
-        """The model fitted without one fold. A linear one needs no pass over the rows.
-
-        Its summary is that of the other folds, but its source still holds every row.
-        """
-        model = self.model
+        """The model without one fold, whose rows have no weight in any later pass or refit."""
+        model, kept = self.model, self.outside([fold])
         if model.estimator.iterative:
-            return reweighted(model, self.outside([fold]))
-        regression = solve(
-            model.design, self.pooled([at for at in range(self.count) if at != fold])
+            return reweighted(model, kept)
+        design, source = weighted_by(model, kept)
+        left_out = int(self.sizes[fold])
+        missing = model.missing + Counter({ZERO_WEIGHT: left_out})
+        base = solve(design, self._without(fold))
+        return estimate(
+            replace(model, source=source, n=model.n - left_out, missing=missing, base=base)
         )
-        n = model.n - int(self.sizes[fold])
-        return estimate(replace(model, n=n, base=regression))
 
     def held_out(self, fold: int, trained: Model | None = None) -> float:
         """The deviance in one fold's rows under a fit to the others, or NaN if none is finite."""
-        trained = trained or self.training(fold)
-        if not trained.converged:
-            return np.nan
-        estimates = self.identified(trained.fit.working.estimates[:, None], trained.base)
+        if trained or self.model.estimator.iterative:
+            trained = trained or self.training(fold)
+            if not trained.converged:
+                return np.nan
+            fit, base = trained.fit, trained.base
+        else:
+            fit = base = solve(self.model.design, self._without(fold))
+        estimates = self.identified(fit.working.estimates[:, None], base)
         return float(self.deviances(fold, estimates)[0])
 
     def identified(self, estimates: Array, training: Regression) -> Array:
@@ -73,9 +80,9 @@ class Folds:
             return deviances(self.model, estimates, drawn(self.model, self.numbers == fold))
         return _residual_squares(self.summaries[fold], estimates)
 
-    def pooled(self, among: Sequence[int]) -> Summary:
-        """The summary of some folds together."""
-        return Summary(root_of(np.vstack([self.summaries[fold].root for fold in among])))
+    def _without(self, fold: int) -> Summary:
+        roots = [each.root for at, each in enumerate(self.summaries) if at != fold]
+        return Summary(root_of(np.vstack(roots)))
 
     def each_left_out(self, among: Sequence[int]) -> Iterator[Summary]:
         """For each of two or more folds in turn, the summary of the others.
@@ -119,7 +126,8 @@ class Folds:
         ]
 
     def _parts(self, batch: Batch) -> Iterator[DesignBlock]:
-        block, numbers = self._coded(batch), drawn(self.model, self.numbers)(batch)
+        block = self._coded(batch)
+        numbers = drawn(self.model, self.numbers)(batch)
         return (_taken(block, numbers == fold) for fold in range(self.count))
 
     def _part(self, fold: int, batch: Batch) -> tuple[DesignBlock, Sums]:
@@ -127,7 +135,8 @@ class Folds:
 
     def _coded(self, batch: Batch) -> DesignBlock:
         block = self.model.design.code(batch)
-        block.outcome[:] -= 0 if self.model.estimator.iterative else block.offset
+        if not self.model.estimator.iterative:
+            block.outcome[:] -= block.offset
         return block.weighted(block.weights)
 
 
@@ -173,9 +182,15 @@ def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
 
 def split(model: Model, folds: int, seed: int) -> Folds:
     """A cluster stays whole. With no fewer folds than units, each unit is a fold."""
-    if not (isinstance(folds, int | np.integer) and 2 <= folds <= 10_000):
+    if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be a whole number from 2 to 10,000, not {folds!r}.")
     used = units(model)
-    count, numbers = min(int(folds), used.sum()), np.full(len(used), -1, np.int16)
+    count = min(folds, int(used.sum()))
+    if model.clusters and count < 2:
+        raise InputError(
+            f"Cross-validation holds out whole clusters, but '{model.clusters.name}' has one value "
+            "in all the rows used. Name the column that tells the patients or sites apart."
+        )
+    numbers = np.full(len(used), -1, np.int16)
     numbers[used] = generator(seed).permutation(used.sum()) % count
-    return Folds(model, int(count), numbers)
+    return Folds(model, count, numbers)

@@ -1,18 +1,17 @@
 """One remedy tried on a model: what it fits, how it predicts, and what would make it again."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.errors import InputError
-from unknot.formula.syntax import Chain, Constant, bare, call
+from unknot.formula.syntax import Node
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 from unknot.models.submodels import refit, submodel
-from unknot.remedy.centring import centred_formula
-from unknot.remedy.combining import combined_formula, score_of
+from unknot.remedy.combining import combined_formula, score_of, weighted_sum
 from unknot.remedy.held_out import HeldOut
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
@@ -36,16 +35,14 @@ class Alternative:
     """The keywords of the function that makes it."""
     lead: int | None = None
     """The first model's term that it is about."""
+    score: Node | None = None
     note: str = ""
 
 
-def dropping(
-    model: Model, held: HeldOut | None, kind: str, name: str, gone: Iterable[int]
-) -> Alternative:
-    dropped = sorted(gone)
-    kept = sorted({*range(len(model.design.spans))} - {*dropped})
+def dropping(model: Model, held: HeldOut | None, plan: Alternative) -> Alternative:
+    kept = [term for term in range(len(model.design.spans)) if term not in plan.dropped]
     deviances = held.of_terms(lambda trained: kept) if held else None
-    return Alternative(kind, name, submodel(model, kept), dropped=dropped, deviances=deviances)
+    return replace(plan, model=submodel(model, kept), deviances=deviances)
 
 
 def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:
@@ -58,39 +55,31 @@ def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:
     return Alternative("prune", "pruned", found.model, None, found.dropped, deviances, options)
 
 
-def centred(model: Model, as_it_is: Alternative) -> list[Alternative]:
-    """No fitted value changes, so neither does the error."""
-    if not (formula := centred_formula(model.design)):
-        return []
-    return [replace(as_it_is, kind="center", name="centred", model=refit(model, formula))]
-
-
 def combined(model: Model, held: HeldOut | None, name: str, terms: list[int]) -> Alternative:
     design = model.design
-    written, columns = design.formula.terms, design.columns_of(terms)
+    columns = design.columns_of(terms)
 
     def relearnt(trained: Model) -> Model:
         """With the signs and the standard deviations of the training rows."""
         rescaled = model.base.deviations[columns] / trained.base.deviations[columns].clip(1e-300)
-        weights = map(Constant, (score_of(trained.base, terms).weights * rescaled).tolist())
-        z_scores = (call("scale", bare(written[term].parts[0])) for term in terms)
-        parts = tuple(Chain(each, ("*",)) for each in zip(weights, z_scores, strict=True))
-        score = call("I", Chain(parts, ("+",) * (len(parts) - 1)))
-        return refit(model, combined_formula(design, terms, score))
+        weights = score_of(trained.base, terms).weights * rescaled
+        return refit(model, combined_formula(design, terms, weighted_sum(design, terms, weights)))
 
     try:
-        fitted = refit(model, combined_formula(design, terms, score_of(model.base, terms).node))
+        score = score_of(model.base, terms).node
+        fitted = refit(model, combined_formula(design, terms, score))
     except InputError as error:
         return Alternative("combine", name, note=str(error))
     deviances = held.of_model(relearnt) if held else None
-    options = {"variables": [written[term].name for term in terms]}
-    return Alternative("combine", name, fitted, None, terms, deviances, options)
+    options = {"variables": [design.formula.terms[term].name for term in terms]}
+    return Alternative("combine", name, fitted, None, terms, deviances, options, score=score)
 
 
 def shrunk(plan: Alternative, method: Method, folds: Folds) -> Alternative:
     try:
-        tuned, deviances = tune(method, folds.model, folds), nested_deviances(method, folds)
-    except InputError as error:  # Too few events to tune on.
+        tuned = tune(method, folds.model, folds)
+        deviances = nested_deviances(method, folds)
+    except InputError as error:  # Too few events or clusters to tune on.
         return replace(plan, note=str(error))
     spans = enumerate(folds.model.design.spans)
     zero = [term for term, span in spans if not np.any(tuned.estimates[span])]

@@ -28,7 +28,7 @@ class Score:
 def score_of(regression: Regression, terms: Sequence[int], method: str = "mean") -> Score:
     """A sum of z-scores that rises with the first member. Signs are the first component's."""
     if method not in METHODS:
-        raise InputError(f"There is no method '{method}'. {nearest(str(method), METHODS)}")
+        raise InputError(f"There is no method '{method}'. {nearest(method, METHODS)}")
     design = regression.design
     for term in terms:
         first, parts = design.firsts[term], design.formula.terms[term].parts
@@ -44,19 +44,32 @@ def score_of(regression: Regression, terms: Sequence[int], method: str = "mean")
     cosines = unit.T @ unit
     loadings = np.linalg.eigh(cosines).eigenvectors[:, -1]
     loadings *= -1 if loadings[0] < 0 else 1
-    z_scores = [call("scale", bare(design.formula.terms[term].parts[0])) for term in terms]
-    signs = tuple("-" if each < 0 else "+" for each in loadings[1:])
     if method == "mean":
         weights = np.where(loadings < 0, -1, 1) / len(terms)
-        total = Unary("(", Chain(tuple(z_scores), signs))
-        node = Chain((total, Constant(float(len(terms)))), ("/",))
+        total = Unary("(", Chain(_z_scores(design, terms), _signs(weights)))
+        node: Node = call("I", Chain((total, Constant(float(len(terms)))), ("/",)))
     else:
         weights = loadings.round(4)  # As the formula shows them, so that it gives the same fit.
-        sizes = map(Constant, np.abs(weights).tolist())
-        node = Chain(
-            tuple(Chain(each, ("*",)) for each in zip(sizes, z_scores, strict=True)), signs
-        )
-    return Score(call("I", node), weights, cosines @ weights / np.linalg.norm(unit @ weights))
+        node = weighted_sum(design, terms, weights)
+    return Score(node, weights, cosines @ weights / np.linalg.norm(unit @ weights))
+
+
+def weighted_sum(design: Design, terms: Sequence[int], weights: Array) -> Node:
+    """Of some terms' z-scores. The first weight is not negative."""
+    products = zip(map(Constant, np.abs(weights).tolist()), _z_scores(design, terms), strict=True)
+    return call("I", Chain(tuple(Chain(each, ("*",)) for each in products), _signs(weights)))
+
+
+def _z_scores(design: Design, terms: Sequence[int]) -> tuple[Node, ...]:
+    return tuple(call("scale", bare(design.formula.terms[term].parts[0])) for term in terms)
+
+
+def _signs(weights: Array) -> tuple[str, ...]:
+    return tuple("-" if each < 0 else "+" for each in weights[1:])
+
+
+def short_label(label: str, score: Node) -> str:
+    return label.replace(str(score), "score")
 
 
 def combined_formula(design: Design, terms: Sequence[int], score: Node) -> Formula:

@@ -10,7 +10,6 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.folds import Folds
 from unknot.models.model import Model
-from unknot.models.rows import weighted_by
 from unknot.models.submodels import restricted, submodel
 from unknot.models.subsets.recoding import may_recode
 
@@ -51,18 +50,8 @@ class HeldOut:
 
     @cached_property
     def _from_summaries(self) -> bool:
-        return not (self.folds.model.generalized or may_recode(self.folds.model.design))
+        return not (self.folds.model.estimator.iterative or may_recode(self.folds.model.design))
 
     @cached_property
     def _trained(self) -> list[Model]:
-        return [sealed(self.folds, fold) for fold in range(self.folds.count)]
-
-
-def sealed(folds: Folds, fold: int) -> Model:
-    """The model without a fold, whose rows no refit from its source can see either."""
-    trained = folds.training(fold)
-    if trained.generalized:
-        return trained
-    design, source = weighted_by(folds.model, folds.outside([fold]))
-    regression = replace(trained.base, design=design)
-    return replace(trained, source=source, base=regression, fit=regression)
+        return list(map(self.folds.training, range(self.folds.count)))

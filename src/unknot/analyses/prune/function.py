@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.prune.limits import unmet
+from unknot.analyses.prune.limits import exceeded_limits
 from unknot.analyses.prune.text import pruning_blocks, steps_table
 from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
 from unknot.analyses.shared.naming import Names, terms_named
@@ -18,7 +18,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block
+from unknot.output.blocks import Blocks
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 from unknot.remedy.pruning.dropping import Rules
@@ -77,10 +77,14 @@ def prune(
     model.require("Pruning", Need.SUBMODELS)
     if model.n < 2:
         raise InputError("Only 1 row can be used, which is too few to tell what overlaps.")
-    protected, wanted = terms_named(model, keep, "keep", exactly=True), _preferred(model, prefer)
-    rules = Rules(max_vif, tuple(protected), wanted, max_correlation)
+    if isinstance(prefer, set | frozenset):
+        raise InputError("prefer is an order, which a set does not have. Pass a list.")
+    protected = tuple(terms_named(model, keep, "keep", exactly=True))
+    preferred = tuple(terms_named(model, prefer, "prefer", exactly=True))
+    rules = Rules(max_vif, protected, preferred, max_correlation)
     pruning = prune_model(model, rules)
-    before, after, kept = Case(model), Case(pruning.model), pruning.kept
+    kept = pruning.kept
+    before, after = Case(model), Case(pruning.model)
     vifs, written = (after.inflation.essential, after.inflation.vif) if kept else np.empty((2, 0))
     names = [term.name for term in model.design.formula.terms]
     tables: dict[str, Columns] = {
@@ -95,7 +99,7 @@ def prune(
     }
     if model.design.outcome:
         tables["coefficients"] = coefficient_changes(model, pruning.model)
-    short = unmet(after, rules, kept)
+    exceeded = exceeded_limits(after, rules, kept)
     left = obstacles(after) if kept else []
     cured = _cured(obstacles(before), left) if pruning.steps else []
     facts = {
@@ -104,26 +108,24 @@ def prune(
         "max_vif": max_vif,
         "max_correlation": max_correlation,
         "largest_vif": np.fmax.reduce(vifs, initial=np.nan),
-        "met": not short,
+        "met": not exceeded,
     }
 
-    def blocks() -> list[Block]:
-        return pruning_blocks(model, pruning, rules, tables, [*short, *left], cured)
+    def blocks() -> Blocks:
+        return pruning_blocks(
+            before, after, pruning.steps, rules, tables, [*exceeded, *left], cured
+        )
 
-    made = changed("prune", (model, pruning.model), tables, [*short, *left, *cured], blocks, facts)
+    made = changed(
+        "prune", (model, pruning.model), tables, [*exceeded, *left, *cured], blocks, facts
+    )
     return Pruned(**vars(made), make_data=lambda: _data(data, model, pruning.model))
-
-
-def _preferred(model: Model, names: Names) -> tuple[int, ...]:
-    if isinstance(names, set | frozenset):
-        raise InputError("prefer is an order, which a set does not have. Pass a list.")
-    return tuple(terms_named(model, names, "prefer", exactly=True))
 
 
 def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:
     """What was wrong before pruning and is no longer, as notes."""
     return [
-        replace(each, severity="note", details=[], suggestion="Pruning removed this.", command="")
+        replace(each, severity="note", details=[], suggestion="Pruning removed this.", action=None)
         for each in earlier
         if not any(
             each.code == other.code and set(other.variables) <= set(each.variables)
@@ -133,7 +135,7 @@ def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:
 
 
 def _data(given: Any, before: Model, after: Model) -> Any:
-    if before.origin or not before.source.has_rows:
+    if not before.has(Need.FORMULA, Need.ROWS):
         raise InputError("The pruned data need the data: pass them, and select facts['kept'].")
     used = after.design.formula.variables
     gone = set(before.design.formula.variables) - set(used)

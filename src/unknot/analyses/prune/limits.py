@@ -11,7 +11,7 @@ from unknot.remedy.pruning.ties import EQUAL, Ties
 _ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wider intervals."
 
 
-def unmet(case: Case, rules: Rules, kept: list[int]) -> list[Finding]:
+def exceeded_limits(case: Case, rules: Rules, kept: list[int]) -> list[Finding]:
     """For the pruned model, whose terms had the numbers `kept` when the rules were written."""
     if not (rules.keep or case.model.base.intercept_terms):
         return []

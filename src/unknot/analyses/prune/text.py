@@ -4,15 +4,21 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unknot.analyses.shared.changes import before_and_after, costs, drawn_coefficients, next_step
+from unknot.analyses.shared.changes import (
+    MOST_SHOWN,
+    before_and_after,
+    costs,
+    next_step,
+    vif_columns,
+)
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.findings.case import Case
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Heading, Text
+from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
-from unknot.output.tables import Columns
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, listed, number, plain, share
 from unknot.remedy.pruning.dropping import Rules, Step
-from unknot.remedy.pruning.prune import Pruning
 
 _MEANING = (
     "A dropped term is no longer held fixed, so the others take over its share of the effect. If "
@@ -61,46 +67,42 @@ def _why(model: Model, step: Step) -> str:
 
 
 def pruning_blocks(
-    model: Model,
-    pruning: Pruning,
+    before: Case,
+    after: Case,
+    steps: Sequence[Step],
     rules: Rules,
     tables: Mapping[str, Columns],
     findings: Sequence[Finding],
     cured: Sequence[Finding],
-) -> list[Block]:
-    steps, vifs = pruning.steps, tables["vif"]["essential_vif"]
-    kept = f"{len(pruning.kept):,} of {counted(len(model.design.spans), 'term')}"
-    said = introduction(model, "Pruning", f". Kept {kept}.")
-    if model.generalized:
-        said.append(Text("VIFs use each fit's weights, as car::vif does.", quiet=True))
+) -> Blocks:
+    model, vifs = before.model, tables["vif"]["essential_vif"]
+    kept = f"{len(vifs):,} of {counted(len(model.design.spans), 'term')}"
+    said: list[Blocks] = [introduction(model, "Pruning", f". Kept {kept}.")]
+    if model.estimator.iterative:
+        said.append(quiet("VIFs use each fit's weights, as car::vif does."))
     if np.isfinite(vifs).any() and not rules.exceeded(vifs).any():
         lead = "The largest VIF is now" if steps else "Nothing was dropped: the largest VIF is"
-        said.append(Text(f"{lead} {number(np.nanmax(vifs))}; the limit is {plain(rules.max_vif)}."))
+        said.append([f"{lead} {number(np.nanmax(vifs))}; the limit is {plain(rules.max_vif)}."])
     if steps:
-        keys, labels = ["step", "label", "vif", "text"], {"label": "dropped", "text": "why"}
-        said += before_and_after(tables["steps"], keys, labels)
-        said += [Text(f"Before pruning: {each.headline}", quiet=True) for each in cured[:3]]
+        notes = [f"Before pruning: {each.headline}" for each in cured[:3]]
         if any(step.tied for step in steps):
-            said.append(Text(_TIES, quiet=True))
-    if pruning.kept:
-        said += _kept(tables["vif"], rules, bool(steps))
-    if steps and "coefficients" in tables:
-        said += drawn_coefficients(tables["coefficients"], model)
-        said += [*costs(tables["coefficients"], model, pruning.model), Text(_MEANING)]
-    return said + (next_step(pruning.model) if steps else []) + callouts(findings)
+            notes.append(_TIES)
+        columns = [Column("step"), Column("label", "dropped"), Column("vif"), Column("text", "why")]
+        said.append([Table(tables["steps"], columns, notes=notes, most=MOST_SHOWN)])
+    if len(vifs):
+        said.append([Section("kept", "Kept", [_kept(tables["vif"], rules, bool(steps))])])
+    if steps and (table := tables.get("coefficients")):
+        said.append([before_and_after(table, model), costs(table, before, after), _MEANING])
+    return [said, next_step(after.model) if steps else None, callouts(findings)]
 
 
-def _kept(table: Columns, rules: Rules, changed: bool) -> list[Block]:
-    keys = ["label", *["essential_vif_before"] * changed, "essential_vif"]
-    labels = {"essential_vif_before": "VIF before", "essential_vif": "after" if changed else "VIF"}
-    said = [Heading("Kept"), *before_and_after(table, keys, labels)]
+def _kept(table: Columns, rules: Rules, changed: bool) -> Table:
+    note = None
     if (rules.exceeded(table["vif"]) & ~rules.exceeded(table["essential_vif"])).any():
-        said.append(
-            Text(
-                "These are essential VIFs. As the model is written they reach "
-                f"{number(np.nanmax(table['vif']))}, but that comes from the coding of powers and "
-                "products, and is no reason to drop a term.",
-                quiet=True,
-            )
+        note = (
+            "These are essential VIFs. As the model is written they reach "
+            f"{number(np.nanmax(table['vif']))}, but that comes from the coding of powers and "
+            "products, and is no reason to drop a term."
         )
-    return said
+    columns = vif_columns("essential_vif", changed)
+    return Table(table, ["label", *columns], notes=[note], most=MOST_SHOWN)

@@ -1,17 +1,19 @@
 """What a remedy does: to the VIFs, the estimates, the fit and the error in new rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unknot.collinearity.vif import inflation
-from unknot.findings.actions import command, formula_without
+from unknot.analyses.shared.changes import beyond_margin, compared_measures
+from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.inference.statistics import fit_statistics
 from unknot.models.cross_validation import error_of
 from unknot.models.model import Model
+from unknot.output.action import Action
 from unknot.remedy.alternatives import Alternative
+from unknot.remedy.combining import short_label
 from unknot.remedy.shrinkage.ridge import ridge_vifs
 from unknot.selection.estimate_changes import movement
 
@@ -32,6 +34,8 @@ class Estimate:
     ci_low: float = np.nan
     ci_high: float = np.nan
     moved: bool = False
+    width: float = np.nan
+    """Of the interval that verdicts rest on."""
 
     @property
     def shift(self) -> float:
@@ -43,7 +47,7 @@ class Estimate:
 @dataclass(frozen=True, eq=False)
 class Consequence:
     remedy: Alternative
-    call: str
+    action: Action | None
     estimates: tuple[Estimate, ...] = ()
     max_vif: float = np.nan
     max_written_vif: float = np.nan
@@ -52,6 +56,12 @@ class Consequence:
     """R², or the share of the deviance."""
     aic: float = np.nan
     cv_error: float = np.nan
+    case: Case | None = None
+    """The same question, asked of the remedy's model."""
+
+    @property
+    def call(self) -> str:
+        return str(self.action or "")
 
     @property
     def moves(self) -> list[Estimate]:
@@ -59,15 +69,18 @@ class Consequence:
 
 
 def consequence(case: Case, remedy: Alternative) -> Consequence:
-    found = Consequence(remedy, _call(case.model, remedy))
+    found = Consequence(remedy, _action(case.model, remedy))
     if model := remedy.model:
+        after = case if model is case.model else Case(model, limits=case.limits)
+        found = replace(found, case=after)
         if model.design.spans:
-            vifs = case.inflation if model is case.model else inflation(model.geometry)
-            essential, written = map(np.fmax.reduce, (vifs.essential, vifs.vif))
+            essential, written = map(
+                np.fmax.reduce, (after.inflation.essential, after.inflation.vif)
+            )
             found = replace(found, max_vif=essential, max_written_vif=written)
         if model.design.outcome:
-            fit, estimates = fit_statistics(model), _ordinary(case, remedy, model)
-            found = replace(found, estimates=estimates, deviance=fit["deviance"], aic=fit["aic"])
+            found = replace(found, estimates=tuple(_estimates(case, after, remedy)))
+            found = replace(found, deviance=model.deviance, aic=compared_measures(model)["aic"])
     elif tuned := remedy.tuned:
         columns, before = case.design.columns, case.coefficients["estimate"]
         estimates = tuple(
@@ -83,32 +96,33 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
     return replace(found, explained=1 - found.deviance / case.model.null_deviance)
 
 
-def _ordinary(case: Case, remedy: Alternative, model: Model) -> tuple[Estimate, ...]:
-    old, design, table = case.design, model.design, infer(model).coefficients
-    changes = dict(zip(design.fitted, movement([case.model, model])[1]["change"], strict=True))
-    places = {term: at for at, term in enumerate(old.formula.terms)}
-    found = []
+def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estimate]:
+    design = after.design
+    own, judged = infer(after.model).coefficients, infer(after.judged).coefficients
+    changes = np.full(len(design.columns), np.nan)
+    changes[design.fitted] = movement([before.model, after.model])[1]["change"]
+    with np.errstate(invalid="ignore"):
+        old = own["estimate"] - changes
+    moved = beyond_margin(changes, judged)
+    notable = np.abs(changes) > np.fmax(_CHANGE * np.abs(old), judged["std_error"])
+    places = {term: at for at, term in enumerate(before.design.formula.terms)}
     for at, column in enumerate(design.columns[1:], 1):
-        term, label = places.get(design.formula.terms[column.term]), column.label
-        if remedy.kind == "center":
-            term = column.term
-        elif term is None:
-            label = " × ".join(p if p in old.labels else "score" for p in label.split(" × "))
-        now, error, low, high = (
-            table[key][at] for key in ("estimate", "std_error", "ci_low", "ci_high")
+        centred = remedy.kind == "center"
+        term = column.term if centred else places.get(design.formula.terms[column.term])
+        yield Estimate(
+            column.name,
+            short_label(column.label, remedy.score) if remedy.score else column.label,
+            term,
+            old[at],
+            **{key: own[key][at] for key in ("estimate", "std_error", "ci_low", "ci_high")},
+            moved=bool(moved[at] or (term in before.exposure and notable[at])),
+            width=judged["ci_high"][at] - judged["ci_low"][at],
         )
-        with np.errstate(invalid="ignore"):
-            before = now - changes[at]
-        notable = term in case.exposure and abs(changes[at]) > max(_CHANGE * abs(before), error)
-        moved = bool(before < low or before > high or notable)
-        found.append(Estimate(column.name, label, term, before, now, error, low, high, moved))
-    return tuple(found)
 
 
-def _call(model: Model, remedy: Alternative) -> str:
-    if remedy.kind == "combine" and not remedy.model:
-        return ""
-    if remedy.kind not in ("keep", "alone", "drop"):
-        return command(model, remedy.kind, options=remedy.options)
-    formula = formula_without(model, remedy.dropped) if remedy.dropped else None
-    return command(model, "fit" if model.design.outcome else "vif", formula)
+def _action(model: Model, remedy: Alternative) -> Action | None:
+    if remedy.kind in ("keep", "alone", "drop"):
+        formula = formula_without(model, remedy.dropped) if remedy.dropped else None
+        return action(model, "fit" if model.design.outcome else "vif", formula)
+    refused = not remedy.model and (remedy.kind == "combine" or model.spec.firth)
+    return None if refused else action(model, remedy.kind, options=remedy.options)

@@ -1,4 +1,4 @@
-"""Every remedy for tangled predictors, compared on the user's own question."""
+"""Every remedy for collinear predictors, compared on the user's own question."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -22,19 +22,19 @@ from unknot.findings.collinear_sets import find_knots
 from unknot.findings.ranking import obstacles
 from unknot.findings.rules.too_few_rows import no_room
 from unknot.inference.kinds import infer
-from unknot.models.folds import split
+from unknot.models.folds import MOST_FOLDS, split
 from unknot.models.model import Model, Need
 from unknot.models.resampling import generator
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart
+from unknot.output.blocks import Chart
 from unknot.output.tables import Columns
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
 _WIDE = 100
 """Columns beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
 _HEAVY, _TOO_HEAVY = 2e5, 5e6
-"""Rows × columns × (1 + columns / 10) at which a logistic or Poisson model gets 5 folds, and at
-which its shrunk fits wait to be asked for."""
+"""Rows × columns × (1 + columns / 10) at which an iterative fit gets 5 folds, and at which
+its shrunk fits wait to be asked for."""
 
 
 def remedies(
@@ -50,11 +50,12 @@ def remedies(
     seed: int = 0,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
-    """What would each remedy for tangled predictors do here, and which suits the goal?
+    """What would each remedy for collinear predictors do here, and which suits the goal?
 
-    Compares the model as it is with each member of a tangled group kept alone, and with
+    Compares the model as it is with each member of a collinear group kept alone, and with
     centring, combining, pruning, ridge, the lasso and principal components. All use the same rows
-    and folds, and whatever a remedy chooses is chosen again inside each fold.
+    and folds, and whatever a remedy chooses is chosen again inside each fold. A cluster stays
+    whole in its fold.
 
     Args:
         goal: "explain" to interpret effects, or "predict".
@@ -72,24 +73,26 @@ def remedies(
         (['as it is', 'bleeding alone', 'plaque alone'], 'as it is')
     """
     limits = limits_for(goal, thresholds)
-    _check_folds(folds, seed)
+    generator(seed)  # At once, so that a mistake does not pass on data that need no folds.
+    if folds and not 3 <= folds <= MOST_FOLDS:
+        raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
     model = obtain(data, formula, options)
     model.require("Each remedy", Need.SUBMODELS)
     kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
     exposed = terms_named(model, exposure, "exposure")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
     with small_matrices(len(model.design.columns)):
-        knots = find_knots(case)
-        validation = _validation(model, folds, seed) if knots or no_room(case) else None
-        tried = [consequence(case, each) for each in alternatives(case, knots, validation)]
-    advice = recommend(case, knots, tried)
+        groups = find_knots(case)
+        validation = _validation(model, folds, seed) if groups or no_room(case) else None
+        tried = [consequence(case, each) for each in alternatives(case, groups, validation)]
+    advice = recommend(case, groups, tried)
     names = [term.name for term in model.design.formula.terms]
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
         tables["estimates"] = _estimate_table(tried)
     facts: dict[str, Any] = {
         "goal": goal,
-        "groups": [[names[term] for term in knot.terms] for knot in knots],
+        "groups": [[names[term] for term in group.terms] for group in groups],
         "recommended": advice.choice.remedy.name,
         "reason": advice.reason,
         "call": advice.choice.call,
@@ -98,11 +101,8 @@ def remedies(
     }
     findings = obstacles(case)
     known = {each.headline for each in findings}
-    findings += [k.formula for k in knots if k.formula and k.formula.headline not in known]
-
-    def blocks() -> list[Block]:
-        return remedy_blocks(case, knots, tried, advice, findings, facts["folds"])
-
+    findings += [k.formula for k in groups if k.formula and k.formula.headline not in known]
+    blocks = partial(remedy_blocks, case, groups, tried, advice, findings, facts["folds"])
     charts = partial(_before_and_after, model, [advice.choice, *tried])
     return result("remedies", model, tables, findings, blocks, facts, charts)
 
@@ -118,35 +118,28 @@ def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart
         Series("as it is", model, infer(model).coefficients),
         Series(remedy.name, fitted, after),
     ]
-    return forest(f"Estimates before and after one remedy: {remedy.name}", series)
-
-
-def _check_folds(folds: int | None, seed: int) -> None:
-    """At once, so that a mistake does not pass on data that happen to need no folds."""
-    generator(seed)
-    whole = isinstance(folds, int | np.integer)
-    if not (folds is None or (whole and (folds == 0 or 3 <= folds <= 10_000))):
-        raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
+    return forest(f"Estimates before and after one remedy: {remedy.name}", series, model.spec.level)
 
 
 def _validation(model: Model, folds: int | None, seed: int) -> Validation | None:
-    if folds == 0 or not (model.design.outcome and model.source.has_rows):
+    if folds == 0 or not model.has(Need.OUTCOME, Need.ROWS):
         return None
     width = len(model.design.columns)
-    work = model.n * width * (1 + width / 10) if model.generalized else 0
+    work = model.n * width * (1 + width / 10) if model.estimator.iterative else 0
     count = folds or (5 if width > _WIDE or work > _HEAVY else 10)
     return Validation(split(model, count, seed), seed, bool(folds) or work <= _TOO_HEAVY)
 
 
 def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Columns:
     def record(each: Consequence) -> dict[str, Any]:
-        remedy, shown = each.remedy, headline_estimate(case, each)
+        remedy = each.remedy
         row: dict[str, Any] = {"remedy": remedy.name, "kind": remedy.kind}
         row |= {"max_vif": each.max_vif, "max_written_vif": each.max_written_vif}
         if case.design.outcome:
+            shown = headline_estimate(case, each)
             row["coefficient"] = shown and shown.name
             row |= {key: getattr(shown, key, np.nan) for key in _FIGURES}
-            row["deviance_explained" if case.model.generalized else "r2"] = each.explained
+            row[case.model.family.measure.key] = each.explained
             row |= {"deviance": each.deviance, "aic": each.aic, "cv_error": each.cv_error}
             row["moved"] = [estimate.name for estimate in each.moves]
         return row | {

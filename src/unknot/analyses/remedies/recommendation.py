@@ -24,20 +24,21 @@ class Recommendation(NamedTuple):
     suggests_centring: bool = False
 
 
-def recommend(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
-    choice, reason, suggests_centring = _by_goal(case, knots, tried)
-    formulas = [knot.formula for knot in knots if knot.formula]
+def recommend(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
+    choice, reason, suggests_centring = _by_goal(case, groups, tried)
+    formulas = [group.formula for group in groups if group.formula]
     if rows := sorted({row for each in formulas for row in each.rows}):
-        these = f"row{'s' * (len(rows) > 1)} {listed(rows)}"
+        these = f"{'rows' if len(rows) > 1 else 'row'} {listed(rows)}"
         reason = f"First check {these}, where a formula among the predictors fails. {reason}"
     if choice is tried[0] and case.model.separation and not no_room(case):
         reason = f"First deal with the separation, which is not an overlap. {reason}"
     return Recommendation(choice, reason, suggests_centring)
 
 
-def _by_goal(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
-    first, crowded = tried[0], bool(no_room(case))
-    if not (knots or crowded):
+def _by_goal(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
+    first = tried[0]
+    crowded = bool(no_room(case))
+    if not (groups or crowded):
         reason = "No predictors are tangled, so there is nothing to remedy."
         if centring := len(tried) > 1 and first.max_written_vif >= case.limits.vif:
             reason += " Centring lowers the VIFs that powers and products make, and changes no fit."
@@ -61,7 +62,7 @@ def _by_goal(case: Case, knots: list[CollinearSet], tried: list[Consequence]) ->
             "you need fewer predictors, use the pruned set.",
         )
     if case.exposure:
-        return Recommendation(first, _about_exposure(case, knots, tried))
+        return Recommendation(first, _about_exposure(case, groups, tried))
     return Recommendation(
         first,
         "The data cannot say which to keep. Overlap widens intervals but biases nothing, whereas "
@@ -72,7 +73,8 @@ def _by_goal(case: Case, knots: list[CollinearSet], tried: list[Consequence]) ->
 
 
 def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommendation:
-    first, protected = tried[0], case.exposure | case.keep
+    first = tried[0]
+    protected = case.exposure | case.keep
     allowed = [
         each
         for each in (tried[1:] if crowded else tried)
@@ -89,12 +91,12 @@ def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommen
         least, now = apart([best.cv_error, first.cv_error], 4)
         return Recommendation(
             best,
-            f"Its cross-validated error is {least}, against "
-            f"{now} as it is, and the gain is steady across the folds. "
-            f"{pattern} Do not read its coefficients as effects.",
+            f"Its cross-validated error is {least}, against {now} as it is, and the gain is steady "
+            f"across the folds. {pattern} Do not read its coefficients as effects.",
         )
-    rival = "No remedy" + " tried here" * any(each.remedy.note for each in tried)
-    rival += " that keeps what you asked for" * bool(protected)
+    rival = "No remedy tried here" if any(each.remedy.note for each in tried) else "No remedy"
+    if protected:
+        rival += " that keeps what you asked for"
     said = f"{rival} predicts clearly better"
     if best is not first:
         least, now = apart([best.cv_error, first.cv_error], 4)
@@ -109,6 +111,8 @@ def _clearly_better(one: Consequence, first: Consequence) -> bool:
     assert one.remedy.deviances is not None
     assert first.remedy.deviances is not None
     gains = first.remedy.deviances - one.remedy.deviances
+    if len(gains) < 3:  # Two clusters cannot show that a gain is steady.
+        return False
     error = gains.std(ddof=1) / np.sqrt(len(gains))
     return bool(gains.mean() > _CLEAR * error and one.cv_error < (1 - _WORTHWHILE) * first.cv_error)
 
@@ -136,37 +140,35 @@ def _for_dependency(case: Case, tried: list[Consequence]) -> Recommendation:
     )
 
 
-def _about_exposure(case: Case, knots: list[CollinearSet], tried: list[Consequence]) -> str:
-    tangled = [term for knot in knots for term in knot.terms if term in case.exposure]
-    terms = tangled or sorted(case.exposure)
+def _about_exposure(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -> str:
+    involved = [term for group in groups for term in group.terms if term in case.exposure]
+    terms = involved or sorted(case.exposure)
     vif = np.fmax.reduce(case.inflation.worst[terms])
     name = case.names(dict.fromkeys(terms))
-    if not tangled:
+    if not involved:
         return (
             f"The overlap leaves {name} alone (VIF {number(vif)}). Only the separate effects "
             "within a group are blurred, and a drop could let confounding back in."
         )
-    alone = next((each for each in tried if each.remedy.lead in tangled), None)
-    if alone is None:
+    reduced = next((each for each in tried if each.remedy.lead in involved), None)
+    if reduced is None:
         return (
             f"All that overlaps {name} is protected, or is there to adjust for. The VIF reaches "
             f"{number(vif)}, and the intervals allow for that."
         )
-    lead, cost = alone.remedy.lead, ""
+    lead = reduced.remedy.lead
+    now, then = (
+        [each for each in fit.estimates if each.term == lead] for fit in (tried[0], reduced)
+    )
+    cost = moved = ""
     if lead is not None and case.has_estimates and case.has_contrasts(lead):
-        now, then = (
-            np.array([each.ci_high - each.ci_low for each in fit.estimates if each.term == lead])
-            for fit in (tried[0], alone)
-        )
-        cost = price(case, lead, np.max(now / then))
-    others, moved = case.names(alone.remedy.dropped, "or"), ""
-    for each in alone.estimates:
-        own = each.term is not None and each.term == alone.remedy.lead and case.is_slope(each.term)
-        if own and np.isfinite(each.estimate_before):
-            before, after = effects(case.effect([each.estimate_before, each.estimate]))
-            moved = f", and goes from {before} to {after}"
+        ratios = np.divide([each.width for each in now], [each.width for each in then])
+        cost = price(case, lead, ratios.max())
+    if lead is not None and then and case.is_slope(lead) and np.isfinite(then[0].estimate_before):
+        pair = case.model.family.scale([then[0].estimate_before, then[0].estimate])
+        moved = ", and goes from {} to {}".format(*effects(pair))
     return (
-        f"If {others} is a confounder, it must stay{cost}. Only if the group "
-        f"measures one thing, use '{alone.remedy.name}'. The effect then includes the share of "
-        f"what is dropped{moved}. The data cannot say which is so."
+        f"If {case.names(reduced.remedy.dropped, 'or')} is a confounder, it must stay{cost}. Only "
+        f"if the group measures one thing, use '{reduced.remedy.name}'. The effect then includes "
+        f"the share of what is dropped{moved}. The data cannot say which is so."
     )

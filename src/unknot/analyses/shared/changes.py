@@ -9,21 +9,21 @@ import numpy as np
 from unknot.analyses.fit.text import r2_name
 from unknot.analyses.shared.forest import change_chart
 from unknot.analyses.shared.results import Analysis, result
-from unknot.errors import InputError
-from unknot.findings.actions import command
+from unknot.data.variables import Array
+from unknot.findings.actions import action
+from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.inference.statistics import fit_statistics
-from unknot.models.model import Model
-from unknot.output.blocks import Block, Blocks, Chart, Command, Text, head, pick
+from unknot.inference.statistics import fit_measures
+from unknot.inference.wald import Estimates
+from unknot.models.model import Model, Need
+from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import apart, fixed, listed, share
 
-_MOST_SHOWN = 30
+MOST_SHOWN = 30
 """Rows of a table that are printed."""
-
-_COMPARED = ("r2", "adj_r2", "sigma", "deviance", "aic")
+_LONGEST_CALL = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,29 +40,31 @@ def changed(
     findings: list[Finding],
     blocks: Callable[[], Blocks],
     facts: Mapping[str, Any],
-    centred: bool = False,
 ) -> Changed:
     before, after = models
     known = {"formula_before": before.design.formula.text, **facts}
     if after.design.outcome:
-        for model, suffix in ((before, "_before"), (after, "")):
-            statistics = fit_statistics(model)
-            known |= {key + suffix: statistics[key] for key in _COMPARED}
+        known |= {f"{key}_before": value for key, value in compared_measures(before).items()}
+        known |= compared_measures(after)
 
     def charts() -> dict[str, Chart]:
         shown = tables["coefficients"]["label"] if after.design.outcome else []
         own = (after.design.columns[at].label for at in after.design.fitted)
-        return change_chart(before, after, centred, dict(zip(own, shown, strict=False)))
+        return change_chart(before, after, kind == "center", dict(zip(own, shown, strict=False)))
 
     made = result(kind, after, tables, findings, blocks, known, charts)
     return Changed(**vars(made), formula=after.design.formula.text)
 
 
-def require_own_formula(model: Model, purpose: str) -> None:
-    if model.origin:
-        raise InputError(f"{purpose} rewrites a formula: pass the data and not {model.origin}.")
-    if not model.source.has_rows:
-        raise InputError(f"{purpose} needs the rows themselves, and a matrix has none.")
+def compared_measures(model: Model) -> dict[str, float]:
+    """There is no AIC where the model's kind of inference rules out comparing fits by it."""
+    measures = fit_measures(model)
+    aic = measures["aic"] if infer(model).uses_deviance else np.nan
+    return {key: measures[key] for key in ("r2", "adj_r2", "sigma", "deviance")} | {"aic": aic}
+
+
+def fit_name(model: Model) -> str:
+    return r2_name(model) if model.family.normal else model.family.measure.name
 
 
 def paired(values: Any, places: Sequence[int | None]) -> Any:
@@ -72,7 +74,8 @@ def paired(values: Any, places: Sequence[int | None]) -> Any:
 
 def coefficient_changes(before: Model, after: Model, in_order: bool = False) -> dict[str, Any]:
     """The new model's coefficients, beside those of the same name or, if `in_order`, place."""
-    old, new, fitted = infer(before).coefficients, infer(after).coefficients, after.design.fitted
+    old, new = infer(before).coefficients, infer(after).coefficients
+    fitted = after.design.fitted
     columns = [after.design.columns[at] for at in fitted]
     known = {column.name: at for at, column in enumerate(before.design.columns)}
     places = fitted.tolist() if in_order else [known.get(column.name) for column in columns]
@@ -82,66 +85,83 @@ def coefficient_changes(before: Model, after: Model, in_order: bool = False) -> 
     return table | {"label": [column.label for column in columns]}
 
 
-def before_and_after(table: Columns, keys: Sequence[str], labels: Mapping[str, str]) -> list[Block]:
-    count = len(table[keys[0]])
-    styles = {key: key.removesuffix("_before") for key in keys}
-    said: list[Block] = [OldTable(head(pick(table, keys), _MOST_SHOWN), labels, styles)]
-    if count > _MOST_SHOWN:
-        said.append(
-            Text(f"The first {_MOST_SHOWN} of {count:,}; .tables has them all.", quiet=True)
-        )
-    return said
+def before_and_after(table: Columns, model: Model) -> Table:
+    columns: list[str | Column] = [
+        "label",
+        Column("estimate_before", f"{model.family.scale.link_name} before", "estimate"),
+        Column("estimate", "after"),
+        Column("std_error_before", "SE before"),
+        Column("std_error", "after"),
+    ]
+    return Table(table, columns, most=MOST_SHOWN)
 
 
-def drawn_coefficients(table: Columns, model: Model) -> list[Block]:
-    keys = ["label", "estimate_before", "estimate", "std_error_before", "std_error"]
-    scale = {"logistic": "log odds", "poisson": "log rate"}.get(model.family.name or "", "estimate")
-    headings = ["", f"{scale} before", "after", "SE before", "after"]
-    return before_and_after(table, keys, dict(zip(keys, headings, strict=True)))
+def vif_columns(key: str, before: bool = True) -> list[Column]:
+    if not before:
+        return [Column(key, "VIF")]
+    return [Column(f"{key}_before", "VIF before"), Column(key, "after")]
 
 
-def costs(table: Columns, before: Model, after: Model) -> list[Block]:
+def beyond_margin(changes: Array, new: Estimates) -> Array:
+    """Whether each coefficient came from so far that its new interval leaves out the old value."""
+    with np.errstate(invalid="ignore"):
+        old = new["estimate"] - changes
+    return (old < new["ci_low"]) | (old > new["ci_high"])
+
+
+def widened_note(case: Case, verdicts: str) -> str:
+    if not case.overdispersed:
+        return ""
+    return (
+        f"As the outcome is overdispersed, {verdicts} by {case.judged.family.title} errors. The "
+        f"tables keep the {case.model.family.title} model's own."
+    )
+
+
+def costs(table: Columns, before: Case, after: Case) -> Blocks:
     """The fit and the estimates that moved, together, since either alone would mislead."""
-    old, new = fit_statistics(before), fit_statistics(after)
+    model = after.model
+    old, new = compared_measures(before.model), compared_measures(model)
 
     def change(key: str, digits: int, show: Callable[[float, int], str]) -> str:
         return "from {} to {}".format(*apart([old[key], new[key]], digits, show))
 
-    if after.generalized:
-        fit = f"Deviance goes {change('deviance', 1, fixed)}"
+    if model.family.normal:
+        fit = f"{fit_name(model)} goes {change('r2', 2, share)}"
     else:
-        fit = f"{r2_name(after)} goes {change('r2', 2, share)}"
-    if np.isfinite([old["aic"], new["aic"]]).all():
+        fit = f"Deviance goes {change('deviance', 1, fixed)}"
+    overdispersed = before.overdispersed or after.overdispersed
+    if np.isfinite([old["aic"], new["aic"]]).all() and not overdispersed:
         fit += f", and AIC {change('aic', 1, fixed)}"
     was, now = table["estimate_before"], table["estimate"]
-    moved = np.isfinite(was) & ((was < table["ci_low"]) | (was > table["ci_high"]))
-    moved[: after.design.formula.intercept] = False
-    said: list[Block] = [Text(f"{fit}.")]
-    if shifts := [
-        "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
-        for at in np.flatnonzero(moved)
-    ]:
-        said.append(Text(f"Moved by more than the new margin of error: {listed(shifts, most=5)}."))
-    return said
+    judged = {k: each[model.design.fitted] for k, each in infer(after.judged).coefficients.items()}
+    moved = beyond_margin(now - np.where(np.isfinite(was), was, np.nan), judged)
+    moved[: model.design.formula.intercept] = False
+    shifts = listed(
+        (
+            "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
+            for at in np.flatnonzero(moved)
+        ),
+        most=5,
+    )
+    return [
+        f"{fit}.",
+        f"Moved by more than the new margin of error: {shifts}." if shifts else None,
+        quiet(widened_note(after, "changes are judged")),
+    ]
 
 
-def next_step(model: Model) -> list[Block]:
+def next_step(model: Model) -> Blocks:
     """The call that runs the new formula, and a caveat if it would then use more rows."""
     formula = model.design.formula
-    call = command(model, "fit" if model.design.outcome else "vif")
-    if model.origin or not formula.terms:
+    if not (model.has(Need.FORMULA) and formula.terms):
         return []
-    if len(call) > 1000:
-        return [Text("The new formula is in .formula, and in the facts of --format json.")]
-    said: list[Block] = [Text("To use it:"), Command(call)]
-    if freed := [
-        n for n in model.missing if n in model.source.names and n not in formula.variables
-    ]:
-        said.append(
-            Text(
-                "Before and after use the same rows. That call also takes in rows that lack only "
-                f"{listed(freed, 'or')}, so its figures may differ.",
-                quiet=True,
-            )
-        )
-    return said
+    call = action(model, "fit" if model.design.outcome else "vif")
+    if len(str(call)) > _LONGEST_CALL:
+        return ["The new formula is in .formula, and in the facts of --format json."]
+    freed = [n for n in model.missing if n in model.source.names and n not in formula.variables]
+    caveat = (
+        "Before and after use the same rows. That call also takes in rows that lack only "
+        f"{listed(freed, 'or')}, so its figures may differ."
+    )
+    return ["To use it:", call, quiet(caveat if freed else None)]

@@ -28,4 +28,6 @@ def caveats(case: Case) -> list[Finding]:
 
 def _softened(finding: Finding) -> Finding:
     detail, suggestion = _MEANINGS[finding.code]
-    return replace(finding, severity="caution", details=[detail], suggestion=suggestion, command="")
+    return replace(
+        finding, severity="caution", details=[detail], suggestion=suggestion, action=None
+    )

@@ -7,17 +7,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shrinkage.choice import Choice
 from unknot.analyses.shrinkage.discarded import discarded_that_matter
-from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
-from unknot.analyses.shrinkage.text import Choice, drawn, largest
+from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
+from unknot.analyses.shrinkage.text import largest, variation_name
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.blocks import Blocks, Section
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed, percent
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.standardized import Scaled
@@ -57,11 +57,8 @@ def pcr(
         >>> round(found.tables["components"]["x_variance_share"][0], 2)
         0.98
     """
-    title, given = "Principal component regression", _checked(components)
-    choice = Choice("pcr", title, "components", given, rule, folds, seed, nested)
-    model = obtain(data, formula, options)
-    tuned, facts = choose(Pcr(), model, choice)
-    return present(model, choice, tuned, facts, _extras(Pcr(), model, tuned), new_data)
+    choice = Choice("pcr", "Principal component regression", components, rule, folds, seed, nested)
+    return shrink(Pcr(), obtain(data, formula, options), choice, partial(_extras, Pcr()), new_data)
 
 
 def pls(
@@ -95,24 +92,14 @@ def pls(
         >>> found.table["name"].to_list()
         ['(Intercept)', 'CAL', 'PPD', 'GMP']
     """
-    title, given = "Partial least squares", _checked(components)
-    choice = Choice("pls", title, "components", given, rule, folds, seed, nested)
+    choice = Choice("pls", "Partial least squares", components, rule, folds, seed, nested)
     model = obtain(data, formula, options)
-    if model.generalized:
+    if not model.family.normal:
         raise InputError(
-            f"Partial least squares is for linear models, and this one is {model.family}. "
+            f"Partial least squares is for linear models, and this one is {model.family.title}. "
             "Use pcr, ridge or lasso, or set the family to linear."
         )
-    tuned, facts = choose(Pls(), model, choice)
-    return present(model, choice, tuned, facts, _extras(Pls(), model, tuned), new_data)
-
-
-def _checked(components: Any) -> int | None:
-    if components is None:
-        return None
-    if not (isinstance(components, int | np.integer) and components >= 0):
-        raise InputError(f"components must be a whole number, 0 or more, not {components!r}.")
-    return int(components)
+    return shrink(Pls(), model, choice, partial(_extras, Pls()), new_data)
 
 
 def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
@@ -125,18 +112,22 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
         "y_variance_share": np.maximum(-np.diff(tuned.deviances), 0) / model.null_deviance,
         "kept": numbers <= kept,
     }
-    missed = discarded_that_matter(model, tuned.deviances, kept) if method == Pcr() else []
-    columns = [model.design.columns[at] for at in scaled.live]
+    facts = {"x_variance_share": shares["x_variance_share"][:kept].sum()}
+    missed: list[int] = []
+    warning = None
+    if isinstance(method, Pcr):
+        missed, tests = discarded_that_matter(model, tuned, found.loadings)
+        facts["discarded_that_matter"] = missed
+        warning = _warning(model, shares, missed, tests) if missed else None
+    columns = [model.design.columns[at] for at in scaled.varying]
     loadings: dict[str, Any] = {"name": [column.name for column in columns]}
     for at in [*range(1, kept + 1), *missed]:
         each = found.loadings[:, at - 1]
         loadings[f"component_{at}"] = each * np.sign(each[np.abs(each).round(9).argmax()])
     loadings["label"] = [column.label for column in columns]
-    facts = {"x_variance_share": shares["x_variance_share"][:kept].sum()}
-    facts |= {"discarded_that_matter": missed} if method == Pcr() else {}
 
-    def blocks() -> list[Block]:
-        return [*_share_blocks(model, shares, kept, missed), *_loading_blocks(loadings)]
+    def blocks() -> Blocks:
+        return [_share_section(model, shares, missed), warning, _loading_section(loadings)]
 
     recipes = partial(_recipes, method, scaled, kept)
     return Extras({"components": shares, "loadings": loadings}, facts, blocks, recipes)
@@ -147,41 +138,40 @@ def _recipes(method: Pcr | Pls, scaled: Scaled, count: int, x: Array, y: Array) 
     return method.components(replace(scaled, x=x, y=y, given=scaled), count).recipes
 
 
-def _share_blocks(model: Model, shares: Columns, kept: int, missed: list[int]) -> list[Block]:
-    if not (count := len(shares["component"])):
-        return []
+def _share_section(model: Model, shares: Columns, missed: list[int]) -> Section | None:
+    count = len(shares["component"])
     rows = sorted({*range(min(count, 10)), *(at - 1 for at in missed[:5])})
-    shown = pick(shares, ["component", "x_variance_share", "y_variance_share"], rows)
-    what = "variance (for the outcome, deviance)" if model.generalized else "variance"
-    some = f" ({len(rows)} of {count:,})" * (len(rows) < count)
-    said: list[Block] = [
-        Heading(f"Share of {what} in each component{some}"),
-        drawn({**shown, "text": ["kept" * (at < kept) for at in rows]}),
+    columns = [
+        Column("component", format="count"),
+        Column("x_variance_share", "of the predictors", "fraction3"),
+        Column("y_variance_share", "of the outcome", "fraction3"),
+        Column("text"),
     ]
-    if missed:
-        one, at = len(missed) == 1, np.array(missed) - 1
-        x, y = (shares[key][at].sum() for key in ("x_variance_share", "y_variance_share"))
-        verbs = "is left out but matters: it has" if one else "are left out but matter: they have"
-        warning = (
-            f"{'Component' if one else 'Components'} {listed(missed, most=5)} "
-            f"{verbs} {percent(x) if x >= 0.01 else 'under 1%'} of the predictors' variance and "
-            f"{percent(y)} of the outcome's, more than chance would give. Keep more components, "
-            f"or try {'ridge' if model.generalized else 'pls or ridge'}."
-        )
-        said.append(Text(warning))
-    return said
+    table = Table({**shares, "text": np.where(shares["kept"], "kept", "")}, columns, rows=rows)
+    some = f" ({len(rows)} of {count:,})" if len(rows) < count else ""
+    title = f"Share of {variation_name(model)} in each component{some}"
+    return Section("components", title, [table]) if count else None
 
 
-def _loading_blocks(loadings: Columns) -> list[Block]:
-    every = [key for key in loadings if key.startswith("component_")]
+def _warning(model: Model, shares: Columns, missed: list[int], tests: str) -> str:
+    at = np.array(missed) - 1
+    x, y = (shares[key][at].sum() for key in ("x_variance_share", "y_variance_share"))
+    which = f"Components {listed(missed, most=5)} are left out but matter: they have"
+    if len(missed) == 1:
+        which = f"Component {missed[0]} is left out but matters: it has"
+    return (
+        f"{which} {percent(x) if x >= 0.01 else 'under 1%'} of the predictors' variance and "
+        f"{percent(y)} of the outcome's, more than chance would give (by {tests}). Keep more "
+        f"components, or try {'pls or ridge' if model.family.normal else 'ridge'}."
+    )
+
+
+def _loading_section(loadings: Columns) -> Section | None:
+    every = [key for key in loadings if key not in ("name", "label")]
     if not (keys := every[:_MOST_LOADINGS]):
-        return []
+        return None
     rows = largest(squares(np.column_stack([loadings[key] for key in keys])))
-    labels = {key: key.removeprefix("component_") for key in keys}
+    columns = [Column(key, key.removeprefix("component_"), "decimals2") for key in keys]
     whole = len(keys) == len(every) and len(rows) == len(loadings["name"])
-    return [
-        Heading("Loadings, by component" + " (the table has more)" * (not whole)),
-        OldTable(
-            pick(loadings, ["label", *keys], rows), labels, dict.fromkeys(keys, "standardized")
-        ),
-    ]
+    title = "Loadings, by component" if whole else "Loadings, by component (the table has more)"
+    return Section("loadings", title, [Table(loadings, ["label", *columns], rows=rows)])

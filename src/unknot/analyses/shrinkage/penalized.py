@@ -1,17 +1,16 @@
 """Ridge regression, the lasso and the elastic net."""
 
-from numbers import Real
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shrinkage.results import Extras, Shrunk, choose, present
-from unknot.analyses.shrinkage.text import Choice
+from unknot.analyses.shrinkage.choice import Choice, why_no_gcv
+from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Text
 from unknot.output.words import counted, listed, plain
 from unknot.remedy.shrinkage.lasso import Lasso
 from unknot.remedy.shrinkage.ridge import Ridge, effective_df, gcv, plug_in_penalties, ridge_vifs
@@ -38,7 +37,8 @@ def ridge(
     Args:
         penalty: The lambda of MASS::lm.ridge. By default the rule chooses it.
         rule: min for the least cross-validated error, 1se for the largest penalty within a
-            standard error of that, or gcv for generalized cross-validation.
+            standard error of that, or gcv for generalized cross-validation, which needs a linear
+            model with no clusters.
         folds: The number of folds for cross-validation, or 0 for none.
         nested: Also give the error with the choice repeated inside each fold.
         new_data: Rows to predict, which then make the main table.
@@ -49,10 +49,8 @@ def ridge(
         >>> found.facts["max_vif"] < 1
         True
     """
-    choice = Choice("ridge", "Ridge", "penalty", _checked(penalty), rule, folds, seed, nested)
-    model = obtain(data, formula, options)
-    tuned, facts = choose(Ridge(), model, choice)
-    return present(model, choice, tuned, facts, _ridge_extras(model, tuned), new_data)
+    choice = Choice("ridge", "Ridge", penalty, rule, folds, seed, nested)
+    return shrink(Ridge(), obtain(data, formula, options), choice, _ridge_extras, new_data)
 
 
 def lasso(
@@ -88,36 +86,29 @@ def lasso(
         >>> uk.lasso(uk.example(), "CAL_change ~ PPD + GMP + plaque", penalty=0.2).facts["kept"]
         ['PPD']
     """
-    if not (isinstance(mixing, Real) and 0 <= mixing <= 1):
+    if not 0 <= mixing <= 1:
         raise InputError(f"mixing must be a number from 0 to 1, not {mixing!r}.")
     title = "Lasso" if mixing == 1 else f"Elastic net (mixing {plain(mixing)})"
-    choice = Choice("lasso", title, "penalty", _checked(penalty), rule, folds, seed, nested)
+    choice = Choice("lasso", title, penalty, rule, folds, seed, nested)
     model = obtain(data, formula, options)
-    tuned, facts = choose(Lasso(float(mixing)), model, choice)
-    return present(model, choice, tuned, facts, _lasso_extras(model, tuned, mixing), new_data)
-
-
-def _checked(penalty: Any) -> float | None:
-    if penalty is None:
-        return None
-    if not (isinstance(penalty, Real) and 0 <= float(penalty) < 1e100):
-        raise InputError(f"The penalty must be a number from 0 to 1e100, not {penalty!r}.")
-    return float(penalty)
+    return shrink(Lasso(mixing), model, choice, partial(_lasso_extras, mixing), new_data)
 
 
 def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
-    scaled, fitted, chosen = tuned.scaled, model.design.fitted, tuned.settings[[tuned.at]]
+    scaled, fitted = tuned.scaled, model.design.fitted
+    chosen = tuned.settings[[tuned.at]]
     vifs = ridge_vifs(tuned.local, chosen)[fitted, 0]
     tables: dict[str, Any] = {"coefficients": {"ridge_vif": vifs}}
     facts = {"effective_df": effective_df(tuned.local, chosen)[0], "max_vif": np.fmax.reduce(vifs)}
-    if not model.generalized:  # Otherwise each penalty has weights of its own.
+    if not model.estimator.iterative:  # Otherwise each penalty has weights of its own.
         along = ridge_vifs(scaled, tuned.settings)[fitted]
         tables["trace"] = {"ridge_vif": along.T.ravel()}
         tables["path"] = {
             "effective_df": effective_df(scaled, tuned.settings),
             "max_vif": np.fmax.reduce(along),
-            "gcv": gcv(scaled, tuned.settings, tuned.deviances, model.n),
         }
+    if not why_no_gcv(model):  # The plug-in penalties, too, are for independent normal errors.
+        tables["path"]["gcv"] = gcv(scaled, tuned.settings, tuned.deviances, model.n)
         facts["gcv"] = tables["path"]["gcv"][tuned.at]
         facts["penalty_hkb"], facts["penalty_lw"] = plug_in_penalties(
             scaled, model.deviance, model.df_residual, model.n
@@ -125,26 +116,16 @@ def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
     return Extras(tables, facts)
 
 
-def _lasso_extras(model: Model, tuned: Tuned, mixing: float) -> Extras:
+def _lasso_extras(mixing: float, model: Model, tuned: Tuned) -> Extras:
     design, used = model.design, tuned.estimates != 0
-    kept = [bool(used[span].any()) for span in design.spans]
-    names = [term.name for term in design.formula.terms]
-    facts = {
-        "mixing": mixing,
-        "nonzero": used[1:].sum(),
-        "kept": [name for name, keep in zip(names, kept, strict=True) if keep],
-        "dropped": [name for name, keep in zip(names, kept, strict=True) if not keep],
-    }
+    gone = [term for term, span in enumerate(design.spans) if not used[span].any()]
+    dropped = [design.formula.terms[term].name for term in gone]
+    kept = [term.name for term in design.formula.terms if term.name not in dropped]
+    facts = {"mixing": mixing, "nonzero": used[1:].sum(), "kept": kept, "dropped": dropped}
     counts = [None if np.isnan(each[0]) else int((each[1:] != 0).sum()) for each in tuned.path.T]
-
-    def blocks() -> list[Block]:
-        if not (gone := [name for name, keep in zip(design.labels, kept, strict=True) if not keep]):
-            return []
-        said = (
-            f"Set to zero: {listed(gone, most=8)} ({len(gone):,} of {counted(len(kept), 'term')}). "
-            "A zero does not show that there is no effect: among predictors that overlap, chance "
-            "largely decides which stay."
-        )
-        return [Text(said)]
-
-    return Extras({"path": {"nonzero": counts}}, facts, blocks)
+    said = (
+        f"Set to zero: {listed((design.labels[term] for term in gone), most=8)} ({len(gone):,} of "
+        f"{counted(len(design.spans), 'term')}). A zero does not show that there is no effect: "
+        "among predictors that overlap, chance largely decides which stay."
+    )
+    return Extras({"path": {"nonzero": counts}}, facts, lambda: [said if gone else None])

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unknot.analyses.shrinkage.text import variation_name
 from unknot.data.variables import Array
 from unknot.inference.statistics import standardized
 from unknot.models.model import Model
@@ -16,7 +17,7 @@ from unknot.remedy.shrinkage.tuning import Tuned
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from unknot.output.charts.paths import Errors
+    from unknot.output.charts.paths import CVErrors
 
 _MOST_COMPONENTS = 40
 
@@ -27,15 +28,17 @@ def tuning_charts(model: Model, tuned: Tuned, tables: Mapping[str, Columns]) -> 
     return _path(model, tuned, tables["path"])
 
 
-def _errors(tuned: Tuned, table: Columns, places: Array) -> tuple["Errors | None", str]:
-    from unknot.output.charts.paths import Errors
+def _errors(tuned: Tuned, table: Columns, places: Array) -> tuple["CVErrors | None", str]:
+    from unknot.output.charts.paths import CVErrors
 
     settings = tuned.settings[places]
     if "cv_error" in table:
         errors = table["cv_error"][places], table["cv_std_error"][places]
-        return Errors("Cross-validated error", settings, *errors), " The band is ±1 standard error."
+        return CVErrors(
+            "Cross-validated error", settings, *errors
+        ), " The band is ±1 standard error."
     if "gcv" in table:
-        return Errors("GCV", settings, table["gcv"][places], np.zeros(len(places))), ""
+        return CVErrors("GCV", settings, table["gcv"][places], np.zeros(len(places))), ""
     return None, ""
 
 
@@ -44,7 +47,8 @@ def _path(model: Model, tuned: Tuned, table: Columns) -> dict[str, Chart]:
     if len(set(tuned.settings[places])) < 2:
         return {}
     units = np.nan_to_num(standardized(model))[1:]
-    chosen, values = tuned.estimates[1:] * units, tuned.path[1:, places] * units[:, None]
+    chosen = tuned.estimates[1:] * units
+    values = tuned.path[1:, places] * units[:, None]
     order = np.lexsort([-np.abs(values[:, -1]), -np.abs(chosen)])
     labels = [model.design.columns[at + 1].label for at in order]
 
@@ -61,9 +65,9 @@ def _path(model: Model, tuned: Tuned, table: Columns) -> dict[str, Chart]:
     description = (
         f"Paths of {counted(len(labels), 'standardized coefficient')} as the penalty weakens. At "
         f"the penalty used, {number(tuned.setting)}, {np.count_nonzero(chosen):,} are not zero"
-        + f", and the largest is that of {labels[0]} ({number(chosen[order[0]])})"
-        * bool(chosen.any())
     )
+    if chosen.any():
+        description += f", and the largest is that of {labels[0]} ({number(chosen[order[0]])})"
     return {"path": Chart("Coefficients along the penalty", f"{description}.", draw)}
 
 
@@ -78,9 +82,10 @@ def _scree(model: Model, tuned: Tuned, components: Columns, table: Columns) -> d
         from unknot.output.charts.paths import scree
 
         errors, band = _errors(tuned, table, np.flatnonzero(tuned.settings <= shown))
-        what = "variance (for the outcome, deviance)" if model.generalized else "variance"
+        what = variation_name(model)
         note = f"Each component's share of {what}. Those left of the dashed line are kept.{band}"
-        note += f" These are the first {shown:,} of {count:,}." * (shown < count)
+        if shown < count:
+            note += f" These are the first {shown:,} of {count:,}."
         return scree(shares[:, :shown], kept, errors, note)
 
     x, y = shares[:, :kept].sum(axis=1)

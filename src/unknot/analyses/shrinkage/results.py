@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,38 +11,33 @@ from unknot.analyses.shared.predictions import (
     predicted,
     prediction_blocks,
     prediction_facts,
-    prediction_tables,
+    tabulated,
 )
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.analyses.shrinkage.caveats import caveats
+from unknot.analyses.shrinkage.choice import Choice, folds_for
 from unknot.analyses.shrinkage.pictures import tuning_charts
-from unknot.analyses.shrinkage.text import (
-    Choice,
-    choice_text,
-    coefficient_blocks,
-    path_blocks,
-)
+from unknot.analyses.shrinkage.text import choice_text, coefficient_table, path_section
 from unknot.arguments import checked
+from unknot.contrasts.prediction import point_predictions
 from unknot.data.source import Source
 from unknot.diagnostics.component_distances import Recipes
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
-from unknot.errors import InputError, nearest
+from unknot.engine.passes import small_matrices
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import standardized
-from unknot.models.folds import split
-from unknot.models.model import Model, Need
+from unknot.models.cross_validation import error_of
+from unknot.models.model import Model
 from unknot.models.new_rows import open_new_rows
-from unknot.models.regression import Regression
 from unknot.models.spec import Spec
-from unknot.output.blocks import Block, Chart
+from unknot.output.blocks import Blocks
 from unknot.output.result import Result
 from unknot.output.tables import Columns
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.standardized import to_working
-from unknot.remedy.shrinkage.tuning import Tuned, nested_error, tune
-
-_INTERVALS = ("std_error", "ci_low", "ci_high", "pi_low", "pi_high")
+from unknot.remedy.shrinkage.tuning import Tuned, nested_deviances, tune
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,114 +75,91 @@ class Extras:
 
     tables: Mapping[str, Columns]
     facts: Mapping[str, Any]
-    blocks: Callable[[], list[Block]] = list
+    blocks: Callable[[], Blocks] = list
     recipes: Recipes | None = None
     """The components in which a new row is judged, if the rows fitted are few."""
 
 
-def choose(method: Method, model: Model, choice: Choice) -> tuple[Tuned, dict[str, Any]]:
-    """The fit, and the facts of how it was chosen."""
-    model.require(choice.title, Need.OUTCOME)
-    if model.borrowed:
-        raise InputError(f"{choice.title} needs a refit, and Unknot cannot fit {model.origin}.")
-    rules = ("min", "1se", "gcv") if choice.kind == "ridge" else ("min", "1se")
-    if choice.rule not in rules:
-        raise InputError(f"There is no rule '{choice.rule}'. {nearest(str(choice.rule), rules)}")
-    if choice.rule == "gcv" and model.generalized:
-        raise InputError("GCV is for linear models. Use the rule min or 1se.")
-    has_folds = model.source.has_rows and choice.folds != 0
-    validated = choice.given is None and choice.rule != "gcv"
-    if validated and not has_folds:
-        lacks = "folds is 0" if model.source.has_rows else "a matrix has no rows to hold out"
-        other = ", or use the rule gcv" * (choice.kind == "ridge" and not model.generalized)
-        raise InputError(f"Cannot cross-validate, as {lacks}. Give the {choice.key}{other}.")
-    if choice.nested and not validated:
-        raise InputError(f"nested repeats a cross-validated choice of {choice.key}; none is made.")
-    folds = split(model, choice.folds, choice.seed) if has_folds else None
-    tuned = tune(method, model, folds, choice.given, choice.rule)
+def shrink(
+    method: Method,
+    model: Model,
+    choice: Choice,
+    extras_of: Callable[[Model, Tuned], Extras],
+    new_data: Any,
+) -> Shrunk:
+    folds = folds_for(model, choice)
+    with small_matrices(len(model.design.columns)):
+        tuned = tune(method, model, folds, choice.given, choice.rule)
+        nested = nested_deviances(method, folds, choice.rule) if folds and choice.nested else None
+    path, extras = _path(model, tuned), extras_of(model, tuned)
     facts = {
         choice.key: tuned.setting,
         "rule": choice.rule if choice.given is None else "given",
-        "deviance": tuned.deviance,
         "null_deviance": model.null_deviance,
+        **{key: values[tuned.at] for key, values in path.items()},
+        **extras.facts,
     }
-    facts |= {"converged": True} if model.generalized else {}
-    facts |= {key: values[tuned.at] for key, values in _path(model, tuned).items()}
+    if model.estimator.iterative:
+        facts["converged"] = True
     if folds:
         facts |= {"folds": folds.count, "seed": choice.seed}
-    if folds and choice.nested:
-        mean = nested_error(method, folds, choice.rule)
-        facts["nested_cv_error"] = mean if model.generalized else np.sqrt(mean)
-    return tuned, facts
-
-
-def present(
-    model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any], extras: Extras, new_data: Any
-) -> Shrunk:
+    if nested is not None:
+        facts["nested_cv_error"] = error_of(model, nested.sum())
+    # No error is shown, so none of the model's own kind is computed or announced.
+    plain = replace(model, spec=Spec(model.spec.family, model.spec.weights))
     tables: dict[str, Columns] = {
-        "coefficients": _coefficients(model, tuned),
-        "path": {choice.key: tuned.settings} | _path(model, tuned),
+        "coefficients": _coefficients(plain, tuned),
+        "path": {choice.key: tuned.settings} | path,
         "trace": _trace(model, tuned, choice.key),
     }
     tables |= {name: {**tables.get(name, {}), **more} for name, more in extras.tables.items()}
-    inputs: list[Path] = []
-    if new_data is not None:
-        new = open_new_rows(model, new_data)
+    new = None if new_data is None else open_new_rows(model, new_data)
+    if new is not None:
         tables = _predictions(model, tuned, new, learn_pattern(model, extras.recipes)) | tables
-        facts = facts | prediction_facts(tables, new, notes_of(model))
-        inputs += new.files
-    facts = {**facts, **extras.facts}
+        facts |= prediction_facts(tables, new, notes_of(model))
     findings = caveats(Case(model))
 
-    def blocks() -> list[Block]:
-        said = [
-            *introduction(replace(model, converged=True), f"{choice.title} for"),
-            *coefficient_blocks(model, tables["coefficients"]),
-            *choice_text(model, choice, tuned, facts),
-            *extras.blocks(),
-            *path_blocks(choice, tuned, tables["path"]),
+    def blocks() -> Blocks:
+        return [
+            introduction(replace(plain, converged=True), f"{choice.title} for"),
+            coefficient_table(model, tables["coefficients"]),
+            choice_text(model, choice, tuned, facts),
+            extras.blocks(),
+            path_section(model, choice, tuned, tables["path"]),
+            None if new is None else prediction_blocks(model, new, tables),
+            callouts(findings),
         ]
-        if new_data is not None:
-            said += prediction_blocks(model, new, tables)
-        return said + callouts(findings)
 
-    def charts() -> dict[str, Chart]:
-        return tuning_charts(model, tuned, tables)
-
+    charts = partial(tuning_charts, model, tuned, tables)
+    inputs = () if new is None else new.files
     made = result(choice.kind, model, tables, findings, blocks, facts, charts, inputs)
     return Shrunk(**vars(made), tuned=tuned, recipes=extras.recipes)
 
 
 def _coefficients(model: Model, tuned: Tuned) -> Columns:
     fitted = model.design.fitted
-    columns, estimates = [model.design.columns[at] for at in fitted], tuned.estimates[fitted]
     table = {
-        "name": [column.name for column in columns],
-        "estimate": estimates,
-        "standardized": estimates * standardized(model)[fitted],
+        "name": [model.design.columns[at].name for at in fitted],
+        "estimate": tuned.estimates[fitted],
+        "standardized": (tuned.estimates * standardized(model))[fitted],
         "ordinary": infer(model).coefficients["estimate"][fitted],
     }
-    if model.generalized:
-        with np.errstate(over="ignore"):
-            table[model.family.scale.keys[0]] = np.exp(estimates)
-    return table | {"label": [column.label for column in columns]}
+    labels = [model.design.columns[at].label for at in fitted]
+    return table | model.family.scale.columns(table) | {"label": labels}
 
 
 def _path(model: Model, tuned: Tuned) -> dict[str, Any]:
     explained = 1 - tuned.deviances / model.null_deviance
-    table = {
-        "deviance": tuned.deviances,
-        "deviance_explained" if model.generalized else "r2": explained,
-    }
+    table = {"deviance": tuned.deviances, model.family.measure.key: explained}
     if not tuned.curve:
         return table
-    means, spreads = tuned.curve.errors, tuned.curve.std_errors
-    if model.generalized:
-        return table | {"cv_error": means, "cv_std_error": spreads}
+    means, errors = tuned.curve.errors, tuned.curve.std_errors
+    if not model.family.normal:
+        return table | {"cv_error": means, "cv_std_error": errors}
     roots = np.sqrt(means)  # In the outcome's units, as `compare` and `remedies` give it.
     with np.errstate(invalid="ignore"):  # By the delta method.
-        table |= {"cv_error": roots, "cv_std_error": spreads / (2 * roots)}
-    return table | {"cv_mse": means, "cv_mse_std_error": spreads}
+        table |= {"cv_error": roots, "cv_std_error": errors / (2 * roots)}
+    return table | {"cv_mse": means, "cv_mse_std_error": errors}
 
 
 def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
@@ -205,21 +176,5 @@ def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
 def _predictions(
     model: Model, tuned: Tuned, source: Source, pattern: Pattern
 ) -> dict[str, Columns]:
-    """The fit is unique, so neither a dependency nor separation leaves a row unanswered."""
-
-    def settled(regression: Regression) -> Regression:
-        estimates, none = (
-            to_working(model.design, tuned.estimates),
-            regression.working.relations[:, :0],
-        )
-        return replace(
-            regression, working=replace(regression.working, estimates=estimates, relations=none)
-        )
-
-    base = settled(model.base)
-    shrunk = replace(
-        model, base=base, fit=base, spec=Spec(), deviance=tuned.deviance, separation=None
-    )
-    tables = prediction_tables(infer(shrunk), source, pattern)
-    table = {key: each for key, each in tables["predictions"].items() if key not in _INTERVALS}
-    return tables | {"predictions": table}
+    estimates = to_working(model.design, tuned.estimates)
+    return tabulated(*point_predictions(model, estimates, source), source, pattern)

@@ -1,50 +1,19 @@
 """How a penalized or component fit is put into words."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.changes import fit_name
+from unknot.analyses.shrinkage.choice import Choice
+from unknot.models.families.family import Check
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns, Table
+from unknot.output.blocks import Blocks, Section, quiet
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, number, share
 from unknot.remedy.shrinkage.tuning import Tuned
 
 _MOST_SHOWN = 40
-
-_COLUMNS = {
-    "ordinary": ("ordinary fit", "estimate"),
-    "ridge_vif": ("ridge VIF", "vif"),
-    "effective_df": ("effective df", "statistic"),
-    "nonzero": ("columns kept", "count"),
-    "deviance_explained": ("deviance explained", "r2"),
-    "cv_std_error": ("its std. error", "std_error"),
-    "component": ("component", "count"),
-    "x_variance_share": ("of the predictors", "commonality"),
-    "y_variance_share": ("of the outcome", "commonality"),
-}
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What was asked for."""
-
-    kind: str
-    title: str
-    key: str
-    """What the setting is called: `penalty` or `components`."""
-    given: float | None
-    rule: str
-    folds: int
-    seed: int
-    nested: bool
-
-
-def drawn(columns: Columns) -> Table:
-    labels = {key: label for key, (label, _) in _COLUMNS.items()}
-    return OldTable(columns, labels, {key: style for key, (_, style) in _COLUMNS.items()})
 
 
 def largest(sizes: Any) -> list[int]:
@@ -52,32 +21,32 @@ def largest(sizes: Any) -> list[int]:
     return sorted(np.argsort(-np.abs(sizes), kind="stable")[:_MOST_SHOWN].tolist())
 
 
-def coefficient_blocks(model: Model, table: Columns) -> list[Block]:
-    keys = [
-        "label",
-        "estimate",
-        model.family.scale.keys[0] if model.generalized else "standardized",
-    ]
-    keys += [key for key in ("ordinary", "ridge_vif") if not np.isnan(table.get(key, np.nan)).all()]
+def coefficient_table(model: Model, table: Columns) -> Table:
+    scale = model.family.scale
+    effect = Column(scale.keys[0], scale.name, "effect") if scale.is_ratio else "standardized"
+    others = Column("ordinary", "ordinary fit", "estimate"), Column("ridge_vif", "ridge VIF")
+    known = [each for each in others if not np.isnan(table.get(each.key, np.nan)).all()]
     sizes = np.nan_to_num(table["standardized"], nan=np.inf)
     rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_SHOWN]
-    said: list[Block] = [drawn(pick(table, keys, rows))]
-    if len(rows) < len(sizes):
-        hidden = counted(len(sizes) - len(rows), "coefficient")
+    note = None
+    if hidden := len(sizes) - len(rows):
         size = "smaller (per SD)" if len(rows) < np.count_nonzero(sizes) else "zero"
-        said.append(Text(f"Not shown, as {size}: {hidden}. The table has all.", quiet=True))
-    return said
+        note = f"Not shown, as {size}: {counted(hidden, 'coefficient')}. The table has all."
+    return Table(table, ["label", "estimate", effect, *known], rows=rows, notes=[note])
 
 
-def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any]) -> list[Block]:
+def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any]) -> Blocks:
     setting = (
         f"Penalty {number(tuned.setting)}"
         if choice.key == "penalty"
         else f"With {counted(int(tuned.setting), 'component')}"
     )
     folds = facts.get("folds")
-    test = "leave-one-out cross-validation"
-    test = test if folds == model.n else f"{folds}-fold cross-validation (seed {choice.seed})"
+    test = f"{folds}-fold cross-validation (seed {choice.seed})"
+    if model.clusters:
+        test += f" that keeps each cluster of {model.clusters.name} whole"
+    elif folds == model.n:
+        test = "leave-one-out cross-validation"
     how = {
         "given": "as given",
         "min": f"the best in {test}",
@@ -86,8 +55,8 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
     }
     said = [f"{setting}, {how[facts['rule']]}.", _fit_text(model, facts)]
     if tuned.curve and np.isfinite(error := facts["cv_error"]):
-        unit = "mean deviance" if model.generalized else "root mean square"
-        source = f" in {test}" * (facts["rule"] in ("given", "gcv"))
+        unit = model.family.measure.error_name
+        source = "" if choice.validated else f" in {test}"
         said.append(f"Error on held-out rows{source}: {number(error, 4)} ({unit}).")
         if choice.nested:
             honest = number(facts["nested_cv_error"], 4)
@@ -99,32 +68,44 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
     elif choice.given is None and tuned.at == len(tuned.settings) - 1:
         said.append("That is the least shrinkage tried, so shrinking gains little here.")
     if np.isnan(tuned.deviances).any():
-        said.append("The path ends early: with less shrinkage, the outcomes are separated.")
+        separable = model.checks(Check.SEPARATION)
+        why = "the outcomes are separated" if separable else "the fit does not converge"
+        said.append(f"The path ends early: with less shrinkage, {why}.")
     caveat = (
         "The method trades bias for steadier predictions, so these estimates are not adjusted "
         "effects, and ordinary p-values and intervals do not apply."
     )
-    return [Text(" ".join(said)), Text(caveat, quiet=True)]
+    return [" ".join(said), quiet(caveat)]
 
 
 def _fit_text(model: Model, facts: dict[str, Any]) -> str:
     ordinary = 1 - model.deviance / model.null_deviance
     beside = f" (ordinary fit {share(ordinary)})" if model.converged and model.df_residual else ""
-    if model.generalized:
-        return f"Share of deviance explained {share(facts['deviance_explained'])}{beside}."
-    about = "" if model.design.formula.intercept else " about zero"
-    return f"R²{about} {share(facts['r2'])}{beside}."
+    name = fit_name(model) if model.family.normal else f"Share of {fit_name(model)}"
+    return f"{name} {share(facts[model.family.measure.key])}{beside}."
 
 
-def path_blocks(choice: Choice, tuned: Tuned, path: Columns) -> list[Block]:
-    count = int(np.isfinite(tuned.deviances).sum())
+def path_section(model: Model, choice: Choice, tuned: Tuned, path: Columns) -> Section:
+    count, steps = int(np.isfinite(tuned.deviances).sum()), len(tuned.settings)
     spaced = np.linspace(0, count - 1, count if count <= 12 else 6).round().astype(int)
     rows = sorted({*spaced.tolist(), tuned.at})
-    wanted = ("effective_df", "nonzero", "max_vif", "r2", "deviance_explained")
-    keys = [choice.key, *(key for key in (*wanted, "cv_error", "cv_std_error") if key in path)]
-    marks = {"text": ["← used" * (at == tuned.at) for at in rows]}
-    some = f" ({len(rows)} of {len(tuned.settings):,} steps)" * (len(rows) < len(tuned.settings))
-    return [
-        Heading(f"The path, simplest fit first{some}"),
-        drawn({**pick(path, keys, rows), **marks}),
+    table = {**path, "text": ["← used" if at == tuned.at else "" for at in range(steps)]}
+    columns = [
+        Column(choice.key),
+        Column("effective_df", "effective df", "decimals2"),
+        Column("nonzero", "columns kept", "count"),
+        Column("max_vif"),
+        Column(model.family.measure.key, model.family.measure.name, "fraction"),
+        Column("cv_error"),
+        Column("cv_std_error", "its std. error"),
+        Column("text"),
     ]
+    shown = Table(table, [each for each in columns if each.key in table], rows=rows)
+    some = f" ({len(rows)} of {steps:,} steps)" if len(rows) < steps else ""
+    return Section("path", f"The path, simplest fit first{some}", [shown])
+
+
+def variation_name(model: Model) -> str:
+    """What the components have shares of."""
+    name = model.family.measure.variation
+    return name if name == "variance" else f"variance (for the outcome, {name})"

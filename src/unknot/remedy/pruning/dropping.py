@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from unknot.design.design import Design
 from unknot.errors import InputError
 from unknot.models.regression import Regression
 from unknot.remedy.pruning.ties import EQUAL, Ties, largest
-from unknot.remedy.pruning.updating import Shrinking
+from unknot.remedy.pruning.updating import RemainingTerms
 
 MOST_TIED = 20
 """Rivals that a step names. With more columns than rows, every term is one."""
@@ -27,12 +26,12 @@ class Rules:
     max_correlation: float | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.max_vif, Real) and self.max_vif >= 1):
+        if self.max_vif < 1:
             raise InputError(
                 f"max_vif must be a number, 1 or more, not {self.max_vif!r}. 5 and 10 are usual."
             )
         limit = self.max_correlation
-        if limit is not None and not (isinstance(limit, Real) and 0 < float(limit) <= 1):
+        if limit is not None and not 0 < limit <= 1:
             raise InputError(f"max_correlation must be above 0 and at most 1, not {limit!r}.")
 
     def exceeded(self, vifs: Array) -> Array:
@@ -69,10 +68,8 @@ def prune_terms(
     After `most` of them none is made for a finite VIF. It also stops once a factor that stands in
     for the intercept has left. Correlations are those of `unweighted`.
     """
-    state, vifs = (
-        _State(regression, rules, Ties(unweighted or regression)),
-        inflation(regression).essential,
-    )
+    state = _State(regression, rules, Ties(unweighted or regression))
+    vifs = inflation(regression).essential
     for term in sorted(np.flatnonzero(np.isnan(vifs) & ~state.protected).tolist(), key=state.order):
         if state.alive[term]:
             state.drop(Step(term, "constant"))
@@ -87,10 +84,8 @@ def prune_terms(
 class _State:
     def __init__(self, regression: Regression, rules: Rules, ties: Ties) -> None:
         self.regression, self.rules, self.ties = regression, rules, ties
-        self.hierarchy, self.protected = (
-            regression.design.hierarchy,
-            rules.protected(regression.design),
-        )
+        self.hierarchy = regression.design.hierarchy
+        self.protected = rules.protected(regression.design)
         self.protected[regression.intercept_terms] = True
         self.alive = np.ones(len(self.protected), bool)
         self.steps: list[Step] = []
@@ -121,19 +116,20 @@ class _State:
 
     def drop_correlated(self, limit: float) -> None:
         """One of each pair that is over the limit, the closest pair first."""
-        correlations, equal = self.ties.correlations, np.ones(len(self.alive))
+        correlations = self.ties.correlations
         pairs = np.argwhere(np.triu(correlations > limit * (1 + EQUAL)))
         sizes, names = correlations[*pairs.T], np.sort(self.ties.alphabetical[pairs])
         for at in np.lexsort((*names.T, -sizes.round(9))):
             pair = pairs[at]
             if self.alive[pair].all() and len(free := pair[~self.protected[pair]]):
-                step = self.choose(free, equal, "correlation")
+                step = self.choose(free, np.ones(len(self.alive)), "correlation")
                 partner = int(pair.sum()) - step.term
                 self.drop(replace(step, partner=partner, correlation=sizes[at]))
 
     def drop_inflated(self, most: int | None) -> bool:
         """Drop by updating one factorization. True if it is time for a new one."""
-        terms, before = Shrinking(self.regression, self.alive, self.protected), len(self.steps)
+        terms = RemainingTerms(self.regression, self.alive, self.protected)
+        before = len(self.steps)
         while terms.singular or most is None or len(self.steps) < most:
             if not self.alive[self.intercept].all():
                 break
@@ -146,7 +142,7 @@ class _State:
                 terms.remove(term)
         return False
 
-    def _next(self, terms: Shrinking) -> Step | None:
+    def _next(self, terms: RemainingTerms) -> Step | None:
         vifs = terms.vifs()
         over = self.rules.exceeded(vifs)
         if len(free := np.flatnonzero(over & ~self.protected)):
@@ -164,7 +160,7 @@ class _State:
         step = self.choose(np.flatnonzero(gains >= gains.max() / 2), gains, "keep")
         return replace(step, vif=vifs[step.term], partner=term)
 
-    def _closest(self, terms: Shrinking, term: int) -> int | None:
+    def _closest(self, terms: RemainingTerms, term: int) -> int | None:
         others = self.alive.copy()
         others[[term, *self.hierarchy.lower.get(term, ())]] = False
         if (gains := terms.gains(term, others)).max() <= 0:
@@ -180,4 +176,4 @@ class _State:
 
 def least_vifs(regression: Regression, protected: Array) -> Array:
     """The VIFs that the protected terms give each other, which no drop can lower."""
-    return Shrinking(regression, protected, protected).vifs()
+    return RemainingTerms(regression, protected, protected).vifs()

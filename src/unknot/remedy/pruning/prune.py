@@ -7,7 +7,7 @@ from unknot.models.submodels import submodel
 from unknot.remedy.pruning.dropping import Rules, Step, prune_terms
 
 _MOST_REFITTED = 50
-"""Up to this many terms, a logistic or Poisson model is fitted again after every drop."""
+"""Up to this many terms, a model whose fit has weights is fitted again after every drop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +26,13 @@ class Pruning:
 def prune_model(model: Model, rules: Rules) -> Pruning:
     """It ends only when the smaller model, measured afresh, has nothing more to drop.
 
-    The VIFs of a logistic or Poisson model carry its fit's weights, which each drop changes.
+    The VIFs of a generalized linear model carry its fit's weights, which each drop changes.
     """
     steps: list[Step] = []
     kept, smaller = list(range(len(model.design.spans))), model
     while kept:
         most = None
-        if model.generalized:
+        if model.estimator.iterative:
             most = 1 if len(kept) <= _MOST_REFITTED else len(kept) // 10
         new = prune_terms(smaller.geometry, _among(rules, kept), most, smaller.base)
         if not new:

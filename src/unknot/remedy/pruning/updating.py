@@ -52,7 +52,7 @@ class _Covariance:
         self.count, self._read = self.count + 1, None
 
 
-class Shrinking:
+class RemainingTerms:
     """Some terms of a design, from which terms leave. `alive` is a mask over all its terms.
 
     While exact relations hold among terms that can leave, it follows those alone and is `singular`:

@@ -72,9 +72,9 @@ class Pls:
         rounding = 1e-15 * np.linalg.norm(y @ x)
         for at in range(count):
             weights = y @ x
-            if (pull := np.linalg.norm(weights)) <= rounding:
+            if (length := np.linalg.norm(weights)) <= rounding:
                 break
-            weights /= pull
+            weights /= length
             score = x @ weights
             sizes[at] = score @ score
             recipes[:, at] = weights - recipes @ (weights @ loadings)

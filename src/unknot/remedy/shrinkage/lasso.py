@@ -18,12 +18,12 @@ class Lasso:
         """Down from the least penalty that keeps no column."""
         steepest = np.abs(scaled.y @ scaled.x).max(initial=0) / scaled.weight
         largest = steepest * (1 + 1e-9) / max(self.mixing, 1e-3) or 1.0
-        wide = len(scaled.x) <= len(scaled.live)
+        wide = len(scaled.x) <= len(scaled.varying)
         return penalties(largest, largest * (1e-2 if wide else 1e-4), given)
 
     def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
         l1, l2 = self.parts(scaled)
-        slopes = np.zeros((len(scaled.live), len(settings)))
+        slopes = np.zeros((len(scaled.varying), len(settings)))
         if (smooth := l1 * settings == 0).any():
             slopes[:, smooth] = Ridge().slopes(scaled, l2 * settings[smooth], None, exact)
         if not smooth.all() and scaled.x.size and scaled.y.any():
@@ -41,6 +41,6 @@ class Lasso:
 
     def parts(self, scaled: Scaled) -> tuple[float, float]:
         """What a penalty of 1 adds to half the deviance, for each of Σ|b| and Σb² / 2."""
-        linear = scaled.given is None
-        spread = float(scaled.y @ scaled.y / scaled.weight) ** 0.5 if linear else 1
-        return scaled.weight * self.mixing, scaled.weight * (1 - self.mixing) / (spread or 1)
+        # Like glmnet, a linear model scales its outcome, and that rescales only the squares.
+        outcome_sd = 1 if scaled.given else np.linalg.norm(scaled.y) / scaled.weight**0.5
+        return scaled.weight * self.mixing, scaled.weight * (1 - self.mixing) / (outcome_sd or 1)

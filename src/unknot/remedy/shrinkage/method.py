@@ -19,4 +19,4 @@ class Method(Protocol):
         """
 
     def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
-        """What the fit adds to the deviance in the sum that it minimizes."""
+        """What the fit adds to the deviance in the sum that `slopes` minimizes for `scaled`."""

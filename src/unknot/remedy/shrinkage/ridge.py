@@ -16,10 +16,10 @@ class Ridge:
         return penalties(1e3 * sizes[0], min(1e-3 * sizes[-1], 1e-6 * sizes[0]), given)
 
     def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
-        tall = len(scaled.x) >= len(scaled.live)
+        tall = len(scaled.x) >= len(scaled.varying)
         if scaled.given and not exact and tall and settings[0] > 1e-9 * scaled.gram.trace():
             # A Newton step on a path serves too few penalties to repay finding its axes.
-            ridges = (scaled.gram + each * np.eye(len(scaled.live)) for each in settings)
+            ridges = (scaled.gram + each * np.eye(len(scaled.varying)) for each in settings)
             return np.column_stack([np.linalg.solve(each, scaled.y @ scaled.x) for each in ridges])
         lengths, directions, outcome = scaled.axes
         return directions @ ((lengths * outcome)[:, None] / (lengths[:, None] ** 2 + settings))
@@ -30,7 +30,7 @@ class Ridge:
 
 def penalties(largest: float, smallest: float, given: float | None) -> Array:
     grid = np.geomspace(smallest, largest, 100)
-    return np.union1d(grid, [] if given is None else [given])[::-1]
+    return np.union1d(grid, [] if given is None else [float(given)])[::-1]
 
 
 def effective_df(scaled: Scaled, settings: Array) -> Array:
@@ -51,14 +51,14 @@ def ridge_vifs(scaled: Scaled, settings: Array) -> Array:
     sizes = scaled.axes.lengths[:, None] ** 2
     variances = scaled.axes.directions**2 @ (sizes / (sizes + settings) / (sizes + settings))
     vifs = np.full((len(scaled.design.columns), len(settings)), np.nan)
-    vifs[scaled.live] = variances * (scaled.x**2).sum(axis=0)[:, None]
+    vifs[scaled.varying] = variances * (scaled.x**2).sum(axis=0)[:, None]
     return vifs
 
 
 def plug_in_penalties(scaled: Scaled, rss: float, df_residual: int, n: int) -> tuple[float, float]:
     """Those of Hoerl, Kennard and Baldwin, and of Lawless and Wang, as in MASS::lm.ridge."""
     lengths, _, outcome = scaled.axes
-    if not (df_residual and 2 < scaled.rank == len(scaled.live) and outcome.any()):
+    if not (df_residual and 2 < scaled.rank == len(scaled.varying) and outcome.any()):
         return np.nan, np.nan
     noise = (scaled.rank - 2) * rss / df_residual
     return noise / ((outcome / lengths) ** 2).sum(), noise * n / (outcome @ outcome)

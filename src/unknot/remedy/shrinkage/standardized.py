@@ -37,13 +37,13 @@ class Scaled:
     design: Design
     summary: Summary
     """The rows under their given weights, which fix the scales."""
-    live: Array
+    varying: Array
     """The positions of the columns that vary."""
     scales: Array
     x: Array
     y: Array
     means: Array
-    """Of the live columns and then the outcome, in original units."""
+    """Of the varying columns and then the outcome, in original units."""
     given: "Scaled | None" = None
     """Where `x` and `y` are those of a Newton step: the same under the given weights."""
 
@@ -75,7 +75,7 @@ class Scaled:
         The first of them is turned towards the outcome, and the columns' names settle the rest.
         """
         lengths, directions, outcome = (each.copy() for each in self.axes)
-        names = [sorted(self.design.columns[at].name.split(":")) for at in self.live]
+        names = [sorted(self.design.columns[at].name.split(":")) for at in self.varying]
         places = np.argsort(sorted(range(len(names)), key=names.__getitem__))
         starts = np.flatnonzero(lengths[1:] < lengths[:-1] * (1 - _TIED)) + 1
         for tied in (each for each in np.split(np.arange(len(lengths)), starts) if len(each) > 1):
@@ -93,28 +93,28 @@ class Scaled:
     def under(self, root: Array) -> "Scaled":
         """Reweighted rows, given as a root of working columns, on the same scales."""
         rows, means = _centred(self.design, root)
-        x, means = rows[:, self.live] / self.scales, means[[*self.live, -1]]
+        x, means = rows[:, self.varying] / self.scales, means[[*self.varying, -1]]
         return replace(self, x=x, y=rows[:, -1].copy(), means=means, given=self)
 
     def original(self, slopes: Array) -> Array:
         """Columns of standardized slopes as coefficients of the design's columns."""
         estimates = np.zeros((len(self.design.columns), slopes.shape[1]))
-        estimates[self.live] = slopes / self.scales[:, None]
-        estimates[0] = self.means[-1] - self.means[:-1] @ estimates[self.live]
+        estimates[self.varying] = slopes / self.scales[:, None]
+        estimates[0] = self.means[-1] - self.means[:-1] @ estimates[self.varying]
         return estimates
 
     def slopes(self, estimates: Array) -> Array:
-        return estimates[self.live] * self.scales
+        return estimates[self.varying] * self.scales
 
 
 def standardize(design: Design, summary: Summary) -> Scaled:
     rows, means = _centred(design, summary.root)
     lengths = np.sqrt(squares(rows.T))
     noise = noise_of(summary, design.grain, bool(design.centring.constant))
-    live = 1 + np.flatnonzero((lengths > noise)[1:-1])
-    scales = lengths[live] / summary.weight**0.5
-    x, y = rows[:, live] / scales, rows[:, -1].copy()
-    return Scaled(design, summary, live, scales, x, y, means[[*live, -1]])
+    varying = 1 + np.flatnonzero((lengths > noise)[1:-1])
+    scales = lengths[varying] / summary.weight**0.5
+    x, y = rows[:, varying] / scales, rows[:, -1].copy()
+    return Scaled(design, summary, varying, scales, x, y, means[[*varying, -1]])
 
 
 def _centred(design: Design, working: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Fitting a method to some rows: from their summary or, if generalized, by Newton passes."""
+"""Fitting a method to some rows: from their summary, or else by Newton's method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.summary import Summary
+from unknot.models.families.family import Check
 from unknot.models.likelihood import Likelihood, maximise
 from unknot.models.model import Model
 from unknot.models.newton import TOLERANCE, Point, newton
@@ -26,7 +27,7 @@ What it leaves wrong is about its square. Neighbouring penalties then share one 
 _PASSES = 30
 
 
-class Tangent(NamedTuple):
+class Quadratic(NamedTuple):
     """The least-squares problem that stands in for the deviance near some coefficients."""
 
     estimates: Array
@@ -42,77 +43,82 @@ class Training:
     model: Model
     summary: Summary
     kept: Callable[[Batch], Array] | None = None
-    """For part of a generalized model, which rows of a batch are in it."""
+    """Which rows of a batch are among them, if not all."""
 
     @cached_property
     def scaled(self) -> Scaled:
         return standardize(self.model.design, self.summary)
 
     def grid(self, method: Method, given: float | None = None) -> Array:
-        empty = self._empty if self.model.generalized else None
-        return method.grid(empty.scaled if empty else self.scaled, given)
+        null = self._null if self.model.estimator.iterative else None
+        return method.grid(null.scaled if null else self.scaled, given)
 
     def path(self, method: Method, settings: Array) -> Array:
         """A column of estimates for each setting, NaN from the first that has no finite fit."""
-        if not self.model.generalized:
+        if not self.model.estimator.iterative:
             return self.scaled.original(method.slopes(self.scaled, settings, None, False))
         path = np.full((len(self.model.design.columns), len(settings)), np.nan)
-        tangent, near = self._empty, None
+        local, near = self._null, None
         for at, setting in enumerate(settings):
-            if not (tangent and (found := self._newton(method, setting, tangent, near, False))):
+            if not (local and (found := self._newton(method, setting, local, near, False))):
                 break
-            path[:, at], tangent = found
+            path[:, at], local = found
             near = self.scaled.slopes(path[:, at])
         return path
 
     def fit(self, method: Method, setting: float, near: Array) -> tuple[Array, Scaled] | None:
         """Exact estimates, from some near them, and the columns under the fit's weights."""
-        if not self.model.generalized:
+        if not self.model.estimator.iterative:
             start = self.scaled.slopes(near)
             slopes = method.slopes(self.scaled, np.array([setting]), start, True)
             return self.scaled.original(slopes)[:, 0], self.scaled
-        found = self._newton(method, setting, self._tangent(near), None, True)
+        found = self._newton(method, setting, self._quadratic(near), None, True)
+        if found and self.model.family.distribution.observed:  # VIFs use the expected information.
+            return found[0], self._quadratic(found[0], expected=True).scaled
         return (found[0], found[1].scaled) if found else None
 
     def _newton(
-        self, method: Method, setting: float, tangent: Tangent, near: Array | None, exact: bool
-    ) -> tuple[Array, Tangent] | None:
-        def point(at: Tangent, near: Array) -> Point[tuple[Tangent, Array]]:
+        self, method: Method, setting: float, local: Quadratic, near: Array | None, exact: bool
+    ) -> tuple[Array, Quadratic] | None:
+        def point(at: Quadratic, near: Array) -> Point[tuple[Quadratic, Array]]:
             slopes = method.slopes(at.scaled, np.array([setting]), near, exact)
             step = at.scaled.original(slopes)[:, 0] - at.estimates
             # Under the fit's weights, a step towards infinity would come to look short.
             root = self.summary.root if exact else at.root
             size = np.linalg.norm(root[:, :-1] @ to_working(self.model.design, step) / root[0, 0])
-            cost = method.cost(self.scaled, setting, self.scaled.slopes(at.estimates))
+            cost = method.cost(at.scaled, setting, self.scaled.slopes(at.estimates))
             converged = bool(size < (TOLERANCE if exact else _NEAR))
             return Point(at.estimates, 2 * at.kernel - cost, step, converged, (at, slopes[:, 0]))
 
-        first = point(tangent, self.scaled.slopes(tangent.estimates) if near is None else near)
-        last = newton(first, lambda to, before: point(self._tangent(to), before.state[1]), _PASSES)
+        first = point(local, self.scaled.slopes(local.estimates) if near is None else near)
+        last = newton(
+            first, lambda to, before: point(self._quadratic(to), before.state[1]), _PASSES
+        )
         if not last.converged:
             return None
-        tangent, slopes = last.state
-        return tangent.scaled.original(slopes[:, None])[:, 0], tangent
+        local, slopes = last.state
+        return local.scaled.original(slopes[:, None])[:, 0], local
 
-    def _tangent(self, estimates: Array) -> Tangent:
+    def _quadratic(self, estimates: Array, expected: bool = False) -> Quadratic:
         working = to_working(self.model.design, estimates)
-        regression, kernel = self._likelihood.expand(working)
+        regression, kernel = self._likelihood.expand(working, expected)
         root = regression.summary.root.copy()
         root[:, -1] += root[:, :-1] @ working  # Its outcome was the step's, not the fit's.
-        return Tangent(estimates, self.scaled.under(root), root, kernel)
+        return Quadratic(estimates, self.scaled.under(root), root, kernel)
 
     @cached_property
-    def _empty(self) -> Tangent | None:
+    def _null(self) -> Quadratic | None:
         """At the fit with no predictor. There is none if these rows all have the same outcome."""
         design, mean = self.model.design, self.summary.means[-1]
         estimates = np.zeros(len(design.columns))
         if design.formula.intercept:
-            if mean < 1e-12 or (self.model.family.two_valued and mean > 1 - 1e-12):
+            extreme = min(mean, 1 - mean) if self.model.family.two_valued else mean
+            if self.model.checks(Check.SEPARATION) and extreme < 1e-12:
                 return None
             estimates[0] = self.model.family.link.function(mean)
             if design.formula.offsets:
                 estimates = maximise(self._likelihood).regression.working.estimates
-        return self._tangent(estimates)
+        return self._quadratic(estimates)
 
     @cached_property
     def _likelihood(self) -> Likelihood:

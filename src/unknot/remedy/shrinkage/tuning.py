@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.engine.passes import small_matrices
-from unknot.engine.summary import Summary
 from unknot.errors import InputError
+from unknot.models.families.family import Check
 from unknot.models.folds import Folds, deviances
 from unknot.models.model import Model
 from unknot.remedy.shrinkage.method import Method
@@ -18,7 +17,7 @@ from unknot.remedy.shrinkage.training import Training
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class CVCurve:
     """For each setting, the held-out deviance for a unit of weight. NaN where a fold has no fit."""
 
     errors: Array
@@ -44,7 +43,7 @@ class Tuned:
     path: Array
     """A row for each of the design's columns, and a column for each setting."""
     deviances: Array
-    curve: Curve | None
+    curve: CVCurve | None
     at: int
     scaled: Scaled
     local: Scaled
@@ -70,13 +69,6 @@ def tune(
 
     The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
     """
-    with small_matrices(len(model.design.columns)):
-        return _tune(method, model, folds, given, rule)
-
-
-def _tune(
-    method: Method, model: Model, folds: Folds | None, given: float | None, rule: str
-) -> Tuned:
     whole = Training(model, model.base.summary)
     settings = whole.grid(method, given)
     path = whole.path(method, settings)
@@ -93,10 +85,10 @@ def _tune(
         if found := whole.fit(method, settings[at], near):
             break
         if given is not None or not curve or not at:
-            raise InputError(
-                "The predictors separate the outcomes, so this fit has no finite estimates. "
-                "Use a larger penalty or fewer components."
-            )
+            why = "This fit does not converge."
+            if model.checks(Check.SEPARATION):
+                why = "The predictors separate the outcomes, so this fit has no finite estimates."
+            raise InputError(f"{why} Use a larger penalty or fewer components.")
         # A few separated rows show only in the exact fit. The path ends there, so choose again.
         path[:, at:] = fitted[at:] = curve.errors[at:] = curve.std_errors[at:] = np.nan
     path[:, at], local = found
@@ -104,7 +96,7 @@ def _tune(
     return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
 
 
-def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> Curve:
+def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> CVCurve:
     """Hold out each of some folds in turn. Its training rows alone set the scales."""
     held_out = np.array(
         [
@@ -115,7 +107,7 @@ def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequenc
     weights = np.array([folds.summaries[fold].weight for fold in among])
     errors = held_out.sum(axis=0) / weights.sum()
     variances = weights @ (held_out / weights[:, None] - errors) ** 2 / weights.sum()
-    return Curve(errors, np.sqrt(variances / (len(among) - 1)))
+    return CVCurve(errors, np.sqrt(variances / (len(among) - 1)))
 
 
 def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
@@ -124,7 +116,10 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     The other folds serve as the inner ones, so a linear model needs no further pass.
     """
     if folds.count < 3:
-        raise InputError("To repeat the choice inside each fold takes at least 3 folds and rows.")
+        units = "clusters" if folds.model.clusters else "rows"
+        raise InputError(
+            f"To repeat the choice inside each fold takes at least 3 folds and {units}."
+        )
     every = range(folds.count)
 
     def held_out(fold: int, training: Training) -> float:
@@ -135,13 +130,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
         estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
         return _held_out(folds, fold, every, training, estimates)[0]
 
-    with small_matrices(len(folds.model.design.columns)):
-        return np.array(list(map(held_out, every, _trainings(folds, every))))
-
-
-def nested_error(method: Method, folds: Folds, rule: str = "min") -> float:
-    """As a `Curve`'s errors, but not flattered by the choice."""
-    return float(nested_deviances(method, folds, rule).sum() / folds.model.base.summary.weight)
+    return np.array(list(map(held_out, every, _trainings(folds, every))))
 
 
 def _held_out(
@@ -156,11 +145,7 @@ def _held_out(
 
 
 def _trainings(folds: Folds, among: Sequence[int]) -> Iterator[Training]:
-    model, others = folds.model, sorted({*range(folds.count)} - {*among})
-
-    def without(fold: int, summary: Summary) -> Training:
-        return Training(
-            model, summary, folds.outside([fold, *others]) if model.generalized else None
-        )
-
-    return map(without, among, folds.each_left_out(among))
+    others = sorted({*range(folds.count)} - {*among})
+    for fold, summary in zip(among, folds.each_left_out(among), strict=True):
+        kept = folds.outside([fold, *others]) if folds.model.estimator.iterative else None
+        yield Training(folds.model, summary, kept)

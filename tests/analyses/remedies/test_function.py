@@ -17,7 +17,6 @@ import unknot as uk
 from unknot.cli.main import main
 from unknot.models.folds import split
 from unknot.models.submodels import submodel
-from unknot.remedy.held_out import sealed
 
 pytestmark = pytest.mark.filterwarnings("error")
 DUNCAN = dataset("carData", "Duncan")
@@ -121,7 +120,7 @@ def test_pruning_is_repeated_in_each_fold():
 def test_a_refit_inside_a_fold_cannot_see_the_rows_held_out():
     data = tangled()
     folds = split(uk.fit(data, "y ~ g + a + b - 1").model, 3, 0)
-    recoded = submodel(sealed(folds, 0), [1, 2])
+    recoded = submodel(folds.training(0), [1, 2])
     expected = smf.ols("y ~ a + b - 1", data[folds.numbers != 0]).fit().params
     assert recoded.fit.estimates[1:] == pytest.approx(expected.to_numpy())
 

@@ -241,7 +241,7 @@ def test_a_matrix_serves_where_no_rows_are_held_out():
     matrix = uk.matrix(CARS.cov(), n=32)
     ours, theirs = (uk.ridge(each, "mpg ~ .", rule="gcv") for each in (matrix, CARS))
     assert column(ours, "estimate")[1:] == pytest.approx(column(theirs, "estimate")[1:])
-    with pytest.raises(uk.InputError, match="no rows to hold out"):
+    with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.lasso(matrix, "mpg ~ .")
 
 
@@ -254,7 +254,7 @@ def test_a_matrix_serves_where_no_rows_are_held_out():
         (uk.ridge, "mpg ~ wt", {"folds": 2, "nested": True}, "at least 3 folds"),
         (uk.ridge, "mpg ~ wt", {"penalty": 1, "nested": True}, "none is made"),
         (uk.ridge, "vs ~ wt", {"rule": "gcv"}, "for linear models"),
-        (uk.ridge, "wt + hp", {}, "with an outcome"),
+        (uk.ridge, "wt + hp", {}, "has no outcome"),
         (uk.ridge, "I(mpg > 33) ~ wt", {}, "too rare"),
         (uk.lasso, "mpg ~ wt", {"mixing": 2}, "from 0 to 1"),
         (uk.lasso, "mpg ~ wt", {"rule": "gcv"}, "no rule"),
@@ -273,7 +273,7 @@ def test_a_linear_error_is_shown_in_the_units_of_the_outcome():
     peer = sm.OLS(CARS.mpg, sm.add_constant(CARS[["wt", "hp"]])).fit()
     expected = np.sqrt(peer.get_influence().ess_press / 32)
     found = uk.pcr(CARS, "mpg ~ wt + hp", components=2, folds=32)
-    assert f"{expected:.3f} (root mean square)" in " ".join(str(found).split())
+    assert f"{expected:.3f} (root mean squared error)" in " ".join(str(found).split())
     assert f" {expected:.3f} " in next(line for line in str(found).split("\n") if "← used" in line)
     assert f" {expected:.3f} " in str(uk.compare(CARS, ["mpg ~ wt + hp"], folds=32))
     assert found.plot().axes[1].lines[0].get_ydata()[-1] == pytest.approx(expected)
