@@ -4,15 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.changes import (
-    MOST_SHOWN,
-    Changed,
-    before_and_after,
-    changed,
-    coefficient_changes,
-    next_step,
-    vif_columns,
-)
+from unknot.analyses.shared.changes import MOST_SHOWN, Change, Changed, next_step, vif_columns
 from unknot.analyses.shared.naming import Names, several, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import callouts, introduction
@@ -24,7 +16,7 @@ from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Blocks
-from unknot.output.tables import Columns, Table
+from unknot.output.tables import Column, Table
 from unknot.output.words import listed, number
 from unknot.remedy.centring import centrable, centred_formula
 
@@ -68,37 +60,32 @@ def center(
         str(node): -learnt[call("center", node)](np.zeros(1))[0] for node in found if found[node]
     }
     skipped = [str(node) for node in found if not found[node]]
-    tables: dict[str, Columns] = {
-        "vif": {
-            "term": [term.name for term in model.design.formula.terms],
-            "centred_term": [term.name for term in centred.design.formula.terms],
-            "gvif_before": before.inflation.gvif,
-            "gvif": after.inflation.gvif,
-            "vif_before": before.inflation.vif,
-            "vif": after.inflation.vif,
-            "essential_vif": after.inflation.essential,
-            "label": list(model.design.labels),
-        }
+    vifs = {
+        "term": [term.name for term in model.design.formula.terms],
+        "centred_term": [term.name for term in centred.design.formula.terms],
+        "gvif_before": before.inflation.gvif,
+        "gvif": after.inflation.gvif,
+        "vif_before": before.inflation.vif,
+        "vif": after.inflation.vif,
+        "essential_vif": after.inflation.essential,
+        "label": list(model.design.labels),
     }
-    if model.design.outcome:
-        labels = [model.design.columns[at].label for at in model.design.fitted]
-        tables["coefficients"] = coefficient_changes(model, centred, True) | {"label": labels}
+    change = Change(before, after, centred=True)
     findings = obstacles(before)
 
     def blocks() -> Blocks:
-        columns = ["label", *vif_columns("vif", bool(means)), "essential_vif"]
-        coefficients = tables.get("coefficients") if means else None
+        columns = [Column("label"), *vif_columns("vif", bool(means)), Column("essential_vif")]
         return [
             introduction(model, "Centring"),
             _what_was_done(means, skipped),
-            Table(tables["vif"], columns, most=MOST_SHOWN, notes=[_LIMIT]),
-            [before_and_after(coefficients, model), _SAME] if coefficients else None,
+            Table(vifs, columns, most=MOST_SHOWN, notes=[_LIMIT]),
+            [change.table(), _SAME] if means and model.design.outcome else None,
             next_step(centred) if means else None,
             callouts(findings),
         ]
 
     facts = {"means": means, "not_centred": skipped}
-    return changed("center", (model, centred), tables, findings, blocks, facts)
+    return change.result("center", {"vif": vifs}, findings, blocks, facts)
 
 
 def _named(model: Model, variables: Names) -> list[str] | None:

@@ -6,11 +6,8 @@ import numpy as np
 
 from unknot.analyses.shared.changes import (
     MOST_SHOWN,
+    Change,
     Changed,
-    before_and_after,
-    changed,
-    coefficient_changes,
-    costs,
     next_step,
     paired,
     vif_columns,
@@ -92,11 +89,7 @@ def combine(
             "test_p_value": test.p_value,
         }
     tables: dict[str, Columns] = {"vif": _vifs(before, after, node), "members": members}
-    if model.design.outcome:
-        table = coefficient_changes(model, combined)
-        tables["coefficients"] = table | {
-            "label": [short_label(each, node) for each in table["label"]]
-        }
+    change = Change(before, after, lambda label: short_label(label, node))
     findings = obstacles(after)
 
     def blocks() -> Blocks:
@@ -105,14 +98,12 @@ def combine(
             introduction(model, "Combining in"),
             f"For {listed(labels)}, score is {how}.",
             _score_blocks(tables, facts.get("variance_share")),
-            _effect_blocks(before, after, tables, "test_df" in facts)
-            if model.design.outcome
-            else None,
+            _effect_blocks(change, "test_df" in facts) if model.design.outcome else None,
             next_step(combined),
             callouts(findings),
         ]
 
-    return changed("combine", (model, combined), tables, findings, blocks, facts)
+    return change.result("combine", tables, findings, blocks, facts)
 
 
 def _own_score(model: Model, expression: str, method: str) -> Node:
@@ -176,13 +167,10 @@ def _score_blocks(tables: dict[str, Columns], held: float | None) -> Blocks:
     ]
 
 
-def _effect_blocks(before: Case, after: Case, tables: dict[str, Columns], tested: bool) -> Blocks:
-    return [
-        before_and_after(tables["coefficients"], after.model),
-        costs(tables["coefficients"], before, after),
-        _test_text(before, after) if tested else None,
-        "The score's coefficient belongs to the group, not to any one member.",
-    ]
+def _effect_blocks(change: Change, tested: bool) -> Blocks:
+    test = _test_text(change.before, change.after) if tested else None
+    meaning = "The score's coefficient belongs to the group, not to any one member."
+    return [change.table(), change.costs(), test, meaning]
 
 
 def _test_text(before: Case, after: Case) -> str:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.errors import InputError
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 
@@ -17,10 +16,7 @@ def cv_error(model: Model, folds: Folds) -> float:
     folds = folds if folds.model is model else replace(folds, model=model)
     deviance = 0.0
     for fold in range(folds.count):
-        try:
-            deviance += folds.held_out(fold)
-        except InputError:  # Such as a fold that holds every event.
-            return np.nan
+        deviance += folds.held_out(fold)
         if np.isnan(deviance):
             return np.nan
     return error_of(model, deviance)

@@ -54,7 +54,10 @@ class Folds:
     def held_out(self, fold: int, trained: Model | None = None) -> float:
         """The deviance in one fold's rows under a fit to the others, or NaN if none is finite."""
         if trained or self.model.estimator.iterative:
-            trained = trained or self.training(fold)
+            try:
+                trained = trained or self.training(fold)
+            except InputError:  # Such as a fold that holds every event.
+                return np.nan
             if not trained.converged:
                 return np.nan
             fit, base = trained.fit, trained.base
@@ -125,19 +128,17 @@ class Folds:
             for fold, gram in enumerate(grams)
         ]
 
-    def _parts(self, batch: Batch) -> Iterator[DesignBlock]:
-        block = self._coded(batch)
-        numbers = drawn(self.model, self.numbers)(batch)
-        return (_taken(block, numbers == fold) for fold in range(self.count))
-
-    def _part(self, fold: int, batch: Batch) -> tuple[DesignBlock, Sums]:
-        return _taken(self._coded(batch), drawn(self.model, self.numbers)(batch) == fold), {}
-
-    def _coded(self, batch: Batch) -> DesignBlock:
+    def _parts(self, batch: Batch, among: Sequence[int] | None = None) -> Iterator[DesignBlock]:
+        """The rows of every fold, or of some, under their given weights."""
         block = self.model.design.code(batch)
         if not self.model.estimator.iterative:
             block.outcome[:] -= block.offset
-        return block.weighted(block.weights)
+        block = block.weighted(block.weights)
+        numbers = drawn(self.model, self.numbers)(batch)
+        return (_taken(block, numbers == fold) for fold in among or range(self.count))
+
+    def _part(self, fold: int, batch: Batch) -> tuple[DesignBlock, Sums]:
+        return next(self._parts(batch, [fold])), {}
 
 
 def deviances(

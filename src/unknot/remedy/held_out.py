@@ -27,9 +27,7 @@ class HeldOut:
 
     def of_model(self, make: Callable[[Model], Model]) -> Array:
         """For one that writes a new model of all the rows, given the training rows' model."""
-        return self._each(
-            lambda fold, trained: replace(self.folds, model=make(trained)).held_out(fold)
-        )
+        return self._each(lambda fold, fit: replace(self.folds, model=make(fit)).held_out(fold))
 
     def _each(self, measure: Callable[[int, Model], float]) -> Array:
         try:

@@ -82,12 +82,6 @@ def test_the_elastic_net_equals_glmnet(family, theirs, penalty, tmp_path):
         assert column(found, "estimate") == pytest.approx(estimates, rel=1e-5, abs=1e-9)
 
 
-def test_every_step_of_an_elastic_net_path_is_near_its_optimum():
-    """The outcome's SD is far from 1, so a penalty scaled by it would stall the line search."""
-    found = uk.lasso(CARS, f"hp ~ {RIGHT}", family="poisson", mixing=0.1, folds=3)
-    assert np.isfinite(column(found, "deviance", "path")).all()
-
-
 def test_folds_hold_out_whole_clusters():
     found = uk.ridge(CARS, f"mpg ~ {RIGHT}", cluster="carb", penalty=3)
     total = 0

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from unknot.analyses.prune.limits import exceeded_limits
 from unknot.analyses.prune.text import pruning_blocks, steps_table
-from unknot.analyses.shared.changes import Changed, changed, coefficient_changes
+from unknot.analyses.shared.changes import Change, Changed
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.data.subsets import as_frame, without_columns
@@ -18,7 +18,6 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Blocks
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 from unknot.remedy.pruning.dropping import Rules
@@ -97,8 +96,6 @@ def prune(
             "label": [model.design.labels[term] for term in kept],
         },
     }
-    if model.design.outcome:
-        tables["coefficients"] = coefficient_changes(model, pruning.model)
     exceeded = exceeded_limits(after, rules, kept)
     left = obstacles(after) if kept else []
     cured = _cured(obstacles(before), left) if pruning.steps else []
@@ -110,15 +107,10 @@ def prune(
         "largest_vif": np.fmax.reduce(vifs, initial=np.nan),
         "met": not exceeded,
     }
-
-    def blocks() -> Blocks:
-        return pruning_blocks(
-            before, after, pruning.steps, rules, tables, [*exceeded, *left], cured
-        )
-
-    made = changed(
-        "prune", (model, pruning.model), tables, [*exceeded, *left, *cured], blocks, facts
-    )
+    change = Change(before, after)
+    findings = [*exceeded, *left]
+    blocks = partial(pruning_blocks, change, pruning.steps, rules, tables, findings, cured)
+    made = change.result("prune", tables, [*findings, *cured], blocks, facts)
     return Pruned(**vars(made), make_data=lambda: _data(data, model, pruning.model))
 
 

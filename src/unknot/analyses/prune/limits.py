@@ -34,17 +34,10 @@ def _inflated(case: Case, rules: Rules, protected: np.ndarray) -> list[Finding]:
     if not set(over).isdisjoint(holders := case.model.base.intercept_terms):
         why = f"The intercept is implied by {case.names(holders)}, which pruning therefore keeps."
         advice = "To let it choose among them, give the model an intercept of its own."
-    return [
-        Finding(
-            "overlap",
-            "caution",
-            case.design.variables_of(over),
-            f"{case.names(over)} {stay} above a VIF of {plain(rules.max_vif)}.",
-            [why],
-            advice,
-            evidence={"essential_vif": case.inflation.essential[over], "least_vif": least[over]},
-        )
-    ]
+    headline = f"{case.names(over)} {stay} above a VIF of {plain(rules.max_vif)}."
+    evidence = {"essential_vif": case.inflation.essential[over], "least_vif": least[over]}
+    variables = case.design.variables_of(over)
+    return [Finding("overlap", "caution", variables, headline, [why], advice, evidence=evidence)]
 
 
 def _correlated(case: Case, rules: Rules) -> list[Finding]:
@@ -55,14 +48,8 @@ def _correlated(case: Case, rules: Rules) -> list[Finding]:
     if not len(pairs):
         return []
     shown = (f"{case.names(pair, 'with')} ({share(correlations[*pair])})" for pair in pairs)
-    return [
-        Finding(
-            "overlap",
-            "caution",
-            case.design.variables_of(np.unique(pairs).tolist()),
-            f"Protected terms correlate above {plain(rules.max_correlation)}: "
-            f"{listed(shown, most=5)}.",
-            suggestion=_ADVICE,
-            evidence={"correlations": correlations[*pairs.T]},
-        )
-    ]
+    limit = plain(rules.max_correlation)
+    headline = f"Protected terms correlate above {limit}: {listed(shown, most=5)}."
+    evidence = {"correlations": correlations[*pairs.T]}
+    variables = case.design.variables_of(np.unique(pairs).tolist())
+    return [Finding("overlap", "caution", variables, headline, [], _ADVICE, evidence=evidence)]

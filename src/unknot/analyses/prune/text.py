@@ -4,15 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from unknot.analyses.shared.changes import (
-    MOST_SHOWN,
-    before_and_after,
-    costs,
-    next_step,
-    vif_columns,
-)
+from unknot.analyses.shared.changes import MOST_SHOWN, Change, next_step, vif_columns
 from unknot.analyses.shared.results import callouts, introduction
-from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
@@ -67,15 +60,15 @@ def _why(model: Model, step: Step) -> str:
 
 
 def pruning_blocks(
-    before: Case,
-    after: Case,
+    change: Change,
     steps: Sequence[Step],
     rules: Rules,
     tables: Mapping[str, Columns],
     findings: Sequence[Finding],
     cured: Sequence[Finding],
 ) -> Blocks:
-    model, vifs = before.model, tables["vif"]["essential_vif"]
+    model = change.before.model
+    vifs = tables["vif"]["essential_vif"]
     kept = f"{len(vifs):,} of {counted(len(model.design.spans), 'term')}"
     said: list[Blocks] = [introduction(model, "Pruning", f". Kept {kept}.")]
     if model.estimator.iterative:
@@ -91,9 +84,9 @@ def pruning_blocks(
         said.append([Table(tables["steps"], columns, notes=notes, most=MOST_SHOWN)])
     if len(vifs):
         said.append([Section("kept", "Kept", [_kept(tables["vif"], rules, bool(steps))])])
-    if steps and (table := tables.get("coefficients")):
-        said.append([before_and_after(table, model), costs(table, before, after), _MEANING])
-    return [said, next_step(after.model) if steps else None, callouts(findings)]
+    if steps and model.design.outcome:
+        said.append([change.table(), change.costs(), _MEANING])
+    return [said, next_step(change.after.model) if steps else None, callouts(findings)]
 
 
 def _kept(table: Columns, rules: Rules, changed: bool) -> Table:

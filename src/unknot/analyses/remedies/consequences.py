@@ -74,10 +74,8 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
         after = case if model is case.model else Case(model, limits=case.limits)
         found = replace(found, case=after)
         if model.design.spans:
-            essential, written = map(
-                np.fmax.reduce, (after.inflation.essential, after.inflation.vif)
-            )
-            found = replace(found, max_vif=essential, max_written_vif=written)
+            found = replace(found, max_vif=np.fmax.reduce(after.inflation.essential))
+            found = replace(found, max_written_vif=np.fmax.reduce(after.inflation.vif))
         if model.design.outcome:
             found = replace(found, estimates=tuple(_estimates(case, after, remedy)))
             found = replace(found, deviance=model.deviance, aic=compared_measures(model)["aic"])

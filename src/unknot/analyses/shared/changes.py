@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
-from unknot.output.blocks import Blocks, Chart, quiet
+from unknot.output.blocks import Blocks, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import apart, fixed, listed, share
@@ -33,27 +34,93 @@ class Changed(Analysis):
     formula: str = field(kw_only=True)
 
 
-def changed(
-    kind: str,
-    models: tuple[Model, Model],
-    tables: Mapping[str, Columns],
-    findings: list[Finding],
-    blocks: Callable[[], Blocks],
-    facts: Mapping[str, Any],
-) -> Changed:
-    before, after = models
-    known = {"formula_before": before.design.formula.text, **facts}
-    if after.design.outcome:
-        known |= {f"{key}_before": value for key, value in compared_measures(before).items()}
-        known |= compared_measures(after)
+@dataclass(frozen=True, eq=False)
+class Change:
+    """Two models on the same rows."""
 
-    def charts() -> dict[str, Chart]:
-        shown = tables["coefficients"]["label"] if after.design.outcome else []
-        own = (after.design.columns[at].label for at in after.design.fitted)
-        return change_chart(before, after, kind == "center", dict(zip(own, shown, strict=False)))
+    before: Case
+    after: Case
+    label: Callable[[str], str] = str
+    """How the new model's labels are shown."""
+    centred: bool = False
+    """Whether coefficients are matched by place and keep their labels, as their names change."""
 
-    made = result(kind, after, tables, findings, blocks, known, charts)
-    return Changed(**vars(made), formula=after.design.formula.text)
+    @cached_property
+    def coefficients(self) -> Columns:
+        old, new = infer(self.before.model).coefficients, infer(self.after.model).coefficients
+        earlier, fitted = self.before.design.columns, self.after.design.fitted
+        columns = [self.after.design.columns[at] for at in fitted]
+        known = {column.name: at for at, column in enumerate(earlier)}
+        places = fitted.tolist() if self.centred else [known.get(each.name) for each in columns]
+        shown = [earlier[at] for at in fitted] if self.centred else columns
+        return {
+            "name": [column.name for column in columns],
+            **{f"{key}_before": paired(old[key], places) for key in ("estimate", "std_error")},
+            **{key: new[key][fitted] for key in ("estimate", "std_error", "ci_low", "ci_high")},
+            "label": [self.label(column.label) for column in shown],
+        }
+
+    def result(
+        self,
+        kind: str,
+        tables: Mapping[str, Columns],
+        findings: list[Finding],
+        blocks: Callable[[], Blocks],
+        facts: Mapping[str, Any],
+    ) -> Changed:
+        before, after = self.before.model, self.after.model
+        facts = {"formula_before": before.design.formula.text, **facts}
+        labels = {}
+        if after.design.outcome:
+            tables = {**tables, "coefficients": self.coefficients}
+            facts |= {f"{key}_before": value for key, value in compared_measures(before).items()}
+            facts |= compared_measures(after)
+            own = (after.design.columns[at].label for at in after.design.fitted)
+            labels = dict(zip(own, self.coefficients["label"], strict=True))
+        charts = partial(change_chart, before, after, self.centred, labels)
+        made = result(kind, after, tables, findings, blocks, facts, charts)
+        return Changed(**vars(made), formula=after.design.formula.text)
+
+    def table(self) -> Table:
+        scale = self.after.model.family.scale
+        columns = [
+            Column("estimate_before", f"{scale.link_name} before", "estimate"),
+            Column("estimate", "after"),
+            Column("std_error_before", "SE before"),
+            Column("std_error", "after"),
+        ]
+        return Table(self.coefficients, ["label", *columns], most=MOST_SHOWN)
+
+    def costs(self) -> Blocks:
+        """The fit and the estimates that moved, together, since either by itself would mislead."""
+        model = self.after.model
+        old, new = compared_measures(self.before.model), compared_measures(model)
+
+        def goes(key: str, digits: int, show: Callable[[float, int], str]) -> str:
+            return "from {} to {}".format(*apart([old[key], new[key]], digits, show))
+
+        fit = f"Deviance goes {goes('deviance', 1, fixed)}"
+        if model.family.normal:
+            fit = f"{fit_name(model)} goes {goes('r2', 2, share)}"
+        overdispersed = self.before.overdispersed or self.after.overdispersed
+        if np.isfinite([old["aic"], new["aic"]]).all() and not overdispersed:
+            fit += f", and AIC {goes('aic', 1, fixed)}"
+        note = widened_note(self.after, "changes are judged") if self.after.overdispersed else None
+        return [f"{fit}.", self._moves(), quiet(note)]
+
+    def _moves(self) -> str | None:
+        design, table = self.after.design, self.coefficients
+        was, now = table["estimate_before"], table["estimate"]
+        changes = np.full(len(design.columns), np.nan)
+        changes[design.fitted] = now - np.where(np.isfinite(was), was, np.nan)
+        changes[0] = np.nan  # The intercept means something new in every model.
+        moved = beyond_margin(changes, infer(self.after.judged).coefficients)[design.fitted]
+        shifts = [
+            "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
+            for at in np.flatnonzero(moved)
+        ]
+        said = f"Moved by more than the new margin of error: {listed(shifts, most=5)}."
+        return said if shifts else None
 
 
 def compared_measures(model: Model) -> dict[str, float]:
@@ -72,30 +139,6 @@ def paired(values: Any, places: Sequence[int | None]) -> Any:
     return np.append(values, np.nan)[[-1 if at is None else at for at in places]]
 
 
-def coefficient_changes(before: Model, after: Model, in_order: bool = False) -> dict[str, Any]:
-    """The new model's coefficients, beside those of the same name or, if `in_order`, place."""
-    old, new = infer(before).coefficients, infer(after).coefficients
-    fitted = after.design.fitted
-    columns = [after.design.columns[at] for at in fitted]
-    known = {column.name: at for at, column in enumerate(before.design.columns)}
-    places = fitted.tolist() if in_order else [known.get(column.name) for column in columns]
-    table: dict[str, Any] = {"name": [column.name for column in columns]}
-    table |= {f"{key}_before": paired(old[key], places) for key in ("estimate", "std_error")}
-    table |= {key: new[key][fitted] for key in ("estimate", "std_error", "ci_low", "ci_high")}
-    return table | {"label": [column.label for column in columns]}
-
-
-def before_and_after(table: Columns, model: Model) -> Table:
-    columns: list[str | Column] = [
-        "label",
-        Column("estimate_before", f"{model.family.scale.link_name} before", "estimate"),
-        Column("estimate", "after"),
-        Column("std_error_before", "SE before"),
-        Column("std_error", "after"),
-    ]
-    return Table(table, columns, most=MOST_SHOWN)
-
-
 def vif_columns(key: str, before: bool = True) -> list[Column]:
     if not before:
         return [Column(key, "VIF")]
@@ -110,45 +153,10 @@ def beyond_margin(changes: Array, new: Estimates) -> Array:
 
 
 def widened_note(case: Case, verdicts: str) -> str:
-    if not case.overdispersed:
-        return ""
     return (
         f"As the outcome is overdispersed, {verdicts} by {case.judged.family.title} errors. The "
         f"tables keep the {case.model.family.title} model's own."
     )
-
-
-def costs(table: Columns, before: Case, after: Case) -> Blocks:
-    """The fit and the estimates that moved, together, since either alone would mislead."""
-    model = after.model
-    old, new = compared_measures(before.model), compared_measures(model)
-
-    def change(key: str, digits: int, show: Callable[[float, int], str]) -> str:
-        return "from {} to {}".format(*apart([old[key], new[key]], digits, show))
-
-    if model.family.normal:
-        fit = f"{fit_name(model)} goes {change('r2', 2, share)}"
-    else:
-        fit = f"Deviance goes {change('deviance', 1, fixed)}"
-    overdispersed = before.overdispersed or after.overdispersed
-    if np.isfinite([old["aic"], new["aic"]]).all() and not overdispersed:
-        fit += f", and AIC {change('aic', 1, fixed)}"
-    was, now = table["estimate_before"], table["estimate"]
-    judged = {k: each[model.design.fitted] for k, each in infer(after.judged).coefficients.items()}
-    moved = beyond_margin(now - np.where(np.isfinite(was), was, np.nan), judged)
-    moved[: model.design.formula.intercept] = False
-    shifts = listed(
-        (
-            "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
-            for at in np.flatnonzero(moved)
-        ),
-        most=5,
-    )
-    return [
-        f"{fit}.",
-        f"Moved by more than the new margin of error: {shifts}." if shifts else None,
-        quiet(widened_note(after, "changes are judged")),
-    ]
 
 
 def next_step(model: Model) -> Blocks:

@@ -16,7 +16,7 @@ from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Blocks, Section
+from unknot.output.blocks import Section
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed, percent
 from unknot.remedy.shrinkage.components import Pcr, Pls
@@ -103,7 +103,8 @@ def pls(
 
 
 def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
-    scaled, kept = tuned.scaled, int(tuned.setting)
+    scaled = tuned.scaled
+    kept = int(tuned.setting)
     found = method.components(scaled, len(tuned.settings) - 1)
     numbers = np.arange(1, len(found.sizes) + 1)
     shares = {
@@ -125,10 +126,7 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
         each = found.loadings[:, at - 1]
         loadings[f"component_{at}"] = each * np.sign(each[np.abs(each).round(9).argmax()])
     loadings["label"] = [column.label for column in columns]
-
-    def blocks() -> Blocks:
-        return [_share_section(model, shares, missed), warning, _loading_section(loadings)]
-
+    blocks = [_share_section(model, shares, missed), warning, _loading_section(loadings)]
     recipes = partial(_recipes, method, scaled, kept)
     return Extras({"components": shares, "loadings": loadings}, facts, blocks, recipes)
 

@@ -118,14 +118,15 @@ def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
 
 def _lasso_extras(mixing: float, model: Model, tuned: Tuned) -> Extras:
     design, used = model.design, tuned.estimates != 0
-    gone = [term for term, span in enumerate(design.spans) if not used[span].any()]
-    dropped = [design.formula.terms[term].name for term in gone]
-    kept = [term.name for term in design.formula.terms if term.name not in dropped]
+    is_kept = np.array([used[span].any() for span in design.spans])
+    names = np.array([term.name for term in design.formula.terms], object)
+    kept, dropped = names[is_kept].tolist(), names[~is_kept].tolist()
+    gone = [design.labels[term] for term in np.flatnonzero(~is_kept)]
     facts = {"mixing": mixing, "nonzero": used[1:].sum(), "kept": kept, "dropped": dropped}
     counts = [None if np.isnan(each[0]) else int((each[1:] != 0).sum()) for each in tuned.path.T]
     said = (
-        f"Set to zero: {listed((design.labels[term] for term in gone), most=8)} ({len(gone):,} of "
-        f"{counted(len(design.spans), 'term')}). A zero does not show that there is no effect: "
-        "among predictors that overlap, chance largely decides which stay."
+        f"Set to zero: {listed(gone, most=8)} ({len(gone):,} of {counted(len(names), 'term')}). "
+        "A zero does not show that there is no effect: among predictors that overlap, chance "
+        "largely decides which stay."
     )
-    return Extras({"path": {"nonzero": counts}}, facts, lambda: [said if gone else None])
+    return Extras({"path": {"nonzero": counts}}, facts, [said if gone else None])

@@ -34,9 +34,8 @@ def _errors(tuned: Tuned, table: Columns, places: Array) -> tuple["CVErrors | No
     settings = tuned.settings[places]
     if "cv_error" in table:
         errors = table["cv_error"][places], table["cv_std_error"][places]
-        return CVErrors(
-            "Cross-validated error", settings, *errors
-        ), " The band is ±1 standard error."
+        band = " The band is ±1 standard error."
+        return CVErrors("Cross-validated error", settings, *errors), band
     if "gcv" in table:
         return CVErrors("GCV", settings, table["gcv"][places], np.zeros(len(places))), ""
     return None, ""

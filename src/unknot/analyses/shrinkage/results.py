@@ -14,10 +14,9 @@ from unknot.analyses.shared.predictions import (
     tabulated,
 )
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
-from unknot.analyses.shrinkage.caveats import caveats
 from unknot.analyses.shrinkage.choice import Choice, folds_for
 from unknot.analyses.shrinkage.pictures import tuning_charts
-from unknot.analyses.shrinkage.text import choice_text, coefficient_table, path_section
+from unknot.analyses.shrinkage.text import choice_text, coefficient_table, path_section, softened
 from unknot.arguments import checked
 from unknot.contrasts.prediction import point_predictions
 from unknot.data.source import Source
@@ -26,6 +25,7 @@ from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import standardized
 from unknot.models.cross_validation import error_of
@@ -75,7 +75,7 @@ class Extras:
 
     tables: Mapping[str, Columns]
     facts: Mapping[str, Any]
-    blocks: Callable[[], Blocks] = list
+    blocks: Blocks = ()
     recipes: Recipes | None = None
     """The components in which a new row is judged, if the rows fitted are few."""
 
@@ -117,14 +117,14 @@ def shrink(
     if new is not None:
         tables = _predictions(model, tuned, new, learn_pattern(model, extras.recipes)) | tables
         facts |= prediction_facts(tables, new, notes_of(model))
-    findings = caveats(Case(model))
+    findings = list(map(softened, obstacles(Case(model))))
 
     def blocks() -> Blocks:
         return [
             introduction(replace(plain, converged=True), f"{choice.title} for"),
             coefficient_table(model, tables["coefficients"]),
             choice_text(model, choice, tuned, facts),
-            extras.blocks(),
+            extras.blocks,
             path_section(model, choice, tuned, tables["path"]),
             None if new is None else prediction_blocks(model, new, tables),
             callouts(findings),

@@ -1,5 +1,6 @@
 """How a penalized or component fit is put into words."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,35 @@ from unknot.analyses.shrinkage.choice import Choice
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
+from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, number, share
 from unknot.remedy.shrinkage.tuning import Tuned
 
 _MOST_SHOWN = 40
+
+_MEANINGS = {
+    "too_few_rows": (
+        "That holds for an ordinary fit. This one has an answer, but many others fit as well.",
+        "Judge it by its error on held-out rows, and not by its coefficients.",
+    ),
+    "dependency": (
+        "The method, and not the data, decides how their effect is divided among them.",
+        "Do not read their coefficients one by one. Predict only rows that keep the relation.",
+    ),
+    "separation": (
+        "An ordinary fit is then infinite. The method, and not the data, limits these estimates.",
+        "Check that no predictor is a consequence of the outcome.",
+    ),
+}
+
+
+def softened(finding: Finding) -> Finding:
+    """What stops an ordinary fit, said again for a shrunk one, which it does not stop."""
+    if finding.code not in _MEANINGS:
+        return finding
+    detail, advice = _MEANINGS[finding.code]
+    return replace(finding, severity="caution", details=[detail], suggestion=advice, action=None)
 
 
 def largest(sizes: Any) -> list[int]:

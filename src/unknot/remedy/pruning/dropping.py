@@ -134,7 +134,8 @@ class _State:
             if not self.alive[self.intercept].all():
                 break
             step = self._next(terms)
-            if len(self.steps) > before and terms.blurs(step.vif if step else self.rules.max_vif):
+            vif = step.vif if step else self.rules.max_vif
+            if len(self.steps) > before and terms.loses_digits(vif):
                 return True
             if step is None:
                 return terms.singular

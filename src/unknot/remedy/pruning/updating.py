@@ -49,7 +49,8 @@ class _Covariance:
         row = self.rows(np.array([place]))[0]
         self.updates[self.count] = update = row / np.sqrt(row[place])
         self.diagonal -= update**2
-        self.count, self._read = self.count + 1, None
+        self.count += 1
+        self._read = None
 
 
 class RemainingTerms:
@@ -61,7 +62,8 @@ class RemainingTerms:
 
     def __init__(self, regression: Regression, alive: Array, protected: Array) -> None:
         design, constant = regression.design, regression.constant
-        self.alive, self._higher = alive.copy(), design.hierarchy.higher
+        self.alive = alive.copy()
+        self._higher = design.hierarchy.higher
         self._shares = regression.intercept_terms if len(regression.intercept_terms) > 1 else []
         # The constant is taken as itself, even where the first factor stands in for it.
         owners = np.array([column.term for column in design.columns])
@@ -72,7 +74,8 @@ class RemainingTerms:
         lengths = np.sqrt(squares(regression.summary.root[int(bool(constant)) :].T))[columns]
         lengths = np.where(lengths > regression.noise[columns], lengths, 0)
 
-        self._owners, self._worn = owners[columns], False
+        self._owners = owners[columns]
+        self._inaccurate = False
         self.exact = np.zeros(len(alive), bool)
         if found.relations.size:
             real = found.involves(found.relations, found.cov_factor) & (self._owners >= 0)[:, None]
@@ -133,15 +136,15 @@ class RemainingTerms:
         self.alive[term] = False
         for place in np.flatnonzero(self._owners == term).tolist():
             if (pivot := self._matrix.diagonal[place]) > _NO_PART:
-                self._worn |= pivot * _MOST_CANCELLED < 1
+                self._inaccurate |= pivot * _MOST_CANCELLED < 1
                 self._matrix.zero(place)
         if self.singular:
             self.exact = self._in_relations()
 
-    def blurs(self, vif: float) -> bool:
+    def loses_digits(self, vif: float) -> bool:
         """Whether the updates so far may have cost a VIF of this size too many digits."""
         if self.singular:
-            return self._worn
+            return self._inaccurate
         fallen = self._matrix.start.diagonal() - self._matrix.diagonal
         return bool(fallen.max(initial=0) > _MOST_CANCELLED * vif)
 

@@ -1,6 +1,6 @@
 """Regression on a few components: principal ones, or those of partial least squares."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -27,40 +27,45 @@ class Components(NamedTuple):
     """Each score's sum of squares."""
 
 
-@dataclass(frozen=True)
-class Pcr:
+class ComponentMethod(ABC):
+    """Its setting is a number of components, and it has no penalty."""
+
+    @abstractmethod
+    def components(self, scaled: Scaled, count: int) -> Components: ...
+
+    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
+        """A training fold may have fewer components than are asked for, and then uses them all."""
+        found = self.components(scaled, int(settings.max()))
+        totals = np.pad(np.cumsum(found.recipes * found.effects, axis=1), ((0, 0), (1, 0)))
+        return totals[:, np.minimum(settings.astype(int), len(found.effects))]
+
+    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
+        return 0.0
+
+
+class Pcr(ComponentMethod):
     def grid(self, scaled: Scaled, given: float | None) -> Array:
         return _counts(scaled, given, _MOST if scaled.given else scaled.rank)
 
     def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
         if scaled.given is None:
-            return _summed(self.components(scaled, int(settings.max())), settings)
+            return super().slopes(scaled, settings, near, exact)
         # Under a Newton step's weights the scores are no longer uncorrelated.
         bases = (scaled.given.unique_axes.directions[:, : int(count)] for count in settings)
         return np.column_stack(
             [each @ np.linalg.lstsq(scaled.x @ each, scaled.y)[0] for each in bases]
         )
 
-    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
-        return 0.0
-
     def components(self, scaled: Scaled, count: int) -> Components:
         lengths, directions, outcome = (each[..., :count] for each in scaled.unique_axes)
         return Components(directions, directions, outcome / lengths, lengths**2)
 
 
-@dataclass(frozen=True)
-class Pls:
+class Pls(ComponentMethod):
     """For linear models only."""
 
     def grid(self, scaled: Scaled, given: float | None) -> Array:
         return _counts(scaled, given, _MOST)
-
-    def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
-        return _summed(self.components(scaled, int(settings.max())), settings)
-
-    def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
-        return 0.0
 
     def components(self, scaled: Scaled, count: int) -> Components:
         """NIPALS, along the principal axes. Once nothing is left to explain, the rest are zero."""
@@ -91,9 +96,3 @@ def _counts(scaled: Scaled, given: float | None, most: int) -> Array:
             f"not {given:,}. Ask for fewer, or leave the choice to cross-validation."
         )
     return np.arange(max(min(scaled.rank, most), given or 0) + 1)
-
-
-def _summed(found: Components, counts: Array) -> Array:
-    """A training fold may have fewer components than are asked for, and then uses all it has."""
-    totals = np.pad(np.cumsum(found.recipes * found.effects, axis=1), ((0, 0), (1, 0)))
-    return totals[:, np.minimum(counts.astype(int), len(found.effects))]

@@ -91,9 +91,7 @@ class Training:
             return Point(at.estimates, 2 * at.kernel - cost, step, converged, (at, slopes[:, 0]))
 
         first = point(local, self.scaled.slopes(local.estimates) if near is None else near)
-        last = newton(
-            first, lambda to, before: point(self._quadratic(to), before.state[1]), _PASSES
-        )
+        last = newton(first, lambda to, old: point(self._quadratic(to), old.state[1]), _PASSES)
         if not last.converged:
             return None
         local, slopes = last.state

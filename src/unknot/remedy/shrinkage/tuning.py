@@ -117,9 +117,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     """
     if folds.count < 3:
         units = "clusters" if folds.model.clusters else "rows"
-        raise InputError(
-            f"To repeat the choice inside each fold takes at least 3 folds and {units}."
-        )
+        raise InputError(f"To repeat the choice in each fold takes at least 3 folds and {units}.")
     every = range(folds.count)
 
     def held_out(fold: int, training: Training) -> float:
