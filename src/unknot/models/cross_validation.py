@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.errors import InputError
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 
@@ -17,16 +16,12 @@ def cv_error(model: Model, folds: Folds) -> float:
     folds = folds if folds.model is model else replace(folds, model=model)
     deviance = 0.0
     for fold in range(folds.count):
-        try:
-            deviance += folds.held_out(fold)
-        except InputError:  # Such as a fold that holds every event.
-            return np.nan
+        deviance += folds.held_out(fold)
         if np.isnan(deviance):
             return np.nan
     return error_of(model, deviance)
 
 
 def error_of(model: Model, deviance: float) -> float:
-    """From the deviance of all rows: its weighted mean or, if linear, the root of that."""
-    mean = deviance / model.base.summary.weight
-    return float(model.family.measure.error(mean))
+    """From the deviance of all rows: its weighted mean, as the family measures error."""
+    return float(model.family.measure.error(deviance / model.base.summary.weight))
