@@ -77,6 +77,23 @@ def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dic
     return table | {"pi_low": value - margin, "pi_high": value + margin}, unknown
 
 
+def point_predictions(
+    model: Model, estimates: Array, source: Source
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """From other working coefficients. They are unique, so any row that can be coded has one."""
+
+    def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Array], list[str]]:
+        value = rows @ estimates + block.offset + model.design.outcome_centre
+        known = block.used & ~np.isnan(value)
+        return [np.where(known, value, np.nan)], _reasons(model, batch, block, known)
+
+    parts, reasons = over_new_rows(model, source, step)
+    with np.errstate(over="ignore"):
+        means = model.family.link.inverse(np.concatenate(parts))
+    rows = np.arange(1, len(means) + 1)
+    return {"row": rows, "estimate": means}, {"row": rows[np.isnan(means)], "reason": reasons}
+
+
 def _reasons(model: Model, batch: Batch, block: DesignBlock, known: Array) -> list[str]:
     """For each row with no prediction, the first thing that stands in the way."""
     unknown = np.flatnonzero(~known)

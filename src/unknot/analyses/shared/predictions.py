@@ -25,7 +25,12 @@ _MOST_REASONS = 6
 
 
 def prediction_tables(inference: Inference, source: Source, pattern: Pattern) -> dict[str, Columns]:
-    table, unknown = predict(inference, source)
+    return tabulated(*predict(inference, source), source, pattern)
+
+
+def tabulated(
+    table: dict[str, Any], unknown: Columns, source: Source, pattern: Pattern
+) -> dict[str, Columns]:
     unusual = unusual_rows(pattern, source)
     flags = np.isin(table["row"], unusual["row"])
     return {"predictions": table | {"unusual": flags}, "unusual": unusual, "unknown": unknown}
