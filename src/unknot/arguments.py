@@ -4,11 +4,14 @@ import inspect
 import os
 import reprlib
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from functools import WRAPPER_ASSIGNMENTS, wraps
+from contextlib import suppress
+from functools import wraps
+from inspect import Parameter
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
@@ -17,7 +20,6 @@ from unknot.errors import InputError, nearest
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_NUMPY = (np.generic, np.ndarray)
 _KINDS = {
     str: "text",
     int: "a whole number",
@@ -47,10 +49,11 @@ _NO_MEMORY = (
 
 
 class Option(NamedTuple):
-    """What a form or a flag needs to know of a keyword, beyond its type."""
+    """What a reader, a flag or a form needs to know of a keyword that many functions share."""
 
     help: str
     choices: tuple[str, ...] = ()
+    """Those to offer. The function judges the value, and may know other names for them."""
 
 
 class _MismatchError(Exception):
@@ -58,19 +61,22 @@ class _MismatchError(Exception):
 
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
-    """The function, raising InputError for a wrong type, broken text or a lack of memory."""
-    signature = _spelt_out(inspect.signature(function))
-    parameters = signature.parameters
-    kinds = {
-        name: split_annotation(each.annotation)[0]
-        for name, each in parameters.items()
-        if each.annotation not in (Any, each.empty)
-    }
+    """The function, raising InputError for a wrong type, broken text or a lack of memory.
+
+    What it takes as `**options` is spelt out in its signature and its docstring.
+    """
+    signature, shared = inspect.signature(function), shared_options(function)
+    parameters = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
+    for name, (annotation, _) in shared.items():
+        parameters[name] = Parameter(
+            name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
 
     def conform(name: str, value: Any) -> Any:
-        return argument(name, value, kinds[name]) if name in kinds else value
+        annotation = parameters[name].annotation
+        return value if annotation in (Any, Parameter.empty) else argument(name, value, annotation)
 
-    @wraps(function, (*WRAPPER_ASSIGNMENTS, "__kwdefaults__"))
+    @wraps(function)
     def call(*given: Any, **keywords: Any) -> T:
         if unknown := [name for name in keywords if name not in parameters]:
             hint = nearest(unknown[0], parameters)
@@ -90,56 +96,60 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
         # Raised out here, so that it does not keep the failed work's arrays alive.
         raise InputError(message)
 
-    call.__signature__ = signature  # type: ignore[attr-defined]
+    vars(call)["__signature__"] = signature.replace(parameters=list(parameters.values()))
+    if shared:
+        described = (_described(name, option) for name, (_, option) in shared.items())
+        call.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Model options:", *described])
     return call
 
 
-def _spelt_out(signature: inspect.Signature) -> inspect.Signature:
-    """With a keyword for each entry of the `TypedDict` that `**options` unpacks."""
-    *named, last = signature.parameters.values() or [None]
-    if last is None or last.kind is not last.VAR_KEYWORD:
-        return signature
-    (declared,) = get_args(last.annotation)
-    options = [
-        inspect.Parameter(name, last.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in declared.__annotations__.items()
-    ]
-    return signature.replace(parameters=[*filter(None, named), *options])
+def shared_options(function: Callable[..., Any]) -> dict[str, tuple[Any, Option]]:
+    """The type and the `Option` of each entry of the `TypedDict` that `**options` unpacks."""
+    if "options" not in function.__annotations__:
+        return {}
+    (declared,) = get_args(function.__annotations__["options"])
+    return {name: get_args(each) for name, each in declared.__annotations__.items()}
 
 
-def split_annotation(annotation: Any) -> tuple[Any, Option | None]:
-    if get_origin(annotation) is Annotated:
-        return annotation.__origin__, annotation.__metadata__[0]
-    return annotation, None
+def _described(name: str, option: Option) -> str:
+    choices = f"One of {', '.join(option.choices)}. " if option.choices else ""
+    text = f"{name}: {choices}{option.help}"
+    return textwrap.fill(text, 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
 
 def argument(name: str, value: Any, annotation: Any) -> Any:
     """The value in Python's own types, if it is what the annotation asks for."""
     value = _scalar(value)
     try:
-        return _conformed(value, annotation)
+        value = _conformed(value, annotation)
     except _MismatchError:
-        kinds = (get_origin(each) or each for each in _alternatives(annotation))
-        wanted = " or ".join(_KINDS[kind] for kind in kinds if kind in _KINDS)
+        wanted = " or ".join(_KINDS[kind] for kind in kinds_of(annotation) if kind in _KINDS)
         shown = f"this {type(value).__name__}" if hasattr(value, "shape") else reprlib.repr(value)
         message = f"{name} must be {wanted}, not {shown}. {_HINTS.get(name, '')}"
         raise InputError(message.strip()) from None
+    choices = {each.casefold(): each for each in kinds_of(annotation).get(Literal, ())}
+    if not (choices and isinstance(value, str)):
+        return value
+    if value.casefold() not in choices:
+        raise InputError(f"There is no {name} '{value}'. {nearest(value, choices.values())}")
+    return choices[value.casefold()]
 
 
-def _alternatives(annotation: Any) -> tuple[Any, ...]:
-    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+def kinds_of(annotation: Any) -> dict[Any, tuple[Any, ...]]:
+    """The types that an annotation allows, each with its arguments. A `Literal` is also text."""
+    union = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    kinds = {get_origin(each) or each: get_args(each) for each in union}
+    return {str: (), **kinds} if Literal in kinds else kinds
 
 
 def _conformed(value: Any, annotation: Any) -> Any:
-    value, alternatives = _scalar(value), _alternatives(annotation)
-    if type(value) in alternatives and value == value:  # NaN is no setting.
+    value, kinds = _scalar(value), kinds_of(annotation)
+    if type(value) in kinds and value == value:  # NaN is no setting.
         return value
-    for each in alternatives:
-        try:
-            return _as(value, get_origin(each) or each, get_args(each))
-        except _MismatchError:
-            continue
-    if str in alternatives and _is_collection(value):
+    for kind, inner in kinds.items():
+        with suppress(_MismatchError):
+            return _as(value, kind, inner)
+    if str in kinds and _is_collection(value):
         match [*map(_scalar, value)]:
             case [str(only)]:
                 return only
@@ -166,7 +176,7 @@ def _as(value: Any, kind: Any, inner: tuple[Any, ...]) -> Any:
     elif kind is Mapping and isinstance(value, Mapping):
         # The command line gives every value of a mapping as text.
         return {str(key): _conformed(each, inner[1] | str) for key, each in value.items()}
-    elif isinstance(value, kind):
+    elif kind is not Literal and isinstance(value, kind):
         return value
     raise _MismatchError
 
@@ -191,6 +201,6 @@ def _is_collection(value: Any) -> bool:
 
 def _scalar(value: Any) -> Any:
     """A NumPy scalar, or an array with no dimensions, as Python's own."""
-    if isinstance(value, _NUMPY) and value.ndim == 0:
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         return value if value.dtype.kind in "mM" else value.tolist()
     return value

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ import click
 
 import unknot
 from unknot.arguments import checked
-from unknot.cli.options import flags, summary
+from unknot.cli.options import flags
 from unknot.cli.streams import BAD_INPUT, delivery, fail, laid_out, prepare, show
 from unknot.errors import InputError, nearest
 from unknot.examples import PERIODONTAL
+from unknot.keywords import summary
 from unknot.output.files import BARE, FORMATS, TEXTS, format_of
 from unknot.output.finding import SEVERITIES
 from unknot.output.remarks import remarks
@@ -31,6 +33,14 @@ ANALYSES = [
 _DATA = (
     f"DATA is a file, a folder, a pattern in quotes, - for standard input, or the word {EXAMPLE}."
 )
+_Choice = partial(click.Choice, case_sensitive=False)
+_FAIL_ON = "Exit with status 1 if a finding is at least this severe."
+_OUTPUT = [
+    click.Option(["--format"], type=_Choice(FORMATS.values()), help="[default: text]"),
+    click.Option(["-o", "--output"], metavar="FILE", help=f"Save as {', '.join(FORMATS)}."),
+    click.Option(["--plot"], metavar="NAME", help="The picture to save, if not the main one."),
+    click.Option(["--fail-on"], type=_Choice(SEVERITIES), help=_FAIL_ON),
+]
 
 
 class _Command(click.Command):
@@ -104,16 +114,9 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
 
     parameters = [
         click.Argument(["data"]),
-        click.Argument(["formulas"], nargs=-1, metavar="[FORMULA]" + "..." * several),
+        click.Argument(["formulas"], nargs=-1, metavar="[FORMULA]..." if several else "[FORMULA]"),
         *flags(function),
-        click.Option(["--format"], type=click.Choice(FORMATS.values()), help="[default: text]"),
-        click.Option(["-o", "--output"], metavar="FILE", help=f"Save as {', '.join(FORMATS)}."),
-        click.Option(["--plot"], metavar="NAME", help="The picture to save, if not the main one."),
-        click.Option(
-            ["--fail-on"],
-            type=click.Choice(SEVERITIES),
-            help="Exit with status 1 if a finding is at least this severe.",
-        ),
+        *_OUTPUT,
         *reading,
         *flags(unknot.matrix),
     ]

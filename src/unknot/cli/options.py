@@ -1,48 +1,36 @@
-"""A function's keywords as flags, with their help taken from its docstring."""
+"""A function's keywords as flags."""
 
-import inspect
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import click
 
-from unknot.arguments import split_annotation
+from unknot.keywords import Keyword, keywords
 
-_SHARED_HELP = {
-    "folds": "The number of folds for cross-validation.",
-    "seed": "The same seed gives the same result.",
-}
+
+class _Offered(click.Choice[str]):
+    """Shown and completed here, but judged by the function, so that Python gets the same answer."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return value
 
 
 def flags(function: Callable[..., Any]) -> list[click.Option]:
-    arguments = inspect.cleandoc(function.__doc__ or "").partition("Args:")[2].partition("\n\n")[0]
-    helps = dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
-    return [
-        _flag(parameter, " ".join((_SHARED_HELP | helps).get(parameter.name, "").split()))
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.kind is parameter.KEYWORD_ONLY
-    ]
+    return [_flag(keyword) for keyword in keywords(function)]
 
 
-def summary(function: Callable[..., Any]) -> str:
-    text = inspect.cleandoc(function.__doc__ or "")
-    return re.split(r"\n\n(?:Args|Example):", text)[0]
-
-
-def _flag(parameter: inspect.Parameter, text: str) -> click.Option:
-    annotation, option = split_annotation(parameter.annotation)
-    text = option.help if option else text
-    names, kind = ["--" + parameter.name.replace("_", "-")], str(annotation)
-    if annotation in (bool, bool | None):
-        return click.Option(names, is_flag=True, help=text)
-    if "Mapping" in kind:
-        return click.Option(names, multiple=True, callback=_pairs, metavar="NAME=VALUE", help=text)
-    if "Iterable" in kind:
-        return click.Option(names, multiple=True, help=f"{text} May be repeated.")
-    value = str if "str" in kind else int if "int" in kind else float if "float" in kind else str
-    default = None if parameter.default is parameter.empty else parameter.default
-    return click.Option(names, type=value, default=default, show_default=True, help=text)
+def _flag(keyword: Keyword) -> click.Option:
+    option = partial(click.Option, ["--" + keyword.name.replace("_", "-")], help=keyword.help)
+    if bool in keyword.kinds:
+        return option(is_flag=True)
+    if Mapping in keyword.kinds:
+        return option(multiple=True, callback=_pairs, metavar="NAME=VALUE")
+    if Iterable in keyword.kinds:
+        return option(multiple=True, help=f"{keyword.help} May be repeated.")
+    widest = next((kind for kind in (str, float, int) if kind in keyword.kinds), str)
+    kind = _Offered(keyword.choices) if keyword.choices else widest
+    return option(type=kind, default=keyword.default, show_default=True)
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:

@@ -1,38 +1,37 @@
 """The main job: a diagnosis of the model."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from unknot.analyses.check.pictures import ellipse_chart, tangle_chart
-from unknot.analyses.check.text import coverage, opening, overview
+from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_chart
+from unknot.analyses.check.text import coverage, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.collinearity_pictures import vif_chart
-from unknot.analyses.shared.forest import crude_and_adjusted
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, callouts, result
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.analyses.vif import vif_table
-from unknot.errors import InputError, nearest
+from unknot.arguments import argument
 from unknot.findings.case import Case
 from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart
+from unknot.output.blocks import Blocks, Chart
 from unknot.output.tables import Columns
 
-GOALS = ("explain", "predict")
+Goal = Literal["explain", "predict"]
 
 
 def check(
     data: Any,
     formula: str | None = None,
     *,
-    goal: str = "explain",
+    goal: Goal = "explain",
     exposure: Names = None,
     keep: Names = None,
     baseline: str | None = None,
@@ -57,15 +56,13 @@ def check(
         >>> found.findings[0].headline
         'CAL = PPD + GMP in every row.'
     """
-    limits = limits_for(goal, thresholds)
+    limits = thresholds_from(thresholds)
     model = obtain(data, formula, options)
     return check_case(case_of(model, goal, exposure, keep, baseline, limits))
 
 
-def limits_for(goal: str, thresholds: Mapping[str, float] | None) -> Thresholds:
-    """Read before the data are, so that a mistake in either option is reported at once."""
-    if goal not in GOALS:
-        raise InputError(f"There is no goal '{goal}'. {nearest(str(goal), GOALS)}")
+def limits_for(goal: str, thresholds: Mapping[str, float] | None) -> Thresholds:  # TRANSITIONAL
+    argument("goal", goal, Goal)
     return thresholds_from(thresholds)
 
 
@@ -74,12 +71,13 @@ def case_of(
 ) -> Case:
     if baseline is not None:
         baseline = model.design.variables_of(terms_named(model, baseline, "baseline", True))[0]
-    exposed, kept = terms_named(model, exposure, "exposure"), terms_named(model, keep, "keep")
-    return Case(model, goal, frozenset(exposed), frozenset(kept), baseline, limits)
+    exposed = frozenset(terms_named(model, exposure, "exposure"))
+    return Case(model, goal, exposed, frozenset(terms_named(model, keep, "keep")), baseline, limits)
 
 
 def check_case(case: Case) -> Analysis:
-    model, diagnosis = case.model, diagnose(case)
+    model = case.model
+    diagnosis = diagnose(case)
     findings = diagnosis.findings
     tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
     facts: dict[str, Any] = {
@@ -87,28 +85,22 @@ def check_case(case: Case) -> Analysis:
         "fine": diagnosis.fine,
         "not_checked": diagnosis.not_checked,
     }
-    if model.borrowed:
-        slopes = {key: values[1:] for key, values in case.coefficients.items()}
-        tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
-    if model.design.outcome:
+    if model.has(Need.OUTCOME):
         tables["coefficients"] = coefficient_table(model, case.coefficients)
         tables["crude"] = _crude_table(case)
         facts |= fit_statistics(model)
+    elif model.has(Need.ESTIMATES):
+        slopes = {key: values[1:] for key, values in case.coefficients.items()}
+        tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
 
-    def blocks() -> list[Block]:
+    def blocks() -> Blocks:
         title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
-        return [
-            *opening(model, findings),
-            *callouts(findings),
-            *overview(case, title),
-            *coverage(facts),
-        ]
+        opening = introduction(model, verdict=verdict(model, findings))
+        return [opening, callouts(findings), overview(case, title), coverage(facts)]
 
     def charts() -> dict[str, Chart]:
-        overlap = vif_chart(case) | tangle_chart(case, findings)
-        return (
-            overlap | crude_and_adjusted(case) | ellipse_chart(case, findings) | venn_of_two(case)
-        )
+        overlap = vif_chart(case) | group_chart(case, findings)
+        return overlap | forest_chart(case) | ellipse_chart(case, findings) | venn_of_two(case)
 
     return result("check", model, tables, findings, blocks, facts, charts)
 

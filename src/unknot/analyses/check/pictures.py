@@ -1,4 +1,4 @@
-"""Pictures of tangled terms: a map of them all, and the joint confidence region of two."""
+"""Pictures of a diagnosis: the collinear groups, the estimates, and a joint confidence region."""
 
 from collections.abc import Sequence
 from itertools import chain, pairwise
@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unknot.analyses.check.text import crude_by_column
+from unknot.analyses.shared.forest import Series, forest, interval_name
 from unknot.collinearity.grouping import connected
 from unknot.diagnostics.plot_summaries import joint_region
 from unknot.findings.case import Case
@@ -13,14 +15,13 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Need
 from unknot.output.blocks import Chart
 from unknot.output.finding import Finding
-from unknot.output.words import counted, listed, share
+from unknot.output.words import counted, listed, plain, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 _MOST_ROWS = 30
-_FORMULAS = ("dependency", "broken_identity")
 
 
 def _groups(case: Case, findings: Sequence[Finding], codes: Sequence[str]) -> list[list[int]]:
@@ -31,19 +32,17 @@ def _groups(case: Case, findings: Sequence[Finding], codes: Sequence[str]) -> li
     def terms(finding: Finding) -> list[int]:
         if finding.code == "overlap":
             return [places[name] for name in finding.evidence["terms"]]
-        held = [
-            at
-            for at in places.values()
-            if {*case.design.variables_of([at])} <= {*finding.variables}
-        ]
+        named = set(finding.variables)
+        held = [at for at in places.values() if named.issuperset(case.design.variables_of([at]))]
         return [at for at in held if exact[at] or finding.code != "dependency"]
 
     found = (terms(each) for each in findings if each.code in codes)
     return [each for each in found if len(each) > 1]
 
 
-def tangle_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
-    formulas, overlaps = _groups(case, findings, _FORMULAS), _groups(case, findings, ["overlap"])
+def group_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
+    formulas = _groups(case, findings, ["dependency", "broken_identity"])
+    overlaps = _groups(case, findings, ["overlap"])
     vifs, labels = case.inflation.worst, case.design.labels
     joined = connected(formulas + overlaps)
     groups = [sorted(each, key=lambda term: (-vifs[term], term)) for each in joined]
@@ -57,8 +56,8 @@ def tangle_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
         shown = [group[: max(_MOST_ROWS // len(groups), 6)] for group in groups]
         shown = shown[: np.searchsorted(np.cumsum(list(map(len, shown))), _MOST_ROWS, "right")]
         rows = {term: at for at, term in enumerate(chain(*shown))}
-        ties = _ties(case, list(rows), formulas, {*chain(*overlaps)})
-        links = [Link(rows[one], rows[other], *how) for (one, other), how in ties.items()]
+        edges = _edges(case, list(rows), formulas, {*chain(*overlaps)})
+        links = [Link(rows[one], rows[other], *how) for (one, other), how in edges.items()]
         note = (
             "Each band is a group. An arc joins a term to one that accounts for its inflation, "
             "and is thicker the more they are correlated. VIFs are essential ones"
@@ -77,50 +76,63 @@ def tangle_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     return {"tangles": Chart("Which terms are tangled with which", description, draw)}
 
 
-def _ties(
+def _edges(
     case: Case, terms: list[int], formulas: list[list[int]], overlapping: set[int]
 ) -> dict[tuple[int, int], tuple[str, float]]:
     """The kind and the strength of each link. The terms of a formula are joined in a chain."""
-    ties = {}
+    edges = {}
     for term in overlapping.intersection(terms):
         for other in {*terms} & {*case.explainers(term)}:
             near = case.tangles.closeness(term, other)
             signed = case.design.df[[term, other]].max() == 1 and case.model.base.constant
             kind = "unsigned" if not signed else "negative" if near < 0 else "positive"
-            ties[min(term, other), max(term, other)] = kind, abs(near)
+            edges[min(term, other), max(term, other)] = kind, abs(near)
     for group in formulas:
         for pair in pairwise(term for term in terms if term in group):
-            ties[min(pair), max(pair)] = "formula", 0.8
-    return ties
+            edges[min(pair), max(pair)] = "formula", 0.8
+    return edges
+
+
+def forest_chart(case: Case) -> dict[str, Chart]:
+    if not case.model.has(Need.ESTIMATES):
+        return {}
+    adjusted = Series("adjusted", case.model)
+    if not case.crude or len(case.design.spans) == 1:
+        return forest("Estimates", [adjusted])
+    crude = {key: crude_by_column(case, key) for key in ("estimate", "ci_low", "ci_high")}
+    return forest("Crude and adjusted estimates", [Series("crude", case.model, crude), adjusted])
 
 
 def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     """Of the first group that has two slopes, the two whose estimates are most correlated."""
     model, design = case.model, case.design
-    if not (model.has(Need.ESTIMATES) and infer(model).df):
+    if not (model.has(Need.ESTIMATES) and (inference := infer(model)).df):
         return {}
-    table = case.coefficients
+    table = inference.coefficients
     known = table["std_error"][design.firsts] > 0
     groups = _groups(case, findings, ["overlap"])
     slopes = ([term for term in each if case.is_slope(term) and known[term]] for each in groups)
     if not (terms := next((each for each in slopes if len(each) > 1), None)):
         return {}
     columns = design.firsts[terms[:_MOST_ROWS]]
-    cov_factor = model.fit.cov_factor[columns] * np.sqrt(model.dispersion)
-    unit = cov_factor / table["std_error"][columns, None]
+    factor = inference.covariance.factor(model.fit.cov_factor[columns])
+    unit = factor / table["std_error"][columns, None]
     related = np.triu(unit @ unit.T, 1)
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
     labels = [design.columns[at].label for at in columns[pair]]
     said = f"The two estimates have a correlation of {share(related[pair[0], pair[1]])}."
+    region = f"{plain(100 * inference.level)}% joint confidence ellipse"
 
     def draw() -> "Figure":
         from unknot.output.charts.forest import ellipse
 
         intervals = np.array([table[k][columns[pair]] for k in ("estimate", "ci_low", "ci_high")])
-        outline = joint_region(intervals[0], cov_factor[pair], infer(model).df)
-        kind = f"Log {case.effect_name}" if model.generalized else "Coefficient"
-        note = f"All at 95%. {said} The ellipse holds the pairs that the data allow."
+        outline = joint_region(intervals[0], factor[pair], inference.df, inference.level)
+        scale = model.family.scale
+        kind = f"Log {scale.name}" if scale.is_ratio else "Coefficient"
+        basis = "Wald's approximation" if inference.profile else "from the same errors"
+        note = f"Lines are {interval_name(model)}. The {region} is {basis}. {said}"
         return ellipse([f"{kind} of {label}" for label in labels], outline, intervals.T, note)
 
-    description = f"The 95% joint confidence ellipse of {listed(labels)}. {said}"
+    description = f"The {region} of {listed(labels)}. {said}"
     return {"ellipse": Chart("Joint confidence region", description, draw)}

@@ -1,22 +1,23 @@
 """The whole analysis as one document, for a reader who has no Python."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Unpack
 
-from unknot.analyses.check.function import case_of, limits_for
+from unknot.analyses.check.function import Goal, case_of
 from unknot.analyses.remedies.function import remedies
-from unknot.analyses.report.excerpts import unquoted
 from unknot.analyses.report.methods import methods
-from unknot.analyses.report.sections import sections
+from unknot.analyses.report.sections import report_sections
 from unknot.analyses.report.study import Study, conduct
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, result
+from unknot.analyses.shared.results import Analysis, notes_of, result, unquoted_notes
 from unknot.errors import InputError
+from unknot.findings.thresholds import thresholds_from
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Heading, Text, pick
+from unknot.output.blocks import Blocks, Chart, Heading
 from unknot.output.tables import Columns
 
 _TABLES = {
@@ -46,7 +47,7 @@ def report(
     data: Any,
     formula: str | None = None,
     *,
-    goal: str = "explain",
+    goal: Goal = "explain",
     exposure: Names = None,
     keep: Names = None,
     baseline: str | None = None,
@@ -72,7 +73,7 @@ def report(
         >>> found.facts["methods"].split(". ")[0]
         'We modelled CAL_followup by linear regression (least squares) on group and CAL'
     """
-    limits = limits_for(goal, thresholds)
+    limits = thresholds_from(thresholds)
     model = obtain(data, formula, options)
     case = case_of(model, goal, exposure, keep, baseline, limits)
     exposures = model.design.variables_of(terms_named(model, exposure, "exposure", exactly=True))
@@ -86,31 +87,32 @@ def report(
         # Cross-validation takes most of the time of `remedies`, and decides nothing about effects.
         folds=None if goal == "predict" else 0,
     )
-    study = conduct(case, data, list(exposures), remedy)
-    paragraph, checked = methods(study), study.checked
-    noted = (note for each in (checked, *study.found.values()) for note in each.facts["notes"])
-    notes = [unquoted(each, model) for each in dict.fromkeys(noted)]
-    facts = checked.facts | {"notes": notes, "methods": paragraph}
-    findings = [replace(each, command="") for each in checked.findings]
+    study = conduct(case, list(exposures), remedy)
+    facts = study.checked.facts | {"notes": _notes(study), "methods": methods(study)}
 
-    def blocks() -> list[Block]:
-        return [*_title(study), *sections(study, paragraph)]
+    def blocks() -> Blocks:
+        return [_title(model), report_sections(study, facts["methods"])]
 
     inputs = data.inputs if isinstance(data, Analysis) else ()
     charts = partial(_charts, study)
-    return Report(
-        **vars(result("report", model, _tables(study), findings, blocks, facts, charts, inputs))
-    )
+    made = result("report", model, _tables(study), study.findings, blocks, facts, charts, inputs)
+    return Report(**vars(made))
 
 
-def _title(study: Study) -> list[Block]:
-    design = study.model.design
-    title = (
-        f"Regression report: {design.outcome.title}" if design.outcome else "Collinearity report"
-    )
-    shown = not study.model.origin and len(design.formula.text) <= _LONGEST_FORMULA
-    written = [Text(f"Formula: {design.formula.text}")] if shown and design.outcome else []
-    return [Heading(title, level=1), *written]
+def _title(model: Model) -> Blocks:
+    if not (outcome := model.design.outcome):
+        return [Heading("Collinearity report", level=1)]
+    formula = model.design.formula.text
+    shown = model.has(Need.FORMULA) and len(formula) <= _LONGEST_FORMULA
+    title = Heading(f"Regression report: {outcome.title}", level=1)
+    return [title, f"Formula: {formula}" if shown else None]
+
+
+def _notes(study: Study) -> list[str]:
+    """Those of every analysis, less what they quote of the file."""
+    unquoted = dict(zip(notes_of(study.model), unquoted_notes(study.model), strict=True))
+    notes = (note for found in study.found.values() for note in found.facts["notes"])
+    return [unquoted.get(note, note) for note in dict.fromkeys([*unquoted, *notes])]
 
 
 def _tables(study: Study) -> dict[str, Columns]:
@@ -124,7 +126,7 @@ def _tables(study: Study) -> dict[str, Columns]:
         tables["effects" if count == 1 else f"effects_{count}"] = held["effects"]
     if found := study.found.get("remedies"):
         compared = found.tables.columns["remedies"]
-        tables["remedies"] = pick(compared, [key for key in compared if key != "call"])
+        tables["remedies"] = {key: values for key, values in compared.items() if key != "call"}
     return tables
 
 

@@ -8,14 +8,12 @@ import numpy as np
 from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
+from unknot.analyses.shared.results import allowed_for
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
 from unknot.output.words import counted, listed, plain
 
-_MODELS = {
-    "linear": "linear regression (least squares)",
-    "logistic": "logistic regression (maximum likelihood)",
-    "poisson": "Poisson regression (maximum likelihood, log link)",
-}
 _MEASURES = {"Pearson r": "Pearson's r", "correlation ratio": "the correlation ratio"}
 _REMEDIES = {
     "alone": "keeping one of a group of correlated predictors",
@@ -27,6 +25,7 @@ _REMEDIES = {
     "lasso": "the lasso",
     "pcr": "principal component regression",
 }
+_PROBES = {"effects": "simple effects", "johnson_neyman": "Johnson-Neyman regions"}
 _MOST_NAMES = 15
 
 
@@ -43,21 +42,19 @@ def _model(study: Study) -> Iterator[str]:
     model, design = study.model, study.model.design
     terms = listed(design.labels, most=_MOST_NAMES)
     if not design.outcome:
-        origin = f", the terms of {model.origin}" * bool(model.origin)
+        origin = f", the terms of {model.origin}" if model.origin else ""
         yield f"We examined the overlap among {terms}{origin}."
         return
-    outcome, kind = design.outcome.title, _MODELS.get(model.family.name, model.family.title)
+    outcome = design.outcome.title
     if design.outcome.event is not None:
         outcome += f" (event: {design.outcome.event})"
-    if model.unpenalized:
-        kind = kind.replace("maximum", "Firth's penalized")
-    settings = [f"weights {design.formula.weights}"] * bool(design.formula.weights)
+    settings = [f"weights {design.formula.weights}"] if design.formula.weights else []
     settings += map(str, design.formula.offsets)
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
-    given = f", with {listed(settings)}" * bool(settings)
-    yield f"We modelled {outcome} by {kind} on {terms}{given}."
-    if not model.converged:
+    given = f", with {listed(settings)}" if settings else ""
+    yield f"We modelled {outcome} by {_regression(model)} on {terms}{given}."
+    if not (model.unpenalized or model).converged:
         yield "The ordinary maximum-likelihood fit had no finite solution."
     if SELECTED in design.formula.notes:
         yield str(SELECTED)
@@ -65,9 +62,16 @@ def _model(study: Study) -> Iterator[str]:
         yield f"The effect of interest was that of {listed(study.exposures)}."
 
 
+def _regression(model: Model) -> str:
+    family = model.family
+    method = model.estimator.name if family.log_likelihood else "quasi-likelihood"
+    link = f", linear in the {family.scale.link_name}" if family.scale.is_ratio else ""
+    return f"{family.title} regression ({method}{link})"
+
+
 def _rows(study: Study) -> Iterator[str]:
     model = study.model
-    if not model.source.has_rows:
+    if not model.has(Need.ROWS):
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     elif lost := model.source.height - model.n:
         named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: "no place in the subset"}
@@ -83,23 +87,29 @@ def _rows(study: Study) -> Iterator[str]:
 
 
 def _inference(study: Study) -> Iterator[str]:
-    if not (found := study.found.get("fit")):
+    model, family = study.model, study.model.family
+    if not model.has(Need.OUTCOME):
         return
-    facts = found.facts
-    effects = f"{study.case.effect_name}s" if study.model.generalized else "coefficients"
-    basis = {"t": "the t distribution", "Wald": "Wald's method"}
+    inference = infer(model)
+    effects = f"{family.scale.name}s" if family.scale.is_ratio else "coefficients"
+    basis = "Wald's method" if inference.covariance.df == np.inf else "the t distribution"
+    if inference.profile:
+        basis = f"the {inference.intervals} likelihood"
     yield (
-        f"We report {effects} with {plain(100 * facts['level'])}% confidence intervals from "
-        f"{basis.get(facts['intervals'], 'the ' + facts['intervals'] + ' likelihood')}, and "
-        "two-sided p-values without correction for multiplicity."
+        f"We report {effects} with {plain(100 * inference.level)}% confidence intervals from "
+        f"{basis}, and two-sided p-values without correction for multiplicity."
     )
-    if facts["errors"] != "ordinary":
-        by = f", clustered by {facts['cluster']}" * bool(facts["cluster"])
-        yield f"Their standard errors were robust ({facts['errors']}{by})."
-    if len(study.checked.tables.columns["crude"]["name"]):
+    if model.spec.robust:
+        yield f"Standard errors, intervals and tests of effects allowed for {allowed_for(model)}."
+    elif not (family.fixed_dispersion or family.normal):
+        yield "The dispersion was estimated from the Pearson residuals."
+    if study.case.overdispersed:
+        yield (
+            f"The counts were overdispersed, so the {family.title} errors in the tables are too "
+            f"small; conclusions in words rest on {study.case.judged.family.title} errors."
+        )
+    if study.case.crude:
         yield "Crude effects came from a model of each predictor alone, on the same observations."
-    if study.own_inference:
-        yield "All other figures came from the ordinary fit."
 
 
 def _collinearity(study: Study) -> Iterator[str]:
@@ -113,19 +123,16 @@ def _collinearity(study: Study) -> Iterator[str]:
             factors = f"generalized {factors} (GVIF^(1/df))"
         if not found.facts["centred"]:
             factors = f"uncentred {factors}"
-        indices = " and Belsley's condition indices" * ("belsley" in study.found)
+        indices = " and Belsley's condition indices" if "belsley" in study.found else ""
         yield f"Collinearity was assessed by {factors}{indices}."
 
 
 def _interactions(study: Study) -> Iterator[str]:
     if not (found := study.simple_effects):
         return
-    model = study.model
-    test = "Wald" if model.borrowed else "likelihood ratio" if model.generalized else "F"
-    ways = ["simple effects"] * any("effects" in each.tables for each in found)
-    ways += ["Johnson-Neyman regions"] * any("johnson_neyman" in each.tables for each in found)
-    described = f", and described by {listed(ways)}" * bool(ways)
-    yield f"Interactions were tested by Type II {test} tests{described}."
+    ways = [way for table, way in _PROBES.items() if any(table in each.tables for each in found)]
+    described = f", and described by {listed(ways)}" if ways else ""
+    yield f"Interactions were tested by Type II {infer(study.model).test_name} tests{described}."
 
 
 def _residuals(study: Study) -> Iterator[str]:
@@ -134,7 +141,7 @@ def _residuals(study: Study) -> Iterator[str]:
     table = found.tables.columns["tests"]
     run = zip(table["test"], table["valid"], strict=True)
     if tests := list(dict.fromkeys(TESTS[name][1] for name, valid in run if valid)):
-        yield f"Fit was examined by the {listed(tests)} test{'s' * (len(tests) > 1)}."
+        yield f"Fit was examined by the {listed(tests)} test{'s' if len(tests) > 1 else ''}."
     if found.facts.get("auc") is not None:
         yield "Discrimination was measured by the area under the ROC curve, in the same sample."
     if np.isfinite(found.tables.columns["rows"]["cooks_distance"]).any():
@@ -150,7 +157,8 @@ def _remedies(study: Study) -> Iterator[str]:
         _REMEDIES.get(kind, name) for kind, name, fault in tried if kind != "keep" and not fault
     ]
     folds = found.facts["folds"]
-    how = f", and compared them by {folds}-fold cross-validation" * bool(folds)
+    how = f", and compared them by {folds}-fold cross-validation" if folds else ""
+    if folds and study.model.clusters:
+        how += " over whole clusters"
     if done:
-        ways = listed(dict.fromkeys(done))
-        yield f"As a sensitivity analysis, we tried {ways}{how}."
+        yield f"As a sensitivity analysis, we tried {listed(dict.fromkeys(done))}{how}."

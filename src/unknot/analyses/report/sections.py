@@ -3,111 +3,117 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from unknot.analyses.check.text import columns_shown, coverage, opening, overview
-from unknot.analyses.report.excerpts import adapted, excerpt, pictures, remarks
+from unknot.analyses.check.text import columns_shown, coverage, overview, verdict
+from unknot.analyses.report.excerpts import excerpt, for_readers, pictures
 from unknot.analyses.report.study import Study
+from unknot.analyses.shared.results import headline, preamble, unquoted_notes
+from unknot.models.families.family import Check
 from unknot.models.model import Need
-from unknot.output.blocks import Block, Heading, Text
+from unknot.output.blocks import Blocks, Section, quiet
 
 _MOST_IN_FULL = 10
-_ORDINARY = "This table and all that follows use the ordinary fit, with 95% intervals."
 _METHODS = "A paragraph to adapt for a paper. It names only what was run for this report."
 
 
-def sections(study: Study, methods: str) -> list[Block]:
-    said: list[Block] = []
-    for title, write, guide in _SECTIONS:
-        if blocks := write(study):
-            said += [Heading(title), Text(guide, quiet=True), *blocks]
-    return [*said, Heading("Methods"), Text(_METHODS, quiet=True), Text(methods)]
+def report_sections(study: Study, methods: str) -> list[Section]:
+    said = [
+        Section(title, title, [quiet(guide), blocks])
+        for title, write, guide in _SECTIONS
+        if (blocks := for_readers(write(study)))
+    ]
+    return [*said, Section("Methods", "Methods", [quiet(_METHODS), methods])]
 
 
-def _verdict(study: Study) -> list[Block]:
-    checked = study.checked
-    verdict = adapted(opening(study.model, checked.findings)[:1])
-    found = [replace(each, command="").callout() for each in checked.findings]
-    brief = [replace(each, body=[]) for each in found[_MOST_IN_FULL:]]
-    absent = [Text(each, quiet=True) for each in study.left_out]
-    return [*verdict, *found[:_MOST_IN_FULL], *brief, *coverage(checked.facts), *absent]
-
-
-def _data(study: Study) -> list[Block]:
-    said = remarks(study.model)
-    if found := study.found.get("describe"):
-        counts = found.blocks()[0]
-        assert isinstance(counts, Heading)
-        said += [Text(counts.text), *excerpt(found, ["outcome"])]  # Crude effects take its place.
-    return said
-
-
-def _pairs(study: Study) -> list[Block]:
-    if not (found := study.found.get("correlations")):
-        return []
-    heatmap = pictures(found, "heatmap")
-    if heatmap and not study.tangled:
-        return heatmap
-    return [*heatmap, *excerpt(found, ["outcome"]), *pictures(found, "scatter")]
-
-
-def _model(study: Study) -> list[Block]:
-    if not study.model.has(Need.ESTIMATES):
-        return []
-    case, found = study.case, study.found.get("fit")
-    title = "Crude and adjusted effects" if case.crude else "Adjusted effects"
-    heading, table, *notes = adapted(overview(case, title))
-    forest = pictures(study.checked, "forest")
-    whole = excerpt(found, ["predictions"], "Every coefficient") if found else []
-    if study.own_inference:  # These are the figures that were asked for, so they lead.
-        return [*whole, heading, table, Text(_ORDINARY, quiet=True), *notes, *forest]
-    summary = [each for each in whole if isinstance(each, Text)]
-    wanted = len(columns_shown(case)) < len(case.design.columns) - 1 or case.goal == "predict"
-    every = [each for each in whole if wanted and not isinstance(each, Text)]
-    return [heading, table, *notes, *summary, *forest, *every]
-
-
-def _collinearity(study: Study) -> list[Block]:
-    if not (found := study.found.get("vif")):
-        return []
-    said = excerpt(found, ["pooled"] * (not study.tangled), "Variance inflation factors")
-    if study.tangled or not study.model.has(Need.ESTIMATES):
-        said += pictures(study.checked, "vif")
-    if study.tangled:
-        said += pictures(study.checked, "tangles", "venn", "ellipse")
-    if found := study.found.get("belsley"):
-        said += pictures(found, "belsley") or excerpt(found)
-    return said
-
-
-def _interactions(study: Study) -> list[Block]:
+def _verdict(study: Study) -> Blocks:
+    title = headline(study.model, verdict=verdict(study.model, study.findings))
+    callouts = [each.callout() for each in study.findings]
     return [
-        block
-        for found in study.simple_effects
-        for block in excerpt(found, ["sentences"])
-        + pictures(found, "interaction", "johnson_neyman")
+        Section("verdict", title, callouts[:_MOST_IN_FULL]),
+        [replace(each, body=[]) for each in callouts[_MOST_IN_FULL:]],
+        coverage(study.checked.facts),
+        quiet(*study.left_out),
     ]
 
 
-def _residuals(study: Study) -> list[Block]:
+def _data(study: Study) -> Blocks:
+    notes = unquoted_notes(study.model)
+    described = study.found.get("describe")
+    parts = "variables", "notes", "suspects", "coding", "capacity"
+    return [preamble(study.model, notes), excerpt(described, *parts) if described else None]
+
+
+def _pairs(study: Study) -> Blocks:
+    if not (found := study.found.get("correlations")):
+        return []
+    heatmap = pictures(found, "heatmap")
+    if heatmap and not study.collinear:
+        return heatmap
+    return [heatmap, excerpt(found, "pairs"), pictures(found, "scatter")]
+
+
+def _model(study: Study) -> Blocks:
+    if not study.model.has(Need.ESTIMATES):
+        return []
+    case = study.case
+    effects = overview(case, "Crude and adjusted effects" if case.crude else "Adjusted effects")
+    forest = pictures(study.checked, "forest")
+    if not (found := study.found.get("fit")):
+        return [effects, forest]
+    wanted = len(columns_shown(case)) < len(case.design.columns) - 1 or case.goal == "predict"
+    every = excerpt(found, coefficients="Every coefficient") if wanted else None
+    return [effects, excerpt(found, "summary"), forest, every]
+
+
+def _collinearity(study: Study) -> Blocks:
+    if not (found := study.found.get("vif")):
+        return []
+    said = excerpt(found, vif="Variance inflation factors")
+    if study.collinear:
+        said += excerpt(found, "by_predictor")
+        said += pictures(study.checked, "vif", "tangles", "venn", "ellipse")
+    elif not study.model.has(Need.ESTIMATES):
+        said += pictures(study.checked, "vif")
+    if found := study.found.get("belsley"):
+        said += pictures(found, "belsley") or excerpt(found, "indices")
+    return said
+
+
+def _interactions(study: Study) -> Blocks:
+    return [
+        excerpt(found, "effects", "regions", "tests")
+        + pictures(found, "interaction", "johnson_neyman")
+        for found in study.simple_effects
+    ]
+
+
+def _residuals(study: Study) -> Blocks:
     if not (found := study.found.get("residuals")):
         return []
-    misfit, swayed = study.shows("assumption"), study.shows("influential_rows")
-    unneeded = ["calibration"] * (not misfit) + ["refit"] * (not swayed)
-    names = {
-        "logistic": ["calibration", "roc"],
-        "poisson": ["fitted"],
-    }.get(study.model.family.name or "", ["fitted", "distribution"])
-    names += ["predictors"] * misfit + ["influence"] * (swayed or study.tangled)
-    names += ["added_variable"] * (swayed or study.shows("sign_reversal"))
-    return excerpt(found, unneeded, "Tests of the model's assumptions") + pictures(found, *names)
+    parts = ["summary", "influence"]
+    charts = ["calibration", "roc"] if study.model.checks(Check.CALIBRATION) else ["fitted"]
+    if study.model.checks(Check.NORMALITY):
+        charts.append("distribution")
+    if study.shows("assumption"):
+        parts.append("calibration")
+        charts.append("predictors")
+    if study.shows("influential_rows"):
+        parts.append("refit")
+    if study.shows("influential_rows") or study.collinear:
+        charts.append("influence")
+    if study.shows("influential_rows", "sign_reversal"):
+        charts.append("added_variable")
+    said = excerpt(found, *parts, tests="Tests of the model's assumptions")
+    return said + pictures(found, *charts)
 
 
-def _remedies(study: Study) -> list[Block]:
+def _remedies(study: Study) -> Blocks:
     if not (found := study.found.get("remedies")):
         return []
-    return excerpt(found, ["calls"], "The options compared") + pictures(found, "forest")
+    parts = "groups", "estimates", "moves", "recommendation"
+    return excerpt(found, *parts, comparison="The options compared") + pictures(found, "forest")
 
 
-_SECTIONS: list[tuple[str, Callable[[Study], list[Block]], str]] = [
+_SECTIONS: list[tuple[str, Callable[[Study], Blocks], str]] = [
     (
         "Verdict and findings",
         _verdict,

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check.function import check_case
 from unknot.analyses.correlations.function import correlations
 from unknot.analyses.describe.function import describe
 from unknot.analyses.effects.function import effects
-from unknot.analyses.fit.function import Fit, fit
+from unknot.analyses.fit.function import fit
 from unknot.analyses.residuals.function import residuals
 from unknot.analyses.shared.results import Analysis
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.models.model import Model, Need
+from unknot.output.finding import Finding
 from unknot.output.result import Result
 
-_TANGLES = {"broken_identity", "dependency", "overlap"}
+_COLLINEARITY = {"broken_identity", "dependency", "overlap"}
 _MOST_QUESTIONS = 4
 
 
@@ -38,49 +38,41 @@ class Study:
     def model(self) -> Model:
         return self.checked.model
 
+    @property
+    def findings(self) -> list[Finding]:
+        """With no command, which the reader could not use and which may hold a path."""
+        return [replace(each, action=None) for each in self.checked.findings]
+
     def shows(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.checked.findings)
 
     @property
-    def tangled(self) -> bool:
-        return self.shows(*_TANGLES)
-
-    @property
-    def own_inference(self) -> bool:
-        """Whether the fit was given errors or intervals other than those that `check` shows."""
-        if "fit" not in self.found:
-            return False
-        facts = self.found["fit"].facts
-        usual = facts["errors"] == "ordinary" and facts["intervals"] in ("t", "Wald")
-        return not usual or facts["level"] != 0.95
+    def collinear(self) -> bool:
+        return self.shows(*_COLLINEARITY)
 
 
-def conduct(
-    case: Case, given: object, exposures: list[str], remedy: Callable[[Analysis], Result]
-) -> Study:
-    model, checked = case.model, check_case(case)
-    study = Study(case, checked, exposures)
-    rows, outcome = model.source.has_rows, model.design.outcome is not None
-    several = len(model.design.spans) > 1
-    costly = any(each.code in _TANGLES and each.severity != "note" for each in checked.findings)
-    needs_remedy = costly or (study.tangled and outcome and case.goal == "predict")
-    own = given if isinstance(given, Fit) and given.kind == "fit" else None
-    plan: list[tuple[str, bool, Callable[[], Result]]] = [
-        ("describe", rows and not model.origin, partial(describe, checked)),
-        ("correlations", several and (rows or not model.origin), partial(correlations, checked)),
-        ("fit", outcome, lambda: own or fit(checked)),
-        ("vif", several, partial(vif, checked)),
-        ("belsley", study.tangled and (rows or not model.borrowed), partial(belsley, checked)),
-        ("residuals", rows and outcome, partial(residuals, checked)),
-        ("remedies", needs_remedy and not model.borrowed, partial(remedy, checked)),
+def conduct(case: Case, exposures: list[str], remedy: Callable[[Analysis], Result]) -> Study:
+    study = Study(case, check_case(case), exposures)
+    has = case.model.has
+    several = len(case.design.spans) > 1
+    costly = any(f.code in _COLLINEARITY and f.severity != "note" for f in study.checked.findings)
+    needs_remedy = costly or (study.collinear and has(Need.OUTCOME) and case.goal == "predict")
+    plan: list[tuple[str, bool, Callable[[Analysis], Result]]] = [
+        ("describe", has(Need.ROWS, Need.FORMULA), describe),
+        ("correlations", several and (has(Need.ROWS) or has(Need.FORMULA)), correlations),
+        ("fit", has(Need.OUTCOME), fit),
+        ("vif", several, vif),
+        ("belsley", study.collinear and (has(Need.ROWS) or has(Need.SUBMODELS)), belsley),
+        ("residuals", has(Need.ROWS, Need.OUTCOME), residuals),
+        ("remedies", needs_remedy and has(Need.SUBMODELS), remedy),
     ]
     for name, applies, run in plan:
         try:
             if applies:
-                study.found[name] = run()
+                study.found[name] = run(study.checked)
         except InputError as error:
             study.left_out.append(f"Not included: {name}. {error}")
-    if model.has(Need.ESTIMATES):
+    if has(Need.ESTIMATES):
         study.simple_effects.extend(_simple_effects(study))
     return study
 

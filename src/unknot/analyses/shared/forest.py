@@ -18,7 +18,6 @@ from unknot.output.words import effects as written
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_KEYS = ("estimate", "ci_low", "ci_high")
 _MOST_LINES = 48
 _MOST_SERIES = 6
 AT_ZERO = "Under an interaction or a power, an effect is that at zero or the reference level."
@@ -27,8 +26,8 @@ AT_ZERO = "Under an interaction or a power, an effect is that at zero or the ref
 class Series(NamedTuple):
     name: str
     model: Model
-    table: Columns
-    """The `estimate` and any `ci_low` and `ci_high`, for each of the design's columns."""
+    table: Columns | None = None
+    """If not the model's own: the `estimate` and any interval, for each of the design's columns."""
 
 
 def change_chart(
@@ -37,99 +36,108 @@ def change_chart(
     """Coefficients are matched by name or, if `centred`, by place. `labels` renames some."""
     if not after.design.outcome:
         return {}
-    series = [
-        Series("before", before, infer(before).coefficients),
-        Series("after", before if centred else after, infer(after).coefficients),
-    ]
-    remark = "After centring, zero is the mean." * centred
+    changed = Series("after", before if centred else after, infer(after).coefficients)
+    remark = "After centring, zero is the mean." if centred else ""
+    series = [Series("before", before), changed]
     return forest("Estimates before and after", series, labels=labels, remark=remark)
-
-
-def crude_and_adjusted(case: Case) -> dict[str, Chart]:
-    model, design = case.model, case.design
-    if not model.has(Need.ESTIMATES):
-        return {}
-    adjusted = Series("adjusted", model, case.coefficients)
-    if not case.crude or len(design.spans) == 1:
-        return forest("Estimates", [adjusted])
-    crude = {key: np.full(len(design.columns), np.nan) for key in _KEYS}
-    for term, alone in case.crude.items():
-        found = alone.coefficients
-        for key in _KEYS:
-            crude[key][design.spans[term]] = found[key]
-    return forest("Crude and adjusted estimates", [Series("crude", model, crude), adjusted])
 
 
 def forest(
     title: str,
     series: Sequence[Series],
-    level: float = 0.95,
+    level: float | None = None,  # TRANSITIONAL: ignored, as each model has its own.
     labels: Mapping[str, str] | None = None,
     remark: str = "",
 ) -> dict[str, Chart]:
     """The chart `forest`, unless there is no finite slope. The last series is the main one."""
-    notes = [f"Lines are {plain(100 * level)}% confidence intervals. {remark}".strip()]
+    notes = [remark]
     if len(series) > _MOST_SERIES:
         notes.append(f"Of {len(series)} models, the first and the last five are shown.")
         series = [series[0], *series[1 - _MOST_SERIES :]]
-    names, units, values = _aligned(series)
-    if not np.isfinite(values[..., 0]).any():
+    names, units, values = _aligned(series, labels or {})
+    estimates, low, high = np.moveaxis(values, -1, 0)
+    if not np.isfinite(estimates).any():
         return {}
-    names = [(labels or {}).get(name, name) for name in names]
-    names = [n if u == 1 else f"{n} (per {plain(u)})" for n, u in zip(names, units, strict=True)]
-    model, order = series[-1].model, _by_interest(values)
+    model = series[-1].model
+    scale = model.family.scale
+    effects = scale(values * units[:, None])
+    order = _by_interest(estimates, low, high)
     shown = np.sort(order[: min(_MOST_LINES // len(series), 30)])
     if len(shown) < len(names):
         which = "that differ most" if len(series) > 1 else "that are largest against their errors"
         notes.append(f"These are the {len(shown)} of {len(names):,} coefficients {which}.")
-    if np.isnan(values[:, shown, 0]).any():
+    if np.isnan(estimates[:, shown]).any():
         notes.append("A dash: the term is not in that fit, or has no unique estimate.")
     if (units[shown] != 1).any():
         notes.append("Round units near each predictor's SD let the rows share a scale.")
-    notes += (caveat := [AT_ZERO] * bool(model.design.hierarchy.higher))
-    effects = Case(model).effect(values * units[:, None])
+    caveats = [AT_ZERO] if model.design.hierarchy.higher else []
 
     def draw() -> "Figure":
         from unknot.output.charts.forest import forest
 
-        rows, keys = [names[at] for at in shown], [each.name for each in series]
-        log = bool(model.generalized)
-        return forest(rows, keys, effects[:, shown], _scale(model), log, " ".join(notes))
+        rows = [names[at] for at in shown]
+        keys = [each.name for each in series]
+        note = " ".join(filter(None, [_lines(series), *notes, *caveats]))
+        return forest(rows, keys, effects[:, shown], _axis_title(model), scale.is_ratio, note)
 
+    tags = [f" ({each.name})" if len(series) > 1 else "" for each in series]
     first = effects[:, order[0], 0].tolist()
-    figures = (
-        f"{text} ({one.name})" if len(series) > 1 else text
-        for one, value, text in zip(series, first, written(first), strict=True)
-        if not np.isnan(value)
-    )
-    clear = np.count_nonzero((values[-1, :, 1] > 0) | (values[-1, :, 2] < 0))
-    last = f" ({series[-1].name})" * (len(series) > 1)
-    description = (
-        f"Forest plot of {counted(len(names), 'coefficient')}. The interval leaves out "
-        f"{int(bool(model.generalized))} for {clear or 'none'} of them{last}. "
-        f"The {Case(model).effect_name} for {names[order[0]]} is {listed(figures)}."
-    )
-    return {"forest": Chart(title, " ".join([description, *caveat]), draw)}
+    figures = zip(first, written(first), tags, strict=True)
+    known = listed(text + tag for value, text, tag in figures if not np.isnan(value))
+    clear = np.count_nonzero((low[-1] > 0) | (high[-1] < 0))
+    verdict = f"The interval leaves out {scale.null} for {clear or 'none'} of them{tags[-1]}."
+    description = [
+        f"Forest plot of {counted(len(names), 'coefficient')}.",
+        "The counts are overdispersed." if Case(model).overdispersed else verdict,
+        f"The {scale.name} for {names[order[0]]} is {known}.",
+    ]
+    return {"forest": Chart(title, " ".join(description + caveats), draw)}
 
 
-def _scale(model: Model) -> str:
-    if model.generalized:
-        return f"{capital(Case(model).effect_name)} (log scale)"
+def interval_name(model: Model) -> str:
+    """The level and the kind of a model's intervals, to go after "Lines are"."""
+    inference = infer(model)
+    said = f"{plain(100 * inference.level)}% confidence intervals"
+    if model.spec.robust:
+        return f"{said} ({'clustered' if model.spec.cluster else 'robust'}, {model.errors})"
+    if inference.profile:
+        said += f" ({inference.intervals} likelihood)"
+    return f"{said}, which overdispersion makes too narrow" if Case(model).overdispersed else said
+
+
+def _lines(series: Sequence[Series]) -> str:
+    kinds: dict[str, list[str]] = {}
+    for each in series:
+        kinds.setdefault(interval_name(each.model), []).append(each.name)
+    if len(kinds) == 1:
+        return f"Lines are {next(iter(kinds))}."
+    return " ".join(f"For {listed(names)}, lines are {kind}." for kind, names in kinds.items())
+
+
+def _axis_title(model: Model) -> str:
+    if model.family.scale.is_ratio:
+        return f"{capital(model.family.scale.name)} (log scale)"
     return f"Difference in {model.design.outcome.title}" if model.design.outcome else "Coefficient"
 
 
-def _aligned(series: Sequence[Series]) -> tuple[list[str], Array, Array]:
+def _aligned(series: Sequence[Series], labels: Mapping[str, str]) -> tuple[list[str], Array, Array]:
     """The slopes of all the series: their labels, their units, and the values in each series."""
-    rows: dict[str, tuple[int, str, float]] = {}
+    places: dict[str, int] = {}
+    names, units = [], []
     for model in (each.model for each in series):
         for column, unit in zip(model.design.columns[1:], _units(model)[1:], strict=True):
-            rows.setdefault(column.name, (len(rows), column.label, unit))
-    values = np.full((len(series), len(rows), 3), np.nan)
-    for at, (_, model, table) in enumerate(series):
-        places = [rows[column.name][0] for column in model.design.columns[1:]]
-        for end, key in enumerate(_KEYS):
-            values[at, places, end] = table[key][1:] if key in table else np.nan
-    return [row[1] for row in rows.values()], np.array([row[2] for row in rows.values()]), values
+            if column.name not in places:
+                places[column.name] = len(places)
+                label = labels.get(column.label, column.label)
+                names.append(label if unit == 1 else f"{label} (per {plain(unit)})")
+                units.append(unit)
+    values = np.full((len(series), len(places), 3), np.nan)
+    for at, (_, model, given) in enumerate(series):
+        table = given or infer(model).coefficients
+        rows = [places[column.name] for column in model.design.columns[1:]]
+        for end, key in enumerate(("estimate", "ci_low", "ci_high")):
+            values[at, rows, end] = table[key][1:] if key in table else np.nan
+    return names, np.array(units), values
 
 
 def _units(model: Model) -> Array:
@@ -138,16 +146,16 @@ def _units(model: Model) -> Array:
     A product takes the units of its parts, so that it reads with them.
     """
     columns, base = model.design.columns, model.base
+    if not (model.has(Need.ROWS) or model.has(Need.OUTCOME)):  # Then nothing tells of the SDs.
+        return np.ones(len(columns))
     with np.errstate(all="ignore"):
         deviations = base.deviations[:-1] / base.summary.weight**0.5
         means = base.root[0, :-1] / base.root[0, 0]
         powers = np.round(np.log10(deviations))
-    plainly = np.isclose(deviations**2, means * (1 - means), 1e-6, 0) | ~base.estimable
-    # Without its rows, another library's fit says nothing of the SDs.
-    plainly |= (model.borrowed and not model.source.has_rows) | (
-        (powers < 0) & in_whole_steps(model)
-    )
-    powers[plainly | ~np.isfinite(powers) | [not column.powers for column in columns]] = 0
+    binary = np.isclose(deviations**2, means * (1 - means), 1e-6, 0)
+    whole = (powers < 0) & in_whole_steps(model)
+    levels = [not column.powers for column in columns]
+    powers[binary | whole | levels | ~base.estimable | ~np.isfinite(powers)] = 0
     own = {
         next(iter(column.powers))[0]: power
         for column, power in zip(columns, powers, strict=True)
@@ -159,11 +167,10 @@ def _units(model: Model) -> Array:
     return 10.0**powers
 
 
-def _by_interest(values: Array) -> Array:
+def _by_interest(estimates: Array, low: Array, high: Array) -> Array:
     """Rows by how far the series differ or, with one series, by size; both against the errors."""
-    estimates = values[..., 0]
     with np.errstate(all="ignore"):
-        margins = np.fmin.reduce(values[..., 2] - values[..., 1])
+        margins = np.fmin.reduce(high - low)
         sizes = np.abs(np.nan_to_num(estimates)).max(axis=0) / margins
         moves = np.ptp(np.nan_to_num(estimates), axis=0) / margins
     return np.lexsort([-np.nan_to_num(each, posinf=0) for each in (sizes, moves)])

@@ -23,7 +23,8 @@ def obtain(data: Any, formula: str | None, options: ModelOptions) -> Model:
 def obtain_any(data: Any, formula: str | None, options: ModelOptions) -> Model:
     if model := given_model(data, formula, options):
         return model
-    spec, source = Spec().updated(options), open_source(data)
+    spec = Spec().updated(options)  # First, so that a wrong option is refused at once.
+    source = open_source(data)
     spec = spec.bound(source)
     return fit_formula(spec, spec.formula(formula, source), source)
 

@@ -9,7 +9,8 @@ from unknot.design.screening import ZERO_WEIGHT, missing_as_level
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.resampling import units
-from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer
+from unknot.notes import Note
+from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
 from unknot.output.data import plain
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
@@ -36,10 +37,9 @@ def result(
     inputs: Sequence[Path] = (),
 ) -> Analysis:
     """`inputs` are any files that were read besides the model's own."""
-    source = model.source
-    all_facts = plain(model_facts(model) | dict(facts or {}))
-    frames = Tables(tables, source.pandas)
-    paths = (*source.files, *inputs)
+    all_facts = plain(_model_facts(model) | dict(facts or {}))
+    frames = Tables(tables, model.source.pandas)
+    paths = (*model.source.files, *inputs)
     return Analysis(kind, all_facts, frames, findings, blocks, paths, model=model, charts=charts)
 
 
@@ -47,7 +47,7 @@ def columns_of(rows: Sequence[Mapping[str, Any]]) -> Columns:
     return {key: [row[key] for row in rows] for key in rows[0]} if rows else {}
 
 
-def model_facts(model: Model) -> dict[str, Any]:
+def _model_facts(model: Model) -> dict[str, Any]:
     design = model.design
     facts: dict[str, Any] = {
         "n": model.n,
@@ -78,11 +78,19 @@ def _labels(model: Model) -> dict[str, str]:
     return {name: variable.label for name, variable in found if variable.label not in ("", name)}
 
 
-def notes_of(model: Model) -> list[str]:
+def _notes(model: Model) -> list[Note | str]:
     formula, source = model.design.formula, model.source
-    variables = source.variables(formula.variables)
-    own = (note for each in variables for note in each.notes)
-    return list(map(str, [*source.notes, *own, *formula.notes]))
+    own = (note for each in source.variables(formula.variables) for note in each.notes)
+    return [*source.notes, *own, *formula.notes]
+
+
+def notes_of(model: Model) -> list[str]:
+    return list(map(str, _notes(model)))
+
+
+def unquoted_notes(model: Model) -> list[str]:
+    """The same notes, less what they quote of the file."""
+    return [note.unquoted() if isinstance(note, Note) else note for note in _notes(model)]
 
 
 def model_name(model: Model) -> str:
@@ -93,35 +101,40 @@ def introduction(
     model: Model, title: str = "", verdict: str = "", subject: str = ""
 ) -> list[Block]:
     """What was analysed: the model, its rows, its event and its reference levels."""
-    design, source = model.design, model.source
-    if not (subject or design.outcome):
-        subject = counted(len(design.formula.terms), "predictor")
-    elif not subject and design.outcome:
-        subject = f"{model_name(model)} of {design.outcome.title}"
-        subject = f"the {subject}" if title else subject
-    rows = f"{model.n:,} of {counted(source.height, 'row')}"
-    heading = Heading(f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}")
-    said: list[Block] = [heading, *(Text(each, quiet=True) for each in _particulars(model))]
-    return said + _first_notes(notes_of(model))
+    return [Heading(headline(model, title, verdict, subject)), *preamble(model, notes_of(model))]
+
+
+def headline(model: Model, title: str = "", verdict: str = "", subject: str = "") -> str:
+    design = model.design
+    if design.outcome and not subject:
+        subject = f"{'the ' if title else ''}{model_name(model)} of {design.outcome.title}"
+    subject = subject or counted(len(design.formula.terms), "predictor")
+    rows = f"{model.n:,} of {counted(model.source.height, 'row')}"
+    return f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}"
+
+
+def preamble(model: Model, notes: Sequence[str]) -> list[Text]:
+    """What a reader must know of the model, and the first few notes."""
+    if len(notes) <= 8:
+        return quiet(*_particulars(model), *notes)
+    rest = pointer(f"See facts for {len(notes) - 7} more notes.")
+    return [*quiet(*_particulars(model), *notes[:7]), rest]
 
 
 def _particulars(model: Model) -> Iterator[str]:
     design = model.design
     if model.origin:
-        again = ", fitted again here" * bool(design.outcome)
+        again = ", fitted again here" if design.outcome else ""
         yield f"The design is that of {model.origin}{again}."
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
-        countable = model.generalized and not design.formula.weights
+        countable = model.checks(Check.EVENTS) and not design.formula.weights
         count = f", in {typed(model.events)} rows" if countable else ""
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):
-        allowed = "unequal variance"
-        if model.spec.cluster:
-            allowed = f"correlation within {units(model).sum():,} clusters of {model.spec.cluster}"
-        yield f"Errors, intervals and tests allow for {allowed} ({model.errors})."
+        yield f"Errors, intervals and tests allow for {allowed_for(model)}."
     if model.unpenalized:
         yield "Estimates, intervals and tests are from Firth's penalized likelihood."
     elif model.spec.profile and model.estimator.iterative:
@@ -134,10 +147,18 @@ def _particulars(model: Model) -> Iterator[str]:
     if design.factors:
         levels = (f"{each.title} = {each.names[0]}" for each in design.factors.values())
         yield f"Reference levels: {listed(levels, most=20)}."
-    if model.generalized and not model.converged:
+    if not model.converged:
         if model.separation is None:
             yield "The fit did not converge, so no estimate is given. Try fewer terms."
         yield "Any VIFs are unweighted, as there is no finite fit to weight them by."
+
+
+def allowed_for(model: Model) -> str:
+    """What robust errors are robust to, and their kind."""
+    if cluster := model.spec.cluster:
+        count = model.remember("cluster count", lambda: units(model).sum())
+        return f"correlation within {count:,} clusters of {cluster} ({model.errors})"
+    return f"unequal variance ({model.errors})"
 
 
 def _left_out(model: Model) -> str:
@@ -146,25 +167,17 @@ def _left_out(model: Model) -> str:
         for name, count in model.missing.most_common()
     )
     lost = model.source.height - model.n
-    overlap = "; some rows count more than once" * (model.missing.total() > lost)
+    overlap = "; some rows count more than once" if model.missing.total() > lost else ""
     way_out = missing_as_level(model.source, model.missing) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
 
-def _first_notes(notes: list[str]) -> list[Block]:
-    most = len(notes) if len(notes) <= 8 else 7
-    said: list[Block] = [Text(each, quiet=True) for each in notes[:most]]
-    return said + [pointer(f"See facts for {len(notes) - most} more notes.")] * (len(notes) > most)
-
-
 def callouts(findings: Sequence[Finding]) -> list[Block]:
     """A few findings in full. Of many, the first in full and then a line for each of the next."""
-    most = len(findings) if len(findings) <= 6 else 3
-    blocks: list[Block] = [finding.callout() for finding in findings[:most]]
-    blocks += [
-        Text(f"{each.severity.upper()}  {each.headline}") for each in findings[most : most + 8]
+    if len(findings) <= 6:
+        return [finding.callout() for finding in findings]
+    return [
+        *(finding.callout() for finding in findings[:3]),
+        *(Text(f"{each.severity.upper()}  {each.headline}") for each in findings[3:11]),
+        pointer(f"All {len(findings):,} are given in full in .findings, and by --format json."),
     ]
-    if len(findings) > most:
-        rest = f"All {len(findings):,} are given in full in .findings, and by --format json."
-        blocks.append(pointer(rest))
-    return blocks

@@ -1,0 +1,40 @@
+"""What a flag or a form needs to know of a public function, from its annotations and docstring."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, Literal, NamedTuple
+
+from unknot.arguments import Option, kinds_of, shared_options
+
+_USUAL_HELP = {
+    "folds": "The number of folds for cross-validation.",
+    "seed": "The same seed gives the same result.",
+}
+
+
+class Keyword(NamedTuple):
+    name: str
+    kinds: Collection[Any]
+    """The types that it takes, such as `str`, `Iterable` and `NoneType`."""
+    default: Any
+    help: str
+    choices: tuple[str, ...]
+    """To declare them, annotate it with a `Literal`."""
+
+
+def keywords(function: Callable[..., Any]) -> Iterator[Keyword]:
+    section = (inspect.getdoc(function) or "").partition("Args:")[2].partition("\n\n")[0]
+    helps = _USUAL_HELP | dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE))
+    shared = {name: option for name, (_, option) in shared_options(function).items()}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            kinds = kinds_of(parameter.annotation)
+            own = Option(" ".join(helps.get(name, "").split()), kinds.get(Literal, ()))
+            default = None if parameter.default is parameter.empty else parameter.default
+            yield Keyword(name, kinds, default, *shared.get(name, own))
+
+
+def summary(function: Callable[..., Any]) -> str:
+    """The docstring, up to its first section."""
+    return re.split(r"\n\n(?:Args|Example|Model options):", inspect.getdoc(function) or "")[0]
