@@ -10,6 +10,7 @@ import pytest
 from support import dataset
 
 import unknot as uk
+from unknot.models.spec import ModelOptions
 from unknot.output.files import FORMATS
 from unknot.sklearn import VIFSelector
 
@@ -51,6 +52,23 @@ def test_every_option_refuses_a_matrix_by_name(name, option):
 def test_a_wrong_type_is_named(name, option, value):
     with pytest.raises(uk.InputError, match=f"^{option} must be"):
         getattr(uk, name)(*GIVEN, **{option: value})
+
+
+def test_an_unknown_keyword_is_answered_with_the_nearest():
+    with pytest.raises(TypeError, match=r"no option 'clusters'\. Did you mean 'cluster'"):
+        uk.vif(*GIVEN, clusters="hp")
+
+
+def test_a_choice_is_read_in_any_case_and_judged_before_the_data_are_read():
+    assert uk.check(*GIVEN, goal="Predict").facts["goal"] == "predict"
+    with pytest.raises(uk.InputError, match=r"no goal 'predikt'\. Did you mean 'predict'"):
+        uk.report("absent.csv", goal="predikt")
+
+
+def test_the_help_of_every_analysis_describes_the_model_options():
+    for name in {name for name, option in OPTIONS} - {"matrix", "read"}:
+        text = inspect.getdoc(getattr(uk, name))
+        assert [key for key in ModelOptions.__annotations__ if f"\n    {key}: " not in text] == []
 
 
 def test_methods_are_checked_too():

@@ -45,9 +45,11 @@ def test_each_keyword_is_a_flag_in_the_help(name):
     assert name in run("--help").stdout
     text = run(name, "--help").stdout
     for function in (getattr(uk, name), uk.read):
-        for keyword in function.__kwdefaults__:
-            assert f"--{keyword.replace('_', '-')} " in text
+        for keyword, each in inspect.signature(function).parameters.items():
+            assert each.kind is not each.KEYWORD_ONLY or f"--{keyword.replace('_', '-')} " in text
+    assert "--family [linear|logistic|poisson|quasipoisson|gamma]" in text
     assert ">>>" not in text
+    assert text.count("A column of weights") == 1
 
 
 @pytest.mark.parametrize(
@@ -58,6 +60,9 @@ def test_each_keyword_is_a_flag_in_the_help(name):
         ("check", "--thresholds vif=1.5", {"thresholds": {"vif": 1.5}}),
         ("fit", "--level 0.8 --offset am", {"level": 0.8, "offset": "am"}),
         ("fit", "--family poisson --firth", {"family": "poisson", "firth": True}),
+        ("fit", "--family Gaussian --errors hc3", {"family": "linear", "errors": "HC3"}),
+        ("check", "--goal PREDICT --format TEXT", {"goal": "predict"}),
+        ("check", "--cluster gear --level .9", {"cluster": "gear", "level": 0.9}),
         ("fit", "--new-data cars.csv", {"new_data": "cars.csv"}),
         ("vif", "--auxiliary wt", {"auxiliary": "wt"}),
         ("commonality", "--groups size=wt,disp", {"groups": {"size": ["wt", "disp"]}}),
@@ -98,7 +103,10 @@ def test_status_one_only_when_asked_and_met(terms, flags, status):
         ("vif cars.csv -o out.xyz", "Cannot tell a format"),
         ("vif cars.csv -o cars.csv", "is the data itself"),
         ("vif cars.csv --sep ab", "one character"),
-        ("fit cars.csv", "needs a formula with an outcome"),
+        ("fit cars.csv", "the formula has no outcome"),
+        ("fit cars.csv mpg~wt --family gama", "Did you mean 'gamma'?"),
+        ("fit cars.csv mpg~wt --family binomial", "two values"),
+        ("fit cars.csv mpg~wt --errors HC9", "HC3"),
         ("check cars.csv --exposure dips", "Did you mean 'disp'?"),
         ("check cars.csv --goal explian", "Did you mean 'explain'?"),
         ("check cars.csv --thresholds vif", "NAME=VALUE"),

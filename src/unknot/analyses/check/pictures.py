@@ -115,7 +115,8 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     if not (terms := next((each for each in slopes if len(each) > 1), None)):
         return {}
     columns = design.firsts[terms[:_MOST_ROWS]]
-    factor = inference.covariance.factor(model.fit.cov_factor[columns])
+    chosen = np.eye(len(design.columns))[columns]
+    factor = inference.covariance_factor(design.centring.to_working_weights(chosen))
     unit = factor / table["std_error"][columns, None]
     related = np.triu(unit @ unit.T, 1)
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))

@@ -1,6 +1,6 @@
 """What `check` says around its findings. A report arranges the same pieces in its own way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.inference.statistics import centred_r2, fit_measures
 from unknot.models.model import Model, Need
-from unknot.output.blocks import Block, Blocks, Section, pointer, quiet
+from unknot.output.blocks import Blocks, Section, Text, pointer, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Interval, Table
 from unknot.output.words import capital, counted, listed, share
@@ -54,13 +54,18 @@ def overview(case: Case, title: str) -> Section:
         return Section("overview", title, [Table(table, rows=terms), intercept_note(model)])
     if model.family.scale.is_ratio:
         title += f" ({model.family.scale.name}s)"
-    said: list[Block | Blocks] = [_effects(case, vifs), intercept_note(model)]
-    if case.crude and not model.base.constant:
-        said += quiet("Crude effects are fitted with an intercept all the same.")
-    if (design.df[terms] > _MOST_COLUMNS).any():
-        said += quiet(f"Only a term's first {_MOST_COLUMNS} columns are shown.")
-        said.append(pointer("To see them all, use fit."))
-    return Section("overview", title, said + quiet(AT_ZERO if design.hierarchy.higher else None))
+    remarks = [*intercept_note(model), *_remarks(case, terms)]
+    return Section("overview", title, [_effects(case, vifs), remarks])
+
+
+def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
+    if case.crude and not case.model.base.constant:
+        yield Text("Crude effects are fitted with an intercept all the same.", quiet=True)
+    if (case.design.df[terms] > _MOST_COLUMNS).any():
+        yield Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True)
+        yield pointer("To see them all, use fit.")
+    if case.design.hierarchy.higher:
+        yield Text(AT_ZERO, quiet=True)
 
 
 def crude_by_column(case: Case, key: str) -> Array:

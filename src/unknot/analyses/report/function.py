@@ -88,10 +88,11 @@ def report(
         folds=None if goal == "predict" else 0,
     )
     study = conduct(case, list(exposures), remedy)
-    facts = study.checked.facts | {"notes": _notes(study), "methods": methods(study)}
+    paragraph = methods(study)
+    facts = study.checked.facts | {"notes": _notes(study), "methods": paragraph}
 
     def blocks() -> Blocks:
-        return [_title(model), report_sections(study, facts["methods"])]
+        return [_title(model), report_sections(study, paragraph)]
 
     inputs = data.inputs if isinstance(data, Analysis) else ()
     charts = partial(_charts, study)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from support import column, dataset
+from support import column, dataset, needs_r, run_r
 
 import unknot as uk
 from unknot import limits
 from unknot.analyses.select.function import SELECTED
-from unknot.output.blocks import Chart, Command, Heading
+from unknot.output.blocks import Chart, Command, Heading, Table, flatten
 
 CARS = dataset("datasets", "mtcars")
 TANGLED = "mpg ~ wt + disp + cyl + hp * factor(am)"
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def headings(found, level=2):
-    return [b.text for b in found.blocks() if isinstance(b, Heading) and b.level == level]
+    return [b.text for b in flatten(found.blocks()) if isinstance(b, Heading) and b.level == level]
 
 
 def said(found):
@@ -53,7 +53,7 @@ def test_a_troubled_model_has_every_section_in_order():
     ]
     assert said(found).count(found.findings[0].headline) == 1
     assert said(found).count("Reference levels") == 1
-    assert not [each for each in found.blocks() if isinstance(each, Command)]
+    assert not [each for each in flatten(found.blocks()) if isinstance(each, Command)]
     assert not re.search(r"uk\.|--\w|facts|[tT]he (table|column) '|To make each", said(found))
 
 
@@ -68,7 +68,7 @@ def test_a_sound_model_gives_a_short_report(sound):
         "Tests of the model's assumptions",
         "The most influential rows",
     ]
-    assert 3 <= sum(isinstance(each, Chart) for each in found.blocks()) <= 4
+    assert 3 <= sum(isinstance(each, Chart) for each in flatten(found.blocks())) <= 4
     assert not {"Predictors in pairs", "Collinearity"} & set(headings(uk.report(sound, "y ~ a")))
 
 
@@ -92,9 +92,53 @@ def test_a_fit_keeps_its_own_errors(sound):
     found = uk.report(uk.fit(sound, "y ~ a + b", errors="HC3", level=0.9))
     expected = smf.ols("y ~ a + b", sound).fit(cov_type="HC3").bse.to_numpy()
     assert column(found, "std_error") == pytest.approx(expected)
-    assert re.search(r"90% confidence.*robust \(HC3\)", found.facts["methods"])
-    assert "90% CI from" in said(found)
-    assert "Firth" in uk.report(uk.fit(sound, "ill ~ a", firth=True)).facts["methods"]
+    assert re.search(r"90% confidence.*unequal variance \(HC3\)", found.facts["methods"])
+    assert "90% CI" in said(found)
+    assert not re.search("95%|ordinary", said(found))
+
+
+@needs_r
+def test_every_p_value_of_a_clustered_interaction_is_that_of_sandwich(tmp_path):
+    data = dataset("geepack", "respiratory").eval("patient = 100 * center + id")
+    data.to_csv(tmp_path / "d.csv", index=False)
+    expected = run_r(
+        """fit <- glm(outcome ~ treat * factor(center) + age, binomial, read.csv("d.csv"),
+                      epsilon = 1e-14)
+        say(unname(lmtest::coeftest(fit, sandwich::vcovCL(fit, ~patient))[, 4]))""",
+        tmp_path,
+    )
+    found = uk.report(data, "outcome ~ treat * factor(center) + age", cluster="patient")
+    assert column(found, "p_value") == pytest.approx(expected, rel=1e-5)
+    shown = [
+        p_value
+        for table in flatten(found.blocks())
+        if isinstance(table, Table) and "label" in table.data and "p_value" in table.data
+        for label, p_value in zip(table.data["label"], table.data["p_value"], strict=True)
+        if "×" in label
+    ]
+    assert shown == pytest.approx([expected[-1]] * 2, rel=1e-5)  # The model, and the term's test.
+    assert "111 clusters of patient" in found.facts["methods"]
+    assert "Type II Wald tests" in found.facts["methods"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "options", "named", "unnamed"),
+    [
+        ("Days", {"family": "poisson"}, "rate ratios|rest on quasi-Poisson|Wald's", "Pearson res"),
+        ("Days", {"family": "poisson", "errors": "HC0"}, "(HC0)", "quasi"),
+        ("Days", {"family": "quasipoisson"}, "(quasi-likelihood|t distrib|Pearson res", "overdis"),
+        ("I(Days + 1)", {"family": "gamma"}, "gamma regression|log mean|mean ratios", "Shapiro"),
+        ("Lrn", {"firth": True}, "(Firth's penalized|penalized profile", "Wald|no finite"),
+        ("Lrn", {"profile": True}, "(maximum likelihood|the profile likelihood", "Wald"),
+        ("Days", {"profile": True}, "t distribution", "profile"),
+    ],
+)
+def test_the_methods_follow_the_options(outcome, options, named, unnamed):
+    found = uk.report(dataset("MASS", "quine"), f"{outcome} ~ Eth + Sex", **options)
+    methods = found.facts["methods"]
+    assert [each for each in named.split("|") if each not in methods] == []
+    assert not re.search(unnamed, methods)
+    assert "Not included" not in said(found)
 
 
 @pytest.mark.parametrize(
