@@ -12,7 +12,7 @@ from unknot.analyses.report.sections import report_sections
 from unknot.analyses.report.study import Study, conduct
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, notes_of, result, unquoted_notes
+from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.findings.thresholds import thresholds_from
 from unknot.models.model import Model, Need
@@ -89,7 +89,7 @@ def report(
     )
     study = conduct(case, list(exposures), remedy)
     paragraph = methods(study)
-    facts = study.checked.facts | {"notes": _notes(study), "methods": paragraph}
+    facts = study.checked.facts | {"notes": study.notes(*study.found), "methods": paragraph}
 
     def blocks() -> Blocks:
         return [_title(model), report_sections(study, paragraph)]
@@ -107,13 +107,6 @@ def _title(model: Model) -> Blocks:
     shown = model.has(Need.FORMULA) and len(formula) <= _LONGEST_FORMULA
     title = Heading(f"Regression report: {outcome.title}", level=1)
     return [title, f"Formula: {formula}" if shown else None]
-
-
-def _notes(study: Study) -> list[str]:
-    """Those of every analysis, less what they quote of the file."""
-    unquoted = dict(zip(notes_of(study.model), unquoted_notes(study.model), strict=True))
-    notes = (note for found in study.found.values() for note in found.facts["notes"])
-    return [unquoted.get(note, note) for note in dict.fromkeys([*unquoted, *notes])]
 
 
 def _tables(study: Study) -> dict[str, Columns]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unknot.analyses.check.text import columns_shown, coverage, overview, verdict
 from unknot.analyses.report.excerpts import excerpt, for_readers, pictures
 from unknot.analyses.report.study import Study
-from unknot.analyses.shared.results import headline, preamble, unquoted_notes
+from unknot.analyses.shared.results import headline, particulars
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 from unknot.output.blocks import Blocks, Section, quiet
@@ -36,10 +36,11 @@ def _verdict(study: Study) -> Blocks:
 
 
 def _data(study: Study) -> Blocks:
-    notes = unquoted_notes(study.model)
-    described = study.found.get("describe")
-    parts = "variables", "notes", "suspects", "coding", "capacity"
-    return [preamble(study.model, notes), excerpt(described, *parts) if described else None]
+    """The section "notes" is not taken, as it may quote the file."""
+    said = quiet(*particulars(study.model), *study.notes("describe"))
+    if not (found := study.found.get("describe")):
+        return said
+    return [said, excerpt(found, "variables", "suspects", "coding", "capacity")]
 
 
 def _pairs(study: Study) -> Blocks:

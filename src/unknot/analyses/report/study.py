@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check.function import check_case
@@ -11,11 +12,12 @@ from unknot.analyses.describe.function import describe
 from unknot.analyses.effects.function import effects
 from unknot.analyses.fit.function import fit
 from unknot.analyses.residuals.function import residuals
-from unknot.analyses.shared.results import Analysis
+from unknot.analyses.shared.results import Analysis, model_notes
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.models.model import Model, Need
+from unknot.notes import Note
 from unknot.output.finding import Finding
 from unknot.output.result import Result
 
@@ -42,6 +44,13 @@ class Study:
     def findings(self) -> list[Finding]:
         """With no command, which the reader could not use and which may hold a path."""
         return [replace(each, action=None) for each in self.checked.findings]
+
+    def notes(self, *analyses: str) -> list[str]:
+        """Those of the model and of some analyses, less what they quote of the file."""
+        own = {str(n): n.unquoted() if isinstance(n, Note) else n for n in model_notes(self.model)}
+        run = (self.found[name] for name in analyses if name in self.found)
+        notes = dict.fromkeys(chain(own, *(found.facts["notes"] for found in run)))
+        return [own.get(note, note) for note in notes]
 
     def shows(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.checked.findings)

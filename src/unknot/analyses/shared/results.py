@@ -78,19 +78,14 @@ def _labels(model: Model) -> dict[str, str]:
     return {name: variable.label for name, variable in found if variable.label not in ("", name)}
 
 
-def _notes(model: Model) -> list[Note | str]:
+def model_notes(model: Model) -> list[Note | str]:
     formula, source = model.design.formula, model.source
     own = (note for each in source.variables(formula.variables) for note in each.notes)
     return [*source.notes, *own, *formula.notes]
 
 
 def notes_of(model: Model) -> list[str]:
-    return list(map(str, _notes(model)))
-
-
-def unquoted_notes(model: Model) -> list[str]:
-    """The same notes, less what they quote of the file."""
-    return [note.unquoted() if isinstance(note, Note) else note for note in _notes(model)]
+    return list(map(str, model_notes(model)))
 
 
 def model_name(model: Model) -> str:
@@ -101,7 +96,12 @@ def introduction(
     model: Model, title: str = "", verdict: str = "", subject: str = ""
 ) -> list[Block]:
     """What was analysed: the model, its rows, its event and its reference levels."""
-    return [Heading(headline(model, title, verdict, subject)), *preamble(model, notes_of(model))]
+    heading = Heading(headline(model, title, verdict, subject))
+    notes = notes_of(model)
+    if len(notes) <= 8:
+        return [heading, *quiet(*particulars(model), *notes)]
+    rest = pointer(f"See facts for {len(notes) - 7} more notes.")
+    return [heading, *quiet(*particulars(model), *notes[:7]), rest]
 
 
 def headline(model: Model, title: str = "", verdict: str = "", subject: str = "") -> str:
@@ -113,15 +113,7 @@ def headline(model: Model, title: str = "", verdict: str = "", subject: str = ""
     return f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}"
 
 
-def preamble(model: Model, notes: Sequence[str]) -> list[Text]:
-    """What a reader must know of the model, and the first few notes."""
-    if len(notes) <= 8:
-        return quiet(*_particulars(model), *notes)
-    rest = pointer(f"See facts for {len(notes) - 7} more notes.")
-    return [*quiet(*_particulars(model), *notes[:7]), rest]
-
-
-def _particulars(model: Model) -> Iterator[str]:
+def particulars(model: Model) -> Iterator[str]:
     design = model.design
     if model.origin:
         again = ", fitted again here" if design.outcome else ""
