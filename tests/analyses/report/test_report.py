@@ -185,7 +185,7 @@ def test_a_fit_s_predictions_stay_out(sound):
 
 def test_a_selected_model_says_that_it_was_selected(sound):
     found = uk.report(uk.select(sound, "y ~ a + b + c", resamples=3))
-    assert SELECTED in found.facts["methods"]
+    assert str(SELECTED) in found.facts["methods"]
     assert "The model" in headings(found)
 
 

@@ -1,4 +1,7 @@
-"""Taking what an analysis says, and fitting it for a reader who has only the report."""
+"""Taking what an analysis says, and fitting it for a reader who has only the report.
+
+An analysis that was not run is None, and gives nothing.
+"""
 
 from dataclasses import replace
 
@@ -13,10 +16,10 @@ _SIZES = {"vif": ("vif", "VIF"), "by_predictor": ("vif", "VIF"), "refit": ("shif
 """For a section whose table may be long: the column to cut it down by, and a reader's word."""
 
 
-def excerpt(found: Result, *names: str, **titled: str) -> list[Block]:
+def excerpt(found: Result | None, *names: str, **titled: str) -> list[Block]:
     """Some sections of an analysis. A keyword names one too, with a title should it have none."""
     said: list[Block] = []
-    for section in sections(found.blocks(), *names, *titled):
+    for section in sections(found.blocks() if found else [], *names, *titled):
         blocks = for_readers(
             [replace(section, title=section.title or titled.get(section.name, ""))]
         )
@@ -25,8 +28,8 @@ def excerpt(found: Result, *names: str, **titled: str) -> list[Block]:
     return said
 
 
-def pictures(found: Result, *names: str) -> list[Block]:
-    charts = found.charts()
+def pictures(found: Result | None, *names: str) -> list[Block]:
+    charts = found.charts() if found else {}
     return [charts[name] for name in names if name in charts]
 
 

@@ -89,7 +89,8 @@ def report(
     )
     study = conduct(case, list(exposures), remedy)
     paragraph = methods(study)
-    facts = study.checked.facts | {"notes": study.notes(*study.found), "methods": paragraph}
+    notes = study.notes(note for found in study.found.values() for note in found.facts["notes"])
+    facts = study.checked.facts | {"notes": notes, "methods": paragraph}
 
     def blocks() -> Blocks:
         return [_title(model), report_sections(study, paragraph)]

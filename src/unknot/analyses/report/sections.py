@@ -9,7 +9,7 @@ from unknot.analyses.report.study import Study
 from unknot.analyses.shared.results import headline, particulars
 from unknot.models.families.family import Check
 from unknot.models.model import Need
-from unknot.output.blocks import Blocks, Section, quiet
+from unknot.output.blocks import Blocks, Section, Text, quiet
 
 _MOST_IN_FULL = 10
 _METHODS = "A paragraph to adapt for a paper. It names only what was run for this report."
@@ -36,16 +36,14 @@ def _verdict(study: Study) -> Blocks:
 
 
 def _data(study: Study) -> Blocks:
-    """The section "notes" is not taken, as it may quote the file."""
-    said = quiet(*particulars(study.model), *study.notes("describe"))
-    if not (found := study.found.get("describe")):
-        return said
-    return [said, excerpt(found, "variables", "suspects", "coding", "capacity")]
+    found = study.found.get("describe")
+    notes = study.notes(each.text for each in excerpt(found, "notes") if isinstance(each, Text))
+    described = excerpt(found, "variables", "suspects", "coding", "capacity")
+    return [quiet(*particulars(study.model), *notes), described]
 
 
 def _pairs(study: Study) -> Blocks:
-    if not (found := study.found.get("correlations")):
-        return []
+    found = study.found.get("correlations")
     heatmap = pictures(found, "heatmap")
     if heatmap and not study.collinear:
         return heatmap
@@ -58,8 +56,7 @@ def _model(study: Study) -> Blocks:
     case = study.case
     effects = overview(case, "Crude and adjusted effects" if case.crude else "Adjusted effects")
     forest = pictures(study.checked, "forest")
-    if not (found := study.found.get("fit")):
-        return [effects, forest]
+    found = study.found.get("fit")
     wanted = len(columns_shown(case)) < len(case.design.columns) - 1 or case.goal == "predict"
     every = excerpt(found, coefficients="Every coefficient") if wanted else None
     return [effects, excerpt(found, "summary"), forest, every]
@@ -74,9 +71,8 @@ def _collinearity(study: Study) -> Blocks:
         said += pictures(study.checked, "vif", "tangles", "venn", "ellipse")
     elif not study.model.has(Need.ESTIMATES):
         said += pictures(study.checked, "vif")
-    if found := study.found.get("belsley"):
-        said += pictures(found, "belsley") or excerpt(found, "indices")
-    return said
+    indices = study.found.get("belsley")
+    return said + (pictures(indices, "belsley") or excerpt(indices, "indices"))
 
 
 def _interactions(study: Study) -> Blocks:
@@ -88,8 +84,7 @@ def _interactions(study: Study) -> Blocks:
 
 
 def _residuals(study: Study) -> Blocks:
-    if not (found := study.found.get("residuals")):
-        return []
+    found = study.found.get("residuals")
     parts = ["summary", "influence"]
     charts = ["calibration", "roc"] if study.model.checks(Check.CALIBRATION) else ["fitted"]
     if study.model.checks(Check.NORMALITY):
@@ -108,8 +103,7 @@ def _residuals(study: Study) -> Blocks:
 
 
 def _remedies(study: Study) -> Blocks:
-    if not (found := study.found.get("remedies")):
-        return []
+    found = study.found.get("remedies")
     parts = "groups", "estimates", "moves", "recommendation"
     return excerpt(found, *parts, comparison="The options compared") + pictures(found, "forest")
 

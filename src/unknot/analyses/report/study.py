@@ -1,9 +1,8 @@
 """The analyses of one model that a report draws on. Those that do not apply are not run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check.function import check_case
@@ -45,12 +44,10 @@ class Study:
         """With no command, which the reader could not use and which may hold a path."""
         return [replace(each, action=None) for each in self.checked.findings]
 
-    def notes(self, *analyses: str) -> list[str]:
-        """Those of the model and of some analyses, less what they quote of the file."""
+    def notes(self, others: Iterable[str]) -> list[str]:
+        """Those of the model and any others, each once, less what they quote of the file."""
         own = {str(n): n.unquoted() if isinstance(n, Note) else n for n in model_notes(self.model)}
-        run = (self.found[name] for name in analyses if name in self.found)
-        notes = dict.fromkeys(chain(own, *(found.facts["notes"] for found in run)))
-        return [own.get(note, note) for note in notes]
+        return [own.get(note, note) for note in dict.fromkeys([*own, *others])]
 
     def shows(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.checked.findings)
