@@ -185,6 +185,8 @@ def _several(value: Any) -> Any:
     """One value or a flat list. Each is a name, code or level, which only the data can judge."""
     if not _is_collection(value):
         return value
+    if len(getattr(value, "shape", ())) > 1:  # A pandas frame would pass for its columns' names.
+        raise _MismatchError
     members = [*map(_single, value)]
     return value if isinstance(value, Set) else members  # Where order matters, a set is refused.
 

@@ -81,7 +81,9 @@ def test_no_rows(analysis):
 @every
 @pytest.mark.parametrize("formula", ["mpg ~ wt + hp", "wt + hp"])
 def test_one_row(analysis, formula):
-    assert re.search(r"(1|one) (\w+ )?row|with an outcome", said(analysis, CARS[:1], formula))
+    assert re.search(
+        r"(1|one) (\w+ )?row|(with an|has no) outcome", said(analysis, CARS[:1], formula)
+    )
 
 
 @every
