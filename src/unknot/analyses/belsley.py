@@ -9,33 +9,32 @@ from unknot.analyses.shared.collinearity_pictures import belsley_chart
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.condition_indices import Condition, condition
-from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import refit
-from unknot.output.blocks import Block, Chart, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.blocks import Blocks, Chart, Section, quiet
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import apart, listed
 from unknot.remedy.centring import centred_formula
 
-_VIEWS = {
-    "": (
-        "Uncentred, with the intercept (Belsley's own, as in SPSS and SAS)",
-        "A mean far from zero raises these indices even when the predictors are unrelated.",
-    ),
-    "_centred": (
-        "Centred, without the intercept",
-        "These show only the overlap of the predictors with each other.",
-    ),
-    "_essential": (
-        "Centred before multiplying, too",
-        "These show only the overlap of the predictors with each other.",
-    ),
-    "_weighted": ("Uncentred, under the fit's weights", "The tables above use no weights."),
+_TITLES = {
+    "": "Uncentred, with the intercept (Belsley's own, as in SPSS and SAS)",
+    "_centred": "Centred, without the intercept",
+    "_essential": "Centred before multiplying, too",
+    "_weighted": "Uncentred, under the fit's weights",
 }
+_REMARKS = {
+    "": "A mean far from zero raises these indices even when the predictors are unrelated.",
+    "_weighted": "The tables above use no weights.",
+}
+_GUIDE = (
+    "Each column's variance is shared among the dimensions. By a rule of thumb, an index above 30 "
+    "that holds more than half the variance of two or more columns marks a near-dependency among "
+    "them. If the intercept is one, or the index falls on centring, it comes from where zero lies, "
+    "and not from overlap of the predictors."
+)
 _SHOWN = 12
 
 
@@ -55,12 +54,12 @@ def belsley(data: Any, formula: str | None = None, **options: Unpack[ModelOption
         [1.0, 3.0]
     """
     model = obtain(data, formula, options)
-    if model.borrowed and not model.source.has_rows:
-        raise InputError(f"Condition indices need the rows, which {model.origin} does not keep.")
+    if not model.has(Need.SUBMODELS):  # Its covariance says nothing of the columns' means.
+        model.require("Finding condition indices", Need.ROWS)
     views = {"": condition(model.unweighted, False), "_centred": condition(model.unweighted, True)}
     if recoded := _centred_first(model):
         views["_essential"] = condition(recoded.unweighted, True)
-    if model.unweighted is not model.geometry and not model.borrowed:
+    if model.unweighted is not model.geometry and model.has(Need.SUBMODELS):
         views["_weighted"] = condition(model.geometry, False)
     tables: dict[str, Columns] = {}
     for suffix, view in views.items():
@@ -68,39 +67,31 @@ def belsley(data: Any, formula: str | None = None, **options: Unpack[ModelOption
     facts = {f"condition_number{key}": view.indices.max(initial=1) for key, view in views.items()}
     findings = obstacles(Case(model))
 
-    def blocks() -> list[Block]:
-        said = introduction(model, "Condition indices of")
-        for suffix in views:
-            heading, remark = _VIEWS[suffix]
-            said += [Heading(heading), *_drawn(views[suffix], tables["condition" + suffix])]
-            if suffix == "_centred" and recoded:
-                said.append(Text(_effect_of_products(views[suffix], views["_essential"])))
-            elif suffix in ("_centred", "_essential"):
-                said.append(Text(_other_causes(model) or remark, quiet=True))
-            else:
-                said.append(Text(remark, quiet=True))
-        advice = (
-            "Each column's variance is shared among the dimensions. By a rule of thumb, an index "
-            "above 30 that holds more than half the variance of two or more columns marks a "
-            "near-dependency among them. If the intercept is one, or the index falls on centring, "
-            "it comes from where zero lies, and not from overlap of the predictors."
-        )
-        return [*said, Text(advice, quiet=True), *callouts(findings)]
+    def section(suffix: str) -> Section:
+        table = _shown(views[suffix], tables["condition" + suffix])
+        remark: Blocks = quiet(_REMARKS.get(suffix) or _causes(model))
+        if suffix == "_centred" and recoded:
+            remark = [_effect_of_products(views["_centred"], views["_essential"])]
+        return Section("condition" + suffix, _TITLES[suffix], [table, remark])
+
+    def blocks() -> Blocks:
+        indices = Section("indices", "", [*map(section, views), quiet(_GUIDE)])
+        return [introduction(model, "Condition indices of"), indices, callouts(findings)]
 
     def charts() -> dict[str, Chart]:
-        title, key = (
-            ("Centred before multiplying", "_essential") if recoded else ("Centred", "_centred")
-        )
-        return belsley_chart(model, {"Uncentred": views[""], title: views[key]})
+        title = "Centred before multiplying" if recoded else "Centred"
+        centred = views.get("_essential", views["_centred"])
+        return belsley_chart(model, {"Uncentred": views[""], title: centred})
 
     return result("belsley", model, tables, findings, blocks, facts, charts)
 
 
 def _centred_first(model: Model) -> Model | None:
     """The same predictors with the variables centred inside products and powers, if any can be."""
-    if model.origin or not (formula := centred_formula(model.design)):
+    if not model.has(Need.FORMULA) or not (formula := centred_formula(model.design)):
         return None
-    return refit(model, replace(formula, outcome=None))
+    spec = replace(model.spec, family=None, firth=False)  # They would ask for an outcome.
+    return refit(replace(model, spec=spec), replace(formula, outcome=None))
 
 
 def _effect_of_products(centred: Condition, essential: Condition) -> str:
@@ -112,15 +103,15 @@ def _effect_of_products(centred: Condition, essential: Condition) -> str:
     )
 
 
-def _other_causes(model: Model) -> str:
-    """What else raises centred indices, if the model has any of it."""
+def _causes(model: Model) -> str:
+    """What raises the centred indices of this model."""
     design, causes = model.design, []
     if design.hierarchy.lower or any(each.degree + len(each.cell) > 1 for each in design.columns):
         causes.append("products or powers that share a variable")
     if any(len(factor.levels) > 2 for factor in design.factors.values()):
         causes.append("the columns of one factor, most of all if its reference level is rare")
     if not causes:
-        return ""
+        return "These show only the overlap of the predictors with each other."
     return f"These show the overlap of the predictors, but also that of {listed(causes, 'and of')}."
 
 
@@ -136,15 +127,13 @@ def _tables(view: Condition) -> tuple[Columns, Columns]:
     return indices, {"name": names, **shares}
 
 
-def _drawn(view: Condition, table: Columns) -> list[Block]:
-    size = len(view.columns)
-    if size > _SHOWN:
-        shown = pick(table, list(table), range(size - _SHOWN, size))
-        return [
-            OldTable(shown, {"variables": "holds over half the variance of"}),
-            Text(f"These are the last {_SHOWN} of {size:,} dimensions.", quiet=True),
-        ]
+def _shown(view: Condition, table: Columns) -> Table:
+    if (size := len(view.columns)) > _SHOWN:
+        held = Column("variables", "holds over half the variance of")
+        note = f"These are the last {_SHOWN} of {size:,} dimensions."
+        last = range(size - _SHOWN, size)
+        return Table(table, ["dimension", "eigenvalue", "index", held], rows=last, notes=[note])
     shares = {f"share_{at}": column for at, column in enumerate(view.proportions.T)}
-    labels = dict(zip(shares, (view.design.columns[at].label for at in view.columns), strict=True))
-    columns = {**pick(table, ["index", "eigenvalue"]), **shares}
-    return [OldTable(columns, labels, dict.fromkeys(shares, "proportion"))]
+    labels = (view.design.columns[at].label for at in view.columns)
+    columns = (Column(key, label, "decimals2") for key, label in zip(shares, labels, strict=True))
+    return Table({**table, **shares}, ["index", "eigenvalue", *columns])

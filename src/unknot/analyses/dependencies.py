@@ -7,8 +7,8 @@ from unknot.analyses.shared.results import Analysis, callouts, introduction, res
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Text, pick
-from unknot.output.old_table import OldTable
+from unknot.output.blocks import Blocks
+from unknot.output.tables import Table
 
 
 def dependencies(
@@ -32,12 +32,11 @@ def dependencies(
     findings = obstacles(case)
     facts = {"columns": len(model.design.fitted), "rank": model.rank}
 
-    def blocks() -> list[Block]:
-        said = introduction(model, "Exact dependencies of")
+    def blocks() -> Blocks:
+        opening = introduction(model, "Exact dependencies of")
         if case.relations:
-            said.append(OldTable(pick(table, ["equation"])))
-        elif not model.overfull:
-            said.append(Text("None: no column can be computed exactly as a sum of the others."))
-        return said + callouts(findings)
+            return [opening, Table(table, ["equation"]), callouts(findings)]
+        none = "None: no column can be computed exactly as a sum of the others."
+        return [opening, None if model.overfull else none, callouts(findings)]
 
     return result("dependencies", model, {"dependencies": table}, findings, blocks, facts)

@@ -7,19 +7,19 @@ import numpy as np
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, callouts, introduction, result
-from unknot.collinearity.auxiliary import auxiliary_regression
+from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
+from unknot.collinearity.auxiliary import auxiliary_models
 from unknot.collinearity.vif import Inflation, inflation
-from unknot.collinearity.vif_by_predictor import Pool, pools
+from unknot.collinearity.vif_by_predictor import pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.symptoms import UNCENTRED
-from unknot.models.model import Model
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.blocks import Block, Blocks, Section, Text
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed
 
 _EXPLANATIONS = {
@@ -32,6 +32,10 @@ _EXPLANATIONS = {
     "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
     "the predictors alone.",
 }
+_ROBUST = (
+    "VIFs describe the predictors, whatever the errors; a robust interval may widen by another "
+    "factor."
+)
 
 
 def vif(
@@ -67,31 +71,17 @@ def vif(
     if auxiliary is not None:
         tables["auxiliary"] = _auxiliary(model, auxiliary)
     if pooled := pools(model.geometry):
-        tables["predictors"] = {
-            key: [getattr(each, key) for each in pooled] for key in Pool._fields
-        }
+        tables["predictors"] = columns_of([each._asdict() for each in pooled])
     findings = obstacles(case)
 
-    def blocks() -> list[Block]:
-        generalized = table["df"].max() > 1 and not model.geometry.intercept_terms
-        keys = ["label", *(["df", "gvif"] if generalized else []), "vif"]
-        for key in ("essential_vif", "unweighted_vif"):
-            if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
-                keys.append(key)
-        shown = OldTable(pick(table, [*keys, "tolerance", "r2", "widening"]))
-        said = [*introduction(model, "VIFs of"), shown]
-        said += [Text(text, quiet=True) for key, text in _EXPLANATIONS.items() if key in keys]
-        said += intercept_note(model)
-        said += _pooled_blocks(model, tables["predictors"]) if pooled else []
-        if auxiliary is not None:
-            regression = tables["auxiliary"]
-            keys = ["column"] * (len(set(regression["column"])) > 1)
-            keys += ["name", "estimate", "std_error", "statistic", "p_value"]
-            said += [
-                Heading(f"Regression of {auxiliary} on the others"),
-                OldTable(pick(regression, keys)),
-            ]
-        return said + callouts(findings)
+    def blocks() -> Blocks:
+        return [
+            introduction(model, "VIFs of"),
+            Section("vif", "", [_by_term(model, table), intercept_note(model)]),
+            _by_predictor(model, tables["predictors"]) if pooled else None,
+            _auxiliary_section(model, auxiliary, tables["auxiliary"]) if auxiliary else None,
+            callouts(findings),
+        ]
 
     return result("vif", model, tables, findings, blocks, facts, lambda: vif_chart(case))
 
@@ -127,22 +117,47 @@ def intercept_note(model: Model) -> list[Block]:
     return [Text(said, quiet=True)]
 
 
-def _pooled_blocks(model: Model, table: Columns) -> list[Block]:
-    if model.geometry.intercept_terms:
-        table = pick(table, [key for key in table if key != "gvif"])
-    labels = {"predictor": "", "pooled_with": "pooled with"}
-    return [
-        Heading("By predictor, each with its powers and interactions", part="pooled"),
-        OldTable(table, labels, {"predictor": "text", "pooled_with": "variables"}),
-    ]
+def _by_term(model: Model, table: Columns) -> Table:
+    has_gvif = table["df"].max() > 1 and not model.geometry.intercept_terms
+    keys = ["df", "gvif", "vif"] if has_gvif else ["vif"]
+    for key in ("essential_vif", "unweighted_vif"):
+        if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
+            keys.append(key)
+    notes = [text for key, text in _EXPLANATIONS.items() if key in keys]
+    if model.spec.robust:
+        notes.append(_ROBUST)
+    return Table(table, ["label", *keys, "tolerance", "r2", "widening"], notes=notes)
+
+
+def _by_predictor(model: Model, table: Columns) -> Section:
+    gvif = None if model.geometry.intercept_terms else "gvif"
+    partners = Column("pooled_with", "pooled with", "list")
+    shown = Table(table, [Column("predictor", ""), "df", gvif, "vif", partners])
+    return Section("by_predictor", "By predictor, each with its powers and interactions", [shown])
 
 
 def _auxiliary(model: Model, name: str) -> Columns:
-    if model.borrowed:
-        raise InputError(f"For an auxiliary regression, pass the data and not {model.origin}.")
+    """One row for each of the term's columns and each column that it is regressed on."""
+    model.require("An auxiliary regression", Need.SUBMODELS)
     terms = terms_named(model, name, "auxiliary", exactly=True)
     if len(terms) != 1:
         raise InputError(
             f"auxiliary takes one term, and '{name}' is in {len(terms)}. Name the term."
         )
-    return auxiliary_regression(model, terms[0])
+    columns, span = model.design.columns, model.design.spans[terms[0]]
+    others = np.setdiff1d(model.design.fitted, span)
+    fits = [infer(each).coefficients for each in auxiliary_models(model, terms[0])]
+    return {
+        "column": [columns[target].name for target in span for _ in others],
+        "name": [columns[at].name for _ in span for at in others],
+        **{key: np.concatenate([each[key][others] for each in fits]) for key in fits[0]},
+    }
+
+
+def _auxiliary_section(model: Model, name: str, table: Columns) -> Section:
+    column = "column" if len(set(table["column"])) > 1 else None
+    keys = [column, "name", "estimate", "std_error", "statistic", "p_value"]
+    clustered = f", clustered by {model.spec.cluster}" if model.spec.cluster else ""
+    note = f"Its errors are robust ({model.errors}{clustered})." if model.spec.robust else None
+    shown = Table(table, keys, notes=[note])
+    return Section("auxiliary", f"Regression of {name} on the others", [shown])

@@ -1,31 +1,53 @@
 """The regression of one term on all the others, from which its VIF comes."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from unknot.engine.rank import regress
+from unknot.data.source import Batch
+from unknot.design.design import Design
+from unknot.design.outcome import Outcome
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import root_of, squares
-from unknot.inference.distributions import wald_table
-from unknot.models.model import Model
+from unknot.engine.triangular import root_of
+from unknot.formula.syntax import Name
+from unknot.models.estimators import LEAST_SQUARES
+from unknot.models.external.rowless import design_without_rows
+from unknot.models.families.linear import LINEAR
+from unknot.models.fitting import estimate
+from unknot.models.model import Model, Scores
+from unknot.models.regression import solve
+from unknot.models.spec import Spec
 
 
-def auxiliary_regression(model: Model, term: int) -> dict[str, Any]:
-    """One row for each of the term's columns and each column that it is regressed on."""
-    design, regression = model.design, model.geometry
-    summary = Summary(root_of(regression.root))
-    span = design.spans[term]
-    others = np.setdiff1d(design.fitted, span)
-    pieces = []
-    for target in span:
-        found = regress(summary, others, regression.noise, target)
-        df = model.n - found.rank
-        known = np.where(found.involves(found.relations, found.cov_factor).any(axis=1), np.nan, 1)
-        errors = np.sqrt(squares(found.cov_factor) * (found.rss / df if df else np.nan))
-        pieces.append(wald_table(found.estimates * known, errors * known, df, model.spec.level))
-    return {
-        "column": [design.columns[target].name for target in span for _ in others],
-        "name": [design.columns[at].name for _ in span for at in others],
-        **{key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]},
-    }
+def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
+    """A linear model for each of the term's columns, with the rows, weights and errors of the VIF.
+
+    Its columns keep their places. They are not centred, since a centred product would hold some of
+    the column that it is to explain.
+    """
+    design, root = model.design, root_of(model.geometry.root)
+    bare = design_without_rows(design.formula, None, design.columns, model.source)
+    uncentred = replace(design, centring=bare.centring, coder=bare.coder)
+    others = np.setdiff1d(design.fitted, design.spans[term])
+    spec = Spec(LINEAR, errors=model.errors, cluster=model.spec.cluster, level=model.spec.level)
+    for target in design.spans[term]:
+        places = [*range(len(design.columns)), target]
+        outcome = Outcome(Name(design.columns[target].name))
+        own = replace(uncentred, outcome=outcome, grain=design.grain[places])
+        base = solve(own, Summary(root[:, places]), others)
+        estimator = replace(LEAST_SQUARES, scores=partial(_scores, model, uncentred, target))
+        unfitted = Model(spec, LINEAR, estimator, model.source, model.n, model.missing, base, base)
+        yield estimate(replace(unfitted, clusters=model.clusters))
+
+
+def _scores(model: Model, uncentred: Design, target: int, auxiliary: Model, batch: Batch) -> Scores:
+    block = uncentred.code(batch)
+    weights = block.prior
+    if model.geometry is not model.base:
+        assert model.estimator.scores
+        weights = model.estimator.scores(model, batch).weights
+    coefficients = -auxiliary.fit.working.estimates
+    coefficients[target] = 1
+    return Scores(block, weights * block.times(coefficients), weights)

@@ -26,8 +26,8 @@ class Inflation:
 def inflation(regression: Regression) -> Inflation:
     design = regression.design
     df, first = design.df, design.firsts
-    tangled, flat = _exact_terms(regression)
-    regular = np.flatnonzero(~tangled & ~flat)
+    aliased, flat = _exact_terms(regression)
+    regular = np.flatnonzero(~aliased & ~flat)
 
     def log_gvifs(centred: bool) -> Array:
         columns = regression.root[int(centred) :]
@@ -35,10 +35,8 @@ def inflation(regression: Regression) -> Inflation:
             logs = np.log(squares(columns.T)[first] * squares(regression.cov_factor)[first])
             for term in regular[df[regular] > 1].tolist():
                 span = design.spans[term]
-                logs[term] = log_volume(columns[:, span]) + log_volume(
-                    regression.cov_factor[span].T
-                )
-        return np.where(flat, np.nan, np.where(tangled, np.inf, np.maximum(logs, 0)))
+                logs[term] = log_gvif_of(columns[:, span], regression.cov_factor[span])
+        return np.where(flat, np.nan, np.where(aliased, np.inf, np.maximum(logs, 0)))
 
     log_gvif = log_gvifs(design.formula.intercept)
     implied = bool(regression.constant) and not design.formula.intercept
@@ -49,12 +47,17 @@ def inflation(regression: Regression) -> Inflation:
     essential, worst = vif.copy(), vif.copy()
     related = design.hierarchy.related
     for term in np.flatnonzero(~np.isnan(vif)).tolist():
-        if term in related or (df[term] > 1 and not tangled[term]):
+        if term in related or (df[term] > 1 and not aliased[term]):
             worst[term], average = _worst_and_average(regression, term)
             if term in related:
                 essential[term] = average
     with np.errstate(over="ignore"):
         return Inflation(df, np.exp(log_gvif), vif, essential, worst)
+
+
+def log_gvif_of(columns: Array, cov_factor: Array) -> float:
+    """From some columns of the summary, and their coefficients' rows of the covariance factor."""
+    return max(log_volume(columns) + log_volume(cov_factor.T), 0)
 
 
 def centred_vif(regression: Regression, span: Array) -> float:
@@ -66,7 +69,7 @@ def centred_vif(regression: Regression, span: Array) -> float:
     if not len(slopes.columns):
         return np.nan
     own, cov_factor = regression.root[1:, slopes.columns], slopes.of(regression.cov_factor)
-    return float(np.exp(max(log_volume(own) + log_volume(cov_factor.T), 0) / len(slopes.columns)))
+    return float(np.exp(log_gvif_of(own, cov_factor) / len(slopes.columns)))
 
 
 class _Slopes(NamedTuple):
@@ -104,11 +107,11 @@ def _slopes(regression: Regression, span: Array) -> _Slopes:
 def _worst_and_average(regression: Regression, term: int) -> tuple[float, float]:
     """The largest eigenvalue of S(T | L) / S(T | O), and the geometric mean of them all."""
     own, slopes = own_part(regression, term)
-    if (cov_factor := _spread_without_higher(regression, term, slopes)) is None:
+    if (cov_factor := _cov_factor_without_higher(regression, term, slopes)) is None:
         return np.inf, np.inf
-    stretch = root_of(own) @ cov_factor
-    average = np.exp(max(log_volume(stretch.T) / len(stretch), 0))
-    worst = np.linalg.eigvalsh(stretch @ stretch.T)[-1] if len(stretch) > 1 else average
+    ratio_root = root_of(own) @ cov_factor
+    average = np.exp(max(log_volume(ratio_root.T) / len(ratio_root), 0))
+    worst = np.linalg.eigvalsh(ratio_root @ ratio_root.T)[-1] if len(ratio_root) > 1 else average
     return max(worst, average), average
 
 
@@ -122,12 +125,12 @@ class Contrast(NamedTuple):
 
 def worst_contrast(regression: Regression, term: int) -> Contrast:
     own, slopes = own_part(regression, term)
-    cov_factor = _spread_without_higher(regression, term, slopes)
+    cov_factor = _cov_factor_without_higher(regression, term, slopes)
     if cov_factor is None:
         return Contrast(np.inf, np.empty(0), np.empty(0))
     basis, root = np.linalg.qr(own)
-    directions, sizes, spreads = svd(root @ cov_factor)
-    return Contrast(max(sizes[0] ** 2, 1), basis @ directions[:, 0], spreads[0])
+    directions, sizes, axes = svd(root @ cov_factor)
+    return Contrast(max(sizes[0] ** 2, 1), basis @ directions[:, 0], axes[0])
 
 
 def own_part(regression: Regression, term: int) -> tuple[Array, _Slopes]:
@@ -150,7 +153,7 @@ def own_part(regression: Regression, term: int) -> tuple[Array, _Slopes]:
     return (residual(own, root[:, given]) if len(given) else own), slopes
 
 
-def _spread_without_higher(regression: Regression, term: int, slopes: _Slopes) -> Array | None:
+def _cov_factor_without_higher(regression: Regression, term: int, slopes: _Slopes) -> Array | None:
     """The root of the term's covariance in the model without its higher-order relatives."""
     design, working = regression.design, regression.working
     higher = design.columns_of(design.hierarchy.higher.get(term, []))
@@ -172,12 +175,11 @@ def _spread_without_higher(regression: Regression, term: int, slopes: _Slopes) -
 
 def _exact_terms(regression: Regression) -> tuple[Array, Array]:
     """The terms in an exact dependency, and those that never vary."""
-    tangled = np.zeros(len(regression.design.spans), bool)
-    flat = tangled.copy()
-    if len(regression.repeated):
-        constant = np.isin(
-            np.arange(len(regression.estimable)), regression.repeated[regression.flat]
-        )
-        for term, span in enumerate(regression.design.spans):
-            flat[term], tangled[term] = constant[span].all(), not regression.estimable[span].all()
-    return tangled, flat
+    if not len(regression.repeated):
+        none = np.zeros(len(regression.design.spans), bool)
+        return none, none
+    varies = np.ones(len(regression.estimable), bool)
+    varies[regression.repeated[regression.flat]] = False
+    firsts = regression.design.firsts
+    aliased = ~np.logical_and.reduceat(regression.estimable, firsts)
+    return aliased, ~np.logical_or.reduceat(varies, firsts)

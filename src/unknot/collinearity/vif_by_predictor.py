@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.collinearity.vif import centred_vif
-from unknot.engine.triangular import log_volume
+from unknot.collinearity.vif import centred_vif, log_gvif_of
 from unknot.models.regression import Regression
 
 
@@ -37,9 +36,7 @@ def pools(regression: Regression) -> list[Pool]:
         span = design.columns_of(terms)
         log_gvif = np.nan if np.isin(span, constant).all() else np.inf
         if regression.estimable[span].all():
-            log_gvif = max(
-                log_volume(columns[:, span]) + log_volume(regression.cov_factor[span].T), 0
-            )
+            log_gvif = log_gvif_of(columns[:, span], regression.cov_factor[span])
         with np.errstate(over="ignore"):
             gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
         if regression.constant and not design.formula.intercept and np.isfinite(log_gvif):

@@ -7,29 +7,35 @@ import numpy as np
 from unknot.data.formats.frames import from_array
 from unknot.data.streaming.streams import from_sample, room
 from unknot.data.variables import Array
-from unknot.descriptives.association import associations
+from unknot.descriptives.association import Associations, associations
 from unknot.design.design import learn_design
 from unknot.engine.passes import thread_count
-from unknot.formula.syntax import Name, Node
+from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula, Term
 from unknot.models.fitting import fit_design
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.rows import gather
 from unknot.models.spec import Spec
 
 
-def spearman(model: Model, nodes: list[Node]) -> tuple[Array, list[str]]:
+def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     """The matrix on the model's rows, under its given weights, with a note if it is of a sample."""
+    matrix, numeric = np.full(found.value.shape, np.nan), np.flatnonzero(~found.categorical)
+    if len(numeric) < 2 or not model.has(Need.ROWS):
+        return matrix, []
+    nodes = [found.nodes[at] for at in numeric]
     share = room(model.source, len(nodes))
     weights = model.design.formula.weights
     rows, values = gather(model, [*nodes, *([Name(weights)] if weights else [])], share)
-    notes = [f"Spearman's correlations {from_sample(len(rows), model.n)}"] * (len(rows) < model.n)
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(_rank, values.T[: len(nodes)]))
     source = from_array(values)
     terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
     formula = Formula(None, terms, weights=source.names[-1] if weights else None)
-    return associations(fit_design(Spec(), learn_design(formula, source), source)).value, notes
+    ranks = fit_design(Spec(), learn_design(formula, source), source)
+    matrix[np.ix_(numeric, numeric)] = associations(ranks).value
+    note = f"Spearman's correlations {from_sample(len(rows), model.n)}"
+    return matrix, [note] if len(rows) < model.n else []
 
 
 def _rank(values: Array) -> None:

@@ -16,14 +16,14 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Chart, Heading, Text, pick
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
-from unknot.output.words import listed, share
+from unknot.output.blocks import Blocks, Chart, Section
+from unknot.output.tables import Column, Columns, Table
+from unknot.output.words import capital, listed, share
 
-_MOST_LINEAR, _MOST_GENERALIZED = 12, 8
+_MOST_DIRECT, _MOST_ITERATIVE = 12, 8
 """The most predictors for which every subset is fitted."""
 _SHOWN = 15
+_UNSPLIT = "With so many predictors the shared part is not split further. Join some in groups."
 
 
 def commonality(
@@ -36,7 +36,7 @@ def commonality(
     """How much of R² belongs to each predictor alone, and how much is shared?
 
     R² is split into a part for each subset of the predictors: what they all explain and no other
-    does. A negative part means suppression. In a logistic or Poisson model, R² is the share of
+    does. A negative part means suppression. In any but a linear model, R² is the share of
     deviance explained. Terms in one interaction or polynomial count as one predictor.
 
     Args:
@@ -50,24 +50,28 @@ def commonality(
     """
     model = obtain(data, formula, options)
     model.require("Commonality analysis", Need.OUTCOME)
+    measure = model.family.measure.name
     if not model.design.formula.intercept:
-        raise InputError("R² can be split only in a model with an intercept. Remove the '- 1'.")
-    if not isinstance(groups, Mapping | None):
-        raise InputError('groups gives each group a name, as in {"size": ["height", "weight"]}.')
+        raise InputError(
+            f"{capital(measure)} can be split only in a model with an intercept. Remove the '- 1'."
+        )
+    if model.spec.firth:
+        raise InputError(
+            "Under Firth's method each subset has a penalty of its own, so the deviance cannot be "
+            "split. Leave firth out (for a fitted model, pass firth=False)."
+        )
     named = _sets(model, groups or {})
     names, sets = list(named), list(named.values())
     everything, singles = 2 ** len(sets) - 1, [1 << at for at in range(len(sets))]
-    whole = len(sets) <= (_MOST_GENERALIZED if model.generalized else _MOST_LINEAR)
-    masks = (
-        range(everything + 1)
-        if whole
-        else {everything, *singles, *(everything - each for each in singles)}
-    )
+    whole = len(sets) <= (_MOST_ITERATIVE if model.estimator.iterative else _MOST_DIRECT)
+    complements = [everything - mask for mask in singles]
+    masks = range(everything + 1) if whole else {everything, *singles, *complements}
     r2 = {mask: explained(model, sets, mask) if mask else 0.0 for mask in masks}
     total = r2[everything]
-    alone = np.array([r2[mask] for mask in singles])
-    unique = np.array([total - r2[everything - mask] for mask in singles])
-    predictors = {"name": names, "alone": alone, "unique": unique, "shared": alone - unique}
+    univariable = np.array([r2[mask] for mask in singles])
+    unique = total - np.array([r2[mask] for mask in complements])
+    predictors = {"name": names, "alone": univariable, "unique": unique}
+    predictors["shared"] = univariable - unique
     if whole:
         listed_masks = sorted(range(1, everything + 1), key=int.bit_count)
         parts = commonalities(np.array(list(r2.values())))[listed_masks]
@@ -81,25 +85,19 @@ def commonality(
             "commonality": parts,
             "share": parts / total,
         }
-    facts = {
-        "r2": total,
-        "unique": unique.sum(),
-        "shared": total - unique.sum(),
-        "all_subsets": whole,
-    }
+    shared = total - unique.sum()
+    facts = {"r2": total, "unique": unique.sum(), "shared": shared, "all_subsets": whole}
     findings = obstacles(Case(model))
 
-    def blocks() -> list[Block]:
-        kind = "deviance explained" if model.generalized else "R²"
-        verdict = f", {kind} {share(total)}, of which {share(facts['shared'])} is shared."
-        said = [*introduction(model, "Commonality of", verdict)]
-        said.append(OldTable(predictors, styles=dict.fromkeys(list(predictors)[1:], "commonality")))
-        if not whole:
-            advice = (
-                "With so many predictors the shared part is not split further. Join some in groups."
-            )
-            said.append(Text(advice, quiet=True))
-        return said + (_parts(table, total) if whole else []) + callouts(findings)
+    def blocks() -> Blocks:
+        verdict = f", {measure} {share(total)}, of which {share(shared)} is shared."
+        columns = [Column(key, format="fraction3") for key in predictors]
+        return [
+            introduction(model, "Commonality of", verdict),
+            Table(predictors, columns, notes=[None if whole else _UNSPLIT]),
+            _parts(table, total, measure) if whole else None,
+            callouts(findings),
+        ]
 
     def charts() -> dict[str, Chart]:
         return share_chart(model, sets, members, parts, total)
@@ -112,8 +110,7 @@ def _sets(model: Model, groups: Mapping[str, Names]) -> dict[str, list[int]]:
     """Relatives stay together, since a product without its parts depends on where zero is."""
     design = model.design
     given = {
-        str(name): terms_named(model, members, f"part of '{name}'")
-        for name, members in groups.items()
+        name: terms_named(model, members, f"part of '{name}'") for name, members in groups.items()
     }
     related = ([term, *design.hierarchy.higher.get(term, ())] for term in range(len(design.spans)))
     sets = {}
@@ -133,20 +130,14 @@ def _sets(model: Model, groups: Mapping[str, Names]) -> dict[str, list[int]]:
     return sets
 
 
-def _parts(table: Columns, total: float) -> list[Block]:
+def _parts(table: Columns, total: float, measure: str) -> Section:
     parts = table["commonality"]
     order = np.argsort(-np.abs(parts))[:_SHOWN].tolist()
     title = "Parts" if len(parts) <= _SHOWN else f"The {_SHOWN} largest of {len(parts):,} parts"
-    said: list[Block] = [
-        Heading(title),
-        OldTable(pick(table, ["terms", "commonality", "share"], order)),
-    ]
-    if parts.min() < -0.005 * total:
-        said.append(
-            Text(
-                f"The part for {listed(table['terms'][parts.argmin()])} is negative. That is "
-                "suppression, not an error: one of them removes irrelevant variation from another, "
-                "so they explain more together than the sum of what they explain apart."
-            )
-        )
-    return said
+    shown = Table(table, ["terms", "commonality", Column("share", f"of {measure}")], rows=order)
+    suppression = (
+        f"The part for {listed(table['terms'][parts.argmin()])} is negative. That is suppression, "
+        "not an error: one of them removes irrelevant variation from another, so they explain more "
+        "together than the sum of what they explain apart."
+    )
+    return Section("parts", title, [shown, suppression if parts.min() < -0.005 * total else None])

@@ -8,7 +8,7 @@ import numpy as np
 from unknot.collinearity.commonality import commonalities, explained
 from unknot.data.variables import Array
 from unknot.findings.case import Case
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart
 from unknot.output.words import fixed, listed, share
 
@@ -21,9 +21,8 @@ _MOST_BARS = 15
 def venn_of_two(case: Case) -> dict[str, Chart]:
     """For a linear model of just two terms, whose parts need no further pass."""
     model, design = case.model, case.design
-    if model.family.name != "linear" or len(design.spans) != 2 or not design.formula.intercept:
-        return {}
-    if design.hierarchy.higher:
+    is_simple = len(design.spans) == 2 and design.formula.intercept and not design.hierarchy.higher
+    if model.estimator.iterative or not (is_simple and model.has(Need.OUTCOME)):
         return {}
     sets, (one, other) = [[0], [1]], design.labels
     r2 = np.array([0, *(explained(model, sets, mask) for mask in (1, 2, 3))])
@@ -40,7 +39,7 @@ def share_chart(
     """`members` names the predictors of each part, those of one predictor first."""
     if not np.isfinite(parts).all():
         return {}
-    outcome, what = Case(model).outcome, "deviance" if model.generalized else "variance"
+    outcome, what = Case(model).outcome, model.family.measure.variation
     labels = [
         f"shared by {listed(each)}" if len(each) > 1 else f"only {each[0]}" for each in members
     ]
@@ -62,7 +61,8 @@ def share_chart(
                     note += f" The predictors share {between:.1%} of their own variance."
                 return venn([*members[2], outcome], layout, parts.tolist(), note)
         note = f"All the parts add up to {share(total)}."
-        note += " A negative part is suppression, which no Venn diagram can show." * negative
+        if negative:
+            note += " A negative part is suppression, which no Venn diagram can show."
         if len(order) < len(parts):
             note += f" These are the {len(order)} largest of {len(parts):,}."
         shown, scale = [labels[at] for at in order], f"Share of the {what} of {outcome}"

@@ -6,18 +6,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.correlations.pictures import pair_charts
+from unknot.analyses.correlations.text import correlation_sections, unused_options
 from unknot.analyses.shared.obtain import given_model
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.data.opening import open_source
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
-from unknot.descriptives.association import (
-    Associations,
-    associations,
-    correlation_p_values,
-    pair_tests,
-    partials_between,
-)
+from unknot.descriptives.association import Associations, associations, partials_between
+from unknot.descriptives.pair_tests import pair_tests, partial_p_values, zero_order_p_values
 from unknot.descriptives.spearman import spearman
 from unknot.diagnostics.plot_data import variable_in
 from unknot.engine.passes import Rows
@@ -29,16 +25,13 @@ from unknot.formula.syntax import Chain, Name, Node, Unary, bare, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
+from unknot.models.families.family import Check
 from unknot.models.families.linear import LINEAR
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
-from unknot.output.blocks import Block, Chart, Heading, Text, pick
-from unknot.output.old_table import OldTable
+from unknot.output.blocks import Blocks, quiet
+from unknot.output.finding import Finding
 from unknot.output.tables import Columns
-from unknot.output.words import capital
-
-MEASURES = np.array(["Pearson r", "correlation ratio", "Cramér's V"], dtype=object)
-_SHOWN = 20
 
 
 def correlations(
@@ -49,7 +42,8 @@ def correlations(
     The measure is Pearson's r (with Spearman's) for two numbers, the correlation ratio for a
     number and a category, and Cramér's V with chi-squared for two categories. A partial
     correlation removes the other predictors from both sides; a semi-partial one, from the
-    predictor only. All use the rows that are complete in every variable.
+    predictor only. All use the rows that are complete in every variable. Under robust or clustered
+    errors, a p-value is Wald's, from the linear regression of one variable on the other.
 
     Example:
         >>> import unknot as uk
@@ -59,66 +53,63 @@ def correlations(
     """
     given = given_model(data, formula, options)
     source = given.source if given else open_source(data)
-    written = (
-        given.design.formula
-        if given
-        else Spec().updated(options).bound(source).formula(formula, source)
-    )
-    model = _as_coded(given) if given and given.origin else main_effects(written, source)
-    design, found = model.design, associations(model)
-    names = [*design.labels, *([design.outcome.title] if design.outcome else [])]
-    if len(names) < 2:
-        raise InputError(
-            " ".join(["Correlations need at least two variables.", *map(str, written.notes)])
-        )
-    nodes = [*design.formula.parts, *([design.outcome.node] if design.outcome else [])]
-    numeric = np.flatnonzero(~found.categorical)
-    ranked, notes = np.full(found.value.shape, np.nan), list[str]()
-    if len(numeric) > 1 and source.has_rows:
-        ranked[np.ix_(numeric, numeric)], notes = spearman(model, [nodes[at] for at in numeric])
-    tables = {"pairs": _pairs(model, found, names, ranked)}
-    if design.outcome:
+    spec = given.spec if given else Spec().updated(options).bound(source)
+    written = given.design.formula if given else spec.formula(formula, source)
+    if given and not given.has(Need.FORMULA):
+        model = _as_coded(given)
+    else:
+        model = main_effects(spec, written, source)
+    found = associations(model)
+    if len(names := found.names) < 2:
+        notes = map(str, written.notes)
+        raise InputError(" ".join(["Correlations need at least two variables.", *notes]))
+    ranked, sampling = spearman(model, found)
+    pairs, remarks = _pairs(model, found, ranked)
+    remarks += unused_options(spec)
+    tables = {"pairs": pairs}
+    if model.design.outcome:
         tables["outcome"] = _with_outcome(model, found, ranked)
     corner = next(key for key in ("name", "_" * max(map(len, names)) + "name") if key not in names)
     tables["matrix"] = {corner: names} | dict(zip(names, found.value, strict=True))
-    findings = obstacles(Case(model))
-    if findings and not written.intercept:  # The intercept added here may be their only cause.
-        as_written = fit_formula(model.spec, replace(design.formula, intercept=False), model.source)
-        findings = obstacles(Case(as_written))
+    findings = _obstacles(model, written)
+    if model.design.outcome and spec.family and Check.OVERDISPERSION in spec.family.checks:
+        case = Case(given or fit_formula(spec, written, source))
+        findings += [each for each in obstacles(case) if each.code == "assumption"]
 
-    def blocks() -> list[Block]:
-        said = introduction(model, subject=f"Correlations of {len(names):,} variables")
-        said += [Text(note, quiet=True) for note in notes]
-        return said + _drawn(tables) + callouts(findings)
+    def blocks() -> Blocks:
+        opening = introduction(model, subject=f"Correlations of {len(names):,} variables")
+        body = correlation_sections(tables, remarks)
+        return [opening, quiet(*sampling), body, callouts(findings)]
 
-    def charts() -> dict[str, Chart]:
-        return pair_charts(model, found, names, nodes)
-
-    facts = {"notes": [*notes_of(model), *notes]}
-    return result("correlations", model, tables, findings, blocks, facts, charts)
-
-
-def _as_coded(model: Model) -> Model:
-    """Another library's model, with each column of its design as a variable."""
-    if not model.source.has_rows:
-        raise InputError(f"{capital(model.origin)} does not keep its rows. Pass the data.")
-    terms = tuple(Term((Name(column.name),)) for column in model.design.columns[1:])
-    formula = replace(model.design.formula, terms=terms, intercept=True)
-    return fit_formula(
-        Spec(LINEAR if formula.outcome else None, formula.weights), formula, model.source
+    facts: dict[str, Any] = {"errors": model.errors, "cluster": spec.cluster}
+    facts["notes"] = [*notes_of(model), *sampling, *remarks]
+    return result(
+        "correlations", model, tables, findings, blocks, facts, lambda: pair_charts(model, found)
     )
 
 
-def main_effects(written: Formula, source: Source) -> Model:
+def main_effects(spec: Spec, written: Formula, source: Source) -> Model:
     """Each part as a term of its own. An outcome of many levels is just one more variable."""
-
     outcome, parts = written.outcome, list(dict.fromkeys(map(variable_in, written.parts)))
     if outcome is not None and has_many_levels(outcome, source):
         parts.append(outcome)
         outcome = None
+    return _linear(spec, replace(written, outcome=outcome, offsets=()), parts, source)
+
+
+def _as_coded(model: Model) -> Model:
+    """Another library's model, with each column of its design as a variable."""
+    model.require("Finding correlations", Need.ROWS)
+    columns: list[Node] = [Name(column.name) for column in model.design.columns[1:]]
+    return _linear(model.spec, model.design.formula, columns, model.source)
+
+
+def _linear(spec: Spec, formula: Formula, parts: list[Node], source: Source) -> Model:
+    """Whatever the family, under the spec's errors and on its clusters' rows."""
+    family = LINEAR if formula.outcome else None
+    spec = replace(spec, family=family, weights=formula.weights, firth=False, profile=False)
     terms = tuple(Term((part,)) for part in parts)
-    formula = replace(written, outcome=outcome, terms=terms, intercept=True, offsets=())
-    return fit_formula(Spec(LINEAR if formula.outcome else None, formula.weights), formula, source)
+    return fit_formula(spec, replace(formula, terms=terms, intercept=True), source)
 
 
 def has_many_levels(node: Node, source: Source) -> bool:
@@ -135,73 +126,52 @@ def has_many_levels(node: Node, source: Source) -> bool:
     return len(Rows(source, names_in(node), 1).run(step, merge)) > 2
 
 
-def _pairs(model: Model, found: Associations, names: list[str], ranked: Array) -> Columns:
-    first, second = np.triu_indices(len(names), 1)
+def _obstacles(model: Model, written: Formula) -> list[Finding]:
+    findings = obstacles(Case(model))
+    if not findings or written.intercept:
+        return findings
+    formula = replace(model.design.formula, intercept=False)  # It may be their only cause.
+    return obstacles(Case(fit_formula(model.spec, formula, model.source)))
+
+
+def _pairs(model: Model, found: Associations, ranked: Array) -> tuple[Columns, list[str]]:
+    first, second = np.triu_indices(len(found.names), 1)
     order = np.argsort(-np.abs(found.value[first, second]), kind="stable")
     first, second = first[order], second[order]
-    partial = np.full(found.value.shape, np.nan)
-    count = len(model.design.spans)
-    partial[:count, :count] = partials_between(model)
-    titles = np.array(names, dtype=object)
-    tests = pair_tests(model, found, first, second)
-    held_fixed = model.rank - 3  # The columns but the constant and the two.
+    partials = np.pad(partials_between(model), (0, 1), constant_values=np.nan)[first, second]
+    tests, notes = pair_tests(model, found, first, second)
+    partial_tests, more_notes = partial_p_values(model, partials, first, second)
+    names = np.array(found.names, dtype=object)
     return {
-        "first": titles[first].tolist(),
-        "second": titles[second].tolist(),
-        "measure": MEASURES[found.categorical[first] * 1 + found.categorical[second]].tolist(),
-        "value": np.where(
-            found.categorical[first] | found.categorical[second],
-            np.abs(found.value[first, second]),
-            found.value[first, second],
-        ),
+        "first": names[first].tolist(),
+        "second": names[second].tolist(),
+        "measure": found.measures(first, second),
+        "value": found.strength[first, second],
         "p_value": tests.pop("p_value"),
         "spearman": ranked[first, second],
-        "partial": partial[first, second],
-        "partial_p_value": correlation_p_values(partial[first, second], 1, model.n - held_fixed),
+        "partial": partials,
+        "partial_p_value": partial_tests,
         **tests,
-    }
+    }, list(map(str, notes + more_notes))
 
 
 def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
     """A factor of several columns has no sign, so it gets the roots of its shares of variance."""
-    design = model.design
-    tests = [infer(model).quick_test([term]) for term in range(len(design.spans))]
-    gain = np.array([test.statistic * test.df for test in tests])
+    design, terms = model.design, range(len(model.design.spans))
+    tests = ordinary = [infer(model).quick_test([term]) for term in terms]
+    if model.spec.robust:  # Only the ordinary F measures the sum of squares that a term adds.
+        inference = infer(replace(model, spec=Spec(LINEAR)))
+        ordinary = [inference.quick_test([term]) for term in terms]
+    gain = np.array([test.statistic * test.df for test in ordinary])
     signs = np.where(design.df == 1, np.sign(model.base.estimates[design.firsts]), 1)
     unexplained = model.deviance / model.null_deviance
     with np.errstate(all="ignore"):
         return {
             "name": list(design.labels),
             "zero_order": found.value[-1, :-1],
-            "zero_order_p_value": correlation_p_values(found.value[-1, :-1], design.df, model.n),
+            "zero_order_p_value": zero_order_p_values(model, found),
             "spearman": ranked[-1, :-1],
             "partial": signs * np.sqrt(1 / (1 + model.df_residual / gain)),
             "p_value": np.array([test.p_value for test in tests]),
             "semi_partial": signs * np.sqrt(gain * unexplained / model.df_residual),
         }
-
-
-def _drawn(tables: dict[str, Columns]) -> list[Block]:
-    pairs = tables["pairs"]
-    count = len(pairs["first"])
-    rows = range(min(count, _SHOWN))
-    keys = ["first", "second", "measure", "value", "chi_squared", "p_value"]
-    keys += ["partial", "partial_p_value", "spearman"]
-    keys = [key for key in keys if key in keys[:4] or not np.isnan(pairs[key][:_SHOWN]).all()]
-    if set(pairs["measure"][:_SHOWN]) == {MEASURES[0]}:
-        keys.remove("measure")
-    said: list[Block] = [
-        Heading(f"The {_SHOWN} strongest of {count:,} pairs" if count > _SHOWN else "In pairs"),
-        OldTable(pick(pairs, keys, rows), {} if "measure" in keys else {"value": "Pearson r"}),
-        Text(
-            "Rules of thumb call 0.8 or 0.9 high, but several modest correlations can add up to as "
-            "much overlap; VIFs show that. A p-value says whether there is a link, not how strong.",
-            quiet=True,
-        ),
-    ]
-    if (pairs["least_expected"][:_SHOWN] < 5).any():
-        said.append(Text("Some cells expect under 5 rows, so p for χ² is rough.", quiet=True))
-    if "outcome" in tables:
-        said.append(Heading("With the outcome", part="outcome"))
-        said.append(OldTable(tables["outcome"]))
-    return said

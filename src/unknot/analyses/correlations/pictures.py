@@ -1,6 +1,5 @@
 """Variables in pairs: a heat map and a scatterplot matrix."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from unknot.descriptives.association import Associations
 from unknot.diagnostics.plot_data import values_of
 from unknot.diagnostics.plot_summaries import grouped_order
-from unknot.formula.syntax import Node
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart
 from unknot.output.words import listed, share
 
@@ -24,12 +22,9 @@ _MEASURES = (
 )
 
 
-def pair_charts(
-    model: Model, found: Associations, names: Sequence[str], nodes: Sequence[Node]
-) -> dict[str, Chart]:
-    design, count = model.design, len(names)
-    predictors = count - bool(design.outcome)
-    values = np.where(np.logical_or.outer(*[found.categorical] * 2), abs(found.value), found.value)
+def pair_charts(model: Model, found: Associations) -> dict[str, Chart]:
+    design, names, values = model.design, found.names, found.strength
+    count, predictors = len(names), len(design.spans)
     sizes = np.nan_to_num(np.abs(values), nan=-1) - 2 * np.eye(count)
     if sizes.max() < 0:
         return {}
@@ -44,41 +39,38 @@ def pair_charts(
     def heat_map() -> "Figure":
         from unknot.output.charts.matrices import heat_map
 
-        order = np.append(grouped_order(values[:predictors, :predictors]), range(predictors, count))
-        order = order.astype(int)
+        order = [*grouped_order(values[:predictors, :predictors]), *range(predictors, count)]
         note = f"Cells show {measures}. Related variables are placed together"
         note += ", and the outcome last." if design.outcome else "."
-        note += " Grey: a variable never varies." * bool(np.isnan(values).any())
+        if np.isnan(values).any():
+            note += " Grey: a variable never varies."
         return heat_map([names[at] for at in order], values[np.ix_(order, order)], note)
 
     def scatter() -> "Figure":
-        from unknot.output.charts.clouds import Variable
         from unknot.output.charts.pairs import scatter_matrix
+        from unknot.output.charts.scatter import AxisData
 
-        sample = values_of(model, [nodes[at] for at in chosen], _MOST_ROWS)
-        factors = [design.factors.get(node) for node in nodes[:predictors]]
+        sample = values_of(model, [found.nodes[at] for at in chosen], _MOST_ROWS)
+        factors = [design.factors.get(node) for node in design.formula.parts]
         factors += [design.outcome.factor] if design.outcome else []
         variables = [
-            Variable(names[at], each, factor.names if (factor := factors[at]) else ())
+            AxisData(names[at], each, factor.names if (factor := factors[at]) else ())
             for at, each in zip(chosen, sample, strict=True)
         ]
         note = f"Numbers are {measures}."
-        note += " Points are shaken apart within a level." * bool(found.categorical[chosen].any())
-        if len(chosen) < count:
-            note += (
-                f" Of {predictors:,} predictors, these {len(chosen) - count + predictors} are the "
-                "most related to another."
-            )
-        if sample.shape[1] < model.n:
-            note += (
-                f" Points and bars are an even sample of {sample.shape[1]:,} of {model.n:,} rows."
-            )
+        if found.categorical[chosen].any():
+            note += " Points are shaken apart within a level."
+        if (shown := len(chosen) - count + predictors) < predictors:
+            note += f" Of {predictors:,} predictors, these {shown} are the most related to another."
+        if (taken := sample.shape[1]) < model.n:
+            note += f" Points and bars are an even sample of {taken:,} of {model.n:,} rows."
         return scatter_matrix(variables, values[np.ix_(chosen, chosen)], note)
 
     description = f"Heat map of the associations among {count:,} variables. {strongest}"
     charts = {"heatmap": Chart("Correlations", description, heat_map)}
-    if model.source.has_rows:
+    if model.has(Need.ROWS):
         description = f"Scatterplots of each pair of {listed(names[at] for at in chosen)}."
-        description += f" {strongest}" * (one in chosen and other in chosen)
+        if one in chosen and other in chosen:
+            description += f" {strongest}"
         charts["scatter"] = Chart("Scatterplot matrix", description, scatter)
     return charts

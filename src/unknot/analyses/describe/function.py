@@ -8,8 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.correlations.function import has_many_levels
+from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
-from unknot.analyses.describe.text import drawn
+from unknot.analyses.describe.text import capacity, description, with_outcome
 from unknot.analyses.shared.obtain import given_model
 from unknot.analyses.shared.results import callouts, columns_of, introduction, result
 from unknot.data.opening import open_source
@@ -27,9 +28,9 @@ from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.models.building import fit_formula
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
-from unknot.output.blocks import Block, Heading, Text
+from unknot.output.blocks import Blocks, Heading, flatten, quiet
 from unknot.output.data import plain
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
@@ -61,7 +62,7 @@ def describe(
     """
     model = given_model(data, formula, options)
     source = model.source if model else open_source(data)
-    if not source.has_rows or (model and model.origin):
+    if not source.has_rows or (model and not model.has(Need.FORMULA)):
         raise InputError("Describing variables needs the rows themselves. Pass the data.")
     if not source.height:
         refuse_empty(0, Counter())
@@ -71,8 +72,9 @@ def describe(
         written = spec.formula(formula, source)
     if (spec.family and not (written and written.outcome)) or (spec.weights and not written):
         raise InputError('family and weights are for a model. Give a formula, such as "y ~ .".')
-    limits = _limits(source, valid)
-    names = dict.fromkeys([*(written.variables if written else source.names), *limits])
+    limits = {source.find(name): read_limits(name, ends) for name, ends in (valid or {}).items()}
+    used = replace(written, auxiliary=()).variables if written else source.names
+    names = dict.fromkeys([*used, *limits])
     if not names:
         raise InputError("There is no variable to describe. Name some, or give no formula.")
     profiles, sampling = profile_all(source, list(names))
@@ -84,14 +86,17 @@ def describe(
         written, model, more = _model(written, source, spec, profiles)
         notes += more
     tables["coding"] = _coding(profiles, model)
+    test_notes: list[str] = []
     if written and written.outcome is not None:
-        pairs, more = pair_tables(written, source, profiles)
-        tables, notes = tables | pairs, notes + more
+        pairing = pair_tables(spec, written, source, profiles)
+        tables |= pairing.tables
+        notes += pairing.left_out
+        test_notes = [*pairing.test_notes, *unused_options(spec)]
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in profiles.values() for note in each.notes)
-    # Of many, only the first are shown.
     notes = [str(note) for note in (*sampling, *source.notes, *own, *notes)]
-    facts = {"n_rows": source.height, "n_complete": _complete(source, profiles), "notes": notes}
+    facts: dict[str, Any] = {"n_rows": source.height, "n_complete": _complete(source, profiles)}
+    facts["notes"] = notes + test_notes
     facts |= _capacity(model) if model else {}
     findings = []
     if model and model.design.formula.terms:
@@ -99,27 +104,22 @@ def describe(
         scarce = too_few_rows(case) if model.design.outcome and not no_room(case) else []
         findings = [*obstacles(case), *scarce, *missing_rows(case)]
 
-    def blocks() -> list[Block]:
+    def blocks() -> Blocks:
         title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"
-        said = [
+        opening, shown = flatten(introduction(model) if model else []), quiet(*notes)
+        return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
-            *drawn(profiles, tables, notes),
+            description(list(profiles.values()), tables, notes),
+            with_outcome(tables, test_notes),
+            [each for each in opening if each not in shown],
+            capacity(facts),
+            callouts(findings),
         ]
-        if model:
-            said += [each for each in introduction(model) if getattr(each, "text", "") not in notes]
-            said += _capacity_blocks(facts)
-        return said + callouts(findings)
 
     if model:
         return result("describe", model, tables, findings, blocks, facts)
     all_facts = plain({"n": source.height, "n_dropped": 0} | facts)
     return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
-
-
-def _limits(source: Source, valid: Any) -> dict[str, tuple[float, float]]:
-    if not isinstance(valid, Mapping | None):
-        raise InputError('valid gives each variable its range, as in {"age": (18, 90)}.')
-    return {source.find(str(name)): read_limits(name, ends) for name, ends in (valid or {}).items()}
 
 
 def _suspects(
@@ -220,20 +220,10 @@ def _complete(source: Source, profiles: _Profiles) -> int:
 def _capacity(model: Model) -> dict[str, Any]:
     slopes = len(model.design.fitted) - model.design.formula.intercept
     events = model.events
-    if model.family.name == "logistic":
+    if model.family.two_valued:
         events = min(events, model.base.summary.weight - events)
     return {
         "n_coefficients": slopes,
         "rows_per_coefficient": model.n / slopes if slopes else np.nan,
         "events_per_coefficient": events / slopes if slopes else np.nan,
     }
-
-
-def _capacity_blocks(facts: Mapping[str, Any]) -> list[Block]:
-    if not facts["n_coefficients"]:
-        return []
-    said = f"{counted(facts['n_coefficients'], 'coefficient')}, not counting an intercept: "
-    said += f"{facts['rows_per_coefficient']:,.1f} rows for each"
-    if not np.isnan(events := facts["events_per_coefficient"]):
-        said += f", and {events:,.1f} events (or non-events, if they are fewer)"
-    return [Text(said + ".")]

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.analyses.correlations.function import MEASURES, main_effects
+from unknot.analyses.correlations.function import main_effects
 from unknot.analyses.shared.results import columns_of
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
-from unknot.descriptives.association import associations, pair_tests
+from unknot.descriptives.association import associations
 from unknot.descriptives.crosstabs import count_cells
+from unknot.descriptives.pair_tests import pair_tests
 from unknot.descriptives.summaries import Profile
 from unknot.design.factors import Factor
 from unknot.diagnostics.plot_data import variable_in
@@ -21,15 +23,23 @@ from unknot.formula.syntax import Name, Node, call
 from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model
 from unknot.models.rows import picked
+from unknot.models.spec import Spec
+from unknot.notes import Note
 from unknot.output.tables import Columns
 
 _Row = dict[str, Any]
 
 
+class Pairing(NamedTuple):
+    tables: dict[str, Columns]
+    left_out: list[str]
+    test_notes: list[str]
+
+
 def pair_tables(
-    formula: Formula, source: Source, profiles: Mapping[str, Profile]
-) -> tuple[dict[str, Columns], list[str]]:
-    """The associations, cross-tabulations and group means, with a note for any pair left out."""
+    spec: Spec, formula: Formula, source: Source, profiles: Mapping[str, Profile]
+) -> Pairing:
+    """The associations, cross-tabulations and group means."""
 
     def variable(node: Node) -> Node:
         node = variable_in(node)
@@ -37,37 +47,36 @@ def pair_tables(
         return call("factor", node) if two else node
 
     assert formula.outcome is not None
-    outcome, notes = variable(formula.outcome), []
+    outcome = variable(formula.outcome)
     tables: dict[str, list[_Row]] = {"outcome": [], "crosstabs": [], "groups": []}
+    left_out, test_notes = [], []
     for part in dict.fromkeys(map(variable, formula.parts)):
+        pair = replace(formula, outcome=outcome, terms=(Term((part,)),))
         try:
-            model = main_effects(replace(formula, outcome=outcome, terms=(Term((part,)),)), source)
+            model = main_effects(spec, pair, source)
+            row, notes = _association(model)
         except InputError as error:
-            notes.append(f"{part} is not compared with the outcome. {error}")
+            left_out.append(f"{part} is not compared with the outcome. {error}")
             continue
+        tables["outcome"].append(row)
+        test_notes += notes
         design = model.design
-        nodes = [part, outcome]
-        last = design.outcome.factor if design.outcome else design.factors[outcome]
-        factors = [each for each in (design.factors.get(part), last) if each]
-        tables["outcome"].append(_association(model))
-        if len(factors) == 2:
-            tables["crosstabs"] += _crosstab(model, *factors)
-        elif factors:
-            tables["groups"] += _groups(model, factors[0], nodes[last is None])
-    return {name: columns_of(rows) for name, rows in tables.items() if rows}, notes
+        groups = design.factors.get(part)
+        results = design.outcome.factor if design.outcome else design.factors[outcome]
+        if groups and results:
+            tables["crosstabs"] += _crosstab(model, groups, results)
+        elif factor := groups or results:
+            tables["groups"] += _groups(model, factor, outcome if groups else part)
+    columns = {name: columns_of(rows) for name, rows in tables.items()}
+    return Pairing(columns, left_out, list(map(str, dict.fromkeys(test_notes))))
 
 
-def _association(model: Model) -> _Row:
-    found = associations(model)
-    tests = pair_tests(model, found, np.array([0]), np.array([1]))
-    categories, value = int(found.categorical.sum()), found.value[0, 1]
-    return {
-        "variable": model.design.labels[0],
-        "n": model.n,
-        "measure": MEASURES[categories],
-        "value": abs(value) if categories else value,
-        **{key: values[0] for key, values in tests.items()},
-    }
+def _association(model: Model) -> tuple[_Row, list[Note]]:
+    found, pair = associations(model), (np.array([0]), np.array([1]))
+    tests, notes = pair_tests(model, found, *pair)
+    figures = {"measure": found.measures(*pair), "value": found.strength[pair], **tests}
+    row = {"variable": found.names[0], "n": model.n}
+    return row | {key: values[0] for key, values in figures.items()}, notes
 
 
 def _crosstab(model: Model, factor: Factor, outcome: Factor) -> list[_Row]:
@@ -88,18 +97,20 @@ def _groups(model: Model, factor: Factor, node: Node) -> list[_Row]:
     """The mean and SD of the numeric side of a pair, at each level of the other."""
     design, size = model.design, len(factor.levels)
 
-    def sums(centres: Array) -> Array:
-        def step(batch: Batch) -> Array:
+    def sum_of_powers(centres: Array) -> tuple[Array, Array, Array]:
+        def step(batch: Batch) -> tuple[Array, Array, Array]:
             usable = picked(model, batch)
             codes = factor.codes(batch, design.learnt)[usable].astype(np.intp)
             values = numbers(node, batch, design.learnt)[usable] - centres[codes]
-            return np.array([np.bincount(codes, each, size) for each in (None, values, values**2)])
+            by_level = partial(np.bincount, codes, minlength=size)
+            return by_level(), by_level(values), by_level(values**2)
 
         return design.rows(model.source).run(step)
 
-    counts, totals, _ = sums(np.zeros(size))
+    counts, totals, _ = sum_of_powers(np.zeros(size))
     means = totals / counts
-    deviations = np.sqrt(sums(means)[2] / np.where(counts > 1, counts - 1, np.nan))
+    _, _, squares = sum_of_powers(means)
+    deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
     title = node.name if isinstance(node, Name) else str(node)
     return [
         {"variable": title, "by": factor.title, "level": level, "n": int(n), "mean": mean, "sd": sd}

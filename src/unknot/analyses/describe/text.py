@@ -1,60 +1,57 @@
 """How a description is shown: a short table for each kind of thing that it found."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
+from unknot.analyses.correlations.text import sparse_cells
 from unknot.analyses.shared.results import columns_of
-from unknot.descriptives.summaries import FIGURES, Profile
+from unknot.descriptives.summaries import Profile
 from unknot.descriptives.suspect_values import CODE
-from unknot.output.blocks import Block, Heading, Text, pick, pointer
+from unknot.output.blocks import Blocks, Section, pointer, quiet
 from unknot.output.data import records
-from unknot.output.old_table import OldTable
-from unknot.output.tables import Columns
+from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, listed, number, percent, plain
 
-_MOST_ROWS, _MOST_LEVELS, _MOST_NOTES = 60, 8, 12
+_MOST_LEVELS = 8
+_MOST_NOTES = 12
 _Row = Mapping[str, Any]
+_table = partial(Table, most=60)
+_joined = partial(listed, most=_MOST_LEVELS)
+_VARIABLE = Column("variable", "")
+_MISSING = Column("missing", format="count")
+_QUANTILES = {"min": "min", "q1": "Q1", "median": "median", "q3": "Q3", "max": "max"}
 
 
-def drawn(
-    profiles: Mapping[str, Profile], tables: Mapping[str, Columns], notes: Sequence[str]
-) -> list[Block]:
-    said: list[Block] = [Text("Each is summarised on all its own rows, unweighted.", quiet=True)]
-    variables = tables["variables"]
-    measured = [at for at, each in enumerate(profiles.values()) if each.measured]
-    others = [at for at, each in enumerate(profiles.values()) if each.counted or not each.measured]
-    if measured:
-        said += _section("Numbers", pick(variables, ["variable", "missing", *FIGURES], measured))
-    if others:
-        contents = [_contents(each) for each in profiles.values()]
-        shown = dict(pick(variables, ["variable", "kind", "missing"], others))
-        said += _section("Categories and others", shown | {"text": [contents[at] for at in others]})
-    said += [Text(each, quiet=True) for each in notes[:_MOST_NOTES]]
-    if len(notes) > _MOST_NOTES:
-        said.append(pointer(f"See facts for {len(notes) - _MOST_NOTES} more notes."))
-    said += _suspects(records(tables.get("suspects", {})))
-    if "coding" in tables:
-        said += _section("Dummy coding", _by_variable(tables["coding"], _dummies))
-    if "outcome" in tables:
-        said += _with_outcome(tables)
-    return said
-
-
-def _section(
-    title: str, columns: Columns, labels: Mapping[str, str] | None = None, part: str = ""
-) -> list[Block]:
-    count = len(next(iter(columns.values())))
-    title += f" (the first {_MOST_ROWS} of {count:,})" * (count > _MOST_ROWS)
-    styles = dict.fromkeys(columns, "text") | {"missing": "n"}
-    styles |= {key: key for key in ("n", "mean", "sd", "value", "chi_squared", "p_value")}
-    styles |= dict.fromkeys(FIGURES[2:], "mean")
-    shown = pick(columns, list(columns), range(min(count, _MOST_ROWS)))
+def description(
+    profiles: Sequence[Profile], tables: Mapping[str, Columns], notes: Sequence[str]
+) -> Blocks:
+    unshown = len(notes) - _MOST_NOTES
+    more = pointer(f"See facts for {unshown} more notes.") if unshown > 0 else None
+    coding = tables.get("coding")
     return [
-        Heading(title, part=part),
-        OldTable(shown, {"variable": "", "q1": "Q1", "q3": "Q3", **(labels or {})}, styles),
+        Section("variables", "", _variables(profiles, tables["variables"])),
+        Section("notes", "", [quiet(*notes[:_MOST_NOTES]), more]),
+        _suspects(records(tables.get("suspects", {}))),
+        Section("coding", "Dummy coding", [_by_variable(coding, _dummies)]) if coding else None,
+    ]
+
+
+def _variables(profiles: Sequence[Profile], table: Columns) -> Blocks:
+    measured = [at for at, each in enumerate(profiles) if each.measured]
+    others = [at for at, each in enumerate(profiles) if each.counted or not each.measured]
+    quantiles = (Column(key, heading, "digits4") for key, heading in _QUANTILES.items())
+    numbers = _table(table, [_VARIABLE, _MISSING, "mean", "sd", *quantiles], rows=measured)
+    contents = {**table, "text": list(map(_contents, profiles))}
+    categories = _table(contents, [_VARIABLE, "kind", _MISSING, "text"], rows=others)
+    return [
+        quiet("Each is summarised on all its own rows, unweighted."),
+        Section("numbers", "Numbers", [numbers]) if measured else None,
+        Section("categories", "Categories and others", [categories]) if others else None,
     ]
 
 
@@ -68,14 +65,9 @@ def _contents(found: Profile) -> str:
     if not found.counted:
         return counted(found.distinct, "different value") if found.distinct else ""
     total = found.counts.sum()
-    levels = (
+    return _joined(
         f"{found.spelt(at)}: {n:,} ({percent(n / total)})" for at, n in enumerate(found.counts)
     )
-    return _joined(levels)
-
-
-def _joined(items: Iterable[str]) -> str:
-    return listed(items, most=_MOST_LEVELS)
 
 
 def _day(days: float) -> str:
@@ -85,35 +77,32 @@ def _day(days: float) -> str:
         return f"day {plain(days)}"
 
 
-def _suspects(rows: Sequence[_Row]) -> list[Block]:
+def _suspects(rows: Sequence[_Row]) -> Section:
     if not rows:
-        return [Text("No code for missing, stray value or rare level was noticed.")]
+        all_clear = "No code for missing, stray value or rare level was noticed."
+        return Section("suspects", "", [all_clear])
 
-    def where(row: _Row) -> str:
+    def shortened(row: _Row) -> _Row:
+        values = [*row["values"][:4], "..."] if len(row["values"]) > 4 else row["values"]
+        more = f" and {row['n'] - 3:,} more" if row["n"] > 3 else ""
         first = ", ".join(map(str, row["rows"][:3]))
-        return first + f" and {row['n'] - 3:,} more" * (row["n"] > 3)
+        return {**row, "values": ", ".join(values), "rows": first + more}
 
-    shown = {
-        "variable": [row["variable"] for row in rows],
-        "values": [
-            ", ".join(row["values"][:4]) + ", ..." * (len(row["values"]) > 4) for row in rows
-        ],
-        "reason": [row["reason"] for row in rows],
-        "rows": list(map(where, rows)),
-    }
-    said = _section("Worth a second look", shown)
-    said.append(
-        Text("Nothing was changed: finite values all count in the figures shown.", quiet=True)
+    table = _table(
+        columns_of(list(map(shortened, rows))),
+        [_VARIABLE, "values", "reason", "rows"],
+        notes=["Nothing was changed: finite values all count in the figures shown."],
     )
-    if any(row["reason"] == CODE for row in rows):
-        advice = "To read a code as missing, pass --missing (in Python, read(..., missing=...))."
-        said.append(pointer(advice))
-    return said
+    advice = pointer(
+        "To read a code as missing, pass --missing (in Python, read(..., missing=...))."
+    )
+    has_code = any(row["reason"] == CODE for row in rows)
+    return Section("suspects", "Worth a second look", [table, advice if has_code else None])
 
 
-def _by_variable(table: Columns, say: Callable[[list[_Row]], Mapping[str, str]]) -> Columns:
+def _by_variable(table: Columns, say: Callable[[list[_Row]], Mapping[str, str]]) -> Table:
     groups = groupby(records(table), lambda row: (row["variable"], row.get("by")))
-    return columns_of([{"variable": name, **say(list(group))} for (name, _), group in groups])
+    return _table(columns_of([{"name": name, **say(list(group))} for (name, _), group in groups]))
 
 
 def _dummies(rows: Sequence[_Row]) -> dict[str, str]:
@@ -132,27 +121,37 @@ def _means(rows: Sequence[_Row]) -> dict[str, str]:
     return {"by": rows[0]["by"], "mean (SD)": _joined(map(one, rows))}
 
 
-def _with_outcome(tables: Mapping[str, Columns]) -> list[Block]:
-    table, section = tables["outcome"], partial(_section, part="outcome")
-    keys = ["variable", "n", "measure", "value", *["chi_squared"] * ("crosstabs" in tables)]
-    said = section("Each predictor alone, with the outcome", pick(table, [*keys, "p_value"]))
+def with_outcome(tables: Mapping[str, Columns], notes: Sequence[str]) -> Section | None:
+    if not (table := tables.get("outcome")):
+        return None
+    chi_squared = None if np.isnan(table["chi_squared"]).all() else "chi_squared"
     caveat = "These are unadjusted. A p-value says whether there is a link, not how strong."
-    if any(each < 5 for each in table["least_expected"]):
-        caveat += " Some cells expect under 5 rows, so p for χ² is rough."
-    said.append(Text(caveat, quiet=True))
+    columns = [_VARIABLE, "n", "measure", "value", chi_squared, "p_value"]
+    tests = _table(table, columns, notes=[caveat, sparse_cells(table), *notes])
+    parts = [Section("tests", "Each predictor alone, with the outcome", [tests])]
     if "groups" in tables:
-        said += section("Means by group", _by_variable(tables["groups"], _means))
+        parts.append(Section("means", "Means by group", [_by_variable(tables["groups"], _means)]))
     if "crosstabs" in tables:
-        cells = records(tables["crosstabs"])
-        outcomes = list(dict.fromkeys(cell["outcome"] for cell in cells))[:_MOST_LEVELS]
-        lines: dict[str, dict[str, str]] = {}
-        for cell in cells:
-            line = lines.setdefault(f"{cell['variable']}: {cell['level']}", {})
-            line[cell["outcome"]] = f"{cell['count']:,} ({percent(cell['share'])})"
-        shown = {"variable": list(lines)}
-        shown |= {
-            f"= {each}": [line.get(each, "0") for line in lines.values()] for each in outcomes
-        }
-        labels = {f"= {each}": each for each in outcomes}
-        said += section("Rows with each outcome, and their share of the level", shown, labels)
-    return said
+        title = "Rows with each outcome, and their share of the level"
+        parts.append(Section("crosstabs", title, [_crosstabs(records(tables["crosstabs"]))]))
+    return Section("outcome", "", parts)
+
+
+def _crosstabs(cells: Sequence[_Row]) -> Table:
+    outcomes = list(dict.fromkeys(cell["outcome"] for cell in cells))[:_MOST_LEVELS]
+    lines: dict[str, dict[str, str]] = {}
+    for cell in cells:
+        line = lines.setdefault(f"{cell['variable']}: {cell['level']}", {})
+        line[cell["outcome"]] = f"{cell['count']:,} ({percent(cell['share'])})"
+    counts = {f"= {each}": [line.get(each, "0") for line in lines.values()] for each in outcomes}
+    return _table({"name": list(lines), **counts}, ["name", *map(Column, counts, outcomes)])
+
+
+def capacity(facts: Mapping[str, Any]) -> Section | None:
+    if not facts.get("n_coefficients"):
+        return None
+    said = f"{counted(facts['n_coefficients'], 'coefficient')}, not counting an intercept: "
+    said += f"{facts['rows_per_coefficient']:,.1f} rows for each"
+    if not np.isnan(events := facts["events_per_coefficient"]):
+        said += f", and {events:,.1f} events (or non-events, if they are fewer)"
+    return Section("capacity", "", [said + "."])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unknot.collinearity.condition_indices import Condition
+from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.output.blocks import Chart
@@ -20,16 +21,19 @@ _HIGH_INDEX = 30
 
 
 def vif_chart(case: Case) -> dict[str, Chart]:
-    labels, measured = case.design.labels, case.inflation
-    vifs, lines = measured.vif, (case.limits.vif, case.limits.serious_vif)
+    labels, measured, vifs = case.design.labels, case.inflation, case.inflation.vif
+    lines = case.limits.vif, case.limits.serious_vif
     if np.isnan(vifs).all():
         return {}
     order = np.argsort(-vifs, kind="stable")[:_MOST_ROWS]
     differs = not np.allclose(measured.essential, vifs, 1e-6, equal_nan=True)
     notes = ["Dashed lines are rules of thumb; no line makes a model safe or unsafe."]
-    notes += ["A diamond is the essential VIF, which no centring or reference changes."] * differs
-    notes += ["A hatched bar is an exact dependency."] * bool(np.isinf(vifs).any())
-    notes += ["For a term of several columns, VIF is GVIF^(1/df)."] * bool(measured.df.max() > 1)
+    if differs:
+        notes.append("A diamond is the essential VIF, which no centring or reference changes.")
+    if np.isinf(vifs).any():
+        notes.append("A hatched bar is an exact dependency.")
+    if measured.df.max() > 1:
+        notes.append("For a term of several columns, VIF is GVIF^(1/df).")
     if len(order) < len(vifs):
         notes.append(f"These are the {len(order)} largest of {len(vifs):,} terms.")
 
@@ -56,12 +60,7 @@ def belsley_chart(model: Model, views: Mapping[str, Condition]) -> dict[str, Cha
     def draw() -> "Figure":
         from unknot.output.charts.matrices import Dimensions, proportions
 
-        shares = [
-            np.full((len(columns), _MOST_DIMENSIONS), np.nan)[:, : len(v.indices)]
-            for v in views.values()
-        ]
-        for table, view in zip(shares, views.values(), strict=True):
-            table[view.columns] = view.proportions[-_MOST_DIMENSIONS:].T
+        shares = [_weakest(view) for view in views.values()]
         largest = np.fmax.reduce(np.hstack(shares), axis=1)
         known = np.count_nonzero(~np.isnan(largest))
         rows = np.sort(np.argsort(-largest)[: min(known, _MOST_ROWS)])
@@ -71,12 +70,9 @@ def belsley_chart(model: Model, views: Mapping[str, Condition]) -> dict[str, Cha
             "under one mark a near-dependency. Means far from zero raise uncentred indices."
         )
         if known > _MOST_DIMENSIONS:
+            some = f", and the {len(rows)} of {known:,} columns most in them"
             note += f" The {_MOST_DIMENSIONS} weakest dimensions are shown"
-            note += (
-                f", and the {len(rows)} of {known:,} columns most in them."
-                if known > len(rows)
-                else "."
-            )
+            note += f"{some}." if known > len(rows) else "."
         drawn = [
             Dimensions(title, view.indices[-_MOST_DIMENSIONS:], table[rows])
             for (title, view), table in zip(views.items(), shares, strict=True)
@@ -86,6 +82,14 @@ def belsley_chart(model: Model, views: Mapping[str, Condition]) -> dict[str, Cha
     said = ["Belsley's variance proportions as shaded cells."]
     for title, view in views.items():
         held = [columns[at].label for at in view.columns[view.proportions[-1] > 0.5]]
-        holds = f", and holds over half the variance of {listed(held, most=6)}" * bool(held)
+        holds = f", and holds over half the variance of {listed(held, most=6)}" if held else ""
         said.append(f"{title}, the largest condition index is {number(view.indices[-1])}{holds}.")
     return {"belsley": Chart("Condition indices and variance proportions", " ".join(said), draw)}
+
+
+def _weakest(view: Condition) -> Array:
+    """The proportions in the last dimensions, with a row for each of the design's columns."""
+    last = view.proportions[-_MOST_DIMENSIONS:]
+    shares = np.full((len(view.design.columns), len(last)), np.nan)
+    shares[view.columns] = last.T
+    return shares
