@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,3 +47,25 @@ def test_a_negative_part_is_explained_as_suppression(random):
 def test_many_predictors_get_their_unique_parts_only(random):
     found = uk.commonality(random.normal(size=(100, 21)), "x1 ~ .")
     assert (len(found.table), found.facts["all_subsets"]) == (20, False)
+
+
+@pytest.mark.parametrize(
+    ("family", "theirs"),
+    [
+        ("gamma", sm.families.Gamma(sm.families.links.Log())),
+        ("quasipoisson", sm.families.Poisson()),
+    ],
+)
+def test_other_families_split_their_deviance(family, theirs):
+    fits = [smf.glm(f"hp ~ {f}", CARS, family=theirs).fit() for f in ("wt", "qsec", "wt + qsec")]
+    found = uk.commonality(CARS, "hp ~ wt + qsec", family=family)
+    expected = [1 - each.deviance / each.null_deviance for each in fits]
+    assert column(found, "subset_r2") == pytest.approx(expected)
+    assert "R²" not in str(found)
+
+
+def test_a_penalized_deviance_is_not_split():
+    model = uk.fit(CARS, "vs ~ wt + hp", firth=True)
+    with pytest.raises(uk.InputError, match="firth=False"):
+        uk.commonality(model)
+    assert rows(uk.commonality(model, firth=False)) == rows(uk.commonality(CARS, "vs ~ wt + hp"))

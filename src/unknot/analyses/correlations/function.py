@@ -23,6 +23,7 @@ from unknot.findings.ranking import obstacles
 from unknot.formula.evaluate import is_categorical, labels
 from unknot.formula.syntax import Chain, Name, Node, Unary, bare, names_in
 from unknot.formula.terms import Formula, Term
+from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
 from unknot.models.families.family import Check
@@ -157,11 +158,10 @@ def _pairs(model: Model, found: Associations, ranked: Array) -> tuple[Columns, l
 
 def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
     """A factor of several columns has no sign, so it gets the roots of its shares of variance."""
-    design, terms = model.design, range(len(model.design.spans))
-    tests = ordinary = [infer(model).quick_test([term]) for term in terms]
-    if model.spec.robust:  # Only the ordinary F measures the sum of squares that a term adds.
-        inference = infer(replace(model, spec=Spec(LINEAR)))
-        ordinary = [inference.quick_test([term]) for term in terms]
+    design = model.design
+    tests = _term_tests(model)
+    # Only the ordinary F measures the sum of squares that a term adds.
+    ordinary = _term_tests(replace(model, spec=Spec(LINEAR))) if model.spec.robust else tests
     gain = np.array([test.statistic * test.df for test in ordinary])
     signs = np.where(design.df == 1, np.sign(model.base.estimates[design.firsts]), 1)
     unexplained = model.deviance / model.null_deviance
@@ -175,3 +175,11 @@ def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
             "p_value": np.array([test.p_value for test in tests]),
             "semi_partial": signs * np.sqrt(gain * unexplained / model.df_residual),
         }
+
+
+def _term_tests(model: Model) -> list[Test]:
+    """A column that others repeat adds nothing, which takes no refit to show."""
+    design, inference = model.design, infer(model)
+    aliased = (design.df == 1) & ~model.base.estimable[design.firsts]
+    untestable = Test(np.nan, 0, model.df_residual, np.nan)
+    return [untestable if each else inference.quick_test([at]) for at, each in enumerate(aliased)]
