@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
 def _solve(design: Design, summary: Summary, columns: Array, noise: Array) -> Regression:
     """The `noise` is the model's, so that the two agree on which relations are exact."""
     found = regress(summary, columns, noise)
-    placed = {}
+    placed: dict[str, Any] = {}
     for name in ("kept", "estimates", "cov_factor", "relations"):
         values = getattr(found, name)
         placed[name] = np.zeros((len(design.columns), *values.shape[1:]), values.dtype)

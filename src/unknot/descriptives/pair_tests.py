@@ -24,8 +24,8 @@ _MOST_COLUMNS = 50
 
 _WORDINGS = {
     "robust_tests": "Each p-value is a Wald test in a linear regression of one variable on the "
-    "other, with errors that allow for {allowed} ({errors}). The outcome is regressed on a "
-    "predictor; two predictors get the larger p of the two directions.",
+    "other (if partial, on all the others), with errors that allow for {allowed} ({errors}). The "
+    "outcome is regressed on a predictor; two predictors get the larger p of the two directions.",
     "crossed_factors": "No p-value is given for two categories that both have over two levels, as "
     "neither can be regressed on the other.",
     "wide_factor": "No p-value is given for a category of over {most} levels, which is too many "

@@ -126,8 +126,8 @@ def with_outcome(tables: Mapping[str, Columns], notes: Sequence[str]) -> Section
         return None
     chi_squared = None if np.isnan(table["chi_squared"]).all() else "chi_squared"
     caveat = "These are unadjusted. A p-value says whether there is a link, not how strong."
-    columns = [_VARIABLE, "n", "measure", "value", chi_squared, "p_value"]
-    tests = _table(table, columns, notes=[caveat, sparse_cells(table), *notes])
+    keys = ["n", "measure", "value", chi_squared, "p_value"]
+    tests = _table(table, [_VARIABLE, *keys], notes=[caveat, sparse_cells(table), *notes])
     parts = [Section("tests", "Each predictor alone, with the outcome", [tests])]
     if "groups" in tables:
         parts.append(Section("means", "Means by group", [_by_variable(tables["groups"], _means)]))
