@@ -56,7 +56,7 @@ class Attribution:
         return found
 
     def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
-        """Each term's VIF on a group alone, for its worst contrast and on average; and the rank."""
+        """Each term's VIF on just a group, for its worst contrast and on average; and the rank."""
         design = self.regression.design
         columns = design.columns_of(group)
         along = _whitener(self.cosines[np.ix_(columns, columns)]).T @ self.cosines[columns]
@@ -102,8 +102,7 @@ class Attribution:
         search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
         for lower in self.regression.design.hierarchy.lower.get(term, ()):
             search.add(lower)
-        search.df, search.used, search.terms = search.df - search.used, 0, []
-        return search
+        return replace(search, df=search.df - search.used, used=0, terms=[])
 
     @cached_property
     def _covariances(self) -> Array:
@@ -164,7 +163,7 @@ def tangles(regression: Regression, n: int) -> Attribution:
 class _Search:
     """A regression of one unit column, grown a term at a time by Cholesky's method."""
 
-    tangles: Attribution
+    attribution: Attribution
     covariances: Array
     variances: Array
     factor: Array
@@ -191,8 +190,8 @@ class _Search:
         return wider
 
     def add(self, term: int) -> None:
-        cosines = self.tangles.cosines
-        for column in self.tangles.regression.design.spans[term]:
+        cosines = self.attribution.cosines
+        for column in self.attribution.regression.design.spans[term]:
             if self.variances[column] > _NOTHING:
                 done = self.factor
                 pivot = np.sqrt(self.variances[column])
@@ -201,11 +200,12 @@ class _Search:
                 self.covariances = self.covariances - along * row
                 self.variances = self.variances - row**2
                 self.factor = np.vstack([done, row])
-                self.left, self.used = self.left - along**2, self.used + 1
+                self.left -= along**2
+                self.used += 1
         self.terms.append(term)
 
     def best(self, others: Array) -> int | None:
-        design, done = self.tangles.regression.design, self.factor
+        design, done = self.attribution.regression.design, self.factor
         open_ = self.variances > _NOTHING
         gains = np.divide(
             self.covariances**2, self.variances, out=np.zeros(len(open_)), where=open_
@@ -217,7 +217,7 @@ class _Search:
         gains = gains[firsts]
         for at in np.flatnonzero(sizes > 1):
             span = design.spans[candidates[at]]
-            within = self.tangles.cosines[np.ix_(span, span)] - done[:, span].T @ done[:, span]
+            within = self.attribution.cosines[np.ix_(span, span)] - done[:, span].T @ done[:, span]
             ridge = _NOTHING * 100 * np.eye(len(span))
             gains[at] = self.covariances[span] @ np.linalg.solve(
                 within + ridge, self.covariances[span]

@@ -5,69 +5,76 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.design.columns import Column
+from unknot.design.columns import Base, Column
 from unknot.engine.triangular import squares
 from unknot.models.regression import Regression
 from unknot.output.words import plain
 
+Sum = Mapping[str, float]
+"""The weight of each name. The constant's name is ''."""
+
 
 @dataclass(frozen=True)
 class Relation:
-    equation: str
+    sides: tuple[Sum, Sum]
     weights: Mapping[int, float]
     """By column. The weighted sum is zero in every row."""
     terms: tuple[int, ...]
     flat: bool
     """Whether it only says that one column never varies."""
 
+    @property
+    def equation(self) -> str:
+        return " = ".join(map(sum_text, self.sides))
+
 
 def exact_relations(regression: Regression) -> list[Relation]:
     if not len(regression.repeated):
         return []
-    design, found = regression.design, []
+    design = regression.design
+    found = []
     lengths = np.sqrt(squares(regression.cov_factor))
     for weights, slack, flat in zip(
         regression.relations.T, regression.working.slack, regression.flat, strict=True
     ):
         members = np.flatnonzero(weights).tolist()
-        named = {column_text(design.columns[at]) if at else "": at for at in members}
+        named = {_column_text(design.columns[at]) if at else "": at for at in members}
         if len(named) < len(members):  # Such as x:g beside I(x):g.
             named = {design.columns[at].name if at else "": at for at in members}
-        text = equation(
+        sides = _sides(
             {name: weights[at] for name, at in named.items()},
             {name: lengths[at] * slack for name, at in named.items()},
         )
         terms = tuple(dict.fromkeys(design.columns[at].term for at in members if at))
-        found.append(Relation(text, {at: weights[at] for at in members}, terms, bool(flat)))
+        found.append(Relation(sides, {at: weights[at] for at in members}, terms, bool(flat)))
     return found
 
 
-def column_text(column: Column) -> str:
+def _column_text(column: Column) -> str:
     """A column in an equation, where [g = a] is 1 in the rows of that level and 0 elsewhere."""
     if not column.cell:
         return column.label
     pieces = sorted(f"[{factor.title} = {factor.names[level]}]" for factor, level in column.cell)
-    pieces += sorted(
-        f"{base.node}{'' if base.column is None else base.column + 1}{f'^{power}' * (power > 1)}"
-        for base, power in column.powers
-    )
-    return " × ".join(pieces)
+    return " × ".join(pieces + sorted(_power_text(*each) for each in column.powers))
 
 
-def equation(weights: Mapping[str, float], errors: Mapping[str, float]) -> str:
-    """The plainest way to write that a weighted sum is zero. The constant's name is ''."""
+def _power_text(base: Base, power: float) -> str:
+    name = str(base.node) if base.column is None else f"{base.node}{base.column + 1}"
+    return f"{name}^{power}" if power > 1 else name
+
+
+def _sides(weights: Sum, errors: Sum) -> tuple[Sum, Sum]:
+    """The plainest way to write that a weighted sum is zero."""
     named = [weight for name, weight in weights.items() if name]
     if len({weight > 0 for weight in named}) > 1:
         subject, others = plainest(weights, errors)
-        return f"{subject} = {sum_text(others)}"
+        return {subject: 1}, others
     scaled = _scaled(weights, errors, min(named, key=abs))
     constant = scaled.pop("", 0.0)
-    return f"{sum_text(scaled)} = {plain(-constant)}"
+    return scaled, {"": -constant}
 
 
-def plainest(
-    weights: Mapping[str, float], errors: Mapping[str, float]
-) -> tuple[str, dict[str, float]]:
+def plainest(weights: Sum, errors: Sum) -> tuple[str, dict[str, float]]:
     """The member to solve for, so as to have the fewest minus signs and then the fewest digits."""
 
     def solved_for(subject: str) -> tuple[str, dict[str, float]]:
@@ -87,13 +94,11 @@ def plainest(
     return min(map(solved_for, names[:12]), key=untidiness)
 
 
-def _scaled(
-    weights: Mapping[str, float], errors: Mapping[str, float], by: float
-) -> dict[str, float]:
+def _scaled(weights: Sum, errors: Sum, by: float) -> dict[str, float]:
     """Each weight divided `by` one of them, with as few digits as its error allows."""
-    doubt = sum(errors[name] / abs(weight) for name, weight in weights.items() if name)
+    relative_error = sum(errors[name] / abs(weight) for name, weight in weights.items() if name)
     return {
-        name: tidy(weight / by, (errors[name] + doubt * abs(weight)) / abs(by))
+        name: tidy(weight / by, (errors[name] + relative_error * abs(weight)) / abs(by))
         for name, weight in weights.items()
         if weight
     }
@@ -106,9 +111,9 @@ def tidy(value: float, error: float) -> float:
     return value
 
 
-def sum_text(weights: Mapping[str, float]) -> str:
+def sum_text(weights: Sum) -> str:
     text = ""
     for name, weight in weights.items():
         size = "" if name and plain(abs(weight)) == "1" else plain(abs(weight))
         text += (" - " if weight < 0 else " + ") + f"{size} {name}".strip()
-    return ("-" * text.startswith(" - ") + text[3:]) or "0"
+    return f"-{text[3:]}" if text.startswith(" - ") else text[3:] or "0"

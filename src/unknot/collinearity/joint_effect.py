@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 
 
 def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
@@ -19,15 +19,13 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
     columns = design.columns_of(terms)
     if model.separation or not model.estimated[columns].all() or not infer(model).df:
         return None
-    if model.borrowed and not model.source.has_rows:  # Its covariance does not give the SDs.
+    if not (model.has(Need.ROWS) or model.has(Need.OUTCOME)):  # A covariance gives no SDs.
         return None
     centred = base.root[1:, columns]
     if not (centred.T @ centred > 0).all():
         return None
     steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
-    effect = {
-        key: float(value)
-        for key, (value,) in infer(model).combination(steps[None], columns).items()
-    }
+    table = infer(model).combination(steps[None], columns)
+    effect = {key: float(value) for key, (value,) in table.items()}
     names = (design.formula.terms[term].name for term in terms)
     return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

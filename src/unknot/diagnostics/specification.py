@@ -1,29 +1,41 @@
-"""How far the residuals show curvature, unequal variance or overdispersion. It takes one pass."""
+"""How far the residuals show curvature or unequal variance. It takes one pass."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unknot.data.source import Batch
-from unknot.data.variables import Array
+from unknot.data.streaming.streams import overlaid
+from unknot.data.variables import Array, Variable
+from unknot.design.design import Design
+from unknot.engine.block import DesignBlock
+from unknot.engine.summary import Sums
 from unknot.engine.triangular import squares
+from unknot.formula.syntax import Name
+from unknot.formula.terms import Term
 from unknot.inference.distributions import chi_squared_tail, f_tail
+from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
+from unknot.models.submodels import refit
 
 _MOST_SQUARES = 100
 _THIRD = 0.43
 """The normal score that cuts off a third."""
+_SQUARE = "\0square"
+"""No real column has this name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    terms: list[int]
-    """Those whose square was tried. The next two arrays end with the square of the whole fit."""
+    """Its p-values are those of score tests, which assume the model's own variance."""
+
+    terms: list[int | None]
+    """Those whose square was tried. The last is None, for the whole linear predictor."""
     curvature: Array
     """The share of what is unexplained that each square would explain."""
     p_values: Array
-    dispersion: float
     variance_ratio: float
     """Of the residuals, in the top third of fitted values against the bottom third."""
     variance_p_value: float
@@ -37,59 +49,93 @@ def predictor_scale(model: Model) -> tuple[float, float]:
     return fitted[0] / summary.root[0, 0], np.linalg.norm(fitted[1:]) / summary.weight**0.5
 
 
-def misfit(model: Model) -> Specification:
-    design, regression = model.design, model.fit
-    working = regression.working
-    terms = [
-        term
-        for term, first in enumerate(design.firsts)
-        if design.df[term] == len(design.formula.terms[term].parts) == 1
-        and design.columns[first].degree == 1
-        and not design.columns[first].cell
-        and all(
-            len(design.formula.terms[at].parts) > 1 for at in design.hierarchy.higher.get(term, ())
-        )
-    ][:_MOST_SQUARES]
-    places = [design.coder.places.tolist().index(design.firsts[term]) for term in terms]
-    middle, spread = predictor_scale(model)
-    means = regression.summary.means[design.firsts[terms]]
+def specification_tests(model: Model) -> Specification:
+    design = model.design
+    terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
+    terms = terms[:_MOST_SQUARES]
+    mean, sd = predictor_scale(model)
 
-    def step(batch: Batch) -> tuple[Array, Array, Array, Array]:
+    def step(batch: Batch) -> Sums:
         found = residuals(model, batch)
-        block, root = found.block, np.sqrt(found.weights)
-        score = (found.predictor - middle) / (spread or 1)
-        bends = np.empty((len(score), len(places) + 1), order="F")
-        np.subtract(block.dense[:, places], means, out=bends[:, :-1])
-        bends[:, -1] = score
-        bends *= bends
-        bends *= root[:, None]
-        groups = [
-            block.used,
-            block.used * score,
-            block.used & (score < -_THIRD),
-            block.used & (score > _THIRD),
-        ]
-        variances = found.pearson**2
-        sums = np.array(groups) @ np.column_stack([block.used, variances, variances**2, score])
-        return (
-            block.weighted(found.weights).against(bends),
-            squares(bends.T),
-            found.pearson @ bends,
-            sums,
-        )
+        used, fitted = found.block.used, (found.predictor - mean) / (sd or 1)
+        added = _squares(model, found.block, terms, fitted)
+        added *= np.sqrt(found.weights)[:, None]
+        return {
+            "with_design": found.block.weighted(found.weights).against(added),
+            "with_itself": squares(added.T),
+            "with_residuals": found.pearson @ added,
+        } | _variance_sums(fitted[used], found.pearson[used] ** 2)
 
-    crossed, lengths, along, sums = design.rows(model.source).run(step)
-    n, (total, fourth, score_sum) = model.n, sums[0, 1:]
+    sums = design.rows(model.source).run(step)
     with np.errstate(all="ignore"):
-        new = lengths - squares(crossed.T @ working.cov_factor)
-        gains = np.where(new > 1e-8 * lengths, along**2 / new, 0)
-        scale = total / model.df_residual
-        if model.family.name == "logistic":
-            shares, p_values = gains / model.deviance, chi_squared_tail(gains, 1)
+        new = sums["with_itself"] - squares(sums["with_design"].T @ model.fit.working.cov_factor)
+        gains = np.where(new > 1e-8 * sums["with_itself"], sums["with_residuals"] ** 2 / new, 0)
+        if model.checks(Check.CALIBRATION):  # Events say nothing of a dispersion.
+            shares = gains / model.deviance
+            p_values = chi_squared_tail(gains, 1)
         else:
-            shares, df = np.minimum(gains / total, 1), model.df_residual - 1
+            shares = np.minimum(gains / sums["variance"], 1)
+            df = model.df_residual - 1
             p_values = f_tail(shares * df / (1 - shares), 1, df)
-        covariance = sums[1, 1] - score_sum * total / n
-        r2 = covariance**2 / (sums[1, 3] - score_sum**2 / n) / (fourth - total**2 / n)
-        ratio = (sums[3, 1] / sums[3, 0]) / (sums[2, 1] / sums[2, 0])
-    return Specification(terms, shares, p_values, scale, ratio, chi_squared_tail(n * r2, 1))
+        ratio = (sums["high_variance"] / sums["high"]) / (sums["low_variance"] / sums["low"])
+        return Specification([*terms, None], shares, p_values, ratio, _koenker(sums, model.n))
+
+
+def square_p_value(model: Model, term: int | None) -> float:
+    """The model's own test of a term's square or, for None, that of its linear predictor."""
+    mean, sd = predictor_scale(model)
+    terms = [] if term is None else [term]
+
+    def square(batch: Batch) -> Variable:
+        block = model.design.code(batch)
+        fitted = (block.times(model.fit.working.estimates) - mean) / (sd or 1)
+        return Variable(_squares(model, block, terms, fitted)[:, 0])
+
+    formula = model.design.formula
+    source = overlaid(model.source, formula.variables, {_SQUARE: square})
+    longer = replace(formula, terms=(*formula.terms, Term((Name(_SQUARE),))))
+    curved = refit(replace(model, source=source), longer)
+    return infer(curved).quick_test([len(formula.terms)]).p_value
+
+
+def _is_straight(design: Design, term: int) -> bool:
+    """Whether a term is one number, of which the model has no higher power."""
+    terms, column = design.formula.terms, design.columns[design.firsts[term]]
+    return (
+        design.df[term] == len(terms[term].parts) == column.degree == 1
+        and not column.cell
+        and all(len(terms[at].parts) > 1 for at in design.hierarchy.higher.get(term, ()))
+    )
+
+
+def _squares(model: Model, block: DesignBlock, terms: list[int], fitted: Array) -> Array:
+    """Of some terms about their means, and then of the fitted values."""
+    columns = model.design.firsts[terms]
+    places = [block.places.tolist().index(column) for column in columns]
+    added = np.empty((len(fitted), len(terms) + 1), order="F")
+    np.subtract(block.dense[:, places], model.fit.summary.means[columns], out=added[:, :-1])
+    added[:, -1] = fitted
+    return np.square(added, out=added)
+
+
+def _variance_sums(fitted: Array, variance: Array) -> Sums:
+    low, high = fitted < -_THIRD, fitted > _THIRD
+    return {
+        "fitted": fitted.sum(),
+        "fitted²": fitted @ fitted,
+        "variance": variance.sum(),
+        "variance²": variance @ variance,
+        "fitted × variance": fitted @ variance,
+        "low": low.sum(),
+        "low_variance": variance @ low,
+        "high": high.sum(),
+        "high_variance": variance @ high,
+    }
+
+
+def _koenker(sums: Sums, n: int) -> float:
+    """From n times the R² of the squared residuals on the fitted values."""
+    both = sums["fitted × variance"] - sums["fitted"] * sums["variance"] / n
+    fitted = sums["fitted²"] - sums["fitted"] ** 2 / n
+    variance = sums["variance²"] - sums["variance"] ** 2 / n
+    return chi_squared_tail(n * both**2 / fitted / variance, 1)

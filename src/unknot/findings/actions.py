@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.thresholds import Thresholds
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
+from unknot.models.fitting import estimator_for
 from unknot.models.model import Model, Need
 from unknot.output.action import Action, DataFile
 
@@ -18,14 +20,15 @@ def action(
     options: Mapping[str, object] | None = None,
 ) -> Action | None:
     """An analysis of the model, or of another formula, on the same data and under the same spec."""
-    source, options = model.source, options or {}
+    source = model.source
+    options = {**model.spec.options, **(options or {})}
     if not model.has(Need.FORMULA):
         possible = model.has(Need.OUTCOME) or analysis in ("vif", "dependencies")
+        options.pop("family", None)  # The fitted model states its own.
         return Action(analysis, "model", None, options) if possible and not formula else None
-    in_memory = "df" if source.has_rows else f"uk.matrix(df, n={source.height})"
+    in_memory = "df" if model.has(Need.ROWS) else f"uk.matrix(df, n={source.height})"
     data = DataFile(source.path, source.flags) if source.path else in_memory
-    formula = formula or model.design.formula.text
-    return Action(analysis, data, formula, {**model.spec.options, **options})
+    return Action(analysis, data, formula or model.design.formula.text, options)
 
 
 def command(
@@ -37,13 +40,30 @@ def command(
     return str(action(model, analysis, formula, options) or "")
 
 
-def recheck(case: Case, formula: str) -> str:
+def firth_fit(model: Model) -> Action | None:
+    """None if the model uses Firth's method already, or its family or its errors rule that out."""
+    try:
+        estimator = estimator_for(replace(model.spec, firth=True), model.family)
+    except InputError:
+        return None
+    return None if estimator is model.estimator else action(model, "fit", options={"firth": True})
+
+
+def robust_fit(model: Model) -> Action | None:
+    """With errors that allow for unequal variance, whose intervals are always Wald's."""
+    return action(model, "fit", options={"errors": "HC3", "firth": None, "profile": None})
+
+
+def recheck(case: Case, formula: str) -> Action | None:
     """`check` of another formula, asked the same question so that severities stay comparable."""
-    model = case.model
-    if model.origin or not (case.exposure or case.keep or case.baseline):
-        return command(model, "check", formula, question(case, case.design.formula))
-    written = model.spec.formula(formula, model.source)
-    return command(model, "check", formula, question(case, written))
+    model, written = case.model, case.design.formula
+    if model.has(Need.FORMULA) and (case.exposure or case.keep or case.baseline):
+        written = model.spec.formula(formula, model.source)
+    return action(model, "check", formula, question(case, written))
+
+
+def recheck_without(case: Case, terms: Iterable[int]) -> Action | None:
+    return recheck(case, formula_without(case.model, terms))
 
 
 def question(case: Case, formula: Formula) -> dict[str, object]:

@@ -1,7 +1,7 @@
 """What the rules are given: a model, the user's question, and measurements made once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,19 +55,33 @@ class Case:
     def outcome(self) -> str:
         return self.design.outcome.title if self.design.outcome else "the outcome"
 
+    @property
+    def saturated(self) -> bool:
+        """Whether there are so few rows that nothing else can be judged."""
+        model = self.model
+        return model.overfull or (model.has(Need.OUTCOME) and not model.df_residual)
+
+    @property
+    def dispersion_p_value(self) -> float:
+        return chi_squared_tail(self.model.pearson, self.model.df_residual)
+
     @cached_property
     def overdispersed(self) -> bool:
         """Whether the model's own errors are too small, because its counts vary too much."""
         model = self.model
         if not (model.checks(Check.OVERDISPERSION) and model.settled) or model.spec.robust:
             return False
-        p_value = chi_squared_tail(model.pearson, model.df_residual)
-        return model.pearson_dispersion >= self.limits.dispersion and p_value < self.limits.alarm
+        large = model.pearson_dispersion >= self.limits.dispersion
+        return bool(large and self.dispersion_p_value < self.limits.alarm)
 
     @cached_property
     def judged(self) -> Model:
         """The model that any verdict in words must rest on."""
         return with_estimated_dispersion(self.model) if self.overdispersed else self.model
+
+    def as_judged(self) -> "Case":
+        """The same question, asked of that model."""
+        return replace(self, model=self.judged) if self.overdispersed else self
 
     @cached_property
     def inflation(self) -> Inflation:
@@ -91,7 +105,8 @@ class Case:
         Another library's columns arrive coded, so there any term of several may be a factor.
         """
         design = self.design
-        counts = design.df * (design.df > 1) if self.model.origin else np.zeros_like(design.df)
+        arrived_coded = not self.model.has(Need.FORMULA)
+        counts = np.where(arrived_coded & (design.df > 1), design.df, 0)
         for at, term in enumerate(design.formula.terms):
             if any(part in design.factors for part in term.parts):
                 counts[at] = design.df[at]
@@ -101,7 +116,8 @@ class Case:
 
     def explainers(self, term: int) -> list[int]:
         if term not in self._explainers:
-            alarm, share = self.limits.alarm / len(self.design.spans), self.limits.explained
+            share = self.limits.explained
+            alarm = self.limits.alarm / len(self.design.spans)
             finite = np.isfinite(self.inflation.worst[term])
             self._explainers[term] = self.tangles.explainers(term, share, alarm) if finite else []
         return self._explainers[term]
@@ -126,7 +142,7 @@ class Case:
         return listed((self.design.labels[term] for term in terms), last)
 
     def effect(self, coefficients: Any) -> Any:
-        """Coefficients as people report them: as ratios, in a logistic or Poisson model."""
+        """Coefficients as people report them: as ratios, where the family has those."""
         return self.model.family.scale(coefficients)
 
     @property
@@ -139,9 +155,8 @@ class Case:
         if not gone:
             return self.coefficients
         if gone not in self._refits:
-            self._refits[gone] = infer(
-                restricted(self.model, self.design.columns_of(gone))
-            ).coefficients
+            smaller = restricted(self.model, self.design.columns_of(gone))
+            self._refits[gone] = infer(smaller).coefficients
         return self._refits[gone]
 
     def estimate(self, term: int, dropping: Iterable[int] = ()) -> float:
@@ -179,6 +194,10 @@ class Case:
         """Those that are not protected, nor any of their higher-order relatives."""
         protected, hierarchy = self.protected, self.design.hierarchy
         return [term for term in terms if protected.isdisjoint(hierarchy.with_higher([term]))]
+
+    def can_drop(self, terms: list[int]) -> bool:
+        """Whether all of some terms may go, and leave a model behind."""
+        return terms == self.droppable(terms) and 0 < len(terms) < len(self.design.spans)
 
     def severity(self, terms: Iterable[int], otherwise: str) -> str:
         """Trouble in telling effects apart is only a note where they are not the question."""

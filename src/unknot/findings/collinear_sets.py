@@ -1,12 +1,10 @@
-"""Every set of terms that is tangled, whether by a formula among them or by overlap."""
+"""Every set of terms that is collinear, by a formula among them or only approximately."""
 
 from dataclasses import dataclass
 
 from unknot.findings.case import Case
-from unknot.findings.groups import find_groups
-from unknot.findings.rules.dependency import dependency
-from unknot.findings.rules.identity import identity
-from unknot.findings.rules.too_few_rows import no_room
+from unknot.findings.ranking import DEPENDENCY, IDENTITY, findings_of
+from unknot.findings.rules.overlap.groups import find_groups
 from unknot.models.samples import numeric_predictors
 from unknot.output.finding import Finding
 
@@ -23,18 +21,16 @@ class CollinearSet:
 
 def find_knots(case: Case) -> list[CollinearSet]:
     """Those that hold an exposure come first. With too few rows, none can be told."""
-    if no_room(case):
+    if case.saturated:
         return []
-    formulas = dependency(case)
-    if case.model.source.has_rows and not too_wide_to_search(case):
-        formulas += identity(case, formulas)
-    knots = [CollinearSet(_members(case, each), each) for each in formulas]
-    knots += [
+    rules = [DEPENDENCY] if too_wide_to_search(case) else [DEPENDENCY, IDENTITY]
+    sets = [CollinearSet(_members(case, each), each) for each in findings_of(case, *rules)]
+    sets += [
         CollinearSet(group.terms)
-        for group in find_groups(case)
-        if not any({*knot.terms}.issuperset(group.core) for knot in knots)
+        for group in find_groups(case.as_judged())
+        if not any({*each.terms}.issuperset(group.core) for each in sets)
     ]
-    return sorted(knots, key=lambda knot: case.exposure.isdisjoint(knot.terms))
+    return sorted(sets, key=lambda each: case.exposure.isdisjoint(each.terms))
 
 
 def too_wide_to_search(case: Case) -> bool:

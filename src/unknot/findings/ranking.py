@@ -1,22 +1,34 @@
 """The rules in rank order, and which of them a model allows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
 
+from unknot.data.variables import Array
 from unknot.findings.case import Case
-from unknot.findings.rules.assumption import assumption, overdispersion
-from unknot.findings.rules.coding import coding
-from unknot.findings.rules.constant import constant
-from unknot.findings.rules.coupling import coupling
-from unknot.findings.rules.dependency import dependency
-from unknot.findings.rules.identity import identity
-from unknot.findings.rules.influential_rows import influential_rows
-from unknot.findings.rules.missing_rows import missing_rows
-from unknot.findings.rules.overlap import overlap
-from unknot.findings.rules.perfect_fit import perfect_fit
-from unknot.findings.rules.separation import separation
-from unknot.findings.rules.sign_reversal import sign_reversal
-from unknot.findings.rules.too_few_rows import no_room, too_few_rows
+from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.rules import (
+    assumption,
+    coding,
+    constant,
+    coupling,
+    dependency,
+    identity,
+    influential_rows,
+    missing_rows,
+    overdispersion,
+    perfect_fit,
+    saturated,
+    separation,
+    sign_reversal,
+    too_few_rows,
+)
+from unknot.findings.rules.overlap import rule as overlap
+from unknot.findings.wording.by_evidence import worded
+from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
+from unknot.models.model import Need
 from unknot.models.samples import MOST_VARIABLES, numeric_predictors
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
@@ -35,40 +47,91 @@ CODES = (
     "missing_rows",
     "coding",
 )
+_FEWEST_RESIDUAL_DF = 8
+
+
+class Condition(Enum):
+    """What a rule may need of the data or of the fit."""
+
+    SPARE_ROWS = auto()
+    INTERCEPT = auto()
+    FINITE_ESTIMATES = auto()
+    RESIDUALS = auto()
+    FEW_PREDICTORS = auto()
+    BASELINE_OR_FEW_PREDICTORS = auto()
 
 
 @dataclass(frozen=True)
 class Rule:
     subject: str
-    """What it checks, for the list of what was fine."""
-    judge: Callable[[Case, Sequence[Finding]], list[Finding]]
-    """It is given the findings so far, so that one cause is not reported twice."""
-    needs: tuple[str, ...] = ()
-    covered_by: tuple[str, ...] = ()
-    """Codes of earlier findings that can hold its symptoms, making its silence no all-clear."""
+    """What it checks, for the lists of what was fine and of what was not checked."""
+    find: Callable[[Case, Earlier], Sequence[Evidence]]
+    needs: tuple[Need | Check | Condition, ...] = ()
+    covered_by: tuple[type[Evidence], ...] = ()
+    """Earlier evidence that can hold its symptoms, making its silence no all-clear."""
+    own_model: bool = False
+    """Whether it is about the model as it was asked for, and not `Case.judged`."""
 
 
-def _alone(
-    judge: Callable[[Case], list[Finding]],
-) -> Callable[[Case, Sequence[Finding]], list[Finding]]:
-    return lambda case, earlier: judge(case)
+_SPARE_ROWS = Condition.SPARE_ROWS
 
+SATURATED = Rule("", saturated.find)
+TOO_FEW_ROWS = Rule("the number of rows", too_few_rows.find, covered_by=(saturated.Saturated,))
+CONSTANT = Rule("constant predictors", constant.find)
+DEPENDENCY = Rule("exact dependencies", dependency.find, (_SPARE_ROWS,))
+IDENTITY = Rule(
+    "formulas among the predictors",
+    identity.find,
+    (Need.ROWS, _SPARE_ROWS, Condition.FEW_PREDICTORS),
+    covered_by=(dependency.Dependency,),
+)
+SEPARATION = Rule("separation", separation.find, (Check.SEPARATION, _SPARE_ROWS), own_model=True)
+COUPLING = Rule(
+    "coupling with the outcome",
+    coupling.find,
+    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
+)
+PERFECT_FIT = Rule("", perfect_fit.find, (Need.OUTCOME, _SPARE_ROWS))
+OVERLAP = Rule("overlap", overlap.find, (_SPARE_ROWS,), covered_by=overlap.FORMULAS)
+SIGN_REVERSAL = Rule(
+    "signs that turn",
+    sign_reversal.find,
+    (Need.OUTCOME, _SPARE_ROWS, Condition.FINITE_ESTIMATES, Condition.INTERCEPT),
+)
+INFLUENTIAL_ROWS = Rule(
+    "influential rows",
+    influential_rows.find,
+    (Need.ROWS, _SPARE_ROWS),
+    covered_by=(identity.BrokenIdentity,),
+)
+OVERDISPERSION = Rule("", overdispersion.find, (Check.OVERDISPERSION,), own_model=True)
+ASSUMPTION = Rule(
+    "the pattern of the residuals",
+    assumption.find,
+    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    covered_by=(overdispersion.Overdispersion,),
+)
+MISSING_ROWS = Rule("missing values", missing_rows.find, (Need.ROWS,))
+CODING = Rule("", coding.find, (_SPARE_ROWS,))
 
 RULES = (
-    Rule("the number of rows", _alone(too_few_rows)),
-    Rule("constant predictors", _alone(constant)),
-    Rule("exact dependencies", _alone(dependency), ("room",)),
-    Rule("formulas among the predictors", identity, ("rows", "room", "search"), ("dependency",)),
-    Rule("separation", _alone(separation), ("generalized", "room")),
-    Rule("coupling with the outcome", _alone(coupling), ("outcome", "rows", "room", "origins")),
-    Rule("", _alone(perfect_fit), ("outcome", "room")),
-    Rule("overlap", overlap, ("room",), ("dependency", "broken_identity")),
-    Rule("signs that turn", _alone(sign_reversal), ("outcome", "room", "estimates", "intercept")),
-    Rule("influential rows", influential_rows, ("rows", "room"), ("broken_identity",)),
-    Rule("the pattern of the residuals", assumption, ("outcome", "rows", "room", "residuals")),
-    Rule("missing values", _alone(missing_rows), ("rows",)),
-    Rule("", _alone(coding), ("room",)),
+    SATURATED,
+    TOO_FEW_ROWS,
+    CONSTANT,
+    DEPENDENCY,
+    IDENTITY,
+    SEPARATION,
+    COUPLING,
+    PERFECT_FIT,
+    OVERLAP,
+    SIGN_REVERSAL,
+    INFLUENTIAL_ROWS,
+    OVERDISPERSION,
+    ASSUMPTION,
+    MISSING_ROWS,
+    CODING,
 )
+OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, PERFECT_FIT, OVERDISPERSION)
 
 
 @dataclass(frozen=True)
@@ -79,59 +142,80 @@ class Diagnosis:
 
 
 def diagnose(case: Case) -> Diagnosis:
-    found: list[Finding] = []
-    fine: list[str] = []
-    skipped: dict[str, list[str]] = {}
-    lacking = _lacking(case)
-    for rule in RULES:
-        if reasons := [lacking[need] for need in rule.needs if need in lacking]:
-            skipped.setdefault(reasons[0], []).append(rule.subject)
-        elif new := rule.judge(case, found):
-            found += new
-            if any(each.evidence.get("kind") == "whole" for each in new):
-                case = replace(case, circular=True)
-                lacking["outcome"] = "as the outcome is a formula of the predictors"
-        elif not any(each.code in rule.covered_by for each in found):
-            fine.append(rule.subject)
-    found.sort(key=lambda each: (SEVERITIES.index(each.severity), CODES.index(each.code)))
-    excuses = [
-        f"{listed(filter(None, subjects))}, {why}" for why, subjects in skipped.items() if why
-    ]
-    return Diagnosis(found, list(filter(None, fine)), excuses)
+    """Every rule, with the most serious finding first."""
+    diagnosis = _apply(case, RULES)
+    diagnosis.findings.sort(key=lambda f: (SEVERITIES.index(f.severity), CODES.index(f.code)))
+    if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
+        diagnosis.not_checked.append("equal variance, as the errors do not assume it")
+    return diagnosis
 
 
-def _overdispersion(case: Case) -> list[Finding]:  # TRANSITIONAL
-    return overdispersion(case, case.model.pearson_dispersion) if case.overdispersed else []
+def findings_of(case: Case, *rules: Rule) -> list[Finding]:
+    """What some rules find, in their order."""
+    return _apply(case, rules).findings
 
 
 def obstacles(case: Case) -> list[Finding]:
-    """The reasons for a figure that is missing or infinite. Every analysis reports these."""
-    rules = no_room, constant, dependency, separation, perfect_fit, _overdispersion
-    return [finding for rule in rules for finding in rule(case)]
+    """The reasons for a figure that is missing, infinite or too sure. Every analysis gives them."""
+    return findings_of(case, *OBSTACLES)
 
 
-def _lacking(case: Case) -> dict[str, str]:
-    """What the model does not offer, and why. There is no reason for what does not apply."""
-    model, lacking = case.model, {}
-    if not model.design.outcome:
-        lacking["outcome"] = f"as Unknot cannot refit {model.origin}" * bool(model.origin)
-    if not model.source.has_rows:
-        lacking["rows"] = "as the rows are not at hand"
-    if not model.generalized:
-        lacking["generalized"] = ""
-    if no_room(case):
-        lacking["room"] = "for want of rows"
-    if not model.base.constant:
-        lacking["intercept"] = "as crude effects have an intercept and the model has none"
-    if model.separation and not case.has_estimates:
-        lacking["estimates"] = "as the fit has no finite solution"
-    count = len(numeric_predictors(model))
-    if count > MOST_VARIABLES:
-        lacking["search"] = f"as there are more than {MOST_VARIABLES} numeric predictors"
-        if not case.baseline:  # A coupling that is declared needs no search.
-            lacking["origins"] = lacking["search"]
-    if not model.converged:
-        lacking["residuals"] = "as the fit has no finite solution"
-    elif model.df_residual < 8:
-        lacking["residuals"] = "for want of rows"
-    return lacking
+def residual_findings(case: Case, influence: dict[str, Array]) -> list[Finding]:
+    """The obstacles and what the residuals show, given the influence of every row on the model."""
+    measured = None if case.overdispersed else influence
+    rows = replace(INFLUENTIAL_ROWS, find=partial(influential_rows.find, measured=measured))
+    return findings_of(case, *OBSTACLES, rows, ASSUMPTION)
+
+
+def _apply(case: Case, rules: Iterable[Rule]) -> Diagnosis:
+    judged = case.as_judged()
+    found: list[Evidence] = []
+    fine: list[str] = []
+    skipped: dict[str, list[str]] = {}
+    for rule in rules:
+        examined = case if rule.own_model else judged
+        reasons = (_why_not(examined, need) for need in rule.needs)
+        if (reason := next((each for each in reasons if each is not None), None)) is not None:
+            if reason and rule.subject:
+                skipped.setdefault(reason, []).append(rule.subject)
+        elif new := rule.find(examined, found):
+            found += new
+            if any(each.circular for each in new):
+                judged = replace(judged, circular=True)
+        elif rule.subject and not any(isinstance(each, rule.covered_by) for each in found):
+            fine.append(rule.subject)
+    not_checked = [f"{listed(subjects)}, {reason}" for reason, subjects in skipped.items()]
+    return Diagnosis([worded(case, each) for each in found], fine, not_checked)
+
+
+def _why_not(case: Case, need: Need | Check | Condition) -> str | None:
+    """None if the need is met. A check that does not apply to the model has no reason to give."""
+    model = case.model
+    match need:
+        case Check() if not model.checks(need):
+            return ""
+        case Need.OUTCOME if case.circular:
+            return "as the outcome is a formula of the predictors"
+        case Need.OUTCOME if model.has(Need.FORMULA) and not model.has(need):
+            return ""
+        case Need() if reason := model.why_not(need):
+            return f"as {reason}"
+        case Condition.SPARE_ROWS if case.saturated:
+            return "for want of rows"
+        case Condition.INTERCEPT if not model.base.constant:
+            return "as crude effects have an intercept and the model has none"
+        case Condition.FINITE_ESTIMATES if model.separation and not case.has_estimates:
+            return "as the fit has no finite solution"
+        case Condition.RESIDUALS if not model.converged:
+            return "as the fit has no finite solution"
+        case Condition.RESIDUALS if model.unpenalized and not model.unpenalized.converged:
+            return "as only the penalty keeps the fit finite"
+        case Condition.RESIDUALS if model.df_residual < _FEWEST_RESIDUAL_DF:
+            return "for want of rows"
+        case Condition.RESIDUALS if not (model.has(Need.FORMULA) or infer(model).uses_deviance):
+            return f"as its tests would need a refit, and {model.why_not(Need.FORMULA)}"
+        case Condition.BASELINE_OR_FEW_PREDICTORS if not case.baseline:
+            return _why_not(case, Condition.FEW_PREDICTORS)
+        case Condition.FEW_PREDICTORS if len(numeric_predictors(model)) > MOST_VARIABLES:
+            return f"as there are more than {MOST_VARIABLES} numeric predictors"
+    return None

@@ -37,6 +37,11 @@ class Identity:
     def variables(self) -> list[str]:
         return [self.subject, *self.weights]
 
+    @property
+    def is_polynomial(self) -> bool:
+        """Whether it is a stored power or interaction."""
+        return self.product and self.constant > 0 and {*self.weights.values()} <= {1, 2, 3, 4}
+
     def expected(self, values: Mapping[str, Array]) -> Array:
         if self.product:
             factors = [values[name] ** power for name, power in self.weights.items()]
@@ -68,8 +73,8 @@ class Identity:
         }
         above = [text for name, text in raised.items() if weights[name] > 0]
         below = [text for name, text in raised.items() if weights[name] < 0]
-        factor = plain(self.constant)
-        above = [factor] * (factor != "1" or not above) + above
+        if (factor := plain(self.constant)) != "1" or not above:
+            above.insert(0, factor)
         text = f"{self.subject} = {' / '.join([' × '.join(above), *below])}"
         sign = "-" if self.shift > 0 else "+"
         return f"{text} {sign} {plain(abs(self.shift))}" if self.shift else text

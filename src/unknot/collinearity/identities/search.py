@@ -32,7 +32,8 @@ def search(names: Sequence[str], values: Array, least_r2: float) -> Iterator[Ide
         failed: set[int] = set()
         while len(pool) > 1:
             rows, vifs = central_rows(on_scale(values[:, pool], product))
-            members, found = [names[at] for at in pool], None
+            members = [names[at] for at in pool]
+            found = None
             for place in np.argsort(-vifs).tolist():
                 if vifs[place] < 3 or len(failed) == _MOST_FAILURES:
                     break
@@ -67,16 +68,18 @@ def fit_identity(
     if len(counts) < 3:
         return None
     coarse = len(counts) < 5 or counts.max() > 0.7 * len(rows)
-    scaled, spread = scaled[rows], scaled[rows, target].std()
+    scaled = scaled[rows]
+    sd = scaled[:, target].std()
     others, fit, unexplained = fewest_columns(scaled, target)
     if unexplained > 1 - least_r2 or not beyond_chance(unexplained, values.shape, len(others)):
         return None
     if len(np.unique(scaled[:, [target, *others]], axis=0)) < len(others) + 4:
         return None  # Repeated rows add no evidence: a formula can be bent through a few points.
 
-    tight, weights = unexplained < _TIGHT, fit.estimates[1:]
+    tight = unexplained < _TIGHT
+    weights = fit.estimates[1:]
     sigma = np.sqrt(fit.rss / (len(rows) - fit.rank))
-    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * spread * tight)
+    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * sd * tight)
     simple = _POWERS if product else _WEIGHTS
     nearest = simple[np.abs(np.abs(weights)[:, None] - simple).argmin(axis=1)] * np.sign(weights)
     converts_units = len(others) == 1 and unexplained < (1 - least_r2) / 10 and not product
@@ -91,7 +94,7 @@ def fit_identity(
 
     left = scaled[:, target] - scaled[:, others] @ weights
     middle, scatter = float(np.median(left)), float(left.std())
-    error = max(scatter / 2, 8 * scatter / np.sqrt(len(left)), 1e-7 * spread)
+    error = max(scatter / 2, 8 * scatter / np.sqrt(len(left)), 1e-7 * sd)
     constant = 0.0 if abs(middle) <= error else tidy(middle, error)
     if product:
         signs = np.sign(shifted[rows][:, [target, *others]]) ** np.rint(np.abs([1, *weights]))
@@ -99,7 +102,7 @@ def fit_identity(
     steps = {names[at]: _step(values[:, at]) for at in (target, *others)}
     if tight:  # Decimals that were rounded one by one can still add up in most rows.
         steps = {name: step * (step < 1 and not product) for name, step in steps.items()}
-    slack = 1e-6 * (1 if product else spread) + 5 * scatter * tight
+    slack = 1e-6 * (1 if product else sd) + 5 * scatter * tight
     named = dict(zip((names[at] for at in others), weights.tolist(), strict=True))
     found = Identity(names[target], named, float(constant), product, steps, slack, shift=shift)
     broken = np.count_nonzero(found.misses(dict(zip(names, values.T, strict=True))) > 1)
@@ -178,7 +181,8 @@ def _plainest(found: Identity, values: Mapping[str, Array]) -> Identity:
     else:
         terms = weights | ({"": found.constant} if found.constant else {})
         subject, others = plainest(terms, {name: 1e-9 * abs(each) for name, each in terms.items()})
-        by, constant = weights[subject], others.pop("", 0.0)
+        by = weights[subject]
+        constant = others.pop("", 0.0)
     in_order = {name: others[name] for name in values if name in others}
     slack = found.slack / abs(by)
     return replace(found, subject=subject, weights=in_order, constant=float(constant), slack=slack)

@@ -1,1 +1,1 @@
-"""One rule a file. Each returns evidence, and no words."""
+"""The statistics and the judgement. Each rule's `find` returns evidence, and no sentence."""

@@ -1,151 +1,96 @@
-"""Curvature, poor calibration, unequal variance and overdispersion, where they are large."""
+"""Curvature and unequal variance in the residuals, where they are large."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from unknot.diagnostics.specification import Specification, misfit
-from unknot.findings.actions import command, recheck
+from unknot.diagnostics.specification import Specification, specification_tests, square_p_value
 from unknot.findings.case import Case
-from unknot.formula.syntax import Chain, Constant, Name, Unary, bare, call
-from unknot.inference.distributions import chi_squared_tail
+from unknot.findings.evidence import Earlier, Evidence
+from unknot.formula.syntax import Name
+from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
+from unknot.models.model import Model
 from unknot.models.rows import leaving_out, ranges
-from unknot.output.finding import Finding
-from unknot.output.words import factor, number, p_is, percent
 
 
-def assumption(case: Case, earlier: Sequence[Finding]) -> list[Finding]:
+@dataclass(frozen=True)
+class Curvature(Evidence):
+    term: int | None
+    """None stands for the whole linear predictor."""
+    share: float
+    """Of what is unexplained, how much the square would explain."""
+    p_value: float
+    can_take_log: bool
+
+
+@dataclass(frozen=True)
+class UnequalVariance(Evidence):
+    ratio: float
+    """At high fitted values against low ones."""
+    p_value: float
+    can_take_log: bool
+
+
+def find(case: Case, earlier: Earlier = ()) -> list[Curvature | UnequalVariance]:
     model = case.model
     if model.deviance < 1e-10 * model.null_deviance:
         return []
     # One wrong row can look like a curve, and it has its own finding.
-    blamed = [row for each in earlier for row in each.rows]
-    rest = leaving_out(model, blamed) if blamed else None
-    measured = misfit(rest if rest and rest.converged and rest.df_residual > 2 else model)
-    if model.family.name == "poisson":
-        return _curvature(case, measured) + overdispersion(case, measured.dispersion)
+    if blamed := [row for each in earlier for row in each.rows]:
+        rest = leaving_out(model, blamed)
+        if rest and (rest.unpenalized or rest).converged and rest.df_residual > 2:
+            model = rest
+    measured = specification_tests(model.unpenalized or model)
     # A missed curve makes the variance look unequal too.
-    return _curvature(case, measured) or _variance(case, measured)
+    found = _curvature(case, model, measured) or _unequal_variance(case, measured)
+    return [found] if found else []
 
 
-def _curvature(case: Case, measured: Specification) -> list[Finding]:
-    model, design, limits = case.model, case.design, case.limits
-    least = limits.curvature / (2 if model.family.name == "logistic" else 1)  # Deviance falls less.
-    bent = (measured.curvature >= least) & (
-        measured.p_values < limits.alarm / len(measured.p_values)
-    )
-    if not bent.any():
-        return []
-    order = [at for at in np.argsort(-measured.curvature) if bent[at]]
-    worst = next((at for at in order if at < len(measured.terms)), order[0])
-    size, p_value = measured.curvature[worst], measured.p_values[worst]
-    explains = f"would explain {percent(size)} of what is left ({p_is(p_value)})."
-    terms = [measured.terms[worst]] if worst < len(measured.terms) else []
-    if terms:
-        part = design.formula.terms[terms[0]].parts[0]
-        base = call("I", bare(part)) if isinstance(bare(part), Chain | Unary) else bare(part)
-        square = call("I", Chain((base, Constant(2.0)), ("^",)))
-        headline = f"The link between {case.names(terms)} and {case.outcome} is curved."
-        details = [
-            f"Its square {explains} A missed curve also distorts the terms it overlaps with."
-        ]
-        suggestion = "Allow a curve, with a square, a logarithm or a spline:"
-        step = recheck(case, f"{design.formula.text} + {square}")
-    else:
-        headline = (
-            "The fitted probabilities are poorly calibrated."
-            if model.family.name == "logistic"
-            else "The residuals curve with the fitted values."
-        )
-        details = [f"The square of the linear predictor {explains}"]
-        suggestion = "An interaction may be missing, or a variable may need another scale."
-        step = _logarithm(case)
-        suggestion += " To try the logarithm:" if step else " To look at the residuals:"
-        step = step or command(model, "residuals")
-    evidence = {
-        "kind": "curvature" if terms or not model.generalized else "calibration",
-        "share": size,
-        "p_value": p_value,
-    }
-    variables = design.variables_of(terms)
-    return [
-        Finding(
-            "assumption",
-            "caution",
-            variables,
-            headline,
-            details,
-            suggestion,
-            step,
-            evidence=evidence,
-        )
-    ]
+def _curvature(case: Case, model: Model, measured: Specification) -> Curvature | None:
+    least = case.limits.curvature
+    if model.checks(Check.CALIBRATION):  # The deviance of events falls less.
+        least /= 2
+    large = np.flatnonzero(measured.curvature >= least)
+    for at in sorted(large, key=lambda at: (measured.terms[at] is None, -measured.curvature[at])):
+        term, p_value = measured.terms[at], measured.p_values[at]
+        if not infer(case.model).uses_deviance:
+            p_value = square_p_value(model, term)
+        if p_value < case.limits.alarm / len(measured.terms):
+            return Curvature(
+                term,
+                measured.curvature[at],
+                p_value,
+                can_take_log=term is None and _can_take_log(case.model),
+                severity="caution",
+                variables=[] if term is None else case.design.variables_of([term]),
+            )
+    return None
 
 
-def _variance(case: Case, measured: Specification) -> list[Finding]:
-    ratio, limits = measured.variance_ratio, case.limits
-    if case.model.generalized or not measured.variance_p_value < limits.alarm or not ratio > 0:
-        return []
-    if not max(ratio, 1 / ratio) >= limits.variance_ratio:
-        return []
-    times = factor(max(ratio, 1 / ratio) ** 0.5)
-    more, less = ("high", "low") if ratio > 1 else ("low", "high")
-    scale = "the outcome's logarithm" if ratio > 1 and _logarithm(case) else "another scale"
-    return [
-        Finding(
-            "assumption",
-            "caution",
-            [],
-            f"The residuals spread {times} more at {more} fitted values than at {less} ones.",
-            [
-                f"The variance is not equal ({p_is(measured.variance_p_value)}). That does not "
-                "bias the estimates, but their errors and intervals may be off."
-            ],
-            f"Weights, or {scale}, can even it out. To keep the model, with errors that allow "
-            "for unequal variance:",
-            _robust_fit(case),
-            evidence={
-                "kind": "unequal_variance",
-                "ratio": ratio,
-                "p_value": measured.variance_p_value,
-            },
-        )
-    ]
+def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance | None:
+    model, limits = case.model, case.limits
+    ratio, p_value = measured.variance_ratio, measured.variance_p_value
+    if model.spec.robust or not model.checks(Check.EQUAL_VARIANCE):
+        return None
+    if not (
+        p_value < limits.alarm and ratio > 0 and max(ratio, 1 / ratio) >= limits.variance_ratio
+    ):
+        return None
+    return UnequalVariance(ratio, p_value, _can_take_log(model), severity="caution")
 
 
-def overdispersion(case: Case, size: float) -> list[Finding]:
-    df = case.model.df_residual
-    p_value = chi_squared_tail(size * df, df)
-    if not size >= case.limits.dispersion or p_value >= case.limits.alarm:
-        return []
-    return [
-        Finding(
-            "assumption",
-            "serious" if size >= 4 else "caution",
-            [],
-            f"{case.outcome} varies {number(size, 2)} times as much as a Poisson count does.",
-            [f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."],
-            "Widen the intervals by that factor (quasi-Poisson), or fit a negative binomial model. "
-            "To keep the model, with robust errors that allow for it:",
-            _robust_fit(case),
-            evidence={"kind": "overdispersion", "dispersion": size, "p_value": p_value},
-        )
-    ]
-
-
-def _robust_fit(case: Case) -> str:
-    cluster = case.model.spec.cluster  # Clustered errors are robust to this already.
-    return command(
-        case.model, "fit", options={"cluster": cluster} if cluster else {"errors": "HC3"}
-    )
-
-
-def _logarithm(case: Case) -> str:
-    """The check of the model for the outcome's logarithm, if it has one."""
-    model, outcome = case.model, case.design.outcome
+def _can_take_log(model: Model) -> bool:
+    outcome = model.design.outcome
     assert outcome
-    simple = isinstance(outcome.node, Name) and not (model.generalized or outcome.factor)
-    if not (simple and ranges(model, [outcome.node])[0, 0] > 0):
-        return ""
-    right = case.design.formula.text.rpartition("~")[2]
-    return recheck(case, f"log({outcome.node}) ~{right}")
+    simple = isinstance(outcome.node, Name) and model.family.normal and not outcome.factor
+    return bool(simple and ranges(model, [outcome.node])[0, 0] > 0)
+
+
+# TRANSITIONAL, to the end.
+def assumption(case: Case, earlier: Any) -> list[Any]:
+    from unknot.findings import ranking
+
+    rule = replace(ranking.ASSUMPTION, find=lambda case, _: find(case, earlier))
+    return ranking.findings_of(case, rule)

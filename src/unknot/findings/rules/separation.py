@@ -1,84 +1,74 @@
 """Rows that the predictors fit perfectly, so that some coefficients run to infinity."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.diagnostics.separation import Pure, pure_cells, pure_ranges, responsible, separated_rows
-from unknot.findings.actions import command
 from unknot.findings.case import Case
-from unknot.findings.rules.perfect_fit import about_copy
-from unknot.models.separation import Separation
-from unknot.output.finding import Finding
-from unknot.output.words import counted, listed, plain
+from unknot.findings.evidence import Earlier, Evidence
+from unknot.models.model import Model, Need
+
+_MOST_LISTED = 1000
 
 
-def separation(case: Case) -> list[Finding]:
-    model, design, found = case.model, case.design, case.model.separation
-    if found is None or not model.df_residual:
+@dataclass(frozen=True)
+class Separated(Evidence):
+    terms: dict[int, list[Pure]]
+    """Those responsible, each with any of its values that fix the outcome."""
+    rows_fitted: int
+    complete: bool
+    infinite: Array
+    """The columns that have no finite estimate."""
+    is_copy: bool
+    """Whether one term has one value in the rows with the event, and another in the rest."""
+    penalized: bool
+
+
+def find(case: Case, earlier: Earlier = ()) -> list[Separated]:
+    """Under Firth's method it is that of the unpenalized fit, and only a note."""
+    model, design = case.model.unpenalized or case.model, case.design
+    if (separation := model.separation) is None:
         return []
-    complete = found.rows == model.n
-    loose = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
-    terms = responsible(model, found, sorted({design.columns[at].term for at in loose if at}))
-    pures = [(at, pure) for at in terms for pure in _pure(case, found, at, alone=len(terms) == 1)]
-    details = [_in_words(case, term, pure) for term, pure in pures]
-    kind, extent, lost = "complete", "every row", "any coefficient"
-    if not complete:
-        kind, extent = "quasi-complete", f"{found.rows:,} of {counted(model.n, 'row')}"
-        lost = listed(design.columns[at].label for at in loose) + "; the other estimates hold"
-    who = case.names(terms) + (" together predict" if len(terms) > 1 else " predicts")
-    details.append(
-        f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}."
-    )
-    headline = f"{who} {case.outcome} perfectly in {extent}."
-    suggestion = (
-        "Check that no predictor is a consequence of the outcome, and merge very small groups "
-        "if that makes sense. Firth's method gives finite estimates and valid intervals:"
-    )
-    step = command(model, "fit", options={"firth": True})
-    copy = complete and len(terms) == 1 and _is_copy([pure for _, pure in pures])
-    if copy:
-        headline, suggestion, step = about_copy(case, terms[0])
+    complete, penalized = separation.rows == model.n, model is not case.model
+    infinite = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
+    suspects = sorted({design.columns[at].term for at in infinite if at})
+    terms = responsible(model, separation, suspects)
+    pure = {term: _pure_values(model, term, by_itself=len(terms) == 1) for term in terms}
     return [
-        Finding(
-            "separation",
-            "serious",
-            design.variables_of(terms),
-            headline,
-            details,
-            suggestion,
-            step,
-            [] if complete else separated_rows(model, found, 1000),
-            {"kind": kind, "rows_fitted": found.rows, "copy_of_outcome": copy},
+        Separated(
+            pure,
+            separation.rows,
+            complete,
+            infinite,
+            is_copy=complete and len(terms) == 1 and _has_two_values(pure[terms[0]]),
+            penalized=penalized,
+            severity="note" if penalized else "serious",
+            variables=design.variables_of(terms),
+            rows=[] if complete else separated_rows(model, separation, _MOST_LISTED),
         )
     ]
 
 
-def _is_copy(pures: list[Pure]) -> bool:
-    """Whether a term has one value in the rows with the event, and another in the rest."""
+def _has_two_values(pures: list[Pure]) -> bool:
     return len(pures) == 2 and all(len(np.unique(each.values, axis=0)) == 1 for each in pures)
 
 
-def _pure(case: Case, found: Separation, term: int, alone: bool) -> list[Pure]:
+def _pure_values(model: Model, term: int, by_itself: bool) -> list[Pure]:
     """Levels can be listed, and so can the range of one number that separates by itself."""
-    design = case.design
+    assert model.separation
+    design = model.design
     parts = design.formula.terms[term].parts
     if all(part in design.factors for part in parts):
-        return pure_cells(case.model, found, [design.factors[part] for part in parts])
-    if alone and design.df[term] == len(parts) == 1 and not case.model.origin:
-        return pure_ranges(case.model, found, parts[0])
+        return pure_cells(model, model.separation, [design.factors[part] for part in parts])
+    if by_itself and design.df[term] == len(parts) == 1 and model.has(Need.FORMULA):
+        return pure_ranges(model, model.separation, parts[0])
     return []
 
 
-def _in_words(case: Case, term: int, pure: Pure) -> str:
-    design, outcome = case.design, case.design.outcome
-    parts = design.formula.terms[term].parts
-    if parts[0] in design.factors:
-        factors = [design.factors[part] for part in parts]
-        cells = (zip(factors, cell, strict=True) for cell in pure.values)
-        named = (" and ".join(f"{f.title} is '{f.names[at]}'" for f, at in cell) for cell in cells)
-        where = listed(named, "or", 4)
-    else:
-        ends = dict.fromkeys(map(plain, (pure.values.min(), pure.values.max())))
-        where = f"{design.labels[term]} is {' to '.join(ends)}"
-    named_outcome = outcome and outcome.factor and outcome.factor.names[pure.outcome]
-    rows = "the one row" if pure.rows == 1 else f"all {pure.rows:,} rows"
-    return f"In {rows} where {where}, {case.outcome} is {named_outcome or plain(pure.outcome)}."
+# TRANSITIONAL, to the end.
+def separation(case: Case) -> list["Finding"]:  # type: ignore[name-defined]  # noqa: F821
+    from unknot.findings import ranking
+
+    return ranking.findings_of(case, ranking.SEPARATION)

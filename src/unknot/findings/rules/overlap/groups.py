@@ -54,9 +54,8 @@ def find_groups(case: Case) -> list[Group]:
     model, limits, worst = case.model, case.limits, case.inflation.worst
     core = np.flatnonzero(overlapping(model, case.inflation, limits.vif, limits)).tolist()
     if not core and _is_masked(case):
-        core = np.flatnonzero(
-            overlapping(model, case.inflation, limits.member_vif, limits)
-        ).tolist()
+        inflated = overlapping(model, case.inflation, limits.member_vif, limits)
+        core = np.flatnonzero(inflated).tolist()
     if not core:
         return []
 
@@ -87,12 +86,9 @@ def _is_masked(case: Case) -> bool:
     if not (case.p_values[terms] >= limits.alpha).all():
         return False
     # Where the intercept is implied, the overall test would be of the intercept too.
-    test = (
-        infer(model).quick_test(terms.tolist())
-        if model.base.intercept_terms
-        else infer(model).overall_test()
-    )
-    return test.p_value < limits.alpha
+    if model.base.intercept_terms:
+        return infer(model).quick_test(terms.tolist()).p_value < limits.alpha
+    return infer(model).overall_test().p_value < limits.alpha
 
 
 def _enlarged(case: Case, groups: list[set[int]]) -> list[set[int]]:

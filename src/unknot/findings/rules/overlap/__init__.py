@@ -1,0 +1,1 @@
+"""The rule for groups of collinear terms."""

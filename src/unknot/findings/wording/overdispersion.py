@@ -1,0 +1,32 @@
+"""Overdispersion, and what the other findings do about it."""
+
+from unknot.findings.actions import action, robust_fit
+from unknot.findings.case import Case
+from unknot.findings.rules.overdispersion import Overdispersion
+from unknot.findings.wording.advice import Advice, finding
+from unknot.models.model import Need
+from unknot.output.finding import Finding
+from unknot.output.words import factor, number
+
+
+def overdispersion(case: Case, found: Overdispersion) -> Finding:
+    model, quasi, size = case.model, case.judged.family, found.dispersion
+    headline = (
+        f"{case.outcome} varies {number(size, 2)} times as much as a {model.family.title} count "
+        "does."
+    )
+    details = [
+        f"So intervals should be {factor(size**0.5)} wider, and p-values are too small.",
+        f"Any other finding is judged with {quasi.title} errors.",
+    ]
+    suggestion = (
+        f"Widen the intervals by that factor ({quasi.title}), or fit a negative binomial model."
+    )
+    if model.has(Need.FORMULA):
+        refit = action(model, "fit", options={"family": quasi.name, "firth": None})
+        advice = Advice(suggestion, refit, "To widen them:")
+    else:  # Another library's model keeps its family.
+        lead_in = "To keep the model, with robust errors that allow for it:"
+        advice = Advice(suggestion, robust_fit(model), lead_in)
+    figures = {"kind": "overdispersion", "dispersion": size, "p_value": found.p_value}
+    return finding("assumption", found, headline, details, advice, figures)

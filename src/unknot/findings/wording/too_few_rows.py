@@ -1,0 +1,46 @@
+"""Too few rows or events, or none to spare at all."""
+
+from unknot.findings.actions import firth_fit
+from unknot.findings.case import Case
+from unknot.findings.rules.saturated import Saturated
+from unknot.findings.rules.too_few_rows import TooFewRows
+from unknot.findings.wording.advice import Advice, finding
+from unknot.output.finding import Finding
+from unknot.output.words import counted, plain
+
+_FEWER = "Choose fewer terms from what is known of the subject, merge rare levels, or add rows."
+
+
+def saturated(case: Case, found: Saturated) -> Finding:
+    model = case.model
+    effect = (
+        "With more columns than rows, some columns repeat others whatever their values, so VIFs "
+        "are infinite and coefficients have no single estimate."
+        if model.overfull
+        else "The fit passes through every row, and leaves nothing to estimate its errors from."
+    )
+    details = [effect, "That says nothing about how the predictors are related."]
+    if model.source.height in (len(model.source.names), len(model.source.names) - 1):
+        details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
+    if model.missing:
+        details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
+    headline = f"{counted(found.n, 'row')} cannot carry {counted(found.columns, 'coefficient')}."
+    figures = {"n": found.n, "columns": found.columns}
+    return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
+
+
+def too_few_rows(case: Case, found: TooFewRows) -> Finding:
+    count, slopes = found.count, found.coefficients
+    headline = (
+        f"Only {plain(count, 6)} {found.unit} for {counted(slopes, 'coefficient')}: "
+        f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
+    )
+    effect = "Ratios then tend to be too extreme, and the fit flatters itself."
+    if found.unit == "rows":
+        measure = case.model.family.measure.name
+        effect = (
+            f"Intervals are then wide, VIFs are high by chance alone, and {measure} is flattering."
+        )
+    advice = Advice(_FEWER, firth_fit(case.model), "Firth's method reduces the bias:")
+    figures = {"count": count, "unit": found.unit, "coefficients": slopes}
+    return finding("too_few_rows", found, headline, [effect], advice, figures)
