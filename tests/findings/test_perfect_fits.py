@@ -64,6 +64,14 @@ def test_a_very_good_fit_keeps_its_tests(data, random):
     assert found.findings == []
 
 
-def test_robust_errors_are_refused(data):
-    with pytest.raises(uk.InputError, match="fits perfectly"):
-        uk.fit(data.assign(site=data.index % 20), "y ~ twice + t", cluster="site")
+def test_clustered_errors_give_no_test_either(data):
+    found = uk.fit(data.assign(site=data.index % 20), "y ~ twice + t", cluster="site")
+    assert by(found, "name")["t"]["p_value"] is None
+    assert only(found, "coupling").variables == ["twice"]
+
+
+@pytest.mark.parametrize("family", ["gamma", "quasipoisson"])
+def test_any_family_that_estimates_its_dispersion_can_fit_perfectly(family):
+    x = np.arange(20.0)
+    found = uk.fit({"x": x, "z": x % 3, "y": np.exp(x / 9)}, "y ~ x + z", family=family)
+    assert only(found, "coupling").variables == ["x"]

@@ -16,6 +16,7 @@ from unknot.findings.rules.overlap.groups import overlapping
 from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test, f_tail, two_sided
 from unknot.inference.kinds import infer
+from unknot.models.building import with_estimated_dispersion
 from unknot.models.estimators import LEAST_SQUARES
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
@@ -45,10 +46,8 @@ def find(
     case: Case, earlier: Earlier = (), measured: dict[str, Array] | None = None
 ) -> list[InfluentialRows]:
     """`measured` holds the influence of every row, if that is already known."""
-    model = case.model
-    if not model.has(Need.SUBMODELS):  # Its predictors can be examined without such a refit.
-        model = replace(model, fit=model.base, family=LINEAR, estimator=LEAST_SQUARES)
-        case = replace(case, model=model)
+    if (model := _examined(case)) is not case.model:
+        case, measured = replace(case, model=model), None
     if model.df_residual < 5 or model.rank < 2:
         return []
     count = 2 * _MOST_ROWS
@@ -74,6 +73,16 @@ def find(
                 own = {key: values[chosen] for key, values in measures.items()}
                 return [_evidence(case, rows, change, own)]
     return []
+
+
+def _examined(case: Case) -> Model:
+    model = case.model
+    if not model.has(Need.SUBMODELS):  # Its predictors can be examined without such a refit.
+        return replace(model, fit=model.base, family=LINEAR, estimator=LEAST_SQUARES)
+    # Robust errors allow for overdispersion, but residuals have to be scaled by it as well.
+    if model.spec.robust and model.pearson_dispersion >= case.limits.dispersion:
+        return with_estimated_dispersion(model)
+    return model
 
 
 def _evidence(
@@ -164,9 +173,6 @@ def _change(effect: str, changed: Array, figures: dict[str, Array]) -> Change | 
 
 # TRANSITIONAL, to the end.
 def influential_rows(case: Case, earlier: Any, measured: Any = None) -> list[Any]:
-    from unknot.findings import ranking
+    from unknot.findings.ranking import residual_findings
 
-    judged, known = case.as_judged(), None if case.overdispersed else measured
-    return [
-        ranking.worded(case, each) for each in find(judged, ranking.dependency.find(judged), known)
-    ]  # type: ignore[attr-defined]
+    return [each for each in residual_findings(case, measured) if each.code == "influential_rows"]
