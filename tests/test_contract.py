@@ -151,7 +151,7 @@ def test_a_cell(family, errors, analysis):
         same = [
             path
             for path, value in inferential_figures(result.to_dict())
-            if value and value == pytest.approx(ordinary.get(path), rel=1e-9, abs=0)
+            if value and value == pytest.approx(ordinary.get(path, 0), rel=1e-9, abs=0)
         ]
         if errors == "HC3":  # These hold whatever the variances are, or are about the variances.
             about_rows = {"stability": ".tables.vif", "residuals": ".tables.tests"}

@@ -14,7 +14,7 @@ from unknot.collinearity.vif_by_predictor import pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.findings.symptoms import UNCENTRED
+from unknot.findings.wording.overlap import UNCENTRED
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions

@@ -92,7 +92,7 @@ def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array |
         labels = tuple(coded.levels[at] for at in values)
     elif counted.finite:
         with np.errstate(all="ignore"):
-            deviation = np.sqrt(np.float64(counted.squares) / (counted.finite - 1))
+            deviation = counted.length / np.sqrt(counted.finite - 1)
             middle = _quartiles(values, counts) if quartiles is None else quartiles
         least, greatest = as_written(values[[0, -1]])
         ordered = [counted.mean, deviation, least, *middle, greatest]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import hypot
 
 import numpy as np
 
@@ -28,8 +29,8 @@ class ValueCounts:
     """
     counts: Array
     mean: float = np.nan
-    squares: float = np.nan
-    """The sum of squares about the mean."""
+    length: float = np.nan
+    """The root of the sum of squares about the mean. The sum itself may be out of range."""
     whole: bool = True
     """Whether `values` has them all."""
 
@@ -41,9 +42,11 @@ class ValueCounts:
         finite = self.finite + other.finite
         gap = other.mean - self.mean
         mean = self.mean + gap * other.finite / finite
-        squares = self.squares + other.squares + gap * gap * self.finite * other.finite / finite
+        length = hypot(
+            self.length, other.length, gap * (self.finite * other.finite / finite) ** 0.5
+        )
         whole = self.whole and other.whole
-        return _ends(ValueCounts(self.n + other.n, finite, values, counts, mean, squares, whole))
+        return _ends(ValueCounts(self.n + other.n, finite, values, counts, mean, length, whole))
 
 
 def value_counts(source: Source, names: Sequence[str]) -> dict[str, ValueCounts]:
@@ -74,9 +77,10 @@ def _count(variable: Variable) -> ValueCounts:
     middle = float(ordered[len(ordered) // 2])
     centred = ordered.astype(float, copy=False) - middle
     centred -= (shift := centred.mean())
-    squares = np.einsum("i,i", centred, centred)
+    centred /= (unit := centred[-1] - centred[0] or 1)
+    length = unit * np.sqrt(np.einsum("i,i", centred, centred))
     values = values if is_single(values) else widened(values)
-    return ValueCounts(n, len(ordered), values, counts, middle + shift, squares)
+    return ValueCounts(n, len(ordered), values, counts, middle + shift, length)
 
 
 def _runs(ordered: Array) -> tuple[Array, Array]:

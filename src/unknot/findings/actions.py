@@ -31,15 +31,6 @@ def action(
     return Action(analysis, data, formula or model.design.formula.text, options)
 
 
-def command(
-    model: Model,
-    analysis: str,
-    formula: str | None = None,
-    options: Mapping[str, object] | None = None,
-) -> str:  # TRANSITIONAL
-    return str(action(model, analysis, formula, options) or "")
-
-
 def firth_fit(model: Model) -> Action | None:
     """None if the model uses Firth's method already, or its family or its errors rule that out."""
     try:

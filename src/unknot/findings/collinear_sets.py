@@ -19,7 +19,7 @@ class CollinearSet:
     """The sum, product or ratio that ties them, if it is more than overlap."""
 
 
-def find_knots(case: Case) -> list[CollinearSet]:
+def find_collinear_sets(case: Case) -> list[CollinearSet]:
     """Those that hold an exposure come first. With too few rows, none can be told."""
     if case.saturated:
         return []

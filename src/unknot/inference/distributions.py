@@ -51,11 +51,6 @@ def chi_squared_test(statistic: float, df: int, df_residual: float = np.inf) -> 
     return Test(ratio, df, df_residual, float(f_tail(ratio, df, df_residual)))
 
 
-def drop_test(gain: float, df: int, scale: float, df_residual: float) -> Test:  # TRANSITIONAL
-    with np.errstate(all="ignore"):
-        return chi_squared_test(np.float64(gain) / scale, df, df_residual)
-
-
 def wald_table(estimates: Any, errors: Any, df: float, level: float) -> dict[str, Any]:
     """With 0 degrees of freedom there is no test and no interval."""
     with np.errstate(all="ignore"):

@@ -142,14 +142,6 @@ class Model:
                 return f"only {self.origin} knows how its formula codes the data"
         return ""
 
-    @property
-    def generalized(self) -> bool:  # TRANSITIONAL
-        return self.estimator.iterative
-
-    @property
-    def borrowed(self) -> bool:  # TRANSITIONAL
-        return self.estimator.fit is None
-
     def checks(self, check: Check) -> bool:
         return self.design.outcome is not None and check in self.family.checks
 

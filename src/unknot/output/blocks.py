@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from unknot.output.action import Action
-from unknot.output.tables import Columns as Columns  # TRANSITIONAL: the alias.
-from unknot.output.tables import Table as Table  # TRANSITIONAL: the alias.
+from unknot.output.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +16,6 @@ class Heading:
     text: str
     level: int = 2
     """1 for a document's title, 2 for its sections and 3 for their parts."""
-    part: str = ""  # TRANSITIONAL
 
 
 @dataclass(frozen=True)
@@ -111,16 +109,3 @@ def quiet(*texts: str | None) -> list[Text]:
 
 def pointer(text: str) -> Text:
     return Text(text, quiet=True, pointer=True)
-
-
-# TRANSITIONAL: `pick` and `head`, if nothing but tables used them.
-def pick(columns: Columns, keys: Sequence[str], rows: Sequence[int] | None = None) -> Columns:
-    """Some of a table's columns and, if given, some of its rows."""
-    return {
-        key: columns[key] if rows is None else [columns[key][at] for at in rows] for key in keys
-    }
-
-
-def head(columns: Columns, most: int) -> dict[str, Any]:
-    """A table's first rows."""
-    return {key: values[:most] for key, values in columns.items()}

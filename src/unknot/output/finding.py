@@ -1,9 +1,8 @@
 """A finding: one cause of trouble, with its symptoms, its evidence and what to do."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unknot.output.action import Action
 from unknot.output.blocks import Blocks, Callout, Command
@@ -21,20 +20,16 @@ class Finding:
     details: Sequence[str | Table | None] = field(default=(), repr=False)
     suggestion: str = field(default="", repr=False)
     """What to do, in whole sentences that stand without the action."""
-    action: Action | str | None = field(default=None, repr=False)  # TRANSITIONAL: `str`.
+    action: Action | None = field(default=None, repr=False)
     rows: list[int] = field(default_factory=list)
     evidence: Mapping[str, Any] = field(default_factory=dict, repr=False)
     lead_in: str = field(default="", repr=False)
     """Words such as "To see both figures:", which are shown only with the action."""
 
-    if TYPE_CHECKING:  # TRANSITIONAL: keep only the property.
-        command: str = ""
-    else:
-
-        @property
-        def command(self) -> str:
-            """A shell command, or a Python call on `df` with Unknot as `uk`: the next step."""
-            return str(self.action or "")
+    @property
+    def command(self) -> str:
+        """A shell command, or a Python call on `df` with Unknot as `uk`: the next step."""
+        return str(self.action or "")
 
     @property
     def message(self) -> str:
@@ -47,12 +42,6 @@ class Finding:
 
     @property
     def _before_command(self) -> str:
-        if not self.action and self.suggestion.endswith(":"):  # TRANSITIONAL
-            return re.sub(r"\. (To|Without) [^:]*$", "", self.suggestion[:-1]) + "."
-        if (isinstance(self.action, str) and not self.lead_in) or self.suggestion.endswith(
-            ":"
-        ):  # TRANSITIONAL
-            return self.suggestion
         if not self.action:
             return self.suggestion
         if self.lead_in or not self.suggestion:
@@ -66,13 +55,3 @@ class Finding:
     def callout(self) -> Callout:
         body: Blocks = [*self.details, self._before_command, Command(self.command)]
         return Callout(self.severity, self.headline, body)
-
-
-# TRANSITIONAL, to the end: `command=""` in place of `action=None`.
-def _init(self: Finding, *given: Any, _new: Any = Finding.__init__, **named: Any) -> None:
-    if "command" in named:
-        named["action"] = named.pop("command") or None
-    _new(self, *given, **named)
-
-
-Finding.__init__ = _init  # type: ignore[method-assign]

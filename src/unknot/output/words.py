@@ -120,11 +120,6 @@ def p_is(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
 
 
-def interval_from(level: float) -> str:  # TRANSITIONAL
-    """The heading of an interval's lower end."""
-    return f"{plain(100 * level)}% CI from"
-
-
 def spelt(count: int) -> str:
     return _COUNTS[count] if count < len(_COUNTS) else f"{count:,}"
 

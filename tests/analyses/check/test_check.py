@@ -29,3 +29,9 @@ def test_the_ellipse_has_the_model_s_own_covariance_and_level():
     precision = np.linalg.inv(expected.cov_params().loc[names, names])
     wald = np.einsum("ij,jk,ik->i", distances, precision, distances)
     assert wald == pytest.approx(2 * stats.f.ppf(0.8, 2, 29))
+
+
+def test_it_warns_of_few_clusters():
+    found = uk.check(dataset("datasets", "mtcars"), "mpg ~ wt + hp", cluster="carb")
+    assert "only 6 clusters" in found.facts["cautions"][0]
+    assert "only 6 clusters" in str(found)

@@ -12,7 +12,8 @@ from support import column, dataset, needs_r, run_r
 import unknot as uk
 from unknot import limits
 from unknot.analyses.select.function import SELECTED
-from unknot.output.blocks import Chart, Command, Heading, Table, flatten
+from unknot.output.blocks import Chart, Command, Heading, flatten
+from unknot.output.tables import Table
 
 CARS = dataset("datasets", "mtcars")
 TANGLED = "mpg ~ wt + disp + cyl + hp * factor(am)"

@@ -8,16 +8,17 @@ import numpy as np
 from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_chart
 from unknot.analyses.check.text import coverage, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
+from unknot.analyses.fit.cautions import robust_cautions
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.analyses.vif import vif_table
-from unknot.arguments import argument
 from unknot.findings.case import Case
 from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
+from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
@@ -61,11 +62,6 @@ def check(
     return check_case(case_of(model, goal, exposure, keep, baseline, limits))
 
 
-def limits_for(goal: str, thresholds: Mapping[str, float] | None) -> Thresholds:  # TRANSITIONAL
-    argument("goal", goal, Goal)
-    return thresholds_from(thresholds)
-
-
 def case_of(
     model: Model, goal: str, exposure: Names, keep: Names, baseline: str | None, limits: Thresholds
 ) -> Case:
@@ -89,6 +85,8 @@ def check_case(case: Case) -> Analysis:
         tables["coefficients"] = coefficient_table(model, case.coefficients)
         tables["crude"] = _crude_table(case)
         facts |= fit_statistics(model)
+        if model.spec.robust:
+            facts["cautions"] = robust_cautions(infer(model))
     elif model.has(Need.ESTIMATES):
         slopes = {key: values[1:] for key, values in case.coefficients.items()}
         tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
@@ -96,7 +94,8 @@ def check_case(case: Case) -> Analysis:
     def blocks() -> Blocks:
         title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
         opening = introduction(model, verdict=verdict(model, findings))
-        return [opening, callouts(findings), overview(case, title), coverage(facts)]
+        cautions = facts.get("cautions")
+        return [opening, cautions, callouts(findings), overview(case, title), coverage(facts)]
 
     def charts() -> dict[str, Chart]:
         overlap = vif_chart(case) | group_chart(case, findings)

@@ -87,7 +87,7 @@ def compare(
 
     def charts() -> dict[str, Chart]:
         series = [Series(f"model {at}", c.model, c.coefficients) for at, c in enumerate(cases, 1)]
-        return forest("Estimates in each model", series, models[0].spec.level)
+        return forest("Estimates in each model", series)
 
     return result("compare", models[-1], tables, findings, blocks, facts, charts)
 

@@ -30,7 +30,7 @@ from unknot.models.families.family import Check
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
-from unknot.output.blocks import Blocks, quiet
+from unknot.output.blocks import Blocks
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 
@@ -79,8 +79,8 @@ def correlations(
 
     def blocks() -> Blocks:
         opening = introduction(model, subject=f"Correlations of {len(names):,} variables")
-        body = correlation_sections(tables, remarks)
-        return [opening, quiet(*sampling), body, callouts(findings)]
+        body = correlation_sections(tables, [*sampling, *remarks])
+        return [opening, body, callouts(findings)]
 
     facts: dict[str, Any] = {"errors": model.errors, "cluster": spec.cluster}
     facts["notes"] = [*notes_of(model), *sampling, *remarks]

@@ -21,9 +21,12 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import obstacles
-from unknot.findings.rules.missing_rows import missing_rows
-from unknot.findings.rules.too_few_rows import no_room, too_few_rows
+from unknot.findings.ranking import (
+    MISSING_ROWS,
+    TOO_FEW_ROWS,
+    findings_of,
+    obstacles,
+)
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term
@@ -101,8 +104,8 @@ def describe(
     findings = []
     if model and model.design.formula.terms:
         case = Case(model)
-        scarce = too_few_rows(case) if model.design.outcome and not no_room(case) else []
-        findings = [*obstacles(case), *scarce, *missing_rows(case)]
+        scarce = [TOO_FEW_ROWS] if model.design.outcome and not case.saturated else []
+        findings = [*obstacles(case), *findings_of(case, *scarce, MISSING_ROWS)]
 
     def blocks() -> Blocks:
         title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"

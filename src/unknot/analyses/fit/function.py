@@ -85,7 +85,7 @@ def fit(
     model.require("A fit", Need.OUTCOME)
     inference = infer(model)
     findings = obstacles(Case(model))
-    facts = _facts(inference)
+    facts = fit_facts(inference)
     tables: dict[str, Columns] = {"coefficients": coefficient_table(model, inference.coefficients)}
     new = None if new_data is None else open_new_rows(model, new_data)
     if new is not None:
@@ -104,13 +104,13 @@ def fit(
 
     def charts() -> dict[str, Chart]:
         series = Series("estimate", model, inference.coefficients)
-        return forest("Estimates", [series], inference.level)
+        return forest("Estimates", [series])
 
     inputs = () if new is None else new.files
     return Fit(**vars(result("fit", model, tables, findings, blocks, facts, charts, inputs)))
 
 
-def _facts(inference: Inference) -> dict[str, Any]:
+def fit_facts(inference: Inference) -> dict[str, Any]:
     model = inference.model
     facts: dict[str, Any] = fit_statistics(model) | {"intervals": inference.intervals}
     if model.unpenalized:

@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import CollinearSet
-from unknot.findings.roles import compared, is_fixed_effects, several_exposures
+from unknot.findings.rules.overlap.roles import compared, is_fixed_effects, several_exposures
 from unknot.models.folds import Folds
 from unknot.models.model import Need
 from unknot.models.submodels import refit

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.check.function import limits_for
+from unknot.analyses.check.function import Goal
 from unknot.analyses.remedies.candidates import Validation, alternatives
 from unknot.analyses.remedies.consequences import Consequence, consequence
 from unknot.analyses.remedies.recommendation import recommend
@@ -18,9 +18,9 @@ from unknot.analyses.shared.results import Analysis, columns_of, result
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.collinear_sets import find_knots
+from unknot.findings.collinear_sets import find_collinear_sets
 from unknot.findings.ranking import obstacles
-from unknot.findings.rules.too_few_rows import no_room
+from unknot.findings.thresholds import thresholds_from
 from unknot.inference.kinds import infer
 from unknot.models.folds import MOST_FOLDS, split
 from unknot.models.model import Model, Need
@@ -41,7 +41,7 @@ def remedies(
     data: Any,
     formula: str | None = None,
     *,
-    goal: str = "explain",
+    goal: Goal = "explain",
     exposure: Names = None,
     keep: Names = None,
     baseline: str | None = None,
@@ -72,7 +72,7 @@ def remedies(
         >>> found.table["remedy"].to_list()[:3], found.facts["recommended"]
         (['as it is', 'bleeding alone', 'plaque alone'], 'as it is')
     """
-    limits = limits_for(goal, thresholds)
+    limits = thresholds_from(thresholds)
     generator(seed)  # At once, so that a mistake does not pass on data that need no folds.
     if folds and not 3 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
@@ -82,8 +82,8 @@ def remedies(
     exposed = terms_named(model, exposure, "exposure")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
     with small_matrices(len(model.design.columns)):
-        groups = find_knots(case)
-        validation = _validation(model, folds, seed) if groups or no_room(case) else None
+        groups = find_collinear_sets(case)
+        validation = _validation(model, folds, seed) if groups or case.saturated else None
         tried = [consequence(case, each) for each in alternatives(case, groups, validation)]
     advice = recommend(case, groups, tried)
     names = [term.name for term in model.design.formula.terms]
@@ -118,7 +118,7 @@ def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart
         Series("as it is", model, infer(model).coefficients),
         Series(remedy.name, fitted, after),
     ]
-    return forest(f"Estimates before and after one remedy: {remedy.name}", series, model.spec.level)
+    return forest(f"Estimates before and after one remedy: {remedy.name}", series)
 
 
 def _validation(model: Model, folds: int | None, seed: int) -> Validation | None:

@@ -7,8 +7,7 @@ import numpy as np
 from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import CollinearSet
-from unknot.findings.overlap_advice import price
-from unknot.findings.rules.too_few_rows import no_room
+from unknot.findings.wording.overlap_advice import price
 from unknot.output.words import apart, effects, listed, number
 
 _CLEAR = 2
@@ -30,14 +29,14 @@ def recommend(case: Case, groups: list[CollinearSet], tried: list[Consequence]) 
     if rows := sorted({row for each in formulas for row in each.rows}):
         these = f"{'rows' if len(rows) > 1 else 'row'} {listed(rows)}"
         reason = f"First check {these}, where a formula among the predictors fails. {reason}"
-    if choice is tried[0] and case.model.separation and not no_room(case):
+    if choice is tried[0] and case.model.separation and not case.saturated:
         reason = f"First deal with the separation, which is not an overlap. {reason}"
     return Recommendation(choice, reason, suggests_centring)
 
 
 def _by_goal(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
     first = tried[0]
-    crowded = bool(no_room(case))
+    crowded = case.saturated
     if not (groups or crowded):
         reason = "No predictors are tangled, so there is nothing to remedy."
         if centring := len(tried) > 1 and first.max_written_vif >= case.limits.vif:

@@ -19,12 +19,12 @@ from unknot.diagnostics import influence
 from unknot.diagnostics.review import Review, review
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import obstacles
-from unknot.findings.rules.assumption import assumption
-from unknot.findings.rules.influential_rows import influential_rows
+from unknot.findings.ranking import (
+    residual_findings,
+)
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
-from unknot.models.residuals import LEVERAGE_ONE, has_residuals
+from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
 from unknot.models.spec import ModelOptions
 from unknot.output.action import Action
@@ -159,10 +159,7 @@ def _with_and_without(model: Model, rest: Model) -> Columns:
 
 def _findings(case: Case, rows: dict[str, Array]) -> list[Finding]:
     """Those of `check` on the rows and the residuals, less any advice to come here."""
-    found = obstacles(case)
-    if has_residuals(case.model):
-        found += influential_rows(case, found, rows)
-        found += assumption(case, found) if case.model.df_residual >= 8 else []
+    found = residual_findings(case, rows)
     return [replace(each, action=None) if _leads_here(each) else each for each in found]
 
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.fit.function import Fit, coefficient_table
+from unknot.analyses.fit.function import Fit, coefficient_table, fit_facts
 from unknot.analyses.select.text import selection_blocks
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
@@ -17,7 +17,6 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import with_terms
 from unknot.inference.kinds import infer
-from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 from unknot.models.resampling import generator, units
@@ -98,7 +97,7 @@ def select(
         "coefficients": coefficient_table(model, inference.coefficients),
     }
     facts = _facts(search, model) | {"resamples": resamples}
-    facts |= fit_statistics(model) | {"intervals": inference.intervals}
+    facts |= fit_facts(inference)
     if resamples:
         chosen = search.resampled(random, progress(range(resamples), "Bootstrap"))
         tables["frequencies"], counts = _frequencies(full, kept, chosen)
@@ -111,7 +110,7 @@ def select(
     def charts() -> dict[str, Chart]:
         series = [Series("selected", model, inference.coefficients)]
         remark = "They ignore the selection, so are too narrow."
-        return forest("Estimates after selection", series, inference.level, remark=remark)
+        return forest("Estimates after selection", series, remark=remark)
 
     return Fit(**vars(result("select", model, tables, findings, blocks, facts, charts)))
 

@@ -45,7 +45,7 @@ def change_chart(
 def forest(
     title: str,
     series: Sequence[Series],
-    level: float | None = None,  # TRANSITIONAL: ignored, as each model has its own.
+    *,
     labels: Mapping[str, str] | None = None,
     remark: str = "",
 ) -> dict[str, Chart]:

@@ -20,8 +20,8 @@ def discarded_that_matter(model: Model, tuned: Tuned, loadings: Array) -> tuple[
     large = kept + np.flatnonzero(gains >= _LEAST_SHARE * model.null_deviance)
     if not len(large):
         return [], ""
-    if model.clusters:
-        name = "cluster-robust Wald tests in the ordinary fit"
+    if model.spec.robust:
+        name = "robust Wald tests in the ordinary fit"
         weights = loadings[:, large].T * tuned.scaled.scales
         p_values = infer(model).combination(weights, tuned.scaled.varying)["p_value"]
     else:

@@ -1,7 +1,6 @@
 """Curvature and unequal variance in the residuals, where they are large."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -86,11 +85,3 @@ def _can_take_log(model: Model) -> bool:
     assert outcome
     simple = isinstance(outcome.node, Name) and model.family.normal and not outcome.factor
     return bool(simple and ranges(model, [outcome.node])[0, 0] > 0)
-
-
-# TRANSITIONAL, to the end.
-def assumption(case: Case, earlier: Any) -> list[Any]:
-    from unknot.findings import ranking
-
-    rule = replace(ranking.ASSUMPTION, find=lambda case, _: find(case, earlier))
-    return ranking.findings_of(case, rule)

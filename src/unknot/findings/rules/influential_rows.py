@@ -1,7 +1,7 @@
 """A few unusual rows that create or hide an overlap, or move a conclusion."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -169,10 +169,3 @@ def _change(effect: str, changed: Array, figures: dict[str, Array]) -> Change | 
     terms = np.flatnonzero(changed).tolist()
     own = {key: values[terms] for key, values in figures.items()}
     return Change(effect, terms, own) if terms else None
-
-
-# TRANSITIONAL, to the end.
-def influential_rows(case: Case, earlier: Any, measured: Any = None) -> list[Any]:
-    from unknot.findings.ranking import residual_findings
-
-    return [each for each in residual_findings(case, measured) if each.code == "influential_rows"]

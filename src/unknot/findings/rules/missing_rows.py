@@ -26,10 +26,3 @@ def find(case: Case, earlier: Earlier = ()) -> list[MissingRows]:
     main = [name for name, count in missing.items() if count >= max(missing.values()) / 10]
     severity = "caution" if lost / eligible >= case.limits.missing_share else "note"
     return [MissingRows(lost, eligible, missing, severity=severity, variables=main)]
-
-
-# TRANSITIONAL, to the end.
-def missing_rows(case: Case) -> list["Finding"]:  # type: ignore[name-defined]  # noqa: F821
-    from unknot.findings import ranking
-
-    return ranking.findings_of(case, ranking.MISSING_ROWS)

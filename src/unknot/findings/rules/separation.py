@@ -65,10 +65,3 @@ def _pure_values(model: Model, term: int, by_itself: bool) -> list[Pure]:
     if by_itself and design.df[term] == len(parts) == 1 and model.has(Need.FORMULA):
         return pure_ranges(model, model.separation, parts[0])
     return []
-
-
-# TRANSITIONAL, to the end.
-def separation(case: Case) -> list["Finding"]:  # type: ignore[name-defined]  # noqa: F821
-    from unknot.findings import ranking
-
-    return ranking.findings_of(case, ranking.SEPARATION)

@@ -33,16 +33,3 @@ def find(case: Case, earlier: Earlier = ()) -> list[TooFewRows]:
     if not count / slopes < wanted - 1e-9:
         return []
     return [TooFewRows(count, unit, slopes, wanted, severity=severity)]
-
-
-# TRANSITIONAL, to the end.
-def no_room(case: Case) -> list["Finding"]:  # type: ignore[name-defined]  # noqa: F821
-    from unknot.findings import ranking
-
-    return ranking.findings_of(case, ranking.SATURATED)
-
-
-def too_few_rows(case: Case) -> list["Finding"]:  # type: ignore[name-defined]  # noqa: F821
-    from unknot.findings import ranking
-
-    return ranking.findings_of(case, ranking.SATURATED, ranking.TOO_FEW_ROWS)

@@ -124,6 +124,3 @@ def scree(shares: Array, kept: int, errors: CVErrors | None, note: str) -> Figur
         if kept <= len(numbers):
             reference_line(axes, kept + 0.5, upright=True, dashes=DASHES)
     return figure
-
-
-Errors = CVErrors  # TRANSITIONAL
