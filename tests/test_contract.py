@@ -44,8 +44,12 @@ KEYWORDS = {
 
 def refusal(family, errors, analysis):
     """Words of the refusal, for the cells that are refused by design."""
+    if errors == "firth" and analysis == "correlations":
+        return None  # Pairs have no family. A note says that the penalty is not theirs.
     if errors == "firth" and family not in ("logistic", "poisson"):
         return "Firth's method is for"
+    if errors == "firth" and analysis == "commonality":
+        return "each subset"
     if errors == "firth" and analysis in SHRINKAGE:
         return "Firth|linear"
     if analysis == "pls" and family != "linear":
@@ -151,7 +155,8 @@ def test_a_cell(family, errors, analysis):
         same = [
             path
             for path, value in inferential_figures(result.to_dict())
-            if value and value == pytest.approx(ordinary.get(path, 0), rel=1e-9, abs=0)
+            if value not in (0, 1)  # Bounds: a p-value that underflows, and the least VIF.
+            and value == pytest.approx(ordinary.get(path, 0), rel=1e-9, abs=0)
         ]
         if errors == "HC3":  # These hold whatever the variances are, or are about the variances.
             about_rows = {"stability": ".tables.vif", "residuals": ".tables.tests"}

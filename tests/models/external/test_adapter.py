@@ -121,7 +121,7 @@ def test_a_cox_model_keeps_its_first_predictor(births, from_r):
 def test_check_does_what_it_can_and_says_what_it_cannot(kind, births):
     model = fitted(kind, births)
     found = uk.check(model)
-    own = kind in ("ols", "wls", "logit", "poisson", "binomial")
+    own = kind in ("wls", "logit", "poisson", "binomial")  # "ols" has HC3: its RESET needs a refit.
     assert bool(found.facts["not_checked"]) != own
     assert ("Not checked" in str(found)) != own
     assert "overlap" in found.facts["fine"]

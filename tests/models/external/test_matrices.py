@@ -45,7 +45,7 @@ def test_a_table_as_a_paper_prints_it(tmp_path):
     slope = (-0.40 + 0.42 * 0.93) / (1 - 0.93**2) * 1 / 2
     assert column(found, "estimate", "coefficients")[1] == pytest.approx(slope)
     assert codes(found) == ["overlap"]
-    assert "rows are not at hand" in found.facts["not_checked"][0]
+    assert "does not keep its rows" in found.facts["not_checked"][0]
     assert found.findings[0].command.endswith("--n 200")
 
 
