@@ -52,7 +52,7 @@ def test_stata_syntax_has_statas_meaning(stata, patsy):
         ("mpg ~ wt + 2", "2 cannot be a term"),
         ("mpg ~ wt > 3", "write I(wt > 3)"),
         ("mpg ~ 0", "neither a predictor nor an intercept"),
-        ("~ wt", "needs an outcome"),
+        ("~ wt", "the formula has no outcome"),
     ],
 )
 def test_meaningless_terms_are_explained(formula, message):
