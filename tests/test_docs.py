@@ -174,6 +174,7 @@ def results_of(name):
         gained=pl.col("CAL_change") < -1,
         visits=random.poisson(3, 120),
         site=random.integers(0, 40, 120),
+        overdispersed=random.negative_binomial(1, 0.1, 120),
     )
     new = data.head(3).with_columns(plaque=99)
     shrunk = [{"folds": 3, "nested": True, "new_data": new}]
@@ -181,21 +182,29 @@ def results_of(name):
         "combine": [{"variables": ["plaque", "bleeding"]}],
         "describe": [{"valid": {"age": (18, 70)}}],
         "effects": [{"of": "group", "by": ["PPD", "smoker"], "combination": "PPD + plaque"}],
-        "fit": [{"cluster": "site", "new_data": new}, {"profile": True}],
+        "fit": [{"new_data": new}],
         "remedies": [{"folds": 3}],
         "residuals": [{"dfbetas": True}],
         "select": [{"resamples": 3}],
         "stability": [{"resamples": 20}],
         "vif": [{"auxiliary": "plaque"}],
     } | dict.fromkeys(("lasso", "pcr", "pls", "ridge"), shrunk)
-    outcomes = {"linear": "CAL_followup", "logistic": "gained", "poisson": "visits"}
-    for family in ["linear"] if name == "pls" else outcomes:
-        formula = f"{outcomes[family]} ~ group * PPD + smoker + plaque + bleeding + age"
+    models = [
+        ("CAL_followup", {"family": "linear"}),
+        ("CAL_followup", {"cluster": "site"}),
+        ("gained", {"family": "logistic"}),
+        ("visits", {"family": "poisson"}),
+        ("overdispersed", {"family": "poisson"}),
+        ("overdispersed", {"family": "quasipoisson"}),
+        ("CAL_followup", {"family": "gamma"}),
+    ]
+    if name in ("fit", "effects", "select"):
+        models += [("gained", {"firth": True}), ("visits", {"family": "poisson", "profile": True})]
+    for outcome, model in models[:2] if name == "pls" else models:
+        formula = f"{outcome} ~ group * PPD + smoker + plaque + bleeding + age"
         asked = [formula, ". ~ . - age"] if name == "compare" else formula
         for keywords in options.get(name, [{}]):
-            yield getattr(uk, name)(data, asked, family=family, **keywords)
-        if name == "fit" and family == "logistic":
-            yield uk.fit(data, formula, firth=True)
+            yield getattr(uk, name)(data, asked, **model, **keywords)
 
 
 @pytest.mark.parametrize("name", ANALYSES)
