@@ -18,7 +18,7 @@ from unknot.findings.wording.overlap import UNCENTRED
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Block, Blocks, Section, Text
+from unknot.output.blocks import Blocks, Section, Text, quiet
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed
 
@@ -71,7 +71,7 @@ def vif(
     if auxiliary is not None:
         tables["auxiliary"] = _auxiliary(model, auxiliary)
     if pooled := pools(model.geometry):
-        tables["predictors"] = columns_of([each._asdict() for each in pooled])
+        tables["predictors"] = columns_of(pooled)
     findings = obstacles(case)
 
     def blocks() -> Blocks:
@@ -104,17 +104,17 @@ def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
     return table | {"label": list(model.design.labels)}
 
 
-def intercept_note(model: Model) -> list[Block]:
+def intercept_note(model: Model) -> list[Text]:
     """What VIFs mean where no intercept is written."""
     if not model.geometry.constant:
-        return [Text(UNCENTRED, quiet=True)]
+        return quiet(UNCENTRED)
     if not (terms := model.geometry.intercept_terms):
         return []
     names = listed(model.design.labels[term] for term in terms)
     said = f"The intercept is implied by {names}, so VIFs are centred, unlike those of car::vif."
     if len(terms) > 1:
         said += " Each of these has the VIF of its contrast with the rest of them."
-    return [Text(said, quiet=True)]
+    return quiet(said)
 
 
 def _by_term(model: Model, table: Columns) -> Table:

@@ -35,22 +35,24 @@ class Attribution:
 
         Each member but the first adds more than chance would, at the level `alarm`.
         """
-        design, contrast = self.regression.design, worst_contrast(self.regression, term)
-        start, others = self._start(term, contrast.values), self._others(term)
-        used = np.add.reduceat(self.regression.working.kept, design.firsts, dtype=int)[others].sum()
+        contrast = worst_contrast(self.regression, term)
+        start = self._start(term, contrast.values)
+        others = self._others(term)
+        kept, firsts = self.regression.working.kept, self.regression.design.firsts
+        used = np.add.reduceat(kept, firsts, dtype=int)[others].sum()
         goal = share * start.adjusted(1 / contrast.vif, used)
         if goal <= 0:
             return []
-        forward = start.copy()
+        forward = start
         while forward.score < goal and (best := forward.best(others)) is not None:
-            forward.add(best)
+            forward = forward.adding([best])
         found = self._pruned(start, forward.terms, goal, alarm)
         if len(found) > 2:
             # Forward search is blind to a difference of two near twins. The full regression is not.
-            ranked = start.copy()
+            ranked = start
             for other in self._by_partial(term, contrast.cov_factor, others)[: len(found) + 2]:
                 if ranked.score < goal:
-                    ranked.add(other)
+                    ranked = ranked.adding([other])
             if ranked.score >= goal:
                 found = min(found, self._pruned(start, ranked.terms, goal, alarm), key=len)
         return found
@@ -76,12 +78,6 @@ class Attribution:
             block[0, 0] if block.size == 1 else np.sqrt((block**2).sum() / min(block.shape))
         )
 
-    @cached_property
-    def _variances(self) -> Array:
-        return np.where(
-            self.regression.working.kept, squares(self.regression.working.cov_factor), np.inf
-        )
-
     def _others(self, term: int) -> Array:
         design = self.regression.design
         relatives = [*design.hierarchy.lower.get(term, ()), *design.hierarchy.higher.get(term, ())]
@@ -100,20 +96,24 @@ class Attribution:
         span = self.regression.design.spans[term]
         covariances = values @ self.axes[:, span] @ self.cosines[span]
         search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
-        for lower in self.regression.design.hierarchy.lower.get(term, ()):
-            search.add(lower)
+        search = search.adding(self.regression.design.hierarchy.lower.get(term, []))
         return replace(search, df=search.df - search.used, used=0, terms=[])
+
+    @cached_property
+    def _variances(self) -> Array:
+        working = self.regression.working
+        return np.where(working.kept, squares(working.cov_factor), np.inf)
 
     @cached_property
     def _covariances(self) -> Array:
         return self.regression.working.cov_factor @ self.regression.working.cov_factor.T
 
     def _by_partial(self, term: int, cov_factor: Array, others: Array) -> list[int]:
-        design = self.regression.design
+        design, working = self.regression.design, self.regression.working
         if design.df[term] == 1 and term not in design.hierarchy.higher:
             shared = self._covariances[design.firsts[term]]  # One product serves every such term.
         else:
-            shared = self.regression.working.cov_factor @ cov_factor
+            shared = working.cov_factor @ cov_factor
         by_term = np.maximum.reduceat(shared**2 / self._variances, design.firsts)
         return others[np.argsort(-by_term[others])].tolist()
 
@@ -180,29 +180,20 @@ class _Search:
         """The log of the VIF that adjusted R² implies."""
         return -np.log(np.maximum(left, _NOTHING) * self.df / np.maximum(self.df - used, 0.5))
 
-    def copy(self) -> "_Search":
-        return replace(self, terms=[*self.terms])
-
     def adding(self, terms: list[int]) -> "_Search":
-        wider = self.copy()
-        for term in terms:
-            wider.add(term)
+        wider = replace(self, terms=[*self.terms, *terms])
+        for column in self.attribution.regression.design.columns_of(terms):
+            if wider.variances[column] > _NOTHING:
+                pivot = np.sqrt(wider.variances[column])
+                explained = wider.factor[:, column] @ wider.factor
+                row = (self.attribution.cosines[column] - explained) / pivot
+                along = wider.covariances[column] / pivot
+                wider.covariances = wider.covariances - along * row
+                wider.variances = wider.variances - row**2
+                wider.factor = np.vstack([wider.factor, row])
+                wider.left -= along**2
+                wider.used += 1
         return wider
-
-    def add(self, term: int) -> None:
-        cosines = self.attribution.cosines
-        for column in self.attribution.regression.design.spans[term]:
-            if self.variances[column] > _NOTHING:
-                done = self.factor
-                pivot = np.sqrt(self.variances[column])
-                row = (cosines[column] - done[:, column] @ done) / pivot
-                along = self.covariances[column] / pivot
-                self.covariances = self.covariances - along * row
-                self.variances = self.variances - row**2
-                self.factor = np.vstack([done, row])
-                self.left -= along**2
-                self.used += 1
-        self.terms.append(term)
 
     def best(self, others: Array) -> int | None:
         design, done = self.attribution.regression.design, self.factor

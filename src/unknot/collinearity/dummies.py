@@ -10,7 +10,8 @@ def dummy_sets(regression: Regression) -> list[list[int]]:
     """Sets of two or more terms, each of one column. A term joins the first that it excludes."""
     design = regression.design
     terms = np.flatnonzero(design.df == 1)
-    columns, nothing = regression.root[:, design.firsts[terms]], 1e-10 * regression.summary.weight
+    columns = regression.root[:, design.firsts[terms]]
+    nothing = 1e-10 * regression.summary.weight
     sums = regression.root[0, 0] * columns[0]
     binary = (np.abs(squares(columns.T) - sums) < nothing) & (sums > nothing)
     terms, columns = terms[binary], columns[:, binary]

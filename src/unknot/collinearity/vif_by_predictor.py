@@ -1,6 +1,6 @@
 """Variance inflation by predictor: each variable together with those it interacts with."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -8,15 +8,7 @@ from unknot.collinearity.vif import centred_vif, log_gvif_of
 from unknot.models.regression import Regression
 
 
-class Pool(NamedTuple):
-    predictor: str
-    df: int
-    gvif: float
-    vif: float
-    pooled_with: list[str]
-
-
-def pools(regression: Regression) -> list[Pool]:
+def pools(regression: Regression) -> list[dict[str, Any]]:
     """As car::vif(type = "predictor"): all the terms made of a variable and its partners alone.
 
     There are none where no terms share a variable, since the table by term then says it all.
@@ -29,8 +21,9 @@ def pools(regression: Regression) -> list[Pool]:
     for names in made_of:
         for name in names:
             partners.setdefault(name, {}).update(dict.fromkeys(names))
-    columns, found = regression.root[int(design.formula.intercept) :], []
+    columns = regression.root[int(design.formula.intercept) :]
     constant = regression.repeated[regression.flat]
+    found = []
     for name, related in partners.items():
         terms = (at for at, names in enumerate(made_of) if all(each in related for each in names))
         span = design.columns_of(terms)
@@ -41,5 +34,8 @@ def pools(regression: Regression) -> list[Pool]:
             gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
         if regression.constant and not design.formula.intercept and np.isfinite(log_gvif):
             vif = centred_vif(regression, span)
-        found.append(Pool(name, len(span), gvif, vif, [each for each in related if each != name]))
+        rest = [each for each in related if each != name]
+        found.append(
+            {"predictor": name, "df": len(span), "gvif": gvif, "vif": vif, "pooled_with": rest}
+        )
     return found

@@ -79,7 +79,7 @@ def fit_identity(
     tight = unexplained < _TIGHT
     weights = fit.estimates[1:]
     sigma = np.sqrt(fit.rss / (len(rows) - fit.rank))
-    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * sd * tight)
+    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * sd if tight else 0)
     simple = _POWERS if product else _WEIGHTS
     nearest = simple[np.abs(np.abs(weights)[:, None] - simple).argmin(axis=1)] * np.sign(weights)
     converts_units = len(others) == 1 and unexplained < (1 - least_r2) / 10 and not product
@@ -100,9 +100,10 @@ def fit_identity(
         signs = np.sign(shifted[rows][:, [target, *others]]) ** np.rint(np.abs([1, *weights]))
         constant = np.sign(signs.prod(axis=1).sum()) * tidy(np.exp(middle), np.exp(middle) * error)
     steps = {names[at]: _step(values[:, at]) for at in (target, *others)}
+    slack = 1e-6 * (1 if product else sd)
     if tight:  # Decimals that were rounded one by one can still add up in most rows.
-        steps = {name: step * (step < 1 and not product) for name, step in steps.items()}
-    slack = 1e-6 * (1 if product else sd) + 5 * scatter * tight
+        steps = {name: 0.0 if product or step >= 1 else step for name, step in steps.items()}
+        slack += 5 * scatter
     named = dict(zip((names[at] for at in others), weights.tolist(), strict=True))
     found = Identity(names[target], named, float(constant), product, steps, slack, shift=shift)
     broken = np.count_nonzero(found.misses(dict(zip(names, values.T, strict=True))) > 1)
