@@ -96,7 +96,7 @@ def prune(
             "label": [model.design.labels[term] for term in kept],
         },
     }
-    exceeded = exceeded_limits(after, rules, kept)
+    exceeded = exceeded_limits(after, rules.among(kept))
     left = obstacles(after) if kept else []
     cured = _cured(obstacles(before), left) if pruning.steps else []
     facts = {

@@ -6,24 +6,22 @@ from unknot.findings.case import Case
 from unknot.output.finding import Finding
 from unknot.output.words import listed, number, plain, share
 from unknot.remedy.pruning.dropping import Rules, least_vifs
-from unknot.remedy.pruning.ties import EQUAL, Ties
+from unknot.remedy.pruning.ties import Ties
 
 _ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wider intervals."
 
 
-def exceeded_limits(case: Case, rules: Rules, kept: list[int]) -> list[Finding]:
-    """For the pruned model, whose terms had the numbers `kept` when the rules were written."""
+def exceeded_limits(case: Case, rules: Rules) -> list[Finding]:
+    """Of the pruned model, with the rules in its own numbering of the terms."""
     if not (rules.keep or case.model.base.intercept_terms):
         return []
-    protected = Rules(keep=tuple(map(kept.index, rules.keep))).protected(case.design)
-    protected[case.model.base.intercept_terms] = True
-    return [*_inflated(case, rules, protected), *_correlated(case, rules)]
+    return [*_inflated(case, rules), *_correlated(case, rules)]
 
 
-def _inflated(case: Case, rules: Rules, protected: np.ndarray) -> list[Finding]:
+def _inflated(case: Case, rules: Rules) -> list[Finding]:
     if not (over := np.flatnonzero(rules.exceeded(case.inflation.essential)).tolist()):
         return []
-    least = least_vifs(case.model.geometry, protected)
+    least = least_vifs(case.model.geometry, rules.protected(case.model.base))
     floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)
     stay = "stays" if len(over) == 1 else "stay"
     why = (
@@ -43,13 +41,12 @@ def _inflated(case: Case, rules: Rules, protected: np.ndarray) -> list[Finding]:
 def _correlated(case: Case, rules: Rules) -> list[Finding]:
     if rules.max_correlation is None:
         return []
-    correlations = Ties(case.model.base).correlations
-    pairs = np.argwhere(np.triu(correlations > rules.max_correlation * (1 + EQUAL)))
-    if not len(pairs):
+    ties = Ties(case.model.base)
+    if not len(pairs := ties.pairs_above(rules.max_correlation)):
         return []
-    shown = (f"{case.names(pair, 'with')} ({share(correlations[*pair])})" for pair in pairs)
+    shown = (f"{case.names(pair, 'with')} ({share(ties.correlations[*pair])})" for pair in pairs)
     limit = plain(rules.max_correlation)
     headline = f"Protected terms correlate above {limit}: {listed(shown, most=5)}."
-    evidence = {"correlations": correlations[*pairs.T]}
+    evidence = {"correlations": ties.correlations[*pairs.T]}
     variables = case.design.variables_of(np.unique(pairs).tolist())
     return [Finding("overlap", "caution", variables, headline, [], _ADVICE, evidence=evidence)]

@@ -7,13 +7,12 @@ import numpy as np
 
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
-from unknot.design.design import Design
 from unknot.errors import InputError
 from unknot.models.regression import Regression
 from unknot.remedy.pruning.ties import EQUAL, Ties, largest
 from unknot.remedy.pruning.updating import RemainingTerms
 
-MOST_TIED = 20
+_MOST_TIED = 20
 """Rivals that a step names. With more columns than rows, every term is one."""
 
 
@@ -37,12 +36,20 @@ class Rules:
     def exceeded(self, vifs: Array) -> Array:
         return (vifs > self.max_vif * (1 + EQUAL)) | np.isinf(vifs)
 
-    def protected(self, design: Design) -> Array:
-        """A mask of the terms to keep, with the lower-order terms that they need."""
+    def protected(self, regression: Regression) -> Array:
+        """A mask of the terms to keep, their lower-order terms, and any that imply an intercept."""
+        design = regression.design
         mask = np.zeros(len(design.spans), bool)
+        mask[regression.intercept_terms] = True
         for term in self.keep:
             mask[[term, *design.hierarchy.lower.get(term, ())]] = True
         return mask
+
+    def among(self, kept: list[int]) -> "Rules":
+        """For the model of just some terms, which numbers them afresh."""
+        keep = tuple(kept.index(term) for term in self.keep if term in kept)
+        prefer = tuple(kept.index(term) for term in self.prefer if term in kept)
+        return replace(self, keep=keep, prefer=prefer)
 
 
 @dataclass(frozen=True)
@@ -58,17 +65,14 @@ class Step:
 
 
 def prune_terms(
-    regression: Regression,
-    rules: Rules,
-    most: int | None = None,
-    unweighted: Regression | None = None,
+    regression: Regression, rules: Rules, most: int | None, unweighted: Regression
 ) -> list[Step]:
     """The drops, in order, with no pass over the rows.
 
     After `most` of them none is made for a finite VIF. It also stops once a factor that stands in
     for the intercept has left. Correlations are those of `unweighted`.
     """
-    state = _State(regression, rules, Ties(unweighted or regression))
+    state = _State(regression, rules, Ties(unweighted))
     vifs = inflation(regression).essential
     for term in sorted(np.flatnonzero(np.isnan(vifs) & ~state.protected).tolist(), key=state.order):
         if state.alive[term]:
@@ -85,8 +89,7 @@ class _State:
     def __init__(self, regression: Regression, rules: Rules, ties: Ties) -> None:
         self.regression, self.rules, self.ties = regression, rules, ties
         self.hierarchy = regression.design.hierarchy
-        self.protected = rules.protected(regression.design)
-        self.protected[regression.intercept_terms] = True
+        self.protected = rules.protected(regression)
         self.alive = np.ones(len(self.protected), bool)
         self.steps: list[Step] = []
         self.intercept = [regression.design.columns[at].term for at in regression.constant if at]
@@ -112,13 +115,13 @@ class _State:
         loser = self.ties.loser(terms, self.alive)
         if len(rivals := terms[terms != loser]) > 1:
             rivals = rivals[np.argsort(self.ties.alphabetical[rivals])]
-        return Step(loser, reason, tied=tuple(rivals[:MOST_TIED].tolist()))
+        return Step(loser, reason, tied=tuple(rivals[:_MOST_TIED].tolist()))
 
     def drop_correlated(self, limit: float) -> None:
         """One of each pair that is over the limit, the closest pair first."""
-        correlations = self.ties.correlations
-        pairs = np.argwhere(np.triu(correlations > limit * (1 + EQUAL)))
-        sizes, names = correlations[*pairs.T], np.sort(self.ties.alphabetical[pairs])
+        pairs = self.ties.pairs_above(limit)
+        sizes = self.ties.correlations[*pairs.T]
+        names = np.sort(self.ties.alphabetical[pairs])
         for at in np.lexsort((*names.T, -sizes.round(9))):
             pair = pairs[at]
             if self.alive[pair].all() and len(free := pair[~self.protected[pair]]):
@@ -152,8 +155,7 @@ class _State:
             return replace(step, vif=vifs[step.term], partner=partner)
         if terms.singular or not over.any() or not (over := over & self._within_reach).any():
             return None
-        worst = largest(np.flatnonzero(over), vifs[over])
-        term = int(worst[self.ties.alphabetical[worst].argmin()])
+        term = self.ties.first_of_largest(np.flatnonzero(over), vifs[over])
         gains = terms.gains(term, self.alive & ~self.protected)
         if gains.max() <= 0:
             return None
@@ -166,8 +168,7 @@ class _State:
         others[[term, *self.hierarchy.lower.get(term, ())]] = False
         if (gains := terms.gains(term, others)).max() <= 0:
             return None
-        best = largest(np.arange(len(gains)), gains)
-        return int(best[self.ties.alphabetical[best].argmin()] if len(best) > 1 else best[0])
+        return self.ties.first_of_largest(np.arange(len(gains)), gains)
 
     @cached_property
     def _within_reach(self) -> Array:

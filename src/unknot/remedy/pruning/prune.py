@@ -34,7 +34,7 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
         most = None
         if model.estimator.iterative:
             most = 1 if len(kept) <= _MOST_REFITTED else len(kept) // 10
-        new = prune_terms(smaller.geometry, _among(rules, kept), most, smaller.base)
+        new = prune_terms(smaller.geometry, rules.among(kept), most, smaller.base)
         if not new:
             break
         steps += [_renumbered(step, kept) for step in new]
@@ -42,15 +42,6 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
         kept = [term for term in kept if term not in gone]
         smaller = submodel(model, kept)
     return Pruning(steps, kept, smaller)
-
-
-def _among(rules: Rules, kept: list[int]) -> Rules:
-    places = {term: at for at, term in enumerate(kept)}
-    keep, prefer = (
-        tuple(places[term] for term in terms if term in places)
-        for terms in (rules.keep, rules.prefer)
-    )
-    return replace(rules, keep=keep, prefer=prefer)
 
 
 def _renumbered(step: Step, kept: list[int]) -> Step:

@@ -50,6 +50,14 @@ class Ties:
         names = [sorted(map(str, term.parts)) for term in self.regression.design.formula.terms]
         return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
+    def pairs_above(self, limit: float) -> Array:
+        """A row for each pair of terms that correlate more than a limit."""
+        return np.argwhere(np.triu(self.correlations > limit * (1 + EQUAL)))
+
+    def first_of_largest(self, terms: Array, values: Array) -> int:
+        tied = largest(terms, values)
+        return int(tied[self.alphabetical[tied].argmin()])
+
     def loser(self, terms: Array, alive: Array) -> int:
         """The one that takes the fewest columns with it, is most like the rest, and sorts last."""
         if len(terms) > 1:
