@@ -88,9 +88,7 @@ class Pattern:
 
 def learn_pattern(model: Model, recipes: Recipes | None = None) -> Pattern:
     if not model.has(Need.ROWS):
-        cov_factor = predictor_space(model).cov_factor
-        limit = _normal_limit(model.n, cov_factor.shape[1] - 1)
-        return Pattern(model, _Leverage(cov_factor, limit), {})
+        return Pattern(model, _by_leverage(model), {})
     few = _is_wide(model) or model.df_residual < min(model.rank, _SPARE_ROWS)
     distance = _in_components(model, recipes) if few else _by_leverage(model)
     names = numeric_predictors(model)
@@ -105,6 +103,9 @@ def _is_wide(model: Model) -> bool:
 
 def _by_leverage(model: Model) -> _Leverage:
     cov_factor = predictor_space(model).cov_factor
+    normal = partial(_normal_limit, model.n, cov_factor.shape[1] - 1)
+    if not model.has(Need.ROWS):
+        return _Leverage(cov_factor, normal())
     share = room(model.source, 4)
 
     def step(batch: Batch) -> list[Array]:
@@ -113,7 +114,6 @@ def _by_leverage(model: Model) -> _Leverage:
         return [hat[hat < LEVERAGE_ONE]]
 
     hat = np.concatenate(model.design.rows(model.source).run(step))
-    normal = partial(_normal_limit, model.n, cov_factor.shape[1] - 1)
     return _Leverage(cov_factor, _limit(hat / (1 - hat), FALSE_FLAGS, normal))
 
 

@@ -1,5 +1,6 @@
 """Each row's residual, leverage and influence on the fit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -84,6 +85,12 @@ def every_row(model: Model) -> dict[str, Array]:
         return rows
     known = ["row", "hat", "fitted", "residual"] if model.converged else ["row", "hat"]
     return rows | {key: np.full(model.n, np.nan) for key in rows if key not in known}
+
+
+def most_influential(rows: Mapping[str, Array], cutoff: float) -> Array:
+    """The places of the rows whose Cook's distance is above a cutoff, the largest first."""
+    above = np.flatnonzero(rows["cooks_distance"] > cutoff)
+    return above[np.argsort(-rows["cooks_distance"][above], kind="stable")]
 
 
 def dfbetas(model: Model, wanted: Array | None = None) -> Array:

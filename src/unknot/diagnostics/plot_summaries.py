@@ -6,7 +6,7 @@ from unknot.data.variables import Array
 from unknot.diagnostics.calibration import Cells
 from unknot.inference.distributions import critical
 
-MOST_QUANTILES = 1_000
+_MOST_QUANTILES = 1_000
 
 
 def grouped_order(values: Array) -> Array:
@@ -56,8 +56,8 @@ def normal_quantiles(values: Array) -> Array:
     from scipy.special import ndtri
 
     n, ranks = len(values), np.arange(len(values))
-    if n > MOST_QUANTILES:
-        inner = np.linspace(100, n - 101, MOST_QUANTILES - 400).astype(int)
+    if n > _MOST_QUANTILES:
+        inner = np.linspace(100, n - 101, _MOST_QUANTILES - 400).astype(int)
         tail = np.geomspace(100, max(n // 50, 101), 100).astype(int)
         ranks = np.unique(np.concatenate([ranks[:100], tail, inner, n - 1 - tail, ranks[-100:]]))
     shift = 3 / 8 if n <= 10 else 1 / 2

@@ -1,24 +1,17 @@
 """The usual tests of a model's residuals. Those that need the predictors share one pass."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from unknot.data.source import Batch
-from unknot.data.streaming.streams import overlaid
 from unknot.data.variables import Array, Variable
-from unknot.design.columns import Base, Column
-from unknot.design.design import assemble
 from unknot.diagnostics.influence import predictor_space
-from unknot.diagnostics.specification import predictor_scale
-from unknot.formula.syntax import Name
-from unknot.formula.terms import Term
+from unknot.diagnostics.specification import predictor_scale, with_columns
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
@@ -85,18 +78,8 @@ def robust_reset(model: Model) -> Test:
     def power(exponent: int, batch: Batch) -> Variable:
         return Variable(predictor[batch.rows - 1] ** exponent)
 
-    source = overlaid(model.source, (), {name: partial(power, k) for name, k in _POWERS.items()})
-    added = dict(enumerate(map(Name, _POWERS), len(old.spans)))
-    terms = (*old.formula.terms, *(Term((node,)) for node in added.values()))
-    columns = old.columns + tuple(
-        Column(node.name, node.name, term, powers=frozenset({(Base(node), 1)}))
-        for term, node in added.items()
-    )
-    formula = replace(old.formula, terms=terms)
-    design = assemble(
-        formula, old.outcome, columns, old.factors, old.learnt, source, old.magnitudes
-    )
-    return infer(refit_design(model, design, source)).test(added)
+    curved = with_columns(model, (), {name: partial(power, k) for name, k in _POWERS.items()})
+    return infer(curved).test(range(len(old.spans), len(curved.design.spans)))
 
 
 def _breusch_pagan(model: Model, fitted: Array, excess: Array, crossed: Array) -> dict[str, Test]:

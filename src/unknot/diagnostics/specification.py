@@ -1,5 +1,6 @@
 """How far the residuals show curvature or unequal variance. It takes one pass."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.streaming.streams import overlaid
 from unknot.data.variables import Array, Variable
-from unknot.design.design import Design
+from unknot.design.columns import Base, Column
+from unknot.design.design import Design, assemble
 from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums
 from unknot.engine.triangular import squares
@@ -16,9 +18,9 @@ from unknot.formula.terms import Term
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
+from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
-from unknot.models.submodels import refit
 
 _MOST_SQUARES = 100
 _THIRD = 0.43
@@ -91,11 +93,25 @@ def square_p_value(model: Model, term: int | None) -> float:
         fitted = (block.times(model.fit.working.estimates) - mean) / (sd or 1)
         return Variable(_squares(model, block, terms, fitted)[:, 0])
 
-    formula = model.design.formula
-    source = overlaid(model.source, formula.variables, {_SQUARE: square})
-    longer = replace(formula, terms=(*formula.terms, Term((Name(_SQUARE),))))
-    curved = refit(replace(model, source=source), longer)
-    return infer(curved).quick_test([len(formula.terms)]).p_value
+    curved = with_columns(model, model.design.formula.variables, {_SQUARE: square})
+    return infer(curved).quick_test([len(model.design.spans)]).p_value
+
+
+def with_columns(
+    model: Model, needs: Sequence[str], made: Mapping[str, Callable[[Batch], Variable]]
+) -> Model:
+    """The fit with a further term for each column that is made from the variables in `needs`."""
+    old = model.design
+    source = overlaid(model.source, needs, made)
+    formula = replace(old.formula, terms=(*old.formula.terms, *(Term((Name(n),)) for n in made)))
+    columns = old.columns + tuple(
+        Column(name, name, term, powers=frozenset({(Base(Name(name)), 1)}))
+        for term, name in enumerate(made, len(old.spans))
+    )
+    design = assemble(
+        formula, old.outcome, columns, old.factors, old.learnt, source, old.magnitudes
+    )
+    return refit_design(model, design, source)
 
 
 def _is_straight(design: Design, term: int) -> bool:

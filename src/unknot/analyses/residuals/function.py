@@ -19,9 +19,7 @@ from unknot.diagnostics import influence
 from unknot.diagnostics.review import Review, review
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import (
-    residual_findings,
-)
+from unknot.findings.ranking import residual_findings
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE
@@ -71,8 +69,7 @@ def residuals(
     rows = influence.every_row(model)
     reviewed = review(model, rows)
     cutoff = max_cooks or 4 / model.n
-    above = np.flatnonzero(rows["cooks_distance"] > cutoff)
-    above = above[np.argsort(-rows["cooks_distance"][above], kind="stable")]
+    above = influence.most_influential(rows, cutoff)
     chosen = _places(rows["row"], named) if named else above[: None if max_cooks else 5]
     influential = _influential(model, rows, chosen[:MOST_SHOWN])
     tables = {"rows": rows, "tests": _tests(reviewed), "influential": influential}
@@ -88,7 +85,7 @@ def residuals(
         "without": rows["row"][chosen],
         "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
     }
-    findings = _findings(Case(model), rows)
+    findings = list(map(_without_advice_to_come_here, residual_findings(Case(model), rows)))
     blocks = partial(residual_blocks, model, tables, facts, findings, bool(named))
     charts = partial(row_charts, model, rows, reviewed)
     return result("residuals", model, tables, findings, blocks, facts, charts)
@@ -157,11 +154,6 @@ def _with_and_without(model: Model, rest: Model) -> Columns:
     return by_column(model, figures)
 
 
-def _findings(case: Case, rows: dict[str, Array]) -> list[Finding]:
-    """Those of `check` on the rows and the residuals, less any advice to come here."""
-    found = residual_findings(case, rows)
-    return [replace(each, action=None) if _leads_here(each) else each for each in found]
-
-
-def _leads_here(finding: Finding) -> bool:
-    return isinstance(finding.action, Action) and finding.action.analysis == "residuals"
+def _without_advice_to_come_here(finding: Finding) -> Finding:
+    leads_here = isinstance(finding.action, Action) and finding.action.analysis == "residuals"
+    return replace(finding, action=None) if leads_here else finding

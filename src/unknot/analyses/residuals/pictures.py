@@ -1,14 +1,15 @@
-"""Pictures of the residuals and of influence."""
+"""Pictures of the residuals, of influence and of calibration."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from unknot.analyses.residuals.calibration_pictures import calibration_chart, roc_chart
 from unknot.data.variables import Array
+from unknot.diagnostics.calibration import Cells, by_pattern, by_probability
+from unknot.diagnostics.influence import most_influential
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
-from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
+from unknot.diagnostics.plot_summaries import group_means, normal_quantiles, roc_curve, wilson
 from unknot.diagnostics.review import Review
 from unknot.formula.syntax import Name, Node
 from unknot.inference.kinds import infer
@@ -16,7 +17,7 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
-from unknot.output.words import counted, fixed, listed, number
+from unknot.output.words import counted, fixed, listed, number, plain, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,8 +39,8 @@ def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
         "added_variable": _added(model),
     }
     if reviewed.deciles:
-        charts["calibration"] = calibration_chart(model, reviewed.deciles)
-        charts["roc"] = roc_chart(model, cast(float, reviewed.facts["auc"]))
+        charts["calibration"] = _calibration(model, reviewed.deciles)
+        charts["roc"] = _roc(model, cast(float, reviewed.facts["auc"]))
     return {name: chart for name, chart in charts.items() if chart}
 
 
@@ -158,18 +159,17 @@ def _influence(model: Model, rows: Rows) -> Chart | None:
     cooks = np.nan_to_num(rows["cooks_distance"])
     if not np.isfinite(rows["studentized"]).any():
         return None
-    above = np.flatnonzero(cooks > 4 / model.n)
+    above = most_influential(rows, 4 / model.n)
 
     def draw() -> "Figure":
         from unknot.output.charts.checks import influence
 
-        marked = above[np.argsort(-cooks[above], kind="stable")[:5]]
         note = "Dashed lines are rules of thumb: twice the mean leverage, and 4/n."
-        if len(marked):
+        if len(above):
             note += " The most influential rows are ringed and numbered."
         if exact := int(np.isnan(rows["cooks_distance"]).sum()):
             note += f" Not shown: {counted(exact, 'row')} with leverage 1."
-        return influence(rows, marked, (2 * model.rank / model.n, 4 / model.n), note)
+        return influence(rows, above[:5], (2 * model.rank / model.n, 4 / model.n), note)
 
     description = (
         "Studentized residuals against leverage, and Cook's distance by row. Row "
@@ -208,3 +208,38 @@ def _added(model: Model) -> Chart | None:
     named = (f"{label} ({number(slope)})" for label, slope in zip(labels, estimates, strict=True))
     description = f"Added-variable plots, with these slopes: {listed(named, most=6)}."
     return Chart("Added-variable plots", description, draw)
+
+
+def _calibration(model: Model, cells: Cells) -> Chart:
+    expected, observed = cells.expected / cells.n, cells.observed / cells.n
+    worst = np.abs(observed - expected).argmax()
+
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import calibration
+
+        lines = f"lines are {plain(100 * model.spec.level)}% Wilson intervals"
+        ends = wilson(cells, model.spec.level)
+        if model.spec.robust:
+            lines = "no intervals are drawn, as they would not be robust ones"
+            ends = np.array([observed, observed])
+        note = (
+            f"Rows are grouped by predicted probability; {lines}. These are the rows that were "
+            "fitted, so new rows may agree less well."
+        )
+        return calibration(expected, observed, ends, note)
+
+    description = (
+        f"Observed against predicted risk in {counted(len(cells.n), 'group')}. The widest gap is "
+        f"{observed[worst]:.1%} observed against {expected[worst]:.1%} predicted."
+    )
+    return Chart("Calibration", description, draw)
+
+
+def _roc(model: Model, auc: float) -> Chart:
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import roc
+
+        note = "The dashed line is chance. These are the rows fitted, which flatters the curve."
+        return roc(roc_curve(by_probability(by_pattern(model))), f"AUC {share(auc, 3)}", note)
+
+    return Chart("ROC curve", f"ROC curve, with an area of {share(auc, 3)} under it.", draw)
