@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.formula.syntax import Node
@@ -81,6 +79,4 @@ def shrunk(plan: Alternative, method: Method, folds: Folds) -> Alternative:
         deviances = nested_deviances(method, folds)
     except InputError as error:  # Too few events or clusters to tune on.
         return replace(plan, note=str(error))
-    spans = enumerate(folds.model.design.spans)
-    zero = [term for term, span in spans if not np.any(tuned.estimates[span])]
-    return replace(plan, tuned=tuned, deviances=deviances, dropped=zero)
+    return replace(plan, tuned=tuned, deviances=deviances, dropped=tuned.dropped)

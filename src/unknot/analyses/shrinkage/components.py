@@ -8,12 +8,14 @@ import numpy as np
 
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.choice import Choice
-from unknot.analyses.shrinkage.discarded import discarded_that_matter
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.analyses.shrinkage.text import largest, variation_name
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.inference.distributions import chi_squared_test
+from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Section
@@ -24,6 +26,8 @@ from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.remedy.shrinkage.tuning import Tuned
 
 _MOST_LOADINGS = 6
+_LEAST_SHARE = 0.01
+"""Of the outcome's variance. With many rows, any component at all would be significant."""
 
 
 def pcr(
@@ -117,7 +121,7 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
     missed: list[int] = []
     warning = None
     if isinstance(method, Pcr):
-        missed, tests = discarded_that_matter(model, tuned, found.loadings)
+        missed, tests = _discarded_that_matter(model, tuned, found.loadings)
         facts["discarded_that_matter"] = missed
         warning = _warning(model, shares, missed, tests) if missed else None
     columns = [model.design.columns[at] for at in scaled.varying]
@@ -129,6 +133,36 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
     blocks = [_share_section(model, shares, missed), warning, _loading_section(loadings)]
     recipes = partial(_recipes, method, scaled, kept)
     return Extras({"components": shares, "loadings": loadings}, facts, blocks, recipes)
+
+
+def _discarded_that_matter(model: Model, tuned: Tuned, loadings: Array) -> tuple[list[int], str]:
+    """The numbers of the components left out that pass a Bonferroni test, and that test's name."""
+    case = Case(model)
+    kept = int(tuned.setting)
+    gains = -np.diff(tuned.deviances[kept:])
+    large = kept + np.flatnonzero(gains >= _LEAST_SHARE * model.null_deviance)
+    if not len(large):
+        return [], ""
+    if model.spec.robust:
+        name = "robust Wald tests in the ordinary fit"
+        weights = loadings[:, large].T * tuned.scaled.scales
+        p_values = infer(model).combination(weights, tuned.scaled.varying)["p_value"]
+    else:
+        judged = case.judged
+        name = "likelihood ratio tests" if judged.family.fixed_dispersion else "F tests"
+        name = f"{judged.family.title} {name}" if case.overdispersed else name
+        p_values = np.array([_p_value(judged, tuned, gains[at - kept]) for at in large])
+    return (1 + large[p_values < case.limits.alarm / len(gains)]).tolist(), name
+
+
+def _p_value(model: Model, tuned: Tuned, gain: float) -> float:
+    """A linear model adds the one component to those kept, which works with few rows too."""
+    df = np.inf if model.family.fixed_dispersion else model.df_residual
+    dispersion = model.dispersion
+    if model.family.normal:
+        df = model.n - tuned.setting - 1 - model.design.formula.intercept
+        dispersion = max(tuned.deviance - gain, 1e-15 * gain) / df if df > 0 else np.nan
+    return chi_squared_test(gain / dispersion, 1, df).p_value
 
 
 def _recipes(method: Pcr | Pls, scaled: Scaled, count: int, x: Array, y: Array) -> Array:

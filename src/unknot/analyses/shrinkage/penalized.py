@@ -117,12 +117,15 @@ def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
 
 
 def _lasso_extras(mixing: float, model: Model, tuned: Tuned) -> Extras:
-    design, used = model.design, tuned.estimates != 0
-    is_kept = np.array([used[span].any() for span in design.spans])
-    names = np.array([term.name for term in design.formula.terms], object)
-    kept, dropped = names[is_kept].tolist(), names[~is_kept].tolist()
-    gone = [design.labels[term] for term in np.flatnonzero(~is_kept)]
-    facts = {"mixing": mixing, "nonzero": used[1:].sum(), "kept": kept, "dropped": dropped}
+    names = [term.name for term in model.design.formula.terms]
+    dropped = tuned.dropped
+    facts = {
+        "mixing": mixing,
+        "nonzero": np.count_nonzero(tuned.estimates[1:]),
+        "kept": np.delete(names, dropped).tolist(),
+        "dropped": [names[term] for term in dropped],
+    }
+    gone = [model.design.labels[term] for term in dropped]
     counts = [None if np.isnan(each[0]) else int((each[1:] != 0).sum()) for each in tuned.path.T]
     said = (
         f"Set to zero: {listed(gone, most=8)} ({len(gone):,} of {counted(len(names), 'term')}). "

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.predictions import (
     predicted,
     prediction_blocks,
@@ -137,15 +138,12 @@ def shrink(
 
 
 def _coefficients(model: Model, tuned: Tuned) -> Columns:
-    fitted = model.design.fitted
-    table = {
-        "name": [model.design.columns[at].name for at in fitted],
-        "estimate": tuned.estimates[fitted],
-        "standardized": (tuned.estimates * standardized(model))[fitted],
-        "ordinary": infer(model).coefficients["estimate"][fitted],
+    figures = {
+        "estimate": tuned.estimates,
+        "standardized": tuned.estimates * standardized(model),
+        "ordinary": infer(model).coefficients["estimate"],
     }
-    labels = [model.design.columns[at].label for at in fitted]
-    return table | model.family.scale.columns(table) | {"label": labels}
+    return by_column(model, figures | model.family.scale.columns(figures))
 
 
 def _path(model: Model, tuned: Tuned) -> dict[str, Any]:

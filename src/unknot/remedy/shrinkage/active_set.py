@@ -81,7 +81,7 @@ def minimise(active: Active, l1: float, near: Array, exact: bool) -> tuple[Array
                 entering = entering[np.argsort(-np.abs(gradient[entering]), kind="stable")]
                 active, full_steps = active.joined(entering[: len(scaled.x)]), 0
                 signs[active.used] = np.sign(np.where(slopes, slopes, gradient))[active.used]
-            elif full_steps > 2 * exact:
+            elif full_steps > (2 if exact else 0):
                 break
         used = active.used
         step = active.cov_factor @ ((gradient[used] - l1 * signs[used]) @ active.cov_factor)

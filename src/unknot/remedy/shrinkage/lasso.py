@@ -27,7 +27,8 @@ class Lasso:
         if (smooth := l1 * settings == 0).any():
             slopes[:, smooth] = Ridge().slopes(scaled, l2 * settings[smooth], None, exact)
         if not smooth.all() and scaled.x.size and scaled.y.any():
-            near, active = np.zeros(len(slopes)) if near is None else near, None
+            near = np.zeros(len(slopes)) if near is None else near
+            active = None
             for at in np.flatnonzero(~smooth):
                 if active is None or l2:
                     active = Active.of(scaled, l2 * settings[at], np.flatnonzero(near))

@@ -1,14 +1,11 @@
 """Ridge regression: the least deviance + penalty × the sum of squared standardized slopes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.remedy.shrinkage.standardized import Scaled
 
 
-@dataclass(frozen=True)
 class Ridge:
     def grid(self, scaled: Scaled, given: float | None) -> Array:
         """From a penalty that leaves a thousandth of any axis, to one that takes as little."""

@@ -61,6 +61,12 @@ class Tuned:
     def deviance(self) -> float:
         return float(self.deviances[self.at])
 
+    @property
+    def dropped(self) -> list[int]:
+        """The terms whose estimates are all zero."""
+        spans = self.scaled.design.spans
+        return [term for term, span in enumerate(spans) if not self.estimates[span].any()]
+
 
 def tune(
     method: Method, model: Model, folds: Folds | None, given: float | None = None, rule: str = "min"
