@@ -34,6 +34,7 @@ _MADE = {
     "mean": "the mean of their z-scores, with signs aligned",
     "component": "the first principal component of their z-scores",
 }
+_MEANING = "The score's coefficient belongs to the group, not to any one member."
 
 
 def combine(
@@ -93,12 +94,13 @@ def combine(
     findings = obstacles(after)
 
     def blocks() -> Blocks:
+        test = _test_text(before, after) if "test_df" in facts else None
         how = _MADE.get(facts["method"], str(bare(node)))
         return [
             introduction(model, "Combining in"),
             f"For {listed(labels)}, score is {how}.",
             _score_blocks(tables, facts.get("variance_share")),
-            _effect_blocks(change, "test_df" in facts) if model.design.outcome else None,
+            [change.table(), change.costs(), test, _MEANING] if model.design.outcome else None,
             next_step(combined),
             callouts(findings),
         ]
@@ -109,9 +111,10 @@ def combine(
 def _own_score(model: Model, expression: str, method: str) -> Node:
     if method != "mean":
         raise InputError("Give a method or an expression, not both.")
-    if parse(expression)[0] is not None:
+    left, right = parse(expression)
+    if left is not None:
         raise InputError('The expression must be text with no ~, such as "weight / height^2".')
-    node = call("I", bare(bind(parse(expression)[1], model.source, nested=True)))
+    node = call("I", bare(bind(right, model.source, nested=True)))
     outcome = model.design.formula.outcome
     if not names_in(node):
         raise InputError(f'"{expression}" names no variable, so it would be the same in every row.')
@@ -165,12 +168,6 @@ def _score_blocks(tables: dict[str, Columns], held: float | None) -> Blocks:
         None if held is None else f"The score holds {percent(held)} of their variance.",
         Table(tables["vif"], ["label", *vif_columns("essential_vif")], most=MOST_SHOWN),
     ]
-
-
-def _effect_blocks(change: Change, tested: bool) -> Blocks:
-    test = _test_text(change.before, change.after) if tested else None
-    meaning = "The score's coefficient belongs to the group, not to any one member."
-    return [change.table(), change.costs(), test, meaning]
 
 
 def _test_text(before: Case, after: Case) -> str:

@@ -20,8 +20,6 @@ from unknot.output.blocks import Blocks, Section
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import listed, plain
 
-_RESAMPLES = range(20, 100_001)
-
 
 def stability(
     data: Any,
@@ -50,7 +48,7 @@ def stability(
         >>> low < 11.6 < high
         True
     """
-    if resamples not in _RESAMPLES:
+    if not 20 <= resamples <= 100_000:
         raise InputError(f"resamples must be a whole number from 20 to 100,000, not {resamples!r}.")
     if not 0 <= noise <= 1:
         raise InputError(f"noise is a share of a standard deviation, from 0 to 1, not {noise!r}.")
@@ -60,7 +58,8 @@ def stability(
         model.require("Resampling", Need.OUTCOME)
     model.require("Resampling", Need.ROWS)
     resampled = _resampled(model)
-    case, design, level = Case(model), model.design, model.spec.level
+    case = Case(model)
+    design, level = model.design, model.spec.level
     draws = collect(model, bootstrap(model, random), resamples, "Bootstrap")
     estimates = {"bootstrap": draws.estimates}
     titles = {"bootstrap": f"In {resamples:,} resamples of {resampled}"} if design.outcome else {}
@@ -84,18 +83,15 @@ def stability(
 
     def blocks() -> Blocks:
         note = f"Intervals are from resamples of {resampled}." if model.clusters else None
-        columns: list[str | Interval] = [
-            "label",
-            "essential_vif",
-            Interval(level, format="digits3"),
-        ]
+        interval = Interval(level, format="digits3")
+        vifs = Table(tables["vif"], ["label", "essential_vif", interval], notes=[note])
         return [
             introduction(model, "Stability of"),
             [
                 Section(kind, title, [_table(model, tables["coefficients"], kind)])
                 for kind, title in titles.items()
             ],
-            Section("vif", "VIFs", [Table(tables["vif"], columns, notes=[note])]),
+            Section("vif", "VIFs", [vifs]),
             callouts(findings),
         ]
 

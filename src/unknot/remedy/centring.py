@@ -48,13 +48,11 @@ def centred_formula(design: Design, names: Collection[str] | None = None) -> For
                 return Chain(tuple(map(rewritten, operands)), operators)
         return node
 
-    terms = [
-        Term(
-            tuple(part if part in design.factors else rewritten(part) for part in t.parts), t.stata
-        )
-        for t in design.formula.terms
-    ]
-    return respelt(design.formula, terms) if safe else None
+    def centred(term: Term) -> Term:
+        parts = (part if part in design.factors else rewritten(part) for part in term.parts)
+        return Term(tuple(parts), term.stata)
+
+    return respelt(design.formula, list(map(centred, design.formula.terms))) if safe else None
 
 
 def _is_raw(node: Call) -> bool:

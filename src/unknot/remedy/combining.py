@@ -13,7 +13,7 @@ from unknot.formula.terms import Formula, Term
 from unknot.formula.update import respelt
 from unknot.models.regression import Regression
 
-METHODS = ("mean", "component")
+_METHODS = ("mean", "component")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,8 @@ class Score:
 
 def score_of(regression: Regression, terms: Sequence[int], method: str = "mean") -> Score:
     """A sum of z-scores that rises with the first member. Signs are the first component's."""
-    if method not in METHODS:
-        raise InputError(f"There is no method '{method}'. {nearest(method, METHODS)}")
+    if method not in _METHODS:
+        raise InputError(f"There is no method '{method}'. {nearest(method, _METHODS)}")
     design = regression.design
     for term in terms:
         first, parts = design.firsts[term], design.formula.terms[term].parts
@@ -83,8 +83,8 @@ def combined_formula(design: Design, terms: Sequence[int], score: Node) -> Formu
                 f"One score cannot stand for the members of the group in {written[term].name}. "
                 "Take that term out of the formula, or leave its variables out of the group."
             )
-    replaced = [tuple(score if part in members else part for part in t.parts) for t in written]
     distinct: dict[frozenset[Node], Term] = {}
-    for parts, old in zip(replaced, written, strict=True):
+    for old in written:
+        parts = tuple(score if part in members else part for part in old.parts)
         distinct.setdefault(frozenset(parts), Term(parts, old.stata))
     return respelt(design.formula, list(distinct.values()))

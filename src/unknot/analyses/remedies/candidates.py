@@ -24,15 +24,10 @@ from unknot.remedy.shrinkage.lasso import Lasso
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.ridge import Ridge
 
-AS_IT_IS = "as it is"
 MOST_MEMBERS = 10
 """Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
 
-_METHODS: dict[tuple[str, str], Method] = {
-    ("ridge", "ridge"): Ridge(),
-    ("lasso", "lasso"): Lasso(),
-    ("pcr", "components"): Pcr(),
-}
+_METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr()}
 _SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
 _FIRTH = "Left out, as Firth's likelihood is penalized already. Leave firth out to include it."
 
@@ -53,7 +48,7 @@ def alternatives(
     """The model as it is comes first."""
     model = case.model
     held = HeldOut(validation.folds) if validation else None
-    first = dropping(model, held, Alternative("keep", AS_IT_IS))
+    first = dropping(model, held, Alternative("keep", "as it is"))
     plans: list[_Plan] = [partial(dropping, model, held, each) for each in _drops(case, groups)]
     if model.has(Need.FORMULA, Need.ROWS):
         if formula := centred_formula(model.design):  # No fitted value changes, nor any error.
@@ -145,8 +140,8 @@ def _scores(case: Case, groups: list[CollinearSet], held: HeldOut | None) -> Ite
 def _shrinkage(validation: Validation) -> Iterator[_Plan]:
     folds = validation.folds
     options = {"folds": None if folds.count == 10 else folds.count, "seed": validation.seed or None}
-    for (kind, name), method in _METHODS.items():
-        plan = Alternative(kind, name, options=options)
+    for kind, method in _METHODS.items():
+        plan = Alternative(kind, "components" if kind == "pcr" else kind, options=options)
         if folds.model.spec.firth:
             yield partial(replace, plan, note=_FIRTH)
         elif validation.shrink:

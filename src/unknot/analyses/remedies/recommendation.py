@@ -36,15 +36,14 @@ def recommend(case: Case, groups: list[CollinearSet], tried: list[Consequence]) 
 
 def _by_goal(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -> Recommendation:
     first = tried[0]
-    crowded = case.saturated
-    if not (groups or crowded):
+    if not (groups or case.saturated):
         reason = "No predictors are tangled, so there is nothing to remedy."
         if centring := len(tried) > 1 and first.max_written_vif >= case.limits.vif:
             reason += " Centring lowers the VIFs that powers and products make, and changes no fit."
         return Recommendation(first, reason, centring)
     if case.goal == "predict" and any(np.isfinite(each.cv_error) for each in tried):
-        return _to_predict(case, tried, crowded)
-    if crowded:
+        return _to_predict(case, tried)
+    if case.saturated:
         return Recommendation(
             first,
             "There are too few rows to tell these effects apart, and no remedy makes up for that. "
@@ -71,19 +70,19 @@ def _by_goal(case: Case, groups: list[CollinearSet], tried: list[Consequence]) -
     )
 
 
-def _to_predict(case: Case, tried: list[Consequence], crowded: bool) -> Recommendation:
+def _to_predict(case: Case, tried: list[Consequence]) -> Recommendation:
     first = tried[0]
     protected = case.exposure | case.keep
     allowed = [
         each
-        for each in (tried[1:] if crowded else tried)
+        for each in (tried[1:] if case.saturated else tried)
         if np.isfinite(each.cv_error) and protected.isdisjoint(each.remedy.dropped)
     ]
     best = min(allowed, key=lambda each: float(f"{each.cv_error:.9g}"), default=first)
     pattern = "That holds while new data keep the same pattern of correlation."
-    if best is not first and (crowded or np.isnan(first.cv_error)):
+    if best is not first and (case.saturated or np.isnan(first.cv_error)):
         reason = f"It has the least cross-validated error, {number(best.cv_error, 4)}, and the "
-        lacks = "too few rows for a sound fit" if crowded else "no finite fit in some folds"
+        lacks = "too few rows for a sound fit" if case.saturated else "no finite fit in some folds"
         return Recommendation(best, f"{reason}full model has {lacks}.")
     if clear := [each for each in allowed if _clearly_better(each, first)]:
         best = min(clear, key=lambda each: each.cv_error)
@@ -164,7 +163,7 @@ def _about_exposure(case: Case, groups: list[CollinearSet], tried: list[Conseque
         ratios = np.divide([each.width for each in now], [each.width for each in then])
         cost = price(case, lead, ratios.max())
     if lead is not None and then and case.is_slope(lead) and np.isfinite(then[0].estimate_before):
-        pair = case.model.family.scale([then[0].estimate_before, then[0].estimate])
+        pair = case.effect([then[0].estimate_before, then[0].estimate])
         moved = ", and goes from {} to {}".format(*effects(pair))
     return (
         f"If {case.names(reduced.remedy.dropped, 'or')} is a confounder, it must stay{cost}. Only "

@@ -149,13 +149,12 @@ def _left_out(tried: list[Consequence]) -> list[str]:
 
 
 def _figures(case: Case, rows: list[tuple[str, Estimate]], before: bool) -> Table:
-    scale = case.model.family.scale
     table = {"label": [name for name, _ in rows], "name": [each.label for _, each in rows]}
     for key in ("estimate_before", "estimate", "ci_low", "ci_high"):
-        table[key] = [scale(getattr(each, key)) for _, each in rows]
+        table[key] = [case.effect(getattr(each, key)) for _, each in rows]
     old = [Column("name"), Column("estimate_before", "was", "effect")] if before else []
     interval = Interval(case.model.spec.level, format="effect")
-    return Table(table, ["label", *old, Column("estimate", scale.name, "effect"), interval])
+    return Table(table, ["label", *old, Column("estimate", case.effect_name, "effect"), interval])
 
 
 def _exposure(case: Case, tried: list[Consequence]) -> Section | None:
@@ -200,7 +199,7 @@ def _moves(case: Case, tried: list[Consequence]) -> Section | None:
 def _move(case: Case, first: Consequence, drop: Consequence) -> str:
     shifts = []
     for move in sorted(drop.moves, key=lambda move: move.term not in case.exposure):
-        old, new = effects(case.model.family.scale([move.estimate_before, move.estimate]))
+        old, new = effects(case.effect([move.estimate_before, move.estimate]))
         shifts.append(f"{move.label} from {old} to {new}")
     gone = listed((case.design.labels[term] for term in drop.remedy.dropped), most=4)
     was, now = apart([first.explained, drop.explained], 2, share)
