@@ -9,8 +9,7 @@ from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
 from unknot.collinearity.auxiliary import auxiliary_models
-from unknot.collinearity.vif import Inflation, inflation
-from unknot.collinearity.vif_by_predictor import pools
+from unknot.collinearity.vif import Inflation, inflation, pools
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles

@@ -1,7 +1,7 @@
-"""Variance inflation by term: as the model is written, and in essence."""
+"""Variance inflation by term, as the model is written and in essence, and by predictor."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,14 +35,14 @@ def inflation(regression: Regression) -> Inflation:
             logs = np.log(squares(columns.T)[first] * squares(regression.cov_factor)[first])
             for term in regular[df[regular] > 1].tolist():
                 span = design.spans[term]
-                logs[term] = log_gvif_of(columns[:, span], regression.cov_factor[span])
+                logs[term] = _log_gvif(columns[:, span], regression.cov_factor[span])
         return np.where(flat, np.nan, np.where(aliased, np.inf, np.maximum(logs, 0)))
 
     log_gvif = log_gvifs(design.formula.intercept)
     implied = bool(regression.constant) and not design.formula.intercept
     vif = np.exp((log_gvifs(centred=True) if implied else log_gvif) / df)
     for term in regression.intercept_terms:
-        vif[term] = centred_vif(regression, design.spans[term])
+        vif[term] = _centred_vif(regression, design.spans[term])
 
     essential, worst = vif.copy(), vif.copy()
     related = design.hierarchy.related
@@ -55,12 +55,45 @@ def inflation(regression: Regression) -> Inflation:
         return Inflation(df, np.exp(log_gvif), vif, essential, worst)
 
 
-def log_gvif_of(columns: Array, cov_factor: Array) -> float:
+def pools(regression: Regression) -> list[dict[str, Any]]:
+    """As car::vif(type = "predictor"): all the terms made of a variable and its partners alone.
+
+    There are none where no terms share a variable, since the table by term then says it all.
+    """
+    design = regression.design
+    if not design.hierarchy.lower and all(len(term.parts) == 1 for term in design.formula.terms):
+        return []
+    made_of = [design.variables_of([term]) for term in range(len(design.spans))]
+    partners: dict[str, dict[str, None]] = {}
+    for names in made_of:
+        for name in names:
+            partners.setdefault(name, {}).update(dict.fromkeys(names))
+    columns = regression.root[int(design.formula.intercept) :]
+    constant = regression.repeated[regression.flat]
+    found = []
+    for name, related in partners.items():
+        terms = (at for at, names in enumerate(made_of) if all(each in related for each in names))
+        span = design.columns_of(terms)
+        log_gvif = np.nan if np.isin(span, constant).all() else np.inf
+        if regression.estimable[span].all():
+            log_gvif = _log_gvif(columns[:, span], regression.cov_factor[span])
+        with np.errstate(over="ignore"):
+            gvif, vif = np.exp([log_gvif, log_gvif / len(span)])
+        if regression.constant and not design.formula.intercept and np.isfinite(log_gvif):
+            vif = _centred_vif(regression, span)
+        rest = [each for each in related if each != name]
+        found.append(
+            {"predictor": name, "df": len(span), "gvif": gvif, "vif": vif, "pooled_with": rest}
+        )
+    return found
+
+
+def _log_gvif(columns: Array, cov_factor: Array) -> float:
     """From some columns of the summary, and their coefficients' rows of the covariance factor."""
     return max(log_volume(columns) + log_volume(cov_factor.T), 0)
 
 
-def centred_vif(regression: Regression, span: Array) -> float:
+def _centred_vif(regression: Regression, span: Array) -> float:
     """GVIF^(1/df) of some columns, in a model with an intercept that they may help to imply.
 
     A column of ones has none, just as a written intercept has none.
@@ -69,7 +102,7 @@ def centred_vif(regression: Regression, span: Array) -> float:
     if not len(slopes.columns):
         return np.nan
     own, cov_factor = regression.root[1:, slopes.columns], slopes.of(regression.cov_factor)
-    return float(np.exp(log_gvif_of(own, cov_factor) / len(slopes.columns)))
+    return float(np.exp(_log_gvif(own, cov_factor) / len(slopes.columns)))
 
 
 class _Slopes(NamedTuple):

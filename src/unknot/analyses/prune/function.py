@@ -7,8 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.prune.limits import exceeded_limits
-from unknot.analyses.prune.text import pruning_blocks, steps_table
+from unknot.analyses.prune.text import exceeded_limits, pruning_blocks, steps_table
 from unknot.analyses.shared.changes import Change, Changed
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain

@@ -1,4 +1,4 @@
-"""The steps of a pruning, as a table and in words."""
+"""The steps of a pruning, and any limit that it could not meet, as a table and in words."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,12 +6,14 @@ import numpy as np
 
 from unknot.analyses.shared.changes import MOST_SHOWN, Change, next_step, vif_columns
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, listed, number, plain, share
-from unknot.remedy.pruning.dropping import Rules, Step
+from unknot.remedy.pruning.dropping import Rules, Step, least_vifs
+from unknot.remedy.pruning.ties import Ties
 
 _MEANING = (
     "A dropped term is no longer held fixed, so the others take over its share of the effect. If "
@@ -21,6 +23,7 @@ _TIES = (
     "Of tied terms, the one to go is that with fewer columns, then that most like the others, then "
     "the last by name. To choose for yourself, use prefer or keep."
 )
+_ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wider intervals."
 
 
 def steps_table(model: Model, steps: Sequence[Step]) -> Columns:
@@ -99,3 +102,44 @@ def _kept(table: Columns, rules: Rules, changed: bool) -> Table:
         )
     columns = vif_columns("essential_vif", changed)
     return Table(table, ["label", *columns], notes=[note], most=MOST_SHOWN)
+
+
+def exceeded_limits(case: Case, rules: Rules) -> list[Finding]:
+    """Those that protected terms break. The case and the rules are of the pruned model."""
+    if not (rules.keep or case.model.base.intercept_terms):
+        return []
+    return [*_inflated(case, rules), *_correlated(case, rules)]
+
+
+def _inflated(case: Case, rules: Rules) -> list[Finding]:
+    if not (over := np.flatnonzero(rules.exceeded(case.inflation.essential)).tolist()):
+        return []
+    least = least_vifs(case.model.geometry, rules.protected(case.model.base))
+    floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)
+    stay = "stays" if len(over) == 1 else "stay"
+    why = (
+        "The protected terms overlap each other. Even with every other term gone, the VIF would "
+        f"be {floors}."
+    )
+    advice = _ADVICE
+    if not set(over).isdisjoint(holders := case.model.base.intercept_terms):
+        why = f"The intercept is implied by {case.names(holders)}, which pruning therefore keeps."
+        advice = "To let it choose among them, give the model an intercept of its own."
+    headline = f"{case.names(over)} {stay} above a VIF of {plain(rules.max_vif)}."
+    evidence = {"essential_vif": case.inflation.essential[over], "least_vif": least[over]}
+    variables = case.design.variables_of(over)
+    return [Finding("overlap", "caution", variables, headline, [why], advice, evidence=evidence)]
+
+
+def _correlated(case: Case, rules: Rules) -> list[Finding]:
+    if rules.max_correlation is None:
+        return []
+    ties = Ties(case.model.base)
+    if not len(pairs := ties.pairs_above(rules.max_correlation)):
+        return []
+    shown = (f"{case.names(pair, 'with')} ({share(ties.correlations[*pair])})" for pair in pairs)
+    limit = plain(rules.max_correlation)
+    headline = f"Protected terms correlate above {limit}: {listed(shown, most=5)}."
+    evidence = {"correlations": ties.correlations[*pairs.T]}
+    variables = case.design.variables_of(np.unique(pairs).tolist())
+    return [Finding("overlap", "caution", variables, headline, [], _ADVICE, evidence=evidence)]

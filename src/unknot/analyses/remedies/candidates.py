@@ -14,9 +14,8 @@ from unknot.models.model import Need
 from unknot.models.submodels import refit
 from unknot.output.words import listed
 from unknot.progress import progress
-from unknot.remedy.alternatives import Alternative, combined, dropping, pruned, shrunk
+from unknot.remedy.alternatives import Alternative, HeldOut, combined, dropping, pruned, shrunk
 from unknot.remedy.centring import centred_formula
-from unknot.remedy.held_out import HeldOut
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
 from unknot.remedy.shrinkage.components import Pcr

@@ -47,8 +47,9 @@ class Rules:
 
     def among(self, kept: list[int]) -> "Rules":
         """For the model of just some terms, which numbers them afresh."""
-        keep = tuple(kept.index(term) for term in self.keep if term in kept)
-        prefer = tuple(kept.index(term) for term in self.prefer if term in kept)
+        places = {term: at for at, term in enumerate(kept)}
+        keep = tuple(places[term] for term in self.keep if term in places)
+        prefer = tuple(places[term] for term in self.prefer if term in places)
         return replace(self, keep=keep, prefer=prefer)
 
 
