@@ -283,3 +283,14 @@ def test_a_linear_error_is_shown_in_the_units_of_the_outcome():
 def test_a_level_for_predictions_is_refused_with_the_reason():
     with pytest.raises(uk.InputError, match=r"no interval.*predict from fit"):
         uk.ridge(CARS, "mpg ~ wt + hp", penalty=1).predict(CARS, level=0.9)
+
+
+@pytest.mark.parametrize(("family", "ending"), [("linear", ""), ("logistic", " deviance")])
+def test_a_share_of_deviance_is_not_called_variance(family, ending):
+    common, difference, noise = np.random.default_rng(0).standard_normal((3, 200))
+    data = {"a": 3 * common + difference, "b": 3 * common - difference}
+    data["y"] = (difference + noise > 0).astype(float)
+    found = uk.pcr(data, "y ~ a + b", components=1, family=family)
+    assert found.facts["discarded_that_matter"] == [2]
+    assert f"of the outcome's{ending}, more than chance" in " ".join(str(found).split())
+    assert found.charts()["scree"].description.endswith(f"of the outcome's{ending}.")

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.choice import Choice
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
-from unknot.analyses.shrinkage.text import largest, variation_name
+from unknot.analyses.shrinkage.text import largest, outcome_share, variation_name
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
@@ -193,7 +193,7 @@ def _warning(model: Model, shares: Columns, missed: list[int], tests: str) -> st
         which = f"Component {missed[0]} is left out but matters: it has"
     return (
         f"{which} {percent(x) if x >= 0.01 else 'under 1%'} of the predictors' variance and "
-        f"{percent(y)} of the outcome's, more than chance would give (by {tests}). Keep more "
+        f"{outcome_share(model, y)}, more than chance would give (by {tests}). Keep more "
         f"components, or try {'pls or ridge' if model.family.normal else 'ridge'}."
     )
 

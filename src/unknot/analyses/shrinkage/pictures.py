@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unknot.analyses.shrinkage.text import variation_name
+from unknot.analyses.shrinkage.text import outcome_share, variation_name
 from unknot.data.variables import Array
 from unknot.inference.statistics import standardized
 from unknot.models.model import Model
@@ -90,6 +90,6 @@ def _scree(model: Model, tuned: Tuned, components: Columns, table: Columns) -> d
     x, y = shares[:, :kept].sum(axis=1)
     description = (
         f"Scree plot of {counted(count, 'component')}. The {kept:,} kept hold {percent(x)} of the "
-        f"predictors' variance, and explain {percent(y)} of the outcome's."
+        f"predictors' variance, and explain {outcome_share(model, y)}."
     )
     return {"scree": Chart("Variance in each component", description, draw)}

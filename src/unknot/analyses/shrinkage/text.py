@@ -12,7 +12,7 @@ from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import counted, number, share
+from unknot.output.words import counted, number, percent, share
 from unknot.remedy.shrinkage.tuning import Tuned
 
 _MOST_SHOWN = 40
@@ -134,3 +134,9 @@ def variation_name(model: Model) -> str:
     """What the components have shares of."""
     name = model.family.measure.variation
     return name if name == "variance" else f"variance (for the outcome, {name})"
+
+
+def outcome_share(model: Model, part: float) -> str:
+    """For a sentence that has just named the predictors' variance."""
+    name = model.family.measure.variation
+    return f"{percent(part)} of the outcome's" + ("" if name == "variance" else f" {name}")
