@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,17 +25,31 @@ _MARKED = re.compile(
     rf"[*†‡§©¹²³]|#\s|```|\(?\d+ rows?\b|n ?= ?\d|{_HEADED.pattern}", re.IGNORECASE
 )
 
-TOTAL = r"(?:grand |overall |sub[- ]?)?(?:totals?|totaal|totale|sum|summe|gesamt|zwischensumme)"
-_STATISTICS: dict[str, Callable[[Array], Any]] = {
-    f"{TOTAL}|all|overall": np.sum,
-    f"{TOTAL}|all|overall|mean|average|avg|mittelwert|moyenne": np.mean,
-    "median": np.median,
-    r"sd|st(?:andar)?d\.? ?dev(?:iation)?|stdev|std": lambda values: np.std(values, ddof=1),
-    "min(?:imum)?": np.min,
-    "max(?:imum)?": np.max,
-    "n|count": len,
+_TOTAL = r"(?:grand |overall |sub[- ]?)?(?:totals?|totaal|totale|sum|summe|gesamt|zwischensumme)"
+WORDS = {
+    "total": _TOTAL,
+    "all": "all|overall",
+    "mean": "mean|average|avg|mittelwert|moyenne",
+    "median": "median",
+    "count": "n|count",
+    "min": "min(?:imum)?",
+    "max": "max(?:imum)?",
+    "sd": r"sd|st(?:andar)?d\.? ?dev(?:iation)?|stdev|std",
 }
-_LABEL = re.compile(rf"({'|'.join(_STATISTICS)})(?: ?\(.*\)| \w+)?\s*[:.]?", re.IGNORECASE)
+"""How each kind of summary is labelled."""
+
+_STATISTICS: dict[str, list[Callable[[Array], Any]]] = {
+    "total": [np.sum, np.mean],
+    "all": [np.sum, np.mean],
+    "mean": [np.mean],
+    "median": [np.median],
+    "count": [len],
+    "min": [np.min],
+    "max": [np.max],
+    "sd": [partial(np.std, ddof=1)],
+}
+_KINDS = "|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items())
+_LABEL = re.compile(rf"(?:{_KINDS})(?: ?\(.*\)| \w+)?\s*[:.]?", re.IGNORECASE)
 
 
 class Footer(NamedTuple):
@@ -56,10 +70,12 @@ def find_footer(grid: Grid, header: Header) -> Footer:
     highest = max(1, end - _DEPTH)
     while end > highest and (_is_lone(row(end - 1)) or _label(row(end - 1))):
         end -= 1
-    if end > highest and all(map(is_numeral, row(end - 1).filled)):
-        end -= _adds_up(row(end - 1), cells[: end - 1], numeric)
+    is_unlabelled = end > highest and all(map(is_numeral, row(end - 1).filled))
+    if is_unlabelled and _adds_up(row(end - 1), cells[: end - 1], numeric):
+        end -= 1
 
-    height, notes = end, list[Note]()
+    height = end
+    notes: list[Note] = []
     for at in range(end, cells.height):
         apart = bool(notes) or grid.lines[at] - 1 in grid.skipped
         company = at + 1 < cells.height and bool(_label(row(at + 1)))
@@ -76,8 +92,7 @@ def find_footer(grid: Grid, header: Header) -> Footer:
             height, notes = at + 1, []
 
     last, above = row(height - 1), cells[: height - 1]
-    label = _label(last)
-    named = label and _is_total(label) and not _recurs(last, above)
+    named = _label(last) == "total" and not _recurs(last, above)
     if height > 1 and (named or _adds_up(last, above, numeric)):
         wording = "{place} was kept as data, but may be a total[: {cells}]. If it is, delete it."
         doubt = Note("possible_total", wording, place=last.place(header.unit), cells=str(last))
@@ -108,12 +123,10 @@ def _is_footnote(row: Row, above: pl.DataFrame, numeric: list[int], apart: bool)
     return apart or prose or bool(_MARKED.match(text))
 
 
-def _label(row: Row) -> re.Match[str] | None:
-    return _LABEL.fullmatch(row.filled[0]) if row.filled else None
-
-
-def _is_total(label: re.Match[str]) -> bool:
-    return bool(re.fullmatch(TOTAL, label[1], re.IGNORECASE))
+def _label(row: Row) -> str | None:
+    """The kind of summary that the row's first cell names."""
+    found = _LABEL.fullmatch(row.filled[0]) if row.filled else None
+    return found.lastgroup if found else None
 
 
 def _is_summary(
@@ -123,29 +136,24 @@ def _is_summary(
     label = _label(row)
     if not (label and numeric) or _recurs(row, above):
         return False
-    if apart or row.cells.index(label.string) in numeric:
+    if apart or row.cells.index(row.filled[0]) in numeric:
         return True
     figures = [at for at in numeric if is_numeral(row.cell(at))]
-    if _is_total(label) and not figures:
-        return True
-    if _is_total(label) and any(
-        any(stated > values.max() for stated, values, _ in _readings(row, above, at))
-        for at in figures
-    ):
-        return True
-    for pattern, statistic in _STATISTICS.items():
-        by_chance = statistic not in (np.sum, np.mean) and len(figures) < 3 and not company
-        if re.fullmatch(pattern, label[1], re.IGNORECASE) and not by_chance:
-            agreed = sum(
-                any(
-                    abs(statistic(values) - stated) <= max(0.005 * abs(stated), rounding)
-                    for stated, values, rounding in _readings(row, above, at)
-                )
-                for at in figures
-            )
-            if 2 * agreed > len(figures):
-                return True
-    return False
+    if label == "total":
+        readings = (each for at in figures for each in _readings(row, above, at))
+        if not figures or any(stated > values.max() for stated, values, _ in readings):
+            return True
+    if label not in ("total", "all", "mean") and len(figures) < 3 and not company:
+        return False  # So few could agree by chance.
+
+    def agrees(statistic: Callable[[Array], Any], at: int) -> bool:
+        return any(
+            abs(statistic(values) - stated) <= max(0.005 * abs(stated), rounding)
+            for stated, values, rounding in _readings(row, above, at)
+        )
+
+    agreed = (sum(agrees(each, at) for at in figures) for each in _STATISTICS[label])
+    return any(2 * count > len(figures) for count in agreed)
 
 
 def _adds_up(row: Row, above: pl.DataFrame, numeric: list[int]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ KEYS = 3
 """Columns on the left, where a row of data says whose it is."""
 
 _ALL = pl.col(pl.Float64)
+_FILLED = pl.col(pl.Boolean)
 _FIGURES = {
     "count": (_ALL.count(), _ALL.sum()),
     "sum": (_ALL.sum(), _ALL.sum()),
@@ -36,12 +38,16 @@ class Groups:
     stated: Array
     """A row for each would-be summary."""
     figures: dict[str, Array]
-    """A row for the group above each summary, and one for the group below the last."""
+    """A row for the group of each summary."""
     sample: Array
-    filled: Array
-    """For each summary, which of the columns on the left have a cell."""
-    always_filled: Array
+    lacks_key: Array
+    """Whether each summary has a gap where every ordinary row has a key."""
     numeric: Sequence[int]
+
+    @property
+    def given(self) -> Array:
+        """Where a summary has a number, and its group has some too."""
+        return np.isfinite(self.stated) & (self.figures["count"] > 0)
 
     @property
     def rounding(self) -> Array:
@@ -73,14 +79,14 @@ class Groups:
             shares[:, at] = (within + 0.5) / (len(known) + 1)
         return shares
 
-    def lacks_key(self, label: int) -> Array:
-        """Whether each summary has a gap, or its label, where every ordinary row has a key."""
-        gaps = self.always_filled & ~self.filled & (len(self.sample) >= 10)
-        return np.logical_or(gaps.any(axis=1), label in self.numeric)
 
+class Request(NamedTuple):
+    """Where runs of summaries start and stop, the row to take from each, and where reading ends."""
 
-Request = tuple[Array, Array, Array, int]
-"""Where runs of summaries start and stop, the row to take from each, and where to stop reading."""
+    starts: Array
+    stops: Array
+    leaders: Array
+    end: int
 
 
 def summarise_groups(
@@ -88,11 +94,11 @@ def summarise_groups(
     numeric: Sequence[int],
     decimal: str,
     asked: Sequence[Request],
-) -> list[Groups]:
-    """In one reading, which goes no further than it must."""
+) -> list[list[Groups]]:
+    """For each request, the groups above and below, in one reading that stops when it can."""
     numeric = numeric[:_MOST_COLUMNS]
     pieces: list[list[dict[str, pl.DataFrame]]] = [[] for _ in asked]
-    last = max([_SAMPLE, *(end for *_, end in asked)])
+    last = max([_SAMPLE, *(each.end for each in asked)])
     start = 0
     for cells in read() if asked else ():
         cells = cells[: last - start]
@@ -103,7 +109,7 @@ def summarise_groups(
             held.append(_of_part(frame, start, request))
         if (start := start + len(cells)) >= last:
             break
-    return [_joined(held, len(each[0]), numeric) for held, each in zip(pieces, asked, strict=True)]
+    return [_sides(held, numeric) for held in pieces]
 
 
 def _of_part(frame: pl.DataFrame, start: int, request: Request) -> dict[str, pl.DataFrame]:
@@ -119,22 +125,21 @@ def _of_part(frame: pl.DataFrame, start: int, request: Request) -> dict[str, pl.
     }
 
 
-def _joined(pieces: list[dict[str, pl.DataFrame]], count: int, numeric: Sequence[int]) -> Groups:
+def _sides(pieces: list[dict[str, pl.DataFrame]], numeric: Sequence[int]) -> list[Groups]:
     whole = {name: pl.concat(piece[name] for piece in pieces) for name in pieces[0]}
+    stated = whole["stated"].select(_ALL).to_numpy()
+    sample = whole["sample"].select(_ALL).to_numpy()
+    filled = whole["stated"].select(_FILLED).to_numpy()
+    always_filled = np.array([column.all() for column in whole["sample"].select(_FILLED)])
+    lacks_key = (always_filled & ~filled).any(axis=1) & (len(sample) >= 10)
     figures = {}
     for name, (_, merge) in _FIGURES.items():
         merged = whole[name].group_by("group").agg(merge)
-        figures[name] = np.full((count + 1, len(numeric)), 0 if name == "count" else np.nan, float)
+        figures[name] = np.full((len(stated) + 1, len(numeric)), 0.0 if name == "count" else np.nan)
         figures[name][merged["group"].to_numpy()] = merged.select(_ALL).to_numpy()
-    stated, sample = whole["stated"], whole["sample"]
-    return Groups(
-        stated.select(_ALL).to_numpy(),
-        figures,
-        sample.select(_ALL).to_numpy(),
-        stated.select(pl.col(pl.Boolean)).to_numpy(),
-        np.array([column.all() for column in sample.select(pl.col(pl.Boolean))]),
-        numeric,
-    )
+    above = {name: each[:-1] for name, each in figures.items()}
+    below = {name: each[1:] for name, each in figures.items()}
+    return [Groups(stated, side, sample, lacks_key, numeric) for side in (above, below)]
 
 
 def _numbers(column: pl.Series, decimal: str) -> pl.Series:

@@ -6,26 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from unknot.data.formats.footer import TOTAL
+from unknot.data.formats.footer import WORDS
 from unknot.data.formats.subtotal_groups import KEYS, Groups, Request
 from unknot.data.variables import Array
 from unknot.errors import InputError
 
-_WORDS = {
-    "total": TOTAL,
-    "all": "all|overall",
-    "mean": "means?|averages?|avg|mittelwert|moyenne",
-    "median": "median",
-}
-_MINOR_WORDS = {
-    "count": "n|count",
-    "min": "min(?:imum)?",
-    "max": "max(?:imum)?",
-    "sd": r"s[de]|sem|st(?:andar)?d\.? ?dev(?:iation)?|stdev|std",
-}
-"""These are so often names or codes that they are looked for only where `_SOUGHT` is found."""
+_WORDS = WORDS | {"mean": f"{WORDS['mean']}|means|averages", "sd": f"{WORDS['sd']}|se|sem"}
+_MAJOR = {kind: _WORDS[kind] for kind in ("total", "all", "mean", "median")}
+"""The others are so often names or codes that they are looked for only where `_SOUGHT` is found."""
 
-_SOUGHT = rf"(?i)(?-u:\b)(?:{'|'.join(_WORDS.values())}| (?:count|min|max)$)(?-u:\b)"
+_SOUGHT = rf"(?i)(?-u:\b)(?:{'|'.join(_MAJOR.values())}| (?:count|min|max)$)(?-u:\b)"
 _STATISTICS = {
     "total": {"sum": 0.8, "mean": 0.2},
     "all": {"sum": 0.5, "mean": 0.5},
@@ -44,7 +34,7 @@ _RATE = 0.7
 _SURE, _LIKELY = np.log(100), np.log(10)
 """Log likelihood ratios, of summaries against ordinary rows."""
 
-_Summarise = Callable[[Sequence[Request]], list[Groups]]
+_Summarise = Callable[[Sequence[Request]], list[list[Groups]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +76,7 @@ class _Evidence:
 
 
 def labelled_rows(
-    cells: pl.DataFrame, numeric: Sequence[int], start: int = 0
+    cells: pl.DataFrame, numeric: Sequence[int], start: int
 ) -> dict[tuple[int, str], Array]:
     """The rows that may be summaries, by column and kind of word, counted from `start`."""
     found = {}
@@ -100,7 +90,7 @@ def labelled_rows(
             continue
         distinct = column.unique().drop_nulls()
         distinct = distinct.filter(distinct.str.count_matches(r"\S+") <= _MOST_WORDS)
-        for kind, words in (_WORDS | _MINOR_WORDS).items():
+        for kind, words in _WORDS.items():
             matched = distinct.str.contains(rf"(?i)(?:^|[\s(])(?:{words})(?:$|[\s(:.)])")
             if matched.any():
                 rows = column.is_in(distinct.filter(matched).implode()).arg_true().to_numpy()
@@ -125,7 +115,8 @@ def find_subtotals(
     labels = [_Label(column, kind, rows) for (column, kind), rows in found.items()]
     every = [_runs(label, labels) for label in labels if _may_lead(label)]
     tops = _weigh([_top(runs) for runs in every], summarise, height)
-    aside, doubtful = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    aside = [np.empty(0, np.int64)]
+    doubtful = [np.empty(0, np.int64)]
     hopeful = [runs for runs, evidence in zip(every, tops, strict=True) if _mostly(evidence.sound)]
     for runs, evidence in zip(hopeful, _weigh(hopeful, summarise, height), strict=True):
         if _is_borne_out(evidence):
@@ -191,7 +182,7 @@ def _accompanies(label: _Label, rows: Array) -> bool:
     """One patient named Max may come next to a total by chance."""
     follows = np.isin(label.rows - 1, rows)
     if len(label.rows) == 1:
-        return label.kind in _WORDS and bool(follows[0])
+        return label.kind in _MAJOR and bool(follows[0])
     return bool((follows | np.isin(label.rows + 1, rows) | np.isin(label.rows, rows)).mean() > 0.8)
 
 
@@ -203,13 +194,13 @@ def _top(runs: _Runs) -> _Runs:
 
 def _weigh(every: Sequence[_Runs], summarise: _Summarise, height: int) -> list[_Evidence]:
     """Each label's runs against the groups above them or, if those fit better, below."""
-    asked = [(runs.starts, runs.stops, runs.leaders, _end(runs, height)) for runs in every]
+    asked = [Request(runs.starts, runs.stops, runs.leaders, _end(runs, height)) for runs in every]
     return [
         max(
-            (_compared(runs.label, groups, side) for side in (slice(None, -1), slice(1, None))),
+            (_compared(runs.label, groups) for groups in sides),
             key=lambda evidence: max(evidence.score.sum(), 0),
         )
-        for runs, groups in zip(every, summarise(asked), strict=True)
+        for runs, sides in zip(every, summarise(asked), strict=True)
     ]
 
 
@@ -221,17 +212,16 @@ def _end(runs: _Runs, height: int) -> int:
     return int(later[0]) if len(later) else height
 
 
-def _compared(label: _Label, groups: Groups, side: slice) -> _Evidence:
+def _compared(label: _Label, groups: Groups) -> _Evidence:
     """A number counts for more the less often an ordinary row would have come as near."""
     stated = groups.stated
-    count = groups.figures["count"][side]
-    least, greatest = groups.figures["min"][side], groups.figures["max"][side]
-    given = np.isfinite(stated) & (count > 0)
+    count, least, greatest = (groups.figures[name] for name in ("count", "min", "max"))
+    given = groups.given
     matches = np.zeros(stated.shape, bool)
     chance = np.ones(stated.shape)
     rounding = groups.rounding
     for statistic, weight in _STATISTICS.get(label.kind, {label.kind: 1}).items():
-        low, high = (each[side] for each in groups.bounds(statistic))
+        low, high = groups.bounds(statistic)
         # It may have been worked out before the rows above it were rounded.
         room = 2 * rounding * (np.sqrt(count) if statistic == "sum" else 1)
         room = np.maximum(np.where(rounding < 0.5, room, 0.5), 0.002 * abs(stated))
@@ -246,24 +236,22 @@ def _compared(label: _Label, groups: Groups, side: slice) -> _Evidence:
         ratios = np.where(matches, _RATE / chance, (1 - _RATE) / (1 - chance))
         score = np.where(telling, np.log(ratios), 0).sum(axis=1)
     agrees = _rows_mostly(matches, np.where(telling.any(axis=1)[:, None], telling, given))
-    return _Evidence(score, agrees, _looks_like(label, groups, side))
+    return _Evidence(score, agrees, _looks_like(label, groups))
 
 
-def _looks_like(label: _Label, groups: Groups, side: slice) -> Array:
+def _looks_like(label: _Label, groups: Groups) -> Array:
     """A total far above its group's values, or a summary without the keys that other rows have."""
     stated = groups.stated
-    count, total, least, greatest = (
-        groups.figures[name][side] for name in ("count", "sum", "min", "max")
-    )
-    given = np.isfinite(stated) & (count > 0)
+    count, total, least, greatest = (groups.figures[key] for key in ("count", "sum", "min", "max"))
     found = np.zeros(len(stated), bool)
     if label.kind == "total":
         ceiling = greatest if len(stated) > 2 else np.fmax(greatest, groups.sample_max)
         outsize = (count > 2) & (least >= 0) & (stated > 1.5 * ceiling) & (stated > total / 2)
-        found = _rows_mostly(outsize, given & (least < greatest))
+        found = _rows_mostly(outsize, groups.given & (least < greatest))
     are_spaced = (count.max(axis=1) > 1).mean() >= 0.9
     if label.kind in ("total", "mean", "median") and are_spaced:
-        found |= groups.lacks_key(label.column) & given.any(axis=1)
+        # A label among the numbers stands where a key would.
+        found |= (groups.lacks_key | (label.column in groups.numeric)) & groups.given.any(axis=1)
     return found
 
 
