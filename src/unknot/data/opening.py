@@ -28,6 +28,9 @@ from unknot.data.streaming.pieces import Piece, from_piece
 from unknot.errors import InputError
 from unknot.progress import progress
 
+_SUITED = {"sheet": ("workbook",), "sep": ("text",), "header_row": ("text", "workbook")}
+"""The options that suit only some formats."""
+
 
 def open_source(data: Any, like: Source | None = None) -> Source:
     """A path is read with the options of `like`, but for those that locate its own table."""
@@ -171,11 +174,7 @@ def _joined(files: Files, options: Options, required: Options) -> Piece:
 
 def _format(content: Content, options: Options) -> str:
     kind = content.format
-    for option, kinds in {
-        "sheet": ("workbook",),
-        "sep": ("text",),
-        "header_row": ("text", "workbook"),
-    }.items():
+    for option, kinds in _SUITED.items():
         if getattr(options, option) is not None and kind not in kinds:
             raise InputError(
                 f"--{option.replace('_', '-')} ({option}= in Python) is for "

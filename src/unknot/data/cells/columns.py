@@ -20,6 +20,9 @@ from unknot.data.variables import Array, Labels, Numbers, Variable, cell_note, t
 from unknot.errors import InputError
 from unknot.notes import Count, Note, RowNumber
 
+FEW = 20
+"""So many different numerals, stored as text, are categories."""
+
 _NUMBER = (Real, Decimal, np.bool_)
 _VIEWABLE = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt64)
 _NAN = pl.Series([np.nan], dtype=pl.Float32)
@@ -195,13 +198,12 @@ def in_days(cell: Any) -> float:
 
 def _text(name: str, labels: Labels) -> Variable:
     """Text in a frame is a factor, as its owner typed it, unless it is plainly numbers."""
-    if len(labels.levels) <= 20:
+    if len(labels.levels) <= FEW:
         return Variable(labels)
     spelt = pl.Series(labels.levels, dtype=pl.String).str.strip_chars()
+    numeric = spelt.str.contains(NUMERAL)
     # Leading zeros mark codes, such as those of postal districts.
-    if (numeric := spelt.str.contains(NUMERAL)).sum() < 0.9 * len(spelt) or (
-        spelt.str.contains(r"^0\d+$").any()
-    ):
+    if numeric.sum() < 0.9 * len(spelt) or spelt.str.contains(r"^0\d+$").any():
         return Variable(labels)
     if spelt.str.contains(r"^\d+$").all() and 2 * len(spelt) <= len(labels.codes):
         wording = "'{name}' holds whole numbers as text, so it is a factor of {count}."

@@ -6,16 +6,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from unknot.data.cells import levels
-from unknot.data.cells.columns import polars_variable
+from unknot.data.cells.columns import FEW, polars_variable
 from unknot.data.cells.numerals import NUMERAL, Notation
 from unknot.data.cells.types import cleaned, is_code, typed
 from unknot.data.names import quoted
 from unknot.data.options import Options
 from unknot.data.variables import Labels, Variable
 from unknot.notes import Note
-
-_FEW = 20
-"""So many different numerals are categories, as in a data frame."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ def _are_numbered(distinct: pl.Series, filled: int) -> bool:
         return False
     if distinct.str.contains(r"^0\d+(\.\d+)?$").any():
         return True
-    few = len(distinct) <= _FEW
+    few = len(distinct) <= FEW
     repeated = 2 * len(distinct) <= filled
     whole = distinct.str.contains(r"^\d+$").all()
     return (few or repeated) if whole else (few and repeated)

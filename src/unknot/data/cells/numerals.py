@@ -115,11 +115,11 @@ def decimal_mark(name: str, text: pl.Series, notation: Notation) -> str:
     point, comma = _fits(figures, "."), _fits(figures, ",")
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
     open_cells = point & comma & figures.str.contains("[.,]")
+    shown = "," if commas > points else "." if points else None
     if not open_cells.any():
-        return "," if commas > points else "."
+        return shown or "."
     at = open_cells.arg_true()[0]
     mark = "." if "." in figures[at] else ","
-    shown = "," if commas > points else "." if points else None
     # One slip of the finger, 3,5 among 1.234 and 2.500, must not multiply the rest by 1,000.
     slip = (
         shown == _OTHER[mark]

@@ -12,7 +12,7 @@ from unknot.data.cells.columns import polars_variable
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import LONGEST, integers
 from unknot.data.options import Options, way_out
-from unknot.data.variables import Labels, Numbers, Temporal, Variable, cell_note, truths
+from unknot.data.variables import Labels, Numbers, Temporal, Variable, cell_note
 from unknot.errors import InputError
 from unknot.notes import Count, Note
 
@@ -21,9 +21,6 @@ MISSING = frozenset(
     | {"#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"}
 )
 _MISSING = pl.Series(sorted(MISSING)).implode()
-
-MISSING_AMONG_NUMBERS = r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"
-"""Spellings that could be a level in a column of text, as Na is."""
 
 
 def typed(
@@ -36,15 +33,15 @@ def typed(
         if not options.missing:
             return _from_text(name, text, notation, stored)
         coded = is_code(text, options)
-        return _with_code_note(
-            name, _from_text(name, _without(text, coded), notation, stored), coded
-        )
-    if column.dtype.is_numeric():
-        return _numbers(name, column, options)
-    if isinstance(column.dtype, pl.Enum) and options.missing:
+        variable = _from_text(name, _without(text, coded), notation, stored)
+        return _with_code_note(name, variable, coded)
+    if column.dtype.is_numeric() and options.missing_numbers:
+        coded = is_among(column, options.missing_numbers)
+    elif isinstance(column.dtype, pl.Enum) and options.missing:
         coded = is_code(column.cast(pl.String), options)
-        return _with_code_note(name, polars_variable(_without(column, coded).alias(name)), coded)
-    return polars_variable(column.alias(name))
+    else:
+        return polars_variable(column.alias(name))
+    return _with_code_note(name, polars_variable(_without(column, coded)), coded)
 
 
 def cleaned(column: pl.Series, options: Options) -> pl.Series:
@@ -61,7 +58,7 @@ def reread(
     text = cleaned(column, options)
     if like.parse is None:
         return np.full(len(text), np.nan)
-    text = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    text = _among_numbers(text)
     numbers = like.parse(text)
     if (stray := text.is_not_null() & numbers.is_null()).any():
         at = stray.arg_true()[0]
@@ -82,12 +79,11 @@ def _from_text(
     decimal = notation.decimal
     plain = numerals.parse_plain(text, decimal) if decimal and stored is None else stored
     if plain is not None and (plain.is_null() == text.is_null()).all():
-        return _written(name, text, plain, decimal or ".", notation.options)
+        return _written(name, text, plain, decimal or ".", notation)
 
     distinct = text if levels.is_varied(text) else text.unique()
     if distinct.str.contains(r"^(?i:true|false)$").all():
-        true = text.str.to_lowercase() == "true"
-        return Variable(truths(true.fill_null(False).to_numpy(), true.is_null().to_numpy()))
+        return polars_variable(text.str.to_lowercase() == "true")
     has_numbers = distinct.str.contains(numerals.NUMERAL).any()
     variable = None
     if distinct.str.contains(f"{dates.DURATION}|{dates.DATE}").any():
@@ -99,7 +95,7 @@ def _from_text(
 
 
 def _as_times(name: str, text: pl.Series, order: str | None) -> Variable | None:
-    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    values = _among_numbers(text)
     filled = values.count()
     kind: Temporal = "date" if 2 * values.str.contains(dates.DATE).sum() > filled else "time"
     if kind == "date":
@@ -118,7 +114,7 @@ def _as_times(name: str, text: pl.Series, order: str | None) -> Variable | None:
 def _as_numbers(
     name: str, text: pl.Series, notation: Notation, stored: pl.Series | None
 ) -> Variable | None:
-    values = _without(text, text.str.contains(MISSING_AMONG_NUMBERS))
+    values = _among_numbers(text)
     written = values.str.contains(numerals.NUMERAL)
     if not written.all():
         return _doubted(name, text, ~written, "number") if _spoilt(values, written) else None
@@ -129,7 +125,7 @@ def _as_numbers(
         numbers = numbers.fill_null(_without(stored, values.is_null()))
     if numbers.count() == values.count():
         notes = numerals.remarks(name, typed_in, numbers, decimal)
-        return _written(name, values, numbers, decimal, notation.options).noting(*notes)
+        return _written(name, values, numbers, decimal, notation).noting(*notes)
     # Half with points and half with commas is still a column of numbers.
     readable = numbers.is_not_null() | numerals.parse_plain(values, ",").is_not_null()
     if notation.options.decimal or readable.sum() == values.count() or _spoilt(values, readable):
@@ -192,10 +188,10 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
 
 
 def _written(
-    name: str, text: pl.Series, numbers: pl.Series, decimal: str, options: Options
+    name: str, text: pl.Series, numbers: pl.Series, decimal: str, notation: Notation
 ) -> Variable:
-    variable = _numbers(name, numerals.with_all_digits(text, numbers), options)
-    return replace(variable, parse=partial(_parsed, decimal, options))
+    variable = typed(name, numerals.with_all_digits(text, numbers), notation)
+    return replace(variable, parse=partial(_parsed, decimal, notation.options))
 
 
 def _parsed(decimal: str, options: Options, text: pl.Series) -> pl.Series:
@@ -207,13 +203,6 @@ def _parsed(decimal: str, options: Options, text: pl.Series) -> pl.Series:
         return numbers
     coded = is_among(numerals.with_all_digits(text, numbers), options.missing_numbers)
     return numbers.set(coded.fill_null(False), np.nan)
-
-
-def _numbers(name: str, numbers: pl.Series, options: Options) -> Variable:
-    if not options.missing_numbers:
-        return polars_variable(numbers)
-    coded = is_among(numbers, options.missing_numbers)
-    return _with_code_note(name, polars_variable(_without(numbers, coded)), coded)
 
 
 def is_among(numbers: pl.Series, codes: Sequence[float]) -> pl.Series:
@@ -245,6 +234,11 @@ def _with_code_note(name: str, variable: Variable, coded: pl.Series) -> Variable
         return variable
     wording = "'{name}' has a code given as missing in {count}."
     return variable.noting(Note("coded_missing", wording, name=name, count=Count(count, "cell")))
+
+
+def _among_numbers(text: pl.Series) -> pl.Series:
+    """Null for more spellings of missing, which could be levels in a column of text, as Na is."""
+    return _without(text, text.str.contains(r"(?i)^(n/?a|n\.a\.?|-?nan|nat|null|\\N)$"))
 
 
 def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:

@@ -22,15 +22,13 @@ def parquet_orders(content: Content) -> dict[str, LevelOrder]:
             for column in (schema.pandas_metadata or {}).get("columns", ())
             if column["pandas_type"] == "categorical"
         }
-        orders = {
-            name: LevelOrder(frozenset(), ordered[name]) for name in ordered.keys() - schema.names
-        }
+        orders = {name: LevelOrder(ordered[name]) for name in ordered.keys() - schema.names}
         # fastparquet writes dictionaries too, but says so only in pandas' metadata.
         text = [each.name for each in schema if each.name in ordered and each.type == pa.string()]
         parquet = pq.ParquetFile(file, read_dictionary=text)
         for field in filter(is_dictionary, parquet.schema_arrow):
             order = level_order(field, _parquet_chunks(parquet, field.name))
-            orders[field.name] = order | LevelOrder(frozenset(), ordered.get(field.name, False))
+            orders[field.name] = order | LevelOrder(ordered.get(field.name, False))
     return orders
 
 

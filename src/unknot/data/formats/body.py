@@ -27,7 +27,7 @@ class Body:
 
     header: Header
     notation: Notation
-    absent: Sequence[str]
+    absent: Sequence[str] = field(init=False)
     """The missing codes that no later grid has."""
     filled: set[int] = field(default_factory=set)
     """The columns without a name in which a later grid has a cell."""
@@ -48,6 +48,7 @@ class Body:
             self.absent = unmatched(self.absent, cells, self.notation)
             self.filled |= self._filled(cells)
         else:
+            self.absent = self.notation.options.missing
             self.top = cells
         start = self.footer.height
         self.grids.append((load, range(start, start + len(cells))))
@@ -128,7 +129,7 @@ class Body:
 
 
 def from_grid(grid: Grid, header: Header, notation: Notation) -> Source:
-    body = Body(header, notation, notation.options.missing)
+    body = Body(header, notation)
     whole = body.add(grid, lambda: grid, is_last=True)
     kept = body.kept(range(len(whole)))
     cells = whole[kept]

@@ -41,7 +41,7 @@ def columnar_piece(content: Content, options: Options) -> Piece:
         elif kind == "arrow":
             table = pl.scan_ipc(content.whole, glob=False, hive_partitioning=False)
             if arrow.is_misread(schema := table.collect_schema()):
-                lost = LevelOrder(frozenset(), ordered=True)
+                lost = LevelOrder(ordered=True)
                 orders = {name: lost for name in schema if schema[name] == pl.Categorical}
             else:
                 orders = arrow.file_orders(content)
@@ -71,7 +71,7 @@ def columnar_piece(content: Content, options: Options) -> Piece:
 
 def _ordered(piece: Piece, stored: Mapping[str, LevelOrder]) -> Piece:
     orders = {
-        name: LevelOrder(frozenset({tuple(kind.categories)}), ordered=True)
+        name: LevelOrder(ordered=True, dictionaries=frozenset({tuple(kind.categories)}))
         for name, kind in piece.schema.items()
         if isinstance(kind, pl.Enum)
     }

@@ -58,7 +58,9 @@ def find_layout(content: Content, options: Options) -> Layout:
         hint = _other_encoding(content.head, encoding)
         wording = "The file was read as {encoding}. If letters look wrong, {hint}."
         notes = (Note("encoding", wording, encoding=encoding, hint=hint),)
-    head = _head(content, options)
+    head = content.head[:SMALL]
+    if head.count(b"\n") <= 300 + (options.header_row or 0):  # Too few lines of a wide file.
+        head = content.head
     small = content.size <= SMALL
     top = _lines(_decode(content, encoding) if small else head.decode(encoding, errors="replace"))
     if re.match(_OTHER_FORMATS, "\n".join(top[:5])):
@@ -91,7 +93,7 @@ def read_grid(content: Content, layout: Layout, as_text: Mapping[int, bool] | No
     lines = _lines(_decode(content, "utf-8"))
     if (sep := layout.notation.sep) == " ":
         return _read_by_row(aligned_rows(lines, content.name), layout.header)
-    return _read_by_row(split_rows(lines, sep, content.name, True, content.before), layout.header)
+    return _read_by_row(split_rows(lines, sep, content.name, content.before), layout.header)
 
 
 def _detect(content: Content) -> str:
@@ -140,13 +142,6 @@ def _lines(text: str) -> list[str]:
     """
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     return text.removesuffix("\x1a").removesuffix("\n").split("\n")
-
-
-def _head(content: Content, options: Options) -> bytes:
-    """Enough of a large file to find its layout in, however wide it is."""
-    wanted = 300 + (options.header_row or 0)
-    head = content.head[:SMALL]
-    return head if head.count(b"\n") > wanted else content.head
 
 
 def _with_row_names(header: Header, sep: str, lines: list[str]) -> Header:

@@ -22,12 +22,12 @@ _BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neith
 class LevelOrder:
     """What the parts of a column, such as its chunks or files, say of its levels."""
 
-    dictionaries: frozenset[tuple[str, ...]]
     ordered: bool
     """Whether the order was declared to mean something."""
+    dictionaries: frozenset[tuple[str, ...]] = frozenset()
 
     def __or__(self, other: "LevelOrder") -> "LevelOrder":
-        return LevelOrder(self.dictionaries | other.dictionaries, self.ordered or other.ordered)
+        return LevelOrder(self.ordered or other.ordered, self.dictionaries | other.dictionaries)
 
     @cached_property
     def kind(self) -> pl.DataType:
@@ -80,11 +80,11 @@ def level_order(field: Any, chunks: Iterable[Any]) -> LevelOrder:
     last = None
     for chunk in chunks:
         if len(chunk.dictionary) > limits.COLUMNS:  # More than a factor may have, as with names.
-            return LevelOrder(frozenset(), field.type.ordered)
+            return LevelOrder(field.type.ordered)
         if last is None or not chunk.dictionary.equals(last):
             last = chunk.dictionary
             found.add(tuple(_spelt(field, last).drop_nulls().unique(maintain_order=True)))
-    return LevelOrder(frozenset(found), field.type.ordered)
+    return LevelOrder(field.type.ordered, frozenset(found))
 
 
 def ordered_frame(table: Any) -> tuple[pl.DataFrame, dict[str, LevelOrder]]:

@@ -92,12 +92,9 @@ def partitioned(piece: Piece, place: Path) -> Piece:
         first = piece.names[0]
         for frame in piece.frames(own or {first: piece.schema[first]}, size):
             columns = dict(zip(own, frame, strict=False))
-            yield pl.DataFrame(
-                columns[name].alias(str(at))
-                if name in own
-                else pl.repeat(given[name], len(frame), dtype=pl.String, eager=True).alias(str(at))
-                for at, name in enumerate(wanted)
-            )
+            for name in wanted.keys() - own:
+                columns[name] = pl.repeat(given[name], len(frame), dtype=pl.String, eager=True)
+            yield pl.DataFrame(columns[name].alias(str(at)) for at, name in enumerate(wanted))
 
     schema = {**piece.schema, **dict.fromkeys(given, pl.String())}
     return replace(piece, names=(*piece.names, *given), schema=schema, frames=frames)

@@ -18,7 +18,7 @@ from unknot.data.cells.precision import Masked
 from unknot.data.formats.dictionaries import is_dictionary, ordered_frame, with_orders
 from unknot.data.snapshots import column_getter, take_snapshot
 from unknot.data.source import Source
-from unknot.data.variables import Array, Labels, Numbers, Variable
+from unknot.data.variables import Array, Labels, Variable
 from unknot.errors import InputError
 
 
@@ -142,7 +142,10 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
     if hasattr(kind, "pyarrow_dtype"):
         return _arrow_variable(name, cells.__arrow_array__())
     if kind.kind in "iuf":
-        return Variable(_masked(cells))
+        # pandas has no public way to see the two arrays of nullable numbers without a copy.
+        if hasattr(cells, "_data") and hasattr(cells, "_mask"):
+            return Variable(Masked(cells._data, cells._mask))
+        return Variable(cells.to_numpy(float, na_value=np.nan))
     if kind.kind in "mM":
         naive = cells.tz_convert(None) if getattr(cells, "tz", None) else cells
         return array_variable(name, np.asarray(naive))
@@ -151,10 +154,3 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
     except TypeError:
         return object_variable(name, list(cells))
     return factorized_variable(name, codes, distinct.tolist())
-
-
-def _masked(cells: Any) -> Numbers:
-    """pandas' nullable numbers. It has no public way to see their two arrays without a copy."""
-    if hasattr(cells, "_data") and hasattr(cells, "_mask"):
-        return Masked(cells._data, cells._mask)
-    return cells.to_numpy(float, na_value=np.nan)

@@ -32,7 +32,7 @@ def find_separator(lines: list[str]) -> str:
 
 
 def split_rows(
-    lines: list[str], sep: str, file: str, complete: bool = True, before: int = 0
+    lines: list[str], sep: str, file: str, before: int = 0, complete: bool = True
 ) -> Iterator[Row]:
     """Every row, empty ones too. The last of an incomplete list of lines may be cut short."""
     reader = _reader(lines, sep)

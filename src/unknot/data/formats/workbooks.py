@@ -19,6 +19,7 @@ from unknot.data.formats.files import Content, check_unpacked, damage, password_
 from unknot.data.formats.grids import Grid, text_frame
 from unknot.data.formats.header import Row, find_header, first_rows, numeric_columns
 from unknot.data.formats.workbook_times import (
+    Cells,
     open_document_duration,
     restore_times,
     without_formats,
@@ -50,7 +51,7 @@ def read_workbook(content: Content, options: Options) -> Source:
         book = _book(content.name, data)
         names = book.sheet_names
         sheet = _find(book) if options.sheet is None else _named(book, options.sheet)
-        values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        values: Cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         restore_times(values, lambda: _serials(content.name, data, sheet.name))
         notes = _unmerge(sheet, values)
     if options.sheet is None and len(names) > 1:
@@ -83,11 +84,11 @@ def _book(name: str, data: bytes) -> calamine.CalamineWorkbook:
         ) from None
 
 
-def _serials(name: str, data: bytes, sheet: str) -> list[list[Any]]:
+def _serials(name: str, data: bytes, sheet: str) -> Cells:
     return _open(_book(name, without_formats(data)), sheet).to_python(skip_empty_area=False)
 
 
-def _from_values(values: list[list[Any]], options: Options, file: str) -> Source:
+def _from_values(values: Cells, options: Options, file: str) -> Source:
     rows = [Row(at + 1, [_spelt(value) for value in row]) for at, row in enumerate(values)]
     header = find_header(rows, options, file, "sheet row")
     body = rows[header.sample[0].line - 1 :]
@@ -158,17 +159,17 @@ def _find(book: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
     return max(seen, key=lambda sheet: sheet.height * sheet.width**2)
 
 
-def _unmerge(sheet: calamine.CalamineSheet, values: list[list[Any]]) -> list[Note]:
+def _unmerge(sheet: calamine.CalamineSheet, values: Cells) -> list[Note]:
     """A cell merged down several rows stands for each of them, though only the first holds it."""
-    count = 0
+    repeated = False
     with suppress(calamine.MergedCellsNotSupported):  # OpenDocument's merges are not reported
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
             if left == right and top < len(values) and left < len(values[top]):
-                count += values[top][left] != ""
+                repeated |= values[top][left] != ""
                 for row in values[top + 1 : bottom + 1]:
                     row[left] = values[top][left]
     note = Note("merged_cells", "Cells merged down several rows were repeated in each of them.")
-    return [note] if count else []
+    return [note] if repeated else []
 
 
 def _check_archive(name: str, data: bytes) -> None:

@@ -35,7 +35,7 @@ def is_large(content: Content, layout: Layout) -> bool:
 def text_piece(content: Content, layout: Layout) -> Piece:
     unchanged = content.watch()
     notation = layout.notation
-    body = Body(layout.header, notation, notation.options.missing)
+    body = Body(layout.header, notation)
     text: set[int] = set()
     for chunk, load, is_last in _chunks(content, layout):
         cells = body.add(read_grid(chunk, layout), partial(_reloaded, load, layout), is_last)

@@ -30,7 +30,8 @@ def from_lazy(query: pl.LazyFrame) -> Source:
             cells += batch.height * batch.width
             if cells > (pieces.PART_CELLS if files else limits.CELLS_IN_MEMORY):
                 files.append(_saved(held))
-                held, cells = [batch.clear()], 0
+                held = [batch.clear()]
+                cells = 0
         if not files:
             return from_polars(pl.concat(held))
         files.append(_saved(held))
