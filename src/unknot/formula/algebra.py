@@ -1,7 +1,7 @@
 """The algebra of terms: what + - : * ^ / and # make of their operands."""
 
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 from unknot import limits
@@ -18,7 +18,7 @@ _Terms = dict[int, None]
 @dataclass
 class Algebra:
     source: Source
-    not_in_dot: set[str | None]
+    not_in_dot: set[str]
     text: str
     """The formula as it was typed."""
     bits: dict[Node, int] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Algebra:
             case Call(".", ()):
                 return self._dot()
             case Call("addNA", ((_, Call(".", ())),)):
-                self.with_missing |= _categorical(self.source, self.not_in_dot) - set(self.bits)
+                self.with_missing |= self._categorical() - set(self.bits)
                 return self._dot()
             case Name(name):
                 return self._part(bind_stata(name, self.source, crossed))
@@ -91,7 +91,7 @@ class Algebra:
 
     def _remove(self, terms: _Terms, unwanted: _Terms) -> None:
         """It does no harm to remove the outcome or the weights, which '.' leaves out anyway."""
-        skipped = [self.bits.get(Name(name)) for name in self.not_in_dot if name and self.dotted]
+        skipped = [self.bits.get(Name(name)) for name in self.not_in_dot if self.dotted]
         for term in unwanted:
             if term in terms:
                 del terms[term]
@@ -138,11 +138,18 @@ class Algebra:
         self.stata.add(product)
         return product
 
+    @cached_property
+    def _in_dot(self) -> list[str]:
+        return [name for name in self.source.names if name not in self.not_in_dot]
+
     def _dot(self) -> _Terms:
-        names = [name for name in self.source.names if name not in self.not_in_dot]
-        _check_size(len(names))
+        _check_size(len(self._in_dot))
         self.dotted = True
-        return {self._bit(Name(name)): None for name in names}
+        return {self._bit(Name(name)): None for name in self._in_dot}
+
+    def _categorical(self) -> set[Node]:
+        found = zip(map(Name, self._in_dot), self.source.variables(self._in_dot), strict=True)
+        return {name for name, each in found if isinstance(each.values, Labels) and not each.doubt}
 
     def _part(self, node: Node) -> _Terms:
         self.written.add(node)
@@ -151,14 +158,6 @@ class Algebra:
     def _bit(self, node: Node) -> int:
         part = call("addNA", node) if node in self.with_missing else node
         return self.bits.setdefault(part, 1 << len(self.bits))
-
-
-def _categorical(source: Source, skipped: set[str | None]) -> set[Node]:
-    names = [name for name in source.names if name not in skipped]
-    found = zip(names, source.variables(names), strict=True)
-    return {
-        Name(name) for name, each in found if isinstance(each.values, Labels) and not each.doubt
-    }
 
 
 def places(mask: int) -> list[int]:

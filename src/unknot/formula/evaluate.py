@@ -15,6 +15,7 @@ from unknot.formula.functions import (
     ELEMENTWISE,
     FACTORS,
     LEARNT,
+    as_list,
     literal,
     options,
     subject,
@@ -102,8 +103,7 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
             truth = numbers(operand, batch, learnt)
             return truths(truth == 0, ~np.isfinite(truth))
         case Chain((left, right), ("%in%",)):
-            wanted = literal(right)
-            return _is_among(left, wanted if isinstance(wanted, list) else [wanted], batch, learnt)
+            return _is_among(left, as_list(literal(right)), batch, learnt)
         case Chain((left, Constant(str(text))) | (Constant(str(text)), left), ("==" | "!=" as op,)):
             found = _is_among(left, [text], batch, learnt)
             return found if op == "==" else truths(found.codes == 0, found.codes < 0)

@@ -116,11 +116,15 @@ def literal(node: Node) -> Any:
     return None
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _converted(value: Any, kind: type) -> Any:
     if value is None or (isinstance(value, list) and kind is not list):
         return None
     if kind is list:
-        return value if isinstance(value, list) else [value]
+        return as_list(value)
     if kind is int:
         return int(value) if value in range(1, limits.DEGREE + 1) else None
     return value if isinstance(value, kind) else None

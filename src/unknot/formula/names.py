@@ -8,7 +8,7 @@ from unknot.data.names import quoted
 from unknot.data.source import Source
 from unknot.data.variables import Labels
 from unknot.errors import InputError, nearest
-from unknot.formula.functions import BASES, literal, options, subject
+from unknot.formula.functions import BASES, as_list, literal, options, subject
 from unknot.formula.grammar import DOT
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
 from unknot.notes import Note
@@ -26,7 +26,7 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
             return Unary(operator, bind(operand, source, True))
         case Chain((left, right), ("%in%" | "==" | "!=",)) if _lists_levels(node):
             left = bind(left, source, True)
-            _check_levels(left, literal(right), source)
+            _check_levels(left, as_list(literal(right)), source)
             return Chain((left, right), node.operators)
         case Chain(operands, operators):
             if misplaced := {":", "#", "##", "%in%"}.intersection(operators):
@@ -76,19 +76,18 @@ def shadowed(names: tuple[str, ...], source: Source) -> list[Note]:
     ]
 
 
-def unquoted_name(text: str, source: Source, containing: str = "") -> InputError | None:
-    """The error for a column such as IL-6 that the formula names without backticks, if any."""
+def refuse_unquoted(text: str, source: Source, containing: str = "") -> None:
+    """Refuse a formula that names a column such as IL-6 without backticks."""
     outside = _QUOTED.sub("``", text).casefold()
     for name in sorted((each for each in source.names if containing in each), key=len)[::-1]:
         if name.casefold() in outside and quoted(name) != name and name not in ("0", "1", "."):
             whole = rf"(?<![\w.]){re.escape(name.casefold())}(?![\w.])"
             if name.strip() and re.search(whole, outside):
-                return InputError(
+                raise InputError(
                     f"To use the column '{name}' in a formula, put it in backticks: "
                     f"{quoted(name)}. In a shell, put the formula in single quotes; in Windows' "
                     "cmd, in double quotes."
-                )
-    return None
+                ) from None
 
 
 def _lists_levels(node: Chain) -> bool:
@@ -96,13 +95,13 @@ def _lists_levels(node: Chain) -> bool:
     return isinstance(value, str) or (node.operators == ("%in%",) and value is not None)
 
 
-def _check_levels(node: Node, wanted: object, source: Source) -> None:
+def _check_levels(node: Node, wanted: list[object], source: Source) -> None:
     """A misspelt level would otherwise compare as false in every row."""
     variable = source.variable(node.name) if isinstance(node, Name) else None
     if variable and isinstance(values := variable.values, Labels):
         if variable.cardinality and variable.cardinality.distinct > len(values.levels):
             return  # There are too many to list.
-        for level in wanted if isinstance(wanted, list) else [wanted]:
+        for level in wanted:
             if isinstance(level, str) and level not in values.levels:
                 raise InputError(f"{node} has no level '{level}'. {nearest(level, values.levels)}")
 

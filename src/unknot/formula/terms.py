@@ -10,7 +10,7 @@ from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
 from unknot.formula.functions import required_names
 from unknot.formula.grammar import DOT, parse
-from unknot.formula.names import bind, shadowed, unquoted_name
+from unknot.formula.names import bind, refuse_unquoted, shadowed
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
 from unknot.notes import Note
 from unknot.output.words import listed
@@ -87,29 +87,17 @@ def read_formula(
     if not isinstance(weights, str | None):
         raise InputError("weights must be the name of a column. Add the weights to the data.")
     # `IL-1` would otherwise pass as IL without an intercept.
-    if error := unquoted_name(text, source, containing="-"):
-        raise error
+    refuse_unquoted(text, source, containing="-")
     try:
-        left, right = parse(text)
-        formula = _formula(
-            text, left, right, source, source.find(weights) if weights else None, roles or {}
-        )
-        for name in map(Name, formula.auxiliary):
-            if DOT in walk(right) and name not in formula.parts:
-                text = f"{text.strip()} - {name}"  # The text must hold without the option.
-        return replace(formula, text=text.strip())
+        return _formula(text, source, weights, roles or {})
     except InputError as error:
-        raise unquoted_name(text, source) or error from None
+        refuse_unquoted(text, source)
+        raise error from None
 
 
-def _formula(
-    text: str,
-    left: Node | None,
-    right: Node,
-    source: Source,
-    weights: str | None,
-    roles: Mapping[str, str],
-) -> Formula:
+def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str, str]) -> Formula:
+    left, right = parse(text)
+    weights = source.find(weights) if weights else None
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
@@ -117,12 +105,15 @@ def _formula(
     algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved}, text)
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
-    terms = [Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata) for mask in masks]
 
+    def term_of(mask: int) -> Term:
+        return Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata)
+
+    terms = list(map(term_of, masks))
     used = {part for term in terms for part in term.parts}
     implied = [part for part in parts if part in used and part not in algebra.written]
     left_out, notes = unusable(names_in(*implied), source)
-    offsets = [part for part in parts if isinstance(part, Call) and part.function == "offset"]
+    offsets = tuple(part for part in parts if isinstance(part, Call) and part.function == "offset")
     if outcome in used:
         raise InputError(f"{outcome} is both the outcome and a predictor.")
     if implied:
@@ -130,17 +121,13 @@ def _formula(
         notes += [
             Note("reserved", wording, name=name, role=role) for name, role in reserved.items()
         ]
-    if absent := [Term(tuple(parts[at] for at in places(mask))).name for mask in algebra.absent]:
+    if absent := [term_of(mask).name for mask in algebra.absent]:
         wording = "'-' removes a term, but there is no {terms} to remove."
         notes.append(Note("nothing_removed", wording, terms=listed(absent, "or")))
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
-    return Formula(
-        outcome,
-        kept,
-        algebra.intercept,
-        tuple(offsets),
-        weights,
-        tuple(notes),
-        auxiliary=tuple(roles),
-    )
+    formula = Formula(outcome, kept, algebra.intercept, offsets, weights, tuple(notes))
+    for name in map(Name, roles):
+        if DOT in walk(right) and name not in formula.parts:
+            text = f"{text.strip()} - {name}"  # The text must hold without the option.
+    return replace(formula, text=text.strip(), auxiliary=tuple(roles))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unknot.data.source import Source
 from unknot.errors import InputError
 from unknot.formula.grammar import DOT, parse
-from unknot.formula.names import unquoted_name
+from unknot.formula.names import refuse_unquoted
 from unknot.formula.syntax import Chain, Node, Unary
 from unknot.formula.terms import Formula, Term
 
@@ -32,15 +32,13 @@ def respelt(formula: Formula, terms: Sequence[Term]) -> Formula:
 def with_terms(formula: Formula, terms: Sequence[int]) -> Formula:
     """Some of a formula's terms, in the order given but with interactions last, as in R."""
     chosen = sorted((formula.terms[at] for at in terms), key=lambda term: len(term.parts))
-    smaller = replace(formula, terms=tuple(chosen))
     left_out = sorted({*range(len(formula.terms))} - {*terms})
     gone = "".join(f" - {formula.terms[at].name}" for at in left_out)
-    return _spelt(replace(smaller, text=formula.text + gone))
+    return _spelt(replace(formula, terms=tuple(chosen), text=formula.text + gone))
 
 
 def _updated(before: Formula, text: str, source: Source, read: Reader) -> Formula:
-    if error := unquoted_name(text, source, containing="-"):
-        raise error
+    refuse_unquoted(text, source, containing="-")
     right = _filled(parse(text)[1], Unary("(", parse(before.text)[1]))
     formula = read(f"{before.outcome} ~ {right}", source)
     return _spelt(replace(formula, notes=tuple(dict.fromkeys(before.notes + formula.notes))))
