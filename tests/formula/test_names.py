@@ -21,6 +21,11 @@ def test_any_name_can_be_used(name):
     assert slope(data, name) == pytest.approx(np.polyfit(CARS.wt, CARS.mpg, 1)[0])
 
 
+@pytest.mark.parametrize("data", [CARS, CARS.assign(T=CARS.hp.where(CARS.am == 1))])
+def test_t_in_an_option_is_true_and_not_a_column(data):
+    assert slope(data, "poly(wt, 2, raw = T)") == pytest.approx(np.polyfit(CARS.wt, CARS.mpg, 2)[1])
+
+
 def test_a_real_column_wins_over_a_stata_prefix():
     data = CARS.assign(**{"c.wt": CARS.hp})
     assert slope(data, "c.wt") == pytest.approx(np.polyfit(CARS.hp, CARS.mpg, 1)[0])
@@ -44,6 +49,7 @@ def test_an_unquoted_name_gets_a_hint_about_backticks(name):
         ("log(.)", "can only be a term"),
         ("log(poly(wt, 2))", "must be a term of its own"),
         ("I(g == 'hihg')", "no level 'hihg'. Did you mean 'high'?"),
+        ("I(wt > 3 | 'hihg' == g)", "no level 'hihg'"),
         ("I(g %in% c('low', 'hihg'))", "no level 'hihg'"),
     ],
 )

@@ -10,7 +10,7 @@ from unknot.data.variables import Labels
 from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, as_list, literal, options, subject
 from unknot.formula.grammar import DOT
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call, names_in
 from unknot.notes import Note
 
 _PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
@@ -27,6 +27,10 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
         case Chain((left, right), ("%in%" | "==" | "!=",)) if _lists_levels(node):
             left = bind(left, source, True)
             _check_levels(left, as_list(literal(right)), source)
+            return Chain((left, _spelt_out(right)), node.operators)
+        case Chain((Constant(str(level)) as left, right), ("==" | "!=",)):
+            right = bind(right, source, True)
+            _check_levels(right, [level], source)
             return Chain((left, right), node.operators)
         case Chain(operands, operators):
             if misplaced := {":", "#", "##", "%in%"}.intersection(operators):
@@ -39,7 +43,8 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
             if nested and function in BASES | {"offset"}:
                 raise InputError(f"{node} must be a term of its own, not part of an expression.")
             inner = bind(subject(node), source, True)
-            return Call(function, ((arguments[0][0], inner), *arguments[1:]))
+            rest = ((keyword, _spelt_out(value)) for keyword, value in arguments[1:])
+            return Call(function, ((arguments[0][0], inner), *rest))
     return node
 
 
@@ -88,6 +93,11 @@ def refuse_unquoted(text: str, source: Source, containing: str = "") -> None:
                     f"{quoted(name)}. In a shell, put the formula in single quotes; in Windows' "
                     "cmd, in double quotes."
                 ) from None
+
+
+def _spelt_out(constant: Node) -> Node:
+    """R's T and F as TRUE and FALSE, so that they are not taken for columns."""
+    return Constant(literal(constant)) if names_in(constant) else constant
 
 
 def _lists_levels(node: Chain) -> bool:
