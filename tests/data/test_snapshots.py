@@ -163,8 +163,9 @@ def test_a_column_that_the_model_did_not_use(width, cells):
         uk.compare(model, ". ~ . + x4")
 
 
-def test_a_polars_frame_that_is_a_view_of_arrays():
-    arrays = columns(simulated(SMALL))
+@pytest.mark.parametrize("kind", [np.float64, np.uint64, np.uint8])
+def test_a_polars_frame_that_is_a_view_of_arrays(kind):
+    arrays = columns(simulated(SMALL)) | {"x2": np.arange(SMALL, dtype=kind)}
     model = uk.fit(pl.DataFrame(arrays), "x5 ~ x2 + x3")
     arrays["x2"][3] = 50
     with pytest.raises(uk.InputError, match="'x2' was changed in place"):

@@ -28,6 +28,8 @@ SUMMED_COLUMNS = 200
 """Up to both, the first pass takes a checksum even of the columns that it does not use."""
 
 _SAMPLE_ROWS = 32
+_SIGNED = (pl.Int64, pl.Int32, pl.Int16, pl.Int8)
+_NUMPY_TYPES = (pl.Float64, pl.Float32, *_SIGNED, pl.UInt64, pl.UInt32, pl.UInt16, pl.UInt8)
 
 _checked: ContextVar[set[tuple["Snapshot", str]] | None] = ContextVar("checked", default=None)
 
@@ -153,8 +155,7 @@ def _arrays(cells: Any) -> list[Array]:
     if isinstance(cells, np.ndarray):
         return [cells]
     if isinstance(cells, pl.Series):
-        is_plain = cells.dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8)
-        is_view = is_plain and cells.n_chunks() == 1 and not cells.has_nulls()
+        is_view = cells.dtype in _NUMPY_TYPES and cells.n_chunks() == 1 and not cells.has_nulls()
         return [cells.to_numpy()] if is_view else []
     if _library(cells) != "pandas":
         return []
