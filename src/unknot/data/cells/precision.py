@@ -55,6 +55,8 @@ def integers(series: pl.Series) -> Masked:
     """Whole numbers of any Polars type, with every digit."""
     filled = series.fill_null(0)
     missing = series.is_null().to_numpy()
+    if series.dtype == pl.UInt64:  # As in parts with no gaps: NumPy joins the two types as doubles.
+        return Masked(filled.to_numpy(), missing)
     for kind in (pl.Int64, pl.UInt64):
         if not (narrow := filled.cast(kind, strict=False)).has_nulls():
             return Masked(narrow.to_numpy(), missing)
