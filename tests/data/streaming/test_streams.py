@@ -18,7 +18,7 @@ import unknot as uk
 from unknot import limits
 from unknot.data.formats import files
 from unknot.data.streaming import pieces
-from unknot.models import folds, rows
+from unknot.models import folds, resampling
 
 DATA = survey()
 LINEAR, LOGISTIC = "y ~ a + b + c * site", "event ~ a + b + c + site"
@@ -218,8 +218,7 @@ def test_new_rows_are_streamed_too(streaming):
 
 
 def test_folds_repeat_down_very_many_rows(monkeypatch):
-    for module in (rows, folds):
-        monkeypatch.setattr(module, "PERIOD", 101)
+    monkeypatch.setattr(resampling, "PERIOD", 101)
     model = uk.fit(DATA, "y ~ a + b").model
     split = folds.split(model, 3, 0)
     train = DATA.filter(split.numbers[np.arange(DATA.height) % 101] != 1).to_pandas()
