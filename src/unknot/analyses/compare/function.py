@@ -11,9 +11,8 @@ from unknot.analyses.compare.text import comparison_blocks
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import several
-from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import Analysis, columns_of, notes_of, result
-from unknot.data.opening import open_source
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -24,7 +23,7 @@ from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.cross_validation import cv_error
 from unknot.models.folds import split
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions, Spec
+from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.output.blocks import Blocks, Chart
 from unknot.output.finding import Finding
@@ -103,9 +102,8 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
         )
     if not (first or texts):
         raise InputError('Give the data and then the formulas, such as "y ~ a" and "y ~ a + b".')
-    source = first.source if first else open_source(data)
+    source, spec = source_and_spec(data, options, first)
     models = [first] if first else []
-    spec = first.spec if first else Spec().updated(options).bound(source)
     for text in texts:
         before = models[-1].design.formula if models else None
         formula = read_after(before, text, source, spec.formula)

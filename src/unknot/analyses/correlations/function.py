@@ -7,9 +7,8 @@ import numpy as np
 
 from unknot.analyses.correlations.pictures import pair_charts
 from unknot.analyses.correlations.text import correlation_sections, unused_options
-from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
-from unknot.data.opening import open_source
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.descriptives.association import Associations, associations, partials_between
@@ -53,8 +52,7 @@ def correlations(
         ('Pearson r', 0.8)
     """
     given = given_model(data, formula, options)
-    source = given.source if given else open_source(data)
-    spec = given.spec if given else Spec().updated(options).bound(source)
+    source, spec = source_and_spec(data, options, given)
     written = given.design.formula if given else spec.formula(formula, source)
     if given and not given.has(Need.FORMULA):
         model = _as_coded(given)

@@ -11,9 +11,8 @@ from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import capacity, description, with_outcome
-from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import callouts, columns_of, introduction, result
-from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, Profile, profile_all
 from unknot.descriptives.suspect_values import read_limits, suspects
@@ -64,13 +63,12 @@ def describe(
         ['identifier', 'binary', 'continuous']
     """
     model = given_model(data, formula, options)
-    source = model.source if model else open_source(data)
-    if not source.has_rows or (model and not model.has(Need.FORMULA)):
+    source, spec = source_and_spec(data, options, model)
+    if not (model.has(Need.ROWS, Need.FORMULA) if model else source.has_rows):
         raise InputError("Describing variables needs the rows themselves. Pass the data.")
     if not source.height:
         refuse_empty(0, Counter())
     written = model.design.formula if model else None
-    spec = model.spec if model else Spec().updated(options).bound(source)
     if formula is not None:
         written = spec.formula(formula, source)
     if (spec.family and not (written and written.outcome)) or (spec.weights and not written):

@@ -4,6 +4,7 @@ from typing import Any
 
 from unknot.analyses.shared.results import Analysis, notes_of
 from unknot.data.opening import open_source
+from unknot.data.source import Source
 from unknot.errors import InputError
 from unknot.inference.external import external_model
 from unknot.models.building import fit_formula, with_spec
@@ -23,10 +24,19 @@ def obtain(data: Any, formula: str | None, options: ModelOptions) -> Model:
 def obtain_any(data: Any, formula: str | None, options: ModelOptions) -> Model:
     if model := given_model(data, formula, options):
         return model
+    source, spec = source_and_spec(data, options)
+    return fit_formula(spec, spec.formula(formula, source), source)
+
+
+def source_and_spec(
+    data: Any, options: ModelOptions, given: Model | None = None
+) -> tuple[Source, Spec]:
+    """Those of a given model, or else the data opened and the options bound to them."""
+    if given:
+        return given.source, given.spec
     spec = Spec().updated(options)  # First, so that a wrong option is refused at once.
     source = open_source(data)
-    spec = spec.bound(source)
-    return fit_formula(spec, spec.formula(formula, source), source)
+    return source, spec.bound(source)
 
 
 def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model | None:
