@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Unpack
 
-import numpy as np
-
 from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_chart
-from unknot.analyses.check.text import coverage, overview, verdict
+from unknot.analyses.check.text import coverage, crude_by_column, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
 from unknot.analyses.fit.cautions import robust_cautions
 from unknot.analyses.fit.function import coefficient_table
@@ -18,7 +16,6 @@ from unknot.analyses.vif import vif_table
 from unknot.findings.case import Case
 from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
-from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
@@ -82,11 +79,11 @@ def check_case(case: Case) -> Analysis:
         "not_checked": diagnosis.not_checked,
     }
     if model.has(Need.OUTCOME):
-        tables["coefficients"] = coefficient_table(model, case.coefficients)
+        tables["coefficients"] = coefficient_table(model)
         tables["crude"] = _crude_table(case)
         facts |= fit_statistics(model)
         if model.spec.robust:
-            facts["cautions"] = robust_cautions(infer(model))
+            facts["cautions"] = robust_cautions(model)
     elif model.has(Need.ESTIMATES):
         slopes = {key: values[1:] for key, values in case.coefficients.items()}
         tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
@@ -108,12 +105,9 @@ def _crude_table(case: Case) -> Columns:
     """Each main effect alone, beside its adjusted estimate, on the same rows."""
     design = case.design
     columns = design.columns_of(case.crude)
-    pieces = [each.coefficients for each in case.crude.values()]
-    table: dict[str, Any] = {
+    return {
         "term": [design.formula.terms[design.columns[at].term].name for at in columns],
         "name": [design.columns[at].name for at in columns],
+        **{key: values[columns] for key, values in crude_by_column(case).items()},
+        **{f"adjusted_{key}": values[columns] for key, values in case.coefficients.items()},
     }
-    table |= {
-        key: np.concatenate([[], *(each[key] for each in pieces)]) for key in case.coefficients
-    }
-    return table | {f"adjusted_{key}": values[columns] for key, values in case.coefficients.items()}

@@ -99,8 +99,8 @@ def forest_chart(case: Case) -> dict[str, Chart]:
     adjusted = Series("adjusted", case.model)
     if not case.crude or len(case.design.spans) == 1:
         return forest("Estimates", [adjusted])
-    crude = {key: crude_by_column(case, key) for key in ("estimate", "ci_low", "ci_high")}
-    return forest("Crude and adjusted estimates", [Series("crude", case.model, crude), adjusted])
+    crude = Series("crude", case.model, crude_by_column(case))
+    return forest("Crude and adjusted estimates", [crude, adjusted])
 
 
 def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:

@@ -68,12 +68,13 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
         yield Text(AT_ZERO, quiet=True)
 
 
-def crude_by_column(case: Case, key: str) -> Array:
-    """NaN for a column that has no crude effect."""
-    values = np.full(len(case.design.columns), np.nan)
+def crude_by_column(case: Case) -> dict[str, Array]:
+    """Laid out as the adjusted coefficients are, with NaN for a column that has no crude effect."""
+    table = {key: np.full(len(case.design.columns), np.nan) for key in case.coefficients}
     for term, crude in case.crude.items():
-        values[case.design.spans[term]] = crude.coefficients[key]
-    return values
+        for key, values in table.items():
+            values[case.design.spans[term]] = crude.coefficients[key]
+    return table
 
 
 def columns_shown(case: Case) -> list[int]:
@@ -92,7 +93,7 @@ def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
     design, inferred, scale = case.design, case.coefficients, case.model.family.scale
     table = {
         "label": [column.label for column in design.columns],
-        "crude": scale(crude_by_column(case, "estimate")),
+        "crude": scale(crude_by_column(case)["estimate"]),
         "adjusted": scale(inferred["estimate"]),
         "ci_low": scale(inferred["ci_low"]),
         "ci_high": scale(inferred["ci_high"]),

@@ -85,7 +85,7 @@ def compare(
         return comparison_blocks(cases, judged, tables, facts, findings)
 
     def charts() -> dict[str, Chart]:
-        series = [Series(f"model {at}", c.model, c.coefficients) for at, c in enumerate(cases, 1)]
+        series = [Series(f"model {at}", model) for at, model in enumerate(models, 1)]
         return forest("Estimates in each model", series)
 
     return result("compare", models[-1], tables, findings, blocks, facts, charts)
@@ -167,7 +167,7 @@ def _coefficient_table(cases: list[Case]) -> Columns:
     moved = movement([case.model for case in cases])
     parts = [
         {"model": [at + 1] * len(case.design.fitted)}
-        | coefficient_table(case.model, case.coefficients)
+        | dict(coefficient_table(case.model))
         | dict(zip(("vif", "essential_vif"), _vifs(case), strict=True))
         | moved[at]
         for at, case in enumerate(cases)

@@ -72,22 +72,23 @@ def effects(
     inference = infer(model)
     question = _question(model, of, several(by), at)
     tables: dict[str, Columns] = {}
-    terms: Sequence[int] = () if several(combination) else range(len(model.design.spans))
+    texts = several(combination)
+    terms: Sequence[int] = () if texts else range(len(model.design.spans))
     if question:
         terms = terms_holding(model.design, question.of.name)
         tables["effects"] = _effect_table(inference, question)
         if found := _region_table(infer(case.judged), question):
             tables["johnson_neyman"] = found
-    if texts := several(combination):
+    if texts:
         sums = estimate_combinations(inference, texts)
         tables["combinations"] = {"name": texts, **sums, **model.family.scale.columns(sums)}
     if terms:
         tables["terms"] = _test_table(inference, terms)
     if model.has(Need.FORMULA):
-        coefficients = coefficient_table(model, inference.coefficients)
-        tables["coefficients"] = coefficients | {"sentence": sentences(infer(case.judged))}
+        said = sentences(case.judged)
+        tables["coefficients"] = {**coefficient_table(model), "sentence": said}
     findings = obstacles(case)
-    cautions = robust_cautions(inference)
+    cautions = robust_cautions(model)
     facts: dict[str, Any] = {"intervals": inference.intervals, "test": inference.test_name}
     if model.spec.robust or case.overdispersed:
         facts["cautions"] = cautions + verdict_notes(case)

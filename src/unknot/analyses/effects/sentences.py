@@ -12,7 +12,7 @@ from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, bare, names_in
-from unknot.inference.wald import Inference
+from unknot.inference.kinds import infer
 from unknot.models.families.family import EffectScale
 from unknot.models.model import Model, Need
 from unknot.models.rows import ranges
@@ -21,24 +21,23 @@ from unknot.output.words import capital, effects, listed, plain
 _Ranges = Mapping[Node, Array]
 
 
-def sentences(inference: Inference) -> list[str]:
+def sentences(model: Model) -> list[str]:
     """One for each fitted column."""
-    model = inference.model
     spans = _ranges(model)
-    wording = _Wording(inference, model.design, spans, _two_valued(model, spans))
+    wording = _Wording(model, model.design, spans, _two_valued(model, spans))
     return list(map(wording.sentence, model.design.fitted.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
 class _Wording:
-    inference: Inference
+    model: Model
     design: Design
     ranges: _Ranges
     two_valued: set[Node]
 
     @property
     def scale(self) -> EffectScale:
-        return self.inference.model.family.scale
+        return self.model.family.scale
 
     @cached_property
     def sharing(self) -> dict[Node, list[Node]]:
@@ -54,7 +53,7 @@ class _Wording:
 
     @cached_property
     def outcome(self) -> str:
-        what = outcome_label(self.inference.model)
+        what = outcome_label(self.model)
         if self.scale.is_ratio:
             return f"the {self.scale.quantity} of {what}"
         assert self.design.outcome
@@ -63,7 +62,7 @@ class _Wording:
     def sentence(self, at: int) -> str:
         design = self.design
         column = design.columns[at]
-        if not np.isfinite(self.inference.coefficients["estimate"][at]):
+        if not np.isfinite(infer(self.model).coefficients["estimate"][at]):
             return f"{column.label} has no finite, unique estimate in these data."
         if not at:
             return self._baseline(at, [], design.formula.parts)
@@ -132,12 +131,12 @@ class _Wording:
         return f"{changed} {'is multiplied' if ratio else 'changes'} by {amount} with {steps[-1]}"
 
     def _amount(self, at: int, size: float, scale: EffectScale) -> str:
-        table = self.inference.coefficients
+        table = infer(self.model).coefficients
         figures = size * np.array([table[key][at] for key in ("estimate", "ci_low", "ci_high")])
         estimate, low, high = effects(scale(figures).tolist())
         if np.isnan(table["ci_low"][at]):
             return estimate
-        return f"{estimate} ({plain(100 * self.inference.level)}% CI {low} to {high})"
+        return f"{estimate} ({plain(100 * self.model.spec.level)}% CI {low} to {high})"
 
     def _baseline(self, at: int, within: list[str], zero: Sequence[Node]) -> str:
         zero = [part for part in zero if not self._is_power(part, zero)]
@@ -209,7 +208,8 @@ def _two_valued(model: Model, spans: _Ranges) -> set[Node]:
         part, *others = term.parts
         if not others and isinstance(part, Name) and part in spans:
             low, high = spans[part]
-            mean, variance = root[0, at] / root[0, 0], (model.base.deviations[at] / root[0, 0]) ** 2
+            mean = root[0, at] / root[0, 0]
+            variance = (model.base.deviations[at] / root[0, 0]) ** 2
             if high - low == 1 and variance > (mean - low) * (high - mean) * (1 - 1e-9):
                 found.add(part)
     return found

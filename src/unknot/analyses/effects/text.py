@@ -10,7 +10,6 @@ from unknot.contrasts.johnson_neyman import MOST_EFFECTS
 from unknot.contrasts.slopes import Question, point_label
 from unknot.findings.case import Case
 from unknot.formula.syntax import names_in
-from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Section, pointer, quiet
 from unknot.output.tables import Column, Columns, Table
@@ -43,7 +42,7 @@ def effect_section(model: Model, question: Question, table: Columns) -> Section:
         "label" if question.varied else None,
     ]
     notes = [*_question_notes(model, question), *_gap_notes(model, table)]
-    shown = Table(table, [*names, *estimate_columns(model, model.spec.level)], notes=notes)
+    shown = Table(table, [*names, *estimate_columns(model)], notes=notes)
     hint = pointer("To hold a variable at another value, use at.") if question.held else None
     return Section("effects", f"Effect of {what} on {outcome}", [shown, hint])
 
@@ -69,7 +68,8 @@ def _question_notes(model: Model, question: Question) -> Iterator[str]:
         yield f"The effect of {of.title} is not a straight line: each slope is at a point."
     if not of.levels and of.name in names_in(*design.factors, *design.formula.offsets):
         yield f"The slope leaves out any jump at a cut-off of {of.title}, and any offset."
-    for each, values in {**question.varied, **{k: (v,) for k, v in question.held.items()}}.items():
+    fixed = {each: (value,) for each, value in question.held.items()}
+    for each, values in {**question.varied, **fixed}.items():
         low, high = each.range
         if not each.levels and (far := [each.label(v) for v in values if not low <= v <= high]):
             yield (
@@ -83,7 +83,7 @@ def _gap_notes(model: Model, table: Columns) -> Iterator[str]:
     if unknown.any():
         yield "A dash: a term is undefined there, or the data give no finite, unique answer."
     if model.spec.robust and np.isnan(table["std_error"][~unknown]).any():
-        yield f"There is no robust error where {exact_fit(infer(model))}."
+        yield f"There is no robust error where {exact_fit(model)}."
 
 
 def region_section(case: Case, question: Question, table: Columns | None) -> Section | None:
@@ -116,8 +116,7 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
 
 
 def combination_section(model: Model, table: Columns) -> Section:
-    columns = estimate_columns(model, model.spec.level)
-    shown = Table(table, ["name", *columns], notes=list(_gap_notes(model, table)))
+    shown = Table(table, ["name", *estimate_columns(model)], notes=list(_gap_notes(model, table)))
     return Section("combinations", "Sums of coefficients, each tested against 0", [shown])
 
 

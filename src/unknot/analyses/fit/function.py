@@ -8,6 +8,7 @@ import numpy as np
 
 from unknot.analyses.fit.cautions import overall_test_cautions, robust_cautions
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.obtain import obtain_any
 from unknot.analyses.shared.predictions import (
@@ -24,7 +25,6 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics, standardized
-from unknot.inference.wald import Inference
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
@@ -85,33 +85,31 @@ def fit(
     model.require("A fit", Need.OUTCOME)
     inference = infer(model)
     findings = obstacles(Case(model))
-    facts = fit_facts(inference)
-    tables: dict[str, Columns] = {"coefficients": coefficient_table(model, inference.coefficients)}
+    facts = fit_facts(model)
+    tables: dict[str, Columns] = {"coefficients": coefficient_table(model)}
     new = None if new_data is None else open_new_rows(model, new_data)
     if new is not None:
         tables = prediction_tables(inference, new, learn_pattern(model)) | tables
         facts |= prediction_facts(tables, new, notes_of(model) + interval_notes(inference))
 
     def blocks() -> Blocks:
-        coefficients = coefficients_drawn(model, tables["coefficients"], inference.level)
         return [
             introduction(model),
-            Section("coefficients", "", [coefficients]),
+            Section("coefficients", "", [coefficients_drawn(model, tables["coefficients"])]),
             Section("summary", "", fit_summary(model, facts)),
             None if new is None else prediction_blocks(model, new, tables, inference),
             callouts(findings),
         ]
 
     def charts() -> dict[str, Chart]:
-        series = Series("estimate", model, inference.coefficients)
-        return forest("Estimates", [series])
+        return forest("Estimates", [Series("estimate", model)])
 
     inputs = () if new is None else new.files
     return Fit(**vars(result("fit", model, tables, findings, blocks, facts, charts, inputs)))
 
 
-def fit_facts(inference: Inference) -> dict[str, Any]:
-    model = inference.model
+def fit_facts(model: Model) -> dict[str, Any]:
+    inference = infer(model)
     facts: dict[str, Any] = fit_statistics(model) | {"intervals": inference.intervals}
     if model.unpenalized:
         facts["penalized_log_likelihood"] = model.kernel + model.penalty
@@ -123,16 +121,12 @@ def fit_facts(inference: Inference) -> dict[str, Any]:
         df = inference.covariance.df
         facts["n_clusters"] = inference.covariance.clusters
         facts["test_df_residual"] = df if np.isfinite(df) else None
-        facts["cautions"] = robust_cautions(inference) + overall_test_cautions(inference)
+        facts["cautions"] = robust_cautions(model) + overall_test_cautions(model)
     return facts
 
 
-def coefficient_table(model: Model, inferred: Columns) -> dict[str, Any]:
-    fitted = model.design.fitted
-    columns = [model.design.columns[at] for at in fitted]
-    table: dict[str, Any] = {"name": [column.name for column in columns]}
-    table |= {key: values[fitted] for key, values in inferred.items()}
+def coefficient_table(model: Model) -> Columns:
+    figures = dict(infer(model).coefficients)
     with np.errstate(over="ignore", invalid="ignore"):
-        table["standardized"] = table["estimate"] * standardized(model)[fitted]
-    table |= model.family.scale.columns(table)
-    return table | {"label": [column.label for column in columns]}
+        figures["standardized"] = figures["estimate"] * standardized(model)
+    return by_column(model, figures | model.family.scale.columns(figures))

@@ -12,17 +12,17 @@ from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import capital, fixed, number, p_is, share
 
 
-def estimate_columns(model: Model, level: float) -> list[str | Column | Interval]:
+def estimate_columns(model: Model) -> list[str | Column | Interval]:
     """Where effects are ratios, the ratio is shown too, and the interval is for it."""
     scale = model.family.scale
     effect, low, high = scale.keys
     ratio = [Column(effect, scale.name, "effect")] if scale.is_ratio else []
-    return ["estimate", "std_error", *ratio, Interval(level, low, high), "p_value"]
+    return ["estimate", "std_error", *ratio, Interval(model.spec.level, low, high), "p_value"]
 
 
-def coefficients_drawn(model: Model, table: Columns, level: float) -> Table:
+def coefficients_drawn(model: Model, table: Columns) -> Table:
     beta = None if model.family.scale.is_ratio else "standardized"
-    return Table(table, ["label", *estimate_columns(model, level), beta])
+    return Table(table, ["label", *estimate_columns(model), beta])
 
 
 def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:

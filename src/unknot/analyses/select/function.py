@@ -16,7 +16,6 @@ from unknot.errors import InputError, nearest
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import with_terms
-from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 from unknot.models.resampling import generator, units
@@ -91,13 +90,8 @@ def select(
     search = Search(Case(full).judged, plan)
     kept = search.steps[-1].terms
     model = _selected(full, kept)
-    inference = infer(model)
-    tables: dict[str, Columns] = {
-        "steps": _step_table(full, search),
-        "coefficients": coefficient_table(model, inference.coefficients),
-    }
-    facts = _facts(search, model) | {"resamples": resamples}
-    facts |= fit_facts(inference)
+    tables = {"steps": _step_table(full, search), "coefficients": coefficient_table(model)}
+    facts = _facts(search, model) | {"resamples": resamples} | fit_facts(model)
     if resamples:
         chosen = search.resampled(random, progress(range(resamples), "Bootstrap"))
         tables["frequencies"], counts = _frequencies(full, kept, chosen)
@@ -108,9 +102,8 @@ def select(
         return selection_blocks(full, search.model, model, tables, facts, findings)
 
     def charts() -> dict[str, Chart]:
-        series = [Series("selected", model, inference.coefficients)]
         remark = "They ignore the selection, so are too narrow."
-        return forest("Estimates after selection", series, remark=remark)
+        return forest("Estimates after selection", [Series("selected", model)], remark=remark)
 
     return Fit(**vars(result("select", model, tables, findings, blocks, facts, charts)))
 
@@ -174,13 +167,18 @@ def _obstacles(full: Model, selected: Model) -> list[Finding]:
     return shaping + left
 
 
+def _moves(search: Search) -> list[tuple[int, bool]]:
+    """Each term that moved, and whether it entered."""
+    return [(at, at in terms) for at, terms, _ in search.steps if at is not None]
+
+
 def _facts(search: Search, selected: Model) -> dict[str, Any]:
-    formula, steps = search.model.design.formula, search.steps
+    formula = search.model.design.formula
     names = [term.name for term in formula.terms]
     return {
         "kept": [term.name for term in selected.design.formula.terms],
-        "dropped": [name for at, name in enumerate(names) if at not in steps[-1].terms],
-        "moves": [f"{'-+'[at in terms]} {names[at]}" for at, terms, _ in steps if at is not None],
+        "dropped": [name for at, name in enumerate(names) if at not in search.steps[-1].terms],
+        "moves": [f"{'+' if added else '-'} {names[at]}" for at, added in _moves(search)],
         "candidates": formula.text,
         **vars(search.plan),
         "keep": [names[at] for at in search.plan.keep],
@@ -196,7 +194,7 @@ def _step_table(full: Model, search: Search) -> Columns:
     design, steps = full.design, search.steps
     trials = [step.trial for step in steps]
     tests = [NO_TEST, *(search.test(*pair) for pair in pairwise(steps))]
-    moves = [(at, at in terms) for at, terms, _ in steps if at is not None]
+    moves = _moves(search)
     table: dict[str, Any] = {
         "step": list(range(len(steps))),
         "action": ["start", *("add" if added else "drop" for _, added in moves)],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
-from unknot.analyses.shared.results import callouts, introduction
+from unknot.analyses.shared.results import callouts, introduction, unit_name
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
@@ -31,7 +31,7 @@ def selection_blocks(
 ) -> Blocks:
     kept = selected.design.labels
     verdict = f", {len(kept):,} of {counted(len(full.design.labels), 'term')} kept."
-    estimates = coefficients_drawn(selected, tables["coefficients"], selected.spec.level)
+    estimates = coefficients_drawn(selected, tables["coefficients"])
     return [
         introduction(full, "Selection for", verdict),
         _steps(tables["steps"], facts, _substitutes(full, judged, facts)),
@@ -50,7 +50,8 @@ def _steps(steps: Columns, facts: dict[str, Any], remarks: str) -> Section:
     rule = judged_by.upper()
     figure = Column(judged_by, rule, "decimals1")
     if judged_by == "p_value":
-        enter, remove = f"in below {plain(facts['enter'])}", f"out above {plain(facts['remove'])}"
+        enter = f"in below {plain(facts['enter'])}"
+        remove = f"out above {plain(facts['remove'])}"
         limits = {"forward": enter, "backward": remove, "both": f"{enter}, {remove}"}
         rule = f"p-value ({limits[direction]})"
     elif judged_by == "chi_squared":
@@ -85,8 +86,7 @@ def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:
     elif facts["judged_by"] == "chi_squared":
         under = "robust errors" if judged.spec.robust else judged.estimator.name
         statistic = "F times its df" if facts["step_test"].endswith("F") else "χ²"
-        units = "clusters" if judged.clusters else "rows"
-        penalty = f"{number(facts['penalty'])}, the log of the number of {units},"
+        penalty = f"{number(facts['penalty'])}, the log of the number of {unit_name(judged)},"
         said.append(
             f"{asked} does not hold under {under}. In its place, a term stays or enters if its "
             f"{statistic} is above {penalty if asked == 'BIC' else 2} for each df."
@@ -114,6 +114,5 @@ def _frequencies(full: Model, table: Columns | None, facts: dict[str, Any]) -> B
         f"It ended in {counted(facts['n_models'], 'different model')}, and in the one above "
         f"{percent(facts['same_model'])} of the time. Terms that overlap split their share."
     )
-    units = "clusters" if full.clusters else "rows"
-    title = f"The same search on {counted(facts['resamples'], 'resample')} of the {units}"
+    title = f"The same search on {counted(facts['resamples'], 'resample')} of the {unit_name(full)}"
     return [Section("frequencies", title, [shown, ending])]

@@ -153,6 +153,11 @@ def allowed_for(model: Model) -> str:
     return f"unequal variance ({model.errors})"
 
 
+def unit_name(model: Model) -> str:
+    """What the model takes to be independent."""
+    return "clusters" if model.clusters else "rows"
+
+
 def _left_out(model: Model) -> str:
     causes = (
         f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
