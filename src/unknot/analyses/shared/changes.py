@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from unknot.analyses.fit.text import r2_name
-from unknot.analyses.shared.forest import change_chart
+from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.results import Analysis, result
 from unknot.data.variables import Array
 from unknot.findings.actions import action
@@ -17,7 +17,7 @@ from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
-from unknot.output.blocks import Blocks, quiet
+from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import apart, fixed, listed, share
@@ -48,7 +48,8 @@ class Change:
     @cached_property
     def coefficients(self) -> Columns:
         old, new = infer(self.before.model).coefficients, infer(self.after.model).coefficients
-        earlier, fitted = self.before.design.columns, self.after.design.fitted
+        earlier = self.before.design.columns
+        fitted = self.after.design.fitted
         columns = [self.after.design.columns[at] for at in fitted]
         known = {column.name: at for at, column in enumerate(earlier)}
         places = fitted.tolist() if self.centred else [known.get(each.name) for each in columns]
@@ -70,16 +71,25 @@ class Change:
     ) -> Changed:
         before, after = self.before.model, self.after.model
         facts = {"formula_before": before.design.formula.text, **facts}
-        labels = {}
         if after.design.outcome:
             tables = {**tables, "coefficients": self.coefficients}
             facts |= {f"{key}_before": value for key, value in compared_measures(before).items()}
             facts |= compared_measures(after)
-            own = (after.design.columns[at].label for at in after.design.fitted)
-            labels = dict(zip(own, self.coefficients["label"], strict=True))
-        charts = partial(change_chart, before, after, self.centred, labels)
-        made = result(kind, after, tables, findings, blocks, facts, charts)
+        made = result(kind, after, tables, findings, blocks, facts, self._charts)
         return Changed(**vars(made), formula=after.design.formula.text)
+
+    def _charts(self) -> dict[str, Chart]:
+        before, after = self.before.model, self.after.model
+        if not after.design.outcome:
+            return {}
+        own = (after.design.columns[at].label for at in after.design.fitted)
+        changed = Series("after", before if self.centred else after, infer(after).coefficients)
+        return forest(
+            "Estimates before and after",
+            [Series("before", before), changed],
+            labels=dict(zip(own, self.coefficients["label"], strict=True)),
+            remark="After centring, zero is the mean." if self.centred else "",
+        )
 
     def table(self) -> Table:
         scale = self.after.model.family.scale

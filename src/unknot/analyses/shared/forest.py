@@ -30,18 +30,6 @@ class Series(NamedTuple):
     """If not the model's own: the `estimate` and any interval, for each of the design's columns."""
 
 
-def change_chart(
-    before: Model, after: Model, centred: bool = False, labels: Mapping[str, str] | None = None
-) -> dict[str, Chart]:
-    """Coefficients are matched by name or, if `centred`, by place. `labels` renames some."""
-    if not after.design.outcome:
-        return {}
-    changed = Series("after", before if centred else after, infer(after).coefficients)
-    remark = "After centring, zero is the mean." if centred else ""
-    series = [Series("before", before), changed]
-    return forest("Estimates before and after", series, labels=labels, remark=remark)
-
-
 def forest(
     title: str,
     series: Sequence[Series],
