@@ -14,7 +14,7 @@ from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.submodels import submodel
-from unknot.notes import Count, Note
+from unknot.output.words import counted
 
 _MOST_PASSES = 200
 _MOST_CELLS = 500_000_000
@@ -22,35 +22,16 @@ _MOST_CELLS = 500_000_000
 _MOST_COLUMNS = 50
 """The most slopes in a regression that is made only for a test."""
 
-_WORDINGS = {
-    "robust_tests": "Each p-value is a Wald test in a linear regression of one variable on the "
-    "other (if partial, on all the others), with errors that allow for {allowed} ({errors}). The "
-    "outcome is regressed on a predictor; two predictors get the larger p of the two directions.",
-    "crossed_factors": "No p-value is given for two categories that both have over two levels, as "
-    "neither can be regressed on the other.",
-    "wide_factor": "No p-value is given for a category of over {most} levels, which is too many "
-    "for a robust test.",
-    "weaker_pairs": "Robust tests take time, so those between predictors stop after the strongest "
-    "{pairs}. To test the others, name fewer variables.",
-    "singular_test": "No p-value is given where the fit is exact, or where there are too few rows "
-    "or clusters to find its robust errors.",
-    "partials_untested": "Partial correlations between predictors have no p-value, as robust tests "
-    "of so many would take too long. To test them, name fewer variables.",
-}
-
-
-def _note(code: str, **values: str | int | Count) -> Note:
-    return Note(code, _WORDINGS[code], **values)
-
 
 def pair_tests(
     model: Model, found: Associations, first: Array, second: Array
-) -> tuple[dict[str, Array], list[Note]]:
+) -> tuple[dict[str, Array], list[str]]:
     """Pearson's chi-squared for two categories and otherwise F, unless the errors are robust.
 
     The pairs come strongest first, and in each the outcome is second.
     """
-    n, shared = model.n, found.shared[first, second]
+    n = model.n
+    shared = found.shared[first, second]
     df = found.df[first] * found.df[second]
     crossed = found.categorical[first] & found.categorical[second]
     rarest = _rarest_shares(model, len(found.df))
@@ -63,7 +44,8 @@ def pair_tests(
     if model.spec.robust:
         p_values, notes = _robust_p_values(model, found, first, second)
     else:
-        by_f, notes = _f_p_values(np.sqrt(shared), df, n), []
+        notes = []
+        by_f = _f_p_values(np.sqrt(shared), df, n)
         p_values = np.where(crossed, chi_squared_tail(chi_squared, df), by_f)
     return {
         "chi_squared": chi_squared,
@@ -85,15 +67,19 @@ def zero_order_p_values(model: Model, found: Associations) -> Array:
 
 def partial_p_values(
     model: Model, partials: Array, first: Array, second: Array
-) -> tuple[Array, list[Note]]:
+) -> tuple[Array, list[str]]:
     """Of the partial correlations of some pairs, which are NaN where there is none."""
-    design, known = model.design, ~np.isnan(partials)
     if not model.spec.robust:
         held_fixed = model.rank - 3  # The columns but the constant and the two.
         return _f_p_values(partials, 1, model.n - held_fixed), []
+    design = model.design
+    known = ~np.isnan(partials)
     p_values = np.full((len(design.spans) + 1,) * 2, np.nan)
     if known.any() and design.df.sum() > min(_MOST_COLUMNS, _affordable_passes(model)):
-        return p_values[first, second], [_note("partials_untested")]
+        return p_values[first, second], [
+            "Partial correlations between predictors have no p-value, as robust tests of so many "
+            "would take too long. To test them, name fewer variables."
+        ]
     for term in np.union1d(first[known], second[known]):
         (auxiliary,) = auxiliary_models(model, term)
         p_values[term, :-1] = infer(auxiliary).coefficients["p_value"][design.firsts]
@@ -118,10 +104,11 @@ def _affordable_passes(model: Model) -> int:
 
 def _robust_p_values(
     model: Model, found: Associations, first: Array, second: Array
-) -> tuple[Array, list[Note]]:
+) -> tuple[Array, list[str]]:
     fewer, more = np.sort([found.df[first], found.df[second]], axis=0)
     possible = (fewer == 1) & (more <= _MOST_COLUMNS) & ~np.isnan(found.value[first, second])
-    rationed, most = possible & (second < len(model.design.spans)), _affordable_passes(model)
+    rationed = possible & (second < len(model.design.spans))
+    most = _affordable_passes(model)
     tested = possible & ~(rationed & (np.cumsum(rationed) > most))
     p_values = np.full(len(first), np.nan)
     for at in np.flatnonzero(tested):
@@ -129,14 +116,33 @@ def _robust_p_values(
         p_values[at] = model.remember(("pair", pair), partial(_wald_p_value, model, *pair))
     cluster = model.spec.cluster
     allowed = f"correlation within {cluster}" if cluster else "unequal variance"
-    applies = {
-        _note("robust_tests", allowed=allowed, errors=model.errors): True,
-        _note("crossed_factors"): (fewer > 1).any(),
-        _note("wide_factor", most=_MOST_COLUMNS + 1): (more > _MOST_COLUMNS).any(),
-        _note("weaker_pairs", pairs=Count(most, "pair")): rationed.sum() > most,
-        _note("singular_test"): np.isnan(p_values[tested]).any(),
-    }
-    return p_values, [note for note in applies if applies[note]]
+    notes = [
+        "Each p-value is a Wald test in a linear regression of one variable on the other (if "
+        f"partial, on all the others), with errors that allow for {allowed} ({model.errors}). The "
+        "outcome is regressed on a predictor; two predictors get the larger p of the two "
+        "directions."
+    ]
+    if (fewer > 1).any():
+        notes.append(
+            "No p-value is given for two categories that both have over two levels, as neither "
+            "can be regressed on the other."
+        )
+    if (more > _MOST_COLUMNS).any():
+        notes.append(
+            f"No p-value is given for a category of over {_MOST_COLUMNS + 1} levels, which is too "
+            "many for a robust test."
+        )
+    if rationed.sum() > most:
+        notes.append(
+            "Robust tests take time, so those between predictors stop after the strongest "
+            f"{counted(most, 'pair')}. To test the others, name fewer variables."
+        )
+    if np.isnan(p_values[tested]).any():
+        notes.append(
+            "No p-value is given where the fit is exact, or where there are too few rows or "
+            "clusters to find its robust errors."
+        )
+    return p_values, notes
 
 
 def _wald_p_value(model: Model, first: int, second: int) -> float:

@@ -39,7 +39,7 @@ class Profile:
     """Unknown for streamed data with very many values, of which `values` then has only some."""
     labels: tuple[str, ...] = ()
     figures: dict[str, float] = field(default_factory=dict)
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note | str, ...] = ()
     description: str = ""
 
     @cached_property
@@ -60,7 +60,7 @@ class Profile:
         return self.kind in ("continuous", "discrete")
 
 
-def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile], list[Note]]:
+def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile], list[str]]:
     """With notes on how they were made. A column that cannot be used says why in its own notes."""
     with suppress(InputError):  # Together spares a file many readings. A fault is reported below.
         source.variables(names)
@@ -69,8 +69,7 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
         try:
             source.variable(name)
         except InputError as error:
-            note = Note("unreadable", "{reason}", reason=str(error))
-            faulty[name] = Profile(name, "faulty", None, notes=(note,))
+            faulty[name] = Profile(name, "faulty", None, notes=(str(error),))
     counted = value_counts(source, [name for name in names if name not in faulty])
     partial = [name for name, each in counted.items() if not each.whole and len(each.values)]
     quartiles, notes = _sample_quartiles(source, partial) if partial else ({}, [])
@@ -124,7 +123,7 @@ def _quartiles(values: Array, counts: Array) -> Array:
     return below + (above - below) * (places % 1)
 
 
-def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array], list[Note]]:
+def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array], list[str]]:
     share = room(source, len(names))
 
     def step(batch: Batch) -> list[Array]:
@@ -135,8 +134,7 @@ def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array
     columns = (each[np.isfinite(each)] for each in sample)
     found = [np.quantile(each, _QUARTERS) if len(each) else _QUARTERS * np.nan for each in columns]
     how = from_sample(sample.shape[1], source.height)
-    wording = "For variables with very many values, quartiles {how}"
-    notes = [Note("sampled_quartiles", wording, how=how)] if share < 1 else []
+    notes = [f"For variables with very many values, quartiles {how}"] if share < 1 else []
     return dict(zip(names, found, strict=True)), notes
 
 

@@ -1,6 +1,7 @@
 """The variables in pairs, and each with the outcome."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -63,8 +64,8 @@ def correlations(
         notes = map(str, written.notes)
         raise InputError(" ".join(["Correlations need at least two variables.", *notes]))
     ranked, sampling = spearman(model, found)
-    pairs, remarks = _pairs(model, found, ranked)
-    remarks += unused_options(spec)
+    pairs, test_notes = _pairs(model, found, ranked)
+    remarks = [*sampling, *test_notes, *unused_options(spec)]
     tables = {"pairs": pairs}
     if model.design.outcome:
         tables["outcome"] = _with_outcome(model, found, ranked)
@@ -77,19 +78,17 @@ def correlations(
 
     def blocks() -> Blocks:
         opening = introduction(model, subject=f"Correlations of {len(names):,} variables")
-        body = correlation_sections(tables, [*sampling, *remarks])
-        return [opening, body, callouts(findings)]
+        return [opening, correlation_sections(tables, remarks), callouts(findings)]
 
-    facts: dict[str, Any] = {"errors": model.errors, "cluster": spec.cluster}
-    facts["notes"] = [*notes_of(model), *sampling, *remarks]
-    return result(
-        "correlations", model, tables, findings, blocks, facts, lambda: pair_charts(model, found)
-    )
+    facts = {"errors": model.errors, "cluster": spec.cluster, "notes": notes_of(model) + remarks}
+    charts = partial(pair_charts, model, found)
+    return result("correlations", model, tables, findings, blocks, facts, charts)
 
 
 def main_effects(spec: Spec, written: Formula, source: Source) -> Model:
     """Each part as a term of its own. An outcome of many levels is just one more variable."""
-    outcome, parts = written.outcome, list(dict.fromkeys(map(variable_in, written.parts)))
+    outcome = written.outcome
+    parts = list(dict.fromkeys(map(variable_in, written.parts)))
     if outcome is not None and has_many_levels(outcome, source):
         parts.append(outcome)
         outcome = None
@@ -151,7 +150,7 @@ def _pairs(model: Model, found: Associations, ranked: Array) -> tuple[Columns, l
         "partial": partials,
         "partial_p_value": partial_tests,
         **tests,
-    }, list(map(str, notes + more_notes))
+    }, notes + more_notes
 
 
 def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
@@ -177,7 +176,8 @@ def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
 
 def _term_tests(model: Model) -> list[Test]:
     """A column that others repeat adds nothing, which takes no refit to show."""
-    design, inference = model.design, infer(model)
+    design = model.design
+    inference = infer(model)
     aliased = (design.df == 1) & ~model.base.estimable[design.firsts]
     untestable = Test(np.nan, 0, model.df_residual, np.nan)
     return [untestable if each else inference.quick_test([at]) for at, each in enumerate(aliased)]

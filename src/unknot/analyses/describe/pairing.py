@@ -24,7 +24,6 @@ from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model
 from unknot.models.rows import picked
 from unknot.models.spec import Spec
-from unknot.notes import Note
 from unknot.output.tables import Columns
 
 _Row = dict[str, Any]
@@ -49,7 +48,8 @@ def pair_tables(
     assert formula.outcome is not None
     outcome = variable(formula.outcome)
     tables: dict[str, list[_Row]] = {"outcome": [], "crosstabs": [], "groups": []}
-    left_out, test_notes = [], []
+    left_out = []
+    test_notes = []
     for part in dict.fromkeys(map(variable, formula.parts)):
         pair = replace(formula, outcome=outcome, terms=(Term((part,)),))
         try:
@@ -68,11 +68,12 @@ def pair_tables(
         elif factor := groups or results:
             tables["groups"] += _groups(model, factor, outcome if groups else part)
     columns = {name: columns_of(rows) for name, rows in tables.items()}
-    return Pairing(columns, left_out, list(map(str, dict.fromkeys(test_notes))))
+    return Pairing(columns, left_out, list(dict.fromkeys(test_notes)))
 
 
-def _association(model: Model) -> tuple[_Row, list[Note]]:
-    found, pair = associations(model), (np.array([0]), np.array([1]))
+def _association(model: Model) -> tuple[_Row, list[str]]:
+    found = associations(model)
+    pair = np.array([0]), np.array([1])
     tests, notes = pair_tests(model, found, *pair)
     figures = {"measure": found.measures(*pair), "value": found.strength[pair], **tests}
     row = {"variable": found.names[0], "n": model.n}
@@ -95,7 +96,8 @@ def _crosstab(model: Model, factor: Factor, outcome: Factor) -> list[_Row]:
 
 def _groups(model: Model, factor: Factor, node: Node) -> list[_Row]:
     """The mean and SD of the numeric side of a pair, at each level of the other."""
-    design, size = model.design, len(factor.levels)
+    design = model.design
+    size = len(factor.levels)
 
     def sum_of_powers(centres: Array) -> tuple[Array, Array, Array]:
         def step(batch: Batch) -> tuple[Array, Array, Array]:
