@@ -131,13 +131,15 @@ class ReferenceGrid:
         observed = _observed(self.model, name)
         parts = [part for part in design.formula.parts if name in names_in(part)]
         calls = [each for part in parts for each in walk(part) if isinstance(each, Call)]
-        title, levels = name, dict[float, str]()
+        title = name
+        levels: dict[float, str] = {}
         if len(parts) == 1 and parts[0] in design.factors and names_in(parts[0]) == (name,):
             factor = design.factors[parts[0]]
             distinct = np.unique(observed)
             codes = factor.codes(self._batch({name: distinct}), design.learnt)
             firsts = distinct[np.unique(codes, return_index=True)[1]].tolist()
-            title, levels = factor.title, dict(zip(firsts, factor.names, strict=True))
+            title = factor.title
+            levels = dict(zip(firsts, factor.names, strict=True))
         elif isinstance(values := self.template[name], Labels):
             levels = {at: values.levels[int(at)] for at in np.unique(observed).tolist()}
             if not values.declared:

@@ -66,7 +66,8 @@ def _derivative(at: Callable[[Array], Array], here: Array, width: float) -> Arra
         fine = (at(here + step) - at(here - step)) / ((here + step) - (here - step))[:, None]
         estimate = fine + (fine - coarse) / 15
         change = np.abs(estimate - before) + 1e-16 * np.abs(fine) * width / step
-        best, least = np.where(change < least, estimate, best), np.fmin(change, least)
+        best = np.where(change < least, estimate, best)
+        least = np.fmin(change, least)
         before, coarse = estimate, fine
     rise = np.fmax(np.abs(at(here + width) - middle), np.abs(at(here - width) - middle))
     return np.where(least <= 1e-5 * (np.abs(best) + rise / width), best, np.nan)

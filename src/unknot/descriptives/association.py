@@ -44,7 +44,9 @@ class Associations:
 def associations(model: Model) -> Associations:
     """For a model whose terms have one part each."""
     design, regression = model.design, model.base
-    names, nodes, spans = [*design.labels], [*design.formula.parts], [*design.spans]
+    names = list(design.labels)
+    nodes = list(design.formula.parts)
+    spans = list(design.spans)
     categorical = [node in design.factors for node in nodes]
     if outcome := design.outcome:
         names.append(outcome.title)
@@ -69,8 +71,8 @@ def associations(model: Model) -> Associations:
 
 def partials_between(model: Model) -> Array:
     """For two single-column terms, their correlation given all the other predictors."""
-    firsts, single = model.design.firsts, model.design.df == 1
+    firsts = model.design.firsts
     cov_factor = model.base.cov_factor[firsts]
-    known = single & model.base.estimable[firsts]
+    known = (model.design.df == 1) & model.base.estimable[firsts]
     unit = cov_factor / np.where(known, np.sqrt(squares(cov_factor)), np.nan)[:, None]
     return np.clip(-(unit @ unit.T), -1, 1)

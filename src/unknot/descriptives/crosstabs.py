@@ -14,7 +14,8 @@ from unknot.models.rows import picked
 
 def count_cells(model: Model, factors: Sequence[Factor]) -> Array:
     """An array with an axis for each factor."""
-    design, shape = model.design, [len(factor.levels) for factor in factors]
+    design = model.design
+    shape = [len(factor.levels) for factor in factors]
 
     def step(batch: Batch) -> Array:
         usable = picked(model, batch)

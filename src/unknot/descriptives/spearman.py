@@ -20,7 +20,8 @@ from unknot.models.spec import Spec
 
 def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     """The matrix on the model's rows, under its given weights, with a note if it is of a sample."""
-    matrix, numeric = np.full(found.value.shape, np.nan), np.flatnonzero(~found.categorical)
+    matrix = np.full(found.value.shape, np.nan)
+    numeric = np.flatnonzero(~found.categorical)
     if len(numeric) < 2 or not model.has(Need.ROWS):
         return matrix, []
     nodes = [found.nodes[at] for at in numeric]

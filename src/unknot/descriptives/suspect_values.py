@@ -54,6 +54,7 @@ def read_limits(name: str, given: Any) -> tuple[float, float]:
 
 def suspects(source: Source, found: Profile, limits: tuple[float, float] | None) -> list[Suspect]:
     """A range from the user replaces the guesses about that variable."""
+    name = found.name
     listed = []
     if limits and (outside := _is_outside(limits, found.values)).any():
         reason = f"outside {plain(limits[0])} to {plain(limits[1])}"
@@ -63,8 +64,8 @@ def suspects(source: Source, found: Profile, limits: tuple[float, float] | None)
             is_among = partial(np.isin, test_elements=found.values[which])
             listed.append(_suspect(source, found, which, reason, is_among))
     if (found.n or 0) > found.finite:
-        where = _rows(source, found.name, partial(_is_infinite, found.name))
-        listed.append(Suspect(found.name, ["infinite"], "left out of the summary", *where))
+        where = _rows(source, name, lambda batch: np.isinf(np.asarray(batch[name])))
+        listed.append(Suspect(name, ["infinite"], "left out of the summary", *where))
     return listed
 
 
@@ -72,10 +73,6 @@ def _is_outside(limits: tuple[float, float], values: Array) -> Array:
     """NumPy compares an array with Python's numbers at the array's own precision."""
     with np.errstate(over="ignore"):
         return (values < limits[0]) | (values > limits[1])
-
-
-def _is_infinite(name: str, batch: Batch) -> Array:
-    return np.isinf(np.asarray(batch[name]))
 
 
 def _guesses(found: Profile) -> list[tuple[Array, str]]:
@@ -122,7 +119,7 @@ def _codes(values: Array, counts: Array) -> Array:
     coded = np.zeros(len(values), bool)
     coded[places[values[places] == codes]] = True
     if not coded.any() or (~coded).sum() < 2 or counts[~coded].sum() < 4:
-        return coded & False
+        return np.zeros_like(coded)
     low, high = values[~coded][[0, -1]]
     found = values[coded]
     gap = np.maximum(low - found, found - high)
@@ -136,17 +133,16 @@ def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:
     """A few rows outside a two-valued coding, which are not just the tail of a count."""
     stray = ~np.isin(values, pair)
     if (~stray).sum() < 2:
-        return stray & False
+        return np.zeros_like(stray)
     first, second = counts[~stray]
     total = counts[stray].sum()
     few = total <= max(1, counts.sum() / 100) and 3 * total <= min(first, second)
     tail = pair[1] + 1 in values and 3 * total > second**2 / (2 * first)
-    return stray & (few and not tail)
+    return stray if few and not tail else np.zeros_like(stray)
 
 
 def _suspect(source: Source, found: Profile, which: Array, reason: str, matches: _Test) -> Suspect:
-    places = np.flatnonzero(which)[:_MOST_LISTED]
-    shown = [found.spelt(at) for at in places]
+    shown = [found.spelt(at) for at in np.flatnonzero(which)[:_MOST_LISTED]]
 
     def marked(batch: Batch) -> Array:
         if isinstance(values := batch.source.variable(found.name).values, Labels):
@@ -165,6 +161,5 @@ def _rows(source: Source, name: str, marked: Callable[[Batch], Array]) -> tuple[
         rows = batch.rows[marked(batch)]
         return len(rows), rows[:_MOST_LISTED].tolist()
 
-    return Rows(source, (name,), 1).run(
-        step, lambda left, right: (left[0] + right[0], (left[1] + right[1])[:_MOST_LISTED])
-    )
+    count, first = Rows(source, (name,), 1).run(step)
+    return count, first[:_MOST_LISTED]

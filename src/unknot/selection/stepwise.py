@@ -105,11 +105,9 @@ class Search:
     @cached_property
     def _scorer(self) -> Scorer | None:
         """None if deviances cannot judge the moves."""
-        model = self.model
-        enough = (
-            deviances_suffice(model) if self.plan.criterion == "p" else infer(model).uses_deviance
-        )
-        return scorer(model) if enough else None
+        by_p = self.plan.criterion == "p"
+        enough = deviances_suffice(self.model) if by_p else infer(self.model).uses_deviance
+        return scorer(self.model) if enough else None
 
     @cached_property
     def _tests(self) -> MoveTests:
@@ -117,7 +115,8 @@ class Search:
 
     def _moves(self, terms: Terms) -> list[int]:
         """In the order in which R breaks ties: those that can leave, then those that can enter."""
-        design, inside = self.model.design, set(terms)
+        design = self.model.design
+        inside = set(terms)
         higher, lower = design.hierarchy.higher, design.hierarchy.lower
         moves = []
         if self.plan.direction != "forward":
@@ -130,9 +129,8 @@ class Search:
 
     def _by_refits(self, terms: Terms) -> tuple[Trial, int | None]:
         current = trial_of(self.model, self._tests.fit(terms))
-        return current, _best_test(
-            self.plan, terms, self._moves(terms), partial(self._tests, terms)
-        )
+        best = _best_test(self.plan, terms, self._moves(terms), partial(self._tests, terms))
+        return current, best
 
     def _by_deviance(self, terms: Terms) -> tuple[Trial, int | None]:
         assert self._scorer
@@ -147,7 +145,8 @@ class Search:
         return current, best
 
     def _best_trial(self, terms: Terms, current: Trial, trials: dict[int, Trial]) -> int | None:
-        model, options = self.model, {}
+        model = self.model
+        options = {}
         as_good = current.deviance * (1 + _TIE) + model.rounding
         redundant = None
         for term, trial in trials.items():
@@ -160,9 +159,8 @@ class Search:
         if redundant is not None:  # As in R, the last term that only repeats others leaves first.
             return redundant
         if self.plan.criterion != "p":
-            values = criteria(
-                model, [current, *options.values()], self.plan.penalty, is_quasi(model)
-            )
+            candidates = [current, *options.values()]
+            values = criteria(model, candidates, self.plan.penalty, is_quasi(model))
             return [None, *options][int(np.argmax(values <= values.min() + _TIE))]
 
         def test(term: int) -> Test:

@@ -128,7 +128,8 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
         return f"{lead} gives the same fit as model {at}, so there is nothing to test."
     if change.relation == "not nested":
         return f"{lead} is not nested with model {at}, so there is no test: go by the table above."
-    new, old = listed(_beyond(after, before), most=4), listed(_beyond(before, after), most=4)
+    new = listed(_beyond(after, before), most=4)
+    old = listed(_beyond(before, after), most=4)
     if new and old:
         lead += f" has {new} in place of {old}"
     else:
@@ -224,8 +225,9 @@ def _moves(models: Sequence[Model]) -> Section | None:
                     "model": f"{moved['changed_from'][row]} to {n}",
                     "before": scale(estimate - moved["change"][row]),
                     "after": scale(estimate),
+                    "size": size,
                 }
-                moves.append(move | {"size": size})
+                moves.append(move)
     moves.sort(key=lambda move: -move["size"])
     ends = [Column(key, format=_effect_format(models[0])) for key in ("before", "after")]
     sizes = Column("size", "in standard errors", "decimals1")
@@ -234,14 +236,16 @@ def _moves(models: Sequence[Model]) -> Section | None:
 
 
 def _changed_meaning(models: Sequence[Model], table: Columns) -> str | None:
-    seen, changed = set(), dict[str, None]()
+    seen = set()
+    changed = []
     for at, key in enumerate(_keys(models)):
         if table["changed_from"][at] is None and key in seen:
-            changed[table["label"][at]] = None
+            changed.append(table["label"][at])
         if np.isfinite(table["estimate"][at]) and key != CONSTANT.key:
             seen.add(key)
+    names = listed(dict.fromkeys(changed), most=4)
     warning = (
-        f"Not the same quantity in every model: {listed(changed, most=4)}. Beside an interaction "
+        f"Not the same quantity in every model: {names}. Beside an interaction "
         "or power, a coefficient is the effect at zero, or at the reference level, only."
     )
     return warning if changed else None

@@ -20,12 +20,7 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import (
-    MISSING_ROWS,
-    TOO_FEW_ROWS,
-    findings_of,
-    obstacles,
-)
+from unknot.findings.ranking import MISSING_ROWS, TOO_FEW_ROWS, findings_of, obstacles
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term
@@ -80,7 +75,8 @@ def describe(
         raise InputError("There is no variable to describe. Name some, or give no formula.")
     profiles, sampling = profile_all(source, list(names))
     doubts = _suspects(source, profiles, limits)
-    profiles |= _as_factors(written, profiles) if written else {}
+    if written:
+        profiles |= _as_factors(written, profiles)
     tables = _tables(source, profiles) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ()))
     if written and not model:
@@ -107,7 +103,8 @@ def describe(
 
     def blocks() -> Blocks:
         title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"
-        opening, shown = flatten(introduction(model) if model else []), quiet(*notes)
+        opening = flatten(introduction(model) if model else [])
+        shown = quiet(*notes)
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
             description(list(profiles.values()), tables, notes),
