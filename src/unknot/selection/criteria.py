@@ -44,9 +44,8 @@ def trial_test(model: Model, one: Trial, other: Trial) -> Test:
     if model.family.fixed_dispersion:
         return chi_squared_test(gain, df)
     df_residual = model.n - larger.rank
-    return chi_squared_test(
-        gain * df_residual / max(larger.deviance, model.rounding), df, df_residual
-    )
+    scaled = gain * df_residual / max(larger.deviance, model.rounding)
+    return chi_squared_test(scaled, df, df_residual)
 
 
 class MoveTests:
@@ -69,6 +68,5 @@ class MoveTests:
                 return infer(larger).overall_test()
             if is_nested(smaller, larger):
                 return infer(larger).test_against(smaller)
-        return infer(larger).test(
-            [larger.design.formula.terms.index(self._design.formula.terms[term])]
-        )
+        place = larger.design.formula.terms.index(self._design.formula.terms[term])
+        return infer(larger).test([place])

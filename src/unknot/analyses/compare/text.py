@@ -59,9 +59,8 @@ def _introduction(models: Sequence[Model]) -> Blocks:
     """That of any one model, with the reference levels and notes of all."""
     first = models[0]
     assert first.design.outcome
-    subject = (
-        f"{counted(len(models), model_name(first), words=True)} of {first.design.outcome.title}"
-    )
+    counts = counted(len(models), model_name(first), words=True)
+    subject = f"{counts} of {first.design.outcome.title}"
     factors = {node: each for model in models for node, each in model.design.factors.items()}
     notes = dict.fromkeys(note for model in models for note in model.design.formula.notes)
     variables = dict.fromkeys(name for model in models for name in model.design.formula.variables)
@@ -171,13 +170,10 @@ def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
         return [Column(f"p_value {n}", "p", "p"), Column(f"essential_vif {n}", "VIF")]
 
     title = f"{capital(scale.name)}s, with {plain(100 * level)}% intervals"
+    tests_title = "P-values, with the essential VIF of each term"
     return [
         Section("coefficients", title, _side_by_side(models, table, estimates, 2)),
-        Section(
-            "p_values",
-            "P-values, with the essential VIF of each term",
-            _side_by_side(models, table, tests, 4),
-        ),
+        Section("p_values", tests_title, _side_by_side(models, table, tests, 4)),
     ]
 
 

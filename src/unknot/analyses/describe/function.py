@@ -196,12 +196,11 @@ def _coding(profiles: _Profiles, model: Model | None) -> Columns:
             for at, level in enumerate(factor.names)
         ]
     else:
+        factors = (each for each in profiles.values() if each.kind in ("binary", "categorical"))
         found = [
-            (name, level, f"{Name(name)}{level}" if at else None, not at)
-            for name, each in profiles.items()
-            for at, level in enumerate(
-                each.labels if each.kind in ("binary", "categorical") else ()
-            )
+            (each.name, level, f"{Name(each.name)}{level}" if at else None, not at)
+            for each in factors
+            for at, level in enumerate(each.labels)
         ]
     keys = ("variable", "level", "column", "reference")
     return columns_of([dict(zip(keys, row, strict=True)) for row in found])

@@ -30,11 +30,7 @@ def effect_charts(case: Case, question: Question | None) -> dict[str, Chart]:
     """With no question, those of the interaction that has the smallest p-value."""
     if not (question := question or _default_question(case)):
         return {}
-    charts = {
-        "interaction": _interaction(case, question),
-        "johnson_neyman": _johnson_neyman(case, question),
-    }
-    return {name: chart for name, chart in charts.items() if chart}
+    return _interaction(case, question) | _johnson_neyman(case, question)
 
 
 def _default_question(case: Case) -> Question | None:
@@ -65,7 +61,7 @@ def _at(subject: str, label: str) -> str:
     return f"{subject} at {label}" if label else subject
 
 
-def _interaction(case: Case, question: Question) -> Chart | None:
+def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     """A number goes along the bottom if there is one, and each setting of the rest is a line."""
     model = case.model
     of = question.of
@@ -80,7 +76,7 @@ def _interaction(case: Case, question: Question) -> Chart | None:
     values = np.linspace(*x.range, 80) if x.continuous else np.array(x.defaults)
     lines, held = adjusted_means(question.effects[0].grid, x, values, shown)
     if not np.isfinite(lines[:, 0]).any():
-        return None
+        return {}
     quantity = f"{capital(model.family.mean_name)} of {outcome_label(model)}"
     notes = [f"{'Bands' if x.continuous else 'Bars'} are {_interval_name(model)}s."]
     if case.overdispersed:
@@ -111,7 +107,8 @@ def _interaction(case: Case, question: Question) -> Chart | None:
         f"{quantity} as {x.title} goes from {x.label(values[0])} to {x.label(values[-1])}: "
         f"{'; '.join(changes)}."
     )
-    return Chart(f"{quantity} by {listed(each.title for each in (x, *named))}", description, draw)
+    title = f"{quantity} by {listed(each.title for each in (x, *named))}"
+    return {"interaction": Chart(title, description, draw)}
 
 
 class _Panel(NamedTuple):
@@ -122,9 +119,9 @@ class _Panel(NamedTuple):
     """Where the effect has a sign, within the moderator's range."""
 
 
-def _johnson_neyman(case: Case, question: Question) -> Chart | None:
+def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
     if not (along := question.continuous_moderator):
-        return None
+        return {}
     inference = infer(case.judged)
     scale = case.model.family.scale
     x = np.linspace(*along.range, 120)
@@ -136,7 +133,7 @@ def _johnson_neyman(case: Case, question: Question) -> Chart | None:
             label = _at(f"{kind} {effect.label}", point_label(point, question.varied_but(along)))
             panels.append(_Panel(label, effect.rows_along(along, point, x), _clear(found, along)))
     if not panels:
-        return None
+        return {}
     source = f" of the {case.judged.family.title} model" if case.overdispersed else ""
     note = (
         f"The band is the {_interval_name(case.judged)}{source}. Where it leaves out {scale.null}, "
@@ -165,7 +162,8 @@ def _johnson_neyman(case: Case, question: Question) -> Chart | None:
             for low, high, way, _ in panel.clear
         )
         description += f" {panel.label} is {listed(stretches) or 'uncertain throughout'}."
-    return Chart(f"The effect of {question.of.title} along {along.title}", description, draw)
+    title = f"The effect of {question.of.title} along {along.title}"
+    return {"johnson_neyman": Chart(title, description, draw)}
 
 
 def _clear(found: Sequence[Region], along: Predictor) -> list[Region]:

@@ -16,10 +16,11 @@ from unknot.analyses.shared.predictions import (
     predicted,
     prediction_blocks,
     prediction_facts,
-    prediction_tables,
+    tabulated,
 )
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.arguments import checked
+from unknot.contrasts.prediction import predict
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
@@ -59,7 +60,7 @@ class Fit(Analysis):
         source = open_new_rows(self.model, data)
         level = self.model.spec.updated({"level": level}).level
         inference = replace(infer(self.model), level=level)
-        tables = prediction_tables(inference, source, self._pattern)
+        tables = tabulated(*predict(inference, source), source, self._pattern)
         return predicted(self, source, tables, inference)
 
 
@@ -89,7 +90,7 @@ def fit(
     tables: dict[str, Columns] = {"coefficients": coefficient_table(model)}
     new = None if new_data is None else open_new_rows(model, new_data)
     if new is not None:
-        tables = prediction_tables(inference, new, learn_pattern(model)) | tables
+        tables = tabulated(*predict(inference, new), new, learn_pattern(model)) | tables
         facts |= prediction_facts(tables, new, notes_of(model) + interval_notes(inference))
 
     def blocks() -> Blocks:

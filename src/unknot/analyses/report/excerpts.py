@@ -20,9 +20,8 @@ def excerpt(found: Result | None, *names: str, **titled: str) -> list[Block]:
     """Some sections of an analysis. A keyword names one too, with a title should it have none."""
     said: list[Block] = []
     for section in sections(found.blocks() if found else [], *names, *titled):
-        blocks = for_readers(
-            [replace(section, title=section.title or titled.get(section.name, ""))]
-        )
+        title = section.title or titled.get(section.name, "")
+        blocks = for_readers([replace(section, title=title)])
         size = _SIZES.get(section.name)
         said += [_largest(b, *size) if size and isinstance(b, Table) else b for b in blocks]
     return said

@@ -30,16 +30,13 @@ def selection_blocks(
     findings: list[Finding],
 ) -> Blocks:
     kept = selected.design.labels
+    title = f"Selected: {listed(kept, most=30) or 'no term'}"
     verdict = f", {len(kept):,} of {counted(len(full.design.labels), 'term')} kept."
     estimates = coefficients_drawn(selected, tables["coefficients"])
     return [
         introduction(full, "Selection for", verdict),
         _steps(tables["steps"], facts, _substitutes(full, judged, facts)),
-        Section(
-            "selected",
-            f"Selected: {listed(kept, most=30) or 'no term'}",
-            [estimates, fit_summary(selected, facts), _AFTER_SELECTION],
-        ),
+        Section("selected", title, [estimates, fit_summary(selected, facts), _AFTER_SELECTION]),
         _frequencies(full, tables.get("frequencies"), facts),
         callouts(findings),
     ]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.results import Analysis
-from unknot.contrasts.prediction import predict
 from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
 from unknot.findings.case import Case
@@ -22,10 +21,6 @@ from unknot.output.words import counted, listed, percent
 _MOST_ROWS = 50
 _MOST_UNUSUAL = 10
 _MOST_REASONS = 6
-
-
-def prediction_tables(inference: Inference, source: Source, pattern: Pattern) -> dict[str, Columns]:
-    return tabulated(*predict(inference, source), source, pattern)
 
 
 def tabulated(
