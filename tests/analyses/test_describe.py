@@ -31,6 +31,18 @@ def test_figures_are_those_of_pandas(values):
         assert value == pytest.approx(expected[theirs], nan_ok=True, abs=1e-9)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_sd_is_right_where_squares_are_out_of_range(scale, streamed, tmp_path, streaming):
+    if streamed:
+        streaming(cells=700)
+    n = 3000
+    pd.DataFrame({"x": np.arange(1, n + 1) * scale}).to_parquet(path := tmp_path / "d.parquet")
+    (found,) = rows(uk.describe(path))
+    assert found["mean"] / scale == pytest.approx((n + 1) / 2, rel=1e-12)
+    assert found["sd"] / scale == pytest.approx((n * (n + 1) / 12) ** 0.5, rel=1e-12)
+
+
 def test_each_variable_keeps_its_own_rows():
     found = uk.describe(AIR, "Temp ~ Ozone + Solar.R")
     for name, row in by(found, "variable").items():
