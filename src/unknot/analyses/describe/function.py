@@ -11,9 +11,8 @@ from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import capacity, description, with_outcome
-from unknot.analyses.shared.obtain import given_model
+from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import callouts, columns_of, introduction, result
-from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, Profile, profile_all
 from unknot.descriptives.suspect_values import read_limits, suspects
@@ -21,12 +20,7 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import (
-    MISSING_ROWS,
-    TOO_FEW_ROWS,
-    findings_of,
-    obstacles,
-)
+from unknot.findings.ranking import MISSING_ROWS, TOO_FEW_ROWS, findings_of, obstacles
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term
@@ -64,13 +58,12 @@ def describe(
         ['identifier', 'binary', 'continuous']
     """
     model = given_model(data, formula, options)
-    source = model.source if model else open_source(data)
-    if not source.has_rows or (model and not model.has(Need.FORMULA)):
+    source, spec = source_and_spec(data, options, model)
+    if not (model.has(Need.ROWS, Need.FORMULA) if model else source.has_rows):
         raise InputError("Describing variables needs the rows themselves. Pass the data.")
     if not source.height:
         refuse_empty(0, Counter())
     written = model.design.formula if model else None
-    spec = model.spec if model else Spec().updated(options).bound(source)
     if formula is not None:
         written = spec.formula(formula, source)
     if (spec.family and not (written and written.outcome)) or (spec.weights and not written):
@@ -82,7 +75,8 @@ def describe(
         raise InputError("There is no variable to describe. Name some, or give no formula.")
     profiles, sampling = profile_all(source, list(names))
     doubts = _suspects(source, profiles, limits)
-    profiles |= _as_factors(written, profiles) if written else {}
+    if written:
+        profiles |= _as_factors(written, profiles)
     tables = _tables(source, profiles) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ()))
     if written and not model:
@@ -109,7 +103,8 @@ def describe(
 
     def blocks() -> Blocks:
         title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"
-        opening, shown = flatten(introduction(model) if model else []), quiet(*notes)
+        opening = flatten(introduction(model) if model else [])
+        shown = quiet(*notes)
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
             description(list(profiles.values()), tables, notes),
@@ -201,12 +196,11 @@ def _coding(profiles: _Profiles, model: Model | None) -> Columns:
             for at, level in enumerate(factor.names)
         ]
     else:
+        factors = (each for each in profiles.values() if each.kind in ("binary", "categorical"))
         found = [
-            (name, level, f"{Name(name)}{level}" if at else None, not at)
-            for name, each in profiles.items()
-            for at, level in enumerate(
-                each.labels if each.kind in ("binary", "categorical") else ()
-            )
+            (each.name, level, f"{Name(each.name)}{level}" if at else None, not at)
+            for each in factors
+            for at, level in enumerate(each.labels)
         ]
     keys = ("variable", "level", "column", "reference")
     return columns_of([dict(zip(keys, row, strict=True)) for row in found])
