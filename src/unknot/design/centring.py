@@ -95,7 +95,8 @@ def centre(columns: Sequence[Column], intercept: bool, centres: Mapping[Base, fl
         return added
 
     constant = express(frozenset(), frozenset())
-    centred, holders = [], defaultdict[int, _Sum](dict)
+    centred = []
+    holders = defaultdict[int, _Sum](dict)
     for at, column in enumerate(columns):
         bases: frozenset[Base] = frozenset()
         added: _Sum = {}

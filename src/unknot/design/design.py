@@ -16,7 +16,7 @@ from unknot.design.factors import Factor, learn_factors
 from unknot.design.hierarchy import Hierarchy, find_containing, find_hierarchy
 from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
 from unknot.design.outcome import Outcome, choose, may_be_binary
-from unknot.design.screening import attribute, complete, finite_rows, refuse_empty
+from unknot.design.screening import complete, count_missing, finite_rows, refuse_empty
 from unknot.design.transforms import learn_transforms
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
@@ -118,8 +118,7 @@ class Design:
         """What each row that was not used is missing."""
         if block.used.all():
             return Counter()
-        formula, unused = self.formula, np.flatnonzero(~block.used)
-        return attribute(formula.expressions, formula.weights, batch, unused, self.learnt)
+        return count_missing(self.formula, self.learnt, batch, np.flatnonzero(~block.used))
 
 
 def learn_design(
@@ -137,7 +136,9 @@ def learn_design(
     maybe = target if two_valued and may_be_binary(formula, source, learnt) else None
     factors = learn_factors(categorical, formula, rows, learnt, maybe)
     if not all(factor.levels for factor in factors.values()):
-        missing = rows.run(lambda batch: _lacking_all(formula, batch, learnt))
+        missing = rows.run(
+            lambda batch: count_missing(formula, learnt, batch, np.arange(len(batch)))
+        )
         refuse_empty(source.height, missing, source)
     outcome = None if target is None else choose(target, factors.pop(target, None), centred)
     return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
@@ -177,7 +178,3 @@ def _weights(name: str, batch: Batch) -> Array:
         at = int(negative.argmax())
         raise InputError(f"The weight '{name}' is negative in row {batch.rows[at]:,}.")
     return weights
-
-
-def _lacking_all(formula: Formula, batch: Batch, learnt: Learnt) -> Counter[str]:
-    return attribute(formula.expressions, formula.weights, batch, np.arange(len(batch)), learnt)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unknot import limits
 from unknot.data.source import Batch
-from unknot.data.variables import Array
+from unknot.data.variables import Array, Labels
 from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
@@ -18,10 +18,15 @@ from unknot.formula.functions import FACTORS, NA_LEVEL, options, subject
 from unknot.formula.syntax import Call, Name, Node, bare, level_name, names_in
 from unknot.formula.terms import Formula
 
-_Found = dict[Node, dict[str, tuple[Any, float | None]]]
-"""For each part, its levels, each with its key for sorting and the number it stands for."""
-
 UNSEEN = -2
+
+
+class _Level(NamedTuple):
+    sort_key: Any
+    number: float | None
+
+
+_Found = dict[Node, dict[str, _Level]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +69,7 @@ def learn_factors(
             codes = coded.codes[usable]
             present = np.flatnonzero(np.bincount(codes[codes >= 0], minlength=1))
             found[node] = {
-                coded.levels[at]: (
-                    (coded.numbers[at] if coded.numbers else at)
-                    if coded.declared
-                    else coded.levels[at],
-                    coded.numbers[at] if coded.numbers else None,
-                )
+                coded.levels[at]: _level(coded, at)
                 for at in present[: 3 if node is maybe else limits.COLUMNS + 1].tolist()
             }
         return merge(found, {})
@@ -99,12 +99,18 @@ def learn_factors(
     }
 
 
-def _two_valued(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
+def _level(coded: Labels, at: int) -> _Level:
+    number = coded.numbers[at] if coded.numbers else None
+    declared_order = at if number is None else number
+    return _Level(declared_order if coded.declared else coded.levels[at], number)
+
+
+def _two_valued(node: Node, found: dict[str, _Level]) -> Factor:
     return replace(_arranged(node, found), numbers=tuple(sorted(key for key, _ in found.values())))
 
 
-def _arranged(node: Node, found: dict[str, tuple[Any, float | None]]) -> Factor:
-    names = {level: level for level in sorted(found, key=lambda level: found[level][0])}
+def _arranged(node: Node, found: dict[str, _Level]) -> Factor:
+    names = {level: level for level in sorted(found, key=lambda level: found[level].sort_key)}
     by_number = {level_name(n): level for level, (_, n) in found.items() if n is not None}
     for wrapper in _wrappers(node) if found else ():
         given = options(wrapper)

@@ -1,7 +1,7 @@
 """Which terms are lower-order relatives of which: x and g of x:g, and x of I(x^2)."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,19 +29,14 @@ class Hierarchy:
 def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:
     if all(len(term.parts) == 1 and isinstance(term.parts[0], Name) for term in formula.terms):
         return Hierarchy({}, {})
-    shapes = []
-    holding: defaultdict[Node, set[int]] = defaultdict(set)
-    for at, term in enumerate(formula.terms):
-        shape: Counter[Node] = Counter()
+    shapes: list[Counter[Node]] = [Counter() for _ in formula.terms]
+    for shape, term in zip(shapes, formula.terms, strict=True):
         for part in term.parts:
             shape.update([part] if part in factors else powers(part, loosely=True))
-        shapes.append(shape)
-        for base in shape:
-            holding[base].add(at)
     lower, higher = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
-    for at, shape in enumerate(shapes):
-        for other in sorted(set.intersection(*(holding[base] for base in shape))):
-            if shape < shapes[other]:
+    for at, others in enumerate(_supersets(shapes)):
+        for other in others:
+            if shapes[at] < shapes[other]:
                 lower[other].append(at)
                 higher[at].append(other)
     return Hierarchy(dict(lower), dict(higher))
@@ -49,11 +44,16 @@ def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:
 
 def find_containing(formula: Formula) -> list[list[int]]:
     """For each term, the interactions that hold all its parts. I(x^2) does not contain x."""
+    return _supersets([term.parts for term in formula.terms])
+
+
+def _supersets(groups: Sequence[Iterable[Node]]) -> list[list[int]]:
+    """For each group, the others that hold all its members."""
     holding: defaultdict[Node, set[int]] = defaultdict(set)
-    for at, term in enumerate(formula.terms):
-        for part in term.parts:
-            holding[part].add(at)
+    for at, group in enumerate(groups):
+        for member in group:
+            holding[member].add(at)
     return [
-        sorted(set.intersection(*(holding[part] for part in term.parts)) - {at})
-        for at, term in enumerate(formula.terms)
+        sorted(set.intersection(*(holding[member] for member in group)) - {at})
+        for at, group in enumerate(groups)
     ]

@@ -10,8 +10,7 @@ import numpy as np
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.columns import Base, Column
-from unknot.design.sampling import sample_values
-from unknot.design.screening import complete
+from unknot.design.screening import complete, sample_values
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, numbers
@@ -34,7 +33,7 @@ class Magnitude(NamedTuple):
 def magnitudes(
     bases: Sequence[Base], formula: Formula, source: Source, learnt: Learnt
 ) -> dict[Base, Magnitude]:
-    values = sample_values(formula, source, partial(base_values, bases, learnt))
+    values = sample_values(formula, source, partial(_base_values, bases, learnt))
     if not values.size:  # No row is complete, which the main pass will explain.
         return dict.fromkeys(bases, Magnitude(0.0, 0.0, 0.0))
     with np.errstate(all="ignore"):
@@ -54,7 +53,7 @@ def magnitudes(
     return {base: Magnitude(*each) for base, each in zip(bases, figures, strict=True)}
 
 
-def base_values(bases: Sequence[Base], learnt: Learnt, batch: Batch) -> Array:
+def _base_values(bases: Sequence[Base], learnt: Learnt, batch: Batch) -> Array:
     """A row for each base."""
     values = np.empty((len(bases), len(batch)))
     for at, (node, column) in enumerate(bases):
@@ -78,7 +77,7 @@ def refuse_extremes(
     bases = list(found)
 
     def step(batch: Batch) -> Array:
-        values = base_values(bases, learnt, batch)[:, complete(formula, batch)]
+        values = _base_values(bases, learnt, batch)[:, complete(formula, batch)]
         return np.abs(values).max(axis=1, initial=0, where=np.isfinite(values))
 
     # A sample can be all tiny, as of p-values, where the column is not.

@@ -1,21 +1,23 @@
 """Which rows a model can use, and why the others cannot be used."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import NoReturn
 
 import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
+from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
-from unknot.formula.functions import required_names
 from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
 from unknot.formula.terms import Formula
 
 ZERO_WEIGHT = "(weight of zero)"
 OUTSIDE_SUBSET = "a place in the subset"
 """What a row lacks if another library's fit was never given it."""
+_SAMPLE_SIZE = 32
 
 
 def complete(formula: Formula, batch: Batch) -> Array:
@@ -42,22 +44,38 @@ def finite_rows(matrix: Array) -> Array:
     return np.isfinite(matrix[:, 0] if len(zeros) == 1 else matrix @ zeros)
 
 
-def attribute(
-    nodes: tuple[Node, ...], weights: str | None, batch: Batch, unused: Array, learnt: Learnt
-) -> Counter[str]:
+def sample_values(formula: Formula, source: Source, evaluate: Callable[[Batch], Array]) -> Array:
+    """In a few `complete` rows, since the others may hold anything. `evaluate` gives a column each.
+
+    It takes a pass only where most rows are left out.
+    """
+
+    def first_complete(batch: Batch) -> Array:
+        return evaluate(batch)[:, np.flatnonzero(complete(formula, batch))[:_SAMPLE_SIZE]]
+
+    sample = source.sample(_SAMPLE_SIZE)
+    with np.errstate(all="ignore"):
+        values = first_complete(sample)
+    if 4 * values.shape[1] >= len(sample):
+        return values
+    rows = Rows(source, formula.variables, len(formula.variables) + 1)
+    return rows.run(first_complete, lambda left, right: np.hstack([left, right])[:, :_SAMPLE_SIZE])
+
+
+def count_missing(formula: Formula, learnt: Learnt, batch: Batch, unused: Array) -> Counter[str]:
     """Count the unused rows that lack each variable. One that lacks none is an error."""
     missing: Counter[str] = Counter()
     explained = np.zeros(len(unused), bool)
-    for name in required_names(*nodes):
+    for name in formula.required:
         absent = gaps(batch[name][unused])
         missing[name] = int(np.count_nonzero(absent))
         explained |= absent
-    if weights:
-        weightless = numbers(Name(weights), batch, {})[unused] == 0
+    if formula.weights:
+        weightless = numbers(Name(formula.weights), batch, {})[unused] == 0
         missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
         explained |= weightless
     if not explained.all():
-        refuse_row(nodes, batch, int(unused[~explained][0]), learnt)
+        refuse_row(formula.expressions, batch, int(unused[~explained][0]), learnt)
     return +missing
 
 

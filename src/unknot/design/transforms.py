@@ -10,8 +10,7 @@ from unknot.data.cells.precision import as_written
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array
-from unknot.design.sampling import sample_values
-from unknot.design.screening import complete, refuse_row
+from unknot.design.screening import complete, refuse_row, sample_values
 from unknot.engine.passes import Rows
 from unknot.engine.triangular import root_of
 from unknot.errors import InputError
@@ -34,13 +33,11 @@ def learn_transforms(formula: Formula, rows: Rows) -> Learnt:
         for call in filter(_needs_quantiles, ready):
             require_room(rows.source, 2, f"Placing the knots of {call}", "Give them, with knots=.")
         for node, pieces in rows.run(partial(_gather, formula, centres, learnt)).items():
-            assert isinstance(node, Call)
             seen = np.concatenate(pieces)
-            learnt[node] = (
-                _spline(node, seen)
-                if node.function == "ns"
-                else _moments(node, seen, centres[node])
-            )
+            if node.function == "ns":
+                learnt[node] = _spline(node, seen)
+            else:
+                learnt[node] = _moments(node, seen, centres[node])
             del pending[node]
     return learnt
 
@@ -68,10 +65,10 @@ def _needs_quantiles(node: Call) -> bool:
 
 def _gather(
     formula: Formula, centres: dict[Call, float], learnt: Learnt, batch: Batch
-) -> dict[Node, list[Array]]:
+) -> dict[Call, list[Array]]:
     """Quantiles need every value. For the rest, a triangular factor of the powers is enough."""
     usable = complete(formula, batch)
-    found: dict[Node, list[Array]] = {}
+    found: dict[Call, list[Array]] = {}
     for node, centre in centres.items():
         values = numbers(subject(node), batch, learnt)
         if "Boundary.knots" in options(node):  # A value at a knot must not fall just outside it.
@@ -124,7 +121,8 @@ def _moments(node: Call, factors: Array, centre: float) -> Transform:
             raise InputError(f"{node} needs more than {degree} different values. Lower the degree.")
         return partial(_polynomial, np.linalg.inv(root)[:, 1:], centre)
 
-    count, mean = root[0, 0] ** 2, centre + root[0, 1] / root[0, 0]
+    count = root[0, 0] ** 2
+    mean = centre + root[0, 1] / root[0, 0]
     deviation = root[1, 1] / np.sqrt(max(count - 1, 1))
     if node.function in ("mean", "sd"):
         return partial(_figure, mean if node.function == "mean" else deviation)
