@@ -17,7 +17,8 @@ from unknot.models.spec import ModelOptions, Spec
 
 def external_model(fitted: ExternalFit, options: ModelOptions) -> Model:
     """`options` may ask for other errors, so that the fit's own need not be matched."""
-    model, robust = adapt(fitted), fitted.robust
+    model = adapt(fitted)
+    robust = fitted.robust
     if not (robust and model.has(Need.ESTIMATES)):
         return model
     if options.get("cluster") and not model.clusters:
@@ -48,9 +49,7 @@ def _under_own_errors(model: Model, fitted: ExternalFit, robust: RobustErrors) -
     estimates = model.geometry.working.estimates.copy()
     for at, weight in old.centring.constant.items():
         estimates[at] += weight * old.outcome_centre
-    fit = replace(
-        model.geometry, design=design, working=replace(model.geometry.working, estimates=estimates)
-    )
+    fit = replace(model.geometry.with_estimates(estimates), design=design)
     base = fit if model.geometry is model.base else replace(model.base, design=design)
     events = model.events
     if model.family.two_valued:

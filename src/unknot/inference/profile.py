@@ -10,6 +10,7 @@ from unknot.inference.distributions import chi_squared_tail, critical
 from unknot.models.estimators import FIRTH_ITERATIONS
 from unknot.models.likelihood import Likelihood, Maximum, maximise
 from unknot.models.model import Model
+from unknot.models.regression import Regression
 
 
 def profiled(
@@ -19,11 +20,12 @@ def profiled(
     table = {key: wald[key].copy() for key in ("statistic", "ci_low", "ci_high")}
     bound = critical(level, np.inf)
     for at in np.flatnonzero(wald["std_error"] > 0):
-        likelihood, estimate = _holding(model, rows[[at]]), wald["estimate"][at]
-        table["ci_low"][at] = estimate - _reach(model, likelihood, -bound)
-        table["ci_high"][at] = estimate + _reach(model, likelihood, bound)
+        likelihood = _holding(model, rows[[at]])
+        estimate = wald["estimate"][at]
+        table["ci_low"][at] = estimate - _margin(model, likelihood, -bound)
+        table["ci_high"][at] = estimate + _margin(model, likelihood, bound)
         null = rows[at] @ model.fit.working.estimates - estimate
-        root = np.sqrt(_statistic(model, _at(likelihood, _maximum(model), null)))
+        root = np.sqrt(_statistic(model, _at(likelihood, model.fit, null)))
         table["statistic"][at] = np.copysign(root, estimate)
     return table | {"p_value": chi_squared_tail(table["statistic"] ** 2, 1)}
 
@@ -31,8 +33,7 @@ def profiled(
 def ratio_statistic(model: Model, rows: Array, values: Array | float) -> float:
     """For the hypothesis that some sums of the working coefficients have some values."""
     # From the fit itself, the nearest such point may be far out where the likelihood is flat.
-    working = replace(model.fit.working, estimates=np.zeros(rows.shape[1]))
-    origin = _maximum(model)._replace(regression=replace(model.fit, working=working))
+    origin = model.fit.with_estimates(np.zeros(rows.shape[1]))
     return _statistic(model, _at(_holding(model, rows), origin, values))
 
 
@@ -41,37 +42,33 @@ def _holding(model: Model, rows: Array) -> Likelihood:
     return replace(model.likelihood, held=rows, ignored=ignored)
 
 
-def _maximum(model: Model) -> Maximum:
-    return Maximum(model.fit, model.kernel + model.penalty, True)
-
-
 def _statistic(model: Model, lower: Maximum) -> float:
     if not lower.converged:
         return np.nan
-    return max(2 * (_maximum(model).objective - lower.objective), 0) / model.dispersion
+    return max(2 * (model.kernel + model.penalty - lower.objective), 0) / model.dispersion
 
 
-def _at(likelihood: Likelihood, near: Maximum, values: Array | float) -> Maximum:
-    """The maximum with the held combinations at some values, starting from a nearby one."""
-    start = likelihood.project(near.regression, near.regression.working.estimates, values)[0]
+def _at(likelihood: Likelihood, near: Regression, values: Array | float) -> Maximum:
+    """The maximum with the held combinations at some values, starting from a nearby fit."""
+    start = likelihood.project(near, near.working.estimates, values)[0]
     return maximise(likelihood, start, FIRTH_ITERATIONS if likelihood.firth else 60)
 
 
-def _reach(model: Model, likelihood: Likelihood, bound: float) -> float:
+def _margin(model: Model, likelihood: Likelihood, bound: float) -> float:
     """How far the held sum can move one way before the signed root of the statistic is `bound`.
 
     That root is nearly straight in the distance, so a few steps along its tangent find it.
     """
-    held, working = likelihood.held, model.fit.working
-    assert held is not None
-    estimate = held[0] @ working.estimates
-    error = np.linalg.norm(held @ working.cov_factor) * np.sqrt(model.dispersion)
-    near, distance = _maximum(model), abs(bound) * error
+    assert likelihood.held is not None
+    near = model.fit
+    estimate = likelihood.held[0] @ near.working.estimates
+    error = np.linalg.norm(likelihood.held @ near.working.cov_factor) * np.sqrt(model.dispersion)
+    distance = abs(bound) * error
     inside, outside = 0.0, np.inf
     for _ in range(60):
         trial = _at(likelihood, near, estimate + np.sign(bound) * distance)
         root = np.sqrt(_statistic(model, trial))
-        near = trial if trial.converged else near
+        near = trial.regression if trial.converged else near
         inside, outside = (distance, outside) if root < abs(bound) else (inside, distance)
         with np.errstate(all="ignore"):
             move = (abs(bound) - root) * root * model.dispersion / abs(trial.gradient)

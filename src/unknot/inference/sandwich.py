@@ -21,12 +21,14 @@ _LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
 
 def heteroskedastic(model: Model) -> Covariance:
     """Each row has a variance of its own."""
-    kind, cov_factor = model.errors, model.fit.working.cov_factor
+    kind = model.errors
+    cov_factor = model.fit.working.cov_factor
     power = _LEVERAGE_POWERS.get(kind)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         block, score, weights = _scores(model, batch)
-        variances, blind = score**2, []
+        variances = score**2
+        blind = []
         if power:
             leverage = weights * block.lengths(cov_factor)
             exact = leverage >= LEVERAGE_ONE  # Their residuals are 0, whatever their variance.
@@ -36,7 +38,7 @@ def heteroskedastic(model: Model) -> Covariance:
         block.outcome[:] = 0
         return block.weighted(variances), {"blind": blind}
 
-    summary, sums = summarise(model.design.rows(model.source), code)
+    summary, sums = summarise(model.rows, code)
     correction = model.n / (model.df_residual or np.nan) if kind == "HC1" else 1
     root = (summary.root[:, :-1] @ cov_factor).T * correction**0.5
     blind = np.vstack(sums["blind"]).T if sums["blind"] else None
@@ -55,9 +57,8 @@ def clustered(model: Model) -> Covariance:
     """Rows of one cluster may be correlated in any way."""
     from scipy.sparse import csc_array  # Slow to import.
 
-    design, clusters = model.design, model.clusters
+    clusters = model.clusters
     assert clusters
-    kind = model.errors
 
     def step(batch: Batch) -> _ClusterSums:
         block, score, _ = _scores(model, batch)
@@ -75,7 +76,7 @@ def clustered(model: Model) -> Covariance:
         total[slice(None) if right.places is None else right.places] += right.sums
         return _ClusterSums(None, total)
 
-    sums = replace(design.rows(model.source), width=len(design.columns)).run(step, merge).sums
+    sums = replace(model.rows, width=len(model.design.columns)).run(step, merge).sums
     sums = sums[sums[:, -1] > 0, :-1]
     if (count := len(sums)) < 2:
         raise InputError(
@@ -83,11 +84,11 @@ def clustered(model: Model) -> Covariance:
             "many clusters. Name the column that tells the patients or sites apart."
         )
     correction = count / (count - 1)
-    if kind == "HC1":
+    if model.errors == "HC1":
         correction *= (model.n - 1) / (model.df_residual or np.nan)
     root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
     df = count - 1 if model.family.normal else np.inf
-    return Covariance(kind, model.pearson_dispersion, df, root, clusters=count)
+    return Covariance(model.errors, model.pearson_dispersion, df, root, clusters=count)
 
 
 def _scores(model: Model, batch: Batch) -> Scores:

@@ -40,7 +40,8 @@ class Folds:
 
     def training(self, fold: int) -> Model:
         """The model without one fold, whose rows have no weight in any later pass or refit."""
-        model, kept = self.model, self.outside([fold])
+        model = self.model
+        kept = self.outside([fold])
         if model.estimator.iterative:
             return reweighted(model, kept)
         design, source = weighted_by(model, kept)
@@ -113,12 +114,12 @@ class Folds:
             numbers = drawn(self.model, self.numbers)(batch)[usable(self.model, batch)]
             return np.bincount(numbers, minlength=self.count)
 
-        return self.model.design.rows(self.model.source).run(step)
+        return self.model.rows.run(step)
 
     @cached_property
     def summaries(self) -> list[Summary]:
         """Of each fold's own rows, under their given weights. One pass serves them all."""
-        rows = self.model.design.rows(self.model.source)
+        rows = self.model.rows
         if self.model.n <= self.count * (len(self.model.design.columns) + 1):
             few = rows.run(lambda batch: tuple([each.full()] for each in self._parts(batch)))
             return [Summary(root_of(np.vstack(each))) for each in few]
@@ -160,7 +161,7 @@ def deviances(
         kernels = [block.prior @ distribution.kernel(block.outcome, each) for each in predictors]
         return 2 * (block.prior @ distribution.saturated(block.outcome) - np.array(kernels))
 
-    return model.design.rows(model.source).run(step)
+    return model.rows.run(step)
 
 
 def _residual_squares(summary: Summary, estimates: Array) -> Array:

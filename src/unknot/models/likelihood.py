@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -150,11 +149,13 @@ def maximise(
 
     def evaluate(estimates: Array, before: Point[Regression] | None) -> Point[Regression]:
         regression, objective = likelihood.expand(estimates)
-        step, aim = likelihood.step(regression), tolerance
-        if sharp and likelihood.sample and before is None:
-            aim = SHARP
-        elif sharp and likelihood.sample and before and (last := size_at(before.state)) > tolerance:
-            aim = SHARP / max(_drift(before.state, regression) / last, 1)
+        aim = tolerance
+        if sharp and likelihood.sample:
+            if before is None:
+                aim = SHARP
+            elif (last := size_at(before.state)) > tolerance:
+                aim = SHARP / max(_drift(before.state, regression) / last, 1)
+        step = likelihood.step(regression)
         size = likelihood.size(step)
         if likelihood.sample and tolerance <= size < 0.05:
             step = _extended(likelihood, estimates, step, regression.working.cov_factor, aim)
@@ -172,8 +173,7 @@ def maximise(
         estimates = estimates + last.step
         if likelihood.family.distribution.observed:  # As in R, errors use the expected information.
             regression = likelihood.expand(estimates, expected=True)[0]
-    working = replace(regression.working, estimates=estimates)
-    return Maximum(replace(regression, working=working), last.objective, converged, gradient)
+    return Maximum(regression.with_estimates(estimates), last.objective, converged, gradient)
 
 
 def _drift(before: Regression, after: Regression) -> float:
@@ -204,7 +204,7 @@ def _first_guess(likelihood: Likelihood) -> Array:
         rough = maximise(likelihood.sampled, iterations=8, tolerance=ROUGHLY)
         if rough.converged:
             working = rough.regression.working
-            stride = ceil(likelihood.rows.source.height / likelihood.sample)
+            stride = likelihood.rows.source.stride(likelihood.sample)
             step = likelihood.chord(working.estimates, working.cov_factor) / stride
             return working.estimates + step if likelihood.size(step) < 0.5 else working.estimates
     return likelihood.expand(None)[0].working.estimates

@@ -13,6 +13,7 @@ from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.block import DesignBlock
+from unknot.engine.passes import Rows
 from unknot.engine.summary import summarise
 from unknot.errors import InputError
 from unknot.models.clusters import Clusters
@@ -126,17 +127,16 @@ class Model:
 
     def why_not(self, need: Need) -> str:
         """Why the model does not meet a need, as a clause. It is empty if it does."""
-        external, rows = self.estimator.fit is None, self.source.has_rows
-        no_outcome = "the formula has no outcome"
+        external = self.estimator.fit is None
         no_refit = f"Unknot cannot refit {self.origin}"
         match need:
-            case Need.ROWS if not rows:
+            case Need.ROWS if not self.source.has_rows:
                 return f"{self.origin or 'a matrix'} does not keep its rows"
-            case Need.ESTIMATES if not (self.design.outcome or external):
-                return no_refit if self.origin else no_outcome
-            case Need.OUTCOME if not self.design.outcome:
-                return no_refit if self.origin else no_outcome
-            case Need.SUBMODELS if external or (self.origin and not rows):
+            case Need.ESTIMATES if external:
+                return ""
+            case Need.ESTIMATES | Need.OUTCOME if not self.design.outcome:
+                return no_refit if self.origin else "the formula has no outcome"
+            case Need.SUBMODELS if external or (self.origin and not self.source.has_rows):
                 return no_refit
             case Need.FORMULA if self.origin:
                 return f"only {self.origin} knows how its formula codes the data"
@@ -148,6 +148,11 @@ class Model:
     @property
     def design(self) -> Design:
         return self.base.design
+
+    @property
+    def rows(self) -> Rows:
+        """Where to run a pass that codes the design."""
+        return self.design.rows(self.source)
 
     @property
     def errors(self) -> str:
@@ -240,13 +245,12 @@ class Model:
     def unweighted(self) -> Regression:
         if self.design.formula.weights is None:
             return self.base
-        rows = self.design.rows(self.source)
-        return solve(self.design, summarise(rows, lambda batch: (self.design.code(batch), {}))[0])
+        summary, _ = summarise(self.rows, lambda batch: (self.design.code(batch), {}))
+        return solve(self.design, summary)
 
     @property
     def likelihood(self) -> Likelihood:
         """As a function of the coefficients."""
-        rows = self.design.rows(self.source)
         kept = np.flatnonzero(self.base.working.kept)
         firth = self.unpenalized is not None
-        return Likelihood(self.design, self.family, rows, self.base.summary, kept, firth=firth)
+        return Likelihood(self.design, self.family, self.rows, self.base.summary, kept, firth=firth)

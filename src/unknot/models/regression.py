@@ -94,11 +94,13 @@ class Regression:
         An intercept that is not written is still implied by a full set of dummies, a column of
         ones, or shares of a total.
         """
-        root, kept = self.summary.root, np.flatnonzero(self.working.kept)
+        root = self.summary.root
+        kept = np.flatnonzero(self.working.kept)
         if self.design.centring.constant or not 0 < len(kept) < len(root):
             return self.design.centring.constant
         found = self.regress(kept, target=0)
-        sizes, missed = np.abs(found.estimates), np.sqrt(found.rss)
+        sizes = np.abs(found.estimates)
+        missed = np.sqrt(found.rss)
         exact = (sizes * self.noise[kept]).max()
         variation = (sizes * np.sqrt(squares(root[1:, kept].T))).max()
         rounded = min(_ROUNDED_TOTAL * abs(root[0, 0]), _ROUNDED_SHARE * variation)
@@ -113,6 +115,10 @@ class Regression:
         """The terms that imply the intercept, short of any that other terms repeat exactly."""
         terms = {self.design.columns[at].term for at in self.constant if at}
         return sorted(term for term in terms if self.estimable[self.design.spans[term]].all())
+
+    def with_estimates(self, estimates: Array) -> "Regression":
+        """The same curvature, at other working coefficients."""
+        return replace(self, working=replace(self.working, estimates=estimates))
 
     def with_relations_of(self, other: "Regression") -> "Regression":
         """Weights change no exact relation, so a reweighted fit has the same ones."""

@@ -24,12 +24,10 @@ def generator(seed: int) -> np.random.Generator:
 def units(model: Model) -> Array:
     """Which entries of a table of draws, one a unit, the model's rows use."""
     if clusters := model.clusters:
-        used = np.zeros(len(clusters.ids), bool)
-        rows = model.design.rows(model.source)
-        used[
-            rows.run(lambda batch: np.unique(clusters.of(batch)[usable(model, batch)]), np.union1d)
-        ] = True
-        return used
+        present = model.rows.run(
+            lambda batch: np.unique(clusters.of(batch)[usable(model, batch)]), np.union1d
+        )
+        return np.isin(np.arange(len(clusters.ids)), present)
     used = np.full(min(model.source.height, PERIOD), not model.missing or model.n > PERIOD)
     if not used[0]:
         used[(gather(model, [])[0] - 1) % PERIOD] = True

@@ -35,8 +35,8 @@ def picked(model: Model, batch: Batch, share: float = 1) -> Array | slice:
 
 def rows_for(model: Model, nodes: Sequence[Node]) -> Rows:
     """Where to run a pass that evaluates some expressions in the `usable` rows."""
-    rows = model.design.rows(model.source)
-    return (rows if model.missing else replace(rows, names=())).also(names_in(*nodes))
+    rows = model.rows if model.missing else replace(model.rows, names=())
+    return rows.also(names_in(*nodes))
 
 
 def gather(
