@@ -1,6 +1,5 @@
 """A model fitted elsewhere as one of ours, with its design exactly as it was fitted."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -21,20 +20,23 @@ from unknot.errors import InputError
 from unknot.formula.grammar import parse
 from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
-from unknot.models.estimators import EXTERNAL, LEAST_SQUARES
+from unknot.models.estimators import EXTERNAL
 from unknot.models.external.agreement import require_maximum, require_same_fit
 from unknot.models.external.libraries import ExternalFit
 from unknot.models.external.numbering import number_rows
-from unknot.models.external.rowless import design_without_rows, source_without_rows
+from unknot.models.external.rowless import design_without_rows, fit_summary, load_absent
 from unknot.models.families import family_named
-from unknot.models.families.linear import LINEAR, UNKNOWN
+from unknot.models.families.linear import UNKNOWN
 from unknot.models.fitting import fit_design
 from unknot.models.model import Model
 from unknot.models.regression import solve
 from unknot.models.spec import Spec
 
-_COMPLETE, _WEIGHTS, _OFFSET = "a value that the fit needed", "the fit's weights", "(offset)"
-_ONE_TRIAL, _GROUPS = "one trial each", "the fit's groups"
+_COMPLETE = "a value that the fit needed"
+_WEIGHTS = "the fit's weights"
+_OFFSET = "(offset)"
+_ONE_TRIAL = "one trial each"
+_GROUPS = "the fit's groups"
 _INVALID = "The fit has no valid covariance, so it may not have converged."
 
 
@@ -60,11 +62,9 @@ def adapt(fitted: ExternalFit) -> Model:
     if fitted.design is None:
         if summary is None:
             raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
-        source = source_without_rows(fitted.names, fitted.n, fitted.notes)
-        regression = solve(design_without_rows(formula, None, columns, source), summary)
-        model = Model(
-            spec, LINEAR, LEAST_SQUARES, source, fitted.n, Counter(), regression, regression
-        )
+        source = replace(_empty_source(fitted.names, fitted.n), notes=fitted.notes, has_rows=False)
+        design = design_without_rows(formula, None, columns, source)
+        model = fit_summary(spec, design, source, summary)
     else:
         if not (fitted.family or summary):
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
@@ -77,7 +77,8 @@ def adapt(fitted: ExternalFit) -> Model:
         return model
     require_maximum(fitted)
     if model.base.intercept_terms:  # VIFs are centred on the constant that those columns make.
-        root, constant = summary.root.copy(), model.base.constant
+        root = summary.root.copy()
+        constant = model.base.constant
         root[:, 0] = root[:, list(constant)] @ list(constant.values())
         summary = Summary(root_of(root))
     fit = model.base if fitted.design is None else solve(model.design, summary)
@@ -166,13 +167,14 @@ def _with_rows(
     formula = replace(formula, inputs=inputs)
     if spec.cluster and fitted.robust and fitted.robust.groups is not None:
         given[spec.cluster] = _padded(fitted.robust.groups, used, height, 0)
-    if rows.frame is None:
-        data = Source((), height, lambda names: [], pandas=True)
-    else:
-        data = from_pandas(rows.frame)
+    data = _empty_source([], height) if rows.frame is None else from_pandas(rows.frame)
     made = {name: partial(_variable, values) for name, values in given.items()}
     source = replace(overlaid(data, (), made), notes=(*fitted.notes, *rows.notes))
     return assemble(formula, outcome, columns, {}, {}, source), source
+
+
+def _empty_source(names: list[str], height: int) -> Source:
+    return Source(tuple(names), height, load_absent, pandas=True)
 
 
 def _variable(values: Array, batch: Batch) -> Variable:

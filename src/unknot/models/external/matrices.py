@@ -9,9 +9,10 @@ from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels
 from unknot.errors import InputError
-from unknot.models.external.rowless import Moments, source_without_rows
+from unknot.models.external.rowless import Moments, load_absent
 
-_MEAN, _SD = re.compile(r"m|means?", re.I), re.compile(r"s\.?d\.?s?|std\.?( ?dev\.?)?", re.I)
+_MEAN = re.compile(r"m|means?", re.I)
+_SD = re.compile(r"s\.?d\.?s?|std\.?( ?dev\.?)?", re.I)
 _NOT_SQUARE = "A matrix is square, but this has {:,} rows for {:,} columns of figures."
 
 
@@ -63,16 +64,14 @@ def matrix(data: Any, *, n: int) -> Source:
     if _MEAN not in extras:
         notes.append("With no means, every mean is taken as zero, and so is the intercept.")
     means = extras.get(_MEAN, np.zeros(len(names)))
-    if not (
-        np.isfinite(values).all() and np.isfinite(means).all() and (values.diagonal() > 0).all()
-    ):
+    finite = np.isfinite(values).all() and np.isfinite(means).all()
+    if not (finite and (values.diagonal() > 0).all()):
         kind = "standard deviation" if correlations else "variance"
         raise InputError(f"Each variable needs a {kind} above zero, and a mean if any has one.")
-    blank = source_without_rows(names, int(n))
     return Moments(
-        blank.names,
-        blank.height,
-        blank.load,
+        tuple(names),
+        int(n),
+        load_absent,
         path=table.path,
         files=table.files,
         notes=(*table.notes, *notes),

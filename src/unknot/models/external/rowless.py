@@ -32,11 +32,8 @@ class Moments(Source):
     means: Array
 
 
-def source_without_rows(names: Sequence[str], n: int, notes: tuple[str, ...] = ()) -> Source:
-    def load(wanted: Sequence[str]) -> list[Variable]:
-        return [Variable(Absent()) for _ in wanted]
-
-    return Source(tuple(names), n, load, notes=notes, pandas=True, has_rows=False)
+def load_absent(names: Sequence[str]) -> list[Variable]:
+    return [Variable(Absent()) for _ in names]
 
 
 def design_without_rows(
@@ -75,15 +72,17 @@ def fit_moments(spec: Spec, formula: Formula, source: Moments) -> Model:
         raise InputError(
             f"{source.height} rows cannot give a full matrix of {len(places)} variables."
         )
-    centred = (
-        np.sqrt(np.where(sizes > 1e-14 * len(places), sizes, 0) * (source.height - 1))[:, None]
-        * axes.T
-        * deviations
-    )
+    squares = np.where(sizes > 1e-14 * len(places), sizes, 0) * (source.height - 1)
+    centred = np.sqrt(squares)[:, None] * axes.T * deviations
     root = np.zeros((len(formula.terms) + 2,) * 2)
     root[0, : len(places) + 1] = np.sqrt(source.height) * np.append(1, source.means[places])
     root[1 : len(places) + 1, 1 : len(places) + 1] = root_of(centred)
     outcome = Outcome(formula.outcome, centred=True) if formula.outcome else None
-    base = solve(design_without_rows(formula, outcome, lay_out(formula, {}), source), Summary(root))
+    design = design_without_rows(formula, outcome, lay_out(formula, {}), source)
+    return fit_summary(spec, design, source, Summary(root))
+
+
+def fit_summary(spec: Spec, design: Design, source: Source, summary: Summary) -> Model:
+    base = solve(design, summary)
     estimator = estimator_for(spec, LINEAR)
     return estimate(Model(spec, LINEAR, estimator, source, source.height, Counter(), base, base))
