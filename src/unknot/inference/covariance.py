@@ -35,7 +35,8 @@ class Covariance:
         lengths = squares(whitened)
         if self.root is None:
             return lengths * self.dispersion
-        variances, least = squares(whitened @ self.root), _NOTHING**2 * lengths
+        variances = squares(whitened @ self.root)
+        least = _NOTHING**2 * lengths
         unknown = variances < least * self.dispersion
         if self.blind is not None:
             unknown |= squares(whitened @ self.blind) > least

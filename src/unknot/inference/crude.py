@@ -24,7 +24,8 @@ class Crude(NamedTuple):
 
 def crude_effects(model: Model) -> dict[int, Crude]:
     """By term. Interactions have none, nor has a term that is constant or holds the intercept."""
-    design, inference = model.design, infer(model)
+    design = model.design
+    inference = infer(model)
     skipped = {*model.base.constant, *model.base.repeated[model.base.flat]}
     terms = [
         at

@@ -42,7 +42,8 @@ class Dropped:
 
         It does not for x as written beside I(x^2), whose centred square still holds some of x.
         """
-        centring, dropped = self.design.centring, set(self.columns.tolist())
+        centring = self.design.centring
+        dropped = set(self.columns.tolist())
         if not dropped.isdisjoint(centring.constant):
             return False
         return not self.as_written or all(
@@ -59,10 +60,10 @@ def hypothesis_of(model: Model, dropped: Dropped) -> Hypothesis:
         rows = np.zeros((len(columns), len(design.columns)))
         rows[np.arange(len(columns)), columns] = 1
         return Hypothesis(rows)
-    rest, root = np.setdiff1d(design.fitted, columns), model.fit.root
-    if not dropped.as_written:
-        root = model.fit.summary.root
-        rest = np.union1d(rest, [0]) if design.centring.constant else rest
+    root = model.fit.root if dropped.as_written else model.fit.summary.root
+    rest = np.setdiff1d(design.fitted, columns)
+    if design.centring.constant and not dropped.as_written:
+        rest = np.union1d(rest, [0])
     kept = regress(Summary(root_of(root)), rest, model.fit.noise).kept if len(rest) else slice(0)
     return _spanned_by(model, root[:, rest[kept]])
 

@@ -13,7 +13,8 @@ from unknot.models.model import Model, Need
 
 def infer(model: Model) -> Inference:
     """Robust errors rule out likelihood ratios, so their tests are Wald's."""
-    spec, covariance = model.spec, model.remember("covariance", lambda: _covariance(model))
+    spec = model.spec
+    covariance = model.remember("covariance", lambda: _covariance(model))
     if spec.robust or not model.has(Need.SUBMODELS):
         return Inference(model, covariance, spec.level)
     if model.unpenalized:

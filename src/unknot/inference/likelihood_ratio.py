@@ -21,7 +21,7 @@ class LikelihoodInference(Inference):
     def overall_test(self) -> Test:
         model = self.model
         df = model.rank - model.design.formula.intercept
-        return self.deviance_test(model.null_deviance, model.deviance, df)
+        return self._deviance_test(model.null_deviance, model.deviance, df)
 
     def quick_test(self, terms: Collection[int]) -> Test:
         design = self.model.design
@@ -31,11 +31,10 @@ class LikelihoodInference(Inference):
         return Inference(self.model, self.covariance, self.level).test(terms)
 
     def test_against(self, smaller: Model) -> Test:
-        return self.deviance_test(
-            smaller.deviance, self.model.deviance, self.model.rank - smaller.rank
-        )
+        model = self.model
+        return self._deviance_test(smaller.deviance, model.deviance, model.rank - smaller.rank)
 
-    def deviance_test(self, worse: float, better: float, df: int) -> Test:
+    def _deviance_test(self, worse: float, better: float, df: int) -> Test:
         """Between the deviances of two submodels, on the whole model's dispersion."""
         model = self.model
         if model.fits_perfectly(worse):
@@ -49,8 +48,9 @@ class LikelihoodInference(Inference):
     def _between(self, fewer: Dropped, more: Dropped) -> Test:
         if not self.model.estimator.iterative and self._allows_wald(fewer) and more.is_plain:
             return super()._between(fewer, more)  # It is the same F, with no refit.
-        (worse, low), (better, high) = self._deviance_and_rank(fewer), self._deviance_and_rank(more)
-        return self.deviance_test(worse, better, high - low)
+        worse, low = self._deviance_and_rank(fewer)
+        better, high = self._deviance_and_rank(more)
+        return self._deviance_test(worse, better, high - low)
 
     def _allows_wald(self, dropped: Dropped) -> bool:
         model = self.model

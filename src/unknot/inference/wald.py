@@ -160,7 +160,8 @@ class Inference:
             return 0.0
         if not self.df:
             return np.nan
-        working, used = self.model.fit.working, rows.any(axis=0)
+        working = self.model.fit.working
+        used = rows.any(axis=0)
         whitened = rows[:, used] @ working.cov_factor[used]
         with np.errstate(all="ignore"):
             return self.covariance.wald_statistic(whitened, rows @ working.estimates - values)

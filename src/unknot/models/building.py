@@ -23,7 +23,8 @@ def with_spec(model: Model, spec: Spec) -> Model:
         return model
     if spec.roles != model.spec.roles:  # Rows may come or go with their cluster ids.
         model.require("Changing the clusters", Need.SUBMODELS, Need.ROWS)
-        spec, design = spec.bound(model.source), model.design
+        spec = spec.bound(model.source)
+        design = model.design
         if model.has(Need.FORMULA):
             return fit_formula(spec, design.formula, model.source)
         design = replace(design, formula=replace(design.formula, auxiliary=tuple(spec.roles)))

@@ -118,6 +118,7 @@ def _penalized(plain: Model) -> Model:
     kernel = np.nan
     if maximum.converged:
         kernel = plain.likelihood.expand(maximum.regression.working.estimates)[1]
+    plain_spec = replace(plain.spec, firth=False)
     return replace(
         plain,
         fit=maximum.regression.with_relations_of(plain.base),
@@ -125,9 +126,7 @@ def _penalized(plain: Model) -> Model:
         penalty=maximum.objective - kernel,
         converged=maximum.converged,
         separation=None,
-        unpenalized=replace(
-            plain, spec=replace(plain.spec, firth=False), estimator=MAXIMUM_LIKELIHOOD
-        ),
+        unpenalized=replace(plain, spec=plain_spec, estimator=MAXIMUM_LIKELIHOOD),
         estimator=FIRTH,
         spec=replace(plain.spec, firth=True),
     )

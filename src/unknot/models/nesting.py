@@ -38,7 +38,8 @@ def embedding(smaller: Model, larger: Model) -> Array | None:
     """The smaller's independent columns, and then the gap between the offsets, as weights on the
     larger's working columns. None if some are no such sum."""
     inner, outer = smaller.design, larger.design
-    kept, start = np.flatnonzero(smaller.base.working.kept), len(outer.columns)
+    kept = np.flatnonzero(smaller.base.working.kept)
+    start = len(outer.columns)
     width = start + len(kept) + 2
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
@@ -52,7 +53,8 @@ def embedding(smaller: Model, larger: Model) -> Array | None:
         return both.weighted(one.weights), {}
 
     rows = Rows(larger.source, outer.formula.variables, width).also(inner.formula.variables)
-    summary, added = summarise(rows, code)[0], np.arange(start, width - 1)
+    summary, _ = summarise(rows, code)
+    added = np.arange(start, width - 1)
     grain = np.concatenate([outer.grain[:-1], inner.grain[kept], [0, 0]])
     noise = noise_of(summary, grain, bool(outer.centring.constant))
     found = regress(summary, np.append(outer.fitted, added), noise)

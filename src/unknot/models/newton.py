@@ -8,7 +8,6 @@ import numpy as np
 
 from unknot.data.variables import Array
 
-K = TypeVar("K")
 T = TypeVar("T")
 
 TOLERANCE = 1e-7
@@ -33,22 +32,19 @@ def newton(
     start: Point[T], evaluate: Callable[[Array, Point[T]], Point[T]], iterations: int
 ) -> Point[T]:
     """The last point reached. `evaluate` is given new estimates, and the point they came from."""
-
-    def evaluate_one(
-        trials: Mapping[int, Array], points: Mapping[int, Point[T]]
-    ) -> dict[int, Point[T]]:
-        return {0: evaluate(trials[0], points[0])}
-
-    return newton_together({0: start}, evaluate_one, iterations)[0]
+    return newton_together(
+        {0: start}, lambda trials, points: {0: evaluate(trials[0], points[0])}, iterations
+    )[0]
 
 
 def newton_together(
-    starts: Mapping[K, Point[T]],
-    evaluate: Callable[[Mapping[K, Array], Mapping[K, Point[T]]], Mapping[K, Point[T]]],
+    starts: Mapping[int, Point[T]],
+    evaluate: Callable[[Mapping[int, Array], Mapping[int, Point[T]]], Mapping[int, Point[T]]],
     iterations: int,
-) -> dict[K, Point[T]]:
+) -> dict[int, Point[T]]:
     """Several problems at once, so that one pass over the rows can serve them all."""
-    points, cuts = dict(starts), dict.fromkeys(starts, 0)
+    points = dict(starts)
+    cuts = dict.fromkeys(starts, 0)
     for _ in range(iterations):
         trials = {
             key: point.estimates + point.step / 4 ** cuts[key]

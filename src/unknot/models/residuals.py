@@ -37,7 +37,8 @@ def residuals(model: Model, batch: Batch) -> Residuals:
     if not (model.estimator.iterative and model.converged):
         pearson = np.sqrt(block.prior) * (block.outcome - predictor - block.offset)
         return Residuals(block, predictor, block.prior, pearson, pearson**2)
-    distribution, whole = model.family.distribution, predictor + block.offset
+    distribution = model.family.distribution
+    whole = predictor + block.offset
     score, information = distribution.derivatives(block.outcome, whole)
     lost = distribution.saturated(block.outcome) - distribution.kernel(block.outcome, whole)
     pearson = score * np.sqrt(block.prior / information)

@@ -18,10 +18,9 @@ def numeric_among(model: Model, names: Iterable[str]) -> list[str]:
     try:
         variables = model.source.variables(names)
     except InputError:
-        half = len(names) // 2
-        return (
-            numeric_among(model, names[:half]) + numeric_among(model, names[half:]) if half else []
-        )
+        if not (half := len(names) // 2):
+            return []
+        return numeric_among(model, names[:half]) + numeric_among(model, names[half:])
     return [
         name
         for name, each in zip(names, variables, strict=True)

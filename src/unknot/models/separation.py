@@ -45,7 +45,8 @@ class _Pool(NamedTuple):
 
 def find_separation(likelihood: Likelihood) -> Separation:
     """The largest set of rows that can be fitted perfectly, which may be empty."""
-    axes, found = _axes(likelihood), Separation(likelihood.family)
+    axes = _axes(likelihood)
+    found = Separation(likelihood.family)
     total = _remaining(likelihood, found)[1]
     while (direction := _direction(likelihood, found, axes, total @ axes)) is not None:
         wider = replace(found, directions=(*found.directions, direction))
@@ -60,16 +61,12 @@ def _axes(likelihood: Likelihood) -> Any:
     """Directions of unit size, uncorrelated but for those of large factors, which stay sparse."""
     from scipy.sparse import csc_array, diags_array, hstack
 
-    dense = np.isin(likelihood.columns, likelihood.design.coder.places)
-    cov_factor = solve(
-        likelihood.design, likelihood.base, likelihood.columns[dense]
-    ).working.cov_factor
-    lengths = np.sqrt(squares(likelihood.base.root[:, :-1].T))
+    design, base, columns = likelihood.design, likelihood.base, likelihood.columns
+    dense = np.isin(columns, design.coder.places)
+    cov_factor = solve(design, base, columns[dense]).working.cov_factor
+    lengths = np.sqrt(squares(base.root[:, :-1].T))
     own = diags_array(1 / np.where(lengths > 0, lengths, np.inf), format="csc")
-    return (
-        hstack([csc_array(cov_factor), own[:, likelihood.columns[~dense]]])
-        * likelihood.base.weight**0.5
-    )
+    return hstack([csc_array(cov_factor), own[:, columns[~dense]]]) * base.weight**0.5
 
 
 def _remaining(likelihood: Likelihood, found: Separation) -> tuple[int, Array]:
@@ -93,7 +90,8 @@ def _direction(likelihood: Likelihood, found: Separation, axes: Any, total: Arra
 
     if np.abs(total).sum() < _CLEAR:
         return None
-    most, best = 100 + 2 * len(total), np.sign(total)
+    most = 100 + 2 * len(total)
+    best = np.sign(total)
     constraints = csr_array((0, len(total)))
     rows = replace(likelihood.rows, most=_POOL * most)  # Even rows rule out most directions.
     while True:
@@ -129,7 +127,8 @@ def _nearest(likelihood: Likelihood, found: Separation, direction: Array, most: 
 
     def step(batch: Batch) -> _Pool:
         block = likelihood.block(batch)
-        escape, along = likelihood.family.distribution.escape(block.outcome), block.times(direction)
+        escape = likelihood.family.distribution.escape(block.outcome)
+        along = block.times(direction)
         signs = np.where(escape == 0, -np.sign(along), escape)
         margins = np.where(block.used & ~found.fits(block), signs * along, np.inf)
         chosen = _least(margins, most)

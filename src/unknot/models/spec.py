@@ -54,7 +54,10 @@ class Spec:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        check_level(self.level)
+        if not 0 < self.level < 1:
+            raise InputError(
+                f"The level must lie between 0 and 1, as 0.95 does; it is {self.level!r}."
+            )
         if self.errors not in (None, *ERRORS):
             raise InputError(
                 f"errors must be HC3 (advised), HC2, HC1, HC0 or ordinary, not {self.errors!r}."
@@ -106,8 +109,3 @@ class Spec:
                 raise InputError("To use an offset, pass the data and a formula.")
             text = f"{text} + offset({quoted(self.offset)})"
         return read_formula(text, source, self.weights, self.roles)
-
-
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise InputError(f"The level must lie between 0 and 1, as 0.95 does; it is {level!r}.")

@@ -111,7 +111,8 @@ def _same_rows(model: Model, formula: Formula) -> Source:
         return source
 
     def blanked(batch: Batch) -> Variable:
-        variable, used = batch.source.variable(names[0]), usable(model, batch)
+        variable = batch.source.variable(names[0])
+        used = usable(model, batch)
         if isinstance(values := variable.values, Labels):
             codes = np.where(used, values.codes[batch.span].astype(np.int32), -1)
             return replace(variable, values=replace(values, codes=codes))

@@ -91,9 +91,9 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
         return {term: _least_squares(model, term) for term in terms}
     if model.family.distribution.observed:
         return {}
-    design, rows = model.design, model.likelihood.rows
+    design = model.design
     # A step takes one column at a time, so it needs longer batches for threads to be of use.
-    rows = replace(rows, width=rows.width // 3 + 1)
+    rows = replace(model.rows, width=model.rows.width // 3 + 1)
     likelihood = replace(model.likelihood, rows=rows, columns=np.arange(2))
     parts = {at: design.formula.terms[at].parts[0] for at in terms}
     factors = {at: _Levels(design.factors[it]) for at, it in parts.items() if it in design.factors}
@@ -118,16 +118,16 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
     if fits and not model.family.fixed_dispersion:
         for at, pearson in _pearson(likelihood, every, {at: found[at][0] for at in found}).items():
             df = model.n - 1 - design.df[at]
-            fits[at] = Univariable(
-                fits[at].estimates, fits[at].cov_factor * (pearson / df) ** 0.5, df
-            )
+            cov_factor = fits[at].cov_factor * (pearson / df) ** 0.5
+            fits[at] = Univariable(fits[at].estimates, cov_factor, df)
     return fits | dict.fromkeys(separated, unknown)
 
 
 def _least_squares(model: Model, term: int) -> Univariable:
     span = model.design.spans[term]
     root = root_of(model.base.root[1:, np.append(span, -1)])
-    cov_factor, rss = inverse(root[:-1, :-1]), root[-1, -1] ** 2
+    cov_factor = inverse(root[:-1, :-1])
+    rss = root[-1, -1] ** 2
     df = model.n - 1 - len(span)
     tested = 0 if model.fits_perfectly(rss) else df
     return Univariable(cov_factor @ root[:-1, -1], cov_factor * np.sqrt(rss / df), tested)
@@ -135,9 +135,11 @@ def _least_squares(model: Model, term: int) -> Univariable:
 
 def _numbers(model: Model, recipes: Array) -> _Numbers | None:
     """From a term's columns as sums of working ones. None if they repeat each other."""
-    summary, size = model.base.summary, recipes.shape[1] + 1
+    summary = model.base.summary
+    size = recipes.shape[1] + 1
     needed = np.flatnonzero(recipes.any(axis=1))
-    columns, basis = np.append(0, needed), np.eye(len(needed) + 1, size)
+    columns = np.append(0, needed)
+    basis = np.eye(len(needed) + 1, size)
     basis[1:, 1:], lengths = np.linalg.qr(recipes[needed])
     root = root_of(summary.root[:, columns] @ basis)
     if len(root) < size or (abs(root.diagonal()) <= model.base.noise[columns] @ abs(basis)).any():
@@ -214,7 +216,8 @@ def _derivatives(
     distribution = likelihood.family.distribution
 
     def step(batch: Batch) -> dict[int, tuple[Array, ...]]:
-        block, sums = likelihood.block(batch), {}
+        block = likelihood.block(batch)
+        sums = {}
         outcome = np.ascontiguousarray(block.outcome)
         for at, known in estimates.items():
             values = terms[at].read(likelihood, batch, block)
@@ -235,15 +238,15 @@ def _pearson(
     likelihood: Likelihood, terms: Mapping[int, _Term], estimates: Mapping[int, Array]
 ) -> dict[int, float]:
     """Each term's sum of squared Pearson residuals. A separated level adds nothing."""
+    distribution = likelihood.family.distribution
 
     def step(batch: Batch) -> dict[int, float]:
-        block, sums = likelihood.block(batch), {}
+        block = likelihood.block(batch)
+        sums = {}
         for at, known in estimates.items():
             values = terms[at].read(likelihood, batch, block)
             predictor = terms[at].predictor(values, known) + block.offset
-            score, information = likelihood.family.distribution.derivatives(
-                block.outcome, predictor
-            )
+            score, information = distribution.derivatives(block.outcome, predictor)
             sums[at] = np.nansum(block.prior * score**2 / information)
         return sums
 

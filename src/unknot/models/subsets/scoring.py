@@ -27,7 +27,8 @@ def _column_scorer(model: Model) -> Scorer:
 
 def _recoding_scorer(model: Model) -> Scorer:
     """Each choice among the terms that can recode gets a submodel, in which the others move."""
-    design, plain = model.design, plain_terms(model.design)
+    design = model.design
+    plain = plain_terms(design)
 
     @lru_cache(len(design.spans) + 1)
     def among(others: Terms) -> tuple[Scorer, dict[int, int]]:
