@@ -60,13 +60,12 @@ class Coder:
         evaluated: dict[object, Array] = {}
 
         def power_of(base: Base, power: int, centre: float) -> Array:
+            if base.node not in evaluated:
+                evaluated[base.node] = numbers(base.node, batch, learnt)
             if (base, centre) not in evaluated:
-                if base.node not in evaluated:
-                    evaluated[base.node] = numbers(base.node, batch, learnt)
                 whole = evaluated[base.node]
-                evaluated[base, centre] = (
-                    whole if whole.ndim == 1 else whole[:, base.column]
-                ) - centre
+                values = whole if whole.ndim == 1 else whole[:, base.column]
+                evaluated[base, centre] = values - centre
             return evaluated[base, centre] ** power if power > 1 else evaluated[base, centre]
 
         def strip(group: _Group) -> Strip:
@@ -136,7 +135,8 @@ def _group(
     factors = tuple(factor for factor, _ in first.cell)
     slots = np.full(prod(len(factor.levels) for factor in factors), len(places))
     for slot, at in enumerate(places):
-        levels, cell = dict(columns[at].cell), 0
+        levels = dict(columns[at].cell)
+        cell = 0
         for factor in factors:
             cell = cell * len(factor.levels) + levels[factor]
         slots[cell] = slot

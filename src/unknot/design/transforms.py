@@ -1,7 +1,6 @@
 """Functions that depend on the model's rows: centring, scaling, polynomials and splines."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -132,20 +131,13 @@ def _moments(node: Call, factors: Array, centre: float) -> Transform:
     return partial(_scaled, mean, deviation if scaled else 1)
 
 
-@dataclass(frozen=True, eq=False)
-class _NaturalSpline:
+def _natural_spline(curve: Callable[..., Array], low: float, high: float, values: Array) -> Array:
     """Cubic between its boundary knots and straight beyond them, in the basis that R uses."""
-
-    curve: Callable[..., Array]
-    low: float
-    high: float
-
-    def __call__(self, values: Array) -> Array:
-        inside = np.clip(values, self.low, self.high)
-        result = self.curve(inside)
-        if (beyond := values != inside).any():
-            result[beyond] += self.curve(inside[beyond], 1) * (values - inside)[beyond, None]
-        return result
+    inside = np.clip(values, low, high)
+    result = curve(inside)
+    if (beyond := values != inside).any():
+        result[beyond] += curve(inside[beyond], 1) * (values - inside)[beyond, None]
+    return result
 
 
 def _spline(node: Call, values: Array) -> Transform:
@@ -173,7 +165,7 @@ def _spline(node: Call, values: Array) -> Transform:
     splines = np.eye(len(grid) - 4)[:, 1:]
     bends = BSpline(grid, splines, 3)([low, high], 2)
     straight = np.linalg.qr(bends.T, mode="complete").Q[:, 2:]
-    return _NaturalSpline(BSpline(grid, splines @ straight, 3), low, high)
+    return partial(_natural_spline, BSpline(grid, splines @ straight, 3), low, high)
 
 
 def _off_the_ends(knots: Array, low: float, high: float) -> Array:

@@ -100,10 +100,8 @@ def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Co
         raise InputError("Two columns of this model have the same name. Rename one, and refit.")
     parts = {name: fitted.terms.get(name, (name,)) for name in fitted.names}
     if fitted.design is not None and not fitted.baseline and all(parts.values()):
-        ones = [
-            name for name, values in zip(parts, fitted.design.T, strict=True) if (values == 1).all()
-        ]
-        parts |= dict.fromkeys(ones[:1], ())
+        ones = np.flatnonzero((fitted.design == 1).all(axis=0))
+        parts |= {fitted.names[at]: () for at in ones[:1]}
     places = {key: at for at, key in enumerate(dict.fromkeys(filter(None, parts.values())))}
     slopes = [at for at, name in enumerate(fitted.names) if parts[name]]
     slopes.sort(key=lambda at: places[parts[fitted.names[at]]])

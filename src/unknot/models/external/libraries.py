@@ -87,7 +87,8 @@ class ExternalFit:
 
 def describe_fitted(thing: Any) -> ExternalFit | None:
     """None for anything that is not a model of a library that fits them."""
-    library, name = type(thing).__module__.partition(".")[0], type(thing).__name__
+    library = type(thing).__module__.partition(".")[0]
+    name = type(thing).__name__
     if library == "lifelines" and name == "CoxPHFitter":
         return _lifelines(thing)
     if library == "statsmodels" and hasattr(thing, "fit") and not hasattr(thing, "params"):
