@@ -198,4 +198,6 @@ def _default_values(observed: Array) -> tuple[float, ...]:
     if ((observed == low) | (observed == high)).all():
         return tuple(sorted({low, high}))
     mean, deviation = float(observed.mean()), float(observed.std(ddof=1))
+    if abs(mean) < 1e-12 * deviation:  # All that centring leaves is rounding.
+        mean = 0.0
     return mean - deviation, mean, mean + deviation

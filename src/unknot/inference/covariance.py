@@ -61,3 +61,17 @@ class Covariance:
 def model_based(model: Model) -> Covariance:
     df = np.inf if model.family.fixed_dispersion else model.df_residual
     return Covariance(ORDINARY, model.dispersion, df)
+
+
+def understated(model: Model, covariance: Covariance) -> Array:
+    """Which coefficients depend on a direction in which every cluster's or row's score is zero.
+
+    Too few clusters leave such directions whatever the fit, so then none is singled out.
+    """
+    root, whitened = covariance.root, model.fit.cov_factor
+    none = np.zeros(len(whitened), bool)
+    if root is None or (covariance.clusters or model.n) <= len(root) or not np.isfinite(root).all():
+        return none
+    axes, sizes, _ = svd(root)
+    unseen = axes[:, sizes < _NOTHING * sizes.max(initial=0)]
+    return squares(whitened @ unseen) > _NOTHING * squares(whitened)

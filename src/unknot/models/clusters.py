@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.data.cells.columns import stored
-from unknot.data.cells.precision import refuse_rounded
+from unknot.data.cells.precision import refuse_rounded, widened
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
 
@@ -48,4 +48,5 @@ def _distinct(name: str, batch: Batch) -> tuple[Array, Array]:
         exact = stored(values, batch.span).values[present]
         ids, places[present] = np.unique(exact, return_inverse=True)
         refuse_rounded(f"'{name}'", ids)
+        ids = widened(ids)  # Parts of a stream may hold them in different types.
     return ids, places

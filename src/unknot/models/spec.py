@@ -90,6 +90,8 @@ class Spec:
             given["errors"] = {each.lower(): each for each in ERRORS}.get(errors.lower(), errors)
         if given.get("errors") == ORDINARY:
             given.setdefault("cluster", None)
+        elif "cluster" in given:
+            given.setdefault("errors", None)
         return replace(self, **given)
 
     def bound(self, source: Source) -> "Spec":

@@ -110,7 +110,7 @@ def describe(
             description(list(profiles.values()), tables, notes),
             with_outcome(tables, test_notes),
             [each for each in opening if each not in shown],
-            capacity(facts),
+            capacity(facts, model.family.two_valued) if model else None,
             callouts(findings),
         ]
 

@@ -147,11 +147,13 @@ def _crosstabs(cells: Sequence[_Row]) -> Table:
     return _table({"name": list(lines), **counts}, ["name", *map(Column, counts, outcomes)])
 
 
-def capacity(facts: Mapping[str, Any]) -> Section | None:
+def capacity(facts: Mapping[str, Any], two_valued: bool) -> Section | None:
     if not facts.get("n_coefficients"):
         return None
     said = f"{counted(facts['n_coefficients'], 'coefficient')}, not counting an intercept: "
     said += f"{facts['rows_per_coefficient']:,.1f} rows for each"
     if not np.isnan(events := facts["events_per_coefficient"]):
-        said += f", and {events:,.1f} events (or non-events, if they are fewer)"
+        said += f", and {events:,.1f} events"
+        if two_valued:
+            said += " (or non-events, if they are fewer)"
     return Section("capacity", "", [said + "."])

@@ -22,9 +22,10 @@ _EFFECT = Column("effect", "", "text")
 def verdict_notes(case: Case) -> list[str]:
     if not case.overdispersed:
         return []
+    unpenalized = " and have no penalty" if case.model.unpenalized else ""
     return [
         f"Sentences and Johnson-Neyman regions use the intervals of the {case.judged.family.title} "
-        "model, which allow for overdispersion. The other tables do not."
+        f"model, which allow for overdispersion{unpenalized}. The other tables do not."
     ]
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from unknot.analyses.shared.results import unit_name
+from unknot.data.variables import Array
+from unknot.inference.covariance import understated
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.output.words import listed
-
-_FEW_CLUSTERS = 30
 
 
 def robust_cautions(model: Model) -> list[str]:
@@ -16,14 +16,20 @@ def robust_cautions(model: Model) -> list[str]:
     inference = infer(model)
     cautions = []
     missing = np.isnan(inference.coefficients["std_error"])
-    count = inference.covariance.clusters
-    if count and count < _FEW_CLUSTERS and not missing.all():
-        cautions.append(f"With only {count} clusters, the errors may well be too small.")
-    columns = [at for at in model.design.fitted if missing[at] and model.estimated[at]]
-    if columns:
-        labels = (model.design.columns[at].label for at in columns)
-        cautions.append(f"No robust error for {listed(labels, most=5)}: {exact_fit(model)}.")
+    if labels := _labels(model, missing):
+        cautions.append(f"No robust error for {labels}: {exact_fit(model)}.")
+    if labels := _labels(model, understated(model, inference.covariance) & ~missing):
+        cautions.append(
+            f"Do not rely on the robust error for {labels}. It is too small, as {exact_fit(model)}. "
+            f"That happens to a level found in only one of the {unit_name(model)}."
+        )
     return cautions
+
+
+def _labels(model: Model, chosen: Array) -> str:
+    design = model.design
+    columns = [at for at in design.fitted if chosen[at] and model.estimated[at]]
+    return listed((design.columns[at].label for at in columns), most=5)
 
 
 def exact_fit(model: Model) -> str:

@@ -141,6 +141,8 @@ def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bo
             "The SEs are the robust ones. Studentized residuals and Cook's D use the model's "
             "variance, so they only rank single rows."
         )
+    elif model.checks(Check.OVERDISPERSION):
+        notes.append("As in R's dfbetas, the SEs here are scaled by the dispersion in the deviance.")
     if model.spec.firth:
         notes.append("These are measured at Firth's estimates, with the penalty held fixed.")
     measures = ["studentized", "hat", "cooks_distance"]

@@ -18,6 +18,8 @@ from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 from unknot.output.words import plain as typed
 
+_FEW_CLUSTERS = 30
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Result):
@@ -38,6 +40,8 @@ def result(
 ) -> Analysis:
     """`inputs` are any files that were read besides the model's own."""
     all_facts = plain(_model_facts(model) | dict(facts or {}))
+    if cautions := few_clusters(model):
+        all_facts["cautions"] = cautions + all_facts.get("cautions", [])
     frames = Tables(tables, model.source.pandas)
     paths = (*model.source.files, *inputs)
     return Analysis(kind, all_facts, frames, findings, blocks, paths, model=model, charts=charts)
@@ -98,10 +102,11 @@ def introduction(
     """What was analysed: the model, its rows, its event and its reference levels."""
     heading = Heading(headline(model, title, verdict, subject))
     notes = notes_of(model)
+    cautions = list(map(Text, few_clusters(model)))
     if len(notes) <= 8:
-        return [heading, *quiet(*particulars(model), *notes)]
+        return [heading, *quiet(*particulars(model), *notes), *cautions]
     rest = pointer(f"See facts for {len(notes) - 7} more notes.")
-    return [heading, *quiet(*particulars(model), *notes[:7]), rest]
+    return [heading, *quiet(*particulars(model), *notes[:7]), rest, *cautions]
 
 
 def headline(model: Model, title: str = "", verdict: str = "", subject: str = "") -> str:
@@ -148,9 +153,20 @@ def particulars(model: Model) -> Iterator[str]:
 def allowed_for(model: Model) -> str:
     """What robust errors are robust to, and their kind."""
     if cluster := model.spec.cluster:
-        count = model.remember("cluster count", lambda: units(model).sum())
-        return f"correlation within {count:,} clusters of {cluster} ({model.errors})"
+        return f"correlation within {_cluster_count(model):,} clusters of {cluster} ({model.errors})"
     return f"unequal variance ({model.errors})"
+
+
+def few_clusters(model: Model) -> list[str]:
+    if not model.clusters or (model.design.outcome and model.fits_perfectly()):
+        return []
+    if (count := _cluster_count(model)) >= _FEW_CLUSTERS:
+        return []
+    return [f"With only {count} clusters, the errors may well be too small."]
+
+
+def _cluster_count(model: Model) -> int:
+    return model.remember("cluster count", lambda: int(units(model).sum()))
 
 
 def unit_name(model: Model) -> str:

@@ -15,16 +15,17 @@ def overdispersion(case: Case, found: Overdispersion) -> Finding:
         f"{case.outcome} varies {number(size, 2)} times as much as a {model.family.title} count "
         "does."
     )
+    unpenalized = ", without Firth's penalty" if model.unpenalized else ""
     details = [
         f"So intervals should be {factor(size**0.5)} wider, and p-values are too small.",
-        f"Any other finding is judged with {quasi.title} errors.",
+        f"Any other finding is judged with {quasi.title} errors{unpenalized}.",
     ]
     suggestion = (
         f"Widen the intervals by that factor ({quasi.title}), or fit a negative binomial model."
     )
     if model.has(Need.FORMULA):
         refit = action(model, "fit", options={"family": quasi.name, "firth": None})
-        advice = Advice(suggestion, refit, "To widen them:")
+        advice = Advice(suggestion, refit, f"To widen them{unpenalized}:")
     else:  # Another library's model keeps its family.
         lead_in = "To keep the model, with robust errors that allow for it:"
         advice = Advice(suggestion, robust_fit(model), lead_in)

@@ -31,7 +31,7 @@ def separation(case: Case, found: Separated) -> Finding:
         "Check that no predictor is a consequence of the outcome, and merge very small groups "
         "if that makes sense.",
         firth_fit(case.model),
-        "Firth's method gives finite estimates and valid intervals:",
+        "Firth's method gives finite estimates and intervals:",
     )
     if found.is_copy:
         headline, advice = about_copy(case, terms[0])
