@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
+from typing import Any
 
 from unknot.data.variables import Array
 from unknot.findings.case import Case
@@ -19,13 +20,25 @@ from unknot.findings.rules import (
     missing_rows,
     overdispersion,
     perfect_fit,
-    saturated,
     separation,
     sign_reversal,
     too_few_rows,
 )
 from unknot.findings.rules.overlap import rule as overlap
-from unknot.findings.wording.by_evidence import worded
+from unknot.findings.wording.assumption import word_assumption
+from unknot.findings.wording.coding import word_coding
+from unknot.findings.wording.constant import word_constant
+from unknot.findings.wording.coupling import word_coupling
+from unknot.findings.wording.dependency import word_dependency
+from unknot.findings.wording.identity import word_identity
+from unknot.findings.wording.influential_rows import word_influential_rows
+from unknot.findings.wording.missing_rows import word_missing_rows
+from unknot.findings.wording.overdispersion import word_overdispersion
+from unknot.findings.wording.overlap import word_overlap
+from unknot.findings.wording.perfect_fit import word_perfect_fit
+from unknot.findings.wording.separation import word_separation
+from unknot.findings.wording.sign_reversal import word_sign_reversal
+from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Need
@@ -66,6 +79,8 @@ class Rule:
     subject: str
     """What it checks, for the lists of what was fine and of what was not checked."""
     find: Callable[[Case, Earlier], Sequence[Evidence]]
+    word: Callable[[Case, Any], Finding]
+    """Puts one piece of that evidence into words."""
     needs: tuple[Need | Check | Condition, ...] = ()
     covered_by: tuple[type[Evidence], ...] = ()
     """Earlier evidence that can hold its symptoms, making its silence no all-clear."""
@@ -75,44 +90,55 @@ class Rule:
 
 _SPARE_ROWS = Condition.SPARE_ROWS
 
-SATURATED = Rule("", saturated.find)
-TOO_FEW_ROWS = Rule("the number of rows", too_few_rows.find, covered_by=(saturated.Saturated,))
-CONSTANT = Rule("constant predictors", constant.find)
-DEPENDENCY = Rule("exact dependencies", dependency.find, (_SPARE_ROWS,))
+SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
+TOO_FEW_ROWS = Rule(
+    "the number of rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
+)
+CONSTANT = Rule("constant predictors", constant.find, word_constant)
+DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
 IDENTITY = Rule(
     "formulas among the predictors",
     identity.find,
+    word_identity,
     (Need.ROWS, _SPARE_ROWS, Condition.FEW_PREDICTORS),
     covered_by=(dependency.Dependency,),
 )
-SEPARATION = Rule("separation", separation.find, (Check.SEPARATION, _SPARE_ROWS), own_model=True)
+SEPARATION = Rule(
+    "separation", separation.find, word_separation, (Check.SEPARATION, _SPARE_ROWS), own_model=True
+)
 COUPLING = Rule(
     "coupling with the outcome",
     coupling.find,
+    word_coupling,
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
 )
-PERFECT_FIT = Rule("", perfect_fit.find, (Need.OUTCOME, _SPARE_ROWS))
-OVERLAP = Rule("overlap", overlap.find, (_SPARE_ROWS,), covered_by=overlap.FORMULAS)
+PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
+OVERLAP = Rule("overlap", overlap.find, word_overlap, (_SPARE_ROWS,), covered_by=overlap.FORMULAS)
 SIGN_REVERSAL = Rule(
     "signs that turn",
     sign_reversal.find,
+    word_sign_reversal,
     (Need.OUTCOME, _SPARE_ROWS, Condition.FINITE_ESTIMATES, Condition.INTERCEPT),
 )
 INFLUENTIAL_ROWS = Rule(
     "influential rows",
     influential_rows.find,
+    word_influential_rows,
     (Need.ROWS, _SPARE_ROWS),
     covered_by=(identity.BrokenIdentity,),
 )
-OVERDISPERSION = Rule("", overdispersion.find, (Check.OVERDISPERSION,), own_model=True)
+OVERDISPERSION = Rule(
+    "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
+)
 ASSUMPTION = Rule(
     "the pattern of the residuals",
     assumption.find,
+    word_assumption,
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
     covered_by=(overdispersion.Overdispersion,),
 )
-MISSING_ROWS = Rule("missing values", missing_rows.find, (Need.ROWS,))
-CODING = Rule("", coding.find, (_SPARE_ROWS,))
+MISSING_ROWS = Rule("missing values", missing_rows.find, word_missing_rows, (Need.ROWS,))
+CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (
     SATURATED,
@@ -170,6 +196,7 @@ def residual_findings(case: Case, influence: dict[str, Array]) -> list[Finding]:
 def _apply(case: Case, rules: Iterable[Rule]) -> Diagnosis:
     judged = case.as_judged()
     found: list[Evidence] = []
+    findings: list[Finding] = []
     fine: list[str] = []
     skipped: dict[str, list[str]] = {}
     for rule in rules:
@@ -180,12 +207,13 @@ def _apply(case: Case, rules: Iterable[Rule]) -> Diagnosis:
                 skipped.setdefault(reason, []).append(rule.subject)
         elif new := rule.find(examined, found):
             found += new
+            findings += [rule.word(case, each) for each in new]
             if any(each.circular for each in new):
                 judged = replace(judged, circular=True)
         elif rule.subject and not any(isinstance(each, rule.covered_by) for each in found):
             fine.append(rule.subject)
     not_checked = [f"{listed(subjects)}, {reason}" for reason, subjects in skipped.items()]
-    return Diagnosis([worded(case, each) for each in found], fine, not_checked)
+    return Diagnosis(findings, fine, not_checked)
 
 
 def _why_not(case: Case, need: Need | Check | Condition) -> str | None:

@@ -32,7 +32,7 @@ class UnequalVariance(Evidence):
     can_take_log: bool
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Curvature | UnequalVariance]:
+def find(case: Case, earlier: Earlier) -> list[Curvature | UnequalVariance]:
     model = case.model
     if model.deviance < 1e-10 * model.null_deviance:
         return []

@@ -16,7 +16,7 @@ class Coding(Evidence):
     essential_vif: Array
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Coding]:
+def find(case: Case, earlier: Earlier) -> list[Coding]:
     vif, essential = case.inflation.vif, case.inflation.essential
     large = np.isfinite(vif) & (vif >= case.limits.vif) & (essential < case.limits.vif)
     terms = np.flatnonzero(large & (vif >= case.limits.vif_change * essential)).tolist()

@@ -12,7 +12,7 @@ class Constant(Evidence):
     """For each term, its one number or level."""
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Constant]:
+def find(case: Case, earlier: Earlier) -> list[Constant]:
     if not (terms := constant_terms(case)):
         return []
     values = {term: _value(case, term) for term in terms}

@@ -44,7 +44,7 @@ class Coupling(Evidence):
     tests: Oldham | None
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Coupling]:
+def find(case: Case, earlier: Earlier) -> list[Coupling]:
     assert case.design.outcome
     if not (found := _declared(case) or _written(case) or _searched(case)):
         return []

@@ -52,7 +52,7 @@ class Dependency(Evidence):
     cause: Repeated | Nested | SparseCells | InTheData
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Dependency]:
+def find(case: Case, earlier: Earlier) -> list[Dependency]:
     if not case.relations:
         return []
     with_higher = case.design.hierarchy.with_higher

@@ -31,7 +31,7 @@ class HiddenIdentity(Evidence):
     vif: float
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[BrokenIdentity | HiddenIdentity]:
+def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity]:
     names = numeric_predictors(case.model)
     if len(names) < 2:
         return []

@@ -43,7 +43,7 @@ class InfluentialRows(Evidence):
 
 
 def find(
-    case: Case, earlier: Earlier = (), measured: dict[str, Array] | None = None
+    case: Case, earlier: Earlier, measured: dict[str, Array] | None = None
 ) -> list[InfluentialRows]:
     """`measured` holds the influence of every row, if that is already known."""
     if (model := _examined(case)) is not case.model:

@@ -16,7 +16,7 @@ class MissingRows(Evidence):
     by_variable: dict[str, int]
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[MissingRows]:
+def find(case: Case, earlier: Earlier) -> list[MissingRows]:
     model = case.model
     missing = dict(sorted(model.missing.items(), key=lambda item: (-item[1], item[0])))
     eligible = model.source.height - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)

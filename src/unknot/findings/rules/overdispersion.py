@@ -15,7 +15,7 @@ class Overdispersion(Evidence):
     p_value: float
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Overdispersion]:
+def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     if not case.overdispersed:
         return []
     dispersion = case.model.pearson_dispersion

@@ -17,7 +17,7 @@ class PerfectFit(Evidence):
     """Whether that is one column, which is the outcome in other units."""
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[PerfectFit]:
+def find(case: Case, earlier: Earlier) -> list[PerfectFit]:
     model, design = case.model, case.design
     if model.family.fixed_dispersion or model.separation or not model.fits_perfectly():
         return []

@@ -26,7 +26,7 @@ class Separated(Evidence):
     penalized: bool
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Separated]:
+def find(case: Case, earlier: Earlier) -> list[Separated]:
     """Under Firth's method it is that of the unpenalized fit, and only a note."""
     model, design = case.model.unpenalized or case.model, case.design
     if (separation := model.separation) is None:

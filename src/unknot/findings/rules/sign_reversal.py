@@ -33,7 +33,7 @@ class SignReversal(Evidence):
     covariates: list[int]
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[SignReversal]:
+def find(case: Case, earlier: Earlier) -> list[SignReversal]:
     design, known = case.design, case.model.estimated
     terms = [
         term

@@ -9,6 +9,11 @@ from unknot.findings.evidence import Earlier, Evidence
 
 
 @dataclass(frozen=True)
+class Saturated(Evidence):
+    """No more rows than coefficients."""
+
+
+@dataclass(frozen=True)
 class TooFewRows(Evidence):
     count: float
     unit: str
@@ -18,15 +23,21 @@ class TooFewRows(Evidence):
     """For each coefficient."""
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[TooFewRows]:
+def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
+    return [Saturated(severity="serious")] if case.saturated else []
+
+
+def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     model, limits = case.model, case.limits
     slopes = model.rank - bool(model.base.constant)
     if case.saturated or not slopes:
         return []
-    count, unit, wanted = float(model.n), "rows", limits.rows_per_coefficient
+    count, unit = float(model.n), "rows"
+    wanted = limits.rows_per_coefficient
     severity = "caution"
     if not np.isnan(model.events) and model.n / slopes >= wanted:
-        count, unit, wanted = model.events, "events", limits.events_per_coefficient
+        count, unit = model.events, "events"
+        wanted = limits.events_per_coefficient
         if model.family.two_valued and (others := model.base.summary.weight - count) < count:
             count, unit = others, "rows without the event"
         severity = "caution" if count / slopes < wanted / 2 else "note"

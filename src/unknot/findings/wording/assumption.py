@@ -10,7 +10,13 @@ from unknot.output.finding import Finding
 from unknot.output.words import factor, p_is, percent
 
 
-def curvature(case: Case, found: Curvature) -> Finding:
+def word_assumption(case: Case, found: Curvature | UnequalVariance) -> Finding:
+    if isinstance(found, Curvature):
+        return _curvature(case, found)
+    return _unequal_variance(case, found)
+
+
+def _curvature(case: Case, found: Curvature) -> Finding:
     explains = f"would explain {percent(found.share)} of what is left ({p_is(found.p_value)})."
     if found.term is None:
         headline = "The residuals curve with the fitted values."
@@ -45,7 +51,7 @@ def _another_scale(case: Case, found: Curvature) -> Advice:
     return Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
 
 
-def unequal_variance(case: Case, found: UnequalVariance) -> Finding:
+def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
     family, ratio = case.model.family, found.ratio
     times = factor(max(ratio, 1 / ratio) ** 0.5)
     more, less = ("high", "low") if ratio > 1 else ("low", "high")

@@ -11,7 +11,7 @@ from unknot.remedy.centring import centred_formula
 _HARMLESS = "Nothing needs fixing. {} would lower it, and change no fitted value."
 
 
-def coding(case: Case, found: Coding) -> Finding:
+def word_coding(case: Case, found: Coding) -> Finding:
     headline = f"The high VIF of {case.names(found.terms)} comes from coding, not from the data."
     detail = (
         f"It reaches {number(found.vif.max())} as written, but only "

@@ -8,7 +8,7 @@ from unknot.output.finding import Finding
 from unknot.output.words import listed, plain
 
 
-def constant(case: Case, found: Constant) -> Finding:
+def word_constant(case: Case, found: Constant) -> Finding:
     terms = list(found.values)
     does, its, it = ("does", "its", "it") if len(terms) == 1 else ("do", "their", "them")
     values = {

@@ -14,7 +14,7 @@ from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
 
 
-def coupling(case: Case, found: Coupling) -> Finding:
+def word_coupling(case: Case, found: Coupling) -> Finding:
     derivation, terms = found.derivation, found.terms
     shared = listed(derivation.shared)
     equation = derivation.equation or f"{case.outcome} = follow-up - {shared}, as declared"

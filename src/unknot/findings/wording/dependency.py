@@ -15,7 +15,7 @@ _LONG_SIDE = 120
 """Characters, on one side of an equation."""
 
 
-def dependency(case: Case, found: Dependency) -> Finding:
+def word_dependency(case: Case, found: Dependency) -> Finding:
     code = "dependency"
     match cause := found.cause:
         case Repeated():

@@ -12,7 +12,11 @@ from unknot.output.finding import Finding
 from unknot.output.words import listed, number, plain, spelt
 
 
-def broken_identity(case: Case, found: BrokenIdentity) -> Finding:
+def word_identity(case: Case, found: BrokenIdentity | HiddenIdentity) -> Finding:
+    return _broken(case, found) if isinstance(found, BrokenIdentity) else _hidden(case, found)
+
+
+def _broken(case: Case, found: BrokenIdentity) -> Finding:
     identity, broken, n = found.identity, found.breaks, case.model.n
     nearly = "" if identity.exact else ", nearly,"
     headline = f"{identity}{nearly} in {n - broken.count:,} of {n:,} rows."
@@ -49,7 +53,7 @@ def _first_rows(found: BrokenIdentity) -> Iterator[str]:
         )
 
 
-def hidden_identity(case: Case, found: HiddenIdentity) -> Finding:
+def _hidden(case: Case, found: HiddenIdentity) -> Finding:
     identity, vif = found.identity, f"the largest VIF is {number(found.vif, 2)}"
     if identity.product:
         within = ", to within rounding" if any(identity.steps.values()) else ""

@@ -14,7 +14,7 @@ from unknot.output.tables import Column, Table
 from unknot.output.words import listed, number
 
 
-def influential_rows(case: Case, found: InfluentialRows) -> Finding:
+def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     effect, terms, figures = found.change
     who, verb, them = (
         ("Row", f"{effect}s", "it") if len(found.rows) == 1 else ("Rows", effect, "them")

@@ -9,7 +9,7 @@ from unknot.output.finding import Finding
 from unknot.output.words import listed, percent
 
 
-def missing_rows(case: Case, found: MissingRows) -> Finding:
+def word_missing_rows(case: Case, found: MissingRows) -> Finding:
     lost, eligible, main = found.lost, found.eligible, found.variables[0]
     headline = (
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."

@@ -9,7 +9,7 @@ from unknot.output.finding import Finding
 from unknot.output.words import factor, number
 
 
-def overdispersion(case: Case, found: Overdispersion) -> Finding:
+def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     model, quasi, size = case.model, case.judged.family, found.dispersion
     headline = (
         f"{case.outcome} varies {number(size, 2)} times as much as a {model.family.title} count "

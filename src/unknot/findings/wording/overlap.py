@@ -26,7 +26,7 @@ UNCENTRED = (
 )
 
 
-def overlap(case: Case, found: Overlap) -> Finding:
+def word_overlap(case: Case, found: Overlap) -> Finding:
     terms = list(found.vifs)
     noun = "predictor" if len(found.variables) == len(terms) else "term"
     names = listed((case.design.labels[term] for term in terms), most=12)

@@ -7,7 +7,7 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 
 
-def perfect_fit(case: Case, found: PerfectFit) -> Finding:
+def word_perfect_fit(case: Case, found: PerfectFit) -> Finding:
     headline = f"{case.outcome} is an exact formula of {case.names(found.terms)}."
     advice = Advice("Check whether the outcome was computed from them, or one of them from it.")
     if found.is_copy:

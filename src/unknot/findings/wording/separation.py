@@ -14,7 +14,7 @@ _PENALIZED = (
 )
 
 
-def separation(case: Case, found: Separated) -> Finding:
+def word_separation(case: Case, found: Separated) -> Finding:
     terms = list(found.terms)
     kind, extent, lost = "complete", "every row", "any coefficient"
     if not found.complete:

@@ -8,7 +8,7 @@ from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
 
 
-def sign_reversal(case: Case, found: SignReversal) -> Finding:
+def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
     reversals, first = found.reversals, found.reversals[0]
     terms = [each.term for each in reversals]
     headline = f"The effects of {case.names(terms)} turn round when adjusted."

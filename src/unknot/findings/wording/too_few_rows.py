@@ -2,8 +2,7 @@
 
 from unknot.findings.actions import firth_fit
 from unknot.findings.case import Case
-from unknot.findings.rules.saturated import Saturated
-from unknot.findings.rules.too_few_rows import TooFewRows
+from unknot.findings.rules.too_few_rows import Saturated, TooFewRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 from unknot.output.words import counted, plain
@@ -11,7 +10,7 @@ from unknot.output.words import counted, plain
 _FEWER = "Choose fewer terms from what is known of the subject, merge rare levels, or add rows."
 
 
-def saturated(case: Case, found: Saturated) -> Finding:
+def word_saturated(case: Case, found: Saturated) -> Finding:
     model = case.model
     effect = (
         "With more columns than rows, some columns repeat others whatever their values, so VIFs "
@@ -24,12 +23,13 @@ def saturated(case: Case, found: Saturated) -> Finding:
         details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
-    headline = f"{counted(found.n, 'row')} cannot carry {counted(found.columns, 'coefficient')}."
-    figures = {"n": found.n, "columns": found.columns}
+    columns = len(case.design.fitted)
+    headline = f"{counted(model.n, 'row')} cannot carry {counted(columns, 'coefficient')}."
+    figures = {"n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
 
 
-def too_few_rows(case: Case, found: TooFewRows) -> Finding:
+def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
     headline = (
         f"Only {plain(count, 6)} {found.unit} for {counted(slopes, 'coefficient')}: "

@@ -66,7 +66,7 @@ class Overlap(Evidence):
     decision: Decision
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Overlap]:
+def find(case: Case, earlier: Earlier) -> list[Overlap]:
     formulas = [set(each.variables) for each in earlier if isinstance(each, FORMULAS)]
     groups = [
         group
