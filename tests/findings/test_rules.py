@@ -319,3 +319,10 @@ def test_a_declared_baseline_does_not_lift_the_limit_on_searches(random):
     assert found.facts["not_checked"] == [
         "formulas among the predictors, as there are more than 300 numeric predictors"
     ]
+
+
+@pytest.mark.parametrize(("rare", "unit"), [(1, "event"), (0, "row without the event")])
+def test_one_event_is_counted_in_the_singular(random, rare, unit):
+    data = table(random, y=np.where(np.arange(200) == 3, rare, 1 - rare))
+    found = only(uk.check(data, "y ~ a + b"), "too_few_rows")
+    assert found.headline.startswith(f"Only 1 {unit} for 2 coefficients")

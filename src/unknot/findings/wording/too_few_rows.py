@@ -7,6 +7,7 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 from unknot.output.words import counted, plain
 
+_SINGULAR = {"rows": "row", "events": "event", "rows without the event": "row without the event"}
 _FEWER = "Choose fewer terms from what is known of the subject, merge rare levels, or add rows."
 
 
@@ -31,8 +32,10 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
 
 def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
+    amount = plain(count, 6)
+    unit = _SINGULAR[found.unit] if amount == "1" else found.unit
     headline = (
-        f"Only {plain(count, 6)} {found.unit} for {counted(slopes, 'coefficient')}: "
+        f"Only {amount} {unit} for {counted(slopes, 'coefficient')}: "
         f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
     )
     effect = "Ratios then tend to be too extreme, and the fit flatters itself."
