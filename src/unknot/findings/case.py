@@ -13,6 +13,7 @@ from unknot.collinearity.dummies import dummy_sets
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.data.variables import Array
 from unknot.design.design import Design
+from unknot.design.factors import Factor
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
 from unknot.inference.distributions import chi_squared_tail
@@ -107,12 +108,16 @@ class Case:
         design = self.design
         arrived_coded = not self.model.has(Need.FORMULA)
         counts = np.where(arrived_coded & (design.df > 1), design.df, 0)
-        for at, term in enumerate(design.formula.terms):
-            if any(part in design.factors for part in term.parts):
-                counts[at] = design.df[at]
+        for term, df in enumerate(design.df):
+            if self.factors_of(term):
+                counts[term] = df
         for terms in dummy_sets(self.model.base):
             counts[terms] = len(terms)
         return counts
+
+    def factors_of(self, term: int) -> list[Factor]:
+        factors = self.design.factors
+        return [factors[part] for part in self.design.formula.terms[term].parts if part in factors]
 
     def explainers(self, term: int) -> list[int]:
         if term not in self._explainers:

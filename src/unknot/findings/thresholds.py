@@ -42,8 +42,6 @@ class Thresholds:
 
 
 def thresholds_from(given: Mapping[str, float] | None) -> Thresholds:
-    if not isinstance(given, Mapping | None):
-        raise InputError('thresholds gives each threshold its value, as in {"vif": 10}.')
     known = [each.name for each in fields(Thresholds)]
     values = {}
     for name, value in (given or {}).items():
@@ -53,7 +51,8 @@ def thresholds_from(given: Mapping[str, float] | None) -> Thresholds:
             values[name] = float(value)
         except (TypeError, ValueError):
             values[name] = 0
-        if not 0 < values[name] < (1 if getattr(Thresholds, name) < 1 else float("inf")):
-            wanted = "between 0 and 1" if getattr(Thresholds, name) < 1 else "above 0"
+        is_share = getattr(Thresholds, name) < 1
+        if not 0 < values[name] < (1 if is_share else float("inf")):
+            wanted = "between 0 and 1" if is_share else "above 0"
             raise InputError(f"The threshold '{name}' must be a number {wanted}, not {value!r}.")
     return Thresholds(**values)

@@ -73,11 +73,9 @@ def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance | 
     ratio, p_value = measured.variance_ratio, measured.variance_p_value
     if model.spec.robust or not model.checks(Check.EQUAL_VARIANCE):
         return None
-    if not (
-        p_value < limits.alarm and ratio > 0 and max(ratio, 1 / ratio) >= limits.variance_ratio
-    ):
-        return None
-    return UnequalVariance(ratio, p_value, _can_take_log(model), severity="caution")
+    if p_value < limits.alarm and ratio > 0 and max(ratio, 1 / ratio) >= limits.variance_ratio:
+        return UnequalVariance(ratio, p_value, _can_take_log(model), severity="caution")
+    return None
 
 
 def _can_take_log(model: Model) -> bool:

@@ -11,6 +11,7 @@ from unknot.collinearity.identities.oldham import Oldham, oldham
 from unknot.collinearity.identities.outcome_formula import origins
 from unknot.collinearity.identities.search import fineness
 from unknot.data.variables import Array
+from unknot.design.outcome import Outcome
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
@@ -45,28 +46,30 @@ class Coupling(Evidence):
 
 
 def find(case: Case, earlier: Earlier) -> list[Coupling]:
-    assert case.design.outcome
-    if not (found := _declared(case) or _written(case) or _searched(case)):
+    outcome = case.design.outcome
+    assert outcome
+    found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
+    if not found:
         return []
-    terms, circular = case.terms_with(found.shared), found.kind == "whole"
+    terms = case.terms_with(found.shared)
+    circular = found.kind == "whole"
     severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
     return [
         Coupling(
             found,
             terms,
-            _oldham(case, found) if found.kind in ("change", "ratio") else None,
+            _oldham(case, outcome, found) if found.kind in ("change", "ratio") else None,
             severity=severity if circular else case.severity(terms, severity),
-            variables=[*dict.fromkeys([*names_in(case.design.outcome.node), *found.shared])],
+            variables=[*dict.fromkeys([*names_in(outcome.node), *found.shared])],
             circular=circular,
         )
     ]
 
 
-def _declared(case: Case) -> Derivation | None:
-    outcome = case.design.outcome
+def _declared(case: Case, outcome: Outcome) -> Derivation | None:
     if case.baseline is None:
         return None
-    if outcome is None or outcome.factor or case.baseline not in numeric_predictors(case.model):
+    if outcome.factor or case.baseline not in numeric_predictors(case.model):
         raise InputError(
             "baseline needs a numeric predictor, and an outcome that is a change from it."
         )
@@ -74,10 +77,9 @@ def _declared(case: Case) -> Derivation | None:
     return Derivation(None, {case.baseline: -1}, "change", follow_up)
 
 
-def _written(case: Case) -> Derivation | None:
+def _written(case: Case, outcome: Outcome) -> Derivation | None:
     """An outcome such as I(after - before), with `before` among the predictors."""
-    assert case.design.outcome
-    node = bare(case.design.outcome.node)
+    node = bare(outcome.node)
     shared = [name for name in names_in(node) if name in numeric_predictors(case.model)]
     if not shared:
         return None
@@ -92,9 +94,7 @@ def _written(case: Case) -> Derivation | None:
     return Derivation(equation, dict.fromkeys(shared, 1), "part" if others else "whole", follow_up)
 
 
-def _searched(case: Case) -> Derivation | None:
-    outcome = case.design.outcome
-    assert outcome
+def _searched(case: Case, outcome: Outcome) -> Derivation | None:
     if outcome.factor or len(names := names_in(outcome.node)) != 1:
         return None
     inside = set(numeric_predictors(case.model))
@@ -138,11 +138,10 @@ def _direction(
     return "change", bool(named or outcome.min() < 0 or outcome.mean() < abs(other.mean()) / 4)
 
 
-def _oldham(case: Case, found: Derivation) -> Oldham | None:
+def _oldham(case: Case, outcome: Outcome, found: Derivation) -> Oldham | None:
     """A ratio is a change in logarithms, so the same test serves."""
-    assert case.design.outcome
-    node = case.design.outcome.node
-    node = Name(names[0]) if len(names := names_in(node)) == 1 else node
+    names = names_in(outcome.node)
+    node = Name(names[0]) if len(names) == 1 else outcome.node
     weights = np.array([*found.shared.values()])
     is_ratio = found.kind == "ratio"
     if is_ratio and (weights.tolist() != [-1] or found.follow_up is None):

@@ -90,11 +90,6 @@ def _spare(case: Case, relations: list[Relation]) -> list[int]:
     return spare
 
 
-def _factors(case: Case, term: int) -> list[Factor]:
-    factors = case.design.factors
-    return [factors[part] for part in case.design.formula.terms[term].parts if part in factors]
-
-
 def _by_construction(case: Case, relations: list[Relation]) -> Repeated | None:
     """A relation that would hold in any data, as for R's a:b without a and b."""
     for relation in relations:
@@ -109,13 +104,13 @@ def _by_construction(case: Case, relations: list[Relation]) -> Repeated | None:
             sums[column.powers][cell] += relation.weights[at]
         scale = max(map(abs, relation.weights.values()))
         if all(np.abs(total).max() < 1e-6 * scale for total in sums.values()):
-            return Repeated(relation.terms[-1], len(_factors(case, relation.terms[-1])) > 1)
+            return Repeated(relation.terms[-1], len(case.factors_of(relation.terms[-1])) > 1)
     return None
 
 
 def _nested(case: Case, terms: list[int]) -> Nested | None:
     mains = [term for term in terms if term not in case.design.hierarchy.lower]
-    pair = [factor for term in mains for factor in _factors(case, term)]
+    pair = [factor for term in mains for factor in case.factors_of(term)]
     simple = all(len(case.design.formula.terms[term].parts) == 1 for term in mains)
     if not (simple and len(mains) == len(pair) == 2):
         return None
@@ -131,7 +126,7 @@ def _nested(case: Case, terms: list[int]) -> Nested | None:
 
 def _sparse_cells(case: Case, relation: Relation) -> SparseCells | None:
     term = relation.terms[-1]
-    factors = _factors(case, term)
+    factors = case.factors_of(term)
     parts = len(case.design.formula.terms[term].parts)
     own = set(relation.terms) <= {term, *case.design.hierarchy.lower.get(term, ())}
     if not (factors and parts > 1 and own) or prod(len(f.levels) for f in factors) > _MOST_CELLS:

@@ -61,8 +61,10 @@ def _largest(measured: Inflation, terms: list[int]) -> float:
 
 
 def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
-    terms, rows = case.terms_with(identity.variables), broken.rows.tolist()
-    vif, without = _largest(case.inflation, terms), np.nan
+    terms = case.terms_with(identity.variables)
+    rows = broken.rows.tolist()
+    vif = _largest(case.inflation, terms)
+    without = np.nan
     if broken.count == len(rows) and (refitted := leaving_out(case.model, rows)):
         without = _largest(inflation(refitted.geometry), terms)
     return BrokenIdentity(

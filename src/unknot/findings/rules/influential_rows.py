@@ -129,7 +129,7 @@ def _changed_overlap(case: Case, rest: Model, tied: list[int]) -> Change | None:
     created = overlapping(model, before, limits.vif, limits)
     created &= np.maximum(change, plain) <= 1 / limits.vif_change
     # A factor's rarest level leaves with its row, which is no news.
-    numeric = [case.design.factors.keys().isdisjoint(t.parts) for t in case.design.formula.terms]
+    numeric = [not case.factors_of(term) for term in range(len(change))]
     exact = np.isinf(after.worst) & numeric
     hidden = overlapping(rest, after, limits.vif, limits) | (exact & (exact.sum() > 1))
     hidden &= np.minimum(change, plain) >= limits.vif_change

@@ -31,7 +31,8 @@ def find(case: Case, earlier: Earlier) -> list[Separated]:
     model, design = case.model.unpenalized or case.model, case.design
     if (separation := model.separation) is None:
         return []
-    complete, penalized = separation.rows == model.n, model is not case.model
+    complete = separation.rows == model.n
+    penalized = model is not case.model
     infinite = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
     suspects = sorted({design.columns[at].term for at in infinite if at})
     terms = responsible(model, separation, suspects)

@@ -6,7 +6,6 @@ import numpy as np
 
 from unknot.collinearity.grouping import connected
 from unknot.data.variables import Array
-from unknot.design.factors import Factor
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.inference.kinds import infer
@@ -40,7 +39,7 @@ def find(case: Case, earlier: Earlier) -> list[SignReversal]:
         for term in case.crude
         if term not in design.hierarchy.related
         and known[design.spans[term]].all()
-        and (design.df[term] == 1 or (_factor(case, term) and design.df[term] < _MOST_LEVELS))
+        and (design.df[term] == 1 or (case.factors_of(term) and design.df[term] < _MOST_LEVELS))
     ]
     found = [each for term in terms if (each := _reversal(case, term, len(terms)))]
     # Effects turned by the same covariate, or by each other, have one cause.
@@ -48,14 +47,11 @@ def find(case: Case, earlier: Earlier) -> list[SignReversal]:
     return [_evidence(case, [each for each in found if each.term in group]) for group in groups]
 
 
-def _factor(case: Case, term: int) -> Factor | None:
-    return case.design.factors.get(case.design.formula.terms[term].parts[0])
-
-
 def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
     model, span, crude = case.model, case.design.spans[term], case.crude[term]
     low, high = np.triu_indices(len(span) + 1, 1)
-    contrasts = (np.eye(len(span) + 1)[high] - np.eye(len(span) + 1)[low])[:, 1:]
+    coding = np.eye(len(span) + 1)[:, 1:]
+    contrasts = coding[high] - coding[low]
     unadjusted = contrasts @ crude.coefficients["estimate"]
     adjusted = contrasts @ model.fit.estimates[span]
     if not (opposed := unadjusted * adjusted < 0).any():
@@ -66,8 +62,8 @@ def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
     at = int(weaker.argmin())
     if not weaker[at] < case.limits.alpha / tested / len(contrasts):
         return None
-    factor = _factor(case, term)
-    levels = (factor.names[high[at]], factor.names[low[at]]) if factor else None
+    factors = case.factors_of(term)
+    levels = (factors[0].names[high[at]], factors[0].names[low[at]]) if factors else None
     turned_by = _turned_by(case, term, contrasts[at], np.sign(unadjusted[at]))
     return Reversal(
         term, levels, unadjusted[at], adjusted[at], p_crude[at], p_adjusted[at], turned_by

@@ -29,9 +29,10 @@ def word_dependency(case: Case, found: Dependency) -> Finding:
             headline, advice = _equations(found.relations), _leave_out(case, cause.spare)
     columns = sorted({at for each in found.relations for at in each.weights if at})
     names = listed(case.design.columns[at].label for at in columns)
-    lost = f"The data cannot separate the effects of {names}, so they have an infinite VIF and no"
-    lost = lost if len(columns) > 1 else f"{names} has no"
-    details = [f"{lost} estimate. The other terms are unaffected."]
+    lost = f"{names} has"
+    if len(columns) > 1:
+        lost = f"The data cannot separate the effects of {names}, so they have an infinite VIF and"
+    details = [f"{lost} no estimate. The other terms are unaffected."]
     figures = {"equations": [each.equation for each in found.relations]}
     return finding(code, found, headline, details, advice, figures)
 

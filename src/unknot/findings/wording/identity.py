@@ -54,7 +54,8 @@ def _first_rows(found: BrokenIdentity) -> Iterator[str]:
 
 
 def _hidden(case: Case, found: HiddenIdentity) -> Finding:
-    identity, vif = found.identity, f"the largest VIF is {number(found.vif, 2)}"
+    identity = found.identity
+    vif = f"the largest VIF is {number(found.vif, 2)}"
     if identity.product:
         within = ", to within rounding" if any(identity.steps.values()) else ""
         why = (

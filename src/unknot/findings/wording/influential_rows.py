@@ -16,9 +16,8 @@ from unknot.output.words import listed, number
 
 def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     effect, terms, figures = found.change
-    who, verb, them = (
-        ("Row", f"{effect}s", "it") if len(found.rows) == 1 else ("Rows", effect, "them")
-    )
+    one = len(found.rows) == 1
+    who, verb, them = ("Row", f"{effect}s", "it") if one else ("Rows", effect, "them")
     what = "the conclusion about" if effect == "move" else "an overlap of"
     headline = f"{who} {listed(found.rows)} {verb} {what} {case.names(terms)}."
     labels = [case.design.labels[term] for term in terms]
@@ -50,7 +49,8 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
 
 
 def _oddity(case: Case, measures: dict[str, Array]) -> str:
-    hat, one = measures["hat"], len(measures["hat"]) == 1
+    hat = measures["hat"]
+    one = len(hat) == 1
     if one and hat[0] >= LEVERAGE_ONE:
         return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
     up_to = "" if one else "up to "

@@ -42,16 +42,14 @@ def word_separation(case: Case, found: Separated) -> Finding:
 
 
 def _in_words(case: Case, term: int, pure: Pure) -> str:
-    design, outcome = case.design, case.design.outcome
-    parts = design.formula.terms[term].parts
-    if parts[0] in design.factors:
-        factors = [design.factors[part] for part in parts]
+    outcome = case.design.outcome
+    if factors := case.factors_of(term):
         cells = (zip(factors, cell, strict=True) for cell in pure.values)
         named = (" and ".join(f"{f.title} is '{f.names[at]}'" for f, at in cell) for cell in cells)
         where = listed(named, "or", 4)
     else:
         ends = dict.fromkeys(map(plain, (pure.values.min(), pure.values.max())))
-        where = f"{design.labels[term]} is {' to '.join(ends)}"
+        where = f"{case.design.labels[term]} is {' to '.join(ends)}"
     named_outcome = outcome and outcome.factor and outcome.factor.names[pure.outcome]
     rows = "the one row" if pure.rows == 1 else f"all {pure.rows:,} rows"
     return f"In {rows} where {where}, {case.outcome} is {named_outcome or plain(pure.outcome)}."

@@ -46,7 +46,7 @@ def crude_against_adjusted(case: Case, group: Group) -> Changes:
     changes = Changes([], [], [], [])
     if not case.model.base.constant:  # Crude effects have an intercept, so they differ anyway.
         return changes
-    for term in filter(lambda term: case.is_slope(term) and term in case.crude, group.terms):
+    for term in (each for each in group.terms if case.is_slope(each) and each in case.crude):
         crude, adjusted = case.crude[term].coefficients, case.estimate(term)
         if crude["p_value"][0] < alpha <= case.p_values[term]:
             turned = changes.turned_positive if adjusted > 0 else changes.turned_negative
