@@ -16,7 +16,7 @@ def distribution(
     label: str, bars: tuple[Array, Array], bell: Array, qq: Array, note: str
 ) -> Figure:
     """`bars` are counts and edges; `bell` and `qq` are each a row of x and a row of y."""
-    figure, (left, right) = grid(2, [label, "Normal quantile"], ["Rows", label], note)
+    figure, (left, right) = grid([label, "Normal quantile"], ["Rows", label], note)
     left.stairs(*bars, fill=True, color=SKY)
     left.plot(*bell, color=RED, lw=1.2)
     right.plot(*qq, "o", color=BLUE, ms=3, mew=0, alpha=0.7, rasterized=True)
@@ -29,18 +29,17 @@ def influence(
 ) -> Figure:
     """`lines` are the leverage and the Cook's distance to mark."""
     note += counted_note(len(rows["row"]))
-    figure, panels = grid(2, ["Leverage", "Row"], ["Studentized residual", "Cook's distance"], note)
-    for axes, (x, y) in zip(
-        panels, (("hat", "studentized"), ("row", "cooks_distance")), strict=True
-    ):
-        points(axes, rows[x], rows[y])
+    figure, panels = grid(["Leverage", "Row"], ["Studentized residual", "Cook's distance"], note)
+    pairs = [(rows["hat"], rows["studentized"]), (rows["row"], rows["cooks_distance"])]
+    for axes, (x, y) in zip(panels, pairs, strict=True):
+        points(axes, x, y)
         axes.margins(0.08)
     reference_line(panels[0], 0)
     reference_line(panels[0], lines[0], upright=True, dashes=DASHES)
     reference_line(panels[1], lines[1], dashes=DASHES)
     names = [str(row) for row in rows["row"][marked]]
-    _mark(panels[0], rows["hat"][marked], rows["studentized"][marked], names)
-    _mark(panels[1], rows["row"][marked], rows["cooks_distance"][marked], names)
+    for axes, (x, y) in zip(panels, pairs, strict=True):
+        _mark(axes, x[marked], y[marked], names)
     return figure
 
 

@@ -15,11 +15,9 @@ from unknot.output.charts.sheet import (
     GREY,
     ORANGE,
     STYLES,
-    legend,
-    legend_height,
     panel,
     reference_line,
-    sheet,
+    sheet_with_legend,
 )
 from unknot.output.charts.ticks import level_ticks, log_ticks
 from unknot.output.words import plain
@@ -35,11 +33,9 @@ class Band(NamedTuple):
 
 def interaction(x: AxisData, bands: Sequence[Band], label: str, note: str) -> Figure:
     names = [band.label for band in bands]
-    top = legend_height(names)
-    figure = sheet(top + 3.45, note)
-    axes = panel(figure, (0.8, top, 5.5, 2.9), x.label, label)
     styles = [style if x.levels else style._replace(marker="") for style in STYLES]
-    legend(figure, names, styles)
+    figure, top = sheet_with_legend(3.45, note, names, styles)
+    axes = panel(figure, (0.8, top, 5.5, 2.9), x.label, label)
     for at, (band, style) in enumerate(zip(bands, styles, strict=False)):
         (estimate, low, high), places = band.values, x.values
         if x.levels:
@@ -58,7 +54,7 @@ def johnson_neyman(
     x: AxisData, bands: Sequence[Band], bars: tuple[Array, Array], log: bool, note: str
 ) -> Figure:
     """`bars` are the counts and edges of the moderator's histogram, drawn along the bottom."""
-    figure, panels = grid(len(bands), [x.label] * len(bands), [b.label for b in bands], note)
+    figure, panels = grid([x.label] * len(bands), [b.label for b in bands], note)
     for axes, band in zip(panels, bands, strict=True):
         estimate, low, high = band.values.clip(1e-30, 1e30) if log else band.values
         if log:

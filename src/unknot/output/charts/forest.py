@@ -17,11 +17,9 @@ from unknot.output.charts.sheet import (
     WIDTH,
     RowLabels,
     Style,
-    legend,
-    legend_height,
     panel,
     reference_line,
-    sheet,
+    sheet_with_legend,
     write,
 )
 from unknot.output.charts.ticks import log_ticks
@@ -35,18 +33,16 @@ def forest(
     count = len(series)
     keys = series if len(series) > 1 else []
     names = RowLabels.of(labels, 0.09 + 0.125 * count, 2.0)
-    top = legend_height(keys)
     texts = [[_written(*each) for each in rows] for rows in values]
     right = max(width(text, SMALL) for rows in texts for text in rows) + EDGE + 0.12
-    figure = sheet(top + names.height + 0.55, note)
+    styles = [style._replace(dashes="-") for style in STYLES[:count][::-1]]
+    figure, top = sheet_with_legend(names.height + 0.55, note, keys, styles)
     axes = names.beside(figure, top, right, label)
     low, high = _scale(axes, values, log)
     stripes = np.arange(0, len(labels), 2)
     across = axes.get_yaxis_transform()
     axes.hlines(stripes, 0, 1, PALE, lw=names.pitch * 72, transform=across, zorder=0)
     reference_line(axes, float(log), upright=True)
-    styles = [style._replace(dashes="-") for style in STYLES[:count][::-1]]
-    legend(figure, keys, styles)
     for at, style in enumerate(styles):
         rows = np.arange(len(labels)) + (at - (count - 1) / 2) * 0.125 / names.pitch
         _intervals(axes, rows, values[at], (low, high), style, series[at])
@@ -78,12 +74,7 @@ def _scale(axes: Axes, values: Array, log: bool) -> tuple[float, float]:
 
 
 def _intervals(
-    axes: Axes,
-    rows: Array,
-    values: Array,
-    limits: tuple[float, float],
-    style: Style,
-    name: str,
+    axes: Axes, rows: Array, values: Array, limits: tuple[float, float], style: Style, name: str
 ) -> None:
     estimates, lows, highs = values.T
     axes.hlines(rows, lows.clip(*limits), highs.clip(*limits), style.colour, lw=1.3, label=name)
@@ -93,22 +84,15 @@ def _intervals(
     for limit, cut, arrow in zip(limits, beyond, "<>", strict=True):
         if cut.any():
             axes.plot(
-                [limit] * cut.sum(),
-                rows[cut],
-                arrow,
-                color=style.colour,
-                ms=4,
-                clip_on=False,
+                [limit] * cut.sum(), rows[cut], arrow, color=style.colour, ms=4, clip_on=False
             )
 
 
 def ellipse(labels: Sequence[str], outline: Array, intervals: Array, note: str) -> Figure:
     """`intervals` has a row for each of the two coefficients: its estimate and its two ends."""
     series = ["joint region", "each interval alone", "estimate", "no effect of either"]
-    top = legend_height(series)
-    figure = sheet(top + 3.75, note)
     styles = [Style(BLUE, "", "-"), STYLES[1]._replace(marker=""), Style(BLUE, "o", "")]
-    legend(figure, series, [*styles, Style(INK, "X", "")])
+    figure, top = sheet_with_legend(3.75, note, series, [*styles, Style(INK, "X", "")])
     axes = panel(figure, (1.5, top, 4.0, 3.2), *labels)
     axes.fill(*outline, facecolor=(BLUE, 0.15), edgecolor=BLUE, lw=1.4)
     across, up = intervals

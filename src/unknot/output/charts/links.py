@@ -15,13 +15,12 @@ from unknot.output.charts.sheet import (
     WIDTH,
     RowLabels,
     frame,
-    legend,
-    legend_height,
-    sheet,
+    sheet_with_legend,
     write,
 )
 from unknot.output.words import number
 
+_HEADING = 0.2
 KINDS = {
     "positive": ("rise together", STYLES[0]),
     "negative": ("move oppositely", STYLES[1]),
@@ -43,10 +42,10 @@ def arcs(groups: Sequence[Sequence[tuple[str, float]]], links: Sequence[Link], n
     names = RowLabels.of([name for name, _ in members], 0.3 if len(members) < 12 else 0.2)
     kinds = [each for kind, each in KINDS.items() if any(link.kind == kind for link in links)]
     used = [name for name, _ in kinds]
-    top = legend_height(used) + 0.2
+    keys = [style._replace(marker="") for _, style in kinds]
+    figure, top = sheet_with_legend(_HEADING + names.height + EDGE, note, used, keys)
+    top += _HEADING
     left = names.left + 0.65
-    figure = sheet(top + names.height + EDGE, note)
-    legend(figure, used, [style._replace(marker="") for _, style in kinds])
     names.write(figure, top)
     write(figure, left - 0.1, top - 0.1, "VIF", "right", size=SMALL, colour=QUIET)
     for at, (_, vif) in enumerate(members):

@@ -30,7 +30,7 @@ def _shade(axes: Axes, values: Array) -> None:
 
 def _short(value: float) -> str:
     """A cell has room for three decimals, and only an exact relation reads as 1."""
-    if len(text := share(value)) <= len("0.999") + (value < 0):
+    if len((text := share(value)).removeprefix("-")) <= len("0.999"):
         return text
     if abs(value) < 0.5:
         return fixed(value)
@@ -51,7 +51,7 @@ def heat_map(labels: Sequence[str], values: Array, note: str) -> Figure:
     step = -(-count // MOST_NAMED)
     size = SIZE if count <= 25 else SMALL
     first = (count - 1) % step  # The last is always named: it may be the outcome.
-    names = [wrapped(label, 1.7, 1 + (count <= 10), size) for label in labels[first::step]]
+    names = [wrapped(label, 1.7, 2 if count <= 10 else 1, size) for label in labels[first::step]]
     margin = max(width(name, size) for name in names) + EDGE + 0.06
     side = min(WIDTH - margin - 0.8, 0.6 * count)
     left = margin + (WIDTH - margin - 0.8 - side) / 2

@@ -4,7 +4,7 @@ The outcome is the unit circle, and areas are shares of it. Three circles can ma
 overlaps, so the predictors are ellipses, whose shape and tilt can often match the fourth.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,11 +56,16 @@ class Layout(NamedTuple):
     """The error of the predictors' overlap with each other."""
 
 
+def common_span(ovals: Iterable[Oval], x: Array) -> tuple[Array, Array]:
+    """The bottom and top of their overlap at each x. Where there is none, they cross."""
+    bottoms, tops = zip(*(oval.span(x) for oval in ovals), strict=True)
+    return np.maximum.reduce(bottoms), np.minimum.reduce(tops)
+
+
 def _area(*ovals: Oval, reach: float = 1) -> float:
     x = reach * (np.arange(600) / 300 - 1 + 1 / 600)
-    bottoms, tops = zip(*(oval.span(x) for oval in ovals), strict=True)
-    heights = np.minimum.reduce(tops) - np.maximum.reduce(bottoms)
-    return float(heights.clip(0).sum() * reach / 300 / np.pi)
+    bottom, top = common_span(ovals, x)
+    return float((top - bottom).clip(0).sum() * reach / 300 / np.pi)
 
 
 def _falling_to(goal: float, value: Callable[[float], float], low: float, high: float) -> float:

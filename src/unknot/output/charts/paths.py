@@ -1,6 +1,6 @@
 """Along a penalty or a number of components: coefficients or variance, over the error."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,11 +21,9 @@ from unknot.output.charts.sheet import (
     STYLES,
     WIDTH,
     Style,
-    legend,
-    legend_height,
     panel,
     reference_line,
-    sheet,
+    sheet_with_legend,
 )
 from unknot.output.charts.ticks import log_ticks
 
@@ -41,9 +39,10 @@ class CVErrors(NamedTuple):
 
 
 def _stacked(
-    top: float, right: float, x: str, y: str, errors: CVErrors | None, note: str
+    legend: Mapping[str, Style], right: float, x: str, y: str, errors: CVErrors | None, note: str
 ) -> tuple[Figure, list[Axes]]:
-    figure = sheet(top + _HIGH + 0.5 + (1.6 if errors else 0), note)
+    height = _HIGH + 0.5 + (1.6 if errors else 0)
+    figure, top = sheet_with_legend(height, note, list(legend), list(legend.values()))
     wide = WIDTH - 0.8 - right
     panels = [panel(figure, (0.8, top, wide, _HIGH), "" if errors else x, y)]
     if errors:
@@ -68,7 +67,7 @@ def path(
     names = [wrapped(label, 1.7, 1, SMALL) for label in labels[:MOST_NAMED]]
     right = max(width(name, SMALL) for name in names) + 0.3 + EDGE
     x = "Penalty (log scale; weaker to the right)"
-    figure, panels = _stacked(0.15, right, x, "Standardized coefficient", errors, note)
+    figure, panels = _stacked({}, right, x, "Standardized coefficient", errors, note)
     for axes in panels:
         axes.set(xscale="log", xlim=(penalties[0], penalties[-1]))
         log_ticks(axes.xaxis, penalties[-1], penalties[0])
@@ -89,12 +88,7 @@ def path(
     ):
         edge = axes.transAxes
         axes.plot(
-            [1.003, 1.04],
-            [end, place],
-            color=style.colour,
-            lw=0.6,
-            transform=edge,
-            clip_on=False,
+            [1.003, 1.04], [end, place], color=style.colour, lw=0.6, transform=edge, clip_on=False
         )
         axes.text(1.047, place, name, font(SMALL), va="center", transform=edge)
     return figure
@@ -111,13 +105,12 @@ def _apart(wanted: Array, gap: float) -> Array:
 
 def scree(shares: Array, kept: int, errors: CVErrors | None, note: str) -> Figure:
     """`shares` has two rows: each component's share of the predictors, and of the outcome."""
-    series = ["of the predictors", "of the outcome"]
-    figure, panels = _stacked(legend_height(series), 0.2, "Components", "Share (%)", errors, note)
-    legend(figure, series, [Style(SKY, "s", ""), Style(ORANGE, "D", "")])
+    legend = {"of the predictors": Style(SKY, "s", ""), "of the outcome": Style(ORANGE, "D", "")}
+    figure, panels = _stacked(legend, 0.2, "Components", "Share (%)", errors, note)
     numbers = np.arange(1, shares.shape[1] + 1)
     panels[0].bar(numbers, 100 * shares[0], 0.7, color=SKY)
     style: dict[str, Any] = {"color": ORANGE, "mec": GREY, "mew": 0.5, "ms": 4.5, "clip_on": False}
-    panels[0].plot(numbers, 100 * shares[1], "D", label=series[1], **style)
+    panels[0].plot(numbers, 100 * shares[1], "D", label="of the outcome", **style)
     for axes in panels:
         axes.set_xlim(-0.3 if errors else 0.4, len(numbers) + 0.6)
         axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))

@@ -1,6 +1,6 @@
 """Rows as points. They are always pixels, so a file stays small and holds no row's values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,21 +38,21 @@ class Scatter(NamedTuple):
     slope: float | None = None
 
 
-def grid(count: int, x: Sequence[str], y: Sequence[str], note: str) -> tuple[Figure, list[Axes]]:
+def grid(x: Sequence[str], y: Sequence[str], note: str) -> tuple[Figure, list[Axes]]:
     """Panels in up to three columns. If all have the same y, the first of each row names it."""
+    count = len(x)
     columns = 2 if count == 4 else min(count, 3)
     high = {1: 2.9, 2: 2.0, 3: 1.4}[columns]
     figure = sheet(-(-count // columns) * (high + 0.65) + EDGE, note)
-    gap = 0.5 if len(set(y)) == 1 else 0.85
+    same_y = len(set(y)) == 1
+    gap = 0.5 if same_y else 0.85
     wide = (WIDTH - 0.8 - 0.2 - gap * (columns - 1)) / columns
-
-    def panels() -> Iterator[Axes]:
-        for at in range(count):
-            row, column = divmod(at, columns)
-            box = 0.8 + column * (wide + gap), 0.15 + row * (high + 0.65), wide, high
-            yield panel(figure, box, x[at], "" if column and len(set(y)) == 1 else y[at])
-
-    return figure, list(panels())
+    panels = []
+    for at in range(count):
+        row, column = divmod(at, columns)
+        box = 0.8 + column * (wide + gap), 0.15 + row * (high + 0.65), wide, high
+        panels.append(panel(figure, box, x[at], "" if column and same_y else y[at]))
+    return figure, panels
 
 
 def counted_note(count: int) -> str:
@@ -86,7 +86,7 @@ def scatterplots(each: Sequence[Scatter], note: str, rows: bool = True) -> Figur
     """Without `rows`, only the means are drawn."""
     if rows:
         note += counted_note(len(each[0].x.values))
-    figure, panels = grid(len(each), [c.x.label for c in each], [c.y.label for c in each], note)
+    figure, panels = grid([c.x.label for c in each], [c.y.label for c in each], note)
     for axes, (x, y, means, slope) in zip(panels, each, strict=True):
         if rows:
             points(axes, x.jittered(), y.values)

@@ -50,7 +50,7 @@ class Sheet(Figure):
         return buffer.getvalue()
 
 
-def sheet(height: float, note: str = "") -> Figure:
+def sheet(height: float, note: str) -> Figure:
     """With the note added below that height."""
     note = wrapped(note.strip(), WIDTH - 2 * EDGE, 8, SMALL)
     below = 0.125 * (note.count("\n") + 1) + EDGE if note else 0
@@ -102,7 +102,24 @@ def panel(figure: Figure, box: tuple[float, float, float, float], x: str, y: str
     return axes
 
 
-def legend_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
+def sheet_with_legend(
+    height: float, note: str, names: Sequence[str], styles: Sequence[Style]
+) -> tuple[Figure, float]:
+    """With a legend added above that height, and where it ends. No name means no entry."""
+    places = _legend_places(names)
+    below = places[-1][1] + 0.2 if any(names) else 0.15
+    figure = sheet(below + height, note)
+    for (left, top, name), style in zip(places, styles, strict=False):
+        if name:
+            x = (left + np.array([0, 0.16, 0.32])) / WIDTH
+            line = Line2D(x, [1 - top / figure.get_figheight()] * 3, markevery=[1], markersize=4.5)
+            line.set(color=style.colour, marker=style.marker, ls=style.dashes, lw=1.4)
+            figure.add_artist(line)
+            write(figure, left + 0.38, top, name)
+    return figure, below
+
+
+def _legend_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
     """The left, top and text of each entry in a legend along the top of the sheet."""
     places = []
     left = EDGE
@@ -115,28 +132,7 @@ def legend_places(names: Sequence[str]) -> list[tuple[float, float, str]]:
     return places
 
 
-def legend_height(names: Sequence[str]) -> float:
-    return legend_places(names)[-1][1] + 0.2 if any(names) else 0.15
-
-
-def legend(figure: Figure, names: Sequence[str], styles: Sequence[Style]) -> None:
-    """A series with no name has no entry."""
-    for (left, top, name), style in zip(legend_places(names), styles, strict=False):
-        if name:
-            x = (left + np.array([0, 0.16, 0.32])) / WIDTH
-            line = Line2D(x, [1 - top / figure.get_figheight()] * 3, markevery=[1], markersize=4.5)
-            line.set(
-                color=style.colour,
-                marker=style.marker,
-                linestyle=style.dashes,
-                linewidth=1.4,
-            )
-            figure.add_artist(line)
-            write(figure, left + 0.38, top, name)
-
-
 def reference_line(axes: Axes, at: float, upright: bool = False, dashes: Any = "-") -> None:
-    """A line of reference."""
     (axes.axvline if upright else axes.axhline)(at, color=QUIET, lw=0.7, ls=dashes, zorder=1.5)
 
 

@@ -6,18 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unknot.output.charts.lettering import INK, wrapped
-from unknot.output.charts.overlaps import TOLERANCE, Layout, Oval
-from unknot.output.charts.sheet import (
-    BLUE,
-    EDGE,
-    PALE,
-    STYLES,
-    frame,
-    legend,
-    legend_height,
-    sheet,
-    write,
-)
+from unknot.output.charts.overlaps import TOLERANCE, Layout, Oval, common_span
+from unknot.output.charts.sheet import BLUE, EDGE, PALE, STYLES, frame, sheet_with_legend, write
 
 _FILLS = (BLUE, "#f3c566", "#3a3a3a", PALE)
 
@@ -28,18 +18,15 @@ def venn(names: Sequence[str], layout: Layout, parts: Sequence[float], note: str
         note = f"Every area is to scale. {note}"
     else:
         note = f"Areas inside the outcome's circle are to scale; those outside it are not. {note}"
-    top = legend_height(names)
-    figure = sheet(top + 3.2, note)
     styles = [STYLES[0], STYLES[1], STYLES[2]._replace(dashes="-")]
-    legend(figure, names, [style._replace(marker="") for style in styles])
+    figure, top = sheet_with_legend(3.2, note, names, [s._replace(marker="") for s in styles])
     axes = frame(figure, EDGE, top, 3.8, 3.1)
     axes.set_aspect("equal")
     axes.fill(*Oval().outline(), color=PALE, lw=0)
     x = -np.cos(np.linspace(0, np.pi, 500))
     ovals = layout.first, layout.second
     for colour, members in zip(_FILLS, (ovals[:1], ovals[1:], ovals), strict=False):
-        bottoms, tops = zip(*(oval.span(x) for oval in (Oval(), *members)), strict=True)
-        bottom, upper = np.max(bottoms, axis=0), np.min(tops, axis=0)
+        bottom, upper = common_span((Oval(), *members), x)
         axes.fill_between(x, bottom, upper, upper > bottom, color=colour, lw=0)
     for oval, style, name in zip((*ovals, Oval()), styles, names, strict=True):
         axes.plot(*oval.outline(), color=style.colour, ls=style.dashes, lw=1.3, label=name)
