@@ -97,6 +97,16 @@ def spans(columns: Sequence[DrawnColumn]) -> list[tuple[str, slice]]:
     return [(spanner, slice(run[0], run[-1] + 1)) for spanner, run in places]
 
 
+def panels(widths: Sequence[int], room: int) -> list[list[int]]:
+    """The columns of each part. Those that do not fit follow below, beside the first one again."""
+    parts = [[0]]
+    for at in range(1, len(widths)):
+        if len(parts[-1]) > 1 and sum(widths[each] for each in [*parts[-1], at]) > room:
+            parts.append([0])
+        parts[-1].append(at)
+    return parts
+
+
 _Field = tuple[str, Format]
 """A key and the format of its values."""
 
@@ -111,7 +121,7 @@ def _with_spanners(table: Table) -> Iterator[tuple[str, Column | Interval]]:
 
 def _defaults(key: str) -> tuple[str, Format]:
     if key.endswith("_ratio"):  # A family names its own.
-        return GLOSSARY.get(key, (key.replace("_", " "), "effect"))
+        return key.replace("_", " "), "effect"
     return GLOSSARY.get(key, (key, "digits3"))
 
 

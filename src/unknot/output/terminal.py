@@ -19,7 +19,7 @@ from unknot.output.blocks import (
     flatten,
     quiet,
 )
-from unknot.output.tables import DrawnColumn, Table, draw, spans
+from unknot.output.tables import DrawnColumn, Table, draw, panels, spans
 from unknot.output.words import visible
 
 _COLOURS = {"serious": "red", "caution": "yellow", "note": "cyan"}
@@ -104,13 +104,7 @@ class _Page:
             excess = sum(needed) + _GAP * (len(widths) - 1) - self.width
             if excess > 0 and not columns[at].numeric and widths[at] > _NARROWEST:
                 widths[at] = wished[at] = max(_NARROWEST, widths[at] - excess)
-        panels = [[0]]
-        for at in range(1, len(columns)):
-            taken = sum(widths[each] + _GAP for each in panels[-1])
-            if taken + widths[at] > self.width and len(panels[-1]) > 1:
-                panels.append([0])
-            panels[-1].append(at)
-        for count, panel in enumerate(panels):
+        for count, panel in enumerate(panels([w + _GAP for w in widths], self.width + _GAP)):
             if count:
                 yield ""
             yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
@@ -123,12 +117,7 @@ class _Page:
 
         def row(cells: Sequence[str], from_below: bool) -> Iterator[str]:
             folded = [_hang(cells[0], widths[0]), *map(_wrap, cells[1:], widths[1:])]
-            height = max(map(len, folded))
-            blank = [[""] * (height - len(each)) for each in folded]
-            pieces = (
-                zip(blank, folded, strict=True) if from_below else zip(folded, blank, strict=True)
-            )
-            for line in zip(*(top + bottom for top, bottom in pieces), strict=True):
+            for line in _side_by_side(folded, from_below):
                 yield (" " * _GAP).join(map(_pad, line, widths, columns)).rstrip()
 
         headings = row([each.heading for each in columns], from_below=True)
@@ -146,6 +135,12 @@ class _Page:
         return text
 
 
+def _side_by_side(cells: Sequence[list[str]], from_below: bool) -> list[tuple[str, ...]]:
+    """The lines across some wrapped cells, which are level at the top or at the bottom."""
+    order = -1 if from_below else 1
+    return list(zip_longest(*(lines[::order] for lines in cells), fillvalue=""))[::order]
+
+
 def _spanner_lines(columns: list[DrawnColumn], widths: list[int]) -> list[str]:
     """Each spanner is centred in a rule as wide as its columns."""
     runs = [(text, sum(w + _GAP for w in widths[run]) - _GAP) for text, run in spans(columns)]
@@ -158,9 +153,9 @@ def _spanner_lines(columns: list[DrawnColumn], widths: list[int]) -> list[str]:
         rule = "-" if text.startswith(" ") else " "
         return rule * (spare // 2) + text + rule * (spare - spare // 2)
 
-    upwards = zip_longest(*(_wrap(text, width)[::-1] for text, width in runs), fillvalue="")
+    lines = _side_by_side([_wrap(text, width) for text, width in runs], from_below=True)
     sizes = [width for _, width in runs]
-    return [(" " * _GAP).join(map(centred, line, sizes)).rstrip() for line in upwards][::-1]
+    return [(" " * _GAP).join(map(centred, line, sizes)).rstrip() for line in lines]
 
 
 def _width(text: str) -> int:

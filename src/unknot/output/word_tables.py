@@ -1,6 +1,6 @@
 """Word tables as journals set them: three rules, no grid, and numbers to the right."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -8,7 +8,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from unknot.output.tables import DrawnColumn, spans
+from unknot.output.tables import DrawnColumn, panels, spans
 
 TABLE_POINTS, _SMALLEST_POINTS = 9, 7
 _TWIPS = 1440
@@ -38,10 +38,12 @@ def add_table_style(styles: Any) -> None:
 def add_table(document: Any, columns: Sequence[DrawnColumn], inches: float) -> None:
     """A wide table is set in smaller type, and split only if that is not enough."""
     room = int(inches * _TWIPS)
-    least = sum(_width_range(each)[0] for each in columns)
-    points = max(min(TABLE_POINTS, TABLE_POINTS * room // least), _SMALLEST_POINTS)
-    for panel in _panels(columns, as_if := room * TABLE_POINTS // points):
-        widths = [each * points // TABLE_POINTS for each in _widths(panel, as_if)]
+    least = [_width_range(each)[0] for each in columns]
+    points = max(min(TABLE_POINTS, TABLE_POINTS * room // sum(least)), _SMALLEST_POINTS)
+    room_at_full_size = room * TABLE_POINTS // points
+    for part in panels(least, room_at_full_size):
+        panel = [columns[at] for at in part]
+        widths = [each * points // TABLE_POINTS for each in _widths(panel, room_at_full_size)]
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
         table = element("tbl", inner=_table(panel, widths, points))
         document.add_paragraph(style="After Table")._p.addprevious(table)
@@ -54,17 +56,6 @@ def _width_range(column: DrawnColumn) -> tuple[int, int]:
     least = max(word, longest if column.numeric else min(longest, _NARROWEST))
     most = max(least, longest, len(column.heading) + 1)
     return least * _LETTER + 3 * _MARGIN, most * _LETTER + 3 * _MARGIN
-
-
-def _panels(columns: Sequence[DrawnColumn], room: int) -> Iterator[list[DrawnColumn]]:
-    """Columns that do not fit on the page follow below, beside the first one again."""
-    panel = [columns[0]]
-    for column in columns[1:]:
-        if len(panel) > 1 and sum(_width_range(each)[0] for each in [*panel, column]) > room:
-            yield panel
-            panel = [columns[0]]
-        panel.append(column)
-    yield panel
 
 
 def _widths(columns: Sequence[DrawnColumn], room: int) -> list[int]:

@@ -16,6 +16,9 @@ _NEAR_ONE = 5e-14
 _MOST_DIGITS = 16
 _SIGNIFICANCE_LEVELS = (0.01, 0.05, 0.1)
 
+# These reorder or break a line, and the last two may not appear in the XML of a Word file.
+_UNSAFE = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u2028\u2029\ufffe\uffff"
+
 
 def number(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits, and all those of the whole part."""
@@ -73,10 +76,6 @@ def effects(values: Sequence[float], digits: int = 3) -> list[str]:
         return number(value, digits)
 
     return apart(values, digits, show, origin=1 if widest < 1 else 0)
-
-
-def effect(value: float) -> str:
-    return effects([value])[0]
 
 
 def share(value: float, decimals: int = 2) -> str:
@@ -148,7 +147,3 @@ def visible(text: str) -> str:
         repr(each)[1:-1] if category(each) in ("Cc", "Cs") or each in _UNSAFE else each
         for each in text
     )
-
-
-# These reorder or break a line, and the last two may not appear in the XML of a Word file.
-_UNSAFE = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u2028\u2029\ufffe\uffff"
