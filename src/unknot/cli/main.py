@@ -109,8 +109,8 @@ def _subcommand(function: Callable[..., Result]) -> click.Command:
             fail(str(error), BAD_INPUT)
         except KeyboardInterrupt:  # Polars raises it itself, and click would exit 1.
             sys.exit(130)
-        worst = min((SEVERITIES.index(each.severity) for each in result.findings), default=3)
-        sys.exit(int(fail_on is not None and worst <= SEVERITIES.index(fail_on)))
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+        sys.exit(int(any(each.severity in failing for each in result.findings)))
 
     parameters = [
         click.Argument(["data"]),
