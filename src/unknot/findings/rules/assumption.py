@@ -32,7 +32,7 @@ class UnequalVariance(Evidence):
     can_take_log: bool
 
 
-def find(case: Case, earlier: Earlier = ()) -> list[Curvature | UnequalVariance]:
+def find(case: Case, earlier: Earlier) -> list[Curvature | UnequalVariance]:
     model = case.model
     if model.deviance < 1e-10 * model.null_deviance:
         return []
@@ -73,11 +73,9 @@ def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance | 
     ratio, p_value = measured.variance_ratio, measured.variance_p_value
     if model.spec.robust or not model.checks(Check.EQUAL_VARIANCE):
         return None
-    if not (
-        p_value < limits.alarm and ratio > 0 and max(ratio, 1 / ratio) >= limits.variance_ratio
-    ):
-        return None
-    return UnequalVariance(ratio, p_value, _can_take_log(model), severity="caution")
+    if p_value < limits.alarm and ratio > 0 and max(ratio, 1 / ratio) >= limits.variance_ratio:
+        return UnequalVariance(ratio, p_value, _can_take_log(model), severity="caution")
+    return None
 
 
 def _can_take_log(model: Model) -> bool:

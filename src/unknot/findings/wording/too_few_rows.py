@@ -2,16 +2,16 @@
 
 from unknot.findings.actions import firth_fit
 from unknot.findings.case import Case
-from unknot.findings.rules.saturated import Saturated
-from unknot.findings.rules.too_few_rows import TooFewRows
+from unknot.findings.rules.too_few_rows import Saturated, TooFewRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 from unknot.output.words import counted, plain
 
+_SINGULAR = {"rows": "row", "events": "event", "rows without the event": "row without the event"}
 _FEWER = "Choose fewer terms from what is known of the subject, merge rare levels, or add rows."
 
 
-def saturated(case: Case, found: Saturated) -> Finding:
+def word_saturated(case: Case, found: Saturated) -> Finding:
     model = case.model
     effect = (
         "With more columns than rows, some columns repeat others whatever their values, so VIFs "
@@ -24,15 +24,18 @@ def saturated(case: Case, found: Saturated) -> Finding:
         details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
-    headline = f"{counted(found.n, 'row')} cannot carry {counted(found.columns, 'coefficient')}."
-    figures = {"n": found.n, "columns": found.columns}
+    columns = len(case.design.fitted)
+    headline = f"{counted(model.n, 'row')} cannot carry {counted(columns, 'coefficient')}."
+    figures = {"n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
 
 
-def too_few_rows(case: Case, found: TooFewRows) -> Finding:
+def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
+    amount = plain(count, 6)
+    unit = _SINGULAR[found.unit] if amount == "1" else found.unit
     headline = (
-        f"Only {plain(count, 6)} {found.unit} for {counted(slopes, 'coefficient')}: "
+        f"Only {amount} {unit} for {counted(slopes, 'coefficient')}: "
         f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
     )
     effect = "Ratios then tend to be too extreme, and the fit flatters itself."
