@@ -202,3 +202,11 @@ def test_no_analysis_depends_on_the_name_of_a_family(analysis, monkeypatch):
     renamed = getattr(uk, analysis)(study("poisson"), formula, family="counts", **keywords)
     expected = cached_run(analysis, "poisson", "ordinary")
     assert str(renamed).replace('"counts"', '"poisson"') == str(expected)
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_every_analysis_warns_of_few_clusters(analysis):
+    data = study("linear").with_columns(site=pl.col("patient") % 12)
+    found = getattr(uk, analysis)(data, FORMULA, cluster="site", **KEYWORDS.get(analysis, {}))
+    assert "only 12 clusters" in found.facts["cautions"][0]
+    assert " ".join(str(found).split()).count("With only 12 clusters") == 1

@@ -119,3 +119,20 @@ def test_families_with_an_estimated_dispersion_are_refitted(kind, options, famil
     found = uk.fit(theirs)
     assert found.facts["family"] == family
     assert by(found, "name")["age"]["std_error"] == pytest.approx(theirs.bse["age"], rel=1e-6)
+
+
+def test_pairs_get_no_ordinary_p_values_from_a_fit_with_other_errors():
+    data, formula = dataset("geepack", "dietox").dropna(), "Weight ~ Time + Start"
+    autocorrelated = smf.ols(formula, data).fit(cov_type="HAC", cov_kwds={"maxlags": 5})
+    for fitted in (autocorrelated, smf.mixedlm(formula, data, groups="Pig").fit()):
+        found = uk.correlations(fitted)
+        assert column(found, "value") == pytest.approx([data.Time.corr(data.Start)])
+        assert column(found, "p_value") == column(found, "partial_p_value") == [None]
+
+
+@pytest.mark.filterwarnings("ignore:The Sqrt link")
+def test_a_poisson_fit_that_cannot_be_refitted_gives_its_dispersion():
+    family = sm.families.Poisson(sm.families.links.Sqrt())
+    model = smf.glm("Days ~ Eth + Sex", dataset("MASS", "quine"), family=family)
+    dispersion = model.fit(scale="X2").scale
+    assert f"estimate is {dispersion:.2f}" in " ".join(uk.check(model.fit()).facts["notes"])

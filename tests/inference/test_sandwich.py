@@ -129,3 +129,18 @@ def test_under_separation_the_finite_coefficients_keep_their_robust_errors():
 def test_what_cannot_be_done_is_explained(formula, options, message):
     with pytest.raises(uk.InputError, match=message):
         uk.fit(CARS.assign(one=1), formula, **options)
+
+
+def test_clusters_replace_a_fitted_models_other_errors():
+    found = uk.fit(uk.fit(CARS, "mpg ~ wt", errors="HC3"), cluster="carb")
+    theirs = smf.ols("mpg ~ wt", CARS).fit(cov_type="cluster", cov_kwds={"groups": CARS.carb})
+    assert_allclose(found.table["std_error"], theirs.bse)
+
+
+def test_streamed_ids_of_mixed_length_stay_apart(tmp_path, streaming):
+    groups = np.arange(32) // 2
+    path = tmp_path / "cars.csv"
+    CARS.assign(id=np.where(groups < 8, groups, groups + 10**17)).to_csv(path, index=False)
+    streaming(cells=20, chunk=500)
+    theirs = smf.ols("mpg ~ wt", CARS).fit(cov_type="cluster", cov_kwds={"groups": groups})
+    assert_allclose(uk.fit(path, "mpg ~ wt", cluster="id").table["std_error"], theirs.bse)

@@ -55,7 +55,8 @@ def _under_own_errors(model: Model, fitted: ExternalFit, robust: RobustErrors) -
     if model.family.two_valued:
         events = min(events, model.totals.weight - events)
     plain = Model(Spec(), LINEAR, LEAST_SQUARES, model.source, model.n, model.missing, base, fit)
-    predictors = replace(plain, origin=f"{model.origin} with {robust.name} errors", events=events)
+    origin = f"{model.origin} with {robust.name} errors"
+    predictors = replace(plain, origin=origin, events=events, external_errors=True)
     if given is None:
         note = f"No effects are shown, as the fit gives no valid {robust.name} covariance."
         return _noted(predictors, note)

@@ -101,6 +101,8 @@ class Model:
     origin: str = ""
     """The library and kind of a model that was fitted elsewhere."""
     given: GivenCovariance | None = None
+    external_errors: bool = False
+    """Whether that fit's errors are of a kind that no regression here can be given."""
     clusters: Clusters | None = None
     repeats: Callable[[Batch], Array] | None = None
     """In a resample, how often each row was drawn. The weights already hold that."""

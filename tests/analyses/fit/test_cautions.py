@@ -35,3 +35,18 @@ def test_errors_that_are_not_given_are_not_called_too_small(data):
 def test_too_few_clusters_for_the_overall_test(data):
     found = uk.fit(data.assign(half=data.site // 6), "y ~ x + g", cluster="half")
     assert "too few clusters" in found.facts["cautions"][-1]
+
+
+@pytest.mark.parametrize("family", ["linear", "logistic"])
+def test_a_level_found_in_one_cluster_is_named(data, family):
+    data = data.assign(rare=(data.site == 3) * 1)
+    found = uk.fit(data, "y ~ x + rare", family=family, cluster="site")
+    assert "robust error for rare. It is too small" in found.facts["cautions"][1]
+    shared = data.assign(rare=(data.site % 3 == 0) * 1)
+    found = uk.fit(shared, "y ~ x + rare", family=family, cluster="site")
+    assert len(found.facts["cautions"]) == 1
+
+
+def test_a_level_found_in_one_row_is_named(data):
+    found = uk.fit(data.assign(rare=(data.index == 3) * 1), "x ~ y + rare", errors="HC1")
+    assert "robust error for rare. It is too small" in found.facts["cautions"][0]

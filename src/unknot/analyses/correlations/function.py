@@ -66,6 +66,10 @@ def correlations(
     ranked, sampling = spearman(model, found)
     pairs, test_notes = _pairs(model, found, ranked)
     remarks = [*sampling, *test_notes, *unused_options(spec)]
+    if given and given.external_errors:
+        blank = np.full(len(pairs["first"]), np.nan)
+        pairs = {key: blank if key.endswith("p_value") else each for key, each in pairs.items()}
+        remarks.append(f"No p-values are given, as they would lack the errors of {given.origin}.")
     tables = {"pairs": pairs}
     if model.design.outcome:
         tables["outcome"] = _with_outcome(model, found, ranked)

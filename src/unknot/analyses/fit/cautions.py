@@ -20,8 +20,8 @@ def robust_cautions(model: Model) -> list[str]:
         cautions.append(f"No robust error for {labels}: {exact_fit(model)}.")
     if labels := _labels(model, understated(model, inference.covariance) & ~missing):
         cautions.append(
-            f"Do not rely on the robust error for {labels}. It is too small, as {exact_fit(model)}. "
-            f"That happens to a level found in only one of the {unit_name(model)}."
+            f"Do not rely on the robust error for {labels}. It is too small, as "
+            f"{exact_fit(model)}. That happens to a level found in only one of them."
         )
     return cautions
 

@@ -142,7 +142,9 @@ def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bo
             "variance, so they only rank single rows."
         )
     elif model.checks(Check.OVERDISPERSION):
-        notes.append("As in R's dfbetas, the SEs here are scaled by the dispersion in the deviance.")
+        notes.append(
+            "As in R's dfbetas, the SEs here are scaled by the dispersion in the deviance."
+        )
     if model.spec.firth:
         notes.append("These are measured at Firth's estimates, with the penalty held fixed.")
     measures = ["studentized", "hat", "cooks_distance"]

@@ -16,7 +16,6 @@ from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
-from unknot.output.words import plain as typed
 
 _FEW_CLUSTERS = 30
 
@@ -126,7 +125,7 @@ def particulars(model: Model) -> Iterator[str]:
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
         countable = model.checks(Check.EVENTS) and not design.formula.weights
-        count = f", in {typed(model.events)} rows" if countable else ""
+        count = f", in {counted(round(model.events), 'row')}" if countable else ""
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
@@ -153,7 +152,9 @@ def particulars(model: Model) -> Iterator[str]:
 def allowed_for(model: Model) -> str:
     """What robust errors are robust to, and their kind."""
     if cluster := model.spec.cluster:
-        return f"correlation within {_cluster_count(model):,} clusters of {cluster} ({model.errors})"
+        return (
+            f"correlation within {_cluster_count(model):,} clusters of {cluster} ({model.errors})"
+        )
     return f"unequal variance ({model.errors})"
 
 

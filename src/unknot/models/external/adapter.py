@@ -70,7 +70,7 @@ def adapt(fitted: ExternalFit) -> Model:
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
             fitted = replace(fitted, notes=notes)
         model = fit_design(spec, *_with_rows(fitted, spec, formula, columns, slopes))
-    model = replace(model, origin=fitted.title)
+    model = replace(model, origin=fitted.title, external_errors=fitted.random_effects)
     if fitted.family:
         require_same_fit(fitted, model)
     if summary is None or len(model.base.repeated):  # The estimates then mean nothing.

@@ -69,6 +69,7 @@ class ExternalFit:
     errors: Array | None = None
     """Its own standard errors, unless they are robust ones."""
     robust: RobustErrors | None = None
+    random_effects: bool = False
     converged: bool = True
     covariance: Array | None = None
     """The model-based one, which gives the VIFs whatever the errors."""
@@ -233,6 +234,12 @@ def _glm(fitted: ExternalFit, result: Any) -> ExternalFit:
     information = weights * model.family.weights(model.family.fitted(_predictor(fitted)))
     score = model.score(fitted.estimates, scale=result.scale)
     fitted = replace(fitted, title=f"{fitted.title} ({', '.join(pair)})", score=score)
+    if pair[0] == "Poisson" and result.scale == 1 and not fitted.robust:
+        note = (
+            "The fit's errors assume a dispersion of 1, and are too small if it is more. Pearson's "
+            f'estimate is {result.pearson_chi2 / result.df_resid:,.2f}; .fit(scale="X2") uses that.'
+        )
+        fitted = replace(fitted, notes=(*fitted.notes, note))
     return _expected(fitted, information / result.scale)
 
 
@@ -258,7 +265,7 @@ def _mixed(fitted: ExternalFit, result: Any) -> ExternalFit:
     curvature = -result.model.hessian(result.params_object)[0][:size, :size]
     best = result.model.get_fe_params(result.cov_re_unscaled, result.vcomp / result.scale)[0]
     score = curvature @ (best - fitted.estimates)
-    return replace(fitted, covariance=_inverted(curvature), score=score)
+    return replace(fitted, covariance=_inverted(curvature), score=score, random_effects=True)
 
 
 def _cox(fitted: ExternalFit, result: Any) -> ExternalFit:
