@@ -13,11 +13,12 @@ def __getattr__(name: str) -> object:
     import lazy_loader
 
     from unknot.arguments import checked
+    from unknot.data.snapshots import checked_once
 
     load, _, names = lazy_loader.attach_stub(__name__, __file__)
     found = names if name == "__all__" else load(name)
     if callable(found) and not isinstance(found, type):
-        found = checked(found)
+        found = checked(checked_once()(found))
         found.__module__ = __name__  # Where pickle will look for it.
     globals()[name] = found
     return found

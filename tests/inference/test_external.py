@@ -127,7 +127,7 @@ def test_pairs_get_no_ordinary_p_values_from_a_fit_with_other_errors():
     for fitted in (autocorrelated, smf.mixedlm(formula, data, groups="Pig").fit()):
         found = uk.correlations(fitted)
         assert column(found, "value") == pytest.approx([data.Time.corr(data.Start)])
-        assert column(found, "p_value") == column(found, "partial_p_value") == [None]
+        assert found.table[["p_value", "partial_p_value"]].isna().all(axis=None)
 
 
 @pytest.mark.filterwarnings("ignore:The Sqrt link")
