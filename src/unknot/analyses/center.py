@@ -61,8 +61,8 @@ def center(
     }
     skipped = [str(node) for node in found if not found[node]]
     vifs = {
-        "term": [term.name for term in model.design.formula.terms],
-        "centred_term": [term.name for term in centred.design.formula.terms],
+        "term": list(model.design.names),
+        "centred_term": list(centred.design.names),
         "gvif_before": before.inflation.gvif,
         "gvif": after.inflation.gvif,
         "vif_before": before.inflation.vif,

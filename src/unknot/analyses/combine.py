@@ -9,7 +9,6 @@ from unknot.analyses.shared.changes import (
     Change,
     Changed,
     next_step,
-    paired,
     vif_columns,
 )
 from unknot.analyses.shared.naming import Names, terms_named
@@ -69,7 +68,7 @@ def combine(
     node = None if expression is None else _own_score(model, expression, method)
     terms = _members(model, variables, node)
     labels = [model.design.labels[term] for term in terms]
-    facts: dict[str, Any] = {"combined": [model.design.formula.terms[at].name for at in terms]}
+    facts: dict[str, Any] = {"combined": [model.design.names[at] for at in terms]}
     members: dict[str, Any] = {"term": facts["combined"], "label": labels}
     if node is None:
         score = score_of(model.base, terms, method)
@@ -89,8 +88,8 @@ def combine(
             "test_df": test.df,
             "test_p_value": test.p_value,
         }
-    tables: dict[str, Columns] = {"vif": _vifs(before, after, node), "members": members}
     change = Change(before, after, lambda label: short_label(label, node))
+    tables: dict[str, Columns] = {"vif": change.vifs, "members": members}
     findings = obstacles(after)
 
     def blocks() -> Blocks:
@@ -128,7 +127,7 @@ def _members(model: Model, variables: Names, own: Node | None) -> list[int]:
     terms = terms_named(model, variables, "variables", exactly=True)
     if own and not terms:
         mains = [at for at in range(len(design.spans)) if at not in design.hierarchy.lower]
-        terms = [at for at in mains if set(design.variables_of([at])) <= set(names_in(own))]
+        terms = [at for at in mains if set(design.term_variables[at]) <= set(names_in(own))]
         if not terms:
             raise InputError("The expression names no predictor. Name some in variables.")
     if not own and len(terms) < 2:
@@ -144,18 +143,6 @@ def _is_testable(before: Model, after: Model, terms: list[int]) -> bool:
     design = before.design
     plain = design.hierarchy.higher.keys().isdisjoint(terms)
     return bool(design.outcome and plain and design.centring.constant) and before.rank > after.rank
-
-
-def _vifs(before: Case, after: Case, score: Node) -> Columns:
-    terms = after.design.formula.terms
-    places = {term: at for at, term in enumerate(before.design.formula.terms)}
-    return {
-        "term": [term.name for term in terms],
-        "essential_vif_before": paired(before.inflation.essential, [*map(places.get, terms)]),
-        "essential_vif": after.inflation.essential,
-        "vif": after.inflation.vif,
-        "label": [short_label(each, score) for each in after.design.labels],
-    }
 
 
 def _score_blocks(tables: dict[str, Columns], held: float | None) -> Blocks:

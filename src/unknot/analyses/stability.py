@@ -18,7 +18,7 @@ from unknot.models.resampling import bootstrap, generator, units
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Blocks, Section
 from unknot.output.tables import Column, Columns, Interval, Table
-from unknot.output.words import listed, plain
+from unknot.output.words import exact_percent, listed
 
 
 def stability(
@@ -67,11 +67,12 @@ def stability(
     if noisy := list(measured):
         refit = jitter(model, measured, noise, random)
         estimates["noise"] = collect(model, refit, resamples, "Noise").estimates
-        titles["noise"] = f"With noise of {plain(100 * noise)}% of an SD in {listed(noisy, most=5)}"
+        names = listed(noisy, most=5)
+        titles["noise"] = f"With noise of {exact_percent(noise)} of an SD in {names}"
     low, high = vif_interval(case.inflation.essential, draws.log_vifs, level)
     tables = {"coefficients": _movement(model, estimates)} if design.outcome else {}
     tables["vif"] = {
-        "term": [term.name for term in design.formula.terms],
+        "term": list(design.names),
         "essential_vif": case.inflation.essential,
         "ci_low": low,
         "ci_high": high,
@@ -127,7 +128,7 @@ def _movement(model: Model, draws: dict[str, Array]) -> Columns:
 
 def _table(model: Model, table: Columns, kind: str) -> Table:
     level = model.spec.level
-    heading = f"{plain(100 * level)}% range"
+    heading = f"{exact_percent(level)} range"
     drawn: list[Column | Interval] = [
         Column(f"{kind}_sd", "SD"),
         Interval(level, f"{kind}_low", f"{kind}_high", heading=heading, format="estimate"),

@@ -87,7 +87,7 @@ def vif(
 
 def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
     table = {
-        "term": [term.name for term in model.design.formula.terms],
+        "term": list(model.design.names),
         "df": measured.df,
         "gvif": measured.gvif,
         "vif": measured.vif,

@@ -14,7 +14,7 @@ import numpy as np
 
 from unknot.collinearity.vif import own_part, worst_contrast
 from unknot.data.variables import Array
-from unknot.engine.triangular import inverse, squares, svd
+from unknot.engine.triangular import inverse, norms, squares, svd
 from unknot.inference.distributions import f_tail
 from unknot.models.regression import Regression
 
@@ -140,10 +140,10 @@ def _whitener(cosines: Array) -> Array:
     return directions[:, real] / np.sqrt(sizes[real])
 
 
-def tangles(regression: Regression, n: int) -> Attribution:
+def attribution(regression: Regression, n: int) -> Attribution:
     design = regression.design
     root = regression.summary.root[int(bool(regression.constant)) :, :-1]
-    lengths = np.sqrt(squares(root.T))
+    lengths = norms(root.T)
     axes = root / np.where(lengths > regression.noise[:-1], lengths, np.inf)
     for term, span in enumerate(design.spans):
         if len(span) > 1 or term in design.hierarchy.lower:

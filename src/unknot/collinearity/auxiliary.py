@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from unknot.data.source import Batch
-from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.outcome import Outcome
-from unknot.engine.rank import regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
 from unknot.formula.syntax import Name
@@ -20,7 +17,7 @@ from unknot.models.external.rowless import design_without_rows
 from unknot.models.families.linear import LINEAR
 from unknot.models.fitting import estimate
 from unknot.models.model import Model, Scores
-from unknot.models.regression import Regression
+from unknot.models.regression import solve
 from unknot.models.spec import Spec
 
 
@@ -39,21 +36,10 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
         places = [*range(len(design.columns)), target]
         outcome = Outcome(Name(design.columns[target].name))
         own = replace(uncentred, outcome=outcome, grain=design.grain[places])
-        base = _solve(own, Summary(root[:, places]), others, model.geometry.noise[places])
+        base = solve(own, Summary(root[:, places]), others, model.geometry.noise[places])
         estimator = replace(LEAST_SQUARES, scores=partial(_scores, model, uncentred, target))
         unfitted = Model(spec, LINEAR, estimator, model.source, model.n, model.missing, base, base)
         yield estimate(replace(unfitted, clusters=model.clusters))
-
-
-def _solve(design: Design, summary: Summary, columns: Array, noise: Array) -> Regression:
-    """The `noise` is the model's, so that the two agree on which relations are exact."""
-    found = regress(summary, columns, noise)
-    placed: dict[str, Any] = {}
-    for name in ("kept", "estimates", "cov_factor", "relations"):
-        values = getattr(found, name)
-        placed[name] = np.zeros((len(design.columns), *values.shape[1:]), values.dtype)
-        placed[name][columns] = values
-    return Regression(design, summary, replace(found, **placed), columns, noise)
 
 
 def _scores(model: Model, uncentred: Design, target: int, auxiliary: Model, batch: Batch) -> Scores:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.design.columns import Base, Column
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 from unknot.models.regression import Regression
 from unknot.output.words import plain
 
@@ -33,7 +33,7 @@ def exact_relations(regression: Regression) -> list[Relation]:
         return []
     design = regression.design
     found = []
-    lengths = np.sqrt(squares(regression.cov_factor))
+    lengths = norms(regression.cov_factor)
     for weights, slack, flat in zip(
         regression.relations.T, regression.working.slack, regression.flat, strict=True
     ):

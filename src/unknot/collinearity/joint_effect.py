@@ -27,5 +27,5 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
     steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
     table = infer(model).combination(steps[None], columns)
     effect = {key: float(value) for key, (value,) in table.items()}
-    names = (design.formula.terms[term].name for term in terms)
+    names = (design.names[term] for term in terms)
     return effect | {"sd": dict(zip(names, steps.tolist(), strict=True))}

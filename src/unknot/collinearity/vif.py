@@ -63,7 +63,7 @@ def pools(regression: Regression) -> list[dict[str, Any]]:
     design = regression.design
     if not design.hierarchy.lower and all(len(term.parts) == 1 for term in design.formula.terms):
         return []
-    made_of = [design.variables_of([term]) for term in range(len(design.spans))]
+    made_of = design.term_variables
     partners: dict[str, dict[str, None]] = {}
     for names in made_of:
         for name in names:

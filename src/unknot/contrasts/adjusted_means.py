@@ -21,7 +21,7 @@ def adjusted_means(
     """
     model = grid.model
     design = model.design
-    holds = [design.variables_of([term]) for term in range(len(design.spans))]
+    holds = design.term_variables
     names = {along.name, *(each.name for each in points[0])}
     held: dict[Predictor, float] = {}
     while more := [n for each in holds if names.intersection(each) for n in each if n not in names]:

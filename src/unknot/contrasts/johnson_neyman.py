@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.contrasts.bands import PROFILED_POINTS, wald
-from unknot.contrasts.predictors import Predictor, is_linear_in, terms_holding
+from unknot.contrasts.predictors import Predictor, is_linear_in
 from unknot.contrasts.slopes import Effect, Point
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
@@ -45,7 +45,7 @@ def regions(
     design = inference.model.design
     rows = partial(effect.rows_along, moderator, point)
     low, high = limits = outer = moderator.range
-    terms = terms_holding(design, effect.of.name)
+    terms = design.terms_with([effect.of.name])
     linear = moderator is not effect.of and is_linear_in(design, moderator.name, terms)
     if np.isnan(_signs(wald(inference), rows(limits))).any():
         return []

@@ -94,10 +94,6 @@ def predictor_named(model: Model, given: Any, option: str) -> str:
     raise InputError(f"'{text}', given as {option}, is not a predictor in the model. {hint}")
 
 
-def terms_holding(design: Design, name: str) -> list[int]:
-    return [at for at in range(len(design.spans)) if name in design.variables_of([at])]
-
-
 def is_linear_in(design: Design, name: str, terms: Iterable[int]) -> bool:
     """Whether some terms are linear in a variable."""
     for term in terms:
@@ -124,7 +120,7 @@ class ReferenceGrid:
 
         names = model.design.formula.variables
         first = step(model.source.sample(64))
-        return cls(model, first or model.design.rows(model.source).run(step, lambda a, b: a or b))
+        return cls(model, first or model.rows.run(step, lambda a, b: a or b))
 
     def predictor(self, name: str) -> Predictor:
         design = self.model.design

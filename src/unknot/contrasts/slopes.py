@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in, terms_holding
+from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
@@ -112,7 +112,7 @@ def question_about(model: Model, name: str, by: Sequence[str], at: Mapping[str, 
     """With no `by`, the effect is shown across its moderators, as far as a table can hold them."""
     design = model.design
     grid = ReferenceGrid.of(model)
-    terms = terms_holding(design, name)
+    terms = design.terms_with([name])
     known = {
         each: grid.predictor(each)
         for each in dict.fromkeys([name, *by, *at, *design.variables_of(terms)])

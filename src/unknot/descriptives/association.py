@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 from unknot.formula.syntax import Node
 from unknot.models.model import Model
 
@@ -56,7 +56,7 @@ def associations(model: Model) -> Associations:
     df = np.array([len(span) for span in spans])
     with np.errstate(invalid="ignore", divide="ignore"):
         axes = regression.root[1:, np.concatenate(spans)]
-        lengths = np.sqrt(squares(axes.T))
+        lengths = norms(axes.T)
         axes = axes / np.where(lengths > regression.noise[np.concatenate(spans)], lengths, np.nan)
     starts = np.cumsum(df) - df
     for start, size in zip(starts[df > 1], df[df > 1], strict=True):
@@ -74,5 +74,5 @@ def partials_between(model: Model) -> Array:
     firsts = model.design.firsts
     cov_factor = model.base.cov_factor[firsts]
     known = (model.design.df == 1) & model.base.estimable[firsts]
-    unit = cov_factor / np.where(known, np.sqrt(squares(cov_factor)), np.nan)[:, None]
+    unit = cov_factor / np.where(known, norms(cov_factor), np.nan)[:, None]
     return np.clip(-(unit @ unit.T), -1, 1)

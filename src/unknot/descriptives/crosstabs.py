@@ -22,4 +22,4 @@ def count_cells(model: Model, factors: Sequence[Factor]) -> Array:
         codes = tuple(factor.codes(batch, design.learnt)[usable] for factor in factors)
         return np.bincount(np.ravel_multi_index(codes, shape), minlength=prod(shape))
 
-    return design.rows(model.source).run(step).reshape(shape)
+    return model.rows.run(step).reshape(shape)

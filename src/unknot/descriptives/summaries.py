@@ -26,7 +26,7 @@ _MOST_COUNTED = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class VariableSummary:
     name: str
     kind: str
     n: int | None
@@ -60,7 +60,9 @@ class Profile:
         return self.kind in ("continuous", "discrete")
 
 
-def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile], list[str]]:
+def summarise_variables(
+    source: Source, names: Sequence[str]
+) -> tuple[dict[str, VariableSummary], list[str]]:
     """With notes on how they were made. A column that cannot be used says why in its own notes."""
     with suppress(InputError):  # Together spares a file many readings. A fault is reported below.
         source.variables(names)
@@ -69,17 +71,19 @@ def profile_all(source: Source, names: Sequence[str]) -> tuple[dict[str, Profile
         try:
             source.variable(name)
         except InputError as error:
-            faulty[name] = Profile(name, "faulty", None, notes=(str(error),))
+            faulty[name] = VariableSummary(name, "faulty", None, notes=(str(error),))
     counted = value_counts(source, [name for name in names if name not in faulty])
     partial = [name for name, each in counted.items() if not each.whole and len(each.values)]
     quartiles, notes = _sample_quartiles(source, partial) if partial else ({}, [])
     found = faulty | {
-        name: _profile(source, name, each, quartiles.get(name)) for name, each in counted.items()
+        name: _summary(source, name, each, quartiles.get(name)) for name, each in counted.items()
     }
     return {name: found[name] for name in names}, notes
 
 
-def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array | None) -> Profile:
+def _summary(
+    source: Source, name: str, counted: ValueCounts, quartiles: Array | None
+) -> VariableSummary:
     variable = source.variable(name)
     values, counts = counted.values, counted.counts
     figures: dict[str, float] = {}
@@ -99,7 +103,7 @@ def _profile(source: Source, name: str, counted: ValueCounts, quartiles: Array |
     kind = _kind(source, name, values) if counted.n else "empty"
     distinct = len(values) if counted.whole else None
     notes = (*variable.notes, variable.doubt) if variable.doubt else variable.notes
-    return Profile(
+    return VariableSummary(
         name,
         kind,
         counted.n,

@@ -11,7 +11,7 @@ from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels
-from unknot.descriptives.summaries import Profile
+from unknot.descriptives.summaries import VariableSummary
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.output.words import plain
@@ -52,7 +52,9 @@ def read_limits(name: str, given: Any) -> tuple[float, float]:
     )
 
 
-def suspects(source: Source, found: Profile, limits: tuple[float, float] | None) -> list[Suspect]:
+def suspects(
+    source: Source, found: VariableSummary, limits: tuple[float, float] | None
+) -> list[Suspect]:
     """A range from the user replaces the guesses about that variable."""
     name = found.name
     listed = []
@@ -75,7 +77,7 @@ def _is_outside(limits: tuple[float, float], values: Array) -> Array:
         return (values < limits[0]) | (values > limits[1])
 
 
-def _guesses(found: Profile) -> list[tuple[Array, str]]:
+def _guesses(found: VariableSummary) -> list[tuple[Array, str]]:
     if found.kind in ("categorical", "binary") and found.distinct:
         return [(_rare(found.counts), "rare level")]
     with np.errstate(over="ignore"):
@@ -141,7 +143,9 @@ def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:
     return stray if few and not tail else np.zeros_like(stray)
 
 
-def _suspect(source: Source, found: Profile, which: Array, reason: str, matches: _Test) -> Suspect:
+def _suspect(
+    source: Source, found: VariableSummary, which: Array, reason: str, matches: _Test
+) -> Suspect:
     shown = [found.spelt(at) for at in np.flatnonzero(which)[:_MOST_LISTED]]
 
     def marked(batch: Batch) -> Array:

@@ -22,7 +22,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
-from unknot.formula.syntax import Name, Node, names_in
+from unknot.formula.syntax import Name, Node, names_in, unquoted
 from unknot.formula.terms import Formula
 
 
@@ -73,15 +73,26 @@ class Design:
         return find_containing(self.formula)
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Each term's name in a formula."""
+        return tuple(term.name for term in self.formula.terms)
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         """Each term's name for people: without backticks, and `cyl` for `factor(cyl)`."""
+        return tuple(" × ".join(map(self.label, term.parts)) for term in self.formula.terms)
 
-        def label(part: Node) -> str:
-            if part in self.factors:
-                return self.factors[part].title
-            return part.name if isinstance(part, Name) else str(part)
+    def label(self, part: Node) -> str:
+        return self.factors[part].title if part in self.factors else unquoted(part)
 
-        return tuple(" × ".join(map(label, term.parts)) for term in self.formula.terms)
+    @cached_property
+    def term_variables(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(names_in(*term.parts) for term in self.formula.terms)
+
+    def terms_with(self, variables: Iterable[str]) -> list[int]:
+        """The terms that hold any of some variables."""
+        wanted = set(variables)
+        return [at for at, names in enumerate(self.term_variables) if not wanted.isdisjoint(names)]
 
     def variables_of(self, terms: Iterable[int]) -> list[str]:
         return list(names_in(*(part for term in terms for part in self.formula.terms[term].parts)))

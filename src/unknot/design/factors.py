@@ -15,7 +15,7 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, labels, level_text
 from unknot.formula.functions import FACTORS, NA_LEVEL, options, subject
-from unknot.formula.syntax import Call, Name, Node, bare, level_name, names_in
+from unknot.formula.syntax import Call, Node, bare, level_name, names_in, unquoted
 from unknot.formula.terms import Formula
 
 UNSEEN = -2
@@ -45,7 +45,7 @@ class Factor:
         node = bare(self.node)
         while isinstance(node, Call) and node.function in FACTORS:
             node = bare(subject(node))
-        return node.name if isinstance(node, Name) else str(node)
+        return unquoted(node)
 
     def codes(self, batch: Batch, learnt: Learnt) -> Array:
         """The position of each row's level: -1 where it is missing, UNSEEN where it is new."""

@@ -9,7 +9,7 @@ from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
-from unknot.formula.syntax import Name, Node, bare
+from unknot.formula.syntax import Node, bare, unquoted
 from unknot.formula.terms import Formula
 
 
@@ -24,7 +24,7 @@ class Outcome:
 
     @property
     def title(self) -> str:
-        return node.name if isinstance(node := bare(self.node), Name) else str(node)
+        return unquoted(bare(self.node))
 
     @property
     def event(self) -> str | None:

@@ -53,7 +53,7 @@ def by_pattern(model: Model) -> Cells:
         sums = block.prior * np.array([block.used, block.outcome, fitted])
         return [keys[block.used]], [sums[:, block.used]]
 
-    keys, sums = model.design.rows(model.source).run(step)
+    keys, sums = model.rows.run(step)
     patterns = np.unique(np.concatenate(keys), return_inverse=True)[1]
     cells = Cells(*np.hstack(sums)).pooled(patterns)
     order = np.argsort(cells.expected / cells.n)

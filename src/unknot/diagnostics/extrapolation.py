@@ -24,7 +24,7 @@ from unknot.diagnostics.component_distances import (
 )
 from unknot.diagnostics.influence import predictor_space
 from unknot.engine.block import DesignBlock
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms, squares
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import critical
 from unknot.models.model import Model, Need
@@ -57,7 +57,7 @@ class _Leverage:
 
     def contributions(self, rows: Array) -> Array:
         """Each column's residual on all the others, in units of its residual SD."""
-        sizes = np.sqrt(squares(self.cov_factor))
+        sizes = norms(self.cov_factor)
         residuals = rows @ self.cov_factor @ self.cov_factor.T
         return np.abs(residuals) / np.where(sizes > 0, sizes, np.inf)
 
@@ -110,10 +110,10 @@ def _by_leverage(model: Model) -> _Leverage:
 
     def step(batch: Batch) -> list[Array]:
         block = model.design.code(batch)
-        hat = block.lengths(cov_factor)[block.used & batch.scattered(share)]
+        hat = block.squares(cov_factor)[block.used & batch.scattered(share)]
         return [hat[hat < LEVERAGE_ONE]]
 
-    hat = np.concatenate(model.design.rows(model.source).run(step))
+    hat = np.concatenate(model.rows.run(step))
     return _Leverage(cov_factor, _limit(hat / (1 - hat), FALSE_FLAGS, normal))
 
 
@@ -123,7 +123,7 @@ def _in_components(model: Model, recipes: Recipes | None) -> _InComponents:
         chosen = block.used & batch.scattered(_MOST_ROWS / model.n)
         return [block.full()[chosen]], [model.clusters.of(batch)[chosen]] if model.clusters else []
 
-    parts, clusters = model.design.rows(model.source).run(step)
+    parts, clusters = model.rows.run(step)
     fitted = np.vstack(parts)
     # A row that is held out while its copy stays would seem closer than a new row is.
     rows, distinct = np.unique(fitted[:, :-1], axis=0, return_index=True)

@@ -8,7 +8,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.rank import Solution
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms, squares
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.regression import Regression, solve
@@ -43,7 +43,7 @@ def _deleted_sigma(model: Model, found: Residuals, rest: Array) -> Array:
 
 def _measures(model: Model, cov_factor: Array, batch: Batch, found: Residuals) -> dict[str, Array]:
     """As R's hatvalues, cooks.distance and rstudent. The last two are NaN at leverage 1."""
-    hat = np.minimum(found.weights * found.block.lengths(cov_factor), 1)
+    hat = np.minimum(found.weights * found.block.squares(cov_factor), 1)
     rest = _one_less(hat)
     moved = found.pearson**2 * hat / rest
     studentized = np.sqrt(found.deviance + moved)
@@ -79,7 +79,7 @@ def every_row(model: Model) -> dict[str, Array]:
             measures["deviance"] = found.signed
         return [_of_used(measures, found.block.used)]
 
-    parts = model.design.rows(model.source).run(step)
+    parts = model.rows.run(step)
     rows = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     if has_residuals(model):
         return rows
@@ -100,7 +100,7 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
     is the one measure that takes as much memory as the design.
     """
     information, robust = _information(model), model.spec.robust
-    errors = np.sqrt(squares(information.cov_factor))
+    errors = norms(information.cov_factor)
     if robust:
         errors = infer(model).coefficients["std_error"]
     errors = np.where(model.estimated & has_residuals(model), errors, np.nan)
@@ -120,7 +120,7 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
         places = np.flatnonzero(np.isin(numbers := batch.rows, np.asarray(wanted))).tolist()
         return {numbers[at]: changes(batch.row(at)) for at in places}
 
-    rows = model.design.rows(model.source)
+    rows = model.rows
     if wanted is None:
         return np.vstack(replace(rows, width=len(errors)).run(lambda batch: [changes(batch)]))
     found = rows.run(of_wanted) if len(wanted) else {}
@@ -148,4 +148,4 @@ def most_extreme(model: Model, count: int) -> dict[str, Array]:
     def merge(left: dict[str, Array], right: dict[str, Array]) -> dict[str, Array]:
         return extremes({key: np.append(left[key], right[key]) for key in left}, count)
 
-    return model.design.rows(model.source).run(step, merge)
+    return model.rows.run(step, merge)

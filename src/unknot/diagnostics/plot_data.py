@@ -53,5 +53,5 @@ def added_variables(model: Model, columns: Array) -> tuple[Array, Array]:
         left = [found.block.times(each) * np.sqrt(found.weights) for each in weights]
         return [np.array([found.pearson, *left])[:, found.block.used]]
 
-    found = np.hstack(model.design.rows(model.source).run(step))
+    found = np.hstack(model.rows.run(step))
     return found[1:], found[0] + regression.estimates[columns, None] * found[1:]

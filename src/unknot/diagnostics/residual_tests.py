@@ -38,7 +38,7 @@ def pattern_tests(model: Model, fitted: Array, deviance_residuals: Array) -> dic
         total = np.sum(found.pearson**2)
         return found.block.against(others.T), added @ added.T, added @ found.pearson, total
 
-    crossed, products, scores, total = model.design.rows(model.source).run(step)
+    crossed, products, scores, total = model.rows.run(step)
     with_powers, with_excess = crossed[:, :2], crossed[:, 2]
     explained = with_powers.T @ model.fit.working.cov_factor
     reset = {"reset": _reset(model, products, explained, scores, total)}

@@ -71,7 +71,7 @@ def pure_cells(model: Model, found: Separation, factors: Sequence[Factor]) -> li
         cells = np.ravel_multi_index([kinds, *codes], [3, *shape])
         return np.bincount(cells, minlength=3 * prod(shape))
 
-    counts = design.rows(model.source).run(step).reshape(3, *shape)
+    counts = model.rows.run(step).reshape(3, *shape)
     whole = (counts > 0) & (counts == counts.sum(axis=0))
     return [
         Pure(outcome, np.argwhere(whole[outcome]), int(counts[outcome][whole[outcome]].sum()))
@@ -89,7 +89,7 @@ def pure_ranges(model: Model, found: Separation, part: Node) -> list[Pure]:
         sides = (values[found.fits(block) & block.used & (block.outcome == y)] for y in (0, 1))
         return [np.array([(v.min(initial=np.inf), v.max(initial=-np.inf), len(v)) for v in sides])]
 
-    lows, highs, counts = np.array(design.rows(model.source).run(step)).T
+    lows, highs, counts = np.array(model.rows.run(step)).T
     return [
         Pure(outcome, np.array([lows[outcome].min(), highs[outcome].max()]), int(rows))
         for outcome, rows in enumerate(counts.sum(axis=1))

@@ -68,7 +68,7 @@ def specification_tests(model: Model) -> Specification:
             "with_residuals": found.pearson @ added,
         } | _variance_sums(fitted[used], found.pearson[used] ** 2)
 
-    sums = design.rows(model.source).run(step)
+    sums = model.rows.run(step)
     with np.errstate(all="ignore"):
         new = sums["with_itself"] - squares(sums["with_design"].T @ model.fit.working.cov_factor)
         gains = np.where(new > 1e-8 * sums["with_itself"], sums["with_residuals"] ** 2 / new, 0)

@@ -122,7 +122,7 @@ class DesignBlock:
             crossed[strip.places] = _grouped_sums(strip, others)
         return crossed[:-1]
 
-    def lengths(self, matrix: Array) -> Array:
+    def squares(self, matrix: Array) -> Array:
         """The squared length of each row, without its outcome, times a matrix."""
         inner = np.vstack([matrix[self.places[:-1]], np.zeros(matrix.shape[1])])
         if not self.strips:

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import across, inverse, root_of, squares
+from unknot.engine.triangular import across, inverse, norms, root_of, squares
 
 EXACT_VIF = 1e13
 """A relation this tight is exact: it holds to single precision, in which Stata stores numbers."""
@@ -34,7 +34,7 @@ class Solution:
 
     def involves(self, weights: Array, cov_factor: Array, which: slice = slice(None)) -> Array:
         """Which combinations take part in which relations, given each one's rows of both."""
-        return np.abs(weights) > np.sqrt(squares(cov_factor))[:, None] * self.slack[which]
+        return np.abs(weights) > norms(cov_factor)[:, None] * self.slack[which]
 
     def without(self, columns: Array) -> "Solution":
         """With some coefficients held at zero, and no new factorization. It needs full rank."""
@@ -52,8 +52,8 @@ def noise_of(summary: Summary, grain: Array, centred: bool) -> Array:
 
     That is a share of its spread, so units never matter, or else the `grain` of its stored values.
     """
-    variation = np.sqrt(squares(summary.root[int(centred) :].T))
-    whole = np.sqrt(squares(summary.root.T))
+    variation = norms(summary.root[int(centred) :].T)
+    whole = norms(summary.root.T)
     return np.maximum(variation / EXACT_VIF**0.5, grain * summary.weight**0.5) + 1e-11 * whole
 
 

@@ -29,6 +29,11 @@ def squares(matrix: Array) -> Array:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
+def norms(matrix: Array) -> Array:
+    """The length of each row."""
+    return np.sqrt(squares(matrix))
+
+
 def root_of(matrix: Array) -> Array:
     """An upper triangular matrix with the same cross-products."""
     return cast(Array, np.linalg.qr(matrix, mode="r"))

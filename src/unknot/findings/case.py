@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.collinearity.attribution import Attribution, tangles
+from unknot.collinearity.attribution import Attribution, attribution
 from unknot.collinearity.dependencies import Relation, exact_relations
 from unknot.collinearity.dummies import dummy_sets
 from unknot.collinearity.vif import Inflation, inflation
@@ -95,9 +95,9 @@ class Case:
         return self.inflation if model.geometry is model.base else inflation(model.base)
 
     @cached_property
-    def tangles(self) -> Attribution:
+    def attribution(self) -> Attribution:
         """Without the fit's weights, which would tie in predictors that are unrelated."""
-        return tangles(self.model.unweighted, self.model.n)
+        return attribution(self.model.unweighted, self.model.n)
 
     @cached_property
     def dummies(self) -> Array:
@@ -124,7 +124,9 @@ class Case:
             share = self.limits.explained
             alarm = self.limits.alarm / len(self.design.spans)
             finite = np.isfinite(self.inflation.worst[term])
-            self._explainers[term] = self.tangles.explainers(term, share, alarm) if finite else []
+            self._explainers[term] = (
+                self.attribution.explainers(term, share, alarm) if finite else []
+            )
         return self._explainers[term]
 
     @cached_property
@@ -184,11 +186,6 @@ class Case:
     def is_slope(self, term: int) -> bool:
         """Whether a term has one coefficient, whose meaning no centring changes."""
         return self.design.df[term] == 1 and self.has_contrasts(term)
-
-    def terms_with(self, variables: Iterable[str]) -> list[int]:
-        wanted = set(variables)
-        terms = range(len(self.design.spans))
-        return [term for term in terms if wanted.intersection(self.design.variables_of([term]))]
 
     @property
     def protected(self) -> frozenset[int]:

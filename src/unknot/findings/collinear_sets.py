@@ -39,6 +39,6 @@ def too_wide_to_search(case: Case) -> bool:
 
 def _members(case: Case, formula: Finding) -> list[int]:
     """Powers and interactions follow their variables, unless they are what is tied."""
-    terms = case.terms_with(formula.variables)
+    terms = case.design.terms_with(formula.variables)
     plain = [term for term in terms if term not in case.design.hierarchy.lower]
     return plain if len(plain) > 1 else terms

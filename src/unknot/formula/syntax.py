@@ -107,6 +107,11 @@ def bare(node: Node) -> Node:
     return node
 
 
+def unquoted(node: Node) -> str:
+    """A node as text, with no backticks if it is only a name."""
+    return node.name if isinstance(node, Name) else str(node)
+
+
 def level_name(value: float) -> str:
     """A number as a level: as R prints it, but with every digit of what may be an identifier."""
     return str(int(value)) if 1e15 <= abs(value) < LONGEST else number_text(value)

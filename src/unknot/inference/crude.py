@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 from unknot.inference.distributions import wald_table
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
@@ -44,10 +44,10 @@ def crude_effects(model: Model) -> dict[int, Crude]:
 
 def _model_based(fit: Univariable, level: float) -> Crude:
     def combination(weights: Array) -> Estimates:
-        errors = np.sqrt(squares(weights @ fit.cov_factor))
+        errors = norms(weights @ fit.cov_factor)
         return wald_table(weights @ fit.estimates, errors, fit.df, level)
 
-    errors = np.sqrt(squares(fit.cov_factor))
+    errors = norms(fit.cov_factor)
     return Crude(wald_table(fit.estimates, errors, fit.df, level), combination)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 from unknot.inference.kinds import infer
 from unknot.models.estimators import EXTERNAL, LEAST_SQUARES
 from unknot.models.external.adapter import adapt
@@ -71,7 +71,7 @@ def _given(model: Model, fitted: ExternalFit, robust: RobustErrors) -> GivenCova
     places = places_in(model, fitted)
     slopes = np.flatnonzero(places)
     cov_factor = model.fit.cov_factor[places[slopes]]
-    units = np.sqrt(squares(cov_factor))
+    units = norms(cov_factor)
     sizes, axes = np.linalg.eigh(robust.covariance[np.ix_(slopes, slopes)] / np.outer(units, units))
     if not len(sizes) or sizes[0] < -1e-8 * sizes[-1]:
         return None

@@ -30,7 +30,7 @@ def heteroskedastic(model: Model) -> Covariance:
         variances = score**2
         blind = []
         if power:
-            leverage = weights * block.lengths(cov_factor)
+            leverage = weights * block.squares(cov_factor)
             exact = leverage >= LEVERAGE_ONE  # Their residuals are 0, whatever their variance.
             variances = np.where(exact, 0, variances / (1 - leverage) ** power)
             if exact.any():

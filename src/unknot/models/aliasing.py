@@ -14,7 +14,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.hierarchy import find_hierarchy
-from unknot.engine.triangular import root_of, squares, svd
+from unknot.engine.triangular import norms, root_of, squares, svd
 from unknot.formula.terms import Term
 from unknot.models.regression import Regression
 
@@ -43,7 +43,7 @@ def term_norm(regression: Regression) -> TermNorm:
     """A product or power counts only for what its lower-order relatives do not explain."""
     design = regression.design
     columns = regression.summary.root[:, :-1]
-    lengths = np.sqrt(squares(columns.T))
+    lengths = norms(columns.T)
     lengths[lengths == 0] = 1
     columns = (columns / lengths)[int(bool(design.centring.constant)) :]
     spans = list(design.spans)

@@ -196,3 +196,22 @@ def split(model: Model, folds: int, seed: int) -> Folds:
     numbers = np.full(len(used), -1, np.int16)
     numbers[used] = generator(seed).permutation(used.sum()) % count
     return Folds(model, count, numbers)
+
+
+def cv_error(model: Model, folds: Folds) -> float:
+    """The error of a model on folds that were made for any model with the same rows.
+
+    It is NaN if some fold leaves no finite fit, as under separation.
+    """
+    folds = folds if folds.model is model else replace(folds, model=model)
+    deviance = 0.0
+    for fold in range(folds.count):
+        deviance += folds.held_out(fold)
+        if np.isnan(deviance):
+            return np.nan
+    return error_of(model, deviance)
+
+
+def error_of(model: Model, deviance: float) -> float:
+    """From the deviance of all rows: its weighted mean, as the family measures error."""
+    return float(model.family.measure.error(deviance / model.base.summary.weight))

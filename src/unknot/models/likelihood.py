@@ -116,7 +116,7 @@ class Likelihood:
             information = np.maximum(information, 1e-40)
             if cov_factor is not None and distribution.firth:
                 # Firth's penalty acts as pseudo-rows, weighted by leverage.
-                share = information * block.lengths(cov_factor)
+                share = information * block.squares(cov_factor)
                 score, weights = distribution.firth(outcome, score, share, weights)
             outcome[:] = score / information
             if estimates is None:

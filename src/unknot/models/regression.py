@@ -9,7 +9,7 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 
 _AT_ONCE = 128
 _ROUNDED_TOTAL = 0.01
@@ -85,7 +85,7 @@ class Regression:
     @cached_property
     def deviations(self) -> Array:
         """The root of each column's sum of squares about its mean, and then the outcome's."""
-        return np.sqrt(squares(self.root[1:].T))
+        return norms(self.root[1:].T)
 
     @cached_property
     def constant(self) -> dict[int, float]:
@@ -102,12 +102,12 @@ class Regression:
         sizes = np.abs(found.estimates)
         missed = np.sqrt(found.rss)
         exact = (sizes * self.noise[kept]).max()
-        variation = (sizes * np.sqrt(squares(root[1:, kept].T))).max()
+        variation = (sizes * norms(root[1:, kept].T)).max()
         rounded = min(_ROUNDED_TOTAL * abs(root[0, 0]), _ROUNDED_SHARE * variation)
         if missed > max(exact, rounded):
             return {}
         # A member is a column without which the sum would miss by several times as much.
-        members = sizes > np.sqrt(squares(found.cov_factor)) * (3 * missed + 1e-3 * exact)
+        members = sizes > norms(found.cov_factor) * (3 * missed + 1e-3 * exact)
         return dict(zip(kept[members].tolist(), found.estimates[members].tolist(), strict=True))
 
     @cached_property
@@ -140,9 +140,13 @@ class Regression:
         return regress(self.summary, columns, self.noise, target)
 
 
-def solve(design: Design, summary: Summary, columns: Array | None = None) -> Regression:
+def solve(
+    design: Design, summary: Summary, columns: Array | None = None, noise: Array | None = None
+) -> Regression:
+    """Given the `noise` of another regression, the two agree on which relations are exact."""
     columns = design.fitted if columns is None else columns
-    noise = noise_of(summary, design.grain, bool(design.centring.constant))
+    if noise is None:
+        noise = noise_of(summary, design.grain, bool(design.centring.constant))
     found = regress(summary, columns, noise)
     if len(columns) == len(design.columns):
         return Regression(design, summary, found, columns, noise)

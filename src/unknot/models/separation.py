@@ -11,7 +11,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 from unknot.models.families.family import Family
 from unknot.models.likelihood import Likelihood
 from unknot.models.regression import solve
@@ -64,7 +64,7 @@ def _axes(likelihood: Likelihood) -> Any:
     design, base, columns = likelihood.design, likelihood.base, likelihood.columns
     dense = np.isin(columns, design.coder.places)
     cov_factor = solve(design, base, columns[dense]).working.cov_factor
-    lengths = np.sqrt(squares(base.root[:, :-1].T))
+    lengths = norms(base.root[:, :-1].T)
     own = diags_array(1 / np.where(lengths > 0, lengths, np.inf), format="csc")
     return hstack([csc_array(cov_factor), own[:, columns[~dense]]]) * base.weight**0.5
 

@@ -15,21 +15,21 @@ from unknot.output.tables import Columns
 from unknot.output.words import visible
 
 
-def plain(value: Any, strict: bool = False) -> Any:
+def to_builtins(value: Any, strict: bool = False) -> Any:
     """Python's own types, with None for NaN. `strict` spells out what JSON cannot hold."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
         return None if math.isnan(value) else str(value) if strict and math.isinf(value) else value
     if isinstance(value, list | tuple):
-        return [plain(each, strict) for each in value]
+        return [to_builtins(each, strict) for each in value]
     if isinstance(value, Mapping):
-        return {plain(key, strict): plain(each, strict) for key, each in value.items()}
+        return {to_builtins(key, strict): to_builtins(each, strict) for key, each in value.items()}
     return encodable(value) if strict and isinstance(value, str) else value
 
 
 def records(columns: Columns) -> list[dict[str, Any]]:
-    values = [plain(each) for each in columns.values()]
+    values = [to_builtins(each) for each in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
@@ -41,7 +41,8 @@ def to_frame(columns: Columns, pandas: bool) -> Any:
         # Pandas' own copy would also join the columns into blocks, which is slow.
         return pd.DataFrame({key: copy(each) for key, each in columns.items()}, copy=False)
     cells = {
-        key: each if isinstance(each, np.ndarray) else plain(each) for key, each in columns.items()
+        key: each if isinstance(each, np.ndarray) else to_builtins(each)
+        for key, each in columns.items()
     }
     return pl.DataFrame(cells, nan_to_null=True, strict=False)
 
@@ -61,7 +62,7 @@ def to_csv(columns: Columns) -> str:
 
 
 def flat(value: Any) -> Any:
-    """A plain value as one cell of a spreadsheet."""
+    """A built-in value as one cell of a spreadsheet."""
     if isinstance(value, dict):
         return ", ".join(f"{key}: {flat(each)}" for key, each in value.items())
     return ", ".join(map(str, value)) if isinstance(value, list) else value

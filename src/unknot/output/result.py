@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from unknot.arguments import checked
 from unknot.errors import InputError, nearest
 from unknot.output.blocks import Block, Blocks, Chart, Heading, flatten
-from unknot.output.data import plain, records, to_csv, to_frame
+from unknot.output.data import records, to_builtins, to_csv, to_frame
 from unknot.output.files import PICTURES, TEXTS, format_of, write
 from unknot.output.finding import Finding
 from unknot.output.images import to_image
@@ -79,7 +79,7 @@ class Result:
             "tables": {name: records(columns) for name, columns in self.tables.columns.items()},
             "findings": [finding.to_dict() for finding in self.findings],
         }
-        return plain(whole, strict=True)
+        return to_builtins(whole, strict=True)
 
     @checked
     def plot(self, name: str | None = None) -> "Figure":

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from unknot.output.glossary import FORMATS, GLOSSARY, ROUNDED_TOGETHER, Format
-from unknot.output.words import plain, visible
+from unknot.output.words import exact_percent, visible
 
 Columns = Mapping[str, Any]
 """Equally long lists or arrays, each under its key."""
@@ -134,7 +134,7 @@ def _heading(column: Column | Interval) -> str:
     if column.heading is not None:
         return column.heading
     if isinstance(column, Interval):
-        return f"{plain(100 * column.level)}% CI"
+        return f"{exact_percent(column.level)} CI"
     return _defaults(column.key)[0]
 
 

@@ -95,6 +95,11 @@ def percent(value: float) -> str:
     return ">99%" if 0.995 <= value < 1 - _ALIKE else f"{value:z.0%}"
 
 
+def exact_percent(value: float) -> str:
+    """A share that was chosen, such as a confidence level of 97.5%."""
+    return f"{plain(100 * value)}%"
+
+
 def factor(value: float) -> str:
     return number(value, 2) + ("×" if math.isfinite(value) else "")
 
@@ -133,6 +138,10 @@ def listed(items: Iterable[object], last: str = "and", most: int = 10) -> str:
     if len(names) > most + 1:
         return f"{', '.join(names[:most])} {last} {len(names) - most:,} more"
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def rows_listed(rows: Sequence[object], most: int = 10) -> str:
+    return f"{'row' if len(rows) == 1 else 'rows'} {listed(rows, most=most)}"
 
 
 def capital(text: str) -> str:

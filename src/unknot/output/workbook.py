@@ -7,7 +7,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from unknot.errors import InputError
-from unknot.output.data import flat, plain
+from unknot.output.data import flat, to_builtins
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
 from unknot.output.words import visible
@@ -39,7 +39,7 @@ def _fill(book: Any, sheet: Any, columns: Columns) -> None:
     wrapped = book.add_format({"text_wrap": True, "valign": "top"})
     sheet.freeze_panes(1, 0)
     for at, (key, values) in enumerate(columns.items()):
-        cells = [flat(each) for each in plain(values, strict=True)]
+        cells = [flat(each) for each in to_builtins(values, strict=True)]
         width = max(10, *(len(each) for each in [key, *cells] if isinstance(each, str)))
         sheet.set_column(at, at, min(width, _WIDEST) + 2, wrapped if width > _WIDEST else None)
         sheet.write_string(0, at, _text(key), bold)

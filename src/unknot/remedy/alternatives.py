@@ -92,7 +92,7 @@ def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:
     deviances = held.of_terms(lambda trained: prune_model(trained, rules).kept) if held else None
     options = {
         "max_vif": None if rules.max_vif == Rules.max_vif else rules.max_vif,
-        "keep": [model.design.formula.terms[term].name for term in rules.keep],
+        "keep": [model.design.names[term] for term in rules.keep],
     }
     return Alternative("prune", "pruned", found.model, None, found.dropped, deviances, options)
 
@@ -113,7 +113,7 @@ def combined(model: Model, held: HeldOut | None, name: str, terms: list[int]) ->
     except InputError as error:
         return Alternative("combine", name, note=str(error))
     deviances = held.of_model(relearnt) if held else None
-    options = {"variables": [design.formula.terms[term].name for term in terms]}
+    options = {"variables": [design.names[term] for term in terms]}
     return Alternative("combine", name, fitted, None, terms, deviances, options, score=score)
 
 

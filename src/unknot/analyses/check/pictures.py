@@ -15,7 +15,7 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Need
 from unknot.output.blocks import Chart
 from unknot.output.finding import Finding
-from unknot.output.words import counted, listed, plain, share
+from unknot.output.words import counted, exact_percent, listed, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,14 +26,14 @@ _MOST_ROWS = 30
 
 def _groups(case: Case, findings: Sequence[Finding], codes: Sequence[str]) -> list[list[int]]:
     """The terms of each finding of some kinds."""
-    places = {term.name: at for at, term in enumerate(case.design.formula.terms)}
+    places = {name: at for at, name in enumerate(case.design.names)}
     exact = np.isinf(case.inflation.vif)
 
     def terms(finding: Finding) -> list[int]:
         if finding.code == "overlap":
             return [places[name] for name in finding.evidence["terms"]]
         named = set(finding.variables)
-        held = [at for at in places.values() if named.issuperset(case.design.variables_of([at]))]
+        held = [at for at in places.values() if named.issuperset(case.design.term_variables[at])]
         return [at for at in held if exact[at] or finding.code != "dependency"]
 
     found = (terms(each) for each in findings if each.code in codes)
@@ -83,7 +83,7 @@ def _edges(
     edges = {}
     for term in overlapping.intersection(terms):
         for other in {*terms} & {*case.explainers(term)}:
-            near = case.tangles.closeness(term, other)
+            near = case.attribution.closeness(term, other)
             signed = case.design.df[[term, other]].max() == 1 and case.model.base.constant
             kind = "unsigned" if not signed else "negative" if near < 0 else "positive"
             edges[min(term, other), max(term, other)] = kind, abs(near)
@@ -122,7 +122,7 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
     labels = [design.columns[at].label for at in columns[pair]]
     said = f"The two estimates have a correlation of {share(related[pair[0], pair[1]])}."
-    region = f"{plain(100 * inference.level)}% joint confidence ellipse"
+    region = f"{exact_percent(inference.level)} joint confidence ellipse"
 
     def draw() -> "Figure":
         from unknot.output.charts.forest import ellipse

@@ -20,8 +20,7 @@ from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
 from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula, with_estimated_dispersion
-from unknot.models.cross_validation import cv_error
-from unknot.models.folds import split
+from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of

@@ -16,7 +16,7 @@ from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
 from unknot.output.tables import Column, Columns, Interval, Spanner, Table
-from unknot.output.words import capital, counted, listed, number, p_is, plain, share
+from unknot.output.words import capital, counted, exact_percent, listed, number, p_is, share
 from unknot.selection.estimate_changes import movement
 from unknot.selection.nesting import Change, name_of_test, same_baseline
 
@@ -169,7 +169,7 @@ def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
     def tests(n: int) -> list[Column | Interval]:
         return [Column(f"p_value {n}", "p", "p"), Column(f"essential_vif {n}", "VIF")]
 
-    title = f"{capital(scale.name)}s, with {plain(100 * level)}% intervals"
+    title = f"{capital(scale.name)}s, with {exact_percent(level)} intervals"
     tests_title = "P-values, with the essential VIF of each term"
     return [
         Section("coefficients", title, _side_by_side(models, table, estimates, 2)),

@@ -14,7 +14,7 @@ from unknot.analyses.describe.text import capacity, description, with_outcome
 from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import callouts, columns_of, introduction, result
 from unknot.data.source import Source
-from unknot.descriptives.summaries import FIGURES, Profile, profile_all
+from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import read_limits, suspects
 from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
@@ -28,12 +28,12 @@ from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.output.blocks import Blocks, Heading, flatten, quiet
-from unknot.output.data import plain
+from unknot.output.data import to_builtins
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
 from unknot.output.words import counted
 
-_Profiles = Mapping[str, Profile]
+_Summaries = Mapping[str, VariableSummary]
 
 
 def describe(
@@ -73,26 +73,26 @@ def describe(
     names = dict.fromkeys([*used, *limits])
     if not names:
         raise InputError("There is no variable to describe. Name some, or give no formula.")
-    profiles, sampling = profile_all(source, list(names))
-    doubts = _suspects(source, profiles, limits)
+    summaries, sampling = summarise_variables(source, list(names))
+    doubts = _suspects(source, summaries, limits)
     if written:
-        profiles |= _as_factors(written, profiles)
-    tables = _tables(source, profiles) | {"suspects": doubts}
+        summaries |= _as_factors(written, summaries)
+    tables = _tables(source, summaries) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ()))
     if written and not model:
-        written, model, more = _model(written, source, spec, profiles)
+        written, model, more = _model(written, source, spec, summaries)
         notes += more
-    tables["coding"] = _coding(profiles, model)
+    tables["coding"] = _coding(summaries, model)
     test_notes: list[str] = []
     if written and written.outcome is not None:
-        pairing = pair_tables(spec, written, source, profiles)
+        pairing = pair_tables(spec, written, source, summaries)
         tables |= pairing.tables
         notes += pairing.left_out
         test_notes = [*pairing.test_notes, *unused_options(spec)]
     tables = {name: table for name, table in tables.items() if table}
-    own = (note for each in profiles.values() for note in each.notes)
+    own = (note for each in summaries.values() for note in each.notes)
     notes = [str(note) for note in (*sampling, *source.notes, *own, *notes)]
-    facts: dict[str, Any] = {"n_rows": source.height, "n_complete": _complete(source, profiles)}
+    facts: dict[str, Any] = {"n_rows": source.height, "n_complete": _complete(source, summaries)}
     facts["notes"] = notes + test_notes
     facts |= _capacity(model) if model else {}
     findings = []
@@ -102,12 +102,12 @@ def describe(
         findings = [*obstacles(case), *findings_of(case, *scarce, MISSING_ROWS)]
 
     def blocks() -> Blocks:
-        title = f"{counted(len(profiles), 'variable')} in {counted(source.height, 'row')}"
+        title = f"{counted(len(summaries), 'variable')} in {counted(source.height, 'row')}"
         opening = flatten(introduction(model) if model else [])
         shown = quiet(*notes)
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
-            description(list(profiles.values()), tables, notes),
+            description(list(summaries.values()), tables, notes),
             with_outcome(tables, test_notes),
             [each for each in opening if each not in shown],
             capacity(facts, model.family.two_valued) if model else None,
@@ -116,15 +116,15 @@ def describe(
 
     if model:
         return result("describe", model, tables, findings, blocks, facts)
-    all_facts = plain({"n": source.height, "n_dropped": 0} | facts)
+    all_facts = to_builtins({"n": source.height, "n_dropped": 0} | facts)
     return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
 
 
 def _suspects(
-    source: Source, profiles: _Profiles, limits: Mapping[str, tuple[float, float]]
+    source: Source, summaries: _Summaries, limits: Mapping[str, tuple[float, float]]
 ) -> Columns:
     doubts = []
-    for name, each in profiles.items():
+    for name, each in summaries.items():
         if name in limits and each.labels and each.kind != "faulty":
             raise InputError(f"'{name}' is categorical, so it cannot have a valid range.")
         if each.kind != "faulty":
@@ -132,7 +132,7 @@ def _suspects(
     return columns_of(doubts)
 
 
-def _as_factors(written: Formula, profiles: _Profiles) -> dict[str, Profile]:
+def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:
     """Numbers that the formula uses only as codes, as in `factor(race)`, have no mean."""
     codes, amounts = set[str](), set[str]()
     for node in (*written.parts, *([] if written.outcome is None else [written.outcome])):
@@ -143,14 +143,14 @@ def _as_factors(written: Formula, profiles: _Profiles) -> dict[str, Profile]:
         (codes if coded else amounts).update(names_in(node))
     return {
         name: replace(each, kind="categorical", figures={})
-        for name, each in profiles.items()
+        for name, each in summaries.items()
         if name in codes and name not in amounts and each.measured and each.distinct
     }
 
 
-def _tables(source: Source, profiles: _Profiles) -> dict[str, Columns]:
+def _tables(source: Source, summaries: _Summaries) -> dict[str, Columns]:
     variables, frequencies = [], []
-    for name, each in profiles.items():
+    for name, each in summaries.items():
         row: dict[str, Any] = {"variable": name, "kind": each.kind, "n": each.n}
         row["missing"] = None if each.n is None else source.height - each.n
         row["distinct"] = each.distinct
@@ -165,10 +165,10 @@ def _tables(source: Source, profiles: _Profiles) -> dict[str, Columns]:
 
 
 def _model(
-    written: Formula, source: Source, spec: Spec, profiles: _Profiles
+    written: Formula, source: Source, spec: Spec, summaries: _Summaries
 ) -> tuple[Formula, Model | None, list[str]]:
     """Faulty columns, and an outcome of many levels, stop a model but not a description."""
-    faulty = {Name(name) for name, each in profiles.items() if each.kind == "faulty"}
+    faulty = {Name(name) for name, each in summaries.items() if each.kind == "faulty"}
     if written.outcome in faulty:
         return replace(written, outcome=None), None, ["No model is counted: its outcome is faulty."]
     sound = tuple(term for term in written.terms if faulty.isdisjoint(term.parts))
@@ -185,7 +185,7 @@ def _model(
     return written, fit_formula(spec, written, source), notes
 
 
-def _coding(profiles: _Profiles, model: Model | None) -> Columns:
+def _coding(summaries: _Summaries, model: Model | None) -> Columns:
     """Each level with its dummy column. A model takes its levels from its own rows."""
     if model:
         design = model.design
@@ -196,7 +196,7 @@ def _coding(profiles: _Profiles, model: Model | None) -> Columns:
             for at, level in enumerate(factor.names)
         ]
     else:
-        factors = (each for each in profiles.values() if each.kind in ("binary", "categorical"))
+        factors = (each for each in summaries.values() if each.kind in ("binary", "categorical"))
         found = [
             (each.name, level, f"{Name(each.name)}{level}" if at else None, not at)
             for each in factors
@@ -206,9 +206,9 @@ def _coding(profiles: _Profiles, model: Model | None) -> Columns:
     return columns_of([dict(zip(keys, row, strict=True)) for row in found])
 
 
-def _complete(source: Source, profiles: _Profiles) -> int:
+def _complete(source: Source, summaries: _Summaries) -> int:
     """The rows that have every variable that could be read and is not empty."""
-    gaps = [each.name for each in profiles.values() if each.n and each.finite < source.height]
+    gaps = [each.name for each in summaries.values() if each.n and each.finite < source.height]
     formula = Formula(None, tuple(Term((Name(name),)) for name in gaps))
     rows = Rows(source, tuple(gaps), len(gaps) + 1)
     return int(rows.run(lambda batch: complete(formula, batch).sum())) if gaps else source.height

@@ -14,12 +14,12 @@ from unknot.data.variables import Array
 from unknot.descriptives.association import associations
 from unknot.descriptives.crosstabs import count_cells
 from unknot.descriptives.pair_tests import pair_tests
-from unknot.descriptives.summaries import Profile
+from unknot.descriptives.summaries import VariableSummary
 from unknot.design.factors import Factor
 from unknot.diagnostics.plot_data import variable_in
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
-from unknot.formula.syntax import Name, Node, call
+from unknot.formula.syntax import Name, Node, call, unquoted
 from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model
 from unknot.models.rows import picked
@@ -36,13 +36,13 @@ class Pairing(NamedTuple):
 
 
 def pair_tables(
-    spec: Spec, formula: Formula, source: Source, profiles: Mapping[str, Profile]
+    spec: Spec, formula: Formula, source: Source, summaries: Mapping[str, VariableSummary]
 ) -> Pairing:
     """The associations, cross-tabulations and group means."""
 
     def variable(node: Node) -> Node:
         node = variable_in(node)
-        two = isinstance(node, Name) and profiles[node.name].kind == "binary"
+        two = isinstance(node, Name) and summaries[node.name].kind == "binary"
         return call("factor", node) if two else node
 
     assert formula.outcome is not None
@@ -107,13 +107,13 @@ def _groups(model: Model, factor: Factor, node: Node) -> list[_Row]:
             by_level = partial(np.bincount, codes, minlength=size)
             return by_level(), by_level(values), by_level(values**2)
 
-        return design.rows(model.source).run(step)
+        return model.rows.run(step)
 
     counts, totals, _ = sum_of_powers(np.zeros(size))
     means = totals / counts
     _, _, squares = sum_of_powers(means)
     deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
-    title = node.name if isinstance(node, Name) else str(node)
+    title = unquoted(node)
     return [
         {"variable": title, "by": factor.title, "level": level, "n": int(n), "mean": mean, "sd": sd}
         for level, n, mean, sd in zip(factor.names, counts, means, deviations, strict=True)

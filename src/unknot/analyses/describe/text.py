@@ -10,7 +10,7 @@ import numpy as np
 
 from unknot.analyses.correlations.text import sparse_cells
 from unknot.analyses.shared.results import columns_of
-from unknot.descriptives.summaries import Profile
+from unknot.descriptives.summaries import VariableSummary
 from unknot.descriptives.suspect_values import CODE
 from unknot.output.blocks import Blocks, Section, pointer, quiet
 from unknot.output.data import records
@@ -28,25 +28,25 @@ _QUANTILES = {"min": "min", "q1": "Q1", "median": "median", "q3": "Q3", "max": "
 
 
 def description(
-    profiles: Sequence[Profile], tables: Mapping[str, Columns], notes: Sequence[str]
+    summaries: Sequence[VariableSummary], tables: Mapping[str, Columns], notes: Sequence[str]
 ) -> Blocks:
     unshown = len(notes) - _MOST_NOTES
     more = pointer(f"See facts for {unshown} more notes.") if unshown > 0 else None
     coding = tables.get("coding")
     return [
-        Section("variables", "", _variables(profiles, tables["variables"])),
+        Section("variables", "", _variables(summaries, tables["variables"])),
         Section("notes", "", [quiet(*notes[:_MOST_NOTES]), more]),
         _suspects(records(tables.get("suspects", {}))),
         Section("coding", "Dummy coding", [_by_variable(coding, _dummies)]) if coding else None,
     ]
 
 
-def _variables(profiles: Sequence[Profile], table: Columns) -> Blocks:
-    measured = [at for at, each in enumerate(profiles) if each.measured]
-    others = [at for at, each in enumerate(profiles) if each.counted or not each.measured]
+def _variables(summaries: Sequence[VariableSummary], table: Columns) -> Blocks:
+    measured = [at for at, each in enumerate(summaries) if each.measured]
+    others = [at for at, each in enumerate(summaries) if each.counted or not each.measured]
     quantiles = (Column(key, heading, "digits4") for key, heading in _QUANTILES.items())
     numbers = _table(table, [_VARIABLE, _MISSING, "mean", "sd", *quantiles], rows=measured)
-    contents = {**table, "text": list(map(_contents, profiles))}
+    contents = {**table, "text": list(map(_contents, summaries))}
     categories = _table(contents, [_VARIABLE, "kind", _MISSING, "text"], rows=others)
     return [
         quiet("Each is summarised on all its own rows, unweighted."),
@@ -55,7 +55,7 @@ def _variables(profiles: Sequence[Profile], table: Columns) -> Blocks:
     ]
 
 
-def _contents(found: Profile) -> str:
+def _contents(found: VariableSummary) -> str:
     if found.kind == "date" and found.figures:
         return " to ".join(_day(found.figures[key]) for key in ("min", "max"))
     if found.kind == "time" and found.figures:

@@ -23,7 +23,7 @@ from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
 from unknot.contrasts.combinations import estimate_combinations
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS, regions
-from unknot.contrasts.predictors import predictor_named, terms_holding
+from unknot.contrasts.predictors import predictor_named
 from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -75,7 +75,7 @@ def effects(
     texts = several(combination)
     terms: Sequence[int] = () if texts else range(len(model.design.spans))
     if question:
-        terms = terms_holding(model.design, question.of.name)
+        terms = model.design.terms_with([question.of.name])
         tables["effects"] = _effect_table(inference, question)
         if found := _region_table(infer(case.judged), question):
             tables["johnson_neyman"] = found
@@ -172,7 +172,7 @@ def _test_table(inference: Inference, terms: Sequence[int]) -> Columns:
     design = inference.model.design
     tests = list(map(inference.type_ii_test, terms))
     return {
-        "term": [design.formula.terms[at].name for at in terms],
+        "term": [design.names[at] for at in terms],
         "df": np.array([test.df for test in tests]),
         "statistic": np.array([test.statistic for test in tests]),
         "p_value": np.array([test.p_value for test in tests]),

@@ -17,7 +17,7 @@ from unknot.findings.case import Case
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart
-from unknot.output.words import capital, effects, listed, plain
+from unknot.output.words import capital, effects, exact_percent, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,7 @@ def _default_question(case: Case) -> Question | None:
     terms = [
         at
         for at, term in enumerate(design.formula.terms)
-        if len(term.parts) > 1 and len(design.variables_of([at])) > 1
+        if len(term.parts) > 1 and len(design.term_variables[at]) > 1
     ]
     if not (terms and case.model.has(Need.FORMULA, Need.ROWS)):
         return None
@@ -54,7 +54,7 @@ def _default_question(case: Case) -> Question | None:
 
 def _interval_name(model: Model) -> str:
     kind = "profile-likelihood" if infer(model).profile else "confidence"
-    return f"{plain(100 * model.spec.level)}% {kind} interval"
+    return f"{exact_percent(model.spec.level)} {kind} interval"
 
 
 def _at(subject: str, label: str) -> str:

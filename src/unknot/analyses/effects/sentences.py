@@ -11,12 +11,12 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
-from unknot.formula.syntax import Call, Name, Node, bare, names_in
+from unknot.formula.syntax import Call, Name, Node, bare, names_in, unquoted
 from unknot.inference.kinds import infer
 from unknot.models.families.family import EffectScale
 from unknot.models.model import Model, Need
 from unknot.models.rows import ranges
-from unknot.output.words import capital, effects, listed, plain
+from unknot.output.words import capital, effects, exact_percent, listed, plain
 
 _Ranges = Mapping[Node, Array]
 
@@ -136,7 +136,7 @@ class _Wording:
         estimate, low, high = effects(scale(figures).tolist())
         if np.isnan(table["ci_low"][at]):
             return estimate
-        return f"{estimate} ({plain(100 * self.model.spec.level)}% CI {low} to {high})"
+        return f"{estimate} ({exact_percent(self.model.spec.level)} CI {low} to {high})"
 
     def _baseline(self, at: int, within: list[str], zero: Sequence[Node]) -> str:
         zero = [part for part in zero if not self._is_power(part, zero)]
@@ -178,7 +178,7 @@ def _is_basis(part: Node) -> bool:
 
 
 def _title(part: Node) -> str:
-    return node.name if isinstance(node := bare(part), Name) else str(node)
+    return unquoted(bare(part))
 
 
 def _step(part: Node) -> tuple[str, float]:

@@ -13,7 +13,7 @@ from unknot.formula.syntax import names_in
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Section, pointer, quiet
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import listed, plain
+from unknot.output.words import exact_percent, listed
 
 _MOST_SENTENCES = 30
 _EFFECT = Column("effect", "", "text")
@@ -106,7 +106,7 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
         Column("n", "rows there"),
     ]
     note = (
-        f"Uncertain means that the {plain(100 * case.model.spec.level)}% interval includes no "
+        f"Uncertain means that the {exact_percent(case.model.spec.level)} interval includes no "
         "effect, not that there is none. The bounds move with the sample's size, and are not "
         "thresholds."
     )

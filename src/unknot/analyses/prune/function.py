@@ -18,7 +18,6 @@ from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.output.finding import Finding
-from unknot.output.tables import Columns
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model
 
@@ -83,18 +82,9 @@ def prune(
     pruning = prune_model(model, rules)
     kept = pruning.kept
     before, after = Case(model), Case(pruning.model)
-    vifs, written = (after.inflation.essential, after.inflation.vif) if kept else np.empty((2, 0))
-    names = [term.name for term in model.design.formula.terms]
-    tables: dict[str, Columns] = {
-        "steps": steps_table(model, pruning.steps),
-        "vif": {
-            "term": [names[term] for term in kept],
-            "essential_vif_before": before.inflation.essential[kept],
-            "essential_vif": vifs,
-            "vif": written,
-            "label": [model.design.labels[term] for term in kept],
-        },
-    }
+    change = Change(before, after)
+    names = model.design.names
+    tables = {"steps": steps_table(model, pruning.steps), "vif": change.vifs}
     exceeded = exceeded_limits(after, rules.among(kept))
     left = obstacles(after) if kept else []
     cured = _cured(obstacles(before), left) if pruning.steps else []
@@ -103,10 +93,9 @@ def prune(
         "dropped": [names[term] for term in pruning.dropped],
         "max_vif": max_vif,
         "max_correlation": max_correlation,
-        "largest_vif": np.fmax.reduce(vifs, initial=np.nan),
+        "largest_vif": np.fmax.reduce(change.vifs["essential_vif"], initial=np.nan),
         "met": not exceeded,
     }
-    change = Change(before, after)
     findings = [*exceeded, *left]
     blocks = partial(pruning_blocks, change, pruning.steps, rules, tables, findings, cured)
     made = change.result("prune", tables, [*findings, *cured], blocks, facts)

@@ -27,7 +27,7 @@ _ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wi
 
 
 def steps_table(model: Model, steps: Sequence[Step]) -> Columns:
-    names = [term.name for term in model.design.formula.terms]
+    names = model.design.names
     return {
         "step": np.arange(1, len(steps) + 1),
         "term": [names[step.term] for step in steps],

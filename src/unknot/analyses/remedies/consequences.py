@@ -9,7 +9,7 @@ from unknot.analyses.shared.changes import beyond_margin, compared_measures
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.models.cross_validation import error_of
+from unknot.models.folds import error_of
 from unknot.models.model import Model
 from unknot.output.action import Action
 from unknot.remedy.alternatives import Alternative

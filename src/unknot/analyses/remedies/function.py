@@ -86,7 +86,7 @@ def remedies(
         validation = _validation(model, folds, seed) if groups or case.saturated else None
         tried = [consequence(case, each) for each in alternatives(case, groups, validation)]
     advice = recommend(case, groups, tried)
-    names = [term.name for term in model.design.formula.terms]
+    names = model.design.names
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
         tables["estimates"] = _estimate_table(tried)
@@ -143,7 +143,7 @@ def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Co
             row |= {"deviance": each.deviance, "aic": each.aic, "cv_error": each.cv_error}
             row["moved"] = [estimate.name for estimate in each.moves]
         return row | {
-            "dropped": [case.design.formula.terms[term].name for term in remedy.dropped],
+            "dropped": [case.design.names[term] for term in remedy.dropped],
             "recommended": each is choice,
             "call": each.call,
             "note": remedy.note,

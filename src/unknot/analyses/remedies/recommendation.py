@@ -8,7 +8,7 @@ from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import CollinearSet
 from unknot.findings.wording.overlap_advice import price
-from unknot.output.words import apart, effects, listed, number
+from unknot.output.words import apart, effects, number, rows_listed
 
 _CLEAR = 2
 """Standard errors of the paired difference by which a remedy must predict better. One would not
@@ -27,7 +27,7 @@ def recommend(case: Case, groups: list[CollinearSet], tried: list[Consequence]) 
     choice, reason, suggests_centring = _by_goal(case, groups, tried)
     formulas = [group.formula for group in groups if group.formula]
     if rows := sorted({row for each in formulas for row in each.rows}):
-        these = f"{'rows' if len(rows) > 1 else 'row'} {listed(rows)}"
+        these = rows_listed(rows)
         reason = f"First check {these}, where a formula among the predictors fails. {reason}"
     if choice is tried[0] and case.model.separation and not case.saturated:
         reason = f"First deal with the separation, which is not an overlap. {reason}"

@@ -12,7 +12,7 @@ from unknot.analyses.shared.results import allowed_for
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
-from unknot.output.words import counted, listed, plain
+from unknot.output.words import counted, exact_percent, listed
 
 _MEASURES = {"Pearson r": "Pearson's r", "correlation ratio": "the correlation ratio"}
 _REMEDIES = {
@@ -96,7 +96,7 @@ def _inference(study: Study) -> Iterator[str]:
     if inference.profile:
         basis = f"the {inference.intervals} likelihood"
     yield (
-        f"We report {effects} with {plain(100 * inference.level)}% confidence intervals from "
+        f"We report {effects} with {exact_percent(inference.level)} confidence intervals from "
         f"{basis}, and two-sided p-values without correction for multiplicity."
     )
     if model.spec.robust:

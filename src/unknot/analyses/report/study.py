@@ -87,7 +87,7 @@ def _simple_effects(study: Study) -> list[Result]:
     """A variable's effect for each interaction or, where that cannot be had, the terms' tests."""
     design = study.model.design
     products = (at for at, term in enumerate(design.formula.terms) if len(term.parts) > 1)
-    joined = [design.variables_of([at]) for at in products]
+    joined = [design.term_variables[at] for at in products]
     asked = [name for name in study.exposures if any(name in names for names in joined)]
     for names in joined:
         if not set(names) & set(asked):

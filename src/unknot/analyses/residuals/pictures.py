@@ -11,13 +11,12 @@ from unknot.diagnostics.influence import most_influential
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
 from unknot.diagnostics.plot_summaries import group_means, normal_quantiles, roc_curve, wilson
 from unknot.diagnostics.review import Review
-from unknot.formula.syntax import Name, Node
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
-from unknot.output.words import counted, fixed, listed, number, plain, share
+from unknot.output.words import counted, exact_percent, fixed, listed, number, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,12 +98,6 @@ def _some(shown: int, total: int, noun: str) -> str:
 
 def _predictors(model: Model, rows: Rows) -> Chart | None:
     design = model.design
-
-    def title(node: Node) -> str:
-        if node in design.factors:
-            return design.factors[node].title
-        return node.name if isinstance(node, Name) else str(node)
-
     every = list(dict.fromkeys(map(variable_in, design.formula.parts)))
     terms = (design.formula.terms[design.columns[at].term] for at in _strongest(model))
     ranked = dict.fromkeys([*(variable_in(part) for term in terms for part in term.parts), *every])
@@ -116,12 +109,13 @@ def _predictors(model: Model, rows: Rows) -> Chart | None:
 
         levels = {node: factor.names for node, factor in design.factors.items()}
         axes = [
-            AxisData(title(node), values, levels.get(node, ()))
+            AxisData(design.label(node), values, levels.get(node, ()))
             for node, values in zip(nodes, values_of(model, nodes), strict=True)
         ]
         return _against(model, rows, axes, _some(len(nodes), len(every), "predictors"))
 
-    description = f"{_kind(model)}s against {listed(map(title, nodes))}, with means in groups."
+    names = listed(map(design.label, nodes))
+    description = f"{_kind(model)}s against {names}, with means in groups."
     return Chart("Residuals against each predictor", description, draw)
 
 
@@ -217,7 +211,7 @@ def _calibration(model: Model, cells: Cells) -> Chart:
     def draw() -> "Figure":
         from unknot.output.charts.checks import calibration
 
-        lines = f"lines are {plain(100 * model.spec.level)}% Wilson intervals"
+        lines = f"lines are {exact_percent(model.spec.level)} Wilson intervals"
         ends = wilson(cells, model.spec.level)
         if model.spec.robust:
             lines = "no intervals are drawn, as they would not be robust ones"

@@ -15,7 +15,7 @@ from unknot.output.blocks import Blocks, Section, pointer, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import counted, fixed, listed, number, share
+from unknot.output.words import counted, fixed, listed, number, rows_listed, share
 
 MOST_SHOWN = 20
 
@@ -155,7 +155,7 @@ def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bo
 
 
 def _rows(numbers: Any, most: int = 10) -> str:
-    return f"{'rows' if len(numbers) > 1 else 'row'} {listed(sorted(numbers), most=most)}"
+    return rows_listed(sorted(numbers), most)
 
 
 def _refit(model: Model, table: Columns | None, rows: Any) -> Section | None:

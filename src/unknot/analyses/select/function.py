@@ -173,13 +173,13 @@ def _moves(search: Search) -> list[tuple[int, bool]]:
 
 
 def _facts(search: Search, selected: Model) -> dict[str, Any]:
-    formula = search.model.design.formula
-    names = [term.name for term in formula.terms]
+    design = search.model.design
+    names = design.names
     return {
-        "kept": [term.name for term in selected.design.formula.terms],
+        "kept": list(selected.design.names),
         "dropped": [name for at, name in enumerate(names) if at not in search.steps[-1].terms],
         "moves": [f"{'+' if added else '-'} {names[at]}" for at, added in _moves(search)],
-        "candidates": formula.text,
+        "candidates": design.formula.text,
         **vars(search.plan),
         "keep": [names[at] for at in search.plan.keep],
         "penalty": None if search.plan.criterion == "p" else search.plan.penalty,
@@ -198,7 +198,7 @@ def _step_table(full: Model, search: Search) -> Columns:
     table: dict[str, Any] = {
         "step": list(range(len(steps))),
         "action": ["start", *("add" if added else "drop" for _, added in moves)],
-        "term": [None, *(design.formula.terms[at].name for at, _ in moves)],
+        "term": [None, *(design.names[at] for at, _ in moves)],
         "df": [None, *(test.df for test in tests[1:])],
         "deviance": np.array([trial.deviance for trial in trials]),
     }
@@ -218,7 +218,7 @@ def _frequencies(full: Model, kept: Terms, chosen: list[Terms]) -> tuple[Columns
     sets = list(map(frozenset, chosen))
     total = len(sets) or np.nan
     table = {
-        "term": [term.name for term in full.design.formula.terms],
+        "term": list(full.design.names),
         "kept": [at in kept for at in places],
         "frequency": np.array([sum(at in each for each in sets) for at in places]) / total,
         "label": list(full.design.labels),

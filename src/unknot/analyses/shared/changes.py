@@ -61,6 +61,21 @@ class Change:
             "label": [self.label(column.label) for column in shown],
         }
 
+    @cached_property
+    def vifs(self) -> Columns:
+        """For each term of the new model, which may have none."""
+        design = self.after.design
+        terms = design.formula.terms
+        known = {term: at for at, term in enumerate(self.before.design.formula.terms)}
+        places = list(map(known.get, terms))
+        return {
+            "term": list(design.names),
+            "essential_vif_before": paired(self.before.inflation.essential, places),
+            "essential_vif": self.after.inflation.essential if terms else np.empty(0),
+            "vif": self.after.inflation.vif if terms else np.empty(0),
+            "label": list(map(self.label, design.labels)),
+        }
+
     def result(
         self,
         kind: str,

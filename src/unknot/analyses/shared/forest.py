@@ -12,7 +12,7 @@ from unknot.models.model import Model, Need
 from unknot.models.whole_numbers import in_whole_steps
 from unknot.output.blocks import Chart
 from unknot.output.tables import Columns
-from unknot.output.words import capital, counted, listed, plain
+from unknot.output.words import capital, counted, exact_percent, listed, plain
 from unknot.output.words import effects as written
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def forest(
 def interval_name(model: Model) -> str:
     """The level and the kind of a model's intervals, to go after "Lines are"."""
     inference = infer(model)
-    said = f"{plain(100 * inference.level)}% confidence intervals"
+    said = f"{exact_percent(inference.level)} confidence intervals"
     if model.spec.robust:
         return f"{said} ({'clustered' if model.spec.cluster else 'robust'}, {model.errors})"
     if inference.profile:

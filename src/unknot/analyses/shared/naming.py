@@ -27,7 +27,7 @@ def terms_named(model: Model, names: Names, option: str, exactly: bool = False) 
             or design.labels[at] in (name, variable)
             or ("'" in name and name == for_shell(term.name))
         ]
-        holding = [at for at in range(len(design.spans)) if variable in design.variables_of([at])]
+        holding = [] if variable is None else design.terms_with([variable])
         if terms := (own or holding) if exactly else (holding or own):
             found += terms
         elif "," in name:

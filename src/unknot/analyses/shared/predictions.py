@@ -16,7 +16,7 @@ from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Column, Columns, Interval, Table
-from unknot.output.words import counted, listed, percent
+from unknot.output.words import counted, percent, rows_listed
 
 _MOST_ROWS = 50
 _MOST_UNUSUAL = 10
@@ -55,9 +55,8 @@ def _unknown_notes(table: Columns) -> list[str]:
     reasons = sorted(rows, key=lambda reason: -len(rows[reason]))
     notes = []
     for reason in reasons[:_MOST_REASONS]:
-        count = len(rows[reason])
-        numbers = listed((f"{row:,}" for row in rows[reason]), most=5)
-        notes.append(f"No prediction for {'row' if count == 1 else 'rows'} {numbers}: {reason}.")
+        these = rows_listed([f"{row:,}" for row in rows[reason]], most=5)
+        notes.append(f"No prediction for {these}: {reason}.")
     if rest := sum(len(rows[reason]) for reason in reasons[_MOST_REASONS:]):
         notes.append(f"No prediction for {counted(rest, 'other row')}: see the table 'unknown'.")
     return notes

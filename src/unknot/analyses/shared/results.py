@@ -11,7 +11,7 @@ from unknot.models.model import Model, Need
 from unknot.models.resampling import units
 from unknot.notes import Note
 from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
-from unknot.output.data import plain
+from unknot.output.data import to_builtins
 from unknot.output.finding import Finding
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
@@ -38,7 +38,7 @@ def result(
     inputs: Sequence[Path] = (),
 ) -> Analysis:
     """`inputs` are any files that were read besides the model's own."""
-    all_facts = plain(_model_facts(model) | dict(facts or {}))
+    all_facts = to_builtins(_model_facts(model) | dict(facts or {}))
     if cautions := few_clusters(model):
         all_facts["cautions"] = cautions + all_facts.get("cautions", [])
     frames = Tables(tables, model.source.pandas)

@@ -117,7 +117,7 @@ def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
 
 
 def _lasso_extras(mixing: float, model: Model, tuned: Tuned) -> Extras:
-    names = [term.name for term in model.design.formula.terms]
+    names = model.design.names
     dropped = tuned.dropped
     facts = {
         "mixing": mixing,

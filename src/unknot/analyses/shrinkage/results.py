@@ -29,7 +29,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import standardized
-from unknot.models.cross_validation import error_of
+from unknot.models.folds import error_of
 from unknot.models.model import Model
 from unknot.models.new_rows import open_new_rows
 from unknot.models.spec import Spec

@@ -8,7 +8,7 @@ from unknot.collinearity.identities.identity import Identity, breaks
 from unknot.collinearity.identities.search import fit_identity, on_scale
 from unknot.collinearity.identities.trimmed_regression import central_rows, trusted_count
 from unknot.data.variables import Array
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms, squares
 from unknot.models.model import Model
 from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors, sample_of
 
@@ -54,7 +54,7 @@ def _is_relative_change(found: Identity) -> bool:
 def _pools(values: Array, own: Array) -> Iterator[Array]:
     """The model's variables with the most promising other columns, one at a time and then all."""
     centred = values - values.mean(axis=0)
-    centred /= np.sqrt(squares(centred.T)) + 1e-300
+    centred /= norms(centred.T) + 1e-300
     others = np.arange(len(own), values.shape[1])
     rest = centred[:, np.append(0, others)]
     rest = rest - centred[:, own[1:]] @ np.linalg.lstsq(centred[:, own[1:]], rest, rcond=1e-7)[0]

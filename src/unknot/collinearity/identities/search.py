@@ -15,7 +15,7 @@ from unknot.collinearity.identities.trimmed_regression import (
     trusted_count,
 )
 from unknot.data.variables import Array
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import norms
 
 _WHOLE = np.array([*range(1, 11), 12, 100, 1000, 1.5, 2.5])
 _WEIGHTS = np.concatenate([_WHOLE, 1 / _WHOLE])
@@ -79,7 +79,7 @@ def fit_identity(
     tight = unexplained < _TIGHT
     weights = fit.estimates[1:]
     sigma = np.sqrt(fit.rss / (len(rows) - fit.rank))
-    errors = np.sqrt(squares(fit.cov_factor[1:])) * max(5 * sigma, 1e-7 * sd if tight else 0)
+    errors = norms(fit.cov_factor[1:]) * max(5 * sigma, 1e-7 * sd if tight else 0)
     simple = _POWERS if product else _WEIGHTS
     nearest = simple[np.abs(np.abs(weights)[:, None] - simple).argmin(axis=1)] * np.sign(weights)
     converts_units = len(others) == 1 and unexplained < (1 - least_r2) / 10 and not product

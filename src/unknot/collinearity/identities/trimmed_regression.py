@@ -7,7 +7,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import root_of, squares
+from unknot.engine.triangular import norms, root_of, squares
 
 
 def trusted_count(rows: int) -> int:
@@ -78,7 +78,7 @@ def _standardized(fitted: Array, values: Array | None = None) -> tuple[Array, Ar
     """Values in the units of some rows, and the inverse of those rows' correlations."""
     middle = fitted.mean(axis=0)
     centred = fitted - middle
-    lengths = np.sqrt(squares(centred.T))
+    lengths = norms(centred.T)
     lengths[lengths <= 1e-14 * np.abs(middle) * len(fitted)] = np.inf
     centred /= lengths
     correlations = centred.T @ centred

@@ -51,7 +51,7 @@ def find(case: Case, earlier: Earlier) -> list[Coupling]:
     found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
     if not found:
         return []
-    terms = case.terms_with(found.shared)
+    terms = case.design.terms_with(found.shared)
     circular = found.kind == "whole"
     severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
     return [

@@ -61,7 +61,7 @@ def _largest(measured: Inflation, terms: list[int]) -> float:
 
 
 def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
-    terms = case.terms_with(identity.variables)
+    terms = case.design.terms_with(identity.variables)
     rows = broken.rows.tolist()
     vif = _largest(case.inflation, terms)
     without = np.nan
@@ -80,7 +80,7 @@ def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
 
 
 def _hidden(case: Case, identity: Identity) -> list[HiddenIdentity]:
-    terms = case.terms_with(identity.variables)
+    terms = case.design.terms_with(identity.variables)
     vif = _largest(case.inflation, terms)
     if not identity.product and vif < case.limits.vif:
         return []  # The model takes other functions of them, which are not tied.

@@ -56,7 +56,7 @@ def find(
         plain = most_extreme(replace(model, converged=False), count)
     blamed = [row for each in earlier if isinstance(each, BrokenIdentity) for row in each.rows]
     formulas = [each for each in earlier if isinstance(each, Dependency | HiddenIdentity)]
-    tied = case.terms_with(name for each in formulas for name in each.variables)
+    tied = case.design.terms_with(name for each in formulas for name in each.variables)
     searches = [({key: plain[key] for key in ("row", "hat")}, _remote_sets)]
     if case.has_effects and model.converged:
         searches.append((fitted, _outlying_sets))

@@ -9,7 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
-from unknot.output.words import listed, number, plain, spelt
+from unknot.output.words import listed, number, plain, rows_listed, spelt
 
 
 def word_identity(case: Case, found: BrokenIdentity | HiddenIdentity) -> Finding:
@@ -20,9 +20,9 @@ def _broken(case: Case, found: BrokenIdentity) -> Finding:
     identity, broken, n = found.identity, found.breaks, case.model.n
     nearly = "" if identity.exact else ", nearly,"
     headline = f"{identity}{nearly} in {n - broken.count:,} of {n:,} rows."
-    rows, these, them = "row", "That one row hides", "it"
+    these, them = "That one row hides", "it"
     if broken.count > 1:
-        rows, these, them = "rows", f"Those {broken.count:,} rows hide", "them"
+        these, them = f"Those {broken.count:,} rows hide", "them"
     details = list(_first_rows(found))
     if found.hides_dependency:
         details.append(
@@ -31,7 +31,7 @@ def _broken(case: Case, found: BrokenIdentity) -> Finding:
         )
     size = len(identity.variables)
     keep = "either one" if size == 2 else f"any {spelt(size - 1)} of the {spelt(size)}"
-    advice = _leave_one_out(case, identity, f"Check {rows} {listed(found.rows)}, then keep {keep}.")
+    advice = _leave_one_out(case, identity, f"Check {rows_listed(found.rows)}, then keep {keep}.")
     figures = {
         "equation": str(identity),
         "rows_broken": broken.count,
@@ -74,7 +74,7 @@ def _hidden(case: Case, found: HiddenIdentity) -> Finding:
 
 
 def _about_product(case: Case, identity: Identity) -> Advice:
-    own = case.terms_with([identity.subject])
+    own = case.design.terms_with([identity.subject])
     if not (identity.is_polynomial and len(own) == 1):
         return _leave_one_out(case, identity, "Keep those that fit your question.")
     raised = (
@@ -90,7 +90,7 @@ def _about_product(case: Case, identity: Identity) -> Advice:
 
 def _leave_one_out(case: Case, identity: Identity, suggestion: str) -> Advice:
     for name in identity.variables:
-        terms = case.terms_with([name])
+        terms = case.design.terms_with([name])
         if terms == case.droppable(terms):
             return Advice(suggestion, recheck_without(case, terms), f"Without {name}:")
     return Advice(suggestion, action(case.model, "vif"), "To see their VIFs:")

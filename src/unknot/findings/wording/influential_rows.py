@@ -11,15 +11,15 @@ from unknot.models.model import Need
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import listed, number
+from unknot.output.words import capital, number, rows_listed
 
 
 def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     effect, terms, figures = found.change
     one = len(found.rows) == 1
-    who, verb, them = ("Row", f"{effect}s", "it") if one else ("Rows", effect, "them")
+    verb, them = (f"{effect}s", "it") if one else (effect, "them")
     what = "the conclusion about" if effect == "move" else "an overlap of"
-    headline = f"{who} {listed(found.rows)} {verb} {what} {case.names(terms)}."
+    headline = f"{capital(rows_listed(found.rows))} {verb} {what} {case.names(terms)}."
     labels = [case.design.labels[term] for term in terms]
     columns = [
         Column("vif"),

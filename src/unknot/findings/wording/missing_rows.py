@@ -15,7 +15,7 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."
     )
     causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), "or", 6)
-    terms = case.terms_with([main])
+    terms = case.design.terms_with([main])
     advice = Advice(
         "The results hold for all rows only if the complete ones are typical of them. Consider "
         f"multiple imputation.{missing_as_level(case.model.source, case.model.missing)}",

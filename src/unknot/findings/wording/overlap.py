@@ -18,7 +18,17 @@ from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import capital, counted, effects, fixed, listed, number, p_is, plain, share
+from unknot.output.words import (
+    capital,
+    counted,
+    effects,
+    exact_percent,
+    fixed,
+    listed,
+    number,
+    p_is,
+    share,
+)
 
 UNCENTRED = (
     "The model has no intercept, so its VIFs are uncentred: predictors whose means are far from "
@@ -81,15 +91,16 @@ def _explained_by(case: Case, found: Overlap) -> dict[str, list[str]]:
 
 
 def _figures(case: Case, found: Overlap) -> dict[str, Any]:
-    terms, explained_by = case.design.formula.terms, _explained_by(case, found)
+    names = case.design.names
+    explained_by = _explained_by(case, found)
     figures: dict[str, Any] = {
-        "terms": [terms[at].name for at in found.vifs],
+        "terms": [names[at] for at in found.vifs],
         "vif": np.array(list(found.vifs.values())),
         "explained_by": explained_by,
     }
     if estimated := found.effects:
         if joint := estimated.joint_test:
-            tested = [terms[at].name for at in estimated.members]
+            tested = [names[at] for at in estimated.members]
             figures["joint_test"] = joint.test._asdict() | {"kind": joint.kind, "terms": tested}
         if choices := estimated.choices:
             figures["kept_alone"] = dict(zip(explained_by, choices.without_others, strict=True))
@@ -181,6 +192,6 @@ def _joint_effect(case: Case, estimated: Effects) -> str | None:
     value, low, high = effects([case.effect(effect[k]) for k in ("estimate", "ci_low", "ci_high")])
     return (
         f"Joint effect: where {case.names(estimated.members)} are each one SD higher, with all "
-        f"else held fixed, {change} {value} ({plain(100 * case.model.spec.level)}% CI {low} to "
+        f"else held fixed, {change} {value} ({exact_percent(case.model.spec.level)} CI {low} to "
         f"{high})."
     )

@@ -29,10 +29,9 @@ def may_recode(design: Design) -> bool:
 
 def plain_terms(design: Design) -> list[int]:
     """Those with no factor, and no variable of another term. They change no other's columns."""
-    variables = [design.variables_of([at]) for at in range(len(design.spans))]
-    uses = Counter(name for names in variables for name in names)
+    uses = Counter(name for names in design.term_variables for name in names)
     return [
         at
-        for at, names in enumerate(variables)
+        for at, names in enumerate(design.term_variables)
         if all(uses[name] == 1 for name in names) and not design.columns[design.firsts[at]].cell
     ]

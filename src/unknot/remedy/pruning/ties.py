@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unknot.collinearity.attribution import tangles
+from unknot.collinearity.attribution import attribution
 from unknot.data.variables import Array
 from unknot.models.regression import Regression, solve
 
@@ -32,7 +32,7 @@ class Ties:
         if not regression.constant:  # A correlation is centred, whatever the model.
             design = replace(design, centring=replace(design.centring, constant={0: 1.0}))
             regression = solve(design, regression.summary, np.arange(len(design.columns)))
-        shared = tangles(regression, 0).cosines[1:, 1:] ** 2
+        shared = attribution(regression, 0).cosines[1:, 1:] ** 2
         if design.df.max() > 1:
             starts = design.firsts - 1
             shared = np.add.reduceat(np.add.reduceat(shared, starts), starts, axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from unknot.collinearity.vif import own_part
 from unknot.data.variables import Array
-from unknot.engine.triangular import log_volume, squares
+from unknot.engine.triangular import log_volume, norms
 from unknot.models.regression import Regression
 
 _MOST_CANCELLED = 1e5
@@ -71,7 +71,7 @@ class RemainingTerms:
         offered[[at for at in list(constant)[:1] if at]] = False
         columns = np.flatnonzero(offered)
         found = regression.regress(columns)
-        lengths = np.sqrt(squares(regression.summary.root[int(bool(constant)) :].T))[columns]
+        lengths = norms(regression.summary.root[int(bool(constant)) :].T)[columns]
         lengths = np.where(lengths > regression.noise[columns], lengths, 0)
 
         self._owners = owners[columns]

@@ -10,7 +10,7 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.rank import noise_of
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import squares, svd
+from unknot.engine.triangular import norms, svd
 from unknot.models.regression import Regression, solve
 
 _TIED = 1e-8
@@ -109,7 +109,7 @@ class Scaled:
 
 def standardize(design: Design, summary: Summary) -> Scaled:
     rows, means = _centred(design, summary.root)
-    lengths = np.sqrt(squares(rows.T))
+    lengths = norms(rows.T)
     noise = noise_of(summary, design.grain, bool(design.centring.constant))
     varying = 1 + np.flatnonzero((lengths > noise)[1:-1])
     scales = lengths[varying] / summary.weight**0.5

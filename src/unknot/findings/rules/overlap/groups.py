@@ -100,7 +100,7 @@ def _enlarged(case: Case, groups: list[set[int]]) -> list[set[int]]:
     inflated = np.isfinite(case.inflation.worst) & (case.inflation.worst >= limits.member_vif)
     best, home = np.zeros(len(inflated)), np.zeros(len(inflated), int)
     for at, group in enumerate(groups):
-        worst, average, rank = case.tangles.on_group(group)
+        worst, average, rank = case.attribution.on_group(group)
         better = inflated & (worst >= limits.member_vif) & (worst > best)
         better[list(group)] = False
         if better.any():

@@ -142,7 +142,7 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
         column = design.columns[design.firsts[term]]
         if column.cell or not case.is_slope(term):
             return None
-    uses = Counter(name for at in range(len(design.spans)) for name in design.variables_of([at]))
+    uses = Counter(name for names in design.term_variables for name in names)
     if any(uses[name] > 1 for name in design.variables_of(members)):
         return None
     return joint_effect(case.model, members)

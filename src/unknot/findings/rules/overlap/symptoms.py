@@ -63,11 +63,11 @@ def pattern(case: Case, group: Group) -> Pattern | None:
         return None
     others = [term for term in group.terms if term != lead]
     columns = design.columns_of(group.terms)
-    strongest = np.abs(np.triu(case.tangles.cosines[np.ix_(columns, columns)], 1)).max()
+    strongest = np.abs(np.triu(case.attribution.cosines[np.ix_(columns, columns)], 1)).max()
     if len(others) > 1 and strongest < _STRONG and (design.df[group.terms] == 1).all():
         return NoStrongPair(strongest)
-    pair = [lead, max(others, key=lambda term: abs(case.tangles.closeness(lead, term)))]
-    r = case.tangles.closeness(*pair)
+    pair = [lead, max(others, key=lambda term: abs(case.attribution.closeness(lead, term)))]
+    r = case.attribution.closeness(*pair)
     parts = [design.formula.terms[term].parts for term in pair]
     if all(len(each) == 1 and each[0] in design.factors for each in parts):
         test = chi_squared_test(model.n * r**2 * design.df[pair].min(), design.df[pair].prod())
