@@ -210,3 +210,18 @@ def test_every_analysis_warns_of_few_clusters(analysis):
     found = getattr(uk, analysis)(data, FORMULA, cluster="site", **KEYWORDS.get(analysis, {}))
     assert "only 12 clusters" in found.facts["cautions"][0]
     assert " ".join(str(found).split()).count("With only 12 clusters") == 1
+
+
+@pytest.mark.parametrize("formula", [f"{FORMULA} + alone", "y ~ x + twin + factor(patient)"])
+@pytest.mark.parametrize(
+    "analysis",
+    ["fit", "check", "compare", "stability", "remedies", "prune", "center", "combine", "report"],
+)
+def test_a_level_of_one_cluster_is_named_wherever_its_error_is_shown(analysis, formula):
+    data = study("linear").with_columns(alone=pl.col("patient") == 7)
+    keywords = (KEYWORDS | {"prune": {"max_vif": 1e6}}).get(analysis, {})
+    found = getattr(uk, analysis)(data, formula, cluster="patient", **keywords)
+    said = " ".join(str(found).split())
+    (named, *_) = re.findall(r"Do not rely on the robust error for (.*?)\. It is", said)
+    assert ("alone" if "alone" in formula else "patient") in named
+    assert "twin" not in named

@@ -9,7 +9,7 @@ from unknot.engine.triangular import squares, svd
 from unknot.models.model import Model
 from unknot.models.spec import ORDINARY
 
-_NOTHING = 1e-6
+NOTHING = 1e-6
 """A share of a standard error that is only rounding."""
 
 
@@ -36,7 +36,7 @@ class Covariance:
         if self.root is None:
             return lengths * self.dispersion
         variances = squares(whitened @ self.root)
-        least = _NOTHING**2 * lengths
+        least = NOTHING**2 * lengths
         unknown = variances < least * self.dispersion
         if self.blind is not None:
             unknown |= squares(whitened @ self.blind) > least
@@ -53,7 +53,7 @@ class Covariance:
         if np.isnan(self.variances(basis.T)).any():
             return np.nan
         axes, sizes, _ = svd(basis.T @ self.root)
-        if len(sizes) < len(estimates) or sizes[-1] <= _NOTHING * sizes[0]:
+        if len(sizes) < len(estimates) or sizes[-1] <= NOTHING * sizes[0]:
             return np.nan
         return np.sum((distance @ axes / sizes) ** 2)
 
@@ -61,17 +61,3 @@ class Covariance:
 def model_based(model: Model) -> Covariance:
     df = np.inf if model.family.fixed_dispersion else model.df_residual
     return Covariance(ORDINARY, model.dispersion, df)
-
-
-def understated(model: Model, covariance: Covariance) -> Array:
-    """Which coefficients depend on a direction in which every cluster's or row's score is zero.
-
-    Too few clusters leave such directions whatever the fit, so then none is singled out.
-    """
-    root, whitened = covariance.root, model.fit.cov_factor
-    none = np.zeros(len(whitened), bool)
-    if root is None or (covariance.clusters or model.n) <= len(root) or not np.isfinite(root).all():
-        return none
-    axes, sizes, _ = svd(root)
-    unseen = axes[:, sizes < _NOTHING * sizes.max(initial=0)]
-    return squares(whitened @ unseen) > _NOTHING * squares(whitened)

@@ -1,5 +1,6 @@
 """Robust and clustered errors, as R's sandwich::vcovHC and vcovCL give them, in one pass."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums, summarise
-from unknot.engine.triangular import root_of
+from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
-from unknot.inference.covariance import Covariance
+from unknot.inference.covariance import NOTHING, Covariance
 from unknot.models.model import Model, Scores
 from unknot.models.residuals import LEVERAGE_ONE
 
@@ -50,20 +51,57 @@ class _ClusterSums(NamedTuple):
     places: Array | None
     """The clusters that the rows of `sums` belong to. None stands for all of them."""
     sums: Array
-    """Of the scores and, in a last column, of the rows used."""
+    """Its last column counts the rows used."""
 
 
 def clustered(model: Model) -> Covariance:
     """Rows of one cluster may be correlated in any way."""
+    sums = _cluster_sums(model, lambda scores: scores.score)
+    if (count := len(sums)) < 2:
+        raise InputError(
+            f"'{model.spec.cluster}' has one value in all the rows used, but cluster-robust errors "
+            "need many clusters. Name the column that tells the patients or sites apart."
+        )
+    correction = count / (count - 1)
+    if model.errors == "HC1":
+        correction *= (model.n - 1) / (model.df_residual or np.nan)
+    root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
+    df = count - 1 if model.family.normal else np.inf
+    return Covariance(model.errors, model.pearson_dispersion, df, root, clusters=count)
+
+
+def understated(model: Model, covariance: Covariance) -> Array:
+    """Which coefficients rest on a cluster or row that the fit matches whatever its outcome.
+
+    That leaves a direction in which every score is zero. So do too few clusters, and then only
+    those are found that the design can tell from all the others.
+    """
+    root, whitened = covariance.root, model.fit.cov_factor
+    if root is None or not np.isfinite(root).all():
+        return np.zeros(len(whitened), bool)
+    if covariance.clusters and covariance.clusters <= len(root):
+        sums = _cluster_sums(model, lambda scores: scores.weights)
+        with np.errstate(all="ignore"):
+            means = sums @ model.fit.working.cov_factor / np.sqrt(sums[:, :1])
+        unseen = means[squares(means) >= LEVERAGE_ONE].T
+    else:
+        axes, sizes, _ = svd(root)
+        unseen = axes[:, sizes < NOTHING * sizes.max(initial=0)]
+    return squares(whitened @ unseen) > NOTHING * squares(whitened)
+
+
+def _cluster_sums(model: Model, multiplier: Callable[[Scores], Array]) -> Array:
+    """For each cluster that is used, the sum of its design rows, each times a number."""
     from scipy.sparse import csc_array  # Slow to import.
 
     clusters = model.clusters
     assert clusters
 
     def step(batch: Batch) -> _ClusterSums:
-        block, score, _ = _scores(model, batch)
+        scores = _scores(model, batch)
+        block = scores.block
         places, index = np.unique(clusters.of(batch), return_inverse=True)
-        layout = score, index, np.arange(len(batch) + 1)
+        layout = multiplier(scores), index, np.arange(len(batch) + 1)
         sums = csc_array(layout, shape=(len(places), len(batch))) @ block.full()
         sums[:, -1] = np.bincount(index, block.used)
         return _ClusterSums(places, sums)
@@ -77,18 +115,7 @@ def clustered(model: Model) -> Covariance:
         return _ClusterSums(None, total)
 
     sums = replace(model.rows, width=len(model.design.columns)).run(step, merge).sums
-    sums = sums[sums[:, -1] > 0, :-1]
-    if (count := len(sums)) < 2:
-        raise InputError(
-            f"'{clusters.name}' has one value in all the rows used, but cluster-robust errors need "
-            "many clusters. Name the column that tells the patients or sites apart."
-        )
-    correction = count / (count - 1)
-    if model.errors == "HC1":
-        correction *= (model.n - 1) / (model.df_residual or np.nan)
-    root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
-    df = count - 1 if model.family.normal else np.inf
-    return Covariance(model.errors, model.pearson_dispersion, df, root, clusters=count)
+    return sums[sums[:, -1] > 0, :-1]
 
 
 def _scores(model: Model, batch: Batch) -> Scores:

@@ -6,8 +6,8 @@ from typing import Any, Literal, Unpack
 from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_chart
 from unknot.analyses.check.text import coverage, crude_by_column, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
-from unknot.analyses.fit.cautions import robust_cautions
 from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain

@@ -136,8 +136,8 @@ def _parts(table: Columns, total: float, measure: str) -> Section:
     title = "Parts" if len(parts) <= _SHOWN else f"The {_SHOWN} largest of {len(parts):,} parts"
     shown = Table(table, ["terms", "commonality", Column("share", f"of {measure}")], rows=order)
     suppression = (
-        f"The part for {listed(table['terms'][parts.argmin()])} is negative. That is suppression, "
-        "not an error: one of them removes irrelevant variation from another, so they explain more "
-        "together than the sum of what they explain apart."
+        f"The part for {listed(table['terms'][parts.argmin()])} is negative. That is not an error, "
+        "but a sign of suppression: a predictor can explain more beside another, which removes "
+        "irrelevant variation from it."
     )
     return Section("parts", title, [shown, suppression if parts.min() < -0.005 * total else None])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
 from unknot.findings.case import Case
@@ -49,6 +50,7 @@ def comparison_blocks(
         _fits(cases, table, facts["folds"]),
         Section("tests", "Each against the one before", tests) if len(models) > 1 else None,
         _coefficients(models, tables["coefficients"]),
+        list(dict.fromkeys(each for model in models for each in robust_cautions(model))),
         _moves([case.judged for case in cases]),
         _changed_meaning(models, tables["coefficients"]),
         callouts(findings),

@@ -16,8 +16,8 @@ from unknot.analyses.effects.text import (
     test_section,
     verdict_notes,
 )
-from unknot.analyses.fit.cautions import robust_cautions
 from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result

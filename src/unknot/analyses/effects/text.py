@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unknot.analyses.fit.cautions import exact_fit
 from unknot.analyses.fit.text import estimate_columns, statistic_name
+from unknot.analyses.shared.cautions import exact_fit
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS
 from unknot.contrasts.slopes import Question, point_label
 from unknot.findings.case import Case

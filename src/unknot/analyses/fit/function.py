@@ -6,9 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.fit.cautions import overall_test_cautions, robust_cautions
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.cautions import overall_test_cautions, robust_cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.obtain import obtain_any
 from unknot.analyses.shared.predictions import (

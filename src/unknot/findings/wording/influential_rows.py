@@ -25,7 +25,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         Column("vif"),
         Column("vif_without", f"without {them}"),
         Column("estimate", case.effect_name),
-        Column("p_value"),
+        Column("p_value", "p" if all(map(case.is_slope, terms)) else "p of the term"),
         Column("estimate_without", f"without {them}", "estimate"),
         Column("p_value_without", "p without", "p"),
     ]
@@ -56,9 +56,10 @@ def _oddity(case: Case, measures: dict[str, Array]) -> str:
     up_to = "" if one else "up to "
     if "studentized" not in measures:
         usual = case.model.rank / case.model.n
+        leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
         return (
             f"{'Its' if one else 'Their'} predictors are far from those of the other rows "
-            f"(leverage {up_to}{number(hat.max(), 2)}, against {number(usual, 2)} on average)."
+            f"({leverage} {up_to}{number(hat.max(), 2)}, against {number(usual, 2)} on average)."
         )
     size = number(np.abs(measures["studentized"]).max(), 2)
     return (

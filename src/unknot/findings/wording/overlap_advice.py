@@ -27,6 +27,11 @@ def advise(case: Case, decision: Decision) -> Advice:
             if model.has(Need.OUTCOME, Need.ROWS):
                 lead_in = "To see if a pruned or shrunk one predicts better:"
                 return Advice(suggestion, remedies, lead_in)
+        case Situation.EXPOSURE_UNAFFECTED if decision.vif >= case.limits.vif:
+            suggestion = (
+                f"The VIF of {names} has another cause; this group blurs only the separate effects "
+                "within it."
+            )
         case Situation.EXPOSURE_UNAFFECTED:
             suggestion = (
                 f"This leaves {names} alone (VIF {number(decision.vif)}); only the separate "
@@ -75,7 +80,11 @@ def _about_exposure(case: Case, decision: Decision) -> str:
     moved = ""
     if decision.estimates and np.isfinite(decision.estimates).all():
         moved = ", and moves from {} to {}".format(*effects(case.effect(decision.estimates)))
+    together = ""
+    if len(decision.terms) > 1 and (cost or moved):
+        together = f" These figures are for dropping {case.names(decision.terms)} together."
     return (
         f"If {case.names(decision.terms, 'or')} is a confounder, keep it{cost}. If it measures the "
         f"same thing as {name}, drop it; the effect of {name} then includes its share{moved}."
+        + together
     )

@@ -22,7 +22,10 @@ def word_separation(case: Case, found: Separated) -> Finding:
         lost = listed(case.design.columns[at].label for at in found.infinite)
         lost += "; the other estimates hold"
     predict = "together predict" if len(terms) > 1 else "predicts"
-    headline = f"{case.names(terms)} {predict} {case.outcome} perfectly in {extent}."
+    subject = case.names(terms)
+    if any(case.design.hierarchy.lower.get(term) and not found.terms[term] for term in terms):
+        subject += ", with any lower-order terms,"
+    headline = f"{subject} {predict} {case.outcome} perfectly in {extent}."
     details = [
         *(_in_words(case, term, pure) for term in terms for pure in found.terms[term]),
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}.",

@@ -4,14 +4,14 @@ import numpy as np
 
 from unknot.analyses.shared.results import unit_name
 from unknot.data.variables import Array
-from unknot.inference.covariance import understated
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.inference.sandwich import understated
+from unknot.models.model import Model, Need
 from unknot.output.words import listed
 
 
 def robust_cautions(model: Model) -> list[str]:
-    if not model.spec.robust:
+    if not (model.spec.robust and model.has(Need.ESTIMATES)):
         return []
     inference = infer(model)
     cautions = []
