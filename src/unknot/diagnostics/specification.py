@@ -23,6 +23,7 @@ from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
 _MOST_SQUARES = 100
+_MOST_REFITS = 3
 _THIRD = 0.43
 """The normal score that cuts off a third."""
 _SQUARE = "\0square"
@@ -31,7 +32,7 @@ _SQUARE = "\0square"
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    """Its p-values are those of score tests, which assume the model's own variance."""
+    """Unless a square is refitted, its p-value is a score test's, under the model's variance."""
 
     terms: list[int | None]
     """Those whose square was tried. The last is None, for the whole linear predictor."""
@@ -80,11 +81,27 @@ def specification_tests(model: Model) -> Specification:
             df = model.df_residual - 1
             p_values = f_tail(shares * df / (1 - shares), 1, df)
         ratio = (sums["high_variance"] / sums["high"]) / (sums["low_variance"] / sums["low"])
-        return Specification([*terms, None], shares, p_values, ratio, _koenker(sums, model.n))
+        variance_p_value = _koenker(sums, model.n)
+    tried = [*terms, None]
+    # Where the link is not canonical, one remote row can shrink a score to a tenth of the gain.
+    if model.family.distribution.observed:
+        for at in np.argsort(-shares)[:_MOST_REFITS]:
+            if (curved := _with_square(model, tried[at])).converged:
+                shares[at] = 1 - curved.deviance / model.deviance
+                p_values[at] = _last_p_value(curved)
+    return Specification(tried, shares, p_values, ratio, variance_p_value)
 
 
 def square_p_value(model: Model, term: int | None) -> float:
     """The model's own test of a term's square or, for None, that of its linear predictor."""
+    return _last_p_value(_with_square(model, term))
+
+
+def _last_p_value(model: Model) -> float:
+    return infer(model).quick_test([len(model.design.spans) - 1]).p_value
+
+
+def _with_square(model: Model, term: int | None) -> Model:
     mean, sd = predictor_scale(model)
     terms = [] if term is None else [term]
 
@@ -93,8 +110,7 @@ def square_p_value(model: Model, term: int | None) -> float:
         fitted = (block.times(model.fit.working.estimates) - mean) / (sd or 1)
         return Variable(_squares(model, block, terms, fitted)[:, 0])
 
-    curved = with_columns(model, model.design.formula.variables, {_SQUARE: square})
-    return infer(curved).quick_test([len(model.design.spans)]).p_value
+    return with_columns(model, model.design.formula.variables, {_SQUARE: square})
 
 
 def with_columns(
