@@ -32,7 +32,7 @@ _SQUARE = "\0square"
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    """Unless a square is refitted, its p-value is a score test's, under the model's variance."""
+    """Its p-values assume the model's own variance."""
 
     terms: list[int | None]
     """Those whose square was tried. The last is None, for the whole linear predictor."""
@@ -78,27 +78,26 @@ def specification_tests(model: Model) -> Specification:
             p_values = chi_squared_tail(gains, 1)
         else:
             shares = np.minimum(gains / sums["variance"], 1)
+            if model.family.distribution.observed:
+                shares = _refitted_shares(model, [*terms, None], shares)
             df = model.df_residual - 1
             p_values = f_tail(shares * df / (1 - shares), 1, df)
         ratio = (sums["high_variance"] / sums["high"]) / (sums["low_variance"] / sums["low"])
-        variance_p_value = _koenker(sums, model.n)
-    tried = [*terms, None]
-    # Where the link is not canonical, one remote row can shrink a score to a tenth of the gain.
-    if model.family.distribution.observed:
-        for at in np.argsort(-shares)[:_MOST_REFITS]:
-            if (curved := _with_square(model, tried[at])).converged:
-                shares[at] = 1 - curved.deviance / model.deviance
-                p_values[at] = _last_p_value(curved)
-    return Specification(tried, shares, p_values, ratio, variance_p_value)
+        return Specification([*terms, None], shares, p_values, ratio, _koenker(sums, model.n))
+
+
+def _refitted_shares(model: Model, terms: list[int | None], shares: Array) -> Array:
+    """Where the link is not canonical, one remote row can shrink a score to a tenth of the gain."""
+    shares = shares.copy()
+    for at in np.argsort(-shares)[:_MOST_REFITS]:
+        if (curved := _with_square(model, terms[at])).converged:
+            shares[at] = max(1 - curved.deviance / model.deviance, 0)
+    return shares
 
 
 def square_p_value(model: Model, term: int | None) -> float:
     """The model's own test of a term's square or, for None, that of its linear predictor."""
-    return _last_p_value(_with_square(model, term))
-
-
-def _last_p_value(model: Model) -> float:
-    return infer(model).quick_test([len(model.design.spans) - 1]).p_value
+    return infer(_with_square(model, term)).quick_test([len(model.design.spans)]).p_value
 
 
 def _with_square(model: Model, term: int | None) -> Model:
