@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from unknot.findings.case import Case
-from unknot.findings.ranking import DEPENDENCY, IDENTITY, findings_of
+from unknot.findings.catalogue import DEPENDENCY, IDENTITY
+from unknot.findings.ranking import findings_of
 from unknot.findings.rules.overlap.groups import find_groups
 from unknot.models.samples import numeric_predictors
 from unknot.output.finding import Finding

@@ -11,6 +11,8 @@ class Evidence:
     rows: list[int] = field(default_factory=list)
     circular: bool = False
     """Whether it shows that the outcome is a formula of the predictors."""
+    explains: list[str] = field(default_factory=list)
+    """The variables whose collinearity with each other it accounts for."""
 
 
 Earlier = Sequence[Evidence]

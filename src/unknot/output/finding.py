@@ -25,6 +25,8 @@ class Finding:
     evidence: Mapping[str, Any] = field(default_factory=dict, repr=False)
     lead_in: str = field(default="", repr=False)
     """Words such as "To see both figures:", which are shown only with the action."""
+    recommended: str | None = field(default=None, repr=False)
+    """The formula that the advice puts in place of the model's. None leaves the model as it is."""
 
     @property
     def command(self) -> str:

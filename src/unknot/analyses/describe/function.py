@@ -20,7 +20,8 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.ranking import MISSING_ROWS, TOO_FEW_ROWS, findings_of, obstacles
+from unknot.findings.catalogue import MISSING_ROWS, TOO_FEW_ROWS
+from unknot.findings.ranking import findings_of, obstacles
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term

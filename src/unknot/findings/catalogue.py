@@ -1,0 +1,121 @@
+"""Every rule, with causes before their symptoms."""
+
+from unknot.findings.rule import Condition, Rule
+from unknot.findings.rules import (
+    assumption,
+    coding,
+    constant,
+    coupling,
+    dependency,
+    identity,
+    influential_rows,
+    missing_rows,
+    overdispersion,
+    perfect_fit,
+    separation,
+    sign_reversal,
+    too_few_rows,
+)
+from unknot.findings.rules.overlap import rule as overlap
+from unknot.findings.wording.assumption import word_assumption
+from unknot.findings.wording.coding import word_coding
+from unknot.findings.wording.constant import word_constant
+from unknot.findings.wording.coupling import word_coupling
+from unknot.findings.wording.dependency import word_dependency
+from unknot.findings.wording.identity import word_identity
+from unknot.findings.wording.influential_rows import word_influential_rows
+from unknot.findings.wording.missing_rows import word_missing_rows
+from unknot.findings.wording.overdispersion import word_overdispersion
+from unknot.findings.wording.overlap import word_overlap
+from unknot.findings.wording.perfect_fit import word_perfect_fit
+from unknot.findings.wording.separation import word_separation
+from unknot.findings.wording.sign_reversal import word_sign_reversal
+from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
+from unknot.models.families.family import Check
+from unknot.models.model import Need
+
+CODES = (
+    "too_few_rows",
+    "constant",
+    "broken_identity",
+    "dependency",
+    "separation",
+    "coupling",
+    "overlap",
+    "sign_reversal",
+    "influential_rows",
+    "assumption",
+    "missing_rows",
+    "coding",
+)
+
+_SPARE_ROWS = Condition.SPARE_ROWS
+
+SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
+TOO_FEW_ROWS = Rule(
+    "the number of rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
+)
+CONSTANT = Rule("constant predictors", constant.find, word_constant)
+DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
+IDENTITY = Rule(
+    "formulas among the predictors",
+    identity.find,
+    word_identity,
+    (Need.ROWS, _SPARE_ROWS, Condition.FEW_PREDICTORS),
+    covered_by=(dependency.Dependency,),
+)
+SEPARATION = Rule(
+    "separation", separation.find, word_separation, (Check.SEPARATION, _SPARE_ROWS), own_model=True
+)
+COUPLING = Rule(
+    "coupling with the outcome",
+    coupling.find,
+    word_coupling,
+    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
+)
+PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
+OVERLAP = Rule("overlap", overlap.find, word_overlap, (_SPARE_ROWS,), covered_by=overlap.FORMULAS)
+SIGN_REVERSAL = Rule(
+    "signs that turn",
+    sign_reversal.find,
+    word_sign_reversal,
+    (Need.OUTCOME, _SPARE_ROWS, Condition.FINITE_ESTIMATES, Condition.INTERCEPT),
+)
+INFLUENTIAL_ROWS = Rule(
+    "influential rows",
+    influential_rows.find,
+    word_influential_rows,
+    (Need.ROWS, _SPARE_ROWS),
+    covered_by=(identity.BrokenIdentity,),
+)
+OVERDISPERSION = Rule(
+    "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
+)
+ASSUMPTION = Rule(
+    "the pattern of the residuals",
+    assumption.find,
+    word_assumption,
+    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    covered_by=(overdispersion.Overdispersion,),
+)
+MISSING_ROWS = Rule("missing values", missing_rows.find, word_missing_rows, (Need.ROWS,))
+CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
+
+RULES = (
+    SATURATED,
+    TOO_FEW_ROWS,
+    CONSTANT,
+    DEPENDENCY,
+    IDENTITY,
+    SEPARATION,
+    COUPLING,
+    PERFECT_FIT,
+    OVERLAP,
+    SIGN_REVERSAL,
+    INFLUENTIAL_ROWS,
+    OVERDISPERSION,
+    ASSUMPTION,
+    MISSING_ROWS,
+    CODING,
+)
+OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, PERFECT_FIT, OVERDISPERSION)
