@@ -1,0 +1,40 @@
+"""Whether a model has too few rows to predict well without shrinkage. It needs no further fit."""
+
+import numpy as np
+
+from unknot.models.model import Model, Need
+
+NEGLIGIBLE = 0.02
+"""Our choice: a share of the prediction error that is not worth a less plain model."""
+
+_FEWEST_SLOPES = 3
+"""Stein: with fewer, no shrinkage improves on maximum likelihood whatever the truth."""
+
+
+def excess_error(model: Model) -> float:
+    """By what share the unpenalized fit's error in new rows should exceed the true model's.
+
+    No method can be expected to gain more. For least squares on p normal predictors, estimating
+    the slopes adds σ² p / (n - p - 2) to the mean squared error, however they are correlated.
+    Other families add as much to the mean deviance, with their dispersion for σ².
+    """
+    if model.df_residual < 2 or not model.converged:
+        return np.inf
+    if model.deviance <= model.rounding:
+        return 0.0
+    irreducible = (model.deviance + model.rank * model.dispersion) / model.n
+    added = model.dispersion * _slopes(model) / (model.df_residual - 1)
+    error = model.family.measure.error
+    return float(error(irreducible + added) / error(irreducible) - 1)
+
+
+def calls_for_shrinkage(model: Model) -> bool:
+    """Whether a shrunk fit should be the default for prediction. Firth's is shrunk already."""
+    if not model.has(Need.OUTCOME) or model.spec.firth:
+        return False
+    excess = excess_error(model)
+    return excess == np.inf or (excess > NEGLIGIBLE and _slopes(model) >= _FEWEST_SLOPES)
+
+
+def _slopes(model: Model) -> int:
+    return model.rank - bool(model.base.constant)
