@@ -20,8 +20,8 @@ def table(random, n=200, **columns):
 def test_a_sound_model_gets_an_all_clear_that_lists_what_was_checked(random):
     found = uk.check(table(random), "y ~ .")
     assert found.findings == []
-    assert "Nothing to report" in str(found)
-    assert {"overlap", "exact dependencies", "influential rows"} <= set(found.facts["fine"])
+    assert "No findings" in str(found)
+    assert {"collinearity", "exact dependencies", "influential rows"} <= set(found.facts["fine"])
 
 
 def test_a_balanced_factorial_has_nothing_to_report(random):

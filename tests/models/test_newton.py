@@ -51,4 +51,4 @@ def test_a_fit_that_has_not_converged_gives_no_estimates(analysis, monkeypatch):
     assert found.facts["aic"] is None
     assert np.isnan([column(found, key, "coefficients") for key in ("estimate", "p_value")]).all()
     assert "did not converge" in str(found)
-    assert "nothing to report" not in str(found).lower()
+    assert "no findings" not in str(found).lower()

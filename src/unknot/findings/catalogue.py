@@ -34,26 +34,27 @@ from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_ro
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 
-CODES = (
-    "too_few_rows",
-    "constant",
-    "broken_identity",
-    "dependency",
-    "separation",
-    "coupling",
-    "overlap",
-    "sign_reversal",
-    "influential_rows",
-    "assumption",
-    "missing_rows",
-    "coding",
-)
+CODES = {
+    "too_few_rows": "too few rows",
+    "constant": "a constant predictor",
+    "broken_identity": "rows that break a formula",
+    "dependency": "an exact relation",
+    "separation": "separation",
+    "coupling": "mathematical coupling",
+    "overlap": "collinearity",
+    "sign_reversal": "sign reversal",
+    "influential_rows": "influential rows",
+    "assumption": "the model's assumptions",
+    "missing_rows": "missing values",
+    "coding": "the coding of terms",
+}
+"""Each with what it is about."""
 
 _SPARE_ROWS = Condition.SPARE_ROWS
 
 SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
 TOO_FEW_ROWS = Rule(
-    "the number of rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
+    "too few rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
 DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
@@ -68,15 +69,17 @@ SEPARATION = Rule(
     "separation", separation.find, word_separation, (Check.SEPARATION, _SPARE_ROWS), own_model=True
 )
 COUPLING = Rule(
-    "coupling with the outcome",
+    "mathematical coupling",
     coupling.find,
     word_coupling,
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
 )
 PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
-OVERLAP = Rule("overlap", overlap.find, word_overlap, (_SPARE_ROWS,), covered_by=overlap.FORMULAS)
+OVERLAP = Rule(
+    "collinearity", overlap.find, word_overlap, (_SPARE_ROWS,), covered_by=overlap.FORMULAS
+)
 SIGN_REVERSAL = Rule(
-    "signs that turn",
+    "sign reversal",
     sign_reversal.find,
     word_sign_reversal,
     (Need.OUTCOME, _SPARE_ROWS, Condition.FINITE_ESTIMATES, Condition.INTERCEPT),
@@ -92,13 +95,13 @@ OVERDISPERSION = Rule(
     "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
 )
 ASSUMPTION = Rule(
-    "the pattern of the residuals",
+    "a pattern in the residuals",
     assumption.find,
     word_assumption,
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
     covered_by=(overdispersion.Overdispersion,),
 )
-MISSING_ROWS = Rule("missing values", missing_rows.find, word_missing_rows, (Need.ROWS,))
+MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.ROWS,))
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (

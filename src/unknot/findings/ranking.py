@@ -27,7 +27,7 @@ class Diagnosis:
 def diagnose(case: Case) -> Diagnosis:
     """Every rule, with the most serious finding first."""
     diagnosis = _apply(case, RULES)
-    diagnosis.findings.sort(key=lambda f: (SEVERITIES.index(f.severity), CODES.index(f.code)))
+    diagnosis.findings.sort(key=lambda f: (SEVERITIES.index(f.severity), [*CODES].index(f.code)))
     if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
         diagnosis.not_checked.append("equal variance, as the errors do not assume it")
     return diagnosis

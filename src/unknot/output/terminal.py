@@ -97,17 +97,23 @@ class _Page:
 
     def _table(self, columns: list[DrawnColumn]) -> Iterator[str]:
         """Text columns wrap. If that is not enough, the rest follows below, as in R."""
-        widths = list(map(_least_width, columns))
+        widths = [max([self._longest_word([c.heading]), *map(_width, c.cells)]) for c in columns]
         wished = [max(width, _width(c.heading)) for width, c in zip(widths, columns, strict=True)]
         # The names in the first column wrap only if they must; other text, to spare the headings.
         for at, needed in reversed([(0, widths), *((at, wished) for at in range(1, len(widths)))]):
             excess = sum(needed) + _GAP * (len(widths) - 1) - self.width
-            if excess > 0 and not columns[at].numeric and widths[at] > _NARROWEST:
-                widths[at] = wished[at] = max(_NARROWEST, widths[at] - excess)
+            least = max(_NARROWEST, self._longest_word(columns[at].cells) + _GAP)
+            if excess > 0 and not columns[at].numeric and widths[at] > least:
+                widths[at] = wished[at] = max(least, widths[at] - excess)
         for count, panel in enumerate(panels([w + _GAP for w in widths], self.width + _GAP)):
             if count:
                 yield ""
             yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
+
+    def _longest_word(self, texts: Sequence[str]) -> int:
+        """A word is broken only if it would leave no room for anything beside it."""
+        longest = max((_width(word) for text in texts for word in _BREAKS.split(text)), default=0)
+        return min(longest, max(self.width - _NARROWEST, _NARROWEST))
 
     def _panel(self, columns: list[DrawnColumn], widths: list[int]) -> Iterator[str]:
         room = self.width - sum(widths) - _GAP * (len(widths) - 1)
@@ -164,12 +170,6 @@ def _width(text: str) -> int:
     from wcwidth import wcswidth  # Slow to import.
 
     return max(wcswidth(text), 0)
-
-
-def _least_width(column: DrawnColumn) -> int:
-    """With its heading wrapped, and its cells whole."""
-    words = (word[:_NARROWEST] for word in column.heading.split())
-    return max(map(_width, [*column.cells, *words]), default=0)
 
 
 def _pad(text: str, width: int, column: DrawnColumn) -> str:

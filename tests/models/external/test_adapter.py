@@ -124,7 +124,7 @@ def test_check_does_what_it_can_and_says_what_it_cannot(kind, births):
     own = kind in ("wls", "logit", "poisson", "binomial")  # "ols" has HC3: its RESET needs a refit.
     assert bool(found.facts["not_checked"]) != own
     assert ("Not checked" in str(found)) != own
-    assert "overlap" in found.facts["fine"]
+    assert "collinearity" in found.facts["fine"]
     theirs = (
         model.params_["age"]
         if kind == "lifelines"

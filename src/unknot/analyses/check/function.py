@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Unpack
 
+from unknot.analyses.check.answer import answer
 from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_chart
 from unknot.analyses.check.text import coverage, crude_by_column, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
@@ -19,7 +20,7 @@ from unknot.findings.thresholds import Thresholds, thresholds_from
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
-from unknot.output.blocks import Blocks, Chart
+from unknot.output.blocks import Blocks, Chart, Text
 from unknot.output.tables import Columns
 
 Goal = Literal["explain", "predict"]
@@ -36,7 +37,7 @@ def check(
     thresholds: Mapping[str, float] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
-    """Which predictors are tangled, what does that cost, and what can be done?
+    """Which predictors are collinear, what does that cost, and what can be done?
 
     Fits the model and gives one finding for each cause of trouble, the most serious first, with
     its evidence and advice. With no formula, every column is a predictor.
@@ -78,6 +79,8 @@ def check_case(case: Case) -> Analysis:
         "fine": diagnosis.fine,
         "not_checked": diagnosis.not_checked,
     }
+    if sentences := answer(case, findings):
+        facts["answer"] = sentences
     if model.has(Need.OUTCOME):
         tables["coefficients"] = coefficient_table(model)
         tables["crude"] = _crude_table(case)
@@ -91,8 +94,16 @@ def check_case(case: Case) -> Analysis:
     def blocks() -> Blocks:
         title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
         opening = introduction(model, verdict=verdict(model, findings))
-        cautions = facts.get("cautions")
-        return [opening, cautions, callouts(findings), overview(case, title), coverage(facts)]
+        small_print = [each for each in opening if isinstance(each, Text) and each.quiet]
+        return [
+            [each for each in opening if each not in small_print],
+            facts.get("answer"),
+            facts.get("cautions"),
+            callouts(findings),
+            overview(case, title),
+            small_print,
+            coverage(facts),
+        ]
 
     def charts() -> dict[str, Chart]:
         overlap = vif_chart(case) | group_chart(case, findings)

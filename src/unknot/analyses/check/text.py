@@ -30,13 +30,13 @@ def verdict(model: Model, findings: Sequence[Finding]) -> str:
         fit = f", {r2_name(model)} {share(fit_measures(model)['r2'])}"
         if model.base.constant and not model.design.formula.intercept:
             fit = f", R² about the mean {share(centred_r2(model))}"
-    count = counted(len(findings), "finding", words=True) if findings else "nothing to report"
+    count = counted(len(findings), "finding", words=True)
     return f"{fit}. {capital(count)}."
 
 
 def coverage(facts: Mapping[str, Any]) -> Blocks:
     """What was looked for and not found, and what could not be looked for."""
-    fine = f"Checked and fine: {listed(facts['fine'], most=20)}." if facts["fine"] else None
+    fine = f"No sign of: {listed(facts['fine'], 'or', most=20)}." if facts["fine"] else None
     return quiet(fine, *(f"Not checked: {each}." for each in facts["not_checked"]))
 
 

@@ -28,7 +28,7 @@ def _verdict(study: Study) -> Blocks:
     title = headline(study.model, verdict=verdict(study.model, study.findings))
     callouts = [each.callout() for each in study.findings]
     return [
-        Section("verdict", title, callouts[:_MOST_IN_FULL]),
+        Section("verdict", title, [study.checked.facts.get("answer"), callouts[:_MOST_IN_FULL]]),
         [replace(each, body=[]) for each in callouts[_MOST_IN_FULL:]],
         coverage(study.checked.facts),
         quiet(*study.left_out),
