@@ -9,6 +9,7 @@ from unknot.models.families import quasi_of
 from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
 from unknot.models.model import Model, Need
 from unknot.models.spec import Spec
+from unknot.models.subset import marked
 
 
 def fit_formula(spec: Spec, formula: Formula, source: Source) -> Model:
@@ -21,13 +22,17 @@ def with_spec(model: Model, spec: Spec) -> Model:
     """Under other errors, another level or another estimator. It is refitted only if need be."""
     if spec == model.spec:
         return model
+    if spec.subset != model.spec.subset:
+        model.require("Taking a subset", Need.FORMULA, Need.ROWS)
+        source = marked(model.source, spec.subset)
+        return fit_formula(spec.bound(source), model.design.formula, source)
     if spec.roles != model.spec.roles:  # Rows may come or go with their cluster ids.
         model.require("Changing the clusters", Need.SUBMODELS, Need.ROWS)
         spec = spec.bound(model.source)
         design = model.design
         if model.has(Need.FORMULA):
             return fit_formula(spec, design.formula, model.source)
-        design = replace(design, formula=replace(design.formula, auxiliary=tuple(spec.roles)))
+        design = replace(design, formula=replace(design.formula, auxiliary=spec.auxiliary))
         return replace(fit_design(spec, design, model.source), origin=model.origin)
     if spec.firth or spec.profile or spec.robust or (model.given and spec.errors):
         model.require("Changing the kind of errors", Need.SUBMODELS)

@@ -28,7 +28,7 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
     family = spec.family
     if family and formula.outcome is None:
         raise InputError(f'A {family.title} model needs an outcome, as in "y ~ a + b".')
-    formula = replace(formula, weights=weights or spec.weights, auxiliary=tuple(spec.roles))
+    formula = replace(formula, weights=weights or spec.weights, auxiliary=spec.auxiliary)
     return learn_design(
         formula,
         source,

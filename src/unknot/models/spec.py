@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypedDict
 from unknot.arguments import Option
 from unknot.data.names import quoted
 from unknot.data.source import Source
+from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.errors import InputError
 from unknot.formula.terms import Formula, read_formula
 from unknot.models.families import FAMILIES, family_named
@@ -23,6 +24,9 @@ class ModelOptions(TypedDict, total=False):
         Option("By default logistic for a two-valued outcome, else linear.", tuple(FAMILIES)),
     ]
     weights: Annotated[str | None, Option("A column of weights.")]
+    subset: Annotated[
+        str | None, Option('A condition that picks the rows, such as age >= 18 & sex == "F".')
+    ]
     offset: Annotated[str | None, Option("A column added to the linear predictor as it is.")]
     errors: Annotated[
         str | None, Option("Standard errors. HC3 allows for unequal variance.", ERRORS)
@@ -46,6 +50,7 @@ class Spec:
     family: Family | None = None
     """None leaves the choice to the outcome."""
     weights: str | None = None
+    subset: str | None = None
     offset: str | None = None
     errors: str | None = None
     cluster: str | None = None
@@ -105,9 +110,15 @@ class Spec:
         """The columns that a row must have besides the formula's, each with what it holds."""
         return {} if self.cluster is None else {self.cluster: "the clusters"}
 
+    @property
+    def auxiliary(self) -> tuple[str, ...]:
+        """Those columns, and the one that marks the subset."""
+        return (*self.roles, *([] if self.subset is None else [OUTSIDE_SUBSET]))
+
     def formula(self, text: str | None, source: Source) -> Formula:
         if self.offset is not None:
             if text is None:
                 raise InputError("To use an offset, pass the data and a formula.")
             text = f"{text} + offset({quoted(self.offset)})"
-        return read_formula(text, source, self.weights, self.roles)
+        written = read_formula(text, source, self.weights, self.roles)
+        return replace(written, auxiliary=self.auxiliary)

@@ -12,11 +12,17 @@ from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import capacity, description, with_outcome
 from unknot.analyses.shared.obtain import given_model, source_and_spec
-from unknot.analyses.shared.results import callouts, columns_of, introduction, result
+from unknot.analyses.shared.results import (
+    callouts,
+    columns_of,
+    introduction,
+    result,
+    subset_sentence,
+)
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import read_limits, suspects
-from unknot.design.screening import complete, refuse_empty
+from unknot.design.screening import OUTSIDE_SUBSET, complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -28,6 +34,7 @@ from unknot.formula.terms import Formula, Term
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
+from unknot.models.subset import blank_outside, count_inside
 from unknot.output.blocks import Blocks, Heading, flatten, quiet
 from unknot.output.data import to_builtins
 from unknot.output.result import Result, Tables
@@ -74,12 +81,19 @@ def describe(
     names = dict.fromkeys([*used, *limits])
     if not names:
         raise InputError("There is no variable to describe. Name some, or give no formula.")
-    summaries, sampling = summarise_variables(source, list(names))
-    doubts = _suspects(source, summaries, limits)
+    inside, height = source, source.height
+    if spec.subset is not None:
+        inside, height = blank_outside(source, list(names)), count_inside(source)
+        if not height:
+            refuse_empty(source.height, Counter({OUTSIDE_SUBSET: source.height}))
+    summaries, sampling = summarise_variables(inside, list(names))
+    doubts = _suspects(inside, summaries, limits)
     if written:
         summaries |= _as_factors(written, summaries)
-    tables = _tables(source, summaries) | {"suspects": doubts}
+    tables = _tables(height, summaries) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ()))
+    if spec.subset is not None:
+        notes.append(subset_sentence(spec.subset, height, source.height))
     if written and not model:
         written, model, more = _model(written, source, spec, summaries)
         notes += more
@@ -93,7 +107,7 @@ def describe(
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in summaries.values() for note in each.notes)
     notes = [str(note) for note in (*sampling, *source.notes, *own, *notes)]
-    facts: dict[str, Any] = {"n_rows": source.height, "n_complete": _complete(source, summaries)}
+    facts: dict[str, Any] = {"n_rows": height, "n_complete": _complete(inside, height, summaries)}
     facts["notes"] = notes + test_notes
     facts |= _capacity(model) if model else {}
     findings = []
@@ -103,7 +117,7 @@ def describe(
         findings = [*obstacles(case), *findings_of(case, *scarce, MISSING_ROWS)]
 
     def blocks() -> Blocks:
-        title = f"{counted(len(summaries), 'variable')} in {counted(source.height, 'row')}"
+        title = f"{counted(len(summaries), 'variable')} in {counted(height, 'row')}"
         opening = flatten(introduction(model) if model else [])
         shown = quiet(*notes)
         return [
@@ -117,7 +131,7 @@ def describe(
 
     if model:
         return result("describe", model, tables, findings, blocks, facts)
-    all_facts = to_builtins({"n": source.height, "n_dropped": 0} | facts)
+    all_facts = to_builtins({"n": height, "n_dropped": 0} | facts)
     return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
 
 
@@ -149,11 +163,11 @@ def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSu
     }
 
 
-def _tables(source: Source, summaries: _Summaries) -> dict[str, Columns]:
+def _tables(height: int, summaries: _Summaries) -> dict[str, Columns]:
     variables, frequencies = [], []
     for name, each in summaries.items():
         row: dict[str, Any] = {"variable": name, "kind": each.kind, "n": each.n}
-        row["missing"] = None if each.n is None else source.height - each.n
+        row["missing"] = None if each.n is None else height - each.n
         row["distinct"] = each.distinct
         row |= {key: each.figures.get(key, np.nan) for key in FIGURES}
         variables.append(row | {"description": each.description})
@@ -207,12 +221,12 @@ def _coding(summaries: _Summaries, model: Model | None) -> Columns:
     return columns_of([dict(zip(keys, row, strict=True)) for row in found])
 
 
-def _complete(source: Source, summaries: _Summaries) -> int:
+def _complete(source: Source, height: int, summaries: _Summaries) -> int:
     """The rows that have every variable that could be read and is not empty."""
-    gaps = [each.name for each in summaries.values() if each.n and each.finite < source.height]
+    gaps = [each.name for each in summaries.values() if each.n and each.finite < height]
     formula = Formula(None, tuple(Term((Name(name),)) for name in gaps))
     rows = Rows(source, tuple(gaps), len(gaps) + 1)
-    return int(rows.run(lambda batch: complete(formula, batch).sum())) if gaps else source.height
+    return int(rows.run(lambda batch: complete(formula, batch).sum())) if gaps else height
 
 
 def _capacity(model: Model) -> dict[str, Any]:

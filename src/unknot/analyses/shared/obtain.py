@@ -11,6 +11,7 @@ from unknot.models.building import fit_formula, with_spec
 from unknot.models.external.libraries import describe_fitted
 from unknot.models.model import Model
 from unknot.models.spec import ModelOptions, Spec
+from unknot.models.subset import marked
 
 
 def obtain(data: Any, formula: str | None, options: ModelOptions) -> Model:
@@ -35,7 +36,7 @@ def source_and_spec(
     if given:
         return given.source, given.spec
     spec = Spec().updated(options)  # First, so that a wrong option is refused at once.
-    source = open_source(data)
+    source = marked(open_source(data), spec.subset)
     return source, spec.bound(source)
 
 

@@ -1,11 +1,12 @@
 """How every analysis ends: its result, with the model described."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from unknot.design.screening import ZERO_WEIGHT, missing_as_level
+from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.resampling import units
@@ -54,8 +55,8 @@ def _model_facts(model: Model) -> dict[str, Any]:
     design = model.design
     facts: dict[str, Any] = {
         "n": model.n,
-        "n_dropped": model.source.height - model.n,
-        "missing": dict(model.missing.most_common()),
+        "n_dropped": model.source.height - _outside(model) - model.n,
+        "missing": dict(_lacking(model).most_common()),
         "formula": design.formula.text,
         "family": model.family.name if design.outcome else None,
         "weights": design.formula.weights,
@@ -63,6 +64,8 @@ def _model_facts(model: Model) -> dict[str, Any]:
         "labels": _labels(model),
         "notes": notes_of(model),
     }
+    if model.spec.subset is not None:
+        facts |= {"subset": model.spec.subset, "n_outside": _outside(model)}
     if model.has(Need.ESTIMATES):
         facts |= {"errors": model.errors, "cluster": model.spec.cluster, "level": model.spec.level}
     if design.outcome and design.outcome.event is not None:
@@ -135,7 +138,9 @@ def particulars(model: Model) -> Iterator[str]:
         yield "Estimates, intervals and tests are from Firth's penalized likelihood."
     elif model.spec.profile and model.estimator.iterative:
         yield "Intervals and p-values are from the profile likelihood."
-    if model.missing:
+    if (subset := model.spec.subset) is not None:
+        yield subset_sentence(subset, model.source.height - _outside(model), model.source.height)
+    if _lacking(model):
         yield _left_out(model)
     if labels := _labels(model):
         described = (f"{name} ({label})" for name, label in labels.items())
@@ -175,14 +180,28 @@ def unit_name(model: Model) -> str:
     return "clusters" if model.clusters else "rows"
 
 
+def subset_sentence(subset: str, inside: int, height: int) -> str:
+    return f"The subset {subset} has {inside:,} of the {counted(height, 'row')}."
+
+
+def _outside(model: Model) -> int:
+    return 0 if model.spec.subset is None else model.missing[OUTSIDE_SUBSET]
+
+
+def _lacking(model: Model) -> Counter[str]:
+    """Why rows of the subset are left out."""
+    return model.missing - Counter({OUTSIDE_SUBSET: _outside(model)})
+
+
 def _left_out(model: Model) -> str:
+    missing = _lacking(model)
     causes = (
         f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
-        for name, count in model.missing.most_common()
+        for name, count in missing.most_common()
     )
-    lost = model.source.height - model.n
-    overlap = "; some rows count more than once" if model.missing.total() > lost else ""
-    way_out = missing_as_level(model.source, model.missing) if lost >= model.n else ""
+    lost = model.source.height - _outside(model) - model.n
+    overlap = "; some rows count more than once" if missing.total() > lost else ""
+    way_out = missing_as_level(model.source, missing) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
 

@@ -1,0 +1,83 @@
+"""A condition on rows, such as `age >= 18 & sex == "F"`, in R's logic of true, false and NA."""
+
+from dataclasses import replace
+from datetime import date
+from functools import reduce
+
+import numpy as np
+
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, gaps
+from unknot.errors import InputError
+from unknot.formula.evaluate import numbers
+from unknot.formula.functions import LEARNT
+from unknot.formula.grammar import parse
+from unknot.formula.names import bind, refuse_unquoted
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, names_in, walk
+
+_UNKNOWN = 0.5
+"""Between false and true, so that `&` is the least of its sides and `|` the greatest."""
+_EXAMPLE = 'such as age >= 18 & sex == "F"'
+
+
+def read_condition(text: str, source: Source) -> Node:
+    """Bound to the data. Beside what a formula may use, it has `is.na` and dates in quotes."""
+    refuse_unquoted(text, source, containing="-")
+    try:
+        left, node = parse(text)
+        if left is not None or not names_in(node):
+            raise InputError(f"It must be a condition on columns, {_EXAMPLE}.")
+        return _bound(node, source)
+    except InputError as error:
+        refuse_unquoted(text, source)
+        raise InputError(f"The subset cannot be read. {error}") from None
+
+
+def holds(condition: Node, batch: Batch) -> Array:
+    """Where it is true, and so neither false nor unknown."""
+    with np.errstate(all="ignore"):
+        return _truth(condition, batch) == 1
+
+
+def _bound(node: Node, source: Source) -> Node:
+    match bare(node):
+        case Unary("!", operand):
+            return Unary("!", _bound(operand, source))
+        case Chain(operands, ("&" | "|", *_)) as chain:
+            return replace(chain, operands=tuple(_bound(each, source) for each in operands))
+        case Call("is.na", ((_, Name(name)),)):
+            return Call("is.na", (("", Name(source.find(name))),))
+        case Chain((Name(name), Constant(str(text))), operators) if _is_date(name, source):
+            return bind(Chain((Name(name), _day(text)), operators), source)
+    for each in walk(node):
+        if isinstance(each, Call) and each.function in LEARNT:
+            raise InputError(f"{each} would depend on the subset itself. Write a number instead.")
+    return bind(node, source, nested=True)
+
+
+def _is_date(name: str, source: Source) -> bool:
+    return source.variable(source.find(name)).temporal == "date"
+
+
+def _day(text: str) -> Constant:
+    try:
+        return Constant(float((date.fromisoformat(text) - date(1970, 1, 1)).days))
+    except ValueError:
+        raise InputError(f'"{text}" is not a date such as "2020-12-31".') from None
+
+
+def _truth(node: Node, batch: Batch) -> Array:
+    match node := bare(node):
+        case Unary("!", operand):
+            return 1 - _truth(operand, batch)
+        case Chain(operands, ("&" | "|" as operator, *_)):
+            join = np.minimum if operator == "&" else np.maximum
+            return reduce(join, (_truth(each, batch) for each in operands))
+        case Call("is.na", ((_, Name(name)),)):
+            return gaps(batch[name]).astype(float)
+    values = numbers(node, batch, {})
+    missing = np.isnan(values)
+    if not (missing | (values == 0) | (values == 1)).all():
+        raise InputError(f"In the subset, {node} is not true or false. Compare it, {_EXAMPLE}.")
+    is_lookup = isinstance(node, Chain) and node.operators == ("%in%",)  # In R it is never NA.
+    return np.where(missing, 0 if is_lookup else _UNKNOWN, values)
