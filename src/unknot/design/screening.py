@@ -16,7 +16,7 @@ from unknot.formula.terms import Formula
 
 ZERO_WEIGHT = "(weight of zero)"
 OUTSIDE_SUBSET = "a place in the subset"
-"""What a row lacks if another library's fit was never given it."""
+"""What a row lacks if the subset leaves it out, or another library's fit was never given it."""
 _SAMPLE_SIZE = 32
 
 
@@ -65,10 +65,14 @@ def sample_values(formula: Formula, source: Source, evaluate: Callable[[Batch], 
 def count_missing(formula: Formula, learnt: Learnt, batch: Batch, unused: Array) -> Counter[str]:
     """Count the unused rows that lack each variable. One that lacks none is an error."""
     missing: Counter[str] = Counter()
+    if OUTSIDE_SUBSET in formula.auxiliary:  # Whatever else such a row lacks is of no account.
+        outside = gaps(batch[OUTSIDE_SUBSET][unused])
+        missing[OUTSIDE_SUBSET] = int(np.count_nonzero(outside))
+        unused = unused[~outside]
     explained = np.zeros(len(unused), bool)
     for name in formula.required:
         absent = gaps(batch[name][unused])
-        missing[name] = int(np.count_nonzero(absent))
+        missing[name] += int(np.count_nonzero(absent))
         explained |= absent
     if formula.weights:
         weightless = numbers(Name(formula.weights), batch, {})[unused] == 0
@@ -124,6 +128,9 @@ def missing_as_level(source: Source, missing: Counter[str]) -> str:
 def refuse_empty(height: int, missing: Counter[str], source: Source | None = None) -> NoReturn:
     if not height:
         raise InputError("The data have no rows.")
+    missing = missing.copy()
+    if not (height := height - missing.pop(OUTSIDE_SUBSET, 0)):
+        raise InputError("No row is in the subset. Check its condition.")
     way_out = missing_as_level(source, missing) if source else ""
     worst = ", ".join(f"{name} in {count:,}" for name, count in missing.most_common(5))
     raise InputError(

@@ -43,6 +43,8 @@ class Formula:
     """Other variables that a row must have to be fitted, so that models share their rows."""
     auxiliary: tuple[str, ...] = ()
     """Columns that an option names, such as cluster ids, which a row must have too."""
+    weight_unit: float = 1.0
+    """What the weights are divided by, where their scale has no meaning."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:

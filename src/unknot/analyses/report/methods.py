@@ -74,7 +74,8 @@ def _rows(study: Study) -> Iterator[str]:
     if not model.has(Need.ROWS):
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     elif lost := model.source.height - model.n:
-        named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: "no place in the subset"}
+        outside = f"no place in the subset {model.spec.subset or ''}".strip()
+        named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: outside}
         causes = {named.get(cause, "missing values") for cause in model.missing}
         yield (
             f"Of {model.source.height:,} observations, we excluded {lost:,} with "
