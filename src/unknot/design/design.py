@@ -110,7 +110,7 @@ class Design:
         dense, strips = self.coder.code(batch, codes, self.learnt)
         dense[:, -1] = self.outcome.values(batch, self.learnt) if self.outcome else 0
         offset = sum((numbers(each, batch, self.learnt) for each in formula.offsets), 0.0)
-        weights = _weights(formula.weights, batch, formula.weight_unit) if formula.weights else None
+        weights = _weights(formula.weights, batch) if formula.weights else None
 
         used = finite_rows(dense)
         for each in codes.values():
