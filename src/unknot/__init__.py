@@ -1,4 +1,4 @@
-"""Regression with correlated predictors: what is tangled, what it costs, and what to do.
+"""Regression with correlated predictors: which are collinear, the cost, and what to do.
 
 >>> import unknot as uk
 >>> uk.check(uk.example(), "CAL_change ~ CAL + PPD + GMP + age").findings[0].code

@@ -33,7 +33,7 @@ _GUIDE = (
     "Each column's variance is shared among the dimensions. By a rule of thumb, an index above 30 "
     "that holds more than half the variance of two or more columns marks a near-dependency among "
     "them. If the intercept is one, or the index falls on centring, it comes from where zero lies, "
-    "and not from overlap of the predictors."
+    "and not from collinearity of the predictors."
 )
 _SHOWN = 12
 
@@ -98,7 +98,7 @@ def _effect_of_products(centred: Condition, essential: Condition) -> str:
     was, now = apart([view.indices.max(initial=1) for view in (centred, essential)])
     return (
         "A product or power resembles its own parts, which raises these indices without any "
-        f"overlap of the predictors. The largest is {was} here, and {now} with the variables "
+        f"collinearity of the predictors. The largest is {was} here, and {now} with the variables "
         "centred first, which gives the same fit."
     )
 
@@ -111,8 +111,9 @@ def _causes(model: Model) -> str:
     if any(len(factor.levels) > 2 for factor in design.factors.values()):
         causes.append("the columns of one factor, most of all if its reference level is rare")
     if not causes:
-        return "These show only the overlap of the predictors with each other."
-    return f"These show the overlap of the predictors, but also that of {listed(causes, 'and of')}."
+        return "These show only the collinearity of the predictors with each other."
+    others = listed(causes, "and of")
+    return f"These show the collinearity of the predictors, but also that of {others}."
 
 
 def _tables(view: Condition) -> tuple[Columns, Columns]:

@@ -31,11 +31,11 @@ def stability(
     seed: int = 0,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
-    """How far do coefficients move, and how often do signs turn, if the data change a little?
+    """How far do coefficients move, and how often do signs reverse, if the data change a little?
 
     The model is refitted on bootstrap resamples of its rows, or of its whole clusters, and again
     with normal noise added to its numeric predictors. The bootstrap also gives an interval for each
-    essential VIF.
+    VIF after centring.
 
     Args:
         resamples: The number of refits of each kind.
@@ -134,7 +134,7 @@ def _table(model: Model, table: Columns, kind: str) -> Table:
     drawn: list[Column | Interval] = [
         Column(f"{kind}_sd", "SD"),
         Interval(level, f"{kind}_low", f"{kind}_high", heading=heading, format="estimate"),
-        Column(f"{kind}_sign_turns", "sign turns", "percent"),
+        Column(f"{kind}_sign_turns", "sign reversals", "percent"),
     ]
     failed = table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0)
     note = (

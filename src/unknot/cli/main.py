@@ -70,7 +70,7 @@ class _Subcommands(_Command, click.Group):
 @click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="unknot")
 def main() -> None:
-    """Regression with correlated predictors: what is tangled, what it costs, and what to do.
+    """Regression with correlated predictors: which are collinear, the cost, and what to do.
 
     To try it on simulated data that come with it:
 

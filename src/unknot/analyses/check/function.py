@@ -113,7 +113,7 @@ def check_case(case: Case) -> Analysis:
 
 
 def _crude_table(case: Case) -> Columns:
-    """Each main effect alone, beside its adjusted estimate, on the same rows."""
+    """Each unadjusted main effect, beside its adjusted estimate, on the same rows."""
     design = case.design
     columns = design.columns_of(case.crude)
     return {

@@ -60,7 +60,7 @@ def group_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
         links = [Link(rows[one], rows[other], *how) for (one, other), how in edges.items()]
         note = (
             "Each band is a group. An arc joins a term to one that accounts for its inflation, "
-            "and is thicker the more they are correlated. VIFs are essential ones"
+            "and is thicker the more they are correlated. VIFs are after any centring"
         )
         note += ", for a term's worst contrast." if case.design.df[list(rows)].max() > 1 else "."
         if not case.model.base.constant:
@@ -71,9 +71,9 @@ def group_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
         return arcs([[(labels[at], vifs[at]) for at in group] for group in shown], links, note)
 
     named = "; ".join(listed((labels[term] for term in group), most=6) for group in groups[:4])
-    description = f"Map of {counted(len(groups), 'group')} of tangled terms: {named}"
+    description = f"Map of {counted(len(groups), 'group')} of collinear terms: {named}"
     description += "; and others." if len(groups) > 4 else "."
-    return {"tangles": Chart("Which terms are tangled with which", description, draw)}
+    return {"tangles": Chart("Which terms are collinear with which", description, draw)}
 
 
 def _edges(

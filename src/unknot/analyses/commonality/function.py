@@ -33,7 +33,7 @@ def commonality(
     groups: Mapping[str, Names] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
-    """How much of R² belongs to each predictor alone, and how much is shared?
+    """How much of R² is unique to each predictor, and how much is shared?
 
     R² is split into a part for each subset of the predictors: what they all explain and no other
     does. A negative part means suppression. In any but a linear model, R² is the share of

@@ -154,7 +154,7 @@ def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) 
 
 
 def _vifs(case: Case) -> list[Array]:
-    """As written and in essence, for each coefficient: those of its term."""
+    """Before and after centring, for each coefficient: those of its term."""
     terms = [case.design.columns[at].term for at in case.design.fitted]
     if not case.design.spans:
         return [np.array([np.nan])] * 2

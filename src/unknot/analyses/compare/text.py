@@ -172,7 +172,7 @@ def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
         return [Column(f"p_value {n}", "p", "p"), Column(f"essential_vif {n}", "VIF")]
 
     title = f"{capital(scale.name)}s, with {exact_percent(level)} intervals"
-    tests_title = "P-values, with the essential VIF of each term"
+    tests_title = "P-values, with each term's VIF after any centring"
     return [
         Section("coefficients", title, _side_by_side(models, table, estimates, 2)),
         Section("p_values", tests_title, _side_by_side(models, table, tests, 4)),

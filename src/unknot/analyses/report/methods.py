@@ -43,7 +43,7 @@ def _model(study: Study) -> Iterator[str]:
     terms = listed(design.labels, most=_MOST_NAMES)
     if not design.outcome:
         origin = f", the terms of {model.origin}" if model.origin else ""
-        yield f"We examined the overlap among {terms}{origin}."
+        yield f"We examined collinearity among {terms}{origin}."
         return
     outcome = design.outcome.title
     if design.outcome.event is not None:
@@ -110,7 +110,7 @@ def _inference(study: Study) -> Iterator[str]:
             f"small; conclusions in words rest on {study.case.judged.family.title} errors."
         )
     if study.case.crude:
-        yield "Crude effects came from a model of each predictor alone, on the same observations."
+        yield "Crude effects came from univariable models, on the same observations."
 
 
 def _collinearity(study: Study) -> Iterator[str]:

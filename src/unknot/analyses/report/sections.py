@@ -130,7 +130,7 @@ _SECTIONS: list[tuple[str, Callable[[Study], Blocks], str]] = [
     (
         "The model",
         _model,
-        "A crude effect is that of a predictor alone, and an adjusted one holds the others fixed. "
+        "A crude effect is unadjusted, and an adjusted one holds the other predictors fixed. "
         "Each is for one unit, or against the reference level; its interval (CI) holds the values "
         "that suit the data.",
     ),

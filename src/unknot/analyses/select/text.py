@@ -17,7 +17,7 @@ _MOST_STEPS = 40
 _AFTER_SELECTION = (
     "These p-values and intervals ignore the selection: they look more certain than they are, and "
     "the estimates tend to be too large. A term that was left out may still matter, as a "
-    "confounder or in place of one that it overlaps."
+    "confounder or in place of one that it is collinear with."
 )
 
 
@@ -109,7 +109,7 @@ def _frequencies(full: Model, table: Columns | None, facts: dict[str, Any]) -> B
     )
     ending = (
         f"It ended in {counted(facts['n_models'], 'different model')}, and in the one above "
-        f"{percent(facts['same_model'])} of the time. Terms that overlap split their share."
+        f"{percent(facts['same_model'])} of the time. Collinear terms split their share."
     )
     title = f"The same search on {counted(facts['resamples'], 'resample')} of the {unit_name(full)}"
     return [Section("frequencies", title, [shown, ending])]

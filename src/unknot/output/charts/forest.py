@@ -90,7 +90,7 @@ def _intervals(
 
 def ellipse(labels: Sequence[str], outline: Array, intervals: Array, note: str) -> Figure:
     """`intervals` has a row for each of the two coefficients: its estimate and its two ends."""
-    series = ["joint region", "each interval alone", "estimate", "no effect of either"]
+    series = ["joint region", "marginal intervals", "estimate", "no effect of either"]
     styles = [Style(BLUE, "", "-"), STYLES[1]._replace(marker=""), Style(BLUE, "o", "")]
     figure, top = sheet_with_legend(3.75, note, series, [*styles, Style(INK, "X", "")])
     axes = panel(figure, (1.5, top, 4.0, 3.2), *labels)

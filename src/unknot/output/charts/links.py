@@ -25,7 +25,7 @@ KINDS = {
     "positive": ("rise together", STYLES[0]),
     "negative": ("move oppositely", STYLES[1]),
     "formula": ("tied by a formula", STYLES[2]),
-    "unsigned": ("overlap in several columns", STYLES[3]),
+    "unsigned": ("collinear in several columns", STYLES[3]),
 }
 
 
