@@ -4,7 +4,7 @@ Each term is seen through its own part, which no centring or reference level cha
 of several columns through its worst contrast.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.collinearity.clusters import similarities
 from unknot.collinearity.vif import own_part, worst_contrast
 from unknot.data.variables import Array
 from unknot.engine.triangular import inverse, norms, squares, svd
@@ -30,18 +31,21 @@ class Attribution:
     """Each term's own part, as orthonormal columns in the places of the design's."""
     cosines: Array
 
-    def explainers(self, term: int, share: float, alarm: float) -> list[int]:
+    def explainers(
+        self, term: int, share: float, alarm: float, given: Sequence[int] = ()
+    ) -> list[int]:
         """A small set that gives `share` of the term's adjusted log VIF, the most telling first.
 
-        Each member but the first adds more than chance would, at the level `alarm`.
+        Each member but the first adds more than chance would, at the level `alarm`. What the
+        `given` terms explain is set aside first.
         """
         contrast = worst_contrast(self.regression, term)
-        start = self._start(term, contrast.values)
-        others = self._others(term)
+        start = self._start(term, contrast.values, given)
+        others = np.setdiff1d(self._others(term), given).astype(int)
         kept, firsts = self.regression.working.kept, self.regression.design.firsts
         used = np.add.reduceat(kept, firsts, dtype=int)[others].sum()
-        goal = share * start.adjusted(1 / contrast.vif, used)
-        if goal <= 0:
+        goal = share * start.adjusted(1 / contrast.vif, used) + (1 - share) * start.score
+        if goal <= start.score:
             return []
         forward = start
         while forward.score < goal and (best := forward.best(others)) is not None:
@@ -56,6 +60,11 @@ class Attribution:
             if ranked.score >= goal:
                 found = min(found, self._pruned(start, ranked.terms, goal, alarm), key=len)
         return found
+
+    def vif_beyond(self, term: int, given: Sequence[int]) -> float:
+        """The factor by which the other terms raise the VIF that the `given` ones make."""
+        contrast = worst_contrast(self.regression, term)
+        return float(contrast.vif * self._start(term, contrast.values, given).left)
 
     def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
         """Each term's VIF on just a group, for its worst contrast and on average; and the rank."""
@@ -78,6 +87,19 @@ class Attribution:
             block[0, 0] if block.size == 1 else np.sqrt((block**2).sum() / min(block.shape))
         )
 
+    def similarities(self, terms: Sequence[int]) -> Array:
+        """Each pair's squared correlation, or their partial one if that is larger.
+
+        Near copies have the first, and a total and its parts the second.
+        """
+        spans = [self.regression.design.spans[term] for term in terms]
+        estimates = np.zeros_like(self.regression.working.cov_factor)
+        for span in spans:
+            _, sizes, directions = svd(self.regression.working.cov_factor[span])
+            estimates[span[: len(sizes)]] = directions * (sizes > _NOTHING * sizes[0])[:, None]
+        partial = similarities(estimates @ estimates.T, spans)
+        return np.maximum(similarities(self.cosines, spans), partial)
+
     def _others(self, term: int) -> Array:
         design = self.regression.design
         relatives = [*design.hierarchy.lower.get(term, ()), *design.hierarchy.higher.get(term, ())]
@@ -92,11 +114,11 @@ class Attribution:
             relatives.append(design.columns[max(parts, key=parts.__getitem__)].term)
         return np.delete(np.arange(len(design.spans)), [term, *relatives])
 
-    def _start(self, term: int, values: Array) -> "_Search":
+    def _start(self, term: int, values: Array, given: Sequence[int]) -> "_Search":
         span = self.regression.design.spans[term]
         covariances = values @ self.axes[:, span] @ self.cosines[span]
         search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
-        search = search.adding(self.regression.design.hierarchy.lower.get(term, []))
+        search = search.adding([*self.regression.design.hierarchy.lower.get(term, []), *given])
         return replace(search, df=search.df - search.used, used=0, terms=[])
 
     @cached_property

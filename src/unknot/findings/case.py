@@ -1,6 +1,6 @@
 """What the rules are given: a model, the user's question, and measurements made once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -36,7 +36,7 @@ class Case:
     limits: Thresholds = field(default_factory=Thresholds)
     circular: bool = False
     """Whether the outcome is a formula of the predictors, so that its effects mean nothing."""
-    _explainers: dict[int, list[int]] = field(default_factory=dict, init=False)
+    _explainers: dict[tuple[int, ...], list[int]] = field(default_factory=dict, init=False)
     _refits: dict[tuple[int, ...], Estimates] = field(default_factory=dict, init=False)
 
     @property
@@ -119,15 +119,13 @@ class Case:
         factors = self.design.factors
         return [factors[part] for part in self.design.formula.terms[term].parts if part in factors]
 
-    def explainers(self, term: int) -> list[int]:
-        if term not in self._explainers:
-            share = self.limits.explained
-            alarm = self.limits.alarm / len(self.design.spans)
-            finite = np.isfinite(self.inflation.worst[term])
-            self._explainers[term] = (
-                self.attribution.explainers(term, share, alarm) if finite else []
-            )
-        return self._explainers[term]
+    def explainers(self, term: int, given: Sequence[int] = ()) -> list[int]:
+        if not np.isfinite(self.inflation.worst[term]):
+            return []
+        if (key := (term, *given)) not in self._explainers:
+            share, alarm = self.limits.explained, self.limits.alarm / len(self.design.spans)
+            self._explainers[key] = self.attribution.explainers(term, share, alarm, given)
+        return self._explainers[key]
 
     @cached_property
     def relations(self) -> list[Relation]:

@@ -26,11 +26,8 @@ def find_collinear_sets(case: Case) -> list[CollinearSet]:
         return []
     rules = [DEPENDENCY] if too_wide_to_search(case) else [DEPENDENCY, IDENTITY]
     sets = [CollinearSet(_members(case, each), each) for each in findings_of(case, *rules)]
-    sets += [
-        CollinearSet(group.terms)
-        for group in find_groups(case.as_judged())
-        if not any({*each.terms}.issuperset(group.core) for each in sets)
-    ]
+    explained = [each.formula.variables for each in sets if each.formula]
+    sets += [CollinearSet(group.terms) for group in find_groups(case.as_judged(), explained)]
     return sorted(sets, key=lambda each: case.exposure.isdisjoint(each.terms))
 
 

@@ -1,9 +1,12 @@
-"""Which terms overlap enough to report, and how they fall into groups."""
+"""Which terms are collinear enough to report, and how they fall into groups."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.collinearity.clusters import variable_clusters
+from unknot.collinearity.dummies import dummy_sets
 from unknot.collinearity.grouping import connected
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.data.variables import Array
@@ -14,6 +17,11 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 _LONG_SEARCH = 12
+_READABLE = 8
+"""Our choice: the terms beyond which a group is split into its tight clusters."""
+
+Tied = dict[int, list[int]]
+"""For a term in a relation that has a finding of its own, the other terms in that relation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,7 @@ class Group:
     """The most inflated first."""
     core: list[int]
     """Those whose own VIF raised the alarm."""
+    tied: Tied
 
 
 def overlapping(model: Model, measured: Inflation, least: float, limits: Thresholds) -> Array:
@@ -50,29 +59,73 @@ def overlapping(model: Model, measured: Inflation, least: float, limits: Thresho
     )
 
 
-def find_groups(case: Case) -> list[Group]:
-    model, limits, worst = case.model, case.limits, case.inflation.worst
-    core = np.flatnonzero(overlapping(model, case.inflation, limits.vif, limits)).tolist()
-    if not core and _is_masked(case):
-        inflated = overlapping(model, case.inflation, limits.member_vif, limits)
-        core = np.flatnonzero(inflated).tolist()
+def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Group]:
+    """`explained` are sets of variables whose collinearity with each other has a known cause."""
+    worst, tied = case.inflation.worst, _tied(case, explained)
+    core = _inflated(case, case.limits.vif, tied)
+    if not core and not tied and _is_masked(case):
+        core = _inflated(case, case.limits.member_vif, tied)
     if not core:
         return []
 
-    def by_vif(terms: set[int] | list[int]) -> list[int]:
-        return sorted(
-            terms, key=lambda term: (-float(f"{worst[term]:.9g}"), case.design.labels[term])
-        )
+    def by_vif(terms: set[int]) -> list[int]:
+        """An infinite one has another cause, so it comes last."""
+        sizes = {term: float(f"{worst[term]:.9g}") if worst[term] < np.inf else 0 for term in terms}
+        return sorted(terms, key=lambda term: (-sizes[term], case.design.labels[term]))
 
     links = []
     covered: set[int] = set()
     for term in by_vif(core):
-        if term not in covered and (others := case.explainers(term)):
+        if term not in covered and (others := case.explainers(term, tied.get(term, ()))):
             links.append([term, *others])
             if len(others) > _LONG_SEARCH:  # Its members would only find it again.
                 covered.update(others)
-    groups = _enlarged(case, connected(links))
-    return [Group(by_vif(each), by_vif(each.intersection(core))) for each in groups]
+    wholes = _enlarged(case, connected(links), tied)
+    parts = [part for whole in wholes for part in _split(case, by_vif(whole), core, tied)]
+    return [Group(by_vif(each), by_vif(each & core), tied) for each in parts]
+
+
+def _tied(case: Case, explained: Iterable[Iterable[str]]) -> Tied:
+    tied: Tied = {}
+    for names in map(set, explained):
+        terms = {at for at, own in enumerate(case.design.term_variables) if names.issuperset(own)}
+        for term in terms:
+            tied[term] = sorted(terms.union(tied.get(term, ())) - {term})
+    return tied
+
+
+def _inflated(case: Case, least: float, tied: Tied) -> set[int]:
+    """A known relation accounts for the VIF that its own terms make, and for no more."""
+    terms = np.flatnonzero(overlapping(case.model, case.inflation, least, case.limits)).tolist()
+    return {
+        term
+        for term in terms
+        if term not in tied or case.attribution.vif_beyond(term, tied[term]) >= least
+    }
+
+
+def _split(case: Case, terms: list[int], core: set[int], tied: Tied) -> list[set[int]]:
+    """A large group's tight clusters. Terms that only link them are left out.
+
+    An exposure keeps all that explains it. Any other inflated term that is in no cluster joins its
+    closest explainer, along with those of the rest that are in none.
+    """
+    if len(terms) <= _READABLE:
+        return [set(terms)]
+    by_hand = [each for each in dummy_sets(case.model.base) if {*each} & {*terms}]
+    if len({*terms}.difference(*by_hand)) + len(by_hand) <= _READABLE:
+        return [set(terms)]
+    least = 1 - 1 / case.limits.member_vif
+    clusters = variable_clusters(case.attribution.similarities(terms), least)
+    links = [[terms[at] for at in each.members] for each in clusters if len(each.members) > 1]
+    clustered = {term for link in links for term in link}
+    for term in terms:
+        if term in core and (term in case.exposure or term not in clustered):
+            explainers = case.explainers(term, tied.get(term, ()))
+            rest = [at for at in explainers if term in case.exposure or at not in clustered]
+            links.append([term, *explainers[:1], *rest])
+    parts = (part.intersection(terms) for part in connected(links + by_hand))
+    return [part for part in parts if len(part) > 1 and part & core]
 
 
 def _is_masked(case: Case) -> bool:
@@ -91,13 +144,14 @@ def _is_masked(case: Case) -> bool:
     return infer(model).overall_test().p_value < limits.alpha
 
 
-def _enlarged(case: Case, groups: list[set[int]]) -> list[set[int]]:
+def _enlarged(case: Case, groups: list[set[int]], tied: Tied) -> list[set[int]]:
     """Each term joins the other group that explains it best, if that one explains enough.
 
     A term that has a group already brings it along, as when near copies have paired off.
     """
     design, n, limits = case.design, case.model.n, case.limits
     inflated = np.isfinite(case.inflation.worst) & (case.inflation.worst >= limits.member_vif)
+    inflated[list(tied)] = False
     best, home = np.zeros(len(inflated)), np.zeros(len(inflated), int)
     for at, group in enumerate(groups):
         worst, average, rank = case.attribution.on_group(group)

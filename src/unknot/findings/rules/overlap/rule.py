@@ -67,14 +67,15 @@ class Overlap(Evidence):
 
 
 def find(case: Case, earlier: Earlier) -> list[Overlap]:
-    formulas = [set(each.variables) for each in earlier if isinstance(each, FORMULAS)]
-    groups = [
-        group
-        for group in find_groups(case)
-        if not any(names.issuperset(case.design.variables_of(group.core)) for names in formulas)
-    ]
+    groups = find_groups(
+        case, (each.explains or each.variables for each in earlier if _explains(each))
+    )
     refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
     return [_evidence(case, group, at < refitted) for at, group in enumerate(groups)]
+
+
+def _explains(evidence: Evidence) -> bool:
+    return bool(evidence.explains) or isinstance(evidence, FORMULAS)
 
 
 def _evidence(case: Case, group: Group, refit: bool) -> Overlap:
