@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unknot.engine.triangular import squares
+from unknot.engine.triangular import root_of, squares
 from unknot.models.regression import Regression
 
 
@@ -24,3 +24,10 @@ def dummy_sets(regression: Regression) -> list[list[int]]:
         else:
             home.append(at)
     return [terms[each].tolist() for each in sets if len(each) > 1]
+
+
+def set_vif(regression: Regression, terms: list[int]) -> float:
+    """The VIF of the worst contrast among some dummies, which no reference level changes."""
+    columns = regression.design.firsts[terms]
+    ratio_root = root_of(regression.root[1:, columns]) @ regression.cov_factor[columns]
+    return float(np.linalg.norm(ratio_root, 2) ** 2)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from unknot import limits
-from unknot.data.variables import Labels
+from unknot.data.variables import Array, Labels
 from unknot.errors import InputError, nearest
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children, unquoted
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -22,11 +22,13 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "offset": np.asarray,
     "sqrt": np.sqrt,
 }
-FACTORS = {"factor", "as.factor", "C", "relevel", "addNA"}
+FACTORS = {"factor", "as.factor", "C", "relevel", "addNA", "collapse"}
 BASES = {"poly", "ns"}
 LEARNT = BASES | {"scale", "center", "mean", "sd"}
 NA_LEVEL = "<NA>"
 """The level that `addNA` gives to rows with no value."""
+NO_DUMMY = "(none)"
+"""The level that `dummies` gives to rows in which all its columns are 0."""
 
 _OPTIONS: dict[str, dict[str, type]] = {
     **{name: {} for name in (*ELEMENTWISE, "I", "as.factor", "center", "mean", "sd")},
@@ -35,6 +37,8 @@ _OPTIONS: dict[str, dict[str, type]] = {
     "C": {"ref": object, "levels": list},
     "relevel": {"ref": object},
     "addNA": {"ifany": bool},
+    "collapse": {"level": list, "into": object},
+    "dummies": {},
     "poly": {"degree": int, "raw": bool},
     "ns": {"df": int, "knots": list, "Boundary.knots": list},
     "scale": {"center": bool, "scale": bool},
@@ -62,6 +66,39 @@ def with_missing_level(labels: Labels) -> Labels:
     return replace(labels, codes=places[labels.codes])
 
 
+def collapsed(labels: Labels, merged: list[str], into: str) -> Labels:
+    """What `collapse` does: the rows of some levels go to another."""
+    places = np.append(np.arange(len(labels.levels)), -1)
+    moved = [at for at, level in enumerate(labels.levels) if level in merged]
+    if moved and into not in labels.levels:  # A batch of numbers has only its own levels.
+        numbers = labels.numbers and (*labels.numbers, _number_or_last(into))
+        labels = replace(labels, levels=(*labels.levels, into), numbers=numbers)
+    if moved:
+        places[moved] = labels.levels.index(into)
+    return replace(labels, codes=places[labels.codes])
+
+
+def _number_or_last(level: str) -> float:
+    try:
+        return float(level)
+    except ValueError:
+        return np.inf
+
+
+def from_dummies(node: Call, columns: Array, rows: Array) -> Labels:
+    """What `dummies` does: each row's level is the column that is 1 there, or else NO_DUMMY."""
+    missing = ~np.isfinite(columns).all(axis=0)
+    wrong = ~missing & (((columns != 0) & (columns != 1)).any(axis=0) | (columns.sum(axis=0) > 1))
+    if wrong.any():
+        raise InputError(
+            f"{node} needs columns of 0 and 1, of which at most one is 1 in any row. "
+            f"That is not so in row {rows[wrong.argmax()]:,}."
+        )
+    codes = np.where(columns.any(axis=0), columns.argmax(axis=0) + 1, 0)
+    levels = (NO_DUMMY, *map(unquoted, children(node)))
+    return Labels(np.where(missing, -1, codes), levels, declared=True)
+
+
 def required_names(*nodes: Node) -> tuple[str, ...]:
     """The variables that a row cannot do without: all but those that are only inside `addNA`."""
 
@@ -82,6 +119,10 @@ def options(node: Call) -> dict[str, Any]:
         raise InputError(f"'{node.function}' is not a function that a formula can use. {hint}")
     if not node.arguments or node.arguments[0][0] not in ("", "x"):
         raise InputError(f"{node} needs a variable as its first argument.")
+    if node.function == "dummies":
+        if any(keyword for keyword, _ in node.arguments):
+            raise InputError(f"{node} takes only columns. For a reference level, use relevel.")
+        return {}
     kinds = _OPTIONS[node.function]
     given = {}
     unnamed = (key for key in kinds if key not in dict(node.arguments))
@@ -94,6 +135,8 @@ def options(node: Call) -> dict[str, Any]:
         given[key] = _converted(literal(value), kinds[key])
         if given[key] is None:
             raise InputError(f"In {node}, {key} must be {_KINDS[kinds[key]]}.")
+    if node.function == "collapse" and len(given) < 2:
+        raise InputError(f'{node} needs two levels, as in collapse(g, "rare", into = "other").')
     return given
 
 

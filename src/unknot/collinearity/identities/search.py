@@ -99,7 +99,7 @@ def fit_identity(
     if product:
         signs = np.sign(shifted[rows][:, [target, *others]]) ** np.rint(np.abs([1, *weights]))
         constant = np.sign(signs.prod(axis=1).sum()) * tidy(np.exp(middle), np.exp(middle) * error)
-    steps = {names[at]: _step(values[:, at]) for at in (target, *others)}
+    steps = {names[at]: rounding_step(values[:, at]) for at in (target, *others)}
     slack = 1e-6 * (1 if product else sd)
     if tight:  # Decimals that were rounded one by one can still add up in most rows.
         steps = {name: 0.0 if product or step >= 1 else step for name, step in steps.items()}
@@ -139,7 +139,7 @@ def _usable(values: Array, product: bool) -> bool:
     return bool(np.ptp(np.abs(values) if product else values) > 0)
 
 
-def _step(values: Array) -> float:
+def rounding_step(values: Array) -> float:
     """The last decimal place in use, even if the values were once in single precision."""
     for decimals in range(7):
         scaled = values * 10.0**decimals
@@ -151,14 +151,14 @@ def _step(values: Array) -> float:
 
 def fineness(values: Array) -> float:
     """The rounding as a share of the size. A computed column usually has the least."""
-    return _step(values) / np.abs(values).mean()
+    return rounding_step(values) / np.abs(values).mean()
 
 
 def _with_true_rounding(found: Identity, values: Mapping[str, Array]) -> Identity:
     """A quotient is rounded even if most rows come out even, and counts are not rounded at all."""
     if not (found.product and found.exact):
         return found
-    if min(found.weights.values()) < 0 and (step := _step(values[found.subject])) < 1:
+    if min(found.weights.values()) < 0 and (step := rounding_step(values[found.subject])) < 1:
         found = replace(found, steps={**found.steps, found.subject: step})
     counts = {name: 0.0 for name in found.weights if found.steps[name] == 1}
     strict = replace(found, steps={**found.steps, **counts})

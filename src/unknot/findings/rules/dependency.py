@@ -75,7 +75,7 @@ def _evidence(case: Case, relations: list[Relation]) -> Dependency:
     )
     severity = "caution" if case.severity(terms, "serious") == "note" else "serious"
     variables = case.design.variables_of(terms)
-    return Dependency(relations, cause, severity=severity, variables=variables)
+    return Dependency(relations, cause, severity=severity, variables=variables, explains=variables)
 
 
 def _spare(case: Case, relations: list[Relation]) -> list[int]:

@@ -10,6 +10,7 @@ from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rules.dependency import Dependency
+from unknot.formula.syntax import Name
 from unknot.models.rows import leaving_out
 from unknot.models.samples import numeric_predictors, sample_of
 
@@ -32,7 +33,8 @@ class HiddenIdentity(Evidence):
 
 
 def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity]:
-    names = numeric_predictors(case.model)
+    stored = dict(case.design.formula.stored)
+    names = [name for name in numeric_predictors(case.model) if Name(name) not in stored]
     if len(names) < 2:
         return []
     known = [set(each.variables) for each in earlier if isinstance(each, Dependency)]
@@ -75,6 +77,7 @@ def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
         hides_dependency=without >= case.limits.vif_change * vif,
         severity="serious",
         variables=identity.variables,
+        explains=identity.variables,
         rows=rows,
     )
 
@@ -87,4 +90,5 @@ def _hidden(case: Case, identity: Identity) -> list[HiddenIdentity]:
     severity = case.severity(terms, "caution" if identity.product else "serious")
     if identity.is_polynomial and len(identity.weights) == 1:
         severity = "note"
-    return [HiddenIdentity(identity, vif, severity=severity, variables=identity.variables)]
+    names = identity.variables
+    return [HiddenIdentity(identity, vif, severity=severity, variables=names, explains=names)]

@@ -1,0 +1,40 @@
+"""A model's formula with some terms written another way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from unknot.design.design import Design
+from unknot.formula.syntax import Call, Chain, Node, bare
+from unknot.formula.terms import Term
+
+Changes = Mapping[int, Term | None]
+"""For some terms, the one that takes its place, or None if it just goes."""
+
+
+def rewritten(design: Design, changes: Changes) -> str:
+    """In the shorter spelling. A changed term takes no higher-order relative with it."""
+    formula = design.formula
+    patched = formula.text + "".join(f" - {design.names[at]}" for at in sorted(changes))
+    patched += "".join(f" + {term.name}" for term in changes.values() if term)
+    terms = tuple(filter(None, (changes.get(at, term) for at, term in enumerate(formula.terms))))
+    if any(term.stata for term in terms):
+        return patched
+    return min(str(replace(formula, terms=terms)), patched, key=len)
+
+
+def as_one_factor(design: Design, terms: Sequence[int]) -> Changes:
+    """Hand-made dummies as one term."""
+    parts = (design.formula.terms[at].parts for at in terms)
+    columns = (
+        each[0] if len(each) == 1 else Chain(each, ("*",) * (len(each) - 1)) for each in parts
+    )
+    factor = Call("dummies", tuple(("", column) for column in columns))
+    return {**dict.fromkeys(terms), terms[0]: Term((factor,))}
+
+
+def as_term(product: Node) -> Term:
+    """I(a * b) as a:b. One with a power stays as it is."""
+    inner = bare(product)
+    if isinstance(inner, Chain) and not any(isinstance(each, Chain) for each in inner.operands):
+        return Term(inner.operands if inner.operators[0] == "*" else (product,))
+    return Term((product,))
