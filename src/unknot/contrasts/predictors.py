@@ -127,6 +127,11 @@ class ReferenceGrid:
         observed = _observed(self.model, name)
         parts = [part for part in design.formula.parts if name in names_in(part)]
         calls = [each for part in parts for each in walk(part) if isinstance(each, Call)]
+        if any(each.function == "dummies" and name in names_in(each) for each in calls):
+            raise InputError(
+                f"{name} is one level of dummies(), and cannot change alone. To compare the "
+                "levels, see the coefficients of fit, or store them in one column."
+            )
         title = name
         levels: dict[float, str] = {}
         if len(parts) == 1 and parts[0] in design.factors and names_in(parts[0]) == (name,):

@@ -27,12 +27,16 @@ class Hierarchy:
 
 
 def find_hierarchy(formula: Formula, factors: Container[Node]) -> Hierarchy:
-    if all(len(term.parts) == 1 and isinstance(term.parts[0], Name) for term in formula.terms):
+    stored = dict(formula.stored)
+    plain = all(len(term.parts) == 1 and isinstance(term.parts[0], Name) for term in formula.terms)
+    if plain and not stored:
         return Hierarchy({}, {})
     shapes: list[Counter[Node]] = [Counter() for _ in formula.terms]
     for shape, term in zip(shapes, formula.terms, strict=True):
         for part in term.parts:
-            shape.update([part] if part in factors else powers(part, loosely=True))
+            shape.update(
+                [part] if part in factors else powers(stored.get(part, part), loosely=True)
+            )
     lower, higher = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
     for at, others in enumerate(_supersets(shapes)):
         for other in others:

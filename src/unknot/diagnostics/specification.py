@@ -135,6 +135,7 @@ def _is_straight(design: Design, term: int) -> bool:
     return (
         design.df[term] == len(terms[term].parts) == column.degree == 1
         and not column.cell
+        and term not in design.hierarchy.lower
         and all(len(terms[at].parts) > 1 for at in design.hierarchy.higher.get(term, ()))
     )
 

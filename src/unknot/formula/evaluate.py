@@ -16,6 +16,8 @@ from unknot.formula.functions import (
     FACTORS,
     LEARNT,
     as_list,
+    collapsed,
+    from_dummies,
     literal,
     options,
     subject,
@@ -49,7 +51,7 @@ def is_categorical(node: Node, source: Source) -> bool:
                 raise InputError(variable.doubt)
             return isinstance(variable.values, Labels)
         case Call(function):
-            return function in FACTORS
+            return function in FACTORS or function == "dummies"
         case Chain(_, (operator, *_)):
             return operator not in _ARITHMETIC
         case Unary(operator):
@@ -97,6 +99,14 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
             return values
         case Call("addNA"):
             return with_missing_level(labels(subject(node), batch, learnt))
+        case Call("collapse"):
+            given, inner = options(node), labels(subject(node), batch, learnt)
+            return collapsed(
+                inner, list(map(level_text, given["level"])), level_text(given["into"])
+            )
+        case Call("dummies", arguments):
+            columns = np.array([numbers(each, batch, learnt) for _, each in arguments])
+            return from_dummies(node, columns, batch.rows)
         case Call(function) if function in FACTORS:
             return labels(subject(node), batch, learnt)
         case Unary("!", operand):

@@ -42,7 +42,13 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
             options(node)
             if nested and function in BASES | {"offset"}:
                 raise InputError(f"{node} must be a term of its own, not part of an expression.")
+            if function == "dummies":
+                return Call(
+                    function, tuple(("", bind(each, source, True)) for _, each in arguments)
+                )
             inner = bind(subject(node), source, True)
+            if function == "collapse":
+                _check_levels(inner, options(node)["level"], source)
             rest = ((keyword, _spelt_out(value)) for keyword, value in arguments[1:])
             return Call(function, ((arguments[0][0], inner), *rest))
     return node

@@ -45,6 +45,8 @@ class Formula:
     """Columns that an option names, such as cluster ids, which a row must have too."""
     weight_unit: float = 1.0
     """What the weights are divided by, where their scale has no meaning."""
+    stored: tuple[tuple[Node, Node], ...] = ()
+    """Columns known to hold a power or product of other parts, each with what it holds."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:

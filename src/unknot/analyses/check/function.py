@@ -14,6 +14,7 @@ from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.analyses.vif import vif_table
+from unknot.collinearity.identities.stored_powers import with_stored_powers
 from unknot.findings.case import Case
 from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
@@ -66,6 +67,7 @@ def case_of(
     if baseline is not None:
         baseline = model.design.variables_of(terms_named(model, baseline, "baseline", True))[0]
     exposed = frozenset(terms_named(model, exposure, "exposure"))
+    model = with_stored_powers(model)
     return Case(model, goal, exposed, frozenset(terms_named(model, keep, "keep")), baseline, limits)
 
 

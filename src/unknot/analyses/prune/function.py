@@ -11,6 +11,7 @@ from unknot.analyses.prune.text import exceeded_limits, pruning_blocks, steps_ta
 from unknot.analyses.shared.changes import Change, Changed
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
+from unknot.collinearity.identities.stored_powers import with_stored_powers
 from unknot.data.subsets import as_frame, without_columns
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -70,7 +71,7 @@ def prune(
         >>> pruned.facts["dropped"], pruned.formula
         (['CAL'], 'CAL_change ~ PPD + GMP + age')
     """
-    model = obtain(data, formula, options)
+    model = with_stored_powers(obtain(data, formula, options))
     model.require("Pruning", Need.SUBMODELS)
     if model.n < 2:
         raise InputError("Only 1 row can be used, which is too few to tell what overlaps.")

@@ -15,6 +15,7 @@ from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, columns_of, result
+from unknot.collinearity.identities.stored_powers import with_stored_powers
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -76,7 +77,7 @@ def remedies(
     generator(seed)  # At once, so that a mistake does not pass on data that need no folds.
     if folds and not 3 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
-    model = obtain(data, formula, options)
+    model = with_stored_powers(obtain(data, formula, options))
     model.require("Trying remedies", Need.SUBMODELS)
     kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
     exposed = terms_named(model, exposure, "exposure")
