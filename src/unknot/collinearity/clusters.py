@@ -28,7 +28,7 @@ def similarities(cosines: Array, spans: Sequence[Array]) -> Array:
     starts = np.cumsum(sizes) - sizes
     squared = cosines[np.ix_(columns, columns)] ** 2
     shared = np.add.reduceat(np.add.reduceat(squared, starts), starts, axis=1)
-    for one, other in combinations(np.flatnonzero(sizes > 1), 2):
+    for one, other in combinations(np.flatnonzero(sizes > 1).tolist(), 2):
         block = cosines[np.ix_(spans[one], spans[other])]
         shared[one, other] = shared[other, one] = np.linalg.norm(block, 2) ** 2
     np.fill_diagonal(shared, 1)
