@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
+from unknot.design.absorbed import Absorbed
 from unknot.design.centring import Centring, centre
 from unknot.design.coding import Coder, plan
 from unknot.design.columns import Base, Column, lay_out
@@ -16,7 +17,7 @@ from unknot.design.factors import Factor, learn_factors
 from unknot.design.hierarchy import Hierarchy, find_containing, find_hierarchy
 from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
 from unknot.design.outcome import Outcome, choose, may_be_binary
-from unknot.design.screening import complete, count_missing, finite_rows, refuse_empty
+from unknot.design.screening import count_missing, finite_rows, present, refuse_empty
 from unknot.design.transforms import learn_transforms
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
@@ -39,11 +40,23 @@ class Design:
     grain: Array
     """For each column and the outcome, the rounding error in one stored value."""
     magnitudes: Mapping[Base, Magnitude] = field(default_factory=dict)
+    absorbed: Absorbed | None = None
+    """The formula's fixed effects in one model's rows. Other rows must be coded without them."""
 
     @property
     def fitted(self) -> Array:
         """The positions of the columns that get a coefficient."""
         return np.arange(0 if self.formula.intercept else 1, len(self.columns))
+
+    @property
+    def reported(self) -> Array:
+        """Those whose coefficient is shown. Fixed effects leave the intercept no meaning."""
+        return self.fitted[1:] if self.formula.absorbed else self.fitted
+
+    @property
+    def absorbed_df(self) -> int:
+        """What fixed effects add to the rank."""
+        return self.absorbed.df if self.absorbed else 0
 
     @property
     def outcome_centre(self) -> float:
@@ -102,7 +115,7 @@ class Design:
 
     def rows(self, source: Source) -> Rows:
         width = len(self.coder.places) + 2 * len(self.coder.grouped)
-        return Rows(source, self.formula.variables, width)
+        return Rows(source, self.formula.variables, len(self.columns) if self.absorbed else width)
 
     def code(self, batch: Batch) -> DesignBlock:
         formula = self.formula
@@ -121,9 +134,11 @@ class Design:
         if weights is not None:
             used &= weights > 0
             weights = weights / formula.weight_unit
-        if formula.requires or formula.auxiliary:
-            used &= complete(formula, batch)
+        for name in formula.uncoded:
+            used &= present(batch[name])
         block = DesignBlock(dense, self.coder.places, tuple(strips), used, weights, offset)
+        if self.absorbed:
+            block = self.absorbed.within(block, batch)
         return block if used.all() else block.keeping(used)
 
     def missing(self, batch: Batch, block: DesignBlock) -> Counter[str]:

@@ -38,6 +38,10 @@ def complete(formula: Formula, batch: Batch) -> Array:
     return usable
 
 
+def present(values: Array | Labels) -> Array:
+    return values.codes >= 0 if isinstance(values, Labels) else np.isfinite(values)
+
+
 def finite_rows(matrix: Array) -> Array:
     # NaN and infinity, alone among floats, are not zero when multiplied by zero.
     zeros = np.zeros(matrix.shape[1], matrix.dtype)

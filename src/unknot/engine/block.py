@@ -1,6 +1,7 @@
 """A batch of rows, coded. Terms with many levels stay as one index a row, not as dummies."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
@@ -37,6 +38,8 @@ class DesignBlock:
     used: Array
     weights: Array | None
     offset: Array | float
+    absorbed_leverage: Callable[[], Array] | None = None
+    """What absorbed effects add to each row's leverage, at a weight of 1."""
 
     @property
     def width(self) -> int:
@@ -67,7 +70,7 @@ class DesignBlock:
             for each in self.strips
         )
         weights, offset = cleared(self.weights), cleared(self.offset)
-        return DesignBlock(self.dense, self.places, strips, used, weights, offset)
+        return replace(self, strips=strips, used=used, weights=weights, offset=offset)
 
     def full(self) -> Array:
         if self._in_order:
@@ -123,10 +126,14 @@ class DesignBlock:
         return crossed[:-1]
 
     def squares(self, matrix: Array) -> Array:
-        """The squared length of each row, without its outcome, times a matrix."""
+        """The squared length of each row, without its outcome, times a fit's covariance factor.
+
+        Times the row's weight that is its leverage, so absorbed effects have their part in it.
+        """
         inner = np.vstack([matrix[self.places[:-1]], np.zeros(matrix.shape[1])])
         if not self.strips:
-            return squares(self.dense @ inner)
+            own = squares(self.dense @ inner)
+            return own + self.absorbed_leverage() if self.absorbed_leverage else own
         # With few non-zeros in a row, the quadratic form needs only a few entries of the square.
         square = np.pad(matrix @ matrix.T, (0, 1))
         total = np.einsum("ij,ij->i", self.dense @ (inner @ inner.T), self.dense)

@@ -8,6 +8,7 @@ from unknot import limits
 from unknot.data.source import Source
 from unknot.data.variables import Labels
 from unknot.errors import InputError
+from unknot.formula.absorbed import refuse_random_effect
 from unknot.formula.names import bind, bind_stata
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call
 
@@ -60,7 +61,7 @@ class Algebra:
             case Chain(_, ("+" | "-" | "*" | "/" | ":" | "#" | "##" | "%in%", *_)):
                 return self._chain(node, adding, crossed)
             case Chain(_, ("|", *_)):
-                raise InputError(f"Random effects such as ({node}) cannot be fitted.")
+                refuse_random_effect(node)
         hint = (
             "" if isinstance(node, Constant) else f" To compute it from each row, write I({node})."
         )

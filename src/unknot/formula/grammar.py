@@ -63,6 +63,21 @@ def parse(text: str) -> tuple[Node | None, Node]:
     return sides
 
 
+def bar_in(text: str) -> int | None:
+    """Where the right side has its first | outside all brackets, if it has one."""
+    depth, found = 0, None
+    try:
+        for token in _parser().lex(text) if "|" in text else ():
+            depth += (token == "(") - (token == ")")
+            if token == "~":
+                found = None
+            elif token == "|" and not depth and found is None:
+                found = token.start_pos
+    except UnexpectedInput as error:
+        raise InputError(_explain(text, error)) from None
+    return found
+
+
 @v_args(inline=True)
 class _Builder(Transformer[Token, Any]):
     def start(self, *sides: Node | None) -> tuple[Node | None, ...]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from unknot.data.source import Source
 from unknot.errors import InputError
+from unknot.formula.absorbed import absorbed_factors, extended, sides
 from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
 from unknot.formula.functions import required_names
@@ -47,6 +48,8 @@ class Formula:
     """What the weights are divided by, where their scale has no meaning."""
     stored: tuple[tuple[Node, Node], ...] = ()
     """Columns known to hold a power or product of other parts, each with what it holds."""
+    absorbed: tuple[Term, ...] = ()
+    """The factors whose fixed effects are taken out of every column. They have no coefficients."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:
@@ -57,8 +60,14 @@ class Formula:
         """Everything that is computed from a row."""
         outcome = () if self.outcome is None else (self.outcome,)
         weights = () if self.weights is None else (Name(self.weights),)
-        others = [*(self.requires if outcome else ()), *self.auxiliary]
-        return (*outcome, *self.parts, *self.offsets, *weights, *map(Name, others))
+        return (*outcome, *self.parts, *self.offsets, *weights, *map(Name, self.uncoded))
+
+    @cached_property
+    def uncoded(self) -> tuple[str, ...]:
+        """The variables that a row must have, though no column of the design need hold them."""
+        groups = names_in(*(part for term in self.absorbed for part in term.parts))
+        requires = () if self.outcome is None else self.requires
+        return tuple(dict.fromkeys([*groups, *requires, *self.auxiliary]))
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -72,7 +81,12 @@ class Formula:
     def __str__(self) -> str:
         right = " + ".join([*(term.name for term in self.terms), *map(str, self.offsets)]) or "1"
         left = "" if self.outcome is None else f"{self.outcome} "
-        return f"{left}~ {right}{'' if self.intercept else ' - 1'}"
+        bar = f" | {' + '.join(term.name for term in self.absorbed)}" if self.absorbed else ""
+        return f"{left}~ {right}{'' if self.intercept else ' - 1'}{bar}"
+
+    def followed_by(self, more: str) -> str:
+        """Its text with more terms, such as " + x" or " - x"."""
+        return extended(self.text, more)
 
 
 def read_formula(
@@ -101,11 +115,15 @@ def read_formula(
 
 def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str, str]) -> Formula:
     left, right = parse(text)
+    right, after_bar = sides(right)
+    absorbed = tuple(map(Term, absorbed_factors(after_bar, source))) if after_bar else ()
+    groups = names_in(*(part for term in absorbed for part in term.parts))
     weights = source.find(weights) if weights else None
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
     outcome = None if left is None else bind(left, source, nested=True)
     reserved = {weights: "the weights", **roles} if weights else roles
+    reserved = dict.fromkeys(groups, "fixed effects") | dict(reserved)
     algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved}, text)
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
@@ -120,6 +138,8 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
     offsets = tuple(part for part in parts if isinstance(part, Call) and part.function == "offset")
     if outcome in used:
         raise InputError(f"{outcome} is both the outcome and a predictor.")
+    if isinstance(outcome, Name) and outcome.name in groups:
+        raise InputError(f"{outcome} is both the outcome and a fixed effect.")
     if implied:
         wording = "'.' leaves out '{name}', which holds {role}."
         notes += [
@@ -130,8 +150,9 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
         notes.append(Note("nothing_removed", wording, terms=listed(absent, "or")))
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
-    formula = Formula(outcome, kept, algebra.intercept, offsets, weights, tuple(notes))
+    intercept = algebra.intercept or bool(absorbed)  # Fixed effects hold one.
+    formula = Formula(outcome, kept, intercept, offsets, weights, tuple(notes), absorbed=absorbed)
     for name in map(Name, roles):
         if DOT in walk(right) and name not in formula.parts:
-            text = f"{text.strip()} - {name}"  # The text must hold without the option.
+            text = extended(text.strip(), f" - {name}")  # The text must hold without the option.
     return replace(formula, text=text.strip(), auxiliary=tuple(roles))

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from unknot.data.source import Source
 from unknot.errors import InputError
+from unknot.formula.absorbed import sides
 from unknot.formula.grammar import DOT, parse
 from unknot.formula.names import refuse_unquoted
-from unknot.formula.syntax import Chain, Node, Unary
+from unknot.formula.syntax import Chain, Node, Unary, walk
 from unknot.formula.terms import Formula, Term
 
 Reader = Callable[[str, Source], Formula]
@@ -34,13 +35,19 @@ def with_terms(formula: Formula, terms: Sequence[int]) -> Formula:
     chosen = sorted((formula.terms[at] for at in terms), key=lambda term: len(term.parts))
     left_out = sorted({*range(len(formula.terms))} - {*terms})
     gone = "".join(f" - {formula.terms[at].name}" for at in left_out)
-    return _spelt(replace(formula, terms=tuple(chosen), text=formula.text + gone))
+    return _spelt(replace(formula, terms=tuple(chosen), text=formula.followed_by(gone)))
 
 
 def _updated(before: Formula, text: str, source: Source, read: Reader) -> Formula:
     refuse_unquoted(text, source, containing="-")
-    right = _filled(parse(text)[1], Unary("(", parse(before.text)[1]))
-    formula = read(f"{before.outcome} ~ {right}", source)
+    terms, effects = sides(parse(text)[1])
+    old_terms, old_effects = sides(parse(before.text)[1])
+    right = str(_filled(terms, Unary("(", old_terms)))
+    if effects and old_effects:
+        effects = _filled(effects, Unary("(", old_effects))
+    if DOT in walk(terms):
+        effects = effects or old_effects
+    formula = read(f"{before.outcome} ~ {right}{f' | {effects}' if effects else ''}", source)
     return _spelt(replace(formula, notes=tuple(dict.fromkeys(before.notes + formula.notes))))
 
 

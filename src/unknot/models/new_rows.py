@@ -35,6 +35,7 @@ def open_new_rows(model: Model, data: Any) -> Source:
     """A source of the variables that a prediction needs, as the model knows them."""
     if not model.has(Need.FORMULA):
         raise InputError(f"Only {model.origin} knows how to code new rows. Use its predict.")
+    model.require("Prediction", Need.PREDICTION)
     formula = model.design.formula
     fitted = model.source
     names = predictors_of(formula).variables

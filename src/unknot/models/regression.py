@@ -88,6 +88,17 @@ class Regression:
         return norms(self.root[1:].T)
 
     @cached_property
+    def between(self) -> Array:
+        """Stacked on `root`, it gives back what absorbed effects took from the columns."""
+        absorbed = self.design.absorbed
+        return self.design.centring.model_root(absorbed.between) if absorbed else self.root[:0]
+
+    @cached_property
+    def overall_deviations(self) -> Array:
+        """The `deviations` before any fixed effects are absorbed."""
+        return np.hypot(self.deviations, norms(self.between.T))
+
+    @cached_property
     def constant(self) -> dict[int, float]:
         """The constant as a weighted sum of columns. It is empty if the model has no intercept.
 

@@ -47,7 +47,11 @@ def submodel(
     places = [0, *old.columns_of(terms).tolist()]
     if not _is_part(design, old, places):
         return _in_place_of(model, design, source)
-    base = solve(design, Summary(root_of(model.base.summary.root[:, [*places, -1]])))
+    places.append(-1)
+    if old.absorbed:
+        absorbed = old.absorbed.recombined(lambda columns: columns[:, places])
+        design = replace(design, absorbed=absorbed, grain=old.grain[places])
+    base = solve(design, Summary(root_of(model.base.summary.root[:, places])))
     return estimate(replace(model, source=source, base=base, fit=base))
 
 
@@ -74,8 +78,8 @@ def _narrowed(model: Model, terms: Sequence[int], recode: bool, intercept: bool)
     formula = respelt(replace(old.formula, intercept=intercept), kept)
     if any(old.formula.terms[at].stata and at not in old.hierarchy.lower for at in terms):
         # Written out with R's colon, such a term would gain a column.
-        gone = (term.name for term in old.formula.terms if term not in kept)
-        formula = replace(formula, text=" - ".join([old.formula.text, *gone]))
+        gone = "".join(f" - {term.name}" for term in old.formula.terms if term not in kept)
+        formula = replace(formula, text=old.formula.followed_by(gone))
     factors = {part: factor for part, factor in old.factors.items() if part in formula.parts}
     if recode:
         columns = lay_out(formula, factors)

@@ -128,7 +128,7 @@ def _least_squares(model: Model, term: int) -> Univariable:
     root = root_of(model.base.root[1:, np.append(span, -1)])
     cov_factor = inverse(root[:-1, :-1])
     rss = root[-1, -1] ** 2
-    df = model.n - 1 - len(span)
+    df = model.n_within - 1 - len(span)
     tested = 0 if model.fits_perfectly(rss) else df
     return Univariable(cov_factor @ root[:-1, -1], cov_factor * np.sqrt(rss / df), tested)
 

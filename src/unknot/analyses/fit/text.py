@@ -40,8 +40,9 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
 
 def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:
     if model.family.normal:
+        within = f", within {share(facts['within_r2'])}" if "within_r2" in facts else ""
         return (
-            f"R² {share(facts['r2'])}{_about(model)}, adjusted {share(facts['adj_r2'])}; "
+            f"R² {share(facts['r2'])}{_about(model)}, adjusted {share(facts['adj_r2'])}{within}; "
             f"residual SD {number(facts['sigma'])}."
         )
     dispersion = "" if model.family.fixed_dispersion else f"; dispersion {number(model.dispersion)}"

@@ -1,0 +1,40 @@
+"""What every analysis says of absorbed fixed effects."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from unknot.models.model import Model
+from unknot.output.words import counted, listed
+
+
+def absorbed_facts(model: Model) -> dict[str, Any]:
+    if not (absorbed := model.design.absorbed):
+        return {}
+    return {
+        "absorbed": {factor.name: factor.levels for factor in absorbed.factors},
+        "absorbed_df": absorbed.df,
+        "n_singletons": absorbed.singletons,
+    }
+
+
+def absorbed_sentences(model: Model) -> Iterator[str]:
+    if not (absorbed := model.design.absorbed):
+        return
+    factors = listed(f"{each.name} ({counted(each.levels, 'level')})" for each in absorbed.factors)
+    yield (
+        f"Fixed effects of {factors} are absorbed, so all estimates, VIFs, correlations and SDs "
+        "are within them."
+    )
+    if count := absorbed.singletons:
+        have = "has an effect to itself" if count == 1 else "have an effect to themselves"
+        yield (
+            f"{counted(count, 'row')} {have} (singletons) and cannot bear on any slope. fixest "
+            "drops such rows; here they stay, and errors and df are the same as without them."
+        )
+    if redundant := sum(each.levels - 1 for each in absorbed.factors) - absorbed.df:
+        yield (
+            f"The factors are nested or not connected, which makes {counted(redundant, 'level')} "
+            "redundant. The residual df allow for that, as in lm; by default, fixest's do not."
+        )
+    if not absorbed.crossing.has_exact_rank:
+        yield "With so many levels in three factors, the residual df may be a little too few."

@@ -1,0 +1,76 @@
+"""Absorbed fixed effects: what they take from each column, so that blocks are coded within them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
+from unknot.engine.fixed_effects import Crossing
+
+
+class AbsorbedFactor(NamedTuple):
+    name: str
+    of: Callable[[Batch], Array]
+    """Each row's level. A row that is not used has any."""
+    levels: int
+    """How many of them the model's rows have."""
+    counts: Array
+    """The rows in each, short of singletons."""
+
+
+@dataclass(frozen=True, eq=False)
+class Absorbed:
+    """A column keeps its mean, so the constant stays in the model and stands for the mean effect.
+
+    The outcome's effects go into the offset, so that fitted values hold them.
+    """
+
+    factors: tuple[AbsorbedFactor, ...]
+    """The one with the most levels first."""
+    crossing: Crossing
+    singletons: int
+    """The rows that have an effect to themselves, and so say nothing of any slope."""
+    effects: tuple[Array, ...]
+    """For each factor, each level's effect on each working column and on the outcome."""
+    between: Array
+    """A root of the cross-products that the effects take from those columns."""
+    weight: float
+
+    @property
+    def df(self) -> int:
+        """What they add to the rank of a model that has an intercept."""
+        return self.crossing.rank - 1
+
+    @property
+    def has_leverage(self) -> bool:
+        return self.crossing.has_leverage
+
+    def levels(self, batch: Batch) -> list[Array]:
+        return [factor.of(batch).astype(np.intp) for factor in self.factors]
+
+    def within(self, block: DesignBlock, batch: Batch) -> DesignBlock:
+        """To spare a copy, the block is overwritten."""
+        dense, levels = block.full(), self.levels(batch)
+        offset = np.zeros(len(dense)) + block.offset
+        for effects, index in zip(self.effects, levels, strict=True):
+            for at in range(1, dense.shape[1] - 1):
+                dense[:, at] -= effects[:, at].take(index, mode="clip")
+            offset += effects[:, -1].take(index, mode="clip")
+        places, leverage = np.arange(dense.shape[1]), partial(self._leverage, levels)
+        return DesignBlock(dense, places, (), block.used, block.weights, offset, leverage)
+
+    def _leverage(self, levels: Sequence[Array]) -> Array:
+        return self.crossing.leverage(levels) - 1 / self.weight
+
+    def is_singleton(self, batch: Batch) -> Array:
+        return np.any([factor.counts[factor.of(batch)] == 0 for factor in self.factors], axis=0)
+
+    def recombined(self, combine: Callable[[Array], Array]) -> "Absorbed":
+        """For other columns, which a linear function makes of these."""
+        effects = tuple(np.asfortranarray(combine(each)) for each in self.effects)
+        return replace(self, effects=effects, between=combine(self.between))
