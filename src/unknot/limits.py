@@ -20,3 +20,15 @@ CELLS_HELD = 12_000_000
 
 CELLS_FOR_ROWS = 100_000_000
 """Values that are kept from streamed data, where the answer needs some for every row."""
+
+ABSORBED_EFFECTS = 100_000_000
+"""Absorbed levels times the columns that they are absorbed from."""
+
+ABSORBED_DIRECTLY = 1_500
+"""Absorbed levels, beside those of the largest factor, that are solved for without iterating."""
+
+ABSORBED_CELLS = 20_000_000
+"""Those levels times the largest factor's, up to which each row's leverage is found."""
+
+ABSORBING_STEPS = 20_000
+"""Steps of conjugate gradients for one column, where they are needed."""

@@ -144,7 +144,7 @@ def _auxiliary(model: Model, name: str) -> Columns:
             f"auxiliary takes one term, and '{name}' is in {len(terms)}. Name the term."
         )
     columns, span = model.design.columns, model.design.spans[terms[0]]
-    others = np.setdiff1d(model.design.fitted, span)
+    others = np.setdiff1d(model.design.reported, span)
     fits = [infer(each).coefficients for each in auxiliary_models(model, terms[0])]
     return {
         "column": [columns[target].name for target in span for _ in others],

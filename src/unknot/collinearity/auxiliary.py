@@ -30,6 +30,9 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
     design, root = model.design, root_of(model.geometry.root)
     bare = design_without_rows(design.formula, None, design.columns, model.source)
     uncentred = replace(design, centring=bare.centring, coder=bare.coder)
+    if design.absorbed:
+        absorbed = design.absorbed.recombined(design.centring.model_root)
+        uncentred = replace(uncentred, absorbed=absorbed)
     others = np.setdiff1d(design.fitted, design.spans[term])
     spec = Spec(LINEAR, errors=model.errors, cluster=model.spec.cluster, level=model.spec.level)
     for target in design.spans[term]:

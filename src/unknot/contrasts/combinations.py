@@ -34,7 +34,7 @@ def _read(text: str, design: Design) -> Array:
     marked = re.sub(
         rf"(?<![\w.:`])(?:{longest_first})(?![\w.:`])", lambda found: quoted(found[0]), text
     )
-    names = [design.columns[at].name for at in design.fitted]
+    names = [design.columns[at].name for at in design.reported]
 
     def weights_of(node: Node) -> Array:
         weights = np.zeros(len(design.columns) + 1)
@@ -83,7 +83,7 @@ def _spellings(text: str, design: Design) -> dict[str, set[int]]:
     """The coefficients that a text may name: as R does, in another order, or without backticks."""
     exact = defaultdict[str, set[int]](set)
     loose = defaultdict[str, set[int]](set)
-    for at in design.fitted.tolist():
+    for at in design.reported.tolist():
         name = design.columns[at].name
         exact[name].add(at)
         pieces = name.split(":")

@@ -158,8 +158,9 @@ class ReferenceGrid:
         """
         design = self.model.design
         formula = replace(design.formula, outcome=None, weights=None, offsets=())
+        plain = replace(design, formula=formula, outcome=None, absorbed=None)
         with np.errstate(all="ignore"):
-            block = replace(design, formula=formula, outcome=None).code(self._batch(settings))
+            block = plain.code(self._batch(settings))
         return np.where(block.used[:, None], block.full()[:, :-1], np.nan)
 
     def _batch(self, settings: Mapping[str, Array]) -> Batch:

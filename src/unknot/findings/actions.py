@@ -78,7 +78,7 @@ def question(case: Case, formula: Formula) -> dict[str, object]:
 def formula_without(model: Model, terms: Iterable[int]) -> str:
     """The formula less some terms and their higher-order relatives, in the shorter spelling."""
     formula, gone = model.design.formula, model.design.hierarchy.with_higher(terms)
-    subtracted = formula.text + "".join(f" - {formula.terms[term].name}" for term in gone)
+    subtracted = formula.followed_by("".join(f" - {formula.terms[term].name}" for term in gone))
     rest = tuple(term for at, term in enumerate(formula.terms) if at not in gone)
     if any(term.stata for term in rest):
         return subtracted

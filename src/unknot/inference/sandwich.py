@@ -12,8 +12,9 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums, summarise
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
+from unknot.inference.corrections import cluster_correction, informative, row_correction
 from unknot.inference.covariance import NOTHING, Covariance
-from unknot.models.model import Model, Scores
+from unknot.models.model import Model, Need, Scores
 from unknot.models.residuals import LEVERAGE_ONE
 
 _LEVERAGE_POWERS = {"HC2": 1, "HC3": 2}
@@ -24,7 +25,8 @@ def heteroskedastic(model: Model) -> Covariance:
     """Each row has a variance of its own."""
     kind = model.errors
     cov_factor = model.fit.working.cov_factor
-    power = _LEVERAGE_POWERS.get(kind)
+    if power := _LEVERAGE_POWERS.get(kind):
+        model.require(f"{kind}, unlike HC1,", Need.LEVERAGE)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         block, score, weights = _scores(model, batch)
@@ -40,7 +42,7 @@ def heteroskedastic(model: Model) -> Covariance:
         return block.weighted(variances), {"blind": blind}
 
     summary, sums = summarise(model.rows, code)
-    correction = model.n / (model.df_residual or np.nan) if kind == "HC1" else 1
+    correction = row_correction(model) if kind == "HC1" else 1
     root = (summary.root[:, :-1] @ cov_factor).T * correction**0.5
     blind = np.vstack(sums["blind"]).T if sums["blind"] else None
     df = model.df_residual if model.family.normal else np.inf
@@ -64,7 +66,8 @@ def clustered(model: Model) -> Covariance:
         )
     correction = count / (count - 1)
     if model.errors == "HC1":
-        correction *= (model.n - 1) / (model.df_residual or np.nan)
+        assert model.clusters
+        correction *= cluster_correction(model, [model.clusters], count)
     root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
     df = count - 1 if model.family.normal else np.inf
     return Covariance(model.errors, model.pearson_dispersion, df, root, clusters=count)
@@ -103,7 +106,7 @@ def _cluster_sums(model: Model, multiplier: Callable[[Scores], Array]) -> Array:
         places, index = np.unique(clusters.of(batch), return_inverse=True)
         layout = multiplier(scores), index, np.arange(len(batch) + 1)
         sums = csc_array(layout, shape=(len(places), len(batch))) @ block.full()
-        sums[:, -1] = np.bincount(index, block.used)
+        sums[:, -1] = np.bincount(index, informative(model, batch, block.used))
         return _ClusterSums(places, sums)
 
     def merge(left: _ClusterSums, right: _ClusterSums) -> _ClusterSums:

@@ -14,12 +14,15 @@ def fit_measures(model: Model) -> dict[str, float]:
     parameters = model.rank + (not model.family.fixed_dispersion)
     r2 = adjusted = sigma = np.nan
     if model.family.normal:
-        r2 = max(1 - deviance / null, 0)
-        adjusted = 1 - model.dispersion / (null / (model.n - model.design.formula.intercept))
+        total = null + np.sum(model.base.between[:, -1] ** 2)
+        r2 = max(1 - deviance / total, 0)
+        adjusted = 1 - model.dispersion / (total / (model.n - model.design.formula.intercept))
         sigma = np.sqrt(model.dispersion)
+    within = {"within_r2": max(1 - deviance / null, 0)} if model.design.absorbed else {}
     return {
         "df_residual": model.df_residual,
         "r2": r2,
+        **within,
         "adj_r2": adjusted,
         "sigma": sigma,
         "deviance": deviance,

@@ -13,6 +13,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums, summarise
 from unknot.errors import InputError
 from unknot.formula.terms import Formula
+from unknot.models.absorbing import absorb, require_linear
 from unknot.models.clusters import Clusters, find_clusters
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
 from unknot.models.families.family import Check, Family, Totals
@@ -57,6 +58,8 @@ def fit_design(
     outcome = design.outcome
     family = spec.family or (LOGISTIC if outcome and outcome.factor else LINEAR)
     estimator = estimator_for(spec, family)
+    require_linear(design.formula, family)
+    design = absorb(design, source)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         block = design.code(batch)
@@ -66,7 +69,7 @@ def fit_design(
             _check_support(family, outcome, block, batch)
             sums["outcome"] = block.prior @ block.outcome
             sums["saturated"] = block.prior @ family.distribution.saturated(block.outcome)
-        elif design.formula.offsets:
+        elif design.formula.offsets or design.absorbed:
             block.outcome[:] -= block.offset
         if estimator.iterative or block.weights is not None:
             sums["constant"] = family.distribution.constant(block.outcome, block.prior)
@@ -130,7 +133,8 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
     has_counts = model.events > 0 and not model.family.two_valued
     if not (varies or has_counts):
         raise InputError(
-            f"The outcome {outcome.node} has the same value in every row that is used."
+            f"The outcome {outcome.node} has the same value in every row that is used"
+            + (", once the fixed effects are taken out." if model.design.absorbed else ".")
         )
 
 

@@ -17,7 +17,7 @@ from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.fitting import estimate
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.regression import Regression, solve
 from unknot.models.resampling import drawn, generator, units
 from unknot.models.rows import reweighted, usable, weighted_by
@@ -184,6 +184,7 @@ def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
 
 def split(model: Model, folds: int, seed: int) -> Folds:
     """A cluster stays whole. With no fewer folds than units, each unit is a fold."""
+    model.require("Cross-validation", Need.PREDICTION)
     if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be a whole number from 2 to 10,000, not {folds!r}.")
     used = units(model)

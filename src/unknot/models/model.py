@@ -13,9 +13,11 @@ from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.block import DesignBlock
+from unknot.engine.fixed_effects import NO_LEVERAGE
 from unknot.engine.passes import Rows
 from unknot.engine.summary import summarise
 from unknot.errors import InputError
+from unknot.models.absorbing import absorb
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
@@ -39,6 +41,16 @@ class Need(Enum):
     """The same kind of model with fewer of its terms."""
     FORMULA = auto()
     """A formula that can be changed, and that can code new rows."""
+    PREDICTION = auto()
+    """Expected values in rows that were not fitted, as cross-validation needs too."""
+    LEVERAGE = auto()
+    """Each row's leverage."""
+
+
+_WAYS_OUT = {
+    Need.PREDICTION: "Write them before the |, with factor(), to estimate them.",
+    Need.LEVERAGE: "Absorb fewer or coarser factors.",
+}
 
 
 class Scores(NamedTuple):
@@ -125,6 +137,7 @@ class Model:
             if reason := self.why_not(need):
                 outcome = need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin
                 way_out = 'Give one, as in "y ~ a + b".' if outcome else "Pass the data instead."
+                way_out = _WAYS_OUT.get(need, way_out)
                 raise InputError(f"{purpose} is not possible, as {reason}. {way_out}")
 
     def why_not(self, need: Need) -> str:
@@ -142,6 +155,10 @@ class Model:
                 return no_refit
             case Need.FORMULA if self.origin:
                 return f"only {self.origin} knows how its formula codes the data"
+            case Need.PREDICTION if self.design.absorbed:
+                return "the fixed effects are absorbed, not estimated"
+            case Need.LEVERAGE if (fixed := self.design.absorbed) and not fixed.has_leverage:
+                return NO_LEVERAGE
         return ""
 
     def checks(self, check: Check) -> bool:
@@ -167,7 +184,12 @@ class Model:
 
     @property
     def rank(self) -> int:
-        return self.base.working.rank
+        return self.base.working.rank + self.design.absorbed_df
+
+    @property
+    def n_within(self) -> int:
+        """The rows less the absorbed effects: as many as would give the same df without them."""
+        return self.n - self.design.absorbed_df
 
     @property
     def df_residual(self) -> int:
@@ -176,7 +198,8 @@ class Model:
     @property
     def overfull(self) -> bool:
         """Whether there are so few rows that columns repeat each other whatever their values."""
-        return self.n == self.rank < len(self.design.fitted) - self.base.flat.sum()
+        columns = len(self.design.fitted) - self.base.flat.sum()
+        return self.n_within == self.base.working.rank < columns
 
     @property
     def settled(self) -> bool:
@@ -247,8 +270,9 @@ class Model:
     def unweighted(self) -> Regression:
         if self.design.formula.weights is None:
             return self.base
-        summary, _ = summarise(self.rows, lambda batch: (self.design.code(batch), {}))
-        return solve(self.design, summary)
+        design = absorb(self.design, self.source, weighted=False)
+        summary, _ = summarise(self.rows, lambda batch: (design.code(batch), {}))
+        return solve(design, summary)
 
     @property
     def likelihood(self) -> Likelihood:

@@ -8,6 +8,7 @@ from unknot.data.names import quoted
 from unknot.data.source import Source
 from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.errors import InputError
+from unknot.formula.absorbed import extended
 from unknot.formula.terms import Formula, read_formula
 from unknot.models.families import FAMILIES, family_named
 from unknot.models.families.family import Family
@@ -119,6 +120,6 @@ class Spec:
         if self.offset is not None:
             if text is None:
                 raise InputError("To use an offset, pass the data and a formula.")
-            text = f"{text} + offset({quoted(self.offset)})"
+            text = extended(text, f" + offset({quoted(self.offset)})")
         written = read_formula(text, source, self.weights, self.roles)
         return replace(written, auxiliary=self.auxiliary)

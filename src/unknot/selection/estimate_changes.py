@@ -21,7 +21,7 @@ def movement(models: Sequence[Model]) -> list[dict[str, list[Any]]]:
         design, found = model.design, infer(model).coefficients
         beside = _higher_columns(design)
         rows = []
-        for at in design.fitted:
+        for at in design.reported:
             column, estimate = design.columns[at], found["estimate"][at]
             meaning = column.key, beside.get(column.term)
             since, before, error = last.get(meaning, (None, np.nan, np.nan))
@@ -31,7 +31,7 @@ def movement(models: Sequence[Model]) -> list[dict[str, list[Any]]]:
             if at and np.isfinite(estimate):  # The intercept means something new in every model.
                 last[meaning] = number, estimate, found["std_error"][at]
         keys = ("changed_from", "change", "relative_change", "change_in_errors")
-        tables.append(dict(zip(keys, map(list, zip(*rows, strict=True)), strict=True)))
+        tables.append({key: [row[at] for row in rows] for at, key in enumerate(keys)})
     return tables
 
 

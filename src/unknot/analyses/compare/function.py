@@ -62,7 +62,8 @@ def compare(
     coefficients = _coefficient_table(cases)
     changes = [Change(), *(change(*pair) for pair in pairwise(models))]
     judged = [Change(), *map(_judged, cases, cases[1:], changes[1:])]
-    parts = split(models[0], folds, seed) if folds and models[0].has(Need.ROWS) else None
+    predicts = all(model.has(Need.ROWS, Need.PREDICTION) for model in models)
+    parts = split(models[0], folds, seed) if folds and predicts else None
     errors = [np.nan] * len(models)
     if parts:
         errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
@@ -155,9 +156,9 @@ def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) 
 
 def _vifs(case: Case) -> list[Array]:
     """Before and after centring, for each coefficient: those of its term."""
-    terms = [case.design.columns[at].term for at in case.design.fitted]
+    terms = [case.design.columns[at].term for at in case.design.reported]
     if not case.design.spans:
-        return [np.array([np.nan])] * 2
+        return [np.full(len(terms), np.nan)] * 2
     found = case.inflation.vif, case.inflation.essential
     return [np.append(each, np.nan)[terms] for each in found]  # The intercept's term is -1.
 
@@ -165,7 +166,7 @@ def _vifs(case: Case) -> list[Array]:
 def _coefficient_table(cases: list[Case]) -> Columns:
     moved = movement([case.model for case in cases])
     parts = [
-        {"model": [at + 1] * len(case.design.fitted)}
+        {"model": [at + 1] * len(case.design.reported)}
         | dict(coefficient_table(case.model))
         | dict(zip(("vif", "essential_vif"), _vifs(case), strict=True))
         | moved[at]

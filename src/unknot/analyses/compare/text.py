@@ -206,7 +206,7 @@ def _side_by_side(
 
 def _keys(models: Sequence[Model]) -> list[Hashable]:
     """For each row of the table of coefficients."""
-    return [model.design.columns[at].key for model in models for at in model.design.fitted]
+    return [model.design.columns[at].key for model in models for at in model.design.reported]
 
 
 def _moves(models: Sequence[Model]) -> Section | None:
@@ -214,7 +214,7 @@ def _moves(models: Sequence[Model]) -> Section | None:
     scale = models[0].family.scale
     moves = []
     for n, (model, moved) in enumerate(zip(models, movement(models), strict=True), 1):
-        for row, at in enumerate(model.design.fitted):
+        for row, at in enumerate(model.design.reported):
             size = abs(moved["change_in_errors"][row])
             if size >= 0.5 and abs(moved["relative_change"][row]) >= 0.1:
                 estimate = infer(model).coefficients["estimate"][at]

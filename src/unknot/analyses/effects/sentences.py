@@ -25,7 +25,7 @@ def sentences(model: Model) -> list[str]:
     """One for each fitted column."""
     spans = _ranges(model)
     wording = _Wording(model, model.design, spans, _two_valued(model, spans))
-    return list(map(wording.sentence, model.design.fitted.tolist()))
+    return list(map(wording.sentence, model.design.reported.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +209,7 @@ def _two_valued(model: Model, spans: _Ranges) -> set[Node]:
         if not others and isinstance(part, Name) and part in spans:
             low, high = spans[part]
             mean = root[0, at] / root[0, 0]
-            variance = (model.base.deviations[at] / root[0, 0]) ** 2
+            variance = (model.base.overall_deviations[at] / root[0, 0]) ** 2
             if high - low == 1 and variance > (mean - low) * (high - mean) * (1 - 1e-9):
                 found.add(part)
     return found

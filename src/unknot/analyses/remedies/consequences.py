@@ -98,7 +98,7 @@ def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estim
     design = after.design
     own, judged = infer(after.model).coefficients, infer(after.judged).coefficients
     changes = np.full(len(design.columns), np.nan)
-    changes[design.fitted] = movement([before.model, after.model])[1]["change"]
+    changes[design.reported] = movement([before.model, after.model])[1]["change"]
     with np.errstate(invalid="ignore"):
         old = own["estimate"] - changes
     moved = beyond_margin(changes, judged)

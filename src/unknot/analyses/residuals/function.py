@@ -137,7 +137,7 @@ def _influential(model: Model, rows: dict[str, Array], chosen: Array) -> Columns
 def _dfbetas(model: Model, rows: Array) -> Columns:
     matrix = influence.dfbetas(model)
     table = {"row": rows}
-    for at in model.design.fitted:
+    for at in model.design.reported:
         name = model.design.columns[at].name
         while name in table:  # A predictor may be called "row".
             name += "_"

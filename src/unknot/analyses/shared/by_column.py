@@ -9,7 +9,7 @@ from unknot.output.tables import Columns
 
 def by_column(model: Model, figures: Mapping[str, Array]) -> Columns:
     """Each of the `figures` has a value for every column of the design."""
-    fitted = model.design.fitted
+    fitted = model.design.reported
     columns = [model.design.columns[at] for at in fitted]
     return {
         "name": [column.name for column in columns],

@@ -28,7 +28,7 @@ def robust_cautions(model: Model) -> list[str]:
 
 def _labels(model: Model, chosen: Array) -> str:
     design = model.design
-    columns = [at for at in design.fitted if chosen[at] and model.estimated[at]]
+    columns = [at for at in design.reported if chosen[at] and model.estimated[at]]
     return listed((design.columns[at].label for at in columns), most=5)
 
 

@@ -50,7 +50,7 @@ class Change:
     def coefficients(self) -> Columns:
         old, new = infer(self.before.model).coefficients, infer(self.after.model).coefficients
         earlier = self.before.design.columns
-        fitted = self.after.design.fitted
+        fitted = self.after.design.reported
         columns = [self.after.design.columns[at] for at in fitted]
         known = {column.name: at for at, column in enumerate(earlier)}
         places = fitted.tolist() if self.centred else [known.get(each.name) for each in columns]
@@ -102,7 +102,7 @@ class Change:
         before, after = self.before.model, self.after.model
         if not after.design.outcome:
             return {}
-        own = (after.design.columns[at].label for at in after.design.fitted)
+        own = (after.design.columns[at].label for at in after.design.reported)
         changed = Series("after", before if self.centred else after, infer(after).coefficients)
         return forest(
             "Estimates before and after",
@@ -142,9 +142,9 @@ class Change:
         design, table = self.after.design, self.coefficients
         was, now = table["estimate_before"], table["estimate"]
         changes = np.full(len(design.columns), np.nan)
-        changes[design.fitted] = now - np.where(np.isfinite(was), was, np.nan)
+        changes[design.reported] = now - np.where(np.isfinite(was), was, np.nan)
         changes[0] = np.nan  # The intercept means something new in every model.
-        moved = beyond_margin(changes, infer(self.after.judged).coefficients)[design.fitted]
+        moved = beyond_margin(changes, infer(self.after.judged).coefficients)[design.reported]
         shifts = [
             "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
             for at in np.flatnonzero(moved)

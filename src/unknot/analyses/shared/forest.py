@@ -137,7 +137,7 @@ def _units(model: Model) -> Array:
     if not (model.has(Need.ROWS) or model.has(Need.OUTCOME)):  # Then nothing tells of the SDs.
         return np.ones(len(columns))
     with np.errstate(all="ignore"):
-        deviations = base.deviations[:-1] / base.summary.weight**0.5
+        deviations = base.overall_deviations[:-1] / base.summary.weight**0.5
         means = base.root[0, :-1] / base.root[0, 0]
         powers = np.round(np.log10(deviations))
     binary = np.isclose(deviations**2, means * (1 - means), 1e-6, 0)

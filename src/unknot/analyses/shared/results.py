@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from unknot.analyses.shared.absorbed import absorbed_facts, absorbed_sentences
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
@@ -63,6 +64,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
         "references": {factor.title: factor.names[0] for factor in design.factors.values()},
         "labels": _labels(model),
         "notes": notes_of(model),
+        **absorbed_facts(model),
     }
     if model.spec.subset is not None:
         facts |= {"subset": model.spec.subset, "n_outside": _outside(model)}
@@ -134,6 +136,7 @@ def particulars(model: Model) -> Iterator[str]:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):
         yield f"Errors, intervals and tests allow for {allowed_for(model)}."
+    yield from absorbed_sentences(model)
     if model.unpenalized:
         yield "Estimates, intervals and tests are from Firth's penalized likelihood."
     elif model.spec.profile and model.estimator.iterative:

@@ -61,6 +61,7 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
     order = np.append(columns, np.setdiff1d(range(len(base.noise)), columns))
     places = np.argsort(order)
     found, left = _partialled(base, order, size)
+    own_rank = found.rank + design.absorbed_df
     outcome, outside = left[:, -1], left[:, size:-1]
     aliased = {design.columns[at].term for at in np.flatnonzero(~base.estimable)}
 
@@ -73,9 +74,9 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
     def trial(term: int) -> Trial:
         if term in aliased:  # Only the engine decides a rank in doubt.
             moved = base.regress(columns_in(design, toggled(terms, term)))
-            return Trial(moved.rss, moved.rank)
+            return Trial(moved.rss, moved.rank + design.absorbed_df)
         span = places[design.spans[term]]
-        rank = found.rank + (-len(span) if term in inside else len(span))
+        rank = own_rank + (-len(span) if term in inside else len(span))
         if len(span) == 1:
             return Trial(singles[span[0]], rank)
         if term in inside:
@@ -84,7 +85,7 @@ def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, lis
         rest = residual(outcome, left[:, span])
         return Trial(float(rest @ rest), rank)
 
-    return Trial(found.rss, found.rank), list(map(trial, moves))
+    return Trial(found.rss, own_rank), list(map(trial, moves))
 
 
 def _partialled(base: Regression, order: Array, size: int) -> tuple[Solution, Array]:
