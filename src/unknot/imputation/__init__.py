@@ -1,0 +1,1 @@
+"""Multiple imputation of the predictors by chained equations."""

@@ -1,0 +1,210 @@
+"""One imputation: each variable in turn is drawn given the others, for some rounds.
+
+A variable with only a main effect is regressed on the other columns and the outcome, as by mice.
+That would flatten an interaction or a curve, so any other is drawn from its regression on the other
+predictors times the likelihood of the outcome (Bartlett and others, 2015).
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.imputation.matching import Draw, draw_regression, local_residuals, match, nearest
+from unknot.imputation.posterior import OutcomeModel, class_posterior, log_probabilities
+from unknot.imputation.relations import Relations
+from unknot.imputation.table import Table, Target
+
+ROUNDS = 5
+COMPATIBLE_ROUNDS = 10
+"""They follow one ordinary round, and move more slowly."""
+_CANDIDATES = 20
+_POOR_MATCH = 0.25
+"""In residual standard deviations."""
+_CODED_AT_ONCE = 32_768
+
+
+class Chain:
+    def __init__(
+        self, table: Table, relations: Sequence[Relations], random: np.random.Generator
+    ) -> None:
+        self._table, self._relations, self._random = table, relations, random
+        self._matrix = table.matrix.copy(order="F")
+        self._gram = self._matrix.T @ self._matrix
+        self._values = dict(table.values) | {
+            t.name: table.values[t.name].copy() for t in table.targets
+        }
+        self._modes: dict[tuple[str, bytes], Array] = {}
+        self._useful = np.ones(self._matrix.shape[1], bool)
+        self._drawn = list(table.targets)
+        for group in relations:
+            for each in group.redundant:
+                self._useful[each.own] = False
+                if group.linear:
+                    self._drawn.remove(each)
+            for each in group.members if group.linear else ():
+                if self._values[each.name].dtype.kind != "f":
+                    self._values[each.name] = self._values[each.name].astype(float)
+        model = table.model
+        linear = model.family.normal or model.family.two_valued
+        suits = linear and table.precision is None
+        self._compatible = [
+            each for each in self._drawn if model.design.outcome and not (each.additive and suits)
+        ]
+        self._outcome = OutcomeModel(table) if self._compatible else None
+
+    def impute(self) -> dict[str, Array]:
+        """Each variable's imputed values. A further call starts afresh, and is independent."""
+        self._start()
+        for _ in range(COMPATIBLE_ROUNDS if self._outcome else ROUNDS - 1):
+            if self._outcome:
+                self._outcome.redraw(self._matrix[:, : self._table.predictors], self._random)
+            for target in self._drawn:
+                if target in self._compatible:
+                    self._draw_compatibly(target)
+                else:
+                    self._draw(target, self._useful)
+            self._restore_relations()
+        return {each.name: self._values[each.name][each.missing] for each in self._table.targets}
+
+    def _start(self) -> None:
+        """Only from what is filled so far. Random values would linger among collinear variables."""
+        for at, target in enumerate(self._drawn):
+            ready = self._useful.copy()
+            for later in self._drawn[at:]:
+                ready[later.columns] = False
+            self._draw(target, ready)
+        self._restore_relations()
+
+    def _draw(self, target: Target, usable: Array) -> None:
+        """From the regression of its observed values on some columns."""
+        matrix, random = self._matrix, self._random
+        columns = _without(usable, target.columns)
+        missing = matrix[target.missing]
+        if target.classes is not None:
+            observed = matrix.T[columns].take(target.observed, axis=1).T
+            logs = self._class_model(target, columns, observed, target.classes, missing[:, columns])
+            donors = self._members(target, _choose(logs, random))
+            self._take(target, self._values[target.name][donors], donors)
+            return
+        gram = self._gram - missing.T @ missing
+        fit = draw_regression(gram, np.append(columns, target.own), len(target.observed), random)
+        means, wanted = matrix @ fit.estimate, missing @ fit.drawn
+        donors = target.observed[match(means[target.observed], wanted, random)]
+        self._take(target, self._donated(target, donors, wanted - means[donors], fit), donors)
+
+    def _draw_compatibly(self, target: Target) -> None:
+        """Candidates come from the other predictors, and the outcome's likelihood picks one."""
+        columns = _without(self._useful[: self._table.predictors], target.columns)
+        propose = self._near_values if target.classes is None else self._every_class
+        candidates, logs = propose(target, columns)
+        rows, step = target.missing, _CODED_AT_ONCE // candidates.shape[1]
+        for start in range(0, len(rows), step):
+            some = slice(start, start + step)
+            logs[some] += self._log_likelihoods(target, rows[some], candidates[some])
+        self._take(target, candidates[np.arange(len(rows)), _choose(logs, self._random)])
+
+    def _every_class(self, target: Target, columns: Array) -> tuple[Array, Array]:
+        """For each row, a value of each class, and its log probability."""
+        assert target.classes is not None
+        rows = target.missing
+        position = self._matrix[:, target.own] @ np.arange(1, len(target.own) + 1)
+        classes = target.classes[nearest(position[target.observed], position)]
+        predictors = self._matrix[:, columns]
+        logs = self._class_model(target, columns, predictors, classes, predictors[rows])
+        donors = self._members(target, np.tile(np.arange(logs.shape[1]), (len(rows), 1)))
+        return self._values[target.name][donors], logs
+
+    def _near_values(self, target: Target, columns: Array) -> tuple[Array, Array]:
+        """Equally likely ones. With the current value among them, a few will do."""
+        matrix, rows, random = self._matrix, target.missing, self._random
+        own = matrix[:, target.own[0]]
+        fit = draw_regression(self._gram, np.append(columns, target.own), len(matrix), random)
+        wanted = local_residuals(matrix @ fit.drawn, own, rows, _CANDIDATES, random)
+        donors = target.observed[nearest(own[target.observed], wanted)]
+        others = self._donated(target, donors, wanted - own[donors], fit)
+        candidates = np.column_stack([self._values[target.name][rows], others])
+        return candidates, np.zeros(candidates.shape)
+
+    def _donated(self, target: Target, donors: Array, misses: Array, fit: Draw) -> Array:
+        """The donors' values. One that is a poor match is moved by what it misses by.
+
+        Otherwise the tails, where donors are few, would be drawn in, and collinear slopes biased.
+        """
+        values = self._values[target.name][donors]
+        if target.bounds:
+            far = abs(misses) > _POOR_MATCH * fit.residual_sd
+            moved = values[far] + misses[far] * self._table.scales[target.own]
+            values[far] = np.clip(moved if values.dtype.kind == "f" else moved.round(), *target.bounds)
+        return values
+
+    def _log_likelihoods(self, target: Target, rows: Array, candidates: Array) -> Array:
+        assert self._outcome
+        count = candidates.shape[1]
+        values = {name: np.repeat(each[rows], count) for name, each in self._values.items()}
+        coded, defined = self._table.code(values | {target.name: candidates.ravel()}, target.columns)
+        rest = self._outcome.coefficients.copy()
+        own = (coded @ rest[target.columns]).reshape(-1, count)
+        rest[target.columns] = 0
+        linear = own + (self._matrix[rows, : len(rest)] @ rest)[:, None]
+        logs = self._outcome.log_likelihoods(rows, linear)
+        return np.where(defined.reshape(-1, count), logs, -np.inf)
+
+    def _class_model(
+        self, target: Target, columns: Array, predictors: Array, classes: Array, wanted: Array
+    ) -> Array:
+        """The log probability of each class, in some wanted rows."""
+        if not classes.any():
+            return np.zeros((len(wanted), 1))
+        key = target.name, columns.tobytes()
+        posterior = class_posterior(predictors, classes, self._modes.get(key))
+        self._modes[key] = posterior.mode
+        return log_probabilities(posterior.draw(self._random), wanted).T
+
+    def _members(self, target: Target, classes: Array) -> Array:
+        """An observed row of each of some classes."""
+        assert target.classes is not None
+        counts = np.bincount(target.classes)
+        places = (np.cumsum(counts) - counts)[classes] + self._random.integers(counts[classes])
+        return target.observed[np.argsort(target.classes.astype(np.int16), kind="stable")[places]]
+
+    def _take(self, target: Target, new: Array, donors: Array | None = None) -> None:
+        values, rows = self._values[target.name], target.missing
+        before = values[rows]
+        values[rows] = new
+        if target.additive and donors is not None:  # Their columns spare coding any.
+            moved = new.astype(float) - values[donors] if target.bounds else 0
+            for at in target.columns:
+                self._matrix[rows, at] = self._matrix[donors, at] + moved / self._table.scales[at]
+            self._update_gram(target.columns)
+        elif not (defined := self._recode(target)).all():  # As log(a - b) may not be.
+            values[rows[~defined]] = before[~defined]
+
+    def _recode(self, target: Target) -> Array:
+        values = {name: each[target.missing] for name, each in self._values.items()}
+        coded, defined = self._table.code(values, target.columns)
+        self._matrix[np.ix_(target.missing[defined], target.columns)] = coded[defined]
+        self._update_gram(target.columns)
+        return defined
+
+    def _update_gram(self, columns: Array) -> None:
+        for at in columns:
+            self._gram[at] = self._gram[:, at] = self._matrix[:, at] @ self._matrix
+
+    def _restore_relations(self) -> None:
+        for group in self._relations:
+            group.restore(self._table, self._matrix, self._values)
+            for each in group.members:
+                self._recode(each)
+
+
+def _without(usable: Array, columns: Array) -> Array:
+    usable = usable.copy()
+    usable[columns] = False
+    return np.flatnonzero(usable)
+
+
+def _choose(logs: Array, random: np.random.Generator) -> Array:
+    """A column for each row, with chances in proportion to the exponentials."""
+    totals = np.cumsum(np.exp(logs - logs.max(axis=1, keepdims=True)), axis=1)
+    return (totals < random.random((len(logs), 1)) * totals[:, -1:]).sum(axis=1)

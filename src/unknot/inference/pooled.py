@@ -1,0 +1,138 @@
+"""Rubin's rules, as R's mice::pool and mice::D1 apply them, over any kind of errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.engine.triangular import norms, root_of, svd
+from unknot.inference.covariance import NOTHING
+from unknot.inference.distributions import Test, chi_squared_test, wald_table
+from unknot.inference.hypotheses import Dropped, hypothesis_of
+from unknot.inference.wald import Estimates, Inference
+from unknot.models.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class PooledInference(Inference):
+    """Each estimate has degrees of freedom of its own. `df` is the least of any coefficient."""
+
+    parts: Sequence[Inference] = ()
+    """One for each completed copy of the data."""
+
+    @property
+    def _complete_df(self) -> float:
+        """What they would be with nothing missing. As in mice, they are finite in every family."""
+        part = self.parts[0]
+        if part.df < np.inf:
+            return part.df
+        clusters = part.covariance.clusters
+        return clusters - 1 if clusters else part.model.df_residual
+
+    def information(self) -> dict[str, Array]:
+        """Each coefficient's degrees of freedom, and its fraction of missing information."""
+        _, _, df, fmi = self._rubin([each.coefficients for each in self.parts])
+        return {"df": df, "fmi": fmi}
+
+    def _coefficients(self) -> Estimates:
+        return self._table([each.coefficients for each in self.parts])
+
+    def contrast(self, rows: Array, shift: Array | float = 0) -> Estimates:
+        return self._table([each.contrast(rows, shift) for each in self.parts])
+
+    def _table(self, tables: Sequence[Estimates]) -> Estimates:
+        estimates, errors, df, _ = self._rubin(tables)
+        return wald_table(estimates, errors, df, self.level)
+
+    def _rubin(self, tables: Sequence[Estimates]) -> tuple[Array, Array, Array, Array]:
+        count = len(tables)
+        estimates = np.array([each["estimate"] for each in tables])
+        within = np.mean([each["std_error"] ** 2 for each in tables], axis=0)
+        with np.errstate(all="ignore"):
+            between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
+            total = within + between
+            share = np.where(total == 0, 0, between / total)
+            df = _barnard_rubin(share, count - 1, self._complete_df)
+            return estimates.mean(axis=0), np.sqrt(total), df, share + (1 - share) * 2 / (df + 3)
+
+    def joint_test(self, rows: Array, values: Array | float = 0) -> Test:
+        """The D1 test of Li, Raghunathan and Rubin. For one sum it is that sum's own t, squared."""
+        size = len(rows)
+        if not size:
+            return Test(np.nan, 0, self.df, np.nan)
+        estimates = np.array([rows @ each.model.fit.working.estimates for each in self.parts])
+        within = self._within(rows)
+        units = norms(within)
+        untested = Test(np.nan, size, self.df, np.nan)
+        known = np.isfinite([each.std_errors(rows) for each in self.parts]).all()
+        if not (self.df and known and units.all()):
+            return untested
+        axes, sizes, _ = svd(within / units[:, None])
+        if len(sizes) < size or sizes[-1] <= NOTHING**2 * sizes[0]:
+            return untested
+        whitened = (estimates - values) / units @ axes / sizes
+        count = len(whitened)
+        increase = (1 + 1 / count) * whitened.var(axis=0, ddof=1).mean()
+        statistic = (whitened.mean(axis=0) ** 2).sum() / (1 + increase)
+        return chi_squared_test(statistic, size, _reiter(increase, size, count, self._complete_df))
+
+    def _between(self, fewer: Dropped, more: Dropped) -> Test:
+        model = self.model
+        infinite = any(each.separated[fewer.columns].any() for each in model.completed)
+        if infinite or not model.settled:
+            return self._test(np.nan, len(fewer.columns) - len(more.columns))
+        both, rest = hypothesis_of(model, fewer).rows, hypothesis_of(model, more).rows
+        if len(rest):  # As in car::Anova, the sums that are uncorrelated with those left untested.
+            whitened = [self._within(rows) for rows in (both, rest)]
+            if not np.isfinite(whitened[0]).all():
+                return self._test(np.nan, len(both) - len(rest))
+            units = norms(whitened[0])[:, None]
+            crossed = whitened[0] / units @ whitened[1].T
+            both = np.linalg.qr(crossed, mode="complete").Q[:, len(rest) :].T @ (both / units)
+        return self.joint_test(both)
+
+    def _within(self, rows: Array) -> Array:
+        """Times its transpose, the mean covariance of some sums within the completed copies."""
+        factors = [each.covariance_factor(rows) for each in self.parts]
+        return np.hstack(factors) / np.sqrt(len(factors))
+
+
+def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
+    first = parts[0].covariance
+    inference = PooledInference(model, first, model.spec.level, parts=parts)
+    df = np.fmin.reduce(inference.information()["df"], initial=inference._complete_df)
+    estimates = np.array([each.model.fit.working.estimates for each in parts])
+    count = len(parts)
+    between = (estimates - estimates.mean(axis=0)).T * np.sqrt((1 + 1 / count) / (count - 1))
+    total = np.hstack([inference._within(np.eye(len(between))), between])
+    columns = model.fit.summary.root[:, :-1]
+    basis = columns @ model.fit.working.cov_factor  # It is orthonormal.
+    root = root_of((columns @ total).T @ basis).T
+    covariance = replace(first, dispersion=model.dispersion, df=float(df), root=root, blind=None)
+    return replace(inference, covariance=covariance)
+
+
+def _barnard_rubin(share: Array, between_df: float, complete_df: float) -> Array:
+    """From the share of the variance that lies between the imputations."""
+    observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - share)
+    return between_df * observed / (between_df + share**2 * observed)
+
+
+def _reiter(increase: float, size: int, count: int, complete_df: float) -> float:
+    """The denominator df of D1 (Reiter, 2007) or, where that has no value, Barnard and Rubin's."""
+    between_df = size * (count - 1)
+    observed = (complete_df + 1) / (complete_df + 3) * complete_df
+    a = increase * between_df / max(between_df - 2, 1)
+    c1, c2 = observed - 2 * (1 + a), observed - 4 * (1 + a)
+    if size == 1 or between_df <= 4 or c2 <= 0:
+        return float(_barnard_rubin(np.array(increase / (1 + increase)), between_df, complete_df))
+    terms = (
+        c1 / ((1 + a) ** 2 * c2)
+        + 8 * c1 / ((1 + a) * c2**2)
+        + 4 / ((1 + a) * c2)
+        + 4 / (c2 * c1)
+        + 16 * c1 / c2**3
+        + 8 / c2**2
+    )
+    return 4 + 1 / (1 / c2 + a**2 * terms / (between_df - 4))

@@ -1,0 +1,56 @@
+"""One model from its fits to several completed copies of the data, which share a design."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.models.model import Model
+from unknot.models.regression import mean_regression
+
+
+def pooled(model: Model, fit: Callable[[Model], Sequence[Model]]) -> Model:
+    """Imputation wraps the model's estimator. `fit` applies that to each completed copy."""
+    estimator = replace(model.estimator, fit=partial(_fit, fit), drop=_drop)
+    return _fit(fit, replace(model, estimator=estimator))
+
+
+def _fit(fit: Callable[[Model], Sequence[Model]], model: Model) -> Model:
+    return _averaged(model, fit(model))
+
+
+def _drop(model: Model, columns: Array) -> Model:
+    drop = model.completed[0].estimator.drop
+    assert drop
+    return _averaged(model, [drop(each, columns) for each in model.completed])
+
+
+def _averaged(model: Model, fits: Sequence[Model]) -> Model:
+    """Estimates, cross-products and deviances are means. There is no likelihood."""
+    # A fault in any one fit is the pooled model's, which then takes its geometry from that fit.
+    worst = min(fits, key=lambda each: (each.settled, each.converged, each.rank))
+    faulty = not worst.converged or any(each.rank != worst.rank for each in fits)
+    base = worst.base if faulty else mean_regression([each.base for each in fits])
+    if worst.fit is worst.base:
+        fit = base
+    else:
+        fit = worst.fit if faulty else mean_regression([each.fit for each in fits])
+    fit = fit.with_estimates(np.mean([each.fit.working.estimates for each in fits], axis=0))
+    assert model.source.imputations
+    imputed = model.source.imputations.counts
+    return replace(
+        model,
+        completed=tuple(fits),
+        base=fit if worst.fit is worst.base else base,
+        fit=fit,
+        missing=Counter({name: n for name, n in model.missing.items() if name not in imputed}),
+        totals=worst.totals._replace(constant=np.nan),
+        deviance=float(np.mean([each.deviance for each in fits])),
+        null_deviance=worst.null_deviance,
+        pearson=float(np.mean([each.pearson for each in fits])),
+        converged=worst.converged,
+        separation=worst.separation,
+    )
