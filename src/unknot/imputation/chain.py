@@ -135,14 +135,18 @@ class Chain:
         if target.bounds:
             far = abs(misses) > _POOR_MATCH * fit.residual_sd
             moved = values[far] + misses[far] * self._table.scales[target.own]
-            values[far] = np.clip(moved if values.dtype.kind == "f" else moved.round(), *target.bounds)
+            values[far] = np.clip(
+                moved if values.dtype.kind == "f" else moved.round(), *target.bounds
+            )
         return values
 
     def _log_likelihoods(self, target: Target, rows: Array, candidates: Array) -> Array:
         assert self._outcome
         count = candidates.shape[1]
         values = {name: np.repeat(each[rows], count) for name, each in self._values.items()}
-        coded, defined = self._table.code(values | {target.name: candidates.ravel()}, target.columns)
+        coded, defined = self._table.code(
+            values | {target.name: candidates.ravel()}, target.columns
+        )
         rest = self._outcome.coefficients.copy()
         own = (coded @ rest[target.columns]).reshape(-1, count)
         rest[target.columns] = 0

@@ -34,7 +34,7 @@ def imputable(formula: Formula) -> list[str]:
     return [name for name in required_names(*formula.parts) if name not in fixed]
 
 
-def why_not_imputed(source: Source, columns: int, count: int) -> str:
+def why_not_imputed(spec: Spec, source: Source, columns: int, count: int) -> str:
     """Why data are beyond imputation, as a clause. It is empty if they are not."""
     if not source.has_rows:
         return "it needs the rows themselves"
@@ -59,7 +59,7 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     offsets = tuple(dict.fromkeys(offset for each in formulas for offset in each.offsets))
     formula = replace(formulas[0], terms=tuple(terms.values()), offsets=offsets)
     formula = replace(formula, auxiliary=spec.auxiliary)
-    _refuse_beyond_limits(source, len(terms) + 1, spec.impute)
+    _refuse_beyond_limits(spec, source, len(terms) + 1)
     source.variables(formula.variables)
     source.check_unchanged(formula.variables)
     with np.errstate(all="ignore"):
@@ -72,7 +72,7 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     filled = _at_random(source, eligible, absent, random)
     plain = replace(spec, impute=0)
     design = design_for(plain, _with_main_effects(formula, list(absent)), filled)
-    _refuse_beyond_limits(source, len(design.columns), spec.impute)
+    _refuse_beyond_limits(spec, source, len(design.columns))
     table = tabulate(fit_design(plain, design, filled), np.flatnonzero(eligible), absent)
     _refuse_wide_factors(table)
     with small_matrices(table.matrix.shape[1]):
@@ -84,8 +84,8 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     return replace(completed[0], imputations=Imputations(source, completed, counts, rows))
 
 
-def _refuse_beyond_limits(source: Source, columns: int, count: int) -> None:
-    if reason := why_not_imputed(source, columns, count):
+def _refuse_beyond_limits(spec: Spec, source: Source, columns: int) -> None:
+    if reason := why_not_imputed(spec, source, columns, spec.impute):
         raise InputError(
             f"Multiple imputation is not possible, as {reason}. Leave impute out to use the "
             "complete cases."

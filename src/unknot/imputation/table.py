@@ -1,4 +1,4 @@
-"""What the imputation models are fitted to: the design's columns, the study design and the outcome."""
+"""What imputation models are fitted to: the design's columns, the study design, the outcome."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -96,7 +96,7 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
         outcome += [(each - each.mean()) * (logs - logs.mean()) for each in outcome]
     matrix = np.asfortranarray(np.column_stack([coded[:, :-1], *study, *outcome]))
     centres, scales = matrix.mean(axis=0), matrix.std(axis=0)
-    # A dummy keeps its scale, so that the prior on a rare level's effect is no wider than another's.
+    # A dummy keeps its scale, so that a rare level's prior is no wider than another's.
     scales[((matrix == 0) | (matrix == 1)).all(axis=0) | (scales <= 1e-12 * abs(centres))] = 1
     centres[0] = 0
     matrix -= centres

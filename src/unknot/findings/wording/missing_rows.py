@@ -1,26 +1,64 @@
 """Rows lost to missing values."""
 
 from unknot.design.screening import missing_as_level
-from unknot.findings.actions import recheck_without
+from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
 from unknot.findings.rules.missing_rows import MissingRows
 from unknot.findings.wording.advice import Advice, finding
+from unknot.imputation.completion import why_not_imputed
+from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import listed, percent
+from unknot.output.words import factor, listed, percent
+
+_IMPUTATIONS = 20
+_NOTICEABLE = 1.05
 
 
 def word_missing_rows(case: Case, found: MissingRows) -> Finding:
-    lost, eligible, main = found.lost, found.eligible, found.variables[0]
+    lost, eligible, model = found.lost, found.eligible, case.model
     headline = (
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."
     )
     causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), "or", 6)
+    details = [f"They lack {causes}."]
+    if model.has(Need.ESTIMATES):
+        details.append(
+            "Leaving them out biases the estimates if, among rows with the same predictors, being "
+            "missing depends on the outcome."
+        )
+        if (widening := (eligible / model.n) ** 0.5) >= _NOTICEABLE:
+            details.append(f"Intervals are about {factor(widening)} wider than with no gaps.")
+    figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
+    return finding("missing_rows", found, headline, details, _advice(case, found), figures)
+
+
+def _advice(case: Case, found: MissingRows) -> Advice:
+    model = case.model
+    as_level = missing_as_level(model.source, model.missing)
+    if found.imputation_helps:
+        said = (
+            f"Multiple imputation would bring back {found.recoverable:,} of them, and is valid if "
+            "values are missing at random."
+        )
+        reason = model.why_not(Need.FORMULA) or why_not_imputed(
+            model.spec, model.source, len(case.design.columns), _IMPUTATIONS
+        )
+        if not reason:
+            options = {"impute": _IMPUTATIONS, "firth": None, "profile": None}
+            if model.has(Need.OUTCOME):
+                call = action(model, "fit", options=options)
+                return Advice(said + as_level, call, "To see it beside the complete cases:")
+            call = action(model, "check", options=options | question(case, case.design.formula))
+            return Advice(said + as_level, call, "To impute:")
+        said += f" It cannot be done here, as {reason}."
+    elif found.sparse:
+        said = f"Too little of {listed(found.sparse, most=6)} is left to impute the rest from."
+    else:
+        said = (
+            "Imputing predictors would bring back few of them or none. Report how the rows left "
+            "out differ from the others."
+        )
+    main = (found.sparse or found.variables)[0]
     terms = case.design.terms_with([main])
-    advice = Advice(
-        "The results hold for all rows only if the complete ones are typical of them. Consider "
-        f"multiple imputation.{missing_as_level(case.model.source, case.model.missing)}",
-        recheck_without(case, terms) if case.can_drop(terms) else None,
-        f"To see what changes without {main}:",
-    )
-    figures = {"lost": lost, "by_variable": found.by_variable}
-    return finding("missing_rows", found, headline, [f"They lack {causes}."], advice, figures)
+    without = recheck_without(case, terms) if case.can_drop(terms) else None
+    return Advice(said + as_level, without, f"To see what changes without {main}:")
