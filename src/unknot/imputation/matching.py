@@ -65,7 +65,7 @@ def nearest(donors: Array, wanted: Array) -> Array:
 def local_residuals(
     means: Array, values: Array, rows: Array, count: int, random: np.random.Generator
 ) -> Array:
-    """For some rows, `count` draws each: its mean, plus the residual of a row with a similar one."""
+    """Some draws for each of some rows: its mean, plus the residual of a row with a like one."""
     order = np.argsort(means.round(12), kind="stable")
     width = min(max(len(means) // 5, 30), len(means))
     ranks = np.empty(len(means), int)

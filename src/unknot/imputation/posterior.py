@@ -115,7 +115,7 @@ class OutcomeModel:
             linear = predictors @ coefficients + self._offset
             score, information = distribution.derivatives(self._outcome, linear)
             scaled = predictors * np.sqrt(self._weights * information)[:, None]
-            total = self._weights @ distribution.kernel(self._outcome, linear)
+            total = float(self._weights @ distribution.kernel(self._outcome, linear))
             return Expansion(total, (self._weights * score) @ predictors, scaled.T @ scaled)
 
         posterior = _posterior(expand, self._mode, min(self._dispersion, 1))

@@ -79,7 +79,7 @@ def exact_relations(table: Table) -> list[Relations]:
         members = [t for t, held in zip(table.targets, holds[chosen].T, strict=True) if held.any()]
         weights = np.column_stack([found[at] for at in chosen])
         redundant: list[Target] = []
-        for each in sorted(members[::-1], key=lambda target: len(target.own)):
+        for each in sorted(members, key=lambda target: (len(target.own), -len(target.missing))):
             columns = np.concatenate([target.own for target in (*redundant, each)])
             if np.linalg.matrix_rank(weights[columns], 1e-6) == len(columns):
                 redundant.append(each)

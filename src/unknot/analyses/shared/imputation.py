@@ -10,7 +10,8 @@ from unknot.inference.kinds import infer
 from unknot.inference.pooled import PooledInference
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section
-from unknot.output.tables import Column, Columns, Format, Interval, Spanner, Table
+from unknot.output.glossary import Format
+from unknot.output.tables import Column, Columns, Interval, Spanner, Table
 from unknot.output.words import counted, listed, percent
 
 NOT_IMPUTED = "Nothing is imputed here: these figures are of observed values."
@@ -75,13 +76,15 @@ def pooled_tables(model: Model, coefficients: Columns) -> dict[str, Columns]:
     inference = infer(model)
     if not isinstance(inference, PooledInference):
         return {}
-    tables = {"coefficients": {**coefficients, **by_column(model, inference.information())}}
+    tables: dict[str, Columns] = {
+        "coefficients": {**coefficients, **by_column(model, inference.information())}
+    }
     if observed := complete_cases(model):
         figures = infer(observed).coefficients
         tables["complete_cases"] = by_column(
             model, {**figures, **model.family.scale.columns(figures)}
         )
-    return dict(tables)
+    return tables
 
 
 def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
@@ -90,7 +93,7 @@ def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
     scale = model.family.scale
     table: dict[str, Any] = dict(tables["coefficients"])
     effect = scale.keys[0]
-    form: Format = "effect" if scale.is_ratio else "number"
+    form: Format = "effect" if scale.is_ratio else "estimate"
     pooled = [Column("fmi", "FMI", "percent"), Column(effect, scale.name, form)]
     columns = [Spanner("imputed", pooled)]
     notes = ["FMI, the fraction of missing information, is the share of a variance due to gaps."]

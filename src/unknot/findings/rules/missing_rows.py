@@ -10,6 +10,8 @@ from unknot.findings.evidence import Earlier, Evidence
 from unknot.imputation.completion import imputable
 from unknot.models.model import Model
 
+_SERIOUS_WIDENING = 2
+"""Of the intervals, by rows that lack only predictors."""
 _NEARLY_ALL = 0.8
 """Past this share missing, too little of a variable is left to impute the rest from."""
 
@@ -46,6 +48,8 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
     costly = recoverable / usable >= limit or lost / eligible >= 2 * limit
     helps = recoverable / usable >= limit / 4 and not sparse
     severity = "caution" if costly else "note"
+    if usable >= _SERIOUS_WIDENING**2 * model.n:
+        severity = "serious"
     return [
         MissingRows(
             lost, eligible, missing, recoverable, sparse, helps, severity=severity, variables=main
