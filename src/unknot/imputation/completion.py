@@ -58,7 +58,8 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     terms = {frozenset(term.parts): term for each in formulas for term in each.terms}
     offsets = tuple(dict.fromkeys(offset for each in formulas for offset in each.offsets))
     formula = replace(formulas[0], terms=tuple(terms.values()), offsets=offsets)
-    formula = replace(formula, auxiliary=spec.auxiliary)
+    absorbed = tuple(dict.fromkeys(term for each in formulas for term in each.absorbed))
+    formula = replace(formula, absorbed=absorbed, auxiliary=spec.auxiliary)
     _refuse_beyond_limits(spec, source, len(terms) + 1)
     source.variables(formula.variables)
     source.check_unchanged(formula.variables)
@@ -73,7 +74,8 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     plain = replace(spec, impute=0)
     design = design_for(plain, _with_main_effects(formula, list(absent)), filled)
     _refuse_beyond_limits(spec, source, len(design.columns))
-    table = tabulate(fit_design(plain, design, filled), np.flatnonzero(eligible), absent)
+    model = fit_design(plain, design, filled)
+    table = tabulate(model, np.flatnonzero(eligible), absent)
     _refuse_wide_factors(table)
     with small_matrices(table.matrix.shape[1]):
         chain = Chain(table, exact_relations(table), random)

@@ -7,13 +7,15 @@ from unknot.data.variables import Array
 _GROUPS_A_COLUMN = 5
 
 
-def group_columns(ids: Array, coded: Array, known: Array) -> Array:
+def group_columns(ids: list[Array], coded: Array, known: Array) -> Array:
     """A dummy for each group or, if they are many, the means of the other rows in a row's group.
 
     Means are of the `known` values of each column. Among few groups they would tell the groups
     apart, and so give away each row's own value.
     """
-    groups = np.unique(ids, return_inverse=True)[1]
+    groups = np.unique(
+        [np.unique(each, return_inverse=True)[1] for each in ids], axis=1, return_inverse=True
+    )[1]
     count = groups.max() + 1
     if count <= _GROUPS_A_COLUMN * coded.shape[1]:
         return (groups[:, None] == np.arange(1, count)).astype(float)

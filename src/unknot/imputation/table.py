@@ -86,7 +86,8 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     known = np.ones(coded.shape, bool)
     for target in targets:
         known[np.ix_(target.missing, target.columns)] = False
-    study = [group_columns(values[name], coded, known) for name in model.spec.roles]
+    groupings = dict.fromkeys([*((name,) for name in model.spec.roles), *_absorbed(design.formula)])
+    study = [group_columns([values[name] for name in each], coded, known) for each in groupings]
     if design.formula.offsets:
         study.append(np.asarray(block.offset))
     outcome = [block.outcome] if design.outcome else []
@@ -104,6 +105,10 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     predictors = matrix.shape[1] - len(outcome)
     targets.sort(key=lambda each: (len(each.missing), each.name))
     return Table(model, values, matrix, centres, scales, predictors, block, block.weights, targets)
+
+
+def _absorbed(formula: Formula) -> list[tuple[str, ...]]:
+    return [names_in(*term.parts) for term in formula.absorbed]
 
 
 def _target(model: Model, name: str, values: Array, gaps: Array, coded: Array) -> Target:
@@ -147,4 +152,4 @@ def _block(model: Model, values: Mapping[str, Array]) -> DesignBlock:
     height = len(next(iter(values.values())))
     source = Source(tuple(values), height, lambda names: list(map(variable, names)))
     with np.errstate(all="ignore"):
-        return model.design.code(source.whole)
+        return replace(model.design, absorbed=None).code(source.whole)
