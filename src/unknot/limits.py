@@ -32,3 +32,15 @@ ABSORBED_CELLS = 20_000_000
 
 ABSORBING_STEPS = 20_000
 """Steps of conjugate gradients for one column, where they are needed."""
+
+IMPUTATIONS = 1_000
+"""Completed copies of the data."""
+
+IMPUTED_COLUMNS = 200
+"""Columns of a design whose variables are imputed."""
+
+IMPUTED_CELLS = 400_000_000
+"""Its rows, times its columns, times the imputations."""
+
+IMPUTED_COEFFICIENTS = 1_000
+"""Coefficients of the multinomial model that imputes one factor."""

@@ -49,7 +49,7 @@ def center(
         'CAL_change ~ center(PPD) + smoker + age + center(PPD):smoker'
     """
     model = obtain(data, formula, options)
-    model.require("Centring", Need.FORMULA, Need.ROWS)
+    model.require("Centring", Need.FORMULA, Need.VALUES)
     names = _named(model, variables)
     found = centrable(model.design, names)
     rewritten = centred_formula(model.design, names)

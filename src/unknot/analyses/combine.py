@@ -64,7 +64,7 @@ def combine(
         'CAL_change ~ I((scale(plaque) + scale(bleeding))/2) + age'
     """
     model = obtain(data, formula, options)
-    model.require("Combining", Need.FORMULA, Need.ROWS)
+    model.require("Combining", Need.FORMULA, Need.VALUES)
     node = None if expression is None else _own_score(model, expression, method)
     terms = _members(model, variables, node)
     labels = [model.design.labels[term] for term in terms]

@@ -137,7 +137,7 @@ def _by_predictor(model: Model, table: Columns) -> Section:
 
 def _auxiliary(model: Model, name: str) -> Columns:
     """One row for each of the term's columns and each column that it is regressed on."""
-    model.require("An auxiliary regression", Need.SUBMODELS)
+    model.require("An auxiliary regression", Need.SUBMODELS, Need.OBSERVED)
     terms = terms_named(model, name, "auxiliary", exactly=True)
     if len(terms) != 1:
         raise InputError(

@@ -11,7 +11,7 @@ from unknot.data.cells.columns import object_variable, stored
 from unknot.data.cells.precision import widened
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import require_room
-from unknot.data.variables import Array, Labels, Variable
+from unknot.data.variables import Array, Labels, Variable, gaps
 from unknot.design.design import Design
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import level_text
@@ -192,7 +192,10 @@ def _observed(model: Model, name: str) -> Array:
         return [values.codes.astype(float) if isinstance(values, Labels) else values]
 
     require_room(model.source, 2, f"Finding the usual values of {name}", "Use a sample of them.")
-    return np.concatenate(rows_for(model, [Name(name)]).run(step))
+    values = np.concatenate(rows_for(model, [Name(name)]).run(step))
+    if (imputed := model.source.imputations) and name in imputed.counts:
+        return values[~gaps(imputed.observed.whole[name])[usable(model, model.source.whole)]]
+    return values
 
 
 def _default_values(observed: Array) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,6 +37,22 @@ class Stream:
     """
 
 
+@dataclass(frozen=True)
+class Imputations:
+    """Copies of a source in which gaps are filled."""
+
+    observed: "Source"
+    completed: tuple["Source", ...]
+    counts: Counter[str]
+    """How many values of each variable were imputed."""
+    rows: int
+    """How many rows have any."""
+
+    def mapped(self, change: Callable[["Source"], "Source"]) -> "Imputations":
+        completed = tuple(map(change, self.completed))
+        return replace(self, observed=change(self.observed), completed=completed)
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """Named variables of equal length. Each is typed when first used, so others may be faulty."""
@@ -63,10 +79,20 @@ class Source:
     """For a part of a stream, where its rows are in the whole."""
     snapshot: Snapshot | None = field(default=None, repr=False)
     """For data that were passed in memory."""
+    imputations: Imputations | None = field(default=None, repr=False)
+    """If there are any, this source holds the first, and a fit to it pools them all."""
     _loaded: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
     _panels: dict[tuple[str, ...], list[Panel]] = field(
         default_factory=dict, init=False, repr=False
     )
+
+    @property
+    def observed(self) -> "Source":
+        return self.imputations.observed if self.imputations else self
+
+    def only(self, names: tuple[str, ...]) -> "Source":
+        imputations = self.imputations and self.imputations.mapped(lambda each: each.only(names))
+        return replace(self, names=names, imputations=imputations)
 
     def variables(self, names: Sequence[str]) -> list[Variable]:
         if wanted := [name for name in dict.fromkeys(names) if name not in self._loaded]:

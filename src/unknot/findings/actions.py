@@ -26,7 +26,7 @@ def action(
         possible = model.has(Need.OUTCOME) or analysis in ("vif", "dependencies")
         options.pop("family", None)  # The fitted model states its own.
         return Action(analysis, "model", None, options) if possible and not formula else None
-    in_memory = "df" if model.has(Need.ROWS) else f"uk.matrix(df, n={source.height})"
+    in_memory = "df" if model.has(Need.VALUES) else f"uk.matrix(df, n={source.height})"
     data = DataFile(source.path, source.flags) if source.path else in_memory
     return Action(analysis, data, formula or model.design.formula.text, options)
 

@@ -101,7 +101,7 @@ ASSUMPTION = Rule(
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
     covered_by=(overdispersion.Overdispersion,),
 )
-MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.ROWS,))
+MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (

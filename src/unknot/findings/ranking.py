@@ -8,6 +8,7 @@ from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.findings.catalogue import ASSUMPTION, CODES, INFLUENTIAL_ROWS, OBSTACLES, RULES
 from unknot.findings.evidence import Evidence
+from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.rules import (
     influential_rows,
@@ -57,17 +58,20 @@ def _apply(case: Case, rules: Iterable[Rule]) -> Diagnosis:
     fine: list[str] = []
     skipped: dict[str, list[str]] = {}
     for rule in rules:
-        examined = case if rule.own_model else judged
+        seen = stand_in(case, rule)
+        examined = seen.case if rule.own_model else judged
+        if seen.where and not rule.own_model:
+            examined = replace(seen.case.as_judged(), circular=judged.circular)
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:
                 skipped.setdefault(reason, []).append(rule.subject)
         elif new := rule.find(examined, found):
             found += new
-            findings += [rule.word(case, each) for each in new]
+            findings += [seen.labelled(rule.word(seen.case, each)) for each in new]
             if any(each.circular for each in new):
                 judged = replace(judged, circular=True)
         elif rule.subject and not any(isinstance(each, rule.covered_by) for each in found):
-            fine.append(rule.subject)
+            fine.append(seen.subject(rule))
     not_checked = [f"{listed(subjects)}, {reason}" for reason, subjects in skipped.items()]
     return Diagnosis(findings, fine, not_checked)

@@ -17,16 +17,17 @@ class Test(NamedTuple):
     p_value: float
 
 
-def two_sided(statistic: Any, df: float) -> Any:
+def two_sided(statistic: Any, df: Any) -> Any:
     from scipy.special import ndtr, stdtr
 
-    return 2 * (ndtr(-np.abs(statistic)) if df == np.inf else stdtr(df, -np.abs(statistic)))
+    below = -np.abs(statistic)
+    return 2 * (ndtr(below) if np.all(df == np.inf) else stdtr(df, below))
 
 
-def critical(level: float, df: float) -> float:
+def critical(level: float, df: Any) -> Any:
     from scipy.special import ndtri, stdtrit
 
-    return float(ndtri((1 + level) / 2) if df == np.inf else stdtrit(df, (1 + level) / 2))
+    return ndtri((1 + level) / 2) if np.all(df == np.inf) else stdtrit(df, (1 + level) / 2)
 
 
 def f_tail(statistic: Any, df: Any, df_residual: Any) -> Any:
@@ -51,10 +52,10 @@ def chi_squared_test(statistic: float, df: int, df_residual: float = np.inf) -> 
     return Test(ratio, df, df_residual, float(f_tail(ratio, df, df_residual)))
 
 
-def wald_table(estimates: Any, errors: Any, df: float, level: float) -> dict[str, Any]:
+def wald_table(estimates: Any, errors: Any, df: Any, level: float) -> dict[str, Any]:
     """With 0 degrees of freedom there is no test and no interval."""
     with np.errstate(all="ignore"):
-        statistics = estimates / errors if df else estimates * np.nan
+        statistics = estimates / errors * np.where(df, 1, np.nan)
     margin = critical(level, df) * errors
     return {
         "estimate": estimates,

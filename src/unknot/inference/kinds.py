@@ -6,14 +6,17 @@ import numpy as np
 
 from unknot.inference.covariance import Covariance, model_based
 from unknot.inference.likelihood_ratio import LikelihoodInference, PenalizedInference
+from unknot.inference.pooled import pool
 from unknot.inference.sandwich import clustered, heteroskedastic
 from unknot.inference.wald import Inference
 from unknot.models.model import Model, Need
 
 
 def infer(model: Model) -> Inference:
-    """Robust errors rule out likelihood ratios, so their tests are Wald's."""
+    """Robust errors and imputation rule out likelihood ratios, so their tests are Wald's."""
     spec = model.spec
+    if model.completed:
+        return model.remember("pooled", lambda: _pooled(model))
     covariance = model.remember("covariance", lambda: _covariance(model))
     if spec.robust or not model.has(Need.SUBMODELS):
         return Inference(model, covariance, spec.level)
@@ -22,6 +25,12 @@ def infer(model: Model) -> Inference:
     if spec.profile and model.estimator.iterative:  # In least squares, t is the profile.
         return LikelihoodInference(model, replace(covariance, df=np.inf), spec.level, profile=True)
     return LikelihoodInference(model, covariance, spec.level)
+
+
+def _pooled(model: Model) -> Inference:
+    spec = replace(model.spec, impute=0)
+    fits = (replace(each, spec=spec, family=model.family) for each in model.completed)
+    return pool(model, list(map(infer, fits)))
 
 
 def _covariance(model: Model) -> Covariance:

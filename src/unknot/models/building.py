@@ -54,5 +54,5 @@ def with_estimated_dispersion(model: Model) -> Model:
 
 def _checked(model: Model) -> Model:
     if model.spec.robust:
-        model.require("Giving robust errors", Need.ROWS)
+        model.require("Giving robust errors", Need.VALUES)
     return model

@@ -20,6 +20,7 @@ from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
 from unknot.models.model import Estimator, Model
+from unknot.models.pooled import pooled
 from unknot.models.regression import solve
 from unknot.models.spec import Spec
 
@@ -99,7 +100,13 @@ def fit_design(
     )
     if outcome:
         _check_fittable(model, outcome)
-    return estimate(model)
+    return pooled(model, _fit_completed) if source.imputations else estimate(model)
+
+
+def _fit_completed(model: Model) -> list[Model]:
+    assert model.source.imputations
+    spec, sources = replace(model.spec, impute=0), model.source.imputations.completed
+    return [fit_design(spec, model.design, each, model.clusters) for each in sources]
 
 
 def estimate(model: Model) -> Model:

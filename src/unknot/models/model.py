@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -21,7 +21,7 @@ from unknot.models.absorbing import absorb
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
-from unknot.models.regression import Regression, solve
+from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
 from unknot.models.spec import ORDINARY, Spec
 
@@ -32,7 +32,11 @@ class Need(Enum):
     """What an analysis or a rule may need of a model."""
 
     ROWS = auto()
-    """The rows themselves, and not only a summary of them."""
+    """The rows themselves, as they were observed, and not only a summary of them."""
+    VALUES = auto()
+    """The rows, though some of their values may be imputed."""
+    OBSERVED = auto()
+    """No imputed value, whether in the rows or in their summary."""
     ESTIMATES = auto()
     """Coefficients, whoever fitted them."""
     OUTCOME = auto()
@@ -118,11 +122,13 @@ class Model:
     clusters: Clusters | None = None
     repeats: Callable[[Batch], Array] | None = None
     """In a resample, how often each row was drawn. The weights already hold that."""
+    completed: tuple["Model", ...] = ()
+    """The fits that it pools, one for each imputation."""
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle may be handed on, so it gets no column that the model does not use."""
-        return vars(self) | {"source": replace(self.source, names=self.design.formula.variables)}
+        return vars(self) | {"source": self.source.only(self.design.formula.variables)}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._known:
@@ -137,6 +143,8 @@ class Model:
             if reason := self.why_not(need):
                 outcome = need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin
                 way_out = 'Give one, as in "y ~ a + b".' if outcome else "Pass the data instead."
+                if self.completed and not outcome:
+                    way_out = "Set impute to 0 to use the complete cases."
                 way_out = _WAYS_OUT.get(need, way_out)
                 raise InputError(f"{purpose} is not possible, as {reason}. {way_out}")
 
@@ -145,8 +153,10 @@ class Model:
         external = self.estimator.fit is None
         no_refit = f"Unknot cannot refit {self.origin}"
         match need:
-            case Need.ROWS if not self.source.has_rows:
+            case Need.ROWS | Need.VALUES if not self.source.has_rows:
                 return f"{self.origin or 'a matrix'} does not keep its rows"
+            case Need.ROWS | Need.OBSERVED if self.completed:
+                return "it would treat imputed values as observed"
             case Need.ESTIMATES if external:
                 return ""
             case Need.ESTIMATES | Need.OUTCOME if not self.design.outcome:
@@ -270,6 +280,8 @@ class Model:
     def unweighted(self) -> Regression:
         if self.design.formula.weights is None:
             return self.base
+        if self.completed:
+            return mean_regression([each.unweighted for each in self.completed])
         design = absorb(self.design, self.source, weighted=False)
         summary, _ = summarise(self.rows, lambda batch: (design.code(batch), {}))
         return solve(design, summary)

@@ -1,5 +1,6 @@
 """A design's least-squares solution on one summary, in the model's own columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.rank import Solution, noise_of, regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import norms
+from unknot.engine.triangular import norms, root_of
 
 _AT_ONCE = 128
 _ROUNDED_TOTAL = 0.01
@@ -175,3 +176,10 @@ def solve(
         relations=placed(found.relations),
     )
     return Regression(design, summary, embedded, columns, noise)
+
+
+def mean_regression(regressions: Sequence[Regression]) -> Regression:
+    """On the mean of their cross-products."""
+    first = regressions[0]
+    stacked = np.vstack([each.summary.root for each in regressions]) / np.sqrt(len(regressions))
+    return solve(first.design, Summary(root_of(stacked)), first.columns, first.noise)

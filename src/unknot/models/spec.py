@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, TypedDict
 
+from unknot import limits
 from unknot.arguments import Option
 from unknot.data.names import quoted
 from unknot.data.source import Source
@@ -35,6 +36,9 @@ class ModelOptions(TypedDict, total=False):
     cluster: Annotated[
         str | None, Option("A column of ids, such as the patient, whose rows may be correlated.")
     ]
+    impute: Annotated[
+        int | None, Option("The number of multiple imputations of missing predictors, such as 20.")
+    ]
     firth: Annotated[
         bool | None, Option("Use Firth's penalized likelihood, which is finite under separation.")
     ]
@@ -55,6 +59,7 @@ class Spec:
     offset: str | None = None
     errors: str | None = None
     cluster: str | None = None
+    impute: int = 0
     firth: bool = False
     profile: bool = False
     level: float = 0.95
@@ -64,6 +69,13 @@ class Spec:
             raise InputError(
                 f"The level must lie between 0 and 1, as 0.95 does; it is {self.level!r}."
             )
+        if self.impute and not 2 <= self.impute <= limits.IMPUTATIONS:
+            raise InputError(
+                f"impute is the number of imputations, from 2 to {limits.IMPUTATIONS:,}, such as "
+                f"20; it is {self.impute!r}."
+            )
+        if self.impute and (self.firth or self.profile):
+            raise InputError("Imputations are pooled by Wald's method, without firth and profile.")
         if self.errors not in (None, *ERRORS):
             raise InputError(
                 f"errors must be HC3 (advised), HC2, HC1, HC0 or ordinary, not {self.errors!r}."

@@ -99,7 +99,7 @@ def _simple_effects(case: Case, name: str, terms: list[int]) -> list[str]:
 
 
 def _question(model: Model, name: str) -> Question | None:
-    if not model.has(Need.FORMULA, Need.ROWS):
+    if not model.has(Need.FORMULA, Need.VALUES):
         return None
     try:
         return question_about(model, name, [], {})

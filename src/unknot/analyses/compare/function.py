@@ -18,6 +18,7 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
+from unknot.imputation.completion import imputed
 from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.folds import cv_error, split
@@ -103,9 +104,9 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
     if not (first or texts):
         raise InputError('Give the data and then the formulas, such as "y ~ a" and "y ~ a + b".')
     source, spec = source_and_spec(data, options, first)
-    models = [first] if first else []
+    written = [first.design.formula] if first else []
     for text in texts:
-        before = models[-1].design.formula if models else None
+        before = written[-1] if written else None
         formula = read_after(before, text, source, spec.formula)
         if formula.outcome is None:
             raise InputError(f'A comparison needs formulas with an outcome, and "{text}" has none.')
@@ -114,8 +115,10 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
                 f"Models of {before.outcome} and of {formula.outcome} cannot be compared: their "
                 "fits are measured on different scales. Give every formula the same outcome."
             )
-        models.append(fit_formula(spec, formula, source))
-    return models
+        written.append(formula)
+    source = imputed(spec, written, source)  # Once, under a model that holds them all.
+    kept = [first] if first and first.source is source else []
+    return kept + [fit_formula(spec, formula, source) for formula in written[len(kept) :]]
 
 
 def _on_shared_rows(model: Model, models: list[Model]) -> Model:

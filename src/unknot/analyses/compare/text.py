@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.cautions import robust_cautions
+from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
@@ -83,6 +84,8 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
         notes.append(f"CV error is the {measure} on rows held out, in {folds:,} folds{whole}.")
         if np.isnan(table["cv_error"]).any():
             notes[-1] += " It is missing where a fold has no finite fit."
+    elif reason := first.why_not(Need.OBSERVED):
+        notes.append(f"There is no cross-validation, as {reason}.")
     measures = [Column("deviance", format="decimals1")]
     warning = None
     if first.family.normal:
@@ -104,8 +107,7 @@ def _against_aic(closest: Case) -> str:
     """Judged in the closest fit, as counts look overdispersed in any model that lacks a term."""
     model = closest.model
     if not infer(model).uses_deviance:
-        under = "robust errors" if model.spec.robust else model.estimator.name
-        return f"they do not hold under {under}"
+        return f"they do not hold under {without_likelihood(model)}"
     if model.family.log_likelihood is None:
         return f"a {model_name(model)} has no likelihood"
     return "they do not hold for overdispersed counts" if closest.overdispersed else ""
@@ -141,7 +143,7 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
         if after.spec.robust and change.larger:
             cause = "separation, an exact fit or too few clusters leave no robust errors for it"
         return f"{lead}. No test is possible, as {cause}."
-    degrees = f" χ²({df:,})" if df_residual == np.inf else f"({df:,}, {df_residual:,})"
+    degrees = f" χ²({df:,})" if df_residual == np.inf else f"({df:,}, {df_residual:,.0f})"
     test = f"{name_of_test(change.larger)}{degrees} = {number(statistic)}, {p_is(p_value)}"
     if np.isfinite(change.r2):
         test = f"R² {'-' if change.r2 < 0 else '+'}{share(abs(change.r2), 3)}, {test}"

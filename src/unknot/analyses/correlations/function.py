@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.analyses.correlations.pictures import pair_charts
 from unknot.analyses.correlations.text import correlation_sections, unused_options
-from unknot.analyses.shared.obtain import given_model, source_and_spec
+from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
@@ -52,6 +52,7 @@ def correlations(
         >>> pairs["measure"][0], round(pairs["value"][0], 3)
         ('Pearson r', 0.8)
     """
+    options, as_observed = unimputed(data, options)
     given = given_model(data, formula, options)
     source, spec = source_and_spec(data, options, given)
     written = given.design.formula if given else spec.formula(formula, source)
@@ -65,7 +66,7 @@ def correlations(
         raise InputError(" ".join(["Correlations need at least two variables.", *notes]))
     ranked, sampling = spearman(model, found)
     pairs, test_notes = _pairs(model, found, ranked)
-    remarks = [*sampling, *test_notes, *unused_options(spec)]
+    remarks = [*sampling, *test_notes, *unused_options(spec), *as_observed]
     if given and given.external_errors:
         blank = np.full(len(pairs["first"]), np.nan)
         pairs = {key: blank if key.endswith("p_value") else each for key, each in pairs.items()}

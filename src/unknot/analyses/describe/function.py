@@ -11,7 +11,7 @@ from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import capacity, description, with_outcome
-from unknot.analyses.shared.obtain import given_model, source_and_spec
+from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
 from unknot.analyses.shared.results import (
     callouts,
     columns_of,
@@ -65,6 +65,7 @@ def describe(
         >>> uk.describe(uk.example()).table["kind"].to_list()[:3]
         ['identifier', 'binary', 'continuous']
     """
+    options, as_observed = unimputed(data, options)
     model = given_model(data, formula, options)
     source, spec = source_and_spec(data, options, model)
     if not (model.has(Need.ROWS, Need.FORMULA) if model else source.has_rows):
@@ -91,7 +92,7 @@ def describe(
     if written:
         summaries |= _as_factors(written, summaries)
     tables = _tables(height, summaries) | {"suspects": doubts}
-    notes = list(map(str, written.notes if written else ()))
+    notes = list(map(str, written.notes if written else ())) + as_observed
     if spec.subset is not None:
         notes.append(subset_sentence(spec.subset, height, source.height))
     if written and not model:

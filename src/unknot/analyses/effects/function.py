@@ -117,7 +117,7 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
         if by or at is not None:
             raise InputError("by and at need of: name the variable whose effect is wanted.")
         return None
-    if not model.has(Need.FORMULA, Need.ROWS):
+    if not model.has(Need.FORMULA, Need.VALUES):
         raise InputError(
             "The effect of a variable needs the rows and a formula. Pass the data, or give a sum "
             "of coefficients as combination."

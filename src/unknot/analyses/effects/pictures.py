@@ -40,7 +40,7 @@ def _default_question(case: Case) -> Question | None:
         for at, term in enumerate(design.formula.terms)
         if len(term.parts) > 1 and len(design.term_variables[at]) > 1
     ]
-    if not (terms and case.model.has(Need.FORMULA, Need.ROWS)):
+    if not (terms and case.model.has(Need.FORMULA, Need.VALUES)):
         return None
     p_values = [infer(case.judged).quick_test([at]).p_value for at in terms]
     names = design.variables_of([terms[np.nan_to_num(p_values, nan=2).argmin()]])

@@ -10,6 +10,7 @@ from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.cautions import overall_test_cautions, robust_cautions
 from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.imputation import beside_complete_cases, pooled_tables
 from unknot.analyses.shared.obtain import obtain_any
 from unknot.analyses.shared.predictions import (
     interval_notes,
@@ -88,6 +89,7 @@ def fit(
     findings = obstacles(Case(model))
     facts = fit_facts(model)
     tables: dict[str, Columns] = {"coefficients": coefficient_table(model)}
+    tables |= pooled_tables(model, tables["coefficients"])
     new = None if new_data is None else open_new_rows(model, new_data)
     if new is not None:
         tables = tabulated(*predict(inference, new), new, learn_pattern(model)) | tables
@@ -98,6 +100,7 @@ def fit(
             introduction(model),
             Section("coefficients", "", [coefficients_drawn(model, tables["coefficients"])]),
             Section("summary", "", fit_summary(model, facts)),
+            beside_complete_cases(model, tables),
             None if new is None else prediction_blocks(model, new, tables, inference),
             callouts(findings),
         ]
@@ -119,7 +122,7 @@ def fit_facts(model: Model) -> dict[str, Any]:
         converged = (model.unpenalized or model).converged
         facts["dispersion"] = model.pearson_dispersion if converged else np.nan
     if model.spec.robust:
-        df = inference.covariance.df
+        df = inference.overall_test().df_residual
         facts["n_clusters"] = inference.covariance.clusters
         facts["test_df_residual"] = df if np.isfinite(df) else None
         facts["cautions"] = robust_cautions(model) + overall_test_cautions(model)

@@ -53,8 +53,8 @@ def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:
 
 
 def _overall_test(model: Model, facts: dict[str, Any]) -> str:
-    df = infer(model).covariance.df
-    degrees = f"{facts['test_df']:,}" if df == np.inf else f"{facts['test_df']:,}, {df:,}"
+    df = infer(model).overall_test().df_residual
+    degrees = f"{facts['test_df']:,}" if df == np.inf else f"{facts['test_df']:,}, {df:,.0f}"
     name = capital(statistic_name(model))
     return f"{name}({degrees}) = {number(facts['test_statistic'])}, {p_is(facts['test_p_value'])}."
 

@@ -116,9 +116,9 @@ def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:
 
 
 def _data(given: Any, before: Model, after: Model) -> Any:
-    if not before.has(Need.FORMULA, Need.ROWS):
+    if not before.has(Need.FORMULA, Need.VALUES):
         raise InputError("The pruned data need the data: pass them, and select facts['kept'].")
     used = after.design.formula.variables
     gone = set(before.design.formula.variables) - set(used)
-    rest = without_columns(given, before.source, gone)
-    return as_frame(before.source, used) if rest is None else rest
+    rest = without_columns(given, before.source.observed, gone)
+    return as_frame(before.source.observed, used) if rest is None else rest

@@ -78,7 +78,7 @@ def remedies(
     if folds and not 3 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
     model = with_stored_powers(obtain(data, formula, options))
-    model.require("Trying remedies", Need.SUBMODELS)
+    model.require("Trying remedies", Need.SUBMODELS, Need.OBSERVED)
     kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
     exposed = terms_named(model, exposure, "exposure")
     case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)

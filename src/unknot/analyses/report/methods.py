@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
+from unknot.analyses.shared.imputation import imputation_method
 from unknot.analyses.shared.results import allowed_for
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
 from unknot.inference.kinds import infer
@@ -71,7 +72,7 @@ def _regression(model: Model) -> str:
 
 def _rows(study: Study) -> Iterator[str]:
     model = study.model
-    if not model.has(Need.ROWS):
+    if not model.has(Need.VALUES):
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     elif lost := model.source.height - model.n:
         outside = f"no place in the subset {model.spec.subset or ''}".strip()
@@ -83,6 +84,7 @@ def _rows(study: Study) -> Iterator[str]:
         )
     else:
         yield f"The analysis used {counted(model.n, 'observation')}."
+    yield from imputation_method(model)
     if model.design.factors:
         yield "Categorical variables were coded against a reference level."
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
+from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, introduction, unit_name
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, quiet
@@ -81,7 +82,7 @@ def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:
             f"every term in, {number(judged.dispersion)}."
         )
     elif facts["judged_by"] == "chi_squared":
-        under = "robust errors" if judged.spec.robust else judged.estimator.name
+        under = without_likelihood(judged)
         statistic = "F times its df" if facts["step_test"].endswith("F") else "χ²"
         penalty = f"{number(facts['penalty'])}, the log of the number of {unit_name(judged)},"
         said.append(

@@ -1,15 +1,19 @@
 """How every analysis begins: with the model that it was given, or one fitted to the data."""
 
+from dataclasses import replace
 from typing import Any
 
+from unknot.analyses.shared.imputation import NOT_IMPUTED
 from unknot.analyses.shared.results import Analysis, notes_of
 from unknot.data.opening import open_source
 from unknot.data.source import Source
 from unknot.errors import InputError
+from unknot.formula.terms import Formula
+from unknot.imputation.completion import imputed
 from unknot.inference.external import external_model
 from unknot.models.building import fit_formula, with_spec
 from unknot.models.external.libraries import describe_fitted
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.models.subset import marked
 
@@ -26,7 +30,11 @@ def obtain_any(data: Any, formula: str | None, options: ModelOptions) -> Model:
     if model := given_model(data, formula, options):
         return model
     source, spec = source_and_spec(data, options)
-    return fit_formula(spec, spec.formula(formula, source), source)
+    return _fitted(spec, spec.formula(formula, source), source)
+
+
+def _fitted(spec: Spec, formula: Formula, source: Source) -> Model:
+    return fit_formula(spec, formula, imputed(spec, [formula], source))
 
 
 def source_and_spec(
@@ -40,6 +48,13 @@ def source_and_spec(
     return source, spec.bound(source)
 
 
+def unimputed(data: Any, options: ModelOptions) -> tuple[ModelOptions, list[str]]:
+    """For an analysis that describes the data: its options, and a note if they were changed."""
+    if options.get("impute") or (isinstance(data, Analysis) and data.model.spec.impute):
+        return options | {"impute": 0}, [NOT_IMPUTED]
+    return options, []
+
+
 def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model | None:
     """The model that was passed in place of data, ours or another library's, under the options."""
     fitted = describe_fitted(data)
@@ -51,4 +66,10 @@ def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model 
             "the data."
         )
     model = external_model(fitted, options) if fitted else data.model
-    return with_spec(model, model.spec.updated(options))
+    spec = model.spec.updated(options)
+    same_fit = replace(spec, errors=model.spec.errors, level=model.spec.level) == model.spec
+    if same_fit or not (spec.impute or model.spec.impute):
+        return with_spec(model, spec)
+    model.require("Multiple imputation", Need.FORMULA)
+    source = marked(model.source.observed, spec.subset)
+    return _fitted(spec.bound(source), model.design.formula, source)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from unknot.analyses.shared.absorbed import absorbed_facts, absorbed_sentences
+from unknot.analyses.shared.imputation import imputation_facts, imputation_sentences
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
@@ -76,7 +77,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
         facts["n_events"] = model.events
     if model.estimator.iterative:
         facts["converged"] = model.converged
-    return facts
+    return facts | imputation_facts(model)
 
 
 def _labels(model: Model) -> dict[str, str]:
@@ -143,6 +144,7 @@ def particulars(model: Model) -> Iterator[str]:
         yield "Intervals and p-values are from the profile likelihood."
     if (subset := model.spec.subset) is not None:
         yield subset_sentence(subset, model.source.height - _outside(model), model.source.height)
+    yield from imputation_sentences(model)
     if _lacking(model):
         yield _left_out(model)
     if labels := _labels(model):

@@ -41,7 +41,9 @@ def overlaid(
                 columns[n](source.whole) if n in columns else source.variable(n) for n in wanted
             ]
 
-        return replace(source, names=names, load=load)
+        again = partial(overlaid, needs=needs, columns=columns)
+        imputations = source.imputations and source.imputations.mapped(again)
+        return replace(source, names=names, load=load, imputations=imputations)
 
     def run(names: Sequence[str], stride: int, work: Callable[[Source], Any], merge: Any) -> Any:
         own = list(dict.fromkeys([*needs, *(name for name in names if name in source.names)]))
