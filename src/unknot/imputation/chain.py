@@ -6,21 +6,21 @@ predictors times the likelihood of the outcome (Bartlett and others, 2015).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.imputation.matching import Draw, draw_regression, local_residuals, match, nearest
+from unknot.imputation.groups import Groups
+from unknot.imputation.matching import draw_regression, local_residuals, match, nearest
 from unknot.imputation.posterior import OutcomeModel, class_posterior, log_probabilities
 from unknot.imputation.relations import Relations
 from unknot.imputation.table import Table, Target
 
 ROUNDS = 5
-COMPATIBLE_ROUNDS = 10
-"""They follow one ordinary round, and move more slowly."""
+SLOW_ROUNDS = 10
+"""Where a value's draw rests on other imputed values of the same variable."""
 _CANDIDATES = 20
-_POOR_MATCH = 0.25
-"""In residual standard deviations."""
 _CODED_AT_ONCE = 32_768
 
 
@@ -39,7 +39,7 @@ class Chain:
         self._drawn = list(table.targets)
         for group in relations:
             for each in group.redundant:
-                self._useful[each.own] = False
+                self._useful[table.with_means(each.own)] = False
                 if group.linear:
                     self._drawn.remove(each)
             for each in group.members if group.linear else ():
@@ -48,15 +48,16 @@ class Chain:
         model = table.model
         linear = model.family.normal or model.family.two_valued
         suits = linear and table.precision is None
-        self._compatible = [
-            each for each in self._drawn if model.design.outcome and not (each.additive and suits)
-        ]
+        unsuited = (each for each in self._drawn if not (each.groups or (each.additive and suits)))
+        self._compatible = list(unsuited) if model.design.outcome else []
+        slow = self._compatible or table.groupings
+        self._rounds = SLOW_ROUNDS if slow else ROUNDS
         self._outcome = OutcomeModel(table) if self._compatible else None
 
     def impute(self) -> dict[str, Array]:
         """Each variable's imputed values. A further call starts afresh, and is independent."""
         self._start()
-        for _ in range(COMPATIBLE_ROUNDS if self._outcome else ROUNDS - 1):
+        for _ in range(self._rounds - 1):
             if self._outcome:
                 self._outcome.redraw(self._matrix[:, : self._table.predictors], self._random)
             for target in self._drawn:
@@ -72,26 +73,56 @@ class Chain:
         for at, target in enumerate(self._drawn):
             ready = self._useful.copy()
             for later in self._drawn[at:]:
-                ready[later.columns] = False
+                ready[self._table.with_means(later.columns)] = False
             self._draw(target, ready)
         self._restore_relations()
 
     def _draw(self, target: Target, usable: Array) -> None:
         """From the regression of its observed values on some columns."""
-        matrix, random = self._matrix, self._random
         columns = _without(usable, target.columns)
-        missing = matrix[target.missing]
+        if target.groups:
+            self._draw_by_group(target, target.groups, columns)
+            return
+        donors, misses = self._donors(target, self._matrix, self._gram, columns)
+        self._take(target, self._donated(target, donors, misses), donors)
+
+    def _draw_by_group(self, target: Target, groups: Groups, columns: Array) -> None:
+        """A group keeps its one value. One that has none gets it from a regression of means."""
+        table, matrix = self._table, self._matrix
+        examples = groups.examples(target.observed)
+        seen, unseen = np.flatnonzero(examples >= 0), np.flatnonzero(examples < 0)
+        donors, misses = target.observed[examples], np.zeros(len(examples))
+        if len(unseen):
+            predictors = matrix[:, columns[columns < len(table.model.design.columns)]]
+            # The outcome comes with the constant, and its products stand in for interactions.
+            partners = np.intersect1d(columns, table.partners(target))
+            outcome = matrix[:, -1:] * matrix[:, partners if table.model.design.outcome else []]
+            means = groups.means(np.column_stack([predictors, outcome]))
+            means = np.column_stack([means, matrix[donors, target.own[0]]])
+            last = means.shape[1] - 1
+            classes = None if target.classes is None else target.classes[examples[seen]]
+            level = replace(
+                target, missing=unseen, observed=seen, own=np.array([last]), classes=classes
+            )
+            chosen, misses[unseen] = self._donors(level, means, means.T @ means, np.arange(last))
+            donors[unseen] = donors[chosen]
+        own = groups.codes[target.missing]
+        self._take(target, self._donated(target, donors[own], misses[own]), donors[own])
+
+    def _donors(
+        self, target: Target, matrix: Array, gram: Array, columns: Array
+    ) -> tuple[Array, Array]:
+        """An observed row for each missing one, and by how much a poor match misses."""
+        missing, random = matrix[target.missing], self._random
         if target.classes is not None:
             observed = matrix.T[columns].take(target.observed, axis=1).T
             logs = self._class_model(target, columns, observed, target.classes, missing[:, columns])
-            donors = self._members(target, _choose(logs, random))
-            self._take(target, self._values[target.name][donors], donors)
-            return
-        gram = self._gram - missing.T @ missing
-        fit = draw_regression(gram, np.append(columns, target.own), len(target.observed), random)
+            return self._members(target, _choose(logs, random)), np.zeros(len(missing))
+        places = np.append(columns, target.own)
+        fit = draw_regression(gram - missing.T @ missing, places, len(target.observed), random)
         means, wanted = matrix @ fit.estimate, missing @ fit.drawn
         donors = target.observed[match(means[target.observed], wanted, random)]
-        self._take(target, self._donated(target, donors, wanted - means[donors], fit), donors)
+        return donors, fit.poor(wanted - means[donors])
 
     def _draw_compatibly(self, target: Target) -> None:
         """Candidates come from the other predictors, and the outcome's likelihood picks one."""
@@ -122,18 +153,18 @@ class Chain:
         fit = draw_regression(self._gram, np.append(columns, target.own), len(matrix), random)
         wanted = local_residuals(matrix @ fit.drawn, own, rows, _CANDIDATES, random)
         donors = target.observed[nearest(own[target.observed], wanted)]
-        others = self._donated(target, donors, wanted - own[donors], fit)
+        others = self._donated(target, donors, fit.poor(wanted - own[donors]))
         candidates = np.column_stack([self._values[target.name][rows], others])
         return candidates, np.zeros(candidates.shape)
 
-    def _donated(self, target: Target, donors: Array, misses: Array, fit: Draw) -> Array:
+    def _donated(self, target: Target, donors: Array, misses: Array) -> Array:
         """The donors' values. One that is a poor match is moved by what it misses by.
 
         Otherwise the tails, where donors are few, would be drawn in, and collinear slopes biased.
         """
         values = self._values[target.name][donors]
         if target.bounds:
-            far = abs(misses) > _POOR_MATCH * fit.residual_sd
+            far = misses != 0
             moved = values[far] + misses[far] * self._table.scales[target.own]
             values[far] = np.clip(
                 moved if values.dtype.kind == "f" else moved.round(), *target.bounds
@@ -192,7 +223,8 @@ class Chain:
         return defined
 
     def _update_gram(self, columns: Array) -> None:
-        for at in columns:
+        self._table.follow(self._matrix, columns)
+        for at in self._table.with_means(columns):
             self._gram[at] = self._gram[:, at] = self._matrix[:, at] @ self._matrix
 
     def _restore_relations(self) -> None:

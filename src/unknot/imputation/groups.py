@@ -1,28 +1,58 @@
-"""Clusters and strata as predictors of what is missing."""
+"""Clusters, strata and absorbed factors, as they bear on what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from unknot.data.variables import Array
 
 _GROUPS_A_COLUMN = 5
+_FEWEST_REPEATS = 10
 
 
-def group_columns(ids: list[Array], coded: Array, known: Array) -> Array:
-    """A dummy for each group or, if they are many, the means of the other rows in a row's group.
+@dataclass(frozen=True, eq=False)
+class Groups:
+    codes: Array
 
-    Means are of the `known` values of each column. Among few groups they would tell the groups
-    apart, and so give away each row's own value.
-    """
-    groups = np.unique(
-        [np.unique(each, return_inverse=True)[1] for each in ids], axis=1, return_inverse=True
-    )[1]
-    count = groups.max() + 1
-    if count <= _GROUPS_A_COLUMN * coded.shape[1]:
-        return (groups[:, None] == np.arange(1, count)).astype(float)
-    means = []
-    for values, seen in zip(coded.T[1:], known.T[1:], strict=True):
-        centred = np.where(seen, values - values[seen].mean() if seen.any() else 0, 0)
-        others = np.bincount(groups, seen)[groups] - seen
-        total = np.bincount(groups, centred)[groups] - centred
-        means.append(total / (others + 1))  # The mean of few rows is drawn towards that of all.
-    return np.column_stack(means)
+    @classmethod
+    def of(cls, ids: Sequence[Array]) -> "Groups":
+        """One for each combination of some variables' values."""
+        codes = np.zeros(len(ids[0]), int)
+        for each in ids:
+            own = np.unique(each, return_inverse=True)[1]
+            codes = np.unique(codes * (own.max() + 1) + own, return_inverse=True)[1]
+        return cls(codes)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes)
+
+    def are_few(self, columns: int) -> bool:
+        """If so they get dummies, since `others` would give away each row's own value."""
+        return len(self.sizes) <= _GROUPS_A_COLUMN * columns
+
+    def dummies(self) -> Array:
+        return (self.codes[:, None] == np.arange(1, len(self.sizes))).astype(float)
+
+    def others(self, centred: Array) -> Array:
+        """The mean of the other rows in each row's group, drawn towards 0 where they are few."""
+        return (np.bincount(self.codes, centred)[self.codes] - centred) / self.sizes[self.codes]
+
+    def means(self, matrix: Array) -> Array:
+        return np.column_stack([np.bincount(self.codes, each) / self.sizes for each in matrix.T])
+
+    def examples(self, rows: Array) -> Array:
+        """For each group the position of one of some rows, or -1 if it has none of them."""
+        found = np.full(len(self.sizes), -1)
+        found[self.codes[rows]] = np.arange(len(rows))
+        return found
+
+    def determine(self, rows: Array, values: Array) -> bool:
+        """Whether a variable, seen in some rows, is evidently one of groups and not of rows."""
+        examples = self.examples(rows)
+        repeats = len(rows) - np.count_nonzero(examples >= 0)
+        return repeats >= _FEWEST_REPEATS and np.array_equal(
+            values, values[examples[self.codes[rows]]]
+        )

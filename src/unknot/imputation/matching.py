@@ -7,6 +7,8 @@ import numpy as np
 from unknot.data.variables import Array
 
 DONORS = 5
+_POOR_MATCH = 0.25
+"""In residual standard deviations."""
 _PRIOR_PRECISION = 0.25
 """Of a standardized slope. It matters only where the rows cannot tell, as under collinearity."""
 
@@ -17,6 +19,10 @@ class Draw(NamedTuple):
     estimate: Array
     drawn: Array
     residual_sd: float
+
+    def poor(self, misses: Array) -> Array:
+        """What donors miss the wanted means by, or 0 where that is too little to matter."""
+        return np.where(abs(misses) > _POOR_MATCH * self.residual_sd, misses, 0)
 
 
 def draw_regression(gram: Array, places: Array, count: int, random: np.random.Generator) -> Draw:

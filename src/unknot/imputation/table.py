@@ -11,7 +11,7 @@ from unknot.data.variables import Array, Labels, Variable
 from unknot.engine.block import DesignBlock
 from unknot.formula.syntax import Name, Node, names_in
 from unknot.formula.terms import Formula
-from unknot.imputation.groups import group_columns
+from unknot.imputation.groups import Groups
 from unknot.models.model import Model
 
 _CONTINUOUS = 20
@@ -37,6 +37,8 @@ class Target:
     """Whether it is a number whose main effect is itself."""
     bounds: tuple[float, float] | None
     """If it is continuous, how far it may go where no donor is near."""
+    groups: Groups | None
+    """Those within which it never varies, as a patient's height does not between visits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +55,32 @@ class Table:
     predictors: int
     """How many columns are not made from the outcome."""
     block: DesignBlock
-    precision: Array | None
-    """The weights, if they say how much each row's outcome tells."""
+    groupings: list[Groups]
+    """For each, the design's columns are followed by their means in the rest of a row's group."""
     targets: list[Target]
+
+    @property
+    def precision(self) -> Array | None:
+        """The weights, if they say how much each row's outcome tells."""
+        return self.block.weights
+
+    def with_means(self, columns: Array) -> Array:
+        """Some of the design's columns, and then their means under each grouping."""
+        width = len(self.model.design.columns) - 1
+        return (columns + width * np.arange(len(self.groupings) + 1)[:, None]).ravel()
+
+    def partners(self, target: Target) -> Array:
+        """The constant, and the columns of the variables that it shares a term with."""
+        design = self.model.design
+        names = design.variables_of(design.terms_with([target.name]))
+        return np.append(0, design.columns_of(design.terms_with(names)))
+
+    def follow(self, matrix: Array, columns: Array) -> None:
+        """Bring the means of some columns up to date."""
+        places = self.with_means(columns).reshape(-1, len(columns))[1:]
+        for groups, means in zip(self.groupings, places, strict=True):
+            for at, place in zip(columns, means, strict=True):
+                matrix[:, place] = groups.others(matrix[:, at])
 
     def code(self, values: Mapping[str, Array], columns: Array) -> tuple[Array, Array]:
         """Some of the design's columns for other rows, and where they are defined."""
@@ -82,19 +107,26 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     values = {name: values_of(source.variable(name), source.height)[rows] for name in names}
     block = _block(model, values)
     coded = block.full()
-    targets = [_target(model, name, values[name], gaps[name][rows], coded) for name in gaps]
-    known = np.ones(coded.shape, bool)
-    for target in targets:
-        known[np.ix_(target.missing, target.columns)] = False
-    groupings = dict.fromkeys([*((name,) for name in model.spec.roles), *_absorbed(design.formula)])
-    study = [group_columns([values[name] for name in each], coded, known) for each in groupings]
+    names_of_groups = [names_in(*term.parts) for term in design.formula.absorbed]
+    names_of_groups += [(name,) for name in model.spec.roles]
+    groupings = [Groups.of([values[n] for n in each]) for each in dict.fromkeys(names_of_groups)]
+    groupings.sort(key=lambda groups: len(groups.sizes))
+    targets = [_target(model, n, values[n], gaps[n][rows], coded, groupings) for n in gaps]
+    targets.sort(key=lambda each: (len(each.missing), each.name))
+
+    few = [each for each in groupings if each.are_few(coded.shape[1])]
+    many = [each for each in groupings if each not in few]
+    width = len(design.columns)
+    # The means of other rows' columns follow the imputations, so they only have a place here.
+    study = [np.zeros((len(rows), width - 1)) for _ in many] + [each.dummies() for each in few]
+    outcome = [block.outcome - block.outcome.mean()] if design.outcome else []
+    study += [each.others(column) for each in many for column in outcome]
     if design.formula.offsets:
         study.append(np.asarray(block.offset))
-    outcome = [block.outcome] if design.outcome else []
     if block.weights is not None:
         logs = np.log(block.weights)
         study.append(logs)
-        outcome += [(each - each.mean()) * (logs - logs.mean()) for each in outcome]
+        outcome = [each * (logs - logs.mean()) for each in outcome] + outcome
     matrix = np.asfortranarray(np.column_stack([coded[:, :-1], *study, *outcome]))
     centres, scales = matrix.mean(axis=0), matrix.std(axis=0)
     # A dummy keeps its scale, so that a rare level's prior is no wider than another's.
@@ -103,15 +135,14 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     matrix -= centres
     matrix /= scales
     predictors = matrix.shape[1] - len(outcome)
-    targets.sort(key=lambda each: (len(each.missing), each.name))
-    return Table(model, values, matrix, centres, scales, predictors, block, block.weights, targets)
+    table = Table(model, values, matrix, centres, scales, predictors, block, many, targets)
+    table.follow(matrix, np.arange(1, width))
+    return table
 
 
-def _absorbed(formula: Formula) -> list[tuple[str, ...]]:
-    return [names_in(*term.parts) for term in formula.absorbed]
-
-
-def _target(model: Model, name: str, values: Array, gaps: Array, coded: Array) -> Target:
+def _target(
+    model: Model, name: str, values: Array, gaps: Array, coded: Array, groupings: list[Groups]
+) -> Target:
     design = model.design
     part = main_effect(design.formula, name)
     terms = design.terms_with([name])
@@ -127,7 +158,9 @@ def _target(model: Model, name: str, values: Array, gaps: Array, coded: Array) -
     if plain and not any(name in names_in(each) for each in design.factors):
         bounds = _bounds(values[observed])
     missing = np.flatnonzero(gaps)
-    return Target(name, missing, observed, columns, own, classes, len(terms) == 1, plain, bounds)
+    groups = next((each for each in groupings if each.determine(observed, seen)), None)
+    additive = len(terms) == 1
+    return Target(name, missing, observed, columns, own, classes, additive, plain, bounds, groups)
 
 
 def _bounds(values: Array) -> tuple[float, float] | None:
