@@ -64,10 +64,10 @@ def test_estimates_stay_near_those_of_the_data_before_the_gaps(random, formula, 
 
 def test_it_is_seeded_and_leaves_global_state_alone(random):
     data = punched(random, study(random), "x", "g")
-    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    state = np.random.get_state()[1].copy()
     first = uk.fit(data, "y ~ x * z + g", impute=3)
     assert rows(first) == rows(uk.fit(pl.from_pandas(data), "y ~ x * z + g", impute=3))
-    assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+    assert (np.random.get_state()[1] == state).all()
 
 
 def test_units_do_not_matter(random):

@@ -52,7 +52,6 @@ class Groups:
     def determine(self, rows: Array, values: Array) -> bool:
         """Whether a variable, seen in some rows, is evidently one of groups and not of rows."""
         examples = self.examples(rows)
-        repeats = len(rows) - np.count_nonzero(examples >= 0)
-        return repeats >= _FEWEST_REPEATS and np.array_equal(
-            values, values[examples[self.codes[rows]]]
-        )
+        repeats = len(rows) - int(np.count_nonzero(examples >= 0))
+        constant = np.array_equal(values, values[examples[self.codes[rows]]])
+        return constant and repeats >= _FEWEST_REPEATS
