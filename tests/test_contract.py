@@ -1,13 +1,14 @@
-"""Family × kind of errors × analysis: each cell shows the model's own errors, or is refused.
+"""Family × design × analysis: each cell shows the model's own errors, or is refused.
 
 `fit` is held to R in tests/inference and tests/models/families. Here every other analysis is held
 to `fit`, and no error, interval or p-value may be the one that ordinary errors would give.
-The data are simulated.
+The cells are thinned so that each pair of the three still meets. The data are simulated.
 """
 
 import re
 from dataclasses import replace
 from functools import cache
+from itertools import combinations, product
 
 import numpy as np
 import polars as pl
@@ -17,15 +18,25 @@ from support import by, rows
 import unknot as uk
 from unknot.cli.main import ANALYSES
 from unknot.models.families import FAMILIES
+from unknot.models.spec import Spec
 
 FORMULA, SMALLER = "y ~ x + twin + z + arm + z:arm", "y ~ x + z + arm + z:arm"
-ERRORS = {
-    "ordinary": {"level": 0.9},
-    "HC3": {"errors": "HC3", "level": 0.9},
-    "clustered": {"cluster": "patient", "level": 0.9},
-    "firth": {"firth": True, "level": 0.9},
-    "profile": {"profile": True, "level": 0.9},
+DESIGNS = {
+    "ordinary": {},
+    "HC3": {"errors": "HC3"},
+    "clustered": {"cluster": "patient"},
+    "firth": {"firth": True},
+    "profile": {"profile": True},
+    "subset": {"subset": "visit < 3"},
+    "frequency": {"weights": "count", "weight_type": "frequency"},
+    "survey": {"weights": "weight", "strata": "region", "cluster": "patient"},
+    "stratified": {"weights": "weight", "strata": "region"},
 }
+SAME_AS = {
+    "subset": lambda data: data.filter(pl.col("visit") < 3),
+    "frequency": lambda data: data[np.repeat(np.arange(len(data)), data["count"])],
+}
+"""The data on which an ordinary model must give the same figures."""
 SHRINKAGE = ("ridge", "lasso", "pcr", "pls")
 KEYWORDS = {
     "check": {"exposure": "x"},
@@ -42,19 +53,36 @@ KEYWORDS = {
 }
 
 
-def refusal(family, errors, analysis):
+def refusal(family, design, analysis):
     """Words of the refusal, for the cells that are refused by design."""
-    if errors == "firth" and analysis == "correlations":
+    if design == "firth" and analysis == "correlations":
         return None  # Pairs have no family. A note says that the penalty is not theirs.
-    if errors == "firth" and family not in ("logistic", "poisson"):
+    if design == "firth" and family not in ("logistic", "poisson"):
         return "Firth's method is for"
-    if errors == "firth" and analysis == "commonality":
+    if design == "firth" and analysis == "commonality":
         return "each subset"
-    if errors == "firth" and analysis in SHRINKAGE:
+    if design == "firth" and analysis in SHRINKAGE:
         return "Firth|linear"
     if analysis == "pls" and family != "linear":
         return "linear"
     return None
+
+
+def cells():
+    """For each design and analysis one family in turn, and if that is refused, one that is not."""
+    families = list(FAMILIES)
+    for (row, design), (place, analysis) in product(enumerate(DESIGNS), enumerate(ANALYSES)):
+        for step in range(len(families)):
+            family = families[(row + place + step) % len(families)]
+            allowed = not refusal(family, design, analysis)
+            if allowed or not step:
+                yield family, design, analysis
+            if allowed:
+                break
+
+
+def options(design):
+    return DESIGNS[design] | {"level": 0.9}
 
 
 @cache
@@ -74,16 +102,18 @@ def study(family):
     twin = x + 0.2 * random.normal(size=200)
     arms = np.array(["control", "treated"])[arm]
     columns = {"patient": patient, "x": x, "twin": twin, "z": z, "arm": arms}
+    columns |= {"visit": np.arange(200) % 4, "region": patient % 5}
+    columns |= {"weight": random.uniform(50, 300, 200), "count": 1 + (np.arange(200) % 7 == 3)}
     return pl.DataFrame(columns | {"y": outcomes[family]})
 
 
-def run(analysis, family, errors, data=None):
+def run(analysis, family, design, data=None, change=lambda data: data, **more):
     keywords = KEYWORDS.get(analysis, {})
     if data is not None:
         return getattr(uk, analysis)(data, *[[SMALLER]] * (analysis == "compare"), **keywords)
     formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
     return getattr(uk, analysis)(
-        study(family), formula, family=family, **ERRORS[errors], **keywords
+        change(study(family)), formula, family=family, **options(design), **keywords, **more
     )
 
 
@@ -91,8 +121,8 @@ cached_run = cache(run)
 
 
 @cache
-def fitted(family, errors, formula=FORMULA):
-    return uk.fit(study(family), formula, family=family, **ERRORS[errors])
+def fitted(family, design, formula=FORMULA):
+    return uk.fit(study(family), formula, family=family, **options(design))
 
 
 def shown(analysis, result):
@@ -123,46 +153,71 @@ def shown(analysis, result):
         yield from named(SMALLER, "estimates", lambda row: row["remedy"] == "x alone")
 
 
-def inferential_figures(value, path=""):
-    """Every standard error, interval end and p-value in a result, under its path."""
+def floats(value, path=""):
+    """Every fractional figure in a result, under its path."""
     if isinstance(value, dict):
         for key, each in value.items():
             if value.get("valid") is not False:
-                yield from inferential_figures(each, f"{path}.{key}")
+                yield from floats(each, f"{path}.{key}")
     elif isinstance(value, list):
         for at, each in enumerate(value):
-            yield from inferential_figures(each, f"{path}[{at}]")
-    elif isinstance(value, float) and re.search(r"(?<!cv_)(?<!mse_)std_error|p_value|ci_", path):
+            yield from floats(each, f"{path}[{at}]")
+    elif isinstance(value, float):
         yield path, value
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
-@pytest.mark.parametrize("errors", ERRORS)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_cell(family, errors, analysis):
-    if words := refusal(family, errors, analysis):
+def figures(result):
+    return dict(floats(result.to_dict()))
+
+
+def inferential_figures(value):
+    """Every standard error, interval end and p-value."""
+    wanted = re.compile(r"(?<!cv_)(?<!mse_)std_error|p_value|ci_")
+    return [(path, each) for path, each in floats(value) if wanted.search(path)]
+
+
+def test_every_pair_meets_in_some_cell():
+    for first, second in combinations(range(3), 2):
+        sizes = len(FAMILIES), len(DESIGNS), len(ANALYSES)
+        met = {(cell[first], cell[second]) for cell in cells()}
+        assert len(met) == sizes[first] * sizes[second]
+
+
+@pytest.mark.parametrize(("family", "design", "analysis"), list(cells()))
+def test_a_cell(family, design, analysis):
+    if words := refusal(family, design, analysis):
         with pytest.raises(uk.InputError, match=words):
-            run(analysis, family, errors)
+            run(analysis, family, design)
         return
-    result = cached_run(analysis, family, errors)
+    result = cached_run(analysis, family, design)
     assert "95%" not in str(result)
     for formula, name, row in shown(analysis, result):
-        own = by(fitted(family, errors, formula), "name")[name]
+        own = by(fitted(family, design, formula), "name")[name]
         for key in row.keys() & {"estimate", "std_error", "p_value", "ci_low", "ci_high"}:
             assert row[key] == pytest.approx(own[key], rel=1e-5, abs=1e-9), (formula, name, key)
-    if errors in ("HC3", "clustered"):
-        ordinary = dict(inferential_figures(cached_run(analysis, family, "ordinary").to_dict()))
+    spec = fitted(family, design).model.spec if not refusal(family, design, "fit") else Spec()
+    if design in SAME_AS and (design, analysis) != ("subset", "stability"):  # Noise is by row.
+        expected = run(analysis, family, "ordinary", change=SAME_AS[design])
+        assert figures(result) == pytest.approx(figures(expected), rel=1e-6, abs=1e-9)
+    if spec.robust:
+        weights = {"weights": spec.weights, "weight_type": "precision"} if spec.weights else {}
+        plain = cached_run(analysis, family, "ordinary", **weights)
+        ordinary = dict(inferential_figures(plain.to_dict()))
         same = [
             path
             for path, value in inferential_figures(result.to_dict())
             if value not in (0, 1)  # Bounds: a p-value that underflows, and the least VIF.
             and value == pytest.approx(ordinary.get(path, 0), rel=1e-9, abs=0)
         ]
-        if errors == "HC3":  # These hold whatever the variances are, or are about the variances.
+        if (
+            spec.independent_rows
+        ):  # These hold whatever the variances are, or are about the variances.
             about_rows = {"stability": ".tables.vif", "residuals": ".tables.tests"}
             about_rows["report"] = about_rows["residuals"]
             same = [path for path in same if not path.startswith(about_rows.get(analysis, "?"))]
         assert not same
+    if spec.is_survey:
+        assert not [path for path in figures(result) if re.search(r"\b(aic|bic|lr_|log_lik)", path)]
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)
@@ -198,7 +253,7 @@ def test_an_offset_is_an_option_of_every_analysis(analysis):
 def test_no_analysis_depends_on_the_name_of_a_family(analysis, monkeypatch):
     monkeypatch.setitem(FAMILIES, "counts", replace(FAMILIES["poisson"], name="counts"))
     formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
-    keywords = KEYWORDS.get(analysis, {}) | ERRORS["ordinary"]
+    keywords = KEYWORDS.get(analysis, {}) | options("ordinary")
     renamed = getattr(uk, analysis)(study("poisson"), formula, family="counts", **keywords)
     expected = cached_run(analysis, "poisson", "ordinary")
     assert str(renamed).replace('"counts"', '"poisson"') == str(expected)

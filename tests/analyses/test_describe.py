@@ -152,7 +152,7 @@ def test_the_coding_is_what_a_fit_uses(formula):
         ({"valid": {"age": 5}}, "least and greatest"),
         ({"valid": {"g": (0, 1)}}, "is categorical"),
         ({"valid": "age"}, "each variable its range"),
-        ({"weights": "lwt"}, "Give a formula"),
+        ({"weights": "lwt"}, "weight_type"),
     ],
 )
 def test_bad_options(options, message):

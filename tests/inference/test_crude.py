@@ -35,7 +35,7 @@ def test_each_term_alone_with_weights_an_offset_and_gaps(family, height, random)
     data = study(random, height, family)
     data.loc[::9, "b"] = np.nan
     formula = "y ~ a + I(a^2) + g + h * b + offset(shift)"
-    found = uk.check(data, formula, family=family, weights="w")
+    found = uk.check(data, formula, family=family, weights="w", weight_type="precision")
     used = data.dropna().query("w > 0")
     for term in ("a", "I(a^2)", "g", "h"):
         alone = f"y ~ {term.replace('^', '**')}"

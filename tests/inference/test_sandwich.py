@@ -46,7 +46,9 @@ def test_against_sandwich(tmp_path, random):
     }}))"""
     for (formula, family), answers in zip(models.items(), run_r(script, tmp_path), strict=True):
         for option, theirs in zip(options, answers, strict=True):
-            found = uk.fit(data, formula, family=family, weights="w", **option)
+            found = uk.fit(
+                data, formula, family=family, weights="w", weight_type="precision", **option
+            )
             assert_allclose(column(found, "std_error"), theirs["se"], 1e-6)
             df = found.facts["test_df"] if family == "linear" else 1
             assert found.facts["test_statistic"] * df == pytest.approx(theirs["wald"], rel=1e-6)

@@ -14,7 +14,9 @@ FAMILIES = {"linear": sm.families.Gaussian, "logistic": sm.families.Binomial}
 def test_held_out_deviance_equals_that_of_a_refit(outcome, family):
     data = dataset("MASS", "birthwt").assign(w=lambda d: 1 + d.ftv, o=lambda d: d.ui / 2)
     formula = f"{outcome} ~ age * smoke + C(race)"
-    folds = split(uk.fit(data, formula, weights="w", offset="o").model, 5, seed=3)
+    folds = split(
+        uk.fit(data, formula, weights="w", weight_type="precision", offset="o").model, 5, seed=3
+    )
     assert sorted(np.bincount(folds.numbers)) == [37, 38, 38, 38, 38]
     train, test, kind = data[folds.numbers != 2], data[folds.numbers == 2], FAMILIES[family]()
     theirs = smf.glm(formula, train, family=kind, offset=train.o, var_weights=train.w).fit()

@@ -33,8 +33,16 @@ def test_rows_of_zero_weight_are_left_out_and_counted():
 def test_whole_weights_repeat_rows_and_offsets_are_added(outcome, family, kind):
     repeated, formula = BIRTHS.loc[BIRTHS.index.repeat(BIRTHS.w)], f"{outcome} ~ age + lwt"
     theirs = smf.glm(formula, repeated, family=kind(), offset=repeated.t).fit(tol=1e-12)
-    assert_agree(uk.fit(BIRTHS, formula, family=family, weights="w", offset="t"), theirs)
-    assert_agree(uk.fit(BIRTHS, f"{formula} + offset(t)", family=family, weights="w"), theirs)
+    assert_agree(
+        uk.fit(BIRTHS, formula, family=family, weights="w", weight_type="precision", offset="t"),
+        theirs,
+    )
+    assert_agree(
+        uk.fit(
+            BIRTHS, f"{formula} + offset(t)", family=family, weights="w", weight_type="precision"
+        ),
+        theirs,
+    )
 
 
 def test_a_linear_offset_is_taken_from_the_outcome():

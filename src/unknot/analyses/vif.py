@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -14,7 +15,9 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.findings.wording.overlap import UNCENTRED
+from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
+from unknot.inference.survey import design_effects
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Blocks, Section, Text, quiet
@@ -31,6 +34,10 @@ _EXPLANATIONS = {
     "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
     "the predictors alone.",
 }
+_DESIGN_EFFECT = (
+    "Design effect: a coefficient's variance over what a simple random sample of as many rows "
+    "would give. It comes on top of the VIF. The effective n is the size of an equally good one."
+)
 _ROBUST = (
     "VIFs describe the predictors, whatever the errors; a robust interval may widen by another "
     "factor."
@@ -50,6 +57,7 @@ def vif(
     car::vif, `vif` is gvif^(1/df), and `essential_vif` is the part that no centring or reference
     level changes. With no formula, every column is a predictor. With interactions or powers, the
     table `predictors` pools each variable's terms, as car::vif(type = "predictor") does.
+    In a survey, the table `design_effects` has each coefficient's, as svyglm(deff = TRUE) does.
 
     An intercept that is implied, as in "y ~ 0 + group + x", counts as one in every column but
     `gvif`. With no intercept at all, the VIFs are uncentred.
@@ -71,6 +79,10 @@ def vif(
         tables["auxiliary"] = _auxiliary(model, auxiliary)
     if pooled := pools(model.geometry):
         tables["predictors"] = columns_of(pooled)
+    if model.survey and model.has(Need.ESTIMATES):
+        effects = design_effects(model, infer(model).covariance)
+        figures = {"design_effect": effects, "effective_n": model.n / effects}
+        tables["design_effects"] = by_column(model, figures)
     findings = obstacles(case)
 
     def blocks() -> Blocks:
@@ -78,6 +90,7 @@ def vif(
             introduction(model, "VIFs of"),
             Section("vif", "", [_by_term(model, table), intercept_note(model)]),
             _by_predictor(model, tables["predictors"]) if pooled else None,
+            _design_section(tables["design_effects"]) if "design_effects" in tables else None,
             _auxiliary_section(model, auxiliary, tables["auxiliary"]) if auxiliary else None,
             callouts(findings),
         ]
@@ -135,6 +148,17 @@ def _by_predictor(model: Model, table: Columns) -> Section:
     return Section("by_predictor", "By predictor, each with its powers and interactions", [shown])
 
 
+def _design_section(table: Columns) -> Section:
+    effect = Column("design_effect", "design effect", "digits3")
+    rows = {**table, "effective_n": np.round(table["effective_n"])}
+    shown = Table(
+        rows,
+        ["label", effect, Column("effective_n", "effective n", "count")],
+        notes=[_DESIGN_EFFECT],
+    )
+    return Section("design_effects", "What the survey's design costs", [shown])
+
+
 def _auxiliary(model: Model, name: str) -> Columns:
     """One row for each of the term's columns and each column that it is regressed on."""
     model.require("An auxiliary regression", Need.SUBMODELS, Need.OBSERVED)
@@ -156,7 +180,6 @@ def _auxiliary(model: Model, name: str) -> Columns:
 def _auxiliary_section(model: Model, name: str, table: Columns) -> Section:
     column = "column" if len(set(table["column"])) > 1 else None
     keys = [column, "name", "estimate", "std_error", "statistic", "p_value"]
-    clustered = f", clustered by {model.spec.cluster}" if model.spec.cluster else ""
-    note = f"Its errors are robust ({model.errors}{clustered})." if model.spec.robust else None
+    note = f"Its errors allow for {allowed_for(model)}." if model.spec.robust else None
     shown = Table(table, keys, notes=[note])
     return Section("auxiliary", f"Regression of {name} on the others", [shown])

@@ -77,6 +77,8 @@ class Source:
     """If there is one, variables only describe their values, which are seen in its parts."""
     places: range | None = None
     """For a part of a stream, where its rows are in the whole."""
+    row_numbers: Array | None = None
+    """Where rows are repeated by their counts, the number that each has in the data."""
     snapshot: Snapshot | None = field(default=None, repr=False)
     """For data that were passed in memory."""
     imputations: Imputations | None = field(default=None, repr=False)
@@ -205,13 +207,19 @@ class Batch:
 
     @property
     def rows(self) -> Array:
-        """The number of each row in the source, counted from 1."""
+        """The number that the user knows each row by. Copies of a counted row share theirs."""
+        numbers = self.source.row_numbers
+        return self.positions + 1 if numbers is None else numbers[self.span]
+
+    @property
+    def positions(self) -> Array:
+        """Of each row in the whole source, from 0. Index by these, and never by `rows`."""
         places = (self.source.places or range(self.source.height))[self.span]
-        return np.arange(places.start + 1, places.stop + 1, places.step)
+        return np.arange(places.start, places.stop, places.step)
 
     def scattered(self, share: float) -> Array:
         """Marks a share of the rows, evenly, but in step with no cycle such as paired visits."""
-        return self.rows * _GOLDEN % 1 < share
+        return (self.positions + 1) * _GOLDEN % 1 < share
 
     def row(self, at: int) -> "Batch":
         start = self.span.start + at * self.span.step

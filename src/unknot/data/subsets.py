@@ -43,7 +43,10 @@ def as_frame(source: Source, names: Sequence[str]) -> Any:
         raise InputError("These data are too large to hand back. Select facts['kept'] from them.")
     source.check_unchanged(names)
     wanted = set(names)
-    columns = {name: _column(source, name) for name in source.names if name in wanted}
+    once: Any = slice(None)
+    if source.row_numbers is not None:
+        once = np.unique(source.row_numbers, return_index=True)[1]
+    columns = {name: _column(source, name)[once] for name in source.names if name in wanted}
     if source.pandas:
         return sys.modules["pandas"].DataFrame(columns)
     return pl.DataFrame(columns, nan_to_null=True)

@@ -10,6 +10,7 @@ import numpy as np
 from unknot.collinearity.auxiliary import auxiliary_models
 from unknot.data.variables import Array
 from unknot.descriptives.association import Associations
+from unknot.inference.description import allowed_for
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
@@ -114,11 +115,9 @@ def _robust_p_values(
     for at in np.flatnonzero(tested):
         pair = int(first[at]), int(second[at])
         p_values[at] = model.remember(("pair", pair), partial(_wald_p_value, model, *pair))
-    cluster = model.spec.cluster
-    allowed = f"correlation within {cluster}" if cluster else "unequal variance"
     notes = [
         "Each p-value is a Wald test in a linear regression of one variable on the other (if "
-        f"partial, on all the others), with errors that allow for {allowed} ({model.errors}). The "
+        f"partial, on all the others), with errors that allow for {allowed_for(model)}. The "
         "outcome is regressed on a predictor; two predictors get the larger p of the two "
         "directions."
     ]

@@ -1,6 +1,7 @@
 """Spearman's correlation, which is Pearson's on ranks."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from unknot.models.fitting import fit_design
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
 from unknot.models.spec import Spec
+from unknot.models.weights import population_weights
 
 
 def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
@@ -29,7 +31,8 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     weights = model.design.formula.weights
     rows, values = gather(model, [*nodes, *([Name(weights)] if weights else [])], share)
     with ThreadPoolExecutor(thread_count()) as pool:
-        list(pool.map(_rank, values.T[: len(nodes)]))
+        cases = values[:, -1] if population_weights(model.spec, model.source) else None
+        list(pool.map(partial(_rank, cases), values.T[: len(nodes)]))
     source = from_array(values)
     terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
     formula = Formula(None, terms, weights=source.names[-1] if weights else None)
@@ -39,9 +42,10 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     return matrix, [note] if len(rows) < model.n else []
 
 
-def _rank(values: Array) -> None:
-    """In place. Tied values share the mean of their ranks."""
+def _rank(cases: Array | None, values: Array) -> None:
+    """In place, among the cases that the rows stand for. Ties share the mean of their ranks."""
     order = np.argsort(values)
     ordered = values[order]
     edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    values[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, np.diff(edges))
+    below = edges if cases is None else np.append(0, np.cumsum(cases[order] / cases.mean()))[edges]
+    values[order] = np.repeat((below[:-1] + below[1:] + 1) / 2, np.diff(edges))

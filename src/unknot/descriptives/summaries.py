@@ -20,7 +20,7 @@ from unknot.notes import Note
 from unknot.output.words import plain
 
 FIGURES = ("mean", "sd", "min", "q1", "median", "q3", "max")
-_QUARTERS = np.array([0.25, 0.5, 0.75])
+QUARTERS = np.array([0.25, 0.5, 0.75])
 _MOST_COUNTED = 10
 """A number with no more values than this, all whole, gets frequencies as well."""
 
@@ -41,6 +41,13 @@ class VariableSummary:
     figures: dict[str, float] = field(default_factory=dict)
     notes: tuple[Note | str, ...] = ()
     description: str = ""
+    totals: Array | None = None
+    """The weight at each of the values, if the summary is weighted."""
+
+    @property
+    def shares(self) -> Array:
+        amounts = self.counts if self.totals is None else self.totals
+        return amounts / (amounts.sum() or np.nan)
 
     @cached_property
     def counted(self) -> bool:
@@ -121,7 +128,7 @@ def _summary(
 def _quartiles(values: Array, counts: Array) -> Array:
     """As R's default, which interpolates between the two nearest rows."""
     passed = np.cumsum(counts)
-    places = (passed[-1] - 1) * _QUARTERS
+    places = (passed[-1] - 1) * QUARTERS
     nearest = np.searchsorted(passed, [np.floor(places), np.ceil(places)], "right")
     below, above = (as_written(values[each]) for each in nearest)
     return below + (above - below) * (places % 1)
@@ -136,7 +143,7 @@ def _sample_quartiles(source: Source, names: list[str]) -> tuple[dict[str, Array
 
     sample = np.hstack(Rows(source, tuple(names), len(names)).run(step))
     columns = (each[np.isfinite(each)] for each in sample)
-    found = [np.quantile(each, _QUARTERS) if len(each) else _QUARTERS * np.nan for each in columns]
+    found = [np.quantile(each, QUARTERS) if len(each) else QUARTERS * np.nan for each in columns]
     how = from_sample(sample.shape[1], source.height)
     notes = [f"For variables with very many values, quartiles {how}"] if share < 1 else []
     return dict(zip(names, found, strict=True)), notes

@@ -25,6 +25,8 @@ class Covariance:
     blind: Array | None = None
     """A column for each direction whose variance the rows cannot show."""
     clusters: int | None = None
+    design_df: int | None = None
+    """The clusters or sampling units, less the strata. No covariance has a higher rank."""
 
     def factor(self, whitened: Array) -> Array:
         """A matrix that, times its transpose, is the covariance of some combinations."""

@@ -8,8 +8,17 @@ from unknot.inference.covariance import Covariance, model_based
 from unknot.inference.likelihood_ratio import LikelihoodInference, PenalizedInference
 from unknot.inference.pooled import pool
 from unknot.inference.sandwich import clustered, heteroskedastic
+from unknot.inference.survey import design_based
 from unknot.inference.wald import Inference
 from unknot.models.model import Model, Need
+from unknot.models.spec import Uncertainty
+
+_COVARIANCES = {
+    Uncertainty.MODEL: model_based,
+    Uncertainty.ROWS: heteroskedastic,
+    Uncertainty.CLUSTERS: clustered,
+    Uncertainty.SURVEY: design_based,
+}
 
 
 def infer(model: Model) -> Inference:
@@ -36,6 +45,6 @@ def _pooled(model: Model) -> Inference:
 def _covariance(model: Model) -> Covariance:
     if model.given:
         return Covariance(*model.given)
-    if not (model.spec.robust and model.has(Need.ESTIMATES)):
+    if not model.has(Need.ESTIMATES):
         return model_based(model)
-    return clustered(model) if model.clusters else heteroskedastic(model)
+    return _COVARIANCES[model.spec.uncertainty](model)

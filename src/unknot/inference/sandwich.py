@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ def heteroskedastic(model: Model) -> Covariance:
         model.require(f"{kind}, unlike HC1,", Need.LEVERAGE)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
-        block, score, weights = _scores(model, batch)
+        block, score, weights = scores_of(model, batch)
         variances = score**2
         blind = []
         if power:
@@ -58,7 +59,7 @@ class _ClusterSums(NamedTuple):
 
 def clustered(model: Model) -> Covariance:
     """Rows of one cluster may be correlated in any way."""
-    sums = _cluster_sums(model, lambda scores: scores.score)
+    sums = _cluster_sums(model, attrgetter("score"))
     if (count := len(sums)) < 2:
         raise InputError(
             f"'{model.spec.cluster}' has one value in all the rows used, but cluster-robust errors "
@@ -70,7 +71,7 @@ def clustered(model: Model) -> Covariance:
         correction *= cluster_correction(model, [model.clusters], count)
     root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
     df = count - 1 if model.family.normal else np.inf
-    return Covariance(model.errors, model.pearson_dispersion, df, root, clusters=count)
+    return Covariance(model.errors, model.pearson_dispersion, df, root, None, count, count - 1)
 
 
 def understated(model: Model, covariance: Covariance) -> Array:
@@ -82,8 +83,8 @@ def understated(model: Model, covariance: Covariance) -> Array:
     root, whitened = covariance.root, model.fit.cov_factor
     if root is None or not np.isfinite(root).all():
         return np.zeros(len(whitened), bool)
-    if covariance.clusters and covariance.clusters <= len(root):
-        sums = _cluster_sums(model, lambda scores: scores.weights)
+    if model.clusters and (covariance.design_df or 0) < len(root):
+        sums = _cluster_sums(model, attrgetter("weights"))
         with np.errstate(all="ignore"):
             means = sums @ model.fit.working.cov_factor / np.sqrt(sums[:, :1])
         unseen = means[squares(means) >= LEVERAGE_ONE].T
@@ -94,38 +95,50 @@ def understated(model: Model, covariance: Covariance) -> Array:
 
 
 def _cluster_sums(model: Model, multiplier: Callable[[Scores], Array]) -> Array:
-    """For each cluster that is used, the sum of its design rows, each times a number."""
+    """Of the clusters that are used."""
+    assert model.clusters
+    sums = grouped_sums(model, model.clusters.of, len(model.clusters.ids), multiplier)
+    return sums[sums[:, -1] > 0, :-1]
+
+
+def grouped_sums(
+    model: Model,
+    group_of: Callable[[Batch], Array],
+    count: int,
+    multiplier: Callable[[Scores], Array] = attrgetter("score"),
+) -> Array:
+    """For each group, the sum of its design rows, each times a number, and then how many it has."""
     from scipy.sparse import csc_array  # Slow to import.
 
-    clusters = model.clusters
-    assert clusters
-
     def step(batch: Batch) -> _ClusterSums:
-        scores = _scores(model, batch)
+        scores = scores_of(model, batch)
         block = scores.block
-        places, index = np.unique(clusters.of(batch), return_inverse=True)
+        places, index = np.unique(group_of(batch), return_inverse=True)
         layout = multiplier(scores), index, np.arange(len(batch) + 1)
         sums = csc_array(layout, shape=(len(places), len(batch))) @ block.full()
         sums[:, -1] = np.bincount(index, informative(model, batch, block.used))
         return _ClusterSums(places, sums)
 
+    def in_full(part: _ClusterSums) -> Array:
+        if part.places is None:
+            return part.sums
+        total = np.zeros((count, part.sums.shape[1]))
+        total[part.places] = part.sums
+        return total
+
     def merge(left: _ClusterSums, right: _ClusterSums) -> _ClusterSums:
-        total = left.sums
-        if left.places is not None:
-            total = np.zeros((len(clusters.ids), left.sums.shape[1]))
-            total[left.places] = left.sums
+        total = in_full(left)
         total[slice(None) if right.places is None else right.places] += right.sums
         return _ClusterSums(None, total)
 
-    sums = replace(model.rows, width=len(model.design.columns)).run(step, merge).sums
-    return sums[sums[:, -1] > 0, :-1]
+    return in_full(replace(model.rows, width=len(model.design.columns)).run(step, merge))
 
 
-def _scores(model: Model, batch: Batch) -> Scores:
-    """A row or cluster that a resample holds k times is k independent ones, not one large one."""
+def scores_of(model: Model, batch: Batch) -> Scores:
+    """A row or cluster that is there k times is k independent ones, not one large one."""
     assert model.estimator.scores
     block, score, weights = model.estimator.scores(model, batch)
-    if model.repeats:
-        repeats = np.maximum(model.repeats(batch), 1)
+    if model.repeats or (model.counted and not model.clusters):
+        repeats = np.maximum(model.repeats(batch) if model.repeats else block.prior, 1)
         return Scores(block, score / np.sqrt(repeats), weights / repeats)
     return Scores(block, score, weights)

@@ -3,31 +3,38 @@
 from dataclasses import replace
 
 from unknot.data.source import Source
+from unknot.errors import InputError
 from unknot.formula.terms import Formula
 from unknot.models.external.rowless import Moments, fit_moments
 from unknot.models.families import quasi_of
 from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
 from unknot.models.model import Model, Need
-from unknot.models.spec import Spec
+from unknot.models.spec import FREQUENCY, Spec
 from unknot.models.subset import marked
+from unknot.models.weights import weighed
 
 
 def fit_formula(spec: Spec, formula: Formula, source: Source) -> Model:
     if isinstance(source, Moments):
         return _checked(fit_moments(spec, formula, source))
+    spec, source = weighed(spec, formula, source)
     return fit_design(spec, design_for(spec, formula, source), source)
 
 
 def with_spec(model: Model, spec: Spec) -> Model:
     """Under other errors, another level or another estimator. It is refitted only if need be."""
-    if spec == model.spec:
+    old = model.spec
+    if spec == old:
         return model
-    if spec.subset != model.spec.subset:
-        model.require("Taking a subset", Need.FORMULA, Need.ROWS)
-        source = marked(model.source, spec.subset)
+    if spec.weight_type != old.weight_type and old.weight_type == FREQUENCY:
+        raise InputError("This model's rows are repeated by their weights. Pass the data instead.")
+    changes_design = (spec.weight_type, spec.strata) != (old.weight_type, old.strata)
+    if changes_design or spec.subset != old.subset:
+        model.require("Changing the subset, the strata or the weights", Need.FORMULA)
+        source = model.source if spec.subset == old.subset else marked(model.source, spec.subset)
         return fit_formula(spec.bound(source), model.design.formula, source)
-    if spec.roles != model.spec.roles:  # Rows may come or go with their cluster ids.
-        model.require("Changing the clusters", Need.SUBMODELS, Need.ROWS)
+    if spec.roles != old.roles:  # Rows may come or go with their cluster ids.
+        model.require("Changing the clusters", Need.SUBMODELS, Need.VALUES)
         spec = spec.bound(model.source)
         design = model.design
         if model.has(Need.FORMULA):

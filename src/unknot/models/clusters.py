@@ -18,11 +18,15 @@ class Clusters:
     ids: Array
     known: Array | None
     """Each row's cluster, if the rows are in memory."""
+    sides: "tuple[Clusters, Clusters] | None" = None
+    """If these are the cells of two groupings, whose pairs of places are then the `ids`."""
 
     def of(self, batch: Batch) -> Array:
         """A row with no id, which no model uses, gets any cluster."""
         if self.known is not None:
             return self.known[batch.span]
+        if self.sides:
+            return np.searchsorted(self.ids, _pairs(*self.sides, batch))
         ids, places = _distinct(self.name, batch)
         return np.append(np.searchsorted(self.ids, ids), 0)[places]
 
@@ -32,6 +36,23 @@ def find_clusters(name: str, source: Source) -> Clusters:
         ids = source.over_parts([name], lambda part: _distinct(name, part.whole)[0], np.union1d)
         return Clusters(name, ids, None)
     return Clusters(name, *_distinct(name, source.whole))
+
+
+def crossed(outer: Clusters, inner: Clusters, source: Source) -> Clusters:
+    """The inner clusters, each split between the outer ones."""
+    if source.stream:
+        ids = source.over_parts(
+            [outer.name, inner.name],
+            lambda part: np.unique(_pairs(outer, inner, part.whole)),
+            np.union1d,
+        )
+        return Clusters(inner.name, ids, None, (outer, inner))
+    ids, places = np.unique(_pairs(outer, inner, source.whole), return_inverse=True)
+    return Clusters(inner.name, ids, places)
+
+
+def _pairs(outer: Clusters, inner: Clusters, batch: Batch) -> Array:
+    return outer.of(batch).astype(np.int64) * len(inner.ids) + inner.of(batch)
 
 
 def _distinct(name: str, batch: Batch) -> tuple[Array, Array]:

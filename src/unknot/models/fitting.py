@@ -8,13 +8,15 @@ from unknot.data.snapshots import checked_once
 from unknot.data.source import Batch, Source
 from unknot.design.design import Design, learn_design
 from unknot.design.outcome import Outcome
-from unknot.design.screening import missing_as_level, refuse_empty
+from unknot.design.screening import complete, missing_as_level, refuse_empty
 from unknot.engine.block import DesignBlock
+from unknot.engine.passes import Rows
 from unknot.engine.summary import Sums, summarise
 from unknot.errors import InputError
+from unknot.formula.evaluate import numbers
+from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
 from unknot.models.absorbing import absorb, require_linear
-from unknot.models.clusters import Clusters, find_clusters
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
@@ -22,7 +24,8 @@ from unknot.models.families.logistic import LOGISTIC
 from unknot.models.model import Estimator, Model
 from unknot.models.pooled import pooled
 from unknot.models.regression import solve
-from unknot.models.spec import Spec
+from unknot.models.spec import FREQUENCY, Spec
+from unknot.models.survey import find_units
 
 
 def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None = None) -> Design:
@@ -30,13 +33,31 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
     family = spec.family
     if family and formula.outcome is None:
         raise InputError(f'A {family.title} model needs an outcome, as in "y ~ a + b".')
-    formula = replace(formula, weights=weights or spec.weights, auxiliary=spec.auxiliary)
+    own = spec.weights if source.row_numbers is None else None  # Repeated rows need none.
+    formula = replace(formula, weights=weights or own, auxiliary=spec.auxiliary, weight_unit=1.0)
+    if spec.is_survey and formula.weights:
+        formula = replace(formula, weight_unit=_mean_weight(formula, formula.weights, source))
     return learn_design(
         formula,
         source,
         two_valued=not family or family.two_valued,
         centred=not family or family.normal,
     )
+
+
+def _mean_weight(formula: Formula, name: str, source: Source) -> float:
+    """Over this, sampling weights add up to the rows used, whatever their scale."""
+
+    def step(batch: Batch) -> tuple[float, int]:
+        weights = np.abs(numbers(Name(name), batch, {})[complete(formula, batch)])
+        return weights.sum(), len(weights)
+
+    total, count = Rows(source, formula.variables, len(formula.variables)).run(step)
+    return float(total / count) if count else 1.0
+
+
+def family_for(spec: Spec, design: Design) -> Family:
+    return spec.family or (LOGISTIC if design.outcome and design.outcome.factor else LINEAR)
 
 
 def estimator_for(spec: Spec, family: Family) -> Estimator:
@@ -52,12 +73,11 @@ def estimator_for(spec: Spec, family: Family) -> Estimator:
 
 
 @checked_once()
-def fit_design(
-    spec: Spec, design: Design, source: Source, clusters: Clusters | None = None
-) -> Model:
-    """`clusters` are those of the spec, if they have been found already."""
+def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = None) -> Model:
+    """`like` is a model with the same clusters and strata, which spares finding them."""
     outcome = design.outcome
-    family = spec.family or (LOGISTIC if outcome and outcome.factor else LINEAR)
+    family = family_for(spec, design)
+    counted = spec.weight_type == FREQUENCY and source.row_numbers is None
     estimator = estimator_for(spec, family)
     require_linear(design.formula, family)
     design = absorb(design, source)
@@ -69,10 +89,11 @@ def fit_design(
         if outcome and estimator.iterative:
             _check_support(family, outcome, block, batch)
             sums["outcome"] = block.prior @ block.outcome
+            sums["events"] = block.used @ block.outcome if spec.is_survey else sums["outcome"]
             sums["saturated"] = block.prior @ family.distribution.saturated(block.outcome)
         elif design.formula.offsets or design.absorbed:
             block.outcome[:] -= block.offset
-        if estimator.iterative or block.weights is not None:
+        if estimator.iterative or (block.weights is not None and not counted):
             sums["constant"] = family.distribution.constant(block.outcome, block.prior)
         return block.weighted(block.weights), sums
 
@@ -80,23 +101,25 @@ def fit_design(
     n, missing = sums.pop("n"), sums.pop("missing")
     if not n:
         refuse_empty(source.height, missing, source)
-    if spec.cluster is not None:
-        clusters = clusters or find_clusters(spec.cluster, source)
+    clusters, survey = (like.clusters, like.survey) if like else find_units(spec, source)
+    copies = round(summary.weight) - n if counted else 0
     base = solve(design, summary)
+    events = sums.pop("events", np.nan)
     totals = Totals(summary.weight, **sums)
-    events = totals.outcome if Check.EVENTS in family.checks else np.nan
     model = Model(
         spec,
         family,
         estimator,
         source,
-        n,
+        n + copies,
         missing,
         base,
         base,
         totals,
-        events=events,
+        events=events if Check.EVENTS in family.checks else np.nan,
         clusters=clusters,
+        survey=survey,
+        copies=copies,
     )
     if outcome:
         _check_fittable(model, outcome)
@@ -106,7 +129,7 @@ def fit_design(
 def _fit_completed(model: Model) -> list[Model]:
     assert model.source.imputations
     spec, sources = replace(model.spec, impute=0), model.source.imputations.completed
-    return [fit_design(spec, model.design, each, model.clusters) for each in sources]
+    return [fit_design(spec, model.design, each, model) for each in sources]
 
 
 def estimate(model: Model) -> Model:
@@ -147,5 +170,5 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
 
 def refit_design(model: Model, design: Design, source: Source) -> Model:
     """Another design or other weights, under all that was asked of the model."""
-    fitted = fit_design(model.spec, design, source, model.clusters)
+    fitted = fit_design(model.spec, design, source, model)
     return replace(fitted, origin=model.origin, repeats=model.repeats)

@@ -19,7 +19,7 @@ from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.fitting import estimate
 from unknot.models.model import Model, Need
 from unknot.models.regression import Regression, solve
-from unknot.models.resampling import drawn, generator, units
+from unknot.models.resampling import drawn, generator, strata_of, units
 from unknot.models.rows import reweighted, usable, weighted_by
 
 MOST_FOLDS = 10_000
@@ -183,7 +183,7 @@ def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
 
 
 def split(model: Model, folds: int, seed: int) -> Folds:
-    """A cluster stays whole. With no fewer folds than units, each unit is a fold."""
+    """A cluster stays whole, and a stratum is spread evenly. Few units are a fold each."""
     model.require("Cross-validation", Need.PREDICTION)
     if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be a whole number from 2 to 10,000, not {folds!r}.")
@@ -195,7 +195,10 @@ def split(model: Model, folds: int, seed: int) -> Folds:
             "in all the rows used. Name the column that tells the patients or sites apart."
         )
     numbers = np.full(len(used), -1, np.int16)
-    numbers[used] = generator(seed).permutation(used.sum()) % count
+    ranks = generator(seed).permutation(used.sum())
+    if model.survey:  # Dealt out one stratum after another.
+        ranks = np.lexsort((ranks, strata_of(model, len(used))[used])).argsort()
+    numbers[used] = ranks % count
     return Folds(model, count, numbers)
 
 

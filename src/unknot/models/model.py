@@ -23,9 +23,11 @@ from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
 from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
-from unknot.models.spec import ORDINARY, Spec
+from unknot.models.spec import FREQUENCY, ORDINARY, Spec
+from unknot.models.survey import Survey
 
 T = TypeVar("T")
+_AS_PRECISION = "In a logistic or Poisson model, precision weights give the same estimates."
 
 
 class Need(Enum):
@@ -120,6 +122,9 @@ class Model:
     external_errors: bool = False
     """Whether that fit's errors are of a kind that no regression here can be given."""
     clusters: Clusters | None = None
+    survey: Survey | None = None
+    copies: int = 0
+    """If the model is `counted`, by how many its `n` cases outnumber their rows."""
     repeats: Callable[[Batch], Array] | None = None
     """In a resample, how often each row was drawn. The weights already hold that."""
     completed: tuple["Model", ...] = ()
@@ -146,6 +151,8 @@ class Model:
                 if self.completed and not outcome:
                     way_out = "Set impute to 0 to use the complete cases."
                 way_out = _WAYS_OUT.get(need, way_out)
+                if need is Need.ROWS and self.counted:
+                    way_out = _AS_PRECISION
                 raise InputError(f"{purpose} is not possible, as {reason}. {way_out}")
 
     def why_not(self, need: Need) -> str:
@@ -157,6 +164,8 @@ class Model:
                 return f"{self.origin or 'a matrix'} does not keep its rows"
             case Need.ROWS | Need.OBSERVED if self.completed:
                 return "it would treat imputed values as observed"
+            case Need.ROWS if self.counted:
+                return "the cases that the weights count are too many to hold one by one"
             case Need.ESTIMATES if external:
                 return ""
             case Need.ESTIMATES | Need.OUTCOME if not self.design.outcome:
@@ -184,10 +193,17 @@ class Model:
         return self.design.rows(self.source)
 
     @property
+    def counted(self) -> bool:
+        """Whether it has frequency weights, and their rows are not repeated in its source."""
+        return self.spec.weight_type == FREQUENCY and self.source.row_numbers is None
+
+    @property
     def errors(self) -> str:
         """The kind of standard errors. For clusters, the default is that of sandwich::vcovCL."""
         if self.given:
             return self.given.kind
+        if self.spec.is_survey:
+            return "survey"
         if self.spec.errors or self.spec.cluster is None:
             return self.spec.errors or ORDINARY
         return "HC1" if self.family.normal else "HC0"
@@ -247,8 +263,8 @@ class Model:
         return self.totals.saturated - self.deviance / 2
 
     def log_likelihood(self, deviance: float | None = None) -> float:
-        """Of the fit, or of another to the same rows that has some deviance."""
-        if self.family.log_likelihood is None:
+        """Of the fit, or of another to the same rows that has some deviance. A survey has none."""
+        if self.family.log_likelihood is None or self.spec.is_survey:
             return np.nan
         deviance = self.deviance if deviance is None else deviance
         return self.family.log_likelihood(deviance, self.n, self.totals)
@@ -291,4 +307,5 @@ class Model:
         """As a function of the coefficients."""
         kept = np.flatnonzero(self.base.working.kept)
         firth = self.unpenalized is not None
-        return Likelihood(self.design, self.family, self.rows, self.base.summary, kept, firth=firth)
+        given = self.design, self.family, self.rows, self.base.summary, kept
+        return Likelihood(*given, firth=firth, counted=self.counted)

@@ -9,7 +9,7 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
-from unknot.models.rows import gather, reweighted, usable
+from unknot.models.rows import reweighted, usable
 
 PERIOD = 1_048_573
 """Rows after which random draws repeat. A prime keeps step with no cycle."""
@@ -30,24 +30,67 @@ def units(model: Model) -> Array:
         return np.isin(np.arange(len(clusters.ids)), present)
     used = np.full(min(model.source.height, PERIOD), not model.missing or model.n > PERIOD)
     if not used[0]:
-        used[(gather(model, [])[0] - 1) % PERIOD] = True
+        taken = model.rows.run(lambda batch: [batch.positions[usable(model, batch)]])
+        used[np.concatenate(taken) % PERIOD] = True
     return used
+
+
+def strata_of(model: Model, size: int) -> Array:
+    """The stratum of each entry of such a table. Rows that share an entry have the first one's."""
+    survey, strata = model.survey, np.zeros(size, np.intp)
+    if not (survey and survey.strata):
+        return strata
+    if model.clusters:
+        return survey.cluster_strata
+
+    def step(batch: Batch) -> list[tuple[Array, Array]]:
+        first = batch.positions < size
+        return [(batch.positions[first], survey.stratum_of(batch)[first])]
+
+    for places, found in model.rows.run(step):
+        strata[places] = found
+    return strata
 
 
 def drawn(model: Model, table: Array) -> Callable[[Batch], Array]:
     """What gives each row its entry in such a table."""
     clusters = model.clusters
-    return lambda batch: table[clusters.of(batch) if clusters else (batch.rows - 1) % len(table)]
+    return lambda batch: table[clusters.of(batch) if clusters else batch.positions % len(table)]
 
 
 def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
     """A resample is the same rows, each weighted by how often it was drawn."""
     used = units(model)
-    places = np.flatnonzero(used)
+    draw = _within_strata(model, used, random) if model.survey else _simple(used, random)
 
     def resample() -> Model:
-        chosen = places[random.integers(len(places), size=len(places))]
-        repeats = drawn(model, np.bincount(chosen, minlength=len(used)))
+        repeats = drawn(model, draw())
         return replace(reweighted(model, repeats), repeats=repeats)
 
     return resample
+
+
+def _simple(used: Array, random: np.random.Generator) -> Callable[[], Array]:
+    places = np.flatnonzero(used)
+    count = len(places)
+    return lambda: np.bincount(places[random.integers(count, size=count)], minlength=len(used))
+
+
+def _within_strata(model: Model, used: Array, random: np.random.Generator) -> Callable[[], Array]:
+    """Rao and Wu's: n - 1 of a stratum's n units, used or not, each counted n/(n - 1) times."""
+    assert model.survey
+    strata = strata_of(model, len(used))
+    places = np.flatnonzero(used)[np.argsort(strata[used], kind="stable")]
+    counts = np.bincount(strata[used], minlength=len(model.survey.sizes))
+    is_whole = model.clusters or model.source.height <= PERIOD
+    sizes = np.maximum(model.survey.sizes if is_whole else counts, 1)
+    draws = np.maximum(sizes - 1, 1)
+    each = np.repeat(np.arange(len(sizes)), draws)
+    firsts = (np.cumsum(counts) - counts)[each]
+
+    def draw() -> Array:
+        ranks = random.integers(sizes[each])
+        chosen = places[(firsts + ranks)[ranks < counts[each]]]
+        return np.bincount(chosen, minlength=len(used)) * (sizes / draws)[strata]
+
+    return draw

@@ -1,6 +1,7 @@
 """The options of a model. They are declared here, and every analysis and command takes them."""
 
 from dataclasses import dataclass, fields, replace
+from enum import Enum, auto
 from typing import Annotated, Any, TypedDict
 
 from unknot import limits
@@ -13,9 +14,21 @@ from unknot.formula.absorbed import extended
 from unknot.formula.terms import Formula, read_formula
 from unknot.models.families import FAMILIES, family_named
 from unknot.models.families.family import Family
+from unknot.models.families.linear import LINEAR
 
 ORDINARY = "ordinary"
 ERRORS = (ORDINARY, "HC0", "HC1", "HC2", "HC3")
+WEIGHT_TYPES = PRECISION, FREQUENCY, SAMPLING = "precision", "frequency", "sampling"
+
+
+class Uncertainty(Enum):
+    """Where a model's errors come from. `inference.kinds` has the covariance for each."""
+
+    MODEL = auto()
+    ROWS = auto()
+    """The scores of independent rows."""
+    CLUSTERS = auto()
+    SURVEY = auto()
 
 
 class ModelOptions(TypedDict, total=False):
@@ -26,6 +39,12 @@ class ModelOptions(TypedDict, total=False):
         Option("By default logistic for a two-valued outcome, else linear.", tuple(FAMILIES)),
     ]
     weights: Annotated[str | None, Option("A column of weights.")]
+    weight_type: Annotated[
+        str | None,
+        Option(
+            "Whether weights are inverse variances, counts of rows, or a survey's.", WEIGHT_TYPES
+        ),
+    ]
     subset: Annotated[
         str | None, Option('A condition that picks the rows, such as age >= 18 & sex == "F".')
     ]
@@ -34,7 +53,11 @@ class ModelOptions(TypedDict, total=False):
         str | None, Option("Standard errors. HC3 allows for unequal variance.", ERRORS)
     ]
     cluster: Annotated[
-        str | None, Option("A column of ids, such as the patient, whose rows may be correlated.")
+        str | None,
+        Option("A column of ids whose rows may be correlated: a patient, or a survey's unit."),
+    ]
+    strata: Annotated[
+        str | None, Option("A survey's strata. Any weights are then sampling weights.")
     ]
     impute: Annotated[
         int | None, Option("The number of multiple imputations of missing predictors, such as 20.")
@@ -55,11 +78,14 @@ class Spec:
     family: Family | None = None
     """None leaves the choice to the outcome."""
     weights: str | None = None
+    weight_type: str | None = None
+    """None leaves the choice to `weights.weighed`. Another library's weights never have one."""
     subset: str | None = None
     offset: str | None = None
     errors: str | None = None
     cluster: str | None = None
     impute: int = 0
+    strata: str | None = None
     firth: bool = False
     profile: bool = False
     level: float = 0.95
@@ -80,15 +106,59 @@ class Spec:
             raise InputError(
                 f"errors must be HC3 (advised), HC2, HC1, HC0 or ordinary, not {self.errors!r}."
             )
+        self._check_weights()
         if self.cluster is not None and self.errors not in (None, "HC0", "HC1"):
             raise InputError(
                 "Cluster-robust errors already allow for unequal variance. Leave errors out, or "
                 "choose HC1 or HC0."
             )
 
+    def _check_weights(self) -> None:
+        kind = self.weight_type
+        if kind not in (None, *WEIGHT_TYPES):
+            raise InputError(f"weight_type must be precision, frequency or sampling, not {kind!r}.")
+        if kind in (PRECISION, FREQUENCY) and self.strata is not None:
+            raise InputError(f"Strata are a survey's, so its weights cannot be {kind} weights.")
+        if kind in (PRECISION, FREQUENCY) and self.weights is None:
+            raise InputError("weight_type says what the weights are. Name their column in weights.")
+        if self.is_survey and (self.errors or self.firth or self.profile):
+            raise InputError(
+                "Sampling weights and strata give design-based errors, so they go without errors, "
+                "firth and profile. If this is no survey, set weight_type to precision."
+            )
+
+    @property
+    def is_survey(self) -> bool:
+        return self.weight_type == SAMPLING or self.strata is not None
+
+    @property
+    def uncertainty(self) -> Uncertainty:
+        if self.is_survey:
+            return Uncertainty.SURVEY
+        if self.cluster is not None:
+            return Uncertainty.CLUSTERS
+        return Uncertainty.MODEL if self.errors in (None, ORDINARY) else Uncertainty.ROWS
+
     @property
     def robust(self) -> bool:
-        return self.cluster is not None or self.errors not in (None, ORDINARY)
+        """Whether errors come from the scores, which rules out likelihood ratios."""
+        return self.uncertainty is not Uncertainty.MODEL
+
+    @property
+    def independent_rows(self) -> bool:
+        """Whether the rows are a simple sample, as tests that only count rows assume."""
+        return self.uncertainty in (Uncertainty.MODEL, Uncertainty.ROWS)
+
+    @property
+    def without_errors(self) -> "Spec":
+        """The same rows under the same weights, for estimates that are given no errors."""
+        kind = None if self.is_survey else self.weight_type
+        return Spec(self.family, self.weights, kind, self.subset)
+
+    @property
+    def linear(self) -> "Spec":
+        """For a linear regression among the model's variables, under the same design."""
+        return replace(self, family=LINEAR, firth=False, profile=False)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -110,23 +180,30 @@ class Spec:
             given.setdefault("cluster", None)
         elif "cluster" in given:
             given.setdefault("errors", None)
+        if kind := given.get("weight_type"):
+            given["weight_type"] = kind.lower()
+        elif "strata" in given and self.weight_type == PRECISION:
+            given["weight_type"] = SAMPLING
         return replace(self, **given)
 
     def bound(self, source: Source) -> "Spec":
         """With its columns spelt as the data spell them."""
         weights = source.find(self.weights) if self.weights else None
         cluster = None if self.cluster is None else source.find(self.cluster)
-        return replace(self, weights=weights, cluster=cluster)
+        strata = None if self.strata is None else source.find(self.strata)
+        return replace(self, weights=weights, cluster=cluster, strata=strata)
 
     @property
     def roles(self) -> dict[str, str]:
         """The columns that a row must have besides the formula's, each with what it holds."""
-        return {} if self.cluster is None else {self.cluster: "the clusters"}
+        named = ((self.cluster, "the clusters"), (self.strata, "the strata"))
+        return {name: role for name, role in named if name is not None}
 
     @property
     def auxiliary(self) -> tuple[str, ...]:
-        """Those columns, and the one that marks the subset."""
-        return (*self.roles, *([] if self.subset is None else [OUTSIDE_SUBSET]))
+        """Those columns, any counts of rows, and the column that marks the subset."""
+        counts = [self.weights] if self.weights and self.weight_type == FREQUENCY else []
+        return (*self.roles, *counts, *([] if self.subset is None else [OUTSIDE_SUBSET]))
 
     def formula(self, text: str | None, source: Source) -> Formula:
         if self.offset is not None:

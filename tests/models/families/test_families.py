@@ -38,7 +38,7 @@ def test_fits_equal_glm(family, package, name, formula, weights, tmp_path):
                  terms = car::Anova(m, test.statistic = "F")[["Pr(>F)"]]))""",
         tmp_path,
     )
-    fit = uk.fit(data, formula, family=family, weights=weights)
+    fit = uk.fit(data, formula, family=family, weights=weights, weight_type=weights and "precision")
     ours = [column(fit, key) for key in ("estimate", "std_error", "statistic", "p_value")]
     assert np.transpose(ours) == pytest.approx(np.array(r["table"]), rel=1e-6, abs=1e-12)
     for key in ("dispersion", "deviance", "null_deviance", "aic"):

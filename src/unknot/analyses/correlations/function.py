@@ -30,6 +30,7 @@ from unknot.models.families.family import Check
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
+from unknot.models.weights import weighed
 from unknot.output.blocks import Blocks
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
@@ -43,8 +44,8 @@ def correlations(
     The measure is Pearson's r (with Spearman's) for two numbers, the correlation ratio for a
     number and a category, and Cramér's V with chi-squared for two categories. A partial
     correlation removes the other predictors from both sides; a semi-partial one, from the
-    predictor only. All use the rows that are complete in every variable. Under robust or clustered
-    errors, a p-value is Wald's, from the linear regression of one variable on the other.
+    predictor only. All use the rows that are complete in every variable. Under robust, clustered or
+    survey errors, a p-value is Wald's, from the regression of one variable on the other.
 
     Example:
         >>> import unknot as uk
@@ -56,6 +57,7 @@ def correlations(
     given = given_model(data, formula, options)
     source, spec = source_and_spec(data, options, given)
     written = given.design.formula if given else spec.formula(formula, source)
+    spec, source = weighed(spec, written, source)
     if given and not given.has(Need.FORMULA):
         model = _as_coded(given)
     else:
@@ -110,7 +112,7 @@ def _as_coded(model: Model) -> Model:
 def _linear(spec: Spec, formula: Formula, parts: list[Node], source: Source) -> Model:
     """Whatever the family, under the spec's errors and on its clusters' rows."""
     family = LINEAR if formula.outcome else None
-    spec = replace(spec, family=family, weights=formula.weights, firth=False, profile=False)
+    spec = replace(spec.linear, family=family, weights=spec.weights or formula.weights)
     terms = tuple(Term((part,)) for part in parts)
     return fit_formula(spec, replace(formula, terms=terms, intercept=True), source)
 

@@ -17,11 +17,14 @@ from unknot.analyses.shared.results import (
     columns_of,
     introduction,
     result,
+    source_notes,
     subset_sentence,
+    weighting,
 )
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import read_limits, suspects
+from unknot.descriptives.weighted import weighted_summaries
 from unknot.design.screening import OUTSIDE_SUBSET, complete, refuse_empty
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -33,8 +36,9 @@ from unknot.formula.syntax import Call, Name, bare, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions, Spec
+from unknot.models.spec import PRECISION, ModelOptions, Spec
 from unknot.models.subset import blank_outside, count_inside
+from unknot.models.weights import population_weights, weighed
 from unknot.output.blocks import Blocks, Heading, flatten, quiet
 from unknot.output.data import to_builtins
 from unknot.output.result import Result, Tables
@@ -75,11 +79,17 @@ def describe(
     written = model.design.formula if model else None
     if formula is not None:
         written = spec.formula(formula, source)
-    if (spec.family and not (written and written.outcome)) or (spec.weights and not written):
-        raise InputError('family and weights are for a model. Give a formula, such as "y ~ .".')
+    if spec.family and not (written and written.outcome):
+        raise InputError('family is for a model. Give a formula, such as "y ~ .".')
+    if not model:
+        spec, source = weighed(spec, written, source)
+    if spec.weight_type == PRECISION and not written:
+        raise InputError('Precision weights are for a model. Give a formula, such as "y ~ .".')
+    weights = population_weights(spec, source)
     limits = {source.find(name): read_limits(name, ends) for name, ends in (valid or {}).items()}
     used = replace(written, auxiliary=()).variables if written else source.names
-    names = dict.fromkeys([*used, *limits])
+    design = () if spec.weight_type == PRECISION else (spec.weights, spec.strata)
+    names = dict.fromkeys([*(name for name in used if name not in design), *limits])
     if not names:
         raise InputError("There is no variable to describe. Name some, or give no formula.")
     inside, height = source, source.height
@@ -89,10 +99,14 @@ def describe(
             refuse_empty(source.height, Counter({OUTSIDE_SUBSET: source.height}))
     summaries, sampling = summarise_variables(inside, list(names))
     doubts = _suspects(inside, summaries, limits)
+    if weights:
+        summaries, sampling = weighted_summaries(inside, summaries, weights, not spec.is_survey)
     if written:
         summaries |= _as_factors(written, summaries)
     tables = _tables(height, summaries) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ())) + as_observed
+    if spec.weights and spec.weight_type != PRECISION:
+        notes.append(weighting(spec, source))
     if spec.subset is not None:
         notes.append(subset_sentence(spec.subset, height, source.height))
     if written and not model:
@@ -107,7 +121,7 @@ def describe(
         test_notes = [*pairing.test_notes, *unused_options(spec)]
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in summaries.values() for note in each.notes)
-    notes = [str(note) for note in (*sampling, *source.notes, *own, *notes)]
+    notes = [str(note) for note in (*sampling, *source_notes(spec, source), *own, *notes)]
     facts: dict[str, Any] = {"n_rows": height, "n_complete": _complete(inside, height, summaries)}
     facts["notes"] = notes + test_notes
     facts |= _capacity(model) if model else {}
@@ -123,7 +137,7 @@ def describe(
         shown = quiet(*notes)
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
-            description(list(summaries.values()), tables, notes),
+            description(list(summaries.values()), tables, notes, bool(weights)),
             with_outcome(tables, test_notes),
             [each for each in opening if each not in shown],
             capacity(facts, model.family.two_valued) if model else None,
@@ -132,6 +146,8 @@ def describe(
 
     if model:
         return result("describe", model, tables, findings, blocks, facts)
+    if spec.weights:
+        facts |= {"weights": spec.weights, "weight_type": spec.weight_type}
     all_facts = to_builtins({"n": height, "n_dropped": 0} | facts)
     return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
 
@@ -174,8 +190,8 @@ def _tables(height: int, summaries: _Summaries) -> dict[str, Columns]:
         variables.append(row | {"description": each.description})
         if each.counted:
             frequencies += [
-                {"variable": name, "level": level, "count": int(n), "share": n / each.counts.sum()}
-                for level, n in ((each.spelt(at), n) for at, n in enumerate(each.counts))
+                {"variable": name, "level": each.spelt(at), "count": int(n), "share": share}
+                for at, (n, share) in enumerate(zip(each.counts, each.shares, strict=True))
             ]
     return {"variables": columns_of(variables), "frequencies": columns_of(frequencies)}
 

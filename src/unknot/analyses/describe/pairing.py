@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from unknot.formula.terms import Formula, Term
 from unknot.models.model import Model
 from unknot.models.rows import picked
 from unknot.models.spec import Spec
+from unknot.models.weights import population_weights
 from unknot.output.tables import Columns
 
 _Row = dict[str, Any]
@@ -82,13 +82,15 @@ def _association(model: Model) -> tuple[_Row, list[str]]:
 
 def _crosstab(model: Model, factor: Factor, outcome: Factor) -> list[_Row]:
     counts = count_cells(model, [factor, outcome])
+    weights = population_weights(model.spec, model.source)
+    totals = count_cells(model, [factor, outcome], weights) if weights else counts
     return [
         {
             "variable": factor.title,
             "level": factor.names[level],
             "outcome": outcome.names[result],
             "count": int(count),
-            "share": count / counts[level].sum(),
+            "share": totals[level, result] / totals[level].sum(),
         }
         for (level, result), count in np.ndenumerate(counts)
     ]
@@ -99,20 +101,26 @@ def _groups(model: Model, factor: Factor, node: Node) -> list[_Row]:
     design = model.design
     size = len(factor.levels)
 
-    def sum_of_powers(centres: Array) -> tuple[Array, Array, Array]:
-        def step(batch: Batch) -> tuple[Array, Array, Array]:
+    weights = population_weights(model.spec, model.source)
+
+    def sum_of_powers(centres: Array) -> Array:
+        """The rows, and then the weighted sums of the powers 0, 1 and 2."""
+
+        def step(batch: Batch) -> Array:
             usable = picked(model, batch)
             codes = factor.codes(batch, design.learnt)[usable].astype(np.intp)
             values = numbers(node, batch, design.learnt)[usable] - centres[codes]
-            by_level = partial(np.bincount, codes, minlength=size)
-            return by_level(), by_level(values), by_level(values**2)
+            weight = numbers(Name(weights), batch, {})[usable] if weights else np.ones(len(codes))
+            amounts = None, weight, weight * values, weight * values**2
+            return np.array([np.bincount(codes, each, size) for each in amounts])
 
         return model.rows.run(step)
 
-    counts, totals, _ = sum_of_powers(np.zeros(size))
-    means = totals / counts
-    _, _, squares = sum_of_powers(means)
-    deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
+    rows, totals, sums, _ = sum_of_powers(np.zeros(size))
+    means = sums / totals
+    counts = totals if model.counted else rows
+    variances = sum_of_powers(means)[-1] / totals
+    deviations = np.sqrt(variances * counts / np.where(counts > 1, counts - 1, np.nan))
     title = unquoted(node)
     return [
         {"variable": title, "by": factor.title, "level": level, "n": int(n), "mean": mean, "sd": sd}

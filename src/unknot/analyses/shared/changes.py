@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.fit.text import r2_name
-from unknot.analyses.shared.cautions import robust_cautions
+from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.results import Analysis, result
 from unknot.data.variables import Array
@@ -91,11 +91,8 @@ class Change:
             tables = {**tables, "coefficients": self.coefficients}
             facts |= {f"{key}_before": value for key, value in compared_measures(before).items()}
             facts |= compared_measures(after)
-        if cautions := robust_cautions(after):
-            facts |= {"cautions": cautions}
-        made = result(
-            kind, after, tables, findings, lambda: [blocks(), cautions], facts, self._charts
-        )
+        new = [each for each in cautions(after) if each not in cautions(before)]
+        made = result(kind, after, tables, findings, lambda: [blocks(), new], facts, self._charts)
         return Changed(**vars(made), formula=after.design.formula.text)
 
     def _charts(self) -> dict[str, Chart]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.findings.case import Case
+from unknot.inference.description import errors_name
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.whole_numbers import in_whole_steps
@@ -87,7 +88,7 @@ def interval_name(model: Model) -> str:
     inference = infer(model)
     said = f"{exact_percent(inference.level)} confidence intervals"
     if model.spec.robust:
-        return f"{said} ({'clustered' if model.spec.cluster else 'robust'}, {model.errors})"
+        return f"{said} ({errors_name(model)})"
     if inference.profile:
         said += f" ({inference.intervals} likelihood)"
     return f"{said}, which overdispersion makes too narrow" if Case(model).overdispersed else said

@@ -1,6 +1,5 @@
 """How every analysis begins: with the model that it was given, or one fitted to the data."""
 
-from dataclasses import replace
 from typing import Any
 
 from unknot.analyses.shared.imputation import NOT_IMPUTED
@@ -16,6 +15,7 @@ from unknot.models.external.libraries import describe_fitted
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.models.subset import marked
+from unknot.models.weights import weighed
 
 
 def obtain(data: Any, formula: str | None, options: ModelOptions) -> Model:
@@ -34,6 +34,7 @@ def obtain_any(data: Any, formula: str | None, options: ModelOptions) -> Model:
 
 
 def _fitted(spec: Spec, formula: Formula, source: Source) -> Model:
+    spec, source = weighed(spec, formula, source)  # First, so that each case is imputed by itself.
     return fit_formula(spec, formula, imputed(spec, [formula], source))
 
 
@@ -67,7 +68,8 @@ def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model 
         )
     model = external_model(fitted, options) if fitted else data.model
     spec = model.spec.updated(options)
-    same_fit = replace(spec, errors=model.spec.errors, level=model.spec.level) == model.spec
+    changed = {name for name, value in vars(spec).items() if value != getattr(model.spec, name)}
+    same_fit = changed <= {"errors", "level"}
     if same_fit or not (spec.impute or model.spec.impute):
         return with_spec(model, spec)
     model.require("Multiple imputation", Need.FORMULA)

@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from unknot.analyses.shared.absorbed import absorbed_facts, absorbed_sentences
+from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.imputation import imputation_facts, imputation_sentences
+from unknot.data.formats.spss_weight import SPSS_WEIGHT
+from unknot.data.source import Source
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
+from unknot.inference.description import allowed_for
+from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
-from unknot.models.resampling import units
+from unknot.models.spec import FREQUENCY, PRECISION, SAMPLING, Spec
 from unknot.notes import Note
 from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
 from unknot.output.data import to_builtins
@@ -20,7 +25,10 @@ from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 
-_FEW_CLUSTERS = 30
+_WEIGHT_TYPES: dict[str | None, str] = {
+    PRECISION: "precision weights: a row is as precise as the mean of that many",
+    SAMPLING: "a survey's sampling weights",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +50,8 @@ def result(
 ) -> Analysis:
     """`inputs` are any files that were read besides the model's own."""
     all_facts = to_builtins(_model_facts(model) | dict(facts or {}))
-    if cautions := few_clusters(model):
-        all_facts["cautions"] = cautions + all_facts.get("cautions", [])
+    if model.spec.robust:
+        all_facts["cautions"] = [*dict.fromkeys(cautions(model) + all_facts.get("cautions", []))]
     frames = Tables(tables, model.source.pandas)
     paths = (*model.source.files, *inputs)
     return Analysis(kind, all_facts, frames, findings, blocks, paths, model=model, charts=charts)
@@ -57,16 +65,22 @@ def _model_facts(model: Model) -> dict[str, Any]:
     design = model.design
     facts: dict[str, Any] = {
         "n": model.n,
-        "n_dropped": model.source.height - _outside(model) - model.n,
+        "n_dropped": _lost(model),
         "missing": dict(_lacking(model).most_common()),
         "formula": design.formula.text,
         "family": model.family.name if design.outcome else None,
-        "weights": design.formula.weights,
+        "weights": model.spec.weights or design.formula.weights,
         "references": {factor.title: factor.names[0] for factor in design.factors.values()},
         "labels": _labels(model),
         "notes": notes_of(model),
         **absorbed_facts(model),
     }
+    if model.spec.weight_type or model.survey:
+        facts["weight_type"] = model.spec.weight_type or SAMPLING
+    if model.survey:
+        facts["strata"] = model.spec.strata
+    if model.survey and model.has(Need.ESTIMATES):
+        facts["design_df"] = infer(model).covariance.design_df
     if model.spec.subset is not None:
         facts |= {"subset": model.spec.subset, "n_outside": _outside(model)}
     if model.has(Need.ESTIMATES):
@@ -90,7 +104,13 @@ def _labels(model: Model) -> dict[str, str]:
 def model_notes(model: Model) -> list[Note | str]:
     formula, source = model.design.formula, model.source
     own = (note for each in source.variables(formula.variables) for note in each.notes)
-    return [*source.notes, *own, *formula.notes]
+    return [*source_notes(model.spec, source), *own, *formula.notes]
+
+
+def source_notes(spec: Spec, source: Source) -> list[Note | str]:
+    """A file's own weight needs no mention once weights are given."""
+    settled = {SPSS_WEIGHT} if spec.weights else set()
+    return [note for note in source.notes if isinstance(note, str) or note.code not in settled]
 
 
 def notes_of(model: Model) -> list[str]:
@@ -102,16 +122,23 @@ def model_name(model: Model) -> str:
 
 
 def introduction(
-    model: Model, title: str = "", verdict: str = "", subject: str = ""
+    model: Model,
+    title: str = "",
+    verdict: str = "",
+    subject: str = "",
+    others: Sequence[Model] = (),
 ) -> list[Block]:
-    """What was analysed: the model, its rows, its event and its reference levels."""
+    """What was analysed: the model, its rows, its event and its reference levels.
+
+    `others` are shown beside it, on the same rows and under the same spec.
+    """
     heading = Heading(headline(model, title, verdict, subject))
-    notes = notes_of(model)
-    cautions = list(map(Text, few_clusters(model)))
+    notes = list(dict.fromkeys(note for each in (model, *others) for note in notes_of(each)))
+    warnings = list(map(Text, cautions(model, *others)))
     if len(notes) <= 8:
-        return [heading, *quiet(*particulars(model), *notes), *cautions]
+        return [heading, *quiet(*particulars(model, others), *notes), *warnings]
     rest = pointer(f"See facts for {len(notes) - 7} more notes.")
-    return [heading, *quiet(*particulars(model), *notes[:7]), rest, *cautions]
+    return [heading, *quiet(*particulars(model, others), *notes[:7]), rest, *warnings]
 
 
 def headline(model: Model, title: str = "", verdict: str = "", subject: str = "") -> str:
@@ -119,24 +146,31 @@ def headline(model: Model, title: str = "", verdict: str = "", subject: str = ""
     if design.outcome and not subject:
         subject = f"{'the ' if title else ''}{model_name(model)} of {design.outcome.title}"
     subject = subject or counted(len(design.formula.terms), "predictor")
-    rows = f"{model.n:,} of {counted(model.source.height, 'row')}"
+    rows = f"{model.n - model.copies:,} of {counted(model.source.height, 'row')}"
+    if model.counted:
+        rows = f"{counted(model.n, 'case')} in {rows}"
     return f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}"
 
 
-def particulars(model: Model) -> Iterator[str]:
+def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     design = model.design
     if model.origin:
         again = ", fitted again here" if design.outcome else ""
         yield f"The design is that of {model.origin}{again}."
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
-        countable = model.checks(Check.EVENTS) and not design.formula.weights
+        countable = model.checks(Check.EVENTS) and (model.survey or not design.formula.weights)
         count = f", in {counted(round(model.events), 'row')}" if countable else ""
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
-    if design.formula.weights:
+    if model.spec.weight_type and model.spec.weights and not model.origin:
+        yield weighting(model.spec, model.source)
+    elif design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):
         yield f"Errors, intervals and tests allow for {allowed_for(model)}."
+    if model.survey and model.has(Need.ESTIMATES) and (found := infer(model).covariance).df:
+        tests = "" if others or model.completed else f"; the model's t and F have {found.df:,}"
+        yield f"The design has {found.design_df:,} df in the rows used{tests}."
     yield from absorbed_sentences(model)
     if model.unpenalized:
         yield "Estimates, intervals and tests are from Firth's penalized likelihood."
@@ -147,42 +181,29 @@ def particulars(model: Model) -> Iterator[str]:
     yield from imputation_sentences(model)
     if _lacking(model):
         yield _left_out(model)
-    if labels := _labels(model):
+    if labels := {key: one for each in (model, *others) for key, one in _labels(each).items()}:
         described = (f"{name} ({label})" for name, label in labels.items())
         yield f"Variables: {listed(described, most=15)}."
-    if design.factors:
-        levels = (f"{each.title} = {each.names[0]}" for each in design.factors.values())
+    if factors := {
+        key: one for each in (model, *others) for key, one in each.design.factors.items()
+    }:
+        levels = (f"{each.title} = {each.names[0]}" for each in factors.values())
         yield f"Reference levels: {listed(levels, most=20)}."
-    if not model.converged:
+    if not (model.converged or others):
         if model.separation is None:
             yield "The fit did not converge, so no estimate is given. Try fewer terms."
         yield "Any VIFs are unweighted, as there is no finite fit to weight them by."
 
 
-def allowed_for(model: Model) -> str:
-    """What robust errors are robust to, and their kind."""
-    if cluster := model.spec.cluster:
-        return (
-            f"correlation within {_cluster_count(model):,} clusters of {cluster} ({model.errors})"
-        )
-    return f"unequal variance ({model.errors})"
-
-
-def few_clusters(model: Model) -> list[str]:
-    if not model.clusters or (model.design.outcome and model.fits_perfectly()):
-        return []
-    if (count := _cluster_count(model)) >= _FEW_CLUSTERS:
-        return []
-    return [f"With only {count} clusters, the errors may well be too small."]
-
-
-def _cluster_count(model: Model) -> int:
-    return model.remember("cluster count", lambda: int(units(model).sum()))
-
-
-def unit_name(model: Model) -> str:
-    """What the model takes to be independent."""
-    return "clusters" if model.clusters else "rows"
+def weighting(spec: Spec, source: Source) -> str:
+    """Which type of weights was taken."""
+    name = spec.weights
+    if spec.weight_type != FREQUENCY:
+        return f"Rows are weighted by {name}, taken as {_WEIGHT_TYPES[spec.weight_type]}."
+    said = f"Each row counts as many times as {name} says (frequency weights)"
+    if source.row_numbers is None:
+        return f"{said}."
+    return f"{said}, so the counts of rows here are of cases. Row numbers are those of the data."
 
 
 def subset_sentence(subset: str, inside: int, height: int) -> str:
@@ -191,6 +212,10 @@ def subset_sentence(subset: str, inside: int, height: int) -> str:
 
 def _outside(model: Model) -> int:
     return 0 if model.spec.subset is None else model.missing[OUTSIDE_SUBSET]
+
+
+def _lost(model: Model) -> int:
+    return model.source.height - _outside(model) - (model.n - model.copies)
 
 
 def _lacking(model: Model) -> Counter[str]:
@@ -204,7 +229,7 @@ def _left_out(model: Model) -> str:
         f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
         for name, count in missing.most_common()
     )
-    lost = model.source.height - _outside(model) - model.n
+    lost = _lost(model)
     overlap = "; some rows count more than once" if missing.total() > lost else ""
     way_out = missing_as_level(model.source, missing) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"

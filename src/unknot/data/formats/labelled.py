@@ -11,6 +11,7 @@ from unknot.data.cells.missing_codes import unmatched_notes
 from unknot.data.cells.numerals import Notation
 from unknot.data.formats.date_formats import temporal
 from unknot.data.formats.files import Content, damage, password_error
+from unknot.data.formats.spss_weight import weight_notes
 from unknot.data.formats.value_labels import labelled_variable, measures
 from unknot.data.options import Options, way_out
 from unknot.data.source import Source
@@ -69,6 +70,8 @@ def read_labelled(content: Content, options: Options) -> Source:
         ]
 
     notes = unmatched_notes(options.missing, _cells(content, options, about), Notation(options))
+    if content.format == "sav":
+        notes = [*notes, *weight_notes(content.head, about.original_variable_types)]
     return Source(tuple(about.column_names), height, load, notes=tuple(notes))
 
 

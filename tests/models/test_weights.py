@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from support import assert_same, codes, dataset, rows, survey
+
+import unknot as uk
+
+DATA = survey(300).to_pandas()
+TITANIC = dataset("datasets", "Titanic")
+
+
+def kind(data, formula, weights="w", **options):
+    return uk.fit(data, formula, weights=weights, **options).facts["weight_type"]
+
+
+def test_the_type_that_is_taken():
+    assert kind(DATA, "y ~ a") == "precision"
+    assert kind(DATA, "y ~ a", strata="site") == "sampling"
+    assert kind(DATA.assign(w=DATA["w"] / 7), "event ~ a") == "sampling"
+    rates = DATA.assign(share=DATA["event"] / DATA["w"])
+    assert kind(rates, "share ~ a", family="logistic") == "precision"
+    assert kind(rates, "share ~ a", family="poisson") == "precision"
+    assert kind(TITANIC, "Survived ~ Sex", "Freq") == "frequency"
+
+
+@pytest.mark.parametrize("formula", ["event ~ a", "event ~ site"])
+def test_whole_weights_of_single_cases_need_a_type(formula):
+    with pytest.raises(uk.InputError, match="weight_type"):
+        kind(DATA, formula)
+
+
+@pytest.mark.parametrize("weight", [0.5, -1, np.inf])
+def test_frequencies_are_counts(weight):
+    data = DATA.assign(w=DATA["w"].astype(float).mask(DATA.index == 4, weight))
+    with pytest.raises(uk.InputError, match="row 5"):
+        kind(data, "y ~ a", weight_type="frequency")
+
+
+def test_a_table_of_counts_keeps_its_row_numbers():
+    data = TITANIC.assign(Freq=TITANIC["Freq"].mask(TITANIC.index == 2))
+    found = uk.residuals(data, "Survived ~ Sex + Class", weights="Freq", weight_type="frequency")
+    assert (found.facts["n"], found.facts["missing"]) == (data["Freq"].sum(), {"Freq": 1})
+    numbers = [row["row"] - 1 for row in rows(found, "rows")]
+    assert np.bincount(numbers).tolist() == data["Freq"].fillna(0).tolist()
+
+
+def test_large_weights_are_not_overdispersion(random):
+    data = DATA.assign(count=random.poisson(3, 300), w=DATA["w"] * 20)
+    for each in ("frequency", "sampling"):
+        assert not codes(uk.fit(data, "count ~ a", family="poisson", weights="w", weight_type=each))
+
+
+@pytest.mark.parametrize("errors", [{}, {"errors": "HC1"}, {"errors": "HC3"}, {"cluster": "site"}])
+@pytest.mark.parametrize("formula", ["y ~ a + b", "event ~ a + b", "I(c > 0) ~ c"])
+def test_counts_that_are_not_repeated_give_the_same_fit(formula, errors, tmp_path, streaming):
+    expected = uk.fit(DATA.loc[DATA.index.repeat(DATA["w"])], formula, **errors)
+    DATA.to_parquet(path := tmp_path / "d.parquet")
+    streaming()
+    found = uk.fit(path, formula, weights="w", weight_type="frequency", **errors)
+    assert_same(found.to_dict()["tables"], expected.to_dict()["tables"])
+    assert [each.headline for each in found.findings] == [e.headline for e in expected.findings]
+    for key in ("n", "df_residual", "aic", "bic", "adj_r2", "test_statistic"):
+        assert_same(found.to_dict()["facts"][key], expected.to_dict()["facts"][key])
+
+
+def test_a_census_is_checked_without_being_repeated():
+    found = uk.check(TITANIC.assign(Freq=TITANIC["Freq"] * 10**7), "Survived ~ .", weights="Freq")
+    assert found.facts["n"] == 2_201 * 10**7
+    assert found.facts["not_checked"]
+
+
+@pytest.mark.parametrize("are_precisions", [True, False])
+def test_residuals_that_contradict_precision_weights(are_precisions, random):
+    weights, x = random.lognormal(size=400), random.normal(size=400)
+    noise = random.normal(size=400) / np.sqrt(weights if are_precisions else 1)
+    found = uk.check({"w": weights, "x": x, "y": x + noise}, "y ~ x", weights="w")
+    assert any(each.evidence.get("kind") == "weights" for each in found.findings) != are_precisions
+
+
+@pytest.mark.parametrize(("width", "cells"), [(3, 1), (20, 3), (300, 38)])
+def test_an_spss_file_saved_with_a_weight_says_so(width, cells, tmp_path):
+    data = pd.DataFrame(
+        {"text": "t" * width, "x": [1.0, 2, 4], "wt": [2.0, 1, 3], "y": [1.0, 3, 2]}
+    )
+    pyreadstat.write_sav(data, path := tmp_path / "d.sav")
+    assert not uk.fit(path, "y ~ x").facts["notes"]
+    content = path.read_bytes()
+    path.write_bytes(content[:76] + (cells + 2).to_bytes(4, "little") + content[80:])
+    (note,) = uk.fit(path, "y ~ x").facts["notes"]
+    assert "'wt'" in note
+    assert not uk.fit(path, "y ~ x", weights="wt").facts["notes"]
