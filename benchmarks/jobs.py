@@ -147,7 +147,7 @@ def ours(case, size):
     name, options = case.function, dict(JOBS[case.function].options)
     formulas = [f"x{given.shape[1]} ~ ." if case.input == "array" else "y ~ ."]
     if case.input == "weights":
-        options["weights"] = "w"
+        options |= {"weights": "w", "weight_type": "precision"}
     if name == "predict":
         name, options["new_data"] = "fit", given
     if name == "compare":

@@ -107,7 +107,9 @@ def test_all_use_the_same_rows_and_the_loss_is_attributed():
 
 
 def test_refit_keeps_rows_family_and_weights():
-    model = uk.fit(HOLES, "carb ~ wt + hp", family="poisson", weights="gear").model
+    model = uk.fit(
+        HOLES, "carb ~ wt + hp", family="poisson", weights="gear", weight_type="precision"
+    ).model
     again, data = refit(model, read_formula("carb ~ wt", model.source)), HOLES[3:]
     expected = smf.glm("carb ~ wt", data, family=sm.families.Poisson(), var_weights=data.gear).fit()
     assert again.fit.estimates == pytest.approx(expected.params.to_numpy())
@@ -142,7 +144,7 @@ def test_updates(before, update, expected):
     ],
 )
 def test_cross_validated_error(formula, family, peer):
-    options = {"family": family, "weights": "gear"}
+    options = {"family": family, "weights": "gear", "weight_type": "precision"}
     found = uk.compare(CARS, [formula, ". ~ 1"], folds=4, seed=3, **options)
     numbers = split(uk.fit(CARS, formula, **options).model, 4, 3).numbers
     for row in rows(found):

@@ -49,7 +49,9 @@ def test_every_row_against_r(tmp_path, random):
       dfbetas = unname(dfbetas(m)), score = if (!inherits(m, "glm")) car::ncvTest(m)$ChiSquare)
     say(list({calls}))"""
     for (formula, family, _), theirs in zip(models, run_r(script, tmp_path), strict=True):
-        found = uk.residuals(data, formula, family=family, weights="w", dfbetas=True)
+        found = uk.residuals(
+            data, formula, family=family, weights="w", weight_type="precision", dfbetas=True
+        )
         assert found.table["row"].tolist() == (data.dropna().index + 1).tolist()
         for key, values in theirs["rows"].items():
             assert_allclose(found.table[key], values, 1e-6, err_msg=key)

@@ -87,7 +87,14 @@ def test_interactions_weights_offsets_and_dependencies_as_in_r(tmp_path):
     say(list({calls}))"""
     for (formula, family, start), expected in zip(runs, run_r(script, tmp_path), strict=True):
         weights = "n" if family == "logistic" else "w"
-        found = uk.select(data, formula, family=family, weights=weights, start=start)
+        found = uk.select(
+            data,
+            formula,
+            family=family,
+            weights=weights,
+            weight_type=weights and "precision",
+            start=start,
+        )
         assert column(found, "aic") == pytest.approx(expected["aic"], rel=1e-6)
         if "ab" not in formula:  # There, rounding breaks R's ties.
             moves = found.facts["moves"], expected["moves"]
@@ -110,7 +117,7 @@ def test_interactions_weights_offsets_and_dependencies_as_in_r(tmp_path):
     ],
 )
 def test_every_trial_is_the_fit_of_its_own_formula(family, right):
-    data, options = simulated(2), {"family": family, "weights": "w"}
+    data, options = simulated(2), {"family": family, "weights": "w", "weight_type": "precision"}
     model = uk.fit(data, f"{family} ~ {right}", **options).model
     score, higher = scorer(model), model.design.hierarchy.higher
     terms, gone = tuple(range(len(model.design.spans))), []

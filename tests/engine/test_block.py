@@ -24,7 +24,7 @@ def test_factors_of_many_levels_equal_dummies(terms, family, random):
     kind = {"linear": "Gaussian", "logistic": "Binomial", "poisson": "Poisson"}[family]
     theirs = smf.glm(f"y ~ {terms}", kept, family=getattr(sm.families, kind)(), var_weights=kept.w)
     theirs = theirs.fit(tol=1e-12)
-    ours = uk.fit(data, f"y ~ {terms}", family=family, weights="w")
+    ours = uk.fit(data, f"y ~ {terms}", family=family, weights="w", weight_type="precision")
     assert_allclose(np.sort(column(ours, "estimate")), np.sort(theirs.params), 1e-7, 1e-10)
     assert_allclose(np.sort(column(ours, "std_error")), np.sort(theirs.bse), 1e-6)
     assert_allclose(column(ours.predict(kept), "estimate"), theirs.fittedvalues, 1e-7)

@@ -24,7 +24,9 @@ MODELS = st.sampled_from(
 
 
 def figures(data, formula, family, weights):
-    model = uk.fit(data, formula, family=family, weights=weights)
+    model = uk.fit(
+        data, formula, family=family, weights=weights, weight_type=weights and "precision"
+    )
     facts = [model.facts["n"], model.facts["aic"], *model.facts["missing"].values()]
     return np.concatenate(
         [facts, column(model, "estimate"), column(model, "std_error"), column(uk.vif(model), "vif")]

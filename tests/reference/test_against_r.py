@@ -136,7 +136,9 @@ def test_weights_offsets_and_predictions(folder, formula, family, weights):
              facts = c(more, aic = AIC(m), bic = BIC(m), deviance = deviance(m))))"""
     theirs = run_r(READ + script, folder)
     data = pl.read_csv(folder / "d.csv")
-    model = uk.fit(data, formula, family=family, weights=weights)
+    model = uk.fit(
+        data, formula, family=family, weights=weights, weight_type=weights and "precision"
+    )
     assert column(model, "std_error") == pytest.approx(theirs["se"], rel=1e-7)
     assert column(uk.vif(model), "gvif") == pytest.approx(theirs["vif"], rel=1e-7)
     assert {key: model.facts[key] for key in theirs["facts"]} == pytest.approx(

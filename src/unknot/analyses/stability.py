@@ -5,7 +5,6 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.shared.by_column import by_column
-from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.stability import collect, distribution, jitter, measurements, vif_interval
@@ -89,7 +88,6 @@ def stability(
         vifs = Table(tables["vif"], ["label", "essential_vif", interval], notes=[note])
         return [
             introduction(model, "Stability of"),
-            robust_cautions(model),
             [
                 Section(kind, title, [_table(model, tables["coefficients"], kind)])
                 for kind, title in titles.items()

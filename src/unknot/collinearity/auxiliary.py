@@ -18,7 +18,6 @@ from unknot.models.families.linear import LINEAR
 from unknot.models.fitting import estimate
 from unknot.models.model import Model, Scores
 from unknot.models.regression import solve
-from unknot.models.spec import Spec
 
 
 def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
@@ -34,7 +33,7 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
         absorbed = design.absorbed.recombined(design.centring.model_root)
         uncentred = replace(uncentred, absorbed=absorbed)
     others = np.setdiff1d(design.fitted, design.spans[term])
-    spec = Spec(LINEAR, errors=model.errors, cluster=model.spec.cluster, level=model.spec.level)
+    spec = model.spec.linear if model.survey else replace(model.spec.linear, errors=model.errors)
     for target in design.spans[term]:
         places = [*range(len(design.columns)), target]
         outcome = Outcome(Name(design.columns[target].name))
@@ -42,7 +41,7 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
         base = solve(own, Summary(root[:, places]), others, model.geometry.noise[places])
         estimator = replace(LEAST_SQUARES, scores=partial(_scores, model, uncentred, target))
         unfitted = Model(spec, LINEAR, estimator, model.source, model.n, model.missing, base, base)
-        yield estimate(replace(unfitted, clusters=model.clusters))
+        yield estimate(replace(unfitted, clusters=model.clusters, survey=model.survey))
 
 
 def _scores(model: Model, uncentred: Design, target: int, auxiliary: Model, batch: Batch) -> Scores:

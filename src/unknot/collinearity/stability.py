@@ -100,7 +100,7 @@ class _Noisy:
 
     def __getitem__(self, rows: slice) -> Array:
         batch = Batch(self.source, slice(*rows.indices(self.source.height)))
-        errors = self.table[(batch.rows + self.start) % len(self.table)]
+        errors = self.table[(batch.positions + 1 + self.start) % len(self.table)]
         values = numbers(Name(self.name), batch, {}) + self.size * errors
         # A positive variable stays positive, so that its logarithm stays defined.
         return np.abs(values) if self.positive else values

@@ -76,7 +76,7 @@ def robust_reset(model: Model) -> Test:
     predictor = standardize(np.concatenate(parts))
 
     def power(exponent: int, batch: Batch) -> Variable:
-        return Variable(predictor[batch.rows - 1] ** exponent)
+        return Variable(predictor[batch.positions] ** exponent)
 
     curved = with_columns(model, (), {name: partial(power, k) for name, k in _POWERS.items()})
     return infer(curved).test(range(len(old.spans), len(curved.design.spans)))

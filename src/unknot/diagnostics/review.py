@@ -77,6 +77,8 @@ def _add_calibration(model: Model, found: Review) -> None:
 
 def _ruled_out(model: Model, tests: Iterable[str]) -> dict[str, str]:
     """The tests that assume what the model's errors or its estimator do not."""
+    if model.survey:
+        return dict.fromkeys(tests, "it takes no account of the survey's design")
     if model.clusters:
         return dict.fromkeys(tests, "the rows of a cluster need not be independent")
     if model.spec.robust:

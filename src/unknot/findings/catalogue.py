@@ -12,6 +12,7 @@ from unknot.findings.rules import (
     missing_rows,
     overdispersion,
     perfect_fit,
+    precision_weights,
     separation,
     sign_reversal,
     too_few_rows,
@@ -28,6 +29,7 @@ from unknot.findings.wording.missing_rows import word_missing_rows
 from unknot.findings.wording.overdispersion import word_overdispersion
 from unknot.findings.wording.overlap import word_overlap
 from unknot.findings.wording.perfect_fit import word_perfect_fit
+from unknot.findings.wording.precision_weights import word_precision_weights
 from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
@@ -102,6 +104,9 @@ ASSUMPTION = Rule(
     covered_by=(overdispersion.Overdispersion,),
 )
 MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
+PRECISION_WEIGHTS = Rule(
+    "", precision_weights.find, word_precision_weights, (Need.OUTCOME, Need.ROWS, _SPARE_ROWS)
+)
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (
@@ -118,6 +123,7 @@ RULES = (
     SIGN_REVERSAL,
     INFLUENTIAL_ROWS,
     OVERDISPERSION,
+    PRECISION_WEIGHTS,
     ASSUMPTION,
     MISSING_ROWS,
 )

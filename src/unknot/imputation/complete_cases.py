@@ -13,7 +13,7 @@ def complete_cases(model: Model) -> Model | None:
     def fit() -> Model | None:
         spec = replace(model.spec, impute=0)
         try:
-            return fit_design(spec, model.design, model.source.observed, model.clusters)
+            return fit_design(spec, model.design, model.source.observed, model)
         except InputError:
             return None
 

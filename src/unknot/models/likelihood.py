@@ -36,6 +36,8 @@ class Likelihood:
     columns: Array
     ignored: Callable[[DesignBlock], Array] | None = None
     """Rows to leave out."""
+    counted: bool = False
+    """Whether the weights count cases."""
     firth: bool = False
     held: Array | None = None
     """Combinations of the coefficients, one a row, that keep the values they start with."""

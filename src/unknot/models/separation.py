@@ -76,7 +76,8 @@ def _remaining(likelihood: Likelihood, found: Separation) -> tuple[int, Array]:
         block = likelihood.block(batch)
         perfect = found.fits(block)
         escape = likelihood.family.distribution.escape(block.outcome) * ~perfect
-        return int(np.count_nonzero(perfect)), block.against(escape[:, None])[:, 0]
+        count = block.prior @ perfect if likelihood.counted else np.count_nonzero(perfect)
+        return int(count), block.against(escape[:, None])[:, 0]
 
     return likelihood.rows.run(step)
 

@@ -187,7 +187,9 @@ def test_terms_as_car_tests_them(tmp_path):
     script = f'd <- read.csv("d.csv"); say(lapply(list({", ".join(fits)}), car::Anova))'
     for (formula, family), table in zip(models, run_r(script, tmp_path), strict=True):
         family = family.replace("gaussian", "linear")
-        found = by(uk.effects(data, formula, family=family, weights="w"), "term")
+        found = by(
+            uk.effects(data, formula, family=family, weights="w", weight_type="precision"), "term"
+        )
         expected = {row["_row"]: row for row in table if row["_row"] != "Residuals"}
         assert list(found) == list(expected)
         for term, row in expected.items():

@@ -20,7 +20,13 @@ def test_overdispersion_is_reported_with_the_way_out(copies):
         FORMULA, data, family=sm.families.Poisson(), var_weights=data.w, offset=np.log(data.age)
     ).fit(tol=1e-12)
     many = data.iloc[np.tile(np.arange(len(data)), copies)]
-    found = uk.fit(many, f"{FORMULA} + offset(log(age))", family="poisson", weights="w")
+    found = uk.fit(
+        many,
+        f"{FORMULA} + offset(log(age))",
+        family="poisson",
+        weights="w",
+        weight_type="precision",
+    )
     expected = copies * peer.pearson_chi2 / (len(many) - len(peer.params))
     assert found.facts["dispersion"] == pytest.approx(expected, 1e-6)
     finding = only(found, "assumption")

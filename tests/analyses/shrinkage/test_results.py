@@ -79,7 +79,16 @@ def test_cross_validation_with_weights_and_an_offset_equals_glmnet(
 ):
     data, terms = BIRTHS.assign(w=1 + BIRTHS.ftv, o=BIRTHS.ui / 2), "age * lwt + factor(race) + ht"
     formula = f"{outcome} ~ {terms} + offset(o)"
-    found = uk.lasso(data, formula, family=family, weights="w", mixing=0.7, folds=4, rule="1se")
+    found = uk.lasso(
+        data,
+        formula,
+        family=family,
+        weights="w",
+        weight_type="precision",
+        mixing=0.7,
+        folds=4,
+        rule="1se",
+    )
     data.assign(fold=split(found.model, 4, 0).numbers + 1).to_csv(tmp_path / "d.csv")
     np.savetxt(tmp_path / "grid", column(found, "penalty", "path"))
     script = f"""d <- read.csv("d.csv")

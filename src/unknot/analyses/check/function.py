@@ -8,7 +8,6 @@ from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_ch
 from unknot.analyses.check.text import coverage, crude_by_column, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
 from unknot.analyses.fit.function import coefficient_table
-from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -87,8 +86,6 @@ def check_case(case: Case) -> Analysis:
         tables["coefficients"] = coefficient_table(model)
         tables["crude"] = _crude_table(case)
         facts |= fit_statistics(model)
-        if model.spec.robust:
-            facts["cautions"] = robust_cautions(model)
     elif model.has(Need.ESTIMATES):
         slopes = {key: values[1:] for key, values in case.coefficients.items()}
         tables["coefficients"] = {"name": [each.name for each in model.design.columns[1:]]} | slopes
@@ -100,7 +97,6 @@ def check_case(case: Case) -> Analysis:
         return [
             [each for each in opening if each not in small_print],
             facts.get("answer"),
-            facts.get("cautions"),
             callouts(findings),
             overview(case, title),
             small_print,

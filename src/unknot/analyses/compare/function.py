@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.analyses.compare.text import comparison_blocks
 from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.obtain import given_model, source_and_spec
@@ -25,6 +26,7 @@ from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
+from unknot.models.weights import weighed
 from unknot.output.blocks import Blocks, Chart
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
@@ -80,6 +82,8 @@ def compare(
         "nested_test": name_of_test(models[0]),
         "notes": list(dict.fromkeys(note for model in models for note in notes_of(model))),
     }
+    if models[0].spec.robust:
+        facts["cautions"] = cautions(*models)
     findings = _obstacles(cases)
 
     def blocks() -> Blocks:
@@ -116,6 +120,7 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
                 "fits are measured on different scales. Give every formula the same outcome."
             )
         written.append(formula)
+    spec, source = weighed(spec, written[0], source)
     source = imputed(spec, written, source)  # Once, under a model that holds them all.
     kept = [first] if first and first.source is source else []
     return kept + [fit_formula(spec, formula, source) for formula in written[len(kept) :]]

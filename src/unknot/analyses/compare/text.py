@@ -1,13 +1,11 @@
 """What a comparison of models says to its reader."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
@@ -51,7 +49,6 @@ def comparison_blocks(
         _fits(cases, table, facts["folds"]),
         Section("tests", "Each against the one before", tests) if len(models) > 1 else None,
         _coefficients(models, tables["coefficients"]),
-        list(dict.fromkeys(each for model in models for each in robust_cautions(model))),
         _moves([case.judged for case in cases]),
         _changed_meaning(models, tables["coefficients"]),
         callouts(findings),
@@ -64,12 +61,7 @@ def _introduction(models: Sequence[Model]) -> Blocks:
     assert first.design.outcome
     counts = counted(len(models), model_name(first), words=True)
     subject = f"{counts} of {first.design.outcome.title}"
-    factors = {node: each for model in models for node, each in model.design.factors.items()}
-    notes = dict.fromkeys(note for model in models for note in model.design.formula.notes)
-    variables = dict.fromkeys(name for model in models for name in model.design.formula.variables)
-    formula = replace(first.design.formula, notes=(*notes,), requires=(*variables,))
-    base = replace(first.base, design=replace(first.design, formula=formula, factors=factors))
-    return introduction(replace(first, base=base, converged=True), subject=subject)
+    return introduction(first, subject=subject, others=models)
 
 
 def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:

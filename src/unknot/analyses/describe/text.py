@@ -28,28 +28,32 @@ _QUANTILES = {"min": "min", "q1": "Q1", "median": "median", "q3": "Q3", "max": "
 
 
 def description(
-    summaries: Sequence[VariableSummary], tables: Mapping[str, Columns], notes: Sequence[str]
+    summaries: Sequence[VariableSummary],
+    tables: Mapping[str, Columns],
+    notes: Sequence[str],
+    weighted: bool,
 ) -> Blocks:
     unshown = len(notes) - _MOST_NOTES
     more = pointer(f"See facts for {unshown} more notes.") if unshown > 0 else None
     coding = tables.get("coding")
     return [
-        Section("variables", "", _variables(summaries, tables["variables"])),
+        Section("variables", "", _variables(summaries, tables["variables"], weighted)),
         Section("notes", "", [quiet(*notes[:_MOST_NOTES]), more]),
         _suspects(records(tables.get("suspects", {}))),
         Section("coding", "Dummy coding", [_by_variable(coding, _dummies)]) if coding else None,
     ]
 
 
-def _variables(summaries: Sequence[VariableSummary], table: Columns) -> Blocks:
+def _variables(summaries: Sequence[VariableSummary], table: Columns, weighted: bool) -> Blocks:
     measured = [at for at, each in enumerate(summaries) if each.measured]
     others = [at for at, each in enumerate(summaries) if each.counted or not each.measured]
     quantiles = (Column(key, heading, "digits4") for key, heading in _QUANTILES.items())
     numbers = _table(table, [_VARIABLE, _MISSING, "mean", "sd", *quantiles], rows=measured)
     contents = {**table, "text": list(map(_contents, summaries))}
     categories = _table(contents, [_VARIABLE, "kind", _MISSING, "text"], rows=others)
+    how = " Means, SDs, quartiles and shares are weighted; counts are of rows." if weighted else ""
     return [
-        quiet("Each is summarised on all its own rows, unweighted."),
+        quiet(f"Each is summarised on all its own rows.{how}"),
         Section("numbers", "Numbers", [numbers]) if measured else None,
         Section("categories", "Categories and others", [categories]) if others else None,
     ]
@@ -64,9 +68,9 @@ def _contents(found: VariableSummary) -> str:
         return "very many different values"
     if not found.counted:
         return counted(found.distinct, "different value") if found.distinct else ""
-    total = found.counts.sum()
+    shares = found.shares
     return _joined(
-        f"{found.spelt(at)}: {n:,} ({percent(n / total)})" for at, n in enumerate(found.counts)
+        f"{found.spelt(at)}: {n:,} ({percent(shares[at])})" for at, n in enumerate(found.counts)
     )
 
 

@@ -17,7 +17,6 @@ from unknot.analyses.effects.text import (
     verdict_notes,
 )
 from unknot.analyses.fit.function import coefficient_table
-from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
@@ -88,10 +87,9 @@ def effects(
         said = sentences(case.judged)
         tables["coefficients"] = {**coefficient_table(model), "sentence": said}
     findings = obstacles(case)
-    cautions = robust_cautions(model)
     facts: dict[str, Any] = {"intervals": inference.intervals, "test": inference.test_name}
     if model.spec.robust or case.overdispersed:
-        facts["cautions"] = cautions + verdict_notes(case)
+        facts["cautions"] = verdict_notes(case)
     if question:
         facts |= _question_facts(question)
 
@@ -104,7 +102,6 @@ def effects(
             combination_section(model, tables["combinations"]) if texts else None,
             test_section(model, terms, tables["terms"]) if terms else None,
             sentence_section(case, tables["coefficients"]) if in_words else None,
-            cautions,
             callouts(findings),
         ]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.by_column import by_column
-from unknot.analyses.shared.cautions import overall_test_cautions, robust_cautions
+from unknot.analyses.shared.cautions import overall_test_cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.imputation import beside_complete_cases, pooled_tables
 from unknot.analyses.shared.obtain import obtain_any
@@ -125,7 +125,7 @@ def fit_facts(model: Model) -> dict[str, Any]:
         df = inference.overall_test().df_residual
         facts["n_clusters"] = inference.covariance.clusters
         facts["test_df_residual"] = df if np.isfinite(df) else None
-        facts["cautions"] = robust_cautions(model) + overall_test_cautions(model)
+        facts["cautions"] = overall_test_cautions(model)
     return facts
 
 

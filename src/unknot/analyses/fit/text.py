@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.cautions import overall_test_cautions
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import centred_r2
 from unknot.models.model import Model
@@ -35,7 +36,7 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
             )
     if infer(model).uses_deviance and not np.isnan(facts["aic"]):
         said.append(f"AIC {fixed(facts['aic'], 1)}, BIC {fixed(facts['bic'], 1)}.")
-    return [Text(" ".join(said)), *map(Text, facts.get("cautions", ()))]
+    return [Text(" ".join(said)), *map(Text, overall_test_cautions(model))]
 
 
 def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 from unknot.analyses.remedies.candidates import MOST_MEMBERS, detailed
 from unknot.analyses.remedies.consequences import Consequence, Estimate
 from unknot.analyses.remedies.recommendation import Recommendation
-from unknot.analyses.shared.cautions import robust_cautions
 from unknot.analyses.shared.changes import fit_name, widened_note
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.findings.case import Case
@@ -48,7 +47,6 @@ def remedy_blocks(
     unsought = f"Products and ratios are not looked for among over {MOST_SEARCHED} predictors."
     opening = [
         *introduction(case.model, "Remedies for"),
-        *robust_cautions(case.model),
         *quiet(unsought if too_wide_to_search(case) else None),
     ]
     if not (groups or folds):

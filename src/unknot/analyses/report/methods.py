@@ -9,8 +9,8 @@ from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.imputation import imputation_method
-from unknot.analyses.shared.results import allowed_for
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
+from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.output.words import counted, exact_percent, listed
@@ -49,7 +49,8 @@ def _model(study: Study) -> Iterator[str]:
     outcome = design.outcome.title
     if design.outcome.event is not None:
         outcome += f" (event: {design.outcome.event})"
-    settings = [f"weights {design.formula.weights}"] if design.formula.weights else []
+    weights = model.spec.weights or design.formula.weights
+    settings = [f"{model.spec.weight_type or ''} weights {weights}".strip()] if weights else []
     settings += map(str, design.formula.offsets)
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
@@ -66,6 +67,8 @@ def _model(study: Study) -> Iterator[str]:
 def _regression(model: Model) -> str:
     family = model.family
     method = model.estimator.name if family.log_likelihood else "quasi-likelihood"
+    if model.survey and model.estimator.iterative:
+        method = "pseudo-likelihood"
     link = f", linear in the {family.scale.link_name}" if family.scale.is_ratio else ""
     return f"{family.title} regression ({method}{link})"
 
@@ -103,7 +106,9 @@ def _inference(study: Study) -> Iterator[str]:
         f"{basis}, and two-sided p-values without correction for multiplicity."
     )
     if model.spec.robust:
-        yield f"Standard errors, intervals and tests of effects allowed for {allowed_for(model)}."
+        by = ", by Taylor linearization" if model.survey else ""
+        allowed = allowed_for(model) + by
+        yield f"Standard errors, intervals and tests of effects allowed for {allowed}."
     elif not (family.fixed_dispersion or family.normal):
         yield "The dispersion was estimated from the Pearson residuals."
     if study.case.overdispersed:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from unknot.analyses.check.text import columns_shown, coverage, overview, verdict
 from unknot.analyses.report.excerpts import excerpt, for_readers, pictures
 from unknot.analyses.report.study import Study
-from unknot.analyses.shared.results import few_clusters, headline, particulars
+from unknot.analyses.shared.cautions import cautions
+from unknot.analyses.shared.results import headline, particulars
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 from unknot.output.blocks import Blocks, Section, Text, quiet
@@ -39,7 +40,7 @@ def _data(study: Study) -> Blocks:
     found = study.found.get("describe")
     notes = study.notes(each.text for each in excerpt(found, "notes") if isinstance(each, Text))
     described = excerpt(found, "variables", "suspects", "coding", "capacity")
-    return [quiet(*particulars(study.model), *notes), few_clusters(study.model), described]
+    return [quiet(*particulars(study.model), *notes), cautions(study.model), described]
 
 
 def _pairs(study: Study) -> Blocks:

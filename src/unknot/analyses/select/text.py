@@ -7,7 +7,8 @@ import numpy as np
 
 from unknot.analyses.fit.text import coefficients_drawn, fit_summary
 from unknot.analyses.shared.imputation import without_likelihood
-from unknot.analyses.shared.results import callouts, introduction, unit_name
+from unknot.analyses.shared.results import callouts, introduction
+from unknot.inference.description import unit_name
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding

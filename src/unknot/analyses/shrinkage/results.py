@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.predictions import (
     predicted,
     prediction_blocks,
@@ -32,7 +33,6 @@ from unknot.inference.statistics import standardized
 from unknot.models.folds import error_of
 from unknot.models.model import Model
 from unknot.models.new_rows import open_new_rows
-from unknot.models.spec import Spec
 from unknot.output.blocks import Blocks
 from unknot.output.result import Result
 from unknot.output.tables import Columns
@@ -107,7 +107,7 @@ def shrink(
     if nested is not None:
         facts["nested_cv_error"] = error_of(model, nested.sum())
     # No error is shown, so none of the model's own kind is computed or announced.
-    plain = replace(model, spec=Spec(model.spec.family, model.spec.weights))
+    plain = replace(model, spec=model.spec.without_errors, survey=None)
     tables: dict[str, Columns] = {
         "coefficients": _coefficients(plain, tuned),
         "path": {choice.key: tuned.settings} | path,
@@ -123,6 +123,7 @@ def shrink(
     def blocks() -> Blocks:
         return [
             introduction(replace(plain, converged=True), f"{choice.title} for"),
+            cautions(model),
             coefficient_table(model, tables["coefficients"]),
             choice_text(model, choice, tuned, facts),
             extras.blocks,

@@ -15,11 +15,9 @@ from unknot.formula.syntax import Name, Node
 from unknot.formula.terms import Formula, Term
 from unknot.inference.distributions import critical
 from unknot.inference.kinds import infer
-from unknot.models.families.linear import LINEAR
 from unknot.models.fitting import design_for, fit_design
 from unknot.models.model import Model
 from unknot.models.rows import rows_for, usable
-from unknot.models.spec import Spec
 
 _CHANGE, _BASELINE, _MEAN = "\0change", "\0baseline", "\0mean"
 """No real column has such a name."""
@@ -63,10 +61,9 @@ def oldham(
 
 
 def _change_on(name: str, model: Model, source: Source) -> Model:
-    own = model.spec
-    spec = Spec(LINEAR, errors=own.errors, cluster=own.cluster, level=own.level)
+    spec = model.spec.linear
     formula = Formula(Name(_CHANGE), (Term((Name(name),)),))
-    return fit_design(spec, design_for(spec, formula, source), source, model.clusters)
+    return fit_design(spec, design_for(spec, formula, source), source, model)
 
 
 def _correlation(fit: Model) -> Correlation:

@@ -71,7 +71,7 @@ def pattern(case: Case, group: Group) -> Pattern | None:
     parts = [design.formula.terms[term].parts for term in pair]
     if all(len(each) == 1 and each[0] in design.factors for each in parts):
         test = chi_squared_test(model.n * r**2 * design.df[pair].min(), design.df[pair].prod())
-        return AssociatedFactors(pair, abs(r), None if model.clusters else test)
+        return AssociatedFactors(pair, abs(r), test if model.spec.independent_rows else None)
     slopes = case.has_effects and r > _STRONG and all(map(case.is_slope, pair))
     if slopes and case.estimate(pair[0]) * case.estimate(pair[1]) < 0:
         return OppositeSigns(pair, r)
