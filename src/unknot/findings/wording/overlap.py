@@ -1,197 +1,248 @@
 """A group of collinear terms, with its symptoms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from unknot.findings.case import Case
-from unknot.findings.rules.overlap.rule import MOST_DETAILED, Effects, JointTest, Overlap
-from unknot.findings.rules.overlap.symptoms import (
-    AssociatedFactors,
-    Changes,
-    NoStrongPair,
-    OppositeSigns,
-    Pattern,
-)
+from unknot.findings.rules.overlap.choices import Slope
+from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost, is_precise
+from unknot.findings.rules.overlap.roles import several_exposures
+from unknot.findings.rules.overlap.rule import Overlap
+from unknot.findings.rules.overlap.symptoms import AssociatedFactors, Correlations, Pattern
 from unknot.findings.wording.advice import finding
-from unknot.findings.wording.overlap_advice import advise
+from unknot.findings.wording.overlap_advice import advise, with_interval
+from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.tables import Column, Table
-from unknot.output.words import (
-    capital,
-    counted,
-    effects,
-    exact_percent,
-    fixed,
-    listed,
-    number,
-    p_is,
-    share,
-)
+from unknot.output.tables import Column, Interval, Spanner, Table
+from unknot.output.words import capital, counted, factor, listed, number, p_is, share
+from unknot.remedy.overfitting import excess_error
 
 UNCENTRED = (
     "The model has no intercept, so its VIFs are uncentred: predictors whose means are far from "
     "zero inflate each other even if they are uncorrelated."
 )
+_STRONG = 0.7
+"""The lowest of the usual rules of thumb for a pairwise correlation."""
 
 
 def word_overlap(case: Case, found: Overlap) -> Finding:
     terms = list(found.vifs)
     noun = "predictor" if len(found.variables) == len(terms) else "term"
-    names = listed((case.design.labels[term] for term in terms), most=12)
-    headline = f"{capital(counted(len(terms), noun, words=True))} overlap: {names}."
-    advice = advise(case, found.decision)
-    details = list(_details(case, found))
-    return finding("overlap", found, headline, details, advice, _figures(case, found))
-
-
-def _details(case: Case, found: Overlap) -> Iterator[str | Table | None]:
-    terms, estimated = list(found.vifs), found.effects
-    held = [term for term in terms if estimated and term not in estimated.members]
-    if estimated and estimated.joint_test:
-        yield _significance(case, estimated.joint_test, held)
-    yield _table(case, found)
-    if estimated and estimated.choices:
-        but = f", other than {case.names(held)}" if held else ""
-        yield (
-            f"'Kept alone' is refitted without the rest of the group{but}. The CI ratio is the "
-            "width of the interval now over its width then."
-        )
-    if len(found.explainers) < len(terms):
-        yield f"The table has the {MOST_DETAILED} most inflated."
-    if (case.design.df[terms] > 1).any():
-        yield "Each VIF is that of the term's worst contrast, since some have several."
-    yield _pattern(case, found.pattern) if case.model.base.constant else UNCENTRED
-    if estimated:
-        yield from _changes(case, estimated.changes)
-        yield _joint_effect(case, estimated)
-
-
-def _table(case: Case, found: Overlap) -> Table:
-    explained_by = _explained_by(case, found)
-    vifs = [found.vifs[term] for term in found.explainers]
-    data = {"term": list(explained_by), "vif": vifs, "explained_by": list(explained_by.values())}
-    columns: list[Column] = []
-    if found.predictors_only:
-        data["widening"] = np.sqrt(vifs)
-        columns = [Column("widening")]
-    elif found.effects and (choices := found.effects.choices):
-        data["adjusted"] = case.effect(choices.adjusted)
-        data["kept_alone"] = case.effect(choices.without_others)
-        data["widening"] = choices.ci_ratio
-        adjusted = Column("adjusted", case.effect_name)
-        columns = [adjusted, Column("kept_alone"), Column("widening", "CI ratio")]
-    return Table(data, ["term", "vif", *columns, "explained_by"])
-
-
-def _explained_by(case: Case, found: Overlap) -> dict[str, list[str]]:
-    labels = case.design.labels
-    return {labels[term]: [labels[at] for at in by] for term, by in found.explainers.items()}
-
-
-def _figures(case: Case, found: Overlap) -> dict[str, Any]:
-    names = case.design.names
-    explained_by = _explained_by(case, found)
-    figures: dict[str, Any] = {
-        "terms": [names[at] for at in found.vifs],
-        "vif": np.array(list(found.vifs.values())),
-        "explained_by": explained_by,
-    }
-    if estimated := found.effects:
-        if joint := estimated.joint_test:
-            tested = [names[at] for at in estimated.members]
-            figures["joint_test"] = joint.test._asdict() | {"kind": joint.kind, "terms": tested}
-        if choices := estimated.choices:
-            figures["kept_alone"] = dict(zip(explained_by, choices.without_others, strict=True))
-            figures["ci_ratio"] = dict(zip(explained_by, choices.ci_ratio, strict=True))
-        if estimated.joint_effect:
-            figures["joint_effect"] = estimated.joint_effect
-    if estimates := found.decision.estimates:
-        figures["exposure_without"] = {
-            "dropped": case.design.variables_of(found.decision.terms),
-            "estimate": estimates[1],
-            "ci_ratio": found.decision.ci_ratio,
-        }
-    return figures
-
-
-def _significance(case: Case, joint: JointTest, held: list[int]) -> str | None:
-    """The joint test of some of a group's members, against their separate tests."""
-    members, significant = list(joint.p_values), joint.significant_members
-    if len(members) < 2 or np.isnan(joint.test.p_value):
-        return None
-    who, result = "they", f" ({p_is(joint.test.p_value)})"
-    if held:
-        who, result = case.names(members), f", with {case.names(held)} held fixed{result}"
-    if not joint.significant:
-        if case.model.separation:  # It may have left few rows to judge by.
-            return None
-        return f"Even together {who} show no clear link with {case.outcome}{result}."
-    together = f"Together {who} matter{result}"
-    if len(significant) == len(members):
-        return f"{together}, and despite the wider intervals each is still significant."
-    if np.isnan(least := np.min(list(joint.p_values.values()))):
-        return f"{together}."
-    if 2 * len(significant) > len(members) + 1:
-        others = [term for term in members if term not in significant]
-        return f"{together}, and all but {case.names(others)} can still be singled out."
-    if significant:
-        return f"{together}, but only {case.names(significant)} can be singled out."
-    return f"{together}; none can be singled out (all p ≥ {fixed(np.floor(least * 100) / 100)})."
+    names = listed((case.design.labels[term] for term in terms), most=7)
+    headline = f"{capital(counted(len(terms), noun, words=True))} are collinear: {names}."
+    pattern = _pattern(case, found.pattern) if case.model.base.constant else UNCENTRED
+    details = [" ".join(filter(None, [pattern, _inflation(case, found)])), *_symptoms(case, found)]
+    return finding("overlap", found, headline, details, advise(case, found), _figures(case, found))
 
 
 def _pattern(case: Case, pattern: Pattern | None) -> str | None:
     match pattern:
-        case NoStrongPair(strongest):
-            return (
-                f"No two of them correlate beyond {share(strongest)}, so a table of correlations "
-                "would miss this: it is their modest correlations that add up."
-            )
+        case Correlations(weakest, strongest) if weakest == strongest:
+            return f"Their correlation is {share(strongest)}."
+        case Correlations(_, strongest) if strongest < _STRONG:
+            return f"No pair is beyond |r| = {share(strongest)}: modest correlations add up."
+        case Correlations(weakest, strongest):
+            span = dict.fromkeys([share(weakest), share(strongest)])
+            return f"In pairs, |r| is {' to '.join(span)}."
         case AssociatedFactors(terms, v, test):
-            result = "not tested, as the rows are clustered"
-            if test:
-                result = f"χ² {number(test.statistic)}, {p_is(test.p_value)}"
-            return (
-                f"{case.names(terms)} sort the rows much alike (Cramér's V {share(v)}; {result})."
-            )
-        case OppositeSigns(terms, r):
-            return (
-                f"{case.names(terms)} rise together (r = {share(r)}) yet get opposite signs, so "
-                "their estimates partly cancel."
-            )
+            tested = f"; χ² {number(test.statistic)}, {p_is(test.p_value)}" if test else ""
+            return f"{case.names(terms)} are associated (Cramér's V {share(v)}{tested})."
     return None
 
 
-def _changes(case: Case, changes: Changes) -> Iterator[str]:
-    for terms, crude, here in (
-        (changes.turned_positive, "negative", "positive"),
-        (changes.turned_negative, "positive", "negative"),
-    ):
-        if terms:
-            signs, each = ("signs", "each") if len(terms) > 1 else ("sign", "it")
-            yield (
-                f"Do not read the {signs} of {case.names(terms, 'or')}: {each} is {crude} "
-                f"unadjusted, and {here} but uncertain here."
-            )
-    for terms, where in (
-        (changes.faded, "unadjusted but not here, which does not show that there is no effect"),
-        (changes.emerged, "only here, with the others held fixed (suppression)"),
-    ):
-        if terms:
-            verb = "is" if len(terms) == 1 else "are each"
-            yield f"{case.names(terms)} {verb} significant {where}."
+def _inflation(case: Case, found: Overlap) -> str:
+    term, vif = found.lead, found.vifs[found.lead]
+    measure = "variance inflation factor (VIF)" if found.is_first else "VIF"
+    said = f"The {measure} of {case.design.labels[term]} is {number(vif)}"
+    if case.design.df[term] > 1:
+        said += " for its worst contrast"
+    explainers = found.explainers[term]
+    if explainers and {term, *explainers} != {*found.vifs}:
+        said += f", mostly from {listed((case.design.labels[at] for at in explainers), most=3)}"
+    if case.has_estimates or case.goal == "predict" or np.isinf(vif):
+        return f"{said}."
+    return f"{said}, which makes an interval {factor(np.sqrt(vif))} wider."
 
 
-def _joint_effect(case: Case, estimated: Effects) -> str | None:
-    if not (effect := estimated.joint_effect):
+def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
+    """Only those that bear on the question."""
+    if case.goal == "predict" or (case.exposure and found.lead not in case.exposure):
+        return
+    if found.exposure:
+        yield _about_exposure(case, found)
+        yield _exposure_table(case, found) if found.cost > Cost.NONE else None
+        return
+    yield _significance(case, found)
+    if found.cost > Cost.NONE or several_exposures(case, list(found.vifs)):
+        yield _choices_table(case, found) if found.choices else _vif_table(case, found)
+        yield " ".join(_changes(case, found))
+        yield _joint_effect(case, found)
+
+
+def _about_exposure(case: Case, found: Overlap) -> str | None:
+    """What the collinearity does to the conclusion about it."""
+    name, alpha = case.design.labels[found.lead], case.limits.alpha
+    choice = found.exposure.choice if found.exposure else None
+    if found.cost is Cost.NONE and choice and agrees(choice, alpha):
+        return f"{name} is significant, with the same sign, with the others or without them."
+    if found.cost is Cost.NONE and is_precise(case, found.lead):
+        return f"Even so, the effect of {name} is estimated precisely."
+    if choice and is_lost(choice, alpha):
+        return (
+            f"Without the others, {name} is significant. With them, its interval includes both "
+            "that estimate and no effect."
+        )
+    return None
+
+
+def _significance(case: Case, found: Overlap) -> str | None:
+    """The joint test of some of a group's members, against their separate tests."""
+    joint, members, alpha = found.joint_test, found.members, case.limits.alpha
+    if not joint or len(members) < 2 or np.isnan(joint.test.p_value):
         return None
-    change = f"{case.outcome if case.design.outcome else 'the linear predictor'} changes by"
+    who, result = "They", p_is(joint.test.p_value)
+    if held := [term for term in found.vifs if term not in members]:
+        who = f"With {case.names(held)} held fixed, {case.names(members)}"
+    if joint.test.p_value >= alpha:  # Separation may have left few rows to judge by.
+        return None if case.model.separation else f"{who} are not jointly significant ({result})."
+    jointly = f"{who} are jointly significant ({result})"
+    significant = [term for term in members if joint.p_values[term] < alpha]
+    others = [term for term in members if term not in significant]
+    if not others:
+        return f"{jointly}, and so is each individually."
+    if np.isnan(list(joint.p_values.values())).any():
+        return f"{jointly}."
+    if not significant:
+        return f"{jointly}, but none is individually: the data cannot say which matters."
+    if len(others) < len(significant):
+        return f"{jointly}, and individually all but {case.names(others)} are."
+    if len(significant) > len(found.explainers):
+        return f"{jointly}, and {len(significant):,} of them are individually."
+    return f"{jointly}, but individually only {case.names(significant)} {_are(significant)}."
+
+
+def _are(terms: Sequence[int]) -> str:
+    return "is" if len(terms) == 1 else "are"
+
+
+def _slope_columns(
+    case: Case, key: str, slopes: Sequence[Slope | None]
+) -> tuple[dict[str, Any], list[Column | Interval]]:
+    data = {
+        f"{key}_{part}": [each and case.effect(getattr(each, part)) for each in slopes]
+        for part in ("estimate", "ci_low", "ci_high")
+    }
+    estimate, low, high = data
+    interval = Interval(case.model.spec.level, low, high, format="effect")
+    return data, [Column(estimate, case.effect_name, "effect"), interval]
+
+
+def _choices_table(case: Case, found: Overlap) -> Table:
+    choices = found.choices.values()
+    now, as_it_is = _slope_columns(case, "adjusted", [each.adjusted for each in choices])
+    then, without = _slope_columns(case, "without", [each.without for each in choices])
+    data = {
+        "term": [case.design.labels[term] for term in found.choices],
+        "vif": [found.vifs[term] for term in found.choices],
+    }
+    notes = []
+    if len(found.explainers) < len(found.vifs):
+        notes.append("Only the most inflated are shown.")
+    if held := [term for term in found.vifs if term not in found.members]:
+        notes.append(f"Every model keeps {case.names(held)}.")
+    now["p_value"] = [each.adjusted.p_value for each in choices]
+    spanners = [
+        Spanner("as it is", [as_it_is[0], "p_value"]),
+        Spanner("without the others", without),
+    ]
+    return Table(data | now | then, [*data, *spanners], notes=[" ".join(notes)])
+
+
+def _exposure_table(case: Case, found: Overlap) -> Table | None:
+    if not (found.without_each and found.exposure and (choice := found.exposure.choice)):
+        return None
+    models = {"as it is": choice.adjusted}
+    models |= {f"without {case.names([at])}": each for at, each in found.without_each.items()}
+    count = len(found.exposure.covariates)
+    models["without both" if count == 2 else f"without all {count:,}"] = choice.without
+    data, columns = _slope_columns(case, "exposure", list(models.values()))
+    data |= {"model": list(models), "p_value": [each.p_value for each in models.values()]}
+    effect = Spanner(case.design.labels[found.lead], [*columns, "p_value"])
+    return Table(data, [Column("model", "", "text"), effect])
+
+
+def _vif_table(case: Case, found: Overlap) -> Table | None:
+    terms = [term for term in found.explainers if np.isfinite(found.vifs[term])]
+    if len(terms) < 3:
+        return None
+    labels = case.design.labels
+    data = {
+        "term": [labels[term] for term in terms],
+        "vif": [found.vifs[term] for term in terms],
+        "explained_by": [[labels[at] for at in found.explainers[term]] for term in terms],
+    }
+    cut = "Only the most inflated are shown." if len(terms) < len(found.vifs) else None
+    return Table(data, notes=[cut])
+
+
+def _changes(case: Case, found: Overlap) -> Iterator[str]:
+    alpha = case.limits.alpha
+    reversed_, suppressed = [], []
+    for term, (now, then, _) in found.choices.items():
+        if then.p_value < alpha <= now.p_value and now.estimate * then.estimate < 0:
+            reversed_.append(term)
+        elif now.p_value < alpha <= then.p_value:
+            suppressed.append(term)
+    if reversed_:
+        yield f"The sign reversal of {case.names(reversed_)} is within the margin of error."
+    if suppressed:
+        names = case.names(suppressed)
+        yield f"{names} {_are(suppressed)} significant only beside the others (suppression)."
+
+
+def _joint_effect(case: Case, found: Overlap) -> str | None:
+    if not (effect := found.joint_effect):
+        return None
+    change = f"changes {case.outcome if case.design.outcome else 'the linear predictor'} by"
     if quantity := case.model.family.scale.quantity:
-        change = f"the {quantity} {'are' if quantity.endswith('s') else 'is'} multiplied by"
-    value, low, high = effects([case.effect(effect[k]) for k in ("estimate", "ci_low", "ci_high")])
-    return (
-        f"Joint effect: where {case.names(estimated.members)} are each one SD higher, with all "
-        f"else held fixed, {change} {value} ({exact_percent(case.model.spec.level)} CI {low} to "
-        f"{high})."
+        change = f"multiplies the {quantity} by"
+    who = (
+        "each" if len(found.members) == len(found.vifs) else f"each of {case.names(found.members)}"
     )
+    figures = with_interval(case, Slope(*(effect[key] for key in Slope._fields)))
+    return f"Joint effect: one SD more of {who}, all else held fixed, {change} {figures}."
+
+
+def _figures(case: Case, found: Overlap) -> dict[str, Any]:
+    names, labels = case.design.names, case.design.labels
+    figures: dict[str, Any] = {
+        "terms": [names[at] for at in found.vifs],
+        "vif": np.array(list(found.vifs.values())),
+        "explained_by": {
+            labels[term]: [labels[at] for at in by] for term, by in found.explainers.items()
+        },
+    }
+    if joint := found.joint_test:
+        tested = [names[at] for at in found.members]
+        figures["joint_test"] = joint.test._asdict() | {"kind": joint.kind, "terms": tested}
+    if choices := {labels[term]: each for term, each in found.choices.items()}:
+        figures["kept_alone"] = {name: each.without.estimate for name, each in choices.items()}
+        figures["kept_alone_ci"] = {name: [*each.without[1:3]] for name, each in choices.items()}
+        figures["ci_ratio"] = {name: each.ci_ratio for name, each in choices.items()}
+    if found.joint_effect:
+        figures["joint_effect"] = found.joint_effect
+    if (cost := found.exposure) and not np.isnan(cost.ci_ratio):
+        figures["exposure_without"] = {
+            "exposure": names[cost.term],
+            "dropped": case.design.variables_of(cost.covariates),
+            "ci_ratio": cost.ci_ratio,
+            **(cost.choice.without._asdict() if cost.choice else {}),
+        }
+    if found.without_each:
+        without = found.without_each.items()
+        figures["exposure_without_each"] = {names[at]: each._asdict() for at, each in without}
+    if case.goal == "predict" and case.model.has(Need.OUTCOME):
+        figures["excess_error"] = excess_error(case.model)
+    return figures

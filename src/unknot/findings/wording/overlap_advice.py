@@ -1,65 +1,120 @@
-"""What to do about a group of collinear terms."""
+"""What to do about a group of collinear terms. No figure can say what role a variable has."""
 
 import numpy as np
 
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
-from unknot.findings.rules.overlap.decision import Decision, Situation
+from unknot.findings.rules.overlap.choices import ExposureCost, Slope
+from unknot.findings.rules.overlap.cost import Cost
+from unknot.findings.rules.overlap.roles import several_exposures
+from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
 from unknot.models.model import Need
-from unknot.output.words import effects, factor, number
+from unknot.output.words import counted, effects, exact_percent, factor, number, percent
+from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
 
 _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
+_ROLES = "The data cannot tell these roles apart."
+_STAYS = "The model can stay as it is."
 
 
-def advise(case: Case, decision: Decision) -> Advice:
-    model, names = case.model, case.names(decision.terms)
-    as_it_is = action(model, "fit" if model.has(Need.OUTCOME) else "vif")
-    remedies = action(model, "remedies", options=question(case, case.design.formula))
-    stays = "The model can stay as it is."
-    match decision.situation:
-        case Situation.PREDICTION:
-            suggestion = (
-                "Overlap does no harm to predictions, so long as new data keep the same pattern. "
-                + stays
-            )
-            if model.has(Need.OUTCOME, Need.ROWS):
-                lead_in = "To see if a pruned or shrunk one predicts better:"
-                return Advice(suggestion, remedies, lead_in)
-        case Situation.EXPOSURE_UNAFFECTED if decision.vif >= case.limits.vif:
-            suggestion = (
-                f"The VIF of {names} has another cause; this group blurs only the separate effects "
-                "within it."
-            )
-        case Situation.EXPOSURE_UNAFFECTED:
-            suggestion = (
-                f"This leaves {names} alone (VIF {number(decision.vif)}); only the separate "
-                f"effects within the group are blurred. {stays}"
-            )
-        case Situation.SEVERAL_EXPOSURES:
-            suggestion = (
-                "The exposures overlap each other, so report them jointly. The estimate of one "
-                f"without the others includes their share. {stays}"
-            )
-        case Situation.FIXED_EFFECTS:
-            suggestion = (
-                f"Adjusting for {names} leaves less variation to estimate the rest from, and the "
-                f"intervals allow for that. {stays}"
-            )
-        case Situation.ALL_PROTECTED:
-            suggestion = "All are protected, so keep the model and report them jointly."
-        case Situation.EXPOSURE_AFFECTED:
-            return Advice(_about_exposure(case, decision), remedies, "To compare the choices:")
-        case Situation.ROLES_UNKNOWN:
-            return Advice(
-                "The data cannot say which to keep. You can keep them all and report them jointly. "
-                "If some measure the same thing, choose one; but dropping a confounder biases the "
-                "rest.",
-                remedies,
-                f"To compare the model without {names} and the other remedies:",
-            )
-    return Advice(suggestion, as_it_is)
+def advise(case: Case, found: Overlap) -> Advice:
+    terms = list(found.vifs)
+    if case.goal == "predict":
+        return _to_predict(case, found.is_first)
+    if case.exposure and found.lead not in case.exposure:
+        return Advice(_exposure_unaffected(case))
+    if found.exposure:
+        return _compare(case, about_exposure(case, found.exposure))
+    if several_exposures(case, terms):
+        return Advice(
+            "Report the exposures jointly. An estimate without the others includes their effects."
+        )
+    if found.cost is Cost.NONE:
+        return Advice(f"No conclusion is lost to the collinearity. {_STAYS}")
+    if len(found.members) < 2 and not (found.members and case.keep & {*terms}):
+        return Advice(f"The intervals are wider for this, but valid. {_STAYS}")
+    if found.cost is Cost.POWER:
+        return _compare(case, f"The collinearity is mild, and costs some power. {_STAYS}")
+    return _compare(
+        case,
+        "Keep them and report them jointly: the intervals are wide, but valid. If they measure one "
+        "thing, choose one or combine them. Dropping a confounder would bias the rest.",
+    )
+
+
+def _compare(case: Case, suggestion: str, lead_in: str = "To compare the choices:") -> Advice:
+    if not case.model.has(Need.SUBMODELS):
+        return Advice(suggestion)
+    remedies = action(case.model, "remedies", options=question(case, case.design.formula))
+    return Advice(suggestion, remedies, lead_in)
+
+
+def _to_predict(case: Case, is_first: bool) -> Advice:
+    model, pattern = case.model, "while new data keep the same correlations"
+    excess = excess_error(model) if model.has(Need.OUTCOME) else np.nan
+    if excess <= NEGLIGIBLE:
+        return Advice(f"With so many rows this costs predictions little, {pattern}. {_STAYS}")
+    if not calls_for_shrinkage(model):
+        suggestion = f"This costs predictions little only if rows are plentiful, and {pattern}."
+        return _compare(case, suggestion)
+    if not is_first:
+        return Advice("Shrinkage deals with this group too.")
+    slopes = counted(model.rank - bool(model.base.constant), "coefficient")
+    harm = "is unreliable"
+    if np.isfinite(excess):
+        harm = f"adds about {percent(excess)} to the prediction error"
+    return _compare(
+        case,
+        f"Estimating {slopes} from {counted(model.n, 'row')} {harm}. With collinear predictors, "
+        "shrinkage (ridge, the lasso or components) usually predicts better.",
+        "To compare them by cross-validation:",
+    )
+
+
+def _exposure_unaffected(case: Case) -> str:
+    exposure = sorted(case.exposure)
+    main = [term for term in exposure if term not in case.design.hierarchy.lower]
+    said = (
+        f"Collinearity among these does not affect the estimate for {case.names(main or exposure)}"
+    )
+    vif = np.fmax.reduce(case.inflation.worst[exposure])
+    return f"{said} (VIF {number(vif)})." if vif < case.limits.vif else f"{said}."
+
+
+def about_exposure(case: Case, cost: ExposureCost) -> str:
+    """The choice under each role that the covariates may have. `remedies` says the same."""
+    name, names = case.design.labels[cost.term], case.names(cost.covariates)
+    several = len(cost.covariates) > 1
+    kept = dropped = ""
+    if cost.choice:
+        kept = f"the estimate is {with_interval(case, cost.choice.adjusted)}"
+        dropped = (
+            f"{'with none of them, ' if several else ''}{with_interval(case, cost.choice.without)}"
+        )
+    if not np.isnan(cost.ci_ratio):
+        width = _wider(case, cost) + (" than with none of them" if several else " than without")
+        kept = f"{kept}, its interval {width}" if kept else f"the interval for {name} is {width}"
+    kept, dropped = (each and f": {each}" for each in (kept, dropped))
+    # One that is significant beside the exposure is no mere copy of it.
+    informative = case.has_estimates and (case.p_values[cost.covariates] < case.limits.alpha).any()
+    copy = "combine the two" if informative else "drop it or combine the two"
+    if several:
+        return (
+            f"Of {names}, keep any confounder{kept}. Drop any mediator for the total "
+            f"effect{dropped}. If one is a second measure of {name}, {copy}. {_ROLES}"
+        )
+    return (
+        f"If {names} is a confounder, keep it{kept}. If it is a mediator, drop it for the total "
+        f"effect{dropped}. If it is a second measure of {name}, {copy}. {_ROLES}"
+    )
+
+
+def _wider(case: Case, cost: ExposureCost) -> str:
+    if cost.ci_ratio < _NOTICEABLE:
+        return "hardly wider" if cost.ci_ratio > 1 else "no wider"
+    return f"{'' if case.is_slope(cost.term) else 'up to '}{factor(cost.ci_ratio)} wider"
 
 
 def price(case: Case, term: int, ratio: float) -> str:
@@ -68,23 +123,11 @@ def price(case: Case, term: int, ratio: float) -> str:
     if np.isnan(ratio):
         return ""
     if ratio < _NOTICEABLE:
-        return f": the interval for {name} is {factor(ratio)} as wide as without, so little is lost"
+        return f": the interval for {name} is no wider for it"
     at_most = "" if case.is_slope(term) else "up to "
-    return f": the price is an interval for {name} that is {at_most}{factor(ratio)} wider"
+    return f": the interval for {name} is {at_most}{factor(ratio)} wider"
 
 
-def _about_exposure(case: Case, decision: Decision) -> str:
-    assert decision.exposure is not None
-    name = case.design.labels[decision.exposure]
-    cost = price(case, decision.exposure, decision.ci_ratio)
-    moved = ""
-    if decision.estimates and np.isfinite(decision.estimates).all():
-        moved = ", and moves from {} to {}".format(*effects(case.effect(decision.estimates)))
-    together = ""
-    if len(decision.terms) > 1 and (cost or moved):
-        together = f" These figures are for dropping {case.names(decision.terms)} together."
-    return (
-        f"If {case.names(decision.terms, 'or')} is a confounder, keep it{cost}. If it measures the "
-        f"same thing as {name}, drop it; the effect of {name} then includes its share{moved}."
-        + together
-    )
+def with_interval(case: Case, slope: Slope) -> str:
+    estimate, low, high = effects([case.effect(each) for each in slope[:3]])
+    return f"{estimate} ({exact_percent(case.model.spec.level)} CI {low} to {high})"

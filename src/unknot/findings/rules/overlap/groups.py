@@ -17,8 +17,10 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 _LONG_SEARCH = 12
-_READABLE = 8
+READABLE = 8
 """Our choice: the terms beyond which a group is split into its tight clusters."""
+_HAIR = 1.2
+"""Simulated: the factor by which a VIF must pass its threshold to be more than mild."""
 
 Tied = dict[int, list[int]]
 """For a term in a relation that has a finding of its own, the other terms in that relation."""
@@ -59,6 +61,17 @@ def overlapping(model: Model, measured: Inflation, least: float, limits: Thresho
     )
 
 
+def adjusted_vif(case: Case, terms: Iterable[int]) -> float:
+    """The largest finite one, as adjusted R² gives it and not as a strong fit's weights do."""
+    model = case.model
+    vifs = np.minimum(case.inflation.worst, case.base_inflation.worst)[list(terms)]
+    return np.max(vifs, initial=0, where=np.isfinite(vifs)) * model.df_residual / (model.n - 1)
+
+
+def is_mild(case: Case, terms: Iterable[int]) -> bool:
+    return adjusted_vif(case, terms) < _HAIR * case.limits.vif
+
+
 def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Group]:
     """`explained` are sets of variables whose collinearity with each other has a known cause."""
     worst, tied = case.inflation.worst, _tied(case, explained)
@@ -82,6 +95,9 @@ def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Gro
                 covered.update(others)
     wholes = _enlarged(case, connected(links), tied)
     parts = [part for whole in wholes for part in _split(case, by_vif(whole), core, tied)]
+    for part in parts:  # Any one number of an exact relation is made up for by the rest.
+        exact = [term for term in part if np.isinf(worst[term]) and case.design.df[term] == 1]
+        part.update(at for term in exact for at in tied.get(term, ()))
     return [Group(by_vif(each), by_vif(each & core), tied) for each in parts]
 
 
@@ -105,27 +121,38 @@ def _inflated(case: Case, least: float, tied: Tied) -> set[int]:
 
 
 def _split(case: Case, terms: list[int], core: set[int], tied: Tied) -> list[set[int]]:
-    """A large group's tight clusters. Terms that only link them are left out.
+    """A large group's tight clusters. Terms that only link them, and mild clusters, are left out.
 
-    An exposure keeps all that explains it. Any other inflated term that is in no cluster joins its
-    closest explainer, along with those of the rest that are in none.
+    An inflated term that is in no cluster joins its closest explainer, along with those of the rest
+    that are in none. An exposure takes its explainers out of any other cluster.
     """
-    if len(terms) <= _READABLE:
+    if len(terms) <= READABLE:
         return [set(terms)]
     by_hand = [each for each in dummy_sets(case.model.base) if {*each} & {*terms}]
-    if len({*terms}.difference(*by_hand)) + len(by_hand) <= _READABLE:
+    if len({*terms}.difference(*by_hand)) + len(by_hand) <= READABLE:
         return [set(terms)]
     least = 1 - 1 / case.limits.member_vif
     clusters = variable_clusters(case.attribution.similarities(terms), least)
     links = [[terms[at] for at in each.members] for each in clusters if len(each.members) > 1]
     clustered = {term for link in links for term in link}
-    for term in terms:
-        if term in core and (term in case.exposure or term not in clustered):
-            explainers = case.explainers(term, tied.get(term, ()))
-            rest = [at for at in explainers if term in case.exposure or at not in clustered]
-            links.append([term, *explainers[:1], *rest])
-    parts = (part.intersection(terms) for part in connected(links + by_hand))
-    return [part for part in parts if len(part) > 1 and part & core]
+    explainers = {
+        term: [at for at in case.explainers(term, tied.get(term, ())) if at in terms]
+        for term in terms
+        if term in core and (term in case.exposure or term not in clustered)
+    }
+    for term, others in explainers.items():
+        links.append([term, *others[:1], *(at for at in others if at not in clustered)])
+    parts = connected(links + by_hand)
+    for term in case.exposure & explainers.keys():
+        own = set(explainers[term])
+        parts = [part | own if term in part else part - own for part in parts]
+    parts = [
+        part
+        for part in connected([*filter(None, parts), *by_hand])
+        if len(part) > 1 and part & core
+    ]
+    wanted = [part for part in parts if part & case.exposure or not is_mild(case, part & core)]
+    return wanted or [set(terms)]
 
 
 def _is_masked(case: Case) -> bool:

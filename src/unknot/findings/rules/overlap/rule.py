@@ -1,21 +1,28 @@
 """A group of collinear terms: what it costs, and what can still be said."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from unknot.collinearity.joint_effect import joint_effect
-from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
-from unknot.findings.rules.overlap.decision import Decision, decision
-from unknot.findings.rules.overlap.groups import Group, find_groups
+from unknot.findings.rules.overlap.choices import (
+    Choice,
+    ExposureCost,
+    Slope,
+    each_choice,
+    exposure_cost,
+    slope,
+)
+from unknot.findings.rules.overlap.cost import Cost, cost_of
+from unknot.findings.rules.overlap.groups import READABLE, Group, find_groups
 from unknot.findings.rules.overlap.roles import compared
-from unknot.findings.rules.overlap.symptoms import Changes, Pattern, crude_against_adjusted, pattern
+from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
@@ -23,35 +30,16 @@ from unknot.models.model import Need
 FORMULAS = (Dependency, BrokenIdentity, HiddenIdentity)
 """Evidence that explains the collinearity of its variables."""
 
-MOST_DETAILED = 8
 _REFITTED_GROUPS = 5
 """Each refit of an iterative model costs several passes, so later groups get Wald tests only."""
+_DROPPED_SINGLY = 4
 
 
 class JointTest(NamedTuple):
     test: Test
     kind: str
-    significant: bool
     p_values: dict[int, float]
     """Of each member's own test."""
-    significant_members: list[int]
-
-
-class Choices(NamedTuple):
-    """Each detailed slope as it is, and refitted without the other members."""
-
-    adjusted: Array
-    without_others: Array
-    ci_ratio: Array
-
-
-class Effects(NamedTuple):
-    members: list[int]
-    """Those that are compared. The rest of the group is held fixed."""
-    joint_test: JointTest | None
-    joint_effect: dict[str, Any] | None
-    choices: Choices | None
-    changes: Changes
 
 
 @dataclass(frozen=True)
@@ -60,47 +48,69 @@ class Overlap(Evidence):
     """By term, the most inflated first."""
     explainers: dict[int, list[int]]
     """For the terms that are given in detail."""
+    lead: int
+    """The exposure, or else the most inflated term."""
+    members: list[int]
+    """Those that are compared. The rest of the group is held fixed."""
+    cost: Cost
     pattern: Pattern | None
-    predictors_only: bool
-    effects: Effects | None
-    decision: Decision
+    is_first: bool = False
+    """What holds for every group is said of the first."""
+    joint_test: JointTest | None = None
+    joint_effect: dict[str, Any] | None = None
+    choices: dict[int, Choice] = field(default_factory=dict)
+    exposure: ExposureCost | None = None
+    without_each: dict[int, Slope] = field(default_factory=dict)
+    """The exposure's slope without one covariate, for those that explain it most."""
 
 
 def find(case: Case, earlier: Earlier) -> list[Overlap]:
+    """The costliest first."""
     groups = find_groups(
         case, (each.explains or each.variables for each in earlier if _explains(each))
     )
+    found = [_described(case, group) for group in groups]
+    found.sort(key=lambda each: (-each.cost, each.lead not in case.exposure, -each.vifs[each.lead]))
+    found[:1] = [replace(each, is_first=True) for each in found[:1]]
+    if case.goal == "predict":  # The cost is the whole model's.
+        found[1:] = [replace(each, severity="note") for each in found[1:]]
+    if not case.has_estimates:
+        return found
     refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
-    return [_evidence(case, group, at < refitted) for at, group in enumerate(groups)]
+    return [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
 
 
 def _explains(evidence: Evidence) -> bool:
     return bool(evidence.explains) or isinstance(evidence, FORMULAS)
 
 
-def _evidence(case: Case, group: Group, refit: bool) -> Overlap:
+def _described(case: Case, group: Group) -> Overlap:
     terms, vifs = group.terms, case.inflation.worst
-    detailed = [
-        term for at, term in enumerate(terms) if at < MOST_DETAILED or term in case.exposure
-    ]
-    effects = None
-    costly = not case.has_effects and vifs[terms].max() >= case.limits.serious_vif
-    if case.has_estimates:
-        members = compared(case, terms)
-        joint = _joint_test(case, members, refit)
-        costly = _is_costly(case, group, members, joint.test if joint else None)
-        choices = _each_choice(case, members, detailed) if refit else None
-        changes = crude_against_adjusted(case, group)
-        effects = Effects(members, joint, _joint_effect(case, terms, members), choices, changes)
+    lead = next((term for term in terms if term in case.exposure), group.core[0])
+    detailed = [term for at, term in enumerate(terms) if at < READABLE or term == lead]
+    cost = cost_of(case, terms)
     return Overlap(
         vifs={term: vifs[term] for term in terms},
-        explainers={term: case.explainers(term) for term in detailed},
-        pattern=pattern(case, group),
-        predictors_only=not case.has_effects,
-        effects=effects,
-        decision=decision(case, group),
-        severity=case.severity(terms, "serious" if costly else "caution"),
+        explainers={term: case.explainers(term, group.tied.get(term, ())) for term in detailed},
+        lead=lead,
+        members=compared(case, terms),
+        cost=cost,
+        pattern=pattern(case, terms),
+        exposure=exposure_cost(case, terms) if case.goal == "explain" else None,
+        severity=cost.severity,
         variables=case.design.variables_of(terms),
+    )
+
+
+def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
+    """Nothing is refitted for effects that are not the question."""
+    refit &= case.goal == "explain" and (not case.exposure or found.lead in case.exposure)
+    return replace(
+        found,
+        joint_test=_joint_test(case, found.members, refit),
+        joint_effect=_joint_effect(case, list(found.vifs), found.members),
+        choices=each_choice(case, found.members, list(found.explainers)) if refit else {},
+        without_each=_without_each(case, found) if refit else {},
     )
 
 
@@ -108,30 +118,11 @@ def _joint_test(case: Case, members: list[int], refit: bool) -> JointTest | None
     """Wald's test fails under separation, where the likelihood ratio does not."""
     if not members or (case.model.separation and not refit):
         return None
-    inference, alpha = infer(case.model), case.limits.alpha
+    inference = infer(case.model)
     test = inference.test(members) if refit else inference.quick_test(members)
     is_wald = not (refit or inference.profile) and test.df_residual == np.inf
     kind = "Wald" if is_wald else inference.test_name
-    p_values = {term: case.p_values[term] for term in members}
-    significant = [term for term in members if p_values[term] < alpha]
-    return JointTest(test, kind, test.p_value < alpha, p_values, significant)
-
-
-def _is_costly(case: Case, group: Group, members: list[int], joint: Test | None) -> bool:
-    """Whether the overlap has taken a conclusion away, and not only widened intervals."""
-    limits = case.limits
-    terms = [term for term in group.terms if term not in case.model.base.intercept_terms]
-    if members and case.exposure.issuperset(members):
-        terms = members
-    elif terms != members:  # What is lost may be the effect of a term that is held fixed.
-        joint = infer(case.model).quick_test(terms) if terms else None
-    if not (joint and joint.p_value < limits.alpha):
-        return False
-    unclear = [term for term in terms if not case.p_values[term] < limits.alpha]
-    if len(unclear) == len(terms):
-        return True
-    asked = [term for term in unclear if term in case.exposure or not case.exposure]
-    return bool((case.inflation.worst[asked] >= limits.serious_vif).any())
+    return JointTest(test, kind, {term: case.p_values[term] for term in members})
 
 
 def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str, Any] | None:
@@ -149,15 +140,11 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
     return joint_effect(case.model, members)
 
 
-def _each_choice(case: Case, members: list[int], terms: list[int]) -> Choices | None:
-    adjusted, without, ratio = np.full((3, len(terms)), np.nan)
-    for at, term in enumerate(terms):
-        if not case.is_slope(term):
-            continue
-        adjusted[at] = case.estimate(term)
-        others = [other for other in members if other != term]
-        # For a covariate, that would be a model without the exposures.
-        if others and (term in members or case.exposure.isdisjoint(members)):
-            without[at] = case.estimate(term, others)
-            ratio[at] = case.widening(term, others)
-    return None if np.isnan(without).all() else Choices(adjusted, without, ratio)
+def _without_each(case: Case, found: Overlap) -> dict[int, Slope]:
+    """Each covariate may have a role of its own."""
+    cost = found.exposure
+    if not (cost and cost.choice and len(cost.covariates) > 1):
+        return {}
+    ranked = dict.fromkeys([*found.explainers[found.lead], *cost.covariates])
+    singly = [term for term in ranked if term in cost.covariates][:_DROPPED_SINGLY]
+    return {term: slope(case, cost.term, [term]) for term in singly}

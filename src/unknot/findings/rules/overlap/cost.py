@@ -1,0 +1,108 @@
+"""What a group of collinear terms costs for the user's question, which sets its severity."""
+
+from enum import IntEnum, auto
+
+import numpy as np
+
+from unknot.engine.triangular import norms
+from unknot.findings.case import Case
+from unknot.findings.rules.overlap.choices import Choice, exposure_cost
+from unknot.findings.rules.overlap.groups import adjusted_vif, is_mild
+from unknot.findings.rules.overlap.roles import is_fixed_effects
+from unknot.inference.kinds import infer
+from unknot.models.model import Need
+from unknot.remedy.overfitting import calls_for_shrinkage, excess_error
+
+_SMALL = 0.1
+"""Cohen's small effect: in SDs of the outcome, or as a log ratio, for one SD of a predictor."""
+_HARMFUL = 0.05
+"""Our choice: the share that estimating the slopes must add to the prediction error."""
+
+
+class Cost(IntEnum):
+    NONE = auto()
+    POWER = auto()
+    """Some is lost, but the collinearity is mild."""
+    PRECISION = auto()
+    CONCLUSION = auto()
+
+    @property
+    def severity(self) -> str:
+        return {Cost.PRECISION: "caution", Cost.CONCLUSION: "serious"}.get(self, "note")
+
+
+def cost_of(case: Case, terms: list[int]) -> Cost:
+    terms = [term for term in terms if term not in case.model.base.intercept_terms] or terms
+    asked = _asked(case, terms)
+    if case.goal == "predict":
+        cost, affected = _to_predictions(case), terms
+    elif not case.has_estimates:
+        cost, affected = Cost.PRECISION, asked
+    else:
+        cost, affected = _to_effects(case, terms, asked)
+    if not affected:
+        return Cost.NONE
+    if is_mild(case, affected):
+        return min(cost, Cost.POWER)
+    is_severe = adjusted_vif(case, affected) >= case.limits.serious_vif
+    return cost if is_severe else min(cost, Cost.PRECISION)
+
+
+def _asked(case: Case, terms: list[int]) -> list[int]:
+    """The members whose own effects are the question."""
+    if case.exposure:
+        return [term for term in terms if term in case.exposure]
+    return [term for term in terms if not is_fixed_effects(case, term)] or terms
+
+
+def _to_predictions(case: Case) -> Cost:
+    if not calls_for_shrinkage(case.model):
+        return Cost.NONE
+    return Cost.PRECISION if excess_error(case.model) >= _HARMFUL else Cost.POWER
+
+
+def _to_effects(case: Case, terms: list[int], asked: list[int]) -> tuple[Cost, list[int]]:
+    """The cost if the VIF is large, and the terms that bear it."""
+    alpha = case.limits.alpha
+    imprecise = [term for term in asked if not is_precise(case, term)]
+    unclear = [term for term in imprecise if case.p_values[term] >= alpha]
+    if imprecise and (exposure := exposure_cost(case, terms)) and exposure.choice:
+        if is_lost(exposure.choice, alpha):
+            return Cost.CONCLUSION, imprecise
+        return Cost.PRECISION, unclear if agrees(exposure.choice, alpha) else imprecise
+    if not unclear:
+        return Cost.NONE, []
+    tested = asked if len(asked) > 1 and case.exposure else terms
+    if not infer(case.model).quick_test(tested).p_value < alpha:
+        # With no effect to share out, only an exposure's wide interval matters.
+        return Cost.PRECISION if case.exposure else Cost.NONE, unclear
+    return Cost.PRECISION if (case.p_values[tested] < alpha).any() else Cost.CONCLUSION, unclear
+
+
+def is_precise(case: Case, term: int) -> bool:
+    """Whether the interval of the term's worst contrast is narrower than a small effect each way.
+
+    By the model's own errors, a column of unit variance has a margin of `margin` * √(VIF / n).
+    """
+    model, span, table = case.model, case.design.spans[term], case.coefficients
+    if not (model.has(Need.OUTCOME) and model.estimated[span].all()):
+        return False
+    margin = np.max(
+        (table["ci_high"] - table["ci_low"])[span] / 2 / norms(model.fit.cov_factor[span])
+    )
+    total = model.base.deviations[-1]
+    if model.family.scale.is_ratio:
+        total = np.sqrt(model.fit.summary.weight)
+    return bool(margin * np.sqrt(case.inflation.worst[term]) < _SMALL * total)
+
+
+def is_lost(choice: Choice, alpha: float) -> bool:
+    """Whether the interval holds both no effect and the clear one seen without the others."""
+    now, then, _ = choice
+    return then.p_value < alpha <= now.p_value and now.ci_low <= then.estimate <= now.ci_high
+
+
+def agrees(choice: Choice, alpha: float) -> bool:
+    """Whether the effect is significant, with the same sign, in both models."""
+    now, then, _ = choice
+    return max(now.p_value, then.p_value) < alpha and now.estimate * then.estimate > 0
