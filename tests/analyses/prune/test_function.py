@@ -272,3 +272,13 @@ def test_the_cost_of_dropping_education_is_shown():
 def test_bad_options(options, message):
     with pytest.raises(uk.InputError, match=message):
         uk.prune(CARS, **options)
+
+
+def test_what_is_preferred_goes_last(random):
+    data = pd.DataFrame(random.normal(size=(300, 8)), columns=list("abcdefgh"))
+    data["total"] = data.sum(axis=1) + random.normal(0, 0.8, 300)
+    assert uk.prune(data).facts["dropped"] == ["total"]
+    pruned = uk.prune(data, prefer="total")
+    assert pruned.facts["dropped"] == uk.prune(data, keep="total").facts["dropped"]
+    assert set(pruned.tables["steps"]["reason"]) == {"prefer"}
+    assert uk.prune(data, prefer=[*"abcdefgh", "total"]).facts["dropped"] == ["total"]

@@ -60,9 +60,9 @@ def prune(
 
     Args:
         max_vif: The largest essential VIF to allow.
-        keep: A term that must stay. What overlaps it is dropped instead.
-        prefer: A term to favour, the most wanted first. Of those over the limit, the least wanted
-            goes.
+        keep: A term that must stay. What is collinear with it is dropped instead.
+        prefer: A term to favour, the most wanted first. It goes only if dropping all that are
+            wanted less would not bring it within the limit.
         max_correlation: Also drop one of each pair of terms that correlate more than this.
 
     Example:
@@ -74,7 +74,7 @@ def prune(
     model = with_stored_powers(obtain(data, formula, options))
     model.require("Pruning", Need.SUBMODELS)
     if model.n < 2:
-        raise InputError("Only 1 row can be used, which is too few to tell what overlaps.")
+        raise InputError("Only 1 row can be used, which is too few to tell what is collinear.")
     if isinstance(prefer, set | frozenset):
         raise InputError("prefer is an order, which a set does not have. Pass a list.")
     protected = tuple(terms_named(model, keep, "keep", exactly=True))

@@ -55,8 +55,10 @@ def _why(model: Model, step: Step) -> str:
             why = "too few rows" if model.overfull else "exact dependency"
         case "keep":
             why = f"inflates {partner}, which is protected"
+        case "prefer":
+            why = f"inflates {partner}, which is preferred"
         case _:
-            why = f"overlaps {partner} most"
+            why = f"most collinear with {partner}"
     tied = [labels[term] for term in step.tied]
     rivals = listed(tied) if len(tied) <= 3 else f"{', '.join(tied[:2])} and others"
     return f"{why}; tied with {rivals}" if tied else why
@@ -118,7 +120,7 @@ def _inflated(case: Case, rules: Rules) -> list[Finding]:
     floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)
     stay = "stays" if len(over) == 1 else "stay"
     why = (
-        "The protected terms overlap each other. Even with every other term gone, the VIF would "
+        "The protected terms are collinear. Even with every other term gone, the VIF would "
         f"be {floors}."
     )
     advice = _ADVICE

@@ -57,10 +57,10 @@ class Rules:
 class Step:
     term: int
     reason: str
-    """One of constant, correlation, dependency, vif, keep and hierarchy."""
+    """One of constant, correlation, dependency, vif, keep, prefer and hierarchy."""
     vif: float = np.nan
     partner: int | None = None
-    """The term that it overlaps most, that it leaves for the sake of, or that it leaves with."""
+    """The term that it is most collinear with, leaves for the sake of, or leaves with."""
     tied: tuple[int, ...] = ()
     correlation: float = np.nan
 
@@ -152,16 +152,33 @@ class _State:
         over = self.rules.exceeded(vifs)
         if len(free := np.flatnonzero(over & ~self.protected)):
             step = self.choose(free, vifs, "dependency" if terms.singular else "vif")
-            partner = None if terms.singular else self._closest(terms, step.term)
-            return replace(step, vif=vifs[step.term], partner=partner)
+            if terms.singular:
+                return replace(step, vif=vifs[step.term])
+            if spare := self._instead_of_preferred(terms, step.term, vifs):
+                return spare
+            return replace(step, vif=vifs[step.term], partner=self._closest(terms, step.term))
         if terms.singular or not over.any() or not (over := over & self._within_reach).any():
             return None
         term = self.ties.first_of_largest(np.flatnonzero(over), vifs[over])
-        gains = terms.gains(term, self.alive & ~self.protected)
+        return self._for_sake_of(terms, term, self.alive & ~self.protected, vifs, "keep")
+
+    def _instead_of_preferred(self, terms: RemainingTerms, term: int, vifs: Array) -> Step | None:
+        """It goes only if it would be over the limit even without all that are wanted less."""
+        spare = self.alive & ~self.protected & (self.dislike > self.dislike[term])
+        if not spare.any():
+            return None
+        if self.rules.exceeded(least_vifs(self.regression, self.alive & ~spare))[term]:
+            return None
+        return self._for_sake_of(terms, term, spare, vifs, "prefer")
+
+    def _for_sake_of(
+        self, terms: RemainingTerms, term: int, spare: Array, vifs: Array, reason: str
+    ) -> Step | None:
+        gains = terms.gains(term, spare)
         if gains.max() <= 0:
             return None
         # Preference decides only among those that would help about as much as any.
-        step = self.choose(np.flatnonzero(gains >= gains.max() / 2), gains, "keep")
+        step = self.choose(np.flatnonzero(gains >= gains.max() / 2), gains, reason)
         return replace(step, vif=vifs[step.term], partner=term)
 
     def _closest(self, terms: RemainingTerms, term: int) -> int | None:
