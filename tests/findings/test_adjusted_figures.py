@@ -123,8 +123,8 @@ def test_fixed_effects_that_were_coded_by_hand_stay(random):
 def test_public_capital_within_states():
     data, terms = dataset("plm", "Produc"), "log(pcap) + log(pc) + log(emp) + unemp"
     found = only(uk.check(data, f"log(gsp) ~ {terms} + factor(state)", exposure="pcap"), "overlap")
-    without = smf.ols("np.log(gsp) ~ np.log(pcap) + np.log(emp) + unemp + state", data).fit()
-    assert found.evidence["exposure_without"]["dropped"] == ["pc"]
+    without = smf.ols("np.log(gsp) ~ np.log(pcap) + state", data).fit()
+    assert found.evidence["exposure_without"]["dropped"] == ["emp", "pc", "unemp"]
     expected = without.params["np.log(pcap)"]
     assert found.evidence["exposure_without"]["estimate"] == pytest.approx(expected)
     assert "20×" not in found.message + found.advice

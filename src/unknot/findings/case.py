@@ -97,7 +97,7 @@ class Case:
     @cached_property
     def attribution(self) -> Attribution:
         """Without the fit's weights, which would tie in predictors that are unrelated."""
-        return attribution(self.model.unweighted, self.model.n)
+        return attribution(self.model.unweighted, self.model.n_within)
 
     @cached_property
     def dummies(self) -> Array:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from unknot.findings.case import Case
-from unknot.findings.catalogue import DEPENDENCY, IDENTITY
+from unknot.findings.catalogue import CODING, DEPENDENCY, IDENTITY, OVERLAP
 from unknot.findings.ranking import findings_of
-from unknot.findings.rules.overlap.groups import find_groups
 from unknot.models.samples import numeric_predictors
 from unknot.output.finding import Finding
 
@@ -17,7 +16,7 @@ MOST_SEARCHED = 100
 class CollinearSet:
     terms: list[int]
     formula: Finding | None = None
-    """The sum, product or ratio that ties them, if it is more than overlap."""
+    """The sum, product or ratio that ties them, if there is one."""
 
 
 def find_collinear_sets(case: Case) -> list[CollinearSet]:
@@ -25,9 +24,13 @@ def find_collinear_sets(case: Case) -> list[CollinearSet]:
     if case.saturated:
         return []
     rules = [DEPENDENCY] if too_wide_to_search(case) else [DEPENDENCY, IDENTITY]
-    sets = [CollinearSet(_members(case, each), each) for each in findings_of(case, *rules)]
-    explained = [each.formula.variables for each in sets if each.formula]
-    sets += [CollinearSet(group.terms) for group in find_groups(case.as_judged(), explained)]
+    places = {name: at for at, name in enumerate(case.design.names)}
+    sets = []
+    for each in findings_of(case, *rules, CODING, OVERLAP):
+        if each.code == "overlap":
+            sets.append(CollinearSet([places[name] for name in each.evidence["terms"]]))
+        elif each.code != "coding":
+            sets.append(CollinearSet(_members(case, each), each))
     return sorted(sets, key=lambda each: case.exposure.isdisjoint(each.terms))
 
 

@@ -42,7 +42,7 @@ def _pattern(case: Case, pattern: Pattern | None) -> str | None:
         case Correlations(weakest, strongest) if weakest == strongest:
             return f"Their correlation is {share(strongest)}."
         case Correlations(_, strongest) if strongest < _STRONG:
-            return f"No pair is beyond |r| = {share(strongest)}: modest correlations add up."
+            return f"No pair is beyond |r| = {share(strongest)}, so correlations would miss this."
         case Correlations(weakest, strongest):
             span = dict.fromkeys([share(weakest), share(strongest)])
             return f"In pairs, |r| is {' to '.join(span)}."
@@ -89,12 +89,21 @@ def _about_exposure(case: Case, found: Overlap) -> str | None:
         return f"{name} is significant, with the same sign, with the others or without them."
     if found.cost is Cost.NONE and is_precise(case, found.lead):
         return f"Even so, the effect of {name} is estimated precisely."
-    if choice and is_lost(choice, alpha):
+    if choice is None or found.cost is Cost.NONE:
+        return None
+    if is_lost(choice, alpha):
         return (
             f"Without the others, {name} is significant. With them, its interval includes both "
             "that estimate and no effect."
         )
-    return None
+    now, then = (each.p_value < alpha for each in choice[:2])
+    if now and then and not agrees(choice, alpha):
+        return f"Sign reversal: without the others, {name} is significant in the other direction."
+    if now and not then:
+        return f"{name} is significant only beside the others (suppression)."
+    if then and not now:
+        return f"{name} is significant only without the others."
+    return None if now else f"{name} is not significant with the others, nor without them."
 
 
 def _significance(case: Case, found: Overlap) -> str | None:
@@ -115,7 +124,8 @@ def _significance(case: Case, found: Overlap) -> str | None:
     if np.isnan(list(joint.p_values.values())).any():
         return f"{jointly}."
     if not significant:
-        return f"{jointly}, but none is individually: the data cannot say which matters."
+        none = "neither" if len(members) == 2 else "none"
+        return f"{jointly}, but {none} is individually: the data cannot say which matters."
     if len(others) < len(significant):
         return f"{jointly}, and individually all but {case.names(others)} are."
     if len(significant) > len(found.explainers):

@@ -55,7 +55,8 @@ def _to_predict(case: Case, is_first: bool) -> Advice:
     model, pattern = case.model, "while new data keep the same correlations"
     excess = excess_error(model) if model.has(Need.OUTCOME) else np.nan
     if excess <= NEGLIGIBLE:
-        return Advice(f"With so many rows this costs predictions little, {pattern}. {_STAYS}")
+        suggestion = f"With so many rows this costs predictions little, {pattern}. {_STAYS}"
+        return _compare(case, suggestion, "To confirm that:") if is_first else Advice(suggestion)
     if not calls_for_shrinkage(model):
         suggestion = f"This costs predictions little only if rows are plentiful, and {pattern}."
         return _compare(case, suggestion)

@@ -53,7 +53,7 @@ def overlapping(model: Model, measured: Inflation, least: float, limits: Thresho
         for term, others in relatives.items():
             counts[term] = kept[others].sum()
     others = kept.sum() - kept - lower - higher
-    p_values = wilks_tail(plain.essential, design.df, others, model.n - 1 - others - lower)
+    p_values = wilks_tail(plain.essential, design.df, others, model.n_within - 1 - others - lower)
     return (
         high
         & (p_values < limits.alarm / len(kept))
@@ -65,7 +65,8 @@ def adjusted_vif(case: Case, terms: Iterable[int]) -> float:
     """The largest finite one, as adjusted R² gives it and not as a strong fit's weights do."""
     model = case.model
     vifs = np.minimum(case.inflation.worst, case.base_inflation.worst)[list(terms)]
-    return np.max(vifs, initial=0, where=np.isfinite(vifs)) * model.df_residual / (model.n - 1)
+    largest = np.max(vifs, initial=0, where=np.isfinite(vifs))
+    return largest * model.df_residual / max(model.n_within - 1, 1)
 
 
 def is_mild(case: Case, terms: Iterable[int]) -> bool:
@@ -93,11 +94,11 @@ def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Gro
             links.append([term, *others])
             if len(others) > _LONG_SEARCH:  # Its members would only find it again.
                 covered.update(others)
+    # Any one number of an exact relation is made up for by the rest, so they come together.
+    exact = {term for link in links for term in link if np.isinf(worst[term])}
+    links += [[term, *tied.get(term, ())] for term in sorted(exact) if case.design.df[term] == 1]
     wholes = _enlarged(case, connected(links), tied)
     parts = [part for whole in wholes for part in _split(case, by_vif(whole), core, tied)]
-    for part in parts:  # Any one number of an exact relation is made up for by the rest.
-        exact = [term for term in part if np.isinf(worst[term]) and case.design.df[term] == 1]
-        part.update(at for term in exact for at in tied.get(term, ()))
     return [Group(by_vif(each), by_vif(each & core), tied) for each in parts]
 
 
@@ -176,7 +177,7 @@ def _enlarged(case: Case, groups: list[set[int]], tied: Tied) -> list[set[int]]:
 
     A term that has a group already brings it along, as when near copies have paired off.
     """
-    design, n, limits = case.design, case.model.n, case.limits
+    design, n, limits = case.design, case.model.n_within, case.limits
     inflated = np.isfinite(case.inflation.worst) & (case.inflation.worst >= limits.member_vif)
     inflated[list(tied)] = False
     best, home = np.zeros(len(inflated)), np.zeros(len(inflated), int)

@@ -9,8 +9,6 @@ import numpy as np
 from unknot.collinearity.joint_effect import joint_effect
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
-from unknot.findings.rules.dependency import Dependency
-from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.rules.overlap.choices import (
     Choice,
     ExposureCost,
@@ -26,9 +24,6 @@ from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
-
-FORMULAS = (Dependency, BrokenIdentity, HiddenIdentity)
-"""Evidence that explains the collinearity of its variables."""
 
 _REFITTED_GROUPS = 5
 """Each refit of an iterative model costs several passes, so later groups get Wald tests only."""
@@ -66,9 +61,7 @@ class Overlap(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[Overlap]:
     """The costliest first."""
-    groups = find_groups(
-        case, (each.explains or each.variables for each in earlier if _explains(each))
-    )
+    groups = find_groups(case, (each.explains for each in earlier if each.explains))
     found = [_described(case, group) for group in groups]
     found.sort(key=lambda each: (-each.cost, each.lead not in case.exposure, -each.vifs[each.lead]))
     found[:1] = [replace(each, is_first=True) for each in found[:1]]
@@ -78,10 +71,6 @@ def find(case: Case, earlier: Earlier) -> list[Overlap]:
         return found
     refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
     return [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
-
-
-def _explains(evidence: Evidence) -> bool:
-    return bool(evidence.explains) or isinstance(evidence, FORMULAS)
 
 
 def _described(case: Case, group: Group) -> Overlap:

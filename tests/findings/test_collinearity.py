@@ -1,0 +1,121 @@
+"""Collinearity is judged by what it costs. The data are simulated, unless they are named."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from support import codes, dataset, only
+
+import unknot as uk
+
+FORMULA = "y ~ a + b + c"
+
+
+def twins(random, n=200, noise=0.05, a=0.5, b=0.0):
+    data = pd.DataFrame(random.normal(size=(n, 2)), columns=["a", "c"])
+    data["b"] = data.a + random.normal(0, noise, n)
+    return data.assign(y=a * data.a + b * data.b + data.c + random.normal(size=n))
+
+
+def groups(result):
+    return [each for each in result.findings if each.code == "overlap"]
+
+
+@pytest.mark.parametrize(
+    ("options", "severity", "analysis"),
+    [
+        ({}, "serious", "remedies"),
+        ({"goal": "predict"}, "note", "remedies"),
+        ({"exposure": "c"}, "note", None),
+        ({"exposure": "a"}, "serious", "remedies"),
+        ({"keep": "a"}, "serious", "remedies"),
+        ({"exposure": "a", "keep": "b"}, "serious", None),
+        ({"exposure": ["a", "b"]}, "serious", None),
+    ],
+)
+def test_the_question_changes_severity_and_the_next_step(random, options, severity, analysis):
+    data = twins(random)
+    found = only(uk.check(data, FORMULA, **options), "overlap")
+    assert (found.severity, found.action and found.action.analysis) == (severity, analysis)
+    assert found.recommended is None
+    if analysis:
+        following = eval(found.command, {"uk": uk, "df": data})
+        assert following.to_dict() == uk.remedies(data, FORMULA, **options).to_dict()
+
+
+@pytest.mark.parametrize("exposure", [None, "a", "b"])
+@pytest.mark.parametrize(
+    ("settings", "severity"),
+    [
+        ({"n": 50_000, "noise": 0.25}, "note"),  # Even the effect that is absent is precise.
+        ({"noise": 0.25, "a": 3, "b": 3}, "note"),  # Both are significant.
+        ({"noise": 0.02}, "serious"),
+    ],
+)
+def test_the_same_vif_may_cost_a_conclusion_or_nothing(random, settings, severity, exposure):
+    result = uk.check(twins(random, **settings), FORMULA, exposure=exposure)
+    assert only(result, "overlap").severity == severity
+
+
+def test_a_rule_of_thumb_missed_by_a_hair_is_a_note(random):
+    axes = np.linalg.qr(np.c_[np.ones(500), random.normal(size=(500, 2))])[0]
+    for vif, severity in ((5.3, "note"), (7, "caution"), (70, "caution")):
+        data = {"a": axes[:, 1], "b": np.sqrt(vif - 1) * axes[:, 1] + axes[:, 2]}
+        assert only(uk.check(data), "overlap").severity == severity
+
+
+@pytest.mark.parametrize(("family", "fit"), [("linear", smf.ols), ("logistic", smf.logit)])
+def test_the_exposure_is_refitted_under_each_choice(random, family, fit):
+    data = twins(random, noise=0.1)
+    data["d"] = data.a + random.normal(0, 0.1, 200)
+    data["y"] = (data.y > 0) * 1 if family == "logistic" else data.y
+    evidence = only(
+        uk.check(data, f"{FORMULA} + d", family=family, exposure="a"), "overlap"
+    ).evidence
+    quoted = {"": evidence["exposure_without"]}
+    quoted |= {"+ d": evidence["exposure_without_each"]["b"]}
+    quoted |= {"+ b": evidence["exposure_without_each"]["d"]}
+    for rest, figures in quoted.items():
+        expected = fit(f"y ~ a + c {rest}", data).fit(disp=0)
+        got = [figures[key] for key in ("estimate", "ci_low", "ci_high")]
+        assert got == pytest.approx([expected.params.a, *expected.conf_int().loc["a"]], rel=1e-4)
+
+
+@pytest.mark.parametrize(("n", "severity"), [(40, "caution"), (2000, "note")])
+def test_predictions_suffer_only_with_few_rows(random, n, severity):
+    values = 3 * random.normal(size=(n, 1)) + random.normal(size=(n, 13))
+    found = only(uk.check(values, "x13 ~ .", goal="predict"), "overlap")
+    assert found.severity == severity
+    assert found.evidence["excess_error"] == pytest.approx(np.sqrt(1 + 12 / (n - 14)) - 1, rel=0.1)
+    assert "confounder" not in found.message + found.advice
+
+
+def test_a_chain_is_split_into_its_clusters_with_the_costliest_first(random):
+    common = random.normal(size=(300, 1))
+    blocks = common + random.normal(0, 1.2, size=(300, 4))
+    values = np.repeat(blocks, 3, axis=1) + random.normal(0, 0.1, (300, 12))
+    data = pd.DataFrame(values, columns=[f"{block}{at}" for block in "pqrs" for at in range(3)])
+    data["link"] = blocks.sum(axis=1) + random.normal(0, 1.5, 300)
+    data["y"] = 0.2 * blocks[:, 2] + random.normal(size=300)
+    found = groups(uk.check(data, "y ~ ."))
+    members = [{name[0] for name in each.variables} - {"l"} for each in found]
+    assert (members[0], sorted(map(sorted, members))) == ({"r"}, [["p"], ["q"], ["r"], ["s"]])
+    assert [each.severity for each in found].count("serious") == 1
+
+
+def test_a_relation_hides_only_the_collinearity_that_it_accounts_for(random):
+    data = pd.DataFrame(random.normal(50, 10, (300, 3)), columns=["a", "b", "c"])
+    data["total"] = data.a + data.b
+    assert "overlap" not in codes(uk.check(data))
+    data["near"] = data.total + random.normal(0, 1, 300)
+    found = only(uk.check(data), "overlap")
+    assert (found.variables[0], set(found.variables)) == ("near", {"near", "a", "b", "total"})
+
+
+def test_experience_is_collinear_with_age_and_not_with_its_square():
+    data = dataset("wooldridge", "wage1").assign(age=lambda d: d.exper + d.educ + 6)
+    result = uk.check(data, "lwage ~ exper + expersq + age", exposure="age")
+    found = only(result, "overlap")
+    assert {"exper", "age"} <= set(found.variables)
+    expected = smf.ols("lwage ~ age", data).fit().params.age
+    assert found.evidence["exposure_without"]["estimate"] == pytest.approx(expected)
