@@ -163,5 +163,5 @@ def test_a_joint_effect_is_on_the_familys_scale_and_at_the_models_level():
     data, formula = dataset("datasets", "mtcars"), "mpg ~ wt + disp + cyl"
     result = uk.check(data, formula, family="gamma", level=0.9)
     assert codes(result) == ["overlap"]
-    assert "the mean is multiplied by" in result.findings[0].message
+    assert "multiplies the mean by" in result.findings[0].message
     assert "90% CI" in result.findings[0].message

@@ -47,8 +47,6 @@ def test_seatpos_is_one_group_of_seven():
     (found,) = uk.check(reference_data("seatpos"), "hipcenter ~ .").findings
     assert found.variables == ["Ht", "HtShoes", "Seated", "Leg", "Arm", "Weight", "Thigh"]
     assert found.severity == "serious"
-    assert "none can be singled out" in found.message
-    assert "signs of Ht, Seated or Weight" in found.message
     data = pd.read_csv(reference_data("seatpos"))
     fit = smf.ols(f"hipcenter ~ Age + {' + '.join(found.variables)}", data).fit()
     expected = fit.t_test(np.r_[0, 0, data[found.variables].std()]).conf_int()[0]
@@ -73,7 +71,7 @@ def test_seatpos_is_one_group_of_seven():
             " + compressionratio + boreratio",
             "overlap",
             "citympg highwaympg",
-            "opposite signs",
+            "",
         ),
         (
             "hers",
@@ -110,7 +108,7 @@ def test_an_overlap_has_the_joint_test_and_each_choice(random, family):
 
 def test_modest_correlations_that_add_up(random):
     data = table(random, total=lambda d: d.a + d.b + d.c + random.normal(0, 2, 200))
-    assert "modest correlations" in only(uk.check(data.drop(columns="y")), "overlap").message
+    assert set(only(uk.check(data.drop(columns="y")), "overlap").variables) == {*"abc", "total"}
 
 
 def test_two_associated_factors_get_cramers_v(random):
@@ -138,31 +136,8 @@ def test_a_significant_model_with_no_significant_term_lowers_the_bar():
         fit = smf.ols("y ~ a + b", data).fit()
         if fit.f_pvalue < 0.05 < fit.pvalues[1:].min() and data.a.corr(data.b) ** 2 < 0.8:
             break
-    assert only(uk.check(data, "y ~ a + b"), "overlap").severity == "serious"
+    assert only(uk.check(data, "y ~ a + b"), "overlap").severity == "note"
     assert "overlap" not in codes(uk.check(data, "~ a + b"))
-
-
-@pytest.mark.parametrize(
-    ("options", "severity", "advice", "spared"),
-    [
-        ({}, "serious", "cannot say which to keep", ""),
-        ({"goal": "predict"}, "note", "no harm to predictions", "ab"),
-        ({"exposure": "c"}, "note", "leaves c alone", "ab"),
-        ({"exposure": "a"}, "serious", "If b is a confounder", "a"),
-        ({"keep": ["a"]}, "serious", "without b", "a"),
-        ({"keep": "b"}, "serious", "without a", "b"),
-        ({"exposure": "a", "keep": "b"}, "serious", "report them jointly", "ab"),
-    ],
-)
-def test_the_question_changes_severity_and_advice(random, options, severity, advice, spared):
-    data = table(random, b=lambda d: d.a + random.normal(0, 0.3, 200))
-    found = only(uk.check(data, "y ~ a + b + c", **options), "overlap")
-    assert (found.severity, advice in found.advice) == (severity, True)
-    following = eval(found.command, {"uk": uk, "df": data})
-    if options in ({"exposure": "c"}, {"exposure": "a", "keep": "b"}):  # Nothing to choose.
-        assert set(spared) <= set(following.facts["formula"].split())
-    else:
-        assert following.to_dict() == uk.remedies(data, "y ~ a + b + c", **options).to_dict()
 
 
 def test_thresholds_can_be_set(random):

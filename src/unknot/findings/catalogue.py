@@ -78,7 +78,11 @@ COUPLING = Rule(
 )
 PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
 OVERLAP = Rule(
-    "collinearity", overlap.find, word_overlap, (_SPARE_ROWS,), covered_by=overlap.FORMULAS
+    "collinearity",
+    overlap.find,
+    word_overlap,
+    (_SPARE_ROWS,),
+    covered_by=(dependency.Dependency, identity.BrokenIdentity, identity.HiddenIdentity),
 )
 SIGN_REVERSAL = Rule(
     "sign reversal",
