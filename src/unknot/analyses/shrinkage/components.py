@@ -77,7 +77,7 @@ def pls(
     new_data: Any = None,
     **options: Unpack[ModelOptions],
 ) -> Shrunk:
-    """What is the fit on a few combinations of the predictors, chosen to follow the outcome?
+    """What is the fit on a few combinations of the predictors, chosen to covary with the outcome?
 
     Partial least squares on the standardized columns, for a linear model. Estimates are in
     original units.

@@ -29,7 +29,7 @@ def ridge(
     new_data: Any = None,
     **options: Unpack[ModelOptions],
 ) -> Shrunk:
-    """What are the coefficients when all are shrunk, to steady those that overlap?
+    """What are the coefficients under ridge regression, which shrinks them all towards zero?
 
     Minimizes the deviance (for a linear model, the residual sum of squares) plus the penalty
     times the sum of squared slopes of the standardized columns. Estimates are in original units.
@@ -66,14 +66,14 @@ def lasso(
     new_data: Any = None,
     **options: Unpack[ModelOptions],
 ) -> Shrunk:
-    """Which predictors are left when the coefficients are shrunk, some of them to zero?
+    """Which predictors does the lasso select, by shrinking the other coefficients to zero?
 
     The lasso or, with mixing below 1, the elastic net, as glmnet defines them. Columns are
     standardized, and estimates are in original units.
 
     Args:
         penalty: The lambda of glmnet. By default the rule chooses it.
-        mixing: The alpha of glmnet, from 0 to 1. Below 1, overlapping columns tend to stay in
+        mixing: The alpha of glmnet, from 0 to 1. Below 1, collinear columns tend to stay in
             or go out together.
         rule: min for the least cross-validated error, or 1se for the largest penalty within a
             standard error of that.
@@ -129,7 +129,7 @@ def _lasso_extras(mixing: float, model: Model, tuned: Tuned) -> Extras:
     counts = [None if np.isnan(each[0]) else int((each[1:] != 0).sum()) for each in tuned.path.T]
     said = (
         f"Set to zero: {listed(gone, most=8)} ({len(gone):,} of {counted(len(names), 'term')}). "
-        "A zero does not show that there is no effect: among predictors that overlap, chance "
-        "largely decides which stay."
+        "A zero does not show that there is no effect: among collinear predictors, "
+        "chance largely decides which are selected."
     )
     return Extras({"path": {"nonzero": counts}}, facts, [said if gone else None])

@@ -12,15 +12,16 @@ from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import counted, number, percent, share
+from unknot.output.words import counted, listed, number, percent, share
 from unknot.remedy.shrinkage.tuning import Tuned
 
-_MOST_SHOWN = 40
+_MOST_UNSORTED = 15
+_MOST_SHOWN = 25
 
 _MEANINGS = {
     "too_few_rows": (
         "That holds for an ordinary fit. This one has an answer, but many others fit as well.",
-        "Judge it by its error on held-out rows, and not by its coefficients.",
+        "Judge it by its cross-validated error, and not by its coefficients.",
     ),
     "dependency": (
         "The method, and not the data, decides how their effect is divided among them.",
@@ -42,22 +43,24 @@ def softened(finding: Finding) -> Finding:
 
 
 def largest(sizes: Any) -> list[int]:
-    """The positions of as many as can be shown, in their own order."""
-    return sorted(np.argsort(-np.abs(sizes), kind="stable")[:_MOST_SHOWN].tolist())
+    """The positions to show: a few in their own order, or else the largest first."""
+    if len(sizes) <= _MOST_UNSORTED:
+        return list(range(len(sizes)))
+    return np.argsort(-np.abs(sizes), kind="stable")[:_MOST_SHOWN].tolist()
 
 
 def coefficient_table(model: Model, table: Columns) -> Table:
     scale = model.family.scale
     effect = Column(scale.keys[0], scale.name, "effect") if scale.is_ratio else "standardized"
-    others = Column("ordinary", "ordinary fit", "estimate"), Column("ridge_vif", "ridge VIF")
+    others = Column("ordinary", "unpenalized", "estimate"), Column("ridge_vif", "ridge VIF")
     known = [each for each in others if not np.isnan(table.get(each.key, np.nan)).all()]
     sizes = np.nan_to_num(table["standardized"], nan=np.inf)
-    rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_SHOWN]
-    note = None
+    rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_UNSORTED]
+    notes = ["Sorted by size per SD."] if len(sizes) > _MOST_UNSORTED else []
     if hidden := len(sizes) - len(rows):
-        size = "smaller (per SD)" if len(rows) < np.count_nonzero(sizes) else "zero"
-        note = f"Not shown, as {size}: {counted(hidden, 'coefficient')}. The table has all."
-    return Table(table, ["label", "estimate", effect, *known], rows=rows, notes=[note])
+        size = "smaller" if len(rows) < np.count_nonzero(sizes) else "zero"
+        notes.append(f"Not shown, as {size}: {counted(hidden, 'coefficient')}. The table has all.")
+    return Table(table, ["label", "estimate", effect, *known], rows=rows, notes=[" ".join(notes)])
 
 
 def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any]) -> Blocks:
@@ -82,12 +85,12 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
     if tuned.curve and np.isfinite(error := facts["cv_error"]):
         unit = model.family.measure.error_name
         source = "" if choice.validated else f" in {test}"
-        said.append(f"Error on held-out rows{source}: {number(error, 4)} ({unit}).")
+        said.append(f"CV error{source}: {number(error, 4)} ({unit}).")
         if choice.nested:
             honest = number(facts["nested_cv_error"], 4)
-            said.append(f"With the choice repeated inside each fold: {honest}.")
+            said.append(f"Nested CV error, which allows for the tuning: {honest}.")
         elif facts["rule"] == "min" and tuned.at:
-            said.append("Being the least of many, that is a little flattering.")
+            said.append("As the least of many, that is a little optimistic.")
     if choice.given is None and tuned.at == 0:
         said.append("These predictors did not clearly improve on predicting without them.")
     elif choice.given is None and tuned.at == len(tuned.settings) - 1:
@@ -97,15 +100,30 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
         why = "the outcomes are separated" if separable else "the fit does not converge"
         said.append(f"The path ends early: with less shrinkage, {why}.")
     caveat = (
-        "The method trades bias for steadier predictions, so these estimates are not adjusted "
-        "effects, and ordinary p-values and intervals do not apply."
+        "Shrinkage trades bias for variance, so these estimates are not adjusted effects, and "
+        "ordinary p-values and intervals do not apply."
     )
-    return [" ".join(said), quiet(caveat)]
+    return [" ".join(said), quiet(caveat, _factor_caveat(model))]
+
+
+def _factor_caveat(model: Model) -> str | None:
+    design = model.design
+    if model.base.constant and not design.formula.intercept:
+        return (
+            "The terms imply an intercept, which is shrunk towards zero with them. To leave it "
+            "free, write the model with an intercept."
+        )
+    if names := [each.title for each in design.factors.values() if len(each.levels) > 2]:
+        return (
+            f"Levels of {listed(names, most=3)} are shrunk towards the reference level, so the fit "
+            "depends on which that is. The commonest is a good choice."
+        )
+    return None
 
 
 def _fit_text(model: Model, facts: dict[str, Any]) -> str:
     ordinary = 1 - model.deviance / model.null_deviance
-    beside = f" (ordinary fit {share(ordinary)})" if model.converged and model.df_residual else ""
+    beside = f" (unpenalized {share(ordinary)})" if model.converged and model.df_residual else ""
     name = fit_name(model) if model.family.normal else f"Share of {fit_name(model)}"
     return f"{name} {share(facts[model.family.measure.key])}{beside}."
 
@@ -118,16 +136,16 @@ def path_section(model: Model, choice: Choice, tuned: Tuned, path: Columns) -> S
     columns = [
         Column(choice.key),
         Column("effective_df", "effective df", "decimals2"),
-        Column("nonzero", "columns kept", "count"),
+        Column("nonzero", "nonzero", "count"),
         Column("max_vif"),
         Column(model.family.measure.key, model.family.measure.name, "fraction"),
         Column("cv_error"),
-        Column("cv_std_error", "its std. error"),
+        Column("cv_std_error", "std. error"),
         Column("text"),
     ]
     shown = Table(table, [each for each in columns if each.key in table], rows=rows)
     some = f" ({len(rows)} of {steps:,} steps)" if len(rows) < steps else ""
-    return Section("path", f"The path, simplest fit first{some}", [shown])
+    return Section("path", f"Regularization path{some}", [shown])
 
 
 def variation_name(model: Model) -> str:

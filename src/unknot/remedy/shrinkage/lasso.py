@@ -15,11 +15,15 @@ class Lasso:
     mixing: float = 1.0
 
     def grid(self, scaled: Scaled, given: float | None) -> Array:
-        """Down from the least penalty that keeps no column."""
+        """Down from the least penalty that keeps no column, as far as glmnet goes.
+
+        It goes further for columns as collinear as spectra, whose signal lies along short axes.
+        """
         steepest = np.abs(scaled.y @ scaled.x).max(initial=0) / scaled.weight
         largest = steepest * (1 + 1e-9) / max(self.mixing, 1e-3) or 1.0
-        wide = len(scaled.x) <= len(scaled.varying)
-        return penalties(largest, largest * (1e-2 if wide else 1e-4), given)
+        usual = 1e-2 if len(scaled.x) <= len(scaled.varying) else 1e-4
+        sizes = scaled.axes.lengths**2 if scaled.rank else np.ones(1)
+        return penalties(largest, largest * np.clip(10 * sizes[-1] / sizes[0], 1e-6, usual), given)
 
     def slopes(self, scaled: Scaled, settings: Array, near: Array | None, exact: bool) -> Array:
         l1, l2 = self.parts(scaled)

@@ -5,6 +5,8 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.remedy.shrinkage.standardized import Scaled
 
+PENALTIES = 100
+
 
 class Ridge:
     def grid(self, scaled: Scaled, given: float | None) -> Array:
@@ -26,7 +28,7 @@ class Ridge:
 
 
 def penalties(largest: float, smallest: float, given: float | None) -> Array:
-    grid = np.geomspace(smallest, largest, 100)
+    grid = np.geomspace(smallest, largest, PENALTIES)
     return np.union1d(grid, [] if given is None else [float(given)])[::-1]
 
 
@@ -41,7 +43,7 @@ def gcv(scaled: Scaled, settings: Array, deviances: Array, n: int) -> Array:
 
 
 def ridge_vifs(scaled: Scaled, settings: Array) -> Array:
-    """Marquardt's: each slope's variance, over that of an unpenalized one with no overlap.
+    """Marquardt's: each slope's variance, over that of an unpenalized one with no collinearity.
 
     There is a row for each of the design's columns, NaN for the intercept and for constants.
     """

@@ -11,7 +11,7 @@ from unknot.models.families.family import Check
 from unknot.models.folds import Folds, deviances
 from unknot.models.model import Model
 from unknot.remedy.shrinkage.method import Method
-from unknot.remedy.shrinkage.ridge import gcv
+from unknot.remedy.shrinkage.ridge import PENALTIES, gcv
 from unknot.remedy.shrinkage.standardized import Scaled, to_working
 from unknot.remedy.shrinkage.training import Training
 
@@ -128,6 +128,8 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
 
     def held_out(fold: int, training: Training) -> float:
         settings = training.grid(method)
+        if folds.model.estimator.iterative and len(settings) == PENALTIES:
+            settings = settings[::3]  # Each costs a pass, and the error changes slowly with them.
         curve = cross_validate(method, settings, folds, [at for at in every if at != fold])
         if np.isnan(curve.errors).all():
             return np.nan
