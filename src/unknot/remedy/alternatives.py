@@ -9,6 +9,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.formula.syntax import Node
+from unknot.formula.terms import Formula
 from unknot.models.folds import Folds
 from unknot.models.model import Model
 from unknot.models.submodels import refit, restricted, submodel
@@ -38,6 +39,12 @@ class Alternative:
     """The first model's term that it is about."""
     score: Node | None = None
     note: str = ""
+    deferred: bool = False
+    """Whether it was left out only to save time."""
+    advised: bool = False
+    """Whether it is the model that the findings recommend."""
+    formula: str | None = None
+    """Where it is not the first model's, less the terms dropped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +92,16 @@ def dropping(model: Model, held: HeldOut | None, plan: Alternative) -> Alternati
     kept = [term for term in range(len(model.design.spans)) if term not in plan.dropped]
     deviances = held.of_terms(lambda trained: kept) if held else None
     return replace(plan, model=submodel(model, kept), deviances=deviances)
+
+
+def rewritten(
+    model: Model, held: HeldOut | None, plan: Alternative, formula: Formula
+) -> Alternative:
+    """Another formula, which is fitted only if its figures can be compared with the model's."""
+    fitted = refit(model, formula) if formula.outcome == model.design.formula.outcome else None
+    if not fitted or fitted.n != model.n:
+        return replace(plan, note="Not compared, as it has another outcome or other rows.")
+    return replace(plan, model=fitted, deviances=held.of_model(lambda _: fitted) if held else None)
 
 
 def pruned(model: Model, held: HeldOut | None, rules: Rules) -> Alternative:

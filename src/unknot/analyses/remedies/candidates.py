@@ -9,16 +9,24 @@ import numpy as np
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import CollinearSet
 from unknot.findings.rules.overlap.roles import compared, is_fixed_effects, several_exposures
+from unknot.formula.terms import Formula
 from unknot.models.folds import Folds
-from unknot.models.model import Need
+from unknot.models.model import Model, Need
 from unknot.models.submodels import refit
 from unknot.output.words import listed
 from unknot.progress import progress
-from unknot.remedy.alternatives import Alternative, HeldOut, combined, dropping, pruned, shrunk
+from unknot.remedy.alternatives import (
+    Alternative,
+    HeldOut,
+    combined,
+    dropping,
+    pruned,
+    rewritten,
+    shrunk,
+)
 from unknot.remedy.centring import centred_formula
 from unknot.remedy.pruning.dropping import Rules
-from unknot.remedy.pruning.prune import prune_model
-from unknot.remedy.shrinkage.components import Pcr
+from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.lasso import Lasso
 from unknot.remedy.shrinkage.method import Method
 from unknot.remedy.shrinkage.ridge import Ridge
@@ -26,7 +34,8 @@ from unknot.remedy.shrinkage.ridge import Ridge
 MOST_MEMBERS = 10
 """Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
 
-_METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr()}
+_METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr(), "pls": Pls()}
+_NAMES = {"pcr": "components", "pls": "partial least squares"}
 _SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
 _FIRTH = "Left out, as Firth's likelihood is penalized already. Leave firth out to include it."
 
@@ -42,16 +51,23 @@ class Validation:
 
 
 def alternatives(
-    case: Case, groups: list[CollinearSet], validation: Validation | None
+    case: Case, groups: list[CollinearSet], advised: list[str], validation: Validation | None
 ) -> list[Alternative]:
-    """The model as it is comes first."""
+    """The model as it is comes first. `advised` are the formulas that the findings recommend."""
     model = case.model
     held = HeldOut(validation.folds) if validation else None
     first = dropping(model, held, Alternative("keep", "as it is"))
-    plans: list[_Plan] = [partial(dropping, model, held, each) for each in _drops(case, groups)]
+    spare, rewrite = _advice(model, advised)
+    drops = _drops(case, groups, spare)
+    plans: list[_Plan] = [partial(dropping, model, held, each) for each in drops]
+    formula = centred_formula(model.design) if model.has(Need.FORMULA, Need.ROWS) else None
+    centring = bool(rewrite and formula and {*rewrite.terms} == {*formula.terms})
+    if rewrite and not centring:
+        plan = Alternative("rewrite", "as check advises", advised=True, formula=advised[0])
+        plans.insert(0, partial(rewritten, model, held, plan, rewrite))
     if model.has(Need.FORMULA, Need.ROWS):
-        if formula := centred_formula(model.design):  # No fitted value changes, nor any error.
-            centred = replace(first, kind="center", name="centred")
+        if formula:  # No fitted value changes, nor any error.
+            centred = replace(first, kind="center", name="centred", advised=centring)
             plans.append(lambda: replace(centred, model=refit(model, formula)))
         plans += _scores(case, groups, held)
     if groups:
@@ -59,6 +75,22 @@ def alternatives(
     if validation:
         plans += _shrinkage(validation)
     return [first, *(plan() for plan in progress(plans, "Remedies"))]
+
+
+def _advice(model: Model, advised: list[str]) -> tuple[list[int], Formula | None]:
+    """The terms that the findings drop or, if the first does more than that, its formula."""
+    own = model.design.formula
+    places = {frozenset(term.parts): at for at, term in enumerate(own.terms)}
+    spare: set[int] = set()
+    for text in advised:
+        formula = model.spec.formula(text, model.source)
+        kept = {frozenset(term.parts) for term in formula.terms}
+        same = (formula.outcome, formula.intercept) == (own.outcome, own.intercept)
+        if same and kept < places.keys():
+            spare |= {at for parts, at in places.items() if parts not in kept}
+        elif not spare:
+            return [], formula
+    return sorted(spare), None
 
 
 def detailed(groups: list[CollinearSet]) -> list[CollinearSet]:
@@ -70,31 +102,52 @@ def detailed(groups: list[CollinearSet]) -> list[CollinearSet]:
 def _free(case: Case, group: CollinearSet) -> list[int]:
     """The members that a remedy may take out. To predict, no term is there to adjust for."""
     if case.goal == "predict":
-        return case.droppable(group.terms)
-    return case.droppable(compared(case, group.terms))
+        return _droppable(case, group)
+    members = compared(case, group.terms)
+    return [term for term in _droppable(case, group) if term in members]
+
+
+def _droppable(case: Case, group: CollinearSet) -> list[int]:
+    """Never fixed effects, nor the only member that is individually significant."""
+    terms = [term for term in case.droppable(group.terms) if not is_fixed_effects(case, term)]
+    if case.has_estimates and case.goal == "explain" and not group.formula:
+        p_values = case.as_judged().p_values
+        significant = [term for term in group.terms if p_values[term] < case.limits.alpha]
+        if len(significant) == 1:
+            with_higher = case.design.hierarchy.with_higher
+            return [term for term in terms if significant[0] not in with_higher([term])]
+    return terms
 
 
 def _rules(case: Case, groups: list[CollinearSet]) -> Rules:
-    """In an exact relation something has to go, so there only the user's choice protects."""
+    """In an exact relation something has to go, so there fewer terms are protected."""
     keep = {*case.exposure, *case.keep}
+    keep |= {term for each in groups for term in each.terms if is_fixed_effects(case, term)}
     for group in groups:
         if not group.formula:
             keep |= {*case.droppable(group.terms)} - {*_free(case, group)}
     return Rules(max(case.limits.vif, 1), tuple(sorted(keep)))
 
 
-def _drops(case: Case, groups: list[CollinearSet]) -> Iterator[Alternative]:
+def _drops(case: Case, groups: list[CollinearSet], advised: list[int]) -> Iterator[Alternative]:
     seen: set[tuple[int, ...]] = {()}
-    for plan in _choices(case, groups):
-        gone = tuple(sorted(case.design.hierarchy.with_higher(plan.dropped)))
+    for plan in [*_choices(case, groups), _without(case, advised)]:
+        gone = tuple(case.design.hierarchy.with_higher(plan.dropped))
         if gone not in seen and len(gone) < len(case.design.spans):
             seen.add(gone)
-            yield replace(plan, dropped=gone)
+            yield replace(plan, dropped=gone, advised=gone == tuple(advised))
+
+
+def _without(case: Case, terms: list[int]) -> Alternative:
+    names = listed((case.design.labels[term] for term in terms), most=2)
+    return Alternative("drop", f"without {names}", dropped=terms)
 
 
 def _choices(case: Case, groups: list[CollinearSet]) -> Iterator[Alternative]:
     labels, lower = case.design.labels, case.design.hierarchy.lower
     for group in detailed(groups):
+        if case.goal == "predict" and len(group.terms) > MOST_MEMBERS:
+            continue  # Which few were tried would be arbitrary, and the lasso tries them all.
         free = _free(case, group)
         fixed = [term for term in group.terms if term not in free]
         fixed.sort(key=lambda term: term not in case.exposure)
@@ -103,16 +156,12 @@ def _choices(case: Case, groups: list[CollinearSet]) -> Iterator[Alternative]:
             others = [at for at in free if at != term and at not in lower.get(term, ())]
             yield Alternative("alone", f"{names} alone", dropped=others, lead=term)
         for term in _dropped_singly(case, group)[:MOST_MEMBERS]:
-            yield Alternative("drop", f"without {labels[term]}", dropped=[term])
-    if groups and np.isinf(case.inflation.essential).any():  # Every dependency at once.
-        spare = prune_model(case.model, replace(_rules(case, []), max_vif=np.inf)).dropped
-        names = listed((labels[at] for at in spare), most=2)
-        yield Alternative("drop", f"without {names}", dropped=spare)
+            yield _without(case, [term])
 
 
 def _dropped_singly(case: Case, group: CollinearSet) -> list[int]:
     """Any member of a formula; or a factor of a few levels, which may be a number cut in bands."""
-    terms = [term for term in case.droppable(group.terms) if not is_fixed_effects(case, term)]
+    terms = _droppable(case, group)
     if group.formula:
         return terms
     if several_exposures(case, group.terms):
@@ -140,10 +189,12 @@ def _shrinkage(validation: Validation) -> Iterator[_Plan]:
     folds = validation.folds
     options = {"folds": None if folds.count == 10 else folds.count, "seed": validation.seed or None}
     for kind, method in _METHODS.items():
-        plan = Alternative(kind, "components" if kind == "pcr" else kind, options=options)
+        if kind == "pls" and not folds.model.family.normal:
+            continue
+        plan = Alternative(kind, _NAMES.get(kind, kind), options=options)
         if folds.model.spec.firth:
             yield partial(replace, plan, note=_FIRTH)
         elif validation.shrink:
             yield partial(shrunk, plan, method, folds)
         else:
-            yield partial(replace, plan, note=_SLOW)
+            yield partial(replace, plan, note=_SLOW, deferred=True)

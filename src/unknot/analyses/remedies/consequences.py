@@ -34,8 +34,6 @@ class Estimate:
     ci_low: float = np.nan
     ci_high: float = np.nan
     moved: bool = False
-    width: float = np.nan
-    """Of the interval that verdicts rest on."""
 
     @property
     def shift(self) -> float:
@@ -56,6 +54,8 @@ class Consequence:
     """R², or the share of the deviance."""
     aic: float = np.nan
     cv_error: float = np.nan
+    tuning_error: float = np.nan
+    """A shrunk fit's cross-validated error at the setting chosen, as its own function gives it."""
     case: Case | None = None
     """The same question, asked of the remedy's model."""
 
@@ -86,6 +86,9 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
             for at, each in enumerate(columns[1:], 1)
         )
         found = replace(found, estimates=estimates, deviance=tuned.deviance)
+        if tuned.curve:
+            error = case.model.family.measure.error(tuned.curve.errors[tuned.at])
+            found = replace(found, tuning_error=float(error))
         if remedy.kind == "ridge":
             largest = np.fmax.reduce(ridge_vifs(tuned.local, tuned.settings[[tuned.at]])[:, 0])
             found = replace(found, max_written_vif=largest)
@@ -114,13 +117,12 @@ def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estim
             old[at],
             **{key: own[key][at] for key in ("estimate", "std_error", "ci_low", "ci_high")},
             moved=bool(moved[at] or (term in before.exposure and notable[at])),
-            width=judged["ci_high"][at] - judged["ci_low"][at],
         )
 
 
 def _action(model: Model, remedy: Alternative) -> Action | None:
-    if remedy.kind in ("keep", "alone", "drop"):
-        formula = formula_without(model, remedy.dropped) if remedy.dropped else None
+    if remedy.kind in ("keep", "alone", "drop", "rewrite"):
+        formula = formula_without(model, remedy.dropped) if remedy.dropped else remedy.formula
         return action(model, "fit" if model.design.outcome else "vif", formula)
     refused = not remedy.model and (remedy.kind == "combine" or model.spec.firth)
     return None if refused else action(model, remedy.kind, options=remedy.options)

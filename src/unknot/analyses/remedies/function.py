@@ -1,15 +1,16 @@
 """Every remedy for collinear predictors, compared on the user's own question."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.check.function import Goal
+from unknot.analyses.check.function import Goal, case_of
 from unknot.analyses.remedies.candidates import Validation, alternatives
 from unknot.analyses.remedies.consequences import Consequence, consequence
-from unknot.analyses.remedies.recommendation import recommend
+from unknot.analyses.remedies.recommendation import recommend, root_causes
 from unknot.analyses.remedies.text import headline_estimate, remedy_blocks
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
@@ -20,7 +21,7 @@ from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import find_collinear_sets
-from unknot.findings.ranking import obstacles
+from unknot.findings.ranking import diagnose, obstacles
 from unknot.findings.thresholds import thresholds_from
 from unknot.inference.kinds import infer
 from unknot.models.folds import MOST_FOLDS, split
@@ -29,10 +30,12 @@ from unknot.models.resampling import generator
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Chart
 from unknot.output.tables import Columns
+from unknot.remedy.overfitting import calls_for_shrinkage
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
-_WIDE = 100
-"""Columns beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
+_MOST_UNSORTED = 8
+_WIDE = 120
+"""The rank beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
 _HEAVY, _TOO_HEAVY = 2e5, 5e6
 """Rows × columns × (1 + columns / 10) at which an iterative fit gets 5 folds, and at which
 its shrunk fits wait to be asked for."""
@@ -54,9 +57,10 @@ def remedies(
     """What would each remedy for collinear predictors do here, and which suits the goal?
 
     Compares the model as it is with each member of a collinear group kept alone, and with
-    centring, combining, pruning, ridge, the lasso and principal components. All use the same rows
-    and folds, and whatever a remedy chooses is chosen again inside each fold. A cluster stays
-    whole in its fold.
+    centring, combining, pruning, ridge, the lasso, principal components and partial least squares.
+    All use the same rows and folds, and whatever a remedy chooses is chosen again inside each fold.
+    To explain, it recommends what `check` advises. To predict, shrinkage is the default when rows
+    are few for the coefficients, and otherwise the model as it is.
 
     Args:
         goal: "explain" to interpret effects, or "predict".
@@ -79,14 +83,20 @@ def remedies(
         raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
     model = with_stored_powers(obtain(data, formula, options))
     model.require("Trying remedies", Need.SUBMODELS, Need.OBSERVED)
-    kept = [*terms_named(model, keep, "keep"), *terms_named(model, baseline, "baseline", True)]
-    exposed = terms_named(model, exposure, "exposure")
-    case = Case(model, goal, frozenset(exposed), frozenset(kept), limits=limits)
+    case = case_of(model, goal, exposure, keep, baseline, limits)
+    checked = diagnose(case).findings
+    advised = [each.recommended for each in checked if each.recommended]
+    if baseline:
+        case = replace(case, keep=case.keep | {*terms_named(model, baseline, "baseline", True)})
     with small_matrices(len(model.design.columns)):
         groups = find_collinear_sets(case)
-        validation = _validation(model, folds, seed) if groups or case.saturated else None
-        tried = [consequence(case, each) for each in alternatives(case, groups, validation)]
-    advice = recommend(case, groups, tried)
+        overfits = case.saturated or (goal == "predict" and calls_for_shrinkage(model))
+        validation = _validation(model, folds, seed) if groups or overfits else None
+        plans = alternatives(case, groups, advised, validation)
+        tried = [consequence(case, each) for each in plans]
+    if goal == "predict" and len(tried) > _MOST_UNSORTED:
+        tried[1:] = sorted(tried[1:], key=lambda each: np.nan_to_num(each.cv_error, nan=np.inf))
+    advice = recommend(case, checked, tried)
     names = model.design.names
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
@@ -100,10 +110,11 @@ def remedies(
         "folds": validation.folds.count if validation else 0,
         "seed": seed,
     }
-    findings = obstacles(case)
-    known = {each.headline for each in findings}
-    findings += [k.formula for k in groups if k.formula and k.formula.headline not in known]
-    blocks = partial(remedy_blocks, case, groups, tried, advice, findings, facts["folds"])
+    causes = root_causes(checked)
+    found = [*causes, *obstacles(case), *(each.formula for each in groups if each.formula)]
+    findings = list({each.headline: each for each in found}.values())
+    shown = findings[: len(causes)], findings[len(causes) :]
+    blocks = partial(remedy_blocks, case, groups, tried, advice, *shown, facts["folds"])
     charts = partial(_before_and_after, model, [advice.choice, *tried])
     return result("remedies", model, tables, findings, blocks, facts, charts)
 
@@ -127,7 +138,7 @@ def _validation(model: Model, folds: int | None, seed: int) -> Validation | None
         return None
     width = len(model.design.columns)
     work = model.n * width * (1 + width / 10) if model.estimator.iterative else 0
-    count = folds or (5 if width > _WIDE or work > _HEAVY else 10)
+    count = folds or (5 if model.rank > _WIDE or work > _HEAVY else 10)
     return Validation(split(model, count, seed), seed, bool(folds) or work <= _TOO_HEAVY)
 
 
@@ -142,6 +153,7 @@ def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Co
             row |= {key: getattr(shown, key, np.nan) for key in _FIGURES}
             row[case.model.family.measure.key] = each.explained
             row |= {"deviance": each.deviance, "aic": each.aic, "cv_error": each.cv_error}
+            row["tuning_error"] = each.tuning_error
             row["moved"] = [estimate.name for estimate in each.moves]
         return row | {
             "dropped": [case.design.names[term] for term in remedy.dropped],

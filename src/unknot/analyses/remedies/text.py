@@ -19,7 +19,7 @@ from unknot.output.words import apart, capital, counted, effects, listed, number
 from unknot.remedy.alternatives import Alternative
 
 _LONGEST_CALL = 300
-_MOST_MOVES = 8
+_MOST_MOVES = 5
 _MOST_EXPOSED = 4
 
 
@@ -41,7 +41,8 @@ def remedy_blocks(
     groups: list[CollinearSet],
     tried: list[Consequence],
     advice: Recommendation,
-    findings: list[Finding],
+    causes: list[Finding],
+    obstacles: list[Finding],
     folds: int,
 ) -> Blocks:
     unsought = f"Products and ratios are not looked for among over {MOST_SEARCHED} predictors."
@@ -49,18 +50,22 @@ def remedy_blocks(
         *introduction(case.model, "Remedies for"),
         *quiet(unsought if too_wide_to_search(case) else None),
     ]
-    if not (groups or folds):
-        return [opening, _nothing_to_remedy(case, tried, advice), callouts(findings)]
     choice = advice.choice
+    if not (groups or folds) and choice is tried[0]:
+        return [opening, callouts([*causes, *obstacles]), _nothing_to_remedy(case, tried, advice)]
     name = "keep the model as it is" if choice is tried[0] else choice.remedy.name
     call = choice.action if len(choice.call) <= _LONGEST_CALL else None
+    estimates = _exposure(case, tried) if case.exposure else None
+    if case.goal == "explain":
+        estimates = estimates or _estimates(case, tried)
     return [
         opening,
+        callouts(causes),
         Section("groups", "", _groups(case, groups)),
         Section("comparison", "", [_comparison(case, tried, folds), _left_out(tried)]),
-        _exposure(case, tried) if case.exposure else _estimates(case, tried),
-        _moves(case, tried),
-        callouts([each for each in findings if each.code != "dependency"]),
+        estimates,
+        _moves(case, tried) if case.goal == "explain" else None,
+        callouts([each for each in obstacles if each.code != "dependency"]),
         _calls(case, tried) if len(tried) > 1 else None,
         Section("recommendation", f"Recommended, to {case.goal}: {name}.", [advice.reason, call]),
     ]
@@ -69,28 +74,33 @@ def remedy_blocks(
 def _nothing_to_remedy(case: Case, tried: list[Consequence], advice: Recommendation) -> Section:
     reason = advice.reason
     if np.isfinite(largest := tried[0].max_vif):
-        kind = "essential VIF" if case.design.hierarchy.higher else "VIF"
-        reason += f" The largest {kind} is {number(largest)}."
-    calls = [each.action for each in tried[1:] if advice.suggests_centring]
-    return Section("recommendation", "", [reason, calls])
+        kind = " after centring" if case.design.hierarchy.higher else ""
+        reason += f" The largest VIF{kind} is {number(largest)}."
+    if len(tried) == 1 or not tried[0].max_written_vif >= case.limits.vif:
+        return Section("recommendation", "", [reason])
+    centring = "Centring lowers the VIFs that powers and products make, and changes no fit:"
+    return Section("recommendation", "", [f"{reason} {centring}", tried[1].action])
 
 
 def _groups(case: Case, groups: list[CollinearSet]) -> list[str]:
     said = []
     for at, group in enumerate(detailed(groups), 1):
-        what = group.formula.headline if group.formula else f"{case.names(group.terms)} overlap."
-        said.append(f"{f'Group {at}' if len(groups) > 1 else 'Tangled'}: {what}")
-    if sum(len(group.terms) for group in groups) > MOST_MEMBERS:
-        among = f"Of {counted(len(groups), 'group')}, only" if len(groups) > 1 else "Only"
-        said.append(
-            f"{among} the first {min(sum(len(k.terms) for k in detailed(groups)), MOST_MEMBERS)} "
-            "members are tried alone. Pruning covers them all."
-        )
+        what = f"{case.names(group.terms)} are collinear."
+        what = group.formula.headline if group.formula else what
+        said.append(f"Group {at}: {what}" if len(groups) > 1 else what)
+    if rest := len(groups) - len(said):
+        said.append(f"Pruning and shrinkage also cover {counted(rest, 'more group')}.")
+    if case.goal == "explain" and groups and len(groups[0].terms) > MOST_MEMBERS:
+        said.append(f"Only the first {MOST_MEMBERS} members are tried alone.")
     return said
 
 
 def _known(value: float) -> float | None:
     return None if np.isnan(value) else value
+
+
+def _few(case: Case, remedy: Alternative) -> str:
+    return listed((case.design.labels[term] for term in remedy.dropped), most=4)
 
 
 def _term_count(case: Case, remedy: Alternative) -> int | None:
@@ -107,17 +117,23 @@ def _comparison(case: Case, tried: list[Consequence], folds: int) -> Table:
         "terms": [_term_count(case, each.remedy) for each in tried],
         "fit": [_known(each.explained) for each in tried],
         "cv_error": [None if each.remedy.note else each.cv_error for each in tried],
+        "tuned": [_known(each.tuning_error) for each in tried],
     }
     higher = case.design.hierarchy.higher
     columns: list[str | Column | None] = [
         "label",
-        "max_vif" if higher else None,  # Otherwise the two are the same, and ridge has only one.
-        Column("written", "as written" if higher else "largest VIF"),
+        Column("written", "largest VIF"),
+        Column("max_vif", "after centring") if higher else None,
         Column("terms", "terms", "count"),
         Column("fit", fit_name(case.model), "fraction") if case.design.outcome else None,
         "cv_error" if folds else None,
+        Column("tuned", "as tuned", "digits4") if _shows_tuning(case, tried) else None,
     ]
     return Table(table, columns, notes=[" ".join(_footnotes(case, tried, folds))])
+
+
+def _shows_tuning(case: Case, tried: list[Consequence]) -> bool:
+    return case.goal == "predict" and any(each.remedy.tuned for each in tried)
 
 
 def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str]:
@@ -125,7 +141,7 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
         yield "'Alone' drops the rest of that group, and keeps every other term."
     for each in tried:
         if each.remedy.kind == "prune":
-            yield f"Pruning drops {case.names(each.remedy.dropped) or 'nothing'}."
+            yield f"Pruning drops {_few(case, each.remedy) or 'nothing'}."
         if each.remedy.kind == "ridge" and each.remedy.tuned:
             yield "Ridge's VIF is that of its shrunk slopes, so it can be below 1."
     if folds:
@@ -133,6 +149,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
             f"CV error is the {case.model.family.measure.error_name} in held-out rows ({folds} "
             "folds), with scores, pruning and tuning redone inside each fold."
         )
+        if _shows_tuning(case, tried):
+            yield "'As tuned' is the error at the setting chosen, which is a little optimistic."
         if cluster := case.model.spec.cluster:
             yield f"Each cluster of {cluster} stays whole in its fold."
     if any(each.remedy.deviances is not None and np.isnan(each.cv_error) for each in tried):
@@ -201,7 +219,7 @@ def _move(case: Case, first: Consequence, drop: Consequence) -> str:
     for move in sorted(drop.moves, key=lambda move: move.term not in case.exposure):
         old, new = effects(case.effect([move.estimate_before, move.estimate]))
         shifts.append(f"{move.label} from {old} to {new}")
-    gone = listed((case.design.labels[term] for term in drop.remedy.dropped), most=4)
+    gone = _few(case, drop.remedy)
     was, now = apart([first.explained, drop.explained], 2, share)
     fit = f"stays at {was}" if was == now else f"goes from {was} to {now}"
     return f"Dropping {gone} moves {listed(shifts, most=2)}, while {fit_name(case.model)} {fit}."
