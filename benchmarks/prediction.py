@@ -53,12 +53,12 @@ def correlated(
 
 
 def spectra(n: int, width: int, random: np.random.Generator) -> Split:
-    """Mixtures of twelve broad bands over a baseline. The outcome is the amount of a faint one."""
-    places, widths = random.uniform(0, 1, (12, 1)), random.uniform(0.05, 0.25, (12, 1))
+    """Mixtures of twelve bands over a baseline. The outcome is the amount of a faint one."""
+    places, widths = random.uniform(0, 1, (12, 1)), random.uniform(0.03, 0.1, (12, 1))
     bands = np.exp(-(((np.linspace(0, 1, width) - places) / widths) ** 2) / 2)
     amounts = random.normal(size=(n + FRESH, 12))
     x = amounts * np.geomspace(0.05, 1, 12) @ bands + random.normal(size=(len(amounts), 1))
-    x += random.normal(0, 1e-3, x.shape)
+    x += random.normal(0, 3e-4, x.shape)
     return frames(x, amounts[:, 0] + random.normal(0, 0.2, len(x)), n)
 
 
@@ -108,7 +108,7 @@ def run(data: pd.DataFrame, fresh: pd.DataFrame, logistic: bool) -> tuple[dict[s
     return errors, made.kind
 
 
-def main(runs: int = 6, seed: int = 0, wanted: str = "") -> None:
+def main(runs: int = 4, seed: int = 0, wanted: str = "") -> None:
     print(f"{'':32}", *(f"{name:>7}" for name in ("advice", *METHODS, "ratio")), " chosen")
     ratios = []
     for at, (name, draw) in enumerate(cells().items()):

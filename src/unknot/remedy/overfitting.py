@@ -23,18 +23,18 @@ def excess_error(model: Model) -> float:
     if model.deviance <= model.rounding:
         return 0.0
     irreducible = (model.deviance + model.rank * model.dispersion) / model.n
-    added = model.dispersion * _slopes(model) / (model.df_residual - 1)
+    added = model.dispersion * slope_count(model) / (model.df_residual - 1)
     error = model.family.measure.error
     return float(error(irreducible + added) / error(irreducible) - 1)
 
 
 def calls_for_shrinkage(model: Model) -> bool:
     """Whether a shrunk fit should be the default for prediction. Firth's is shrunk already."""
-    if not model.has(Need.OUTCOME) or model.spec.firth:
+    if not model.has(Need.OUTCOME, Need.PREDICTION) or model.spec.firth:
         return False
     excess = excess_error(model)
-    return excess == np.inf or (excess > NEGLIGIBLE and _slopes(model) >= _FEWEST_SLOPES)
+    return excess == np.inf or (excess > NEGLIGIBLE and slope_count(model) >= _FEWEST_SLOPES)
 
 
-def _slopes(model: Model) -> int:
+def slope_count(model: Model) -> int:
     return model.rank - bool(model.base.constant)

@@ -35,6 +35,7 @@ MOST_MEMBERS = 10
 """Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
 
 _METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr(), "pls": Pls()}
+_BESIDE_TERMS = ("outcome", "intercept", "offsets", "absorbed")
 _NAMES = {"pcr": "components", "pls": "partial least squares"}
 _SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
 _FIRTH = "Left out, as Firth's likelihood is penalized already. Leave firth out to include it."
@@ -85,7 +86,7 @@ def _advice(model: Model, advised: list[str]) -> tuple[list[int], Formula | None
     for text in advised:
         formula = model.spec.formula(text, model.source)
         kept = {frozenset(term.parts) for term in formula.terms}
-        same = (formula.outcome, formula.intercept) == (own.outcome, own.intercept)
+        same = all(getattr(formula, key) == getattr(own, key) for key in _BESIDE_TERMS)
         if same and kept < places.keys():
             spare |= {at for parts, at in places.items() if parts not in kept}
         elif not spare:

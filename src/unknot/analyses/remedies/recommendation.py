@@ -6,8 +6,9 @@ import numpy as np
 
 from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
+from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.output.finding import Finding
-from unknot.output.words import apart, counted, percent
+from unknot.output.words import apart
 from unknot.remedy.overfitting import calls_for_shrinkage, excess_error
 
 _CAUSES = (
@@ -27,9 +28,10 @@ _CLEAR = 2
 One would not do, since the best of a dozen is picked."""
 _WORTHWHILE = 0.05
 """Simulated: the share of the default's error that it must also save."""
-_MARGIN = 0.005
-"""Simulated: the share by which another shrunk fit must beat ridge. Principal components are tuned
-less steadily, and must do so by twice this for each component."""
+_MARGIN = 0.01
+"""Simulated: the share by which the lasso or partial least squares must beat ridge."""
+_COMPONENT_MARGIN = 0.05
+"""Simulated: the same for each principal component after the first, as their number is unsteady."""
 
 
 class Recommendation(NamedTuple):
@@ -69,7 +71,7 @@ def _as_check_advises(
     if found := [each for each in findings if each.code in codes]:
         source = min(found, key=lambda each: exposed.isdisjoint(each.variables))
         return Recommendation(tried[0], source.suggestion, source)
-    return Recommendation(tried[0], "There is no sign of collinearity that needs a remedy.")
+    return Recommendation(tried[0], "There is no sign of collinearity, so nothing to remedy.")
 
 
 def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> Recommendation:
@@ -80,7 +82,7 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     shrunk = [each for each in allowed if each.remedy.tuned]
     default, reason = plain.choice, plain.reason
     if calls_for_shrinkage(model):
-        reason = _why_shrink(case)
+        reason = f"{overfitting_cost(case, excess_error(model))} So shrinkage is the default."
         if shrunk:
             default = min(shrunk, key=_handicapped)
             reason += _why_this_method(default, shrunk)
@@ -104,17 +106,6 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     return Recommendation(default, reason, plain.source if default is plain.choice else None)
 
 
-def _why_shrink(case: Case) -> str:
-    model = case.model
-    size = f"With {counted(model.n, 'row')} for {counted(len(case.design.fitted), 'coefficient')}"
-    if np.isinf(excess := excess_error(model)):
-        return f"{size}, the unpenalized fit is not sound, so shrinkage is the default."
-    return (
-        f"{size}, overfitting should add about {percent(excess)} to the error in new rows, so "
-        "shrinkage is the default."
-    )
-
-
 def _why_keep(case: Case) -> str:
     if case.model.spec.firth:
         return "Firth's method shrinks the estimates already."
@@ -130,7 +121,7 @@ def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
 def _handicapped(shrunk: Consequence) -> float:
     """By the error as tuned, which is of the very fit on offer, and steadier than the nested."""
     assert shrunk.remedy.tuned
-    margins = {"ridge": 0, "pcr": 2 * _MARGIN * max(shrunk.remedy.tuned.setting, 1)}
+    margins = {"ridge": 0, "pcr": _COMPONENT_MARGIN * max(shrunk.remedy.tuned.setting - 1, 0)}
     return shrunk.tuning_error * (1 + margins.get(shrunk.remedy.kind, _MARGIN))
 
 

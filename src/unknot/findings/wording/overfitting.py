@@ -1,0 +1,30 @@
+"""Too few rows to predict well without shrinkage."""
+
+from unknot.findings.actions import action, question
+from unknot.findings.case import Case
+from unknot.findings.rules.overfitting import Overfitting
+from unknot.findings.wording.advice import Advice, finding
+from unknot.output.finding import Finding
+from unknot.output.words import counted, percent
+from unknot.remedy.overfitting import slope_count
+
+
+def word_overfitting(case: Case, found: Overfitting) -> Finding:
+    model = case.model
+    remedies = action(model, "remedies", options=question(case, case.design.formula))
+    advice = Advice("Shrinkage can win some of that back.", remedies, "To compare the methods:")
+    figures = {"count": model.n, "unit": "rows", "coefficients": slope_count(model)}
+    figures["excess_error"] = found.excess_error
+    return finding(
+        "too_few_rows", found, overfitting_cost(case, found.excess_error), [], advice, figures
+    )
+
+
+def overfitting_cost(case: Case, excess: float) -> str:
+    model = case.model
+    columns = len(case.design.fitted) - case.design.formula.intercept
+    slopes = counted(columns if case.saturated else slope_count(model), "coefficient")
+    harm = "is unreliable"
+    if excess < float("inf"):
+        harm = f"adds about {percent(excess)} to the prediction error"
+    return f"Estimating {slopes} from {counted(model.n, 'row')} {harm}."
