@@ -116,7 +116,7 @@ def test_the_nested_error_is_that_of_a_search_inside_each_fold():
     total = 0
     for fold in range(4):
         train = folds.numbers != fold
-        grid = Training(found.model, folds.training(fold).base.summary).grid(OurRidge())
+        grid = Training(found.model, found.model.base.summary).grid(OurRidge())
         # One outcome a penalty fits them all at once.
         pipeline = make_pipeline(StandardScaler(), Ridge(alpha=grid))
 

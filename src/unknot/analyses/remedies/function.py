@@ -33,7 +33,6 @@ from unknot.output.tables import Columns
 from unknot.remedy.overfitting import calls_for_shrinkage
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
-_MOST_UNSORTED = 8
 _WIDE = 120
 """The rank beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
 _HEAVY, _TOO_HEAVY = 2e5, 5e6
@@ -94,7 +93,7 @@ def remedies(
         validation = _validation(model, folds, seed) if groups or overfits else None
         plans = alternatives(case, groups, advised, validation)
         tried = [consequence(case, each) for each in plans]
-    if goal == "predict" and len(tried) > _MOST_UNSORTED:
+    if goal == "predict":
         tried[1:] = sorted(tried[1:], key=lambda each: np.nan_to_num(each.cv_error, nan=np.inf))
     advice = recommend(case, checked, tried)
     names = model.design.names
@@ -134,7 +133,7 @@ def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart
 
 
 def _validation(model: Model, folds: int | None, seed: int) -> Validation | None:
-    if folds == 0 or not model.has(Need.OUTCOME, Need.ROWS):
+    if folds == 0 or not model.has(Need.OUTCOME, Need.ROWS, Need.PREDICTION):
         return None
     width = len(model.design.columns)
     work = model.n * width * (1 + width / 10) if model.estimator.iterative else 0

@@ -21,7 +21,7 @@ _CAUSES = (
     "coupling",
 )
 """Findings that can make collinearity or its symptoms, and that no remedy here cures."""
-_COLLINEARITY = ("dependency", "overlap")
+_COLLINEARITY = ("broken_identity", "dependency", "overlap")
 
 _CLEAR = 2
 """Standard errors of the paired difference by which a model must predict better than the default.
@@ -32,6 +32,8 @@ _MARGIN = 0.01
 """Simulated: the share by which the lasso or partial least squares must beat ridge."""
 _COMPONENT_MARGIN = 0.05
 """Simulated: the same for each principal component after the first, as their number is unsteady."""
+_UNSTEADY = 0.25
+"""Our choice: a nested error this far above another method's shows tuning that cannot be trusted."""
 
 
 class Recommendation(NamedTuple):
@@ -55,8 +57,8 @@ def recommend(case: Case, findings: list[Finding], tried: list[Consequence]) -> 
     if case.goal == "predict" and not cures_cause:
         advice = _to_predict(case, tried, advice)
     if causes := [each for each in root_causes(findings) if each is not advice.source]:
-        first = f"First deal with this, which may change all the rest. {causes[0].headline}"
-        return advice._replace(reason=f"{first} If the data and the model stand: {advice.reason}")
+        first = f"{causes[0].headline} Deal with that first, as it may change what follows."
+        return advice._replace(reason=f"{first} {advice.reason}")
     return advice
 
 
@@ -79,7 +81,7 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     model, protected = case.model, case.exposure | case.keep
     allowed = [each for each in tried if protected.isdisjoint(each.remedy.dropped)]
     scored = [each for each in allowed if np.isfinite(each.cv_error)]
-    shrunk = [each for each in allowed if each.remedy.tuned]
+    shrunk = _steady([each for each in allowed if each.remedy.tuned])
     default, reason = plain.choice, plain.reason
     if calls_for_shrinkage(model):
         reason = f"{overfitting_cost(case, excess_error(model))} So shrinkage is the default."
@@ -106,6 +108,11 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     return Recommendation(default, reason, plain.source if default is plain.choice else None)
 
 
+def _steady(shrunk: list[Consequence]) -> list[Consequence]:
+    limit = (1 + _UNSTEADY) * np.fmin.reduce([np.nan, *(each.cv_error for each in shrunk)])
+    return [each for each in shrunk if each.cv_error <= limit] or shrunk
+
+
 def _why_keep(case: Case) -> str:
     if case.model.spec.firth:
         return "Firth's method shrinks the estimates already."
@@ -114,8 +121,8 @@ def _why_keep(case: Case) -> str:
 
 def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
     if choice is min(shrunk, key=lambda each: each.tuning_error):
-        return " Of the shrunk fits, this has the least error as tuned."
-    return " No other shrunk fit has an error, as tuned, that is smaller by enough to rely on."
+        return " Of the shrunk fits that tune steadily, this has the least error as tuned."
+    return " As tuned, no other shrunk fit does better by enough to rely on."
 
 
 def _handicapped(shrunk: Consequence) -> float:

@@ -1,5 +1,6 @@
 """Choosing a penalty or a number of components, and the honest error of having chosen it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -78,7 +79,7 @@ def tune(
     whole = Training(model, model.base.summary)
     settings = whole.grid(method, given)
     path = whole.path(method, settings)
-    curve = cross_validate(method, settings, folds, range(folds.count)) if folds else None
+    curve = cross_validate(method, settings, folds) if folds else None
     fitted = deviances(model, to_working(model.design, path))
     while True:
         if given is not None:
@@ -102,41 +103,53 @@ def tune(
     return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
 
 
-def cross_validate(method: Method, settings: Array, folds: Folds, among: Sequence[int]) -> CVCurve:
-    """Hold out each of some folds in turn. Its training rows alone set the scales."""
-    held_out = np.array(
-        [
-            _held_out(folds, fold, among, training, training.path(method, settings))
-            for fold, training in zip(among, _trainings(folds, among), strict=True)
-        ]
-    )
-    weights = np.array([folds.summaries[fold].weight for fold in among])
-    errors = held_out.sum(axis=0) / weights.sum()
-    variances = weights @ (held_out / weights[:, None] - errors) ** 2 / weights.sum()
-    return CVCurve(errors, np.sqrt(variances / (len(among) - 1)))
+def cross_validate(method: Method, settings: Array, folds: Folds) -> CVCurve:
+    """Hold out each fold in turn. Its training rows alone set the scales."""
+    every = range(folds.count)
+    held_out = [
+        _held_out(folds, fold, every, training, training.path(method, settings))
+        for fold, training in enumerate(_trainings(folds, every))
+    ]
+    return _curve(folds, dict(enumerate(held_out)))
 
 
 def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     """The deviance in each fold, under a fit whose setting was chosen without that fold.
 
-    The other folds serve as the inner ones, so a linear model needs no further pass.
+    The other folds serve as the inner ones. So a linear model needs no further pass, and the path
+    without two folds serves the search for both.
     """
     if folds.count < 3:
         units = "clusters" if folds.model.clusters else "rows"
         raise InputError(f"To repeat the choice in each fold takes at least 3 folds and {units}.")
+    settings = Training(folds.model, folds.model.base.summary).grid(method)
+    if folds.model.estimator.iterative and len(settings) == PENALTIES:
+        settings = settings[::3]  # Each costs a pass, and the error changes slowly with them.
     every = range(folds.count)
+    others = [[at for at in every if at != fold] for fold in every]
+    inner: defaultdict[int, dict[int, Array]] = defaultdict(dict)
 
     def held_out(fold: int, training: Training) -> float:
-        settings = training.grid(method)
-        if folds.model.estimator.iterative and len(settings) == PENALTIES:
-            settings = settings[::3]  # Each costs a pass, and the error changes slowly with them.
-        curve = cross_validate(method, settings, folds, [at for at in every if at != fold])
+        for other, rest in zip(others[fold], _trainings(folds, others[fold]), strict=True):
+            if other > fold:
+                path = rest.path(method, settings)
+                inner[fold][other] = _held_out(folds, other, others[fold], rest, path)
+                inner[other][fold] = _held_out(folds, fold, others[other], rest, path)
+        curve = _curve(folds, inner.pop(fold))
         if np.isnan(curve.errors).all():
             return np.nan
         estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
         return _held_out(folds, fold, every, training, estimates)[0]
 
     return np.array(list(map(held_out, every, _trainings(folds, every))))
+
+
+def _curve(folds: Folds, by_fold: dict[int, Array]) -> CVCurve:
+    held_out = np.array(list(by_fold.values()))
+    weights = np.array([folds.summaries[fold].weight for fold in by_fold])
+    errors = held_out.sum(axis=0) / weights.sum()
+    variances = weights @ (held_out / weights[:, None] - errors) ** 2 / weights.sum()
+    return CVCurve(errors, np.sqrt(variances / (len(by_fold) - 1)))
 
 
 def _held_out(
