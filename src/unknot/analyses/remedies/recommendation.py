@@ -33,7 +33,7 @@ _MARGIN = 0.01
 _COMPONENT_MARGIN = 0.05
 """Simulated: the same for each principal component after the first, as their number is unsteady."""
 _UNSTEADY = 0.25
-"""Our choice: a nested error this far above another method's shows tuning that cannot be trusted."""
+"""Our choice: a nested error this far above another method's shows erratic tuning."""
 
 
 class Recommendation(NamedTuple):
