@@ -11,6 +11,7 @@ from unknot.findings.rules import (
     influential_rows,
     missing_rows,
     overdispersion,
+    overfitting,
     perfect_fit,
     precision_weights,
     separation,
@@ -27,6 +28,7 @@ from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.missing_rows import word_missing_rows
 from unknot.findings.wording.overdispersion import word_overdispersion
+from unknot.findings.wording.overfitting import word_overfitting
 from unknot.findings.wording.overlap import word_overlap
 from unknot.findings.wording.perfect_fit import word_perfect_fit
 from unknot.findings.wording.precision_weights import word_precision_weights
@@ -84,6 +86,9 @@ OVERLAP = Rule(
     (_SPARE_ROWS,),
     covered_by=(dependency.Dependency, identity.BrokenIdentity, identity.HiddenIdentity),
 )
+OVERFITTING = Rule(
+    "", overfitting.find, word_overfitting, (Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS)
+)
 SIGN_REVERSAL = Rule(
     "sign reversal",
     sign_reversal.find,
@@ -124,6 +129,7 @@ RULES = (
     PERFECT_FIT,
     CODING,
     OVERLAP,
+    OVERFITTING,
     SIGN_REVERSAL,
     INFLUENTIAL_ROWS,
     OVERDISPERSION,

@@ -25,6 +25,8 @@ _REMEDIES = {
     "ridge": "ridge regression",
     "lasso": "the lasso",
     "pcr": "principal component regression",
+    "pls": "partial least squares",
+    "rewrite": "a rewritten formula",
 }
 _PROBES = {"effects": "simple effects", "johnson_neyman": "Johnson-Neyman regions"}
 _MOST_NAMES = 15

@@ -9,8 +9,9 @@ from unknot.findings.rules.overlap.cost import Cost
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
+from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.models.model import Need
-from unknot.output.words import counted, effects, exact_percent, factor, number, percent
+from unknot.output.words import effects, exact_percent, factor, number
 from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
 
 _NOTICEABLE = 1.05
@@ -62,13 +63,9 @@ def _to_predict(case: Case, is_first: bool) -> Advice:
         return _compare(case, suggestion)
     if not is_first:
         return Advice("Shrinkage deals with this group too.")
-    slopes = counted(model.rank - bool(model.base.constant), "coefficient")
-    harm = "is unreliable"
-    if np.isfinite(excess):
-        harm = f"adds about {percent(excess)} to the prediction error"
     return _compare(
         case,
-        f"Estimating {slopes} from {counted(model.n, 'row')} {harm}. With collinear predictors, "
+        f"{overfitting_cost(case, excess)} With collinear predictors, "
         "shrinkage (ridge, the lasso or components) usually predicts better.",
         "To compare them by cross-validation:",
     )
@@ -116,17 +113,6 @@ def _wider(case: Case, cost: ExposureCost) -> str:
     if cost.ci_ratio < _NOTICEABLE:
         return "hardly wider" if cost.ci_ratio > 1 else "no wider"
     return f"{'' if case.is_slope(cost.term) else 'up to '}{factor(cost.ci_ratio)} wider"
-
-
-def price(case: Case, term: int, ratio: float) -> str:
-    """What keeping some covariates costs an exposure, from the ratio of two fits' intervals."""
-    name = case.design.labels[term]
-    if np.isnan(ratio):
-        return ""
-    if ratio < _NOTICEABLE:
-        return f": the interval for {name} is no wider for it"
-    at_most = "" if case.is_slope(term) else "up to "
-    return f": the interval for {name} is {at_most}{factor(ratio)} wider"
 
 
 def with_interval(case: Case, slope: Slope) -> str:
