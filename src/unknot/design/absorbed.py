@@ -67,6 +67,10 @@ class Absorbed:
     def _leverage(self, levels: Sequence[Array]) -> Array:
         return self.crossing.leverage(levels) - 1 / self.weight
 
+    def hat(self, levels: Sequence[Array]) -> Array:
+        """What they add to the hat matrix of a few rows of weight 1."""
+        return self.crossing.hat(levels) - 1 / self.weight
+
     def is_singleton(self, batch: Batch) -> Array:
         return np.any([factor.counts[factor.of(batch)] == 0 for factor in self.factors], axis=0)
 

@@ -80,6 +80,14 @@ class Crossing:
             leverage += sum(among[one, other] for other in places) - 2 * shared[levels[0], one]
         return leverage
 
+    def hat(self, levels: Sequence[Array]) -> Array:
+        """The block of their hat matrix for a few such rows."""
+        rest = -self.between[levels[0]] * self.first[levels[0], None]
+        for places in _stacked(levels[1:], self.sizes[1:]):
+            rest[np.arange(len(rest)), places] += 1
+        whitened = rest @ self._cov_factor
+        return np.equal.outer(levels[0], levels[0]) * self.first[levels[0]] + whitened @ whitened.T
+
     @cached_property
     def _leverage_parts(self) -> tuple[Array, Array, Array]:
         among = self._cov_factor @ self._cov_factor.T

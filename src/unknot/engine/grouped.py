@@ -1,4 +1,4 @@
-"""Sums by group, at a cost that grows with the rows and not with batches times groups."""
+"""Groups of rows, and their sums at a cost that does not grow with batches times groups."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,3 +33,18 @@ class GroupSums:
         for sums, column in zip(total.T, self.values.T, strict=True):
             np.add.at(sums, index, column)
         return total
+
+
+def numbered(ids: Array) -> tuple[Array, Array]:
+    """The distinct ids in order, and each row's place among them. Most ids need no sorting."""
+    if len(ids) and ids.dtype.kind in "iuf":
+        low, high = float(ids.min()), float(ids.max())
+        if high - low < 4 * len(ids) and max(-low, high) < 2**53:
+            whole = ids.astype(np.intp)
+            if ids.dtype.kind != "f" or (whole == ids).all():
+                whole -= int(low)
+                seen = np.zeros(int(high - low) + 1, bool)
+                seen[whole] = True
+                places = np.cumsum(seen, dtype=np.int32) - 1
+                return (np.flatnonzero(seen) + int(low)).astype(ids.dtype), places.take(whole)
+    return np.unique(ids, return_inverse=True)

@@ -34,8 +34,8 @@ def cluster_correction(model: Model, ways: Sequence[Clusters], fewest: int) -> f
         levels = int(np.count_nonzero(factor.counts))
         if levels < fewest or not any(_is_nested(model, factor, each) for each in ways):
             parameters += levels - 1
-    # Redundant levels could otherwise use up more df than there are.
-    return (n - 1) / (max(n - parameters, model.df_residual) or np.nan)
+    # Redundant levels count, so they may use up more df than there are.
+    return (n - 1) / (n - parameters if n > parameters else model.df_residual or np.nan)
 
 
 def _informative_count(model: Model) -> int:

@@ -1,7 +1,8 @@
 """Finding the fixed effects of a design on some rows, in one pass."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,13 +15,12 @@ from unknot.design.absorbed import Absorbed, AbsorbedFactor
 from unknot.design.design import Design
 from unknot.engine.fixed_effects import cross, without_singletons
 from unknot.engine.grouped import GroupSums
-from unknot.engine.passes import Rows
 from unknot.engine.rank import EXACT_VIF
 from unknot.engine.triangular import norms
 from unknot.errors import InputError
 from unknot.formula.syntax import names_in
 from unknot.formula.terms import Formula, Term
-from unknot.models.clusters import find_clusters
+from unknot.models.clusters import crossed, find_clusters
 from unknot.models.families.family import Family
 
 _OUTCOME_ROUNDING = 1e-9
@@ -119,31 +119,8 @@ def _check_size(levels: int, columns: int) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class _Combined:
-    """The combinations of two groupings that occur."""
-
-    one: _Grouping
-    other: _Grouping
-    cells: Array
-
-    def cell(self, batch: Batch) -> Array:
-        return self.one.of(batch).astype(np.int64) * self.other.size + self.other.of(batch)
-
-    def among(self, batch: Batch) -> list[Array]:
-        return [np.unique(self.cell(batch))]
-
-    def __call__(self, batch: Batch) -> Array:
-        return np.searchsorted(self.cells, self.cell(batch))
-
-
 def _grouping(term: Term, source: Source) -> _Grouping:
     names = names_in(*term.parts)
-    columns = [find_clusters(name, source) for name in names]
-    found, *rest = (_Grouping(each.name, each.of, max(len(each.ids), 1)) for each in columns)
-    rows = Rows(source, names, 1)
-    for other in rest:
-        pairs = _Combined(found, other, np.empty(0))
-        pairs = replace(pairs, cells=np.unique(np.concatenate(rows.run(pairs.among))))
-        found = _Grouping(f"{found.name} × {other.name}", pairs, len(pairs.cells))
-    return found
+    columns = (find_clusters(name, source) for name in names)
+    found = reduce(lambda outer, inner: crossed(outer, inner, source), columns)
+    return _Grouping(" × ".join(names), found.of, max(len(found.ids), 1))

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.fit.text import coefficients_drawn, fit_summary
+from unknot.analyses.fit.text import absorbing_advice, coefficients_drawn, fit_summary
 from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.cautions import overall_test_cautions
 from unknot.analyses.shared.forest import Series, forest
@@ -99,6 +99,7 @@ def fit(
         return [
             introduction(model),
             Section("coefficients", "", [coefficients_drawn(model, tables["coefficients"])]),
+            absorbing_advice(model),
             Section("summary", "", fit_summary(model, facts)),
             beside_complete_cases(model, tables),
             None if new is None else prediction_blocks(model, new, tables, inference),

@@ -1,14 +1,19 @@
 """A fit's coefficients and summary, as people read them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import long_terms, shortened
 from unknot.analyses.shared.cautions import overall_test_cautions
+from unknot.findings.actions import action
+from unknot.formula.syntax import Name, names_in
+from unknot.formula.terms import Term
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import centred_r2
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Text
+from unknot.output.blocks import Block, Blocks, Text
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import capital, fixed, number, p_is, share
 
@@ -23,7 +28,28 @@ def estimate_columns(model: Model) -> list[str | Column | Interval]:
 
 def coefficients_drawn(model: Model, table: Columns) -> Table:
     beta = None if model.family.scale.is_ratio else "standardized"
-    return Table(table, ["label", *estimate_columns(model), beta])
+    return shortened(Table(table, ["label", *estimate_columns(model), beta]), model.design)
+
+
+def absorbing_advice(model: Model) -> Blocks:
+    """For large factors that are in no other term, where the family allows it."""
+    design, formula = model.design, model.design.formula
+    large = [
+        term
+        for at in long_terms(design)
+        if (term := formula.terms[at]).parts[0] in design.factors
+        and len(term.parts) == 1
+        and design.terms_with(design.term_variables[at]) == [at]
+        and design.labels[at] in design.term_variables[at]
+        and design.term_variables[at][0] in formula.required
+    ]
+    rest = tuple(term for term in formula.terms if term not in large)
+    if not (large and rest and model.family.normal) or any(term.stata for term in rest):
+        return []
+    names = (Term(tuple(map(Name, names_in(*term.parts)))) for term in large)
+    other = replace(formula, terms=rest, intercept=True, absorbed=(*formula.absorbed, *names))
+    advice = "If they are only to be adjusted for, absorb them, for the same slopes in less time:"
+    return [advice, action(model, "fit", str(other))]
 
 
 def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:

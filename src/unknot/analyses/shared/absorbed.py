@@ -6,6 +6,11 @@ from typing import Any
 from unknot.models.model import Model
 from unknot.output.words import counted, listed
 
+ABSORBED_SHARE = (
+    "Absorbed is the share of a term's variance that the fixed effects take. Its estimate rests on "
+    "the rest, which is all that its VIF describes."
+)
+
 
 def absorbed_facts(model: Model) -> dict[str, Any]:
     if not (absorbed := model.design.absorbed):
@@ -22,8 +27,8 @@ def absorbed_sentences(model: Model) -> Iterator[str]:
         return
     factors = listed(f"{each.name} ({counted(each.levels, 'level')})" for each in absorbed.factors)
     yield (
-        f"Fixed effects of {factors} are absorbed, so all estimates, VIFs, correlations and SDs "
-        "are within them."
+        f"Fixed effects of {factors} are absorbed, so every estimate, VIF and correlation is "
+        "within them."
     )
     if count := absorbed.singletons:
         have = "has an effect to itself" if count == 1 else "have an effect to themselves"

@@ -18,7 +18,8 @@ from unknot.errors import InputError
 
 _SUPPORTED = (
     "Unknot takes statsmodels' OLS, WLS, GLM, Logit, Probit, Poisson, NegativeBinomial, MixedLM, "
-    "OrderedModel and PHReg, and lifelines' CoxPHFitter. For any other, pass its data and formula."
+    "OrderedModel and PHReg, lifelines' CoxPHFitter and pyfixest's feols. For any other, "
+    "pass its data and formula."
 )
 ORDINARY = "Unknot describes ordinary fits only. Pass a plain .fit(), or the data and a formula."
 _FIXED_SCALE = (
