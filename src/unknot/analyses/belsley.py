@@ -75,13 +75,15 @@ def belsley(data: Any, formula: str | None = None, **options: Unpack[ModelOption
         return Section("condition" + suffix, _TITLES[suffix], [table, remark])
 
     def blocks() -> Blocks:
-        indices = Section("indices", "", [*map(section, views), quiet(_GUIDE)])
+        shown = [suffix for suffix in views if suffix or not model.design.absorbed]
+        indices = Section("indices", "", [*map(section, shown), quiet(_GUIDE)])
         return [introduction(model, "Condition indices of"), indices, callouts(findings)]
 
     def charts() -> dict[str, Chart]:
         title = "Centred before multiplying" if recoded else "Centred"
         centred = views.get("_essential", views["_centred"])
-        return belsley_chart(model, {"Uncentred": views[""], title: centred})
+        uncentred = {} if model.design.absorbed else {"Uncentred": views[""]}
+        return belsley_chart(model, uncentred | {title: centred})
 
     return result("belsley", model, tables, findings, blocks, facts, charts)
 

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.by_column import by_column, shortened
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.stability import collect, distribution, jitter, measurements, vif_interval
@@ -139,4 +139,5 @@ def _table(model: Model, table: Columns, kind: str) -> Table:
         f"Up to {failed:,} refits gave no finite estimate (a rare value was missed, or the rows "
         "separated). They are left out, so the true spread is wider."
     )
-    return Table(table, ["label", "estimate", "std_error", *drawn], notes=[note] if failed else [])
+    shown = Table(table, ["label", "estimate", "std_error", *drawn], notes=[note] if failed else [])
+    return shortened(shown, model.design)

@@ -4,11 +4,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.shared.absorbed import ABSORBED_SHARE
 from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
+from unknot.collinearity.absorbed_share import absorbed_shares
 from unknot.collinearity.auxiliary import auxiliary_models
 from unknot.collinearity.vif import Inflation, inflation, pools
 from unknot.errors import InputError
@@ -31,6 +33,7 @@ _EXPLANATIONS = {
     "gvif": "For a term of several columns, VIF is GVIF^(1/df).",
     "essential_vif": "The essential VIF leaves out what centring or another reference level would "
     "change.",
+    "absorbed": ABSORBED_SHARE,
     "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
     "the predictors alone.",
 }
@@ -110,6 +113,8 @@ def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:
         "r2": 1 - 1 / measured.vif,
         "widening": np.sqrt(measured.vif),
     }
+    if model.design.absorbed:
+        table["absorbed"] = absorbed_shares(model.base)
     if model.unweighted is not model.geometry:
         plain = inflation(model.unweighted)
         table |= {"unweighted_gvif": plain.gvif, "unweighted_vif": plain.vif}
@@ -135,6 +140,8 @@ def _by_term(model: Model, table: Columns) -> Table:
     for key in ("essential_vif", "unweighted_vif"):
         if key in table and not np.allclose(table[key], table["vif"], 1e-6, equal_nan=True):
             keys.append(key)
+    if "absorbed" in table:
+        keys.append("absorbed")
     notes = [text for key, text in _EXPLANATIONS.items() if key in keys]
     if model.spec.robust:
         notes.append(_ROBUST)

@@ -24,7 +24,7 @@ def condition(regression: Regression, centred: bool) -> Condition:
     """Of the columns scaled to length 1. A column with no length to scale is left out."""
     columns = regression.design.fitted
     relations = regression.relations
-    if centred:
+    if centred := centred or bool(regression.design.absorbed):  # Within columns have no mean.
         # One of the columns that imply an intercept is left out in its place, as a reference.
         empty = np.array([0, *list(regression.constant)[:1], *regression.repeated[regression.flat]])
         lost = int(np.count_nonzero(~regression.flat))

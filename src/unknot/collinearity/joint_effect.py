@@ -24,7 +24,7 @@ def joint_effect(model: Model, terms: Sequence[int]) -> dict[str, Any] | None:
     centred = base.root[1:, columns]
     if not (centred.T @ centred > 0).all():
         return None
-    steps = base.deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
+    steps = base.overall_deviations[columns] / np.sqrt(base.summary.weight * (1 - 1 / model.n))
     table = infer(model).combination(steps[None], columns)
     effect = {key: float(value) for key, (value,) in table.items()}
     names = (design.names[term] for term in terms)

@@ -31,7 +31,7 @@ def pair_tests(
 
     The pairs come strongest first, and in each the outcome is second.
     """
-    n = model.n
+    n = model.n_within
     shared = found.shared[first, second]
     df = found.df[first] * found.df[second]
     crossed = found.categorical[first] & found.categorical[second]
@@ -41,7 +41,7 @@ def pair_tests(
         correction = 0.5 / (n * deviations[first] * deviations[second])
     chi_squared = np.where(crossed & (not model.spec.robust), n * shared, np.nan)
     corrected = np.maximum(np.sqrt(chi_squared / n) - correction, 0)
-    yates = np.where(df == 1, n * corrected**2, np.nan)
+    yates = np.where((df == 1) & (not model.design.absorbed), n * corrected**2, np.nan)
     if model.spec.robust:
         p_values, notes = _robust_p_values(model, found, first, second)
     else:
@@ -61,7 +61,7 @@ def pair_tests(
 def zero_order_p_values(model: Model, found: Associations) -> Array:
     """Of the outcome's regression on each term."""
     if not model.spec.robust:
-        return _f_p_values(found.value[-1, :-1], model.design.df, model.n)
+        return _f_p_values(found.value[-1, :-1], model.design.df, model.n_within)
     count = len(model.design.spans)
     return _robust_p_values(model, found, np.arange(count), np.full(count, count))[0]
 

@@ -24,7 +24,7 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     """The matrix on the model's rows, under its given weights, with a note if it is of a sample."""
     matrix = np.full(found.value.shape, np.nan)
     numeric = np.flatnonzero(~found.categorical)
-    if len(numeric) < 2 or not model.has(Need.ROWS):
+    if len(numeric) < 2 or not model.has(Need.ROWS) or model.design.absorbed:  # No within ranks.
         return matrix, []
     nodes = [found.nodes[at] for at in numeric]
     share = room(model.source, len(nodes))

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
+from unknot.engine.grouped import GroupSums
 from unknot.engine.summary import Sums, summarise
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
@@ -48,13 +48,6 @@ def heteroskedastic(model: Model) -> Covariance:
     blind = np.vstack(sums["blind"]).T if sums["blind"] else None
     df = model.df_residual if model.family.normal else np.inf
     return Covariance(kind, model.pearson_dispersion, df, root, blind)
-
-
-class _ClusterSums(NamedTuple):
-    places: Array | None
-    """The clusters that the rows of `sums` belong to. None stands for all of them."""
-    sums: Array
-    """Its last column counts the rows used."""
 
 
 def clustered(model: Model) -> Covariance:
@@ -108,30 +101,15 @@ def grouped_sums(
     multiplier: Callable[[Scores], Array] = attrgetter("score"),
 ) -> Array:
     """For each group, the sum of its design rows, each times a number, and then how many it has."""
-    from scipy.sparse import csc_array  # Slow to import.
 
-    def step(batch: Batch) -> _ClusterSums:
+    def step(batch: Batch) -> GroupSums:
         scores = scores_of(model, batch)
-        block = scores.block
-        places, index = np.unique(group_of(batch), return_inverse=True)
-        layout = multiplier(scores), index, np.arange(len(batch) + 1)
-        sums = csc_array(layout, shape=(len(places), len(batch))) @ block.full()
-        sums[:, -1] = np.bincount(index, informative(model, batch, block.used))
-        return _ClusterSums(places, sums)
+        values = scores.block.full()
+        values *= multiplier(scores)[:, None]
+        values[:, -1] = informative(model, batch, scores.block.used)
+        return GroupSums(count, group_of(batch), values)
 
-    def in_full(part: _ClusterSums) -> Array:
-        if part.places is None:
-            return part.sums
-        total = np.zeros((count, part.sums.shape[1]))
-        total[part.places] = part.sums
-        return total
-
-    def merge(left: _ClusterSums, right: _ClusterSums) -> _ClusterSums:
-        total = in_full(left)
-        total[slice(None) if right.places is None else right.places] += right.sums
-        return _ClusterSums(None, total)
-
-    return in_full(replace(model.rows, width=len(model.design.columns)).run(step, merge))
+    return replace(model.rows, width=len(model.design.columns)).run(step).total
 
 
 def scores_of(model: Model, batch: Batch) -> Scores:

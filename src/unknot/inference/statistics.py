@@ -50,7 +50,7 @@ def standardized(model: Model) -> Array:
 
     Unless effects are ratios, the outcome is in standard deviations too.
     """
-    deviations = model.base.deviations
+    deviations = model.base.overall_deviations
     per_row = np.sqrt(model.base.summary.weight * (1 - 1 / model.n))
     factors = deviations[:-1] / (per_row if model.family.scale.is_ratio else deviations[-1])
     factors[0] = np.nan

@@ -12,6 +12,7 @@ from unknot.inference.distributions import Test, chi_squared_test, wald_table
 from unknot.inference.hypotheses import Dropped, Hypothesis, hypothesis_of, within
 from unknot.inference.profile import profiled, ratio_statistic
 from unknot.models.model import Model
+from unknot.models.nesting import same_effects
 
 Estimates = Mapping[str, Array]
 """`estimate`, `std_error`, `statistic`, `p_value`, `ci_low` and `ci_high`, on the link scale."""
@@ -134,7 +135,7 @@ class Inference:
 
     def test_against(self, smaller: Model) -> Test:
         """Of a model that is nested in this one, on the same rows."""
-        if self.model.separation or not self.model.settled:
+        if self.model.separation or not (self.model.settled and same_effects(self.model, smaller)):
             return self._test(np.nan, self.model.rank - smaller.rank)
         return self.joint_test(*within(self.model, smaller))
 

@@ -8,6 +8,7 @@ from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import refuse_rounded, widened
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
+from unknot.engine.grouped import numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def crossed(outer: Clusters, inner: Clusters, source: Source) -> Clusters:
             np.union1d,
         )
         return Clusters(inner.name, ids, None, (outer, inner))
-    ids, places = np.unique(_pairs(outer, inner, source.whole), return_inverse=True)
+    ids, places = numbered(_pairs(outer, inner, source.whole))
     return Clusters(inner.name, ids, places)
 
 
@@ -61,13 +62,13 @@ def _distinct(name: str, batch: Batch) -> tuple[Array, Array]:
     present = ~gaps(values[batch.span])
     places = np.zeros(len(batch), np.int32)
     if isinstance(values, Labels):
-        codes, among = np.unique(values.codes[batch.span][present], return_inverse=True)
+        codes, among = numbered(values.codes[batch.span][present])
         spelt = np.array([values.levels[at] for at in codes.tolist()], object)
         ids, order = np.unique(spelt, return_inverse=True)
         places[present] = order[among]
     else:
         exact = stored(values, batch.span).values[present]
-        ids, places[present] = np.unique(exact, return_inverse=True)
+        ids, places[present] = numbered(exact)
         refuse_rounded(f"'{name}'", ids)
         ids = widened(ids)  # Parts of a stream may hold them in different types.
     return ids, places

@@ -1,5 +1,7 @@
 """Whether one model is a special case of another."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from unknot.data.source import Batch
@@ -8,7 +10,9 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Sums, summarise
+from unknot.formula.syntax import Node
 from unknot.models.model import Model
+from unknot.models.submodels import refit
 
 
 def is_nested(smaller: Model, larger: Model) -> bool:
@@ -17,6 +21,8 @@ def is_nested(smaller: Model, larger: Model) -> bool:
     So x is within poly(x, 2), a dose within factor(dose), a total within its parts, and offset(x)
     within x. The rows are read only where neither the names nor the deviances settle it.
     """
+    if not same_effects(smaller, larger):
+        return _adds_no_rank(smaller, larger)
     offsets = {*smaller.design.formula.offsets} == {*larger.design.formula.offsets}
     if offsets and _columns(smaller) <= _columns(larger):
         return True
@@ -24,6 +30,27 @@ def is_nested(smaller: Model, larger: Model) -> bool:
     if fits_better and not larger.penalty:
         return False
     return smaller.source.has_rows and embedding(smaller, larger) is not None
+
+
+def same_effects(one: Model, other: Model) -> bool:
+    """Whether they absorb the same fixed effects. Only then do their blocks share a basis."""
+    return _effects(one) == _effects(other)
+
+
+def _effects(model: Model) -> set[frozenset[Node]]:
+    return {frozenset(term.parts) for term in model.design.formula.absorbed}
+
+
+def _adds_no_rank(smaller: Model, larger: Model) -> bool:
+    inner, outer = smaller.design.formula, larger.design.formula
+    if {*inner.offsets} != {*outer.offsets}:
+        return False
+    if _effects(smaller) <= _effects(larger) and _columns(smaller) <= _columns(larger):
+        return True
+    terms = sorted(dict.fromkeys(outer.terms + inner.terms), key=lambda term: len(term.parts))
+    absorbed = tuple(dict.fromkeys(outer.absorbed + inner.absorbed))
+    both = replace(outer, terms=tuple(terms), intercept=True, absorbed=absorbed)
+    return refit(larger, both).rank == larger.rank
 
 
 def _columns(model: Model) -> set[object]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
+from unknot.engine.grouped import GroupSums
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.rows import reweighted, usable
@@ -24,10 +25,14 @@ def generator(seed: int) -> np.random.Generator:
 def units(model: Model) -> Array:
     """Which entries of a table of draws, one a unit, the model's rows use."""
     if clusters := model.clusters:
-        present = model.rows.run(
-            lambda batch: np.unique(clusters.of(batch)[usable(model, batch)]), np.union1d
-        )
-        return np.isin(np.arange(len(clusters.ids)), present)
+        if not model.missing:
+            return np.ones(len(clusters.ids), bool)
+
+        def count(batch: Batch) -> GroupSums:
+            rows = usable(model, batch)[:, None].astype(float)
+            return GroupSums(len(clusters.ids), clusters.of(batch), rows)
+
+        return model.rows.run(count).total[:, 0] > 0
     used = np.full(min(model.source.height, PERIOD), not model.missing or model.n > PERIOD)
     if not used[0]:
         taken = model.rows.run(lambda batch: [batch.positions[usable(model, batch)]])

@@ -64,6 +64,7 @@ GLOSSARY: dict[str, tuple[str, Format]] = {
     "worst_vif": ("worst contrast", "digits3"),
     "unweighted_vif": ("unweighted VIF", "digits3"),
     "tolerance": ("tolerance", "digits2"),
+    "absorbed": ("absorbed", "percent"),
     "r2": ("R²", "fraction"),
     "widening": ("CI wider by", "times"),
     "explained_by": ("mostly explained by", "short_list"),

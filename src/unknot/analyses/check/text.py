@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.fit.text import r2_name
+from unknot.analyses.shared.absorbed import ABSORBED_SHARE
 from unknot.analyses.shared.forest import AT_ZERO
 from unknot.analyses.vif import intercept_note
+from unknot.collinearity.absorbed_share import absorbed_shares
 from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.inference.statistics import centred_r2, fit_measures
@@ -30,6 +32,8 @@ def verdict(model: Model, findings: Sequence[Finding]) -> str:
         fit = f", {r2_name(model)} {share(fit_measures(model)['r2'])}"
         if model.base.constant and not model.design.formula.intercept:
             fit = f", R² about the mean {share(centred_r2(model))}"
+        if model.design.absorbed:
+            fit += f", within R² {share(fit_measures(model)['within_r2'])}"
     count = counted(len(findings), "finding", words=True)
     return f"{fit}. {capital(count)}."
 
@@ -49,6 +53,8 @@ def overview(case: Case, title: str) -> Section:
     vifs = {"vif": measured.vif}
     if not np.allclose(measured.essential, measured.vif, 1e-6, equal_nan=True):
         vifs["essential_vif"] = measured.essential
+    if design.absorbed:
+        vifs["absorbed"] = absorbed_shares(model.base)
     if not model.has(Need.ESTIMATES):
         table = {"label": design.labels, **vifs, "widening": np.sqrt(measured.essential)}
         return Section("overview", title, [Table(table, rows=terms), intercept_note(model)])
@@ -61,6 +67,8 @@ def overview(case: Case, title: str) -> Section:
 def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
     if case.crude and not case.model.base.constant:
         yield Text("Crude effects are fitted with an intercept all the same.", quiet=True)
+    if case.design.absorbed:
+        yield Text(f"Crude effects hold the fixed effects too. {ABSORBED_SHARE}", quiet=True)
     if (case.design.df[terms] > _MOST_COLUMNS).any():
         yield Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True)
         yield pointer("To see them all, use fit.")

@@ -50,7 +50,7 @@ def commonality(
     """
     model = obtain(data, formula, options)
     model.require("Commonality analysis", Need.OUTCOME)
-    measure = model.family.measure.name
+    measure = "within R²" if model.design.absorbed else model.family.measure.name
     if not model.design.formula.intercept:
         raise InputError(
             f"{capital(measure)} can be split only in a model with an intercept. Remove the '- 1'."

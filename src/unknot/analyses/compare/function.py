@@ -141,12 +141,13 @@ def _judged(before: Case, after: Case, own: Change) -> Change:
 
 
 def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) -> Columns:
+    within = {"within_r2": np.nan} if any(case.design.absorbed for case in cases) else {}
     records = [
         {
             "model": at + 1,
             "formula": case.design.formula.text,
             "df": case.model.rank,
-            **fit_statistics(case.model),
+            **within | fit_statistics(case.model),
             "max_vif": np.fmax.reduce(_vifs(case)[1], initial=np.nan),
             "cv_error": errors[at],
             "relation": step.relation,

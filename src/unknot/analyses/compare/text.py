@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import is_shown, shortening_note
 from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
+from unknot.models.nesting import same_effects
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
@@ -78,12 +80,18 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
             notes[-1] += " It is missing where a fold has no finite fit."
     elif reason := first.why_not(Need.OBSERVED):
         notes.append(f"There is no cross-validation, as {reason}.")
+    if "within_r2" in table:
+        notes.append(
+            "Absorbed effects count among the coefficients and in R², but F and VIFs are within "
+            "them. They rule out cross-validation."
+        )
     measures = [Column("deviance", format="decimals1")]
     warning = None
     if first.family.normal:
         measures = [  # Three decimals, to show a change.
             Column("r2", format="fraction3"),
             Column("adj_r2", "adj. R²", "fraction3"),
+            *([Column("within_r2", "within R²", "fraction3")] if "within_r2" in table else []),
             Column("test_statistic", name_of_test(first)),
         ]
         if not all(same_baseline(first, case.model) for case in cases):
@@ -134,6 +142,8 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
         cause = "a fit has no error left or did not converge"
         if after.spec.robust and change.larger:
             cause = "separation, an exact fit or too few clusters leave no robust errors for it"
+            if not same_effects(before, after):
+                cause = "absorbed effects have no robust errors"
         return f"{lead}. No test is possible, as {cause}."
     degrees = f" χ²({df:,})" if df_residual == np.inf else f"({df:,}, {df_residual:,.0f})"
     test = f"{name_of_test(change.larger)}{degrees} = {number(statistic)}, {p_is(p_value)}"
@@ -146,7 +156,12 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
 def _beyond(model: Model, other: Model) -> list[str]:
     known = {frozenset(term.parts) for term in other.design.formula.terms}
     labels = model.design.labels
-    return [
+    effects = [
+        f"fixed effects of {term.name}"
+        for term in model.design.formula.absorbed
+        if term not in other.design.formula.absorbed
+    ]
+    return effects + [
         term.name if label in other.design.labels else label  # factor(x) in place of x.
         for term, label in zip(model.design.formula.terms, labels, strict=True)
         if frozenset(term.parts) not in known
@@ -185,16 +200,21 @@ def _side_by_side(
 ) -> list[Table]:
     """A row for each coefficient, and a few models to a table. Keys end in the model's number."""
     places = {pair: at for at, pair in enumerate(zip(table["model"], _keys(models), strict=True))}
+    seen = np.concatenate([is_shown(model.design) for model in models])
+    places = {pair: at for pair, at in places.items() if seen[at]}
+    notes = list(dict.fromkeys(shortening_note(model.design) for model in models))
     drawn = []
     for start in range(0, len(models), most):
         numbers = range(1, len(models) + 1)[start : start + most]
         labels = {key: table["label"][at] for (n, key), at in places.items() if n in numbers}
+        if not labels:
+            continue
         data = {"label": list(labels.values())}
         for n, name in product(numbers, table):
             rows = (places.get((n, key)) for key in labels)
             data[f"{name} {n}"] = [None if at is None else table[name][at] for at in rows]
         spanners = [Spanner(f"model {n}", shown(n)) for n in numbers]
-        drawn.append(Table(data, ["label", *spanners], most=_MOST_COEFFICIENTS))
+        drawn.append(Table(data, ["label", *spanners], notes=notes, most=_MOST_COEFFICIENTS))
     return drawn
 
 

@@ -29,8 +29,13 @@ def correlation_sections(tables: Mapping[str, Columns], notes: Sequence[str]) ->
     table = Table(shown, ["first", "second", *value, *known], notes=remarks)
     return [
         Section("pairs", title, [table]),
-        Section("outcome", "With the outcome", [Table(outcome)]) if outcome else None,
+        Section("outcome", "With the outcome", [_with_outcome(outcome)]) if outcome else None,
     ]
+
+
+def _with_outcome(table: Columns) -> Table:
+    ranked = not np.isnan(table["spearman"]).all()
+    return Table(table, [key for key in table if ranked or key != "spearman"])
 
 
 def sparse_cells(tests: Columns) -> str | None:

@@ -51,7 +51,7 @@ def pair_tables(
     left_out = []
     test_notes = []
     for part in dict.fromkeys(map(variable, formula.parts)):
-        pair = replace(formula, outcome=outcome, terms=(Term((part,)),))
+        pair = replace(formula, outcome=outcome, terms=(Term((part,)),), absorbed=())
         try:
             model = main_effects(spec, pair, source)
             row, notes = _association(model)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unknot.analyses.fit.text import estimate_columns, statistic_name
+from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import exact_fit
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS
 from unknot.contrasts.slopes import Question, point_label
@@ -15,6 +16,7 @@ from unknot.output.blocks import Section, pointer, quiet
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import exact_percent, listed
 
+_MOST_EFFECTS = 200
 _MOST_SENTENCES = 30
 _EFFECT = Column("effect", "", "text")
 
@@ -43,7 +45,7 @@ def effect_section(model: Model, question: Question, table: Columns) -> Section:
         "label" if question.varied else None,
     ]
     notes = [*_question_notes(model, question), *_gap_notes(model, table)]
-    shown = Table(table, [*names, *estimate_columns(model)], notes=notes)
+    shown = Table(table, [*names, *estimate_columns(model)], notes=notes, most=_MOST_EFFECTS)
     hint = pointer("To hold a variable at another value, use at.") if question.held else None
     return Section("effects", f"Effect of {what} on {outcome}", [shown, hint])
 
@@ -154,4 +156,4 @@ def sentence_section(case: Case, table: Columns) -> Section:
     cut = len(table["sentence"]) > _MOST_SENTENCES
     hint = pointer("The table 'coefficients' has them all.") if cut else None
     title = "Each coefficient, with the other predictors held fixed"
-    return Section("sentences", title, [shown, hint])
+    return Section("sentences", title, [shortened(shown, case.design), hint])

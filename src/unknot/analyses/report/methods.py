@@ -54,6 +54,9 @@ def _model(study: Study) -> Iterator[str]:
     weights = model.spec.weights or design.formula.weights
     settings = [f"{model.spec.weight_type or ''} weights {weights}".strip()] if weights else []
     settings += map(str, design.formula.offsets)
+    if design.absorbed:
+        names = listed(factor.name for factor in design.absorbed.factors)
+        settings.append(f"fixed effects of {names}, absorbed by the within transformation")
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
     given = f", with {listed(settings)}" if settings else ""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
 from unknot.diagnostics.review import VARIANCE_TESTS
@@ -175,5 +176,5 @@ def _refit(model: Model, table: Columns | None, rows: Any) -> Section | None:
         Column("p_value_without", "without", "p"),
     ]
     note = "Leaving out rows because they fit badly tends to make p-values too small."
-    drawn = Table({**table, **effects}, columns, notes=[note])
+    drawn = shortened(Table({**table, **effects}, columns, notes=[note]), model.design)
     return Section("refit", f"With and without {_rows(rows, 6)}", [drawn])

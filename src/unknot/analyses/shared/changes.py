@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.fit.text import r2_name
+from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.results import Analysis, result
@@ -116,7 +117,8 @@ class Change:
             Column("std_error_before", "SE before"),
             Column("std_error", "after"),
         ]
-        return Table(self.coefficients, ["label", *columns], most=MOST_SHOWN)
+        shown = Table(self.coefficients, ["label", *columns], most=MOST_SHOWN)
+        return shortened(shown, self.after.design)
 
     def costs(self) -> Blocks:
         """The fit and the estimates that moved, together, since either by itself would mislead."""

@@ -12,6 +12,7 @@ from unknot.imputation.completion import imputed
 from unknot.inference.external import external_model
 from unknot.models.building import fit_formula, with_spec
 from unknot.models.external.libraries import describe_fitted
+from unknot.models.external.pyfixest import from_pyfixest, is_pyfixest
 from unknot.models.model import Model, Need
 from unknot.models.spec import ModelOptions, Spec
 from unknot.models.subset import marked
@@ -59,14 +60,17 @@ def unimputed(data: Any, options: ModelOptions) -> tuple[ModelOptions, list[str]
 def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model | None:
     """The model that was passed in place of data, ours or another library's, under the options."""
     fitted = describe_fitted(data)
-    if not (fitted or isinstance(data, Analysis)):
+    if not (fitted or isinstance(data, Analysis) or is_pyfixest(data)):
         return None
     if formula or options.get("family") or options.get("weights") or options.get("offset"):
         raise InputError(
             "A fitted model has its own formula, family, weights and offset. To change one, pass "
             "the data."
         )
-    model = external_model(fitted, options) if fitted else data.model
+    if is_pyfixest(data):
+        model = from_pyfixest(data, options)
+    else:
+        model = external_model(fitted, options) if fitted else data.model
     spec = model.spec.updated(options)
     changed = {name for name, value in vars(spec).items() if value != getattr(model.spec, name)}
     same_fit = changed <= {"errors", "level"}

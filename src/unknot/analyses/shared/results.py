@@ -16,6 +16,7 @@ from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
+from unknot.models.nesting import same_effects
 from unknot.models.spec import FREQUENCY, PRECISION, SAMPLING, Spec
 from unknot.notes import Note
 from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
@@ -171,7 +172,8 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     if model.survey and model.has(Need.ESTIMATES) and (found := infer(model).covariance).df:
         tests = "" if others or model.completed else f"; the model's t and F have {found.df:,}"
         yield f"The design has {found.design_df:,} df in the rows used{tests}."
-    yield from absorbed_sentences(model)
+    if all(same_effects(model, each) for each in others):
+        yield from absorbed_sentences(model)
     if model.unpenalized:
         yield "Estimates, intervals and tests are from Firth's penalized likelihood."
     elif model.spec.profile and model.estimator.iterative:

@@ -41,7 +41,7 @@ class Choice:
 
 
 def folds_for(model: Model, choice: Choice) -> Folds | None:
-    model.require(choice.title, Need.OUTCOME, Need.OBSERVED)
+    model.require(choice.title, Need.OUTCOME, Need.OBSERVED, Need.PREDICTION)
     if model.spec.firth:
         raise InputError(
             f"{choice.title} shrinks the estimates itself, and Firth's method would be a second "
