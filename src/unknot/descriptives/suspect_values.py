@@ -1,7 +1,7 @@
-"""Values that deserve a second look: codes for missing, strays, rare levels, and broken limits."""
+"""Values that deserve a second look: codes for missing, impossible values and stray levels."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels
+from unknot.descriptives.spellings import misspellings
 from unknot.descriptives.summaries import VariableSummary
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -21,7 +22,14 @@ _LARGE = [
 ] + [77, 88, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 9999.9]
 _CODES = np.array(sorted([9, -1, -7, -8, -9, *_LARGE, *(-each for each in _LARGE)]))
 _MOST_LISTED = 20
+_MANY = 10
+"""Different values, from which a variable is taken to be measured on a scale."""
+_MOST_BELOW = 0.1
 CODE = "looks like a code for missing"
+ZERO = "zero, far below the rest"
+NEGATIVE = "negative, far below the rest"
+ALIKE = "resembles "
+Recurring = Container[tuple[float, int]]
 _Test = Callable[[Array], Array]
 
 
@@ -53,7 +61,10 @@ def read_limits(name: str, given: Any) -> tuple[float, float]:
 
 
 def suspects(
-    source: Source, found: VariableSummary, limits: tuple[float, float] | None
+    source: Source,
+    found: VariableSummary,
+    limits: tuple[float, float] | None,
+    recurring: Recurring = (),
 ) -> list[Suspect]:
     """A range from the user replaces the guesses about that variable."""
     name = found.name
@@ -61,7 +72,7 @@ def suspects(
     if limits and (outside := _is_outside(limits, found.values)).any():
         reason = f"outside {plain(limits[0])} to {plain(limits[1])}"
         listed.append(_suspect(source, found, outside, reason, partial(_is_outside, limits)))
-    for which, reason in () if limits else _guesses(found):
+    for which, reason in () if limits else _guesses(found, recurring):
         if which.any():
             is_among = partial(np.isin, test_elements=found.values[which])
             listed.append(_suspect(source, found, which, reason, is_among))
@@ -77,31 +88,55 @@ def _is_outside(limits: tuple[float, float], values: Array) -> Array:
         return (values < limits[0]) | (values > limits[1])
 
 
-def _guesses(found: VariableSummary) -> list[tuple[Array, str]]:
+def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[Array, str]]:
+    """Marks on the values that are probably no measurement at all, each with its reason."""
+    values, counts = found.values, found.counts
+    if found.labels and found.kind in ("categorical", "binary"):
+        misspelt = misspellings(found.labels, counts)
+        for name in dict.fromkeys(misspelt.values()):
+            yield np.array([misspelt.get(each) == name for each in found.labels]), ALIKE + name
+    elif found.measured and len(values) > 2:
+        with np.errstate(over="ignore"):
+            coded = _codes(values, counts, recurring)
+        if coded.any():
+            yield coded, CODE
+        if values[0] <= 0 and _is_far_above_zero(values, counts * ~coded):
+            signs = ((values == 0, ZERO), ((values < 0) & ~coded, NEGATIVE))
+            yield from ((which, reason) for which, reason in signs if which.any())
+
+
+def recurring_codes(summaries: Iterable[VariableSummary]) -> Recurring:
+    """Each code that is plain in some variable, with its count there."""
+    return {
+        (float(each.values[at]), int(each.counts[at]))
+        for each in summaries
+        if each.measured
+        for which, reason in faults(each)
+        if reason == CODE
+        for at in np.flatnonzero(which)
+    }
+
+
+def _guesses(found: VariableSummary, recurring: Recurring) -> Iterator[tuple[Array, str]]:
+    sound = np.ones(len(found.values), bool)
+    for which, reason in faults(found, recurring):
+        sound &= ~which
+        yield which, reason
     if found.kind in ("categorical", "binary") and found.distinct:
-        return [(_rare(found.counts), "rare level")]
-    with np.errstate(over="ignore"):
-        return list(_odd_numbers(found.values, found.counts)) if found.measured else []
+        yield _rare(found.counts) & sound, "rare level"
+    elif found.measured and sound.sum() > 2:
+        # Copying a million values is spared where there is nothing to set aside.
+        rest = slice(None) if sound.all() else sound
+        for odd, reason in _outliers(found.values[rest], found.counts[rest]):
+            if odd.any():
+                sound[rest] = odd
+                yield sound, reason
+                return
 
 
 def _rare(counts: Array) -> Array:
     """Too few rows to estimate anything by, unless the other levels have few as well."""
     return (counts < np.clip(counts.sum() / 100, 5, 20)) & (counts < counts.mean() / 2)
-
-
-def _odd_numbers(values: Array, counts: Array) -> Iterator[tuple[Array, str]]:
-    if len(values) < 3:
-        return
-    coded = _codes(values, counts)
-    yield coded, CODE
-    if coded.any():  # Copying a million values is spared where there is no code to set aside.
-        values, counts = values[~coded], counts[~coded]
-    for odd, reason in _outliers(values, counts) if len(values) > 2 else ():
-        if odd.any():
-            whole = np.zeros(len(coded), bool)
-            whole[~coded] = odd
-            yield whole, reason
-            return
 
 
 def _outliers(values: Array, counts: Array) -> Iterator[tuple[Array, str]]:
@@ -114,21 +149,54 @@ def _outliers(values: Array, counts: Array) -> Iterator[tuple[Array, str]]:
         yield far, "far from all the rest"
 
 
-def _codes(values: Array, counts: Array) -> Array:
-    """The usual codes for missing, where they stand well clear of the other values."""
-    codes = _CODES.astype(values.dtype)
-    places = np.searchsorted(values, codes).clip(max=len(values) - 1)
+def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
+    """Codes for missing, which stand clear of the other values.
+
+    One is a usual code, or a round number that repeats. It must stand further off if it occurs
+    once, and need only be beyond the rest if another variable has it as many times.
+    """
+    usual = _CODES.astype(values.dtype)
+    places = np.searchsorted(values, usual).clip(max=len(values) - 1)
     coded = np.zeros(len(values), bool)
-    coded[places[values[places] == codes]] = True
+    coded[places[values[places] == usual]] = True
+    unusual = np.zeros_like(coded)
+    for end in (0, -1) if len(values) > _MANY else ():
+        value = values[end]
+        is_round = value % 1 == 0 if value < 0 else value > 0 and value % 100 == 0
+        unusual[end] = is_round and counts[end] > 2 and not coded[end]
+    coded |= unusual
     if not coded.any() or (~coded).sum() < 2 or counts[~coded].sum() < 4:
         return np.zeros_like(coded)
     low, high = values[~coded][[0, -1]]
-    found = values[coded]
+    found, times = values[coded], counts[coded]
     gap = np.maximum(low - found, found - high)
-    clear = (gap >= 3) & (gap > (high - low) * np.where(found == 9, 0.75, 0.5))
-    clear &= (found != 9) | ((found > high) & (counts[coded] < counts.sum() / 4))
-    coded[coded] = clear | ((found < 0) & (low >= 0) & (gap > 1))
+    needed = np.select([unusual[coded], times == 1, found == 9], [2, 1, 0.75], 0.5)
+    clear = (gap >= 3) & (gap >= (high - low) * needed)
+    clear &= (found != 9) | ((found > high) & (times < counts.sum() / 4))
+    clear |= (found < 0) & (low >= 0) & (gap > np.where(unusual[coded], (high - low) / 4, 1))
+    again = [(float(value), int(n)) in recurring for value, n in zip(found, times, strict=True)]
+    coded[coded] = clear | (again & (gap > 0) & (times > 1))
     return coded
+
+
+def _is_far_above_zero(values: Array, counts: Array) -> bool:
+    """Whether, but for a few values of zero or less, the measurements come nowhere near zero.
+
+    An amount that can be nothing, such as a wage or a dose, is skewed, has small values too, takes
+    few values, or is often zero.
+    """
+    start = np.searchsorted(values, 0, "right")
+    below = counts[:start].sum()
+    if not 0 < below <= counts.sum() * _MOST_BELOW or len(values) - start < _MANY:
+        return False
+    passed = np.cumsum(counts[start:])
+    shares = np.array([0, 0.01, 0.25, 0.5, 0.75])
+    least, low, q1, median, q3 = values[start + np.searchsorted(passed, passed[-1] * shares)]
+    nearest = values[np.flatnonzero(counts[:start])[-1]]
+    if nearest < 0 and least - nearest < 2 * (median - least) and below < 3:
+        return False  # A long tail may cross zero.
+    remote = least >= median / 4 and low >= median * 0.4 and q3 - q1 <= median * 0.4
+    return bool(remote and passed[-1] >= 30)
 
 
 def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:

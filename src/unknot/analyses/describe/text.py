@@ -83,7 +83,7 @@ def _day(days: float) -> str:
 
 def _suspects(rows: Sequence[_Row]) -> Section:
     if not rows:
-        all_clear = "No code for missing, stray value or rare level was noticed."
+        all_clear = "No sign of a code for missing, a stray value or a rare level."
         return Section("suspects", "", [all_clear])
 
     def shortened(row: _Row) -> _Row:
