@@ -23,7 +23,7 @@ def predictor_space(model: Model) -> Solution:
     return solve(model.design, regression.summary, np.arange(len(model.design.columns))).working
 
 
-def _information(model: Model) -> Regression:
+def information(model: Model) -> Regression:
     """X'WX at the estimates. A Firth fit's own holds the penalty's pseudo-rows too."""
     if not (model.spec.firth and model.converged):
         return model.geometry
@@ -63,7 +63,7 @@ def _of_used(measures: dict[str, Array], used: Array) -> dict[str, Array]:
 
 def every_row(model: Model) -> dict[str, Array]:
     """The influence of all the rows used, with their fitted values and each kind of residual."""
-    cov_factor = _information(model).working.cov_factor
+    cov_factor = information(model).working.cov_factor
 
     def step(batch: Batch) -> list[dict[str, Array]]:
         found = residuals(model, batch)
@@ -99,16 +99,16 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
     They are R's dfbetas or, under robust errors, R's dfbeta over those errors. For every row, this
     is the one measure that takes as much memory as the design.
     """
-    information, robust = _information(model), model.spec.robust
-    errors = norms(information.cov_factor)
+    fit, robust = information(model), model.spec.robust
+    errors = norms(fit.cov_factor)
     if robust:
         errors = infer(model).coefficients["std_error"]
     errors = np.where(model.estimated & has_residuals(model), errors, np.nan)
-    to_changes = information.cov_factor.T / errors
+    to_changes = fit.cov_factor.T / errors
 
     def changes(batch: Batch) -> Array:
         found = residuals(model, batch)
-        whitened = found.block.full()[:, :-1] @ information.working.cov_factor
+        whitened = found.block.full()[:, :-1] @ fit.working.cov_factor
         whitened *= np.sqrt(found.weights)[:, None]
         rest = _one_less(squares(whitened))
         sizes = found.signed / rest
@@ -125,27 +125,3 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
         return np.vstack(replace(rows, width=len(errors)).run(lambda batch: [changes(batch)]))
     found = rows.run(of_wanted) if len(wanted) else {}
     return np.reshape([found[row] for row in wanted], (-1, len(errors)))
-
-
-def extremes(measures: dict[str, Array], count: int) -> dict[str, Array]:
-    """The measures of the rows with the highest leverages or the largest residuals."""
-    sizes = (measures["hat"], np.nan_to_num(np.abs(measures["studentized"])))
-    if len(sizes[0]) <= count:
-        return measures
-    chosen = np.union1d(*(np.argpartition(size, -count)[-count:] for size in sizes))
-    return {key: values[chosen] for key, values in measures.items()}
-
-
-def most_extreme(model: Model, count: int) -> dict[str, Array]:
-    """The `extremes` of all the rows, in a pass that keeps no others."""
-    cov_factor = _information(model).working.cov_factor
-
-    def step(batch: Batch) -> dict[str, Array]:
-        found = residuals(model, batch)
-        measures = _measures(model, cov_factor, batch, found)
-        return extremes(_of_used(measures, found.block.used), count)
-
-    def merge(left: dict[str, Array], right: dict[str, Array]) -> dict[str, Array]:
-        return extremes({key: np.append(left[key], right[key]) for key in left}, count)
-
-    return model.rows.run(step, merge)

@@ -22,7 +22,7 @@ from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
-_MOST_SQUARES = 100
+MOST_SQUARES = 100
 _MOST_REFITS = 3
 _THIRD = 0.43
 """The normal score that cuts off a third."""
@@ -55,7 +55,7 @@ def predictor_scale(model: Model) -> tuple[float, float]:
 def specification_tests(model: Model) -> Specification:
     design = model.design
     terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
-    terms = terms[:_MOST_SQUARES]
+    terms = terms[:MOST_SQUARES]
     mean, sd = predictor_scale(model)
 
     def step(batch: Batch) -> Sums:
@@ -90,17 +90,17 @@ def _refitted_shares(model: Model, terms: list[int | None], shares: Array) -> Ar
     """Where the link is not canonical, one remote row can shrink a score to a tenth of the gain."""
     shares = shares.copy()
     for at in np.argsort(-shares)[:_MOST_REFITS]:
-        if (curved := _with_square(model, terms[at])).converged:
+        if (curved := with_square(model, terms[at])).converged:
             shares[at] = max(1 - curved.deviance / model.deviance, 0)
     return shares
 
 
 def square_p_value(model: Model, term: int | None) -> float:
     """The model's own test of a term's square or, for None, that of its linear predictor."""
-    return infer(_with_square(model, term)).quick_test([len(model.design.spans)]).p_value
+    return infer(with_square(model, term)).quick_test([len(model.design.spans)]).p_value
 
 
-def _with_square(model: Model, term: int | None) -> Model:
+def with_square(model: Model, term: int | None) -> Model:
     mean, sd = predictor_scale(model)
     terms = [] if term is None else [term]
 

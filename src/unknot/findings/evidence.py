@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from unknot.models.model import Model
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Evidence:
@@ -13,6 +15,21 @@ class Evidence:
     """Whether it shows that the outcome is a formula of the predictors."""
     explains: list[str] = field(default_factory=list)
     """The variables whose collinearity with each other it accounts for."""
+    refit: Model | None = None
+    """For a fault in the data, the model without those rows or terms, which later rules judge.
+
+    Its formula and its spec must give it again, since their actions are written from them.
+    """
+
+
+@dataclass(frozen=True)
+class NotChecked(Evidence):
+    """A part of the model that a rule could not look at. It makes no finding."""
+
+    subject: str
+    reason: str
+    """A clause, such as "as it has too many levels"."""
+    severity: str = field(default="note", kw_only=True)
 
 
 Earlier = Sequence[Evidence]

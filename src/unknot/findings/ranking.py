@@ -1,19 +1,28 @@
-"""Applying the rules in order, and ranking what they find."""
+"""Applying the rules in order, and ranking what they find.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+A root cause leads. Once a rule finds a fault in the data, the later rules judge the model without
+it, and what they would have found only because of it is told as its symptom.
+"""
 
-from unknot.data.variables import Array
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
 from unknot.findings.case import Case
-from unknot.findings.catalogue import ASSUMPTION, CODES, INFLUENTIAL_ROWS, OBSTACLES, RULES
-from unknot.findings.evidence import Evidence
+from unknot.findings.catalogue import (
+    ASSUMPTION,
+    CAUSES,
+    CODES,
+    INFLUENTIAL_ROWS,
+    OBSTACLES,
+    RULES,
+)
+from unknot.findings.evidence import Evidence, NotChecked
 from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
-from unknot.findings.rules import (
-    influential_rows,
-)
+from unknot.findings.wording.symptoms import judged_without, set_aside, with_symptoms
 from unknot.models.families.family import Check
+from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
 
@@ -25,17 +34,39 @@ class Diagnosis:
     not_checked: list[str]
 
 
+class _Found(NamedTuple):
+    evidence: Evidence
+    finding: Finding
+
+
+@dataclass
+class _Outcome:
+    """Of applying some rules."""
+
+    found: list[_Found] = field(default_factory=list)
+    silent: list[str] = field(default_factory=list)
+    skipped: list[NotChecked] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each.finding for each in self.found]
+
+
 def diagnose(case: Case) -> Diagnosis:
-    """Every rule, with the most serious finding first."""
-    diagnosis = _apply(case, RULES)
-    diagnosis.findings.sort(key=lambda f: (SEVERITIES.index(f.severity), [*CODES].index(f.code)))
+    """Every rule. Root causes come first, then the rest by severity, and notes last."""
+    outcome = _apply(case, RULES, follow=True)
+    outcome.found.sort(key=_rank)
     if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
-        diagnosis.not_checked.append("equal variance, as the errors do not assume it")
-    return diagnosis
+        outcome.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
+    subjects: dict[str, list[str]] = {}
+    for each in outcome.skipped:
+        subjects.setdefault(each.reason, []).append(each.subject)
+    not_checked = [f"{listed(named)}, {reason}" for reason, named in subjects.items()]
+    return Diagnosis(outcome.findings, outcome.silent, not_checked)
 
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
-    """What some rules find, in their order."""
+    """What some rules find in the model as it is, in their order."""
     return _apply(case, rules).findings
 
 
@@ -44,34 +75,84 @@ def obstacles(case: Case) -> list[Finding]:
     return findings_of(case, *OBSTACLES)
 
 
-def residual_findings(case: Case, influence: dict[str, Array]) -> list[Finding]:
-    """The obstacles and what the residuals show, given the influence of every row on the model."""
-    measured = None if case.overdispersed else influence
-    rows = replace(INFLUENTIAL_ROWS, find=partial(influential_rows.find, measured=measured))
-    return findings_of(case, *OBSTACLES, rows, ASSUMPTION)
+def residual_findings(case: Case) -> list[Finding]:
+    return obstacles(case) + _apply(case, [INFLUENTIAL_ROWS, ASSUMPTION], follow=True).findings
 
 
-def _apply(case: Case, rules: Iterable[Rule]) -> Diagnosis:
+def _rank(found: _Found) -> tuple[bool, int, int, int]:
+    code, severity = found.finding.code, found.finding.severity
+    cause = CAUSES.index(code) if code in CAUSES else len(CAUSES)
+    if found.evidence.refit:
+        cause = -1
+    return severity == "note", cause, SEVERITIES.index(severity), [*CODES].index(code)
+
+
+def _apply(
+    case: Case, rules: Sequence[Rule], earlier: Sequence[Evidence] = (), follow: bool = False
+) -> _Outcome:
+    """With `follow`, a fault in the data hands the remaining rules to the model without it."""
     judged = case.as_judged()
-    found: list[Evidence] = []
-    findings: list[Finding] = []
-    fine: list[str] = []
-    skipped: dict[str, list[str]] = {}
-    for rule in rules:
+    known = list(earlier)
+    outcome = _Outcome()
+    for at, rule in enumerate(rules):
+        if not judged.circular and any(each.circular for each in known):
+            case, judged = (replace(each, circular=True) for each in (case, judged))
         seen = stand_in(case, rule)
-        examined = seen.case if rule.own_model else judged
-        if seen.where and not rule.own_model:
-            examined = replace(seen.case.as_judged(), circular=judged.circular)
+        examined = seen.case if rule.own_model else seen.case.as_judged() if seen.where else judged
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:
-                skipped.setdefault(reason, []).append(rule.subject)
-        elif new := rule.find(examined, found):
-            found += new
-            findings += [seen.labelled(rule.word(seen.case, each)) for each in new]
-            if any(each.circular for each in new):
-                judged = replace(judged, circular=True)
-        elif rule.subject and not any(isinstance(each, rule.covered_by) for each in found):
-            fine.append(seen.subject(rule))
-    not_checked = [f"{listed(subjects)}, {reason}" for reason, subjects in skipped.items()]
-    return Diagnosis(findings, fine, not_checked)
+                outcome.skipped.append(NotChecked(rule.subject, reason))
+            continue
+        evidence = rule.find(examined, known)
+        new = [each for each in evidence if not isinstance(each, NotChecked)]
+        unseen = [each for each in evidence if isinstance(each, NotChecked)]
+        outcome.skipped += unseen
+        outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
+        known += new
+        covered = any(isinstance(each, rule.covered_by) for each in known)
+        if rule.subject and not (new or covered or rule.subject in [u.subject for u in unseen]):
+            outcome.silent.append(seen.subject(rule))
+        if follow and new and new[-1].refit and not seen.where:
+            return _without_fault(case, rules[at + 1 :], known, outcome)
+    return outcome
+
+
+def _without_fault(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], outcome: _Outcome
+) -> _Outcome:
+    """Completes an outcome whose last finding is the fault."""
+    fault, finding = outcome.found.pop()
+    assert fault.refit
+    before = _apply(case, rules, known)
+    after = _apply(_asked_of(case, fault.refit), rules, known, follow=True)
+    gone = [each for each in before.findings if not any(_same(each, a) for a in after.findings)]
+    gone = [each for each in gone if not (each.rows and {*each.rows} <= {*fault.rows})]
+    aside = set_aside(case.model, fault.refit, fault.rows)
+    outcome.found.append(_Found(fault, with_symptoms(finding, aside, gone)))
+    outcome.found += [
+        each._replace(finding=judged_without(each.finding, aside)) for each in after.found
+    ]
+    # What the fault causes is there in the model as it was asked for, so it gets no all-clear.
+    outcome.silent += [each for each in after.silent if each in before.silent]
+    outcome.skipped += after.skipped
+    return outcome
+
+
+def _asked_of(case: Case, model: Model) -> Case:
+    """The same question, of a model that may lack some of the terms."""
+
+    def moved(terms: frozenset[int]) -> frozenset[int]:
+        names = {case.design.names[term] for term in terms}
+        return frozenset(at for at, name in enumerate(model.design.names) if name in names)
+
+    return replace(case, model=model, exposure=moved(case.exposure), keep=moved(case.keep))
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    """Whether two findings are of the same trouble, though their figures may differ."""
+    if "overlap" in (one.code, other.code) and other.code in ("dependency", "broken_identity"):
+        return not {*one.variables}.isdisjoint(other.variables)
+    if (one.code, one.evidence.get("kind")) != (other.code, other.evidence.get("kind")):
+        return False
+    return one.variables == other.variables or not {*one.variables}.isdisjoint(other.variables)

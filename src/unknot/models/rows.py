@@ -59,6 +59,16 @@ def gather(
     return np.concatenate(rows), np.hstack(values).T
 
 
+def values_at(model: Model, nodes: Sequence[Node], rows: Sequence[int]) -> Array:
+    """The expressions' values in some rows, which are given by number and in order."""
+
+    def step(batch: Batch) -> list[list[float]]:
+        chosen = map(batch.row, np.flatnonzero(np.isin(batch.rows, rows)).tolist())
+        return [[numbers(node, row, model.design.learnt)[0] for node in nodes] for row in chosen]
+
+    return np.array(replace(model.rows, names=names_in(*nodes)).run(step))
+
+
 def ranges(model: Model, nodes: Sequence[Node]) -> Array:
     """For each expression, its least and greatest value in the model's rows."""
 

@@ -85,7 +85,7 @@ def residuals(
         "without": rows["row"][chosen],
         "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
     }
-    findings = list(map(_without_advice_to_come_here, residual_findings(Case(model), rows)))
+    findings = list(map(_without_advice_to_come_here, residual_findings(Case(model))))
     blocks = partial(residual_blocks, model, tables, facts, findings, bool(named))
     charts = partial(row_charts, model, rows, reviewed)
     return result("residuals", model, tables, findings, blocks, facts, charts)

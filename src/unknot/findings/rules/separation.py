@@ -1,16 +1,29 @@
 """Rows that the predictors fit perfectly, so that some coefficients run to infinity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.diagnostics.separation import Pure, pure_cells, pure_ranges, responsible, separated_rows
+from unknot.engine.triangular import norms
+from unknot.errors import InputError
+from unknot.findings.actions import formula_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
+from unknot.inference.kinds import infer
+from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 
 _MOST_LISTED = 1000
+_MOST_REFITS = 3
+_SPARSE = 0.1
+"""The share of the rows up to which a separation is that of a sparse level."""
+_NEAR_COPY = 0.9
+"""A correlation with a binary outcome that only an almost two-valued predictor can reach."""
+_FEWEST_FOR_COPY = 40
+_LARGE_EFFECT = 2
+"""On the link scale, over two standard deviations. Below it the two tests cannot differ much."""
 
 
 @dataclass(frozen=True)
@@ -24,32 +37,107 @@ class Separated(Evidence):
     is_copy: bool
     """Whether one term has one value in the rows with the event, and another in the rest."""
     penalized: bool
+    is_sparse: bool
 
 
-def find(case: Case, earlier: Earlier) -> list[Separated]:
+@dataclass(frozen=True)
+class NearCopy(Evidence):
+    term: int
+    correlation: float
+    """With the outcome."""
+
+
+@dataclass(frozen=True)
+class NearlySeparated(Evidence):
+    p_values: dict[int, float]
+    """By the likelihood ratio, for the terms in which Wald's test finds nothing."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Separated | NearCopy | NearlySeparated]:
+    separated = _separated(case)
+    if separated and separated.is_copy:
+        refit = None if separated.penalized else _without(case, *separated.terms)
+        return [replace(separated, refit=refit)]
+    copy = _near_copy(case)
+    if copy and (not separated or [*separated.terms] == [copy.term]):
+        return [copy]
+    return [each for each in (copy, separated or _nearly_separated(case)) if each]
+
+
+def _separated(case: Case) -> Separated | None:
     """Under Firth's method it is that of the unpenalized fit, and only a note."""
     model, design = case.model.unpenalized or case.model, case.design
     if (separation := model.separation) is None:
-        return []
+        return None
     complete = separation.rows == model.n
     penalized = model is not case.model
     infinite = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
     suspects = sorted({design.columns[at].term for at in infinite if at})
     terms = responsible(model, separation, suspects)
     pure = {term: _pure_values(model, term, by_itself=len(terms) == 1) for term in terms}
-    return [
-        Separated(
-            pure,
-            separation.rows,
-            complete,
-            infinite,
-            is_copy=complete and len(terms) == 1 and _has_two_values(pure[terms[0]]),
-            penalized=penalized,
-            severity="note" if penalized else "serious",
-            variables=design.variables_of(terms),
-            rows=[] if complete else separated_rows(model, separation, _MOST_LISTED),
-        )
-    ]
+    is_sparse = separation.rows <= _SPARSE * model.n
+    severity = "serious"
+    if case.exposure and case.exposure.isdisjoint([*terms, *suspects]):
+        severity = "note"
+    elif not case.exposure and is_sparse:
+        severity = "caution"
+    return Separated(
+        pure,
+        separation.rows,
+        complete,
+        infinite,
+        is_copy=complete and len(terms) == 1 and _has_two_values(pure[terms[0]]),
+        penalized=penalized,
+        is_sparse=is_sparse,
+        severity="note" if penalized else severity,
+        variables=design.variables_of(terms),
+        rows=[] if complete else separated_rows(model, separation, _MOST_LISTED),
+    )
+
+
+def _without(case: Case, term: int) -> Model | None:
+    if not (case.can_drop([term]) and case.model.has(Need.FORMULA)):
+        return None
+    spec, source = case.model.spec, case.model.source
+    try:
+        return fit_formula(spec, spec.formula(formula_without(case.model, [term]), source), source)
+    except InputError:
+        return None
+
+
+def _near_copy(case: Case) -> NearCopy | None:
+    model, design = case.model, case.design
+    if not model.family.two_valued or model.n < _FEWEST_FOR_COPY:
+        return None
+    root = model.base.summary.root[1:]
+    with np.errstate(all="ignore"):
+        r = root[:, -1] @ root / norms(root.T) / np.linalg.norm(root[:, -1])
+    r = np.where(design.df == 1, np.nan_to_num(r[design.firsts]), 0)
+    if not len(r) or abs(r[term := int(np.abs(r).argmax())]) < _NEAR_COPY:
+        return None
+    severity = "serious" if model.separation else "caution"
+    return NearCopy(term, r[term], severity=severity, variables=design.variables_of([term]))
+
+
+def _nearly_separated(case: Case) -> NearlySeparated | None:
+    """Wald's statistic falls as an estimate grows very large: the Hauck-Donner effect."""
+    model, limits = case.model, case.limits
+    inference = infer(model)
+    plain = inference.uses_deviance and not inference.profile
+    if not (plain and model.converged and model.family.fixed_dispersion):
+        return None
+    firsts = case.design.firsts
+    estimates, wald = (case.coefficients[key][firsts] for key in ("estimate", "p_value"))
+    sizes = np.abs(estimates) * 2 * model.base.deviations[firsts] / model.base.summary.weight**0.5
+    large = np.flatnonzero((sizes >= _LARGE_EFFECT) & (wald >= limits.alpha))
+    terms = [term for term in large[np.argsort(-sizes[large])].tolist() if case.is_slope(term)]
+    tests = {term: inference.test([term]).p_value for term in terms[:_MOST_REFITS]}
+    tests = {term: p for term, p in tests.items() if p < min(limits.alarm, wald[term] / 50)}
+    if not tests:
+        return None
+    severity = "serious" if min(tests.values()) < limits.alarm**2 else "caution"
+    variables = case.design.variables_of(tests)
+    return NearlySeparated(tests, severity=case.severity(tests, severity), variables=variables)
 
 
 def _has_two_values(pures: list[Pure]) -> bool:

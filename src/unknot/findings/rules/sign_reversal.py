@@ -7,23 +7,28 @@ import numpy as np
 from unknot.collinearity.grouping import connected
 from unknot.data.variables import Array
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.shifts import MOST_LEVELS, Contrast, contrasts_of
 from unknot.inference.kinds import infer
-
-_MOST_LEVELS = 12
-"""Every pair of a factor's levels is compared, so that the reference level does not matter."""
+from unknot.models.model import Model
+from unknot.models.submodels import restricted
+from unknot.output.words import listed
 
 
 @dataclass(frozen=True)
 class Reversal:
     term: int
-    levels: tuple[str, str] | None
-    """Of a factor, the level that is compared and the one that it is compared with."""
+    label: str
     crude: float
     adjusted: float
     crude_p_value: float
     adjusted_p_value: float
     turned_by: tuple[int, ...]
+    without: float | None
+    """The estimate without the terms that turn it, if it is then significant the crude way.
+
+    It is looked for in the exposure, and in any term whose tests stand after Bonferroni.
+    """
 
 
 @dataclass(frozen=True)
@@ -32,62 +37,125 @@ class SignReversal(Evidence):
     covariates: list[int]
 
 
-def find(case: Case, earlier: Earlier) -> list[SignReversal]:
-    design, known = case.design, case.model.estimated
-    terms = [
-        term
-        for term in case.crude
-        if term not in design.hierarchy.related
-        and known[design.spans[term]].all()
-        and (design.df[term] == 1 or (case.factors_of(term) and design.df[term] < _MOST_LEVELS))
-    ]
-    found = [each for term in terms if (each := _reversal(case, term, len(terms)))]
+def find(case: Case, earlier: Earlier) -> list[SignReversal | NotChecked]:
+    if case.goal == "predict":
+        return [NotChecked("sign reversal", "as the goal is prediction")]
+    design = case.design
+    contrasts: dict[int, list[Contrast]] = {}
+    passed_over: dict[str, list[int]] = {}
+    for term in case.crude:
+        if term in design.hierarchy.lower or not case.model.estimated[design.spans[term]].all():
+            continue
+        if reason := _why_not(case, term):
+            passed_over.setdefault(reason, []).append(term)
+        else:
+            contrasts[term] = contrasts_of(case, term)
+    found = [each for own in contrasts.values() if (each := _reversal(case, own, len(contrasts)))]
+    found = [each for each in found if not _is_explained(case, each, earlier)]
     # Effects turned by the same covariate, or by each other, have one cause.
     groups = connected([each.term, *each.turned_by] for each in found)
-    return [_evidence(case, [each for each in found if each.term in group]) for group in groups]
+    evidence = [_evidence(case, [each for each in found if each.term in group]) for group in groups]
+    if len(notes := [each for each in evidence if each.severity == "note"]) > 1:
+        evidence = [each for each in evidence if each not in notes]
+        evidence.append(_evidence(case, [one for each in notes for one in each.reversals]))
+    unseen = (
+        NotChecked(f"the sign of {listed((design.labels[at] for at in terms), most=3)}", reason)
+        for reason, terms in passed_over.items()
+    )
+    return [*evidence, *unseen]
 
 
-def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
-    model, span, crude = case.model, case.design.spans[term], case.crude[term]
-    low, high = np.triu_indices(len(span) + 1, 1)
-    coding = np.eye(len(span) + 1)[:, 1:]
-    contrasts = coding[high] - coding[low]
-    unadjusted = contrasts @ crude.coefficients["estimate"]
-    adjusted = contrasts @ model.fit.estimates[span]
-    if not (opposed := unadjusted * adjusted < 0).any():
+def _is_explained(case: Case, reversal: Reversal, earlier: Earlier) -> bool:
+    """Within a known relation, such as parts of a whole, no member can move by itself."""
+    names = {*case.design.variables_of([reversal.term, *reversal.turned_by])}
+    return any(names <= {*each.explains} for each in earlier)
+
+
+def _why_not(case: Case, term: int) -> str:
+    design = case.design
+    higher = design.hierarchy.higher.get(term, ())
+    is_curved = any(len(design.formula.terms[at].parts) == 1 for at in higher)
+    if is_curved or (design.df[term] > 1 and not case.factors_of(term)):
+        return "as a curve has no one sign"
+    return "" if contrasts_of(case, term) else f"as only {MOST_LEVELS} levels are compared"
+
+
+def _reversal(case: Case, contrasts: list[Contrast], tested: int) -> Reversal | None:
+    term = contrasts[0].term
+    span, crude = case.design.spans[term], case.crude[term]
+    weights = np.array([each.weights for each in contrasts])
+    unadjusted = crude.combination(weights)
+    least = case.limits.alpha / len(contrasts)
+    directions = np.where(unadjusted["p_value"] < least, np.sign(unadjusted["estimate"]), 0)
+    if not (model := _opposed(case, term, directions[:, None] * weights, ())):
         return None
-    p_crude = crude.combination(contrasts)["p_value"]
-    p_adjusted = infer(model).combination(contrasts, span)["p_value"]
-    weaker = np.where(opposed, np.nan_to_num(np.maximum(p_crude, p_adjusted), nan=1), 1)
+    adjusted = infer(model).combination(weights, span)
+    weaker = np.nan_to_num(np.maximum(unadjusted["p_value"], adjusted["p_value"]), nan=1)
+    weaker[~(directions * adjusted["estimate"] < 0)] = 1
     at = int(weaker.argmin())
-    if not weaker[at] < case.limits.alpha / tested / len(contrasts):
+    # The exposure's crude effect misleads even if the adjusted one only rules it out.
+    ruled_out = not adjusted["ci_low"][at] <= unadjusted["estimate"][at] <= adjusted["ci_high"][at]
+    if not (weaker[at] < least or (weaker[at] < 1 and term in case.exposure and ruled_out)):
         return None
-    factors = case.factors_of(term)
-    levels = (factors[0].names[high[at]], factors[0].names[low[at]]) if factors else None
-    turned_by = _turned_by(case, term, contrasts[at], np.sign(unadjusted[at]))
+    turned_by = _turned_by(model, term, weights[at], directions[at])
+    sure = weaker[at] < least / (1 if term in case.exposure else tested)
+    without = None
+    if sure and (back := _opposed(case, term, -directions[at] * weights[[at]], turned_by)):
+        again = infer(back).combination(weights[[at]], span)
+        if again["p_value"][0] < case.limits.alpha and again["estimate"][0] * directions[at] > 0:
+            without = float(again["estimate"][0])
     return Reversal(
-        term, levels, unadjusted[at], adjusted[at], p_crude[at], p_adjusted[at], turned_by
+        term,
+        contrasts[at].label,
+        unadjusted["estimate"][at],
+        adjusted["estimate"][at],
+        unadjusted["p_value"][at],
+        adjusted["p_value"][at],
+        turned_by,
+        without,
     )
 
 
-def _turned_by(case: Case, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
+def _opposed(case: Case, term: int, contrasts: Array, others: tuple[int, ...]) -> Model | None:
+    """The model without the term's interactions and some others, if a contrast is then negative."""
+    model, design = case.model, case.design
+    columns = design.columns_of(
+        at for at in design.hierarchy.with_higher([term, *others]) if at != term
+    )
+    estimates = model.fit.estimates
+    if len(columns) and model.fit.working.rank == len(design.fitted):  # One step spares a refit.
+        estimates = design.centring.to_model(model.fit.working.without(columns).estimates)
+    elif len(columns):
+        return restricted(model, columns)
+    opposed = (contrasts @ estimates[design.spans[term]] < 0).any()
+    return restricted(model, columns) if opposed else None
+
+
+def _turned_by(model: Model, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
     """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
-    design, regression = case.design, case.model.fit
-    centred = case.model.base.summary.root[1:, :-1]
+    design = model.design
+    centred = model.base.summary.root[1:, :-1]
     slopes = contrast @ np.linalg.pinv(centred[:, design.spans[term]]) @ centred
-    pushes = sign * np.add.reduceat(slopes * regression.working.estimates, design.firsts)
-    pushes[term] = -np.inf
-    families = connected([at, *higher] for at, higher in design.hierarchy.higher.items())
+    pushes = sign * np.add.reduceat(slopes * model.fit.working.estimates, design.firsts)
+    own = design.hierarchy.with_higher([term])
+    higher = design.hierarchy.higher
+    families = connected({at, *higher[at]} - {*own} for at in higher if at != term)
+    pushes[own] = -np.inf
     for family in families:  # How relatives share their push depends on the coding.
         pushes[list(family)] = pushes[list(family)].sum()
     strongest = int(pushes.argmax())
     family = next((each for each in families if strongest in each), {strongest})
-    return tuple(at for at in sorted(family) if at not in design.hierarchy.lower)
+    return tuple(at for at in sorted(family) if at not in design.hierarchy.lower) or (strongest,)
 
 
 def _evidence(case: Case, reversals: list[Reversal]) -> SignReversal:
+    """It is more than a note where a significant sign hangs on keeping one covariate."""
+    reversals = sorted(
+        reversals, key=lambda each: (each.term not in case.exposure, each.without is None)
+    )
     terms = [each.term for each in reversals]
     covariates = list(dict.fromkeys(at for each in reversals for at in each.turned_by))
     variables = case.design.variables_of([*terms, *covariates])
-    severity = case.severity(terms, "caution")
+    hanging = [each.term for each in reversals if each.without is not None]
+    severity = case.severity(hanging, "caution") if hanging else "note"
     return SignReversal(reversals, covariates, severity=severity, variables=variables)

@@ -7,6 +7,9 @@ import numpy as np
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 
+_WELL_SHORT = 0.9
+"""Of the rule of thumb for rows, or of half that for events: below it is a caution."""
+
 
 @dataclass(frozen=True)
 class Saturated(Evidence):
@@ -34,13 +37,14 @@ def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
         return []
     count, unit = float(model.n), "rows"
     wanted = limits.rows_per_coefficient
-    severity = "caution"
+    well_short = _WELL_SHORT
     if not np.isnan(model.events) and model.n / slopes >= wanted:
         count, unit = model.events, "events"
         wanted = limits.events_per_coefficient
         if model.family.two_valued and (others := model.base.summary.weight - count) < count:
             count, unit = others, "rows without the event"
-        severity = "caution" if count / slopes < wanted / 2 else "note"
+        well_short /= 2
     if not count / slopes < wanted - 1e-9:
         return []
+    severity = "caution" if count / slopes < well_short * wanted else "note"
     return [TooFewRows(count, unit, slopes, wanted, severity=severity)]

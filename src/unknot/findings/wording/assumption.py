@@ -1,13 +1,17 @@
 """Curvature, poor calibration and unequal variance."""
 
-from unknot.findings.actions import action, recheck, robust_fit
+from dataclasses import replace
+
+import numpy as np
+
+from unknot.findings.actions import action, question, robust_fit
 from unknot.findings.case import Case
-from unknot.findings.rules.assumption import Curvature, UnequalVariance
+from unknot.findings.rules.assumption import Curvature, Form, UnequalVariance
 from unknot.findings.wording.advice import Advice, finding
-from unknot.formula.syntax import Chain, Constant, Unary, bare, call
 from unknot.models.families.family import Check
+from unknot.output.action import Action
 from unknot.output.finding import Finding
-from unknot.output.words import factor, p_is, percent
+from unknot.output.words import factor, listed, p_is, percent
 
 
 def word_assumption(case: Case, found: Curvature | UnequalVariance) -> Finding:
@@ -17,57 +21,86 @@ def word_assumption(case: Case, found: Curvature | UnequalVariance) -> Finding:
 
 
 def _curvature(case: Case, found: Curvature) -> Finding:
-    explains = f"would explain {percent(found.share)} of what is left ({p_is(found.p_value)})."
+    measure = "partial R²" if case.model.family.normal else "partial deviance R²"
+    size = f"has a {measure} of {percent(found.share)} ({p_is(found.p_value)})."
     if found.term is None:
         headline = "The residuals curve with the fitted values."
         if case.model.checks(Check.CALIBRATION):
             headline = "The fitted probabilities are poorly calibrated."
-        detail = f"The square of the linear predictor {explains}"
-        advice = _another_scale(case, found)
+        detail = f"The square of the linear predictor {size}"
+        suggestion = "An interaction may be missing, or a variable may need another scale."
     else:
-        headline = f"The link between {case.names([found.term])} and {case.outcome} is curved."
-        detail = f"Its square {explains} A missed curve also distorts the terms it overlaps with."
-        advice = _add_square(case, found.term)
+        headline = f"The relation of {case.outcome} to {case.names([found.term])} is not linear."
+        detail = f"The square of {case.names([found.term])} {size}"
+        suggestion = "Allow a curve, with a square, a logarithm or a spline."
     kind = "calibration" if found.term is None and not case.model.family.normal else "curvature"
-    figures = {"kind": kind, "share": found.share, "p_value": found.p_value}
-    return finding("assumption", found, headline, [detail], advice, figures)
+    figures: dict[str, object] = {"kind": kind, "share": found.share, "p_value": found.p_value}
+    if not (form := found.form):
+        advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
+        return finding("assumption", found, headline, [detail], advice, figures)
+    formula = form.model.design.formula.text
+    figures |= {"remedy": form.kind, "remedy_share": form.share}
+    advice = Advice(_tried(case, found, form), try_form(case, form))
+    worded = finding("assumption", found, headline, [detail], advice, figures)
+    return replace(worded, recommended=None if found.severity == "note" else formula)
 
 
-def _add_square(case: Case, term: int) -> Advice:
-    formula = case.design.formula
-    part = bare(formula.terms[term].parts[0])
-    base = call("I", part) if isinstance(part, Chain | Unary) else part
-    square = call("I", Chain((base, Constant(2.0)), ("^",)))
-    suggestion = "Allow a curve, with a square, a logarithm or a spline."
-    return Advice(suggestion, recheck(case, f"{formula.text} + {square}"))
+def try_form(case: Case, form: Form) -> Action | None:
+    """The question names its variables, since their terms may have changed."""
+    design = form.model.design
+    named = {"exposure": case.exposure, "keep": case.keep}
+    asked = question(case, design.formula)
+    for key, terms in named.items():
+        if not {case.design.names[at] for at in terms} <= {*design.names}:
+            asked[key] = case.design.variables_of(sorted(terms))
+    return action(case.model, "check", design.formula.text, asked)
 
 
-def _another_scale(case: Case, found: Curvature) -> Advice:
-    formula = case.design.formula
-    suggestion = "An interaction may be missing, or a variable may need another scale."
-    logged = f"log({formula.outcome}) ~{formula.text.rpartition('~')[2]}"
-    if found.can_take_log and (step := recheck(case, logged)):
-        return Advice(suggestion, step, "To try the logarithm:")
-    return Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
+def with_logs(case: Case, form: Form) -> str:
+    new = [each for each in form.model.design.labels if each not in case.design.labels]
+    return f"With {listed([f'log({case.outcome})', *new], most=3)}"
+
+
+def _tried(case: Case, found: Curvature, form: Form) -> str:
+    if found.term is None or np.isnan(form.share):
+        return f"{with_logs(case, form)}, no such pattern is left."
+    name = case.names([found.term])
+    change = {
+        "logarithm": f"Using log({name})",
+        "square": "Adding the square",
+        "cubic": "Adding its square and cube",
+        "spline": f"A natural spline in {name}",
+    }[form.kind]
+    unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
+    return f"{change} lowers the {unexplained} by {percent(form.share)}."
 
 
 def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
     family, ratio = case.model.family, found.ratio
     times = factor(max(ratio, 1 / ratio) ** 0.5)
     more, less = ("high", "low") if ratio > 1 else ("low", "high")
-    residuals, fault = "residuals", "not equal"
+    headline = "The variance is unequal (heteroscedasticity)."
+    residuals = "residuals"
     if not family.normal:
-        residuals, fault = "Pearson residuals", f"not that of a {family.title} model"
-    headline = f"The {residuals} spread {times} more at {more} fitted values than at {less} ones."
+        headline = f"The variance is not that of a {family.title} model."
+        residuals = "Pearson residuals"
     detail = (
-        f"The variance is {fault} ({p_is(found.p_value)}). That does not bias the estimates, but "
-        "their errors and intervals may be off."
+        f"The {residuals} spread {times} as much at {more} fitted values as at {less} ones "
+        f"({p_is(found.p_value)}). That does not bias the estimates."
     )
-    scale = "the outcome's logarithm" if ratio > 1 and found.can_take_log else "another scale"
-    advice = Advice(
-        f"Weights, or {scale}, can even it out.",
-        robust_fit(case.model),
-        "To keep the model, with errors that allow for unequal variance:",
-    )
-    figures = {"kind": "unequal_variance", "ratio": ratio, "p_value": found.p_value}
+    if found.term is not None:
+        change = percent(abs(found.error_ratio - 1))
+        detail += (
+            f" The robust standard error for {case.names([found.term])} is {change} "
+            f"{'larger' if found.error_ratio > 1 else 'smaller'} than the ordinary one."
+        )
+    suggestion = f"{with_logs(case, found.form)}, no such pattern is left." if found.form else ""
+    advice = Advice(suggestion, robust_fit(case.model), "To keep the model, with robust errors:")
+    figures = {
+        "kind": "unequal_variance",
+        "ratio": ratio,
+        "p_value": found.p_value,
+        "error_ratio": found.error_ratio,
+        "remedy": found.form.kind if found.form else None,
+    }
     return finding("assumption", found, headline, [detail], advice, figures)

@@ -1,67 +1,122 @@
 """What some unusual rows change."""
 
+from itertools import combinations
+from typing import Any
+
 import numpy as np
 
-from unknot.data.variables import Array
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_rows import InfluentialRows
+from unknot.findings.rules.influential_rows import InfluentialRows, OddValue
+from unknot.findings.shifts import touches_exposure
 from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.assumption import try_form, with_logs
+from unknot.findings.wording.symptoms import shift_figures, shift_table
 from unknot.models.model import Need
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import capital, number, rows_listed
+from unknot.output.words import capital, listed, number, plain, rows_listed
+
+_OBJECTS = {
+    "move": "the estimate for",
+    "widen": "the interval for",
+    "create": "the collinearity of",
+    "hide": "the collinearity of",
+}
 
 
 def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
-    effect, terms, figures = found.change
     one = len(found.rows) == 1
-    verb, them = (f"{effect}s", "it") if one else (effect, "them")
-    what = "the conclusion about" if effect == "move" else "an overlap of"
-    headline = f"{capital(rows_listed(found.rows))} {verb} {what} {case.names(terms)}."
-    labels = [case.design.labels[term] for term in terms]
-    columns = [
-        Column("vif"),
-        Column("vif_without", f"without {them}"),
-        Column("estimate", case.effect_name),
-        Column("p_value", "p" if all(map(case.is_slope, terms)) else "p of the term"),
-        Column("estimate_without", f"without {them}", "estimate"),
-        Column("p_value_without", "p without", "p"),
-    ]
-    known = [each for each in columns if not np.isnan(figures.get(each.key, np.nan)).all()]
-    details = (
-        Table({"label": labels} | figures, ["label", *known], most=8),
-        _oddity(case, found.measures),
+    verb, them = (f"{found.effect}s", "it") if one else (found.effect, "them")
+    what = _OBJECTS[found.effect]
+    if found.moved and found.terms[1:]:
+        what = what.replace(" for", "s for")
+    names = listed((case.design.labels[term] for term in found.terms), most=4)
+    headline = f"{capital(rows_listed(found.rows))} {verb} {what} {names}."
+    figures: dict[str, Any] = {"effect": found.effect, "row": found.rows, "hat": found.leverage}
+    if found.vifs:
+        labels = [case.design.labels[term] for term in found.terms]
+        figures |= {"terms": labels, "vif": found.vifs[0], "vif_without": found.vifs[1]}
+        columns: list[str | Column] = [
+            Column("terms", "", "text"),
+            "vif",
+            Column("vif_without", f"without {them}"),
+        ]
+        table: Table | None = Table(dict(figures), columns, most=8)
+    else:
+        figures |= shift_figures(case, found.moved)
+        table = shift_table(case, found.moved, them)
+    if found.errors is not None:
+        figures["studentized"] = found.errors
+    if swapped := _swapped(found.odd):
+        figures["swapped"] = swapped
+        headline = f"Row {found.rows[0]} seems to have its {listed(swapped)} swapped."
+    details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
+    if found.effect == "move" and not touches_exposure(case, found.terms):
+        details.append(f"The estimate for {case.names(sorted(case.exposure))} changes little.")
+    return finding(
+        "influential_rows", found, headline, details, _advice(case, found, them), figures
     )
+
+
+def _swapped(odd: tuple[OddValue, ...]) -> list[str]:
+    """Two variables, each of which has a value that would be ordinary for the other."""
+    for one, other in combinations(odd, 2):
+        if one.low <= other.value <= one.high and other.low <= one.value <= other.high:
+            return [one.variable, other.variable]
+    return []
+
+
+def _values(odd: tuple[OddValue, ...]) -> str | None:
+    told = (
+        f"{each.variable} is {plain(each.value, 4)} (other rows: {plain(each.low, 4)} to "
+        f"{plain(each.high, 4)})"
+        for each in odd
+    )
+    return f"Its {listed(told, most=3)}." if odd else None
+
+
+def _widening(found: InfluentialRows, them: str) -> str | None:
+    if found.effect != "widen":
+        return None
+    most = number(max(each.widening for each in found.moved), 2)
+    return f"Standard errors are up to {most} times as large with {them}."
+
+
+def _oddity(case: Case, found: InfluentialRows) -> str | None:
+    hat, one = found.leverage, len(found.rows) == 1
+    if one and hat[0] >= LEVERAGE_ONE:
+        return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
+    if found.errors is not None:
+        sizes = np.abs(found.errors)
+        if sizes.min() > 1000:
+            return f"{case.outcome} is far from what the other rows predict."
+        span = " to ".join(dict.fromkeys(number(each, 2) for each in (sizes.min(), sizes.max())))
+        return f"{case.outcome} is {span} standard errors from what the other rows predict."
+    usual = case.model.base.working.rank / case.model.n
+    if hat.max() < 2 * usual:
+        return None
+    leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
+    return (
+        f"{'Its' if one else 'Their'} {leverage} is {'' if one else 'up to '}"
+        f"{number(hat.max(), 2)}, against {number(usual, 2)} on average."
+    )
+
+
+def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
     suggestion = (
         f"Check {them} against the records. Do not drop a correct row for being unusual: report "
         f"the results with and without {them}."
     )
-    if case.model.has(Need.OUTCOME):
-        step = action(case.model, "residuals", options={"without": ",".join(map(str, found.rows))})
-        advice = Advice(suggestion, step, "To see both fits side by side:")
-    else:
-        step = action(case.model, "stability")
-        advice = Advice(suggestion, step, "To see how steady the estimates are:")
-    evidence = {"effect": effect, "terms": labels, **figures, **found.measures}
-    return finding("influential_rows", found, headline, details, advice, evidence)
-
-
-def _oddity(case: Case, measures: dict[str, Array]) -> str:
-    hat = measures["hat"]
-    one = len(hat) == 1
-    if one and hat[0] >= LEVERAGE_ONE:
-        return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
-    up_to = "" if one else "up to "
-    if "studentized" not in measures:
-        usual = case.model.rank / case.model.n
-        leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
-        return (
-            f"{'Its' if one else 'Their'} predictors are far from those of the other rows "
-            f"({leverage} {up_to}{number(hat.max(), 2)}, against {number(usual, 2)} on average)."
+    if form := found.form:
+        verdict = "they are no outliers" if found.rows[1:] else "it is no outlier"
+        return Advice(f"{with_logs(case, form)}, {verdict}.", try_form(case, form))
+    if _swapped(found.odd):
+        suggestion = "Check the row against the records, and correct it."
+    if not case.model.has(Need.OUTCOME):
+        return Advice(
+            suggestion, action(case.model, "stability"), "To see how steady the VIFs are:"
         )
-    size = number(np.abs(measures["studentized"]).max(), 2)
-    return (
-        f"{case.outcome} is far from what the other rows predict ({up_to}{size} standard errors)."
-    )
+    step = action(case.model, "residuals", options={"without": ",".join(map(str, found.rows))})
+    return Advice(suggestion, step, "To see both fits side by side:")

@@ -6,18 +6,22 @@ from unknot.findings.rules.overdispersion import Overdispersion
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import factor, number
+from unknot.output.words import factor, listed, number
 
 
 def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     model, quasi, size = case.model, case.judged.family, found.dispersion
     headline = (
-        f"{case.outcome} varies {number(size, 2)} times as much as a {model.family.title} count "
-        "does."
+        f"{case.outcome} is overdispersed: its variance is {number(size, 2)} times that of a "
+        f"{model.family.title} count."
     )
     unpenalized = ", without Firth's penalty" if model.unpenalized else ""
+    lost = listed((case.design.columns[at].label for at in found.lost), most=4)
+    cost = f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."
+    if lost:
+        cost += f" With that, {lost} {'are' if found.lost[1:] else 'is'} no longer significant."
     details = [
-        f"So intervals should be {factor(size**0.5)} wider, and p-values are too small.",
+        cost,
         f"Any other finding is judged with {quasi.title} errors{unpenalized}.",
     ]
     suggestion = (
@@ -30,4 +34,5 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
         lead_in = "To keep the model, with robust errors that allow for it:"
         advice = Advice(suggestion, robust_fit(model), lead_in)
     figures = {"kind": "overdispersion", "dispersion": size, "p_value": found.p_value}
+    figures |= {"widening": size**0.5, "lost": [case.design.columns[at].name for at in found.lost]}
     return finding("assumption", found, headline, details, advice, figures)

@@ -1,20 +1,70 @@
-"""Separation, and whether Firth's method is open to the model."""
+"""Separation, near separation, and predictors that copy a binary outcome."""
+
+from dataclasses import replace
 
 from unknot.diagnostics.separation import Pure
-from unknot.findings.actions import firth_fit
+from unknot.findings.actions import action, firth_fit, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.separation import Separated
+from unknot.findings.rules.separation import NearCopy, NearlySeparated, Separated
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
 from unknot.output.finding import Finding
-from unknot.output.words import counted, listed, plain
+from unknot.output.tables import Column, Table
+from unknot.output.words import counted, listed, plain, share
 
 _PENALIZED = (
     "Firth's estimates are finite all the same. Trust their direction more than their size."
 )
 
 
-def word_separation(case: Case, found: Separated) -> Finding:
+def word_separation(case: Case, found: Separated | NearCopy | NearlySeparated) -> Finding:
+    if isinstance(found, NearCopy):
+        return _near_copy(case, found)
+    if isinstance(found, NearlySeparated):
+        return _nearly_separated(case, found)
+    return _separated(case, found)
+
+
+def _near_copy(case: Case, found: NearCopy) -> Finding:
+    name = case.names([found.term])
+    headline = f"{name} is almost a copy of the outcome (r = {share(found.correlation)})."
+    details = ["The other estimates rest on the few rows in which the two disagree."]
+    if (case.model.unpenalized or case.model).separation:
+        details = [f"It separates the outcome, so the estimate for {name} is not finite."]
+    advice = Advice(
+        f"If {name} was derived from {case.outcome}, or is known only after it, this is target "
+        "leakage.",
+        recheck_without(case, [found.term]) if case.can_drop([found.term]) else None,
+        "To leave it out:",
+    )
+    figures = {"kind": "near_copy", "correlation": found.correlation, "copy_of_outcome": False}
+    return finding("separation", found, headline, details, advice, figures)
+
+
+def _nearly_separated(case: Case, found: NearlySeparated) -> Finding:
+    terms = list(found.p_values)
+    columns = case.design.firsts[terms]
+    headline = f"Wald's test fails for {case.names(terms)}, as the outcome is nearly separated."
+    figures = {
+        "terms": [case.design.labels[term] for term in terms],
+        "estimate": case.effect(case.coefficients["estimate"][columns]),
+        "wald_p_value": case.coefficients["p_value"][columns],
+        "p_value": list(found.p_values.values()),
+    }
+    tests = Column("wald_p_value", "Wald p", "p"), Column("p_value", "likelihood ratio p")
+    details: list[str | Table] = [
+        Table(figures, [Column("terms", "", "text"), Column("estimate", case.effect_name), *tests]),
+        "A very large estimate inflates its own standard error (the Hauck-Donner effect).",
+    ]
+    advice = Advice(
+        "Report the likelihood ratio. Firth's method (firth) also shrinks the estimate.",
+        action(case.model, "fit", options={"profile": True}),
+        "For profile-likelihood tests and intervals:",
+    )
+    return finding("separation", found, headline, details, advice, {"kind": "near"} | figures)
+
+
+def _separated(case: Case, found: Separated) -> Finding:
     terms = list(found.terms)
     kind, extent, lost = "complete", "every row", "any coefficient"
     if not found.complete:
@@ -30,9 +80,14 @@ def word_separation(case: Case, found: Separated) -> Finding:
         *(_in_words(case, term, pure) for term in terms for pure in found.terms[term]),
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}.",
     ]
+    suggestion = "Merge the sparse level with another, if that makes sense."
+    if not (found.is_sparse and all(map(case.factors_of, terms))):
+        suggestion = (
+            f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
+            "leakage: leave it out."
+        )
     advice = Advice(
-        "Check that no predictor is a consequence of the outcome, and merge very small groups "
-        "if that makes sense.",
+        suggestion,
         firth_fit(case.model),
         "Firth's method gives finite estimates and intervals:",
     )
@@ -41,7 +96,8 @@ def word_separation(case: Case, found: Separated) -> Finding:
     if found.penalized:
         details, advice = [_PENALIZED], Advice("Report the method with the estimates.")
     figures = {"kind": kind, "rows_fitted": found.rows_fitted, "copy_of_outcome": found.is_copy}
-    return finding("separation", found, headline, details, advice, figures)
+    worded = finding("separation", found, headline, details, advice, figures)
+    return replace(worded, recommended=found.refit.design.formula.text) if found.refit else worded
 
 
 def _in_words(case: Case, term: int, pure: Pure) -> str:

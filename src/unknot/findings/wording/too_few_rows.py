@@ -1,9 +1,10 @@
 """Too few rows or events, or none to spare at all."""
 
-from unknot.findings.actions import firth_fit
+from unknot.findings.actions import action, firth_fit
 from unknot.findings.case import Case
 from unknot.findings.rules.too_few_rows import Saturated, TooFewRows
 from unknot.findings.wording.advice import Advice, finding
+from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import counted, plain
 
@@ -25,7 +26,7 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     columns = len(case.design.fitted)
-    headline = f"{counted(model.n, 'row')} cannot carry {counted(columns, 'coefficient')}."
+    headline = f"{counted(model.n, 'row')} cannot estimate {counted(columns, 'coefficient')}."
     figures = {"n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
 
@@ -38,12 +39,14 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
         f"Only {amount} {unit} for {counted(slopes, 'coefficient')}: "
         f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
     )
-    effect = "Ratios then tend to be too extreme, and the fit flatters itself."
+    effect = "The model is likely to overfit, and its ratios to be too extreme."
     if found.unit == "rows":
         measure = case.model.family.measure.name
         effect = (
-            f"Intervals are then wide, VIFs are high by chance alone, and {measure} is flattering."
+            f"Intervals are then wide, VIFs are high by chance alone, and {measure} is optimistic."
         )
     advice = Advice(_FEWER, firth_fit(case.model), "Firth's method reduces the bias:")
+    if case.goal == "predict" and case.model.has(Need.FORMULA, Need.OUTCOME):
+        advice = Advice(_FEWER, action(case.model, "ridge"), "Shrinkage also curbs overfitting:")
     figures = {"count": count, "unit": found.unit, "coefficients": slopes}
     return finding("too_few_rows", found, headline, [effect], advice, figures)

@@ -1,0 +1,195 @@
+"""What leaving out a set of rows would do, and the sets that are worth trying.
+
+One pass keeps the most extreme rows. The deletion formulas of least squares then need only those
+rows' block of the hat matrix, so a search costs the same whatever the size of the data. They are
+exact for a linear model, and one step of the fit for any other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.diagnostics.influence import information
+from unknot.engine.block import DesignBlock
+from unknot.engine.triangular import norms, squares
+from unknot.models.model import Model
+from unknot.models.residuals import residuals
+
+MOST_ROWS = 40
+"""In a set. More than that are a part of the population, and not stray rows."""
+_KEPT = 60
+"""Of the rows with the highest leverage, of those with the largest residual, and of both."""
+_STARTS = 40
+_STEPS = 3
+_MOST_PULLING = 5
+_GAP = 1.5
+"""How many times further out than any other row the least of some outliers is."""
+_RIDGE = 1e-9
+"""Keeps the formulas finite for rows that fix a coefficient by themselves."""
+
+
+class Deleted(NamedTuple):
+    """The fit without some rows."""
+
+    errors: Array
+    """Of its prediction of each extreme row, in standard errors."""
+    gain: float
+    """The fall in the sum of squares, over the dispersion that is left."""
+    moves: Array
+    """Of each effect, in a unit that is the same for any set."""
+    std_errors: Array
+    z: Array
+    """Each move over its own standard error, as in Hausman's test."""
+
+    @property
+    def shift(self) -> float:
+        """The largest move, in the new standard errors."""
+        return float(np.abs(self.moves / self.std_errors).max(initial=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Extremes:
+    """A set of these rows is an array of their positions here."""
+
+    model: Model
+    rows: Array
+    whitened: Array
+    """The weighted design rows, in coordinates where the information is the identity."""
+    pearson: Array
+    leverage: Array
+    """Without the fit's weights, which give ordinary rows a high one."""
+
+    @cached_property
+    def hat(self) -> Array:
+        return self.whitened @ self.whitened.T
+
+    @property
+    def most(self) -> int:
+        return min(self.model.n // 4, self.model.df_residual // 2, MOST_ROWS)
+
+    def loadings(self, effects: Array) -> Array:
+        """A column for each sum of coefficients. Squared, they are the rows' partial leverages."""
+        directions = effects @ information(self.model).cov_factor
+        return self.whitened @ (directions / norms(directions)[:, None]).T
+
+    def without(self, chosen: Array, loadings: Array) -> Deleted:
+        model, hat, own = self.model, self.hat, loadings[chosen]
+        inverse = np.linalg.inv(self._complement(chosen))
+        missed = inverse @ self.pearson[chosen]
+        gain = float(self.pearson[chosen] @ missed)
+        left = max(model.pearson - gain, 1e-12 * model.pearson) / (model.df_residual - len(chosen))
+        sigma = 1 if model.family.fixed_dispersion else np.sqrt(left)
+        variances = 1 - hat.diagonal() - np.sum(hat[:, chosen] @ inverse * hat[:, chosen], axis=1)
+        variances[chosen] = inverse.diagonal()
+        errors = self.pearson + hat[:, chosen] @ missed
+        errors /= sigma * np.sqrt(np.maximum(variances, 1e-6))
+        added = np.sum(own * (inverse @ own), axis=0) + _RIDGE
+        moves = missed @ own
+        z = moves / (sigma * np.sqrt(added))
+        return Deleted(errors, gain / sigma**2, moves, sigma * np.sqrt(1 + added), z)
+
+    def outlying_sets(self) -> Iterator[Array]:
+        """Those that lie far from a trimmed fit, with a gap before the next row. Largest first."""
+        if self.most:
+            sizes = np.abs(self.without(self._trimmed(), self.whitened[:, :0]).errors)
+            yield from _before_gaps(sizes, self.most, least=3.5)
+
+    def remote_sets(self) -> Iterator[Array]:
+        """The same for the predictors alone."""
+        return _before_gaps(np.sqrt(self.leverage), self.most, least=0)
+
+    def pulling_sets(self, loadings: Array, least: float) -> Iterator[Array]:
+        """The few that pull an effect hardest one way, if by so many standard errors in all."""
+        pulls = self.pearson / np.maximum(1 - self.hat.diagonal(), 1e-6)
+        pulls = loadings.T * pulls / np.sqrt(self.model.dispersion)
+        for pull in (*pulls, *-pulls):
+            order = np.argsort(-pull, kind="stable")[: min(_MOST_PULLING, self.most)]
+            for size in np.flatnonzero(np.cumsum(pull[order]) >= least):
+                yield order[: size + 1]
+
+    def _complement(self, chosen: Array) -> Array:
+        """I - H for a set, or for a stack of sets."""
+        block = self.hat[chosen[..., :, None], chosen[..., None, :]]
+        return (1 + _RIDGE) * np.eye(chosen.shape[-1]) - block
+
+    def _trimmed(self) -> Array:
+        """The rows that least trimmed squares leaves out, by concentration steps.
+
+        Rows that mask each other are alike, so each start leaves out the rows most like one row.
+        Nothing is random, and neither units nor the order of the rows matter.
+        """
+        alike = self.hat + np.outer(self.pearson, self.pearson) / self.model.pearson
+        order = np.argsort(-alike.diagonal(), kind="stable")
+        starts = order[np.unique(np.geomspace(1, len(order), _STARTS).astype(int)) - 1]
+        sizes = np.vstack([alike[starts], self.leverage, np.abs(self.pearson)])
+        for _ in range(_STEPS + 1):
+            sets = np.unique(np.sort(np.argsort(-sizes)[:, : self.most]), axis=0)
+            missed = np.linalg.solve(self._complement(sets), self.pearson[sets][..., None])[..., 0]
+            sizes = np.abs(self.pearson + np.einsum("sk,skm->sm", missed, self.hat[sets]))
+        return sets[np.argmax(np.sum(missed * self.pearson[sets], axis=1))]
+
+
+def _before_gaps(sizes: Array, most: int, least: float) -> Iterator[Array]:
+    order = np.argsort(-sizes, kind="stable")[: most + 1]
+    above, below = sizes[order[:-1]], sizes[order[1:]]
+    for last in np.flatnonzero((above >= least) & (above >= _GAP * below))[::-1]:
+        yield order[: last + 1]
+
+
+def stand_out(deleted: Deleted, chosen: Array) -> float:
+    """The least error of some rows, or 0 if there is no gap between them and the others."""
+    sizes = np.abs(deleted.errors)
+    least = float(sizes[chosen].min())
+    return least if least >= _GAP * np.delete(sizes, chosen).max() else 0
+
+
+def log_chance_of(shares: Array) -> Array:
+    """Of drawing a set, where each of its rows is drawn with a probability in a row of `shares`."""
+    return lgamma(len(shares) + 1) + np.log(np.maximum(shares, 1e-300)).sum(axis=0)
+
+
+def extremes(model: Model) -> Extremes:
+    """A model with few rows keeps them all."""
+    return model.remember("extremes", lambda: _extremes(model))
+
+
+def _extremes(model: Model) -> Extremes:
+    def kept(leverage: Array, pearson: Array) -> Array:
+        if len(leverage) <= 3 * _KEPT:
+            return np.arange(len(leverage))
+        sizes = (leverage, pearson**2, leverage * pearson**2)
+        return np.unique([np.argpartition(size, -_KEPT)[-_KEPT:] for size in sizes])
+
+    def step(batch: Batch) -> tuple[Array, ...]:
+        found = residuals(model, batch)
+        block = found.block
+        leverage = np.minimum(block.prior * block.squares(model.base.working.cov_factor), 1)
+        at = kept(leverage, found.pearson)
+        at = at[block.used[at]]
+        design = _design_rows(block, at) * np.sqrt(found.weights[at, None])
+        return batch.rows[at], design, found.pearson[at], leverage[at]
+
+    def merge(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
+        both = [np.concatenate(pair) for pair in zip(left, right, strict=True)]
+        at = kept(both[3], both[2])
+        return tuple(each[at] for each in both)
+
+    rows, design, pearson, leverage = model.rows.run(step, merge)
+    whitened = design @ information(model).working.cov_factor
+    # Rounding must not take a leverage past 1.
+    whitened /= np.sqrt(np.maximum(squares(whitened), 1))[:, None]
+    return Extremes(model, rows, whitened, pearson, leverage)
+
+
+def _design_rows(block: DesignBlock, at: Array) -> Array:
+    strips = tuple(
+        replace(each, index=each.index[at], values=None if each.values is None else each.values[at])
+        for each in block.strips
+    )
+    return replace(block, dense=block.dense[at], strips=strips).full()[:, :-1]

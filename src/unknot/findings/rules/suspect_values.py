@@ -1,0 +1,173 @@
+"""Codes for missing, impossible zeros and signs, and mistyped levels, in the model's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch, Source
+from unknot.data.variables import Array, Labels, Variable
+from unknot.descriptives.spellings import has_alike
+from unknot.descriptives.summaries import VariableSummary, summarise_variables
+from unknot.descriptives.suspect_values import CODE, NEGATIVE, faults, recurring_codes
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.shifts import Shift, shifts, touches_exposure, within
+from unknot.formula.condition import holds, read_condition
+from unknot.formula.evaluate import is_categorical
+from unknot.formula.syntax import Constant, Name, Node, names_in
+from unknot.models.model import Model, Need
+from unknot.models.rows import reweighted, rows_for, usable
+
+_SAMPLE = 2_000
+_MOST_LISTED = 1000
+_WIDER = 1.15
+"""How many times a sample's SD that of all the rows must be, to suggest values that it missed."""
+
+
+class Fault(NamedTuple):
+    variable: str
+    values: list[str]
+    reason: str
+    others: tuple[float, float] | None
+    """The range of a number's other values."""
+    condition: str
+    """Holds in the rows without them."""
+    n: int = 0
+
+
+@dataclass(frozen=True)
+class SuspectValues(Evidence):
+    faults: list[Fault]
+    count: int
+    """Of the rows that have any."""
+    moved: list[Shift]
+    condition: str
+
+
+def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
+    model = case.model
+    if not model.has(Need.FORMULA):
+        return [NotChecked("suspect values", f"as {model.why_not(Need.FORMULA)}")]
+    names = _screened(model, _candidates(model))
+    summaries = summarise_variables(model.source, names)[0].values() if names else ()
+    codes = recurring_codes(summaries)
+    found = [_fault(each, *fault) for each in summaries for fault in faults(each, codes)]
+    if not found:
+        return []
+    counts, count, rows = _where(model, found)
+    if not (found := [each._replace(n=n) for each, n in zip(found, counts, strict=True) if n]):
+        return []
+    condition = " & ".join(each.condition for each in found)
+    moved = _moved(case.as_judged(), condition)
+    asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
+    has_code = any(each.reason == CODE for each in found)
+    severity = "serious" if has_code and asked else "caution"
+    if case.exposure and not (asked or has_code):
+        named = {each.variable for each in found}
+        severity = case.severity(case.design.terms_with(named), "caution")
+    return [
+        SuspectValues(
+            found,
+            count,
+            moved,
+            condition,
+            severity=severity,
+            variables=list(dict.fromkeys(each.variable for each in found)),
+            rows=rows,
+            refit=None if severity == "note" else within(model, condition),
+        )
+    ]
+
+
+def _candidates(model: Model) -> list[str]:
+    """A number that is used only as a category does no harm, whatever its codes."""
+    formula, source = model.design.formula, model.source
+    nodes = [*formula.parts, *([] if formula.outcome is None else [formula.outcome])]
+    amounts = set(names_in(*(each for each in nodes if not is_categorical(each, source))))
+    return [
+        name
+        for name in names_in(*nodes)
+        if name in amounts or isinstance(source.variable(name).values, Labels)
+    ]
+
+
+def _screened(model: Model, names: list[str]) -> list[str]:
+    """Those that a sample gives reason to count in full. All levels are known already."""
+    source = model.source
+    if source.height <= _SAMPLE:
+        return names
+    batch = source.sample(_SAMPLE)
+    coded = {name: source.variable(name).values for name in names}
+    numeric = [name for name, values in coded.items() if not isinstance(values, Labels)]
+
+    def load(wanted: Sequence[str]) -> list[Variable]:
+        return [replace(batch.source.variable(name), values=batch[name]) for name in wanted]
+
+    summaries = summarise_variables(Source(tuple(numeric), len(batch), load), numeric)[0]
+    known = _deviations(model)
+    wanted = {
+        name
+        for name, values in coded.items()
+        if isinstance(values, Labels) and has_alike(values.levels)
+    }
+    for name, each in summaries.items():
+        wider = known.get(name, 0) > _WIDER * each.figures.get("sd", np.inf)
+        if wider or any(faults(each)):
+            wanted.add(name)
+    return [name for name in names if name in wanted]
+
+
+def _deviations(model: Model) -> dict[str, float]:
+    """The SDs that the summary holds: of the variables that are columns as they are."""
+    design, base = model.design, model.base
+    nodes: list[tuple[Node | None, int]] = [
+        (term.parts[0], first)
+        for term, first in zip(design.formula.terms, design.firsts, strict=True)
+        if len(term.parts) == 1
+    ]
+    deviations = base.deviations / base.summary.weight**0.5
+    nodes.append((design.formula.outcome, -1))
+    return {node.name: deviations[at] for node, at in nodes if isinstance(node, Name)}
+
+
+def _fault(summary: VariableSummary, which: Array, reason: str) -> Fault:
+    name = Name(summary.name)
+    values = [summary.spelt(at) for at in np.flatnonzero(which).tolist()]
+    if summary.labels:
+        condition = " & ".join(f"{name} != {Constant(each)}" for each in values)
+        return Fault(summary.name, values, reason, None, condition)
+    rest = summary.values[~which]
+    if reason != CODE:
+        rest = rest[rest > 0]
+    condition = " & ".join(f"{name} != {each}" for each in values)
+    if reason == NEGATIVE:
+        condition = f"{name} >= 0"
+    return Fault(summary.name, values, reason, (float(rest[0]), float(rest[-1])), condition)
+
+
+def _where(model: Model, found: list[Fault]) -> tuple[list[int], int, list[int]]:
+    """How many of the model's rows have each fault, how many have any, and the first of those."""
+    conditions = [read_condition(each.condition, model.source) for each in found]
+
+    def step(batch: Batch) -> tuple[Array, int, list[int]]:
+        marks = np.array([~holds(each, batch) for each in conditions]) & usable(model, batch)
+        rows = batch.rows[marks.any(axis=0)]
+        return marks.sum(axis=1), len(rows), rows[:_MOST_LISTED].tolist()
+
+    counts, count, rows = rows_for(model, conditions).run(step)
+    return counts.tolist(), count, rows[:_MOST_LISTED]
+
+
+def _moved(case: Case, condition: str) -> list[Shift]:
+    if not case.has_estimates or case.saturated:
+        return []
+    kept = read_condition(condition, case.model.source)
+    try:
+        rest = reweighted(case.model, lambda batch: holds(kept, batch))
+    except InputError:
+        return []
+    alpha = case.limits.alpha
+    return [each for each in shifts(case, rest) if each.matters(alpha) or each.is_widened]

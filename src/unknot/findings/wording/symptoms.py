@@ -1,0 +1,95 @@
+"""What goes when a fault in the data is set aside, and which fit a finding's figures are from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from unknot.findings.case import Case
+from unknot.findings.shifts import Shift
+from unknot.models.model import Model
+from unknot.output.finding import Finding
+from unknot.output.glossary import Format
+from unknot.output.tables import Column, Spanner, Table
+from unknot.output.words import counted, listed, rows_listed
+
+_MOST_NAMED = 4
+_SYMPTOMS = {
+    "overlap": "the collinearity of {}",
+    "dependency": "the exact relation of {}",
+    "broken_identity": "the exceptions to a formula among {}",
+    "coupling": "the coupling of {}",
+    "separation": "the separation by {}",
+    "sign_reversal": "the sign reversal of {}",
+    "influential_rows": "the influence of {rows}",
+    "overdispersion": "the overdispersion",
+    "unequal_variance": "the unequal variance",
+    "curvature": "the curvature of the residuals",
+    "calibration": "the poor calibration",
+}
+"""By a finding's kind, or else its code."""
+
+
+def set_aside(model: Model, refit: Model, rows: Sequence[int]) -> str:
+    """What the refit lacks, to follow "without"."""
+    if terms := [each for each in model.design.labels if each not in refit.design.labels]:
+        return listed(terms)
+    count = model.n - refit.n
+    if count == len(rows) <= _MOST_NAMED:
+        return rows_listed(rows)
+    return f"the {counted(count, 'suspect row')}"
+
+
+def with_symptoms(cause: Finding, aside: str, gone: Sequence[Finding]) -> Finding:
+    details = [*cause.details]
+    if symptoms := list(dict.fromkeys(filter(None, map(_symptom, gone)))):
+        verb = "disappear" if symptoms[1:] else "disappears"
+        comma = any(" and " in each for each in symptoms[:-1])
+        joined = ", and ".join(symptoms) if comma else listed(symptoms)
+        details.append(f"Without {aside}, {joined} {verb}.")
+    told = [{"code": each.code, "variables": each.variables} for each in gone]
+    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": told})
+
+
+def judged_without(finding: Finding, aside: str) -> Finding:
+    without = [aside, *finding.evidence.get("judged_without", ())]
+    headline = finding.headline.removeprefix(_lead(without[1:]))
+    evidence = {**finding.evidence, "judged_without": without}
+    return replace(finding, headline=_lead(without) + headline, evidence=evidence)
+
+
+def _lead(without: list[str]) -> str:
+    return f"Without {', and '.join(without)}: "
+
+
+def _symptom(finding: Finding) -> str:
+    wording = _SYMPTOMS.get(finding.evidence.get("kind", "")) or _SYMPTOMS.get(finding.code, "")
+    reversed_ = [each["name"] for each in finding.evidence.get("effects", ())]
+    names = listed(reversed_ or finding.variables, most=_MOST_NAMED)
+    return wording.format(names, rows=rows_listed(finding.rows, _MOST_NAMED))
+
+
+def shift_figures(case: Case, moved: Sequence[Shift]) -> dict[str, list[object]]:
+    """Effects as people report them, with some rows and without."""
+    return {
+        "terms": [each.contrast.label for each in moved],
+        "estimate": [case.effect(each.before["estimate"]) for each in moved],
+        "p_value": [each.before["p_value"] for each in moved],
+        "estimate_without": [case.effect(each.after["estimate"]) for each in moved],
+        "p_value_without": [each.after["p_value"] for each in moved],
+    }
+
+
+def shift_table(case: Case, moved: Sequence[Shift], them: str) -> Table | None:
+    """Of each term, the contrast that moves most."""
+    style: Format = "effect" if case.model.family.scale.is_ratio else "estimate"
+
+    def fit(heading: str, suffix: str) -> Spanner:
+        estimate = Column(f"estimate{suffix}", case.effect_name, style)
+        return Spanner(heading, [estimate, Column(f"p_value{suffix}", "p", "p")])
+
+    terms = [each.contrast.term for each in moved]
+    firsts = sorted(map(terms.index, set(terms)))
+    fits = fit(f"with {them}", ""), fit("without", "_without")
+    table = Table(
+        shift_figures(case, moved), [Column("terms", "", "text"), *fits], rows=firsts, most=6
+    )
+    return table if moved else None
