@@ -79,7 +79,7 @@ def test_a_test_that_needs_an_impossible_refit_is_listed_as_not_checked(visits):
     fitted = smf.ols("y ~ x + z", visits.assign(y=visits.x**2 + visits.noise)).fit()
     found = uk.check(fitted, errors="HC3")
     assert not assumptions(found)
-    assert found.facts["not_checked"][0].startswith("a pattern in the residuals")
+    assert found.facts["not_checked"][-2].startswith("a pattern in the residuals")
 
 
 @needs_r

@@ -291,9 +291,9 @@ def test_five_hundred_predictors_fit_two_screens(random):
 def test_a_declared_baseline_does_not_lift_the_limit_on_searches(random):
     found = uk.check(random.normal(size=(1500, 303)), "x1 ~ .", baseline="x2")
     assert only(found, "coupling").variables == ["x1", "x2"]
-    assert found.facts["not_checked"] == [
+    assert found.facts["not_checked"][0] == (
         "formulas among the predictors, as there are more than 300 numeric predictors"
-    ]
+    )
 
 
 @pytest.mark.parametrize(("rare", "unit"), [(1, "event"), (0, "row without the event")])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from support import by, codes, only
+from support import by, only
 
 import unknot as uk
 
@@ -30,10 +30,10 @@ def test_a_level_with_no_events_leaves_other_terms_right(family, model, level, r
     assert by(ours, "name")["x"]["std_error"] == pytest.approx(theirs.bse.x)
 
 
-def test_a_steep_but_finite_fit_is_not_separation():
+def test_a_steep_but_finite_fit_is_only_near_separation():
     data = pd.DataFrame({"x": np.arange(200.0), "y": [0] * 99 + [1, 0] + [1] * 99})
     found = uk.fit(data, "y ~ x")
-    assert "separation" not in codes(found)
+    assert only(found, "separation").evidence["kind"] == "near"
     expected = smf.logit("y ~ x", data).fit(maxiter=99).params.x
     assert by(found, "name")["x"]["estimate"] == pytest.approx(expected)
 

@@ -16,6 +16,7 @@ from unknot.findings.rules import (
     precision_weights,
     separation,
     sign_reversal,
+    suspect_values,
     too_few_rows,
 )
 from unknot.findings.rules.overlap import rule as overlap
@@ -34,11 +35,13 @@ from unknot.findings.wording.perfect_fit import word_perfect_fit
 from unknot.findings.wording.precision_weights import word_precision_weights
 from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
+from unknot.findings.wording.suspect_values import word_suspect_values
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 
 CODES = {
+    "suspect_values": "suspect values",
     "too_few_rows": "too few rows",
     "constant": "a constant predictor",
     "broken_identity": "rows that break a formula",
@@ -53,12 +56,17 @@ CODES = {
     "coding": "the coding of terms",
 }
 """Each with what it is about."""
+CAUSES = ("suspect_values", "broken_identity", "constant", "dependency", "coupling", "separation")
+"""The codes that lead whatever else is found, in this order, unless they are notes."""
 
 _SPARE_ROWS = Condition.SPARE_ROWS
 
 SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
 TOO_FEW_ROWS = Rule(
     "too few rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
+)
+SUSPECT_VALUES = Rule(
+    "suspect values", suspect_values.find, word_suspect_values, (Need.ROWS,), own_model=True
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
 DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
@@ -101,6 +109,7 @@ INFLUENTIAL_ROWS = Rule(
     word_influential_rows,
     (Need.ROWS, _SPARE_ROWS),
     covered_by=(identity.BrokenIdentity,),
+    own_model=True,
 )
 OVERDISPERSION = Rule(
     "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
@@ -120,21 +129,22 @@ CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (
     SATURATED,
+    MISSING_ROWS,
     TOO_FEW_ROWS,
+    SUSPECT_VALUES,
     CONSTANT,
     DEPENDENCY,
     IDENTITY,
     SEPARATION,
     COUPLING,
     PERFECT_FIT,
+    INFLUENTIAL_ROWS,
     CODING,
     OVERLAP,
     OVERFITTING,
     SIGN_REVERSAL,
-    INFLUENTIAL_ROWS,
     OVERDISPERSION,
     PRECISION_WEIGHTS,
     ASSUMPTION,
-    MISSING_ROWS,
 )
 OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, PERFECT_FIT, OVERDISPERSION)

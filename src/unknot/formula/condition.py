@@ -9,23 +9,26 @@ import numpy as np
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, gaps
 from unknot.errors import InputError
-from unknot.formula.evaluate import numbers
-from unknot.formula.functions import LEARNT
+from unknot.formula.evaluate import COMPARISONS, numbers
+from unknot.formula.functions import LEARNT, as_list, literal
 from unknot.formula.grammar import parse
 from unknot.formula.names import bind, refuse_unquoted
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, names_in, walk
 
 _UNKNOWN = 0.5
 """Between false and true, so that `&` is the least of its sides and `|` the greatest."""
+_ROW = Call("row_number", ())
 _EXAMPLE = 'such as age >= 18 & sex == "F"'
 
 
 def read_condition(text: str, source: Source) -> Node:
-    """Bound to the data. Beside what a formula may use, it has `is.na` and dates in quotes."""
+    """Bound to the data. Beside what a formula may use, it has `is.na`, `row_number()` and
+    dates in quotes.
+    """
     refuse_unquoted(text, source, containing="-")
     try:
         left, node = parse(text)
-        if left is not None or not names_in(node):
+        if left is not None or not (names_in(node) or _ROW in walk(node)):
             raise InputError(f"It must be a condition on columns, {_EXAMPLE}.")
         return _bound(node, source)
     except InputError as error:
@@ -47,6 +50,14 @@ def _bound(node: Node, source: Source) -> Node:
             return replace(chain, operands=tuple(_bound(each, source) for each in operands))
         case Call("is.na", ((_, Name(name)),)):
             return Call("is.na", (("", Name(source.find(name))),))
+        case Chain((left, right), (operator,)) as chain if left == _ROW:
+            given = as_list(literal(right))
+            numeric = all(isinstance(each, float) for each in given)
+            if not (
+                numeric and (operator == "%in%" or (operator in COMPARISONS and len(given) == 1))
+            ):
+                raise InputError(f"Compare {_ROW} with numbers, as in {_ROW} %in% c(6, 16).")
+            return chain
         case Chain((Name(name), Constant(str(text))), operators) if _is_date(name, source):
             return bind(Chain((Name(name), _day(text)), operators), source)
     for each in walk(node):
@@ -75,6 +86,8 @@ def _truth(node: Node, batch: Batch) -> Array:
             return reduce(join, (_truth(each, batch) for each in operands))
         case Call("is.na", ((_, Name(name)),)):
             return gaps(batch[name]).astype(float)
+        case Chain((left, right), (operator,)) if left == _ROW:
+            return COMPARISONS.get(operator, np.isin)(batch.rows, literal(right)).astype(float)
     values = numbers(node, batch, {})
     missing = np.isnan(values)
     if not (missing | (values == 0) | (values == 1)).all():

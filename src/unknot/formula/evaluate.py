@@ -29,7 +29,7 @@ Learnt = Mapping[Node, Callable[[Array], Array]]
 """For each call such as `scale(x)`, the function that the model's rows have fixed."""
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-_COMPARISONS = {
+COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
@@ -117,9 +117,9 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
         case Chain((left, Constant(str(text))) | (Constant(str(text)), left), ("==" | "!=" as op,)):
             found = _is_among(left, [text], batch, learnt)
             return found if op == "==" else truths(found.codes == 0, found.codes < 0)
-        case Chain((left, right), (operator,)) if operator in _COMPARISONS:
+        case Chain((left, right), (operator,)) if operator in COMPARISONS:
             sides = [_exact(each, batch, learnt) for each in (left, right)]
-            truth = _COMPARISONS[operator](*comparable(*(side.values for side in sides)))
+            truth = COMPARISONS[operator](*comparable(*(side.values for side in sides)))
             missing = np.broadcast_to(sides[0].missing | sides[1].missing, len(batch))
             return truths(np.broadcast_to(truth, len(batch)), missing)
         case Chain(_, (operator, *_)) if operator in _LOGIC:

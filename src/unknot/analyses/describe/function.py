@@ -23,7 +23,7 @@ from unknot.analyses.shared.results import (
 )
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
-from unknot.descriptives.suspect_values import read_limits, suspects
+from unknot.descriptives.suspect_values import read_limits, recurring_codes, suspects
 from unknot.descriptives.weighted import weighted_summaries
 from unknot.design.screening import OUTSIDE_SUBSET, complete, refuse_empty
 from unknot.engine.passes import Rows
@@ -156,11 +156,12 @@ def _suspects(
     source: Source, summaries: _Summaries, limits: Mapping[str, tuple[float, float]]
 ) -> Columns:
     doubts = []
+    codes = recurring_codes(summaries.values())
     for name, each in summaries.items():
         if name in limits and each.labels and each.kind != "faulty":
             raise InputError(f"'{name}' is categorical, so it cannot have a valid range.")
         if each.kind != "faulty":
-            doubts += [found._asdict() for found in suspects(source, each, limits.get(name))]
+            doubts += [one._asdict() for one in suspects(source, each, limits.get(name), codes)]
     return columns_of(doubts)
 
 
