@@ -110,7 +110,9 @@ def _free(case: Case, group: CollinearSet) -> list[int]:
 
 def _droppable(case: Case, group: CollinearSet) -> list[int]:
     """Never fixed effects, nor the only member that is individually significant."""
-    terms = [term for term in case.droppable(group.terms) if not is_fixed_effects(case, term)]
+    terms = case.droppable(group.terms)
+    if any(is_fixed_effects(case, term) for term in group.terms):  # As are a few years beside them.
+        terms = [term for term in terms if case.dummies[term] < 2]
     if case.has_estimates and case.goal == "explain" and not group.formula:
         p_values = case.as_judged().p_values
         significant = [term for term in group.terms if p_values[term] < case.limits.alpha]
@@ -123,10 +125,9 @@ def _droppable(case: Case, group: CollinearSet) -> list[int]:
 def _rules(case: Case, groups: list[CollinearSet]) -> Rules:
     """In an exact relation something has to go, so there fewer terms are protected."""
     keep = {*case.exposure, *case.keep}
-    keep |= {term for each in groups for term in each.terms if is_fixed_effects(case, term)}
     for group in groups:
-        if not group.formula:
-            keep |= {*case.droppable(group.terms)} - {*_free(case, group)}
+        free = _droppable(case, group) if group.formula else _free(case, group)
+        keep |= {*case.droppable(group.terms)} - {*free}
     return Rules(max(case.limits.vif, 1), tuple(sorted(keep)))
 
 

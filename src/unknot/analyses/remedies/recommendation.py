@@ -81,18 +81,18 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     model, protected = case.model, case.exposure | case.keep
     allowed = [each for each in tried if protected.isdisjoint(each.remedy.dropped)]
     scored = [each for each in allowed if np.isfinite(each.cv_error)]
-    shrunk = _steady([each for each in allowed if each.remedy.tuned])
+    shrunk = [each for each in allowed if each.remedy.tuned]
     default, reason = plain.choice, plain.reason
     if calls_for_shrinkage(model):
-        reason = f"{overfitting_cost(case, excess_error(model))} So shrinkage is the default."
+        reason = f"{overfitting_cost(case, excess_error(model))} Shrinkage is then the default."
         if shrunk:
-            default = min(shrunk, key=_handicapped)
+            default = min(_steady(shrunk), key=_handicapped)
             reason += _why_this_method(default, shrunk)
         elif ridge := next((each for each in tried if each.remedy.kind == "ridge"), None):
             default = ridge if ridge.remedy.deferred else default
             reason += f" Ridge is the usual choice. {ridge.remedy.note}"
         else:
-            reason += " No shrunk fit is tried without cross-validation."
+            reason += " But no shrunk fit is tried here, as that takes cross-validation."
     elif scored and default is tried[0]:
         reason = f"No remedy predicts clearly better. {_why_keep(case)}"
     if clear := [each for each in scored if _clearly_better(each, default)]:
@@ -121,8 +121,8 @@ def _why_keep(case: Case) -> str:
 
 def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
     if choice is min(shrunk, key=lambda each: each.tuning_error):
-        return " Of the shrunk fits that tune steadily, this has the least error as tuned."
-    return " As tuned, no other shrunk fit does better by enough to rely on."
+        return " Of the shrunk fits, this has the least error as tuned."
+    return " No other shrunk fit does better by enough to rely on."
 
 
 def _handicapped(shrunk: Consequence) -> float:

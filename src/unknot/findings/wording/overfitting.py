@@ -22,6 +22,8 @@ def word_overfitting(case: Case, found: Overfitting) -> Finding:
 
 def overfitting_cost(case: Case, excess: float) -> str:
     model = case.model
+    if not (model.converged or case.saturated):
+        return "The unpenalized fit has no finite solution."
     columns = len(case.design.fitted) - case.design.formula.intercept
     slopes = counted(columns if case.saturated else slope_count(model), "coefficient")
     harm = "is unreliable"
