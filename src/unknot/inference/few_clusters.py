@@ -1,0 +1,219 @@
+"""Clustered errors that correct for each cluster's leverage: CR2 (HC2) and CR3 (HC3).
+
+In whitened columns, with M a cluster's share of the information and s its score, the covariance
+is the sum of (I - M)^-p s s' (I - M)^-p. CR2 has p = 1/2 (Bell and McCaffrey, 2002). CR3 has
+p = 1, which in least squares is the jackknife that leaves out each cluster in turn.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.engine.grouped import GroupSums
+from unknot.engine.passes import small_matrices
+from unknot.engine.triangular import root_of, squares, svd
+from unknot.errors import InputError
+from unknot.inference.corrections import is_nested
+from unknot.inference.covariance import NOTHING, Covariance
+from unknot.inference.distributions import Test, chi_squared_test
+from unknot.inference.hypotheses import Dropped, hypothesis_of
+from unknot.inference.sandwich import require_several, scores_of
+from unknot.inference.wald import Inference
+from unknot.models.model import Model
+from unknot.models.residuals import LEVERAGE_ONE
+
+_MOST_CELLS = 20_000_000
+"""Clusters times the square of the coefficients: the numbers that are held."""
+_SAMPLE = 20_000
+FEW_CLUSTERS = 30
+_FEWEST_EFFECTIVE = 5
+"""Effective clusters below which an uncorrected error is far too small."""
+
+
+class Leverages(NamedTuple):
+    """For each cluster, the eigenvalues and eigenvectors of its M."""
+
+    sizes: Array
+    axes: Array
+
+    def applied(self, factors: Array, vectors: Array) -> Array:
+        """For each cluster, some rows times its matrix with these eigenvalues."""
+        return (vectors @ self.axes * factors[:, None]) @ self.axes.transpose(0, 2, 1)
+
+    def inflation(self, power: float) -> Array:
+        """The eigenvalues of (I - M)^-power: 0 where the cluster alone decides the fit."""
+        exact = self.sizes >= LEVERAGE_ONE
+        return np.where(exact, 0, np.where(exact, 1, 1 - self.sizes) ** -power)
+
+
+def why_uncorrectable(model: Model) -> str:
+    """Why CR2 and CR3 cannot be had, as a clause. It is empty if they can."""
+    clusters, absorbed = model.clusters, model.design.absorbed
+    assert clusters
+    if clusters.ways:
+        return "they are for one way of clustering"
+    if len(clusters.ids) * model.fit.working.rank**2 > _MOST_CELLS:
+        return f"the clusters times the square of the coefficients pass {_MOST_CELLS:,}"
+    for factor in absorbed.factors if absorbed else ():
+        if not is_nested(model, factor, clusters):
+            return f"the absorbed {factor.name} cuts across clusters (write it with factor())"
+    return ""
+
+
+def corrected(model: Model) -> Covariance:
+    """Tests are t and F in every family, since few clusters are no large sample."""
+    scores, leverages = _by_cluster(model)
+    power = 0.5 if model.errors == "HC2" else 1
+    adjusted = leverages.applied(leverages.inflation(power), scores[:, None])[:, 0]
+    blind = leverages.axes.transpose(0, 2, 1)[leverages.sizes >= LEVERAGE_ONE].T
+    count = len(scores)
+    return Covariance(
+        model.errors,
+        model.pearson_dispersion,
+        count - 1,
+        root_of(adjusted).T,
+        blind if blind.size else None,
+        count,
+        count - 1,
+    )
+
+
+def _by_cluster(model: Model) -> tuple[Array, Leverages]:
+    """The whitened score and the leverage of each cluster that is used."""
+    clusters, cov_factor = model.clusters, model.fit.working.cov_factor
+    assert clusters
+    width = cov_factor.shape[1]
+
+    def step(batch: Batch) -> tuple[Array, Array]:
+        block, score, weights = scores_of(model, batch)
+        rows = np.flatnonzero(block.used)
+        index = clusters.of(batch)[rows]
+        rows = rows[np.argsort(index, kind="stable")]
+        places, starts = np.unique(np.sort(index), return_index=True)
+        whitened = block.full()[rows, :-1] @ cov_factor
+        weighted = np.column_stack([whitened * weights[rows, None], score[rows]])
+        parts = zip(np.split(whitened, starts)[1:], np.split(weighted, starts)[1:], strict=True)
+        sums = [left.T @ right for left, right in parts]
+        return places, np.reshape(sums, (len(places), width, width + 1))
+
+    def merge(left: tuple[Array, Array], right: tuple[Array, Array]) -> tuple[Array, Array]:
+        places = np.union1d(left[0], right[0])
+        total = np.zeros((len(places), width, width + 1))
+        for own, sums in (left, right):
+            total[np.searchsorted(places, own)] += sums
+        return places, total
+
+    def find() -> tuple[Array, Leverages]:
+        if reason := why_uncorrectable(model):
+            raise InputError(
+                f"Clustered HC2 and HC3 errors are not possible, as {reason}. Leave errors out."
+            )
+        _, sums = replace(model.rows, width=len(model.design.columns)).run(step, merge)
+        require_several(clusters, len(sums))
+        with small_matrices(width):
+            sizes, axes = np.linalg.eigh(np.nan_to_num(sums[:, :, :-1]))
+        return sums[:, :, -1], Leverages(np.clip(sizes, 0, 1), axes)
+
+    return model.remember("cluster leverages", find)
+
+
+@dataclass(frozen=True, eq=False)
+class SatterthwaiteInference(Inference):
+    """CR2, with the degrees of freedom that its estimate has if the model's variance is right.
+
+    A joint test is the approximate Hotelling's T² of Pustejovsky and Tipton (2018).
+    """
+
+    def df_of(self, whitened: Array) -> Array | float:
+        if not self.df:
+            return 0
+        return np.array([self._wishart_df(row[None]) for row in whitened])
+
+    def joint_test(self, rows: Array, values: Array | float = 0) -> Test:
+        whitened = rows @ self.model.fit.working.cov_factor
+        return self._hotelling(super().joint_test(rows, values), whitened)
+
+    def _between(self, fewer: Dropped, more: Dropped) -> Test:
+        if np.isnan((test := super()._between(fewer, more)).p_value):
+            return test
+        cov_factor = self.model.fit.working.cov_factor
+        both, rest = (hypothesis_of(self.model, each).rows @ cov_factor for each in (fewer, more))
+        both, rest = (np.linalg.qr(each.T).Q.T for each in (both, rest))
+        return self._hotelling(test, svd(both - both @ rest.T @ rest)[2][: test.df])
+
+    def _hotelling(self, test: Test, whitened: Array) -> Test:
+        if np.isnan(test.p_value):
+            return test
+        df = self._wishart_df(whitened)
+        if not (left := df - test.df + 1) > 0:
+            return test._replace(statistic=np.nan, p_value=np.nan)
+        return chi_squared_test(test.statistic * test.df * left / df, test.df, left)
+
+    def _wishart_df(self, whitened: Array) -> float:
+        """Those of the Wishart matrix that varies as much in all as the estimated covariance.
+
+        For one combination they are Satterthwaite's. With a its adjusted weights in each cluster
+        and u = M a, the estimate is a quadratic form in normal errors whose matrix, among the
+        clusters, is diag(a'u) - u u'.
+        """
+        if not (np.isfinite(whitened).all() and whitened.any()):
+            return np.nan
+        _, leverages = _by_cluster(self.model)
+        basis = np.linalg.qr(whitened.T).Q.T
+        a = leverages.applied(leverages.inflation(0.5), basis)
+        u = leverages.applied(leverages.sizes, a)
+        shared = u @ u.transpose(0, 2, 1)
+        own = a @ u.transpose(0, 2, 1) - shared
+        traces = np.einsum("gss->g", own)
+        if traces.sum() < NOTHING:
+            return np.nan
+        flat = u.reshape(len(u), -1)
+        small = flat @ flat.T if len(u) < flat.shape[1] else flat.T @ flat
+        swapped = 0.0
+        for at in range(len(basis)):
+            products = (u[:, at].T @ flat).reshape(-1, *basis.shape)
+            swapped += np.einsum("itj,jti->", products, products)
+        within = np.sum(own**2) + traces @ traces
+        between = np.sum(small**2) - np.sum(np.einsum("gss->g", shared) ** 2)
+        between += swapped - np.sum(shared**2)
+        size = len(basis)
+        return float(size * (size + 1) * (traces.sum() / size) ** 2 / (within + between))
+
+
+def thin_columns(model: Model) -> dict[int, float]:
+    """The slopes whose information is worth only a few equal clusters, each with how many.
+
+    A sample of the rows clears most. The clusters' own fixed effects are passed over.
+    """
+    clusters, whitened = model.clusters, model.fit.cov_factor
+    assert clusters
+
+    def measure(columns: Array, most: int | None) -> tuple[Array, Array]:
+        weights_of_rows = model.fit.working.cov_factor @ whitened[columns].T
+
+        def step(batch: Batch) -> GroupSums:
+            block, _, weights = scores_of(model, batch)
+            parts = weights[:, None] * (block.full()[:, :-1] @ weights_of_rows) ** 2
+            return GroupSums(len(clusters.ids), clusters.of(batch), parts)
+
+        rows = replace(model.rows, width=len(model.design.columns), most=most)
+        parts = rows.run(step).total
+        total = parts.sum(axis=0)
+        with np.errstate(all="ignore"):
+            return total**2 / squares(parts.T), total / squares(whitened[columns])
+
+    def find() -> dict[int, float]:
+        design, most = model.design, max(len(clusters.ids) // 2, _FEWEST_EFFECTIVE)
+        columns = design.columns_of([term for term, df in enumerate(design.df) if df < most])
+        columns = columns[model.estimated[columns]]
+        if len(columns) and (stride := model.source.stride(_SAMPLE)) > 1:
+            counts, seen = measure(columns, _SAMPLE)
+            columns = columns[~((counts > 2 * _FEWEST_EFFECTIVE) & (seen * stride > 0.7))]
+        counts = measure(columns, None)[0] if len(columns) else columns
+        pairs = zip(columns.tolist(), counts.tolist(), strict=True)
+        return {at: count for at, count in pairs if count < _FEWEST_EFFECTIVE}
+
+    return model.remember("thin columns", find)
