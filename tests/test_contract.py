@@ -25,6 +25,9 @@ DESIGNS = {
     "ordinary": {},
     "HC3": {"errors": "HC3"},
     "clustered": {"cluster": "patient"},
+    "multiway": {"cluster": ["patient", "ward"]},
+    "CR2": {"cluster": "ward", "errors": "HC2"},
+    "HAC": {"errors": "HAC", "time": "day", "lags": 3},
     "firth": {"firth": True},
     "profile": {"profile": True},
     "subset": {"subset": "visit < 3"},
@@ -104,6 +107,7 @@ def study(family):
     columns = {"patient": patient, "x": x, "twin": twin, "z": z, "arm": arms}
     columns |= {"visit": np.arange(200) % 4, "region": patient % 5}
     columns |= {"weight": random.uniform(50, 300, 200), "count": 1 + (np.arange(200) % 7 == 3)}
+    columns |= {"ward": np.arange(200) % 23, "day": np.arange(200)[::-1]}
     return pl.DataFrame(columns | {"y": outcomes[family]})
 
 
@@ -157,7 +161,8 @@ def floats(value, path=""):
     """Every fractional figure in a result, under its path."""
     if isinstance(value, dict):
         for key, each in value.items():
-            if value.get("valid") is not False:
+            # Durbin-Watson tests the model's independence, so no kind of errors changes it.
+            if value.get("valid") is not False and value.get("test") != "durbin_watson":
                 yield from floats(each, f"{path}.{key}")
     elif isinstance(value, list):
         for at, each in enumerate(value):

@@ -37,6 +37,7 @@ _HINTS = {
     "weights": _COLUMN,
     "offset": _COLUMN,
     "cluster": _COLUMN,
+    "time": _COLUMN,
     "groups": 'Give each group a name, as in {"size": ["height", "weight"]}.',
     "thresholds": 'Give each threshold its value, as in {"vif": 10}.',
     "valid": 'Give each variable its range, as in {"age": (18, 90)}.',

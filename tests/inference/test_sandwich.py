@@ -121,7 +121,7 @@ def test_under_separation_the_finite_coefficients_keep_their_robust_errors():
     ("formula", "options", "message"),
     [
         ("mpg ~ wt", {"errors": "robust"}, "must be HC3"),
-        ("mpg ~ wt", {"errors": "HC3", "cluster": "cyl"}, "already allow"),
+        ("mpg ~ wt", {"errors": "HAC", "cluster": "cyl"}, "already allow"),
         ("mpg ~ wt", {"cluster": "cly"}, "Did you mean 'cyl'"),
         ("mpg ~ wt", {"cluster": CARS.cyl}, "name of a column"),
         ("mpg ~ wt", {"cluster": "one"}, "has one value"),

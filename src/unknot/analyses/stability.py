@@ -12,9 +12,17 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
+from unknot.inference.description import unit_name
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
-from unknot.models.resampling import bootstrap, generator, units
+from unknot.models.resampling import (
+    block_length,
+    bootstrap,
+    generator,
+    grouping,
+    in_time_order,
+    units,
+)
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Blocks, Section
 from unknot.output.tables import Column, Columns, Interval, Table
@@ -79,11 +87,11 @@ def stability(
         "label": list(design.labels),
     }
     facts = {"resamples": resamples, "noise": noise, "seed": seed, "noise_added_to": noisy}
-    facts["resampled"] = "clusters" if model.clusters else "rows"
+    facts["resampled"] = "clusters" if model.clusters else unit_name(model)
     findings = obstacles(case)
 
     def blocks() -> Blocks:
-        note = f"Intervals are from resamples of {resampled}." if model.clusters else None
+        note = f"Intervals are from resamples of {resampled}." if grouping(model) else None
         interval = Interval(level, format="digits3")
         vifs = Table(tables["vif"], ["label", "essential_vif", interval], notes=[note])
         return [
@@ -100,6 +108,8 @@ def stability(
 
 
 def _resampled(model: Model) -> str:
+    if in_time_order(model):
+        return f"blocks of {block_length(model):,} consecutive times"
     if not model.clusters:
         return "the rows"
     if (count := units(model).sum()) < 2:

@@ -41,7 +41,8 @@ def auxiliary_models(model: Model, term: int) -> Iterator[Model]:
         base = solve(own, Summary(root[:, places]), others, model.geometry.noise[places])
         estimator = replace(LEAST_SQUARES, scores=partial(_scores, model, uncentred, target))
         unfitted = Model(spec, LINEAR, estimator, model.source, model.n, model.missing, base, base)
-        yield estimate(replace(unfitted, clusters=model.clusters, survey=model.survey))
+        unfitted = replace(unfitted, clusters=model.clusters, periods=model.periods)
+        yield estimate(replace(unfitted, survey=model.survey))
 
 
 def _scores(model: Model, uncentred: Design, target: int, auxiliary: Model, batch: Batch) -> Scores:

@@ -13,7 +13,9 @@ from unknot.diagnostics.calibration import (
     by_probability,
     discrimination,
 )
+from unknot.diagnostics.durbin_watson import durbin_watson
 from unknot.diagnostics.residual_tests import normality, pattern_tests, robust_reset, shape
+from unknot.diagnostics.row_order import Columns, find_series
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.models.families.family import Check
@@ -53,10 +55,21 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
         found.tests |= normality(pearson)
         found.facts |= shape(pearson)
     found.invalid |= _ruled_out(model, found.tests)
+    _add_durbin_watson(model, found)
     if model.spec.robust and found.tests["reset"].df:
         _use_robust_reset(model, found)
     found.tests = {name: test for name, test in found.tests.items() if not np.isnan(test.p_value)}
     return found
+
+
+def _add_durbin_watson(model: Model, found: Review) -> None:
+    """Only for one series, with a row for each time."""
+    if model.source.stream or model.clusters or model.survey or model.design.absorbed:
+        return
+    columns = Columns(model)
+    if model.df_residual > 1 and (series := find_series(columns)):
+        found.tests["durbin_watson"] = durbin_watson(columns, series)
+        found.facts["order"] = series.time
 
 
 def _add_calibration(model: Model, found: Review) -> None:
@@ -81,6 +94,8 @@ def _ruled_out(model: Model, tests: Iterable[str]) -> dict[str, str]:
         return dict.fromkeys(tests, "it takes no account of the survey's design")
     if model.clusters:
         return dict.fromkeys(tests, "the rows of a cluster need not be independent")
+    if not model.spec.independent_rows:
+        return dict.fromkeys(tests, "rows that are near in time need not be independent")
     if model.spec.robust:
         others = set(tests) - VARIANCE_TESTS
         return dict.fromkeys(others, "the variance need not be as the model has it")

@@ -32,7 +32,7 @@ def cluster_correction(model: Model, ways: Sequence[Clusters], fewest: int) -> f
     n, parameters = _informative_count(model), model.base.working.rank
     for factor in model.design.absorbed.factors if model.design.absorbed else ():
         levels = int(np.count_nonzero(factor.counts))
-        if levels < fewest or not any(_is_nested(model, factor, each) for each in ways):
+        if levels < fewest or not any(is_nested(model, factor, each) for each in ways):
             parameters += levels - 1
     # Redundant levels count, so they may use up more df than there are.
     return (n - 1) / (n - parameters if n > parameters else model.df_residual or np.nan)
@@ -42,7 +42,7 @@ def _informative_count(model: Model) -> int:
     return model.n - (model.design.absorbed.singletons if model.design.absorbed else 0)
 
 
-def _is_nested(model: Model, factor: AbsorbedFactor, clusters: Clusters) -> bool:
+def is_nested(model: Model, factor: AbsorbedFactor, clusters: Clusters) -> bool:
     if factor.name == clusters.name:
         return True
 

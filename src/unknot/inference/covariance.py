@@ -27,10 +27,25 @@ class Covariance:
     clusters: int | None = None
     design_df: int | None = None
     """The clusters or sampling units, less the strata. No covariance has a higher rank."""
+    lags: int | None = None
+    negative: Array | None = None
+    """What a covariance that is not positive semi-definite takes off, in the manner of `root`.
+
+    It is taken off wherever that leaves a proper covariance of the combinations in hand.
+    """
 
     def factor(self, whitened: Array) -> Array:
         """A matrix that, times its transpose, is the covariance of some combinations."""
-        return whitened * np.sqrt(self.dispersion) if self.root is None else whitened @ self.root
+        if self.root is None:
+            return whitened * np.sqrt(self.dispersion)
+        factor = whitened @ self.root
+        if self.negative is None or not np.isfinite(factor).all():
+            return factor
+        less = whitened @ self.negative
+        try:
+            return np.linalg.cholesky(factor @ factor.T - less @ less.T)
+        except np.linalg.LinAlgError:
+            return factor
 
     def variances(self, whitened: Array) -> Array:
         """Of each row's combination, or NaN where it cannot be estimated."""
@@ -38,6 +53,9 @@ class Covariance:
         if self.root is None:
             return lengths * self.dispersion
         variances = squares(whitened @ self.root)
+        if self.negative is not None:
+            exact = variances - squares(whitened @ self.negative)
+            variances = np.where(exact > NOTHING * variances, exact, variances)
         least = NOTHING**2 * lengths
         unknown = variances < least * self.dispersion
         if self.blind is not None:
@@ -54,7 +72,7 @@ class Covariance:
             return distance @ distance / self.dispersion
         if np.isnan(self.variances(basis.T)).any():
             return np.nan
-        axes, sizes, _ = svd(basis.T @ self.root)
+        axes, sizes, _ = svd(self.factor(basis.T))
         if len(sizes) < len(estimates) or sizes[-1] <= NOTHING * sizes[0]:
             return np.nan
         return np.sum((distance @ axes / sizes) ** 2)

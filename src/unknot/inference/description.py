@@ -1,10 +1,20 @@
 """What a model's errors allow for, in the words that every analysis uses."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from unknot.inference.kinds import infer
+from unknot.models.clusters import Clusters
 from unknot.models.model import Model
-from unknot.models.resampling import units
+from unknot.models.resampling import grouping, in_time_order, units
+from unknot.models.spec import HAC
 from unknot.output.words import counted, listed
+
+_CORRECTIONS = {
+    "HC2": "CR2, with Satterthwaite's degrees of freedom",
+    "HC3": "CR3, the cluster jackknife",
+}
 
 
 def allowed_for(model: Model) -> str:
@@ -19,10 +29,22 @@ def allowed_for(model: Model) -> str:
             units_drawn = counted(int(model.survey.sizes.sum()), "sampling unit")
             parts.append(f"{units_drawn} of {spec.cluster}")
         return f"the survey's design ({listed(parts)})"
-    if spec.cluster:
-        clusters = f"{unit_count(model):,} clusters of {spec.cluster}"
-        return f"correlation within {clusters} ({model.errors})"
+    if model.clusters:
+        ways = model.clusters.ways or (model.clusters,)
+        clusters = (f"{unit_count(_by(model, way)):,} clusters of {way.name}" for way in ways)
+        kind = _CORRECTIONS.get(model.errors, model.errors)
+        return f"correlation within {' and within '.join(clusters)} ({kind})"
+    if spec.errors == HAC:
+        method = "Driscoll-Kraay" if unit_count(model) < model.n else "Newey-West"
+        lags = infer(model).covariance.lags if spec.lags is None else spec.lags
+        chosen = "" if lags is None else f", {counted(lags, 'lag')}"
+        order = spec.time or "the rows"
+        return f"unequal variance and autocorrelation in the order of {order} ({method}{chosen})"
     return f"unequal variance ({model.errors})"
+
+
+def _by(model: Model, way: Clusters) -> Model:
+    return model if way is model.clusters else replace(model, clusters=way)
 
 
 def errors_name(model: Model) -> str:
@@ -35,11 +57,18 @@ def errors_name(model: Model) -> str:
 def unit_name(model: Model) -> str:
     """What the model takes to be independent, and what folds and resamples keep whole."""
     if not model.clusters:
-        return "rows"
+        return "times" if in_time_order(model) else "rows"
     return "sampling units" if model.survey else "clusters"
 
 
+def folds_are(model: Model) -> str:
+    """What is kept together, to follow "folds" or "cross-validation". Empty for single rows."""
+    if in_time_order(model):
+        return f" of contiguous blocks in the order of {model.spec.time or 'the rows'}"
+    return f" of whole clusters of {model.clusters.name}" if model.clusters else ""
+
+
 def unit_count(model: Model) -> int:
-    if not model.clusters:
+    if not grouping(model):
         return model.n
     return model.remember("unit count", lambda: int(units(model).sum()))

@@ -21,9 +21,10 @@ def external_model(fitted: ExternalFit, options: ModelOptions) -> Model:
     robust = fitted.robust
     if not (robust and model.has(Need.ESTIMATES)):
         return model
-    if options.get("cluster") and not model.clusters:
+    clustered = Spec().updated(options).ways
+    if clustered and not model.clusters:
         return replace(model, spec=replace(model.spec, errors=None))
-    if options.get("errors") or options.get("cluster"):
+    if options.get("errors") or clustered:
         return model
     if not (model.spec.robust and _agrees(model, fitted, robust)):
         return _under_own_errors(model, fitted, robust)

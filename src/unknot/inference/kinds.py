@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.inference.autocorrelation import newey_west
 from unknot.inference.covariance import Covariance, model_based
+from unknot.inference.few_clusters import SatterthwaiteInference, corrected
 from unknot.inference.likelihood_ratio import LikelihoodInference, PenalizedInference
+from unknot.inference.multiway import multiway
 from unknot.inference.pooled import pool
 from unknot.inference.sandwich import clustered, heteroskedastic
 from unknot.inference.survey import design_based
@@ -17,6 +20,9 @@ _COVARIANCES = {
     Uncertainty.MODEL: model_based,
     Uncertainty.ROWS: heteroskedastic,
     Uncertainty.CLUSTERS: clustered,
+    Uncertainty.MULTIWAY: multiway,
+    Uncertainty.FEW_CLUSTERS: corrected,
+    Uncertainty.SERIES: newey_west,
     Uncertainty.SURVEY: design_based,
 }
 
@@ -27,6 +33,8 @@ def infer(model: Model) -> Inference:
     if model.completed:
         return model.remember("pooled", lambda: _pooled(model))
     covariance = model.remember("covariance", lambda: _covariance(model))
+    if covariance.clusters and covariance.kind == "HC2":
+        return SatterthwaiteInference(model, covariance, spec.level)
     if spec.robust or not model.has(Need.SUBMODELS):
         return Inference(model, covariance, spec.level)
     if model.unpenalized:

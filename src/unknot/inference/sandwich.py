@@ -15,6 +15,7 @@ from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
 from unknot.inference.corrections import cluster_correction, informative, row_correction
 from unknot.inference.covariance import NOTHING, Covariance
+from unknot.models.clusters import Clusters
 from unknot.models.model import Model, Need, Scores
 from unknot.models.residuals import LEVERAGE_ONE
 
@@ -53,18 +54,22 @@ def heteroskedastic(model: Model) -> Covariance:
 def clustered(model: Model) -> Covariance:
     """Rows of one cluster may be correlated in any way."""
     sums = _cluster_sums(model, attrgetter("score"))
-    if (count := len(sums)) < 2:
-        raise InputError(
-            f"'{model.spec.cluster}' has one value in all the rows used, but cluster-robust errors "
-            "need many clusters. Name the column that tells the patients or sites apart."
-        )
+    assert model.clusters
+    require_several(model.clusters, count := len(sums))
     correction = count / (count - 1)
     if model.errors == "HC1":
-        assert model.clusters
         correction *= cluster_correction(model, [model.clusters], count)
     root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
     df = count - 1 if model.family.normal else np.inf
     return Covariance(model.errors, model.pearson_dispersion, df, root, None, count, count - 1)
+
+
+def require_several(clusters: Clusters, count: int) -> None:
+    if count < 2:
+        raise InputError(
+            f"'{clusters.name}' has one value in all the rows used, but cluster-robust errors "
+            "need many clusters. Name the column that tells the patients or sites apart."
+        )
 
 
 def understated(model: Model, covariance: Covariance) -> Array:
@@ -74,7 +79,7 @@ def understated(model: Model, covariance: Covariance) -> Array:
     those are found that the design can tell from all the others.
     """
     root, whitened = covariance.root, model.fit.cov_factor
-    if root is None or not np.isfinite(root).all():
+    if root is None or covariance.negative is not None or not np.isfinite(root).all():
         return np.zeros(len(whitened), bool)
     if model.clusters and (covariance.design_df or 0) < len(root):
         sums = _cluster_sums(model, attrgetter("weights"))

@@ -38,6 +38,10 @@ class Inference:
         exact = not model.family.fixed_dispersion and model.fits_perfectly()
         return 0 if exact else self.covariance.df
 
+    def df_of(self, whitened: Array) -> Array | float:
+        """For each of some combinations, where they have their own."""
+        return self.df
+
     @property
     def intervals(self) -> str:
         if self.profile:
@@ -57,7 +61,7 @@ class Inference:
         model, centring = self.model, self.model.design.centring
         errors = np.sqrt(self.covariance.variances(model.fit.cov_factor))
         estimates, errors = np.where(model.estimated, [model.fit.estimates, errors], np.nan)
-        table = wald_table(estimates, errors, self.df, self.level)
+        table = wald_table(estimates, errors, self.df_of(model.fit.cov_factor), self.level)
         if self.profile:
             table |= profiled(model, centring.to_model(np.eye(len(errors))), table, self.level)
         separation = model.separation
@@ -80,7 +84,8 @@ class Inference:
                 known &= ~parts.any(axis=1)
         estimates = rows @ model.fit.working.estimates + shift
         estimates, errors = np.where(known, [estimates, self.std_errors(rows)], np.nan)
-        table = wald_table(estimates, errors, self.df, self.level)
+        df = self.df_of(rows @ model.fit.working.cov_factor)
+        table = wald_table(estimates, errors, df, self.level)
         return table | profiled(model, rows, table, self.level) if self.profile else table
 
     def combination(

@@ -9,7 +9,7 @@ from unknot.models.external.rowless import Moments, fit_moments
 from unknot.models.families import quasi_of
 from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
 from unknot.models.model import Model, Need
-from unknot.models.spec import FREQUENCY, Spec
+from unknot.models.spec import FREQUENCY, HAC, Spec
 from unknot.models.subset import marked
 from unknot.models.weights import weighed
 
@@ -33,8 +33,13 @@ def with_spec(model: Model, spec: Spec) -> Model:
         model.require("Changing the subset, the strata or the weights", Need.FORMULA)
         source = model.source if spec.subset == old.subset else marked(model.source, spec.subset)
         return fit_formula(spec.bound(source), model.design.formula, source)
-    if spec.roles != old.roles:  # Rows may come or go with their cluster ids.
-        model.require("Changing the clusters", Need.SUBMODELS, Need.VALUES)
+    regrouped = (spec.ways, spec.time, spec.errors == HAC) != (
+        old.ways,
+        old.time,
+        old.errors == HAC,
+    )
+    if regrouped:  # Rows may come or go with their cluster ids and times.
+        model.require("Changing the clusters or the order", Need.SUBMODELS, Need.VALUES)
         spec = spec.bound(model.source)
         design = model.design
         if model.has(Need.FORMULA):

@@ -21,6 +21,14 @@ class Clusters:
     """Each row's cluster, if the rows are in memory."""
     sides: "tuple[Clusters, Clusters] | None" = None
     """If these are the cells of two groupings, whose pairs of places are then the `ids`."""
+    ways: "tuple[Clusters, ...]" = ()
+    """If the rows are clustered in several ways, all of them. This one has the fewest clusters."""
+    intersections: "tuple[tuple[int, Clusters], ...]" = ()
+    """The cells of each two or more of those, after how many they are."""
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for side in self.sides for name in side.columns] if self.sides else [self.name]
 
     def of(self, batch: Batch) -> Array:
         """A row with no id, which no model uses, gets any cluster."""
@@ -43,7 +51,7 @@ def crossed(outer: Clusters, inner: Clusters, source: Source) -> Clusters:
     """The inner clusters, each split between the outer ones."""
     if source.stream:
         ids = source.over_parts(
-            [outer.name, inner.name],
+            list(dict.fromkeys([*outer.columns, *inner.columns])),
             lambda part: np.unique(_pairs(outer, inner, part.whole)),
             np.union1d,
         )

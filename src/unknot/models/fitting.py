@@ -21,6 +21,7 @@ from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
+from unknot.models.groupings import find_periods
 from unknot.models.model import Estimator, Model
 from unknot.models.pooled import pooled
 from unknot.models.regression import solve
@@ -118,6 +119,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         totals,
         events=events if Check.EVENTS in family.checks else np.nan,
         clusters=clusters,
+        periods=like.periods if like else find_periods(spec, source),
         survey=survey,
         copies=copies,
     )

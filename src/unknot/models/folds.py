@@ -19,7 +19,7 @@ from unknot.models.aliasing import TermNorm, term_norm
 from unknot.models.fitting import estimate
 from unknot.models.model import Model, Need
 from unknot.models.regression import Regression, solve
-from unknot.models.resampling import drawn, generator, strata_of, units
+from unknot.models.resampling import drawn, generator, grouping, in_time_order, strata_of, units
 from unknot.models.rows import reweighted, usable, weighted_by
 
 MOST_FOLDS = 10_000
@@ -107,7 +107,7 @@ class Folds:
 
     @cached_property
     def sizes(self) -> Array:
-        if self.model.source.height <= len(self.numbers) and not self.model.clusters:
+        if self.model.source.height <= len(self.numbers) and not grouping(self.model):
             return np.bincount(self.numbers + 1, minlength=self.count + 1)[1:]
 
         def step(batch: Batch) -> Array:
@@ -183,22 +183,25 @@ def _taken(block: DesignBlock, wanted: Array) -> DesignBlock:
 
 
 def split(model: Model, folds: int, seed: int) -> Folds:
-    """A cluster stays whole, and a stratum is spread evenly. Few units are a fold each."""
+    """A cluster stays whole, and a stratum is spread evenly. Few units are a fold each.
+
+    Times are cut into contiguous blocks, and each is predicted from those before and after it.
+    """
     model.require("Cross-validation", Need.PREDICTION)
     if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be a whole number from 2 to 10,000, not {folds!r}.")
     used = units(model)
     count = min(folds, int(used.sum()))
-    if model.clusters and count < 2:
+    if (whole := grouping(model)) and count < 2:
         raise InputError(
-            f"Cross-validation holds out whole clusters, but '{model.clusters.name}' has one value "
+            f"Cross-validation holds out whole clusters, but '{whole.name}' has one value "
             "in all the rows used. Name the column that tells the patients or sites apart."
         )
     numbers = np.full(len(used), -1, np.int16)
     ranks = generator(seed).permutation(used.sum())
     if model.survey:  # Dealt out one stratum after another.
         ranks = np.lexsort((ranks, strata_of(model, len(used))[used])).argsort()
-    numbers[used] = ranks % count
+    numbers[used] = np.sort(ranks % count) if in_time_order(model) else ranks % count
     return Folds(model, count, numbers)
 
 

@@ -122,6 +122,8 @@ class Model:
     external_errors: bool = False
     """Whether that fit's errors are of a kind that no regression here can be given."""
     clusters: Clusters | None = None
+    periods: Clusters | None = None
+    """The distinct times, in order. Folds and resamples follow them, unless there are clusters."""
     survey: Survey | None = None
     copies: int = 0
     """If the model is `counted`, by how many its `n` cases outnumber their rows."""

@@ -9,6 +9,7 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.grouped import GroupSums
 from unknot.errors import InputError
+from unknot.models.clusters import Clusters
 from unknot.models.model import Model
 from unknot.models.rows import reweighted, usable
 
@@ -22,9 +23,25 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
+def in_time_order(model: Model) -> bool:
+    """Whether the units are times, of which folds and resamples take blocks."""
+    return model.periods is not None and not (model.clusters or model.survey)
+
+
+def grouping(model: Model) -> Clusters | None:
+    """The units, unless they are the rows."""
+    return model.periods if in_time_order(model) else model.clusters
+
+
+def block_length(model: Model) -> int:
+    """The times in a resampled block: twice the cube root of their number."""
+    count = int(units(model).sum())
+    return max(min(round(2 * count ** (1 / 3)), count // 2), 1)
+
+
 def units(model: Model) -> Array:
     """Which entries of a table of draws, one a unit, the model's rows use."""
-    if clusters := model.clusters:
+    if clusters := grouping(model):
         if not model.missing:
             return np.ones(len(clusters.ids), bool)
 
@@ -59,7 +76,7 @@ def strata_of(model: Model, size: int) -> Array:
 
 def drawn(model: Model, table: Array) -> Callable[[Batch], Array]:
     """What gives each row its entry in such a table."""
-    clusters = model.clusters
+    clusters = grouping(model)
     return lambda batch: table[clusters.of(batch) if clusters else batch.positions % len(table)]
 
 
@@ -67,6 +84,8 @@ def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
     """A resample is the same rows, each weighted by how often it was drawn."""
     used = units(model)
     draw = _within_strata(model, used, random) if model.survey else _simple(used, random)
+    if in_time_order(model):
+        draw = _in_blocks(used, block_length(model), random)
 
     def resample() -> Model:
         repeats = drawn(model, draw())
@@ -79,6 +98,18 @@ def _simple(used: Array, random: np.random.Generator) -> Callable[[], Array]:
     places = np.flatnonzero(used)
     count = len(places)
     return lambda: np.bincount(places[random.integers(count, size=count)], minlength=len(used))
+
+
+def _in_blocks(used: Array, length: int, random: np.random.Generator) -> Callable[[], Array]:
+    """The circular block bootstrap: runs of times that start anywhere, and wrap at the end."""
+    places = np.flatnonzero(used)
+    count = len(places)
+
+    def draw() -> Array:
+        runs = random.integers(count, size=(-(-count // length), 1)) + np.arange(length)
+        return np.bincount(places[runs.ravel()[:count] % count], minlength=len(used))
+
+    return draw
 
 
 def _within_strata(model: Model, used: Array, random: np.random.Generator) -> Callable[[], Array]:

@@ -1,5 +1,7 @@
 """The options of a model. They are declared here, and every analysis and command takes them."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
 from typing import Annotated, Any, TypedDict
@@ -17,8 +19,32 @@ from unknot.models.families.family import Family
 from unknot.models.families.linear import LINEAR
 
 ORDINARY = "ordinary"
-ERRORS = (ORDINARY, "HC0", "HC1", "HC2", "HC3")
+HAC = "HAC"
+ERRORS = (ORDINARY, "HC0", "HC1", "HC2", "HC3", HAC)
 WEIGHT_TYPES = PRECISION, FREQUENCY, SAMPLING = "precision", "frequency", "sampling"
+
+_MOST_WAYS = 4
+_COLUMN_OF_WAY = re.compile(r"`((?:\\.|[^`\\])*)`(?=:|$)|([^:]+)")
+
+
+def columns_in(way: str) -> list[str]:
+    """The columns whose combinations are one way of clustering, as in site:id."""
+    found = _COLUMN_OF_WAY.findall(way)
+    return [plain or re.sub(r"\\(.)", r"\1", inside) for inside, plain in found] or [way]
+
+
+def way_of(columns: Iterable[str]) -> str:
+    return ":".join(name if columns_in(name) == [name] else quoted(name) for name in columns)
+
+
+def _one_or_several(ways: Iterable[str]) -> str | tuple[str, ...] | None:
+    if len(given := list(ways)) > _MOST_WAYS:
+        raise InputError(
+            f"cluster must be the name of a column, or a list of at most {_MOST_WAYS} names. Add "
+            "the ids to the data."
+        )
+    distinct = tuple(dict.fromkeys(given))
+    return distinct[0] if len(distinct) == 1 else distinct or None
 
 
 class Uncertainty(Enum):
@@ -28,6 +54,10 @@ class Uncertainty(Enum):
     ROWS = auto()
     """The scores of independent rows."""
     CLUSTERS = auto()
+    MULTIWAY = auto()
+    FEW_CLUSTERS = auto()
+    """With a correction for each cluster's leverage."""
+    SERIES = auto()
     SURVEY = auto()
 
 
@@ -50,12 +80,24 @@ class ModelOptions(TypedDict, total=False):
     ]
     offset: Annotated[str | None, Option("A column added to the linear predictor as it is.")]
     errors: Annotated[
-        str | None, Option("Standard errors. HC3 allows for unequal variance.", ERRORS)
+        str | None,
+        Option(
+            "Standard errors. HC3 allows for unequal variance, and HAC for autocorrelation too. "
+            "With cluster, HC2 and HC3 correct for few clusters.",
+            ERRORS,
+        ),
     ]
     cluster: Annotated[
-        str | None,
-        Option("A column of ids whose rows may be correlated: a patient, or a survey's unit."),
+        str | Iterable[str] | None,
+        Option(
+            "A column of ids whose rows may be correlated: a patient, or a survey's unit. Several "
+            "give multi-way clusters, and site:id is one id made of two columns."
+        ),
     ]
+    time: Annotated[
+        str | None, Option("A column of dates or numbers that orders the rows, for HAC and folds.")
+    ]
+    lags: Annotated[int | None, Option("The lags of HAC errors; by default Newey and West's rule.")]
     strata: Annotated[
         str | None, Option("A survey's strata. Any weights are then sampling weights.")
     ]
@@ -83,7 +125,9 @@ class Spec:
     subset: str | None = None
     offset: str | None = None
     errors: str | None = None
-    cluster: str | None = None
+    cluster: str | tuple[str, ...] | None = None
+    time: str | None = None
+    lags: int | None = None
     impute: int = 0
     strata: str | None = None
     firth: bool = False
@@ -104,14 +148,32 @@ class Spec:
             raise InputError("Imputations are pooled by Wald's method, without firth and profile.")
         if self.errors not in (None, *ERRORS):
             raise InputError(
-                f"errors must be HC3 (advised), HC2, HC1, HC0 or ordinary, not {self.errors!r}."
+                f"errors must be HC3 (advised), HC0 to HC2, HAC or ordinary, not {self.errors!r}."
             )
         self._check_weights()
-        if self.cluster is not None and self.errors not in (None, "HC0", "HC1"):
+        self._check_dependence()
+
+    def _check_dependence(self) -> None:
+        if self.ways and self.errors in (ORDINARY, HAC):
             raise InputError(
-                "Cluster-robust errors already allow for unequal variance. Leave errors out, or "
-                "choose HC1 or HC0."
+                "Clustered errors already allow for any correlation within a cluster. Leave errors "
+                "out, or choose HC0 to HC3."
             )
+        if self.ways[1:] and (self.is_survey or self.errors in ("HC2", "HC3")):
+            raise InputError("A survey, and HC2 and HC3 errors, take one way of clustering.")
+        if self.lags is not None and (self.errors != HAC or self.lags < 0):
+            raise InputError("lags is a whole number, 0 or more, and goes with errors set to HAC.")
+        if self.errors == HAC and self.weight_type == FREQUENCY:
+            raise InputError("HAC errors need rows in order, so they go without frequency weights.")
+
+    @property
+    def ways(self) -> tuple[str, ...]:
+        """Of clustering."""
+        return (self.cluster,) if isinstance(self.cluster, str) else self.cluster or ()
+
+    @property
+    def clustered_by(self) -> str:
+        return " and ".join(self.ways)
 
     def _check_weights(self) -> None:
         kind = self.weight_type
@@ -135,8 +197,13 @@ class Spec:
     def uncertainty(self) -> Uncertainty:
         if self.is_survey:
             return Uncertainty.SURVEY
-        if self.cluster is not None:
-            return Uncertainty.CLUSTERS
+        if self.ways[1:]:
+            return Uncertainty.MULTIWAY
+        if self.ways:
+            corrected = self.errors in ("HC2", "HC3")
+            return Uncertainty.FEW_CLUSTERS if corrected else Uncertainty.CLUSTERS
+        if self.errors == HAC:
+            return Uncertainty.SERIES
         return Uncertainty.MODEL if self.errors in (None, ORDINARY) else Uncertainty.ROWS
 
     @property
@@ -164,7 +231,7 @@ class Spec:
     def options(self) -> dict[str, Any]:
         """The keywords that give this spec again, beside a formula that holds any offset."""
         chosen = {
-            each.name: value
+            each.name: list(value) if isinstance(value, tuple) else value
             for each in fields(self)
             if (value := getattr(self, each.name)) != each.default and each.name != "offset"
         }
@@ -176,7 +243,13 @@ class Spec:
             given["family"] = family_named(name)
         if errors := given.get("errors"):
             given["errors"] = {each.lower(): each for each in ERRORS}.get(errors.lower(), errors)
-        if given.get("errors") == ORDINARY:
+        if not isinstance(cluster := given.pop("cluster", ()), str):
+            cluster = _one_or_several(map(str, cluster))
+        if cluster is not None:
+            given["cluster"] = cluster
+        if given.get("errors", HAC) != HAC or "cluster" in given:
+            given.setdefault("lags", None)
+        if given.get("errors") in (ORDINARY, HAC):
             given.setdefault("cluster", None)
         elif "cluster" in given:
             given.setdefault("errors", None)
@@ -189,14 +262,19 @@ class Spec:
     def bound(self, source: Source) -> "Spec":
         """With its columns spelt as the data spell them."""
         weights = source.find(self.weights) if self.weights else None
-        cluster = None if self.cluster is None else source.find(self.cluster)
+        cluster = _one_or_several(
+            way_of(map(source.find, [way] if source.match(way) else columns_in(way)))
+            for way in self.ways
+        )
+        time = None if self.time is None else source.find(self.time)
         strata = None if self.strata is None else source.find(self.strata)
-        return replace(self, weights=weights, cluster=cluster, strata=strata)
+        return replace(self, weights=weights, cluster=cluster, strata=strata, time=time)
 
     @property
     def roles(self) -> dict[str, str]:
         """The columns that a row must have besides the formula's, each with what it holds."""
-        named = ((self.cluster, "the clusters"), (self.strata, "the strata"))
+        named = [(self.time, "the times"), (self.strata, "the strata")]
+        named += [(name, "the clusters") for way in self.ways for name in columns_in(way)]
         return {name: role for name, role in named if name is not None}
 
     @property

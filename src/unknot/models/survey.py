@@ -9,6 +9,7 @@ from unknot.data.variables import Array, gaps
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.models.clusters import Clusters, crossed, find_clusters
+from unknot.models.groupings import find_ways
 from unknot.models.spec import Spec
 
 
@@ -32,7 +33,7 @@ class Survey:
 
 def find_units(spec: Spec, source: Source) -> tuple[Clusters | None, Survey | None]:
     """The clusters and the survey that a spec asks for. One id in two strata is two clusters."""
-    clusters = None if spec.cluster is None else find_clusters(spec.cluster, source)
+    clusters = find_ways(spec, source)
     if not spec.is_survey:
         return clusters, None
     strata = None if spec.strata is None else find_clusters(spec.strata, source)

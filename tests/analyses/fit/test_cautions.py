@@ -19,10 +19,9 @@ def data(random):
 def test_separation_is_not_blamed_on_the_clusters(data):
     found = uk.fit(data.assign(y=data.y.where(data.g != "c", 0)), "y ~ x + g", cluster="site")
     assert np.isfinite(found.table["std_error"]).tolist() == [True, True, True, False]
-    assert found.facts["cautions"] == [
-        "With only 12 clusters, the errors may well be too small.",
-        "There is no overall test, as Wald's needs finite estimates.",
-    ]
+    few, overall = found.facts["cautions"]
+    assert "HC2" in few
+    assert overall == "There is no overall test, as Wald's needs finite estimates."
 
 
 def test_errors_that_are_not_given_are_not_called_too_small(data):

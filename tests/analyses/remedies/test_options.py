@@ -113,7 +113,7 @@ def test_held_out_rows_are_whole_clusters():
     )
     assert rows(found)[0]["cv_error"] == pytest.approx((total / len(STATES)) ** 0.5)
     assert all('cluster="region"' in row["call"] for row in rows(found))
-    assert "cluster of region stays whole" in said(found)
+    assert "whole clusters of region" in said(found)
     names = ["groups", "comparison", "estimates", "calls", "recommendation"]
     assert [each.name for each in sections(found.blocks(), *names)] == names
 

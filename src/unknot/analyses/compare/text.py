@@ -11,6 +11,7 @@ from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
 from unknot.findings.case import Case
+from unknot.inference.description import folds_are
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.nesting import same_effects
@@ -73,7 +74,7 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
     notes = [objection and f"AIC and BIC are left out, as {objection}."]
     if folds:
         criteria["cv_error"] = "CV error"
-        whole = " of whole clusters" if first.clusters else ""
+        whole = folds_are(first)
         measure = first.family.measure.error_name
         notes.append(f"CV error is the {measure} on rows held out, in {folds:,} folds{whole}.")
         if np.isnan(table["cv_error"]).any():

@@ -87,7 +87,8 @@ def correlations(
         opening = introduction(model, subject=f"Correlations of {len(names):,} variables")
         return [opening, correlation_sections(tables, remarks), callouts(findings)]
 
-    facts = {"errors": model.errors, "cluster": spec.cluster, "notes": notes_of(model) + remarks}
+    facts = {"errors": model.errors, "cluster": spec.options.get("cluster")}
+    facts["notes"] = notes_of(model) + remarks
     charts = partial(pair_charts, model, found)
     return result("correlations", model, tables, findings, blocks, facts, charts)
 

@@ -11,6 +11,7 @@ from unknot.analyses.shared.changes import fit_name, widened_note
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import MOST_SEARCHED, CollinearSet, too_wide_to_search
+from unknot.inference.description import folds_are
 from unknot.models.model import Need
 from unknot.output.blocks import Blocks, Bullets, Section, pointer, quiet
 from unknot.output.finding import Finding
@@ -151,8 +152,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
         )
         if _shows_tuning(case, tried):
             yield "'As tuned' is the error at the setting chosen, which is a little optimistic."
-        if cluster := case.model.spec.cluster:
-            yield f"Each cluster of {cluster} stays whole in its fold."
+        if kept := folds_are(case.model):
+            yield f"The folds are made{kept}."
     if any(each.remedy.deviances is not None and np.isnan(each.cv_error) for each in tried):
         yield "A dash means that some fold had no finite fit."
     if widened := [each.case for each in tried if each.case and each.case.overdispersed]:

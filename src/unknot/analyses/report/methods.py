@@ -10,7 +10,7 @@ from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.imputation import imputation_method
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
-from unknot.inference.description import allowed_for
+from unknot.inference.description import allowed_for, folds_are
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.output.words import counted, exact_percent, listed
@@ -171,7 +171,7 @@ def _remedies(study: Study) -> Iterator[str]:
     ]
     folds = found.facts["folds"]
     how = f", and compared them by {folds}-fold cross-validation" if folds else ""
-    if folds and study.model.clusters:
-        how += " over whole clusters"
+    if folds and (kept := folds_are(study.model)):
+        how += f" with folds{kept}"
     if done:
         yield f"As a sensitivity analysis, we tried {listed(dict.fromkeys(done))}{how}."

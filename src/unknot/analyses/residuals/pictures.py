@@ -57,7 +57,7 @@ def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str =
     binary = model.checks(Check.CALIBRATION)
     # A group with no event has almost no variance of its own, so the model's is used.
     variance, bars = 1.0 if binary else None, ", ±2 standard errors"
-    if model.clusters or (binary and model.spec.robust):
+    if not model.spec.independent_rows or (binary and model.spec.robust):
         variance, bars = np.nan, ", with no error bars, as they would not be robust ones"
     panels = [
         Scatter(x, y, group_means(x.values, y.values, bool(x.levels), variance)) for x in axes

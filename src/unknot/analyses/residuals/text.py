@@ -24,6 +24,7 @@ TESTS = {
     "breusch_pagan": ("Variance changes with predictors", "Breusch-Pagan"),
     "breusch_pagan_fitted": ("Variance changes with fitted value", "Breusch-Pagan"),
     "reset": ("A curve is missed", "RESET"),
+    "durbin_watson": ("Residuals are autocorrelated", "Durbin-Watson"),
     "shapiro": ("Residuals are not normal", "Shapiro-Wilk"),
     "jarque_bera": ("Residuals are not normal", "Jarque-Bera"),
     "hosmer_lemeshow": ("Events differ from expected, by risk", "Hosmer-Lemeshow"),
@@ -49,7 +50,7 @@ def residual_blocks(
     if has_residuals(model):
         body = [
             Section("summary", "", [_summary(model, facts)]),
-            _tests(model, tables["tests"]),
+            _tests(model, tables["tests"], facts.get("order")),
             _calibration(tables["calibration"]) if "calibration" in tables else None,
             _influence(model, tables["influential"], facts, named),
             _refit(model, tables.get("coefficients"), facts["without"]),
@@ -79,7 +80,7 @@ def _summary(model: Model, facts: Mapping[str, Any]) -> str:
     )
 
 
-def _tests(model: Model, table: Columns) -> Section:
+def _tests(model: Model, table: Columns, order: str | None) -> Section:
     signs = [TESTS[test][0] for test in table["test"]]
     names = [TESTS[test][1] for test in table["test"]]
     notes = []
@@ -89,6 +90,11 @@ def _tests(model: Model, table: Columns) -> Section:
     if not (valid := np.flatnonzero(table["valid"]).tolist()):
         return Section("tests", "", quiet(" ".join(notes)))
     shown = {table["test"][at] for at in valid}
+    if "durbin_watson" in shown:
+        notes.append(
+            f"Durbin-Watson is in the order of {order or 'the rows'}. It is 2 with no "
+            "autocorrelation, and less with positive."
+        )
     if model.spec.robust and "reset" in shown:
         notes.append(
             "RESET is a robust Wald test, whose p can be too small with few rows or clusters."

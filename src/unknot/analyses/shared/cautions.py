@@ -6,12 +6,15 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.inference.description import unit_count, unit_name
+from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
 from unknot.inference.sandwich import understated
 from unknot.models.model import Model, Need
+from unknot.models.resampling import units
+from unknot.models.spec import HAC, Uncertainty
 from unknot.output.words import counted, listed
 
-_FEW_CLUSTERS = 30
+_FEW_TIMES = 50
 _FEW_DESIGN_DF = 8
 
 
@@ -22,7 +25,7 @@ def cautions(*models: Model) -> list[str]:
 def _of_model(model: Model) -> list[str]:
     def find() -> list[str]:
         on_units = _survey(model) if model.survey else _few_clusters(model)
-        return [*on_units, *_exact_fits(model)]
+        return [*on_units, *_in_time(model), *_exact_fits(model)]
 
     return model.remember("cautions", find) if model.spec.robust else []
 
@@ -30,8 +33,41 @@ def _of_model(model: Model) -> list[str]:
 def _few_clusters(model: Model) -> Iterator[str]:
     if not model.clusters or (model.design.outcome and model.fits_perfectly()):
         return
-    if (count := unit_count(model)) < _FEW_CLUSTERS:
-        yield f"With only {count} clusters, the errors may well be too small."
+    if model.spec.uncertainty is Uncertainty.FEW_CLUSTERS:
+        return
+    has_errors = model.has(Need.ESTIMATES)
+    remedy = ""
+    if has_errors and not why_uncorrectable(model):
+        remedy = ' To correct for that, add errors="HC2" (in the command, --errors HC2).'
+    if (count := unit_count(model)) < FEW_CLUSTERS:
+        yield f"With only {count} clusters, the errors may well be too small.{remedy}"
+    elif has_errors and not model.completed and (thin := thin_columns(model)):
+        chosen = np.isin(np.arange(len(model.design.columns)), [*thin])
+        yield (
+            f"The error for {_labels(model, chosen)} rests on only a few of the clusters, so it "
+            f"may well be too small.{remedy}"
+        )
+    if has_errors and infer(model).covariance.negative is not None:
+        yield (
+            "The multi-way covariance is not positive semi-definite. Wherever that would make a "
+            "variance negative, its negative eigenvalues are set to zero."
+        )
+
+
+def _in_time(model: Model) -> Iterator[str]:
+    if not (model.periods and model.spec.errors == HAC):
+        return
+    if (count := unit_count(model)) < _FEW_TIMES:
+        yield f"With only {count} times, HAC errors may well be too small."
+    times = model.periods.ids[units(model)]
+    if times.dtype == object:  # Text has an order, but no distances.
+        return
+    steps = np.diff(times.astype(float))
+    if len(steps) and (gaps := int(np.sum(steps > 1.5 * np.median(steps)))):
+        yield (
+            f"The series has {counted(gaps, 'gap')}. Lags count the times that have a row, so "
+            "those on either side of a gap are taken as neighbours."
+        )
 
 
 def _survey(model: Model) -> Iterator[str]:
@@ -90,7 +126,8 @@ def overall_test_cautions(model: Model) -> list[str]:
     design_df = infer(model).covariance.design_df
     if model.separated.any():
         return ["There is no overall test, as Wald's needs finite estimates."]
-    if design_df is not None and design_df < test.df:
-        units = unit_name(model)
-        return [f"There is no overall test with too few {units} for so many coefficients."]
+    corrected = model.spec.uncertainty is Uncertainty.FEW_CLUSTERS
+    if design_df is not None and (design_df < test.df or corrected):
+        few = unit_name(model)
+        return [f"There is no overall test with too few {few} for so many coefficients."]
     return [f"There is no overall test, as the fit is exact in some {unit_name(model)}."]

@@ -17,7 +17,7 @@ from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.nesting import same_effects
-from unknot.models.spec import FREQUENCY, PRECISION, SAMPLING, Spec
+from unknot.models.spec import FREQUENCY, HAC, PRECISION, SAMPLING, Spec
 from unknot.notes import Note
 from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
 from unknot.output.data import to_builtins
@@ -85,7 +85,12 @@ def _model_facts(model: Model) -> dict[str, Any]:
     if model.spec.subset is not None:
         facts |= {"subset": model.spec.subset, "n_outside": _outside(model)}
     if model.has(Need.ESTIMATES):
-        facts |= {"errors": model.errors, "cluster": model.spec.cluster, "level": model.spec.level}
+        facts |= {"errors": model.errors, "level": model.spec.level}
+        facts["cluster"] = model.spec.options.get("cluster")
+    if model.spec.time:
+        facts["time"] = model.spec.time
+    if model.spec.errors == HAC and model.has(Need.ESTIMATES):
+        facts["lags"] = infer(model).covariance.lags
     if design.outcome and design.outcome.event is not None:
         facts["event"] = design.outcome.event
     if model.checks(Check.EVENTS):

@@ -63,4 +63,6 @@ def why_no_gcv(model: Model) -> str:
         return "GCV is for linear models."
     if model.clusters:
         return "GCV stands for leaving out one row at a time, which would split the clusters."
+    if model.periods:
+        return "GCV stands for leaving out one row at a time, which would ignore their order."
     return ""

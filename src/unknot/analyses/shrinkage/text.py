@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.shared.changes import fit_name
 from unknot.analyses.shrinkage.choice import Choice
+from unknot.inference.description import folds_are
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
@@ -71,8 +72,8 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
     )
     folds = facts.get("folds")
     test = f"{folds}-fold cross-validation (seed {choice.seed})"
-    if model.clusters:
-        test += f" that keeps each cluster of {model.clusters.name} whole"
+    if kept := folds_are(model):
+        test += f" with folds{kept}"
     elif folds == model.n:
         test = "leave-one-out cross-validation"
     how = {

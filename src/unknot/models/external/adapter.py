@@ -164,7 +164,7 @@ def _with_rows(
     inputs = tuple(Name(name) for name in given if name != formula.weights)
     formula = replace(formula, inputs=inputs)
     if spec.cluster and fitted.robust and fitted.robust.groups is not None:
-        given[spec.cluster] = _padded(fitted.robust.groups, used, height, 0)
+        given[spec.ways[0]] = _padded(fitted.robust.groups, used, height, 0)
     data = _empty_source([], height) if rows.frame is None else from_pandas(rows.frame)
     made = {name: partial(_variable, values) for name, values in given.items()}
     source = replace(overlaid(data, (), made), notes=(*fitted.notes, *rows.notes))
