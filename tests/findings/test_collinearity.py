@@ -119,3 +119,21 @@ def test_experience_is_collinear_with_age_and_not_with_its_square():
     assert {"exper", "age"} <= set(found.variables)
     expected = smf.ols("lwage ~ age", data).fit().params.age
     assert found.evidence["exposure_without"]["estimate"] == pytest.approx(expected)
+
+
+def test_a_tight_pair_is_not_lost_among_looser_correlations():
+    first, *_ = groups(uk.check(dataset("MASS", "UScrime"), "y ~ ."))
+    assert (set(first.variables), first.severity) == ({"Po1", "Po2"}, "serious")
+
+
+def test_each_level_of_an_exposure_is_refitted(random):
+    data = twins(random).assign(g=lambda d: pd.qcut(d.a, 5, labels=list("pqrst")).astype(str))
+    evidence = only(uk.check(data, "y ~ g + b + c", exposure="g"), "overlap").evidence
+    got = [each["estimate"] for each in evidence["exposure_without"]["coefficients"].values()]
+    assert got == pytest.approx(smf.ols("y ~ g + c", data).fit().params[1:5].to_list())
+
+
+def test_it_is_a_note_within_one_curve_or_under_complete_separation(random):
+    data = twins(random).assign(size=lambda d: d.a + 20, event=lambda d: (d.c > 0) * 1)
+    for formula in ("y ~ size + log(size)", "event ~ a + b + c"):
+        assert only(uk.check(data, formula), "overlap").severity == "note"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.findings.case import Case
-from unknot.findings.rules.overlap.choices import Slope
+from unknot.findings.rules.overlap.choices import Choice, Slope
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost, is_precise
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
@@ -23,6 +23,8 @@ UNCENTRED = (
     "The model has no intercept, so its VIFs are uncentred: predictors whose means are far from "
     "zero inflate each other even if they are uncorrelated."
 )
+_MOST_ROWS = 9
+_CUT = "Only the most inflated are shown."
 _STRONG = 0.7
 """The lowest of the usual rules of thumb for a pairwise correlation."""
 
@@ -61,19 +63,25 @@ def _inflation(case: Case, found: Overlap) -> str:
     explainers = found.explainers[term]
     if explainers and {term, *explainers} != {*found.vifs}:
         said += f", mostly from {listed((case.design.labels[at] for at in explainers), most=3)}"
-    if case.has_estimates or case.goal == "predict" or np.isinf(vif):
+    if case.has_effects or case.design.outcome or case.goal == "predict" or np.isinf(vif):
         return f"{said}."
     return f"{said}, which makes an interval {factor(np.sqrt(vif))} wider."
 
 
 def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
     """Only those that bear on the question."""
-    if case.goal == "predict" or (case.exposure and found.lead not in case.exposure):
+    aside = case.exposure and found.lead not in case.exposure
+    if case.goal == "predict" or aside or len(found.variables) == 1:
+        return
+    if case.design.outcome and not case.has_estimates:
         return
     if found.exposure:
         yield _about_exposure(case, found)
         yield _exposure_table(case, found) if found.cost > Cost.NONE else None
+        yield _contrasts_table(case, found)
         return
+    if found.cost is Cost.CONCLUSION and len(found.members) < 2:
+        yield "They are jointly significant, but none is individually."
     yield _significance(case, found)
     if found.cost > Cost.NONE or several_exposures(case, list(found.vifs)):
         yield _choices_table(case, found) if found.choices else _vif_table(case, found)
@@ -138,10 +146,10 @@ def _are(terms: Sequence[int]) -> str:
 
 
 def _slope_columns(
-    case: Case, key: str, slopes: Sequence[Slope | None]
+    case: Case, key: str, slopes: Sequence[Slope]
 ) -> tuple[dict[str, Any], list[Column | Interval]]:
     data = {
-        f"{key}_{part}": [each and case.effect(getattr(each, part)) for each in slopes]
+        f"{key}_{part}": [case.effect(getattr(each, part)) for each in slopes]
         for part in ("estimate", "ci_low", "ci_high")
     }
     estimate, low, high = data
@@ -149,25 +157,37 @@ def _slope_columns(
     return data, [Column(estimate, case.effect_name, "effect"), interval]
 
 
-def _choices_table(case: Case, found: Overlap) -> Table:
-    choices = found.choices.values()
-    now, as_it_is = _slope_columns(case, "adjusted", [each.adjusted for each in choices])
+def _side_by_side(
+    case: Case, data: dict[str, Any], choices: Sequence[Choice], note: str | None
+) -> Table:
+    now, (estimate, _) = _slope_columns(case, "adjusted", [each.adjusted for each in choices])
+    now["p_value"] = [each.adjusted.p_value for each in choices]
     then, without = _slope_columns(case, "without", [each.without for each in choices])
+    spanners = [Spanner("as it is", [estimate, "p_value"]), Spanner("without the others", without)]
+    return Table(data | now | then, [*data, *spanners], notes=[note], most=_MOST_ROWS)
+
+
+def _choices_table(case: Case, found: Overlap) -> Table:
     data = {
         "term": [case.design.labels[term] for term in found.choices],
         "vif": [found.vifs[term] for term in found.choices],
     }
-    notes = []
-    if len(found.explainers) < len(found.vifs):
-        notes.append("Only the most inflated are shown.")
-    if held := [term for term in found.vifs if term not in found.members]:
-        notes.append(f"Every model keeps {case.names(held)}.")
-    now["p_value"] = [each.adjusted.p_value for each in choices]
-    spanners = [
-        Spanner("as it is", [as_it_is[0], "p_value"]),
-        Spanner("without the others", without),
-    ]
-    return Table(data | now | then, [*data, *spanners], notes=[" ".join(notes)])
+    cut = _CUT if len(found.explainers) < len(found.vifs) else None
+    note = " ".join(filter(None, [cut, _kept(case, found)]))
+    return _side_by_side(case, data, list(found.choices.values()), note)
+
+
+def _contrasts_table(case: Case, found: Overlap) -> Table | None:
+    """For an exposure of several levels."""
+    if not found.exposure or len(choices := found.exposure.choices) < 2:
+        return None
+    data = {"label": [case.design.columns[at].label for at in choices]}
+    return _side_by_side(case, data, list(choices.values()), _kept(case, found))
+
+
+def _kept(case: Case, found: Overlap) -> str | None:
+    held = [term for term in found.vifs if term not in {*found.members, *case.exposure}]
+    return f"Every model keeps {case.names(held)}." if held else None
 
 
 def _exposure_table(case: Case, found: Overlap) -> Table | None:
@@ -180,7 +200,7 @@ def _exposure_table(case: Case, found: Overlap) -> Table | None:
     data, columns = _slope_columns(case, "exposure", list(models.values()))
     data |= {"model": list(models), "p_value": [each.p_value for each in models.values()]}
     effect = Spanner(case.design.labels[found.lead], [*columns, "p_value"])
-    return Table(data, [Column("model", "", "text"), effect])
+    return Table(data, [Column("model", "", "text"), effect], notes=[_kept(case, found)])
 
 
 def _vif_table(case: Case, found: Overlap) -> Table | None:
@@ -193,7 +213,7 @@ def _vif_table(case: Case, found: Overlap) -> Table | None:
         "vif": [found.vifs[term] for term in terms],
         "explained_by": [[labels[at] for at in found.explainers[term]] for term in terms],
     }
-    cut = "Only the most inflated are shown." if len(terms) < len(found.vifs) else None
+    cut = _CUT if len(terms) < len(found.vifs) else None
     return Table(data, notes=[cut])
 
 
@@ -248,6 +268,10 @@ def _figures(case: Case, found: Overlap) -> dict[str, Any]:
             "exposure": names[cost.term],
             "dropped": case.design.variables_of(cost.covariates),
             "ci_ratio": cost.ci_ratio,
+            "coefficients": {
+                case.design.columns[at].name: each.without._asdict()
+                for at, each in cost.choices.items()
+            },
             **(cost.choice.without._asdict() if cost.choice else {}),
         }
     if found.without_each:

@@ -11,7 +11,7 @@ from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
 from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.models.model import Need
-from unknot.output.words import effects, exact_percent, factor, number
+from unknot.output.words import effects, exact_percent, factor, listed, number
 from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
 
 _NOTICEABLE = 1.05
@@ -22,22 +22,29 @@ _STAYS = "The model can stay as it is."
 
 def advise(case: Case, found: Overlap) -> Advice:
     terms = list(found.vifs)
+    if len(found.variables) == 1:
+        return Advice(f"They describe one curve in {found.variables[0]}, so read them together.")
     if case.goal == "predict":
         return _to_predict(case, found.is_first)
     if case.exposure and found.lead not in case.exposure:
         return Advice(_exposure_unaffected(case))
+    if case.design.outcome and not case.has_estimates:
+        return Advice("What this costs cannot be judged until the model has sound estimates.")
     if found.exposure:
-        return _compare(case, about_exposure(case, found.exposure))
+        return _compare(case, _about_exposure(case, found.exposure))
     if several_exposures(case, terms):
         return Advice(
             "Report the exposures jointly. An estimate without the others includes their effects."
         )
     if found.cost is Cost.NONE:
         return Advice(f"No conclusion is lost to the collinearity. {_STAYS}")
-    if len(found.members) < 2 and not (found.members and case.keep & {*terms}):
-        return Advice(f"The intervals are wider for this, but valid. {_STAYS}")
     if found.cost is Cost.POWER:
-        return _compare(case, f"The collinearity is mild, and costs some power. {_STAYS}")
+        return Advice(f"The collinearity is mild, and costs some power. {_STAYS}")
+    if len(found.members) < 2 and not (found.members and case.keep & {*terms}):
+        return Advice(
+            f"Little variation in {case.names([found.lead])} is left once the others are held "
+            "fixed, so its interval is wide, but valid. Keep the model, and say so."
+        )
     return _compare(
         case,
         "Keep them and report them jointly: the intervals are wide, but valid. If they measure one "
@@ -81,13 +88,16 @@ def _exposure_unaffected(case: Case) -> str:
     return f"{said} (VIF {number(vif)})." if vif < case.limits.vif else f"{said}."
 
 
-def about_exposure(case: Case, cost: ExposureCost) -> str:
-    """The choice under each role that the covariates may have. `remedies` says the same."""
-    name, names = case.design.labels[cost.term], case.names(cost.covariates)
+def _about_exposure(case: Case, cost: ExposureCost) -> str:
+    """The choice under each role that the covariates may have."""
+    name, names = (
+        case.design.labels[cost.term],
+        listed((case.design.labels[at] for at in cost.covariates), most=5),
+    )
     several = len(cost.covariates) > 1
     kept = dropped = ""
     if cost.choice:
-        kept = f"the estimate is {with_interval(case, cost.choice.adjusted)}"
+        kept = f"the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}"
         dropped = (
             f"{'with none of them, ' if several else ''}{with_interval(case, cost.choice.without)}"
         )

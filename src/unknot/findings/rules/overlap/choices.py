@@ -1,7 +1,7 @@
 """The estimates under each choice that a group leaves open. Every one is refitted."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -35,30 +35,49 @@ class ExposureCost:
 
     term: int
     covariates: list[int]
-    ci_ratio: float = np.nan
-    """The width of its interval over the width without them, at most."""
-    choice: Choice | None = None
-    """If its effect is one slope."""
+    """The closest to it first."""
+    choices: dict[int, Choice] = field(default_factory=dict)
+    """By column, where its coefficients are effects."""
+
+    @property
+    def ci_ratio(self) -> float:
+        return max((each.ci_ratio for each in self.choices.values()), default=np.nan)
+
+    @property
+    def choice(self) -> Choice | None:
+        """If its effect is one slope."""
+        return next(iter(self.choices.values())) if len(self.choices) == 1 else None
 
 
-def slope(case: Case, term: int, dropping: Iterable[int] = ()) -> Slope:
+def slope(case: Case, column: int, dropping: Iterable[int] = ()) -> Slope:
     table = case.refitted(dropping)
-    return Slope(*(float(table[key][case.design.firsts[term]]) for key in Slope._fields))
+    return Slope(*(float(table[key][column]) for key in Slope._fields))
 
 
-def choice(case: Case, term: int, dropping: list[int]) -> Choice | None:
-    if not (dropping and case.is_slope(term) and _can_refit(case)):
-        return None
-    found = Choice(slope(case, term), slope(case, term, dropping), case.widening(term, dropping))
-    return found if np.isfinite(found.ci_ratio) else None
+def _by_column(case: Case, term: int, dropping: list[int]) -> dict[int, Choice]:
+    """There are none unless every coefficient is an effect, with an interval in both models."""
+    refits = case.has_estimates and case.model.has(Need.OUTCOME, Need.SUBMODELS)
+    if not (dropping and refits and case.has_contrasts(term)):
+        return {}
+    choices = {}
+    for column in case.design.spans[term].tolist():
+        now, then = slope(case, column), slope(case, column, dropping)
+        widths = [each.ci_high - each.ci_low for each in (now, then)]
+        if not all(0 < width < np.inf for width in widths):
+            return {}
+        choices[column] = Choice(now, then, widths[0] / widths[1])
+    return choices
 
 
 def each_choice(case: Case, members: list[int], terms: list[int]) -> dict[int, Choice]:
     """Each of some terms without the other members. No model leaves out a lone exposure."""
     if not case.exposure.isdisjoint(members):
         terms = [term for term in terms if term in members]
-    found = {term: choice(case, term, [at for at in members if at != term]) for term in terms}
-    return {term: each for term, each in found.items() if each}
+    return {
+        term: choice
+        for term in filter(case.is_slope, terms)
+        for choice in _by_column(case, term, [at for at in members if at != term]).values()
+    }
 
 
 def exposure_cost(case: Case, terms: Sequence[int]) -> ExposureCost | None:
@@ -71,10 +90,5 @@ def exposure_cost(case: Case, terms: Sequence[int]) -> ExposureCost | None:
     if not asked or several_exposures(case, terms) or not (others := compared(case, terms)):
         return None
     term = asked[0]
-    if not (_can_refit(case) and case.has_contrasts(term)):
-        return ExposureCost(term, others)
-    return ExposureCost(term, others, case.widening(term, others), choice(case, term, others))
-
-
-def _can_refit(case: Case) -> bool:
-    return case.has_estimates and case.model.has(Need.OUTCOME, Need.SUBMODELS)
+    others.sort(key=lambda other: -round(abs(case.attribution.closeness(term, other)), 9))
+    return ExposureCost(term, others, _by_column(case, term, others))

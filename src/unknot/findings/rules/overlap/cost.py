@@ -34,10 +34,12 @@ class Cost(IntEnum):
 def cost_of(case: Case, terms: list[int]) -> Cost:
     terms = [term for term in terms if term not in case.model.base.intercept_terms] or terms
     asked = _asked(case, terms)
+    if len(case.design.variables_of(terms)) == 1:  # They are one curve.
+        return Cost.NONE
     if case.goal == "predict":
         cost, affected = _to_predictions(case), terms
-    elif not case.has_estimates:
-        cost, affected = Cost.PRECISION, asked
+    elif not case.has_estimates:  # If there is an outcome, a graver fault has left none.
+        cost, affected = Cost.POWER if case.design.outcome else Cost.PRECISION, asked
     else:
         cost, affected = _to_effects(case, terms, asked)
     if not affected:
@@ -76,7 +78,17 @@ def _to_effects(case: Case, terms: list[int], asked: list[int]) -> tuple[Cost, l
     if not infer(case.model).quick_test(tested).p_value < alpha:
         # With no effect to share out, only an exposure's wide interval matters.
         return Cost.PRECISION if case.exposure else Cost.NONE, unclear
-    return Cost.PRECISION if (case.p_values[tested] < alpha).any() else Cost.CONCLUSION, unclear
+    return Cost.CONCLUSION if (case.p_values[tested] >= alpha).all() else Cost.PRECISION, unclear
+
+
+def confirmed(case: Case, cost: Cost, terms: list[int], choices: dict[int, Choice]) -> Cost:
+    """Beside a significant member, one that is not significant without the others loses nothing."""
+    alpha, asked = case.limits.alpha, _asked(case, terms)
+    unclear = [term for term in asked if not case.p_values[term] < alpha]
+    if case.exposure or not 0 < len(unclear) < len(asked):
+        return cost
+    stands = all(term in choices and choices[term].without.p_value >= alpha for term in unclear)
+    return Cost.NONE if stands else cost
 
 
 def is_precise(case: Case, term: int) -> bool:

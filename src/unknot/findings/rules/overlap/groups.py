@@ -17,7 +17,7 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 
 _LONG_SEARCH = 12
-READABLE = 8
+_UNSPLIT = 5
 """Our choice: the terms beyond which a group is split into its tight clusters."""
 _HAIR = 1.2
 """Simulated: the factor by which a VIF must pass its threshold to be more than mild."""
@@ -124,25 +124,27 @@ def _inflated(case: Case, least: float, tied: Tied) -> set[int]:
 def _split(case: Case, terms: list[int], core: set[int], tied: Tied) -> list[set[int]]:
     """A large group's tight clusters. Terms that only link them, and mild clusters, are left out.
 
-    An inflated term that is in no cluster joins its closest explainer, along with those of the rest
-    that are in none. An exposure takes its explainers out of any other cluster.
+    A cluster takes in those explainers of its most inflated term that are in none. An inflated
+    term that is in none also joins its closest explainer. An exposure takes all of its explainers.
     """
-    if len(terms) <= READABLE:
+    if len(terms) <= _UNSPLIT:
         return [set(terms)]
     by_hand = [each for each in dummy_sets(case.model.base) if {*each} & {*terms}]
-    if len({*terms}.difference(*by_hand)) + len(by_hand) <= READABLE:
+    if len({*terms}.difference(*by_hand)) + len(by_hand) <= _UNSPLIT:
         return [set(terms)]
     least = 1 - 1 / case.limits.member_vif
     clusters = variable_clusters(case.attribution.similarities(terms), least)
     links = [[terms[at] for at in each.members] for each in clusters if len(each.members) > 1]
     clustered = {term for link in links for term in link}
+    leads = {link[0] for link in links} | case.exposure
     explainers = {
         term: [at for at in case.explainers(term, tied.get(term, ())) if at in terms]
         for term in terms
-        if term in core and (term in case.exposure or term not in clustered)
+        if term in core and (term in leads or term not in clustered)
     }
     for term, others in explainers.items():
-        links.append([term, *others[:1], *(at for at in others if at not in clustered)])
+        closest = [] if term in clustered else others[:1]
+        links.append([term, *closest, *(at for at in others if at not in clustered)])
     parts = connected(links + by_hand)
     for term in case.exposure & explainers.keys():
         own = set(explainers[term])
@@ -153,7 +155,8 @@ def _split(case: Case, terms: list[int], core: set[int], tied: Tied) -> list[set
         if len(part) > 1 and part & core
     ]
     wanted = [part for part in parts if part & case.exposure or not is_mild(case, part & core)]
-    return wanted or [set(terms)]
+    is_whole = not wanted or (len(wanted) == 1 and 2 * len(wanted[0]) > len(terms))
+    return [set(terms)] if is_whole else wanted
 
 
 def _is_masked(case: Case) -> bool:

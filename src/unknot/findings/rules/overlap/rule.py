@@ -17,8 +17,8 @@ from unknot.findings.rules.overlap.choices import (
     exposure_cost,
     slope,
 )
-from unknot.findings.rules.overlap.cost import Cost, cost_of
-from unknot.findings.rules.overlap.groups import READABLE, Group, find_groups
+from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of
+from unknot.findings.rules.overlap.groups import Group, find_groups
 from unknot.findings.rules.overlap.roles import compared
 from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
@@ -27,6 +27,7 @@ from unknot.models.model import Need
 
 _REFITTED_GROUPS = 5
 """Each refit of an iterative model costs several passes, so later groups get Wald tests only."""
+_DETAILED = 8
 _DROPPED_SINGLY = 4
 
 
@@ -62,21 +63,26 @@ class Overlap(Evidence):
 def find(case: Case, earlier: Earlier) -> list[Overlap]:
     """The costliest first."""
     groups = find_groups(case, (each.explains for each in earlier if each.explains))
-    found = [_described(case, group) for group in groups]
-    found.sort(key=lambda each: (-each.cost, each.lead not in case.exposure, -each.vifs[each.lead]))
-    found[:1] = [replace(each, is_first=True) for each in found[:1]]
+    found = _ranked(case, [_described(case, group) for group in groups])
+    if case.has_estimates:
+        refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
+        found = _ranked(
+            case, [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
+        )
+    first, later = [replace(each, is_first=True) for each in found[:1]], found[1:]
     if case.goal == "predict":  # The cost is the whole model's.
-        found[1:] = [replace(each, severity="note") for each in found[1:]]
-    if not case.has_estimates:
-        return found
-    refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
-    return [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
+        later = [replace(each, severity="note") for each in later]
+    return first + later
+
+
+def _ranked(case: Case, found: list[Overlap]) -> list[Overlap]:
+    return sorted(found, key=lambda f: (-f.cost, f.lead not in case.exposure, -f.vifs[f.lead]))
 
 
 def _described(case: Case, group: Group) -> Overlap:
     terms, vifs = group.terms, case.inflation.worst
     lead = next((term for term in terms if term in case.exposure), group.core[0])
-    detailed = [term for at, term in enumerate(terms) if at < READABLE or term == lead]
+    detailed = [term for at, term in enumerate(terms) if at < _DETAILED or term == lead]
     cost = cost_of(case, terms)
     return Overlap(
         vifs={term: vifs[term] for term in terms},
@@ -94,11 +100,16 @@ def _described(case: Case, group: Group) -> Overlap:
 def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
     """Nothing is refitted for effects that are not the question."""
     refit &= case.goal == "explain" and (not case.exposure or found.lead in case.exposure)
+    detailed = [found.lead] if found.exposure else list(found.explainers)
+    choices = each_choice(case, found.members, detailed) if refit else {}
+    cost = confirmed(case, found.cost, list(found.vifs), choices)
     return replace(
         found,
+        cost=cost,
+        severity=cost.severity,
         joint_test=_joint_test(case, found.members, refit),
         joint_effect=_joint_effect(case, list(found.vifs), found.members),
-        choices=each_choice(case, found.members, list(found.explainers)) if refit else {},
+        choices=choices,
         without_each=_without_each(case, found) if refit else {},
     )
 
@@ -136,4 +147,4 @@ def _without_each(case: Case, found: Overlap) -> dict[int, Slope]:
         return {}
     ranked = dict.fromkeys([*found.explainers[found.lead], *cost.covariates])
     singly = [term for term in ranked if term in cost.covariates][:_DROPPED_SINGLY]
-    return {term: slope(case, cost.term, [term]) for term in singly}
+    return {term: slope(case, case.design.firsts[cost.term], [term]) for term in singly}
