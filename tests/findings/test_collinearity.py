@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from support import codes, dataset, only
+from support import codes, dataset, only, rows
 
 import unknot as uk
 
@@ -137,3 +137,17 @@ def test_it_is_a_note_within_one_curve_or_under_complete_separation(random):
     data = twins(random).assign(size=lambda d: d.a + 20, event=lambda d: (d.c > 0) * 1)
     for formula in ("y ~ size + log(size)", "event ~ a + b + c"):
         assert only(uk.check(data, formula), "overlap").severity == "note"
+
+
+@pytest.mark.parametrize("options", [{}, {"errors": "HC3"}])
+def test_the_next_step_gives_the_figures_that_are_quoted(random, options):
+    data = twins(random).assign(d=lambda d: d.a + random.normal(0, 0.1, 200))
+    found = only(uk.check(data, f"{FORMULA} + d", exposure="a", **options), "overlap")
+    following = eval(found.command, {"uk": uk, "df": data})
+    by_drops = {frozenset(row["dropped"]): row for row in reversed(rows(following))}
+    quoted, row = found.evidence["exposure_without"], by_drops[frozenset("bd")]
+    for key in ("estimate", "ci_low", "ci_high"):
+        assert quoted[key] == pytest.approx(row[key])
+    now, then = (each["ci_high"] - each["ci_low"] for each in (by_drops[frozenset()], row))
+    assert quoted["ci_ratio"] == pytest.approx(now / then)
+    assert following.facts["reason"] == found.suggestion
