@@ -128,6 +128,19 @@ def test_folds_and_resamples_keep_units_whole_within_strata(random):
     assert_allclose(by_unit.first().groupby("site").sum(), 7)
 
 
+def test_sampling_weights_may_have_a_sandwichs_errors():
+    data = DATA.assign(w=DATA["w"] * 10.5)
+    found = uk.fit(uk.fit(data, "event ~ a", weights="w"), errors="HC0")
+    expected = uk.fit(data, "event ~ a", weights="w", weight_type="precision", errors="HC0")
+    assert_allclose(column(found, "std_error"), column(expected, "std_error"))
+    assert found.facts["n_events"] == DATA["event"].sum()
+
+
+def test_a_new_value_does_not_depend_on_its_sampling_weight():
+    table = uk.fit(DATA, "y ~ a", **DESIGN).predict({"a": [100, 100], "w": [1, 900]}).table
+    assert table["pi_low"][0] == table["pi_low"][1] < table["ci_low"][0]
+
+
 def test_more_coefficients_than_the_design_has_df():
     found = uk.fit(
         DATA, "y ~ a + b + c + site", weights="w", weight_type="sampling", cluster="unit"

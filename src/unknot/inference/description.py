@@ -21,7 +21,7 @@ def allowed_for(model: Model) -> str:
     """To follow "errors that allow for". It is for robust errors only."""
     spec = model.spec
     if model.survey:
-        parts = [f"weights {spec.weights}" if spec.weights else "equal weights"]
+        parts = [f"sampling weights {spec.weights}" if spec.weights else "equal weights"]
         if spec.strata:
             count = np.count_nonzero(model.survey.sizes)
             parts.append(f"{count:,} {'stratum' if count == 1 else 'strata'} of {spec.strata}")

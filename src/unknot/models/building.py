@@ -28,7 +28,9 @@ def with_spec(model: Model, spec: Spec) -> Model:
         return model
     if spec.weight_type != old.weight_type and old.weight_type == FREQUENCY:
         raise InputError("This model's rows are repeated by their weights. Pass the data instead.")
-    changes_design = (spec.weight_type, spec.strata) != (old.weight_type, old.strata)
+    changes_design = (spec.weight_type, spec.strata) != (old.weight_type, old.strata) or (
+        spec.is_survey and spec.uncertainty is not old.uncertainty
+    )
     if changes_design or spec.subset != old.subset:
         model.require("Changing the subset, the strata or the weights", Need.FORMULA)
         source = model.source if spec.subset == old.subset else marked(model.source, spec.subset)

@@ -23,7 +23,7 @@ from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
 from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
-from unknot.models.spec import FREQUENCY, ORDINARY, Spec
+from unknot.models.spec import FREQUENCY, ORDINARY, Spec, Uncertainty
 from unknot.models.survey import Survey
 
 T = TypeVar("T")
@@ -204,7 +204,7 @@ class Model:
         """The kind of standard errors. For clusters, the default is that of sandwich::vcovCL."""
         if self.given:
             return self.given.kind
-        if self.spec.is_survey:
+        if self.spec.uncertainty is Uncertainty.SURVEY:
             return "survey"
         if self.spec.errors or self.spec.cluster is None:
             return self.spec.errors or ORDINARY

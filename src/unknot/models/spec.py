@@ -183,10 +183,12 @@ class Spec:
             raise InputError(f"Strata are a survey's, so its weights cannot be {kind} weights.")
         if kind in (PRECISION, FREQUENCY) and self.weights is None:
             raise InputError("weight_type says what the weights are. Name their column in weights.")
-        if self.is_survey and (self.errors or self.firth or self.profile):
+        if self.strata is not None and self.errors:
+            raise InputError("A survey's strata give design-based errors. Leave errors out.")
+        if self.is_survey and (self.errors == ORDINARY or self.firth or self.profile):
             raise InputError(
-                "Sampling weights and strata give design-based errors, so they go without errors, "
-                "firth and profile. If this is no survey, set weight_type to precision."
+                "Sampling weights and strata rule out ordinary errors, firth and profile. If this "
+                "is no survey, set weight_type to precision."
             )
 
     @property
@@ -195,7 +197,8 @@ class Spec:
 
     @property
     def uncertainty(self) -> Uncertainty:
-        if self.is_survey:
+        """Sampling weights may have a sandwich's errors on request, as is usual with IPW."""
+        if self.is_survey and not self.errors:
             return Uncertainty.SURVEY
         if self.ways[1:]:
             return Uncertainty.MULTIWAY
@@ -251,7 +254,7 @@ class Spec:
             given.setdefault("lags", None)
         if given.get("errors") in (ORDINARY, HAC):
             given.setdefault("cluster", None)
-        elif "cluster" in given:
+        elif "cluster" in given or "strata" in given:
             given.setdefault("errors", None)
         if kind := given.get("weight_type"):
             given["weight_type"] = kind.lower()

@@ -10,7 +10,7 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.models.clusters import Clusters, crossed, find_clusters
 from unknot.models.groupings import find_ways
-from unknot.models.spec import Spec
+from unknot.models.spec import Spec, Uncertainty
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Survey:
 def find_units(spec: Spec, source: Source) -> tuple[Clusters | None, Survey | None]:
     """The clusters and the survey that a spec asks for. One id in two strata is two clusters."""
     clusters = find_ways(spec, source)
-    if not spec.is_survey:
+    if spec.uncertainty is not Uncertainty.SURVEY:
         return clusters, None
     strata = None if spec.strata is None else find_clusters(spec.strata, source)
     count = len(strata.ids) if strata else 1

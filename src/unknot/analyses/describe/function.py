@@ -72,7 +72,7 @@ def describe(
     options, as_observed = unimputed(data, options)
     model = given_model(data, formula, options)
     source, spec = source_and_spec(data, options, model)
-    if not (model.has(Need.ROWS, Need.FORMULA) if model else source.has_rows):
+    if not (model.has(Need.VALUES, Need.FORMULA) if model else source.has_rows):
         raise InputError("Describing variables needs the rows themselves. Pass the data.")
     if not source.height:
         refuse_empty(0, Counter())

@@ -27,7 +27,7 @@ from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 
 _WEIGHT_TYPES: dict[str | None, str] = {
-    PRECISION: "precision weights: a row is as precise as the mean of that many",
+    PRECISION: "precision weights, as in R's lm (weight_type can say frequency or sampling)",
     SAMPLING: "a survey's sampling weights",
 }
 
@@ -165,11 +165,14 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
         yield f"The design is that of {model.origin}{again}."
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
-        countable = model.checks(Check.EVENTS) and (model.survey or not design.formula.weights)
+        countable = model.checks(Check.EVENTS) and (
+            model.spec.is_survey or not design.formula.weights
+        )
         count = f", in {counted(round(model.events), 'row')}" if countable else ""
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if model.spec.weight_type and model.spec.weights and not model.origin:
-        yield weighting(model.spec, model.source)
+        if not (model.survey and model.has(Need.ESTIMATES)):  # The next sentence then says it.
+            yield weighting(model.spec, model.source)
     elif design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):

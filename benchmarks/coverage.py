@@ -1,0 +1,139 @@
+"""How often a 95% interval holds the true slope, under each study design.
+
+    python benchmarks/coverage.py [RUNS] [SEED] [--only DESIGN ...]
+
+All data are simulated. The target is 93 to 97%, and with 1,000 runs chance alone moves a figure by
+up to 1.4 points. A design is a function in DESIGNS, from a generator and a family to the data and
+the model's options. The slope of x is SLOPE in the population.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from timing import print_header, print_row
+
+import unknot as uk
+
+SLOPE = 0.4
+FAMILIES = ("linear", "logistic", "poisson")
+
+
+def cases(random, family, groups):
+    """Predictors and errors are correlated within groups. Each outcome's own law is the model's."""
+
+    def normal(share):
+        common = random.normal(size=groups.max() + 1)[groups]
+        return share**0.5 * common + (1 - share) ** 0.5 * random.normal(size=len(groups))
+
+    x, z, error = normal(0.3), normal(0), normal(0.2)
+    z += 0.5 * x
+    signal, rank = SLOPE * x - 0.3 * z, stats.norm.cdf(error)
+    if family == "linear":
+        y = signal + error
+    elif family == "logistic":
+        y = (signal + stats.logistic.ppf(rank) > 0).astype(int)
+    else:
+        y = stats.poisson.ppf(rank, np.exp(signal))
+    return pd.DataFrame({"x": x, "z": z, "y": y, "group": groups})
+
+
+def sampled(random, data):
+    """Each row is kept with a chance that depends on its outcome, so that the weights matter."""
+    chance = np.where((data.y > data.y.mean()) & (data.x > 0), 0.9, 0.3)
+    chance = chance * random.uniform(0.6, 1, len(data))
+    return data.assign(w=1 / chance)[random.random(len(data)) < chance]
+
+
+def independent_rows(random, family):
+    return cases(random, family, np.arange(300)), {}
+
+
+def clusters(random, family):
+    return cases(random, family, np.arange(600) // 6), {"cluster": "group"}
+
+
+def precision_weights(random, family):
+    """Each row is the mean of some cases with the same predictors."""
+    data = cases(random, family, np.arange(200)).assign(w=random.integers(1, 30, 200))
+    signal = SLOPE * data.x - 0.3 * data.z
+    if family == "linear":
+        totals = random.normal(signal * data.w, np.sqrt(data.w))
+    elif family == "logistic":
+        totals = random.binomial(data.w, stats.logistic.cdf(signal))
+    else:
+        totals = random.poisson(data.w * np.exp(signal))
+    return data.assign(y=totals / data.w), {"weights": "w"}
+
+
+def frequency_weights(random, family):
+    """A table of counts. The outcome of a linear model is rounded, which does not bias it."""
+    x, z = random.integers(3, size=(2, 600))
+    signal = SLOPE * x - 0.3 * z
+    draws = {
+        "linear": random.normal(signal).round(),
+        "logistic": random.binomial(1, stats.logistic.cdf(signal)),
+        "poisson": random.poisson(np.exp(signal)),
+    }
+    table = pd.DataFrame({"x": x, "z": z, "y": draws[family]}).value_counts().reset_index()
+    return table, {"weights": "count", "weight_type": "frequency"}
+
+
+def sampling_weights(random, family):
+    data = sampled(random, cases(random, family, np.arange(2_000)))
+    return data, {"weights": "w", "weight_type": "sampling"}
+
+
+def survey(random, family):
+    """Three units of about 15 rows in each of 20 strata."""
+    data = sampled(random, cases(random, family, np.arange(2_400) // 40))
+    data = data.assign(stratum=data.group // 3, unit=data.group % 3)
+    return data, {"weights": "w", "strata": "stratum", "cluster": "unit"}
+
+
+def survey_domain(random, family):
+    """A part of that survey which some units have no row of."""
+    data, options = survey(random, family)
+    share = random.choice([0, 0.5, 0.9], 60, p=[0.15, 0.45, 0.4])[data.group]
+    return data.assign(inside=random.random(len(data)) < share), options | {"subset": "inside"}
+
+
+DESIGNS = {
+    each.__name__: each
+    for each in (
+        independent_rows,
+        clusters,
+        precision_weights,
+        frequency_weights,
+        sampling_weights,
+        survey,
+        survey_domain,
+    )
+}
+
+
+def covers(design, family, random):
+    """A design may give a `formula` among its options."""
+    data, options = design(random, family)
+    table = uk.fit(data, **{"formula": "y ~ x + z", "family": family} | options).table
+    row = table.set_index("name").loc["x"]
+    return row.ci_low <= SLOPE <= row.ci_high
+
+
+def coverage(design, family, runs, seed):
+    random = np.random.default_rng(seed)
+    share = np.mean([covers(design, family, random) for _ in range(runs)])
+    return f"{share:.1%}" if 0.93 <= share <= 0.97 else f"{share:.1%}, missed"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("runs", nargs="?", type=int, default=1_000)
+    parser.add_argument("seed", nargs="?", type=int, default=1)
+    parser.add_argument("--only", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    asked = parser.parse_args()
+    print_header("Design", *FAMILIES)
+    for name in asked.only:
+        figures = (coverage(DESIGNS[name], each, asked.runs, asked.seed) for each in FAMILIES)
+        print_row(name.replace("_", " "), *figures)
