@@ -137,8 +137,8 @@ def estimable(regression: Regression, rows: Array) -> Array:
 
 
 def _new_weights(model: Model, source: Source) -> Array | float:
-    """A new row's own variance depends on its weight, so without one it is unknown."""
-    if (name := model.design.formula.weights) is None:
+    """A new row's own variance depends on its precision weight, so without one it is unknown."""
+    if (name := model.design.formula.weights) is None or model.counted or model.spec.is_survey:
         return 1.0
     if name not in source.names:
         return np.nan

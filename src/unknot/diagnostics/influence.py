@@ -90,6 +90,7 @@ def every_row(model: Model) -> dict[str, Array]:
 def most_influential(rows: Mapping[str, Array], cutoff: float) -> Array:
     """The places of the rows whose Cook's distance is above a cutoff, the largest first."""
     above = np.flatnonzero(rows["cooks_distance"] > cutoff)
+    above = above[np.diff(rows["row"][above], prepend=0) != 0]  # A counted row's copies are alike.
     return above[np.argsort(-rows["cooks_distance"][above], kind="stable")]
 
 

@@ -73,8 +73,9 @@ def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:
             f"residual SD {number(facts['sigma'])}."
         )
     dispersion = "" if model.family.fixed_dispersion else f"; dispersion {number(model.dispersion)}"
+    basis = "under weights of mean 1" if model.spec.is_survey else f"on {model.df_residual:,} df"
     return (
-        f"Deviance {fixed(facts['deviance'], 1)} on {model.df_residual:,} df "
+        f"Deviance {fixed(facts['deviance'], 1)} {basis} "
         f"({fixed(facts['null_deviance'], 1)} with no predictor){dispersion}."
     )
 

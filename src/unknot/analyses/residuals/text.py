@@ -51,7 +51,7 @@ def residual_blocks(
         body = [
             Section("summary", "", [_summary(model, facts)]),
             _tests(model, tables["tests"], facts.get("order")),
-            _calibration(tables["calibration"]) if "calibration" in tables else None,
+            _calibration(model, tables["calibration"]) if "calibration" in tables else None,
             _influence(model, tables["influential"], facts, named),
             _refit(model, tables.get("coefficients"), facts["without"]),
         ]
@@ -115,7 +115,7 @@ def _tests(model: Model, table: Columns, order: str | None) -> Section:
     return Section("tests", "", [drawn])
 
 
-def _calibration(table: Columns) -> Section:
+def _calibration(model: Model, table: Columns) -> Section:
     count = len(table["n"])
     columns: list[str | Column] = [
         Column("risk", "mean probability", "decimals3"),
@@ -126,7 +126,8 @@ def _calibration(table: Columns) -> Section:
     fewer = " (tied rows stay together)" if count < 10 else ""
     title = f"Calibration, in {counted(count, 'group')} of fitted probability{fewer}"
     data = {**table, "risk": table["expected"] / table["n"]}
-    return Section("calibration", title, [Table(data, columns)])
+    note = "Rows and events are weighted, to the sample's size." if model.spec.is_survey else None
+    return Section("calibration", title, [Table(data, columns, notes=[note])])
 
 
 def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bool) -> Section:
