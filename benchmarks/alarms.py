@@ -184,7 +184,7 @@ def planted_square(random, rows, family):
     members = {"u": years, "v": years**2 / random.choice([1, 100])}
     result = check(with_outcome(random, background(random, rows) | members, family), family)
     about = [each for each in result.findings if set(each.variables) == set(members)]
-    return [each.severity for each in about if "square" in each.message + each.advice] == ["note"]
+    return [(each.code, each.severity) for each in about] == [("coding", "note")]
 
 
 def planted_composition(random, rows, family):

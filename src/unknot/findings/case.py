@@ -164,18 +164,6 @@ class Case:
             self._refits[gone] = infer(smaller).coefficients
         return self._refits[gone]
 
-    def estimate(self, term: int, dropping: Iterable[int] = ()) -> float:
-        """A term's first coefficient: as it is, or in the model without some other terms."""
-        return float(self.refitted(dropping)["estimate"][self.design.firsts[term]])
-
-    def widening(self, term: int, dropping: Iterable[int]) -> float:
-        """How many times wider a term's interval is than without some others, at most."""
-        now, after = (
-            (table["ci_high"] - table["ci_low"])[self.design.spans[term]]
-            for table in (self.coefficients, self.refitted(dropping))
-        )
-        return float(np.max(now / after))
-
     def has_contrasts(self, term: int) -> bool:
         """Whether a term's coefficients are effects whose meaning no centring changes."""
         related = term in self.design.hierarchy.related
