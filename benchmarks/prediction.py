@@ -108,7 +108,7 @@ def run(data: pd.DataFrame, fresh: pd.DataFrame, logistic: bool) -> tuple[dict[s
     return errors, made.kind
 
 
-def main(runs: int = 4, seed: int = 0, wanted: str = "") -> None:
+def main(runs: int = 6, seed: int = 0, wanted: str = "") -> None:
     print(f"{'':32}", *(f"{name:>7}" for name in ("advice", *METHODS, "ratio")), " chosen")
     ratios = []
     for at, (name, draw) in enumerate(cells().items()):

@@ -23,9 +23,9 @@ _CAUSES = (
 """Findings that can make collinearity or its symptoms, and that no remedy here cures."""
 _COLLINEARITY = ("broken_identity", "dependency", "overlap")
 
-_CLEAR = 2
+_CLEAR = 3
 """Standard errors of the paired difference by which a model must predict better than the default.
-One would not do, since the best of a dozen is picked."""
+Two would not do, since the best of a dozen is picked."""
 _WORTHWHILE = 0.05
 """Simulated: the share of the default's error that it must also save."""
 _MARGIN = 0.01
