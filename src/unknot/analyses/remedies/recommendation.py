@@ -28,8 +28,8 @@ _CLEAR = 3
 Two would not do, since the best of a dozen is picked."""
 _WORTHWHILE = 0.05
 """Simulated: the share of the default's error that it must also save."""
-_MARGIN = 0.01
-"""Simulated: the share by which the lasso or partial least squares must beat ridge."""
+_LASSO_MARGIN = 0.01
+"""Simulated: the share by which the lasso must beat ridge."""
 _COMPONENT_MARGIN = 0.05
 """Simulated: the same for each principal component after the first, as their number is unsteady."""
 _UNSTEADY = 0.25
@@ -65,14 +65,18 @@ def recommend(case: Case, findings: list[Finding], tried: list[Consequence]) -> 
 def _as_check_advises(
     case: Case, findings: list[Finding], tried: list[Consequence]
 ) -> Recommendation:
-    if advised := next((each for each in tried if each.remedy.advised), None):
-        source = next(each for each in findings if each.recommended)
-        return Recommendation(advised, f"{source.headline} {source.suggestion}", source)
     codes = ("too_few_rows",) if case.saturated else _COLLINEARITY
     exposed = {*case.design.variables_of(case.exposure)}
-    if found := [each for each in findings if each.code in codes]:
-        source = min(found, key=lambda each: exposed.isdisjoint(each.variables))
-        return Recommendation(tried[0], source.suggestion, source)
+    found = (each for each in findings if each.code in codes)
+    lead = min(found, key=lambda each: exposed.isdisjoint(each.variables), default=None)
+    if advised := next((each for each in tried if each.remedy.advised), None):
+        source = next(each for each in findings if each.recommended)
+        reason = f"{source.headline} {source.suggestion}"
+        if lead and lead is not source and case.goal == "explain":
+            reason += f" In the model as it is: {lead.headline} {lead.suggestion}"
+        return Recommendation(advised, reason, source)
+    if lead:
+        return Recommendation(tried[0], lead.suggestion, lead)
     return Recommendation(tried[0], "There is no sign of collinearity, so nothing to remedy.")
 
 
@@ -128,8 +132,9 @@ def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
 def _handicapped(shrunk: Consequence) -> float:
     """By the error as tuned, which is of the very fit on offer, and steadier than the nested."""
     assert shrunk.remedy.tuned
-    margins = {"ridge": 0, "pcr": _COMPONENT_MARGIN * max(shrunk.remedy.tuned.setting - 1, 0)}
-    return shrunk.tuning_error * (1 + margins.get(shrunk.remedy.kind, _MARGIN))
+    later_components = max(shrunk.remedy.tuned.setting - 1, 0)
+    margins = {"lasso": _LASSO_MARGIN, "pcr": _COMPONENT_MARGIN * later_components}
+    return shrunk.tuning_error * (1 + margins.get(shrunk.remedy.kind, 0))
 
 
 def _clearly_better(one: Consequence, default: Consequence) -> bool:

@@ -29,7 +29,7 @@ def headline_estimate(case: Case, tried: Consequence) -> Estimate | None:
     estimates, lead = tried.estimates, tried.remedy.lead
     if case.exposure:
         return next((each for each in estimates if each.term in case.exposure), None)
-    if tried.remedy.kind in ("keep", "center") or tried.remedy.tuned:
+    if tried.remedy.kind in ("keep", "center", "rewrite") or tried.remedy.tuned:
         return None
     own = [each for each in estimates if each.term == lead]
     if not (own or tried.moves):  # Then the news is an effect that had no estimate before.
