@@ -10,15 +10,22 @@ from unknot.models.families.family import Check
 from unknot.models.model import Need
 from unknot.output.finding import Finding
 
+_POOLED = ("fit", "check", "compare", "effects", "vif")
+"""The next steps that are to impute as the model did."""
+
 
 class StandIn(NamedTuple):
     case: Case
     where: str = ""
+    imputations: int = 0
 
     def labelled(self, finding: Finding) -> Finding:
         if not self.where:
             return finding
-        return replace(finding, headline=f"In {self.where}: {finding.headline}")
+        action = finding.action
+        if action and action.analysis in _POOLED and not action.options.get("firth"):
+            action = replace(action, options={**action.options, "impute": self.imputations})
+        return replace(finding, headline=f"In {self.where}: {finding.headline}", action=action)
 
     def subject(self, rule: Rule) -> str:
         return f"{rule.subject} (in {self.where})" if self.where else rule.subject
@@ -32,8 +39,8 @@ def stand_in(case: Case, rule: Rule) -> StandIn:
         return StandIn(case)
     observed = complete_cases(model)
     if observed and observed.df_residual > 0 and (observed.separation or not separated):
-        return StandIn(replace(case, model=observed), "the complete cases")
+        return StandIn(replace(case, model=observed), "the complete cases", len(model.completed))
     if separated:
         fit = next(each for each in model.completed if each.separation)
-        return StandIn(replace(case, model=fit), "one imputation")
+        return StandIn(replace(case, model=fit), "one imputation", len(model.completed))
     return StandIn(case)

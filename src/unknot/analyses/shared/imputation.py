@@ -14,7 +14,7 @@ from unknot.output.glossary import Format
 from unknot.output.tables import Column, Columns, Interval, Spanner, Table
 from unknot.output.words import counted, listed, percent
 
-NOT_IMPUTED = "Nothing is imputed here: these figures are of observed values."
+NOT_IMPUTED = "These figures describe observed values only, and no imputed ones."
 _MOST_MISSING = 0.5
 
 
@@ -54,7 +54,8 @@ def imputation_method(model: Model) -> list[str]:
         "numbers and logistic or multinomial models for categories, and with substantive-model-"
         "compatible sampling where a linear imputation model would not have suited the analysis. "
         "Estimates were pooled by Rubin's rules with Barnard-Rubin degrees of freedom, and joint "
-        "tests by the D1 statistic. Checks of single observations used the complete cases."
+        "tests by the D1 statistic. Summaries, correlations and checks of single observations used "
+        "only observed values."
     ]
 
 
