@@ -62,7 +62,7 @@ class Table:
     @property
     def precision(self) -> Array | None:
         """The weights, if they say how much each row's outcome tells."""
-        return self.block.weights
+        return None if self.model.spec.is_survey else self.block.weights
 
     def with_means(self, columns: Array) -> Array:
         """Some of the design's columns, and then their means under each grouping."""
