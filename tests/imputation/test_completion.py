@@ -167,6 +167,21 @@ def test_separation_is_counted_in_observed_rows(random):
     assert found.rows == only(uk.fit(data, "y ~ x + g"), "separation").rows
 
 
+def test_imputed_values_do_not_hide_separation_or_a_perfect_fit(random):
+    whole = study(random)
+    separated = punched(random, whole.assign(y=(whole.x > 0) * 1), "x", "z")
+    assert only(uk.fit(separated, "y ~ x + z", impute=3), "separation").variables == ["x"]
+    exact = punched(random, whole.assign(y=whole.x - 2 * whole.z), "x", "z")
+    assert codes(uk.fit(exact, "y ~ x + z", impute=3)) == codes(uk.fit(exact, "y ~ x + z")) != []
+
+
+def test_separation_for_want_of_complete_cases_is_not_reported(random):
+    data = study(random, y=lambda d: (d.y > 0) * 1)
+    data.loc[(data.g == "a") & (data.y == 1), "x"] = np.nan
+    assert "separation" in codes(uk.fit(data, "y ~ x + g"))
+    assert not codes(uk.fit(data, "y ~ x + g", impute=3))
+
+
 def test_a_pickle_holds_no_other_column(random):
     data = punched(random, study(random, secret="hidden words"), "x")
     fit = uk.fit(data, "y ~ x + z", impute=3)
@@ -191,10 +206,10 @@ def test_what_cannot_be_imputed_is_refused(random, options, made, words):
         uk.fit(data, "y ~ x + z", **options)
 
 
-@pytest.mark.parametrize("limit", ["IMPUTED_CELLS", "IMPUTED_COLUMNS", "IMPUTED_COEFFICIENTS"])
+@pytest.mark.parametrize("limit", ["IMPUTED_CELLS", "IMPUTED_COLUMNS", "IMPUTED_LEVELS"])
 def test_each_limit_is_named(random, monkeypatch, limit):
-    monkeypatch.setattr(limits, limit, 3)
-    with pytest.raises(uk.InputError, match="limit is 3"):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(uk.InputError, match="limit is 2"):
         uk.fit(punched(random, study(random), "g"), "y ~ x + g", impute=5)
 
 

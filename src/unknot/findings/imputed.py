@@ -3,11 +3,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from unknot.diagnostics.separation import responsible
 from unknot.findings.case import Case
+from unknot.findings.catalogue import PERFECT_FIT, SEPARATION
+from unknot.findings.evidence import Earlier
 from unknot.findings.rule import Rule
+from unknot.formula.update import with_terms
 from unknot.imputation.complete_cases import complete_cases
-from unknot.models.families.family import Check
-from unknot.models.model import Need
+from unknot.models.building import fit_formula
+from unknot.models.model import Model, Need
 from unknot.output.finding import Finding
 
 _POOLED = ("fit", "check", "compare", "effects", "vif")
@@ -31,16 +35,36 @@ class StandIn(NamedTuple):
         return f"{rule.subject} (in {self.where})" if self.where else rule.subject
 
 
-def stand_in(case: Case, rule: Rule) -> StandIn:
+def stand_in(case: Case, rule: Rule, earlier: Earlier) -> StandIn:
     """The case that a rule is to examine."""
     model = case.model
-    separated = Check.SEPARATION in rule.needs and model.separation
-    if not (model.completed and (Need.ROWS in rule.needs or separated)):
+    about_fit = rule in (SEPARATION, PERFECT_FIT)
+    if not (model.completed and (about_fit or Need.ROWS in rule.needs)):
         return StandIn(case)
-    observed = complete_cases(model)
-    if observed and observed.df_residual > 0 and (observed.separation or not separated):
-        return StandIn(replace(case, model=observed), "the complete cases", len(model.completed))
-    if separated:
+    observed, where = complete_cases(model), "the complete cases"
+    for sound in filter(None, (each.refit for each in earlier)):  # One fault, one finding.
+        if not (about_fit or sound.completed) and sound.design.names == model.design.names:
+            observed, where = sound, "the other complete cases"
+    if observed and observed.df_residual > 0 and (not about_fit or _is_exact(observed, model)):
+        return StandIn(replace(case, model=observed), where, len(model.completed))
+    if rule is SEPARATION and model.separation:
         fit = next(each for each in model.completed if each.separation)
         return StandIn(replace(case, model=fit), "one imputation", len(model.completed))
     return StandIn(case)
+
+
+def _is_exact(observed: Model, pooled: Model) -> bool:
+    """Whether the observed values are fitted exactly, or separated, which imputed ones may blur.
+
+    The complete cases may be separated only because they are few. So it must hold in all the rows
+    that have the terms responsible.
+    """
+    if not observed.separation:
+        return observed.fits_perfectly()
+    if pooled.separation:
+        return True
+    design = observed.design
+    terms = responsible(observed, observed.separation, list(range(len(design.spans))))
+    lower = [each for term in terms for each in design.hierarchy.lower.get(term, ())]
+    formula = with_terms(design.formula, sorted({*terms, *lower}))
+    return bool(fit_formula(observed.spec, formula, observed.source).separation)

@@ -16,6 +16,7 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.formula.functions import required_names
+from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula, Term
 from unknot.imputation.chain import Chain
 from unknot.imputation.matching import DONORS
@@ -75,6 +76,11 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     design = design_for(plain, _with_main_effects(formula, list(absent)), filled)
     _refuse_beyond_limits(spec, source, len(design.columns))
     model = fit_design(plain, design, filled)
+    if model.n_within <= len(design.columns):
+        raise InputError(
+            f"{model.n:,} rows are too few to impute from in a model of so many columns. Use "
+            "fewer terms, or leave impute out."
+        )
     table = tabulate(model, np.flatnonzero(eligible), absent)
     _refuse_wide_factors(table)
     with small_matrices(table.matrix.shape[1]):
@@ -97,11 +103,11 @@ def _refuse_beyond_limits(spec: Spec, source: Source, columns: int) -> None:
 def _refuse_wide_factors(table: Table) -> None:
     for each in table.targets:
         others = table.matrix.shape[1] - len(each.columns)
-        if len(each.own) * others > limits.IMPUTED_COEFFICIENTS:
+        most = min(limits.IMPUTED_LEVELS, limits.IMPUTED_COEFFICIENTS // others + 1)
+        if each.classes is not None and (levels := len(each.own) + 1) > most:
             raise InputError(
-                f"Imputing the {len(each.own) + 1:,} levels of {each.name} would take "
-                f"{len(each.own) * others:,} coefficients, and the limit is "
-                f"{limits.IMPUTED_COEFFICIENTS:,}. Group its levels, or write addNA({each.name})."
+                f"{each.name} has {levels:,} levels, and to impute it in this model the limit is "
+                f"{most}. Group its levels, or write addNA({Name(each.name)})."
             )
 
 

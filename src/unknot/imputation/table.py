@@ -13,6 +13,7 @@ from unknot.formula.syntax import Name, Node, names_in
 from unknot.formula.terms import Formula
 from unknot.imputation.groups import Groups
 from unknot.models.model import Model
+from unknot.models.spec import columns_in
 
 _CONTINUOUS = 20
 """So many different values are no mere scale of points."""
@@ -107,10 +108,7 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     values = {name: values_of(source.variable(name), source.height)[rows] for name in names}
     block = _block(model, values)
     coded = block.full()
-    names_of_groups = [names_in(*term.parts) for term in design.formula.absorbed]
-    names_of_groups += [(name,) for name in model.spec.roles]
-    groupings = [Groups.of([values[n] for n in each]) for each in dict.fromkeys(names_of_groups)]
-    groupings.sort(key=lambda groups: len(groups.sizes))
+    groupings = _groupings(model, values)
     targets = [_target(model, n, values[n], gaps[n][rows], coded, groupings) for n in gaps]
     targets.sort(key=lambda each: (len(each.missing), each.name))
 
@@ -138,6 +136,16 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     table = Table(model, values, matrix, centres, scales, predictors, block, many, targets)
     table.follow(matrix, np.arange(1, width))
     return table
+
+
+def _groupings(model: Model, values: Mapping[str, Array]) -> list[Groups]:
+    """The coarsest first. A survey's units may be numbered afresh in each stratum."""
+    spec = model.spec
+    strata = () if spec.strata is None else (spec.strata,)
+    names = [strata, *((*strata, *columns_in(way)) for way in spec.ways)]
+    names += [names_in(*term.parts) for term in model.design.formula.absorbed]
+    found = [Groups.of([values[name] for name in each]) for each in dict.fromkeys(names) if each]
+    return sorted((each for each in found if each.sizes.max() > 1), key=lambda it: len(it.sizes))
 
 
 def _target(

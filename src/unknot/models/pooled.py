@@ -32,8 +32,9 @@ def _averaged(model: Model, fits: Sequence[Model]) -> Model:
     """Estimates, cross-products and deviances are means. There is no likelihood."""
     # A fault in any one fit is the pooled model's, which then takes its geometry from that fit.
     worst = min(fits, key=lambda each: (each.settled, each.converged, each.rank))
-    faulty = not worst.converged or any(each.rank != worst.rank for each in fits)
-    base = worst.base if faulty else mean_regression([each.base for each in fits])
+    base = mean_regression([each.base for each in fits])
+    if faulty := not worst.converged or base.working.rank != worst.base.working.rank:
+        base = worst.base
     if worst.fit is worst.base:
         fit = base
     else:
