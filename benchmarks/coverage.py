@@ -99,6 +99,54 @@ def survey_domain(random, family):
     return data.assign(inside=random.random(len(data)) < share), options | {"subset": "inside"}
 
 
+def with_gaps(random, data, *names):
+    """About 30% of each is missing at random: more where the outcome is high."""
+    chance = stats.logistic.cdf(0.8 * stats.zscore(data.y) - 1)
+    gaps = {name: data[name].mask(random.random(len(data)) < chance) for name in names}
+    return data.assign(**gaps)
+
+
+def drawn(random, family, signal):
+    if family == "linear":
+        return random.normal(signal)
+    if family == "logistic":
+        return random.binomial(1, stats.logistic.cdf(signal))
+    return random.poisson(np.exp(signal))
+
+
+def imputed(random, family):
+    return with_gaps(random, cases(random, family, np.arange(500)), "x", "z"), {"impute": 10}
+
+
+def imputed_interaction(random, family):
+    data = cases(random, family, np.arange(500)).eval("z = z / 2")
+    data["y"] = drawn(random, family, 0.3 * data.x - 0.3 * data.z + SLOPE * data.x * data.z)
+    options = {"formula": "y ~ x * z", "impute": 10, "coefficient": "x:z"}
+    return with_gaps(random, data, "x", "z"), options
+
+
+def imputed_factor(random, family):
+    data = cases(random, family, np.arange(500))
+    data["g"] = pd.cut(
+        data.z + random.logistic(size=500), [-np.inf, -1, 1, np.inf], labels=[*"abc"]
+    )
+    data["y"] = drawn(
+        random, family, 0.3 * data.x + SLOPE * (data.g == "b") - 0.3 * (data.g == "c")
+    )
+    options = {"formula": "y ~ x + z + g", "impute": 10, "coefficient": "gb"}
+    return with_gaps(random, data, "x", "g"), options
+
+
+def imputed_clusters(random, family):
+    data, options = clusters(random, family)
+    return with_gaps(random, data, "x"), options | {"impute": 10}
+
+
+def imputed_survey(random, family):
+    data, options = survey(random, family)
+    return with_gaps(random, data, "x"), options | {"impute": 10}
+
+
 DESIGNS = {
     each.__name__: each
     for each in (
@@ -109,15 +157,21 @@ DESIGNS = {
         sampling_weights,
         survey,
         survey_domain,
+        imputed,
+        imputed_interaction,
+        imputed_factor,
+        imputed_clusters,
+        imputed_survey,
     )
 }
 
 
 def covers(design, family, random):
-    """A design may give a `formula` among its options."""
+    """A design may give a `formula`, and a `coefficient` other than x, among its options."""
     data, options = design(random, family)
+    name = options.pop("coefficient", "x")
     table = uk.fit(data, **{"formula": "y ~ x + z", "family": family} | options).table
-    row = table.set_index("name").loc["x"]
+    row = table.set_index("name").loc[name]
     return row.ci_low <= SLOPE <= row.ci_high
 
 

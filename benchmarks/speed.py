@@ -6,7 +6,7 @@ The two take turns, and the best of several runs counts. The names are those of 
 
 import sys
 
-from races import absorbed, fits, modelling, processes, remedies, residuals, surveys
+from races import absorbed, fits, imputation, modelling, processes, remedies, residuals, surveys
 from simulated import clustered, frame
 from timing import best_time, best_times, compile_package, peak_megabytes, print_header, print_row
 
@@ -14,7 +14,7 @@ import unknot as uk
 
 RACES = {
     make.__name__: make
-    for module in (fits, absorbed, processes, remedies, modelling, residuals, surveys)
+    for module in (fits, absorbed, processes, remedies, modelling, residuals, surveys, imputation)
     for make in module.RACES
 }
 

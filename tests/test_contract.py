@@ -225,6 +225,45 @@ def test_a_cell(family, design, analysis):
         assert not [path for path in figures(result) if re.search(r"\b(aic|bic|lr_|log_lik)", path)]
 
 
+def pooled_by_hand(result, family, formula, name, design):
+    """Rubin's rules over plain fits to the result's own completed data."""
+    copies = (
+        study(family).with_columns(x=each.whole["x"], z=each.whole["z"])
+        for each in result.model.source.imputations.completed
+    )
+    fits = [uk.fit(each, formula, family=family, **DESIGNS[design]) for each in copies]
+    estimates, errors = np.array(
+        [(row["estimate"], row["std_error"]) for row in (by(each, "name")[name] for each in fits)]
+    ).T
+    total = np.mean(errors**2) + (1 + 1 / len(fits)) * estimates.var(ddof=1)
+    return {"estimate": estimates.mean(), "std_error": total**0.5}
+
+
+@pytest.mark.parametrize(("place", "analysis"), list(enumerate(ANALYSES)))
+def test_imputed_values_are_pooled_or_not_used(place, analysis):
+    family = "linear" if analysis == "pls" else list(FAMILIES)[place % len(FAMILIES)]
+    design = ("ordinary", "clustered", "survey", "HC3")[place % 4]
+
+    def with_gaps(data):
+        row = pl.int_range(pl.len())
+        return data.with_columns(pl.when(row % 7 > 0).then("x"), pl.when(row % 9 > 0).then("z"))
+
+    if analysis in (*SHRINKAGE, "residuals", "stability", "vif"):  # With an auxiliary regression.
+        with pytest.raises(uk.InputError, match="imputed values as observed"):
+            run(analysis, family, design, change=with_gaps, impute=2)
+        return
+    result = run(analysis, family, design, change=with_gaps, impute=2)
+    assert "95%" not in str(result)
+    if analysis in ("describe", "correlations"):
+        assert figures(result) == figures(run(analysis, family, design, change=with_gaps))
+        return
+    assert not [path for path in figures(result) if re.search(r"\b(aic|bic|lr_|log_lik|cv_)", path)]
+    for formula, name, row in shown(analysis, result):
+        if name in ("x", "twin", "z:armtreated") and "scale(" not in formula:  # Learnt only once.
+            expected = pooled_by_hand(result, family, formula, name, design)
+            assert {key: row[key] for key in expected} == pytest.approx(expected, rel=1e-5)
+
+
 @pytest.mark.parametrize("analysis", ANALYSES)
 def test_a_fitted_model_carries_its_options(analysis):
     passed = run(

@@ -42,5 +42,8 @@ IMPUTED_COLUMNS = 200
 IMPUTED_CELLS = 400_000_000
 """Its rows, times its columns, times the imputations."""
 
+IMPUTED_LEVELS = 50
+"""Levels of a factor that is imputed."""
+
 IMPUTED_COEFFICIENTS = 1_000
 """Coefficients of the multinomial model that imputes one factor."""

@@ -83,7 +83,8 @@ def vif(
     if pooled := pools(model.geometry):
         tables["predictors"] = columns_of(pooled)
     if model.survey and model.has(Need.ESTIMATES):
-        effects = design_effects(model, infer(model).covariance)
+        fits = model.completed or (model,)  # What missing values cost is not the design's doing.
+        effects = np.mean([design_effects(each, infer(each).covariance) for each in fits], axis=0)
         figures = {"design_effect": effects, "effective_n": model.n / effects}
         tables["design_effects"] = by_column(model, figures)
     findings = obstacles(case)

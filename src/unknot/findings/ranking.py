@@ -97,7 +97,7 @@ def _apply(
     for at, rule in enumerate(rules):
         if not judged.circular and any(each.circular for each in known):
             case, judged = (replace(each, circular=True) for each in (case, judged))
-        seen = stand_in(case, rule)
+        seen = stand_in(case, rule, known)
         examined = seen.case if rule.own_model else seen.case.as_judged() if seen.where else judged
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:

@@ -61,12 +61,12 @@ def alternatives(
     spare, rewrite = _advice(model, advised)
     drops = _drops(case, groups, spare)
     plans: list[_Plan] = [partial(dropping, model, held, each) for each in drops]
-    formula = centred_formula(model.design) if model.has(Need.FORMULA, Need.ROWS) else None
+    formula = centred_formula(model.design) if model.has(Need.FORMULA, Need.VALUES) else None
     centring = bool(rewrite and formula and {*rewrite.terms} == {*formula.terms})
     if rewrite and not centring:
         plan = Alternative("rewrite", "as check advises", advised=True, formula=advised[0])
         plans.insert(0, partial(rewritten, model, held, plan, rewrite))
-    if model.has(Need.FORMULA, Need.ROWS):
+    if model.has(Need.FORMULA, Need.VALUES):
         if formula:  # No fitted value changes, nor any error.
             centred = replace(first, kind="center", name="centred", advised=centring)
             plans.append(lambda: replace(centred, model=refit(model, formula)))

@@ -81,7 +81,9 @@ def remedies(
     if folds and not 3 <= folds <= MOST_FOLDS:
         raise InputError(f"folds must be 0 or a whole number from 3 to 10,000, not {folds!r}.")
     model = with_stored_powers(obtain(data, formula, options))
-    model.require("Trying remedies", Need.SUBMODELS, Need.OBSERVED)
+    model.require("Trying remedies", Need.SUBMODELS)
+    if goal == "predict" or folds:
+        model.require("Cross-validating remedies", Need.OBSERVED)
     case = case_of(model, goal, exposure, keep, baseline, limits)
     checked = diagnose(case).findings
     advised = [each.recommended for each in checked if each.recommended]

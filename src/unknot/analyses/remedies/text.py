@@ -8,6 +8,7 @@ from unknot.analyses.remedies.candidates import MOST_MEMBERS, detailed
 from unknot.analyses.remedies.consequences import Consequence, Estimate
 from unknot.analyses.remedies.recommendation import Recommendation
 from unknot.analyses.shared.changes import fit_name, widened_note
+from unknot.analyses.shared.imputation import IMPUTES_AFRESH
 from unknot.analyses.shared.results import callouts, introduction
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import MOST_SEARCHED, CollinearSet, too_wide_to_search
@@ -236,4 +237,6 @@ def _calls(case: Case, tried: list[Consequence]) -> Section:
     elif case.model.missing and any(each.remedy.kind in ("alone", "drop") for each in tried):
         caveat = "A call that drops a variable also takes in the rows that lack only that one."
         notes.append(f"All are compared on the same rows. {caveat}")
+    if case.model.completed:
+        notes.append(IMPUTES_AFRESH)
     return Section("calls", "To make each, in the same order", [calls, quiet(*notes)])

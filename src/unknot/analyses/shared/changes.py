@@ -11,6 +11,7 @@ from unknot.analyses.fit.text import r2_name
 from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.imputation import IMPUTES_AFRESH
 from unknot.analyses.shared.results import Analysis, result
 from unknot.data.variables import Array
 from unknot.findings.actions import action
@@ -201,4 +202,5 @@ def next_step(model: Model) -> Blocks:
         "Before and after use the same rows. That call also takes in rows that lack only "
         f"{listed(freed, 'or')}, so its figures may differ."
     )
-    return ["To use it:", call, quiet(caveat if freed else None)]
+    afresh = IMPUTES_AFRESH if model.completed else None
+    return ["To use it:", call, quiet(caveat if freed else None, afresh)]

@@ -15,9 +15,7 @@ from unknot.output.tables import Column, Columns, Interval, Spanner, Table
 from unknot.output.words import counted, listed, percent
 
 NOT_IMPUTED = "These figures describe observed values only, and no imputed ones."
-IMPUTES_AFRESH = (
-    "A call imputes afresh from its own variables, so its figures may differ."
-)
+IMPUTES_AFRESH = "A call imputes afresh from its own variables, so its figures may differ."
 _MOST_MISSING = 0.5
 
 

@@ -53,7 +53,8 @@ def advise(case: Case, found: Overlap) -> Advice:
 
 
 def _compare(case: Case, suggestion: str, lead_in: str = "To compare the choices:") -> Advice:
-    if not case.model.has(Need.SUBMODELS):
+    needs = [Need.SUBMODELS, Need.OBSERVED] if case.goal == "predict" else [Need.SUBMODELS]
+    if not case.model.has(*needs):
         return Advice(suggestion)
     remedies = action(case.model, "remedies", options=question(case, case.design.formula))
     return Advice(suggestion, remedies, lead_in)

@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.inference.distributions import Test, chi_squared_test
+from unknot.models.model import Need
 
 
 class Correlations(NamedTuple):
@@ -42,4 +43,5 @@ def pattern(case: Case, terms: list[int]) -> Pattern | None:
         return None
     v = abs(case.attribution.closeness(*pair))
     test = chi_squared_test(model.n * v**2 * design.df[pair].min(), design.df[pair].prod())
-    return AssociatedFactors(pair, v, test if model.spec.independent_rows else None)
+    countable = model.spec.independent_rows and model.has(Need.OBSERVED)
+    return AssociatedFactors(pair, v, test if countable else None)
