@@ -27,7 +27,7 @@ MARGINS = {
     "skewed": lambda z: np.exp(0.7 * z),
     "heavy-tailed": lambda z: stats.t.ppf(stats.norm.cdf(z), 4),
     "zero-inflated": lambda z: np.where(z < 0, 0, np.expm1(0.7 * z)),
-    "rare-binary": lambda z: (z > stats.norm.ppf(0.9)) * 1.0,
+    "rare-binary": lambda z: (z > np.quantile(z, 0.9)) * 1.0,
     "likert": lambda z: np.digitize(z, [-1.3, -0.5, 0.3, 1.1]) + 1.0,
 }
 
