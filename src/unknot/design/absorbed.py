@@ -10,7 +10,8 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
-from unknot.engine.fixed_effects import Crossing
+from unknot.engine.fixed_effects import Crossing, cross_products
+from unknot.engine.grouped import GroupSums
 
 
 class AbsorbedFactor(NamedTuple):
@@ -70,6 +71,18 @@ class Absorbed:
     def hat(self, levels: Sequence[Array]) -> Array:
         """What they add to the hat matrix of a few rows of weight 1."""
         return self.crossing.hat(levels) - 1 / self.weight
+
+    def sums(self, batch: Batch, weighted: Array) -> tuple[GroupSums, ...]:
+        """Of other columns, each times the rows' weights, for `explained`."""
+        sizes, levels = self.crossing.sizes, self.levels(batch)
+        return tuple(GroupSums(*each, weighted) for each in zip(sizes, levels, strict=True))
+
+    def explained(self, sums: Sequence[GroupSums], squares: Array) -> Array:
+        """Of those columns' cross-products, what the effects explain beyond the constant."""
+        totals = [each.total for each in sums]
+        whole = totals[0].sum(axis=0)
+        effects = self.crossing.effects(totals, np.sqrt(squares))
+        return cross_products(totals, effects) - np.outer(whole, whole) / self.weight
 
     def is_singleton(self, batch: Batch) -> Array:
         return np.any([factor.counts[factor.of(batch)] == 0 for factor in self.factors], axis=0)

@@ -59,6 +59,11 @@ class Design:
         return self.absorbed.df if self.absorbed else 0
 
     @property
+    def unabsorbed(self) -> "Design":
+        """It codes the same columns with no fixed effects taken out."""
+        return replace(self, absorbed=None) if self.absorbed else self
+
+    @property
     def outcome_centre(self) -> float:
         """What is taken from the outcome before it is summed."""
         return self.outcome.centre if self.outcome else 0.0

@@ -155,6 +155,11 @@ def cross(levels: Sequence[Array], sizes: Sequence[int], weights: Array | None) 
     return Crossing(tuple(sizes), first, between, others, sum(redundant.values()))
 
 
+def cross_products(sums: Sequence[Array], effects: Sequence[Array]) -> Array:
+    """Those of some columns' fitted values, from their sums by level and the levels' effects."""
+    return np.sum([np.einsum("ij,ik->jk", *each) for each in zip(sums, effects, strict=True)], 0)
+
+
 def without_singletons(levels: Sequence[Array], sizes: Sequence[int]) -> list[Array]:
     """The rows in each level, once any row that is alone in one has gone, again and again."""
     counts = [np.bincount(each, minlength=size) for each, size in zip(levels, sizes, strict=True)]

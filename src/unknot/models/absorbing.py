@@ -13,7 +13,7 @@ from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array
 from unknot.design.absorbed import Absorbed, AbsorbedFactor
 from unknot.design.design import Design
-from unknot.engine.fixed_effects import cross, without_singletons
+from unknot.engine.fixed_effects import cross, cross_products, without_singletons
 from unknot.engine.grouped import GroupSums
 from unknot.engine.rank import EXACT_VIF
 from unknot.engine.triangular import norms
@@ -48,7 +48,7 @@ def absorb(design: Design, source: Source, weighted: bool = True) -> Design:
     """The design that codes these rows within its formula's fixed effects, if it has any."""
     if not design.formula.absorbed:
         return design
-    design = replace(design, absorbed=None)
+    design = design.unabsorbed
     way_out = "Take the group means out of the variables first, or pass a sample of the groups."
     require_room(source, len(design.formula.absorbed) + 1, "Absorbing fixed effects", way_out)
     groupings = [_grouping(term, source) for term in design.formula.absorbed]
@@ -92,8 +92,7 @@ def absorb(design: Design, source: Source, weighted: bool = True) -> Design:
     means = sums[0].sum(axis=0) / weight
     sums = [each - each[:, :1] * means for each in sums]
     effects = crossing.effects(sums, np.sqrt(squares))
-    taken = sum(np.einsum("ij,ik->jk", *each) for each in zip(sums, effects, strict=True))
-    between = _root(np.asarray(taken))
+    between = _root(cross_products(sums, effects))
     singletons = len(levels[0]) - int(counts[0].sum())
     by_column = tuple(map(np.asfortranarray, effects))
     absorbed = Absorbed(factors, crossing, singletons, by_column, between, weight)
