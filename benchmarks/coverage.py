@@ -147,6 +147,23 @@ def imputed_survey(random, family):
     return with_gaps(random, data, "x"), options | {"impute": 10}
 
 
+def absorbed_effects(random, family):
+    """An unbalanced panel with singletons, whose effects confound x and whose errors persist."""
+    if family != "linear":
+        return None
+    x, z, error = random.normal(size=(3, 80, 8))
+    for year in range(1, 8):
+        x[:, year] += 0.6 * x[:, year - 1]
+        error[:, year] += 0.6 * error[:, year - 1]
+    effects = random.normal(size=(80, 1)) + random.normal(size=8)
+    x += effects
+    firm, year = np.indices(x.shape)
+    columns = {"x": x, "z": z, "y": SLOPE * x - 0.3 * z + effects + error}
+    data = pd.DataFrame({k: v.ravel() for k, v in (columns | {"firm": firm, "year": year}).items()})
+    seen = random.random(x.shape) < random.uniform(0.1, 1, (80, 1))
+    return data[seen.ravel()], {"formula": "y ~ x + z | firm + year", "cluster": "firm"}
+
+
 DESIGNS = {
     each.__name__: each
     for each in (
@@ -162,6 +179,7 @@ DESIGNS = {
         imputed_factor,
         imputed_clusters,
         imputed_survey,
+        absorbed_effects,
     )
 }
 
@@ -176,6 +194,8 @@ def covers(design, family, random):
 
 
 def coverage(design, family, runs, seed):
+    if design(np.random.default_rng(seed), family) is None:
+        return "not offered"
     random = np.random.default_rng(seed)
     share = np.mean([covers(design, family, random) for _ in range(runs)])
     return f"{share:.1%}" if 0.93 <= share <= 0.97 else f"{share:.1%}, missed"

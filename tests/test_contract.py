@@ -7,7 +7,7 @@ The cells are thinned so that each pair of the three still meets. The data are s
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 
 import numpy as np
@@ -262,6 +262,24 @@ def test_imputed_values_are_pooled_or_not_used(place, analysis):
         if name in ("x", "twin", "z:armtreated") and "scale(" not in formula:  # Learnt only once.
             expected = pooled_by_hand(result, family, formula, name, design)
             assert {key: row[key] for key in expected} == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_absorbed_effects_are_in_every_refit(analysis):
+    """None is nested in the clusters, so even clustered errors are those with dummies."""
+    data, bar, dummies = study("linear"), " | ward + visit", " + factor(ward) + factor(visit)"
+    formula = [FORMULA + bar, SMALLER + bar] if analysis == "compare" else FORMULA + bar
+    analyse = partial(getattr(uk, analysis), data, formula, cluster="patient")
+    if analysis in SHRINKAGE:
+        with pytest.raises(uk.InputError, match="absorbed"):
+            analyse()
+        return
+    result = analyse(**KEYWORDS.get(analysis, {}))
+    assert "(Intercept)" not in str(result)
+    for formula, name, row in shown(analysis, result):
+        own = by(fitted("linear", "clustered", formula.removesuffix(bar) + dummies), "name")[name]
+        for key in row.keys() & {"estimate", "std_error", "p_value"}:
+            assert row[key] == pytest.approx(own[key], rel=1e-7), (formula, name, key)
 
 
 @pytest.mark.parametrize("analysis", ANALYSES)

@@ -63,11 +63,12 @@ class Extremes:
     """The weighted design rows, in coordinates where the information is the identity."""
     pearson: Array
     leverage: Array
-    """Without the fit's weights, which give ordinary rows a high one."""
+    """Without the fit's weights, which give ordinary rows a high one, or any absorbed effects."""
+    absorbed_hat: Array | float = 0
 
     @cached_property
     def hat(self) -> Array:
-        return self.whitened @ self.whitened.T
+        return self.whitened @ self.whitened.T + self.absorbed_hat
 
     @property
     def most(self) -> int:
@@ -166,25 +167,29 @@ def _extremes(model: Model) -> Extremes:
         sizes = (leverage, pearson**2, leverage * pearson**2)
         return np.unique([np.argpartition(size, -_KEPT)[-_KEPT:] for size in sizes])
 
+    absorbed = model.design.absorbed
+
     def step(batch: Batch) -> tuple[Array, ...]:
         found = residuals(model, batch)
-        block = found.block
+        block = replace(found.block, absorbed_leverage=None)
         leverage = np.minimum(block.prior * block.squares(model.base.working.cov_factor), 1)
         at = kept(leverage, found.pearson)
         at = at[block.used[at]]
         design = _design_rows(block, at) * np.sqrt(found.weights[at, None])
-        return batch.rows[at], design, found.pearson[at], leverage[at]
+        more = [found.weights, *absorbed.levels(batch)] if absorbed else []
+        return batch.rows[at], design, found.pearson[at], leverage[at], *(each[at] for each in more)
 
     def merge(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
         both = [np.concatenate(pair) for pair in zip(left, right, strict=True)]
         at = kept(both[3], both[2])
         return tuple(each[at] for each in both)
 
-    rows, design, pearson, leverage = model.rows.run(step, merge)
+    rows, design, pearson, leverage, *more = model.rows.run(step, merge)
     whitened = design @ information(model).working.cov_factor
     # Rounding must not take a leverage past 1.
     whitened /= np.sqrt(np.maximum(squares(whitened), 1))[:, None]
-    return Extremes(model, rows, whitened, pearson, leverage)
+    hat = absorbed.hat(more[1:]) * np.sqrt(np.outer(more[0], more[0])) if absorbed else 0
+    return Extremes(model, rows, whitened, pearson, leverage, hat)
 
 
 def _design_rows(block: DesignBlock, at: Array) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.rank import Solution
-from unknot.engine.triangular import norms, squares
+from unknot.engine.summary import summarise
+from unknot.engine.triangular import norms
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.regression import Regression, solve
@@ -17,6 +18,11 @@ from unknot.models.residuals import LEVERAGE_ONE, Residuals, has_residuals, resi
 
 def predictor_space(model: Model) -> Solution:
     """A regression on the unweighted columns, with a constant even if the model has none."""
+    if model.design.absorbed:  # A variance depends on a predictor's value, not on its change.
+        design = model.design.unabsorbed
+        return solve(
+            design, summarise(model.rows, lambda batch: (design.code(batch), {}))[0]
+        ).working
     regression = model.unweighted
     if model.design.formula.intercept:
         return regression.working
@@ -111,7 +117,7 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
         found = residuals(model, batch)
         whitened = found.block.full()[:, :-1] @ fit.working.cov_factor
         whitened *= np.sqrt(found.weights)[:, None]
-        rest = _one_less(squares(whitened))
+        rest = _one_less(found.weights * found.block.squares(fit.working.cov_factor))
         sizes = found.signed / rest
         if not robust:
             sizes /= _deleted_sigma(model, found, rest)

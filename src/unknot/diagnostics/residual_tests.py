@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Variable
 from unknot.diagnostics.influence import predictor_space
-from unknot.diagnostics.specification import predictor_scale, with_columns
+from unknot.diagnostics.specification import before_absorbing, predictor_scale, with_columns
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
@@ -29,18 +30,29 @@ def pattern_tests(model: Model, fitted: Array, deviance_residuals: Array) -> dic
     standardize = _standardizer(model)
     variance = np.mean(deviance_residuals**2)  # A dot product this long would wake BLAS's threads.
 
-    def step(batch: Batch) -> tuple[Array, Array, Array, float]:
+    absorbed = model.design.absorbed
+
+    def step(batch: Batch) -> tuple[Any, ...]:
         found = residuals(model, batch)
-        root, predictor = np.sqrt(found.weights), standardize(found.predictor)
+        block, predictor = before_absorbing(model, batch, found)
+        root, predictor = np.sqrt(found.weights), standardize(predictor)
         square = root * predictor * predictor
         added = np.array([square, square * predictor])
-        others = np.vstack([added * root, found.deviance / variance - 1])
-        total = np.sum(found.pearson**2)
-        return found.block.against(others.T), added @ added.T, added @ found.pearson, total
+        weighted = (added * root).T
+        return (
+            found.block.against(weighted),
+            block.against(found.deviance[:, None] / variance - 1)[:, 0],
+            absorbed.sums(batch, weighted) if absorbed else (),
+            added @ added.T,
+            added @ found.pearson,
+            np.sum(found.pearson**2),
+        )
 
-    crossed, products, scores, total = model.rows.run(step)
-    with_powers, with_excess = crossed[:, :2], crossed[:, 2]
-    explained = with_powers.T @ model.fit.working.cov_factor
+    with_powers, with_excess, by_level, products, scores, total = model.rows.run(step)
+    whitened = with_powers.T @ model.fit.working.cov_factor
+    explained = whitened @ whitened.T
+    if absorbed:
+        explained += absorbed.explained(by_level, products.diagonal())
     reset = {"reset": _reset(model, products, explained, scores, total)}
     if not model.checks(Check.EQUAL_VARIANCE):
         return reset
@@ -57,7 +69,7 @@ def _standardizer(model: Model) -> Callable[[Array], Array]:
 def _reset(model: Model, products: Array, explained: Array, scores: Array, total: float) -> Test:
     """The score test of the added powers, which in a linear model is the exact F test."""
     lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
-    sizes, axes = np.linalg.eigh((products - explained @ explained.T) / np.outer(lengths, lengths))
+    sizes, axes = np.linalg.eigh((products - explained) / np.outer(lengths, lengths))
     new = sizes > 1e-8  # With few distinct fitted values, the model already holds a power.
     gain = np.sum((scores / lengths @ axes[:, new]) ** 2 / sizes[new])
     df_residual = model.df_residual - int(new.sum())
@@ -70,7 +82,7 @@ def _reset(model: Model, products: Array, explained: Array, scores: Array, total
 
 def robust_reset(model: Model) -> Test:
     """Wald's test of the added powers in a fit that has them, under the model's own errors."""
-    old, standardize = model.design, _standardizer(model)
+    old, standardize = model.design.unabsorbed, _standardizer(model)
     estimates = model.fit.working.estimates
     parts = old.rows(model.source).run(lambda batch: [old.code(batch).times(estimates)])
     predictor = standardize(np.concatenate(parts))

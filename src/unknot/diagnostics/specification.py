@@ -20,7 +20,7 @@ from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.fitting import refit_design
 from unknot.models.model import Model
-from unknot.models.residuals import residuals
+from unknot.models.residuals import Residuals, residuals
 
 MOST_SQUARES = 100
 _MOST_REFITS = 3
@@ -49,22 +49,35 @@ def predictor_scale(model: Model) -> tuple[float, float]:
     """The mean and standard deviation of the working linear predictor, under the fit's weights."""
     summary = model.fit.summary
     fitted = summary.root[:, :-1] @ model.fit.working.estimates
-    return fitted[0] / summary.root[0, 0], np.linalg.norm(fitted[1:]) / summary.weight**0.5
+    between = model.fit.between[:, :-1] @ model.fit.estimates
+    deviation = np.hypot(np.linalg.norm(fitted[1:]), np.linalg.norm(between))
+    return fitted[0] / summary.root[0, 0], deviation / summary.weight**0.5
+
+
+def before_absorbing(model: Model, batch: Batch, found: Residuals) -> tuple[DesignBlock, Array]:
+    """The block and the linear predictor without any fixed effects, as powers are made of them."""
+    if not model.design.absorbed:
+        return found.block, found.predictor
+    block = model.design.unabsorbed.code(batch)
+    return block, block.times(model.fit.working.estimates)
 
 
 def specification_tests(model: Model) -> Specification:
-    design = model.design
+    design, absorbed = model.design, model.design.absorbed
     terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
     terms = terms[:MOST_SQUARES]
     mean, sd = predictor_scale(model)
 
     def step(batch: Batch) -> Sums:
         found = residuals(model, batch)
-        used, fitted = found.block.used, (found.predictor - mean) / (sd or 1)
-        added = _squares(model, found.block, terms, fitted)
+        block, predictor = before_absorbing(model, batch, found)
+        used, fitted = block.used, (predictor - mean) / (sd or 1)
+        added = _squares(model, block, terms, fitted)
+        by_level = absorbed.sums(batch, added * found.weights[:, None]) if absorbed else ()
         added *= np.sqrt(found.weights)[:, None]
         return {
             "with_design": found.block.weighted(found.weights).against(added),
+            "by_level": by_level,
             "with_itself": squares(added.T),
             "with_residuals": found.pearson @ added,
         } | _variance_sums(fitted[used], found.pearson[used] ** 2)
@@ -72,6 +85,8 @@ def specification_tests(model: Model) -> Specification:
     sums = model.rows.run(step)
     with np.errstate(all="ignore"):
         new = sums["with_itself"] - squares(sums["with_design"].T @ model.fit.working.cov_factor)
+        if absorbed:
+            new -= absorbed.explained(sums["by_level"], sums["with_itself"]).diagonal()
         gains = np.where(new > 1e-8 * sums["with_itself"], sums["with_residuals"] ** 2 / new, 0)
         if model.checks(Check.CALIBRATION):  # Events say nothing of a dispersion.
             shares = gains / model.deviance
@@ -105,7 +120,7 @@ def with_square(model: Model, term: int | None) -> Model:
     terms = [] if term is None else [term]
 
     def square(batch: Batch) -> Variable:
-        block = model.design.code(batch)
+        block = model.design.unabsorbed.code(batch)
         fitted = (block.times(model.fit.working.estimates) - mean) / (sd or 1)
         return Variable(_squares(model, block, terms, fitted)[:, 0])
 

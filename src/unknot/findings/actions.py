@@ -42,7 +42,8 @@ def firth_fit(model: Model) -> Action | None:
 
 def robust_fit(model: Model) -> Action | None:
     """With errors that allow for unequal variance, whose intervals are always Wald's."""
-    return action(model, "fit", options={"errors": "HC3", "firth": None, "profile": None})
+    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
+    return action(model, "fit", options={"errors": errors, "firth": None, "profile": None})
 
 
 def recheck(case: Case, formula: str) -> Action | None:

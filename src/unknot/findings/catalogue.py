@@ -107,7 +107,7 @@ INFLUENTIAL_ROWS = Rule(
     "influential rows",
     influential_rows.find,
     word_influential_rows,
-    (Need.ROWS, _SPARE_ROWS),
+    (Need.ROWS, Need.LEVERAGE, _SPARE_ROWS),
     covered_by=(identity.BrokenIdentity,),
     own_model=True,
 )
@@ -123,7 +123,10 @@ ASSUMPTION = Rule(
 )
 MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
 PRECISION_WEIGHTS = Rule(
-    "", precision_weights.find, word_precision_weights, (Need.OUTCOME, Need.ROWS, _SPARE_ROWS)
+    "",
+    precision_weights.find,
+    word_precision_weights,
+    (Need.OUTCOME, Need.ROWS, Need.LEVERAGE, _SPARE_ROWS),
 )
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 

@@ -51,7 +51,8 @@ def score_of(regression: Regression, terms: Sequence[int], method: str = "mean")
     else:
         weights = loadings.round(4)  # As the formula shows them, so that it gives the same fit.
         node = weighted_sum(design, terms, weights)
-    return Score(node, weights, cosines @ weights / np.linalg.norm(unit @ weights))
+    held = weights * regression.deviations[columns] / regression.overall_deviations[columns]
+    return Score(node, weights, cosines @ held / np.linalg.norm(unit @ held))
 
 
 def weighted_sum(design: Design, terms: Sequence[int], weights: Array) -> Node:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.commonality.pictures import share_chart
+from unknot.analyses.shared.changes import fit_name
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
@@ -50,7 +51,7 @@ def commonality(
     """
     model = obtain(data, formula, options)
     model.require("Commonality analysis", Need.OUTCOME)
-    measure = "within R²" if model.design.absorbed else model.family.measure.name
+    measure = fit_name(model)
     if not model.design.formula.intercept:
         raise InputError(
             f"{capital(measure)} can be split only in a model with an intercept. Remove the '- 1'."

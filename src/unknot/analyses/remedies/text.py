@@ -146,6 +146,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
             yield f"Pruning drops {_few(case, each.remedy) or 'nothing'}."
         if each.remedy.kind == "ridge" and each.remedy.tuned:
             yield "Ridge's VIF is that of its shrunk slopes, so it can be below 1."
+    if case.goal == "predict" and (reason := case.model.why_not(Need.PREDICTION)):
+        yield f"There is no cross-validation or shrinkage, as {reason}."
     if folds:
         yield (
             f"CV error is the {case.model.family.measure.error_name} in held-out rows ({folds} "

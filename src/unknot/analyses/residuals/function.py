@@ -62,7 +62,7 @@ def residuals(
     if max_cooks is not None and (named or max_cooks <= 0):
         raise InputError("Give either a max_cooks above 0, such as 0.5, or the rows to go without.")
     model = obtain_any(data, formula, options)
-    model.require("A look at the residuals", Need.OUTCOME, Need.ROWS)
+    model.require("A look at the residuals", Need.OUTCOME, Need.ROWS, Need.LEVERAGE)
     width = 10 + (len(model.design.columns) if dfbetas else 0)
     way_out = "check finds the rows that matter without that; or pass a sample of the rows."
     require_room(model.source, width, "A table of residuals", way_out)

@@ -23,7 +23,7 @@ from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import apart, fixed, listed, share
+from unknot.output.words import apart, capital, fixed, listed, share
 
 MOST_SHOWN = 30
 """Rows of a table that are printed."""
@@ -131,7 +131,8 @@ class Change:
 
         fit = f"Deviance goes {goes('deviance', 1, fixed)}"
         if model.family.normal:
-            fit = f"{fit_name(model)} goes {goes('r2', 2, share)}"
+            key = "within_r2" if model.design.absorbed else "r2"
+            fit = f"{capital(fit_name(model))} goes {goes(key, 2, share)}"
         overdispersed = self.before.overdispersed or self.after.overdispersed
         if np.isfinite([old["aic"], new["aic"]]).all() and not overdispersed:
             fit += f", and AIC {goes('aic', 1, fixed)}"
@@ -157,10 +158,13 @@ def compared_measures(model: Model) -> dict[str, float]:
     """There is no AIC where the model's kind of inference rules out comparing fits by it."""
     measures = fit_measures(model)
     aic = measures["aic"] if infer(model).uses_deviance else np.nan
-    return {key: measures[key] for key in ("r2", "adj_r2", "sigma", "deviance")} | {"aic": aic}
+    keys = ("r2", "within_r2", "adj_r2", "sigma", "deviance")
+    return {key: measures[key] for key in keys if key in measures} | {"aic": aic}
 
 
 def fit_name(model: Model) -> str:
+    if model.design.absorbed:
+        return "within R²"
     return r2_name(model) if model.family.normal else model.family.measure.name
 
 

@@ -148,7 +148,7 @@ def _curvature(case: Case, model: Model, measured: Specification) -> Curvature |
 def _outlasts_a_few_rows(case: Case, model: Model, term: int | None) -> bool:
     """Whether a square is still needed without the rows that pull hardest on it."""
     curved = with_square(model.unpenalized or model, term)
-    if not (curved.converged and curved.estimated[-1]):
+    if not (curved.converged and curved.estimated[-1] and curved.has(Need.LEVERAGE)):
         return True
     kept = extremes(curved)
     square = np.zeros((1, len(curved.design.columns)))
@@ -269,7 +269,8 @@ def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance | 
 
 def _worst_error(case: Case) -> tuple[int | None, float]:
     model = case.model
-    robust = with_spec(model, replace(model.spec, errors="HC3", firth=False, profile=False))
+    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
+    robust = with_spec(model, replace(model.spec, errors=errors, firth=False, profile=False))
     asked = [each for each in shifts(case, robust) if touches_exposure(case, [each.contrast.term])]
     if not asked:
         return None, np.nan

@@ -76,7 +76,7 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialRows | NotChecked]:
         case = replace(case, model=model)
     if model.df_residual < 5:
         return [NotChecked("influential rows", "for want of rows")]
-    if model.rank < 2:
+    if model.base.working.rank < 2:
         return []
     kept = extremes(model)
     blamed = [row for each in earlier if isinstance(each, BrokenIdentity) for row in each.rows]
@@ -252,7 +252,7 @@ def _changing_vifs(
 
 def _remote_sets(case: Case, hat: Array) -> Iterator[Array]:
     """Rows of a higher leverage than normal predictors would give to any, fewest first."""
-    model, slopes = case.model, case.model.rank - 1
+    model, slopes = case.model, case.model.base.working.rank - 1
     with np.errstate(all="ignore"):
         distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
     remote = f_tail(distance, slopes, model.df_residual) < case.limits.alarm / model.n

@@ -20,7 +20,7 @@ class Saturated(Evidence):
 class TooFewRows(Evidence):
     count: float
     unit: str
-    """`rows`, `events` or `rows without the event`."""
+    """`rows`, `rows beyond the fixed effects`, `events` or `rows without the event`."""
     coefficients: int
     wanted: float
     """For each coefficient."""
@@ -32,10 +32,13 @@ def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
 
 def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     model, limits = case.model, case.limits
-    slopes = model.rank - bool(model.base.constant)
+    slopes = model.base.working.rank - bool(model.base.constant)
     if case.saturated or not slopes:
         return []
-    count, unit = float(model.n), "rows"
+    count, unit = (
+        float(model.n_within),
+        "rows beyond the fixed effects" if model.design.absorbed else "rows",
+    )
     wanted = limits.rows_per_coefficient
     well_short = _WELL_SHORT
     if not np.isnan(model.events) and model.n / slopes >= wanted:

@@ -34,19 +34,19 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
 def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
     amount = plain(count, 6)
-    unit = _SINGULAR[found.unit] if amount == "1" else found.unit
+    unit = _SINGULAR.get(found.unit, found.unit) if amount == "1" else found.unit
     headline = (
         f"Only {amount} {unit} for {counted(slopes, 'coefficient')}: "
         f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
     )
     effect = "The model is likely to overfit, and its ratios to be too extreme."
-    if found.unit == "rows":
+    if found.unit == "rows" or case.design.absorbed:
         measure = case.model.family.measure.name
         effect = (
             f"Intervals are then wide, VIFs are high by chance alone, and {measure} is optimistic."
         )
     advice = Advice(_FEWER, firth_fit(case.model), "Firth's method reduces the bias:")
-    if case.goal == "predict" and case.model.has(Need.FORMULA, Need.OUTCOME):
+    if case.goal == "predict" and case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION):
         advice = Advice(_FEWER, action(case.model, "ridge"), "Shrinkage also curbs overfitting:")
     figures = {"count": count, "unit": found.unit, "coefficients": slopes}
     return finding("too_few_rows", found, headline, [effect], advice, figures)

@@ -42,6 +42,6 @@ def pattern(case: Case, terms: list[int]) -> Pattern | None:
     if not all(len(each) == 1 and each[0] in design.factors for each in parts):
         return None
     v = abs(case.attribution.closeness(*pair))
-    test = chi_squared_test(model.n * v**2 * design.df[pair].min(), design.df[pair].prod())
+    test = chi_squared_test(model.n_within * v**2 * design.df[pair].min(), design.df[pair].prod())
     countable = model.spec.independent_rows and model.has(Need.OBSERVED)
     return AssociatedFactors(pair, v, test if countable else None)
