@@ -104,7 +104,7 @@ def find_series(columns: Columns) -> Series | None:
         if len(np.unique(first)) < len(first):
             continue
         times = columns.times(name)
-        order = np.argsort(times, kind="stable")
+        order = np.argsort(times)
         steps = np.diff(times[order])
         if (steps > 0).all() and (model.spec.time or evenly_spaced(steps) >= 0.6):
             return Series(name, order)

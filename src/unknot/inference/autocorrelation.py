@@ -7,7 +7,6 @@ panels. Lags count the times that have a row, so a gap is closed up, as it is in
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.engine.triangular import root_of
 from unknot.errors import InputError
 from unknot.inference.corrections import row_correction
 from unknot.inference.covariance import Covariance
@@ -31,7 +30,8 @@ def newey_west(model: Model) -> Covariance:
     # Two scores j apart share lags + 1 - j of these moving sums, which is Bartlett's weight.
     running = np.cumsum(np.pad(scores, ((lags + 1, lags), (0, 0))), axis=0)
     moving = running[lags + 1 :] - running[: -lags - 1]
-    root = root_of(moving).T * np.sqrt(row_correction(model) / (lags + 1))
+    sizes, axes = np.linalg.eigh(np.nan_to_num(moving.T @ moving))
+    root = axes * np.sqrt(np.maximum(sizes, 0) * row_correction(model) / (lags + 1))
     df = min(model.df_residual, count - 1) if model.family.normal else np.inf
     return Covariance(
         model.errors, model.pearson_dispersion, df, root, design_df=count - 1, lags=lags

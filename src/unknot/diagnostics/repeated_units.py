@@ -1,0 +1,292 @@
+"""Ids whose rows have residuals that agree, and rows that repeat each other."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.diagnostics.row_order import Columns, words_of
+from unknot.formula.syntax import names_in
+from unknot.inference.distributions import chi_squared_tail, two_sided
+
+_ID_WORDS = frozenset(
+    "id ident identifier subject subj patient participant person individual respondent child "  # noqa: SIM905
+    "mother family household hh couple pair twin litter animal school classroom teacher firm "
+    "company store hospital clinic doctor physician provider site center centre cluster psu "
+    "village county state country plot batch customer user".split()
+)
+_SAMPLE = 20_000
+"""Of a million rows that come in pairs, so many hold 200 whole pairs."""
+_FEWEST_NAMED, _FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
+"""Effective groups that an id needs: by its name, by its layout, or with neither."""
+_FEWEST_PAIRS = 8
+_MOST_TRIED = 6
+_TAILS = (0.01, 0.99)
+_FIRST = slice(100)
+
+
+class Agreement(NamedTuple):
+    """Among pairs of rows that are in one group."""
+
+    icc: float
+    p_value: float
+    z: float
+
+
+class Unit(NamedTuple):
+    names: tuple[str, ...]
+    groups: Array
+    """Each row's group."""
+    agreement: Agreement
+    named: bool
+
+
+def numbered(values: Array) -> Array:
+    """Each row's group, in the order of the values. One with no value is a group by itself."""
+    return np.unique(values, return_inverse=True, equal_nan=False)[1]
+
+
+def cells_of(one: Array, other: Array) -> Array:
+    return numbered(one.astype(np.int64) * (other.max() + 1) + other)
+
+
+def scaled(residuals: Array) -> Array:
+    """Centred and clipped, so that no few rows decide a test."""
+    clipped = np.clip(residuals, *np.quantile(residuals[:: len(residuals) // _SAMPLE + 1], _TAILS))
+    return (clipped - clipped.mean()) / (clipped.std() or 1)
+
+
+def agreement(residuals: Array, groups: Array, apart: Array | None = None) -> Agreement:
+    """The intraclass correlation, from the pairs that are not also in one cluster of `apart`.
+
+    The sum of the groups' squared totals is compared with a scaled chi-squared that has the mean
+    and variance it would have if each row, or each of those cells, had its sign at random.
+    """
+    sums = residuals
+    sizes: Array = np.ones(len(residuals))
+    if apart is not None:
+        cells = cells_of(groups, apart)
+        sums, sizes = np.bincount(cells, residuals), np.bincount(cells, sizes)
+        groups = groups[np.unique(cells, return_index=True)[1]]
+    shared = np.bincount(groups)[groups] > 1
+    groups, sums, sizes = groups[shared], sums[shared], sizes[shared]
+    pairs = np.sum(np.bincount(groups, sizes) ** 2) - np.sum(sizes**2)
+    squares = sums**2
+    mean = squares.sum()
+    variance = 2 * (np.sum(np.bincount(groups, squares) ** 2) - np.sum(squares**2))
+    if pairs < 2 * _FEWEST_PAIRS or variance <= 0:
+        return Agreement(0.0, 1.0, 0.0)
+    total = np.sum(np.bincount(groups, sums) ** 2)
+    p_value = chi_squared_tail(2 * mean * total / variance, 2 * mean**2 / variance)
+    # Each group counts by its rows, and not by its pairs, or the largest would decide.
+    rows = np.bincount(groups, sizes)
+    own = rows**2 - np.bincount(groups, sizes**2)
+    products = np.bincount(groups, sums) ** 2 - np.bincount(groups, squares)
+    icc = np.average(products[own > 0] / own[own > 0], weights=rows[own > 0])
+    return Agreement(min(float(icc), 1.0), float(p_value), (total - mean) / np.sqrt(variance))
+
+
+def is_named_id(name: str) -> bool:
+    words = words_of(name)
+    if words[1:] and words[-1] in ("no", "nr", "num", "number", "code", "name"):
+        words.pop()
+    if not words:
+        return False
+    stem = words[-1].removesuffix("id")
+    return words[0] == "id" or words[-1] in _ID_WORDS or stem in _ID_WORDS
+
+
+def find_unit(columns: Columns, alarm: float) -> Unit | None:
+    """The id within which residuals agree most surely, beyond any clusters that the model has."""
+    model, residuals = columns.model, scaled(columns.residuals)
+    apart = model.clusters.of(model.source.whole)[columns.positions] if model.clusters else None
+    sample = _sample(len(residuals))
+    screened = {}
+    for name in columns.variables:
+        if name in model.design.formula.variables or _has_fractions(columns.values(name, _FIRST)):
+            continue
+        if _has_fractions(values := columns.values(name, sample)):
+            continue
+        groups = numbered(values)
+        if _effective(np.bincount(groups)) >= _FEWEST_NAMED:
+            within = None if apart is None else apart[sample]
+            screened[name] = agreement(residuals[sample], groups, within)
+    least = alarm / max(len(screened), 1)
+    passed = [name for name, found in screened.items() if found.p_value < least]
+    times = columns.time_names()
+    passed.sort(key=lambda name: (not is_named_id(name), name in times, -screened[name].z))
+    for name in passed[: None if len(residuals) <= _SAMPLE else _MOST_TRIED]:
+        values = columns.values(name)
+        if np.isnan(values).mean() > 0.02 or not is_id(columns, name, values, residuals):
+            continue
+        groups = numbered(values)
+        unit = Unit((name,), groups, agreement(residuals, groups, apart), is_named_id(name))
+        return unit if model.clusters else _with_partner(columns, unit, residuals, sample)
+    return None
+
+
+def _has_fractions(values: Array) -> bool:
+    return bool(np.any(values > np.floor(values)))
+
+
+def _sample(count: int) -> Array:
+    """At random, since rows that are evenly spread would miss neighbours."""
+    if count <= _SAMPLE:
+        return np.arange(count)
+    return np.unique(np.random.default_rng(0).integers(count, size=_SAMPLE))
+
+
+def _effective(sizes: Array) -> float:
+    """The number of equal groups that would make two rows as likely to share one."""
+    return float(sizes.sum() ** 2 / np.sum(sizes.astype(float) ** 2))
+
+
+def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
+    """Whether a column names units, and is no category, count, measurement or form of the outcome.
+
+    An id has many values. Their order means nothing, so neighbouring ids are no more alike than
+    others, and the outer ones are no rarer than those in the middle. With no telling name, numbers
+    must also be laid out as ids are, or have an attribute, as a patient has a sex.
+    """
+    known = ~np.isnan(values)
+    groups, residuals = numbered(values[known]), residuals[known]
+    sizes = np.bincount(groups)
+    text, named = columns.is_text(name), is_named_id(name)
+    balanced = np.mean(sizes == np.median(sizes)) >= 0.8 and np.median(sizes) > 1
+    together = np.count_nonzero(np.diff(groups)) + 1 <= 1.05 * len(sizes)
+    fewest = _FEWEST_REGULAR if balanced or (together and text) else _FEWEST_OTHER
+    if _effective(sizes) < (_FEWEST_NAMED if named else fewest):
+        return False
+    edge = max(len(sizes) // 8, 1)
+    has_tail = min(sizes[:edge].mean(), sizes[-edge:].mean()) < 0.5 * sizes.mean()
+    means = np.bincount(groups, residuals) / sizes
+    neighbours = np.average(means[1:] * means[:-1], weights=np.minimum(sizes[1:], sizes[:-1]))
+    most = 0.8 if balanced and together else 0.5
+    is_smooth = neighbours > most * agreement(residuals, groups).icc
+    if named:  # "school" may be years of it.
+        return bool(text or together or not (has_tail and is_smooth))
+    if sizes[sizes > 1].sum() < 0.75 * sizes.sum() or (not text and (has_tail or is_smooth)):
+        return False
+    outcome = columns.model.design.outcome
+    measured = [] if balanced or not outcome else names_in(outcome.node)
+    if measured and all(_is_constant_in(columns.values(each)[known], groups) for each in measured):
+        return False
+    counted_off = sizes.mean() >= 5 and len(sizes) > 0.8 * np.ptp(values[known])
+    laid_out = bool(text or balanced or together or counted_off)
+    return laid_out or _has_attribute(columns, groups, known)
+
+
+def _has_attribute(columns: Columns, groups: Array, known: Array) -> bool:
+    """Whether a column is fixed within each group, and goes up and down from one to the next."""
+    firsts = np.unique(groups, return_index=True)[1]
+    for name in columns.variables:
+        values = columns.values(name)[known]
+        steps = np.diff(values[firsts])
+        if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.1 and _is_constant_in(values, groups):
+            return True
+    return False
+
+
+def _is_constant_in(values: Array, groups: Array) -> bool:
+    last = np.empty(groups.max() + 1)
+    last[groups] = values
+    return bool(np.array_equal(last[groups], values, equal_nan=True))
+
+
+def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array) -> Unit:
+    """The id with a second column, if its values are used again under each value of that.
+
+    Rows that share only the id are then unrelated, and the pair has attributes that the id lacks.
+    """
+    ids, residuals_seen = numbered(unit.groups[sample]), residuals[sample]
+    seen = {name: columns.values(name, sample) for name in columns.variables}
+    varying = [name for name, values in seen.items() if not _is_constant_in(values, ids)]
+    times = columns.time_names()
+    whole = [name for name in varying if name not in times and np.all(seen[name] % 1 == 0)]
+    partners = {name: numbered(seen[name]) for name in whole}
+    ranked = sorted(partners, key=lambda name: (not is_named_id(name), partners[name].max()))
+    for name in ranked[: 2 * _MOST_TRIED]:
+        cells = cells_of(ids, partners[name])
+        if cells.max() < 1.5 * ids.max() or np.bincount(cells).mean() < 1.5:
+            continue
+        attributes = sum(
+            _is_constant_in(seen[other], cells) and not _is_constant_in(seen[other], partners[name])
+            for other in varying
+        )
+        if attributes < (1 if is_named_id(name) else 3):
+            continue
+        inside = agreement(residuals_seen, cells)
+        across = agreement(residuals_seen, ids, partners[name])
+        if inside.z > 3 and abs(across.icc) < inside.icc / 3 and abs(across.z) < 3:
+            index = cells_of(unit.groups, numbered(columns.values(name)))
+            return Unit((name, *unit.names), index, agreement(residuals, index), unit.named)
+    return unit
+
+
+class Panel(NamedTuple):
+    name: str
+    time: str
+    autocorrelation: float
+    p_value: float
+
+
+def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
+    """For each set of fixed effects that has a series in each level, how its residuals persist."""
+    times = columns.time_names()
+    for name in names:
+        if name in times or not times:
+            continue
+        groups = numbered(columns.values(name))
+        sizes = np.bincount(groups)
+        if _effective(sizes) < _FEWEST_REGULAR or sizes.mean() < 3:
+            continue
+        for time in times[:_MOST_TRIED]:
+            values = columns.times(time)
+            order = np.lexsort((values, groups))
+            same = np.diff(groups[order]) == 0
+            steps = np.diff(values[order])[same]
+            if (steps > 0).all() and np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) > 0.6:
+                ordered = scaled(columns.residuals)[order]
+                # Residuals about a level's own mean correlate at -1/(rows - 1) by themselves.
+                own = ordered[1:] ** 2 + ordered[:-1] ** 2
+                bias = own / 2 / np.maximum(sizes[groups[order][1:]] - 1, 1)
+                excess = (ordered[1:] * ordered[:-1] + bias)[same]
+                z = excess.sum() / np.sqrt(np.sum(excess**2) or np.nan)
+                yield Panel(name, time, excess.mean(), two_sided(max(z, 0), np.inf) / 2)
+                break
+
+
+def repeated_rows(columns: Columns) -> Array:
+    """The rows that repeat an earlier one in every column, if too many do for chance.
+
+    Where rows match by chance, as in a few categories, more still match in all columns but one.
+    """
+    residuals = columns.residuals
+    none = np.zeros(0, int)
+    rounded = (residuals / np.abs(residuals).max()).astype(np.float32)
+    if np.mean(np.diff(np.sort(rounded)) == 0) < 0.05:
+        return none
+    rows = np.arange(len(residuals))
+    if len(rows) > _SAMPLE:  # Those with the middling residuals, so that copies stay together.
+        low, high = np.quantile(residuals, [0.5, 0.5 + min(_SAMPLE / len(rows), 0.5)])
+        rows = np.flatnonzero((residuals >= low) & (residuals <= high))[: 5 * _SAMPLE]
+    hashes = [_hashed(columns.values(name, rows), at) for at, name in enumerate(columns.variables)]
+    total = np.sum(hashes, axis=0)
+    distinct = len(np.unique(total))
+    if (copies := len(rows) - distinct) < max(0.05 * len(rows), 5):
+        return none
+    near = sum(distinct - len(np.unique(total - each)) for each in hashes)
+    chance = np.prod([1 / _effective(np.bincount(numbered(each))) for each in hashes])
+    if near > copies / 5 or chance * len(rows) ** 2 / 2 > copies / 100:
+        return none
+    total = np.zeros(len(residuals), np.uint64)
+    for at, name in enumerate(columns.variables):
+        total += _hashed(columns.values(name), at)
+    return np.setdiff1d(np.arange(len(total)), np.unique(total, return_index=True)[1])
+
+
+def _hashed(values: Array, seed: int) -> Array:
+    import polars as pl
+
+    return pl.Series(values).hash(seed).to_numpy()
