@@ -14,6 +14,7 @@ from itertools import product
 
 import numpy as np
 from scipy import stats
+from scipy.signal import lfilter
 
 import unknot as uk
 
@@ -85,7 +86,19 @@ def sound_model(random, rows, family, margin):
     """Ten terms. Half of the models have factors, and half an exposure."""
     factors, exposure = random.integers(2, size=2)
     data = sound_predictors(random, rows, 10, factors, margin, random.uniform(0.3, 0.6))
-    return check(with_outcome(random, data, family), family, exposure="x0" if exposure else None)
+    data, unused = with_outcome(random, data, family), bystanders(random, rows)
+    return check(data | unused, family, unused, exposure="x0" if exposure else None)
+
+
+def bystanders(random, rows):
+    """Ids, categories and dates that have nothing to do with the model."""
+    return {
+        "patient_id": np.arange(rows) // random.integers(2, 6),
+        "site": random.integers(random.integers(5, 30), size=rows),
+        "code": random.permutation(rows) // 3,
+        "job": random.choice([f"job {at}" for at in range(25)], rows),
+        "date": np.datetime64("2000-01-01") + random.permutation(rows),
+    }
 
 
 def background(random, rows):
@@ -197,7 +210,28 @@ def planted_composition(random, rows, family):
     return any("composition" in (each.message + each.advice).lower() for each in about)
 
 
+def planted_id(random, rows, family):
+    """Four rows a unit, shuffled, which share the exposure and half the variance of the error."""
+    data, unit = background(random, rows), random.permutation(rows) // 4
+    exposure, effect = random.normal(size=(2, rows))[:, unit]
+    error = (effect + random.normal(size=rows)) / 2**0.5
+    y = 0.3 * exposure + error
+    data |= {"x0": exposure, "u": unit, "y": y if family == "linear" else (y > 0) * 1}
+    found = raised(check(data, family, ["u"], exposure="x0"), "dependent_rows")
+    return [each.variables for each in found] == [["u"]]
+
+
+def planted_series(random, rows, family):
+    """The exposure and the error each have an autocorrelation of 0.7."""
+    exposure, error = lfilter([1], [1, -0.7], random.normal(size=(2, rows)))
+    data = background(random, rows) | {"x0": exposure, "y": exposure + error}
+    data["date"] = np.datetime64("2000-01-01") + np.arange(rows)
+    return bool(raised(check(data, family, ["date"], exposure="x0"), "dependent_rows"))
+
+
 PLANTED = {
+    "id": (planted_id, "linear", "logistic"),
+    "series": (planted_series, "linear"),
     "group": (planted_group, "linear", "logistic"),
     "identity": (planted_identity, "linear", "logistic"),
     "coupling": (planted_coupling, "linear"),

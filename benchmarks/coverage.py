@@ -12,6 +12,7 @@ import argparse
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.signal import lfilter
 from timing import print_header, print_row
 
 import unknot as uk
@@ -27,8 +28,12 @@ def cases(random, family, groups):
         common = random.normal(size=groups.max() + 1)[groups]
         return share**0.5 * common + (1 - share) ** 0.5 * random.normal(size=len(groups))
 
-    x, z, error = normal(0.3), normal(0), normal(0.2)
-    z += 0.5 * x
+    return with_outcome(family, normal(0.3), normal(0), normal(0.2)).assign(group=groups)
+
+
+def with_outcome(family, x, z, error):
+    """From three standard normal columns."""
+    z = z + 0.5 * x
     signal, rank = SLOPE * x - 0.3 * z, stats.norm.cdf(error)
     if family == "linear":
         y = signal + error
@@ -36,7 +41,7 @@ def cases(random, family, groups):
         y = (signal + stats.logistic.ppf(rank) > 0).astype(int)
     else:
         y = stats.poisson.ppf(rank, np.exp(signal))
-    return pd.DataFrame({"x": x, "z": z, "y": y, "group": groups})
+    return pd.DataFrame({"x": x, "z": z, "y": y})
 
 
 def sampled(random, data):
@@ -164,6 +169,45 @@ def absorbed_effects(random, family):
     return data[seen.ravel()], {"formula": "y ~ x + z | firm + year", "cluster": "firm"}
 
 
+def two_way_clusters(random, family):
+    """A panel of 50 units in 50 periods, each of which shares part of x and of the error."""
+    unit, period = np.divmod(np.arange(2_500), 50)
+
+    def normal():
+        units, periods = random.normal(size=(2, 50))
+        return 0.2**0.5 * (units[unit] + periods[period]) + random.normal(0, 0.6**0.5, 2_500)
+
+    data = with_outcome(family, normal(), random.normal(size=2_500), normal())
+    return data.assign(unit=unit, period=period), {"cluster": ["unit", "period"]}
+
+
+def few_clusters(random, family):
+    """Ten, of 5 to 50 rows, with no correction."""
+    groups = np.repeat(np.arange(10), np.arange(5, 55, 5))
+    return cases(random, family, groups), {"cluster": "group"}
+
+
+def few_clusters_cr2(random, family):
+    data, options = few_clusters(random, family)
+    return data, options | {"errors": "HC2"}
+
+
+def few_clusters_cr3(random, family):
+    data, options = few_clusters(random, family)
+    return data, options | {"errors": "HC3"}
+
+
+def series(random, family, rows=500, persistence=0.5):
+    """The predictors and the error are each autoregressive."""
+    shocks = random.normal(0, (1 - persistence**2) ** 0.5, (3, rows + 50))
+    x, z, error = lfilter([1], [1, -persistence], shocks)[:, 50:]
+    return with_outcome(family, x, z, error), {"errors": "HAC"}
+
+
+def short_persistent_series(random, family):
+    return series(random, family, 100, 0.8)
+
+
 DESIGNS = {
     each.__name__: each
     for each in (
@@ -180,6 +224,12 @@ DESIGNS = {
         imputed_clusters,
         imputed_survey,
         absorbed_effects,
+        two_way_clusters,
+        few_clusters,
+        few_clusters_cr2,
+        few_clusters_cr3,
+        series,
+        short_persistent_series,
     )
 }
 

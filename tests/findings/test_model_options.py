@@ -51,7 +51,8 @@ def test_curvature_is_tested_with_the_models_errors(
         f"m <- lm(y ~ x + z + I({added}^2), d); say(lmtest::coeftest(m, {reference})[4, 4])",
         tmp_path,
     )
-    found = assumptions(uk.check(visits, "y ~ x + z", **options))["curvature"]
+    data = visits if "cluster" in options else visits.drop(columns="patient")
+    found = assumptions(uk.check(data, "y ~ x + z", **options))["curvature"]
     assert found.evidence["p_value"] == pytest.approx(expected, rel=1e-6, abs=0)
 
 
@@ -59,7 +60,8 @@ def test_a_curve_that_only_repeated_rows_make_is_not_reported():
     x = np.linspace(-2, 2, 12)
     y = x + 0.3 * x**2 + np.tile([1, -1], 6)
     data = pd.DataFrame({"id": range(12), "x": x, "y": y}).loc[np.repeat(range(12), 40)]
-    assert "curvature" in assumptions(uk.check(data, "y ~ x"))
+    (cause,) = uk.check(data, "y ~ x").findings
+    assert [each["code"] for each in cause.evidence["symptoms"]] == ["assumption"]
     assert not assumptions(uk.check(data, "y ~ x", cluster="id"))
 
 
@@ -79,7 +81,7 @@ def test_a_test_that_needs_an_impossible_refit_is_listed_as_not_checked(visits):
     fitted = smf.ols("y ~ x + z", visits.assign(y=visits.x**2 + visits.noise)).fit()
     found = uk.check(fitted, errors="HC3")
     assert not assumptions(found)
-    assert found.facts["not_checked"][-2].startswith("a pattern in the residuals")
+    assert "a pattern in the residuals" in found.facts["not_checked"][-2]
 
 
 @needs_r
@@ -101,7 +103,7 @@ def test_oldhams_test_allows_for_clusters(visits, tmp_path):
 
 def test_unequal_variance_is_no_caution_once_the_errors_allow_for_it(visits):
     visits["y"] = 3 * visits.z + np.exp(visits.z / 1.5) * visits.noise
-    found = assumptions(uk.check(visits, "y ~ z"))["unequal_variance"]
+    found = assumptions(uk.check(visits[["y", "z"]], "y ~ z"))["unequal_variance"]
     assert follow(found, visits).facts["errors"] == "HC3"
     for options in ({"errors": "HC3"}, {"cluster": "patient"}):
         assert not assumptions(uk.check(visits, "y ~ z", **options))
@@ -155,7 +157,7 @@ def test_pearsons_test_of_two_factors_is_withheld_under_clusters(visits):
     visits["g"] = visits.patient % 3
     visits["h"] = np.where(visits.patient < 2, 2, visits.g)
     formula = "noise ~ factor(g) + factor(h)"
-    assert "χ²" in only(uk.check(visits, formula), "overlap").message
+    assert "χ²" in only(uk.check(visits[["noise", "g", "h"]], formula), "overlap").message
     assert "χ²" not in only(uk.check(visits, formula, cluster="patient"), "overlap").message
 
 

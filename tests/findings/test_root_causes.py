@@ -80,7 +80,8 @@ def test_large_animals_call_for_logarithms():
 def test_a_code_in_every_column_absorbs_its_collinearity(sensors, copies):
     sensors.loc[::20] = -200
     data = pd.concat([sensors] * copies).sample(frac=1, random_state=0)
-    (found,) = uk.check(data, "y ~ a + b + c").findings
+    found, *others = uk.check(data, "y ~ a + b + c").findings
+    assert [each.code for each in others] == ([] if copies == 1 else ["dependent_rows"])
     assert (found.code, found.severity) == ("suspect_values", "serious")
     assert found.evidence["n_rows"] == 10 * copies
     assert "overlap" in [each["code"] for each in found.evidence["symptoms"]]

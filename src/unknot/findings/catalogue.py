@@ -7,6 +7,7 @@ from unknot.findings.rules import (
     constant,
     coupling,
     dependency,
+    dependent_rows,
     identity,
     influential_rows,
     missing_rows,
@@ -25,6 +26,7 @@ from unknot.findings.wording.coding import word_coding
 from unknot.findings.wording.constant import word_constant
 from unknot.findings.wording.coupling import word_coupling
 from unknot.findings.wording.dependency import word_dependency
+from unknot.findings.wording.dependent_rows import word_dependent_rows
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.missing_rows import word_missing_rows
@@ -45,6 +47,7 @@ CODES = {
     "too_few_rows": "too few rows",
     "constant": "a constant predictor",
     "broken_identity": "rows that break a formula",
+    "dependent_rows": "dependent rows",
     "dependency": "an exact relation",
     "separation": "separation",
     "coupling": "mathematical coupling",
@@ -56,7 +59,15 @@ CODES = {
     "coding": "the coding of terms",
 }
 """Each with what it is about."""
-CAUSES = ("suspect_values", "broken_identity", "constant", "dependency", "coupling", "separation")
+CAUSES = (
+    "suspect_values",
+    "broken_identity",
+    "dependent_rows",
+    "constant",
+    "dependency",
+    "coupling",
+    "separation",
+)
 """The codes that lead whatever else is found, in this order, unless they are notes."""
 
 _SPARE_ROWS = Condition.SPARE_ROWS
@@ -87,6 +98,13 @@ COUPLING = Rule(
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
 )
 PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
+DEPENDENT_ROWS = Rule(
+    dependent_rows.SUBJECT,
+    dependent_rows.find,
+    word_dependent_rows,
+    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    own_model=True,
+)
 OVERLAP = Rule(
     "collinearity",
     overlap.find,
@@ -141,6 +159,7 @@ RULES = (
     SEPARATION,
     COUPLING,
     PERFECT_FIT,
+    DEPENDENT_ROWS,
     INFLUENTIAL_ROWS,
     CODING,
     OVERLAP,

@@ -20,6 +20,8 @@ class Evidence:
 
     Its formula and its spec must give it again, since their actions are written from them.
     """
+    robust: Model | None = None
+    """For dependent rows, the model under errors that allow for them, which later rules judge."""
 
 
 @dataclass(frozen=True)

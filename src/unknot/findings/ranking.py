@@ -20,7 +20,7 @@ from unknot.findings.catalogue import (
 from unknot.findings.evidence import Evidence, NotChecked
 from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
-from unknot.findings.wording.symptoms import judged_without, set_aside, with_symptoms
+from unknot.findings.wording.symptoms import judged_without, set_aside, under_errors, with_symptoms
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
@@ -115,6 +115,23 @@ def _apply(
             outcome.silent.append(seen.subject(rule))
         if follow and new and new[-1].refit and not seen.where:
             return _without_fault(case, rules[at + 1 :], known, outcome)
+        if follow and new and new[-1].robust:
+            return _under_errors(case, rules[at + 1 :], known, outcome)
+    return outcome
+
+
+def _under_errors(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], outcome: _Outcome
+) -> _Outcome:
+    """Completes an outcome whose last finding is that the rows are dependent."""
+    cause, finding = outcome.found.pop()
+    assert cause.robust
+    before = _apply(case, rules, known)
+    after = _apply(replace(case, model=cause.robust), rules, known, follow=True)
+    gone = [each for each in before.findings if not any(_same(each, a) for a in after.findings)]
+    outcome.found += [_Found(cause, under_errors(finding, gone, after.findings)), *after.found]
+    outcome.silent += [rule for rule in after.silent if rule in before.silent]
+    outcome.skipped += after.skipped
     return outcome
 
 

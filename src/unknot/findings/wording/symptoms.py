@@ -49,6 +49,16 @@ def with_symptoms(cause: Finding, aside: str, gone: Sequence[Finding]) -> Findin
     return replace(cause, details=details, evidence={**cause.evidence, "symptoms": told})
 
 
+def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding]) -> Finding:
+    details = [*cause.details]
+    if symptoms := list(dict.fromkeys(filter(None, map(_symptom, gone)))):
+        details.append(f"With the advised errors, nothing need be done about {listed(symptoms)}.")
+    if left:
+        details.append("The findings that follow are judged with the advised errors.")
+    told = [{"code": each.code, "variables": each.variables} for each in gone]
+    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": told})
+
+
 def judged_without(finding: Finding, aside: str) -> Finding:
     without = [aside, *finding.evidence.get("judged_without", ())]
     headline = finding.headline.removeprefix(_lead(without[1:]))
