@@ -203,7 +203,8 @@ def planted_square(random, rows, family):
 def planted_composition(random, rows, family):
     """Three to six rounded percentages, which may leave a trace unmeasured."""
     size = random.integers(3, 7)
-    shares = 100 * random.dirichlet([*random.uniform(3, 20, size), 0.05], rows)[:, :-1]
+    totals = 100 - random.integers(2) * random.gamma(4, 0.1, (rows, 1))
+    shares = totals * random.dirichlet(random.uniform(3, 20, size), rows)
     members = {f"m{at}": np.round(values, 1) for at, values in enumerate(shares.T)}
     result = check(with_outcome(random, background(random, rows) | members, family), family)
     about = [each for each in result.findings if set(each.variables) == set(members)]
