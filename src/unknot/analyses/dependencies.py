@@ -35,7 +35,9 @@ def dependencies(
     def blocks() -> Blocks:
         opening = introduction(model, "Exact dependencies of")
         if case.relations:
-            return [opening, Table(table, ["equation"]), callouts(findings)]
+            short = [at for at, each in enumerate(case.relations) if each.is_readable]
+            equations = Table(table, ["equation"], rows=short) if short else None
+            return [opening, equations, callouts(findings)]
         none = "None: no column can be computed exactly as a sum of the others."
         return [opening, None if model.overfull else none, callouts(findings)]
 

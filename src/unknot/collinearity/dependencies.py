@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.collinearity.levels import factor_of
 from unknot.design.columns import Base, Column
+from unknot.design.design import Design
 from unknot.engine.triangular import norms
 from unknot.models.regression import Regression
 from unknot.output.words import plain
+
+_MOST_LEVELS = 6
+_LONGEST = 240
+"""Characters, in an equation that people are asked to read."""
 
 Sum = Mapping[str, float]
 """The weight of each name. The constant's name is ''."""
@@ -27,6 +33,11 @@ class Relation:
     def equation(self) -> str:
         return " = ".join(map(sum_text, self.sides))
 
+    @property
+    def is_readable(self) -> bool:
+        levels = sum(name.startswith("[") for side in self.sides for name in side)
+        return levels <= _MOST_LEVELS and len(self.equation) <= _LONGEST
+
 
 def exact_relations(regression: Regression) -> list[Relation]:
     if not len(regression.repeated):
@@ -41,13 +52,39 @@ def exact_relations(regression: Regression) -> list[Relation]:
         named = {_column_text(design.columns[at]) if at else "": at for at in members}
         if len(named) < len(members):  # Such as x:g beside I(x):g.
             named = {design.columns[at].name if at else "": at for at in members}
-        sides = _sides(
-            {name: weights[at] for name, at in named.items()},
-            {name: lengths[at] * slack for name, at in named.items()},
-        )
+        summed = {name: weights[at] for name, at in named.items()}
+        errors = {name: lengths[at] * slack for name, at in named.items()}
         terms = tuple(dict.fromkeys(design.columns[at].term for at in members if at))
+        for term in terms if len(terms) > 1 else ():
+            _with_fewest_levels(design, term, summed, errors)
+        sides = _sides(summed, errors)
         found.append(Relation(sides, {at: weights[at] for at in members}, terms, bool(flat)))
     return found
+
+
+def _with_fewest_levels(
+    design: Design, term: int, weights: dict[str, float], errors: dict[str, float]
+) -> None:
+    """Write 1 - [g = b] - [g = c] as [g = a], so that no reference level is left unsaid."""
+    factor = factor_of(design, term)
+    if not factor or design.df[term] == len(factor.names):
+        return
+    names = [f"[{factor.title} = {level}]" for level in factor.names]
+    own = np.array([weights.get(name, 0.0) for name in names])
+    if not own.any():
+        return
+    _, firsts, counts = np.unique(np.round(own / np.abs(own).max(), 6), True, return_counts=True)
+    usual = own[firsts[counts.argmax()]]
+    cancels = np.isclose(weights.get("", 0), -usual)
+    if counts.max() + cancels <= np.count_nonzero(own == 0) + ("" not in weights):
+        return
+    error = max(errors.get(name, 0) for name in names)
+    for name, weight in zip(
+        ["", *names], [weights.get("", 0) + usual, *(own - usual)], strict=True
+    ):
+        weights[name], errors[name] = weight, errors.get(name, 0) + error
+        if abs(weight) < 1e-6 * abs(usual):
+            del weights[name], errors[name]
 
 
 def _column_text(column: Column) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from unknot.collinearity.levels import Level, factor_of
 from unknot.design.design import Design
-from unknot.formula.syntax import Call, Chain, Node, bare
+from unknot.formula.syntax import Call, Chain, Constant, Node, bare
 from unknot.formula.terms import Term
 
 Changes = Mapping[int, Term | None]
@@ -30,6 +31,21 @@ def as_one_factor(design: Design, terms: Sequence[int]) -> Changes:
     )
     factor = Call("dummies", tuple(("", column) for column in columns))
     return {**dict.fromkeys(terms), terms[0]: Term((factor,))}
+
+
+def with_levels_merged(design: Design, levels: Sequence[Level]) -> Changes:
+    """Each joins the first level of its factor that stays. A term with only that one left goes."""
+    changes: dict[int, Term | None] = {}
+    for term in dict.fromkeys(level.term for level in levels):
+        factor, places = factor_of(design, term), {at for each, at in levels if each == term}
+        changes[term] = None
+        if factor and len(rest := sorted({*range(len(factor.levels))} - places)) > 1:
+            named = [("", Constant(factor.levels[at])) for at in sorted(places)]
+            merged = named[0][1] if len(named) == 1 else Call("c", tuple(named))
+            into = Constant(factor.levels[rest[0]])
+            call = Call("collapse", (("", factor.node), ("", merged), ("into", into)))
+            changes[term] = Term((call,))
+    return changes
 
 
 def as_term(product: Node) -> Term:

@@ -1,6 +1,7 @@
 """The formula, if any, that builds the outcome from predictors and the file's other columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,11 +10,34 @@ from unknot.collinearity.identities.search import fit_identity, on_scale
 from unknot.collinearity.identities.trimmed_regression import central_rows, trusted_count
 from unknot.data.variables import Array
 from unknot.engine.triangular import norms, squares
+from unknot.formula.syntax import Name
 from unknot.models.model import Model
-from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors, sample_of
+from unknot.models.rows import gather
+from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors
 
 _FORMS = [(False, 0), (True, 0), (True, 100), (True, 1), (True, -100), (True, -1)]
 """Whether it is a product, and the shift that turns a relative change into a ratio."""
+_MOST_CELLS = 30_000_000
+"""To be read from columns that the model does not use."""
+
+
+def other_columns(model: Model) -> tuple[list[str], list[str]]:
+    """Those that are searched, and those that are not, in a file both long and wide."""
+    used = set(model.design.formula.variables)
+    unused = [name for name in model.source.names if name not in used]
+    most = max(MOST_VARIABLES, _MOST_CELLS // model.source.height)
+    return unused[:most], unused[most:]
+
+
+def computed_last(found: Identity, values: Mapping[str, Array]) -> str | None:
+    """The one column whose own rounding accounts for the misses, and is filled by them."""
+    filled = {}
+    for name in found.variables:
+        steps = dict.fromkeys(found.variables, 0.0) | {name: found.steps[name]}
+        filled[name] = np.quantile(replace(found, steps=steps).misses(values), 0.85)
+    fitting = sorted((name for name in filled if 0.5 < filled[name] <= 1), key=filled.__getitem__)
+    clear = len(fitting) == 1 or (fitting and filled[fitting[-1]] > 1.2 * filled[fitting[-2]])
+    return fitting[-1] if clear else None
 
 
 def origins(
@@ -21,9 +45,8 @@ def origins(
 ) -> Iterator[tuple[Identity, dict[str, Array]]]:
     """Formulas that hold in all but a few rows and use a predictor, each with sample values."""
     inside = numeric_predictors(model)
-    unused = [name for name in model.source.names if name not in model.design.formula.variables]
-    names = [outcome, *inside, *numeric_among(model, unused[:MOST_VARIABLES])]
-    values = sample_of(model, names)
+    names = [outcome, *inside, *numeric_among(model, other_columns(model)[0])]
+    values = gather(model, list(map(Name, names)), most=max(600, 4 * len(inside) + 80))[1]
     # A column that the outcome was computed from is known wherever the outcome is.
     known = np.isfinite(values).mean(axis=0) >= 0.95
     names, values = [names[at] for at in np.flatnonzero(known)], values[:, known]

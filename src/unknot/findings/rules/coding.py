@@ -40,6 +40,11 @@ def _powers(case: Case) -> list[Coding]:
     design, vif, essential = case.design, case.inflation.vif, case.inflation.essential
     large = np.isfinite(vif) & (vif >= case.limits.vif) & (essential < case.limits.vif)
     terms = np.flatnonzero(large & (vif >= case.limits.vif_change * essential)).tolist()
+    # A family that is caught in an exact dependency has that finding.
+    aliased = np.flatnonzero(np.isinf(vif)).tolist()
+    lower = [each for term in aliased for each in design.hierarchy.lower.get(term, ())]
+    caught = design.hierarchy.with_higher([*aliased, *lower])
+    terms = [at for at in terms if {*design.hierarchy.with_higher([at])}.isdisjoint(caught)]
     if not terms:
         return []
     holds = dict(design.formula.stored)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.collinearity.identities.identity import Identity
+from unknot.collinearity.identities.leakage import leaks
 from unknot.collinearity.identities.oldham import Oldham, oldham
-from unknot.collinearity.identities.outcome_formula import origins
+from unknot.collinearity.identities.outcome_formula import computed_last, origins, other_columns
 from unknot.collinearity.identities.search import fineness
 from unknot.data.variables import Array
 from unknot.design.outcome import Outcome
@@ -16,7 +17,7 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
-from unknot.models.samples import numeric_predictors
+from unknot.models.samples import numeric_predictors, sample_of
 
 _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
@@ -45,25 +46,64 @@ class Coupling(Evidence):
     tests: Oldham | None
 
 
-def find(case: Case, earlier: Earlier) -> list[Coupling]:
+@dataclass(frozen=True)
+class Leakage(Evidence):
+    term: int
+    kind: str
+
+
+def find(case: Case, earlier: Earlier) -> list[Coupling] | list[Leakage]:
     outcome = case.design.outcome
     assert outcome
     found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
     if not found:
-        return []
+        return _leakage(case, outcome)
     terms = case.design.terms_with(found.shared)
     circular = found.kind == "whole"
+    repeated = found.kind in ("change", "ratio") and _is_repeated(case, found)
     severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
+    if found.sure and found.kind == "ratio" and not repeated:
+        severity = "caution"  # A rate may well depend on its denominator.
     return [
         Coupling(
             found,
             terms,
-            _oldham(case, outcome, found) if found.kind in ("change", "ratio") else None,
+            _oldham(case, outcome, found) if repeated else None,
             severity=severity if circular else case.severity(terms, severity),
             variables=[*dict.fromkeys([*names_in(outcome.node), *found.shared])],
             circular=circular,
         )
     ]
+
+
+def unsearched(case: Case) -> str:
+    """What the search for the outcome's formula leaves out."""
+    count = len(other_columns(case.model)[1])
+    if not count or case.baseline or not case.design.outcome or case.design.outcome.factor:
+        return ""
+    return f"coupling through the last {count:,} columns, as the data are both long and wide"
+
+
+def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
+    """A plain copy makes the fit perfect, and one of a yes or no makes separation."""
+    model = case.model
+    if outcome.factor or model.separation or model.fits_perfectly():
+        return []
+    return [
+        Leakage(term, kind, severity="serious", variables=case.design.variables_of([term]))
+        for term, kind in leaks(model)
+    ]
+
+
+def _is_repeated(case: Case, found: Derivation) -> bool:
+    """Whether the two sides could be one measure taken twice, being alike in size and spread."""
+    if not isinstance(found.follow_up, Name):
+        return found.equation is None
+    values = sample_of(case.model, [found.follow_up.name, *found.shared])
+    values = values[np.isfinite(values).all(axis=1)]
+    later, earlier = values[:, 0], values[:, 1:].sum(axis=1)
+    sizes = np.array([[np.sqrt(np.mean(each**2)), each.std()] for each in (later, earlier)])
+    return bool((sizes.max(axis=0) < 4 * sizes.min(axis=0)).all())
 
 
 def _declared(case: Case, outcome: Outcome) -> Derivation | None:
@@ -119,7 +159,7 @@ def _direction(
     signs = {np.sign(weight) for weight in found.weights.values()}
     pattern = _RATIO if found.product and not found.shift else _CHANGE
     named = bool(pattern.search(found.subject))
-    if not named and any(map(pattern.search, others)):
+    if not named and (any(map(pattern.search, others)) or computed_last(found, values) in others):
         return "", False
     if found.product:
         finest = fineness(outcome) <= min(fineness(values[name]) for name in found.weights)

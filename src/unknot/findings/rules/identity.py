@@ -4,15 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.collinearity.compositions import Parts, parts_with
 from unknot.collinearity.identities.identity import Breaks, Identity, breaks
 from unknot.collinearity.identities.search import search
+from unknot.collinearity.levels import is_binary
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rules.dependency import Dependency
 from unknot.formula.syntax import Name
-from unknot.models.rows import leaving_out
+from unknot.models.model import Need
+from unknot.models.rows import leaving_out, ranges
 from unknot.models.samples import numeric_predictors, sample_of
+from unknot.models.submodels import submodel
+
+_LEADS = 10
+_NEARLY_EXACT = 100
+"""Our choice: the VIF from which the separate slopes of parts rest on little but error."""
 
 
 @dataclass(frozen=True)
@@ -32,25 +40,81 @@ class HiddenIdentity(Evidence):
     vif: float
 
 
-def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity]:
+@dataclass(frozen=True)
+class Composition(Evidence):
+    """Parts whose sum is nearly constant."""
+
+    parts: Parts
+    vif: float
+    reference: int | None
+    """The largest part that may be left out."""
+    vif_after: float
+
+
+def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity | Composition]:
     stored = dict(case.design.formula.stored)
     names = [name for name in numeric_predictors(case.model) if Name(name) not in stored]
     if len(names) < 2:
         return []
     known = [set(each.variables) for each in earlier if isinstance(each, Dependency)]
-    found: list[BrokenIdentity | HiddenIdentity] = []
+    broken_ones: list[BrokenIdentity] = []
+    hidden: list[HiddenIdentity] = []
     for identity in search(names, sample_of(case.model, names), case.limits.identity_r2):
         if any(members.issuperset(identity.variables) for members in known):
             continue
         broken = breaks(case.model, identity)
         if broken.count and broken.are_few(case.model.n) and _stand_out(identity, broken):
-            found.append(_broken(case, identity, broken))
+            broken_ones.append(_broken(case, identity, broken))
         elif identity.exact and not broken.count:
-            found += _hidden(case, identity)
+            hidden += _hidden(case, identity)
         else:
             continue
         known.append(set(identity.variables))
+    wholes = _compositions(case, {name for each in broken_ones for name in each.variables})
+    parts = {name for each in wholes for name in each.variables}
+    hidden = [each for each in hidden if each.identity.product or not parts >= {*each.variables}]
+    return [*broken_ones, *hidden, *wholes]
+
+
+def _compositions(case: Case, taken: set[str]) -> list[Composition]:
+    """Dummies add up to nearly 1 as well, which is a matter of coding."""
+    design, base, vifs = case.design, case.model.base, case.base_inflation.vif
+    inflated = np.isfinite(vifs) & (vifs >= case.limits.vif)
+    if not (inflated.any() and design.formula.intercept):
+        return []
+    terms = [
+        at
+        for at, term in enumerate(design.formula.terms)
+        if len(term.parts) == design.df[at] == 1 and np.isfinite(vifs[at])
+        if isinstance(term.parts[0], Name) and term.parts[0].name not in taken
+        if at not in design.hierarchy.lower and not is_binary(base, at)
+    ]
+    found = []
+    for lead in sorted((at for at in terms if inflated[at]), key=lambda at: -vifs[at])[:_LEADS]:
+        if lead in terms and (parts := parts_with(base, lead, terms, case.limits.vif)):
+            if (
+                ranges(case.model, [design.formula.terms[at].parts[0] for at in parts.terms]).min()
+                >= 0
+            ):
+                found.append(_composition(case, parts))
+            terms = [at for at in terms if at not in parts.terms]
     return found
+
+
+def _composition(case: Case, parts: Parts) -> Composition:
+    design, terms, root = case.design, parts.terms, case.model.base.root
+    spare = [at for at in case.droppable(terms) if at not in design.hierarchy.higher]
+    reference = max(spare, key=lambda at: abs(root[0, design.firsts[at]]), default=None)
+    after = np.nan
+    if reference is not None and case.model.has(Need.SUBMODELS):
+        kept = [at for at in range(len(design.spans)) if at != reference]
+        rest = [kept.index(at) for at in terms if at != reference]
+        after = _largest(inflation(submodel(case.model, kept).geometry), rest)
+    vif, names = _largest(case.inflation, terms), design.variables_of(terms)
+    severity = case.severity(terms, "serious" if vif >= _NEARLY_EXACT else "caution")
+    return Composition(
+        parts, vif, reference, after, severity=severity, variables=names, explains=names
+    )
 
 
 def _stand_out(identity: Identity, broken: Breaks) -> bool:
@@ -75,7 +139,7 @@ def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
         vif,
         without,
         hides_dependency=without >= case.limits.vif_change * vif,
-        severity="serious",
+        severity="caution" if case.severity(terms, "serious") == "note" else "serious",
         variables=identity.variables,
         explains=identity.variables,
         rows=rows,

@@ -6,7 +6,7 @@ from typing import Any
 from unknot.collinearity.identities.oldham import Oldham
 from unknot.findings.actions import action, recheck, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.coupling import Coupling
+from unknot.findings.rules.coupling import Coupling, Leakage
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
 from unknot.formula.syntax import Name
@@ -14,38 +14,53 @@ from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
 
 
-def word_coupling(case: Case, found: Coupling) -> Finding:
+def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
+    if isinstance(found, Leakage):
+        return _leakage(case, found)
     derivation, terms = found.derivation, found.terms
     shared = listed(derivation.shared)
     equation = derivation.equation or f"{case.outcome} = follow-up - {shared}, as declared"
     predictors = "a predictor" if len(terms) == 1 else "predictors"
     headline = f"The outcome is built from {predictors}: {equation}."
     figures: dict[str, Any] = {"equation": equation, "kind": derivation.kind}
+    figures["situation"] = "mathematical_coupling"
     advice = _better_model(case, found)
     details = [
         "The fit recovers that formula, and says nothing about the world."
         if found.circular
-        else f"With {shared} on both sides of the model, a link to {case.outcome} would appear "
-        "even if there were no effect: measurement error alone makes one."
+        else f"This is mathematical coupling. With {shared} on both sides of the model, an "
+        "association can appear with no real effect: measurement error alone makes one."
     ]
     if found.circular and len(derivation.shared) == len(terms) == 1:
         cause, advice = about_copy(case, terms[0])
         details.insert(0, cause)
+        figures["situation"] = "target_leakage"
     if not derivation.sure:
         details.append(f"That holds if {case.outcome} was computed this way, and not measured.")
     if found.tests:
         figures |= {name: test._asdict() for name, test in found.tests._asdict().items()}
-        details.append(_oldham(found.tests))
+        details.append(_oldham(found.tests, shared))
     return finding("coupling", found, headline, details, advice, figures)
 
 
-def _oldham(tests: Oldham) -> str:
+def _oldham(tests: Oldham, baseline: str) -> str:
     naive, fair = (f"r = {share(each.r)} ({p_is(each.p_value)})" for each in tests)
     return (
-        f"Change correlates with baseline at {naive}. Oldham's test, against the mean of the "
-        f"two visits, gives {fair}. It asks whether the spread changed between visits, so it "
-        "assumes equal error at both, and rows not chosen for a high or low baseline."
+        f"If this is a change in one measure from its baseline, {baseline}: the change correlates "
+        f"with baseline at {naive}, and with the mean of the two values (Oldham's test) at {fair}. "
+        "That test assumes equal error in both, and rows not chosen for a high or low baseline."
     )
+
+
+def _leakage(case: Case, found: Leakage) -> Finding:
+    name, outcome = case.design.labels[found.term], case.outcome
+    headline = {
+        "bands": f"{name} is the outcome cut into bands: each value has its own range of {outcome}.",
+        "log": f"{name} is the outcome, {outcome}, on a log scale.",
+        "exp": f"The outcome, {outcome}, is {name} on a log scale.",
+    }[found.kind]
+    figures = {"kind": found.kind, "situation": "target_leakage"}
+    return finding("coupling", found, headline, [], about_copy(case, found.term)[1], figures)
 
 
 def _better_model(case: Case, found: Coupling) -> Advice:
@@ -57,8 +72,9 @@ def _better_model(case: Case, found: Coupling) -> Advice:
         linear = all((Name(name),) in parts and w == -1 for name, w in derivation.shared.items())
         unchanged = derivation.kind == "change" and linear and case.model.family.normal
         same = "; the other effects stay the same" if unchanged else ""
+        later = derivation.follow_up if derivation.equation else "the follow-up"
         return Advice(
-            f"{warning} Model the follow-up itself, with {shared} as a covariate{same}.",
+            f"{warning} Model {later} itself, with {shared} as a covariate{same}.",
             recheck(case, str(replace(formula, outcome=derivation.follow_up))),
         )
     instead = f"{warning} Model the outcome's parts instead"

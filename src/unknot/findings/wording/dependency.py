@@ -1,116 +1,249 @@
 """An exact dependency, by its cause."""
 
-from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
-from unknot.collinearity.dependencies import Relation, sum_text
-from unknot.findings.actions import action, recheck, recheck_without
+from unknot.collinearity.levels import Level, factor_of
+from unknot.findings.actions import action, recheck
 from unknot.findings.case import Case
-from unknot.findings.rules.dependency import Dependency, InTheData, Nested, Repeated, SparseCells
+from unknot.findings.rewriting import as_one_factor, rewritten, with_levels_merged
+from unknot.findings.rules.dependency import Dependency
+from unknot.findings.rules.dependency_causes import (
+    APC,
+    PARTS,
+    TRAP,
+    Absorbed,
+    InTheData,
+    Repeated,
+    SharedLevel,
+    SparseCells,
+    is_fixed_effects,
+)
 from unknot.findings.wording.advice import Advice, finding
-from unknot.output.action import Action
 from unknot.output.finding import Finding
-from unknot.output.words import counted, listed
+from unknot.output.words import capital, counted, listed
 
-_LONG_SIDE = 120
-"""Characters, on one side of an equation."""
+PARTS_ADVICE = (
+    "Leave out one part as the reference: each other slope is then the effect of more of that part "
+    "in place of the reference. If no part is ever zero, log-ratios are another way."
+)
+CANNOT_RISE = "One part cannot rise with all the others held fixed."
+_LONG_FORMULA = 160
+"""Characters, in a formula that is worth printing only once."""
+
+
+class _Words(NamedTuple):
+    situation: str | None
+    headline: str
+    detail: str
+    suggestion: str
 
 
 def word_dependency(case: Case, found: Dependency) -> Finding:
-    code = "dependency"
+    code, equations = "dependency", [each.equation for each in found.relations]
     match cause := found.cause:
         case Repeated():
-            headline, advice = _repeated(case, cause)
-        case Nested():
-            headline, advice = _nested(case, cause)
+            words = _repeated(case, cause)
+        case Absorbed():
+            words = _absorbed(case, found, cause)
+        case SharedLevel():
+            words = _shared(case, found, cause)
+            first, *rest = (f"[{_level(case, level)}]" for level in cause.levels)
+            equations = [f"{first} = {other}" for other in rest]
         case SparseCells():
-            headline, advice = _sparse(case, cause)
+            words = _sparse(case, found, cause)
             code = "too_few_rows" if cause.has_slope else code
         case InTheData():
-            headline, advice = _equations(found.relations), _leave_out(case, cause.spare)
-    columns = sorted({at for each in found.relations for at in each.weights if at})
-    names = listed(case.design.columns[at].label for at in columns)
-    lost = f"{names} has"
-    if len(columns) > 1:
-        lost = f"The data cannot separate the effects of {names}, so they have an infinite VIF and"
-    details = [f"{lost} no estimate. The other terms are unaffected."]
-    figures = {"equations": [each.equation for each in found.relations]}
-    return finding(code, found, headline, details, advice, figures)
+            words = _in_the_data(case, found, cause)
+    advice, formula = _advice(case, found, words.suggestion)
+    same_fit = bool(formula and found.repair and found.repair.same_fit)
+    figures: dict[str, object] = {"equations": equations, "situation": words.situation}
+    if formula:
+        figures |= {"formula": formula, "same_fit": same_fit}
+    details = [words.detail, _about_exposure(case, found)]
+    worded = finding(code, found, words.headline, details, advice, figures)
+    return replace(worded, recommended=formula if same_fit else None)
 
 
-def _without(case: Case, spare: list[int]) -> Action | None:
-    return recheck_without(case, spare) if spare else action(case.model, "dependencies")
-
-
-def _repeated(case: Case, cause: Repeated) -> tuple[str, Advice]:
-    formula = case.design.formula
-    term = formula.terms[cause.term]
-    headline = (
-        f"The formula repeats itself: {term.name} holds a column that its other terms already "
-        "give, whatever the data."
-    )
-    if not cause.crosses_factors:
-        return headline, Advice("Leave it out.", _without(case, [cause.term]))
-    crossed = f"{formula.text} + {' * '.join(map(str, term.parts))}"
-    return headline, Advice("Write * for :, which adds the main effects.", recheck(case, crossed))
-
-
-def _nested(case: Case, cause: Nested) -> tuple[str, Advice]:
-    fine, coarse = cause.fine.title, cause.coarse.title
-    if len(cause.fine.levels) == len(cause.coarse.levels):
-        headline = f"{case.names(sorted(cause.terms))} are one grouping under two names."
-        suggestion = "Keep either one; the fit is the same."
-    else:
-        headline = f"{fine} is nested in {coarse}: each level of {fine} has just one {coarse}."
-        suggestion = (
-            f"Leaving out {coarse} changes no fit. To study {coarse} itself, leave out {fine}, and "
-            f"bear in mind that rows from one {fine} may not be independent."
+def _advice(case: Case, found: Dependency, suggestion: str) -> tuple[Advice, str | None]:
+    """With the formula that ends this dependency, and any others that can go at no cost."""
+    design, cause, repair = case.design, found.cause, found.repair
+    if isinstance(cause, Repeated) and cause.crosses_factors:
+        parts = design.formula.terms[cause.term].parts
+        crossed = f"{design.formula.text} + {' * '.join(map(str, parts))}"
+        return Advice(suggestion, recheck(case, crossed)), None
+    if repair is None:
+        return Advice(suggestion, action(case.model, "fit"), "To see what can be estimated:"), None
+    repairs = [repair, *found.others]
+    changes = dict(with_levels_merged(design, [at for each in repairs for at in each.merged]))
+    for each in repairs:
+        changes |= (
+            as_one_factor(design, each.dropped) if each.joined else dict.fromkeys(each.dropped)
         )
-    return headline, Advice(suggestion, _without(case, case.droppable(cause.terms)[:1]))
+    how = f"Without {case.names(repair.dropped)}"
+    if repair.merged or repair.joined:
+        how = "Written this way"
+    if found.others:
+        how += f", and with the other {'dependencies' if found.others[1:] else 'dependency'} ended"
+    formula = rewritten(design, changes)
+    if len(formula) > _LONG_FORMULA and found.others and repair.same_fit and not found.leads:
+        return Advice(f"{suggestion} The first dependency's command does this too."), formula
+    lead_in = f"{how}, the fit {'is the same' if repair.same_fit else 'changes'}:"
+    return Advice(suggestion, recheck(case, formula), lead_in), formula
 
 
-def _sparse(case: Case, cause: SparseCells) -> tuple[str, Advice]:
+def _about_exposure(case: Case, found: Dependency) -> str:
+    exposure = sorted(case.exposure)
+    if not exposure or not case.exposure.isdisjoint(found.terms):
+        return ""
+    if not case.model.base.estimable[case.design.columns_of(exposure)].all():
+        return ""
+    return f"This does not affect the estimate for {case.names(exposure)}."
+
+
+def _no_estimate(case: Case, found: Dependency) -> str:
+    """A factor that is only partly involved is named by its levels, if those are few."""
+    columns = sorted({at for each in found.relations for at in each.weights if at})
+    names = [case.design.columns[at].label for at in columns]
+    if len(columns) == 1:
+        return f"{names[0]} has no estimate."
+    if len(names) > 4 or len(names) == len(found.terms):
+        return "This is perfect collinearity: the data cannot separate their effects."
+    return f"The data cannot separate the effects of {listed(names)}."
+
+
+def _repeated(case: Case, cause: Repeated) -> _Words:
+    headline = (
+        f"The formula repeats itself: {case.design.names[cause.term]} holds a column that its "
+        "other terms already give, whatever the data."
+    )
+    crossed = "Write * for :, which adds the main effects."
+    return _Words(None, headline, "", crossed if cause.crosses_factors else "Leave it out.")
+
+
+def _absorbed(case: Case, found: Dependency, cause: Absorbed) -> _Words:
+    design, terms = case.design, list(cause.by)
+    factors = [term for term in found.terms if term not in cause.by]
+    fixed = any(is_fixed_effects(case, term) for term in factors) or len(factors) > 1
+    if len(found.terms) == 2 and factor_of(design, terms[0]):
+        if design.df[terms[0]] == design.df[factors[0]]:
+            headline = f"{case.names(found.terms)} are one grouping under two names."
+            return _Words("nested_factors", headline, "", "Keep either one.")
+        if not fixed:
+            return _nested(design.labels[terms[0]], design.labels[factors[0]])
+    it = "it" if len(terms) == 1 else "them"
+    first, *rest = (
+        _constant_within(case, [term for term in terms if cause.by[term] == by], by)
+        for by in map(list, dict.fromkeys(map(tuple, cause.by.values())))
+    )
+    absorb = "the fixed effects absorb" if fixed else f"{case.names(factors)} absorbs"
+    headline = f"{', and '.join([first, *rest])}, so {absorb} {it}."
+    detail = f"The model already adjusts for {it}, and can give {it} no estimate."
+    higher = sorted({*design.hierarchy.with_higher(terms)} - {*terms})
+    if higher and case.model.base.estimable[design.columns_of(higher)].all():
+        detail += f" {case.names(higher)} can still be estimated."
+    suggestion = f"Keep {'the fixed effects' if fixed else case.names(factors)}."
+    if asked := [term for term in terms if term in case.protected]:
+        largest = max(cause.by[asked[0]], key=lambda term: design.df[term])
+        suggestion = (
+            f"The effect of {case.names(asked)} can only come from comparing levels of "
+            f"{design.labels[largest]}. That takes another "
+            "model, with clustered errors or random effects, and any confounder that differs "
+            "between those levels must then be measured."
+        )
+    return _Words("absorbed", headline, detail, suggestion)
+
+
+def _constant_within(case: Case, terms: list[int], by: list[int]) -> str:
+    if len(by) == 1:
+        does = "does" if len(terms) == 1 else "do"
+        return f"{case.names(terms)} {does} not vary within {case.names(by)}"
+    labels = [case.design.labels[term] for term in by]
+    dummies = [label for label, term in zip(labels, by, strict=True) if case.design.df[term] == 1]
+    if len(dummies) > 2:
+        labels = [each for each in labels if each not in dummies]
+        labels.append(f"the dummies {dummies[0]} to {dummies[-1]}")
+    together = " together" if len(labels) > 1 else ""
+    verb = "is" if len(terms) == 1 else "are"
+    return f"{case.names(terms)} {verb} determined by {listed(labels)}{together}"
+
+
+def _nested(coarse: str, fine: str) -> _Words:
+    return _Words(
+        "nested_factors",
+        f"{fine} is nested in {coarse}: each level of {fine} has just one {coarse}.",
+        f"{coarse} has no estimate while {fine} is in the model.",
+        f"To study {coarse} itself, leave out {fine}, and bear in mind that rows from one {fine} "
+        f"may not be independent. Otherwise leave out {coarse}.",
+    )
+
+
+def _level(case: Case, level: Level) -> str:
+    factor = factor_of(case.design, level.term)
+    return f"{case.design.labels[level.term]} = {factor.names[level.at] if factor else level.at}"
+
+
+def _shared(case: Case, found: Dependency, cause: SharedLevel) -> _Words:
+    first, *rest = (_level(case, level) for level in cause.levels)
+    keeper, *others = (level.term for level in cause.levels)
+    headline = f"{first} exactly when {listed(rest, most=3)}."
+    rows = "That is one row" if cause.rows == 1 else f"Those are the same {cause.rows:,} rows"
+    detail = f"{rows}, so the data cannot say which variable the effect belongs to."
+    suggestion = (
+        f"Let {case.design.labels[keeper]} carry the shared level, and merge it with another level "
+        f"in {case.names(others)}. The contrasts among the other levels stay as they are."
+    )
+    if found.repair is None:
+        suggestion = "The contrasts among the other levels of each variable can be estimated."
+    return _Words("shared_level", headline, detail, suggestion)
+
+
+def _sparse(case: Case, found: Dependency, cause: SparseCells) -> _Words:
     pairs = (zip(cause.factors, cell, strict=True) for cell in cause.cells)
     cells = (" with ".join(f"{f.title} '{f.names[at]}'" for f, at in pair) for pair in pairs)
     lack = "There are too few rows for a slope in" if cause.has_slope else "No row has"
     name = case.design.labels[cause.term]
     headline = f"{lack} {listed(cells, 'or', 4)}, so {name} cannot be fully estimated."
     suggestion = "Merge the sparse levels, or leave the interaction out."
-    return headline, Advice(suggestion, _without(case, case.droppable([cause.term])))
+    return _Words("empty_cell", headline, _no_estimate(case, found), suggestion)
 
 
-def _leave_out(case: Case, spare: list[int]) -> Advice:
-    if not spare:
-        return Advice("They are all protected, but one of them has to go.", _without(case, spare))
-    suggestion = (
-        "Leave out the one that matters least to your question. The fit is the same whichever "
-        "goes, but what the others' effects mean is not."
-    )
-    if any(case.design.df[term] > 1 or term in case.design.hierarchy.higher for term in spare):
-        suggestion = "Merge the levels involved, or leave a term out."
-    return Advice(suggestion, _without(case, spare), f"Without {case.names(spare)}:")
+def _in_the_data(case: Case, found: Dependency, cause: InTheData) -> _Words:
+    stated, detail = _equations(case, found), _no_estimate(case, found)
+    if cause == TRAP:
+        detail = "With an intercept, a full set of dummies has one too many."
+        suggestion = "One of them has to be the reference group."
+        return _Words(cause.situation, f"The dummy variable trap: {stated}", detail, suggestion)
+    if cause == PARTS:
+        return _Words(cause.situation, f"Compositional data: {stated}", CANNOT_RISE, PARTS_ADVICE)
+    if cause == APC:
+        return _Words(
+            cause.situation,
+            f"The age-period-cohort problem: {stated}",
+            "No data can separate their three linear trends.",
+            "Leaving one out assumes that it has no trend, and gives any that it has to the other "
+            "two. Choose on what you know of the subject, not on the fit.",
+        )
+    suggestion = "Leave out what matters least to your question: it changes what the others mean."
+    if not found.repair or found.repair.merged:
+        suggestion = "Merge a level that is involved. Its effect then goes to the other terms."
+    if not case.droppable(found.terms):
+        suggestion = "They cannot all stay in the model and each have an estimate."
+    is_prose = stated.startswith(("some levels of ", "a weighted sum of "))
+    return _Words(None, capital(stated) if is_prose else stated, detail, suggestion)
 
 
-def _equations(relations: list[Relation]) -> str:
-    shown = "; ".join(map(_shortened, relations[:3]))
+def _equations(case: Case, found: Dependency) -> str:
+    relations = found.relations
+    if not all(each.is_readable for each in relations[:3]):
+        names = case.names(found.terms)
+        if found.repair and len(spare := found.repair.dropped) == 1 and not found.repair.joined:
+            rest = case.names(term for term in found.terms if term not in spare)
+            return f"{case.names(spare)} can be computed exactly from {rest}."
+        if (case.design.df[found.terms] > 1).any():
+            return f"some levels of {names} can be computed exactly from the others."
+        return f"a weighted sum of {names} is the same in every row."
+    shown = "; ".join(each.equation for each in relations[:3])
     if len(relations) > 3:
         shown += f", and {counted(len(relations) - 3, 'more relation')} hold,"
     return f"{shown} in every row."
-
-
-def _shortened(relation: Relation) -> str:
-    """Each side is cut by itself, so that what is left is still an equation."""
-    if len(relation.equation) < 2 * _LONG_SIDE:
-        return relation.equation
-    return " = ".join(map(_first_terms, relation.sides))
-
-
-def _first_terms(side: Mapping[str, float]) -> str:
-    text, terms = sum_text(side), list(side.items())
-    if len(text) < _LONG_SIDE:
-        return text
-    for count in range(1, len(terms)):
-        cut = f"{sum_text(dict(terms[:count]))} {'-' if terms[count][1] < 0 else '+'} ..."
-        if count > 1 and len(cut) > 103:
-            break
-        text = cut
-    return text

@@ -1,18 +1,23 @@
 """A formula among the predictors, and any rows that break it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from math import isfinite
 
 from unknot.collinearity.identities.identity import Identity
 from unknot.data.names import quoted
-from unknot.findings.actions import action, formula_without, recheck, recheck_without
+from unknot.findings.actions import action, formula_without, recheck
 from unknot.findings.case import Case
-from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
+from unknot.findings.rules.identity import BrokenIdentity, Composition, HiddenIdentity
 from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.dependency import CANNOT_RISE, PARTS_ADVICE
 from unknot.output.finding import Finding
 from unknot.output.words import listed, number, plain, rows_listed, spelt
 
 
-def word_identity(case: Case, found: BrokenIdentity | HiddenIdentity) -> Finding:
+def word_identity(case: Case, found: BrokenIdentity | HiddenIdentity | Composition) -> Finding:
+    if isinstance(found, Composition):
+        return _composition(case, found)
     return _broken(case, found) if isinstance(found, BrokenIdentity) else _hidden(case, found)
 
 
@@ -31,16 +36,23 @@ def _broken(case: Case, found: BrokenIdentity) -> Finding:
         )
     size = len(identity.variables)
     keep = "either one" if size == 2 else f"any {spelt(size - 1)} of the {spelt(size)}"
-    advice = _leave_one_out(case, identity, f"Check {rows_listed(found.rows)}, then keep {keep}.")
+    check = f"Check {rows_listed(found.rows)}"
+    advice, formula = _leave_one_out(case, identity, f"{check}, then keep {keep}.")
+    if identity.is_polynomial:
+        formula = None
+        advice = _about_product(case, identity)
+        advice = advice._replace(suggestion=f"{check}. {advice.suggestion}")
     figures = {
         "equation": str(identity),
+        "situation": _situation(identity),
         "rows_broken": broken.count,
         "expected": broken.expected,
         "observed": broken.values[:, 0],
         "vif": found.vif,
         "vif_without_rows": found.vif_without_rows,
     }
-    return finding("broken_identity", found, headline, details, advice, figures)
+    worded = finding("broken_identity", found, headline, details, advice, figures)
+    return _recommending(worded, formula)
 
 
 def _first_rows(found: BrokenIdentity) -> Iterator[str]:
@@ -56,41 +68,77 @@ def _first_rows(found: BrokenIdentity) -> Iterator[str]:
 def _hidden(case: Case, found: HiddenIdentity) -> Finding:
     identity = found.identity
     vif = f"the largest VIF is {number(found.vif, 2)}"
+    within = ", to within rounding" if any(identity.steps.values()) else ""
     if identity.product:
-        within = ", to within rounding" if any(identity.steps.values()) else ""
         why = (
             f"The model can be fitted ({vif}), but {identity.subject} cannot change with "
             f"{listed(identity.weights)} held fixed, so their coefficients cannot be read one by "
             "one."
         )
-        advice = _about_product(case, identity)
+        advice, formula = _about_product(case, identity), None
     else:
-        within = ", to within the last digit"
-        why = f"Only that digit tells them apart ({vif}), so their separate estimates are noise."
+        why = f"Only rounding tells them apart ({vif}), so their separate estimates are noise."
         suggestion = "Leave out the one that matters least to your question."
-        advice = _leave_one_out(case, identity, suggestion)
-    figures = {"equations": [str(identity)], "vif": found.vif}
-    return finding("dependency", found, f"{identity} in every row{within}.", [why], advice, figures)
+        advice, formula = _leave_one_out(case, identity, suggestion)
+    figures = {"equations": [str(identity)], "vif": found.vif, "situation": _situation(identity)}
+    headline = f"{identity} in every row{within}."
+    return _recommending(finding("dependency", found, headline, [why], advice, figures), formula)
+
+
+def _situation(identity: Identity) -> str | None:
+    if identity.is_polynomial:
+        return "polynomial_term" if len(identity.weights) == 1 else "interaction_term"
+    return "ratio" if identity.product and min(identity.weights.values()) < 0 else None
+
+
+def _composition(case: Case, found: Composition) -> Finding:
+    terms, total, sd = found.parts
+    headline = (
+        f"Compositional data: {case.names(terms)} add up to about {plain(total, 3)} "
+        f"(SD {number(sd, 2)})."
+    )
+    detail = f"{CANNOT_RISE} Their VIFs reach {number(found.vif)}."
+    figures = {"situation": "compositional", "total": total, "sd": sd, "vif": found.vif}
+    advice, formula = Advice(PARTS_ADVICE, action(case.model, "vif"), "To see their VIFs:"), None
+    if found.reference is not None:
+        formula = formula_without(case.model, [found.reference])
+        lead_in = f"Without {case.names([found.reference])}"
+        if isfinite(found.vif_after):
+            lead_in += f", the largest VIF of the other parts is {number(found.vif_after)}"
+            figures["vif_after"] = found.vif_after
+        advice = Advice(PARTS_ADVICE, recheck(case, formula), f"{lead_in}:")
+    figures["equations"] = [f"{' + '.join(found.variables)} ≈ {plain(total, 3)}"]
+    return _recommending(finding("dependency", found, headline, [detail], advice, figures), formula)
+
+
+def _recommending(worded: Finding, formula: str | None) -> Finding:
+    """A note costs nothing, so the model can stay as it is."""
+    return replace(worded, recommended=None if worded.severity == "note" else formula)
 
 
 def _about_product(case: Case, identity: Identity) -> Advice:
     own = case.design.terms_with([identity.subject])
     if not (identity.is_polynomial and len(own) == 1):
-        return _leave_one_out(case, identity, "Keep those that fit your question.")
+        return _leave_one_out(case, identity, "Keep those that fit your question.")[0]
+    sound = "If a curve or an interaction is meant, the model is sound."
+    if not case.can_drop(own):
+        return Advice(sound, action(case.model, "vif"), "To see their VIFs:")
     raised = (
         f"{quoted(name)}^{power:g}" if power > 1 else quoted(name)
         for name, power in identity.weights.items()
     )
     return Advice(
-        "If a curve or an interaction is meant, the model is sound. Write it in the formula, so "
-        "that the terms are known to be related.",
+        f"{sound} Write it in the formula, so that the terms are known to be related.",
         recheck(case, f"{formula_without(case.model, own)} + I({' * '.join(raised)})"),
     )
 
 
-def _leave_one_out(case: Case, identity: Identity, suggestion: str) -> Advice:
-    for name in identity.variables:
-        terms = case.design.terms_with([name])
+def _leave_one_out(case: Case, identity: Identity, suggestion: str) -> tuple[Advice, str | None]:
+    """One that has no power or interaction goes first."""
+    choices = {name: case.design.terms_with([name]) for name in identity.variables}
+    higher = case.design.hierarchy.with_higher
+    for name, terms in sorted(choices.items(), key=lambda item: len(higher(item[1]))):
         if terms == case.droppable(terms):
-            return Advice(suggestion, recheck_without(case, terms), f"Without {name}:")
-    return Advice(suggestion, action(case.model, "vif"), "To see their VIFs:")
+            formula = formula_without(case.model, terms)
+            return Advice(suggestion, recheck(case, formula), f"Without {name}:"), formula
+    return Advice(suggestion, action(case.model, "vif"), "To see their VIFs:"), None

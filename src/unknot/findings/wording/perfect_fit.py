@@ -13,7 +13,8 @@ def word_perfect_fit(case: Case, found: PerfectFit) -> Finding:
     if found.is_copy:
         headline, advice = about_copy(case, found.terms[0])
     detail = "The fit is perfect, so no error is left for t tests and intervals to rest on."
-    return finding("coupling", found, headline, [detail], advice, {"kind": "whole"})
+    figures = {"kind": "whole", "situation": "target_leakage" if found.is_copy else "perfect_fit"}
+    return finding("coupling", found, headline, [detail], advice, figures)
 
 
 def about_copy(case: Case, term: int) -> tuple[str, Advice]:

@@ -1,0 +1,59 @@
+"""Predictors that are parts of a whole, and so add up to nearly the same in every row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.engine.triangular import squares
+from unknot.models.regression import Regression
+
+WHOLES = np.array([1, 100, 1000, 1e6, 24, 168, 1440])
+"""Shares, percentages, parts per thousand or million, and the hours or minutes in a day or week."""
+_SPREAD = 0.04
+"""The SD of the sum, as a share of it."""
+
+
+class Parts(NamedTuple):
+    terms: list[int]
+    total: float
+    sd: float
+
+
+def is_whole(total: float) -> bool:
+    """Small parts may be missing from it."""
+    return bool(((total > 0.9 * WHOLES) & (total < 1.02 * WHOLES)).any())
+
+
+def parts_with(regression: Regression, lead: int, terms: list[int], vif: float) -> Parts | None:
+    """Those of some one-column terms whose sum with the lead is so steady as to give it a VIF."""
+    columns = regression.design.firsts[terms]
+    values, means = (
+        regression.root[1:, columns],
+        regression.root[0, columns] / regression.root[0, 0],
+    )
+    at = terms.index(lead)
+    precision = regression.cov_factor[columns] @ regression.cov_factor[columns[at]]
+    # On the other parts, the lead has slopes near -1.
+    chosen = _steadiest(values, np.abs(precision / precision[at] - 1) < 0.5, at, means > 0)
+    left = float(squares(values[:, chosen].sum(axis=1)[None])[0])
+    total, sd = means[chosen].sum(), np.sqrt(left / regression.summary.weight)
+    steady = sd < _SPREAD * total and vif * left < squares(values[:, chosen].T).max()
+    if not (steady and is_whole(total) and means[at] > 0):
+        return None
+    return Parts(np.array(terms)[chosen].tolist(), float(total), float(sd))
+
+
+def _steadiest(values: Array, chosen: Array, lead: int, allowed: Array) -> Array:
+    """Columns are added to the sum or taken from it, while that lowers its variance."""
+    chosen = chosen & allowed
+    chosen[lead] = True
+    sizes = squares(values.T)
+    for _ in range(2 * len(chosen)):
+        total = values[:, chosen].sum(axis=1)
+        changes = sizes + np.where(chosen, -2, 2) * (total @ values)
+        changes[lead] = changes[~allowed] = np.inf
+        if changes.min() >= 0:
+            break
+        chosen[changes.argmin()] ^= True
+    return chosen
