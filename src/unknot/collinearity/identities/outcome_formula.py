@@ -1,7 +1,6 @@
 """The formula, if any, that builds the outcome from predictors and the file's other columns."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -27,17 +26,6 @@ def other_columns(model: Model) -> tuple[list[str], list[str]]:
     unused = [name for name in model.source.names if name not in used]
     most = max(MOST_VARIABLES, _MOST_CELLS // model.source.height)
     return unused[:most], unused[most:]
-
-
-def computed_last(found: Identity, values: Mapping[str, Array]) -> str | None:
-    """The one column whose own rounding accounts for the misses, and is filled by them."""
-    filled = {}
-    for name in found.variables:
-        steps = dict.fromkeys(found.variables, 0.0) | {name: found.steps[name]}
-        filled[name] = np.quantile(replace(found, steps=steps).misses(values), 0.85)
-    fitting = sorted((name for name in filled if 0.5 < filled[name] <= 1), key=filled.__getitem__)
-    clear = len(fitting) == 1 or (fitting and filled[fitting[-1]] > 1.2 * filled[fitting[-2]])
-    return fitting[-1] if clear else None
 
 
 def origins(

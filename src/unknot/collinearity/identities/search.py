@@ -169,16 +169,31 @@ def _with_true_rounding(found: Identity, values: Mapping[str, Array]) -> Identit
     return strict if would_show.sum() >= trusted_count(len(fits)) else found
 
 
+def _own_rounding_suffices(found: Identity, name: str, values: Mapping[str, Array]) -> bool:
+    """A computed column misses its formula by little more than that, whatever the others' is."""
+    steps = dict.fromkeys(found.steps, 0.0) | {name: found.steps[name]}
+    misses = replace(found, steps=steps).misses(values)
+    return bool(np.count_nonzero(misses <= 2) >= trusted_count(len(misses)))
+
+
 def _plainest(found: Identity, values: Mapping[str, Array]) -> Identity:
     """Regression for the member that makes it simplest: for a product, the one with most digits."""
     weights = {found.subject: -1.0, **found.weights}
     if found.product:
         powers = np.array(list(weights.values()))
         whole = [name for name in weights if not (np.round(powers / weights[name], 9) % 1).any()]
-        subject = min(whole or [found.subject], key=lambda name: (fineness(values[name]), name))
+        computed = [name for name in whole if _own_rounding_suffices(found, name, values)]
+        subject = min(
+            computed or whole or [found.subject], key=lambda name: (fineness(values[name]), name)
+        )
         by = -weights.pop(subject)
         constant = np.sign(found.constant) * np.abs(found.constant) ** (1 / by)
         others = {name: weight / by for name, weight in weights.items()}
+        if by != 1 and np.log10(abs(constant)) % 1:  # Its digits were chosen the other way up.
+            with np.errstate(all="ignore"):
+                ratios = values[subject] / np.prod([values[k] ** w for k, w in others.items()], 0)
+            low, middle, high = np.quantile(ratios[np.isfinite(ratios)], [0.35, 0.5, 0.65])
+            constant = tidy(middle, max((high - low) / 2, 1e-7 * abs(middle)))
     else:
         terms = weights | ({"": found.constant} if found.constant else {})
         subject, others = plainest(terms, {name: 1e-9 * abs(each) for name, each in terms.items()})

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.collinearity.identities.identity import Identity
 from unknot.collinearity.identities.leakage import leaks
 from unknot.collinearity.identities.oldham import Oldham, oldham
-from unknot.collinearity.identities.outcome_formula import computed_last, origins, other_columns
+from unknot.collinearity.identities.outcome_formula import origins, other_columns
 from unknot.collinearity.identities.search import fineness
 from unknot.data.variables import Array
 from unknot.design.outcome import Outcome
@@ -159,12 +159,14 @@ def _direction(
     signs = {np.sign(weight) for weight in found.weights.values()}
     pattern = _RATIO if found.product and not found.shift else _CHANGE
     named = bool(pattern.search(found.subject))
-    if not named and (any(map(pattern.search, others)) or computed_last(found, values) in others):
+    if not named and any(map(pattern.search, others)):
         return "", False
     if found.product:
         finest = fineness(outcome) <= min(fineness(values[name]) for name in found.weights)
         whole_powers = all(power % 1 == 0 for power in found.weights.values())
-        derived = named or bool(found.shift) or (finest and whole_powers and len(signs) > 1)
+        # A relative change of one sign may as well be a measured share of a whole.
+        changes = bool(found.shift) and outcome.min() < 0 < outcome.max()
+        derived = named or changes or (finest and whole_powers and len(signs) > 1)
         return "ratio" if derived else "", True
     if len(signs) == 1:  # A total, unless its other part takes both signs as a change does.
         is_change = any(values[name].min() < 0 for name in others)

@@ -1,6 +1,6 @@
 """A formula among the predictors: broken by a few rows, or one that the rank does not reveal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from unknot.models.samples import numeric_predictors, sample_of
 from unknot.models.submodels import submodel
 
 _LEADS = 10
+_NEAR_MISS = 5
 _NEARLY_EXACT = 100
 """Our choice: the VIF from which the separate slopes of parts rest on little but error."""
 
@@ -59,11 +60,16 @@ def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity |
     known = [set(each.variables) for each in earlier if isinstance(each, Dependency)]
     broken_ones: list[BrokenIdentity] = []
     hidden: list[HiddenIdentity] = []
-    for identity in search(names, sample_of(case.model, names), case.limits.identity_r2):
-        if any(members.issuperset(identity.variables) for members in known):
+    for exact in search(names, sample_of(case.model, names), case.limits.identity_r2):
+        if any(members.issuperset(exact.variables) for members in known):
             continue
-        broken = breaks(case.model, identity)
-        if broken.count and broken.are_few(case.model.n) and _stand_out(identity, broken):
+        identity, broken = exact, breaks(case.model, exact)
+        if broken.count and exact.exact and not _stand_out(case, identity, broken):
+            # Rounding along the way makes near misses, which must not hide the gross ones.
+            steps = {name: _NEAR_MISS * step for name, step in exact.steps.items()}
+            identity = replace(exact, steps=steps, exact=False)
+            broken = breaks(case.model, identity)
+        if broken.count and _stand_out(case, identity, broken):
             broken_ones.append(_broken(case, identity, broken))
         elif identity.exact and not broken.count:
             hidden += _hidden(case, identity)
@@ -117,9 +123,10 @@ def _composition(case: Case, parts: Parts) -> Composition:
     )
 
 
-def _stand_out(identity: Identity, broken: Breaks) -> bool:
+def _stand_out(case: Case, identity: Identity, broken: Breaks) -> bool:
     """Many rows that only just miss mean that the formula is wrong, not the rows."""
-    return bool(np.quantile(broken.misses, 0.5 if identity.exact else 0) > 2)
+    typical = np.quantile(broken.misses, 0.5 if identity.exact else 0)
+    return bool(broken.are_few(case.model.n) and typical > 2)
 
 
 def _largest(measured: Inflation, terms: list[int]) -> float:

@@ -55,7 +55,7 @@ def _oldham(tests: Oldham, baseline: str) -> str:
 def _leakage(case: Case, found: Leakage) -> Finding:
     name, outcome = case.design.labels[found.term], case.outcome
     headline = {
-        "bands": f"{name} is the outcome cut into bands: each value has its own range of {outcome}.",
+        "bands": f"{name} is the outcome in bands: each value has its own range of {outcome}.",
         "log": f"{name} is the outcome, {outcome}, on a log scale.",
         "exp": f"The outcome, {outcome}, is {name} on a log scale.",
     }[found.kind]
