@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from unknot.collinearity.levels import as_given
 from unknot.engine.triangular import root_of, squares
 from unknot.models.regression import Regression
 
@@ -10,7 +11,7 @@ def dummy_sets(regression: Regression) -> list[list[int]]:
     """Sets of two or more terms, each of one column. A term joins the first that it excludes."""
     design = regression.design
     terms = np.flatnonzero(design.df == 1)
-    columns = regression.root[:, design.firsts[terms]]
+    columns = as_given(regression, design.firsts[terms])
     nothing = 1e-10 * regression.summary.weight
     sums = regression.root[0, 0] * columns[0]
     binary = (np.abs(squares(columns.T) - sums) < nothing) & (sums > nothing)

@@ -1,5 +1,6 @@
 """Exact dependencies that come from factors: terms that they absorb, and levels that they share."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,21 +28,33 @@ def factor_of(design: Design, term: int) -> Factor | None:
     return None if rest else design.factors.get(first)
 
 
+def as_given(regression: Regression, columns: Array | list[int]) -> Array:
+    """Columns of the summary, with what absorbed effects took from them."""
+    return np.vstack([regression.root[:, columns], regression.between[:, columns]])
+
+
+def holds_as_given(regression: Regression, weights: Mapping[int, float]) -> bool:
+    """Whether a relation is one of the columns themselves, and not only within absorbed effects."""
+    columns, sizes = list(weights), np.array([*weights.values()])
+    scale = np.abs(sizes) @ regression.overall_deviations[columns]
+    return bool(np.linalg.norm(regression.between[:, columns] @ sizes) <= 1e-5 * scale)
+
+
 def is_binary(regression: Regression, term: int) -> bool:
     """Whether a term is one column of 0 and 1."""
-    design, root = regression.design, regression.root
-    column = root[:, design.firsts[term]]
+    design = regression.design
+    ones, column = as_given(regression, [0, design.firsts[term]]).T
     count = column @ column
-    return bool(design.df[term] == 1 and abs(count - root[0, 0] * column[0]) < _ROUNDING * count)
+    return bool(design.df[term] == 1 and abs(count - ones @ column) < _ROUNDING * count)
 
 
 def indicators(regression: Regression, term: int) -> Array:
     """Summary columns for every level of a factor or a binary term, the reference included."""
-    own = regression.root[:, regression.design.spans[term]]
+    own = as_given(regression, regression.design.spans[term])
     factor = factor_of(regression.design, term)
     if factor and len(factor.levels) == own.shape[1]:
         return own
-    return np.column_stack([regression.root[:, 0] - own.sum(axis=1), own])
+    return np.column_stack([as_given(regression, [0])[:, 0] - own.sum(axis=1), own])
 
 
 def absorbed_terms(regression: Regression, terms: list[int]) -> dict[int, int]:
@@ -65,7 +78,7 @@ def absorbed_terms(regression: Regression, terms: list[int]) -> dict[int, int]:
                 continue  # An interaction with empty cells.
             if design.df[factor] == 1 and term not in factors:
                 continue  # An equation says it better.
-            columns = regression.root[1:, design.spans[term]]
+            columns = as_given(regression, design.spans[term])[1:]
             total, between = squares(columns.T), squares(columns.T @ levels)
             if total.any() and (total - between <= _ROUNDING * total).all():
                 found[term] = factor

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from unknot.engine.triangular import norms
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 
@@ -20,13 +21,21 @@ def find(case: Case, earlier: Earlier) -> list[Constant]:
     return [Constant(values, severity=severity, variables=case.design.variables_of(terms))]
 
 
+def flat_terms(case: Case) -> tuple[set[int], set[int]]:
+    """The terms that never vary, and those that vary only between the levels that are absorbed."""
+    regression, spans = case.model.base, case.design.spans
+    if not len(regression.repeated) or case.model.n < 2:
+        return set(), set()
+    flat = set(regression.repeated[regression.flat].tolist())
+    terms = {term for term, span in enumerate(spans) if flat.issuperset(span)}
+    between = norms(regression.between.T) > 1e-9 * norms(regression.root.T)
+    absorbed = {term for term in terms if between[spans[term]].any()}
+    return terms - absorbed, absorbed
+
+
 def constant_terms(case: Case) -> list[int]:
     """Terms that never vary, short of those that owe it to a lower-order relative."""
-    regression, design = case.model.base, case.design
-    if not len(regression.repeated) or case.model.n < 2:
-        return []
-    flat = set(regression.repeated[regression.flat].tolist())
-    terms = {term for term, span in enumerate(design.spans) if flat.issuperset(span)}
+    design, (terms, _) = case.design, flat_terms(case)
     return sorted(
         term
         for term in terms

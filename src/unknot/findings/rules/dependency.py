@@ -4,6 +4,7 @@ Terms that a factor absorbs are set aside first, and then levels that factors sh
 that are left are those of the model without them, so they are short enough to read.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from unknot.collinearity.levels import (
 from unknot.design.columns import lay_out
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
-from unknot.findings.rules.constant import constant_terms
+from unknot.findings.rules.constant import constant_terms, flat_terms
 from unknot.findings.rules.dependency_causes import (
     APC,
     PARTS,
@@ -73,6 +74,8 @@ def find(case: Case, earlier: Earlier) -> list[Dependency]:
         return []
     design, base = case.design, case.model.base
     gone = design.columns_of(design.hierarchy.with_higher(constant_terms(case))).tolist()
+    behind_bar = sorted(flat_terms(case)[1])
+    gone += design.columns_of(behind_bar).tolist()
     left = _without(base, gone)
     absorbed, shared = _by_factors(
         case, _terms_of(exact_relations(left) if gone else case.relations)
@@ -82,16 +85,22 @@ def find(case: Case, earlier: Earlier) -> list[Dependency]:
     gone += [at for _, repair in merges for at in repair.columns]
     left = _without(base, gone)
     found = [_shared_level(case, cause, repair) for cause, repair in merges]
+    on_bar: set[int] = set()
     for relations in _connected(case, exact_relations(left)):
         terms = _terms_of(relations)
         cause = cause_of(case, left, relations, terms)
         if isinstance(cause, Absorbed):
             absorbed |= cause.by
+            on_bar |= cause.on_bar
         else:
             repair = _repair(case, left, cause, terms, len(relations))
             found.append(_evidence(case, terms, relations, cause, repair))
-    for group in connected([term, *by] for term, by in absorbed.items()):
-        found.append(_absorbed(case, {t: by for t, by in sorted(absorbed.items()) if t in group}))
+    absorbed |= {term: [] for term in behind_bar}
+    on_bar |= {*behind_bar}
+    links = [[term, *by] for term, by in absorbed.items()]
+    for group in connected([*links, on_bar] if on_bar else links):
+        by = {term: each for term, each in sorted(absorbed.items()) if term in group}
+        found.append(_absorbed(case, Absorbed(by, frozenset(on_bar & group))))
     return _tried(case, sorted(found, key=lambda each: each.terms))
 
 
@@ -118,6 +127,9 @@ def _by_factors(case: Case, terms: list[int]) -> tuple[dict[int, list[int]], lis
     absorbed = absorbed_terms(base, sorted(terms, key=lambda term: term not in case.protected))
     whole = {term for term, by in absorbed.items() if df[term] > 1 or is_fixed_effects(case, by)}
     shared = shared_levels(base, [term for term in terms if term not in whole])
+    # Factors that share several levels are one matter, for which the equations say it best.
+    pairings = Counter(tuple(level.term for level in levels) for levels in shared)
+    shared = [each for each in shared if pairings[tuple(level.term for level in each)] == 1]
     sharing = {level.term for levels in shared for level in levels}
     return {term: [by] for term, by in absorbed.items() if term not in sharing}, shared
 
@@ -152,16 +164,17 @@ def _shared_level(case: Case, cause: SharedLevel, repair: Repair) -> Dependency:
     return _evidence(case, terms, [], cause, repair if possible else None)
 
 
-def _absorbed(case: Case, by: dict[int, list[int]]) -> Dependency:
+def _absorbed(case: Case, cause: Absorbed) -> Dependency:
     """An absorbed term goes without its powers and interactions, since the factor stands for it."""
+    by = cause.by
     terms = sorted({*by, *(term for each in by.values() for term in each)})
     relations = [each for each in case.relations if {*each.terms} <= {*terms}]
     repair = _dropping(case, list(by), True) if case.protected.isdisjoint(by) else None
-    if not (repair or any(is_fixed_effects(case, term) for term in terms if term not in by)):
+    if not (repair or cause.has_fixed_effects(case)):
         factors = case.design.hierarchy.with_higher({*terms} - {*by})
         if len(factors) == 1 and case.can_drop(factors):
             repair = _dropping(case, factors, False)
-    return _evidence(case, terms, relations, Absorbed(by), repair)
+    return _evidence(case, terms, relations, cause, repair)
 
 
 def _repair(
@@ -199,13 +212,14 @@ def _repair(
 def _merging(
     case: Case, left: Regression, spare: list[int], terms: list[int], count: int
 ) -> Repair | None:
-    """Where only some levels of a factor are to blame, the rarest join its reference."""
+    """Where only some levels are to blame, the rarest join the reference of the smallest."""
     design = case.design
     held = {*case.protected, *design.hierarchy.higher, *spare}
     factors = [term for term in terms if term not in held and factor_of(design, term)]
     columns, merged = design.columns_of(spare).tolist(), []
     candidates = [at for at in design.columns_of(factors).tolist() if not left.estimable[at]]
-    for at in sorted(candidates, key=lambda at: round(case.model.unweighted.root[0, at] ** 2, 9)):
+    sizes = np.round(case.model.unweighted.root[0] ** 2, 9)
+    for at in sorted(candidates, key=lambda at: (design.df[design.columns[at].term], sizes[at])):
         ((_, level),) = design.columns[at].cell
         if level and len(columns) < count and relations_ended(left, [*columns, at]) > len(columns):
             columns.append(at)
@@ -248,7 +262,7 @@ def _is_rare(case: Case, relations: list[Relation], cause: Cause) -> bool:
         if not terms or not all(factor_of(case.design, term) for term in terms):
             return False
         columns = [at for each in relations for at in each.weights if at]
-        rare = (case.model.unweighted.deviations[columns] ** 2).max() <= few
+        rare = (case.model.unweighted.overall_deviations[columns] ** 2).max() <= few
     return bool(rare) and all(case.design.df[term] > 1 for term in case.exposure & {*terms})
 
 

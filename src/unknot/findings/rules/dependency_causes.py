@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.collinearity.compositions import is_whole
 from unknot.collinearity.dependencies import Relation
-from unknot.collinearity.levels import Level, factor_of, is_binary, relations_ended
+from unknot.collinearity.levels import Level, factor_of, holds_as_given, is_binary, relations_ended
 from unknot.data.variables import Array
 from unknot.descriptives.crosstabs import count_cells
 from unknot.design.factors import Factor
@@ -33,6 +33,13 @@ class Repeated(NamedTuple):
 class Absorbed(NamedTuple):
     by: dict[int, list[int]]
     """For each term, the factor within which it is constant, or the terms that together give it."""
+    on_bar: frozenset[int] = frozenset()
+    """The terms for which that takes the fixed effects after the formula's bar."""
+
+    def has_fixed_effects(self, case: Case) -> bool:
+        return bool(self.on_bar) or any(
+            len(terms) > 1 or is_fixed_effects(case, terms[0]) for terms in self.by.values()
+        )
 
 
 class SharedLevel(NamedTuple):
@@ -109,6 +116,8 @@ def _standard_sum(case: Case, relations: list[Relation]) -> InTheData | None:
     terms = list(first.terms)
     if any(design.hierarchy.lower.keys().isdisjoint(each.terms) for each in relations[1:]):
         return None
+    if not holds_as_given(base, first.weights):
+        return None
     if len(terms) == 3 and _is_age_period_cohort(case, first):
         return APC
     weights = np.array([weight for at, weight in first.weights.items() if at])
@@ -154,7 +163,9 @@ def _absorbed_together(
     fixed = [term for term in terms if factor_of(design, term) or is_binary(base, term)]
     rest = [term for term in terms if term not in fixed]
     by_hand = [term for term in fixed if design.df[term] == 1 < case.dummies[term]]
-    if not (any(is_fixed_effects(case, term) for term in fixed) or len(by_hand) >= _TIME_DUMMIES):
+    on_bar = not all(holds_as_given(base, each.weights) for each in relations)
+    is_large = any(is_fixed_effects(case, term) for term in fixed)
+    if not (on_bar or is_large or len(by_hand) >= _TIME_DUMMIES):
         return None
     if (
         not relations_ended(left, design.columns_of(rest))
@@ -162,4 +173,4 @@ def _absorbed_together(
         == len(relations)
     ):
         return None
-    return Absorbed(dict.fromkeys(rest, fixed))
+    return Absorbed(dict.fromkeys(rest, fixed), frozenset(rest if on_bar else ()))

@@ -19,7 +19,7 @@ from unknot.models.samples import numeric_predictors, sample_of
 from unknot.models.submodels import submodel
 
 _LEADS = 10
-_NEAR_MISS = 5
+_NEAR_MISS = 10
 _NEARLY_EXACT = 100
 """Our choice: the VIF from which the separate slopes of parts rest on little but error."""
 
@@ -60,16 +60,16 @@ def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity |
     known = [set(each.variables) for each in earlier if isinstance(each, Dependency)]
     broken_ones: list[BrokenIdentity] = []
     hidden: list[HiddenIdentity] = []
-    for exact in search(names, sample_of(case.model, names), case.limits.identity_r2):
-        if any(members.issuperset(exact.variables) for members in known):
+    for fitted in search(names, sample_of(case.model, names), case.limits.identity_r2):
+        if any(members.issuperset(fitted.variables) for members in known):
             continue
-        identity, broken = exact, breaks(case.model, exact)
-        if broken.count and exact.exact and not _stand_out(case, identity, broken):
+        identity, broken = fitted, breaks(case.model, fitted)
+        if broken.count and fitted.exact and not _stand_out(case, fitted, broken):
             # Rounding along the way makes near misses, which must not hide the gross ones.
-            steps = {name: _NEAR_MISS * step for name, step in exact.steps.items()}
-            identity = replace(exact, steps=steps, exact=False)
+            steps = {name: _NEAR_MISS * step for name, step in fitted.steps.items()}
+            identity = replace(fitted, steps=steps, exact=False)
             broken = breaks(case.model, identity)
-        if broken.count and _stand_out(case, identity, broken):
+        if broken.count and _stand_out(case, fitted, broken):
             broken_ones.append(_broken(case, identity, broken))
         elif identity.exact and not broken.count:
             hidden += _hidden(case, identity)

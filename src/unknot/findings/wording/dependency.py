@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from unknot.collinearity.levels import Level, factor_of
+import numpy as np
+
+from unknot.collinearity.levels import Level, factor_of, holds_as_given
 from unknot.findings.actions import action, recheck
 from unknot.findings.case import Case
 from unknot.findings.rewriting import as_one_factor, rewritten, with_levels_merged
@@ -17,7 +19,6 @@ from unknot.findings.rules.dependency_causes import (
     Repeated,
     SharedLevel,
     SparseCells,
-    is_fixed_effects,
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
@@ -124,17 +125,18 @@ def _repeated(case: Case, cause: Repeated) -> _Words:
 def _absorbed(case: Case, found: Dependency, cause: Absorbed) -> _Words:
     design, terms = case.design, list(cause.by)
     factors = [term for term in found.terms if term not in cause.by]
-    fixed = any(is_fixed_effects(case, term) for term in factors) or len(factors) > 1
-    if len(found.terms) == 2 and factor_of(design, terms[0]):
+    fixed = cause.has_fixed_effects(case)
+    if len(terms) == len(factors) == 1 and factor_of(design, terms[0]) and not cause.on_bar:
         if design.df[terms[0]] == design.df[factors[0]]:
             headline = f"{case.names(found.terms)} are one grouping under two names."
             return _Words("nested_factors", headline, "", "Keep either one.")
         if not fixed:
             return _nested(design.labels[terms[0]], design.labels[factors[0]])
     it = "it" if len(terms) == 1 else "them"
+    sources = {term: _absorbing(case, cause, term) for term in terms}
     first, *rest = (
-        _constant_within(case, [term for term in terms if cause.by[term] == by], by)
-        for by in map(list, dict.fromkeys(map(tuple, cause.by.values())))
+        _constant_within(case, [term for term in terms if sources[term] == by], by)
+        for by in dict.fromkeys(sources.values())
     )
     absorb = "the fixed effects absorb" if fixed else f"{case.names(factors)} absorbs"
     headline = f"{', and '.join([first, *rest])}, so {absorb} {it}."
@@ -144,28 +146,35 @@ def _absorbed(case: Case, found: Dependency, cause: Absorbed) -> _Words:
         detail += f" {case.names(higher)} can still be estimated."
     suggestion = f"Keep {'the fixed effects' if fixed else case.names(factors)}."
     if asked := [term for term in terms if term in case.protected]:
-        largest = max(cause.by[asked[0]], key=lambda term: design.df[term])
         suggestion = (
             f"The effect of {case.names(asked)} can only come from comparing levels of "
-            f"{design.labels[largest]}. That takes another "
+            f"{sources[asked[0]][0]}. That takes another "
             "model, with clustered errors or random effects, and any confounder that differs "
             "between those levels must then be measured."
         )
     return _Words("absorbed", headline, detail, suggestion)
 
 
-def _constant_within(case: Case, terms: list[int], by: list[int]) -> str:
-    if len(by) == 1:
-        does = "does" if len(terms) == 1 else "do"
-        return f"{case.names(terms)} {does} not vary within {case.names(by)}"
-    labels = [case.design.labels[term] for term in by]
-    dummies = [label for label, term in zip(labels, by, strict=True) if case.design.df[term] == 1]
+def _absorbing(case: Case, cause: Absorbed, term: int) -> tuple[str, ...]:
+    """The names of what absorbs a term, those with the most levels first."""
+    design = case.design
+    names = []
+    if term in cause.on_bar and (absorbed := design.absorbed):
+        sizes = [np.ptp(each[:, design.spans[term]], axis=0).max() for each in absorbed.effects]
+        pairs = zip(absorbed.factors, sizes, strict=True)
+        names = [factor.name for factor, size in pairs if size > 1e-6 * max(sizes)]
+    by = sorted(cause.by[term], key=lambda at: -design.df[at])
+    dummies = [design.labels[at] for at in by if design.df[at] == 1]
     if len(dummies) > 2:
-        labels = [each for each in labels if each not in dummies]
-        labels.append(f"the dummies {dummies[0]} to {dummies[-1]}")
-    together = " together" if len(labels) > 1 else ""
-    verb = "is" if len(terms) == 1 else "are"
-    return f"{case.names(terms)} {verb} determined by {listed(labels)}{together}"
+        dummies = [f"the dummies {dummies[0]} to {dummies[-1]}"]
+    return *names, *(design.labels[at] for at in by if design.df[at] > 1), *dummies
+
+
+def _constant_within(case: Case, terms: list[int], by: tuple[str, ...]) -> str:
+    does, verb = ("does", "is") if len(terms) == 1 else ("do", "are")
+    if len(by) > 1:
+        return f"{case.names(terms)} {verb} determined by {listed(by)} together"
+    return f"{case.names(terms)} {does} not vary within {by[0]}"
 
 
 def _nested(coarse: str, fine: str) -> _Words:
@@ -235,6 +244,8 @@ def _in_the_data(case: Case, found: Dependency, cause: InTheData) -> _Words:
 
 def _equations(case: Case, found: Dependency) -> str:
     relations = found.relations
+    if not all(holds_as_given(case.model.base, each.weights) for each in relations):
+        return f"a weighted sum of {case.names(found.terms)} is absorbed by the fixed effects."
     if not all(each.is_readable for each in relations[:3]):
         names = case.names(found.terms)
         if found.repair and len(spare := found.repair.dropped) == 1 and not found.repair.joined:
