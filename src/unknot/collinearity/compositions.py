@@ -12,6 +12,8 @@ WHOLES = np.array([1, 100, 1000, 1e6, 24, 168, 1440])
 """Shares, percentages, parts per thousand or million, and the hours or minutes in a day or week."""
 _SPREAD = 0.04
 """The SD of the sum, as a share of it."""
+_LEAST_GAIN = 0.05
+"""The share of its variance that a part must remove, which a small column may do by chance."""
 
 
 class Parts(NamedTuple):
@@ -21,8 +23,9 @@ class Parts(NamedTuple):
 
 
 def is_whole(total: float) -> bool:
-    """Small parts may be missing from it."""
-    return bool(((total > 0.9 * WHOLES) & (total < 1.02 * WHOLES)).any())
+    """Shares and percentages often leave out some small parts."""
+    least = np.where(np.isin(WHOLES, (1, 100)), 0.9, 0.98)
+    return bool(((total > least * WHOLES) & (total < 1.02 * WHOLES)).any())
 
 
 def parts_with(regression: Regression, lead: int, terms: list[int], vif: float) -> Parts | None:
@@ -51,7 +54,8 @@ def _steadiest(values: Array, chosen: Array, lead: int, allowed: Array) -> Array
     sizes = squares(values.T)
     for _ in range(2 * len(chosen)):
         total = values[:, chosen].sum(axis=1)
-        changes = sizes + np.where(chosen, -2, 2) * (total @ values)
+        signs = np.where(chosen, -1, 1)
+        changes = sizes + 2 * signs * (total @ values) + signs * _LEAST_GAIN * (total @ total)
         changes[lead] = changes[~allowed] = np.inf
         if changes.min() >= 0:
             break

@@ -125,8 +125,10 @@ def _fitted(values: Array, target: int, factors: tuple[int, ...]) -> _Product | 
 
 def _is_numerator(values: Array, product: _Product, names: list[str]) -> bool:
     """Whether a factor is rather the ratio of the target to the other, having more digits."""
-    if len(set(product.factors)) == 1 or product.step:
+    if len(set(product.factors)) == 1:
         return False
+    if product.step:  # A count is what a rate was computed from.
+        return product.step >= 1
     own = fineness(values[:, product.target]), -len(names[product.target])
     return any(
         values[:, divisor].all()

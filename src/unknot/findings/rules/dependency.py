@@ -36,8 +36,8 @@ from unknot.findings.rules.dependency_causes import (
     SharedLevel,
     SparseCells,
     cause_of,
-    is_fixed_effects,
 )
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.regression import Regression, solve
 from unknot.output.finding import SEVERITIES
 
@@ -125,11 +125,18 @@ def _by_factors(case: Case, terms: list[int]) -> tuple[dict[int, list[int]], lis
     """A yes or no that is just one level of a small factor is shared with it, and not absorbed."""
     base, df = case.model.base, case.design.df
     absorbed = absorbed_terms(base, sorted(terms, key=lambda term: term not in case.protected))
-    whole = {term for term, by in absorbed.items() if df[term] > 1 or is_fixed_effects(case, by)}
+    counts = Counter(absorbed.values())
+    whole = {
+        term
+        for term, by in absorbed.items()
+        if df[term] > 1 or counts[by] > 1 or is_fixed_effects(case, by)
+    }
     shared = shared_levels(base, [term for term in terms if term not in whole])
     # Factors that share several levels are one matter, for which the equations say it best.
     pairings = Counter(tuple(level.term for level in levels) for levels in shared)
     shared = [each for each in shared if pairings[tuple(level.term for level in each)] == 1]
+    uses = Counter(level.term for levels in shared for level in levels)
+    shared = [each for each in shared if all(uses[term] <= df[term] for term, _ in each)]
     sharing = {level.term for levels in shared for level in levels}
     return {term: [by] for term, by in absorbed.items() if term not in sharing}, shared
 
@@ -187,7 +194,7 @@ def _repair(
         return Repair(terms, [], [int(design.firsts[terms[0]])], True, joined=True)
     if isinstance(cause, Repeated | SparseCells):
         terms = [cause.term]
-    elif cause != TRAP:
+    elif cause != TRAP and not case.protected.isdisjoint(terms):  # It would rest on one dummy.
         terms = [term for term in terms if not is_fixed_effects(case, term)]
 
     def cost(term: int) -> tuple[object, ...]:
@@ -199,6 +206,8 @@ def _repair(
     spare: list[int] = []
     for term in sorted(case.droppable(terms), key=cost):
         more = hierarchy.with_higher([*spare, term])
+        if df[term] > 1 and is_fixed_effects(case, term) and term not in hierarchy.lower:
+            continue
         if case.can_drop(more) and relations_ended(left, design.columns_of(more)) == df[more].sum():
             spare = more
     if df[spare].sum() >= count:

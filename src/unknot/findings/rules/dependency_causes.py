@@ -13,11 +13,10 @@ from unknot.data.variables import Array
 from unknot.descriptives.crosstabs import count_cells
 from unknot.design.factors import Factor
 from unknot.findings.case import Case
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.regression import Regression
 
 _MOST_CELLS = 4_000_000
-_FIXED_EFFECTS = 8
-"""Our choice: the columns from which a factor is taken for a set of fixed effects."""
 _TIME_DUMMIES = 4
 _YEAR = re.compile(r"\W?(1[5-9]|20)\d\d(\D|$)")
 _AGE, _COHORT = re.compile("age", re.I), re.compile("cohort|birth|born|yob|byear", re.I)
@@ -63,10 +62,6 @@ class InTheData(NamedTuple):
 
 Cause = Repeated | Absorbed | SharedLevel | SparseCells | InTheData
 TRAP, APC, PARTS = map(InTheData, ("dummy_variable_trap", "age_period_cohort", "compositional"))
-
-
-def is_fixed_effects(case: Case, term: int) -> bool:
-    return bool(case.dummies[term] >= _FIXED_EFFECTS)
 
 
 def cause_of(case: Case, left: Regression, relations: list[Relation], terms: list[int]) -> Cause:

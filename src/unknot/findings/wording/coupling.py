@@ -21,7 +21,8 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
     shared = listed(derivation.shared)
     equation = derivation.equation or f"{case.outcome} = follow-up - {shared}, as declared"
     predictors = "a predictor" if len(terms) == 1 else "predictors"
-    headline = f"The outcome is built from {predictors}: {equation}."
+    built = "can be computed" if found.circular else "is built"
+    headline = f"The outcome {built} from {predictors}: {equation}."
     figures: dict[str, Any] = {"equation": equation, "kind": derivation.kind}
     figures["situation"] = "mathematical_coupling"
     advice = _better_model(case, found)

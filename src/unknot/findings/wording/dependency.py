@@ -29,6 +29,7 @@ PARTS_ADVICE = (
     "in place of the reference. If no part is ever zero, log-ratios are another way."
 )
 CANNOT_RISE = "One part cannot rise with all the others held fixed."
+_DUMMIES = "the dummies "
 _LONG_FORMULA = 160
 """Characters, in a formula that is worth printing only once."""
 
@@ -89,7 +90,9 @@ def _advice(case: Case, found: Dependency, suggestion: str) -> tuple[Advice, str
     formula = rewritten(design, changes)
     if len(formula) > _LONG_FORMULA and found.others and repair.same_fit and not found.leads:
         return Advice(f"{suggestion} The first dependency's command does this too."), formula
-    lead_in = f"{how}, the fit {'is the same' if repair.same_fit else 'changes'}:"
+    gone = design.variables_of(at for at, term in changes.items() if term is None)
+    rows = " to these rows" if case.model.missing.keys() & gone else ""  # More may come in.
+    lead_in = f"{how}, the fit{rows} {'is the same' if repair.same_fit else 'changes'}:"
     return Advice(suggestion, recheck(case, formula), lead_in), formula
 
 
@@ -166,7 +169,7 @@ def _absorbing(case: Case, cause: Absorbed, term: int) -> tuple[str, ...]:
     by = sorted(cause.by[term], key=lambda at: -design.df[at])
     dummies = [design.labels[at] for at in by if design.df[at] == 1]
     if len(dummies) > 2:
-        dummies = [f"the dummies {dummies[0]} to {dummies[-1]}"]
+        dummies = [f"{_DUMMIES}{dummies[0]} to {dummies[-1]}"]
     return *names, *(design.labels[at] for at in by if design.df[at] > 1), *dummies
 
 
@@ -174,6 +177,8 @@ def _constant_within(case: Case, terms: list[int], by: tuple[str, ...]) -> str:
     does, verb = ("does", "is") if len(terms) == 1 else ("do", "are")
     if len(by) > 1:
         return f"{case.names(terms)} {verb} determined by {listed(by)} together"
+    if by[0].startswith(_DUMMIES):
+        return f"{case.names(terms)} {verb} determined by {by[0]}"
     return f"{case.names(terms)} {does} not vary within {by[0]}"
 
 

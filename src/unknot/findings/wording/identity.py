@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import isfinite
 
+from unknot.collinearity.compositions import is_whole
 from unknot.collinearity.identities.identity import Identity
 from unknot.data.names import quoted
 from unknot.findings.actions import action, formula_without, recheck
@@ -88,6 +89,8 @@ def _hidden(case: Case, found: HiddenIdentity) -> Finding:
 def _situation(identity: Identity) -> str | None:
     if identity.is_polynomial:
         return "polynomial_term" if len(identity.weights) == 1 else "interaction_term"
+    if {*identity.weights.values()} == {-1} and not identity.product:
+        return "compositional" if is_whole(identity.constant) else None
     return "ratio" if identity.product and min(identity.weights.values()) < 0 else None
 
 
