@@ -62,11 +62,11 @@ def test_a_close_fit_with_odd_numbers_is_no_formula(package, name, formula, fals
     assert not [each for each in uk.check(data, formula).findings if false in each.headline]
 
 
-def test_a_long_equation_keeps_both_sides():
+def test_a_long_equation_is_left_to_the_evidence():
     data = dataset("ggplot2", "mpg")[["manufacturer", "model", "class"]]
-    (dependency,) = found("dependency", data)
-    for equation in dependency.headline.split("; "):
-        assert " = " in re.sub(r"\[.*?\]", "", equation)
+    for dependency in found("dependency", data):
+        assert len(dependency.headline) < 100
+        assert all(" = " in re.sub(r"\[.*?\]", "", e) for e in dependency.evidence["equations"])
 
 
 def test_shares_are_taken_from_one():

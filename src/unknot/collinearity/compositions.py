@@ -8,8 +8,8 @@ from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.models.regression import Regression
 
-WHOLES = np.array([1, 100, 1000, 1e6, 24, 168, 1440])
-"""Shares, percentages, parts per thousand or million, and the hours or minutes in a day or week."""
+WHOLES = np.array([1, 100, 1000, 1e6, 24, 1440])
+"""Shares, percentages, parts per thousand or million, and the hours or minutes in a day."""
 _SPREAD = 0.04
 """The SD of the sum, as a share of it."""
 _LEAST_GAIN = 0.05
@@ -41,7 +41,8 @@ def parts_with(regression: Regression, lead: int, terms: list[int], vif: float) 
     chosen = _steadiest(values, np.abs(precision / precision[at] - 1) < 0.5, at, means > 0)
     left = float(squares(values[:, chosen].sum(axis=1)[None])[0])
     total, sd = means[chosen].sum(), np.sqrt(left / regression.summary.weight)
-    steady = sd < _SPREAD * total and vif * left < squares(values[:, chosen].T).max()
+    spread = _SPREAD if total < 2 or 50 < total < 200 else _SPREAD / 4
+    steady = sd < spread * total and vif * left < squares(values[:, chosen].T).max()
     if not (steady and is_whole(total) and means[at] > 0):
         return None
     return Parts(np.array(terms)[chosen].tolist(), float(total), float(sd))

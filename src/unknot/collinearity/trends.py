@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.collinearity.identities.outcome_formula import other_columns
-from unknot.collinearity.levels import is_binary
 from unknot.data.variables import Array
 from unknot.formula.syntax import Name
 from unknot.models.model import Model, Need
@@ -33,7 +32,6 @@ def common_trend(model: Model, terms: list[int]) -> Trend | None:
         for at in terms
         if len(design.formula.terms[at].parts) == design.df[at] == 1
         and design.columns[design.firsts[at]].degree == 1
-        and not is_binary(model.base, at)
     }
     if terms[0] not in parts or design.absorbed or not model.has(Need.ROWS):
         return None
@@ -42,6 +40,7 @@ def common_trend(model: Model, terms: list[int]) -> Trend | None:
         values = gather(model, [Name(time), *parts.values()], most=600)[1]
         with np.errstate(all="ignore"):
             r = np.abs(np.corrcoef(values.T)[0, 1:])
+        r[[len(np.unique(each)) < _FEWEST_PERIODS for each in values.T[1:]]] = 0
         trending = [at for at, each in zip(parts, r, strict=True) if each >= _LEAST_R]
         if terms[0] in trending and 2 * len(trending) > len(terms):
             others = [at for at in trending if not {*design.term_variables[at]} <= {*times}]

@@ -15,6 +15,8 @@ from unknot.models.rows import picked, rows_for, usable
 
 _LEAST_R2 = 0.05
 _MOST_TRIED = 10
+_LEAST_EVIDENCE = log(1e18)
+"""Against chance. In a few dozen rows, a large real effect can part two groups with no gap."""
 _WIDEST_GAP = 5
 """In local spacings of the outcome. A cut leaves no gap between bands, but a large effect does."""
 
@@ -97,7 +99,7 @@ def _is_banded(outcome: Array, values: Array, ordered: bool) -> bool:
     counts = np.bincount(codes if np.median(gaps) == 1 else band.astype(int))
     arrangements = lgamma(counts.sum() + 1) - sum(lgamma(count + 1) for count in counts)
     nearby = (np.delete(gaps, at)[max(at - 5, 0) : at + 5] for at in cuts)
-    if arrangements - lgamma(len(levels) + 1) < log(1e6) or len(gaps) < 2:
+    if arrangements - lgamma(len(levels) + 1) < _LEAST_EVIDENCE or len(gaps) < 2:
         return False
     return bool(np.median(gaps[cuts] / [each.mean() for each in nearby]) <= _WIDEST_GAP)
 

@@ -10,13 +10,15 @@ from unknot.output.words import listed, plain
 
 def word_constant(case: Case, found: Constant) -> Finding:
     terms = list(found.values)
-    does, its, it = ("does", "its", "it") if len(terms) == 1 else ("do", "their", "them")
+    does, its, it = (
+        ("does", "its effect", "it") if len(terms) == 1 else ("do", "their effects", "them")
+    )
     values = {
         case.design.labels[term]: f"'{value}'" if isinstance(value, str) else plain(value)
         for term, value in found.values.items()
     }
     always = listed(f"{name} is always {value}" for name, value in values.items())
-    details = [f"{always}, so {its} effect cannot be estimated."]
+    details = [f"{always}, so {its} cannot be estimated."]
     if case.model.missing:
         details.append("Rows with missing values were left out, and the other values may be there.")
     headline = f"{case.names(terms)} {does} not vary in the rows used."
