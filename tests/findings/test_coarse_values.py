@@ -81,4 +81,4 @@ def test_chance_in_few_rows_does_not_put_a_factor_before_a_quotient(seed):
     ratio = np.round(a / b, 2)
     a[3] += 20
     (broken,) = found("broken_identity", {"a": a, "b": b, "ratio": ratio})
-    assert (broken.evidence["equation"], list(broken.rows)) == ("a = b × ratio", [4])
+    assert (broken.evidence["equation"], list(broken.rows)) == ("ratio = a / b", [4])

@@ -139,7 +139,7 @@ def test_fixed_effects_absorb_what_does_not_vary_within_them(effects):
     found = named(uk.check(data, formula, exposure="union"), "absorbed")
     assert (found.severity, len(found.headline) < 150) == ("note", True)
     after = assert_mended(found, data, expected.rsquared)
-    union = by(after.tables["coefficients"], "name")["union"]
+    union = by(after, "name", "coefficients")["union"]
     assert union["estimate"] == pytest.approx(expected.params["union"])
     asked = named(uk.check(data, formula, exposure="educ"), "absorbed")
     assert (asked.severity, asked.recommended) == ("serious", None)

@@ -24,7 +24,9 @@ _SAME = (
     "The fit is the same: no fitted value changes, nor the coefficient or test of a highest-order "
     "term. Lower-order coefficients now hold at the means, where they held at zero."
 )
-_LIMIT = "Centring cannot change the essential VIF, which is the overlap in the data themselves."
+_LIMIT = (
+    "Centring cannot change the essential VIF, which is the collinearity of the data themselves."
+)
 
 
 def center(

@@ -45,7 +45,7 @@ def combine(
     expression: str | None = None,
     **options: Unpack[ModelOptions],
 ) -> Changed:
-    """What happens if some overlapping predictors are replaced by one score?
+    """What happens if some collinear predictors are replaced by one score?
 
     The score is the mean of their z-scores with signs aligned, their first principal component,
     or an expression of your own. It suits measures of one thing. Its coefficient is the effect
@@ -133,7 +133,7 @@ def _members(model: Model, variables: Names, own: Node | None) -> list[int]:
     if not own and len(terms) < 2:
         raise InputError(
             'Name two or more predictors to combine, as variables=["a", "b"] or --variables a,b. '
-            "`check` shows which ones overlap."
+            "`check` shows which ones are collinear."
         )
     return terms
 

@@ -25,8 +25,11 @@ _TIGHT = 1e-11
 """The 1 - R² below which a fit owes nothing to rounding."""
 
 
-def search(names: Sequence[str], values: Array, least_r2: float) -> Iterator[Identity]:
-    """Each column is tried as the subject, those with the highest VIF in the central rows first."""
+def search(names: Sequence[str], values: Array, least_r2: float) -> Iterator[Identity | None]:
+    """Each column is tried as the subject, those with the highest VIF in the central rows first.
+
+    None says that the search gave up while a column that others fit well enough was untried.
+    """
     for product in (False, True):
         pool = [at for at in range(len(names)) if _usable(values[:, at], product)]
         failed: set[int] = set()
@@ -36,6 +39,9 @@ def search(names: Sequence[str], values: Array, least_r2: float) -> Iterator[Ide
             found = None
             for place in np.argsort(-vifs).tolist():
                 if vifs[place] < 3 or len(failed) == _MOST_FAILURES:
+                    untried = [at not in failed for at in pool]
+                    if vifs[untried].max(initial=0) * (1 - least_r2) > 1:
+                        yield None
                     break
                 if pool[place] not in failed:
                     found = fit_identity(members, values[:, pool], place, rows, product, least_r2)

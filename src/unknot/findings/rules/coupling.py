@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from unknot.data.variables import Array
 from unknot.design.outcome import Outcome
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
+from unknot.models.model import Need
 from unknot.models.samples import numeric_predictors, sample_of
+from unknot.models.submodels import submodel
 
 _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
@@ -52,12 +54,12 @@ class Leakage(Evidence):
     kind: str
 
 
-def find(case: Case, earlier: Earlier) -> list[Coupling] | list[Leakage]:
+def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
     outcome = case.design.outcome
     assert outcome
     found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
     if not found:
-        return _leakage(case, outcome)
+        return [*_unsearched(case, outcome), *_leakage(case, outcome)]
     terms = case.design.terms_with(found.shared)
     circular = found.kind == "whole"
     repeated = found.kind in ("change", "ratio") and _is_repeated(case, found)
@@ -76,12 +78,11 @@ def find(case: Case, earlier: Earlier) -> list[Coupling] | list[Leakage]:
     ]
 
 
-def unsearched(case: Case) -> str:
-    """What the search for the outcome's formula leaves out."""
-    count = len(other_columns(case.model)[1])
-    if not count or case.baseline or not case.design.outcome or case.design.outcome.factor:
-        return ""
-    return f"coupling through the last {count:,} columns, as the data are both long and wide"
+def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
+    if outcome.factor or not (count := len(other_columns(case.model)[1])):
+        return []
+    subject = f"coupling through the last {count:,} columns"
+    return [NotChecked(subject, "as the data are both long and wide")]
 
 
 def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
@@ -89,10 +90,15 @@ def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
     model = case.model
     if outcome.factor or model.separation or model.fits_perfectly():
         return []
-    return [
+    found = [
         Leakage(term, kind, severity="serious", variables=case.design.variables_of([term]))
         for term, kind in leaks(model)
     ]
+    gone = case.design.hierarchy.with_higher(each.term for each in found)
+    if case.can_drop(gone) and model.has(Need.FORMULA):
+        rest = [term for term in range(len(case.design.spans)) if term not in gone]
+        found[-1] = replace(found[-1], refit=submodel(model, rest))
+    return found
 
 
 def _is_repeated(case: Case, found: Derivation) -> bool:

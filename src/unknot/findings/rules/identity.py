@@ -10,7 +10,7 @@ from unknot.collinearity.identities.search import search
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.dependency import Dependency
 from unknot.formula.syntax import Name
 from unknot.models.model import Need
@@ -52,7 +52,7 @@ class Composition(Evidence):
     vif_after: float
 
 
-def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity | Composition]:
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     stored = dict(case.design.formula.stored)
     names = [name for name in numeric_predictors(case.model) if Name(name) not in stored]
     if len(names) < 2:
@@ -60,7 +60,8 @@ def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity |
     known = [set(each.variables) for each in earlier if isinstance(each, Dependency)]
     broken_ones: list[BrokenIdentity] = []
     hidden: list[HiddenIdentity] = []
-    for fitted in search(names, sample_of(case.model, names), case.limits.identity_r2):
+    searched = list(search(names, sample_of(case.model, names), case.limits.identity_r2))
+    for fitted in filter(None, searched):
         if any(members.issuperset(fitted.variables) for members in known):
             continue
         identity, broken = fitted, breaks(case.model, fitted)
@@ -79,7 +80,10 @@ def find(case: Case, earlier: Earlier) -> list[BrokenIdentity | HiddenIdentity |
     wholes = _compositions(case, {name for each in broken_ones for name in each.variables})
     parts = {name for each in wholes for name in each.variables}
     hidden = [each for each in hidden if each.identity.product or not parts >= {*each.variables}]
-    return [*broken_ones, *hidden, *wholes]
+    found: list[Evidence] = [*broken_ones, *hidden, *wholes]
+    if None in searched:
+        found.append(NotChecked("some formulas", "as too many predictors are nearly dependent"))
+    return found
 
 
 def _compositions(case: Case, taken: set[str]) -> list[Composition]:
