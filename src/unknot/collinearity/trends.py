@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.collinearity.identities.outcome_formula import other_columns
+from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.data.variables import Array
 from unknot.formula.syntax import Name
 from unknot.models.model import Model, Need
@@ -27,13 +28,9 @@ class Trend(NamedTuple):
 def common_trend(model: Model, terms: list[int]) -> Trend | None:
     """Of the first term and most of the others. Only a column of the data can stand for time."""
     design = model.design
-    parts = {
-        at: design.formula.terms[at].parts[0]
-        for at in terms
-        if len(design.formula.terms[at].parts) == design.df[at] == 1
-        and design.columns[design.firsts[at]].degree == 1
-    }
-    if terms[0] not in parts or design.absorbed or not model.has(Need.ROWS):
+    if design.absorbed or not model.has(Need.ROWS):
+        return None
+    if terms[0] not in (parts := numeric_terms(model, terms)):
         return None
     times = model.remember("time columns", lambda: _time_columns(model))
     for time in times:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.collinearity.levels import factor_of
+from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.formula.evaluate import labels, numbers
@@ -36,13 +38,9 @@ def leaks(model: Model) -> list[Leak]:
             base.root[1:, -1] @ base.root[1:, :-1] / base.deviations[:-1] / base.deviations[-1]
         ) ** 2
     r2 = np.add.reduceat(np.nan_to_num(r2), design.firsts)
-    parts = {
-        at: part
-        for at in np.argsort(-r2)[:_MOST_TRIED].tolist()
-        for part in design.formula.terms[at].parts
-        if r2[at] > _LEAST_R2 and len(design.formula.terms[at].parts) == 1
-        if part in design.factors or design.df[at] == design.columns[design.firsts[at]].degree == 1
-    }
+    tried = [at for at in np.argsort(-r2)[:_MOST_TRIED].tolist() if r2[at] > _LEAST_R2]
+    parts = {at: factor.node for at in tried if (factor := factor_of(design, at))}
+    parts |= numeric_terms(model, tried)
     if not parts:
         return []
     outcome, *columns = _sample(model, [design.outcome.node, *parts.values()])

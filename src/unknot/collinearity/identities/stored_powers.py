@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.collinearity.identities.search import fineness, rounding_step
+from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
@@ -51,14 +52,12 @@ def with_stored_powers(model: Model) -> Model:
 
 def _stored_powers(model: Model) -> tuple[tuple[Node, Node], ...]:
     design, base = model.design, model.base
-    terms = [
-        at
-        for at, term in enumerate(design.formula.terms)
-        if len(term.parts) == design.df[at] == design.columns[design.firsts[at]].degree == 1
-    ]
-    if not (model.has(Need.ROWS) and 1 < len(terms) <= MOST_VARIABLES) or model.overfull:
+    if not model.has(Need.ROWS) or model.overfull:
         return ()
-    nodes = [design.formula.terms[at].parts[0] for at in terms]
+    numeric = numeric_terms(model, range(len(design.spans)))
+    terms, nodes = list(numeric), list(numeric.values())
+    if not 1 < len(terms) <= MOST_VARIABLES:
+        return ()
     columns = design.firsts[terms]
     vifs = base.deviations[columns] ** 2 * squares(base.cov_factor[columns])
     tried = (vifs >= 2) | ~base.estimable[columns] | (len(terms) <= _FEW_TERMS)

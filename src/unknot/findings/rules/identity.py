@@ -8,6 +8,7 @@ from unknot.collinearity.compositions import Parts, parts_with
 from unknot.collinearity.identities.identity import Breaks, Identity, breaks
 from unknot.collinearity.identities.search import search
 from unknot.collinearity.levels import is_binary
+from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -92,20 +93,17 @@ def _compositions(case: Case, taken: set[str]) -> list[Composition]:
     inflated = np.isfinite(vifs) & (vifs >= case.limits.vif)
     if not (inflated.any() and design.formula.intercept):
         return []
+    nodes = numeric_terms(case.model, np.flatnonzero(np.isfinite(vifs)).tolist())
     terms = [
         at
-        for at, term in enumerate(design.formula.terms)
-        if len(term.parts) == design.df[at] == 1 and np.isfinite(vifs[at])
-        if isinstance(term.parts[0], Name) and term.parts[0].name not in taken
+        for at, node in nodes.items()
+        if isinstance(node, Name) and node.name not in taken
         if at not in design.hierarchy.lower and not is_binary(base, at)
     ]
     found = []
     for lead in sorted((at for at in terms if inflated[at]), key=lambda at: -vifs[at])[:_LEADS]:
         if lead in terms and (parts := parts_with(base, lead, terms, case.limits.vif)):
-            if (
-                ranges(case.model, [design.formula.terms[at].parts[0] for at in parts.terms]).min()
-                >= 0
-            ):
+            if ranges(case.model, [nodes[at] for at in parts.terms]).min() >= 0:
                 found.append(_composition(case, parts))
             terms = [at for at in terms if at not in parts.terms]
     return found

@@ -21,6 +21,7 @@ from unknot.findings.rules.dependency_causes import (
     SparseCells,
 )
 from unknot.findings.wording.advice import Advice, finding
+from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, listed
 
@@ -58,6 +59,8 @@ def word_dependency(case: Case, found: Dependency) -> Finding:
         case InTheData():
             words = _in_the_data(case, found, cause)
     advice, formula = _advice(case, found, words.suggestion)
+    if not case.model.has(Need.FORMULA):
+        formula = None
     same_fit = bool(formula and found.repair and found.repair.same_fit)
     figures: dict[str, object] = {"equations": equations, "situation": words.situation}
     if formula:

@@ -116,7 +116,9 @@ def _composition(case: Case, found: Composition) -> Finding:
 
 def _recommending(worded: Finding, formula: str | None) -> Finding:
     """A note costs nothing, so the model can stay as it is."""
-    return replace(worded, recommended=None if worded.severity == "note" else formula)
+    return replace(
+        worded, recommended=formula if worded.action and worded.severity != "note" else None
+    )
 
 
 def _about_product(case: Case, identity: Identity) -> Advice:
