@@ -151,7 +151,10 @@ def _is_straight(design: Design, term: int) -> bool:
         design.df[term] == len(terms[term].parts) == column.degree == 1
         and not column.cell
         and term not in design.hierarchy.lower
-        and all(len(terms[at].parts) > 1 for at in design.hierarchy.higher.get(term, ()))
+        and all(
+            len(terms[at].parts) > 1 or len(design.hierarchy.lower[at]) > 1
+            for at in design.hierarchy.higher.get(term, ())
+        )
     )
 
 

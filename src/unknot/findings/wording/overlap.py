@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.collinearity.trends import Trend
 from unknot.findings.case import Case
 from unknot.findings.rules.overlap.choices import Choice, Slope
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost, is_precise
@@ -36,7 +37,19 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
     headline = f"{capital(counted(len(terms), noun, words=True))} are collinear: {names}."
     pattern = _pattern(case, found.pattern) if case.model.base.constant else UNCENTRED
     details = [" ".join(filter(None, [pattern, _inflation(case, found)])), *_symptoms(case, found)]
-    return finding("overlap", found, headline, details, advise(case, found), _figures(case, found))
+    figures = _figures(case, found)
+    if trend := found.trend:
+        details.insert(1, _common_trend(case, trend))
+        figures |= {"situation": "common_trend", "time": trend.time}
+    return finding("overlap", found, headline, details, advise(case, found), figures)
+
+
+def _common_trend(case: Case, trend: Trend) -> str:
+    verb = "moves" if len(trend.terms) == 1 else "move"
+    return (
+        f"This is a common trend: {case.names(trend.terms)} {verb} with {trend.time} (|r| of "
+        f"{share(trend.weakest)} or more). Changes from one period to the next may be less alike."
+    )
 
 
 def _pattern(case: Case, pattern: Pattern | None) -> str | None:

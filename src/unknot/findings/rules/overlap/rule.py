@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.collinearity.joint_effect import joint_effect
+from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rules.overlap.choices import (
@@ -50,6 +51,7 @@ class Overlap(Evidence):
     """Those that are compared. The rest of the group is held fixed."""
     cost: Cost
     pattern: Pattern | None
+    trend: Trend | None = None
     is_first: bool = False
     """What holds for every group is said of the first."""
     joint_test: JointTest | None = None
@@ -91,6 +93,7 @@ def _described(case: Case, group: Group) -> Overlap:
         members=compared(case, terms),
         cost=cost,
         pattern=pattern(case, terms),
+        trend=common_trend(case.model, [lead, *(term for term in terms if term != lead)]),
         exposure=exposure_cost(case, terms) if case.goal == "explain" else None,
         severity=cost.severity,
         variables=case.design.variables_of(terms),
