@@ -112,6 +112,7 @@ def test_collapse_merges_levels_in_memory_and_in_a_stream(data):
         assert fit.table["estimate"].to_list() == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")
 @pytest.mark.parametrize("bar", ["", " | a"])
 @pytest.mark.parametrize("level", ["aa", "zz"])
 def test_a_shared_level_is_merged_whether_or_not_it_is_a_reference(data, random, level, bar):
