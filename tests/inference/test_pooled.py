@@ -122,3 +122,14 @@ def test_the_complete_cases_are_the_fit_without_imputation(pbc):
     assert (pooled.facts["n"], pooled.facts["aic"]) == (418, None)
     assert rows(uk.fit(pooled, impute=0)) == rows(plain)
     assert rows(uk.fit(plain, impute=3)) == rows(pooled)
+
+
+def test_few_clusters_keep_their_own_correction(pbc):
+    """Models that hold no imputed variable have no variance between the imputations."""
+    data = pbc.assign(site=pbc.site % 9).dropna(subset="stage")
+    formulas = ["albumin ~ age", "albumin ~ age + factor(stage)"]
+    options = {"cluster": "site", "errors": "HC2", "folds": 0}
+    pooled = rows(uk.compare(data, [*formulas, "albumin ~ chol"], impute=5, **options))[1]
+    plain = rows(uk.compare(data, formulas, **options))[1]
+    assert pooled["statistic"] == pytest.approx(plain["statistic"])
+    assert pooled["p_value"] > plain["p_value"]

@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.engine.triangular import norms, root_of, svd
-from unknot.inference.covariance import NOTHING
 from unknot.inference.distributions import Test, chi_squared_test, wald_table
 from unknot.inference.hypotheses import Dropped, hypothesis_of
 from unknot.inference.wald import Estimates, Inference
 from unknot.models.model import Model
+
+
+class _Pooled(NamedTuple):
+    estimates: Array
+    errors: Array
+    df: Array
+    fmi: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,61 +28,54 @@ class PooledInference(Inference):
     parts: Sequence[Inference] = ()
     """One for each completed copy of the data."""
 
-    @property
-    def _complete_df(self) -> float:
-        """What they would be with nothing missing. As in mice, they are finite in every family."""
-        part = self.parts[0]
-        if part.df < np.inf:
-            return part.df
-        clusters = part.covariance.clusters
-        return clusters - 1 if clusters else part.model.df_residual
-
     def information(self) -> dict[str, Array]:
         """Each coefficient's degrees of freedom, and its fraction of missing information."""
-        _, _, df, fmi = self._rubin([each.coefficients for each in self.parts])
-        return {"df": df, "fmi": fmi}
+        pooled = self._of_coefficients()
+        return {"df": pooled.df, "fmi": pooled.fmi}
 
     def _coefficients(self) -> Estimates:
-        return self._table([each.coefficients for each in self.parts])
+        return self._table(self._of_coefficients())
 
     def contrast(self, rows: Array, shift: Array | float = 0) -> Estimates:
-        return self._table([each.contrast(rows, shift) for each in self.parts])
+        return self._table(self._of_sums(rows, shift))
 
-    def _table(self, tables: Sequence[Estimates]) -> Estimates:
-        estimates, errors, df, _ = self._rubin(tables)
-        return wald_table(estimates, errors, df, self.level)
+    def _table(self, pooled: _Pooled) -> Estimates:
+        return wald_table(pooled.estimates, pooled.errors, pooled.df, self.level)
 
-    def _rubin(self, tables: Sequence[Estimates]) -> tuple[Array, Array, Array, Array]:
-        count = len(tables)
-        estimates = np.array([each["estimate"] for each in tables])
-        within = np.mean([each["std_error"] ** 2 for each in tables], axis=0)
-        with np.errstate(all="ignore"):
-            between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
-            total = within + between
-            share = np.where(total == 0, 0, between / total)
-            df = _barnard_rubin(share, count - 1, self._complete_df)
-            return estimates.mean(axis=0), np.sqrt(total), df, share + (1 - share) * 2 / (df + 3)
+    def _of_coefficients(self) -> _Pooled:
+        first = self.parts[0]
+        complete_df = _finite(first, first.df_of(first.model.fit.cov_factor))
+        return _rubin([each.coefficients for each in self.parts], complete_df)
+
+    def _of_sums(self, rows: Array, shift: Array | float) -> _Pooled:
+        first = self.parts[0]
+        complete_df = _finite(first, first.df_of(rows @ first.model.fit.working.cov_factor))
+        return _rubin([each.contrast(rows, shift) for each in self.parts], complete_df)
 
     def joint_test(self, rows: Array, values: Array | float = 0) -> Test:
         """The D1 test of Li, Raghunathan and Rubin. For one sum it is that sum's own t, squared."""
-        size = len(rows)
-        if not size:
-            return Test(np.nan, 0, self.df, np.nan)
-        estimates = np.array([rows @ each.model.fit.working.estimates for each in self.parts])
+        size, first = len(rows), self.parts[0]
+        untested = Test(np.nan, size, self.df, np.nan)
+        if not (size and self.df):
+            return untested
+        if size == 1:
+            (estimate,), (error,), (df,), _ = self._of_sums(rows, -values)
+            return chi_squared_test((estimate / error) ** 2, 1, df) if error > 0 else untested
+        tests = [each.joint_test(rows, values) for each in self.parts]
+        if np.isnan([each.p_value for each in tests]).any():
+            return untested
         within = self._within(rows)
         units = norms(within)
-        untested = Test(np.nan, size, self.df, np.nan)
-        known = np.isfinite([each.std_errors(rows) for each in self.parts]).all()
-        if not (self.df and known and units.all()):
-            return untested
         axes, sizes, _ = svd(within / units[:, None])
-        if len(sizes) < size or sizes[-1] <= NOTHING**2 * sizes[0]:
-            return untested
+        estimates = np.array([rows @ each.model.fit.working.estimates for each in self.parts])
         whitened = (estimates - values) / units @ axes / sizes
         count = len(whitened)
         increase = (1 + 1 / count) * whitened.var(axis=0, ddof=1).mean()
         statistic = (whitened.mean(axis=0) ** 2).sum() / (1 + increase)
-        return chi_squared_test(statistic, size, _reiter(increase, size, count, self._complete_df))
+        if wald := Inference.joint_test(first, rows, values).statistic:
+            statistic *= tests[0].statistic / wald  # Any correction for few clusters.
+        df = _reiter(increase, size, count, _finite(first, tests[0].df_residual))
+        return chi_squared_test(statistic, size, df)
 
     def _between(self, fewer: Dropped, more: Dropped) -> Test:
         model = self.model
@@ -101,7 +101,7 @@ class PooledInference(Inference):
 def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
     first = parts[0].covariance
     inference = PooledInference(model, first, model.spec.level, parts=parts)
-    df = np.fmin.reduce(inference.information()["df"], initial=inference._complete_df)
+    df = np.fmin.reduce(inference.information()["df"], initial=_finite(parts[0], parts[0].df))
     estimates = np.array([each.model.fit.working.estimates for each in parts])
     count = len(parts)
     between = (estimates - estimates.mean(axis=0)).T * np.sqrt((1 + 1 / count) / (count - 1))
@@ -109,11 +109,31 @@ def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
     columns = model.fit.summary.root[:, :-1]
     basis = columns @ model.fit.working.cov_factor  # It is orthonormal.
     root = root_of((columns @ total).T @ basis).T
-    covariance = replace(first, dispersion=model.dispersion, df=float(df), root=root, blind=None)
+    covariance = replace(first, dispersion=model.dispersion, df=float(df), root=root)
+    covariance = replace(covariance, blind=None, negative=None)
     return replace(inference, covariance=covariance)
 
 
-def _barnard_rubin(share: Array, between_df: float, complete_df: float) -> Array:
+def _finite(part: Inference, df: Any) -> Any:
+    """The df with nothing missing. As in mice, they are finite in every family."""
+    clusters = part.covariance.clusters
+    return np.where(df < np.inf, df, clusters - 1 if clusters else part.model.df_residual)
+
+
+def _rubin(tables: Sequence[Estimates], complete_df: Any) -> _Pooled:
+    count = len(tables)
+    estimates = np.array([each["estimate"] for each in tables])
+    within = np.mean([each["std_error"] ** 2 for each in tables], axis=0)
+    with np.errstate(all="ignore"):
+        between = (1 + 1 / count) * estimates.var(axis=0, ddof=1)
+        total = within + between
+        share = np.where(total == 0, 0, between / total)
+        df = _barnard_rubin(share, count - 1, complete_df)
+        fmi = share + (1 - share) * 2 / (df + 3)
+        return _Pooled(estimates.mean(axis=0), np.sqrt(total), df, fmi)
+
+
+def _barnard_rubin(share: Array, between_df: float, complete_df: Any) -> Array:
     """From the share of the variance that lies between the imputations."""
     observed = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - share)
     return between_df * observed / (between_df + share**2 * observed)
@@ -125,7 +145,7 @@ def _reiter(increase: float, size: int, count: int, complete_df: float) -> float
     observed = (complete_df + 1) / (complete_df + 3) * complete_df
     a = increase * between_df / max(between_df - 2, 1)
     c1, c2 = observed - 2 * (1 + a), observed - 4 * (1 + a)
-    if size == 1 or between_df <= 4 or c2 <= 0:
+    if between_df <= 4 or c2 <= 0:
         return float(_barnard_rubin(np.array(increase / (1 + increase)), between_df, complete_df))
     terms = (
         c1 / ((1 + a) ** 2 * c2)
@@ -135,4 +155,4 @@ def _reiter(increase: float, size: int, count: int, complete_df: float) -> float
         + 16 * c1 / c2**3
         + 8 / c2**2
     )
-    return 4 + 1 / (1 / c2 + a**2 * terms / (between_df - 4))
+    return float(4 + 1 / (1 / c2 + a**2 * terms / (between_df - 4)))
