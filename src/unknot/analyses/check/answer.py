@@ -10,11 +10,14 @@ from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
+from unknot.findings.rewriting import rewritten
 from unknot.formula.functions import BASES
-from unknot.formula.syntax import Call, walk
+from unknot.formula.syntax import Call, names_in, walk
+from unknot.formula.terms import Term, read_formula
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
+from unknot.models.submodels import refit
 from unknot.output.finding import Finding
 from unknot.output.words import effects, exact_percent, listed, p_is
 
@@ -47,8 +50,8 @@ def answer(case: Case, findings: Sequence[Finding]) -> list[str]:
 
 
 def _about(case: Case, name: str) -> Iterator[str]:
-    design = case.design
-    terms = design.terms_with([name])
+    case = _with_powers_written(case, name)
+    terms = case.design.terms_with([name])
     if len(terms) == 1 and case.has_contrasts(terms[0]) and not _is_basis(case, terms[0]):
         lines = _coefficients(case, terms[0])
     else:
@@ -56,6 +59,21 @@ def _about(case: Case, name: str) -> Iterator[str]:
     yield from lines[: _MOST_EFFECTS + 1]
     if lines[_MOST_EFFECTS + 1 :]:
         yield f"For the other effects of {name}, use effects."
+
+
+def _with_powers_written(case: Case, name: str) -> Case:
+    """A stored square or product must move with the variable, as it does once in the formula."""
+    model, formula = case.model, case.design.formula
+    holds = {part: node for part, node in formula.stored if name in names_in(node)}
+    changes = {
+        at: Term(tuple(holds.get(part, part) for part in term.parts))
+        for at, term in enumerate(formula.terms)
+        if not holds.keys().isdisjoint(term.parts)
+    }
+    if not (changes and model.has(Need.FORMULA)):
+        return case
+    written = read_formula(rewritten(case.design, changes), model.source)
+    return Case(refit(model, written))
 
 
 def _coefficients(case: Case, term: int) -> list[str]:

@@ -65,8 +65,8 @@ def case_of(
 ) -> Case:
     if baseline is not None:
         baseline = model.design.variables_of(terms_named(model, baseline, "baseline", True))[0]
-    exposed = frozenset(terms_named(model, exposure, "exposure"))
     model = with_stored_powers(model)
+    exposed = frozenset(terms_named(model, exposure, "exposure"))
     return Case(model, goal, exposed, frozenset(terms_named(model, keep, "keep")), baseline, limits)
 
 

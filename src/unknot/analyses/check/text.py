@@ -21,7 +21,7 @@ from unknot.output.words import capital, counted, listed, share
 
 _MOST_IN_FULL = 30
 """Columns of the design. Beyond that, only the most inflated terms are shown."""
-_MOST_TERMS = 10
+_MOST_ROWS = 12
 _MOST_COLUMNS = 8
 
 
@@ -49,9 +49,9 @@ def overview(case: Case, title: str) -> Section:
     model, design, measured = case.model, case.design, case.inflation
     terms = _terms_shown(case)
     if len(terms) < len(design.spans):
-        title += f": the {len(terms)} most inflated of {len(design.spans):,} terms"
+        title += f": {len(terms)} of {len(design.spans):,} terms, by VIF"
     vifs = {"vif": measured.vif}
-    if not np.allclose(measured.essential, measured.vif, 1e-6, equal_nan=True):
+    if not np.allclose(measured.essential[terms], measured.vif[terms], 1e-6, equal_nan=True):
         vifs["essential_vif"] = measured.essential
     if design.absorbed:
         vifs["absorbed"] = absorbed_shares(model.base)
@@ -71,8 +71,9 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
         yield Text(f"Crude effects hold the fixed effects too. {ABSORBED_SHARE}", quiet=True)
     if (case.design.df[terms] > _MOST_COLUMNS).any():
         yield Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True)
-        yield pointer("To see them all, use fit.")
-    if case.design.hierarchy.higher:
+    if len(columns_shown(case)) < len(case.design.columns) - 1:
+        yield pointer("To see every coefficient, use fit.")
+    if not case.design.hierarchy.higher.keys().isdisjoint(terms):
         yield Text(AT_ZERO, quiet=True)
 
 
@@ -90,11 +91,15 @@ def columns_shown(case: Case) -> list[int]:
 
 
 def _terms_shown(case: Case) -> list[int]:
-    terms = range(len(case.design.spans))
+    """Of many, the exposures and the most inflated. An infinite VIF has its own finding."""
+    terms = list(range(len(case.design.spans)))
     if len(case.design.columns) <= _MOST_IN_FULL:
-        return list(terms)
-    worst = np.nan_to_num(case.inflation.worst)
-    return sorted(terms, key=lambda term: (term not in case.exposure, -worst[term]))[:_MOST_TERMS]
+        return terms
+    worst = case.inflation.worst
+    terms = [at for at in terms if at in case.exposure or np.isfinite(worst[at])] or terms
+    terms.sort(key=lambda term: (term not in case.exposure, -np.nan_to_num(worst[term])))
+    rows = np.cumsum(np.minimum(case.design.df[terms], _MOST_COLUMNS))
+    return terms[: np.searchsorted(rows, _MOST_ROWS, "right")]
 
 
 def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:

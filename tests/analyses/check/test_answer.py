@@ -58,3 +58,12 @@ def test_names_are_not_broken():
     data = {name: random.normal(size=50) for name in ["y", *names]}
     for analysis in (uk.check, uk.fit, uk.vif):
         assert set(names) <= set(str(analysis(data, "y ~ .")).split())
+
+
+def test_a_stored_square_moves_with_the_exposure():
+    data = dataset("wooldridge", "mroz")
+    found = uk.check(data, "hours ~ educ + exper + expersq", exposure="exper")
+    fitted = smf.ols("hours ~ educ + exper + expersq", data).fit()
+    slope = fitted.t_test([0, 0, 1, 2 * data["exper"].mean()])
+    expected = [slope.effect[0], *slope.conf_int()[0]]
+    assert figures(found.facts["answer"][2]) == pytest.approx(expected, rel=5e-3)
