@@ -171,9 +171,12 @@ def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
     found, times = values[coded], counts[coded]
     gap = np.maximum(low - found, found - high)
     needed = np.select([unusual[coded], times == 1, found == 9], [2, 1, 0.75], 0.5)
+    doubtful = unusual[coded] | ((times == 1) & (found == -1))
     clear = (gap >= 3) & (gap >= (high - low) * needed)
-    clear &= (found != 9) | ((found > high) & (times < counts.sum() / 4))
-    clear |= (found < 0) & (low >= 0) & (gap > np.where(unusual[coded], (high - low) / 4, 1))
+    clear &= (found != 9) | (
+        (found > high) & (times < counts.sum() / 4) & (len(values) <= high - low + 2)
+    )
+    clear |= (found < 0) & (low >= 0) & (gap > np.where(doubtful, (high - low) / 4, 1))
     again = [(float(value), int(n)) in recurring for value, n in zip(found, times, strict=True)]
     coded[coded] = clear | (again & (gap > 0) & (times > 1))
     return coded

@@ -144,7 +144,7 @@ def _moving(case: Case, kept: Extremes, blamed: list[int]) -> InfluentialRows | 
             _odd_values(rest, rows),
             fault=gross,
             form=logged,
-            severity=_severity(case, moved, gross, bool(least_error) or len(rows) <= 2),
+            severity=_severity(case, moved, gross, least_error, kept.leverage[chosen]),
             variables=case.design.variables_of(terms),
             rows=rows,
         )
@@ -181,6 +181,8 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
     the rows' partial leverages. That spends it on the rows that are able to move the effect.
     """
     model, size = case.model, len(chosen)
+    # Few sets that pass also move an estimate, and fewer still are gross outliers.
+    level = case.limits.alpha if stand_out(deleted, chosen) >= _GROSS else 2 * case.limits.alarm
     df = model_based(model).df - size
     joint = chi_squared_test(deleted.gain, size, df).p_value
     shifted = two_sided(np.minimum(np.abs(deleted.z), np.sqrt(deleted.gain)), df)
@@ -189,7 +191,7 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
     )
     allowed[1:] -= log(max(len(shifted), 1))
     with np.errstate(divide="ignore"):
-        return bool((np.log([joint, *shifted]) < allowed + log(case.limits.alpha)).any())
+        return bool((np.log([joint, *shifted]) < allowed + log(level)).any())
 
 
 def _gain(model: Model, rest: Model) -> float:
@@ -212,10 +214,15 @@ def _are_ordinary(case: Case, model: Model, rows: list[int], small_gain: float =
     return bool(gain < small_gain or test.p_value >= case.limits.alarm / case.model.n)
 
 
-def _severity(case: Case, moved: list[Shift], gross: bool, few_or_outlying: bool) -> str:
+def _severity(
+    case: Case, moved: list[Shift], gross: bool, least_error: float, leverage: Array
+) -> str:
     """Several ordinary rows, picked for their pull, can move many an estimate somewhat."""
+    model, count = case.model, len(leverage)
     asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
-    if not any(few_or_outlying or each.size >= 2 * _SHIFT for each in asked):
+    few = count <= (max(3, model.n / 10) if least_error else 2)
+    remote = leverage.mean() >= 2 * model.base.working.rank / model.n
+    if not any(few or least_error >= _GROSS or (remote and s.size >= 2 * _SHIFT) for s in asked):
         return "note"
     return "serious" if gross and any(each.changes_conclusion for each in asked) else "caution"
 
@@ -234,7 +241,9 @@ def _changing_vifs(
             changed[tied] = False  # Their formula is the cause, and has its own finding.
             if terms := np.flatnonzero(changed).tolist():
                 vifs = case.inflation.worst[terms], after[terms]
-                large = max(vifs[0].max(), vifs[1].max()) >= case.limits.serious_vif
+                large = (
+                    len(rows) == 1 and max(vifs[0].max(), vifs[1].max()) >= case.limits.serious_vif
+                )
                 return InfluentialRows(
                     effect,
                     terms,
@@ -276,7 +285,8 @@ def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
     created &= np.maximum(change, plain) <= 1 / limits.vif_change
     # A factor's rarest level leaves with its row, which is no news.
     numeric = [not case.factors_of(term) for term in range(len(change))]
-    exact = np.isinf(after.worst) & numeric
+    varies = rest.base.deviations[case.design.firsts] > rest.base.noise[case.design.firsts]
+    exact = np.isinf(after.worst) & numeric & varies
     hidden = overlapping(rest, after, limits.vif, limits) & (before.worst < limits.serious_vif)
     hidden |= exact & (exact.sum() > 1)
     hidden &= np.minimum(change, plain) >= limits.vif_change

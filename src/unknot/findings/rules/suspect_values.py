@@ -23,6 +23,7 @@ from unknot.models.rows import reweighted, rows_for, usable
 
 _SAMPLE = 2_000
 _MOST_LISTED = 1000
+_FEW = 0.025
 _WIDER = 1.15
 """How many times a sample's SD that of all the rows must be, to suggest values that it missed."""
 
@@ -65,9 +66,10 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
     asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
     has_code = any(each.reason == CODE for each in found)
     severity = "serious" if has_code and asked else "caution"
-    if case.exposure and not (asked or has_code):
+    if not (asked or has_code):  # They may be right, and they change no estimate that matters.
         named = {each.variable for each in found}
-        severity = case.severity(case.design.terms_with(named), "caution")
+        aside = not touches_exposure(case, case.design.terms_with(named))
+        severity = "note" if aside or count < _FEW * model.n else severity
     return [
         SuspectValues(
             found,
