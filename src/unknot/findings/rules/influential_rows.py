@@ -16,6 +16,7 @@ from unknot.findings.rules import assumption
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.rules.overlap.groups import overlapping
+from unknot.findings.rules.suspect_values import SuspectValues
 from unknot.findings.shifts import Shift, shifts, touches_exposure, watched, within
 from unknot.formula.syntax import Name
 from unknot.inference.covariance import model_based
@@ -79,7 +80,8 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialRows | NotChecked]:
     if model.base.working.rank < 2:
         return []
     kept = extremes(model)
-    blamed = [row for each in earlier if isinstance(each, BrokenIdentity) for row in each.rows]
+    faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
+    blamed = [row for each in faults for row in each.rows]
     judged = case.has_effects and has_residuals(model)
     found = _moving(case, kept, blamed) if judged else None
     found = found or _changing_vifs(case, kept, blamed, earlier)
@@ -130,6 +132,7 @@ def _moving(case: Case, kept: Extremes, blamed: list[int]) -> InfluentialRows | 
         widened = [each for each in every if gross and each.is_widened]
         if not (moved or widened) or _show_a_curve(case, rows, rest):
             continue
+        doubled = [each for each in widened if each.widening >= 2]
         logged = assumption.on_log_scale(case)
         logged = logged if logged and _are_ordinary(case, logged.model, rows) else None
         gross = gross and not logged
@@ -144,7 +147,7 @@ def _moving(case: Case, kept: Extremes, blamed: list[int]) -> InfluentialRows | 
             _odd_values(rest, rows),
             fault=gross,
             form=logged,
-            severity=_severity(case, moved, gross, least_error, kept.leverage[chosen]),
+            severity=_severity(case, moved or doubled, gross, least_error, kept.leverage[chosen]),
             variables=case.design.variables_of(terms),
             rows=rows,
         )
@@ -168,10 +171,13 @@ def _candidates(case: Case, kept: Extremes, loadings: Array) -> list[_Candidate]
     outliers = sorted((each for each in found if each.least_error), key=lambda c: len(c.chosen))
     pulling = [each for each in found if not each.least_error]
     pulling.sort(key=lambda each: -each.deleted.shift / len(each.chosen) ** 0.5)
-    if outliers:  # The fewest that move the estimates as far as all of them do.
-        whole = outliers[-1].deleted
-        outliers.sort(key=lambda c: any(abs(c.deleted.moves - whole.moves) > whole.std_errors))
-    return outliers + pulling
+    return sorted(outliers, key=lambda each: _falls_short(each, outliers[-1])) + pulling
+
+
+def _falls_short(some: _Candidate, whole: _Candidate) -> bool:
+    """Fewer rows will do if they move the estimates as far as all do, or dwarf the rest."""
+    apart = np.abs(some.deleted.moves - whole.deleted.moves) > whole.deleted.std_errors
+    return bool(apart.any()) and some.least_error < 4 * whole.least_error
 
 
 def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array) -> bool:

@@ -160,7 +160,7 @@ def _where(model: Model, found: list[Fault]) -> tuple[list[int], int, list[int]]
         return marks.sum(axis=1), len(rows), rows[:_MOST_LISTED].tolist()
 
     counts, count, rows = rows_for(model, conditions).run(step)
-    return counts.tolist(), count, rows[:_MOST_LISTED]
+    return counts.tolist(), count, list(dict.fromkeys(rows[:_MOST_LISTED]))
 
 
 def _moved(case: Case, condition: str) -> list[Shift]:

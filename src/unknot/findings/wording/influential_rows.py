@@ -53,6 +53,8 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = swapped
         headline = f"Row {found.rows[0]} seems to have its {listed(swapped)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
+    if found.moved and case.overdispersed:
+        details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
     if found.effect == "move" and not touches_exposure(case, found.terms):
         details.append(f"The estimate for {case.names(sorted(case.exposure))} changes little.")
     return finding(
