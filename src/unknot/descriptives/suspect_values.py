@@ -170,8 +170,13 @@ def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
     low, high = values[~coded][[0, -1]]
     found, times = values[coded], counts[coded]
     gap = np.maximum(low - found, found - high)
-    needed = np.select([unusual[coded], times == 1, found == 9], [2, 1, 0.75], 0.5)
-    doubtful = unusual[coded] | ((times == 1) & (found == -1))
+    lone = times == 1
+    needed = np.select(
+        [unusual[coded] | (lone & (found % 10 != 9)), lone & (low == 0), lone, found == 9],
+        [2, 2, 1, 0.75],
+        0.5,
+    )
+    doubtful = unusual[coded] | (lone & (found == -1))
     clear = (gap >= 3) & (gap >= (high - low) * needed)
     clear &= (found != 9) | (
         (found > high) & (times < counts.sum() / 4) & (len(values) <= high - low + 2)

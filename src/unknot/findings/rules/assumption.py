@@ -133,7 +133,7 @@ def _curvature(case: Case, model: Model, measured: Specification) -> Curvature |
         form = _curve_in(case, term) if term is not None and model.has(Need.FORMULA) else None
         if not form or has_pattern(case, form.model):
             form = on_log_scale(case) or form
-        large = share >= _CLEARLY * _least_curvature(case)
+        large = share >= _CLEARLY * _least_curvature(case) and p_value < case.limits.alarm**2
         return Curvature(
             term,
             share,

@@ -31,6 +31,8 @@ from unknot.models.samples import numeric_among
 
 _MOST_REFITS = 3
 _MOST_REMOTE = 5
+_REMOTE = 0.9
+"""A leverage that skewed predictors seldom give to a row by chance."""
 _GROSS = 5
 """Standard errors from the fit of the other rows, at which a row is taken not to belong."""
 _SHIFT = 2
@@ -247,9 +249,8 @@ def _changing_vifs(
             changed[tied] = False  # Their formula is the cause, and has its own finding.
             if terms := np.flatnonzero(changed).tolist():
                 vifs = case.inflation.worst[terms], after[terms]
-                large = (
-                    len(rows) == 1 and max(vifs[0].max(), vifs[1].max()) >= case.limits.serious_vif
-                )
+                alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
+                large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
                 return InfluentialRows(
                     effect,
                     terms,

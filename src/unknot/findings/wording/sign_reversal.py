@@ -1,6 +1,6 @@
 """Crude and adjusted effects of opposite signs."""
 
-from unknot.findings.actions import action, recheck_without
+from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.findings.rules.sign_reversal import Reversal, SignReversal
 from unknot.findings.wording.advice import Advice, finding
@@ -51,12 +51,14 @@ def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
 
 def _advice(case: Case, reversal: Reversal) -> Advice:
     name, others = case.names([reversal.term]), case.names(reversal.turned_by)
-    spare = case.droppable(reversal.turned_by)
-    return Advice(
+    suggestion = (
         f"If {others} is a confounder, report the adjusted effect of {name}. If it is a mediator, "
-        f"or measures the same thing, {'leave it out' if spare else 'say so'}.",
-        recheck_without(case, spare) if spare else action(case.model, "fit"),
+        "the total effect is the one without it."
     )
+    if reversal.without is None or not case.can_drop([*reversal.turned_by]):
+        return Advice(suggestion, action(case.model, "fit"), "To see the adjusted fit:")
+    smaller = action(case.model, "fit", formula_without(case.model, reversal.turned_by))
+    return Advice(suggestion, smaller, "To see that fit:")
 
 
 def _table(case: Case, reversals: list[Reversal]) -> Table:
