@@ -10,7 +10,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.shifts import MOST_LEVELS, Contrast, contrasts_of
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.submodels import restricted
 from unknot.output.words import listed
 
@@ -75,7 +75,10 @@ def _why_not(case: Case, term: int) -> str:
     design = case.design
     higher = design.hierarchy.higher.get(term, ())
     is_curved = any(len(design.formula.terms[at].parts) == 1 for at in higher)
-    if is_curved or (design.df[term] > 1 and not case.factors_of(term)):
+    several = design.df[term] > 1 and not case.factors_of(term)
+    if several and (reason := case.model.why_not(Need.FORMULA)):
+        return f"as {reason}"
+    if is_curved or several:
         return "as a curve has no one sign"
     return "" if contrasts_of(case, term) else f"as only {MOST_LEVELS} levels are compared"
 
