@@ -152,6 +152,29 @@ def test_silence_where_the_model_allows_for_it(random):
     assert found(data, "y ~ x + factor(g)") is None
 
 
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + id", {}),
+        ("y ~ x", {"weights": "w", "weight_type": "sampling", "errors": "HC1"}),
+        ("y ~ x", {"errors": "HAC", "time": "visit", "lags": 0}),
+    ],
+)
+def test_an_id_is_found_under_other_options(random, formula, options):
+    data = grouped(random, 30, 40).rename(columns={"g": "id"})
+    data = data.assign(w=random.uniform(1, 3, 1200), visit=data.groupby("id").cumcount(), t=np.inf)
+    finding = found(data, formula, **options)
+    assert finding.evidence["options"] == {"cluster": "id"}
+    assert followed(finding, data).facts["cluster"] == "id"
+
+
+def test_a_shared_trend_among_predictors_is_one_finding(random):
+    year = np.arange(60)
+    a, b, y = year + random.normal(0, 3, (3, 60))
+    result = uk.check({"year": year, "a": a, "b": b, "y": y}, "y ~ a + b")
+    assert [each.code for each in result.findings] == ["dependent_rows"]
+
+
 def test_clusters_that_are_too_fine(random):
     data = grouped(random, 50, 12).rename(columns={"g": "school"})
     data["pupil"] = data["school"] * 100 + data.groupby("school").cumcount() // 2

@@ -104,12 +104,15 @@ def find_unit(columns: Columns, alarm: float) -> Unit | None:
     sample = _sample(len(residuals))
     screened = {}
     for name in columns.variables:
-        if name in model.design.formula.variables or _has_fractions(columns.values(name, _FIRST)):
+        inside = name in model.design.formula.variables
+        if inside and (name in model.spec.roles or not is_named_id(name)):
+            continue
+        if _has_fractions(columns.values(name, _FIRST)):
             continue
         if _has_fractions(values := columns.values(name, sample)):
             continue
         groups = numbered(values)
-        if _effective(np.bincount(groups)) >= _FEWEST_NAMED:
+        if _effective(np.bincount(groups)) >= (_FEWEST_OTHER if inside else _FEWEST_NAMED):
             within = None if apart is None else apart[sample]
             screened[name] = agreement(residuals[sample], groups, within)
     least = alarm / max(len(screened), 1)

@@ -49,7 +49,8 @@ class Columns:
         if isinstance(values, Labels):
             codes = values.codes[span][places]
             return np.where(codes < 0, np.nan, codes)
-        return values[span][places].astype(float)
+        numbers = values[span][places].astype(float)
+        return np.where(np.isinf(numbers), np.nan, numbers)
 
     def is_text(self, name: str) -> bool:
         return isinstance(self.variables[name].values, Labels)

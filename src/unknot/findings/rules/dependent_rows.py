@@ -143,8 +143,8 @@ def _why_blind(model: Model) -> str:
 def _dependence(case: Case, columns: Columns) -> Dependence | None:
     model, alarm = case.model, case.limits.alarm * _SHARE_OF_ALARM
     series = None if model.clusters or model.survey else find_series(columns)
-    if model.spec.errors == HAC:
-        return series and _series(case, columns, series, alarm)
+    if series and model.spec.errors == HAC:
+        return _series(case, columns, series, alarm)
     if not model.clusters and (found := _duplicates(case, columns)):
         return found
     if series and series.time and (serial := _series(case, columns, series, alarm)):
@@ -164,7 +164,10 @@ def _duplicates(case: Case, columns: Columns) -> Duplicates | None:
     if (rest := leaving_out(model, model.source.whole.rows[columns.positions[copies]])) is None:
         return None
     cost = _cost(case, rest)
-    return Duplicates(cost, rest, {}, len(copies), severity=_severity(case, cost))
+    # A few copies widen every interval a little, and some one of many by more.
+    matters = case.exposure or model.n / rest.n >= _WIDER**2
+    severity = _severity(case, cost) if matters else "note"
+    return Duplicates(cost, rest, {}, len(copies), severity=severity)
 
 
 def _repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | None:
@@ -180,8 +183,10 @@ def _repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits |
     # In an interaction, the exposure's effects are no one coefficient's.
     moderated = not all(map(case.has_contrasts, case.exposure))
     severity = _severity(case, cost, at_least=moderated and unit.agreement.icc >= _AGREEING)
-    count = int(unit.groups.max()) + 1
-    if model.clusters and (severity == "note" or count < FEW_CLUSTERS / 2):
+    count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
+    if (model.clusters or model.spec.errors == HAC) and (
+        severity == "note" or count < FEW_CLUSTERS / 2
+    ):
         return None
     if severity == "note" and not unit.named and unit.agreement.icc < _AGREEING:
         return None
@@ -333,7 +338,8 @@ def _few_clusters(case: Case) -> FewClusters | None:
 def _clustered(model: Model, ways: list[str]) -> tuple[Model, dict[str, Any]]:
     """The model with clustered errors, corrected if the clusters are few, and their options."""
     cluster = ways[0] if len(ways) == 1 else ways
-    options: dict[str, Any] = {"cluster": cluster, "errors": None, "firth": None, "profile": None}
+    options: dict[str, Any] = dict.fromkeys(["errors", "lags", "firth", "profile"])
+    options["cluster"] = cluster
     advised = _under(model, options)
     few = unit_count(advised) < FEW_CLUSTERS
     if few and not (model.survey or why_uncorrectable(advised)):
@@ -346,8 +352,11 @@ def _under(model: Model, options: Mapping[str, Any]) -> Model:
     """The same estimates with other errors. It is refitted only if rows lack an id or a time."""
     model = model.unpenalized or model
     given: Any = options
-    spec = replace(model.spec, errors=None, profile=False).updated(given)
-    if model.survey or any(_has_gaps(model, name) for name in spec.roles):
+    lags = model.spec.lags if options["errors"] == HAC else None
+    spec = replace(model.spec, errors=None, lags=None, profile=False).updated(
+        given | {"lags": lags}
+    )
+    if spec.is_survey or any(_has_gaps(model, name) for name in spec.roles):
         return with_spec(model, spec)
     source = model.source
     clusters, periods = find_ways(spec, source), find_periods(spec, source)

@@ -50,8 +50,8 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     model, name = case.model, listed(found.variables)
     headline = f"Rows with the same {name} are not independent."
     shown = (
-        f"The {model.n:,} rows come from {found.units:,} values of {name}, within which residuals "
-        f"agree (intraclass correlation {share(found.icc)}, {p_is(found.p_value)})."
+        f"The {found.advised.n:,} rows come from {found.units:,} values of {name}, within which "
+        f"residuals agree (intraclass correlation {share(found.icc)}, {p_is(found.p_value)})."
     )
     if found.variables[1:]:
         outer, inner = found.variables
@@ -127,13 +127,13 @@ def _shared_trend(case: Case, found: SharedTrend) -> Finding:
         if changes := found.in_differences:
             agrees = changes["estimate"] * found.cost.before["estimate"] > 0
             holds = agrees and changes["p_value"] < case.limits.alpha
-            shown += f" In first differences it {'does' if holds else 'does not either'}."
+            shown += f" In first differences it {'does hold' if holds else 'does not either'}."
         suggestion = "Add the trend, and use Newey-West (HAC) errors."
         if found.can_add_time:
             assert found.time
             step = _again(case, found, case.design.formula.followed_by(f" + {quoted(found.time)}"))
         advice = Advice(suggestion, step)
-        if not (found.can_add_time and step):
+        if not found.can_add_time:
             suggestion = "Add a column that numbers the periods to the data and to the formula."
             advice = Advice(suggestion, step, "Keep Newey-West (HAC) errors with it:")
     else:
