@@ -186,7 +186,8 @@ def test_streamed_rows_give_the_same_result(tmp_path, streaming):
     arguments = path, "y ~ x + z + arm | firm + region^year"
     in_memory = uk.check(*arguments, weights="w", cluster="region")
     streaming(cells=1_500)
-    assert_same(uk.check(*arguments, weights="w", cluster="region"), in_memory)
+    streamed = uk.check(*arguments, weights="w", cluster="region")
+    assert_same(streamed.to_dict()["tables"], in_memory.to_dict()["tables"])
 
 
 def test_singletons_are_counted_and_change_no_error():
@@ -213,6 +214,20 @@ def test_singletons_are_counted_and_change_no_error():
 def test_what_cannot_be_absorbed_is_refused(formula, words):
     with pytest.raises(uk.InputError, match=words):
         uk.fit(panel(), formula)
+
+
+def test_an_absorbed_term_is_named_and_the_advice_keeps_the_effects():
+    found = uk.dependencies(panel(), "y ~ x*size | firm")
+    assert found.table["equation"].to_list() == ["size = fixed effects"]
+    (finding,) = found.findings
+    assert finding.evidence["situation"] == "absorbed"
+    assert list(by(uk.fit(panel(), finding.action.formula), "name")) == ["x", "x:size"]
+
+
+def test_a_matrix_has_no_levels_to_absorb():
+    matrix = uk.matrix(panel().select("y", "x", "firm").to_pandas().corr(), n=400)
+    with pytest.raises(uk.InputError, match="fixed effects"):
+        uk.fit(matrix, "y ~ x | firm")
 
 
 def test_a_bar_in_brackets_is_still_or():

@@ -49,13 +49,14 @@ def fit_moments(spec: Spec, formula: Formula, source: Moments) -> Model:
     nodes = [*formula.parts, *([formula.outcome] if formula.outcome else [])]
     plain = (
         all(isinstance(node, Name) for node in nodes)
+        and not formula.absorbed
         and len(formula.parts) == len(formula.terms)
         and all(len(term.parts) == 1 for term in formula.terms)
     )
     if not plain or formula.weights or formula.offsets or spec.family not in (None, LINEAR):
         raise InputError(
             "From a matrix, only a linear model of its own variables can be fitted: no functions, "
-            "interactions or weights."
+            "interactions, fixed effects or weights."
         )
     places = [source.names.index(name) for node in nodes for name in names_in(node)]
     covariance = source.covariance[np.ix_(places, places)]
