@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.collinearity.levels import factor_of
+from unknot.collinearity.levels import factor_of, holds_as_given
 from unknot.design.columns import Base, Column
 from unknot.design.design import Design
 from unknot.engine.triangular import norms
@@ -58,7 +58,11 @@ def exact_relations(regression: Regression) -> list[Relation]:
         for term in terms if len(terms) > 1 else ():
             _with_fewest_levels(design, term, summed, errors)
         sides = _sides(summed, errors)
-        found.append(Relation(sides, {at: weights[at] for at in members}, terms, bool(flat)))
+        by_column = {at: weights[at] for at in members}
+        if design.absorbed and not holds_as_given(regression, by_column):
+            right = {name: weight for name, weight in sides[1].items() if name}
+            sides = sides[0], right | {"fixed effects": 1}
+        found.append(Relation(sides, by_column, terms, bool(flat)))
     return found
 
 

@@ -15,8 +15,9 @@ Changes = Mapping[int, Term | None]
 def rewritten(design: Design, changes: Changes) -> str:
     """In the shorter spelling. A changed term takes no higher-order relative with it."""
     formula = design.formula
-    patched = formula.text + "".join(f" - {design.names[at]}" for at in sorted(changes))
-    patched += "".join(f" + {term.name}" for term in changes.values() if term)
+    gone = "".join(f" - {design.names[at]}" for at in sorted(changes))
+    added = "".join(f" + {term.name}" for term in changes.values() if term)
+    patched = formula.followed_by(gone + added)
     terms = tuple(filter(None, (changes.get(at, term) for at, term in enumerate(formula.terms))))
     if any(term.stata for term in terms):
         return patched

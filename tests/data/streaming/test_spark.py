@@ -63,6 +63,7 @@ def frame(spark):
     ("name", "formula", "options"),
     [
         ("fit", LINEAR, {"weights": "w", "errors": "HC3"}),
+        ("fit", "y ~ a + b | site + w", {"cluster": "site"}),
         ("vif", None, {}),
         ("belsley", LINEAR, {}),
         ("dependencies", "a + c + I(a - c)", {}),

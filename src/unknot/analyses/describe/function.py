@@ -11,6 +11,7 @@ from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.text import capacity, description, with_outcome
+from unknot.analyses.shared.absorbed import absorbed_facts
 from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
 from unknot.analyses.shared.results import (
     callouts,
@@ -253,7 +254,8 @@ def _capacity(model: Model) -> dict[str, Any]:
     if model.family.two_valued:
         events = min(events, model.base.summary.weight - events)
     return {
+        **absorbed_facts(model),
         "n_coefficients": slopes,
-        "rows_per_coefficient": model.n / slopes if slopes else np.nan,
+        "rows_per_coefficient": model.n_within / slopes if slopes else np.nan,
         "events_per_coefficient": events / slopes if slopes else np.nan,
     }

@@ -156,6 +156,8 @@ def capacity(facts: Mapping[str, Any], two_valued: bool) -> Section | None:
         return None
     said = f"{counted(facts['n_coefficients'], 'coefficient')}, not counting an intercept: "
     said += f"{facts['rows_per_coefficient']:,.1f} rows for each"
+    if "absorbed" in facts:
+        said += ", beyond the fixed effects"
     if not np.isnan(events := facts["events_per_coefficient"]):
         said += f", and {events:,.1f} events"
         if two_valued:

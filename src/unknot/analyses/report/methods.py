@@ -122,7 +122,8 @@ def _inference(study: Study) -> Iterator[str]:
             f"small; conclusions in words rest on {study.case.judged.family.title} errors."
         )
     if study.case.crude:
-        yield "Crude effects came from univariable models, on the same observations."
+        effects = " with the same fixed effects" if study.model.design.absorbed else ""
+        yield f"Crude effects came from univariable models{effects}, on the same observations."
 
 
 def _collinearity(study: Study) -> Iterator[str]:

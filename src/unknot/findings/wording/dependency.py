@@ -75,7 +75,7 @@ def _advice(case: Case, found: Dependency, suggestion: str) -> tuple[Advice, str
     design, cause, repair = case.design, found.cause, found.repair
     if isinstance(cause, Repeated) and cause.crosses_factors:
         parts = design.formula.terms[cause.term].parts
-        crossed = f"{design.formula.text} + {' * '.join(map(str, parts))}"
+        crossed = design.formula.followed_by(f" + {' * '.join(map(str, parts))}")
         return Advice(suggestion, recheck(case, crossed)), None
     if repair is None:
         return Advice(suggestion, action(case.model, "fit"), "To see what can be estimated:"), None

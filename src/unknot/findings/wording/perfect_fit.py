@@ -10,7 +10,9 @@ from unknot.output.finding import Finding
 def word_perfect_fit(case: Case, found: PerfectFit) -> Finding:
     headline = f"{case.outcome} is an exact formula of {case.names(found.terms)}."
     advice = Advice("Check whether the outcome was computed from them, or one of them from it.")
-    if found.is_copy:
+    if case.design.absorbed:
+        headline = f"{headline[:-1]}, given the fixed effects."
+    elif found.is_copy:
         headline, advice = about_copy(case, found.terms[0])
     detail = "The fit is perfect, so no error is left for t tests and intervals to rest on."
     figures = {"kind": "whole", "situation": "target_leakage" if found.is_copy else "perfect_fit"}

@@ -25,7 +25,7 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
         details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
-    columns = len(case.design.fitted)
+    columns = len(case.design.fitted) + case.design.absorbed_df
     headline = f"{counted(model.n, 'row')} cannot estimate {counted(columns, 'coefficient')}."
     figures = {"n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
