@@ -73,7 +73,7 @@ def find(case: Case, earlier: Earlier) -> list[Curvature | UnequalVariance | Not
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     found: list[Curvature | UnequalVariance | NotChecked] = []
     if (pattern := _pattern(case)) and (
-        not (rest := _without(case.model, blamed)) or has_pattern(case, rest)
+        not (rest := _without(case.model, blamed)) or persists(case, rest)
     ):
         found.append(pattern)
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
@@ -86,7 +86,15 @@ def advised_form(case: Case) -> Form | None:
     return found.form if found else None
 
 
-def has_pattern(case: Case, model: Model) -> bool:
+def persists(case: Case, rest: Model) -> bool:
+    """Whether the model's pattern, and not just any, is there in some of its rows."""
+    found, measured = _pattern(case), specification_tests(rest.unpenalized or rest)
+    if not isinstance(found, Curvature):
+        return _is_unequal(case, measured)
+    return any(measured.terms[at] == found.term for at, _ in _curves(case, rest, measured))
+
+
+def _has_pattern(case: Case, model: Model) -> bool:
     measured = specification_tests(model.unpenalized or model)
     return any(_curves(case, model, measured)) or _is_unequal(case, measured)
 
@@ -131,7 +139,7 @@ def _curvature(case: Case, model: Model, measured: Specification) -> Curvature |
         if not _outlasts_a_few_rows(case, model, term):
             continue
         form = _curve_in(case, term) if term is not None and model.has(Need.FORMULA) else None
-        if not form or has_pattern(case, form.model):
+        if not form or _has_pattern(case, form.model):
             form = on_log_scale(case) or form
         large = share >= _CLEARLY * _least_curvature(case) and p_value < case.limits.alarm**2
         return Curvature(
@@ -217,7 +225,7 @@ def on_log_scale(case: Case) -> Form | None:
     for kind, changes in (("log outcome", {}), *([("log-log", logs)] if logs else [])):
         right = _replaced(case, changes).rpartition("~")[2]
         fit = _fitted(case, f"log({outcome.node}) ~{right}")
-        if fit and not has_pattern(case, fit):
+        if fit and not _has_pattern(case, fit):
             forms.append(Form(kind, fit))
     return min(forms, key=lambda each: each.model.deviance, default=None)
 

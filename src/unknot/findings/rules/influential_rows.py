@@ -212,7 +212,7 @@ def _show_a_curve(case: Case, rows: list[int], rest: Model) -> bool:
     form = assumption.advised_form(case)
     if not (form and _are_ordinary(case, form.model, rows, _gain(case.model, rest) / 4)):
         return False
-    return assumption.has_pattern(case, rest)
+    return assumption.persists(case, rest)
 
 
 def _are_ordinary(case: Case, model: Model, rows: list[int], small_gain: float = 0) -> bool:

@@ -14,6 +14,9 @@ from unknot.models.model import Model, Need
 from unknot.models.submodels import restricted
 from unknot.output.words import listed
 
+_SWING = 0.2
+"""With many rows, the sign of a negligible effect is significant either way."""
+
 
 @dataclass(frozen=True)
 class Reversal:
@@ -151,6 +154,17 @@ def _turned_by(model: Model, term: int, contrast: Array, sign: float) -> tuple[i
     return tuple(at for at in sorted(family) if at not in design.hierarchy.lower) or (strongest,)
 
 
+def _swing(case: Case, reversal: Reversal) -> float:
+    """How far the covariate moves the effect of one SD: in residual SDs, or on the link scale."""
+    if reversal.without is None:
+        return 0
+    model = case.model
+    total = model.n if model.family.normal else model.base.summary.weight
+    spread = model.base.deviations[case.design.spans[reversal.term]].max() / total**0.5
+    unit = model.dispersion**0.5 if model.family.normal else 1
+    return abs(reversal.without - reversal.adjusted) * spread / unit
+
+
 def _evidence(case: Case, reversals: list[Reversal]) -> SignReversal:
     """It is more than a note where a significant sign hangs on keeping one covariate."""
     reversals = sorted(
@@ -159,6 +173,6 @@ def _evidence(case: Case, reversals: list[Reversal]) -> SignReversal:
     terms = [each.term for each in reversals]
     covariates = list(dict.fromkeys(at for each in reversals for at in each.turned_by))
     variables = case.design.variables_of([*terms, *covariates])
-    hanging = [each.term for each in reversals if each.without is not None]
+    hanging = [each.term for each in reversals if _swing(case, each) >= _SWING]
     severity = case.severity(hanging, "caution") if hanging else "note"
     return SignReversal(reversals, covariates, severity=severity, variables=variables)
