@@ -32,6 +32,8 @@ class Diagnosis:
     findings: list[Finding]
     fine: list[str]
     not_checked: list[str]
+    evidence: list[Evidence]
+    """In the order found, so that each correction of the model holds those before it."""
 
 
 class _Found(NamedTuple):
@@ -55,6 +57,7 @@ class _Outcome:
 def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
     outcome = _apply(case, RULES, follow=True)
+    evidence = [each.evidence for each in outcome.found]
     outcome.found.sort(key=_rank)
     if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
         outcome.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
@@ -62,7 +65,7 @@ def diagnose(case: Case) -> Diagnosis:
     for each in outcome.skipped:
         subjects.setdefault(each.reason, []).append(each.subject)
     not_checked = [f"{listed(named)}, {reason}" for reason, named in subjects.items()]
-    return Diagnosis(outcome.findings, outcome.silent, not_checked)
+    return Diagnosis(outcome.findings, outcome.silent, not_checked, evidence)
 
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
@@ -142,7 +145,7 @@ def _without_fault(
     fault, finding = outcome.found.pop()
     assert fault.refit
     before = _apply(case, rules, known)
-    after = _apply(_asked_of(case, fault.refit), rules, known, follow=True)
+    after = _apply(asked_of(case, fault.refit), rules, known, follow=True)
     gone = [each for each in before.findings if not any(_same(each, a) for a in after.findings)]
     gone = [each for each in gone if not (each.rows and {*each.rows} <= {*fault.rows})]
     aside = set_aside(case.model, fault.refit, fault.rows)
@@ -156,7 +159,7 @@ def _without_fault(
     return outcome
 
 
-def _asked_of(case: Case, model: Model) -> Case:
+def asked_of(case: Case, model: Model) -> Case:
     """The same question, of a model that may lack some of the terms."""
 
     def moved(terms: frozenset[int]) -> frozenset[int]:

@@ -1,7 +1,7 @@
 """Blocks as plain text, coloured on request."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -97,23 +97,20 @@ class _Page:
 
     def _table(self, columns: list[DrawnColumn]) -> Iterator[str]:
         """Text columns wrap. If that is not enough, the rest follows below, as in R."""
-        widths = [max([self._longest_word([c.heading]), *map(_width, c.cells)]) for c in columns]
+        narrowest = [_narrowest(each.cells, self.width - _NARROWEST - _GAP) for each in columns]
+        beside = self.width - min(narrowest[0], _widest(columns[0].cells)) - _GAP
+        widths = [_least_width(each, beside) for each in columns]
         wished = [max(width, _width(c.heading)) for width, c in zip(widths, columns, strict=True)]
         # The names in the first column wrap only if they must; other text, to spare the headings.
         for at, needed in reversed([(0, widths), *((at, wished) for at in range(1, len(widths)))]):
             excess = sum(needed) + _GAP * (len(widths) - 1) - self.width
-            least = max(_NARROWEST, self._longest_word(columns[at].cells) + _GAP)
+            least = min(narrowest[at], beside) if at else narrowest[0]
             if excess > 0 and not columns[at].numeric and widths[at] > least:
                 widths[at] = wished[at] = max(least, widths[at] - excess)
         for count, panel in enumerate(panels([w + _GAP for w in widths], self.width + _GAP)):
             if count:
                 yield ""
             yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
-
-    def _longest_word(self, texts: Sequence[str]) -> int:
-        """A word is broken only if it would leave no room for anything beside it."""
-        longest = max((_width(word) for text in texts for word in _BREAKS.split(text)), default=0)
-        return min(longest, max(self.width - _NARROWEST, _NARROWEST))
 
     def _panel(self, columns: list[DrawnColumn], widths: list[int]) -> Iterator[str]:
         room = self.width - sum(widths) - _GAP * (len(widths) - 1)
@@ -170,6 +167,22 @@ def _width(text: str) -> int:
     from wcwidth import wcswidth  # Slow to import.
 
     return max(wcswidth(text), 0)
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(_width, texts), default=0)
+
+
+def _narrowest(cells: Sequence[str], room: int) -> int:
+    """How far text may be wrapped, with its later lines indented, and no word broken that fits."""
+    needs = (_width(word) + _GAP for cell in cells for word in _BREAKS.split(cell))
+    return max([_NARROWEST, *(need for need in needs if need <= room)])
+
+
+def _least_width(column: DrawnColumn, room: int) -> int:
+    """With its heading wrapped, and its cells whole."""
+    words = (_width(word) for word in column.heading.split())
+    return max([_widest(column.cells), *(each if each <= room else _NARROWEST for each in words)])
 
 
 def _pad(text: str, width: int, column: DrawnColumn) -> str:
