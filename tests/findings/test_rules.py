@@ -292,7 +292,7 @@ def test_a_declared_baseline_does_not_lift_the_limit_on_searches(random):
     found = uk.check(random.normal(size=(1500, 303)), "x1 ~ .", baseline="x2")
     assert only(found, "coupling").variables == ["x1", "x2"]
     assert found.facts["not_checked"][0] == (
-        "formulas among the predictors, as there are more than 300 numeric predictors"
+        "predictors computed from others, as there are more than 300 numeric predictors"
     )
 
 

@@ -82,7 +82,7 @@ SUSPECT_VALUES = Rule(
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
 DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
 IDENTITY = Rule(
-    "formulas among the predictors",
+    "predictors computed from others",
     identity.find,
     word_identity,
     (Need.ROWS, _SPARE_ROWS, Condition.FEW_PREDICTORS),

@@ -64,6 +64,30 @@ def test_a_stored_square_moves_with_the_exposure():
     data = dataset("wooldridge", "mroz")
     found = uk.check(data, "hours ~ educ + exper + expersq", exposure="exper")
     fitted = smf.ols("hours ~ educ + exper + expersq", data).fit()
-    slope = fitted.t_test([0, 0, 1, 2 * data["exper"].mean()])
+    slope = fitted.t_test([0, 0, 1, 2 * data["exper"].median()])
     expected = [slope.effect[0], *slope.conf_int()[0]]
     assert figures(found.facts["answer"][2]) == pytest.approx(expected, rel=5e-3)
+
+
+def test_a_swapped_row_gets_the_effect_without_it_too():
+    data = dataset("carData", "Davis")
+    found = uk.check(data, "weight ~ height + sex", exposure="height")
+    fitted = smf.ols("weight ~ height + sex", data.drop(index=11)).fit()
+    expected = interval(fitted, "height")
+    assert figures(found.facts["answer"][3])[3:] == pytest.approx(expected, rel=5e-3)
+
+
+def test_dependent_rows_get_intervals_that_allow_for_them():
+    data = dataset("survival", "colon")
+    found = uk.check(data, "status ~ node4 + age", exposure="node4")
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": data["id"]}}
+    fitted = smf.logit("status ~ node4 + age", data).fit(disp=0, **clustered)
+    expected = np.exp(interval(fitted, "node4"))
+    assert figures(found.facts["answer"][1])[3:] == pytest.approx(expected, rel=5e-3)
+
+
+def test_an_interaction_can_be_the_exposure():
+    data = dataset("wooldridge", "kielmc")
+    found = uk.check(data, "lrprice ~ y81 * nearinc", exposure="y81:nearinc")
+    expected = interval(smf.ols("lrprice ~ y81 * nearinc", data).fit(), "y81:nearinc")
+    assert figures(found.facts["answer"][1]) == pytest.approx(expected, rel=5e-3)

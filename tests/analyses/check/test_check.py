@@ -14,7 +14,7 @@ def test_the_table_is_headed_as_cut_only_when_terms_are_left_out(random):
     data = pd.DataFrame(random.normal(size=(200, 41))).add_prefix("x")
     data["g"] = [f"g{at % 40}" for at in range(200)]
     assert "of 41 terms, by VIF" in str(uk.check(data, "x0 ~ ."))
-    assert "by VIF" not in str(uk.check(data, "x0 ~ x1 + g"))
+    assert "by VIF" not in str(uk.check(data, "x0 ~ x1 + g", exposure="g"))
 
 
 def test_the_ellipse_has_the_model_s_own_covariance_and_level():

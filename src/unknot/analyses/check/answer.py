@@ -1,19 +1,24 @@
 """The answer to the user's question: each exposure's effect, and the findings that bear on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.analyses.shared.predictions import outcome_label
 from unknot.contrasts.slopes import Question, point_label, question_about
+from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
+from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.rewriting import rewritten
+from unknot.findings.wording.symptoms import set_aside
 from unknot.formula.functions import BASES
 from unknot.formula.syntax import Call, names_in, walk
 from unknot.formula.terms import Term, read_formula
+from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
@@ -23,6 +28,7 @@ from unknot.output.words import effects, exact_percent, listed, p_is
 
 _MOST_EFFECTS = 6
 _MOST_EXPOSURES = 4
+_MOST_VALUES = 4
 
 
 class Effect(NamedTuple):
@@ -34,31 +40,53 @@ class Effect(NamedTuple):
     p_value: float
 
 
-def answer(case: Case, findings: Sequence[Finding]) -> list[str]:
+def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
     """A sentence for each effect, and one on the findings. It is empty without an exposure."""
     if not (case.exposure and case.model.has(Need.ESTIMATES)):
         return []
-    judged, design = case.as_judged(), case.design
-    main = [term for term in sorted(case.exposure) if term not in design.hierarchy.lower]
-    names = design.variables_of(main or sorted(case.exposure))
-    said = [line for name in names[:_MOST_EXPOSURES] for line in _about(judged, name)]
+    corrections = [each for each in diagnosis.evidence if each.refit or each.robust]
+    judged, caveat = case.as_judged(), None
+    if corrections and (robust := corrections[0].robust):
+        judged, caveat = asked_of(case, robust), allowed_for(robust)
+    elif case.overdispersed:
+        caveat = f"overdispersion ({judged.model.family.title})"
+    said = _effects_of(judged)
+    if caveat:
+        said.append(f"These intervals allow for {caveat}. Those of the model as fitted do not.")
+    if faults := [each for each in corrections if each.refit]:
+        final = corrections[-1].refit or corrections[-1].robust
+        assert final
+        if (corrected := asked_of(case, final)).exposure:
+            aside = set_aside(case.model, final, [row for each in faults for row in each.rows])
+            said += [f"Without {aside}:", *_effects_of(corrected.as_judged())[1:]]
+    return [*said, _bearing(case, diagnosis.findings)]
+
+
+def _effects_of(case: Case) -> list[str]:
+    design, terms = case.design, sorted(case.exposure)
+    main = [term for term in terms if term not in design.hierarchy.lower]
+    if not main and design.hierarchy.higher.keys().isdisjoint(terms):  # An interaction itself.
+        return _shortened(chain.from_iterable(_coefficients(case, term) for term in terms))
+    names = design.variables_of(main or terms)
+    said = [line for name in names[:_MOST_EXPOSURES] for line in _shortened(_about(case, name))]
     if rest := names[_MOST_EXPOSURES:]:
-        said.append(f"For {listed(rest)}, see the table below.")
-    if case.overdispersed:
-        said.append(f"These intervals are {judged.model.family.title}, as the counts vary so much.")
-    return [*said, _bearing(names, findings)]
+        said.append(f"For {listed(rest)}, use fit or effects.")
+    return said
 
 
-def _about(case: Case, name: str) -> Iterator[str]:
+def _shortened(lines: Iterable[str]) -> list[str]:
+    lead, *rest = lines
+    if rest[_MOST_EFFECTS + 1 :]:
+        return [lead, *rest[:_MOST_EFFECTS], "For the others, use fit or effects."]
+    return [lead, *rest]
+
+
+def _about(case: Case, name: str) -> list[str]:
     case = _with_powers_written(case, name)
     terms = case.design.terms_with([name])
     if len(terms) == 1 and case.has_contrasts(terms[0]) and not _is_basis(case, terms[0]):
-        lines = _coefficients(case, terms[0])
-    else:
-        lines = _simple_effects(case, name, terms)
-    yield from lines[: _MOST_EFFECTS + 1]
-    if lines[_MOST_EFFECTS + 1 :]:
-        yield f"For the other effects of {name}, use effects."
+        return _coefficients(case, terms[0])
+    return _simple_effects(case, name, terms)
 
 
 def _with_powers_written(case: Case, name: str) -> Case:
@@ -78,7 +106,9 @@ def _with_powers_written(case: Case, name: str) -> Case:
 
 def _coefficients(case: Case, term: int) -> list[str]:
     design = case.design
-    crude = case.crude.get(term) if len(design.spans) > 1 else None
+    plain = len(design.spans) > 1 and term not in design.hierarchy.lower
+    crude = case.crude.get(term) if plain else None
+    is_product = len(design.formula.terms[term].parts) > 1
     lines = []
     for at, column in enumerate(design.spans[term][: _MOST_EFFECTS + 2]):
         figures = _worded(case, _effect(case.coefficients, column), tested=True)
@@ -87,8 +117,9 @@ def _coefficients(case: Case, term: int) -> list[str]:
         if crude:
             figures = f"crude {_worded(case, _effect(crude.coefficients, at))}, {figures}"
         coded = design.columns[column]
-        lines.append(f"{coded.label if coded.cell else _step(case, coded.label, term)}: {figures}.")
-    return [_lead(case, design.labels[term]) + ".", *lines]
+        is_slope = not (coded.cell or is_product)
+        lines.append(f"{_step(case, coded.label, term) if is_slope else coded.label}: {figures}.")
+    return [_lead(case, design.labels[term], is_product) + ".", *lines]
 
 
 def _simple_effects(case: Case, name: str, terms: list[int]) -> list[str]:
@@ -120,9 +151,19 @@ def _question(model: Model, name: str) -> Question | None:
     if not model.has(Need.FORMULA, Need.VALUES):
         return None
     try:
-        return question_about(model, name, [], {})
+        varied = question_about(model, name, [], {}).varied
+        at = {each.name: _usual_values(each.observed) for each in varied if each.continuous}
+        return question_about(model, name, [each.name for each in varied], at)
     except InputError:  # There are too many effects, or too many rows to find usual values in.
         return None
+
+
+def _usual_values(observed: Array) -> list[float]:
+    """All of a few, and else the quartiles, which unlike the mean ± SD stay within the data."""
+    for values in (observed, np.quantile(observed, [0.25, 0.5, 0.75], method="nearest")):
+        if 1 < len(distinct := np.unique(values)) <= _MOST_VALUES:
+            return distinct.tolist()
+    return [observed.min(), observed.mean(), observed.max()]
 
 
 def _step(case: Case, label: str, term: int) -> str:
@@ -139,10 +180,11 @@ def _is_basis(case: Case, term: int) -> bool:
     return any(isinstance(node, Call) and node.function in BASES for node in nodes)
 
 
-def _lead(case: Case, exposure: str) -> str:
+def _lead(case: Case, exposure: str, is_product: bool = False) -> str:
     scale = case.model.family.scale
     outcome = outcome_label(case.model) if case.design.outcome else case.outcome
-    return f"Effect of {exposure} on {outcome}" + (f" ({scale.name})" if scale.is_ratio else "")
+    measure = f"ratio of {scale.name}s" if is_product else scale.name
+    return f"Effect of {exposure} on {outcome}" + (f" ({measure})" if scale.is_ratio else "")
 
 
 def _effect(table: Estimates, row: int) -> Effect:
@@ -159,16 +201,19 @@ def _worded(case: Case, effect: Effect, tested: bool = False) -> str:
     return f"{estimate} ({exact_percent(case.model.spec.level)} CI {low} to {high}{test})"
 
 
-def _bearing(names: list[str], findings: Sequence[Finding]) -> str:
+def _bearing(case: Case, findings: Sequence[Finding]) -> str:
     """Whatever is more than a note can move an adjusted effect, whichever variable it is in."""
+    names = set(case.design.variables_of(case.exposure))
     bearing: dict[str, str] = {}
     for each in findings:
-        involved = not each.variables or {*names} & {*each.variables}
+        involved = each.code == "missing_rows" or not each.variables or names & {*each.variables}
         if each.severity != "note" or (involved and each.code != "coding"):
-            bearing.setdefault(CODES[each.code], each.severity)
+            kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
+            subject = kind.replace("_", " ") or CODES[each.code]
+            bearing.setdefault(subject, each.severity)
     if bearing:
         named = listed(f"{subject} ({severity})" for subject, severity in bearing.items())
         return f"Findings that bear on this: {named}."
-    return (
-        "No finding below bears on this." if findings else "Nothing was found that bears on this."
-    )
+    if findings:
+        return "No finding below bears on this."
+    return "Nothing was found that bears on this."

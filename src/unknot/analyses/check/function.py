@@ -80,7 +80,7 @@ def check_case(case: Case) -> Analysis:
         "fine": diagnosis.fine,
         "not_checked": diagnosis.not_checked,
     }
-    if sentences := answer(case, findings):
+    if sentences := answer(case, diagnosis):
         facts["answer"] = sentences
     if model.has(Need.OUTCOME):
         tables["coefficients"] = coefficient_table(model)

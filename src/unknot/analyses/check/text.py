@@ -16,7 +16,7 @@ from unknot.inference.statistics import centred_r2, fit_measures
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, Text, pointer, quiet
 from unknot.output.finding import Finding
-from unknot.output.tables import Interval, Table
+from unknot.output.tables import Column, Interval, Table
 from unknot.output.words import capital, counted, listed, share
 
 _MOST_IN_FULL = 30
@@ -69,7 +69,7 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
         yield Text("Crude effects are fitted with an intercept all the same.", quiet=True)
     if case.design.absorbed:
         yield Text(f"Crude effects hold the fixed effects too. {ABSORBED_SHARE}", quiet=True)
-    if (case.design.df[terms] > _MOST_COLUMNS).any():
+    if len(columns_shown(case)) < case.design.df[terms].sum():
         yield Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True)
     if len(columns_shown(case)) < len(case.design.columns) - 1:
         yield pointer("To see every coefficient, use fit.")
@@ -87,16 +87,18 @@ def crude_by_column(case: Case) -> dict[str, Array]:
 
 
 def columns_shown(case: Case) -> list[int]:
-    return [at for term in _terms_shown(case) for at in case.design.spans[term][:_MOST_COLUMNS]]
+    most = None if len(case.design.columns) <= _MOST_IN_FULL else _MOST_COLUMNS
+    return [at for term in _terms_shown(case) for at in case.design.spans[term][:most]]
 
 
 def _terms_shown(case: Case) -> list[int]:
-    """Of many, the exposures and the most inflated. An infinite VIF has its own finding."""
+    """Of many, the exposures and the most inflated, but for fixed effects and aliased terms."""
     terms = list(range(len(case.design.spans)))
     if len(case.design.columns) <= _MOST_IN_FULL:
         return terms
     worst = case.inflation.worst
-    terms = [at for at in terms if at in case.exposure or np.isfinite(worst[at])] or terms
+    readable = np.isfinite(worst) & (case.design.df <= _MOST_COLUMNS)
+    terms = [at for at in terms if at in case.exposure or readable[at]] or terms
     terms.sort(key=lambda term: (term not in case.exposure, -np.nan_to_num(worst[term])))
     rows = np.cumsum(np.minimum(case.design.df[terms], _MOST_COLUMNS))
     return terms[: np.searchsorted(rows, _MOST_ROWS, "right")]
@@ -104,9 +106,11 @@ def _terms_shown(case: Case) -> list[int]:
 
 def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
     design, inferred, scale = case.design, case.coefficients, case.model.family.scale
+    crude = crude_by_column(case)["estimate"]
+    crude[design.columns_of(design.hierarchy.lower)] = np.nan  # Alone, a power means nothing.
     table = {
         "label": [column.label for column in design.columns],
-        "crude": scale(crude_by_column(case)["estimate"]),
+        "crude": scale(crude),
         "adjusted": scale(inferred["estimate"]),
         "ci_low": scale(inferred["ci_low"]),
         "ci_high": scale(inferred["ci_high"]),
@@ -116,5 +120,8 @@ def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
         by_column = dict(zip(design.firsts, values, strict=True))
         table[key] = [by_column.get(at) for at in range(len(design.columns))]
     interval = Interval(case.model.spec.level, format="effect")
+    shown: list[str | Column | Interval | None]
     shown = ["label", "crude" if case.crude else None, "adjusted", interval, "p_value", *vifs]
+    if len(design.spans) == 1 and not design.absorbed:
+        shown = ["label", Column("adjusted", "estimate"), interval, "p_value"]
     return Table(table, shown, rows=columns_shown(case))
