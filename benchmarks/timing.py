@@ -1,6 +1,7 @@
 """How every benchmark takes its time and memory, and prints them."""
 
 import compileall
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,28 @@ def python(*words):
 
 def command(*words):
     return python("-m", "unknot", *words)
+
+
+def in_r(setup, work):
+    """A function that does some work in a running R, so that its start and setup are not timed.
+
+    It is None without R, or if the setup fails.
+    """
+    if not shutil.which("Rscript"):
+        return None
+    script = (
+        f"{setup}; asked <- file('stdin', 'r'); cat('\\n')\n"
+        f"while (length(readLines(asked, 1))) {{ {work}; cat('\\n') }}"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    process = subprocess.Popen(("Rscript", "-e", script), **pipes)
+
+    def run():
+        process.stdin.write(b"\n")
+        if not process.stdout.readline():
+            raise RuntimeError("R has stopped.")
+
+    return run if process.stdout.readline() else None
 
 
 def compile_package():

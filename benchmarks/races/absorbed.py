@@ -1,41 +1,18 @@
 """Absorbed fixed effects, beside R's fixest."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 from simulated import frame
-from timing import saved, scratch
+from timing import in_r, saved
 
 import unknot as uk
 from races import Race
 
 
 def _fixest(data, formula):
-    """Runs the fit in an R process that already holds the data. None if there is no fixest."""
-    if not shutil.which("Rscript"):
-        return None
-    script = scratch("fixest.R")
-    Path(script).write_text(
-        f"""library(fixest); setFixest_nthreads(0)
-        data <- read.csv("{saved(data, 6)}", colClasses = "numeric")
-        for (name in tail(names(data), 2)) data[[name]] <- as.integer(data[[name]])
-        asked <- file("stdin", "r")
-        repeat {{
-          cat("done\\n"); flush(stdout())
-          if (!length(readLines(asked, 1))) break
-          coeftable(feols({formula}, data, cluster = ~firm, notes = FALSE))
-        }}"""
+    return in_r(
+        f"library(fixest); setFixest_nthreads(0); d <- read.csv('{saved(data, 6)}')",
+        f"m <- coeftable(feols({formula}, d, cluster = ~firm, notes = FALSE))",
     )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    r = subprocess.Popen(("Rscript", script), **pipes)
-
-    def fit():
-        print(file=r.stdin, flush=True)
-        assert r.stdout.readline() == "done\n"
-
-    return fit if r.stdout.readline() else None
 
 
 def _race(name, levels, target):

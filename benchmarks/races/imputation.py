@@ -1,33 +1,19 @@
 """Multiple imputation, beside R's mice."""
 
-import shutil
-import subprocess
-
 import numpy as np
 from simulated import frame
-from timing import saved
+from timing import in_r, saved
 
 import unknot as uk
 from races import Race, spelt_out
 
 
 def _mice(data, formula):
-    """Imputes, fits and pools in an R process that already holds the data. None without mice."""
-    if not shutil.which("Rscript"):
-        return None
-    script = f"""suppressMessages(library(mice))
-        data <- read.csv("{saved(data, 6)}", na.strings = "", stringsAsFactors = TRUE)
-        asked <- file("stdin", "r")
-        while ({{cat("ready\\n"); flush(stdout()); length(readLines(asked, 1))}})
-          summary(pool(with(mice(data, m = 20, maxit = 5, print = FALSE), lm({formula}))))"""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    r = subprocess.Popen(("Rscript", "-e", script), **pipes)
-
-    def impute():
-        print(file=r.stdin, flush=True)
-        assert r.stdout.readline() == "ready\n"
-
-    return impute if r.stdout.readline() else None
+    return in_r(
+        "suppressMessages(library(mice))\n"
+        f"d <- read.csv('{saved(data, 6)}', na.strings = '', stringsAsFactors = TRUE)",
+        f"m <- summary(pool(with(mice(d, m = 20, maxit = 5, print = FALSE), lm({formula}))))",
+    )
 
 
 def _race(work, data, incomplete):

@@ -1,36 +1,14 @@
 """Design-based fits."""
 
-import shutil
-import subprocess
-
 import numpy as np
 from simulated import frame
-from timing import saved
+from timing import in_r, saved
 
 import unknot as uk
 from races import Race
 
 
-def in_r(setup, work):
-    """What does some work in a running R, so that neither its start nor the setup is timed."""
-    script = (
-        f"{setup}; asked <- file('stdin', 'r'); cat('\\n')\n"
-        f"while (length(readLines(asked, 1))) {{ {work}; cat('\\n') }}"
-    )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    process = subprocess.Popen(("Rscript", "-e", script), **pipes)
-
-    def run():
-        process.stdin.write(b"\n")
-        if not process.stdout.readline():
-            raise RuntimeError("R has stopped.")
-
-    return run if process.stdout.readline() else None
-
-
 def survey():
-    if not shutil.which("Rscript"):
-        return None
     data, random = frame(200_000, 20, "logistic"), np.random.default_rng(0)
     formula = "y ~ " + " + ".join(data.columns[:-1])
     data["stratum"], data["unit"] = random.integers([[50], [4]], size=(2, len(data)))
