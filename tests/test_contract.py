@@ -35,9 +35,17 @@ DESIGNS = {
     "survey": {"weights": "weight", "strata": "region", "cluster": "patient"},
     "stratified": {"weights": "weight", "strata": "region"},
 }
+
+
+def cases(data):
+    """Each has a note of its own, so that it is not taken for a row entered twice."""
+    repeated = data[np.repeat(np.arange(len(data)), data["count"])]
+    return repeated.with_columns(note=np.random.default_rng(0).normal(size=len(repeated)))
+
+
 SAME_AS = {
     "subset": lambda data: data.filter(pl.col("visit") < 3),
-    "frequency": lambda data: data[np.repeat(np.arange(len(data)), data["count"])],
+    "frequency": cases,
 }
 """The data on which an ordinary model must give the same figures."""
 SHRINKAGE = ("ridge", "lasso", "pcr", "pls")

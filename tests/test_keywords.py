@@ -34,7 +34,7 @@ def test_types_choices_defaults_and_help_are_those_declared():
     assert found["direction"].choices == ("up", "Down")
     assert found["direction"].help == "Which way to go."
     assert (set(found["keep"].kinds), found["keep"].default) == ({str, Iterable}, "a")
-    assert found["errors"].choices == ("ordinary", "HC0", "HC1", "HC2", "HC3")
+    assert found["errors"].choices == ("ordinary", "HC0", "HC1", "HC2", "HC3", "HAC")
     assert summary(analysis) == "A question?"
 
 

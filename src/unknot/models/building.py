@@ -9,7 +9,7 @@ from unknot.models.external.rowless import Moments, fit_moments
 from unknot.models.families import quasi_of
 from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
 from unknot.models.model import Model, Need
-from unknot.models.spec import FREQUENCY, HAC, Spec
+from unknot.models.spec import HAC, Spec
 from unknot.models.subset import marked
 from unknot.models.weights import weighed
 
@@ -26,14 +26,12 @@ def with_spec(model: Model, spec: Spec) -> Model:
     old = model.spec
     if spec == old:
         return model
-    if spec.weight_type != old.weight_type and old.weight_type == FREQUENCY:
-        raise InputError("This model's rows are repeated by their weights. Pass the data instead.")
     changes_design = (spec.weight_type, spec.strata) != (old.weight_type, old.strata) or (
         spec.is_survey and spec.uncertainty is not old.uncertainty
     )
     if changes_design or spec.subset != old.subset:
         model.require("Changing the subset, the strata or the weights", Need.FORMULA)
-        source = model.source if spec.subset == old.subset else marked(model.source, spec.subset)
+        source = rows_under(spec, model, model.source)
         return fit_formula(spec.bound(source), model.design.formula, source)
     regrouped = (spec.ways, spec.time, spec.errors == HAC) != (
         old.ways,
@@ -56,6 +54,13 @@ def with_spec(model: Model, spec: Spec) -> Model:
     if model.unpenalized:
         return replace(model.unpenalized, spec=spec)
     return estimate(replace(model, spec=spec, estimator=estimator))
+
+
+def rows_under(spec: Spec, model: Model, source: Source) -> Source:
+    """A model's data, observed or completed, made ready for another spec."""
+    if spec.weight_type != model.spec.weight_type and source.row_numbers is not None:
+        raise InputError("This model's rows are repeated by their weights. Pass the data instead.")
+    return source if spec.subset == model.spec.subset else marked(source, spec.subset)
 
 
 def with_estimated_dispersion(model: Model) -> Model:

@@ -11,7 +11,8 @@ from unknot.data.source import Source
 from unknot.data.variables import Labels
 from unknot.errors import InputError
 from unknot.models.clusters import Clusters, crossed, find_clusters
-from unknot.models.spec import HAC, Spec, columns_in
+from unknot.models.spec import HAC, Spec
+from unknot.models.ways import columns_in
 
 _YEAR_FIRST = re.compile(r"\d{4}(\D{1,2}\d{1,2}){1,2}")
 
@@ -45,8 +46,8 @@ def find_periods(spec: Spec, source: Source) -> Clusters | None:
     if isinstance(values, Labels) and not sorts_as_time(periods.ids.tolist()):
         raise InputError(
             f"time needs dates or numbers, but '{spec.time}' holds text such as "
-            f"'{periods.ids[0]}'. Write the year first, as in 2020-01 or 2020Q1, or number the "
-            "periods."
+            f"'{periods.ids[0]}'. Convert it to dates, number the periods, or write them with the "
+            "year first and all of one length, as in 2020-01 or 2020Q1."
         )
     return periods
 

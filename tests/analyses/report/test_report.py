@@ -80,7 +80,7 @@ def test_a_sound_model_gives_a_short_report(sound):
         ("ill ~ a + b", "logistic|odds ratios|Hosmer|ROC", "Shapiro|Breusch|least squares"),
         ("y ~ a * b", "Type II F|Johnson-Neyman", "ridge|Belsley"),
         ("y ~ a", "t distribution", "inflation|Pearson"),
-        ("a + b", "overlap among a and b", "modelled|confidence|Cook"),
+        ("a + b", "collinearity among a and b", "modelled|confidence|Cook"),
     ],
 )
 def test_the_methods_name_only_what_was_run(sound, formula, named, unnamed):

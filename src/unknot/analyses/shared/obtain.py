@@ -10,7 +10,7 @@ from unknot.errors import InputError
 from unknot.formula.terms import Formula
 from unknot.imputation.completion import imputed
 from unknot.inference.external import external_model
-from unknot.models.building import fit_formula, with_spec
+from unknot.models.building import fit_formula, rows_under, with_spec
 from unknot.models.external.libraries import describe_fitted
 from unknot.models.external.pyfixest import from_pyfixest, is_pyfixest
 from unknot.models.model import Model, Need
@@ -62,7 +62,7 @@ def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model 
     fitted = describe_fitted(data)
     if not (fitted or isinstance(data, Analysis) or is_pyfixest(data)):
         return None
-    if formula or options.get("family") or options.get("weights") or options.get("offset"):
+    if formula or any(options.get(name) is not None for name in ("family", "weights", "offset")):
         raise InputError(
             "A fitted model has its own formula, family, weights and offset. To change one, pass "
             "the data."
@@ -77,5 +77,5 @@ def given_model(data: Any, formula: str | None, options: ModelOptions) -> Model 
     if same_fit or not (spec.impute or model.spec.impute):
         return with_spec(model, spec)
     model.require("Multiple imputation", Need.FORMULA)
-    source = marked(model.source.observed, spec.subset)
+    source = rows_under(spec, model, model.source.observed)
     return _fitted(spec.bound(source), model.design.formula, source)
