@@ -13,7 +13,7 @@ from unknot.formula.syntax import Name, Node, names_in
 from unknot.formula.terms import Formula
 from unknot.imputation.groups import Groups
 from unknot.models.model import Model
-from unknot.models.spec import columns_in
+from unknot.models.ways import columns_in
 
 _CONTINUOUS = 20
 """So many different values are no mere scale of points."""

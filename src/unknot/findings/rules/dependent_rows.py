@@ -29,7 +29,8 @@ from unknot.models.groupings import find_periods, find_ways
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.models.rows import leaving_out
-from unknot.models.spec import FREQUENCY, HAC, Uncertainty, way_of
+from unknot.models.spec import FREQUENCY, HAC, Uncertainty
+from unknot.models.ways import way_of
 from unknot.output.finding import SEVERITIES
 
 SUBJECT = "dependent rows that the errors ignore"
