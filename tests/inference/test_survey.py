@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -22,6 +24,12 @@ DESIGNS = [
     {"strata": "band", "subset": "inc > 20000 & age < 50"},
     {"strata": "lonely", "cluster": "unit"},
 ]
+R_DESIGNS = ", ".join(
+    f"subset(svydesign(~{each.get('cluster', 1)}, weights = ~perweight, data = d, nest = TRUE,"
+    f" strata = {'~' + each['strata'] if 'strata' in each else 'NULL'}),"
+    f" {each.get('subset', 'TRUE')})"
+    for each in DESIGNS
+)
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +47,6 @@ def nhis():
 @needs_r
 def test_against_svyglm(nhis, tmp_path):
     nhis.to_csv(tmp_path / "d.csv", index=False)
-    designs = ", ".join(
-        f"subset(svydesign(~{each.get('cluster', 1)}, weights = ~perweight, data = d, nest = TRUE,"
-        f" strata = {'~' + each['strata'] if 'strata' in each else 'NULL'}),"
-        f" {each.get('subset', 'TRUE')})"
-        for each in DESIGNS
-    )
     fits = ", ".join(
         f"one(svyglm({formula}, s, family = {family}, deff = TRUE, epsilon = 1e-14))"
         for formula, family in MODELS.values()
@@ -54,7 +56,7 @@ def test_against_svyglm(nhis, tmp_path):
     one <- function(m) list(estimate = coef(m), std_error = SE(m), ci_low = confint(m)[, 1],
       p_value = coef(summary(m))[, 4], deff = diag(attr(m, "deff")),
       term = c(regTermTest(m, ~factor(school))$p))
-    say(lapply(list({designs}), function(s) list({fits})))"""
+    say(lapply(list({R_DESIGNS}), function(s) list({fits})))"""
     for design, answers in zip(DESIGNS, run_r(script, tmp_path), strict=True):
         for (family, (formula, _)), theirs in zip(MODELS.items(), answers, strict=True):
             options = {"weights": "perweight", "weight_type": "sampling", "family": family}
@@ -76,7 +78,7 @@ def test_descriptives_against_survey(nhis, tmp_path):
     say(list(mean = coef(svymean(~age, s, na.rm = TRUE)), sd = sqrt(v[1, 1]),
       quartiles = coef(svyquantile(~age, s, 1:3 / 4, na.rm = TRUE)), r = cov2cor(v)[1, 2],
       shares = coef(svymean(~factor(hi), s)), by = coef(svyby(~inc, ~hi, s, svymean)),
-      p = coef(summary(svyglm(hi ~ inc, s)))[2, 4]))"""
+      p = coef(summary(svyglm(inc ~ hi, s)))[2, 4]))"""
     theirs = run_r(script, tmp_path)
     design = {"weights": "perweight", "strata": "band", "cluster": "unit", "subset": "fml == 1"}
     found = uk.describe(nhis, "hi ~ age + inc", **design)
@@ -88,6 +90,23 @@ def test_descriptives_against_survey(nhis, tmp_path):
     assert by(found, "variable", "outcome")["inc"]["p_value"] == pytest.approx(theirs["p"])
     pairs = uk.correlations(nhis, "~ age + inc", **design)
     assert column(pairs, "value") == pytest.approx([theirs["r"]])
+
+
+@needs_r
+def test_cross_tables_against_svychisq(nhis, tmp_path):
+    data = nhis[(nhis["school"] > 0) | (nhis["hlth"] < 5)]  # So that one cell is empty.
+    data.to_csv(tmp_path / "d.csv", index=False)
+    script = f"""suppressMessages(library(survey)); options(survey.lonely.psu = "adjust")
+    d <- read.csv("d.csv")
+    say(lapply(list({R_DESIGNS}), function(s) unname(c(
+      svychisq(~hlth + school, s)$p.value, svychisq(~fml + empl, s)$p.value))))"""
+    for design, theirs in zip(DESIGNS, run_r(script, tmp_path), strict=True):
+        found = [
+            uk.describe(data, formula, weights="perweight", weight_type="sampling", **design)
+            for formula in ("factor(hlth) ~ factor(school)", "fml ~ empl")
+        ]
+        p_values = [column(each, "p_value", "outcome")[0] for each in found]
+        assert_allclose(p_values, theirs, 1e-6, err_msg=str(design))
 
 
 DATA = survey(600).to_pandas().assign(unit=np.arange(600) % 7)
@@ -156,3 +175,12 @@ def test_more_coefficients_than_the_design_has_df():
 def test_what_a_survey_refuses(options):
     with pytest.raises(uk.InputError, match="survey"):
         uk.fit(DATA, "event ~ a", **DESIGN | options)
+
+
+def test_the_methods_tell_a_domain_from_the_rows_excluded():
+    found = uk.report(DATA, "y ~ b", subset="c > 0", **DESIGN)
+    inside = DATA[DATA["c"] > 0]
+    counts = 600, len(inside), inside["b"].isna().sum(), inside["b"].count()
+    told = re.findall(r"(?<![> ] )\b\d+\b", found.facts["methods"])
+    assert told[:4] == list(map(str, counts))
+    assert str(found.facts["design_df"]) in told

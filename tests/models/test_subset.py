@@ -73,3 +73,44 @@ def test_missing_values_follow_the_logic_of_r(condition, count):
 def test_a_wrong_condition_is_refused(condition):
     with pytest.raises(uk.InputError, match="subset"):
         uk.fit(DATA, "y ~ a", subset=condition)
+
+
+DAYS = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=30), "x": np.arange(30) % 7})
+DAYS = DAYS.assign(start=DAYS["day"][0], y=np.arange(30) % 4)
+
+
+@pytest.mark.parametrize(
+    "condition", ["day >= 2020-01-11", "2020 < day", "day + 1 > x", "day %in% c(2020)"]
+)
+def test_a_date_is_not_compared_with_a_number(condition):
+    with pytest.raises(uk.InputError, match="is a date"):
+        uk.fit(DAYS, "y ~ x", subset=condition)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "'2020-01-04' >= day",
+        "day - start < 4",
+        "day < start + 4",
+        "day %in% c('2020-01-01', '2020-01-02', '2020-01-03', '2020-01-09')",
+    ],
+)
+def test_dates_in_a_condition(condition):
+    assert uk.fit(DAYS, "y ~ x", subset=condition).facts["n"] == 4
+
+
+@pytest.mark.parametrize("options", [{}, {"impute": 2}, {"weights": "w", "strata": "event"}])
+def test_a_pickle_holds_neither_its_folder_nor_the_rows_outside(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    DATA.write_parquet("d.parquet")
+    model = uk.fit("d.parquet", "y ~ a + b + site", subset='site != "l"', **options)
+    content = pickle.dumps(model)
+    assert tmp_path.name.encode() not in content
+    assert DATA["y"].to_numpy()[0].tobytes() in content
+    assert DATA["y"].to_numpy()[-1].tobytes() not in content
+    kept = pickle.loads(content)
+    assert "l" not in kept.model.source.variable("site").values.levels
+    assert_same(uk.describe(kept), uk.describe(model))
+    with pytest.raises(uk.InputError, match="pickled"):
+        uk.fit(kept, subset="a > 100")

@@ -5,6 +5,7 @@ import pytest
 from support import assert_same, codes, dataset, rows, survey
 
 import unknot as uk
+from unknot import limits
 
 DATA = survey(300).to_pandas()
 TITANIC = dataset("datasets", "Titanic")
@@ -90,3 +91,42 @@ def test_an_spss_file_saved_with_a_weight_says_so(width, cells, tmp_path):
     (note,) = uk.fit(path, "y ~ x").facts["notes"]
     assert "'wt'" in note
     assert not uk.fit(path, "y ~ x", weights="wt").facts["notes"]
+
+
+@pytest.mark.parametrize("analysis", ["describe", "correlations", "fit"])
+@pytest.mark.parametrize("subset", [None, "c > -1"])
+def test_counts_past_the_limit_are_told_as_cases(analysis, subset, monkeypatch):
+    data = DATA.assign(w=(DATA["w"] * 5 - 5).mask(DATA.index == 9))
+    options = {"weights": "w", "weight_type": "frequency", "subset": subset}
+    expected = getattr(uk, analysis)(data, "event ~ a + b + site", **options)
+    monkeypatch.setattr(limits, "REPEATED_ROWS", 100)
+    found = getattr(uk, analysis)(data, "event ~ a + b + site", **options)
+    assert found.model.source.height == len(data) < expected.model.source.height
+    assert_same(found, expected)
+
+
+@pytest.mark.parametrize("weights", ["", "day", "huge"])
+def test_what_cannot_be_weights(weights):
+    data = DATA.assign(day=pd.Timestamp("2020-01-01"), huge=DATA["w"] * 10**17)
+    with pytest.raises(uk.InputError, match=f"'{weights}'"):
+        kind(data, "y ~ a", weights, weight_type="frequency")
+
+
+def test_repeated_rows_are_not_imputed_again_as_a_survey():
+    model = uk.fit(DATA, "y ~ a + b", weights="w", weight_type="frequency", impute=2)
+    with pytest.raises(uk.InputError, match="repeated"):
+        uk.fit(model, weight_type="sampling")
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "Freq", "family": "linear"}])
+@pytest.mark.parametrize("formula", ["Survived ~ Sex", "Survived ~ Sex + Age + Class"])
+def test_a_table_of_counts_is_offered_its_counts(formula, options):
+    (found,) = uk.check(TITANIC, formula, **options).findings
+    assert found.evidence == {"kind": "counts", "weights": "Freq", "cases": 2_201}
+    assert found.action.options["weight_type"] == "frequency"
+
+
+def test_an_experiment_with_one_row_in_each_cell_is_no_table_of_counts(random):
+    data = TITANIC[:16].assign(Survived=random.integers(0, 2, 16))
+    findings = uk.check(data, "Survived ~ Sex + Age + Class").findings
+    assert "counts" not in [each.evidence.get("kind") for each in findings]

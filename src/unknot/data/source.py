@@ -12,6 +12,7 @@ import numpy as np
 
 from unknot.data.options import Options
 from unknot.data.panels import Panel, find_panels
+from unknot.data.paths import from_here
 from unknot.data.snapshots import Snapshot
 from unknot.data.variables import Array, Labels, Variable
 from unknot.errors import InputError, nearest
@@ -173,6 +174,7 @@ class Source:
                 held[name] = str(error)
         state: dict[str, Any] = vars(self) | {
             "load": partial(_recall, held),
+            "files": from_here(self.files),
             "snapshot": None,
             "_panels": {},
         }

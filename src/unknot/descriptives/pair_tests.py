@@ -3,6 +3,7 @@
 The classical tests all come from the summary. Each robust one takes a pass, so they are rationed.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,12 +11,17 @@ import numpy as np
 from unknot.collinearity.auxiliary import auxiliary_models
 from unknot.data.variables import Array
 from unknot.descriptives.association import Associations
+from unknot.descriptives.rao_scott import MOST_CELLS, rao_scott
+from unknot.errors import InputError
+from unknot.formula.syntax import call
+from unknot.formula.terms import Term
 from unknot.inference.description import allowed_for
 from unknot.inference.distributions import chi_squared_tail, f_tail
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.building import fit_formula
+from unknot.models.model import Model, Need
 from unknot.models.submodels import submodel
-from unknot.output.words import counted
+from unknot.output.words import capital, counted
 
 _MOST_PASSES = 200
 _MOST_CELLS = 500_000_000
@@ -100,37 +106,36 @@ def _rarest_shares(model: Model, count: int) -> Array:
 
 
 def _affordable_passes(model: Model) -> int:
-    return int(np.clip(_MOST_CELLS // (model.n * len(model.design.columns)), 1, _MOST_PASSES))
+    return int(
+        np.clip(
+            _MOST_CELLS // ((model.n - model.copies) * len(model.design.columns)), 1, _MOST_PASSES
+        )
+    )
 
 
 def _robust_p_values(
     model: Model, found: Associations, first: Array, second: Array
 ) -> tuple[Array, list[str]]:
     fewer, more = np.sort([found.df[first], found.df[second]], axis=0)
-    possible = (fewer == 1) & (more <= _MOST_COLUMNS) & ~np.isnan(found.value[first, second])
+    crossed = found.categorical[first] & found.categorical[second] & _is_plain_survey(model)
+    small = np.where(crossed, (fewer + 1) * (more + 1) <= MOST_CELLS, more <= _MOST_COLUMNS)
+    possible = (crossed | (fewer == 1)) & small & ~np.isnan(found.value[first, second])
     rationed = possible & (second < len(model.design.spans))
     most = _affordable_passes(model)
     tested = possible & ~(rationed & (np.cumsum(rationed) > most))
     p_values = np.full(len(first), np.nan)
+    test = _survey_p_value if _is_plain_survey(model) else _wald_p_value
     for at in np.flatnonzero(tested):
         pair = int(first[at]), int(second[at])
-        p_values[at] = model.remember(("pair", pair), partial(_wald_p_value, model, *pair))
-    notes = [
-        "Each p-value is a Wald test in a linear regression of one variable on the other (if "
-        f"partial, on all the others), with errors that allow for {allowed_for(model)}. The "
-        "outcome is regressed on a predictor; two predictors get the larger p of the two "
-        "directions."
-    ]
-    if (fewer > 1).any():
+        p_values[at] = model.remember(("pair", pair), partial(test, model, found, *pair))
+    notes = [_method(model)]
+    if (~crossed & (fewer > 1)).any():
         notes.append(
             "No p-value is given for two categories that both have over two levels, as neither "
             "can be regressed on the other."
         )
-    if (more > _MOST_COLUMNS).any():
-        notes.append(
-            f"No p-value is given for a category of over {_MOST_COLUMNS + 1} levels, which is too "
-            "many for a robust test."
-        )
+    if not small.all():
+        notes.append("No p-value is given where there are too many levels for a robust test.")
     if rationed.sum() > most:
         notes.append(
             "Robust tests take time, so those between predictors stop after the strongest "
@@ -144,7 +149,45 @@ def _robust_p_values(
     return p_values, notes
 
 
-def _wald_p_value(model: Model, first: int, second: int) -> float:
+def _is_plain_survey(model: Model) -> bool:
+    return bool(model.survey and not model.design.absorbed and model.has(Need.FORMULA))
+
+
+def _method(model: Model) -> str:
+    rest = ""
+    if _is_plain_survey(model):
+        rest = (
+            "Two categories get Rao and Scott's F (as svychisq), and a number and a category the "
+            "test of equal means (as svyttest). Otherwise, "
+        )
+    return capital(
+        f"{rest}each p-value is a Wald test in a linear regression of one variable on the other "
+        f"(if partial, on all the others), with errors that allow for {allowed_for(model)}. The "
+        "outcome is regressed on a predictor; two predictors get the larger p of the two "
+        "directions."
+    )
+
+
+def _survey_p_value(model: Model, found: Associations, first: int, second: int) -> float:
+    design, formula = model.design, model.design.formula
+    factors = dict(design.factors)
+    if design.outcome and design.outcome.factor:
+        factors[design.outcome.node] = design.outcome.factor
+    one, other = sorted((found.nodes[first], found.nodes[second]), key=factors.__contains__)
+    if one in factors:
+        return rao_scott(model, factors[one], factors[other])
+    if other not in factors:
+        return _wald_p_value(model, found, first, second)
+    group = call("factor", other)
+    means = replace(formula, outcome=one, terms=(Term((group,)),), requires=formula.required)
+    try:
+        fitted = fit_formula(model.spec.linear, means, model.source)
+    except InputError:  # The number never varies.
+        return np.nan
+    return infer(fitted).test([0]).p_value
+
+
+def _wald_p_value(model: Model, found: Associations, first: int, second: int) -> float:
     """Robust errors differ with the direction of a regression, which two predictors do not have."""
     if second == len(model.design.spans):
         return infer(submodel(model, [first], recode=False)).test([0]).p_value

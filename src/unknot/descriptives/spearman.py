@@ -24,7 +24,8 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     """The matrix on the model's rows, under its given weights, with a note if it is of a sample."""
     matrix = np.full(found.value.shape, np.nan)
     numeric = np.flatnonzero(~found.categorical)
-    if len(numeric) < 2 or not model.has(Need.ROWS) or model.design.absorbed:  # No within ranks.
+    has_ranks = model.has(Need.VALUES, Need.OBSERVED) and not model.design.absorbed
+    if len(numeric) < 2 or not has_ranks:
         return matrix, []
     nodes = [found.nodes[at] for at in numeric]
     share = room(model.source, len(nodes))
@@ -38,8 +39,9 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     formula = Formula(None, terms, weights=source.names[-1] if weights else None)
     ranks = fit_design(Spec(), learn_design(formula, source), source)
     matrix[np.ix_(numeric, numeric)] = associations(ranks).value
-    note = f"Spearman's correlations {from_sample(len(rows), model.n)}"
-    return matrix, [note] if len(rows) < model.n else []
+    used = model.n - model.copies
+    note = f"Spearman's correlations {from_sample(len(rows), used)}"
+    return matrix, [note] if len(rows) < used else []
 
 
 def _rank(cases: Array | None, values: Array) -> None:

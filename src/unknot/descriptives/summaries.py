@@ -103,7 +103,7 @@ def _summary(
     elif counted.finite:
         with np.errstate(all="ignore"):
             deviation = counted.length / np.sqrt(counted.finite - 1)
-            middle = _quartiles(values, counts) if quartiles is None else quartiles
+            middle = quartiles_of(values, counts) if quartiles is None else quartiles
         least, greatest = as_written(values[[0, -1]])
         ordered = [counted.mean, deviation, least, *middle, greatest]
         figures = dict(zip(FIGURES, ordered, strict=True))
@@ -125,7 +125,7 @@ def _summary(
     )
 
 
-def _quartiles(values: Array, counts: Array) -> Array:
+def quartiles_of(values: Array, counts: Array) -> Array:
     """As R's default, which interpolates between the two nearest rows."""
     passed = np.cumsum(counts)
     places = (passed[-1] - 1) * QUARTERS

@@ -1,4 +1,4 @@
-"""Summaries of the population that weighted rows stand for. Counts stay those of the rows."""
+"""Summaries of the population that weighted rows stand for. A survey's counts are of rows."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,8 +7,8 @@ import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import from_sample, room
-from unknot.data.variables import Array, Labels
-from unknot.descriptives.summaries import QUARTERS, VariableSummary
+from unknot.data.variables import Array, Labels, gaps
+from unknot.descriptives.summaries import QUARTERS, VariableSummary, quartiles_of
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
@@ -18,13 +18,18 @@ from unknot.formula.syntax import Name
 def weighted_summaries(
     source: Source, summaries: Mapping[str, VariableSummary], weights: str, are_counts: bool
 ) -> tuple[dict[str, VariableSummary], list[str]]:
-    """Means, SDs, quartiles and shares, as R's svymean, svyvar and svyquantile give them."""
+    """Means, SDs, quartiles and shares, as R's svymean, svyvar and svyquantile give them.
+
+    If the weights `are_counts`, every figure is that of the rows repeated.
+    """
     numeric = {name: each.figures["mean"] for name, each in summaries.items() if each.figures}
     counted = {name: each.values for name, each in summaries.items() if each.counted}
     share = room(source, len(numeric) + 1)
 
-    def step(batch: Batch) -> tuple[dict[str, Array], dict[str, Array], list[Array]]:
-        weight = np.nan_to_num(numbers(Name(weights), batch, {}), posinf=-1)
+    filled = [name for name, each in summaries.items() if each.n and are_counts]
+
+    def step(batch: Batch) -> tuple[dict[str, Array], dict[str, Array], Array, list[Array]]:
+        weight = np.nan_to_num(numbers(Name(weights), batch, {}), nan=are_counts, posinf=-1)
         if len(wrong := batch.rows[weight < 0]):
             raise InputError(f"The weight '{weights}' is negative or infinite in row {wrong[0]:,}.")
         values = np.array([*(batch[name] for name in numeric), weight], float)
@@ -33,10 +38,11 @@ def weighted_summaries(
             for (name, centre), each in zip(numeric.items(), values, strict=False)
         }
         totals = {name: _totals(batch[name], levels, weight) for name, levels in counted.items()}
-        return moments, totals, [values[:, batch.scattered(share)]]
+        cases = np.array([weight @ ~gaps(batch[name]) for name in filled])
+        return moments, totals, cases, [values[:, batch.scattered(share)]]
 
-    names = tuple(dict.fromkeys([*numeric, *counted, weights]))
-    moments, totals, parts = Rows(source, names, len(names)).run(step)
+    names = tuple(dict.fromkeys([*numeric, *counted, *filled, weights]))
+    moments, totals, cases, parts = Rows(source, names, len(names)).run(step)
     sample = np.hstack(parts)
     found = dict(summaries)
     with np.errstate(all="ignore"):
@@ -45,9 +51,14 @@ def weighted_summaries(
             n = total if are_counts else rows
             variance = max(second / total - (first / total) ** 2, 0) * n / (n - 1)
             figures = {"mean": centre + first / total, "sd": np.sqrt(variance)}
-            figures |= zip(("q1", "median", "q3"), _quartiles(values, sample[-1]), strict=True)
+            quartiles = _quartiles(values, sample[-1], are_counts)
+            figures |= zip(("q1", "median", "q3"), quartiles, strict=True)
             found[name] = replace(found[name], figures=found[name].figures | figures)
     found |= {name: replace(found[name], totals=each) for name, each in totals.items()}
+    for name, n in zip(filled, cases, strict=True):
+        counts = totals[name].astype(np.int64) if name in totals else found[name].counts
+        infinite = (found[name].n or 0) - found[name].finite
+        found[name] = replace(found[name], n=int(n), finite=int(n) - infinite, counts=counts)
     sampled = f"Quartiles {from_sample(sample.shape[1], source.height)}"
     return found, [sampled] if share < 1 and numeric else []
 
@@ -65,8 +76,11 @@ def _totals(values: Array | Labels, levels: Array, weights: Array) -> Array:
     return np.array([weights[values == level].sum() for level in levels])
 
 
-def _quartiles(values: Array, weights: Array) -> Array:
-    """The least values at which the weight so far reaches each quarter."""
+def _quartiles(values: Array, weights: Array, are_counts: bool) -> Array:
+    """Those of the cases, or the least values at which the weight so far reaches each quarter."""
     if not (known := np.isfinite(values) & (weights > 0)).any():
         return QUARTERS * np.nan
+    if are_counts:
+        order = np.argsort(values[known])
+        return quartiles_of(values[known][order], weights[known][order])
     return np.quantile(values[known], QUARTERS, weights=weights[known], method="inverted_cdf")

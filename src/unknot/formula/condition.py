@@ -27,7 +27,7 @@ def read_condition(text: str, source: Source) -> Node:
     """
     refuse_unquoted(text, source, containing="-")
     try:
-        left, node = parse(text)
+        left, node = _parsed(text)
         if left is not None or not (names_in(node) or _ROW in walk(node)):
             raise InputError(f"It must be a condition on columns, {_EXAMPLE}.")
         return _bound(node, source)
@@ -40,6 +40,16 @@ def holds(condition: Node, batch: Batch) -> Array:
     """Where it is true, and so neither false nor unknown."""
     with np.errstate(all="ignore"):
         return _truth(condition, batch) == 1
+
+
+def _parsed(text: str) -> tuple[Node | None, Node]:
+    try:
+        return parse(text)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nJoin whole comparisons with & or |, as in age > 20 & age < 40. List values "
+            'as in site %in% c("A", "B"), and put text and dates in quotes.'
+        ) from None
 
 
 def _bound(node: Node, source: Source) -> Node:
@@ -58,16 +68,39 @@ def _bound(node: Node, source: Source) -> Node:
             ):
                 raise InputError(f"Compare {_ROW} with numbers, as in {_ROW} %in% c(6, 16).")
             return chain
-        case Chain((Name(name), Constant(str(text))), operators) if _is_date(name, source):
-            return bind(Chain((Name(name), _day(text)), operators), source)
+        case Chain((left, right), (operator,)) if operator in (*COMPARISONS, "%in%"):
+            if _dates(left, source) == 1 and _dates(right, source) != 1:
+                node = Chain((left, _as_days(right, left)), (operator,))
+            elif _dates(right, source) == 1 and _dates(left, source) != 1:
+                node = Chain((_as_days(left, right), right), (operator,))
     for each in walk(node):
         if isinstance(each, Call) and each.function in LEARNT:
             raise InputError(f"{each} would depend on the subset itself. Write a number instead.")
     return bind(node, source, nested=True)
 
 
-def _is_date(name: str, source: Source) -> bool:
-    return source.variable(source.find(name)).temporal == "date"
+def _dates(node: Node, source: Source) -> int:
+    """The dates that are added, less those subtracted: 1 for a date, and 0 for a number."""
+    match bare(node):
+        case Name(name):
+            return int(source.variable(source.find(name)).temporal == "date")
+        case Chain(operands, ("+" | "-", *_) as operators):
+            signs = (-1 if each == "-" else 1 for each in ("+", *operators))
+            return sum(s * _dates(each, source) for s, each in zip(signs, operands, strict=True))
+    return 0
+
+
+def _as_days(node: Node, compared: Node) -> Node:
+    """What a date is compared with. Without quotes, 2020-03-01 would be the number 2016."""
+    match bare(node):
+        case Constant(str(text)):
+            return _day(text)
+        case Call("c", arguments):
+            return Call("c", tuple(("", _as_days(each, compared)) for _, each in arguments))
+    raise InputError(
+        f"{compared} is a date, and {node} is not. Put a date in quotes, as in "
+        f"\"{compared} >= '2020-03-01'\"."
+    )
 
 
 def _day(text: str) -> Constant:

@@ -17,6 +17,7 @@ from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
 from unknot.models.absorbing import absorb, require_linear
+from unknot.models.cases import Tally, tally
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
@@ -87,6 +88,8 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         block = design.code(batch)
         sums: Sums = {"n": int(np.count_nonzero(block.used))}
         sums["missing"] = design.missing(batch, block)
+        if counted:
+            sums["cases"], sums["missing_cases"] = tally(design.formula, batch, spec.weights)
         if outcome and estimator.iterative:
             _check_support(family, outcome, block, batch)
             sums["outcome"] = block.prior @ block.outcome
@@ -103,6 +106,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     if not n:
         refuse_empty(source.height, missing, source)
     clusters, survey = (like.clusters, like.survey) if like else find_units(spec, source)
+    cases = Tally(sums.pop("cases"), sums.pop("missing_cases")) if counted else None
     copies = round(summary.weight) - n if counted else 0
     base = solve(design, summary)
     events = sums.pop("events", np.nan)
@@ -122,6 +126,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         periods=like.periods if like else find_periods(spec, source),
         survey=survey,
         copies=copies,
+        cases=cases,
     )
     if outcome:
         _check_fittable(model, outcome)

@@ -18,12 +18,14 @@ from unknot.engine.passes import Rows
 from unknot.engine.summary import summarise
 from unknot.errors import InputError
 from unknot.models.absorbing import absorb
+from unknot.models.cases import Tally
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
 from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
 from unknot.models.spec import FREQUENCY, ORDINARY, Spec, Uncertainty
+from unknot.models.subset import withheld
 from unknot.models.survey import Survey
 
 T = TypeVar("T")
@@ -127,6 +129,8 @@ class Model:
     survey: Survey | None = None
     copies: int = 0
     """If the model is `counted`, by how many its `n` cases outnumber their rows."""
+    cases: Tally | None = None
+    """If it is `counted`, the cases that its rows stand for."""
     repeats: Callable[[Batch], Array] | None = None
     """In a resample, how often each row was drawn. The weights already hold that."""
     completed: tuple["Model", ...] = ()
@@ -134,8 +138,12 @@ class Model:
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle may be handed on, so it gets no column that the model does not use."""
-        return vars(self) | {"source": self.source.only(self.design.formula.variables)}
+        """A pickle may be handed on, so it gets no column or row that the model does not use."""
+        formula, source = self.design.formula, self.source
+        if self.spec.subset is not None and not source.stream and source.has_rows:
+            design = (formula.weights, *formula.auxiliary)
+            source = withheld(source, [name for name in formula.variables if name not in design])
+        return vars(self) | {"source": source.only(formula.variables)}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._known:
@@ -198,6 +206,11 @@ class Model:
     def counted(self) -> bool:
         """Whether it has frequency weights, and their rows are not repeated in its source."""
         return self.spec.weight_type == FREQUENCY and self.source.row_numbers is None
+
+    @property
+    def tally(self) -> Tally:
+        """What a reader is told of the data's size and their gaps, in the same units as `n`."""
+        return self.cases or Tally(self.source.height, self.missing)
 
     @property
     def errors(self) -> str:

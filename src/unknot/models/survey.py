@@ -27,6 +27,13 @@ class Survey:
         return self.strata.of(batch) if self.strata else np.zeros(len(batch), np.int32)
 
     @property
+    def scales(self) -> tuple[Array, Array]:
+        """For each stratum, n/(n - 1), and what turns its total into the mean that is taken off."""
+        several = self.sizes > 1
+        sizes = np.maximum(self.sizes, 2)
+        return np.where(several, sizes / (sizes - 1), 1), several / sizes
+
+    @property
     def df(self) -> int:
         return int(self.sizes.sum() - np.count_nonzero(self.sizes))
 

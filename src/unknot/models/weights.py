@@ -17,11 +17,13 @@ from unknot.formula.dot import is_identifier
 from unknot.formula.evaluate import is_categorical, numbers
 from unknot.formula.syntax import Name, names_in
 from unknot.formula.terms import Formula
+from unknot.models.cases import cases_in
 from unknot.models.clusters import find_clusters
 from unknot.models.families.family import Check
 from unknot.models.fitting import design_for, family_for
 from unknot.models.spec import FREQUENCY, PRECISION, SAMPLING, Spec
 
+_MOST_CASES = 2**53
 _LARGEST_TABLE = 100_000
 """Rows past which data are not searched for signs that they are a table of counts."""
 
@@ -44,13 +46,15 @@ def weighed(spec: Spec, formula: Formula | None, source: Source) -> tuple[Spec, 
             f"Frequency weights count rows, but '{name}' is not a whole number, 0 or more, in row "
             f"{fractional[0]:,}. For a survey's weights, set weight_type to sampling."
         )
-    room = max(limits.CELLS_IN_MEMORY // max(len(source.names), 10), 2 * source.height)
+    if total > _MOST_CASES:
+        raise InputError(f"'{name}' adds up to {total:.3g}, which is too many cases to count.")
+    small = min(limits.REPEATED_ROWS, limits.CELLS_IN_MEMORY // len(source.names))
+    room = max(small, 2 * source.height)
     if source.stream or not 0 < total <= room:
         if spec.impute:
             raise InputError(f"The {total:,.0f} cases that '{name}' counts are too many to impute.")
         return spec, source
-    counts = np.nan_to_num(numbers(Name(name), source.whole, {}), nan=1)  # It is reported missing.
-    return spec, repeated(source, counts.astype(np.intp))
+    return spec, repeated(source, cases_in(source.whole, name))
 
 
 def population_weights(spec: Spec, source: Source) -> str | None:
@@ -79,9 +83,7 @@ def _evident_type(spec: Spec, name: str, formula: Formula | None, source: Source
     if fractional:
         return SAMPLING
     rows = replace(formula or Formula(None, ()), weights=None, auxiliary=spec.auxiliary)
-    modelled = names_in(*filter(None, [rows.outcome]), *rows.parts)
-    others = [each for each in source.names if each != name]
-    if not total or _is_table(modelled, rows, source) or _is_table(others, rows, source):
+    if not total or is_table(name, rows, source, filled=0.5):
         return FREQUENCY
     raise InputError(
         f"The weights '{name}' are whole numbers that add up to {total:,.0f}, and the errors "
@@ -112,15 +114,24 @@ def _are_precisions(spec: Spec, formula: Formula, source: Source) -> bool:
     return bool(has_rates and (family.two_valued or not has_part_events))
 
 
-def _is_table(names: Sequence[str], formula: Formula, source: Source) -> bool:
-    """Whether each row is a different cell of a cross-table, and half of the cells are there."""
+def is_table(counts: str, formula: Formula, source: Source, filled: float) -> bool:
+    """Whether each row is a different cell of a cross-table, with some share of its cells there.
+
+    Its margins are the formula's variables, or else all the columns but the counts.
+    """
+    modelled = names_in(*filter(None, [formula.outcome]), *formula.parts)
+    others = [each for each in source.names if each != counts]
+    return any(_are_margins(each, formula, source, filled) for each in (modelled, others))
+
+
+def _are_margins(names: Sequence[str], formula: Formula, source: Source, filled: float) -> bool:
     if source.height > _LARGEST_TABLE:
         return False
     margins, cells = [], 1
     with suppress(InputError):  # A column that cannot be read is no margin.
         for name in (each for each in names if not is_identifier(each, source)):
             margins.append(find_clusters(name, source))
-            if (cells := cells * len(margins[-1].ids)) > 2 * source.height:
+            if (cells := cells * len(margins[-1].ids)) > source.height / filled:
                 return False
         if not margins or max(len(each.ids) for each in margins) > max(source.height / 2, 2):
             return False

@@ -18,6 +18,7 @@ import unknot as uk
 from unknot import limits
 from unknot.data.formats import files
 from unknot.data.streaming import pieces
+from unknot.findings.rules import dependent_rows
 from unknot.models import folds, resampling
 
 DATA = survey()
@@ -25,7 +26,7 @@ LINEAR, LOGISTIC = "y ~ a + b + c * site", "event ~ a + b + c + site"
 JOBS = {
     "belsley": {},
     "center": {},
-    "check": {"weights": "w"},
+    "check": {"weights": "w", "weight_type": "precision"},
     "commonality": {},
     "correlations": {},
     "dependencies": {},
@@ -50,6 +51,16 @@ def saved(tmp_path_factory):
     return folder
 
 
+def but_for_dependence(result):
+    """Streamed rows are not searched for it, and `check` says so."""
+    if result.kind != "check":
+        return result
+    said = result.facts["not_checked" if result.model.source.stream else "fine"]
+    (subject,) = [each for each in said if dependent_rows.SUBJECT in each]
+    said.remove(subject)
+    return result
+
+
 @pytest.mark.parametrize("formula", [LINEAR, LOGISTIC])
 @pytest.mark.parametrize("name", JOBS)
 def test_every_analysis_is_that_of_the_frame(name, formula, saved, streaming):
@@ -58,7 +69,7 @@ def test_every_analysis_is_that_of_the_frame(name, formula, saved, streaming):
     streaming(cells=4_000)
     found = analysis(saved / "survey.parquet", formula, **JOBS[name])
     assert found.model.source.stream
-    assert_same(found, expected)
+    assert_same(but_for_dependence(found), but_for_dependence(expected))
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv", "scan", "query"])
@@ -191,7 +202,7 @@ def test_a_large_compressed_file_leaves_no_copy_behind(saved, tmp_path, streamin
     monkeypatch.setattr(files, "UNPACKED_IN_MEMORY", 50_000)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     model = uk.fit(path, LINEAR)
-    assert_same(uk.check(model), uk.check(DATA, LINEAR))
+    assert_same(uk.vif(model), uk.vif(DATA, LINEAR))
     assert len(list(tmp_path.iterdir())) == 1
     del model
     gc.collect()

@@ -26,19 +26,19 @@ from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import read_limits, recurring_codes, suspects
 from unknot.descriptives.weighted import weighted_summaries
-from unknot.design.screening import OUTSIDE_SUBSET, complete, refuse_empty
-from unknot.engine.passes import Rows
+from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, refuse_empty
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import MISSING_ROWS, TOO_FEW_ROWS
 from unknot.findings.ranking import findings_of, obstacles
 from unknot.formula.functions import FACTORS, subject
 from unknot.formula.syntax import Call, Name, bare, names_in
-from unknot.formula.terms import Formula, Term
+from unknot.formula.terms import Formula
 from unknot.models.building import fit_formula
+from unknot.models.cases import count_complete
 from unknot.models.model import Model, Need
-from unknot.models.spec import PRECISION, ModelOptions, Spec
-from unknot.models.subset import blank_outside, count_inside
+from unknot.models.spec import FREQUENCY, PRECISION, ModelOptions, Spec
+from unknot.models.subset import blank_outside
 from unknot.models.weights import population_weights, weighed
 from unknot.output.blocks import Blocks, Heading, flatten, quiet
 from unknot.output.data import to_builtins
@@ -93,23 +93,28 @@ def describe(
     names = dict.fromkeys([*(name for name in used if name not in design), *limits])
     if not names:
         raise InputError("There is no variable to describe. Name some, or give no formula.")
-    inside, height = source, source.height
-    if spec.subset is not None:
-        inside, height = blank_outside(source, list(names)), count_inside(source)
-        if not height:
-            refuse_empty(source.height, Counter({OUTSIDE_SUBSET: source.height}))
+    counts = weights if spec.weight_type == FREQUENCY else None
+    marks = [] if spec.subset is None else [OUTSIDE_SUBSET]
+    if not (height := count_complete(source, marks, counts)):
+        refuse_empty(
+            source.height, Counter({OUTSIDE_SUBSET if marks else ZERO_WEIGHT: source.height})
+        )
+    inside = blank_outside(source, list(names), spec, counts)
     summaries, sampling = summarise_variables(inside, list(names))
-    doubts = _suspects(inside, summaries, limits)
+    gaps = [name for name, each in summaries.items() if each.n and each.finite < source.height]
+    of_rows = summaries
     if weights:
         summaries, sampling = weighted_summaries(inside, summaries, weights, not spec.is_survey)
+    levels = {name: each for name, each in summaries.items() if each.labels}
+    doubts = _suspects(inside, of_rows | levels, limits)
     if written:
         summaries |= _as_factors(written, summaries)
     tables = _tables(height, summaries) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ())) + as_observed
     if spec.weights and spec.weight_type != PRECISION:
-        notes.append(weighting(spec, source))
+        notes.append(weighting(spec))
     if spec.subset is not None:
-        notes.append(subset_sentence(spec.subset, height, source.height))
+        notes.append(subset_sentence(spec.subset, height, count_complete(source, [], counts)))
     if written and not model:
         written, model, more = _model(written, source, spec, summaries)
         notes += more
@@ -123,7 +128,10 @@ def describe(
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in summaries.values() for note in each.notes)
     notes = [str(note) for note in (*sampling, *source_notes(spec, source), *own, *notes)]
-    facts: dict[str, Any] = {"n_rows": height, "n_complete": _complete(inside, height, summaries)}
+    facts: dict[str, Any] = {
+        "n_rows": height,
+        "n_complete": count_complete(inside, gaps, counts) if gaps else height,
+    }
     facts["notes"] = notes + test_notes
     facts |= _capacity(model) if model else {}
     findings = []
@@ -138,7 +146,7 @@ def describe(
         shown = quiet(*notes)
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
-            description(list(summaries.values()), tables, notes, bool(weights)),
+            description(list(summaries.values()), tables, notes, bool(weights and not counts)),
             with_outcome(tables, test_notes),
             [each for each in opening if each not in shown],
             capacity(facts, model.family.two_valued) if model else None,
@@ -167,8 +175,9 @@ def _suspects(
 
 
 def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:
-    """Numbers that the formula uses only as codes, as in `factor(race)`, have no mean."""
-    codes, amounts = set[str](), set[str]()
+    """Numbers that the formula uses only as codes, as in `factor(race)` or `| id`, have no mean."""
+    codes = set(names_in(*(part for term in written.absorbed for part in term.parts)))
+    amounts = set[str]()
     for node in (*written.parts, *([] if written.outcome is None else [written.outcome])):
         inner = bare(node)
         while isinstance(inner, Call) and inner.function in FACTORS:
@@ -238,14 +247,6 @@ def _coding(summaries: _Summaries, model: Model | None) -> Columns:
         ]
     keys = ("variable", "level", "column", "reference")
     return columns_of([dict(zip(keys, row, strict=True)) for row in found])
-
-
-def _complete(source: Source, height: int, summaries: _Summaries) -> int:
-    """The rows that have every variable that could be read and is not empty."""
-    gaps = [each.name for each in summaries.values() if each.n and each.finite < height]
-    formula = Formula(None, tuple(Term((Name(name),)) for name in gaps))
-    rows = Rows(source, tuple(gaps), len(gaps) + 1)
-    return int(rows.run(lambda batch: complete(formula, batch).sum())) if gaps else height
 
 
 def _capacity(model: Model) -> dict[str, Any]:

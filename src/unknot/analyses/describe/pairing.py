@@ -84,6 +84,8 @@ def _crosstab(model: Model, factor: Factor, outcome: Factor) -> list[_Row]:
     counts = count_cells(model, [factor, outcome])
     weights = population_weights(model.spec, model.source)
     totals = count_cells(model, [factor, outcome], weights) if weights else counts
+    if model.counted:
+        counts = totals
     return [
         {
             "variable": factor.title,

@@ -82,19 +82,33 @@ def _rows(study: Study) -> Iterator[str]:
     model = study.model
     if not model.has(Need.VALUES):
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
-    elif lost := model.source.height - model.n:
-        outside = f"no place in the subset {model.spec.subset or ''}".strip()
-        named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: outside}
-        causes = {named.get(cause, "missing values") for cause in model.missing}
-        yield (
-            f"Of {model.source.height:,} observations, we excluded {lost:,} with "
-            f"{listed(sorted(causes), 'or')}, leaving {model.n:,}."
-        )
     else:
-        yield f"The analysis used {counted(model.n, 'observation')}."
+        yield from _exclusions(model)
     yield from imputation_method(model)
     if model.design.factors:
         yield "Categorical variables were coded against a reference level."
+
+
+def _exclusions(model: Model) -> Iterator[str]:
+    """Rows outside a survey's domain are not excluded: they still shape its errors."""
+    eligible, missing = model.tally.total, dict(model.tally.missing)
+    start = f"Of {eligible:,} observations"
+    if (subset := model.spec.subset) is not None:
+        eligible -= missing.pop(OUTSIDE_SUBSET, 0)
+        if model.survey:
+            yield (
+                f"{start}, {eligible:,} were in the domain {subset}; all the strata and sampling "
+                "units stayed in the design."
+            )
+        else:
+            yield f"{start}, {eligible:,} met the condition {subset}."
+        start = "Of those in the domain" if model.survey else "Of those"
+    if lost := eligible - model.n:
+        named = {ZERO_WEIGHT: "zero weight", OUTSIDE_SUBSET: "no place in the subset"}
+        causes = listed(sorted({named.get(cause, "missing values") for cause in missing}), "or")
+        yield f"{start}, we excluded {lost:,} with {causes}, leaving {model.n:,}."
+    elif subset is None:
+        yield f"The analysis used {counted(model.n, 'observation')}."
 
 
 def _inference(study: Study) -> Iterator[str]:
@@ -114,6 +128,10 @@ def _inference(study: Study) -> Iterator[str]:
         by = ", by Taylor linearization" if model.survey else ""
         allowed = allowed_for(model) + by
         yield f"Standard errors, intervals and tests of effects allowed for {allowed}."
+        if model.survey:
+            found = inference.covariance
+            tests = "" if model.completed else f", and the model's tests {found.df:,}"
+            yield f"The design had {found.design_df:,} degrees of freedom{tests}."
     elif not (family.fixed_dispersion or family.normal):
         yield "The dispersion was estimated from the Pearson residuals."
     if study.case.overdispersed:

@@ -64,11 +64,12 @@ def _steps(steps: Columns, facts: dict[str, Any], remarks: str) -> Section:
     shown = {**steps, "text": [f"start with {origin}", *moves]}
     shown |= {key: [None, *steps[key][1:]] for key in ("statistic", "p_value")}
     notes = [
-        f"P-values are from {facts['step_test']} tests." if facts["moves"] else None,
+        f"P-values are from {facts['step_test']} tests.",
         "A term with 0 df only repeats others, or never varies." if 0 in steps["df"] else None,
     ]
     table = Table(shown, ["text", "df", figure, "p_value"], notes=notes, most=_MOST_STEPS)
-    return Section("steps", f"Steps {way}, by {rule}{forced}", [table, remarks])
+    taken = table if facts["moves"] else f"The search began with {origin}, and took no step."
+    return Section("steps", f"Steps {way}, by {rule}{forced}", [taken, remarks])
 
 
 def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:

@@ -26,6 +26,7 @@ from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 
+_FEW_UNITS = 10
 _WEIGHT_TYPES: dict[str | None, str] = {
     PRECISION: "precision weights, as in R's lm (weight_type can say frequency or sampling)",
     SAMPLING: "a survey's sampling weights",
@@ -152,9 +153,7 @@ def headline(model: Model, title: str = "", verdict: str = "", subject: str = ""
     if design.outcome and not subject:
         subject = f"{'the ' if title else ''}{model_name(model)} of {design.outcome.title}"
     subject = subject or counted(len(design.formula.terms), "predictor")
-    rows = f"{model.n - model.copies:,} of {counted(model.source.height, 'row')}"
-    if model.counted:
-        rows = f"{counted(model.n, 'case')} in {rows}"
+    rows = f"{model.n:,} of {counted(model.tally.total, 'row')}"
     return f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}"
 
 
@@ -166,13 +165,13 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     if design.outcome and design.outcome.factor:
         other, event = design.outcome.factor.names
         countable = model.checks(Check.EVENTS) and (
-            model.spec.is_survey or not design.formula.weights
+            model.spec.is_survey or model.counted or not design.formula.weights
         )
         count = f", in {counted(round(model.events), 'row')}" if countable else ""
         yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
     if model.spec.weight_type and model.spec.weights and not model.origin:
         if not (model.survey and model.has(Need.ESTIMATES)):  # The next sentence then says it.
-            yield weighting(model.spec, model.source)
+            yield weighting(model.spec)
     elif design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):
@@ -180,6 +179,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     if model.survey and model.has(Need.ESTIMATES) and (found := infer(model).covariance).df:
         tests = "" if others or model.completed else f"; the model's t and F have {found.df:,}"
         yield f"The design has {found.design_df:,} df in the rows used{tests}."
+        yield from _unnamed_design(model.spec, found.design_df or 0)
     if all(same_effects(model, each) for each in others):
         yield from absorbed_sentences(model)
     if model.unpenalized:
@@ -187,7 +187,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     elif model.spec.profile and model.estimator.iterative:
         yield "Intervals and p-values are from the profile likelihood."
     if (subset := model.spec.subset) is not None:
-        yield subset_sentence(subset, model.source.height - _outside(model), model.source.height)
+        yield subset_sentence(subset, model.tally.total - _outside(model), model.tally.total)
     yield from imputation_sentences(model)
     if _lacking(model):
         yield _left_out(model)
@@ -205,15 +205,23 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
         yield "Any VIFs are unweighted, as there is no finite fit to weight them by."
 
 
-def weighting(spec: Spec, source: Source) -> str:
+def _unnamed_design(spec: Spec, df: int) -> Iterator[str]:
+    """Many surveys number their two or three units afresh in each stratum."""
+    if spec.cluster is None:
+        yield "Each row is taken as a sampling unit. If groups were drawn, name them in cluster."
+    elif spec.strata is None and df < _FEW_UNITS:
+        yield f"If {spec.cluster} is numbered afresh in each stratum, name the strata in strata."
+
+
+def weighting(spec: Spec) -> str:
     """Which type of weights was taken."""
     name = spec.weights
     if spec.weight_type != FREQUENCY:
         return f"Rows are weighted by {name}, taken as {_WEIGHT_TYPES[spec.weight_type]}."
-    said = f"Each row counts as many times as {name} says (frequency weights)"
-    if source.row_numbers is None:
-        return f"{said}."
-    return f"{said}, so the counts of rows here are of cases. Row numbers are those of the data."
+    return (
+        f"Each row counts as many times as {name} says (frequency weights), so the counts of rows "
+        "here are of cases. Row numbers are those of the data."
+    )
 
 
 def subset_sentence(subset: str, inside: int, height: int) -> str:
@@ -221,16 +229,16 @@ def subset_sentence(subset: str, inside: int, height: int) -> str:
 
 
 def _outside(model: Model) -> int:
-    return 0 if model.spec.subset is None else model.missing[OUTSIDE_SUBSET]
+    return 0 if model.spec.subset is None else model.tally.missing[OUTSIDE_SUBSET]
 
 
 def _lost(model: Model) -> int:
-    return model.source.height - _outside(model) - (model.n - model.copies)
+    return model.tally.total - _outside(model) - model.n
 
 
 def _lacking(model: Model) -> Counter[str]:
     """Why rows of the subset are left out."""
-    return model.missing - Counter({OUTSIDE_SUBSET: _outside(model)})
+    return model.tally.missing - Counter({OUTSIDE_SUBSET: _outside(model)})
 
 
 def _left_out(model: Model) -> str:
