@@ -15,6 +15,9 @@ DEGREE = 30
 CELLS_IN_MEMORY = 56_000_000
 """Values in a file or a lazy frame that is read into memory. A larger one is streamed."""
 
+REPEATED_ROWS = 200_000
+"""Cases for which rows are repeated by their frequency weights. A long table may be doubled."""
+
 CELLS_HELD = 12_000_000
 """Values that are kept from streamed data, as for ranks, quartiles and pictures."""
 

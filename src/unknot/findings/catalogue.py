@@ -19,6 +19,7 @@ from unknot.findings.rules import (
     sign_reversal,
     suspect_values,
     too_few_rows,
+    unused_counts,
 )
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
@@ -39,6 +40,7 @@ from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
 from unknot.findings.wording.suspect_values import word_suspect_values
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
+from unknot.findings.wording.unused_counts import word_unused_counts
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 
@@ -146,9 +148,17 @@ PRECISION_WEIGHTS = Rule(
     word_precision_weights,
     (Need.OUTCOME, Need.ROWS, Need.LEVERAGE, _SPARE_ROWS),
 )
+UNUSED_COUNTS = Rule(
+    "",
+    unused_counts.find,
+    word_unused_counts,
+    (Need.OUTCOME, Need.ROWS, Need.FORMULA),
+    own_model=True,
+)
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (
+    UNUSED_COUNTS,
     SATURATED,
     MISSING_ROWS,
     TOO_FEW_ROWS,

@@ -11,6 +11,8 @@ class Evidence:
     severity: str
     variables: list[str] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
+    final: bool = False
+    """Whether the model means so little that the later rules are not applied."""
     circular: bool = False
     """Whether it shows that the outcome is a formula of the predictors."""
     explains: list[str] = field(default_factory=list)

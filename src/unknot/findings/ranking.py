@@ -116,6 +116,8 @@ def _apply(
         covered = any(isinstance(each, rule.covered_by) for each in known)
         if rule.subject and not (new or covered or rule.subject in [u.subject for u in unseen]):
             outcome.silent.append(seen.subject(rule))
+        if new and new[-1].final:
+            break
         if follow and new and new[-1].refit and not seen.where:
             return _without_fault(case, rules[at + 1 :], known, outcome)
         if follow and new and new[-1].robust:

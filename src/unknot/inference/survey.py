@@ -46,20 +46,13 @@ def design_effects(model: Model, covariance: Covariance) -> Array:
     return np.where(model.estimated, effects, np.nan)
 
 
-def _scales(survey: Survey) -> tuple[Array, Array]:
-    """For each stratum, n/(n - 1), and what turns its total into the mean that is taken off."""
-    several = survey.sizes > 1
-    sizes = np.maximum(survey.sizes, 2)
-    return np.where(several, sizes / (sizes - 1), 1), several / sizes
-
-
 def _of_clusters(model: Model, survey: Survey, clusters: Clusters) -> tuple[Array, Array]:
     """A root of the whitened covariance, and how many units of each stratum are used."""
     sums = grouped_sums(model, clusters.of, len(clusters.ids))
     present = sums[:, -1] > 0
     scores = sums[present, :-1] @ model.fit.working.cov_factor
     strata = survey.cluster_strata[present]
-    factors, to_mean = _scales(survey)
+    factors, to_mean = survey.scales
     means = np.zeros((len(factors), scores.shape[1]))
     np.add.at(means, strata, scores * to_mean[strata, None])
     used = np.bincount(strata, minlength=len(factors))
@@ -71,7 +64,7 @@ def _of_clusters(model: Model, survey: Survey, clusters: Clusters) -> tuple[Arra
 def _of_rows(model: Model, survey: Survey) -> tuple[Array, Array]:
     """The same where each row is a unit. Their scores are too many to hold and centre."""
     cov_factor = model.fit.working.cov_factor
-    factors, to_mean = _scales(survey)
+    factors, to_mean = survey.scales
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
         block, score, _ = scores_of(model, batch)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from unknot.arguments import checked
+from unknot.data.paths import from_here
 from unknot.errors import InputError, nearest
 from unknot.output.blocks import Block, Blocks, Chart, Heading, flatten
 from unknot.output.data import records, to_builtins, to_csv, to_frame
@@ -156,7 +157,11 @@ class Result:
     def __getstate__(self) -> dict[str, Any]:
         """Closures cannot be pickled, so a pickle holds the words as written, and no pictures."""
         said = [each for each in flatten(self.blocks()) if not isinstance(each, Chart)]
-        return vars(self) | {"blocks": partial(list, said), "charts": dict}
+        return vars(self) | {
+            "blocks": partial(list, said),
+            "charts": dict,
+            "inputs": from_here(self.inputs),
+        }
 
     def __copy__(self) -> Self:
         return replace(self)

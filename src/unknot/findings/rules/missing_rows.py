@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.imputation.completion import imputable
+from unknot.models.cases import cases_in
 from unknot.models.model import Model
 
 _SERIOUS_WIDENING = 2
@@ -32,8 +31,8 @@ class MissingRows(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[MissingRows]:
     model, limit = case.model, case.limits.missing_share
-    missing = dict(sorted(model.missing.items(), key=lambda item: (-item[1], item[0])))
-    eligible = model.source.height - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)
+    missing = dict(sorted(model.tally.missing.items(), key=lambda item: (-item[1], item[0])))
+    eligible = model.tally.total - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)
     lost = eligible - model.n
     if not missing or lost / eligible < limit / 4:
         return []
@@ -61,5 +60,6 @@ def _with_outcome(model: Model) -> int:
     """The rows that have all that is not imputed."""
     formula = replace(model.design.formula, terms=())
     if {*model.missing} <= {*imputable(model.design.formula)}:
-        return model.source.height
-    return model.rows.run(lambda batch: int(np.count_nonzero(complete(formula, batch))))
+        return model.tally.total
+    counts = model.spec.weights if model.counted else None
+    return model.rows.run(lambda rows: int(cases_in(rows, counts)[complete(formula, rows)].sum()))
