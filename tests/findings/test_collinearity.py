@@ -98,7 +98,9 @@ def test_a_chain_is_split_into_its_clusters_with_the_costliest_first(random):
     data["link"] = blocks.sum(axis=1) + random.normal(0, 1.5, 300)
     data["y"] = 0.2 * blocks[:, 2] + random.normal(size=300)
     found = groups(uk.check(data, "y ~ ."))
-    members = [{name[0] for name in each.variables} - {"l"} for each in found]
+    costly, rest = (each.evidence for each in found)
+    clusters = [costly["terms"], rest["terms"], *rest["other_groups"]]
+    members = [{name[0] for name in each} - {"l"} for each in clusters]
     assert (members[0], sorted(map(sorted, members))) == ({"r"}, [["p"], ["q"], ["r"], ["s"]])
     assert [each.severity for each in found].count("serious") == 1
 
@@ -150,4 +152,46 @@ def test_the_next_step_gives_the_figures_that_are_quoted(random, options):
         assert quoted[key] == pytest.approx(row[key])
     now, then = (each["ci_high"] - each["ci_low"] for each in (by_drops[frozenset()], row))
     assert quoted["ci_ratio"] == pytest.approx(now / then)
-    assert following.facts["reason"] == found.suggestion
+    assert found.suggestion in following.facts["reason"]
+
+
+def test_a_reversal_inside_a_group_is_its_symptom():
+    found = uk.check(dataset("DAAG", "litters"), "brainwt ~ lsize + bodywt", exposure="lsize")
+    (reversal,) = only(found, "overlap").evidence["reversals"]
+    assert reversal["crude"] < 0 < reversal["adjusted"]
+    assert "sign_reversal" not in codes(found)
+    assert "sign reversal" not in found.facts["fine"]
+
+
+def panel(random, between):
+    unit = np.repeat(np.arange(20), 8)
+    level = random.normal(size=20)[unit]
+    data = pd.DataFrame({"unit": [f"u{at}" for at in unit], "z": random.normal(size=160)})
+    data["x"] = between * level + random.normal(size=160)
+    return data.assign(y=data.x - 6 * between * level + data.z + random.normal(size=160))
+
+
+@pytest.mark.parametrize("between", [1, 5])
+def test_fixed_effects_are_never_offered_for_dropping(random, between):
+    data = panel(random, between)
+    found = uk.check(data, "y ~ x + z + unit", exposure="x")
+    (told,) = (each for each in found.findings if each.code in ("overlap", "sign_reversal"))
+    assert (told.severity, told.action) == ("caution", None)
+    assert "mediator" not in told.advice
+
+
+def test_controls_and_their_fixed_effects_get_no_finding_and_no_all_clear(random):
+    found = uk.check(panel(random, 5), "y ~ x + z + unit", exposure="z")
+    assert {"overlap", "sign_reversal"}.isdisjoint(codes(found))
+    assert {"collinearity", "sign reversal"}.isdisjoint(found.facts["fine"])
+    assert all(", " in each.strip() for each in found.facts["not_checked"])
+
+
+def test_simpsons_paradox_needs_only_one_significant_estimate():
+    iris = dataset("datasets", "iris")
+    found = uk.check(iris, "Sepal.Width ~ Sepal.Length + Species")
+    (effect,) = only(found, "sign_reversal").evidence["effects"]
+    assert effect["crude"] == pytest.approx(
+        np.polyfit(iris["Sepal.Length"], iris["Sepal.Width"], 1)[0]
+    )
+    assert effect["adjusted_p_value"] < 0.05 < effect["crude_p_value"]

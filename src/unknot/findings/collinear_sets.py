@@ -28,7 +28,8 @@ def find_collinear_sets(case: Case) -> list[CollinearSet]:
     sets = []
     for each in findings_of(case, *rules, CODING, OVERLAP):
         if each.code == "overlap":
-            sets.append(CollinearSet([places[name] for name in each.evidence["terms"]]))
+            groups = [each.evidence["terms"], *each.evidence.get("other_groups", ())]
+            sets += [CollinearSet([places[name] for name in group]) for group in groups]
         elif each.code != "coding":
             sets.append(CollinearSet(_members(case, each), each))
     return sorted(sets, key=lambda each: case.exposure.isdisjoint(each.terms))

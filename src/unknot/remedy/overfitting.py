@@ -6,6 +6,8 @@ from unknot.models.model import Model, Need
 
 NEGLIGIBLE = 0.02
 """Our choice: a share of the prediction error that is not worth a less plain model."""
+_HARMFUL = 0.05
+"""Our choice: the share from which shrinkage is advised before it has been tried."""
 
 _FEWEST_SLOPES = 3
 """Stein: with fewer, no shrinkage improves on maximum likelihood whatever the truth."""
@@ -28,12 +30,12 @@ def excess_error(model: Model) -> float:
     return float(error(irreducible + added) / error(irreducible) - 1)
 
 
-def calls_for_shrinkage(model: Model) -> bool:
+def calls_for_shrinkage(model: Model, least: float = _HARMFUL) -> bool:
     """Whether a shrunk fit should be the default for prediction. Firth's is shrunk already."""
     if not model.has(Need.OUTCOME, Need.PREDICTION) or model.spec.firth:
         return False
     excess = excess_error(model)
-    return excess == np.inf or (excess > NEGLIGIBLE and slope_count(model) >= _FEWEST_SLOPES)
+    return excess == np.inf or (excess > least and slope_count(model) >= _FEWEST_SLOPES)
 
 
 def slope_count(model: Model) -> int:

@@ -207,5 +207,5 @@ def test_bad_options(options):
 
 def test_each_row_has_its_call_in_the_list():
     found = uk.remedies(uk.example(), "CAL_followup ~ CAL + plaque + bleeding", folds=3)
-    listed = str(found).partition("in the same order\n")[2].partition("\n\n")[0]
-    assert [each.strip() for each in listed.split("\n")] == [row["call"] for row in rows(found)]
+    lines = [each.strip() for each in str(found).splitlines()]
+    assert all(lines[lines.index(f"{row['remedy']}:") + 1] == row["call"] for row in rows(found))

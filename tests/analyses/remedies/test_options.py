@@ -57,7 +57,10 @@ def test_errors_before_and_after_are_the_models_own(outcome, options, fit, covar
         assert "AIC" not in said(each)
         assert each.facts["aic"] is None or np.isnan(each.facts["aic"])
         assert all(f"{key}=" in said(each) for key in options)
-    compared = uk.remedies(STATES, formula, folds=0, **options)
+    unlinked = STATES.drop(columns=["state", "region"]).sample(frac=1, random_state=0)
+    compared = uk.remedies(
+        STATES if "cluster" in options else unlinked, formula, folds=0, **options
+    )
     estimates = rows(compared, "estimates")
     for name, errors in [("as it is", before), ("pruned", after[0]), ("centred", after[1])]:
         own = [row["std_error"] for row in estimates if row["remedy"] == name]
@@ -85,13 +88,14 @@ def test_the_score_is_tested_by_the_models_own_errors():
 
 def test_no_verdict_rests_on_the_errors_of_an_overdispersed_model():
     formula = "gsp ~ pcap + pc + emp + unemp"
+    unlinked = STATES.drop(columns=["state", "region"]).sample(frac=1, random_state=0)
     plain, quasi = (
-        uk.remedies(STATES, formula, family=family, exposure="pcap", folds=0)
+        uk.remedies(unlinked, formula, family=family, exposure="pcap", folds=0)
         for family in ("poisson", "quasipoisson")
     )
-    assert [row["moved"] for row in rows(plain)] == [row["moved"] for row in rows(quasi)]
-    assert plain.facts["reason"] == quasi.facts["reason"]
-    assert (column(plain, "std_error") < column(quasi, "std_error") / 5).all()
+    assert plain.findings[0].evidence["kind"] == "overdispersion"
+    for key in ("moved", "std_error", "call"):
+        assert [row[key] for row in rows(plain)] == [row[key] for row in rows(quasi)]
     plain, quasi = (
         uk.combine(STATES, formula, variables=["pcap", "pc"], family=family)
         for family in ("poisson", "quasipoisson")

@@ -109,3 +109,31 @@ def test_the_lasso_reaches_the_penalties_that_spectra_need():
     # With fewer rows than columns, glmnet's grid would end at a hundredth of the largest.
     lasso, ridge = (method(meats[:90], "fat ~ .", folds=3) for method in (uk.lasso, uk.ridge))
     assert lasso.facts["cv_error"] < 1.3 * ridge.facts["cv_error"]
+
+
+def test_dependent_rows_come_first_and_every_call_allows_for_them(random):
+    data = correlated(random, 40, 2, 0.95, np.ones(2)).assign(id=range(40))
+    data = pd.concat([data] * 6, ignore_index=True)
+    data["y"] += random.normal(0, 0.3, len(data))
+    found = uk.remedies(data, "y ~ x0 + x1", folds=0)
+    assert (codes(found)[0], found.facts["first"]) == ("dependent_rows", "dependent_rows")
+    assert all('cluster="id"' in row["call"] for row in rows(found))
+
+
+def test_a_leak_is_not_shrunk(random):
+    data = correlated(random, 80, 8, 0, np.ones(8)).assign(y=lambda d: (d.x0 > 0) * 1)
+    assert SHRUNK.isdisjoint(
+        row["kind"] for row in rows(uk.remedies(data, "y ~ .", goal="predict"))
+    )
+
+
+def test_copies_get_only_the_remedies_that_end_the_dependency(random):
+    data = correlated(random, 100, 2, 0, np.ones(2)).assign(a=lambda d: 2 * d.x0, b=lambda d: -d.x0)
+    _, *remedies = rows(uk.remedies(data, "y ~ .", folds=3))
+    assert remedies
+    assert all(row["max_vif"] < 2 for row in remedies)
+
+
+def test_with_no_folds_few_rows_still_get_ridge(random):
+    data = correlated(random, 40, 12, 0, np.ones(12))
+    assert chosen(uk.remedies(data, "y ~ .", goal="predict", folds=0))["kind"] == "ridge"

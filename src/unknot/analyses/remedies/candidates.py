@@ -25,6 +25,7 @@ from unknot.remedy.alternatives import (
     shrunk,
 )
 from unknot.remedy.centring import centred_formula
+from unknot.remedy.overfitting import calls_for_shrinkage
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.lasso import Lasso
@@ -38,6 +39,7 @@ _METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr(),
 _BESIDE_TERMS = ("outcome", "intercept", "offsets", "absorbed")
 _NAMES = {"pcr": "components", "pls": "partial least squares"}
 _SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
+_NO_FOLDS = "Not scored here, as tuning it takes cross-validation."
 _FIRTH = "Left out, as Firth's likelihood is penalized already. Leave firth out to include it."
 
 _Plan = Callable[[], Alternative]
@@ -52,7 +54,11 @@ class Validation:
 
 
 def alternatives(
-    case: Case, groups: list[CollinearSet], advised: list[str], validation: Validation | None
+    case: Case,
+    groups: list[CollinearSet],
+    advised: list[str],
+    validation: Validation | None,
+    shrink: bool,
 ) -> list[Alternative]:
     """The model as it is comes first. `advised` are the formulas that the findings recommend."""
     model = case.model
@@ -64,7 +70,7 @@ def alternatives(
     formula = centred_formula(model.design) if model.has(Need.FORMULA, Need.VALUES) else None
     centring = bool(rewrite and formula and {*rewrite.terms} == {*formula.terms})
     if rewrite and not centring:
-        plan = Alternative("rewrite", "as check advises", advised=True, formula=advised[0])
+        plan = Alternative("rewrite", _change(model, rewrite), advised=True, formula=advised[0])
         plans.insert(0, partial(rewritten, model, held, plan, rewrite))
     if model.has(Need.FORMULA, Need.VALUES):
         if formula:  # No fitted value changes, nor any error.
@@ -73,8 +79,10 @@ def alternatives(
         plans += _scores(case, groups, held)
     if groups:
         plans.append(partial(pruned, model, held, _rules(case, groups)))
-    if validation:
+    if shrink and validation:
         plans += _shrinkage(validation)
+    elif shrink and case.goal == "predict" and model.has(Need.ROWS) and calls_for_shrinkage(model):
+        plans.append(partial(Alternative, "ridge", "ridge", note=_NO_FOLDS, deferred=True))
     return [first, *(plan() for plan in progress(plans, "Remedies"))]
 
 
@@ -92,6 +100,15 @@ def _advice(model: Model, advised: list[str]) -> tuple[list[int], Formula | None
         elif not spare:
             return [], formula
     return sorted(spare), None
+
+
+def _change(model: Model, formula: Formula) -> str:
+    """A name for another formula, by what is new in it."""
+    own = model.design.formula
+    new = [term.name for term in formula.terms if term not in own.terms]
+    if formula.outcome != own.outcome:
+        new.insert(0, str(formula.outcome))
+    return f"with {listed(new, most=2)}" if new else "rewritten"
 
 
 def detailed(groups: list[CollinearSet]) -> list[CollinearSet]:
@@ -162,14 +179,20 @@ def _choices(case: Case, groups: list[CollinearSet]) -> Iterator[Alternative]:
 
 
 def _dropped_singly(case: Case, group: CollinearSet) -> list[int]:
-    """Any member of a formula; or a factor of a few levels, which may be a number cut in bands."""
+    """Any member of a formula, and any factor of a few levels, which may be a number cut in bands.
+
+    Any covariate of an exposure may be a mediator, so `check` gives the estimate without it too.
+    """
     terms = _droppable(case, group)
     if group.formula:
         return terms
     if several_exposures(case, group.terms):
         return []
     free = _free(case, group)
-    return [term for term in terms if term not in free]
+    singly = [term for term in terms if term not in free]
+    if case.goal == "explain" and not case.exposure.isdisjoint(group.terms):
+        singly += [term for term in compared(case, group.terms) if term not in singly]
+    return singly
 
 
 def _scores(case: Case, groups: list[CollinearSet], held: HeldOut | None) -> Iterator[_Plan]:

@@ -8,6 +8,7 @@ import numpy as np
 from unknot.analyses.shared.changes import beyond_margin, compared_measures
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.inference.kinds import infer
 from unknot.models.folds import error_of
 from unknot.models.model import Model
@@ -110,13 +111,14 @@ def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estim
     for at, column in enumerate(design.columns[1:], 1):
         centred = remedy.kind == "center"
         term = column.term if centred else places.get(design.formula.terms[column.term])
+        is_read = term is None or not is_fixed_effects(before, term)
         yield Estimate(
             column.name,
             short_label(column.label, remedy.score) if remedy.score else column.label,
             term,
             old[at],
             **{key: own[key][at] for key in ("estimate", "std_error", "ci_low", "ci_high")},
-            moved=bool(moved[at] or (term in before.exposure and notable[at])),
+            moved=bool((moved[at] and is_read) or (term in before.exposure and notable[at])),
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from unknot.analyses.check.function import Goal, case_of
 from unknot.analyses.remedies.candidates import Validation, alternatives
 from unknot.analyses.remedies.consequences import Consequence, consequence
-from unknot.analyses.remedies.recommendation import recommend, root_causes
+from unknot.analyses.remedies.recommendation import may_be_leakage, recommend, root_causes
 from unknot.analyses.remedies.text import headline_estimate, remedy_blocks
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
@@ -21,7 +21,7 @@ from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import find_collinear_sets
-from unknot.findings.ranking import diagnose, obstacles
+from unknot.findings.ranking import Diagnosis, diagnose, obstacles
 from unknot.findings.thresholds import thresholds_from
 from unknot.inference.kinds import infer
 from unknot.models.folds import MOST_FOLDS, split
@@ -30,14 +30,13 @@ from unknot.models.resampling import generator
 from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Chart
 from unknot.output.tables import Columns
-from unknot.remedy.overfitting import calls_for_shrinkage
+from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage
 
 _FIGURES = ("estimate_before", "estimate", "std_error", "ci_low", "ci_high")
 _WIDE = 120
 """The rank beyond which there are 5 folds. Tuning inside each fold costs their number squared."""
-_HEAVY, _TOO_HEAVY = 2e5, 5e6
-"""Rows × columns × (1 + columns / 10) at which an iterative fit gets 5 folds, and at which
-its shrunk fits wait to be asked for."""
+_TOO_HEAVY = 5e6
+"""Rows × columns × (1 + columns / 10) at which iterative shrunk fits wait to be asked for."""
 
 
 def remedies(
@@ -59,7 +58,8 @@ def remedies(
     centring, combining, pruning, ridge, the lasso, principal components and partial least squares.
     All use the same rows and folds, and whatever a remedy chooses is chosen again inside each fold.
     To explain, it recommends what `check` advises. To predict, shrinkage is the default when rows
-    are few for the coefficients, and otherwise the model as it is.
+    are few for the coefficients, and otherwise the model as it is. If `check` rejects the model's
+    errors, every fit has the errors that it advises.
 
     Args:
         goal: "explain" to interpret effects, or "predict".
@@ -68,7 +68,7 @@ def remedies(
         baseline: The predictor that the outcome is a change from. It is never dropped.
         thresholds: Changes to the thresholds that find the groups, such as vif=10.
         folds: The number of folds for cross-validation, or 0 for none. By default 10, or 5 for a
-            large model.
+            model that is wide or not linear.
 
     Example:
         >>> import unknot as uk
@@ -85,19 +85,26 @@ def remedies(
     if goal == "predict" or folds:
         model.require("Cross-validating remedies", Need.OBSERVED)
     case = case_of(model, goal, exposure, keep, baseline, limits)
-    checked = diagnose(case).findings
+    diagnosis = diagnose(case)
+    checked, causes = diagnosis.findings, root_causes(diagnosis.findings)
+    case = replace(case, model=_with_advised_errors(case, diagnosis))
+    corrected, model = case.model is not model, case.model
     advised = [each.recommended for each in checked if each.recommended]
     if baseline:
         case = replace(case, keep=case.keep | {*terms_named(model, baseline, "baseline", True)})
     with small_matrices(len(model.design.columns)):
         groups = find_collinear_sets(case)
-        overfits = case.saturated or (goal == "predict" and calls_for_shrinkage(model))
-        validation = _validation(model, folds, seed) if groups or overfits else None
-        plans = alternatives(case, groups, advised, validation)
-        tried = [consequence(case, each) for each in plans]
+        overfits = case.saturated or (goal == "predict" and calls_for_shrinkage(model, NEGLIGIBLE))
+        # A formula among predictors is cured by a drop, and shrinkage would only reward a leak.
+        shrink = overfits or any(not each.formula for each in groups)
+        shrink &= not any(map(may_be_leakage, causes))
+        validation = _validation(model, folds, seed) if groups or shrink else None
+        plans = alternatives(case, groups, advised, validation, shrink)
+        first, *others = (consequence(case, each) for each in plans)
+    tried = [first, *(each for each in others if each.remedy.advised or each.max_vif != np.inf)]
     if goal == "predict":
         tried[1:] = sorted(tried[1:], key=lambda each: np.nan_to_num(each.cv_error, nan=np.inf))
-    advice = recommend(case, checked, tried)
+    advice = recommend(case, checked, tried, corrected)
     names = model.design.names
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
@@ -108,16 +115,27 @@ def remedies(
         "recommended": advice.choice.remedy.name,
         "reason": advice.reason,
         "call": advice.choice.call,
+        "first": advice.first.code if advice.first else None,
         "folds": validation.folds.count if validation else 0,
         "seed": seed,
     }
-    causes = root_causes(checked)
     found = [*causes, *obstacles(case), *(each.formula for each in groups if each.formula)]
     findings = list({each.headline: each for each in found}.values())
     shown = findings[: len(causes)], findings[len(causes) :]
     blocks = partial(remedy_blocks, case, groups, tried, advice, *shown, facts["folds"])
     charts = partial(_before_and_after, model, [advice.choice, *tried])
     return result("remedies", model, tables, findings, blocks, facts, charts)
+
+
+def _with_advised_errors(case: Case, diagnosis: Diagnosis) -> Model:
+    """On the same rows and terms, since nothing is dropped unasked."""
+    for each in diagnosis.evidence:
+        if each.refit:
+            break
+        robust = each.robust if each.severity != "note" else None
+        if robust and (robust.n, robust.design.names) == (case.model.n, case.design.names):
+            return robust
+    return case.judged if case.model.has(Need.FORMULA) else case.model
 
 
 def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart]:
@@ -139,7 +157,7 @@ def _validation(model: Model, folds: int | None, seed: int) -> Validation | None
         return None
     width = len(model.design.columns)
     work = model.n * width * (1 + width / 10) if model.estimator.iterative else 0
-    count = folds or (5 if model.rank > _WIDE or work > _HEAVY else 10)
+    count = folds or (5 if model.rank > _WIDE or model.estimator.iterative else 10)
     return Validation(split(model, count, seed), seed, bool(folds) or work <= _TOO_HEAVY)
 
 

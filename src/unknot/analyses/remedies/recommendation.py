@@ -9,13 +9,12 @@ from unknot.findings.case import Case
 from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.output.finding import Finding
 from unknot.output.words import apart
-from unknot.remedy.overfitting import calls_for_shrinkage, excess_error
+from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
 
 _CAUSES = (
     "suspect_values",
     "influential_rows",
     "broken_identity",
-    "outcome_type",
     "dependent_rows",
     "separation",
     "coupling",
@@ -28,6 +27,8 @@ _CLEAR = 3
 Two would not do, since the best of a dozen is picked."""
 _WORTHWHILE = 0.05
 """Simulated: the share of the default's error that it must also save."""
+_SLIGHT = 0.01
+"""Our choice: the share that shrinkage must be seen to save, where little is expected of it."""
 _LASSO_MARGIN = 0.01
 """Simulated: the share by which the lasso must beat ridge."""
 _COMPONENT_MARGIN = 0.05
@@ -41,25 +42,47 @@ class Recommendation(NamedTuple):
     reason: str
     source: Finding | None = None
     """The finding of `check` whose advice it is."""
+    first: Finding | None = None
+    """A serious finding that the choice does not cure."""
+    corrected: bool = False
+    """Whether every fit has the errors that `check` advises, in place of those asked for."""
 
 
 def root_causes(findings: list[Finding]) -> list[Finding]:
-    """Those that `check` ranks above all approximate collinearity."""
+    """Overdispersion, and the faults that `check` ranks above all approximate collinearity."""
     codes = [each.code for each in findings]
     leading = findings[: codes.index("overlap")] if "overlap" in codes else findings
-    return [each for each in leading if each.code in _CAUSES and each.severity != "note"]
+    causes = [each for each in leading if each.code in _CAUSES]
+    causes += [each for each in findings if each.evidence.get("kind") == "overdispersion"]
+    return [each for each in causes if each.severity != "note"]
 
 
-def recommend(case: Case, findings: list[Finding], tried: list[Consequence]) -> Recommendation:
-    advice = _as_check_advises(case, findings, tried)
+def may_be_leakage(cause: Finding) -> bool:
+    """Many predictors can separate a few rows by chance, but one or two seldom do."""
+    by_few = cause.code == "separation" and len(cause.variables) <= 2
+    return cause.severity == "serious" and (by_few or cause.code == "coupling")
+
+
+def recommend(
+    case: Case, findings: list[Finding], tried: list[Consequence], corrected: bool
+) -> Recommendation:
+    advice, causes = _as_check_advises(case, findings, tried), root_causes(findings)
     # Cross-validation would reward a fault such as target leakage, so its cure comes first.
-    cures_cause = advice.choice.remedy.advised and advice.source in root_causes(findings)
-    if case.goal == "predict" and not cures_cause:
+    cures_cause = advice.choice.remedy.advised and advice.source in causes
+    if case.goal == "predict" and not (cures_cause or any(map(may_be_leakage, causes))):
         advice = _to_predict(case, tried, advice)
-    if causes := [each for each in root_causes(findings) if each is not advice.source]:
-        first = f"{causes[0].headline} Deal with that first, as it may change what follows."
-        return advice._replace(reason=f"{first} {advice.reason}")
-    return advice
+    if advice.choice.remedy.tuned:  # Its estimates are finite.
+        causes = [each for each in causes if each.code != "separation"]
+    causes = [each for each in causes if not (cures_cause and each is advice.source)]
+    first = next((each for each in causes if each.severity == "serious"), None)
+    said = [advice.reason]
+    if cause := first or next(iter(causes), None):
+        said = [cause.headline, cause.suggestion]
+        if may_be_leakage(cause) and case.goal == "predict":
+            said.append("No shrunk fit is tried, as it would keep any leak.")
+        elif cause is not advice.source:
+            said += ["Apart from that:", advice.reason]
+    return advice._replace(reason=" ".join(said), first=first, corrected=corrected)
 
 
 def _as_check_advises(
@@ -76,7 +99,9 @@ def _as_check_advises(
             reason += f" In the model as it is: {lead.headline} {lead.suggestion}"
         return Recommendation(advised, reason, source)
     if lead:
-        return Recommendation(tried[0], lead.suggestion, lead)
+        return Recommendation(tried[0], f"{lead.headline} {lead.suggestion}", lead)
+    if tried[0].max_vif >= case.limits.vif or any(each.remedy.kind == "prune" for each in tried):
+        return Recommendation(tried[0], "No collinearity here calls for a remedy.")
     return Recommendation(tried[0], "There is no sign of collinearity, so nothing to remedy.")
 
 
@@ -87,29 +112,39 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     scored = [each for each in allowed if np.isfinite(each.cv_error)]
     shrunk = [each for each in allowed if each.remedy.tuned]
     default, reason = plain.choice, plain.reason
+    best = min(_steady(shrunk), key=_handicapped, default=None)
+    ridge = next((each for each in tried if each.remedy.kind == "ridge"), None)
     if calls_for_shrinkage(model):
-        reason = f"{overfitting_cost(case, excess_error(model))} Shrinkage is then the default."
-        if shrunk:
-            default = min(_steady(shrunk), key=_handicapped)
-            reason += _why_this_method(default, shrunk)
-        elif ridge := next((each for each in tried if each.remedy.kind == "ridge"), None):
-            default = ridge if ridge.remedy.deferred else default
-            reason += f" Ridge is the usual choice. {ridge.remedy.note}"
+        reason = overfitting_cost(case, excess_error(model))
+        if best:
+            default = best
+            reason += f" Shrinkage is then the default. {_why_this_method(best, shrunk)}"
+        elif ridge and ridge.remedy.deferred:
+            default = ridge
+            reason += f" Shrinkage is then the default, and ridge is usual. {ridge.remedy.note}"
         else:
-            reason += " But no shrunk fit is tried here, as that takes cross-validation."
+            reason += " Shrinkage might win some back, but no shrunk fit can be tuned here."
+    elif best and calls_for_shrinkage(model, NEGLIGIBLE) and _saves(best, default, _SLIGHT):
+        default, reason = best, f"{_beside(best, tried[0])} The gain is small."
     elif scored and default is tried[0]:
         reason = f"No remedy predicts clearly better. {_why_keep(case)}"
     if clear := [each for each in scored if _clearly_better(each, default)]:
-        best = min(clear, key=lambda each: each.cv_error)
-        least, rival = apart([best.cv_error, default.cv_error], 4)
-        reason = (
-            f"Its CV error is {least}, against {rival} for '{default.remedy.name}', and the gain "
-            "is steady across the folds."
-        )
-        default = best
+        default = min(clear, key=lambda each: each.cv_error)
+        reason = f"{_beside(default, tried[0])} The gain is steady across the folds."
     if scored:
         reason += " That holds while new data keep the same pattern of correlation."
     return Recommendation(default, reason, plain.source if default is plain.choice else None)
+
+
+def _beside(choice: Consequence, plain: Consequence) -> str:
+    if choice is plain or np.isnan(plain.cv_error):
+        return "It has the least CV error."
+    ours, theirs = apart([choice.cv_error, plain.cv_error], 4)
+    return f"Its CV error is {ours}, against {theirs} for the model as it is."
+
+
+def _saves(one: Consequence, other: Consequence, share: float) -> bool:
+    return bool(one.cv_error < (1 - share) * other.cv_error)
 
 
 def _steady(shrunk: list[Consequence]) -> list[Consequence]:
@@ -125,8 +160,8 @@ def _why_keep(case: Case) -> str:
 
 def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
     if choice is min(shrunk, key=lambda each: each.tuning_error):
-        return " Of the shrunk fits, this has the least error as tuned."
-    return " No other shrunk fit does better by enough to rely on."
+        return "Of the shrunk fits, this has the least error as tuned."
+    return "As tuned, no other shrunk fit does better by enough to rely on."
 
 
 def _handicapped(shrunk: Consequence) -> float:
@@ -146,4 +181,4 @@ def _clearly_better(one: Consequence, default: Consequence) -> bool:
     if len(gains) < 3:  # Two clusters cannot show that a gain is steady.
         return False
     steady = gains.mean() > _CLEAR * gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(steady and one.cv_error < (1 - _WORTHWHILE) * default.cv_error)
+    return bool(steady) and _saves(one, default, _WORTHWHILE)

@@ -53,10 +53,11 @@ def remedy_blocks(
         *quiet(unsought if too_wide_to_search(case) else None),
     ]
     choice = advice.choice
-    if not (groups or folds) and choice is tried[0]:
+    if not (groups or folds or advice.first or advice.corrected) and choice is tried[0]:
         return [opening, callouts([*causes, *obstacles]), _nothing_to_remedy(case, tried, advice)]
-    name = "keep the model as it is" if choice is tried[0] else choice.remedy.name
-    call = choice.action if len(choice.call) <= _LONGEST_CALL else None
+    if len(tried) == 1:
+        return [opening, callouts([*causes, *obstacles]), _recommendation(case, tried, advice)]
+    errors = "Every fit here has the errors that check advises." if advice.corrected else None
     estimates = _exposure(case, tried) if case.exposure else None
     if case.goal == "explain":
         estimates = estimates or _estimates(case, tried)
@@ -64,13 +65,27 @@ def remedy_blocks(
         opening,
         callouts(causes),
         Section("groups", "", _groups(case, groups)),
-        Section("comparison", "", [_comparison(case, tried, folds), _left_out(tried)]),
+        Section("comparison", "", [errors, _comparison(case, tried, folds), _left_out(tried)]),
         estimates,
         _moves(case, tried) if case.goal == "explain" else None,
         callouts([each for each in obstacles if each.code != "dependency"]),
-        _calls(case, tried) if len(tried) > 1 else None,
-        Section("recommendation", f"Recommended, to {case.goal}: {name}.", [advice.reason, call]),
+        _calls(case, tried),
+        _recommendation(case, tried, advice),
     ]
+
+
+def _recommendation(case: Case, tried: list[Consequence], advice: Recommendation) -> Section:
+    choice, name = advice.choice, advice.choice.remedy.name
+    calls = [choice.action if len(choice.call) <= _LONGEST_CALL else None]
+    if advice.first and choice is tried[0]:
+        name, calls = "deal with the serious finding first", [advice.first.action]
+    elif advice.first:
+        name = f"deal with the serious finding first, then {name}"
+        calls.insert(0, advice.first.action)
+    elif choice is tried[0]:
+        name = "keep the " + ("terms, with other errors" if advice.corrected else "model as it is")
+    title = f"Recommended, to {case.goal}: {name}."
+    return Section("recommendation", title, [advice.reason, calls])
 
 
 def _nothing_to_remedy(case: Case, tried: list[Consequence], advice: Recommendation) -> Section:
@@ -115,7 +130,7 @@ def _comparison(case: Case, tried: list[Consequence], folds: int) -> Table:
     table = {
         "label": [each.remedy.name for each in tried],
         "max_vif": [_known(each.max_vif) for each in tried],
-        "written": [_known(each.max_written_vif) for each in tried],
+        "written": [None if each.remedy.tuned else _known(each.max_written_vif) for each in tried],
         "terms": [_term_count(case, each.remedy) for each in tried],
         "fit": [_known(each.explained) for each in tried],
         "cv_error": [None if each.remedy.note else each.cv_error for each in tried],
@@ -144,8 +159,6 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
     for each in tried:
         if each.remedy.kind == "prune":
             yield f"Pruning drops {_few(case, each.remedy) or 'nothing'}."
-        if each.remedy.kind == "ridge" and each.remedy.tuned:
-            yield "Ridge's VIF is that of its shrunk slopes, so it can be below 1."
     if case.goal == "predict" and (reason := case.model.why_not(Need.PREDICTION)):
         yield f"There is no cross-validation or shrinkage, as {reason}."
     if folds:
@@ -213,7 +226,7 @@ def _moves(case: Case, tried: list[Consequence]) -> Section | None:
         if each.moves and each.remedy.kind in ("alone", "drop", "prune"):
             said.setdefault(frozenset(each.remedy.dropped), _move(case, tried[0], each))
     lines = Bullets(list(said.values())[:_MOST_MOVES])
-    rest = pointer("The column 'moved' has the rest.") if len(said) > _MOST_MOVES else None
+    rest = pointer("The table 'estimates' has the rest.") if len(said) > _MOST_MOVES else None
     title = "A drop changes what other estimates mean"
     return Section("moves", title, [lines, rest]) if said else None
 
@@ -230,9 +243,10 @@ def _move(case: Case, first: Consequence, drop: Consequence) -> str:
 
 
 def _calls(case: Case, tried: list[Consequence]) -> Section:
-    calls = [each.action for each in tried if len(each.call) <= _LONGEST_CALL]
+    short = [each for each in tried if len(each.call) <= _LONGEST_CALL]
+    calls: Blocks = [[f"{each.remedy.name}:", each.action] for each in short if each.action]
     notes = []
-    if len(calls) < len(tried):
+    if len(short) < len(tried):
         notes.append("Longer calls are in the column 'call' (--format csv).")
     if not case.model.has(Need.FORMULA):
         notes.append("For the calls that change the formula, pass the data.")
@@ -241,4 +255,4 @@ def _calls(case: Case, tried: list[Consequence]) -> Section:
         notes.append(f"All are compared on the same rows. {caveat}")
     if case.model.completed:
         notes.append(IMPUTES_AFRESH)
-    return Section("calls", "To make each, in the same order", [calls, quiet(*notes)])
+    return Section("calls", "To make each", [calls, quiet(*notes)])

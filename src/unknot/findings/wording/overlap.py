@@ -8,12 +8,13 @@ import numpy as np
 from unknot.collinearity.trends import Trend
 from unknot.findings.case import Case
 from unknot.findings.rules.overlap.choices import Choice, Slope
-from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost, is_precise
+from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
-from unknot.findings.rules.overlap.symptoms import AssociatedFactors, Correlations, Pattern
+from unknot.findings.rules.overlap.symptoms import AssociatedFactors, Correlations
 from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise, with_interval
+from unknot.findings.wording.sign_reversal import reversal_figures, what_differs, what_reverses
 from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Spanner, Table
@@ -25,18 +26,24 @@ UNCENTRED = (
     "zero inflate each other even if they are uncorrelated."
 )
 _MOST_ROWS = 9
+_MOST_GROUPS = 4
 _CUT = "Only the most inflated are shown."
-_STRONG = 0.7
-"""The lowest of the usual rules of thumb for a pairwise correlation."""
+_STRONG, _VERY_STRONG = 0.7, 0.9
+"""The lowest and the highest of the usual rules of thumb for a pairwise correlation."""
 
 
 def word_overlap(case: Case, found: Overlap) -> Finding:
     terms = list(found.vifs)
-    noun = "predictor" if len(found.variables) == len(terms) else "term"
+    noun = "predictor" if len(case.design.variables_of(terms)) == len(terms) else "term"
     names = listed((case.design.labels[term] for term in terms), most=7)
     headline = f"{capital(counted(len(terms), noun, words=True))} are collinear: {names}."
-    pattern = _pattern(case, found.pattern) if case.model.base.constant else UNCENTRED
+    pattern = _pattern(case, found) if case.model.base.constant else UNCENTRED
     details = [" ".join(filter(None, [pattern, _inflation(case, found)])), *_symptoms(case, found)]
+    details.append(_other_groups(case, found.other_groups))
+    if found.reversals:
+        details.append(
+            f"{what_reverses(case, found.reversals)} {what_differs(case, found.reversals)}"
+        )
     figures = _figures(case, found)
     if trend := found.trend:
         details.insert(1, _common_trend(case, trend))
@@ -44,23 +51,40 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
     return finding("overlap", found, headline, details, advise(case, found), figures)
 
 
+def _other_groups(case: Case, groups: list[list[int]]) -> str | None:
+    said = [listed((case.design.labels[at] for at in each), most=5) for each in groups]
+    if rest := said[_MOST_GROUPS:]:
+        said[_MOST_GROUPS:] = [counted(len(rest), "more group")]
+    return f"Also collinear: {'; '.join(said)}." if said else None
+
+
 def _common_trend(case: Case, trend: Trend) -> str:
     verb = "moves" if len(trend.terms) == 1 else "move"
     return (
-        f"This is a common trend: {case.names(trend.terms)} {verb} with {trend.time} (|r| of "
-        f"{share(trend.weakest)} or more). Changes from one period to the next may be less alike."
+        f"This is a common trend: {case.names(trend.terms)} {verb} with time (|r| with "
+        f"{trend.time} is {share(trend.weakest)} or more). Changes from one period to the next may "
+        "be less alike."
     )
 
 
-def _pattern(case: Case, pattern: Pattern | None) -> str | None:
-    match pattern:
-        case Correlations(weakest, strongest) if weakest == strongest:
-            return f"Their correlation is {share(strongest)}."
-        case Correlations(_, strongest) if strongest < _STRONG:
-            return f"No pair is beyond |r| = {share(strongest)}, so correlations would miss this."
-        case Correlations(weakest, strongest):
-            span = dict.fromkeys([share(weakest), share(strongest)])
-            return f"In pairs, |r| is {' to '.join(span)}."
+def _pattern(case: Case, found: Overlap) -> str | None:
+    match found.pattern:
+        case Correlations(closest, weakest):
+            first = next(iter(closest.values()))
+            if len(found.vifs) == 2:
+                return f"Their correlation is {share(first)}."
+            if weakest >= _VERY_STRONG:
+                return f"Every pair has |r| of {share(weakest)} or more."
+            if abs(first) < _STRONG:
+                return f"No pair is beyond |r| = {share(abs(first))}, so correlations miss this."
+            pairs = [
+                f"{case.names(pair)} (r = {share(r)})"
+                for pair, r in closest.items()
+                if abs(r) >= _STRONG
+            ]
+            return (
+                f"{'Close pairs are' if pairs[1:] else 'The closest pair is'} {', '.join(pairs)}."
+            )
         case AssociatedFactors(terms, v, test):
             tested = f"; χ² {number(test.statistic)}, {p_is(test.p_value)}" if test else ""
             return f"{case.names(terms)} are associated (Cramér's V {share(v)}{tested})."
@@ -84,47 +108,50 @@ def _inflation(case: Case, found: Overlap) -> str:
 def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
     """Only those that bear on the question."""
     aside = case.exposure and found.lead not in case.exposure
-    if case.goal == "predict" or aside or len(found.variables) == 1:
+    if case.goal == "predict" or aside or len(case.design.variables_of(found.vifs)) == 1:
         return
     if case.design.outcome and not case.has_estimates:
         return
     if found.exposure:
-        yield _about_exposure(case, found)
-        yield _exposure_table(case, found) if found.cost > Cost.NONE else None
+        if choice := found.exposure.choice:
+            yield _about_exposure(case, found, choice, found.exposure.covariates)
+        yield _exposure_table(case, found)
         yield _contrasts_table(case, found)
         return
     if found.cost is Cost.CONCLUSION and len(found.members) < 2:
         yield "They are jointly significant, but none is individually."
     yield _significance(case, found)
-    if found.cost > Cost.NONE or several_exposures(case, list(found.vifs)):
+    if (
+        found.severity != "note"
+        or found.cost > Cost.NONE
+        or several_exposures(case, list(found.vifs))
+    ):
         yield _choices_table(case, found) if found.choices else _vif_table(case, found)
         yield " ".join(_changes(case, found))
         yield _joint_effect(case, found)
 
 
-def _about_exposure(case: Case, found: Overlap) -> str | None:
+def _about_exposure(case: Case, found: Overlap, choice: Choice, others: list[int]) -> str | None:
     """What the collinearity does to the conclusion about it."""
     name, alpha = case.design.labels[found.lead], case.limits.alpha
-    choice = found.exposure.choice if found.exposure else None
-    if found.cost is Cost.NONE and choice and agrees(choice, alpha):
-        return f"{name} is significant, with the same sign, with the others or without them."
-    if found.cost is Cost.NONE and is_precise(case, found.lead):
-        return f"Even so, the effect of {name} is estimated precisely."
-    if choice is None or found.cost is Cost.NONE:
-        return None
+    rest, them = ("the others", "them") if others[1:] else (case.names(others), "it")
+    now, then = (each.p_value < alpha for each in choice[:2])
+    if agrees(choice, alpha):
+        return f"{name} is significant, with the same sign, with {rest} or without {them}."
     if is_lost(choice, alpha):
         return (
-            f"Without the others, {name} is significant. With them, its interval includes both "
+            f"Without {rest}, {name} is significant. With {them}, the interval includes both "
             "that estimate and no effect."
         )
-    now, then = (each.p_value < alpha for each in choice[:2])
-    if now and then and not agrees(choice, alpha):
-        return f"Sign reversal: without the others, {name} is significant in the other direction."
-    if now and not then:
-        return f"{name} is significant only beside the others (suppression)."
-    if then and not now:
-        return f"{name} is significant only without the others."
-    return None if now else f"{name} is not significant with the others, nor without them."
+    if not (now or then):
+        return f"{name} is not significant with {rest}, nor without {them}."
+    if found.reversals:
+        return None
+    if now and then:
+        return f"Sign reversal: without {rest}, {name} is significant in the other direction."
+    if now:
+        return f"{name} is significant only beside {rest} (suppression)."
+    return f"{name} is significant only without {rest}."
 
 
 def _significance(case: Case, found: Overlap) -> str | None:
@@ -233,7 +260,10 @@ def _vif_table(case: Case, found: Overlap) -> Table | None:
 def _changes(case: Case, found: Overlap) -> Iterator[str]:
     alpha = case.limits.alpha
     reversed_, suppressed = [], []
+    told = {each.term for each in found.reversals}
     for term, (now, then, _) in found.choices.items():
+        if term in told:
+            continue
         if then.p_value < alpha <= now.p_value and now.estimate * then.estimate < 0:
             reversed_.append(term)
         elif now.p_value < alpha <= then.p_value:
@@ -274,6 +304,10 @@ def _figures(case: Case, found: Overlap) -> dict[str, Any]:
         figures["kept_alone"] = {name: each.without.estimate for name, each in choices.items()}
         figures["kept_alone_ci"] = {name: [*each.without[1:3]] for name, each in choices.items()}
         figures["ci_ratio"] = {name: each.ci_ratio for name, each in choices.items()}
+    if found.reversals:
+        figures["reversals"] = reversal_figures(case, found.reversals)
+    if found.other_groups:
+        figures["other_groups"] = [[names[at] for at in each] for each in found.other_groups]
     if found.joint_effect:
         figures["joint_effect"] = found.joint_effect
     if (cost := found.exposure) and not np.isnan(cost.ci_ratio):

@@ -16,8 +16,10 @@ from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_er
 
 _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
+_ALMOST_ONE = 0.98
+"""Our choice: a correlation at which two predictors are as good as the same."""
 _ROLES = "The data cannot tell these roles apart."
-_STAYS = "The model can stay as it is."
+_STAYS = "It needs no remedy."
 
 
 def advise(case: Case, found: Overlap) -> Advice:
@@ -25,7 +27,7 @@ def advise(case: Case, found: Overlap) -> Advice:
     if len(found.variables) == 1:
         return Advice(f"They describe one curve in {found.variables[0]}, so read them together.")
     if case.goal == "predict":
-        return _to_predict(case, found.is_first)
+        return _to_predict(case)
     if case.exposure and found.lead not in case.exposure:
         return Advice(_exposure_unaffected(case))
     if case.design.outcome and not case.has_estimates:
@@ -36,6 +38,8 @@ def advise(case: Case, found: Overlap) -> Advice:
         return Advice(
             "Report the exposures jointly. An estimate without the others includes their effects."
         )
+    if found.reversals and found.cost <= Cost.POWER:
+        return Advice("Report each effect as adjusted, and say what it holds fixed.")
     if found.cost is Cost.NONE:
         return Advice(f"No conclusion is lost to the collinearity. {_STAYS}")
     if found.cost is Cost.POWER:
@@ -48,7 +52,7 @@ def advise(case: Case, found: Overlap) -> Advice:
     return _compare(
         case,
         "Keep them and report them jointly: the intervals are wide, but valid. If they measure one "
-        "thing, choose one or combine them. Dropping a confounder would bias the rest.",
+        "thing, choose one or combine them. Dropping one changes what the others mean.",
     )
 
 
@@ -60,59 +64,61 @@ def _compare(case: Case, suggestion: str, lead_in: str = "To compare the choices
     return Advice(suggestion, remedies, lead_in)
 
 
-def _to_predict(case: Case, is_first: bool) -> Advice:
+def _to_predict(case: Case) -> Advice:
     model, pattern = case.model, "while new data keep the same correlations"
     excess = excess_error(model) if model.has(Need.OUTCOME) else np.nan
+    if calls_for_shrinkage(model):
+        return _compare(
+            case,
+            f"{overfitting_cost(case, excess)} With collinear predictors, "
+            "shrinkage (ridge, the lasso or components) usually predicts better.",
+            "To compare them by cross-validation:",
+        )
     if excess <= NEGLIGIBLE:
         suggestion = f"With so many rows this costs predictions little, {pattern}. {_STAYS}"
-        return _compare(case, suggestion, "To confirm that:") if is_first else Advice(suggestion)
-    if not calls_for_shrinkage(model):
-        suggestion = f"This costs predictions little only if rows are plentiful, and {pattern}."
-        return _compare(case, suggestion)
-    if not is_first:
-        return Advice("Shrinkage deals with this group too.")
-    return _compare(
-        case,
-        f"{overfitting_cost(case, excess)} With collinear predictors, "
-        "shrinkage (ridge, the lasso or components) usually predicts better.",
-        "To compare them by cross-validation:",
-    )
+        return _compare(case, suggestion, "To confirm that:")
+    if calls_for_shrinkage(model, NEGLIGIBLE):
+        suggestion = f"{overfitting_cost(case, excess)} Shrinkage can win back no more than that."
+        return _compare(case, suggestion, "To see whether it helps:")
+    return _compare(case, f"This costs predictions little only with many rows, and {pattern}.")
 
 
 def _exposure_unaffected(case: Case) -> str:
     exposure = sorted(case.exposure)
     main = [term for term in exposure if term not in case.design.hierarchy.lower]
-    said = (
-        f"Collinearity among these does not affect the estimate for {case.names(main or exposure)}"
-    )
+    said = f"This does not affect the estimate for {case.names(main or exposure)}"
     vif = np.fmax.reduce(case.inflation.worst[exposure])
     return f"{said} (VIF {number(vif)})." if vif < case.limits.vif else f"{said}."
 
 
 def _about_exposure(case: Case, cost: ExposureCost) -> str:
     """The choice under each role that the covariates may have."""
-    name, names = (
-        case.design.labels[cost.term],
-        listed((case.design.labels[at] for at in cost.covariates), most=5),
-    )
-    several = len(cost.covariates) > 1
-    kept = dropped = ""
-    if cost.choice:
-        kept = f"the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}"
-        dropped = (
-            f"{'with none of them, ' if several else ''}{with_interval(case, cost.choice.without)}"
-        )
-    if not np.isnan(cost.ci_ratio):
-        width = _wider(case, cost) + (" than with none of them" if several else " than without")
-        kept = f"{kept}, its interval {width}" if kept else f"the interval for {name} is {width}"
-    kept, dropped = (each and f": {each}" for each in (kept, dropped))
+    name = case.design.labels[cost.term]
+    names = listed((case.design.labels[at] for at in cost.covariates), most=5)
     # One that is significant beside the exposure is no mere copy of it.
     informative = case.has_estimates and (case.p_values[cost.covariates] < case.limits.alpha).any()
     copy = "combine the two" if informative else "drop it or combine the two"
-    if several:
+    width = "" if np.isnan(cost.ci_ratio) else f"the interval for {name} is {_wider(case, cost)}"
+    if len(cost.covariates) > 1:
+        price = f"With {names}, {width}." if width else f"The choice is about {names}."
         return (
-            f"Of {names}, keep any confounder{kept}. Drop any mediator for the total "
-            f"effect{dropped}. If one is a second measure of {name}, {copy}. {_ROLES}"
+            f"{price} Keep any that is a confounder. Drop any mediator, for the total effect. If "
+            f"one is a second measure of {name}, {copy}. {_ROLES}"
+        )
+    kept, dropped = width and f": {width}", ""
+    if cost.choice:
+        kept = (
+            f": the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}, its "
+            f"interval {_wider(case, cost)} than without"
+        )
+        dropped = f": {with_interval(case, cost.choice.without)}"
+    if (
+        abs(case.attribution.closeness(cost.term, cost.covariates[0])) >= _ALMOST_ONE
+        and cost.choice
+    ):
+        return (
+            f"In these data {names} and {name} are almost one variable. If {names} is a "
+            f"confounder, keep it{kept}. If not, leave it out{dropped}."
         )
     return (
         f"If {names} is a confounder, keep it{kept}. If it is a mediator, drop it for the total "

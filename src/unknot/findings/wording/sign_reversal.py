@@ -2,7 +2,8 @@
 
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
-from unknot.findings.rules.sign_reversal import Reversal, SignReversal
+from unknot.findings.reversals import Reversal
+from unknot.findings.rules.sign_reversal import SignReversal
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
@@ -11,27 +12,53 @@ from unknot.output.words import effects, listed
 
 def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
     reversals, first = found.reversals, found.reversals[0]
-    terms = [each.term for each in reversals]
-    names = listed((case.design.labels[term] for term in terms), most=4)
-    headline = f"The effects of {names} change sign when adjusted."
-    if len(reversals) == 1:
-        crude, adjusted = ("positive", "negative") if first.crude > 0 else ("negative", "positive")
-        headline = f"The effect of {first.label} is {crude} unadjusted, but {adjusted} adjusted."
-    detail = (
-        f"The adjusted effect compares rows that are alike in {case.names(found.covariates)}, so "
-        "the two answer different questions (Simpson's paradox, or suppression)."
-    )
-    if len(reversals) == 1 and first.adjusted_p_value >= case.limits.alpha:
-        headline = f"The effect of {first.label} is {crude} unadjusted, but not once adjusted."
-    if first.without is not None and len(case.design.spans) > 2:
+    said = [what_differs(case, reversals)]
+    if first.without is not None and len(case.design.spans) > 2 and not _is_within(case, first):
         estimate = effects([case.effect(first.without)])[0]
-        detail += (
-            f" Without {case.names(first.turned_by)}, the {case.effect_name} for {first.label} is "
+        said.append(
+            f"Without {case.names(first.turned_by)}, the {case.effect_name} for {first.label} is "
             f"{estimate}."
         )
-    if crossed := [term for term in terms if term in case.design.hierarchy.higher]:
-        detail += f" For {case.names(crossed)}, the model is taken without its interactions."
-    figures = [
+    if crossed := [each.term for each in reversals if each.term in case.design.hierarchy.higher]:
+        said.append(f"For {case.names(crossed)}, the model is taken without its interactions.")
+    details = _table(case, reversals), " ".join(said)
+    headline, figures = what_reverses(case, reversals), reversal_figures(case, reversals)
+    return finding(
+        "sign_reversal", found, headline, details, _advice(case, first), {"effects": figures}
+    )
+
+
+def what_reverses(case: Case, reversals: list[Reversal]) -> str:
+    first = reversals[0]
+    if len(reversals) > 1:
+        names = listed((case.design.labels[each.term] for each in reversals), most=4)
+        return f"The effects of {names} change sign when adjusted."
+    crude, adjusted = ("positive", "negative") if first.crude > 0 else ("negative", "positive")
+    if first.adjusted_p_value >= case.limits.alpha:
+        return f"The {crude} crude effect of {first.label} does not survive adjustment."
+    if first.crude_p_value >= case.limits.alpha:
+        return f"The {adjusted} effect of {first.label} shows only when adjusted."
+    return f"The effect of {first.label} is {crude} unadjusted, but {adjusted} adjusted."
+
+
+def what_differs(case: Case, reversals: list[Reversal]) -> str:
+    """Why the crude and the adjusted effect can both be right."""
+    covariates = dict.fromkeys(at for each in reversals for at in each.turned_by)
+    names = listed((case.design.labels[at] for at in covariates), most=4)
+    first, alpha = reversals[0], case.limits.alpha
+    if all(_is_within(case, each) for each in reversals):
+        return (
+            f"The adjusted effect is within levels of {names}. The crude one also has the "
+            "differences between them (Simpson's paradox)."
+        )
+    said = f"The adjusted effect compares rows that are alike in {names}"
+    if max(first.crude_p_value, first.adjusted_p_value) >= alpha:
+        return f"{said}."
+    return f"{said}, so the two answer different questions."
+
+
+def reversal_figures(case: Case, reversals: list[Reversal]) -> list[dict[str, object]]:
+    return [
         {
             "name": each.label,
             "crude": each.crude,
@@ -43,22 +70,27 @@ def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
         }
         for each in reversals
     ]
-    details = _table(case, reversals), detail
-    return finding(
-        "sign_reversal", found, headline, details, _advice(case, first), {"effects": figures}
-    )
+
+
+def _is_within(case: Case, reversal: Reversal) -> bool:
+    """Any factor of several columns may be a set of fixed effects."""
+    return bool((case.dummies[list(reversal.turned_by)] > 1).any())
 
 
 def _advice(case: Case, reversal: Reversal) -> Advice:
     name, others = case.names([reversal.term]), case.names(reversal.turned_by)
-    suggestion = (
+    if _is_within(case, reversal):
+        return Advice(f"Keep {others}, and report the effect of {name} as one within its levels.")
+    if not (reversal.term in case.exposure and case.can_drop([*reversal.turned_by])):
+        return Advice(
+            f"Report the adjusted effect of {name}, and say that it holds {others} fixed."
+        )
+    return Advice(
         f"If {others} is a confounder, report the adjusted effect of {name}. If it is a mediator, "
-        "the total effect is the one without it."
+        "the total effect is the one without it.",
+        action(case.model, "fit", formula_without(case.model, reversal.turned_by)),
+        "To see that fit:",
     )
-    if reversal.without is None or not case.can_drop([*reversal.turned_by]):
-        return Advice(suggestion, action(case.model, "fit"), "To see the adjusted fit:")
-    smaller = action(case.model, "fit", formula_without(case.model, reversal.turned_by))
-    return Advice(suggestion, smaller, "To see that fit:")
 
 
 def _table(case: Case, reversals: list[Reversal]) -> Table:

@@ -11,12 +11,10 @@ from unknot.findings.rules.overlap.groups import adjusted_vif, is_mild
 from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
-from unknot.remedy.overfitting import calls_for_shrinkage, excess_error
+from unknot.remedy.overfitting import calls_for_shrinkage
 
 _SMALL = 0.1
 """Cohen's small effect: in SDs of the outcome, or as a log ratio, for one SD of a predictor."""
-_HARMFUL = 0.05
-"""Our choice: the share that estimating the slopes must add to the prediction error."""
 
 
 class Cost(IntEnum):
@@ -37,7 +35,7 @@ def cost_of(case: Case, terms: list[int]) -> Cost:
     if len(case.design.variables_of(terms)) == 1:  # They are one curve.
         return Cost.NONE
     if case.goal == "predict":
-        cost, affected = _to_predictions(case), terms
+        cost, affected = Cost.PRECISION if calls_for_shrinkage(case.model) else Cost.NONE, terms
     elif not case.has_estimates:  # If there is an outcome, a graver fault has left none.
         cost, affected = Cost.POWER if case.design.outcome else Cost.PRECISION, asked
     else:
@@ -55,12 +53,6 @@ def _asked(case: Case, terms: list[int]) -> list[int]:
     if case.exposure:
         return [term for term in terms if term in case.exposure]
     return [term for term in terms if not is_fixed_effects(case, term)] or terms
-
-
-def _to_predictions(case: Case) -> Cost:
-    if not calls_for_shrinkage(case.model):
-        return Cost.NONE
-    return Cost.PRECISION if excess_error(case.model) >= _HARMFUL else Cost.POWER
 
 
 def _to_effects(case: Case, terms: list[int], asked: list[int]) -> tuple[Cost, list[int]]:

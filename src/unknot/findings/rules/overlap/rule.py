@@ -9,7 +9,8 @@ import numpy as np
 from unknot.collinearity.joint_effect import joint_effect
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.reversals import Reversal, is_material, reversals_among
 from unknot.findings.rules.overlap.choices import (
     Choice,
     ExposureCost,
@@ -20,7 +21,7 @@ from unknot.findings.rules.overlap.choices import (
 )
 from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of
 from unknot.findings.rules.overlap.groups import Group, find_groups
-from unknot.findings.rules.overlap.roles import compared
+from unknot.findings.rules.overlap.roles import compared, is_fixed_effects
 from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
@@ -60,21 +61,56 @@ class Overlap(Evidence):
     exposure: ExposureCost | None = None
     without_each: dict[int, Slope] = field(default_factory=dict)
     """The exposure's slope without one covariate, for those that explain it most."""
+    reversals: list[Reversal] = field(default_factory=list)
+    """Of members whose sign is turned by other members."""
+    other_groups: list[list[int]] = field(default_factory=list)
+    """Those that would add nothing in a finding of their own."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Overlap]:
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     """The costliest first."""
-    groups = find_groups(case, (each.explains for each in earlier if each.explains))
+    # Dependent rows may come with a common trend, but their finding does not tell its cost.
+    groups = find_groups(case, (each.explains for each in earlier if not each.robust))
     found = _ranked(case, [_described(case, group) for group in groups])
     if case.has_estimates:
         refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
         found = _ranked(
             case, [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
         )
-    first, later = [replace(each, is_first=True) for each in found[:1]], found[1:]
-    if case.goal == "predict":  # The cost is the whole model's.
-        later = [replace(each, severity="note") for each in later]
-    return first + later
+    found = _gathered(case, [each for each in found if not _is_by_design(case, each)])
+    if found:
+        return [replace(found[0], is_first=True), *found[1:]]
+    is_inflated = groups or (case.inflation.worst >= case.limits.vif).any()
+    return [NotChecked("collinearity", "")] if is_inflated else []
+
+
+def _is_by_design(case: Case, found: Overlap) -> bool:
+    """Fixed effects are there to take up variation, so that is news only if it has a cost."""
+    chief = [found.lead, *found.explainers[found.lead][:1]]
+    is_harmless = found.severity == "note" and case.goal == "explain"
+    return is_harmless and any(is_fixed_effects(case, term) for term in chief)
+
+
+def _gathered(case: Case, found: list[Overlap]) -> list[Overlap]:
+    """The first of the groups that are beside the question speaks for them all.
+
+    To predict, the cost is the whole model's, so one group always does.
+    """
+    main, aside = [], []
+    for each in found:
+        if case.goal == "explain" and (each.severity != "note" or each.lead in case.exposure):
+            main.append(each)
+        else:
+            aside.append(each)
+    if not aside:
+        return main
+    speaker = replace(
+        aside[0],
+        other_groups=[list(each.vifs) for each in aside[1:]],
+        reversals=[one for each in aside for one in each.reversals],
+        variables=case.design.variables_of(term for each in aside for term in each.vifs),
+    )
+    return [*main, speaker]
 
 
 def _ranked(case: Case, found: list[Overlap]) -> list[Overlap]:
@@ -106,15 +142,24 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
     detailed = [found.lead] if found.exposure else list(found.explainers)
     choices = each_choice(case, found.members, detailed) if refit else {}
     cost = confirmed(case, found.cost, list(found.vifs), choices)
+    reversals = _reversals(case, list(found.vifs))
+    is_turned = any(is_material(case, each) for each in reversals)
     return replace(
         found,
         cost=cost,
-        severity=cost.severity,
+        severity=(max(cost, Cost.PRECISION) if is_turned else cost).severity,
+        reversals=reversals,
         joint_test=_joint_test(case, found.members, refit),
         joint_effect=_joint_effect(case, list(found.vifs), found.members),
         choices=choices,
         without_each=_without_each(case, found) if refit else {},
     )
+
+
+def _reversals(case: Case, terms: list[int]) -> list[Reversal]:
+    if case.goal == "predict" or not (case.model.has(Need.OUTCOME) and case.model.base.constant):
+        return []
+    return [each for each in reversals_among(case, terms) if {*each.turned_by} <= {*terms}]
 
 
 def _joint_test(case: Case, members: list[int], refit: bool) -> JointTest | None:

@@ -8,12 +8,14 @@ from unknot.findings.case import Case
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.models.model import Need
 
+_MOST_PAIRS = 3
+
 
 class Correlations(NamedTuple):
-    """Over the pairs of a group of numbers. They are unsigned, unless there is only one."""
-
+    closest: dict[tuple[int, int], float]
+    """Of a few pairs that have no member in common, the strongest first."""
     weakest: float
-    strongest: float
+    """Of all pairs, unsigned."""
 
 
 class AssociatedFactors(NamedTuple):
@@ -32,10 +34,7 @@ def pattern(case: Case, terms: list[int]) -> Pattern | None:
     if not model.base.constant:
         return None
     if (design.df[terms] == 1).all() and design.hierarchy.lower.keys().isdisjoint(terms):
-        columns = design.firsts[terms]
-        pairs = case.attribution.cosines[np.ix_(columns, columns)][np.triu_indices(len(terms), 1)]
-        pairs = np.abs(pairs) if len(pairs) > 1 else pairs
-        return Correlations(pairs.min(), pairs.max())
+        return _correlations(case, terms)
     lead, *others = terms
     pair = [lead, max(others, key=lambda term: abs(case.attribution.closeness(lead, term)))]
     parts = [design.formula.terms[term].parts for term in pair]
@@ -45,3 +44,15 @@ def pattern(case: Case, terms: list[int]) -> Pattern | None:
     test = chi_squared_test(model.n_within * v**2 * design.df[pair].min(), design.df[pair].prod())
     countable = model.spec.independent_rows and model.has(Need.OBSERVED)
     return AssociatedFactors(pair, v, test if countable else None)
+
+
+def _correlations(case: Case, terms: list[int]) -> Correlations:
+    columns = case.design.firsts[terms]
+    left = np.triu(case.attribution.cosines[np.ix_(columns, columns)], 1)
+    weakest = np.abs(left[np.triu_indices(len(terms), 1)]).min()
+    closest = {}
+    for _ in range(min(len(terms) // 2, _MOST_PAIRS)):
+        one, other = divmod(int(np.abs(left).round(9).argmax()), len(terms))
+        closest[terms[one], terms[other]] = left[one, other]
+        left[[one, other]] = left[:, [one, other]] = 0
+    return Correlations(closest, weakest)

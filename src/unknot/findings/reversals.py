@@ -1,0 +1,161 @@
+"""Effects that point one way unadjusted and the other way when adjusted, and what turns them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.collinearity.grouping import connected
+from unknot.data.variables import Array
+from unknot.findings.case import Case
+from unknot.findings.rules.overlap.roles import is_fixed_effects
+from unknot.findings.shifts import MOST_LEVELS, contrasts_of
+from unknot.inference.kinds import infer
+from unknot.inference.wald import Estimates
+from unknot.models.model import Model, Need
+from unknot.models.submodels import restricted
+
+_SWING = 0.2
+"""With many rows, the sign of a negligible effect is significant either way."""
+
+
+@dataclass(frozen=True)
+class Reversal:
+    term: int
+    label: str
+    crude: float
+    adjusted: float
+    crude_p_value: float
+    adjusted_p_value: float
+    turned_by: tuple[int, ...]
+    without: float | None
+    """The estimate without the terms that turn it, if it is then significant the crude way.
+
+    It is looked for in the exposure, and in any term whose tests stand after Bonferroni.
+    """
+
+
+def effects_asked(case: Case) -> list[int]:
+    """The main effects that are the question. Nobody interprets a control or a fixed effect."""
+    design = case.design
+    return [
+        term
+        for term in case.crude
+        if (term in case.exposure if case.exposure else not is_fixed_effects(case, term))
+        and term not in design.hierarchy.lower
+        and case.model.estimated[design.spans[term]].all()
+    ]
+
+
+def why_no_sign(case: Case, term: int) -> str:
+    """Empty if the term has contrasts whose signs can be compared."""
+    design, lower = case.design, case.design.hierarchy.lower
+    is_curved = any(
+        len(design.formula.terms[at].parts) == len({*lower[at]} - {*lower}) == 1
+        for at in design.hierarchy.higher.get(term, ())
+    )
+    several = design.df[term] > 1 and not case.factors_of(term)
+    if several and (reason := case.model.why_not(Need.FORMULA)):
+        return f"as {reason}"
+    if is_curved or several:
+        return "as a curve has no one sign"
+    return "" if contrasts_of(case, term) else f"as only {MOST_LEVELS} levels are compared"
+
+
+def reversals_among(case: Case, terms: Iterable[int]) -> list[Reversal]:
+    asked = effects_asked(case)
+    signed = [term for term in terms if term in asked and not why_no_sign(case, term)]
+    return [each for term in signed if (each := _reversal(case, term, len(asked)))]
+
+
+def is_material(case: Case, reversal: Reversal) -> bool:
+    """Whether a significant sign hangs on one covariate, which moves the effect of one SD far."""
+    if reversal.without is None:
+        return False
+    model = case.model
+    total = model.n if model.family.normal else model.base.summary.weight
+    deviation = model.base.deviations[case.design.spans[reversal.term]].max() / total**0.5
+    unit = model.dispersion**0.5 if model.family.normal else 1
+    return bool(abs(reversal.without - reversal.adjusted) * deviation / unit >= _SWING)
+
+
+def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
+    """Both estimates must be significant, unless the term is the one effect in question.
+
+    Then it is enough that one is, and that each interval rules out the other estimate.
+    """
+    span, contrasts = case.design.spans[term], contrasts_of(case, term)
+    weights = np.array([each.weights for each in contrasts])
+    crude = case.crude[term].combination(weights)
+    least, is_focus = case.limits.alpha / len(contrasts), _is_focus(case, term)
+    directions = np.where(is_focus | (crude["p_value"] < least), np.sign(crude["estimate"]), 0)
+    if not (model := _opposed(case, term, directions[:, None] * weights, ())):
+        return None
+    adjusted = infer(model).combination(weights, span)
+    p_values = np.nan_to_num([crude["p_value"], adjusted["p_value"]], nan=1)
+    weaker, stronger = p_values.max(axis=0), p_values.min(axis=0)
+    differ = _rules_out(crude, adjusted) & _rules_out(adjusted, crude)
+    clear = (weaker < least) | (is_focus & (stronger < least) & differ)
+    clear &= directions * adjusted["estimate"] < 0
+    if not clear.any():
+        return None
+    at = int(np.where(clear, weaker, np.inf).argmin())
+    turned_by = _turned_by(model, term, weights[at], directions[at])
+    sure = weaker[at] < least / (1 if term in case.exposure else tested)
+    without = None
+    if sure and (back := _opposed(case, term, -directions[at] * weights[[at]], turned_by)):
+        again = infer(back).combination(weights[[at]], span)
+        if again["p_value"][0] < case.limits.alpha and again["estimate"][0] * directions[at] > 0:
+            without = float(again["estimate"][0])
+    return Reversal(
+        term,
+        contrasts[at].label,
+        crude["estimate"][at],
+        adjusted["estimate"][at],
+        crude["p_value"][at],
+        adjusted["p_value"][at],
+        turned_by,
+        without,
+    )
+
+
+def _rules_out(one: Estimates, other: Estimates) -> Array:
+    return (other["estimate"] < one["ci_low"]) | (other["estimate"] > one["ci_high"])
+
+
+def _is_focus(case: Case, term: int) -> bool:
+    """An exposure, or a predictor whose only covariate is a set of strata."""
+    others = [at for at in range(len(case.design.spans)) if at != term]
+    return term in case.exposure or (len(others) == 1 and bool(case.dummies[others[0]] > 1))
+
+
+def _opposed(case: Case, term: int, contrasts: Array, others: tuple[int, ...]) -> Model | None:
+    """The model without the term's interactions and some others, if a contrast is then negative."""
+    model, design = case.model, case.design
+    columns = design.columns_of(
+        at for at in design.hierarchy.with_higher([term, *others]) if at != term
+    )
+    estimates = model.fit.estimates
+    if len(columns) and model.fit.working.rank == len(design.fitted):  # One step spares a refit.
+        estimates = design.centring.to_model(model.fit.working.without(columns).estimates)
+    elif len(columns):
+        return restricted(model, columns)
+    opposed = (contrasts @ estimates[design.spans[term]] < 0).any()
+    return restricted(model, columns) if opposed else None
+
+
+def _turned_by(model: Model, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
+    """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
+    design = model.design
+    centred = model.base.summary.root[1:, :-1]
+    slopes = contrast @ np.linalg.pinv(centred[:, design.spans[term]]) @ centred
+    pushes = sign * np.add.reduceat(slopes * model.fit.working.estimates, design.firsts)
+    own = design.hierarchy.with_higher([term])
+    higher = design.hierarchy.higher
+    families = connected({at, *higher[at]} - {*own} for at in higher if at != term)
+    pushes[own] = -np.inf
+    for family in families:  # How relatives share their push depends on the coding.
+        pushes[list(family)] = pushes[list(family)].sum()
+    strongest = int(pushes.argmax())
+    family = next((each for each in families if strongest in each), {strongest})
+    return tuple(at for at in sorted(family) if at not in design.hierarchy.lower) or (strongest,)
