@@ -283,7 +283,8 @@ def test_five_hundred_predictors_fit_two_screens(random):
         0, 0.2, (3000, 500)
     )
     found = uk.check(np.column_stack([values, values[:, 0] + random.normal(size=3000)]), "x501 ~ .")
-    groups = {frozenset(each.variables) for each in found.findings if each.code == "overlap"}
+    told = [each.evidence for each in found.findings if each.code == "overlap"]
+    groups = {frozenset(g) for each in told for g in [each["terms"], *each.get("other_groups", ())]}
     assert groups == {frozenset(f"x{5 * g + at}" for at in range(1, 6)) for g in range(100)}
     assert len(str(found).splitlines()) <= 100
 

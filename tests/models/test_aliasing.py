@@ -78,12 +78,12 @@ def test_a_poisson_model_too(data):
 
 def test_remedies_that_do_not_shrink_ignore_the_coding(data):
     one, other = (
-        uk.remedies(each, "y ~ x + z + twin + g + h", goal="predict").table
+        uk.remedies(each, "y ~ x + z + twin + g + h", goal="predict", folds=3).table
         for each in recodings(data)
     )
-    plain = ~one.iloc[:, 0].isin(["ridge", "lasso", "components"])
-    assert plain.sum() > 2
-    assert one.cv_error[plain].tolist() == pytest.approx(other.cv_error[plain].tolist())
+    one, other = (each[~each.kind.isin(["ridge", "lasso", "pcr", "pls"])] for each in (one, other))
+    assert len(one) > 2
+    assert one.cv_error.tolist() == pytest.approx(other.cv_error.tolist())
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ class NotChecked(Evidence):
 
     subject: str
     reason: str
-    """A clause, such as "as it has too many levels"."""
+    """A clause, such as "as it has too many levels". If empty, it only withholds the all-clear."""
     severity: str = field(default="note", kw_only=True)
 
 

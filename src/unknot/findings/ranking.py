@@ -110,7 +110,7 @@ def _apply(
         evidence = rule.find(examined, known)
         new = [each for each in evidence if not isinstance(each, NotChecked)]
         unseen = [each for each in evidence if isinstance(each, NotChecked)]
-        outcome.skipped += unseen
+        outcome.skipped += [each for each in unseen if each.reason]
         outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
         covered = any(isinstance(each, rule.covered_by) for each in known)

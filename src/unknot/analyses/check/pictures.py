@@ -29,14 +29,15 @@ def _groups(case: Case, findings: Sequence[Finding], codes: Sequence[str]) -> li
     places = {name: at for at, name in enumerate(case.design.names)}
     exact = np.isinf(case.inflation.vif)
 
-    def terms(finding: Finding) -> list[int]:
+    def terms(finding: Finding) -> list[list[int]]:
         if finding.code == "overlap":
-            return [places[name] for name in finding.evidence["terms"]]
+            groups = [finding.evidence["terms"], *finding.evidence.get("other_groups", ())]
+            return [[places[name] for name in each] for each in groups]
         named = set(finding.variables)
         held = [at for at in places.values() if named.issuperset(case.design.term_variables[at])]
-        return [at for at in held if exact[at] or finding.code != "dependency"]
+        return [[at for at in held if exact[at] or finding.code != "dependency"]]
 
-    found = (terms(each) for each in findings if each.code in codes)
+    found = (group for each in findings if each.code in codes for group in terms(each))
     return [each for each in found if len(each) > 1]
 
 
