@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable
 
-from unknot.formula.syntax import Node
-from unknot.models.model import Model
+from unknot.formula.syntax import Name, Node
+from unknot.models.model import Model, Need
 from unknot.models.samples import numeric_among
 
 
 def numeric_terms(model: Model, terms: Iterable[int]) -> dict[int, Node]:
-    """Those such as x or log(x), and no power or product. Another library's dummy is not one."""
-    design = model.design
-    simple = [
-        at
+    """Those such as x or log(x), and no power or product.
+
+    Only another library can evaluate its own functions and dummies, so there it is just x.
+    """
+    design, terms_of = model.design, model.design.formula.terms
+    simple = {
+        at: terms_of[at].parts[0]
         for at in terms
-        if len(design.formula.terms[at].parts) == design.df[at] == 1
+        if len(terms_of[at].parts) == design.df[at] == 1
         and design.columns[design.firsts[at]].degree == 1
-    ]
+    }
+    if not model.has(Need.FORMULA):
+        simple = {at: node for at, node in simple.items() if isinstance(node, Name)}
     numeric = set(numeric_among(model, design.variables_of(simple)))
-    readable = (at for at in simple if numeric.issuperset(design.term_variables[at]))
-    return {at: design.formula.terms[at].parts[0] for at in readable}
+    return {at: node for at, node in simple.items() if numeric >= {*design.term_variables[at]}}
