@@ -86,7 +86,7 @@ def prune(
     change = Change(before, after)
     names = model.design.names
     tables = {"steps": steps_table(model, pruning.steps), "vif": change.vifs}
-    exceeded = exceeded_limits(after, rules.among(kept))
+    exceeded = exceeded_limits(after, pruning.rules)
     left = obstacles(after) if kept else []
     cured = _cured(obstacles(before), left) if pruning.steps else []
     facts = {

@@ -46,7 +46,7 @@ def _why(model: Model, step: Step) -> str:
     partner = "the others" if step.partner is None else labels[step.partner]
     match step.reason:
         case "constant":
-            return "never varies"
+            return "never varies" + (" within the fixed effects" if model.design.absorbed else "")
         case "hierarchy":
             return f"leaves with {partner}"
         case "correlation":
@@ -107,14 +107,30 @@ def _kept(table: Columns, rules: Rules, changed: bool) -> Table:
 
 
 def exceeded_limits(case: Case, rules: Rules) -> list[Finding]:
-    """Those that protected terms break. The case and the rules are of the pruned model."""
-    if not (rules.keep or case.model.base.intercept_terms):
+    """Those that terms which must stay break. The case and the rules are of the pruned model."""
+    if not (rules.keep or rules.exempt or case.model.base.intercept_terms):
         return []
-    return [*_inflated(case, rules), *_correlated(case, rules)]
+    over = np.flatnonzero(rules.exceeded(case.inflation.essential)).tolist()
+    exempt = [term for term in over if term in rules.exempt]
+    protected = [term for term in over if term not in exempt]
+    return [*_inflated(case, rules, protected), *_correlated(case, rules), *_exempt(case, exempt)]
 
 
-def _inflated(case: Case, rules: Rules) -> list[Finding]:
-    if not (over := np.flatnonzero(rules.exceeded(case.inflation.essential)).tolist()):
+def _exempt(case: Case, terms: list[int]) -> list[Finding]:
+    if not terms:
+        return []
+    vifs = case.inflation.essential[terms]
+    headline = f"Pruning keeps {case.names(terms)}, at a VIF of {number(vifs.max())}."
+    why = (
+        "A power or product is correlated with its own variable, for which the factors now stand. "
+        "That is no reason to drop it."
+    )
+    variables = case.design.variables_of(terms)
+    return [Finding("coding", "note", variables, headline, [why], evidence={"vif": vifs})]
+
+
+def _inflated(case: Case, rules: Rules, over: list[int]) -> list[Finding]:
+    if not over:
         return []
     least = least_vifs(case.model.geometry, rules.protected(case.model.base))
     floors = listed((f"{number(least[t])} for {case.design.labels[t]}" for t in over), most=5)

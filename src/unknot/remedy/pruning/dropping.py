@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot.collinearity.levels import factor_of
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.errors import InputError
@@ -23,6 +24,8 @@ class Rules:
     prefer: tuple[int, ...] = ()
     """The most wanted first. Any term that is not here is wanted less than all that are."""
     max_correlation: float | None = None
+    exempt: tuple[int, ...] = ()
+    """Powers and products of an absorbed variable, which inflates them even once it has left."""
 
     def __post_init__(self) -> None:
         if self.max_vif < 1:
@@ -48,9 +51,11 @@ class Rules:
     def among(self, kept: list[int]) -> "Rules":
         """For the model of just some terms, which numbers them afresh."""
         places = {term: at for at, term in enumerate(kept)}
-        keep = tuple(places[term] for term in self.keep if term in places)
-        prefer = tuple(places[term] for term in self.prefer if term in places)
-        return replace(self, keep=keep, prefer=prefer)
+        keep, prefer, exempt = (
+            tuple(places[term] for term in terms if term in places)
+            for terms in (self.keep, self.prefer, self.exempt)
+        )
+        return replace(self, keep=keep, prefer=prefer, exempt=exempt)
 
 
 @dataclass(frozen=True)
@@ -104,10 +109,25 @@ class _State:
 
     def drop(self, step: Step) -> list[int]:
         higher = [term for term in self.hierarchy.higher.get(step.term, ()) if self.alive[term]]
+        if higher and step.reason in ("constant", "dependency") and self._is_absorbed(step.term):
+            higher = []
         higher.sort(key=self.order)
         self.steps += [step, *(Step(term, "hierarchy", partner=step.term) for term in higher)]
         self.alive[gone := [step.term, *higher]] = False
         return gone
+
+    def _is_absorbed(self, term: int) -> bool:
+        """Whether factors or fixed effects stand for a number, so that its powers may stay."""
+        regression, design = self.regression, self.regression.design
+        own = design.spans[term]
+        if (
+            factor_of(design, term)
+            or (regression.overall_deviations <= regression.noise)[own].any()
+        ):
+            return False
+        factors = [at for at in np.flatnonzero(self.alive).tolist() if factor_of(design, at)]
+        columns = np.append(0, design.columns_of(factors))
+        return regression.regress(np.append(columns, own)).rank == regression.regress(columns).rank
 
     def choose(self, terms: Array, blame: Array, reason: str) -> Step:
         """Of the least wanted of some terms, the one that is most to blame."""
@@ -148,8 +168,9 @@ class _State:
         return False
 
     def _next(self, terms: RemainingTerms) -> Step | None:
-        vifs = terms.vifs()
+        vifs, exempt = terms.vifs(), list(self.rules.exempt)
         over = self.rules.exceeded(vifs)
+        over[exempt] = np.isinf(vifs[exempt])
         if len(free := np.flatnonzero(over & ~self.protected)):
             step = self.choose(free, vifs, "dependency" if terms.singular else "vif")
             if terms.singular:

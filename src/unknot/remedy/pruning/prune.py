@@ -17,6 +17,8 @@ class Pruning:
     steps: list[Step]
     kept: list[int]
     model: Model
+    rules: Rules
+    """For that model, in its own numbering."""
 
     @property
     def dropped(self) -> list[int]:
@@ -40,8 +42,10 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
         steps += [_renumbered(step, kept) for step in new]
         gone = {step.term for step in steps}
         kept = [term for term in kept if term not in gone]
+        orphans = (term for term in model.design.hierarchy.with_higher(gone) if term not in gone)
+        rules = replace(rules, exempt=tuple(orphans))
         smaller = submodel(model, kept)
-    return Pruning(steps, kept, smaller)
+    return Pruning(steps, kept, smaller, rules.among(kept))
 
 
 def _renumbered(step: Step, kept: list[int]) -> Step:
