@@ -222,3 +222,48 @@ def test_a_change_is_found_after_many_other_columns(data, random, monkeypatch):
     assert only(uk.check(data, "y ~ u + n0"), "coupling").evidence["equation"] == "y = v - u"
     monkeypatch.setattr(outcome_formula, "_MOST_CELLS", 1000)
     assert any("coupling" in each for each in uk.check(data, "y ~ u + n0").facts["not_checked"])
+
+
+def test_what_is_left_of_a_whole_does_not_couple_the_outcome(data):
+    data = data.round(1).eval("z = 1440 - y - b")
+    assert "coupling" not in codes(uk.check(data, "y ~ a + b"))
+
+
+@pytest.mark.parametrize(("outcome", "severity"), [("u", "note"), ("total", "caution")])
+def test_a_sum_with_an_unused_column_has_no_direction_unless_named(data, outcome, severity):
+    data = data.round(1).eval(f"{outcome} = a + b")
+    found = only(uk.check(data, f"{outcome} ~ a + d"), "coupling")
+    assert (found.severity, bool(found.command)) == (severity, severity != "note")
+
+
+def test_coding_makes_one_note_whose_call_gives_its_figures(data):
+    data["z"] = data.a**2
+    found = only(uk.check(data, "y ~ a + z + q + r + s + b"), "coding")
+    shown = following(found, data).table["essential_vif"].to_list()[:3]
+    assert found.evidence["essential_vif"][:3] == pytest.approx(shown)
+
+
+def test_a_written_interaction_needs_a_vif_of_ten_for_a_note():
+    result = uk.check(dataset("datasets", "ToothGrowth"), "len ~ supp * dose")
+    assert 5 < result.table["vif"].max() < 10
+    assert "coding" not in codes(result)
+
+
+@pytest.mark.parametrize(("exposure", "severity"), [(None, "note"), ("v", "serious")])
+@pytest.mark.parametrize(("code", "events"), [("constant", 0), ("dependency", 2)])
+def test_a_rare_binary_in_few_rows_is_a_note(data, code, events, exposure, severity):
+    data = data[:50].assign(u=lambda d: (d.index < 2) * 1, v=lambda d: (d.index < events) * 1)
+    assert only(uk.check(data, "y ~ a + u + v", exposure=exposure), code).severity == severity
+
+
+def test_an_interaction_confounded_with_blocks():
+    data = dataset("datasets", "npk").rename(columns={"yield": "y"})
+    found = named(uk.check(data, "y ~ factor(block) + N * P * K"), "aliased_interaction")
+    assert_mended(found, data, smf.ols("y ~ C(block) + (N + P + K)**2", data).fit().rsquared)
+
+
+@pytest.mark.parametrize("effects", ["+ factor(nr) + factor(year)", "| nr + year"])
+def test_pruning_an_absorbed_variable_keeps_its_square(effects):
+    data = dataset("wooldridge", "wagepan")[:400]
+    pruned = uk.prune(data, f"lwage ~ exper + expersq + union {effects}")
+    assert pruned.facts["dropped"] == ["exper"]

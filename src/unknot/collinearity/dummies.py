@@ -3,6 +3,7 @@
 import numpy as np
 
 from unknot.collinearity.levels import as_given
+from unknot.data.variables import Array
 from unknot.engine.triangular import root_of, squares
 from unknot.models.regression import Regression
 
@@ -27,8 +28,8 @@ def dummy_sets(regression: Regression) -> list[list[int]]:
     return [terms[each].tolist() for each in sets if len(each) > 1]
 
 
-def set_vif(regression: Regression, terms: list[int]) -> float:
-    """The VIF of the worst contrast among some dummies, which no reference level changes."""
+def contrast_vifs(regression: Regression, terms: list[int]) -> Array:
+    """The VIFs of the principal contrasts among some dummies, which no reference level changes."""
     columns = regression.design.firsts[terms]
     ratio_root = root_of(regression.root[1:, columns]) @ regression.cov_factor[columns]
-    return float(np.linalg.norm(ratio_root, 2) ** 2)
+    return np.linalg.svd(ratio_root, compute_uv=False) ** 2

@@ -6,6 +6,9 @@ from unknot.engine.triangular import norms
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 
+_FEW_ROWS = 300
+"""By the rule of three, a category of 1% may well be absent from so many."""
+
 
 @dataclass(frozen=True)
 class Constant(Evidence):
@@ -17,7 +20,10 @@ def find(case: Case, earlier: Earlier) -> list[Constant]:
     if not (terms := constant_terms(case)):
         return []
     values = {term: _value(case, term) for term in terms}
-    severity = "serious" if case.exposure.intersection(terms) else "caution"
+    categories = all(isinstance(each, str) or round(each, 9) in (0, 1) for each in values.values())
+    severity = "note" if categories and case.model.n <= _FEW_ROWS else "caution"
+    if case.exposure.intersection(terms):
+        severity = "serious"
     return [Constant(values, severity=severity, variables=case.design.variables_of(terms))]
 
 

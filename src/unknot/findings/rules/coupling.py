@@ -23,6 +23,7 @@ from unknot.models.submodels import submodel
 
 _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
+_TOTAL = re.compile(r"total|(^|[\W_])(tot|sum)($|[\W_])", re.I)
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
         return [*_unsearched(case, outcome), *_leakage(case, outcome)]
     terms = case.design.terms_with(found.shared)
     circular = found.kind == "whole"
-    repeated = found.kind in ("change", "ratio") and _is_repeated(case, found)
-    severity = "serious" if found.sure else "caution" if found.kind == "part" else "note"
-    if found.sure and found.kind == "ratio" and not repeated:
-        severity = "caution"  # A rate may well depend on its denominator.
+    repeated = found.sure and found.kind in ("change", "ratio") and _is_repeated(case, found)
+    severity = "serious" if found.sure else "note"
+    if found.sure and found.kind in ("ratio", "part") and not repeated:
+        severity = "caution"  # A rate may well depend on its denominator, and a total on a part.
     return [
         Coupling(
             found,
@@ -157,33 +158,35 @@ def _searched(case: Case, outcome: Outcome) -> Derivation | None:
 def _direction(
     found: Identity, shared: Mapping[str, float], others: list[str], values: Mapping[str, Array]
 ) -> tuple[str, bool]:
-    """Which column was computed from which, since the equation reads both ways.
+    """The kind of derivation, if any, and whether it is sure.
 
-    With follow-up as the outcome and change in the file, the model is already the right one.
+    An equation reads both ways, so it takes a sign that the outcome is the computed column: its
+    name, more digits than its sources, or both signs where they have one. With follow-up as the
+    outcome and change in the file, the model is already the right one.
     """
-    outcome, other = values[found.subject], values[others[0]] * abs(found.weights[others[0]])
+    outcome = values[found.subject]
     signs = {np.sign(weight) for weight in found.weights.values()}
     pattern = _RATIO if found.product and not found.shift else _CHANGE
     named = bool(pattern.search(found.subject))
     if not named and any(map(pattern.search, others)):
         return "", False
+    both_signs = outcome.min() < 0 < outcome.max()
+    others_positive = all(values[name].min() >= 0 for name in others)
     if found.product:
         finest = fineness(outcome) <= min(fineness(values[name]) for name in found.weights)
-        whole_powers = all(power % 1 == 0 for power in found.weights.values())
-        # A relative change of one sign may as well be a measured share of a whole.
-        changes = bool(found.shift) and outcome.min() < 0 < outcome.max()
-        derived = named or changes or (finest and whole_powers and len(signs) > 1)
+        quotient = len(signs) > 1 and all(power % 1 == 0 for power in found.weights.values())
+        derived = named or (found.shift and both_signs) or (finest and quotient)
         return "ratio" if derived else "", True
-    if len(signs) == 1:  # A total, unless its other part takes both signs as a change does.
-        is_change = any(values[name].min() < 0 for name in others)
-        return "" if is_change else "part", False
+    if len(signs) == 1:  # With minus signs, the other column is just what is left of a whole.
+        is_total = signs == {1} and others_positive
+        return "part" if is_total else "", bool(_TOTAL.search(found.subject))
     if len(others) > 1 or len({np.sign(weight) for weight in shared.values()}) > 1:
         return "", False
+    if named or (both_signs and others_positive):
+        return "change", True
+    other = found.weights[others[0]] * values[others[0]]
     smaller = np.mean(outcome**2) < np.mean(other**2)
-    if found.weights[others[0]] < 0:
-        return "change" if named or smaller else "", True
-    # Part = total - part has the same form, but a part is never negative, and is not small.
-    return "change", bool(named or outcome.min() < 0 or outcome.mean() < abs(other.mean()) / 4)
+    return "change" if smaller else "", False
 
 
 def _oldham(case: Case, outcome: Outcome, found: Derivation) -> Oldham | None:

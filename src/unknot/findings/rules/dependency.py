@@ -263,12 +263,13 @@ def _evidence(
 
 def _is_rare(case: Case, relations: list[Relation], cause: Cause) -> bool:
     """Whether it is only about the levels of a few rows, none of them an exposure's."""
-    few = min(_RARE, case.model.n / 50)
+    few = min(_RARE, case.model.n / 10)
     if isinstance(cause, SharedLevel):
         terms, rare = [level.term for level in cause.levels], cause.rows <= few
     else:
         terms = _terms_of(relations)
-        if not terms or not all(factor_of(case.design, term) for term in terms):
+        coded = (factor_of(case.design, at) or is_binary(case.model.base, at) for at in terms)
+        if not (terms and all(coded)):
             return False
         columns = [at for each in relations for at in each.weights if at]
         rare = (case.model.unweighted.overall_deviations[columns] ** 2).max() <= few

@@ -25,6 +25,8 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
     headline = f"The outcome {built} from {predictors}: {equation}."
     figures: dict[str, Any] = {"equation": equation, "kind": derivation.kind}
     figures["situation"] = "mathematical_coupling"
+    if not derivation.sure:
+        return _question(case, found, figures)
     advice = _better_model(case, found)
     details = [
         "The fit recovers that formula, and says nothing about the world."
@@ -36,12 +38,20 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
         cause, advice = about_copy(case, terms[0])
         details.insert(0, cause)
         figures["situation"] = "target_leakage"
-    if not derivation.sure:
-        details.append(f"That holds if {case.outcome} was computed this way, and not measured.")
     if found.tests:
         figures |= {name: test._asdict() for name, test in found.tests._asdict().items()}
         details.append(_oldham(found.tests, shared))
     return finding("coupling", found, headline, details, advice, figures)
+
+
+def _question(case: Case, found: Coupling, figures: dict[str, Any]) -> Finding:
+    shared = listed(found.derivation.shared)
+    headline = f"Was {case.outcome} computed from {shared}? In the data, {figures['equation']}."
+    detail = (
+        f"If so, error in {shared} is on both sides of the model, and can make an association by "
+        f"itself (mathematical coupling). If {case.outcome} was measured, nothing need change."
+    )
+    return finding("coupling", found, headline, [detail], Advice(""), figures)
 
 
 def _oldham(tests: Oldham, baseline: str) -> str:

@@ -241,6 +241,8 @@ def _in_the_data(case: Case, found: Dependency, cause: InTheData) -> _Words:
             "Leaving one out assumes that it has no trend, and gives any that it has to the other "
             "two. Choose on what you know of the subject, not on the fit.",
         )
+    if words := _same_variable(case, found, stated) or _confounded(case, found):
+        return words
     suggestion = "Leave out what matters least to your question: it changes what the others mean."
     if not found.repair or found.repair.merged:
         suggestion = "Merge a level that is involved. Its effect then goes to the other terms."
@@ -248,6 +250,31 @@ def _in_the_data(case: Case, found: Dependency, cause: InTheData) -> _Words:
         suggestion = "They cannot all stay in the model and each have an estimate."
     is_prose = stated.startswith(("some levels of ", "a weighted sum of "))
     return _Words(None, capital(stated) if is_prose else stated, detail, suggestion)
+
+
+def _same_variable(case: Case, found: Dependency, stated: str) -> _Words | None:
+    design, (first, *rest) = case.design, found.relations
+    if rest or design.df[found.terms].tolist() != [1, 1] or not found.repair:
+        return None
+    is_plain = design.hierarchy.lower.keys().isdisjoint(found.terms)
+    if not (is_plain and holds_as_given(case.model.base, first.weights)):
+        return None
+    headline = f"{case.names(found.terms)} carry the same information: {stated}"
+    return _Words("same_variable", headline, "", "Keep either one.")
+
+
+def _confounded(case: Case, found: Dependency) -> _Words | None:
+    """An interaction that equals a contrast of another factor, as in a design with blocks."""
+    if not (found.repair and len(spare := found.repair.dropped) == 1):
+        return None
+    lower = case.design.hierarchy.lower.get(spare[0], [])
+    rest = [term for term in found.terms if term not in (*spare, *lower)]
+    if len(lower) < 2 or len(rest) != 1 or not factor_of(case.design, rest[0]):
+        return None
+    name, blocks = case.names(spare), case.names(rest)
+    headline = f"{name} is confounded (aliased) with {blocks}."
+    detail = f"The data cannot tell it from differences between the levels of {blocks}."
+    return _Words("aliased_interaction", headline, detail, f"Keep {blocks}.")
 
 
 def _equations(case: Case, found: Dependency) -> str:
