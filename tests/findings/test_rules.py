@@ -33,7 +33,7 @@ def test_a_balanced_factorial_has_nothing_to_report(random):
 def test_a_vif_that_coding_made_is_a_note(random):
     found = uk.check(table(random), "y ~ a * b")
     assert [(each.code, each.severity) for each in found.findings] == [("coding", "note")]
-    assert "center(a):center(b)" in found.findings[0].command
+    assert found.findings[0].command == 'uk.vif(df, "y ~ a * b")'
 
 
 def test_the_example_gives_its_identity_and_its_coupling():
