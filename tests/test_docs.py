@@ -80,6 +80,9 @@ def write_the_readers_files():
     """Stand-ins for the files that pages speak of as the reader's own."""
     uk.example().write_excel("clinic.xlsx")
     uk.example().write_csv("clinic.csv", separator=";", decimal_comma=True)
+    row = pl.int_range(pl.len())
+    survey = uk.example().with_columns(weight=10.5 + row % 7, stratum=row % 5, psu=row % 4)
+    survey.write_csv("survey.csv")
     Path("visits").mkdir()
     for year, rows in enumerate(uk.example().iter_slices(60), 2023):
         rows.write_parquet(f"visits/{year}.parquet")
@@ -179,6 +182,7 @@ def results_of(name):
     new = data.head(3).with_columns(plaque=99)
     shrunk = [{"folds": 3, "nested": True, "new_data": new}]
     options = {
+        "check": [{"exposure": "group"}],
         "combine": [{"variables": ["plaque", "bleeding"]}],
         "describe": [{"valid": {"age": (18, 70)}}],
         "effects": [{"of": "group", "by": ["PPD", "smoker"], "combination": "PPD + plaque"}],
@@ -205,6 +209,19 @@ def results_of(name):
         asked = [formula, ". ~ . - age"] if name == "compare" else formula
         for keywords in options.get(name, [{}]):
             yield getattr(uk, name)(data, asked, **model, **keywords)
+    if name in ("check", "fit", "residuals", "vif"):
+        yield from results_under_designs(getattr(uk, name), data)
+
+
+def results_under_designs(analysis, data):
+    row = pl.int_range(pl.len())
+    data = data.with_columns(day=row, patchy=pl.when(row % 9 > 0).then("age"))
+    formula = "CAL_followup ~ group + PPD + patchy"
+    yield analysis(data, formula, weights="plaque", strata="smoker", subset="CAL > 5")
+    yield analysis(data, formula, errors="HAC", time="day")
+    yield analysis(data, f"{formula} | site")
+    if analysis is not uk.residuals:
+        yield analysis(data, formula, impute=2)
 
 
 @pytest.mark.parametrize("name", ANALYSES)
