@@ -137,18 +137,68 @@ def test_a_variable_of_clusters_gets_one_value_in_each(random):
     ids = np.arange(300) // 3
     data = study(random, id=ids, x=random.normal(size=100)[ids], g=np.where(ids % 2, "a", "b"))
     data.loc[(ids < 20) | (data.index % 7 == 0), ["x", "g"]] = None
-    fit = uk.fit(data, "y ~ x * z + g", cluster="id", impute=3)
+    with pytest.raises(uk.InputError, match="interaction"):
+        uk.fit(data, "y ~ x * z + g", cluster="id", impute=3)
+    fit = uk.fit(data.assign(z=data.index % 3), "y ~ x * z + g", cluster="id", impute=3)
     for values in (*copies(fit, "x"), *(each.codes for each in copies(fit, "g"))):
         assert (np.ptp(values.reshape(100, 3), axis=1) == 0).all()
 
 
-def test_absorbed_effects_are_allowed_for(random):
-    ids = np.arange(4000) // 4
-    level = random.normal(size=1000)[ids]
-    whole = study(random, 4000, id=ids, x=lambda d: d.x + level, y=lambda d: d.y + 3 * level)
-    after = by(uk.fit(punched(random, whole, "x"), "y ~ x + z | id", impute=5), "name")["x"]
-    before = by(uk.fit(whole, "y ~ x + z | id"), "name")["x"]
-    assert abs(after["estimate"] - before["estimate"]) < 2 * after["std_error"]
+def short_panel(random, firms):
+    """Two waves, with effects that oppose the slope."""
+    firm = np.arange(2 * firms) // 2
+    level = random.normal(size=firms)[firm]
+    return study(
+        random, 2 * firms, firm=firm, x=lambda d: d.x + 2 * level, y=lambda d: d.y - 2 * level
+    )
+
+
+def test_slopes_within_small_groups_are_not_biased(random):
+    whole = short_panel(random, 4000)
+    data = whole.assign(x=whole.x.mask(random.random(8000) < 0.35))
+    after = by(uk.fit(data, "y ~ x + z | firm", impute=5), "name")["x"]
+    before = by(uk.fit(whole, "y ~ x + z | firm"), "name")["x"]
+    assert after["estimate"] == pytest.approx(before["estimate"], abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ x * z | firm", "y ~ z + g + factor(firm)", "y ~ x + square", "y ~ x + z + xz"]
+)
+def test_what_would_be_biased_is_refused_and_not_advised(random, formula):
+    data = punched(random, short_panel(random, 60), "x", "g")
+    data = data.assign(square=(data.x - 3) ** 2 / 100, xz=data.x * data.z)
+    with pytest.raises(uk.InputError, match="not possible"):
+        uk.fit(data, formula, impute=2)
+    assert "impute" not in (only(uk.check(data, formula), "missing_rows").command or "")
+
+
+@pytest.mark.parametrize("rest", ["| firm + year", "+ factor(year) | firm"])
+def test_what_two_factors_determine_gets_no_estimate(random, rest):
+    firm, year = np.divmod(np.arange(300), 6)
+    data = punched(random, study(random, firm=firm, year=year, age=firm * 7 % 20 + year), "age")
+    assert by(uk.fit(data, f"y ~ x + age {rest}", impute=3), "name")["age"]["estimate"] is None
+
+
+@pytest.mark.parametrize("columns", ["b, c", "a, b, c"])
+def test_dummies_are_imputed_as_the_factor_that_they_make(random, columns):
+    whole = study(random, 1000, y=lambda d: d.y + 2 * (d.g == "b"))
+    whole = whole.join(pd.get_dummies(whole.g, dtype=float))
+    formula = f"y ~ x + z + dummies({columns})"
+    after = uk.fit(punched(random, whole, *"abc"), formula, impute=5)
+    shifts = np.subtract(column(after, "estimate"), column(uk.fit(whole, formula), "estimate"))
+    assert (abs(shifts) < 2 * np.array(column(after, "std_error"))).all()
+
+
+def test_an_interaction_is_tested_under_two_way_clusters(random):
+    firm, year = np.divmod(np.arange(300), 6)
+    data = punched(random, study(random, firm=firm, year=year), "x")
+    assert uk.check(data, "y ~ x * z + g", cluster=["firm", "year"], impute=2).facts["n"] == 300
+
+
+def test_a_variable_is_dropped_only_if_that_brings_rows_back(random):
+    data = study(random)
+    data.loc[:90, ["y", "x"]] = np.nan
+    assert only(uk.check(data, "y ~ x + z"), "missing_rows").action is None
 
 
 def test_rows_are_judged_among_the_complete_cases(random):

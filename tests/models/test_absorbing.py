@@ -67,6 +67,9 @@ FIXEST = [
     ("panel", "y ~ x + z | firm + year + team", None, ["firm", "region"]),
     ("panel", "y ~ x + z | team^year + arm", "w", ["team", "firm"]),
     ("panel", "y ~ x + z | firm + market", None, ["firm", "team"]),
+    ("panel", "y ~ x + z | firm + region", None, ["region", "team"]),
+    ("panel", "y ~ x + z | firm + region^year", None, ["firm", "region"]),
+    ("panel", "y ~ x + z | region + region^year", None, ["region"]),
 ]
 
 
@@ -80,11 +83,9 @@ def test_estimates_errors_and_df_equal_fixests(tmp_path):
     for name, formula, weights, clusters in FIXEST:
         kinds = {'"iid"': {}, '"hetero"': {"errors": "HC1"}}
         for vcov, options in (kinds | {f"~{each}": {"cluster": each} for each in clusters}).items():
-            exact = "market" in formula and vcov in kinds  # Its default counts a redundant level.
             calls.append(
                 f'figures(feols({formula}, read.csv("{name}.csv"), vcov = {vcov}, notes = FALSE,'
-                f" weights = {f'~{weights}' if weights else 'NULL'}, fixef.tol = 1e-10,"
-                f" ssc = ssc(K.exact = {str(exact).upper()})))"
+                f" weights = {f'~{weights}' if weights else 'NULL'}, fixef.tol = 1e-10))"
             )
             fits.append(uk.fit(tables[name], formula, weights=weights, **options))
     script = (
@@ -98,7 +99,7 @@ def test_estimates_errors_and_df_equal_fixests(tmp_path):
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("effects", ["firm", "firm + year", "firm + market + team + region"])
+@pytest.mark.parametrize("effects", ["firm", "firm + year + team"])
 def test_the_fit_and_each_rows_influence_equal_those_with_dummies(effects, weights):
     formula = f"y ~ x * arm + z + I(z^2) + offset(w) | {effects}"
     ours, theirs = (uk.fit(panel(), f, weights=weights) for f in (formula, with_dummies(formula)))
@@ -126,6 +127,13 @@ def test_conjugate_gradients_give_the_direct_solution(effects, monkeypatch):
         with pytest.raises(uk.InputError, match="leverages"):
             leverage_user(iterated)
     assert any("leverages" in each for each in uk.check(iterated).facts["not_checked"])
+
+
+def test_a_dropped_term_is_tested_within_two_factors():
+    formulas = ["y ~ x + w | firm + year", ". ~ . - w"]
+    found = column(uk.compare(panel(), formulas, cluster="firm"), "p_value", "models")[1]
+    own = by(uk.fit(panel(), formulas[0], cluster="firm"), "name")["w"]
+    assert found == pytest.approx(own["p_value"])
 
 
 def test_deleting_rows_by_formula_equals_a_refit():

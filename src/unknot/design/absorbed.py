@@ -41,6 +41,8 @@ class Absorbed:
     between: Array
     """A root of the cross-products that the effects take from those columns."""
     weight: float
+    redundant: int
+    """The levels of nested or unconnected factors that add no rank. As in fixest, they cost df."""
 
     @property
     def df(self) -> int:

@@ -43,13 +43,9 @@ class Crossing:
     def has_leverage(self) -> bool:
         return isinstance(self.between, np.ndarray)
 
-    @property
-    def has_exact_rank(self) -> bool:
-        """If not, `rank` is an upper bound."""
-        return self.is_direct or len(self.sizes) == 2
-
     @cached_property
     def rank(self) -> int:
+        """An upper bound, if three or more factors are solved for iteratively."""
         if self.is_direct:
             return int(np.count_nonzero(self.first)) + self._cov_factor.shape[1]
         levels = np.count_nonzero(self.first) + np.count_nonzero(self.others.diagonal())

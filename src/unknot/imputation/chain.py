@@ -16,6 +16,7 @@ from unknot.imputation.matching import draw_regression, local_residuals, match, 
 from unknot.imputation.posterior import OutcomeModel, class_posterior, log_probabilities
 from unknot.imputation.relations import Relations
 from unknot.imputation.table import Table, Target
+from unknot.imputation.within import WithinRegression
 
 ROUNDS = 5
 SLOW_ROUNDS = 10
@@ -42,15 +43,17 @@ class Chain:
                 self._useful[table.with_means(each.own)] = False
                 if group.linear:
                     self._drawn.remove(each)
-            for each in group.members if group.linear else ():
-                if self._values[each.name].dtype.kind != "f":
-                    self._values[each.name] = self._values[each.name].astype(float)
+        solved = [each for group in relations if group.linear for each in group.members]
+        for each in solved + [each for each in self._drawn if each.within and each.plain]:
+            self._values[each.name] = self._values[each.name].astype(float)
+        effects = list(table.effects.values())
+        self._within = {t: WithinRegression(effects, t.observed) for t in self._drawn if t.within}
         model = table.model
         linear = model.family.normal or model.family.two_valued
         suits = linear and table.precision is None
         unsuited = (each for each in self._drawn if not (each.groups or (each.additive and suits)))
         self._compatible = list(unsuited) if model.design.outcome else []
-        slow = self._compatible or table.groupings
+        slow = self._compatible or (table.groupings and len(self._within) < len(self._drawn))
         self._rounds = SLOW_ROUNDS if slow else ROUNDS
         self._outcome = OutcomeModel(table) if self._compatible else None
 
@@ -68,6 +71,22 @@ class Chain:
             self._restore_relations()
         return {each.name: self._values[each.name][each.missing] for each in self._table.targets}
 
+    def methods(self) -> dict[str, str]:
+        """The standard name of the way in which each variable is imputed."""
+        return {each.name: self._method(each) for each in self._table.targets}
+
+    def _method(self, target: Target) -> str:
+        if target not in self._drawn:
+            return "an exact relation with other predictors"
+        if target in self._compatible:
+            return "substantive-model-compatible sampling"
+        if target.within:
+            return "Bayesian linear regression with the fixed effects"
+        method = "predictive mean matching"
+        if target.classes is not None:
+            method = f"{'multinomial' if target.classes.max() > 1 else 'logistic'} regression"
+        return f"{method} at the level of the group" if target.groups else method
+
     def _start(self) -> None:
         """Only from what is filled so far. Random values would linger among collinear variables."""
         for at, target in enumerate(self._drawn):
@@ -82,9 +101,24 @@ class Chain:
         columns = _without(usable, target.columns)
         if target.groups:
             self._draw_by_group(target, target.groups, columns)
-            return
-        donors, misses = self._donors(target, self._matrix, self._gram, columns)
-        self._take(target, self._donated(target, donors, misses), donors)
+        elif target.within:
+            self._draw_within(target, columns)
+        else:
+            donors, misses = self._donors(target, self._matrix, self._gram, columns)
+            self._take(target, self._donated(target, donors, misses), donors)
+
+    def _draw_within(self, target: Target, columns: Array) -> None:
+        table = self._table
+        if any(each.fixed for each in table.groupings):  # Means would give away a row's own value.
+            design = np.arange(1, len(table.model.design.columns))
+            columns = np.setdiff1d(columns, table.with_means(design)[len(design) :])
+        matrix = self._matrix[:, np.append(columns, target.own)]
+        drawn = self._within[target].draw(matrix, target.missing, self._random)
+        if target.plain:
+            self._take(target, table.uncoded(target, drawn))
+        else:
+            donors = target.observed[nearest(matrix[target.observed, -1], drawn)]
+            self._take(target, self._values[target.name][donors], donors)
 
     def _draw_by_group(self, target: Target, groups: Groups, columns: Array) -> None:
         """A group keeps its one value. One that has none gets it from a regression of means."""

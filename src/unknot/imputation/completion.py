@@ -1,13 +1,13 @@
 """From data with gaps to several completed copies, under a model that holds every formula given."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
-from unknot import limits
 from unknot.data.cells.precision import Masked
 from unknot.data.source import Batch, Imputations, Source
 from unknot.data.streaming.streams import overlaid
@@ -16,17 +16,20 @@ from unknot.design.screening import complete, refuse_empty
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.formula.functions import required_names
-from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula, Term
 from unknot.imputation.chain import Chain
+from unknot.imputation.dummies import keep_exclusive, with_dummies_apart
 from unknot.imputation.matching import DONORS
+from unknot.imputation.refusals import beyond_limits, unsuited
 from unknot.imputation.relations import exact_relations
 from unknot.imputation.table import Table, main_effect, tabulate, values_of
 from unknot.models.fitting import design_for, fit_design
-from unknot.models.spec import Spec
+from unknot.models.spec import FREQUENCY, Spec
 from unknot.progress import progress
 
 SEED = 0
+_TRIED_ROWS = 100_000
+_WAY_OUT = " Leave impute out to use the complete cases."
 
 
 def imputable(formula: Formula) -> list[str]:
@@ -35,19 +38,14 @@ def imputable(formula: Formula) -> list[str]:
     return [name for name in required_names(*formula.parts) if name not in fixed]
 
 
-def why_not_imputed(spec: Spec, source: Source, columns: int, count: int) -> str:
-    """Why data are beyond imputation, as a clause. It is empty if they are not."""
-    if not source.has_rows:
-        return "it needs the rows themselves"
-    if source.stream:
-        return "it needs the rows in memory, and not in a streamed file, a lazy frame or Spark"
-    if columns > limits.IMPUTED_COLUMNS:
-        return f"the model has {columns:,} columns, and the limit is {limits.IMPUTED_COLUMNS:,}"
-    if (cells := source.height * columns * count) > limits.IMPUTED_CELLS:
-        return (
-            f"rows × columns × imputations come to {cells:,}, and the limit is "
-            f"{limits.IMPUTED_CELLS:,}"
-        )
+def why_not_imputed(spec: Spec, source: Source, formula: Formula, columns: int) -> str:
+    """The message that imputing would end in, or nothing. Only small data get a trial."""
+    try:
+        _refuse(beyond_limits(source, columns, spec.impute))
+        if source.height <= _TRIED_ROWS and spec.weight_type != FREQUENCY:
+            _prepare(spec, [formula], source, np.random.default_rng(SEED))
+    except InputError as error:
+        return str(error).removesuffix(_WAY_OUT)
     return ""
 
 
@@ -56,12 +54,32 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     source = source.observed
     if not spec.impute:
         return source
+    random = np.random.default_rng(SEED)
+    if not (prepared := _prepare(spec, formulas, source, random)):
+        return source
+    table, absent = prepared
+    with small_matrices(table.matrix.shape[1]):
+        chain = Chain(table, exact_relations(table), random)
+        drawn = [chain.impute() for _ in progress(range(spec.impute), "Imputation")]
+    for formula, each in product(formulas, drawn):
+        keep_exclusive(formula, source, absent, each, random)
+    completed = tuple(_completed(source, absent, each) for each in drawn)
+    counts = Counter({name: int(where.sum()) for name, where in absent.items()})
+    rows = int(np.logical_or.reduce(list(absent.values())).sum())
+    imputations = Imputations(source, completed, counts, rows, chain.methods())
+    return replace(completed[0], imputations=imputations)
+
+
+def _prepare(
+    spec: Spec, formulas: Sequence[Formula], source: Source, random: np.random.Generator
+) -> tuple[Table, dict[str, Array]] | None:
+    """The table, and where each variable is to be imputed. None if nowhere."""
     terms = {frozenset(term.parts): term for each in formulas for term in each.terms}
     offsets = tuple(dict.fromkeys(offset for each in formulas for offset in each.offsets))
     formula = replace(formulas[0], terms=tuple(terms.values()), offsets=offsets)
     absorbed = tuple(dict.fromkeys(term for each in formulas for term in each.absorbed))
     formula = replace(formula, absorbed=absorbed, auxiliary=spec.auxiliary)
-    _refuse_beyond_limits(spec, source, len(terms) + 1)
+    _refuse(beyond_limits(source, len(terms) + 1, spec.impute))
     source.variables(formula.variables)
     source.check_unchanged(formula.variables)
     with np.errstate(all="ignore"):
@@ -69,12 +87,12 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     absent = {name: gaps(source.whole[name]) & eligible for name in imputable(formula)}
     absent = {name: where for name, where in absent.items() if where.any()}
     if not absent:
-        return source
-    random = np.random.default_rng(SEED)
+        return None
+    formula = with_dummies_apart(formula, absent)
     filled = _at_random(source, eligible, absent, random)
     plain = replace(spec, impute=0)
     design = design_for(plain, _with_main_effects(formula, list(absent)), filled)
-    _refuse_beyond_limits(spec, source, len(design.columns))
+    _refuse(beyond_limits(source, len(design.columns), spec.impute))
     model = fit_design(plain, design, filled)
     if model.n_within <= len(design.columns):
         raise InputError(
@@ -82,33 +100,13 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
             "fewer terms, or leave impute out."
         )
     table = tabulate(model, np.flatnonzero(eligible), absent)
-    _refuse_wide_factors(table)
-    with small_matrices(table.matrix.shape[1]):
-        chain = Chain(table, exact_relations(table), random)
-        drawn = [chain.impute() for _ in progress(range(spec.impute), "Imputation")]
-    completed = tuple(_completed(source, absent, each) for each in drawn)
-    counts = Counter({name: int(where.sum()) for name, where in absent.items()})
-    rows = int(np.logical_or.reduce(list(absent.values())).sum())
-    return replace(completed[0], imputations=Imputations(source, completed, counts, rows))
+    _refuse(unsuited(table))
+    return table, absent
 
 
-def _refuse_beyond_limits(spec: Spec, source: Source, columns: int) -> None:
-    if reason := why_not_imputed(spec, source, columns, spec.impute):
-        raise InputError(
-            f"Multiple imputation is not possible, as {reason}. Leave impute out to use the "
-            "complete cases."
-        )
-
-
-def _refuse_wide_factors(table: Table) -> None:
-    for each in table.targets:
-        others = table.matrix.shape[1] - len(each.columns)
-        most = min(limits.IMPUTED_LEVELS, limits.IMPUTED_COEFFICIENTS // others + 1)
-        if each.classes is not None and (levels := len(each.own) + 1) > most:
-            raise InputError(
-                f"{each.name} has {levels:,} levels, and to impute it in this model the limit is "
-                f"{most}. Group its levels, or write addNA({Name(each.name)})."
-            )
+def _refuse(reasons: Iterator[str]) -> None:
+    if reason := next(reasons, None):
+        raise InputError(f"Multiple imputation is not possible, as {reason}.{_WAY_OUT}")
 
 
 def _with_main_effects(formula: Formula, names: list[str]) -> Formula:

@@ -43,10 +43,8 @@ class Relations:
             now[rows] -= (ways @ np.linalg.pinv(weights.T @ ways, 1e-12) @ misses)[:, :, 0]
             matrix[:, columns] = now
             for each in self.members:
-                (at,) = each.own
-                shift = table.centres[at] + _working_centre(table, each)
-                values[each.name][each.missing] = (
-                    matrix[each.missing, at] * table.scales[at] + shift
+                values[each.name][each.missing] = table.uncoded(
+                    each, matrix[each.missing, each.own]
                 )
             return
         whole = np.flatnonzero(~open_)
@@ -57,11 +55,6 @@ class Relations:
             chosen[row] = donors[distances.argmin()]
         for each in self.members:
             values[each.name][each.missing] = values[each.name][chosen[each.missing]]
-
-
-def _working_centre(table: Table, target: Target) -> float:
-    row = target.observed[0]
-    return float(table.values[target.name][row]) - table.block.some(target.own)[row, 0]
 
 
 def exact_relations(table: Table) -> list[Relations]:
@@ -93,9 +86,7 @@ def _broken(table: Table) -> list[Array]:
     design = table.model.design
     width = len(design.columns)
     matrix = table.matrix[:, :width]
-    known = np.ones(matrix.shape, bool)
-    for each in table.targets:
-        known[np.ix_(each.missing, each.columns)] = False
+    known = table.known
     complete = matrix[known.all(axis=1)]
     columns = np.unique(np.concatenate([[0], *(each.own for each in table.targets)]))
     main = (at for at, term in enumerate(design.formula.terms) if len(term.parts) == 1)

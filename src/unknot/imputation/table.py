@@ -1,7 +1,8 @@
 """What imputation models are fitted to: the design's columns, the study design, the outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,6 +41,8 @@ class Target:
     """If it is continuous, how far it may go where no donor is near."""
     groups: Groups | None
     """Those within which it never varies, as a patient's height does not between visits."""
+    within: bool
+    """Whether it is drawn by regression within the fixed effects, and not from donors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,17 @@ class Table:
     block: DesignBlock
     groupings: list[Groups]
     """For each, the design's columns are followed by their means in the rest of a row's group."""
+    effects: Mapping[str, Groups]
+    """The absorbed factors, and any other whose levels are as those of a short panel."""
     targets: list[Target]
+
+    @cached_property
+    def known(self) -> Array:
+        """Where the design's columns rest on no imputed value."""
+        known = np.ones((len(self.matrix), len(self.model.design.columns)), bool)
+        for each in self.targets:
+            known[np.ix_(each.missing, each.columns)] = False
+        return known
 
     @property
     def precision(self) -> Array | None:
@@ -82,6 +95,11 @@ class Table:
         for groups, means in zip(self.groupings, places, strict=True):
             for at, place in zip(columns, means, strict=True):
                 matrix[:, place] = groups.others(matrix[:, at])
+
+    def uncoded(self, target: Target, coded: Array) -> Array:
+        """The values of a plain number, from those of its column."""
+        row, (at,) = target.observed[0], target.own
+        return self.values[target.name][row] + (coded - self.matrix[row, at]) * self.scales[at]
 
     def code(self, values: Mapping[str, Array], columns: Array) -> tuple[Array, Array]:
         """Some of the design's columns for other rows, and where they are defined."""
@@ -109,10 +127,13 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     block = _block(model, values)
     coded = block.full()
     groupings = _groupings(model, values)
-    targets = [_target(model, n, values[n], gaps[n][rows], coded, groupings) for n in gaps]
+    effects = _effects(model, values, gaps)
+    linear = model.family.normal and (block.weights is None or model.spec.is_survey)
+    within = linear and bool(effects)
+    targets = [_target(model, n, values[n], gaps[n][rows], coded, groupings, within) for n in gaps]
     targets.sort(key=lambda each: (len(each.missing), each.name))
 
-    few = [each for each in groupings if each.are_few(coded.shape[1])]
+    few = [each for each in groupings if each.suit_dummies(coded.shape[1])]
     many = [each for each in groupings if each not in few]
     width = len(design.columns)
     # The means of other rows' columns follow the imputations, so they only have a place here.
@@ -133,7 +154,7 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     matrix -= centres
     matrix /= scales
     predictors = matrix.shape[1] - len(outcome)
-    table = Table(model, values, matrix, centres, scales, predictors, block, many, targets)
+    table = Table(model, values, matrix, centres, scales, predictors, block, many, effects, targets)
     table.follow(matrix, np.arange(1, width))
     return table
 
@@ -143,13 +164,34 @@ def _groupings(model: Model, values: Mapping[str, Array]) -> list[Groups]:
     spec = model.spec
     strata = () if spec.strata is None else (spec.strata,)
     names = [strata, *((*strata, *columns_in(way)) for way in spec.ways)]
-    names += [names_in(*term.parts) for term in model.design.formula.absorbed]
-    found = [Groups.of([values[name] for name in each]) for each in dict.fromkeys(names) if each]
+    absorbed = [names_in(*term.parts) for term in model.design.formula.absorbed]
+    distinct = filter(None, dict.fromkeys(names + absorbed))
+    found = [Groups.of([values[name] for name in each], each in absorbed) for each in distinct]
     return sorted((each for each in found if each.sizes.max() > 1), key=lambda it: len(it.sizes))
 
 
+def _effects(model: Model, values: Mapping[str, Array], gaps: Container[str]) -> dict[str, Groups]:
+    design = model.design
+    effects = {}
+    for term in design.formula.absorbed:
+        effects[term.name] = Groups.of([values[name] for name in names_in(*term.parts)])
+    for at, term in enumerate(design.formula.terms):
+        name, *others = names_in(*term.parts)
+        if term.parts[0] in design.factors and not (others or name in gaps):
+            groups = Groups.of([values[name]])
+            if groups.are_short and len(groups.sizes) == design.df[at] + 1:
+                effects[name] = groups
+    return effects
+
+
 def _target(
-    model: Model, name: str, values: Array, gaps: Array, coded: Array, groupings: list[Groups]
+    model: Model,
+    name: str,
+    values: Array,
+    gaps: Array,
+    coded: Array,
+    groupings: list[Groups],
+    within: bool,
 ) -> Target:
     design = model.design
     part = main_effect(design.formula, name)
@@ -168,7 +210,13 @@ def _target(
     missing = np.flatnonzero(gaps)
     groups = next((each for each in groupings if each.determine(observed, seen)), None)
     additive = len(terms) == 1
-    return Target(name, missing, observed, columns, own, classes, additive, plain, bounds, groups)
+    any_value = part == Name(name) or len(np.unique(seen)) >= _CONTINUOUS
+    within = within and additive and any_value and not (groups or part in design.factors)
+    if within:
+        classes, plain, bounds = None, part == Name(name), None
+    return Target(
+        name, missing, observed, columns, own, classes, additive, plain, bounds, groups, within
+    )
 
 
 def _bounds(values: Array) -> tuple[float, float] | None:
@@ -193,4 +241,4 @@ def _block(model: Model, values: Mapping[str, Array]) -> DesignBlock:
     height = len(next(iter(values.values())))
     source = Source(tuple(values), height, lambda names: list(map(variable, names)))
     with np.errstate(all="ignore"):
-        return replace(model.design, absorbed=None).code(source.whole)
+        return model.design.unabsorbed.code(source.whole)

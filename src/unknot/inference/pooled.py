@@ -19,6 +19,8 @@ class _Pooled(NamedTuple):
     errors: Array
     df: Array
     fmi: Array
+    share: Array
+    """Of the variance, that between the imputations: lambda, in mice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,10 @@ class PooledInference(Inference):
         """Each coefficient's degrees of freedom, and its fraction of missing information."""
         pooled = self._of_coefficients()
         return {"df": pooled.df, "fmi": pooled.fmi}
+
+    def shares_between(self) -> Array:
+        """The share of each coefficient's variance that is due to gaps. Few df do not add to it."""
+        return self._of_coefficients().share
 
     def _coefficients(self) -> Estimates:
         return self._table(self._of_coefficients())
@@ -59,7 +65,7 @@ class PooledInference(Inference):
         if not (size and self.df):
             return untested
         if size == 1:
-            (estimate,), (error,), (df,), _ = self._of_sums(rows, -values)
+            (estimate,), (error,), (df,), *_ = self._of_sums(rows, -values)
             return chi_squared_test((estimate / error) ** 2, 1, df) if error > 0 else untested
         tests = [each.joint_test(rows, values) for each in self.parts]
         if np.isnan([each.p_value for each in tests]).any():
@@ -84,11 +90,12 @@ class PooledInference(Inference):
             return self._test(np.nan, len(fewer.columns) - len(more.columns))
         both, rest = hypothesis_of(model, fewer).rows, hypothesis_of(model, more).rows
         if len(rest):  # As in car::Anova, the sums that are uncorrelated with those left untested.
-            whitened = [self._within(rows) for rows in (both, rest)]
-            if not np.isfinite(whitened[0]).all():
+            # One factor serves both, since two that are made apart need not share a basis.
+            whole = self._within(both)
+            if not np.isfinite(whole).all():
                 return self._test(np.nan, len(both) - len(rest))
-            units = norms(whitened[0])[:, None]
-            crossed = whitened[0] / units @ whitened[1].T
+            units = norms(whole)[:, None]
+            crossed = whole / units @ (np.linalg.lstsq(both.T, rest.T)[0].T @ whole).T
             both = np.linalg.qr(crossed, mode="complete").Q[:, len(rest) :].T @ (both / units)
         return self.joint_test(both)
 
@@ -130,7 +137,7 @@ def _rubin(tables: Sequence[Estimates], complete_df: Any) -> _Pooled:
         share = np.where(total == 0, 0, between / total)
         df = _barnard_rubin(share, count - 1, complete_df)
         fmi = share + (1 - share) * 2 / (df + 3)
-        return _Pooled(estimates.mean(axis=0), np.sqrt(total), df, fmi)
+        return _Pooled(estimates.mean(axis=0), np.sqrt(total), df, fmi, share)
 
 
 def _barnard_rubin(share: Array, between_df: float, complete_df: Any) -> Array:

@@ -95,7 +95,10 @@ def absorb(design: Design, source: Source, weighted: bool = True) -> Design:
     between = _root(cross_products(sums, effects))
     singletons = len(levels[0]) - int(counts[0].sum())
     by_column = tuple(map(np.asfortranarray, effects))
-    absorbed = Absorbed(factors, crossing, singletons, by_column, between, weight)
+    counted = 1 + singletons + sum(int(np.count_nonzero(each)) - 1 for each in counts)
+    leaves_df = counted + len(design.columns) <= len(levels[0])
+    redundant = max(counted - crossing.rank, 0) if leaves_df else 0
+    absorbed = Absorbed(factors, crossing, singletons, by_column, between, weight, redundant)
     # A column is absorbed whole if it would be beside the dummies, so its full spread counts.
     shares = np.append(np.full(len(design.columns), EXACT_VIF**-0.5), _OUTCOME_ROUNDING)
     grain = np.maximum(design.grain, shares * norms(between.T) / weight**0.5)

@@ -82,7 +82,9 @@ def embedding(smaller: Model, larger: Model) -> Array | None:
     rows = Rows(larger.source, outer.formula.variables, width).also(inner.formula.variables)
     summary, _ = summarise(rows, code)
     added = np.arange(start, width - 1)
-    grain = np.concatenate([outer.grain[:-1], inner.grain[kept], [0, 0]])
+    # Each offset holds the outcome's absorbed effects, so they differ by its rounding at least.
+    gap = outer.grain[-1] if outer.absorbed else 0
+    grain = np.concatenate([outer.grain[:-1], inner.grain[kept], [gap, 0]])
     noise = noise_of(summary, grain, bool(outer.centring.constant))
     found = regress(summary, np.append(outer.fitted, added), noise)
     if found.kept[len(outer.fitted) :].any():

@@ -36,10 +36,9 @@ def absorbed_sentences(model: Model) -> Iterator[str]:
             f"{counted(count, 'row')} {have} (singletons) and cannot bear on any slope. fixest "
             "drops such rows; here they stay, and errors and df are the same as without them."
         )
-    if redundant := sum(each.levels - 1 for each in absorbed.factors) - absorbed.df:
+    if absorbed.redundant:
         yield (
-            f"The factors are nested or not connected, which makes {counted(redundant, 'level')} "
-            "redundant. The residual df allow for that, as in lm; by default, fixest's do not."
+            "The factors are nested or not connected, which makes "
+            f"{counted(absorbed.redundant, 'level')} redundant. As in fixest, the residual df take "
+            "no account of that, so ordinary errors are larger than lm would give."
         )
-    if not absorbed.crossing.has_exact_rank:
-        yield "With so many levels in three factors, the residual df may be a little too few."

@@ -1,10 +1,12 @@
 """What is said of multiple imputation."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from unknot.analyses.shared.by_column import by_column
+from unknot.data.variables import Array
 from unknot.imputation.complete_cases import complete_cases
 from unknot.inference.kinds import infer
 from unknot.inference.pooled import PooledInference
@@ -17,6 +19,7 @@ from unknot.output.words import counted, listed, percent
 NOT_IMPUTED = "These figures describe observed values only, and no imputed ones."
 IMPUTES_AFRESH = "A call imputes afresh from its own variables, so its figures may differ."
 _MOST_MISSING = 0.5
+_FROM_FEW_DF = 0.15
 
 
 def imputation_facts(model: Model) -> dict[str, Any]:
@@ -48,12 +51,14 @@ def imputation_method(model: Model) -> list[str]:
     """For the methods of a report."""
     if not (found := model.source.imputations):
         return []
+    by_method: dict[str, list[str]] = {}
+    for name, method in found.methods.items():
+        by_method.setdefault(method, []).append(name)
+    methods = listed(f"{method} ({listed(names, most=8)})" for method, names in by_method.items())
     return [
         f"In {counted(found.rows, 'observation')} we imputed missing values of {_imputed(model)}, "
         f"assuming that they were missing at random. We made {len(model.completed):,} imputations "
-        "by chained equations on all the model's variables, with predictive mean matching for "
-        "numbers and logistic or multinomial models for categories, and with substantive-model-"
-        "compatible sampling where a linear imputation model would not have suited the analysis. "
+        f"by chained equations on all the model's variables, using {methods}. "
         "Estimates were pooled by Rubin's rules with Barnard-Rubin degrees of freedom, and joint "
         "tests by the D1 statistic. Summaries, correlations and checks of single observations used "
         "only observed values."
@@ -90,7 +95,7 @@ def pooled_tables(model: Model, coefficients: Columns) -> dict[str, Columns]:
 
 
 def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
-    if not model.completed:
+    if not (model.completed and isinstance(inference := infer(model), PooledInference)):
         return []
     scale = model.family.scale
     table: dict[str, Any] = dict(tables["coefficients"])
@@ -99,6 +104,12 @@ def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
     pooled = [Column("fmi", "FMI", "percent"), Column(effect, scale.name, form)]
     columns = [Spanner("imputed", pooled)]
     notes = ["FMI, the fraction of missing information, is the share of a variance due to gaps."]
+    shares = by_column(model, {"share": inference.shares_between()})["share"]
+    if np.fmax.reduce(np.subtract(table["fmi"], shares), initial=0) > _FROM_FEW_DF:
+        notes = [
+            "FMI, the fraction of missing information, is as in mice. Here it is raised by the few "
+            "degrees of freedom, which pooling lowers further, so that intervals are wider."
+        ]
     if observed := complete_cases(model):
         own, low, high = keys = [f"complete_{key}" for key in scale.keys]
         table |= zip(keys, map(tables["complete_cases"].get, scale.keys), strict=True)
@@ -108,17 +119,19 @@ def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
     else:
         notes.append("The complete cases are too few for a fit of their own.")
     shown = Table(table, ["label", *columns], notes=notes)
-    return [Section("complete_cases", "Beside the complete cases", [shown, _caveat(model, table)])]
+    caveat = _caveat(model, table["label"], shares)
+    return [Section("complete_cases", "Beside the complete cases", [shown, caveat])]
 
 
-def _caveat(model: Model, table: Columns) -> str | None:
-    """The imputations should be as many as the FMI in per cent (White, Royston and Wood, 2011)."""
-    worst = np.fmax.reduce(table["fmi"], initial=0)
+def _caveat(model: Model, labels: Sequence[str], shares: Array) -> str | None:
+    """The imputations should be as many as the share in per cent (White and others, 2011)."""
+    worst = np.fmax.reduce(shares, initial=0)
     said = []
     if worst > _MOST_MISSING:
-        label = table["label"][int(np.nanargmax(table["fmi"]))]
+        label = labels[int(np.nanargmax(shares))]
         said.append(
-            f"With an FMI of {percent(worst)}, {label} rests largely on the imputation model."
+            f"With {percent(worst)} of its variance due to gaps, {label} rests largely on the "
+            "imputation model."
         )
     if (wanted := 10 * round(10 * worst)) > len(model.completed):
         said.append(f"For errors and p-values that chance moves less, raise impute to {wanted}.")

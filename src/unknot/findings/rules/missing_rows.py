@@ -1,7 +1,12 @@
 """Many rows lost to missing values, and whether imputation would bring them back."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array, gaps
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
@@ -24,6 +29,8 @@ class MissingRows(Evidence):
     by_variable: dict[str, int]
     recoverable: int
     """The rows that lack only predictors."""
+    lacking_only: dict[str, int]
+    """The predictors that alone cost many rows, the most first, and how many."""
     sparse: list[str]
     """The predictors of which nearly all is missing."""
     imputation_helps: bool
@@ -34,11 +41,12 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
     missing = dict(sorted(model.tally.missing.items(), key=lambda item: (-item[1], item[0])))
     eligible = model.tally.total - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)
     lost = eligible - model.n
-    if not missing or lost / eligible < limit / 4:
+    if not missing or lost / eligible < limit / 2:
         return []
     main = [name for name, count in missing.items() if count >= max(missing.values()) / 10]
     predictors = [name for name in imputable(model.design.formula) if name in missing]
-    recoverable = _with_outcome(model) - model.n if predictors else 0
+    recoverable, alone = _recoverable(model, predictors) if predictors else (0, Counter())
+    lacking_only = {name: count for name, count in alone.most_common() if count >= lost / 4}
     usable = model.n + recoverable
     sparse = [
         name for name in predictors if missing[name] - (eligible - usable) > _NEARLY_ALL * usable
@@ -51,15 +59,28 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
         severity = "serious"
     return [
         MissingRows(
-            lost, eligible, missing, recoverable, sparse, helps, severity=severity, variables=main
+            lost,
+            eligible,
+            missing,
+            recoverable,
+            lacking_only,
+            sparse,
+            helps,
+            severity=severity,
+            variables=main,
         )
     ]
 
 
-def _with_outcome(model: Model) -> int:
-    """The rows that have all that is not imputed."""
+def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]]:
+    """The rows that lack only predictors, and those that lack only each one."""
     formula = replace(model.design.formula, terms=())
-    if {*model.missing} <= {*imputable(model.design.formula)}:
-        return model.tally.total
     counts = model.spec.weights if model.counted else None
-    return model.rows.run(lambda rows: int(cases_in(rows, counts)[complete(formula, rows)].sum()))
+
+    def step(batch: Batch) -> tuple[int, Array]:
+        absent = np.array([gaps(batch[name]) for name in predictors]) & complete(formula, batch)
+        cases, lacking = cases_in(batch, counts), absent.sum(axis=0)
+        return int(cases[lacking > 0].sum()), absent[:, lacking == 1] @ cases[lacking == 1]
+
+    total, alone = model.rows.run(step)
+    return total, Counter(dict(zip(predictors, map(int, alone), strict=True)))

@@ -1,5 +1,8 @@
 """Rows lost to missing values."""
 
+from collections import Counter
+from dataclasses import replace
+
 from unknot.design.screening import missing_as_level
 from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
@@ -19,9 +22,9 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
     headline = (
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."
     )
-    causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), "or", 6)
-    details = [f"They lack {causes}."]
-    if model.has(Need.ESTIMATES):
+    causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), most=6)
+    details = [f"Rows with no value, by variable: {causes}."]
+    if model.has(Need.ESTIMATES) and case.goal != "predict":
         details.append(
             "Leaving them out biases the estimates if, among rows with the same predictors, being "
             "missing depends on the outcome."
@@ -34,23 +37,27 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
 
 def _advice(case: Case, found: MissingRows) -> Advice:
     model = case.model
-    as_level = missing_as_level(model.source, model.missing)
+    # A level for missing values brings back only the rows that lack nothing else.
+    as_level = missing_as_level(model.source, Counter(found.lacking_only))
     if found.imputation_helps:
         said = (
             f"Multiple imputation would bring back {found.recoverable:,} of them, and is valid if "
             "values are missing at random."
         )
-        reason = model.why_not(Need.FORMULA) or why_not_imputed(
-            model.spec, model.source, len(case.design.columns), _IMPUTATIONS
-        )
-        if not reason:
+        if reason := model.why_not(Need.FORMULA):
+            refusal = f"Multiple imputation is not possible, as {reason}."
+        else:
+            spec = replace(model.spec, impute=_IMPUTATIONS, firth=False, profile=False)
+            formula, columns = case.design.formula, len(case.design.columns)
+            refusal = why_not_imputed(spec, model.source, formula, columns)
+        if not refusal:
             options = {"impute": _IMPUTATIONS, "firth": None, "profile": None}
             if model.has(Need.OUTCOME):
                 call = action(model, "fit", options=options)
                 return Advice(said + as_level, call, "To see it beside the complete cases:")
             call = action(model, "check", options=options | question(case, case.design.formula))
             return Advice(said + as_level, call, "To impute:")
-        said += f" It cannot be done here, as {reason}."
+        said = refusal
     elif found.sparse:
         said = f"Too little of {listed(found.sparse, most=6)} is left to impute the rest from."
     else:
@@ -58,7 +65,11 @@ def _advice(case: Case, found: MissingRows) -> Advice:
             "Imputing predictors would bring back few of them or none. Report how the rows left "
             "out differ from the others."
         )
-    main = (found.sparse or found.variables)[0]
+    if not found.lacking_only:
+        return Advice(said)
+    main, count = next(iter(found.lacking_only.items()))
     terms = case.design.terms_with([main])
     without = recheck_without(case, terms) if case.can_drop(terms) else None
-    return Advice(said + as_level, without, f"To see what changes without {main}:")
+    return Advice(
+        said + as_level, without, f"To see what changes with {count:,} more rows, without {main}:"
+    )

@@ -1,6 +1,6 @@
 """How often a 95% interval holds the true slope, under each study design.
 
-    python benchmarks/coverage.py [RUNS] [SEED] [--only DESIGN ...]
+    python benchmarks/intervals.py [RUNS] [SEED] [--only DESIGN ...]
 
 All data are simulated. The target is 93 to 97%, and with 1,000 runs chance alone moves a figure by
 up to 1.4 points. A design is a function in DESIGNS, from a generator and a family to the data and
@@ -18,6 +18,7 @@ from timing import print_header, print_row
 import unknot as uk
 
 SLOPE = 0.4
+IMPUTATIONS = 5
 FAMILIES = ("linear", "logistic", "poisson")
 
 
@@ -120,13 +121,15 @@ def drawn(random, family, signal):
 
 
 def imputed(random, family):
-    return with_gaps(random, cases(random, family, np.arange(500)), "x", "z"), {"impute": 10}
+    return with_gaps(random, cases(random, family, np.arange(500)), "x", "z"), {
+        "impute": IMPUTATIONS
+    }
 
 
 def imputed_interaction(random, family):
     data = cases(random, family, np.arange(500)).eval("z = z / 2")
     data["y"] = drawn(random, family, 0.3 * data.x - 0.3 * data.z + SLOPE * data.x * data.z)
-    options = {"formula": "y ~ x * z", "impute": 10, "coefficient": "x:z"}
+    options = {"formula": "y ~ x * z", "impute": IMPUTATIONS, "coefficient": "x:z"}
     return with_gaps(random, data, "x", "z"), options
 
 
@@ -138,18 +141,18 @@ def imputed_factor(random, family):
     data["y"] = drawn(
         random, family, 0.3 * data.x + SLOPE * (data.g == "b") - 0.3 * (data.g == "c")
     )
-    options = {"formula": "y ~ x + z + g", "impute": 10, "coefficient": "gb"}
+    options = {"formula": "y ~ x + z + g", "impute": IMPUTATIONS, "coefficient": "gb"}
     return with_gaps(random, data, "x", "g"), options
 
 
 def imputed_clusters(random, family):
     data, options = clusters(random, family)
-    return with_gaps(random, data, "x"), options | {"impute": 10}
+    return with_gaps(random, data, "x"), options | {"impute": IMPUTATIONS}
 
 
 def imputed_survey(random, family):
     data, options = survey(random, family)
-    return with_gaps(random, data, "x"), options | {"impute": 10}
+    return with_gaps(random, data, "x"), options | {"impute": IMPUTATIONS}
 
 
 def absorbed_effects(random, family):
@@ -167,6 +170,17 @@ def absorbed_effects(random, family):
     data = pd.DataFrame({k: v.ravel() for k, v in (columns | {"firm": firm, "year": year}).items()})
     seen = random.random(x.shape) < random.uniform(0.1, 1, (80, 1))
     return data[seen.ravel()], {"formula": "y ~ x + z | firm + year", "cluster": "firm"}
+
+
+def imputed_panel(random, family):
+    """Two waves, with effects that oppose the slope."""
+    if family != "linear":
+        return None
+    data = cases(random, family, np.arange(600) // 2)
+    effects = random.normal(size=300)[data.group]
+    data = data.assign(x=data.x + 2 * effects, y=data.y - 2 * effects)
+    options = {"formula": "y ~ x + z | group", "cluster": "group", "impute": IMPUTATIONS}
+    return with_gaps(random, data, "x"), options
 
 
 def two_way_clusters(random, family):
@@ -223,6 +237,7 @@ DESIGNS = {
         imputed_factor,
         imputed_clusters,
         imputed_survey,
+        imputed_panel,
         absorbed_effects,
         two_way_clusters,
         few_clusters,
