@@ -48,6 +48,8 @@ class Imputations:
     """How many values of each variable were imputed."""
     rows: int
     """How many rows have any."""
+    methods: dict[str, str]
+    """How each variable was imputed."""
 
     def mapped(self, change: Callable[["Source"], "Source"]) -> "Imputations":
         completed = tuple(map(change, self.completed))

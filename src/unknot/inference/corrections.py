@@ -30,9 +30,15 @@ def row_correction(model: Model) -> float:
 def cluster_correction(model: Model, ways: Sequence[Clusters], fewest: int) -> float:
     """HC1's (n - 1) / (n - k), where no way of clustering has under `fewest` clusters."""
     n, parameters = _informative_count(model), model.base.working.rank
-    for factor in model.design.absorbed.factors if model.design.absorbed else ():
+    factors = model.design.absorbed.factors if model.design.absorbed else ()
+    names = {way.name for way in ways}
+    # Where the clusters are themselves absorbed, fixest knows a nested factor only by its name.
+    searched = () if names <= {factor.name for factor in factors} else ways
+    for factor in factors:
         levels = int(np.count_nonzero(factor.counts))
-        if levels < fewest or not any(is_nested(model, factor, each) for each in ways):
+        if names & {factor.name, *factor.name.split(" × ")}:
+            continue
+        if levels < fewest or not any(is_nested(model, factor, each) for each in searched):
             parameters += levels - 1
     # Redundant levels count, so they may use up more df than there are.
     return (n - 1) / (n - parameters if n > parameters else model.df_residual or np.nan)

@@ -230,11 +230,12 @@ class Model:
     @property
     def n_within(self) -> int:
         """The rows less the absorbed effects: as many as would give the same df without them."""
-        return self.n - self.design.absorbed_df
+        absorbed = self.design.absorbed
+        return self.n - (absorbed.df + absorbed.redundant if absorbed else 0)
 
     @property
     def df_residual(self) -> int:
-        return self.n - self.rank
+        return self.n_within - self.base.working.rank
 
     @property
     def overfull(self) -> bool:

@@ -43,7 +43,7 @@ def trial_test(model: Model, one: Trial, other: Trial) -> Test:
         gain = np.nan
     if model.family.fixed_dispersion:
         return chi_squared_test(gain, df)
-    df_residual = model.n - larger.rank
+    df_residual = model.df_residual + model.rank - larger.rank
     scaled = gain * df_residual / max(larger.deviance, model.rounding)
     return chi_squared_test(scaled, df, df_residual)
 

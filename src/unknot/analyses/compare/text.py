@@ -144,7 +144,7 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
         if after.spec.robust and change.larger:
             cause = "separation, an exact fit or too few clusters leave no robust errors for it"
             if not same_effects(before, after):
-                cause = "absorbed effects have no robust errors"
+                cause = "a change in the absorbed effects has no robust test"
         return f"{lead}. No test is possible, as {cause}."
     degrees = f" χ²({df:,})" if df_residual == np.inf else f"({df:,}, {df_residual:,.0f})"
     test = f"{name_of_test(change.larger)}{degrees} = {number(statistic)}, {p_is(p_value)}"

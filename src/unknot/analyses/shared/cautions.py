@@ -83,9 +83,9 @@ def _survey(model: Model) -> Iterator[str]:
     df = f"{counted(design_df, 'degree')} of freedom"
     if not design_df:
         yield "The rows used lie in one sampling unit of each stratum, so nothing can be tested."
-    elif design_df < model.rank:
+    elif design_df < (coefficients := model.base.working.rank - bool(model.design.absorbed)):
         yield (
-            f"The design has {df}, which is too few for {model.rank:,} coefficients. Intervals "
+            f"The design has {df}, which is too few for {coefficients:,} coefficients. Intervals "
             "and tests use them all, as Stata does, where R gives none. They may be too sure."
         )
     elif design_df < _FEW_DESIGN_DF:
