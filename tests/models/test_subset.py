@@ -87,6 +87,11 @@ def test_a_date_is_not_compared_with_a_number(condition):
         uk.fit(DAYS, "y ~ x", subset=condition)
 
 
+def test_a_number_is_not_compared_with_a_date():
+    with pytest.raises(uk.InputError, match="x does not hold dates"):
+        uk.fit(DAYS, "y ~ x", subset="x > '2020-01-04'")
+
+
 @pytest.mark.parametrize(
     "condition",
     [

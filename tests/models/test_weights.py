@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyreadstat
 import pytest
 from support import assert_same, codes, dataset, rows, survey
@@ -95,14 +96,19 @@ def test_an_spss_file_saved_with_a_weight_says_so(width, cells, tmp_path):
 
 @pytest.mark.parametrize("analysis", ["describe", "correlations", "fit"])
 @pytest.mark.parametrize("subset", [None, "c > -1"])
-def test_counts_past_the_limit_are_told_as_cases(analysis, subset, monkeypatch):
+def test_counts_past_the_limit_are_told_as_cases(analysis, subset, monkeypatch, streaming):
     data = DATA.assign(w=(DATA["w"] * 5 - 5).mask(DATA.index == 9))
+    text = "event ~ a + b + site"
     options = {"weights": "w", "weight_type": "frequency", "subset": subset}
-    expected = getattr(uk, analysis)(data, "event ~ a + b + site", **options)
+    expected = getattr(uk, analysis)(data, text, **options)
     monkeypatch.setattr(limits, "REPEATED_ROWS", 100)
-    found = getattr(uk, analysis)(data, "event ~ a + b + site", **options)
+    found = getattr(uk, analysis)(data, text, **options)
     assert found.model.source.height == len(data) < expected.model.source.height
     assert_same(found, expected)
+    streaming()
+    streamed = getattr(uk, analysis)(pl.DataFrame(data.to_dict("list")).lazy(), text, **options)
+    assert streamed.model.source.stream
+    assert_same(streamed, expected)
 
 
 @pytest.mark.parametrize("weights", ["", "day", "huge"])

@@ -135,7 +135,7 @@ def _robust_p_values(
             "can be regressed on the other."
         )
     if not small.all():
-        notes.append("No p-value is given where there are too many levels for a robust test.")
+        notes.append("No p-value is given where the levels are too many for a robust test.")
     if rationed.sum() > most:
         notes.append(
             "Robust tests take time, so those between predictors stop after the strongest "

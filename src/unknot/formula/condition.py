@@ -73,6 +73,13 @@ def _bound(node: Node, source: Source) -> Node:
                 node = Chain((left, _as_days(right, left)), (operator,))
             elif _dates(right, source) == 1 and _dates(left, source) != 1:
                 node = Chain((_as_days(left, right), right), (operator,))
+            elif (
+                operator[0] in "<>" and isinstance(right, Constant) and isinstance(right.value, str)
+            ):
+                raise InputError(
+                    f"{left} does not hold dates, so it cannot be put in order with {right}. "
+                    "Convert it to dates, or compare it with a number."
+                )
     for each in walk(node):
         if isinstance(each, Call) and each.function in LEARNT:
             raise InputError(f"{each} would depend on the subset itself. Write a number instead.")

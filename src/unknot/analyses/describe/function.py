@@ -176,16 +176,20 @@ def _suspects(
 
 def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:
     """Numbers that the formula uses only as codes, as in `factor(race)` or `| id`, have no mean."""
-    codes = set(names_in(*(part for term in written.absorbed for part in term.parts)))
-    amounts = set[str]()
+    ids = names_in(*(part for term in written.absorbed for part in term.parts))
+    codes, amounts = set(ids), set[str]()
     for node in (*written.parts, *([] if written.outcome is None else [written.outcome])):
         inner = bare(node)
         while isinstance(inner, Call) and inner.function in FACTORS:
             inner = bare(subject(inner))
         coded = isinstance(inner, Name) and inner != bare(node)
         (codes if coded else amounts).update(names_in(node))
+
+    def kind(found: VariableSummary) -> str:
+        return "identifier" if found.name in ids and found.kind == "continuous" else "categorical"
+
     return {
-        name: replace(each, kind="categorical", figures={})
+        name: replace(each, kind=kind(each), figures={})
         for name, each in summaries.items()
         if name in codes and name not in amounts and each.measured and each.distinct
     }
