@@ -205,11 +205,11 @@ def test_a_long_table_is_cut_in_the_open_and_kept_whole_in_the_tables(random):
 
 
 def test_what_only_the_analyst_can_do_stays_out(sound):
-    data = sound.assign(g=[f"g{at % 12}" for at in range(300)], c=sound.c.mask(sound.c > 2, -999))
+    data = sound.assign(g=[f"g{at % 30}" for at in range(300)], c=sound.c.mask(sound.c > 2, -999))
     formula = "y ~ a * b + c + g"
     assert "use fit" in said(uk.check(data, formula))
     assert "--missing" in said(uk.describe(data, formula))
-    found = said(uk.report(data, formula))
+    found = said(uk.report(data, formula, exposure="g"))
     assert "first 8 columns are shown" in found
     assert "Nothing was changed" in found
     assert not re.search("use fit|--missing|Means by group|Each predictor alone", found)
