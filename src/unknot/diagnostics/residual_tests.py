@@ -9,6 +9,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Variable
 from unknot.diagnostics.influence import predictor_space
+from unknot.diagnostics.interactions import score_gain
 from unknot.diagnostics.specification import before_absorbing, predictor_scale, with_columns
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
@@ -68,16 +69,15 @@ def _standardizer(model: Model) -> Callable[[Array], Array]:
 
 def _reset(model: Model, products: Array, explained: Array, scores: Array, total: float) -> Test:
     """The score test of the added powers, which in a linear model is the exact F test."""
-    lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
-    sizes, axes = np.linalg.eigh((products - explained) / np.outer(lengths, lengths))
-    new = sizes > 1e-8  # With few distinct fitted values, the model already holds a power.
-    gain = np.sum((scores / lengths @ axes[:, new]) ** 2 / sizes[new])
-    df_residual = model.df_residual - int(new.sum())
-    df = int(new.sum()) if df_residual > 0 else 0
+    gain, added = score_gain(products - explained, scores, products.diagonal())
+    df_residual = model.df_residual - added
+    df = added if df_residual > 0 else 0
     if model.family.fixed_dispersion and not model.checks(Check.OVERDISPERSION):
         return chi_squared_test(gain, df)
     with np.errstate(all="ignore"):
-        return chi_squared_test(gain * df_residual / max(total - gain, 0), df, df_residual)
+        return chi_squared_test(
+            np.divide(gain * df_residual, max(total - gain, 0)), df, df_residual
+        )
 
 
 def robust_reset(model: Model) -> Test:

@@ -14,6 +14,7 @@ from unknot.diagnostics.calibration import (
     discrimination,
 )
 from unknot.diagnostics.durbin_watson import durbin_watson
+from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.diagnostics.residual_tests import normality, pattern_tests, robust_reset, shape
 from unknot.diagnostics.row_order import Columns, find_series
 from unknot.formula.syntax import Name
@@ -55,6 +56,8 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
         found.tests |= normality(pearson)
         found.facts |= shape(pearson)
     found.invalid |= _ruled_out(model, found.tests)
+    if "dispersion" in found.tests and counts_are_binary(model):
+        found.invalid["dispersion"] = "an outcome of 0 and 1 cannot be overdispersed"
     _add_durbin_watson(model, found)
     if model.spec.robust and found.tests["reset"].df:
         _use_robust_reset(model, found)

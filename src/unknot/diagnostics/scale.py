@@ -32,18 +32,17 @@ def on_log_scale(model: Model) -> Model | None:
 
 def _most_likely(model: Model) -> Model | None:
     formula, outcome = model.design.formula, model.design.outcome
-    assert outcome
+    if not outcome or any(term.stata for term in formula.terms):  # Respelling would recode them.
+        return None
     skewed: dict[Node, Node] = {part: call("log", part) for part in _skewed_predictors(model)}
     predictors = substituted(formula, skewed)
     tried = [predictors] if skewed else []
     if model.family.normal and isinstance(outcome.node, Name) and not formula.offsets:
         logged = call("log", outcome.node)
         tried += [replace(each, outcome=logged) for each in (formula, *tried)]
-    if any(term.stata for term in formula.terms):  # Spelt out, they would be coded otherwise.
-        return None
     fits = [fit for each in tried if (fit := refitted(model, str(each)))]
-    best = max(fits, key=lambda fit: _gain(model, fit), default=None)
-    return best if best and _gain(model, best) >= _LEAST_GAIN else None
+    best = max(fits, key=lambda fit: likelihood_gain(model, fit), default=None)
+    return best if best and likelihood_gain(model, best) >= _LEAST_GAIN else None
 
 
 def _skewed_predictors(model: Model) -> list[Node]:
@@ -63,7 +62,7 @@ def _skewed_predictors(model: Model) -> list[Node]:
     return [part for part, chosen in zip(plain, skewed, strict=True) if chosen]
 
 
-def _gain(model: Model, fit: Model) -> float:
+def likelihood_gain(model: Model, fit: Model) -> float:
     """Twice the rise in log-likelihood, with the Jacobian if the outcome is now a logarithm."""
     if not model.family.normal:
         return (model.deviance - fit.deviance) / max(fit.dispersion, fit.rounding)

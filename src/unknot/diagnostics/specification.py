@@ -38,6 +38,10 @@ class Specification:
     """Those whose square was tried. The last is None, for the whole linear predictor."""
     curvature: Array
     """The share of what is unexplained that each square would explain."""
+    gains: Array
+    """About how far each would lower the deviance."""
+    moves: Array
+    """About how far each would move the coefficients, which have a row each."""
     p_values: Array
     variance_ratio: float
     """Of the residuals, in the top third of fitted values against the bottom third."""
@@ -84,10 +88,13 @@ def specification_tests(model: Model) -> Specification:
 
     sums = model.rows.run(step)
     with np.errstate(all="ignore"):
-        new = sums["with_itself"] - squares(sums["with_design"].T @ model.fit.working.cov_factor)
+        whitened = sums["with_design"].T @ model.fit.working.cov_factor
+        new = sums["with_itself"] - squares(whitened)
         if absorbed:
             new -= absorbed.explained(sums["by_level"], sums["with_itself"]).diagonal()
-        gains = np.where(new > 1e-8 * sums["with_itself"], sums["with_residuals"] ** 2 / new, 0)
+        slopes = np.where(new > 1e-8 * sums["with_itself"], sums["with_residuals"] / new, 0)
+        gains = slopes * sums["with_residuals"]
+        moves = -model.fit.cov_factor @ whitened.T * slopes
         if model.checks(Check.CALIBRATION):  # Events say nothing of a dispersion.
             shares = gains / model.deviance
             p_values = chi_squared_tail(gains, 1)
@@ -98,7 +105,8 @@ def specification_tests(model: Model) -> Specification:
             df = model.df_residual - 1
             p_values = f_tail(shares * df / (1 - shares), 1, df)
         ratio = (sums["high_variance"] / sums["high"]) / (sums["low_variance"] / sums["low"])
-        return Specification([*terms, None], shares, p_values, ratio, _koenker(sums, model.n))
+        koenker = _koenker(sums, model.n)
+    return Specification([*terms, None], shares, gains, moves, p_values, ratio, koenker)
 
 
 def _refitted_shares(model: Model, terms: list[int | None], shares: Array) -> Array:

@@ -24,7 +24,7 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
-from unknot.models.spec import ModelOptions
+from unknot.models.spec import FREQUENCY, ModelOptions
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns
@@ -72,8 +72,11 @@ def residuals(
     above = influence.most_influential(rows, cutoff)
     chosen = _places(rows["row"], named) if named else above[: None if max_cooks else 5]
     influential = _influential(model, rows, chosen[:MOST_SHOWN])
+    if model.spec.weight_type == FREQUENCY and not (named or max_cooks):
+        chosen = chosen[:0]  # A row is many cases, and its Cook's distance is that of only one.
     tables = {"rows": rows, "tests": _tests(reviewed), "influential": influential}
-    if len(chosen) and (rest := leaving_out(model, rows["row"][chosen].tolist())):
+    rest = leaving_out(model, rows["row"][chosen].tolist()) if len(chosen) else None
+    if rest:
         tables["coefficients"] = _with_and_without(model, rest)
     if cells := reviewed.deciles:
         tables["calibration"] = {"group": np.arange(len(cells.n)) + 1} | vars(cells)
@@ -83,6 +86,7 @@ def residuals(
         "max_cooks": cutoff,
         "n_above": len(above),
         "without": rows["row"][chosen],
+        "n_without": model.n - rest.n if rest else 0,
         "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
     }
     findings = list(map(_without_advice_to_come_here, residual_findings(Case(model))))

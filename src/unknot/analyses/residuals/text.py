@@ -12,6 +12,7 @@ from unknot.diagnostics.review import VARIANCE_TESTS
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
+from unknot.models.spec import FREQUENCY
 from unknot.output.blocks import Blocks, Section, pointer, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
@@ -53,7 +54,7 @@ def residual_blocks(
             _tests(model, tables["tests"], facts.get("order")),
             _calibration(model, tables["calibration"]) if "calibration" in tables else None,
             _influence(model, tables["influential"], facts, named),
-            _refit(model, tables.get("coefficients"), facts["without"]),
+            _refit(model, tables.get("coefficients"), facts["without"], facts["n_without"]),
         ]
     return [introduction(model, "Residuals of"), body, callouts(findings)]
 
@@ -153,6 +154,8 @@ def _influence(model: Model, table: Columns, facts: Mapping[str, Any], named: bo
         notes.append(
             "As in R's dfbetas, the SEs here are scaled by the dispersion in the deviance."
         )
+    if model.spec.weight_type == FREQUENCY:
+        notes.append("A row here is a row of the table, and its figures are for one of its cases.")
     if model.spec.firth:
         notes.append("These are measured at Firth's estimates, with the penalty held fixed.")
     measures = ["studentized", "hat", "cooks_distance"]
@@ -166,7 +169,7 @@ def _rows(numbers: Any, most: int = 10) -> str:
     return rows_listed(sorted(numbers), most)
 
 
-def _refit(model: Model, table: Columns | None, rows: Any) -> Section | None:
+def _refit(model: Model, table: Columns | None, rows: Any, cases: int) -> Section | None:
     if not len(rows):
         return None
     if table is None:
@@ -184,4 +187,5 @@ def _refit(model: Model, table: Columns | None, rows: Any) -> Section | None:
     ]
     note = "Leaving out rows because they fit badly tends to make p-values too small."
     drawn = shortened(Table({**table, **effects}, columns, notes=[note]), model.design)
-    return Section("refit", f"With and without {_rows(rows, 6)}", [drawn])
+    size = f" ({counted(cases, 'case')})" if cases > len(rows) else ""
+    return Section("refit", f"With and without {_rows(rows, 6)}{size}", [drawn])

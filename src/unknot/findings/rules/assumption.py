@@ -1,12 +1,13 @@
-"""Curvature and unequal variance in the residuals, where they are large, and what removes them."""
+"""A missed curve or interaction, or unequal variance, where it matters, and what removes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from unknot.diagnostics.deletion import extremes
+from unknot.diagnostics.interactions import Pair, interaction_tests
+from unknot.diagnostics.outcome_shape import Shape, outcome_shape
 from unknot.diagnostics.specification import (
     MOST_SQUARES,
     Specification,
@@ -14,102 +15,160 @@ from unknot.diagnostics.specification import (
     square_p_value,
     with_square,
 )
-from unknot.errors import InputError
+from unknot.engine.triangular import squares
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.forms import (
+    Form,
+    exposure_columns,
+    exposure_shift,
+    merit,
+    on_log_scale,
+    with_curve,
+    with_interaction,
+)
 from unknot.findings.rule import Condition, why_not
-from unknot.findings.shifts import shifts, touches_exposure
-from unknot.formula.syntax import Call, Chain, Constant, Name, Unary, bare, call
-from unknot.formula.terms import Term
-from unknot.formula.update import respelt
+from unknot.findings.rules.failed_fit import UnloggedOffset
+from unknot.findings.shifts import MOST_LEVELS, Shift, shifts, touches_exposure
 from unknot.inference.kinds import infer
-from unknot.models.building import fit_formula, with_spec
+from unknot.models.building import with_spec
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
-from unknot.models.rows import leaving_out, ranges
+from unknot.models.rows import leaving_out
+from unknot.output.finding import SEVERITIES
 
 _CLEARLY = 1.5
-"""How many times its threshold a measure must be, to be more than a note."""
-_ENOUGH = 0.8
-"""Of what the most flexible curve explains, the share at which a simpler one is preferred."""
+"""How many times its threshold a partial R² must be, to be more than a note."""
+_GROSSLY = 5
+"""The same, if the exposure's estimate does not move."""
+_CURVE_IN_EXPOSURE = 0.05
+"""Of what the exposure explains, the share that its square must add. Its slopes one SD either side
+of the mean then differ by more than half of the one slope."""
+_MODIFICATION = 0.0625
+"""The same for an interaction: in two equal groups, the effects then differ by half."""
+_CONFOUNDING = 0.1
+"""The usual change-in-estimate criterion."""
 _ERROR_CHANGE = 1.25
-_SKEWED = 4
-"""How many times further above its mean than below it a skewed predictor reaches."""
+_MOST_REFITS = 3
+_MOST_PRODUCTS = 200
 
 
-class Form(NamedTuple):
-    """Another form of the model, which has been fitted."""
-
-    kind: str
-    """`log outcome` or `log-log`; or for a predictor `logarithm`, `square`, `spline` or `cubic`."""
-    model: Model
-    share: float = np.nan
-    """Of the deviance, how much it explains. It is unknown if the outcome is another."""
+@dataclass(frozen=True, kw_only=True)
+class Pattern(Evidence):
+    p_value: float
+    form: Form | None = None
+    """The advised refit."""
+    shift: Shift | None = None
+    """What that does to the exposure's estimate."""
+    shape: Shape | None = None
+    """Of an outcome that a linear model may not suit."""
 
 
 @dataclass(frozen=True)
-class Curvature(Evidence):
+class Curvature(Pattern):
     term: int | None
     """None stands for the whole linear predictor."""
     share: float
     """The partial R² of the square."""
-    p_value: float
-    form: Form | None
 
 
 @dataclass(frozen=True)
-class UnequalVariance(Evidence):
+class Interaction(Pattern):
+    pair: Pair
+    """The exposure or the curved term, and then the term that modifies its effect."""
+    share: float
+    rival: int | None = None
+    """A term whose curve would explain the same."""
+
+
+@dataclass(frozen=True)
+class UnequalVariance(Pattern):
     ratio: float
     """At high fitted values against low ones."""
-    p_value: float
-    error_ratio: float
-    """Of a robust standard error to the ordinary one, where it is furthest from 1."""
-    term: int | None
-    form: Form | None
+    errors: Shift | None
+    """From ordinary errors to robust ones, for the coefficient where that matters most."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Curvature | UnequalVariance | NotChecked]:
-    """Rows that have a finding of their own must not be all that makes the pattern."""
+def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
+    """Rows that have a finding of their own must not be all that makes a pattern."""
+    if any(isinstance(each, UnloggedOffset) for each in earlier):
+        return []
     blamed = [row for each in earlier if not each.refit for row in each.rows]
-    found: list[Curvature | UnequalVariance | NotChecked] = []
-    if (pattern := _pattern(case)) and (
-        not (rest := _without(case.model, blamed)) or persists(case, rest)
-    ):
-        found.append(pattern)
+    found: list[Pattern | NotChecked] = [*(patterns := _patterns(case))]
+    if patterns and (rest := _without(case.model, blamed)):
+        found = [each for each in patterns if _is_in(case, each, rest)]
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
+    mains = _main_effects(case)
+    if not case.exposure and _pairs(case, mains[:2], mains):
+        found.append(NotChecked("interactions", "as no exposure is named"))
+    elif len(_pairs(case, case.exposure, mains)) > len(_exposure_pairs(case)):
+        found.append(NotChecked("some interactions of the exposure", "as they would be too large"))
     return found
 
 
 def advised_form(case: Case) -> Form | None:
-    found = None if why_not(case, Condition.RESIDUALS) else _pattern(case)
-    return found.form if found else None
+    found = [] if why_not(case, Condition.RESIDUALS) else _patterns(case)
+    return found[0].form if found else None
 
 
 def persists(case: Case, rest: Model) -> bool:
-    """Whether the model's pattern, and not just any, is there in some of its rows."""
-    found, measured = _pattern(case), specification_tests(rest.unpenalized or rest)
-    if not isinstance(found, Curvature):
-        return _is_unequal(case, measured)
-    return any(measured.terms[at] == found.term for at, _ in _curves(case, rest, measured))
+    """Whether the model's first pattern, and not just any, is there in some of its rows."""
+    return any(_is_in(case, each, rest) for each in _patterns(case)[:1])
 
 
-def _has_pattern(case: Case, model: Model) -> bool:
-    measured = specification_tests(model.unpenalized or model)
-    return any(_curves(case, model, measured)) or _is_unequal(case, measured)
+def _is_in(case: Case, found: Pattern, other: Model) -> bool:
+    """`other` has the model's terms in the same places."""
+    if isinstance(found, Interaction):
+        tests = interaction_tests(other.unpenalized or other, [found.pair])
+        return any(each.p_value < case.limits.alpha for each in tests)
+    measured = specification_tests(other.unpenalized or other)
+    if isinstance(found, Curvature):
+        return any(measured.terms[at] == found.term for at, _ in _curves(case, other, measured))
+    return _is_unequal(case, measured)
 
 
-def _pattern(case: Case) -> Curvature | UnequalVariance | None:
+def _patterns(case: Case) -> list[Pattern]:
+    key = "patterns", case.exposure, case.goal, case.limits
+    return case.model.remember(key, lambda: _search(case))
+
+
+def _search(case: Case) -> list[Pattern]:
+    """A wrong mean makes the variance look unequal too, and a wrong scale can cause them all."""
     model = case.model
+    if model.deviance < 1e-10 * model.null_deviance:
+        return []
+    measured = specification_tests(model.unpenalized or model)
+    curve = _curvature(case, measured)
+    found = _told_apart(case, curve, _interaction(case, curve))
+    if not found and _is_unequal(case, measured):
+        found = [_unequal_variance(case, measured)]
+    if found and model.family.normal:
+        found[0] = replace(found[0], shape=outcome_shape(model))
+    if not (found and (logged := on_log_scale(case))):
+        return found
+    # Another scale answers another question, so it must do better than mending this one.
+    first, better = found[0], merit(case, logged) > max(merit(case, each.form) for each in found)
+    helps = logged.logs_outcome and not isinstance(first, Interaction)
+    if not (better and (helps or not _is_in(case, first, logged.model))):
+        return found
+    shift = exposure_shift(case, logged)
+    severity = "caution" if shift and shift.changes_conclusion else first.severity
+    return [replace(first, form=logged, shift=shift, severity=severity)]
 
-    def search() -> Curvature | UnequalVariance | None:
-        if model.deviance < 1e-10 * model.null_deviance:
-            return None
-        measured = specification_tests(model.unpenalized or model)
-        # A missed curve makes the variance look unequal too.
-        return _curvature(case, model, measured) or _unequal_variance(case, measured)
 
-    return model.remember(("pattern", case.exposure, case.goal, case.limits), search)
+def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None) -> list[Pattern]:
+    """Each can pass for the other, so each is tested in the fit that has both."""
+    if not (curve and product and product.form):
+        return [each for each in (curve, product) if each]
+    fit = product.form.model
+    both = infer(with_square(fit, curve.term))
+    tests = {_added(case, fit): product, len(fit.design.spans): curve}
+    real = [each for at, each in tests.items() if both.test([at]).p_value < case.limits.alpha]
+    if curve.term is None:  # The interaction is then the more useful thing to be told.
+        return [product]
+    real.sort(key=lambda each: SEVERITIES.index(each.severity))
+    return real or [replace(product, rival=curve.term)]
 
 
 def _without(model: Model, rows: list[int]) -> Model | None:
@@ -117,44 +176,90 @@ def _without(model: Model, rows: list[int]) -> Model | None:
     return rest if rest and (rest.unpenalized or rest).converged and rest.df_residual > 2 else None
 
 
-def _least_curvature(case: Case) -> float:
+def _least_share(case: Case) -> float:
     """The deviance of events falls less."""
     return case.limits.curvature / (2 if case.model.checks(Check.CALIBRATION) else 1)
 
 
+def _explained_by(model: Model, term: int) -> float:
+    """About how far the deviance would rise without a term."""
+    span = model.design.spans[term]
+    factor, estimates = model.fit.cov_factor[span], model.fit.estimates[span]
+    return float(estimates @ np.linalg.pinv(factor @ factor.T) @ estimates)
+
+
 def _curves(case: Case, model: Model, measured: Specification) -> Iterator[tuple[int, float]]:
-    """The positions and p-values of the squares that matter, the strongest predictor's first."""
-    large = np.flatnonzero(measured.curvature >= _least_curvature(case))
-    for at in sorted(large, key=lambda at: (measured.terms[at] is None, -measured.curvature[at])):
+    """The positions and p-values of the squares that matter: first those that move the exposure.
+
+    A square may be small, if it is beyond doubt and is large beside the exposure's own effect.
+    """
+    columns = exposure_columns(case)
+    errors = np.sqrt(squares(model.fit.cov_factor[columns]) * model.dispersion)
+    # A square shows only a part of what a spline would move, so a quarter of enough will do.
+    enough = np.maximum(errors / 2, _CONFOUNDING * np.abs(model.fit.estimates[columns])) / 4
+    bearing = (np.abs(measured.moves[columns]) / enough[:, None]).max(axis=0, initial=0)
+    for at, term in enumerate(measured.terms):
+        if term is None or bearing[at] < 1 or term in case.exposure:
+            bearing[at] = 0
+        if term is not None and term in case.exposure:
+            bearing[at] = measured.gains[at] >= _CURVE_IN_EXPOSURE * _explained_by(model, term)
+    large = measured.curvature >= _least_share(case)
+    ranked = np.lexsort([-measured.curvature, -bearing, [at is None for at in measured.terms]])
+    for at in ranked[(large | (bearing > 0))[ranked]]:
         p_value = measured.p_values[at]
-        if not infer(case.model).uses_deviance:
+        level = case.limits.alarm / len(measured.terms) if large[at] else case.limits.alarm**2
+        if not infer(case.model).uses_deviance and (large[at] or p_value < level):
             p_value = square_p_value(model, measured.terms[at])
-        if p_value < case.limits.alarm / len(measured.terms):
+        if p_value < level:
             yield int(at), p_value
 
 
-def _curvature(case: Case, model: Model, measured: Specification) -> Curvature | None:
-    for at, p_value in _curves(case, model, measured):
+def _curvature(case: Case, measured: Specification) -> Curvature | None:
+    """The costliest of the first few. With no exposure that is the strongest."""
+    found: list[Curvature] = []
+    for tried, (at, p_value) in enumerate(_curves(case, case.model, measured)):
         term, share = measured.terms[at], measured.curvature[at]
-        if not _outlasts_a_few_rows(case, model, term):
+        if tried >= _MOST_REFITS or (found and (term is None or not case.exposure)):
+            break
+        if not _outlasts_a_few_rows(case, term, share):
             continue
-        form = _curve_in(case, term) if term is not None and model.has(Need.FORMULA) else None
-        if not form or _has_pattern(case, form.model):
-            form = on_log_scale(case) or form
-        large = share >= _CLEARLY * _least_curvature(case) and p_value < case.limits.alarm**2
-        return Curvature(
-            term,
-            share,
-            p_value,
-            form,
-            severity="caution" if large and _bears_on_exposure(case, term) else "note",
-            variables=[] if term is None else case.design.variables_of([term]),
+        form = None if term is None else with_curve(case, term)
+        shift = None if term in case.exposure else exposure_shift(case, form)
+        severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
+        if severity == "note" and share < _least_share(case):
+            continue
+        found.append(
+            Curvature(
+                term,
+                share,
+                p_value=p_value,
+                form=form,
+                shift=shift,
+                severity=severity if p_value < case.limits.alarm**2 else "note",
+                variables=[] if term is None else case.design.variables_of([term]),
+            )
         )
-    return None
+    return min(found, key=lambda each: SEVERITIES.index(each.severity), default=None)
 
 
-def _outlasts_a_few_rows(case: Case, model: Model, term: int | None) -> bool:
+def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | None) -> str:
+    if shift and confounds(shift):
+        moved_out = shift.size >= 2 and shift.matters(case.limits.alpha)
+        return "serious" if moved_out or shift.changes_conclusion else "caution"
+    size = share / _least_share(case)
+    return (
+        "caution" if term in case.exposure or size >= (_GROSSLY if shift else _CLEARLY) else "note"
+    )
+
+
+def confounds(shift: Shift) -> bool:
+    before, after = shift.before["estimate"], shift.after["estimate"]
+    return shift.size >= 0.5 and abs(after - before) >= _CONFOUNDING * abs(before)
+
+
+def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
     """Whether a square is still needed without the rows that pull hardest on it."""
+    model = case.model
     curved = with_square(model.unpenalized or model, term)
     if not (curved.converged and curved.estimated[-1] and curved.has(Need.LEVERAGE)):
         return True
@@ -169,86 +274,92 @@ def _outlasts_a_few_rows(case: Case, model: Model, term: int | None) -> bool:
         return True
     measured = specification_tests(rest.unpenalized or rest)
     at = measured.terms.index(term)
-    large = measured.curvature[at] >= _least_curvature(case) / 2
+    if share < _least_share(case):
+        return bool(measured.p_values[at] < case.limits.alarm)
+    large = measured.curvature[at] >= _least_share(case) / 2
     return bool(large and measured.p_values[at] < case.limits.alpha)
 
 
-def _bears_on_exposure(case: Case, term: int | None) -> bool:
-    if term is None or touches_exposure(case, [term]):
-        return True
-    columns = case.design.columns_of(case.exposure)
-    before, after = case.coefficients, infer(with_square(case.model, term)).coefficients
-    moves = np.abs(after["estimate"][columns] - before["estimate"][columns])
-    return bool((moves >= before["std_error"][columns] / 2).any())
-
-
-def _curve_in(case: Case, term: int) -> Form | None:
-    """The simplest that does about as well as any."""
-    formula = case.design.formula
-    part = bare(formula.terms[term].parts[0])
-    base = call("I", part) if isinstance(part, Chain | Unary) else part
-    square, cube = (call("I", Chain((base, Constant(power)), ("^",))) for power in (2.0, 3.0))
-
-    texts = {"square": formula.followed_by(f" + {square}")}
-    if _can_replace(case, term):
-        if isinstance(part, Name):
-            texts = {"logarithm": _replaced(case, {term: call("log", part)})} | texts
-        texts["spline"] = _replaced(case, {term: Call("ns", (("", part), ("", Constant(4.0))))})
-    else:
-        texts["cubic"] = formula.followed_by(f" + {square} + {cube}")
-    fits = {kind: _fitted(case, text) for kind, text in texts.items()}
-    forms = [
-        Form(kind, fit, 1 - fit.deviance / case.model.deviance) for kind, fit in fits.items() if fit
+def _main_effects(case: Case) -> list[int]:
+    design = case.design
+    return [
+        at
+        for at, term in enumerate(design.formula.terms)
+        if len(term.parts) == 1 and at not in design.hierarchy.lower
     ]
-    # Each further coefficient explains about this much by chance.
-    gains = [each.share - (each.model.rank - case.model.rank) / case.model.n for each in forms]
-    enough = (form for form, gain in zip(forms, gains, strict=True) if gain >= _ENOUGH * max(gains))
-    return next(enough, None)
 
 
-def on_log_scale(case: Case) -> Form | None:
-    """The outcome's logarithm, perhaps with those of skewed predictors, if no pattern is left."""
-    model, formula, outcome = case.model, case.design.formula, case.design.outcome
-    assert outcome
-    simple = isinstance(outcome.node, Name) and not (outcome.factor or formula.offsets)
-    if not (simple and model.family.normal and model.has(Need.FORMULA)):
+def _pairs(case: Case, terms: Iterable[int], others: list[int]) -> list[Pair]:
+    """Those of main effects whose variables are not together in any term."""
+    variables = [set(each) for each in case.design.term_variables]
+    joint = [each for each in variables if len(each) > 1]
+    chosen = sorted({*terms} & {*_main_effects(case)})
+    return [
+        (one, other)
+        for one in chosen
+        for other in others
+        if not (other in chosen and other <= one)
+        and variables[one].isdisjoint(variables[other])
+        and not any(each & variables[one] and each & variables[other] for each in joint)
+    ]
+
+
+def _affordable(case: Case, pairs: list[Pair]) -> list[Pair]:
+    df = case.design.df
+    pairs = [pair for pair in pairs if df[[*pair]].max() < MOST_LEVELS]
+    widths = np.cumsum([df[one] * df[other] for one, other in pairs])
+    return pairs[: np.searchsorted(widths, _MOST_PRODUCTS, "right")]
+
+
+def _exposure_pairs(case: Case) -> list[Pair]:
+    possible = case.exposure and case.model.has(Need.FORMULA)
+    return _affordable(case, _pairs(case, case.exposure, _main_effects(case))) if possible else []
+
+
+def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
+    """Of the exposure with a covariate, or of a factor with a term that seems to be curved."""
+    model, pairs = case.model, _exposure_pairs(case)
+    if curve and model.has(Need.FORMULA):
+        mains = _main_effects(case)
+        factors = [at for at in mains if case.dummies[at]]
+        suspects = _pairs(case, mains if curve.term is None else [curve.term], factors)
+        pairs += [pair for pair in _affordable(case, suspects) if not {pair, pair[::-1]} & {*pairs}]
+    if not pairs:
         return None
-    plain = [at for at in range(len(formula.terms)) if _can_replace(case, at)]
-    plain = [at for at in plain if isinstance(formula.terms[at].parts[0], Name)]
-    lows, highs = ranges(model, [outcome.node, *(formula.terms[at].parts[0] for at in plain)]).T
-    if lows[0] <= 0:
-        return None
-    means = model.base.root[0, case.design.firsts[plain]] / model.base.root[0, 0]
-    skewed = (lows[1:] > 0) & (highs[1:] - means > _SKEWED * (means - lows[1:]))
-    logs = {at: call("log", formula.terms[at].parts[0]) for at in np.compress(skewed, plain)}
-    forms = []
-    for kind, changes in (("log outcome", {}), *([("log-log", logs)] if logs else [])):
-        right = _replaced(case, changes).rpartition("~")[2]
-        fit = _fitted(case, f"log({outcome.node}) ~{right}")
-        if fit and not _has_pattern(case, fit):
-            forms.append(Form(kind, fit))
-    return min(forms, key=lambda each: each.model.deviance, default=None)
+    level = case.limits.alarm / len(pairs)
+    for pair, gain, p_value in interaction_tests(model.unpenalized or model, pairs)[:_MOST_REFITS]:
+        exposed = pair[0] in case.exposure
+        large = gain >= _CLEARLY * _least_share(case) * model.deviance
+        modifies = exposed and gain >= _MODIFICATION * _explained_by(model, pair[0])
+        if not (p_value < level and (large or modifies) and (form := with_interaction(case, pair))):
+            continue
+        # Robust errors are not misled by a few rows or by unequal variance.
+        added = [_added(case, form.model)]
+        p_value = infer(form.model).test(added).p_value
+        if p_value < level and infer(_robust(form.model)).test(added).p_value < case.limits.alpha:
+            costly = p_value < level / 10 and touches_exposure(case, [*pair])
+            return Interaction(
+                pair,
+                form.share,
+                p_value=p_value,
+                form=form,
+                severity="caution" if costly else "note",
+                variables=case.design.variables_of(pair),
+            )
+    return None
 
 
-def _can_replace(case: Case, term: int) -> bool:
-    terms = case.design.formula.terms
-    alone = len(terms[term].parts) == 1 and not case.factors_of(term)
-    return alone and case.is_slope(term) and not any(each.stata for each in terms)
+def _added(case: Case, larger: Model) -> int:
+    """The term that the model lacks."""
+    known = {frozenset(term.parts) for term in case.design.formula.terms}
+    return [frozenset(term.parts) in known for term in larger.design.formula.terms].index(False)
 
 
-def _replaced(case: Case, changes: dict[int, Call]) -> str:
-    formula = case.design.formula
-    terms = [Term((changes[at],)) if at in changes else t for at, t in enumerate(formula.terms)]
-    return respelt(formula, terms).text if changes else formula.text
-
-
-def _fitted(case: Case, text: str) -> Model | None:
-    model = case.model
-    try:
-        fit = fit_formula(model.spec, model.spec.formula(text, model.source), model.source)
-    except InputError:  # Such as the logarithm of zero.
-        return None
-    return fit if fit.converged and fit.df_residual > 2 else None
+def _robust(model: Model) -> Model:
+    if model.spec.robust:
+        return model
+    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
+    return with_spec(model, replace(model.spec, errors=errors, firth=False, profile=False))
 
 
 def _is_unequal(case: Case, measured: Specification) -> bool:
@@ -259,28 +370,18 @@ def _is_unequal(case: Case, measured: Specification) -> bool:
     return bool(large and measured.variance_p_value < limits.alarm)
 
 
-def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance | None:
-    """Its cost is how far the ordinary errors are from robust ones."""
-    if not _is_unequal(case, measured):
-        return None
-    term, error_ratio = _worst_error(case)
-    costly = max(error_ratio, 1 / error_ratio) >= _ERROR_CHANGE or case.goal == "predict"
+def _unequal_variance(case: Case, measured: Specification) -> UnequalVariance:
+    """Its cost is how far the ordinary errors fall short of robust ones."""
+    shown = [
+        each
+        for each in shifts(case, _robust(case.model))
+        if touches_exposure(case, [each.contrast.term]) and each.contrast.weights.sum()
+    ]
+    worst = min(shown, key=lambda each: (not each.changes_conclusion, each.widening), default=None)
+    costly = not worst or worst.changes_conclusion or worst.widening <= 1 / _ERROR_CHANGE
     return UnequalVariance(
         measured.variance_ratio,
-        measured.variance_p_value,
-        error_ratio,
-        term,
-        on_log_scale(case) if measured.variance_ratio > 1 else None,
-        severity="caution" if costly or term is None else "note",
+        worst,
+        p_value=measured.variance_p_value,
+        severity="caution" if costly or case.goal == "predict" else "note",
     )
-
-
-def _worst_error(case: Case) -> tuple[int | None, float]:
-    model = case.model
-    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
-    robust = with_spec(model, replace(model.spec, errors=errors, firth=False, profile=False))
-    asked = [each for each in shifts(case, robust) if touches_exposure(case, [each.contrast.term])]
-    if not asked:
-        return None, np.nan
-    worst = max(asked, key=lambda each: abs(np.log(each.widening)))
-    return worst.contrast.term, 1 / worst.widening

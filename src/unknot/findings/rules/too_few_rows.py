@@ -41,13 +41,22 @@ def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     )
     wanted = limits.rows_per_coefficient
     well_short = _WELL_SHORT
-    if not np.isnan(model.events) and model.n / slopes >= wanted:
+    # Where no variance is to be estimated, one row may hold any number of events.
+    if not np.isnan(model.events) and (model.family.fixed_dispersion or count / slopes >= wanted):
         count, unit = model.events, "events"
         wanted = limits.events_per_coefficient
         if model.family.two_valued and (others := model.base.summary.weight - count) < count:
             count, unit = others, "rows without the event"
         well_short /= 2
+    elif case.goal == "explain" and _is_orthogonal(case):
+        return []
     if not count / slopes < wanted - 1e-9:
         return []
     severity = "caution" if count / slopes < well_short * wanted else "note"
     return [TooFewRows(count, unit, slopes, wanted, severity=severity)]
+
+
+def _is_orthogonal(case: Case) -> bool:
+    """Only a designed experiment is, and there no term costs another any precision."""
+    vifs = case.inflation.worst[np.isfinite(case.inflation.worst)]
+    return len(vifs) > 1 and np.allclose(vifs, 1)

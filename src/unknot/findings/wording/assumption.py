@@ -1,48 +1,51 @@
-"""Curvature, poor calibration and unequal variance."""
+"""Curvature, poor calibration, a missed interaction and unequal variance."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from unknot.contrasts.slopes import point_label, question_about
+from unknot.errors import InputError
 from unknot.findings.actions import action, question, robust_fit
 from unknot.findings.case import Case
-from unknot.findings.rules.assumption import Curvature, Form, UnequalVariance
+from unknot.findings.forms import Form
+from unknot.findings.rules.assumption import (
+    Curvature,
+    Interaction,
+    Pattern,
+    UnequalVariance,
+    confounds,
+)
 from unknot.findings.wording.advice import Advice, finding
+from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.output.action import Action
 from unknot.output.finding import Finding
-from unknot.output.words import factor, listed, p_is, percent
+from unknot.output.words import effects, factor, listed, number, p_is, percent, plain
 
 
-def word_assumption(case: Case, found: Curvature | UnequalVariance) -> Finding:
-    if isinstance(found, Curvature):
-        return _curvature(case, found)
-    return _unequal_variance(case, found)
-
-
-def _curvature(case: Case, found: Curvature) -> Finding:
-    measure = "partial R²" if case.model.family.normal else "partial deviance R²"
-    size = f"has a {measure} of {percent(found.share)} ({p_is(found.p_value)})."
-    if found.term is None:
-        headline = "The residuals curve with the fitted values."
-        if case.model.checks(Check.CALIBRATION):
-            headline = "The fitted probabilities are poorly calibrated."
-        detail = f"The square of the linear predictor {size}"
-        suggestion = "An interaction may be missing, or a variable may need another scale."
+def word_assumption(case: Case, found: Curvature | Interaction | UnequalVariance) -> Finding:
+    if isinstance(found, UnequalVariance):
+        worded = _unequal_variance(case, found)
     else:
-        headline = f"The relation of {case.outcome} to {case.names([found.term])} is not linear."
-        detail = f"The square of {case.names([found.term])} {size}"
-        suggestion = "Allow a curve, with a square, a logarithm or a spline."
-    kind = "calibration" if found.term is None and not case.model.family.normal else "curvature"
-    figures: dict[str, object] = {"kind": kind, "share": found.share, "p_value": found.p_value}
+        worded = _curvature(case, found) if isinstance(found, Curvature) else _product(case, found)
+    figures = {**worded.evidence, "p_value": found.p_value, "remedy": None}
+    figures["outcome_shape"] = found.shape.kind if found.shape else None
+    details = [*worded.details, *filter(None, [_shift(case, found), _outcome(case, found)])]
+    if shift := found.shift:
+        before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
+        figures |= {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
     if not (form := found.form):
-        advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
-        return finding("assumption", found, headline, [detail], advice, figures)
-    formula = form.model.design.formula.text
-    figures |= {"remedy": form.kind, "remedy_share": form.share}
-    advice = Advice(_tried(case, found, form), try_form(case, form))
-    worded = finding("assumption", found, headline, [detail], advice, figures)
-    return replace(worded, recommended=None if found.severity == "note" else formula)
+        return replace(worded, details=details, evidence=figures)
+    return replace(
+        worded,
+        details=details,
+        evidence=figures | {"remedy": form.kind, "remedy_share": form.share},
+        suggestion=_remedy(case, found, form),
+        action=try_form(case, form),
+        lead_in="To check that model:",
+        recommended=None if found.severity == "note" else form.model.design.formula.text,
+    )
 
 
 def try_form(case: Case, form: Form) -> Action | None:
@@ -57,22 +60,123 @@ def try_form(case: Case, form: Form) -> Action | None:
 
 
 def with_logs(case: Case, form: Form) -> str:
-    new = [each for each in form.model.design.labels if each not in case.design.labels]
-    return f"With {listed([f'log({case.outcome})', *new], most=3)}"
+    old, new = case.design.formula, form.model.design.formula
+    logs = [form.model.design.label(part) for part in new.parts if part not in old.parts]
+    return f"With {listed([f'log({case.outcome})', *logs] if form.logs_outcome else logs, most=4)}"
 
 
-def _tried(case: Case, found: Curvature, form: Form) -> str:
-    if found.term is None or np.isnan(form.share):
-        return f"{with_logs(case, form)}, no such pattern is left."
-    name = case.names([found.term])
-    change = {
-        "logarithm": f"Using log({name})",
-        "square": "Adding the square",
-        "cubic": "Adding its square and cube",
-        "spline": f"A natural spline in {name}",
-    }[form.kind]
+def _remedy(case: Case, found: Pattern, form: Form) -> str:
+    if form.logs_outcome:
+        return (
+            f"The likely cause is the scale. {with_logs(case, form)} the model fits better, and "
+            "its effects are relative changes."
+        )
     unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
-    return f"{change} lowers the {unexplained} by {percent(form.share)}."
+    gain = f"the {unexplained} falls by {percent(form.share)}"
+    name = (
+        case.names([found.term]) if isinstance(found, Curvature) and found.term is not None else ""
+    )
+    return {
+        "log predictors": f"{with_logs(case, form)}, {gain}.",
+        "logarithm": f"With log({name}), {gain}.",
+        "square": "Add the square.",
+        "cubic": f"With its square and cube, {gain}.",
+        "spline": f"With a natural spline in {name}, {gain}.",
+        "interaction": "Add the interaction, and report the effects separately.",
+    }[form.kind]
+
+
+def _shift(case: Case, found: Pattern) -> str | None:
+    if not ((shift := found.shift) and (form := found.form)):
+        return None
+    before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
+    old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
+    what = f"the {case.effect_name} for {shift.contrast.label}"
+    if form.is_rescaling:
+        now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
+        return f"On the log scale, {what} is {number(after)} ({new_p}{now})."
+    before, after = effects([before, after])
+    change = f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
+    if confounds(shift):
+        return f"The straight line leaves residual confounding: with the curve, {change}."
+    return f"With the curve, {change}."
+
+
+def _outcome(case: Case, found: Pattern) -> str | None:
+    """The variance shrinks towards a bound, so one at the other end does not explain it."""
+    if not (shape := found.shape):
+        return None
+    name = case.outcome
+    explains = isinstance(found, UnequalVariance) and (shape.kind == "ceiling") == (found.ratio < 1)
+    if shape.kind == "binary":
+        return f"{name} has only two values, which a logistic model allows for."
+    if shape.kind == "count":
+        said = "The outcome looks like a count, which is the likely cause: try a Poisson model."
+        return said if explains and not found.form else None
+    cause = "is the likely cause" if explains and not found.form else "may play a part"
+    return (
+        f"A {shape.kind} effect {cause}: {name} is {plain(shape.bound)} in {percent(shape.share)} "
+        "of the rows, which a two-part or censored (Tobit) model allows for."
+    )
+
+
+def _size(case: Case, found: Curvature | Interaction) -> str:
+    measure = "partial R²" if case.model.family.normal else "partial deviance R²"
+    return f"has a {measure} of {percent(found.share)} ({p_is(found.p_value)})."
+
+
+def _curvature(case: Case, found: Curvature) -> Finding:
+    kind, spread = "curvature", None
+    if found.term is None:
+        headline = "The residuals curve with the fitted values."
+        if case.model.checks(Check.CALIBRATION):
+            kind, headline = "calibration", "The fitted probabilities are poorly calibrated."
+        name = "the linear predictor"
+        suggestion = "An interaction may be missing, or a variable may need another scale."
+    else:
+        name = case.names([found.term])
+        headline = f"The relation of {case.outcome} to {name} is not linear."
+        suggestion = "Allow a curve, with a square, a logarithm or a spline."
+        if found.term in case.exposure:
+            spread = _range_of_effects(case, found)
+    details = [f"The square of {name} {_size(case, found)}", spread]
+    advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
+    figures = {"kind": kind, "share": found.share}
+    return finding("assumption", found, headline, details, advice, figures)
+
+
+def _product(case: Case, found: Interaction) -> Finding:
+    one, other = (case.names([term]) for term in found.pair)
+    headline = f"The effect of {one} on {case.outcome} depends on {other} (interaction)."
+    details = [f"{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
+    if found.rival is not None:
+        details.append(f"A curve in {case.names([found.rival])} would explain about as much.")
+    figures = {"kind": "interaction", "share": found.share}
+    return finding("assumption", found, headline, details, Advice(""), figures)
+
+
+def _range_of_effects(case: Case, found: Pattern) -> str | None:
+    """The least and the greatest effect of the first variable, in the advised refit."""
+    if not found.form or found.form.is_rescaling:
+        return None
+    try:
+        asked = question_about(found.form.model, found.variables[0], [], {})
+    except InputError:  # There are too many effects, or too many rows to find usual values in.
+        return None
+    points = asked.points()
+    rows = np.vstack([each.rows(points) for each in asked.effects])
+    table = infer(found.form.model).contrast(rows)["estimate"].reshape(len(asked.effects), -1)
+    if not (np.isfinite(table).all() and table.shape[1] > 1):
+        return None
+    widest = int(np.ptp(table, axis=1).argmax())
+    ends = sorted([table[widest].argmin(), table[widest].argmax()])
+    cases = [*asked.cases()][widest * table.shape[1] :]
+    first, last = (
+        f"{size} at {point_label(cases[at][1], cases[at][1])}"
+        for at, size in zip(ends, effects(case.effect(table[widest, ends]).tolist()), strict=True)
+    )
+    label = asked.effects[widest].label
+    return f"Allowing for it, the {case.effect_name} for {label} is {first}, and {last}."
 
 
 def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
@@ -86,21 +190,15 @@ def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
         residuals = "Pearson residuals"
     detail = (
         f"The {residuals} spread {times} as much at {more} fitted values as at {less} ones "
-        f"({p_is(found.p_value)}). That does not bias the estimates."
+        f"({p_is(found.p_value)})."
     )
-    if found.term is not None:
-        change = percent(abs(found.error_ratio - 1))
+    error_ratio = 1 / found.errors.widening if found.errors else np.nan
+    if found.errors:
         detail += (
-            f" The robust standard error for {case.names([found.term])} is {change} "
-            f"{'larger' if found.error_ratio > 1 else 'smaller'} than the ordinary one."
+            f" The robust standard error for {found.errors.contrast.label} is "
+            f"{percent(abs(error_ratio - 1))} {'larger' if error_ratio > 1 else 'smaller'} than "
+            "the ordinary one."
         )
-    suggestion = f"{with_logs(case, found.form)}, no such pattern is left." if found.form else ""
-    advice = Advice(suggestion, robust_fit(case.model), "To keep the model, with robust errors:")
-    figures = {
-        "kind": "unequal_variance",
-        "ratio": ratio,
-        "p_value": found.p_value,
-        "error_ratio": found.error_ratio,
-        "remedy": found.form.kind if found.form else None,
-    }
+    advice = Advice("", robust_fit(case.model), "To keep the model, with robust errors:")
+    figures = {"kind": "unequal_variance", "ratio": ratio, "error_ratio": error_ratio}
     return finding("assumption", found, headline, [detail], advice, figures)

@@ -6,7 +6,7 @@ from unknot.findings.rules.overdispersion import Overdispersion
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import factor, listed, number
+from unknot.output.words import factor, listed, number, percent
 
 
 def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
@@ -20,16 +20,20 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     cost = f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."
     if lost:
         cost += f" With that, {lost} {'are' if found.lost[1:] else 'is'} no longer significant."
-    details = [
-        cost,
-        f"Any other finding is judged with {quasi.title} errors{unpenalized}.",
-    ]
+    details = [cost]
+    if not found.alone:
+        details.append(f"The other findings are judged with {quasi.title} errors{unpenalized}.")
     suggestion = (
         f"Widen the intervals by that factor ({quasi.title}), or fit a negative binomial model."
     )
+    if found.zeros:
+        suggestion += (
+            f" As {percent(found.zeros.share)} of the counts are 0, a hurdle or zero-inflated "
+            "model may suit them better."
+        )
     if model.has(Need.FORMULA):
         refit = action(model, "fit", options={"family": quasi.name, "firth": None})
-        advice = Advice(suggestion, refit, f"To widen them{unpenalized}:")
+        advice = Advice(suggestion, refit, f"To widen the intervals{unpenalized}:")
     else:  # Another library's model keeps its family.
         lead_in = "To keep the model, with robust errors that allow for it:"
         advice = Advice(suggestion, robust_fit(model), lead_in)

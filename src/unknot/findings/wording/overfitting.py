@@ -14,7 +14,7 @@ def word_overfitting(case: Case, found: Overfitting) -> Finding:
     remedies = action(model, "remedies", options=question(case, case.design.formula))
     advice = Advice("Shrinkage can win some of that back.", remedies, "To compare the methods:")
     figures = {"count": model.n, "unit": "rows", "coefficients": slope_count(model)}
-    figures["excess_error"] = found.excess_error
+    figures |= {"kind": "overfitting", "excess_error": found.excess_error}
     return finding(
         "too_few_rows", found, overfitting_cost(case, found.excess_error), [], advice, figures
     )

@@ -6,10 +6,9 @@ from unknot.findings.rules.too_few_rows import Saturated, TooFewRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import counted, plain
+from unknot.output.words import capital, counted, plain
 
 _SINGULAR = {"rows": "row", "events": "event", "rows without the event": "row without the event"}
-_FEWER = "Choose fewer terms from what is known of the subject, merge rare levels, or add rows."
 
 
 def word_saturated(case: Case, found: Saturated) -> Finding:
@@ -27,26 +26,39 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     columns = len(case.design.fitted) + case.design.absorbed_df
     headline = f"{counted(model.n, 'row')} cannot estimate {counted(columns, 'coefficient')}."
-    figures = {"n": model.n, "columns": columns}
-    return finding("too_few_rows", found, headline, details, Advice(_FEWER), figures)
+    figures = {"kind": "saturated_model", "n": model.n, "columns": columns}
+    return finding("too_few_rows", found, headline, details, Advice(_ways_out(case)), figures)
 
 
 def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
     amount = plain(count, 6)
     unit = _SINGULAR.get(found.unit, found.unit) if amount == "1" else found.unit
-    headline = (
-        f"Only {amount} {unit} for {counted(slopes, 'coefficient')}: "
-        f"{count / slopes:.1f} each, where a rule of thumb asks for {plain(found.wanted)}."
-    )
-    effect = "The model is likely to overfit, and its ratios to be too extreme."
-    if found.unit == "rows" or case.design.absorbed:
+    headline = f"Only {amount} {unit} for {counted(slopes, 'coefficient')}"
+    if slopes > 1:
+        headline += f": {count / slopes:.1f} each"
+    if "event" in found.unit:
+        kind = "too_few_events"
+        headline += f", where a rule of thumb asks for {plain(found.wanted)}"
+        chance = "may be somewhat" if found.severity == "note" else "are likely to be"
+        effect = f"The {case.effect_name}s {chance} too far from 1 (sparse-data bias)."
+    else:
+        kind = "too_few_rows"
         measure = case.model.family.measure.name
-        effect = (
-            f"Intervals are then wide, VIFs are high by chance alone, and {measure} is optimistic."
-        )
-    advice = Advice(_FEWER, firth_fit(case.model), "Firth's method reduces the bias:")
+        effect = f"Intervals are then wide, VIFs are high by chance, and {measure} is optimistic."
+    advice = Advice(_ways_out(case), firth_fit(case.model), "Firth's method reduces the bias:")
     if case.goal == "predict" and case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION):
-        advice = Advice(_FEWER, action(case.model, "ridge"), "Shrinkage also curbs overfitting:")
-    figures = {"count": count, "unit": found.unit, "coefficients": slopes}
-    return finding("too_few_rows", found, headline, [effect], advice, figures)
+        advice = Advice(
+            _ways_out(case), action(case.model, "ridge"), "Shrinkage also curbs overfitting:"
+        )
+    figures = {"kind": kind, "count": count, "unit": found.unit, "coefficients": slopes}
+    return finding("too_few_rows", found, f"{headline}.", [effect], advice, figures)
+
+
+def _ways_out(case: Case) -> str:
+    ways = []
+    if case.droppable(terms := range(len(case.design.spans))) and len(terms) > 1:
+        ways.append("choose fewer terms from what is known of the subject")
+    if any(len(each.levels) > 2 for each in case.design.factors.values()):
+        ways.append("merge levels that are alike")
+    return capital(", or ".join([*ways, "gather more data"])) + "."

@@ -1,0 +1,84 @@
+"""Score tests of interactions that a model lacks, in one pass over a sample of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.diagnostics.specification import before_absorbing
+from unknot.inference.distributions import chi_squared_test
+from unknot.models.families.family import Check
+from unknot.models.model import Model
+from unknot.models.residuals import residuals
+
+_SAMPLE = 20_000
+
+Pair = tuple[int, int]
+
+
+class InteractionTest(NamedTuple):
+    pair: Pair
+    gain: float
+    """About how far the deviance of all the rows would fall."""
+    p_value: float
+    """It assumes the model's own variance."""
+
+
+def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTest]:
+    """For some pairs of terms, the smallest p-value first."""
+    design, absorbed = model.design, model.design.absorbed
+    products = [[(i, j) for i in design.spans[a] for j in design.spans[b]] for a, b in pairs]
+    columns, places = np.unique(np.concatenate(products), return_inverse=True)
+    left, right = places.reshape(-1, 2).T
+
+    def step(batch: Batch) -> tuple[Any, ...]:
+        found = residuals(model, batch)
+        values = before_absorbing(model, batch, found)[0].some(columns)
+        added = values[:, left] * values[:, right]
+        by_level = absorbed.sums(batch, added * found.weights[:, None]) if absorbed else ()
+        added = np.column_stack([added * np.sqrt(found.weights)[:, None], found.pearson])
+        block = found.block.weighted(found.weights)
+        return (
+            block.cross_products(),
+            block.against(added),
+            added.T @ added,
+            by_level,
+            block.used.sum(),
+        )
+
+    most = None if absorbed else _SAMPLE * model.source.height // model.n
+    gram, crossed, own, by_level, n = replace(model.rows, most=most).run(step)
+    # In a sample the residuals are not orthogonal to the design, so it is taken out of them too.
+    whitening = model.fit.working.cov_factor
+    crossed = whitening.T @ crossed
+    inverse = np.linalg.pinv(whitening.T @ gram[:-1, :-1] @ whitening, 1e-10, hermitian=True)
+    new = own - crossed.T @ inverse @ crossed
+    if absorbed:
+        new[:-1, :-1] -= absorbed.explained(by_level, own.diagonal()[:-1])
+    tests = []
+    spans = np.split(np.arange(len(left)), np.cumsum([len(each) for each in products])[:-1])
+    for pair, span in zip(pairs, spans, strict=True):
+        gain, df = score_gain(new[np.ix_(span, span)], new[span, -1], own.diagonal()[span])
+        df_residual = n - model.rank - df
+        if not df or df_residual < 3:
+            continue
+        test = chi_squared_test(gain, df)
+        if not model.checks(Check.CALIBRATION):
+            variance = max(new[-1, -1] - gain, model.rounding) / df_residual
+            test = chi_squared_test(gain / variance, df, df_residual)
+        tests.append(InteractionTest(pair, gain * model.n / n, test.p_value))
+    return sorted(tests, key=lambda each: (each.p_value, -each.gain))
+
+
+def score_gain(new: Array, scores: Array, sizes: Array) -> tuple[float, int]:
+    """The score statistic of added columns, and how many of them the model does not hold already.
+
+    `new` has their cross-products less what the model explains, and `sizes` their whole squares.
+    """
+    lengths = np.sqrt(np.where(sizes > 0, sizes, 1))
+    values, axes = np.linalg.eigh(new / np.outer(lengths, lengths))
+    kept = values > 1e-8
+    return float(np.sum((scores / lengths @ axes[:, kept]) ** 2 / values[kept])), int(kept.sum())

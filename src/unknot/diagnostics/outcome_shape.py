@@ -1,0 +1,44 @@
+"""What an outcome's values say of the model it needs: events, counts, or a heap at a bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.models.model import Model, Need
+from unknot.models.rows import gather
+
+_SAMPLE = 20_000
+_FEWEST_HEAPED = 8
+
+
+class Shape(NamedTuple):
+    kind: str
+    """`binary`, `floor`, `ceiling` or `count`."""
+    bound: float = np.nan
+    share: float = np.nan
+    """Of the rows, how many are at the bound."""
+
+
+def counts_are_binary(model: Model) -> bool:
+    """Only counts of 0 and 1 have the sum of their squares."""
+    outcome = model.base.summary.root[:, -1]
+    return bool(np.isclose(outcome @ outcome, model.totals.outcome, rtol=1e-10, atol=0))
+
+
+def outcome_shape(model: Model) -> Shape | None:
+    """A heap has twice the rows of any other value, and does not merely start a steep decline."""
+    outcome = model.design.outcome
+    if not (outcome and model.has(Need.ROWS, Need.FORMULA)):
+        return None
+    if outcome.factor:
+        return Shape("binary")
+    sample = gather(model, [outcome.node], min(_SAMPLE / model.n, 1))[1]
+    values, counts = np.unique(sample, return_counts=True)
+    if len(values) <= 2:
+        return Shape("binary")
+    for kind, order in (("floor", 1), ("ceiling", -1)):
+        heap, *others = counts[::order]
+        large = heap >= max(2 * max(others), _FEWEST_HEAPED, len(sample) / 50)
+        if large and sum(others[:2]) < sum(others) / 2:
+            return Shape(kind, values[::order][0], heap / len(sample))
+    return Shape("count") if values[0] in (0, 1) and not (values % 1).any() else None

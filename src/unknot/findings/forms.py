@@ -1,0 +1,123 @@
+"""Other forms of a model, each of them fitted, and what they do to the exposure's estimate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.diagnostics import scale
+from unknot.diagnostics.interactions import Pair
+from unknot.findings.case import Case
+from unknot.findings.shifts import Contrast, Shift
+from unknot.formula.syntax import Call, Chain, Constant, Name, Unary, bare, call
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
+
+_ENOUGH = 0.8
+"""Of what the most flexible curve explains, the share at which a simpler one is preferred."""
+_P_CHANGE = 10
+
+
+class Form(NamedTuple):
+    kind: str
+    """`log outcome`, `log predictors` or `log-log`; `interaction`; or for one predictor
+    `logarithm`, `square`, `spline` or `cubic`."""
+    model: Model
+    share: float = np.nan
+    """Of the deviance, how much it explains. It is unknown if the outcome is another."""
+
+    @property
+    def logs_outcome(self) -> bool:
+        return self.kind in ("log outcome", "log-log")
+
+    @property
+    def is_rescaling(self) -> bool:
+        return self.logs_outcome or self.kind == "log predictors"
+
+
+def on_log_scale(case: Case) -> Form | None:
+    if not (fit := scale.on_log_scale(case.model)):
+        return None
+    old, new = case.design.formula, fit.design.formula
+    if new.outcome == old.outcome:
+        return Form("log predictors", fit, 1 - fit.deviance / case.model.deviance)
+    return Form("log outcome" if new.terms == old.terms else "log-log", fit)
+
+
+def merit(case: Case, form: Form | None) -> float:
+    """By how much it lowers AIC."""
+    if form is None:
+        return 0
+    return scale.likelihood_gain(case.model, form.model) - 2 * (form.model.rank - case.model.rank)
+
+
+def with_interaction(case: Case, pair: Pair) -> Form | None:
+    product = ":".join(case.design.names[term] for term in sorted(pair))
+    return _fitted(case, "interaction", case.design.formula.followed_by(f" + {product}"))
+
+
+def with_curve(case: Case, term: int) -> Form | None:
+    """The simplest that does about as well as any."""
+    model, formula = case.model, case.design.formula
+    if not model.has(Need.FORMULA):
+        return None
+    written = formula.terms[term].parts[0]
+    part = bare(written)
+    base = call("I", part) if isinstance(part, Chain | Unary) else part
+    square, cube = (call("I", Chain((base, Constant(power)), ("^",))) for power in (2.0, 3.0))
+    texts = {"square": formula.followed_by(f" + {square}")}
+    if case.is_slope(term) and not any(each.stata for each in formula.terms):
+        if isinstance(part, Name):
+            logged = scale.substituted(formula, {written: call("log", part)})
+            texts = {"logarithm": str(logged)} | texts
+        spline = Call("ns", (("", part), ("", Constant(4.0))))
+        texts["spline"] = str(scale.substituted(formula, {written: spline}))
+    else:
+        texts["cubic"] = formula.followed_by(f" + {square} + {cube}")
+    forms = [form for kind, text in texts.items() if (form := _fitted(case, kind, text))]
+    # Each further coefficient explains about this much by chance.
+    chance = model.pearson_dispersion / model.deviance
+    gains = [each.share - (each.model.rank - model.rank) * chance for each in forms]
+    enough = (form for form, gain in zip(forms, gains, strict=True) if gain >= _ENOUGH * max(gains))
+    return next(enough, None)
+
+
+def _fitted(case: Case, kind: str, text: str) -> Form | None:
+    fit = scale.refitted(case.model, text)
+    return fit and Form(kind, fit, 1 - fit.deviance / case.model.deviance)
+
+
+def exposure_columns(case: Case) -> list[int]:
+    """Those whose coefficient no centring changes."""
+    hierarchy = case.design.hierarchy
+    terms = [term for term in hierarchy.with_higher(case.exposure) if term not in hierarchy.higher]
+    return [at for at in case.design.columns_of(terms).tolist() if case.model.estimated[at]]
+
+
+def exposure_shift(case: Case, form: Form | None) -> Shift | None:
+    """Of the exposure's coefficients that the form still has, the one that it changes most.
+
+    Logarithms keep each column's place but not its units, so only its test can be compared.
+    """
+    if form is None:
+        return None
+    names = [column.name for column in form.model.design.columns]
+    found = []
+    for at in exposure_columns(case):
+        column = case.design.columns[at]
+        if not (form.is_rescaling or column.name in names):
+            continue
+        place = at if form.is_rescaling else names.index(column.name)
+        before = {key: float(values[at]) for key, values in case.coefficients.items()}
+        after = {
+            key: float(values[place]) for key, values in infer(form.model).coefficients.items()
+        }
+        low, high = sorted([before["p_value"], after["p_value"]])
+        changes = low < case.limits.alpha <= high and high >= _P_CHANGE * low
+        changes |= high < case.limits.alpha and before["estimate"] * after["estimate"] < 0
+        size = 0.0
+        if names[place] == column.name and not form.logs_outcome:
+            size = abs(after["estimate"] - before["estimate"]) / before["std_error"]
+        contrast = Contrast(column.term, form.model.design.columns[place].label, np.ones(1))
+        if np.isfinite([size, low, high]).all():
+            found.append(Shift(contrast, before, after, size, changes))
+    return max(found, key=lambda each: (each.changes_conclusion, each.size), default=None)
