@@ -36,9 +36,9 @@ def outcome_shape(model: Model) -> Shape | None:
     values, counts = np.unique(sample, return_counts=True)
     if len(values) <= 2:
         return Shape("binary")
-    for kind, order in (("floor", 1), ("ceiling", -1)):
+    for kind, order, least in (("floor", 1, 0.1), ("ceiling", -1, 0.02)):  # Some zeros are usual.
         heap, *others = counts[::order]
-        large = heap >= max(2 * max(others), _FEWEST_HEAPED, len(sample) / 50)
+        large = heap >= max(2 * max(others), _FEWEST_HEAPED, least * len(sample))
         if large and sum(others[:2]) < sum(others) / 2:
             return Shape(kind, values[::order][0], heap / len(sample))
     return Shape("count") if values[0] in (0, 1) and not (values % 1).any() else None

@@ -83,7 +83,7 @@ def with_curve(case: Case, term: int) -> Form | None:
 
 def _fitted(case: Case, kind: str, text: str) -> Form | None:
     fit = scale.refitted(case.model, text)
-    return fit and Form(kind, fit, 1 - fit.deviance / case.model.deviance)
+    return Form(kind, fit, 1 - fit.deviance / case.model.deviance) if fit else None
 
 
 def exposure_columns(case: Case) -> list[int]:

@@ -37,6 +37,8 @@ from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
 from unknot.output.finding import SEVERITIES
 
+__all__ = ["Form", "on_log_scale"]
+
 _CLEARLY = 1.5
 """How many times its threshold a partial R² must be, to be more than a note."""
 _GROSSLY = 5
@@ -60,6 +62,8 @@ class Pattern(Evidence):
     """The advised refit."""
     shift: Shift | None = None
     """What that does to the exposure's estimate."""
+    remains: bool = False
+    """Whether some of the pattern is left on the log scale."""
     shape: Shape | None = None
     """Of an outcome that a linear model may not suit."""
 
@@ -148,13 +152,15 @@ def _search(case: Case) -> list[Pattern]:
     if not (found and (logged := on_log_scale(case))):
         return found
     # Another scale answers another question, so it must do better than mending this one.
-    first, better = found[0], merit(case, logged) > max(merit(case, each.form) for each in found)
-    helps = logged.logs_outcome and not isinstance(first, Interaction)
-    if not (better and (helps or not _is_in(case, first, logged.model))):
+    if merit(case, logged) <= max(merit(case, each.form) for each in found):
+        return found
+    first = found[0]
+    remains = _is_in(case, first, logged.model)
+    if remains and (isinstance(first, Interaction) or not logged.logs_outcome):
         return found
     shift = exposure_shift(case, logged)
     severity = "caution" if shift and shift.changes_conclusion else first.severity
-    return [replace(first, form=logged, shift=shift, severity=severity)]
+    return [replace(first, form=logged, shift=shift, remains=remains, severity=severity)]
 
 
 def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None) -> list[Pattern]:
@@ -204,7 +210,8 @@ def _curves(case: Case, model: Model, measured: Specification) -> Iterator[tuple
         if term is not None and term in case.exposure:
             bearing[at] = measured.gains[at] >= _CURVE_IN_EXPOSURE * _explained_by(model, term)
     large = measured.curvature >= _least_share(case)
-    ranked = np.lexsort([-measured.curvature, -bearing, [at is None for at in measured.terms]])
+    whole = np.array([term is None for term in measured.terms])
+    ranked = np.lexsort((-measured.curvature, -bearing, whole))
     for at in ranked[(large | (bearing > 0))[ranked]]:
         p_value = measured.p_values[at]
         level = case.limits.alarm / len(measured.terms) if large[at] else case.limits.alarm**2

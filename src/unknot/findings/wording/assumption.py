@@ -66,6 +66,8 @@ def with_logs(case: Case, form: Form) -> str:
 
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
+    if found.remains:
+        return f"{with_logs(case, form)} the model fits better, though some of the pattern is left."
     if form.logs_outcome:
         return (
             f"The likely cause is the scale. {with_logs(case, form)} the model fits better, and "

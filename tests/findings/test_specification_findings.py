@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from support import dataset
+
+import unknot as uk
+from unknot.diagnostics.interactions import interaction_tests
+from unknot.diagnostics.scale import likelihood_gain, on_log_scale
+
+
+def of_kind(result, kind):
+    return [each for each in result.findings if each.evidence.get("kind") == kind]
+
+
+def simulated(rows, **made):
+    random = np.random.default_rng(3)
+    data = pd.DataFrame(random.normal(size=(rows, 3)), columns=["x", "z", "noise"])
+    return data.assign(g=np.resize(list("pqr"), rows), unit=np.arange(rows) // 10).assign(**made)
+
+
+def test_a_small_curve_that_confounds_the_exposure_is_serious():
+    data = simulated(
+        5000,
+        t=lambda d: (d.z**2 + d.x > 2) * 1,
+        y=lambda d: d.z + 0.15 * d.z**2 + d.noise,
+    )
+    (found,) = of_kind(uk.check(data, "y ~ t + z", exposure="t"), "curvature")
+    straight, curved = (smf.ols(f"y ~ t + z{more}", data).fit() for more in ("", " + I(z**2)"))
+    assert (found.severity, found.variables) == ("serious", ["z"])
+    assert found.evidence["estimate"] == pytest.approx(straight.params.t)
+    assert found.evidence["estimate_refit"] == pytest.approx(curved.params.t)
+    assert not of_kind(uk.check(data, "y ~ t + z"), "curvature")
+
+
+def test_a_curve_in_the_exposure_of_a_binary_outcome_is_found():
+    formula = "switch ~ arsenic + distance + education + association"
+    (found,) = uk.check(dataset("carData", "Wells"), formula, exposure="arsenic").findings
+    assert (found.severity, found.evidence["remedy"]) == ("caution", "logarithm")
+
+
+def test_an_interaction_of_the_exposure_is_found_or_listed_as_not_checked():
+    data = dataset("MASS", "whiteside")
+    (found,) = uk.check(data, "Gas ~ Insul + Temp", exposure="Insul").findings
+    expected = smf.ols("Gas ~ Insul * Temp", data).fit().pvalues.iloc[-1]
+    assert found.evidence["kind"] == "interaction"
+    assert found.evidence["p_value"] == pytest.approx(expected)
+    skipped = uk.check(data, "Gas ~ Insul + Temp").facts["not_checked"]
+    assert any(each.startswith("interactions") for each in skipped)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mean"),
+    [("interaction", lambda d: d.x * (d.g == "p")), ("curvature", lambda d: d.x**2 / 2)],
+)
+def test_a_curve_and_an_interaction_are_told_apart(kind, mean):
+    data = simulated(600, x=lambda d: d.x + 2 * (d.g == "p"), y=lambda d: mean(d) + d.noise / 2)
+    found = [each for each in uk.check(data, "y ~ x + g").findings if each.code == "assumption"]
+    assert [each.evidence["kind"] for each in found] == [kind]
+
+
+@pytest.mark.parametrize(("own", "peer"), [("", ""), (" | unit", " + C(unit)")])
+def test_the_screen_for_interactions_is_the_f_test(own, peer):
+    data = simulated(200, y=lambda d: d.x * (d.g == "p") / 2 + d.noise)
+    model = uk.fit(data, f"y ~ x + g + z{own}").model
+    small, large = (smf.ols(f"y ~ x {sign} g + z{peer}", data).fit() for sign in "+*")
+    (test,) = interaction_tests(model, [(0, 1)])
+    assert test.gain == pytest.approx(small.ssr - large.ssr)
+    assert test.p_value == pytest.approx(large.compare_f_test(small)[1])
+
+
+def test_skewed_amounts_are_logged_together_by_their_likelihood():
+    data = dataset("MASS", "Animals")
+    model = uk.fit(data, "brain ~ body").model
+    logged = on_log_scale(model)
+    raw, logs = (smf.ols(f, data).fit() for f in ("brain ~ body", "np.log(brain) ~ np.log(body)"))
+    assert logged.design.formula.text == "log(brain) ~ log(body)"
+    expected = 2 * (logs.llf - np.log(data.brain).sum() - raw.llf)
+    assert likelihood_gain(model, logged) == pytest.approx(expected)
+
+
+def test_a_floor_is_named_beside_the_unequal_variance():
+    data = simulated(1000, y=lambda d: np.maximum(d.x / 2 + d.noise - 0.7, 0))
+    (found,) = [each for each in uk.check(data, "y ~ x").findings if each.code == "assumption"]
+    assert found.evidence["outcome_shape"] == "floor"
+
+
+def test_an_outcome_of_0_and_1_is_not_overdispersed():
+    data = simulated(500, time=lambda d: np.exp(2 * d.z), y=lambda d: (d.noise > 0) * 1)
+    checked = uk.check(data, "y ~ x + offset(log(time))", family="poisson")
+    assert checked.model.pearson_dispersion > 2
+    assert not of_kind(checked, "overdispersion")
+
+
+def test_an_unlogged_offset_is_the_only_finding_and_its_advice_mends_it():
+    data = dataset("HSAUR", "bladdercancer")
+    (found,) = uk.check(data, "number ~ tumorsize", family="poisson", offset="time").findings
+    peer = smf.glm("number ~ tumorsize", data, family=sm.families.Poisson(), exposure=data.time)
+    assert (found.evidence["kind"], found.severity) == ("unlogged_offset", "serious")
+    assert found.evidence["deviance_logged"] == pytest.approx(peer.fit().deviance)
+    mended = uk.check(data, "number ~ tumorsize", family="poisson", offset="log(time)")
+    assert mended.model.deviance == pytest.approx(peer.fit().deviance)
+    assert not mended.findings
+
+
+def test_a_fit_that_does_not_converge_is_a_finding():
+    data = simulated(60, y=lambda d: (d.noise > 0) * 1)
+    checked = uk.check(data, "y ~ x + offset(3000 * z)", family="poisson")
+    assert [each.severity for each in of_kind(checked, "non_convergence")] == ["serious"]
+
+
+def test_a_table_of_many_events_has_enough_rows():
+    formula = "y ~ factor(age) + smoke + offset(log(n))"
+    assert not uk.check(dataset("boot", "breslow"), formula, family="poisson").findings
+
+
+def test_rows_that_count_many_cases_are_not_dropped_unasked():
+    data, formula = dataset("datasets", "UCBAdmissions"), "Admit ~ Gender + Dept"
+    assert not len(uk.residuals(data, formula, weights="Freq").facts["without"])
+    named = uk.residuals(data, formula, weights="Freq", without=[17, 21])
+    assert named.facts["n_without"] == data.Freq[[16, 20]].sum()
