@@ -180,7 +180,7 @@ def test_a_sign_in_an_interaction_is_judged_without_it(sensors, random):
     assert effect["adjusted"] == pytest.approx(smf.ols("y ~ a + c + b", sensors).fit().params.a)
     assert effect["without"] == pytest.approx(smf.ols("y ~ a + c", sensors).fit().params.a)
     curved = uk.check(sensors, "y ~ a + I(a^2) + b")
-    assert len(curved.facts["not_checked"]) == 1
+    assert len(curved.facts["not_checked"]) == 2  # The curve's sign, and interactions.
 
 
 @pytest.mark.parametrize(

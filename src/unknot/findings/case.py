@@ -14,6 +14,7 @@ from unknot.collinearity.vif import Inflation, inflation
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.factors import Factor
+from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
 from unknot.inference.distributions import chi_squared_tail
@@ -73,7 +74,8 @@ class Case:
         if not (model.checks(Check.OVERDISPERSION) and model.settled) or model.spec.robust:
             return False
         large = model.pearson_dispersion >= self.limits.dispersion
-        return bool(large and self.dispersion_p_value < self.limits.alarm)
+        significant = self.dispersion_p_value < self.limits.alarm
+        return bool(large and significant and not counts_are_binary(model))
 
     @cached_property
     def judged(self) -> Model:

@@ -8,6 +8,7 @@ from unknot.findings.rules import (
     coupling,
     dependency,
     dependent_rows,
+    failed_fit,
     identity,
     influential_rows,
     missing_rows,
@@ -28,6 +29,7 @@ from unknot.findings.wording.constant import word_constant
 from unknot.findings.wording.coupling import word_coupling
 from unknot.findings.wording.dependency import word_dependency
 from unknot.findings.wording.dependent_rows import word_dependent_rows
+from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.missing_rows import word_missing_rows
@@ -93,6 +95,7 @@ IDENTITY = Rule(
 SEPARATION = Rule(
     "separation", separation.find, word_separation, (Check.SEPARATION, _SPARE_ROWS), own_model=True
 )
+FAILED_FIT = Rule("", failed_fit.find, word_failed_fit, (Need.OUTCOME, _SPARE_ROWS), own_model=True)
 COUPLING = Rule(
     "mathematical coupling",
     coupling.find,
@@ -139,7 +142,7 @@ ASSUMPTION = Rule(
     assumption.find,
     word_assumption,
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
-    covered_by=(overdispersion.Overdispersion,),
+    covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset),
 )
 MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
 PRECISION_WEIGHTS = Rule(
@@ -167,6 +170,7 @@ RULES = (
     DEPENDENCY,
     IDENTITY,
     SEPARATION,
+    FAILED_FIT,
     COUPLING,
     PERFECT_FIT,
     DEPENDENT_ROWS,
@@ -179,4 +183,4 @@ RULES = (
     PRECISION_WEIGHTS,
     ASSUMPTION,
 )
-OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, PERFECT_FIT, OVERDISPERSION)
+OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, FAILED_FIT, PERFECT_FIT, OVERDISPERSION)

@@ -39,7 +39,7 @@ class ModelOptions(TypedDict, total=False):
     ]
     offset: Annotated[
         str | None,
-        Option("A column added to the linear predictor as it is, such as the log of time at risk."),
+        Option("A column or expression added to the linear predictor, such as log(time)."),
     ]
     errors: Annotated[
         str | None,

@@ -184,6 +184,7 @@ class Spec:
         if self.offset is not None:
             if text is None:
                 raise InputError("To use an offset, pass the data and a formula.")
-            text = extended(text, f" + offset({quoted(self.offset)})")
+            computed = "(" in self.offset and not source.match(self.offset)
+            text = extended(text, f" + offset({self.offset if computed else quoted(self.offset)})")
         written = read_formula(text, source, self.weights, self.roles)
         return replace(written, auxiliary=self.auxiliary)

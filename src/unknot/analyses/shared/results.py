@@ -201,7 +201,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
         yield f"Reference levels: {listed(levels, most=20)}."
     if not (model.converged or others):
         if model.separation is None:
-            yield "The fit did not converge, so no estimate is given. Try fewer terms."
+            yield "The fit did not converge, so no estimate is given."
         yield "Any VIFs are unweighted, as there is no finite fit to weight them by."
 
 
