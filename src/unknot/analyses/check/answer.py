@@ -77,7 +77,7 @@ def _effects_of(case: Case) -> list[str]:
 def _shortened(lines: Iterable[str]) -> list[str]:
     lead, *rest = lines
     if rest[_MOST_EFFECTS + 1 :]:
-        return [lead, *rest[:_MOST_EFFECTS], "For the others, use fit or effects."]
+        return [lead, *rest[:_MOST_EFFECTS], "Its other effects are not listed here."]
     return [lead, *rest]
 
 
