@@ -18,10 +18,12 @@ class Evidence:
     explains: list[str] = field(default_factory=list)
     """The variables whose collinearity with each other it accounts for."""
     refit: Model | None = None
-    """For a fault in the data, the model without those rows or terms, which later rules judge.
+    """For a probable error in the data, the model without those rows or terms, which later rules judge.
 
     Its formula and its spec must give it again, since their actions are written from them.
     """
+    outlying: bool = False
+    """Whether its rows, though they may be correct, can by themselves cause other findings."""
     robust: Model | None = None
     """For dependent rows, the model under errors that allow for them, which later rules judge."""
 
@@ -33,6 +35,16 @@ class NotChecked(Evidence):
     subject: str
     reason: str
     """A clause, such as "as it has too many levels". If empty, it only withholds the all-clear."""
+    severity: str = field(default="note", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Withheld(Evidence):
+    """Something that is beside the question, or another rule's symptom.
+
+    It makes no finding, and allows no all-clear.
+    """
+
     severity: str = field(default="note", kw_only=True)
 
 

@@ -1,10 +1,10 @@
 """Applying the rules in order, and ranking what they find.
 
-A root cause leads. Once a rule finds a fault in the data, the later rules judge the model without
-it, and what they would have found only because of it is told as its symptom.
+A root cause leads, and what would be found only because of it is told as its symptom. Later rules
+judge the model without a probable error in the data, but with rows that are merely outlying.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,16 +13,20 @@ from unknot.findings.catalogue import (
     ASSUMPTION,
     CAUSES,
     CODES,
+    DEPENDENT_ROWS,
     INFLUENTIAL_ROWS,
     OBSTACLES,
+    OVERLAP,
     RULES,
 )
-from unknot.findings.evidence import Evidence, NotChecked
+from unknot.findings.evidence import Evidence, NotChecked, Withheld
 from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
-from unknot.findings.wording.symptoms import judged_without, set_aside, under_errors, with_symptoms
+from unknot.findings.shifts import other_than, within
+from unknot.findings.wording import symptoms
 from unknot.models.families.family import Check
 from unknot.models.model import Model
+from unknot.models.rows import leaving_out
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
 
@@ -52,6 +56,11 @@ class _Outcome:
     @property
     def findings(self) -> list[Finding]:
         return [each.finding for each in self.found]
+
+    def __add__(self, later: "_Outcome") -> "_Outcome":
+        return _Outcome(
+            self.found + later.found, self.silent + later.silent, self.skipped + later.skipped
+        )
 
 
 def diagnose(case: Case) -> Diagnosis:
@@ -93,7 +102,7 @@ def _rank(found: _Found) -> tuple[bool, int, int, int]:
 def _apply(
     case: Case, rules: Sequence[Rule], earlier: Sequence[Evidence] = (), follow: bool = False
 ) -> _Outcome:
-    """With `follow`, a fault in the data hands the remaining rules to the model without it."""
+    """With `follow`, a root cause takes charge of the remaining rules."""
     judged = case.as_judged()
     known = list(earlier)
     outcome = _Outcome()
@@ -108,57 +117,108 @@ def _apply(
                 outcome.skipped.append(NotChecked(rule.subject, reason))
             continue
         evidence = rule.find(examined, known)
-        new = [each for each in evidence if not isinstance(each, NotChecked)]
-        unseen = [each for each in evidence if isinstance(each, NotChecked)]
-        outcome.skipped += [each for each in unseen if each.reason]
+        new = [each for each in evidence if not isinstance(each, NotChecked | Withheld)]
+        outcome.skipped += [e for e in evidence if isinstance(e, NotChecked) and e.reason]
         outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
-        covered = any(isinstance(each, rule.covered_by) for each in known)
-        if rule.subject and not (new or covered or rule.subject in [u.subject for u in unseen]):
+        if rule.subject and not (evidence or _is_covered(rule, known)):
             outcome.silent.append(seen.subject(rule))
         if new and new[-1].final:
             break
-        if follow and new and new[-1].refit and not seen.where:
-            return _without_fault(case, rules[at + 1 :], known, outcome)
-        if follow and new and new[-1].robust:
-            return _under_errors(case, rules[at + 1 :], known, outcome)
+        if follow and new and (complete := _sequel(rule, new[-1], stood_in=bool(seen.where))):
+            cause = outcome.found.pop()
+            return outcome + complete(case, rules[at + 1 :], known, cause)
     return outcome
 
 
-def _under_errors(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], outcome: _Outcome
-) -> _Outcome:
-    """Completes an outcome whose last finding is that the rows are dependent."""
-    cause, finding = outcome.found.pop()
-    assert cause.robust
-    before = _apply(case, rules, known)
-    after = _apply(replace(case, model=cause.robust), rules, known, follow=True)
-    gone = [each for each in before.findings if not any(_same(each, a) for a in after.findings)]
-    outcome.found += [_Found(cause, under_errors(finding, gone, after.findings)), *after.found]
-    outcome.silent += [rule for rule in after.silent if rule in before.silent]
-    outcome.skipped += after.skipped
-    return outcome
+def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
+    """Whether a rule's silence may be only because an earlier finding holds what it would say."""
+    if rule is OVERLAP and any(each.explains for each in known):
+        return True
+    if rule is ASSUMPTION and any(each.rows and not each.refit for each in known):
+        return True
+    return any(isinstance(each, rule.covered_by) for each in known)
 
 
-def _without_fault(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], outcome: _Outcome
+def _sequel(
+    rule: Rule, cause: Evidence, stood_in: bool
+) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Outcome] | None:
+    if rule is DEPENDENT_ROWS:
+        return _after_dependence
+    if stood_in:
+        return None
+    if cause.refit:
+        return _after_error
+    return _after_outliers if cause.outlying else None
+
+
+def _after_error(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
 ) -> _Outcome:
-    """Completes an outcome whose last finding is the fault."""
-    fault, finding = outcome.found.pop()
-    assert fault.refit
+    """The rest is judged without the error."""
+    error = cause.evidence
+    assert error.refit
     before = _apply(case, rules, known)
-    after = _apply(asked_of(case, fault.refit), rules, known, follow=True)
-    gone = [each for each in before.findings if not any(_same(each, a) for a in after.findings)]
-    gone = [each for each in gone if not (each.rows and {*each.rows} <= {*fault.rows})]
-    aside = set_aside(case.model, fault.refit, fault.rows)
-    outcome.found.append(_Found(fault, with_symptoms(finding, aside, gone)))
-    outcome.found += [
-        each._replace(finding=judged_without(each.finding, aside)) for each in after.found
+    after = _apply(asked_of(case, error.refit), rules, known, follow=True)
+    gone = [each for each in before.findings if not _is_among(each, after.findings)]
+    gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
+    aside = symptoms.set_aside(case.model, error.refit, error.rows)
+    found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, aside))]
+    found += [
+        each._replace(finding=symptoms.judged_without(each.finding, aside)) for each in after.found
     ]
-    # What the fault causes is there in the model as it was asked for, so it gets no all-clear.
-    outcome.silent += [each for each in after.silent if each in before.silent]
-    outcome.skipped += after.skipped
-    return outcome
+    return _Outcome(found, _silent_in_both(before, after), after.skipped)
+
+
+def _after_outliers(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
+) -> _Outcome:
+    """The rest is judged with the rows. What is not there without them is their symptom."""
+    later = _apply(case, rules, known, follow=True)
+    gone = _caused_by(cause.evidence, case, rules, known, later.findings)
+    left = [each for each in later.found if not any(each.finding is other for other in gone)]
+    cause = cause._replace(finding=symptoms.with_symptoms(cause.finding, gone))
+    return replace(later, found=[cause, *left])
+
+
+def _after_dependence(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
+) -> _Outcome:
+    """The rest is judged under the advised errors, unless outliers are all that is dependent."""
+    before = _apply(case, rules, known, follow=True)
+    for at, (rows, finding) in enumerate(before.found):
+        if rows.outlying and _caused_by(rows, case, [DEPENDENT_ROWS], known[:-1], [cause.finding]):
+            before.found[at] = _Found(rows, symptoms.with_symptoms(finding, [cause.finding]))
+            return before
+    if not (robust := cause.evidence.robust):
+        return _Outcome([cause]) + before
+    after = _apply(replace(case, model=robust), rules, known, follow=True)
+    cause = cause._replace(finding=symptoms.under_errors(cause.finding, after.findings))
+    # No errors can mend a wrong mean.
+    curves = [
+        each._replace(finding=symptoms.if_independent(each.finding))
+        for each in before.found
+        if symptoms.is_curve(each.finding) and not _is_among(each.finding, after.findings)
+    ]
+    return _Outcome([cause, *after.found, *curves], _silent_in_both(before, after), after.skipped)
+
+
+def _caused_by(
+    cause: Evidence, case: Case, rules: Sequence[Rule], known: list[Evidence], found: list[Finding]
+) -> list[Finding]:
+    """Those of some findings that the rules do not make without the cause's rows."""
+    if not (suspects := [each for each in found if symptoms.symptom(each)]):
+        return []
+    rest = within(case.model, other_than(cause.rows)) or leaving_out(case.model, cause.rows)
+    if not rest:
+        return []
+    left = _apply(asked_of(case, rest), rules, known).findings
+    return [each for each in suspects if not _is_among(each, left)]
+
+
+def _silent_in_both(before: _Outcome, after: _Outcome) -> list[str]:
+    """A symptom is there in the model as it was asked for, so it gets no all-clear."""
+    return [each for each in after.silent if each in before.silent]
 
 
 def asked_of(case: Case, model: Model) -> Case:
@@ -171,10 +231,18 @@ def asked_of(case: Case, model: Model) -> Case:
     return replace(case, model=model, exposure=moved(case.exposure), keep=moved(case.keep))
 
 
+def _is_among(one: Finding, others: Sequence[Finding]) -> bool:
+    return any(_same(one, other) for other in others)
+
+
 def _same(one: Finding, other: Finding) -> bool:
     """Whether two findings are of the same trouble, though their figures may differ."""
-    if "overlap" in (one.code, other.code) and other.code in ("dependency", "broken_identity"):
-        return not {*one.variables}.isdisjoint(other.variables)
-    if (one.code, one.evidence.get("kind")) != (other.code, other.evidence.get("kind")):
+    shared = not {*one.variables}.isdisjoint(other.variables)
+    if one.code == "overlap" and other.code in ("dependency", "broken_identity"):
+        return shared
+    if one.code != other.code:
         return False
-    return one.variables == other.variables or not {*one.variables}.isdisjoint(other.variables)
+    if one.code == "dependent_rows" or (symptoms.is_curve(one) and symptoms.is_curve(other)):
+        return True
+    same_kind = one.evidence.get("kind") == other.evidence.get("kind")
+    return same_kind and (shared or not (one.variables and other.variables))

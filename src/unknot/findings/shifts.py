@@ -1,5 +1,6 @@
 """A model's effects with some rows and without them, and which of them move enough to matter."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
@@ -124,6 +125,13 @@ def touches_exposure(case: Case, terms: list[int]) -> bool:
 def narrowed(model: Model, condition: str) -> str:
     """The model's `subset`, with a further condition."""
     return f"({model.spec.subset}) & {condition}" if model.spec.subset else condition
+
+
+def other_than(rows: Sequence[int]) -> str:
+    """A condition for `subset`."""
+    if len(rows) == 1:
+        return f"row_number() != {rows[0]}"
+    return f"!(row_number() %in% c({', '.join(map(str, rows))}))"
 
 
 def within(model: Model, condition: str) -> Model | None:

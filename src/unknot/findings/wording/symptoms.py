@@ -9,7 +9,7 @@ from unknot.models.model import Model
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
 from unknot.output.tables import Column, Spanner, Table
-from unknot.output.words import counted, listed, rows_listed
+from unknot.output.words import listed, rows_listed
 
 _MOST_NAMED = 4
 _SYMPTOMS = {
@@ -20,6 +20,7 @@ _SYMPTOMS = {
     "separation": "the separation by {}",
     "sign_reversal": "the sign reversal of {}",
     "influential_rows": "the influence of {rows}",
+    "dependent_rows": "the dependence of the rows",
     "overdispersion": "the overdispersion",
     "unequal_variance": "the unequal variance",
     "curvature": "the curvature of the residuals",
@@ -31,32 +32,37 @@ _SYMPTOMS = {
 def set_aside(model: Model, refit: Model, rows: Sequence[int]) -> str:
     """What the refit lacks, to follow "without"."""
     if terms := [each for each in model.design.labels if each not in refit.design.labels]:
-        return listed(terms)
-    count = model.n - refit.n
-    if count == len(rows) <= _MOST_NAMED:
+        return listed(terms, most=2)
+    if model.n - refit.n == len(rows) == 1:
         return rows_listed(rows)
-    return f"the {counted(count, 'suspect row')}"
+    return "the suspect rows"
 
 
-def with_symptoms(cause: Finding, aside: str, gone: Sequence[Finding]) -> Finding:
+def with_symptoms(cause: Finding, gone: Sequence[Finding], aside: str = "") -> Finding:
     details = [*cause.details]
-    if symptoms := list(dict.fromkeys(filter(None, map(_symptom, gone)))):
-        verb = "disappear" if symptoms[1:] else "disappears"
-        comma = any(" and " in each for each in symptoms[:-1])
-        joined = ", and ".join(symptoms) if comma else listed(symptoms)
+    if told := list(dict.fromkeys(filter(None, map(symptom, gone)))):
+        verb = "disappear" if told[1:] else "disappears"
+        comma = any(" and " in each for each in told[:-1])
+        joined = ", and ".join(told) if comma else listed(told)
+        aside = aside or ("these rows" if cause.rows[1:] else "this row")
         details.append(f"Without {aside}, {joined} {verb}.")
-    told = [{"code": each.code, "variables": each.variables} for each in gone]
-    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": told})
+    every = [*cause.evidence.get("symptoms", ())]
+    every += [{"code": each.code, "variables": each.variables} for each in gone]
+    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": every})
 
 
-def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding]) -> Finding:
-    details = [*cause.details]
-    if symptoms := list(dict.fromkeys(filter(None, map(_symptom, gone)))):
-        details.append(f"With the advised errors, nothing need be done about {listed(symptoms)}.")
-    if left:
-        details.append("The findings that follow are judged with the advised errors.")
-    told = [{"code": each.code, "variables": each.variables} for each in gone]
-    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": told})
+def under_errors(cause: Finding, later: Sequence[Finding]) -> Finding:
+    said = "The findings that follow are judged with the advised errors."
+    return replace(cause, details=[*cause.details, said]) if later else cause
+
+
+def is_curve(finding: Finding) -> bool:
+    return finding.evidence.get("kind") in ("curvature", "calibration")
+
+
+def if_independent(curve: Finding) -> Finding:
+    said = "This test takes the rows as independent, and is less clear with the advised errors."
+    return replace(curve, details=[*curve.details, said])
 
 
 def judged_without(finding: Finding, aside: str) -> Finding:
@@ -70,7 +76,8 @@ def _lead(without: list[str]) -> str:
     return f"Without {', and '.join(without)}: "
 
 
-def _symptom(finding: Finding) -> str:
+def symptom(finding: Finding) -> str:
+    """Empty for a finding that no other can cause."""
     wording = _SYMPTOMS.get(finding.evidence.get("kind", "")) or _SYMPTOMS.get(finding.code, "")
     reversed_ = [each["name"] for each in finding.evidence.get("effects", ())]
     names = listed(reversed_ or finding.variables, most=_MOST_NAMED)
