@@ -27,7 +27,9 @@ _KEPT = 60
 """Of the rows with the highest leverage, of those with the largest residual, and of both."""
 _STARTS = 40
 _STEPS = 3
-_MOST_PULLING = 5
+_MOST_PULLING = 3
+_HIGH_LEVERAGE = 2.5
+"""Times the average."""
 _GAP = 1.5
 """How many times further out than any other row the least of some outliers is."""
 _RIDGE = 1e-9
@@ -64,6 +66,11 @@ class Extremes:
     pearson: Array
     leverage: Array
     """Without the fit's weights, which give ordinary rows a high one, or any absorbed effects."""
+    excess: Array
+    """How many times the average a row's sampling weight is, and at least 1.
+
+    Such a weight swells a row's residual and leverage, though the row is none the odder for it.
+    """
     absorbed_hat: Array | float = 0
 
     @cached_property
@@ -73,6 +80,25 @@ class Extremes:
     @property
     def most(self) -> int:
         return min(self.model.n // 4, self.model.df_residual // 2, MOST_ROWS)
+
+    @property
+    def studentized(self) -> Array:
+        """Internally, as in Cook's distance."""
+        rest = np.maximum(1 - self.hat.diagonal(), 1e-6)
+        return self.pearson / np.sqrt(rest * self.model.dispersion * self.excess)
+
+    @property
+    def cooks_distance(self) -> Array:
+        hat = self.hat.diagonal()
+        return self.studentized**2 * hat / np.maximum(1 - hat, 1e-6) / self.model.rank
+
+    @property
+    def remote(self) -> Array:
+        return self.leverage >= _HIGH_LEVERAGE * self.model.base.working.rank / self.model.n
+
+    def unusual(self, errors: Array, least: float) -> Array:
+        """Whether each row stands out by itself, in its predictors or in an error of prediction."""
+        return self.remote | ((np.abs(errors) >= least) & (not self.model.family.two_valued))
 
     def loadings(self, effects: Array) -> Array:
         """A column for each sum of coefficients. Squared, they are the rows' partial leverages."""
@@ -89,11 +115,12 @@ class Extremes:
         variances = 1 - hat.diagonal() - np.sum(hat[:, chosen] @ inverse * hat[:, chosen], axis=1)
         variances[chosen] = inverse.diagonal()
         errors = self.pearson + hat[:, chosen] @ missed
-        errors /= sigma * np.sqrt(np.maximum(variances, 1e-6))
+        errors /= sigma * np.sqrt(np.maximum(variances, 1e-6) * self.excess)
         added = np.sum(own * (inverse @ own), axis=0) + _RIDGE
         moves = missed @ own
-        z = moves / (sigma * np.sqrt(added))
-        return Deleted(errors, gain / sigma**2, moves, sigma * np.sqrt(1 + added), z)
+        variance = sigma**2 * self.excess[chosen].max()
+        z = moves / np.sqrt(variance * added)
+        return Deleted(errors, gain / variance, moves, sigma * np.sqrt(1 + added), z)
 
     def outlying_sets(self) -> Iterator[Array]:
         """Those that lie far from a trimmed fit, with a gap before the next row. Largest first."""
@@ -106,13 +133,17 @@ class Extremes:
         return _before_gaps(np.sqrt(self.leverage), self.most, least=0)
 
     def pulling_sets(self, loadings: Array, least: float) -> Iterator[Array]:
-        """The few that pull an effect hardest one way, if by so many standard errors in all."""
-        pulls = self.pearson / np.maximum(1 - self.hat.diagonal(), 1e-6)
+        """A few unusual rows that pull an effect one way, if by so many standard errors in all."""
+        pulls = self.unusual(self.studentized, 2) * self.pearson
+        pulls /= np.maximum(1 - self.hat.diagonal(), 1e-6)
         pulls = loadings.T * pulls / np.sqrt(self.model.dispersion)
         for pull in (*pulls, *-pulls):
-            order = np.argsort(-pull, kind="stable")[: min(_MOST_PULLING, self.most)]
-            for size in np.flatnonzero(np.cumsum(pull[order]) >= least):
-                yield order[: size + 1]
+            order = np.argsort(-pull, kind="stable")[: np.count_nonzero(pull > 0)]
+            # A set that stops before a row of much the same pull is only the top of a tail.
+            ends = pull[order] >= _GAP * np.append(pull[order][1:], 0)
+            ends &= np.cumsum(pull[order]) >= least
+            for last in np.flatnonzero(ends[: min(_MOST_PULLING, self.most)]):
+                yield order[: last + 1]
 
     def _complement(self, chosen: Array) -> Array:
         """I - H for a set, or for a stack of sets."""
@@ -167,29 +198,32 @@ def _extremes(model: Model) -> Extremes:
         sizes = (leverage, pearson**2, leverage * pearson**2)
         return np.unique([np.argpartition(size, -_KEPT)[-_KEPT:] for size in sizes])
 
-    absorbed = model.design.absorbed
+    absorbed, usual = model.design.absorbed, model.base.summary.weight / model.n
 
     def step(batch: Batch) -> tuple[Array, ...]:
         found = residuals(model, batch)
         block = replace(found.block, absorbed_leverage=None)
         leverage = np.minimum(block.prior * block.squares(model.base.working.cov_factor), 1)
+        excess = np.maximum(block.prior / usual if model.survey else np.ones_like(leverage), 1)
+        leverage /= excess
         at = kept(leverage, found.pearson)
         at = at[block.used[at]]
         design = _design_rows(block, at) * np.sqrt(found.weights[at, None])
-        more = [found.weights, *absorbed.levels(batch)] if absorbed else []
-        return batch.rows[at], design, found.pearson[at], leverage[at], *(each[at] for each in more)
+        more = [found.pearson, leverage, excess]
+        more += [found.weights, *absorbed.levels(batch)] if absorbed else []
+        return batch.rows[at], design, *(each[at] for each in more)
 
     def merge(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
         both = [np.concatenate(pair) for pair in zip(left, right, strict=True)]
         at = kept(both[3], both[2])
         return tuple(each[at] for each in both)
 
-    rows, design, pearson, leverage, *more = model.rows.run(step, merge)
+    rows, design, pearson, leverage, excess, *more = model.rows.run(step, merge)
     whitened = design @ information(model).working.cov_factor
     # Rounding must not take a leverage past 1.
     whitened /= np.sqrt(np.maximum(squares(whitened), 1))[:, None]
     hat = absorbed.hat(more[1:]) * np.sqrt(np.outer(more[0], more[0])) if absorbed else 0
-    return Extremes(model, rows, whitened, pearson, leverage, hat)
+    return Extremes(model, rows, whitened, pearson, leverage, excess, hat)
 
 
 def _design_rows(block: DesignBlock, at: Array) -> Array:

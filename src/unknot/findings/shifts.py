@@ -80,6 +80,10 @@ class Shift:
     def is_widened(self) -> bool:
         return self.widening >= _WIDENING
 
+    def is_lost(self, alpha: float) -> bool:
+        before, after = self.before["p_value"], self.after["p_value"]
+        return before < alpha <= after and after >= _P_CHANGE / 2 * before
+
     def matters(self, alpha: float, least: float = 1) -> bool:
         before, after = self.before["estimate"], self.after["estimate"]
         large = abs(after - before) >= _SHARE * max(abs(before), abs(after))

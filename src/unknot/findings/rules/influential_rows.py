@@ -1,7 +1,8 @@
 """A few rows that move an estimate, or that create or hide collinearity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, combinations
 from math import log
 from typing import NamedTuple
 
@@ -10,14 +11,17 @@ import numpy as np
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
+from unknot.diagnostics.scale import on_log_scale
+from unknot.diagnostics.specification import specification_tests
+from unknot.engine.triangular import squares
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Withheld
 from unknot.findings.rules import assumption
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.rules.overlap.groups import overlapping
 from unknot.findings.rules.suspect_values import SuspectValues
-from unknot.findings.shifts import Shift, shifts, touches_exposure, watched, within
+from unknot.findings.shifts import Shift, other_than, shifts, touches_exposure, watched, within
 from unknot.formula.syntax import Name
 from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test, f_tail, two_sided
@@ -33,10 +37,18 @@ _MOST_REFITS = 3
 _MOST_REMOTE = 5
 _REMOTE = 0.9
 """A leverage that skewed predictors seldom give to a row by chance."""
+_OUTLYING = 3
+"""Standard errors from the fit of the other rows, at which a row is unusual."""
 _GROSS = 5
-"""Standard errors from the fit of the other rows, at which a row is taken not to belong."""
+"""The same, at which it is taken not to belong."""
 _SHIFT = 2
 """Standard errors by which rows must move an estimate, unless they are clear outliers."""
+_ABSURD = 3
+"""Widths of the other rows' range, by which a value must miss it to be taken for an error."""
+_EXTREME = 4
+"""A Cook's distance."""
+_DOMINANT = 1 / 3
+"""A partial leverage: the share of what is known about an effect that one row supplies."""
 
 
 class OddValue(NamedTuple):
@@ -47,23 +59,31 @@ class OddValue(NamedTuple):
     low: float
     high: float
 
+    @property
+    def distance(self) -> float:
+        """From that range, in its widths."""
+        beyond, width = max(self.low - self.value, self.value - self.high), self.high - self.low
+        return beyond / width if width else 0
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class InfluentialRows(Evidence):
     effect: str
-    """`move` an estimate or `widen` its interval; `create` or `hide` collinearity."""
+    """`move` an estimate, `widen` its interval or `dominate` it; `create` or `hide` collinearity."""
     terms: list[int]
-    moved: list[Shift]
-    vifs: tuple[Array, Array] | None
-    """Of the terms, with the rows and without."""
     leverage: Array
+    moved: Sequence[Shift] = ()
+    vifs: tuple[Array, Array] | None = None
+    """Of the terms, with the rows and without."""
     errors: Array | None = None
     """Of the other rows' predictions, in standard errors, if these rows are outliers."""
-    odd: tuple[OddValue, ...] = ()
-    form: assumption.Form | None = None
-    """One on the log scale, in which the rows are ordinary."""
-    fault: bool = False
-    """Whether the rows so plainly do not belong that the rest is judged without them."""
+    cooks_distance: float | None = None
+    odd: Sequence[OddValue] = ()
+    """Those of a single row."""
+    is_error: bool = False
+    """Whether the row is so plainly wrong that the rest is judged without it."""
+    logged: Model | None = None
+    """A fit on the log scale, in which the rows do no harm."""
 
 
 class _Candidate(NamedTuple):
@@ -73,7 +93,7 @@ class _Candidate(NamedTuple):
     """0 unless the rows are outliers."""
 
 
-def find(case: Case, earlier: Earlier) -> list[InfluentialRows | NotChecked]:
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     asked, case = case.model, case.as_judged()
     if (model := _examined(case)) is not case.model:
         case = replace(case, model=model)
@@ -83,23 +103,22 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialRows | NotChecked]:
         return []
     kept = extremes(model)
     faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
-    blamed = [row for each in faults for row in each.rows]
+    free = ~np.isin(kept.rows, [row for each in faults for row in each.rows])
     judged = case.has_effects and has_residuals(model)
-    found = _moving(case, kept, blamed) if judged else None
-    found = found or _changing_vifs(case, kept, blamed, earlier)
-    if found:
-        return [replace(found, refit=within(asked, _others(found.rows)) if found.fault else None)]
+    searches = [_moving(case, kept, free)] if judged else []
+    searches.append(_changing_vifs(case, kept, free, earlier))
+    searches += [_dominating(case, kept, free)] if judged else []
+    unsaid: list[Evidence] = []
+    for found in chain(*searches):
+        if isinstance(found, InfluentialRows):
+            refit = within(asked, other_than(found.rows)) if found.is_error else None
+            return [replace(found, refit=refit)]
+        unsaid = [found]
     if not judged and asked.has(Need.OUTCOME):
-        return [
+        unsaid = [
             NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
         ]
-    return []
-
-
-def _others(rows: list[int]) -> str:
-    if len(rows) == 1:
-        return f"row_number() != {rows[0]}"
-    return f"!(row_number() %in% c({', '.join(map(str, rows))}))"
+    return unsaid
 
 
 def _examined(case: Case) -> Model:
@@ -112,53 +131,118 @@ def _examined(case: Case) -> Model:
     return model
 
 
-def _moving(case: Case, kept: Extremes, blamed: list[int]) -> InfluentialRows | None:
-    loadings = kept.loadings(watched(case)[1])
-    candidates = [
-        each
-        for each in _candidates(case, kept, loadings)
-        if not {*kept.rows[each.chosen]} & {*blamed}
-    ]
+def _is_asked(case: Case, term: int) -> bool:
+    """Not a control, nor a collinear slope of a prediction, whose moves the others make up for."""
+    if case.goal == "predict":
+        return bool(case.inflation.worst[term] < case.limits.vif)
+    return touches_exposure(case, [term])
+
+
+def _refit(case: Case, kept: Extremes, chosen: Array) -> tuple[list[int], Model | None]:
+    rows = np.unique(kept.rows[chosen]).tolist()
+    rest = leaving_out(case.model, rows)
+    return rows, rest if rest and rest.converged == case.model.converged else None
+
+
+def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
+    """Rows that disagree with the others, and so move an estimate or widen its interval."""
+    contrasts, weights = watched(case)
+    loadings = kept.loadings(weights)
+    asked = np.array([_is_asked(case, each.term) for each in contrasts], bool)
+    candidates = [c for c in _candidates(case, kept, loadings, asked) if free[c.chosen].all()]
     for chosen, deleted, least_error in candidates[:_MOST_REFITS]:
-        rows = np.unique(kept.rows[chosen]).tolist()
-        if not (rest := leaving_out(case.model, rows)) or not rest.converged:
+        rows, rest = _refit(case, kept, chosen)
+        if not rest:
             continue
-        gain = _gain(case.model, rest)  # The formulas were only a first step, if the fit iterates.
+        # The formulas were only a first step, if the fit iterates.
+        spread = _variance_ratio(case, rest)
+        gain = _gain(case.model, rest) / kept.excess[chosen].max() / spread
         if not _beyond_chance(case, chosen, deleted._replace(gain=gain), loadings):
             continue
-        every = shifts(case, rest)
-        least = 1 if least_error else _SHIFT
-        moved = [each for each in every if each.matters(case.limits.alpha, least)]
-        gross = min(least_error, np.sqrt(gain / len(rows))) >= _GROSS
-        moved += [each for each in every if gross and each.changes_conclusion and each not in moved]
-        widened = [each for each in every if gross and each.is_widened]
-        if not (moved or widened) or _show_a_curve(case, rows, rest):
+        size = min(least_error, np.sqrt(gain / len(rows)))
+        effect, moved = _effect(case, shifts(case, rest), size)
+        if not moved:
             continue
-        doubled = [each for each in widened if each.widening >= 2]
-        logged = assumption.on_log_scale(case)
-        logged = logged if logged and _are_ordinary(case, logged.model, rows) else None
-        gross = gross and not logged
-        terms = list(dict.fromkeys(each.contrast.term for each in moved or widened))
-        return InfluentialRows(
-            "move" if moved else "widen",
-            terms,
-            moved or widened,
-            None,
-            kept.leverage[np.sort(chosen)],
-            deleted.errors[np.sort(chosen)] if least_error else None,
-            _odd_values(rest, rows),
-            fault=gross,
-            form=logged,
-            severity=_severity(case, moved or doubled, gross, least_error, kept.leverage[chosen]),
+        odd = _odd_values(rest, rows)
+        is_error = bool(size >= _GROSS and _is_error(odd, spread))
+        moved = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
+        if not moved:
+            yield Withheld()
+            continue
+        terms = list(dict.fromkeys(each.contrast.term for each in moved))
+        found = InfluentialRows(
+            effect=effect,
+            terms=terms,
+            leverage=kept.leverage[chosen],
+            moved=moved,
+            errors=deleted.errors[chosen] if least_error else None,
+            odd=odd,
+            is_error=is_error,
+            outlying=bool(least_error),
+            severity=_severity(
+                case, effect, moved, least_error if size >= _GROSS else 0, len(rows)
+            ),
             variables=case.design.variables_of(terms),
             rows=rows,
         )
-    return None
+        yield _unless_misspecified(case, found, rest)
+        return
 
 
-def _candidates(case: Case, kept: Extremes, loadings: Array) -> list[_Candidate]:
+def _effect(case: Case, every: list[Shift], size: float) -> tuple[str, list[Shift]]:
+    """`size` is how many standard errors out the rows are, or 0 if they are not outliers."""
+    alpha, gross = case.limits.alpha, size >= _GROSS
+    if not size:  # To pick rows until something is significant would be a search for significance.
+        every = [each for each in every if each.before["p_value"] < alpha]
+    moved = [
+        each
+        for each in every
+        if each.matters(alpha, 1 if size else _SHIFT) or (gross and each.changes_conclusion)
+    ]
+    if moved or not gross:
+        return "move", moved
+    return "widen", [each for each in every if each.is_widened]
+
+
+def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
+    """One row on which an estimate rests, though it need not disagree with the others."""
+    contrasts, weights = watched(case)
+    exposed = [bool(case.exposure) and _is_asked(case, each.term) for each in contrasts]
+    partial = (kept.loadings(weights[np.flatnonzero(exposed)]) ** 2).max(axis=1, initial=0)
+    partial, cooks = partial * kept.remote * free, kept.cooks_distance * kept.remote * free
+    for at in dict.fromkeys([cooks.argmax(), partial.argmax()]):
+        if cooks[at] < (1 if case.exposure else _EXTREME) and partial[at] < _DOMINANT:
+            continue
+        rows, rest = _refit(case, kept, np.array([at]))
+        if not rest:
+            continue
+        extreme = cooks[at] >= _EXTREME
+        moved = [
+            each
+            for each in shifts(case, rest)
+            if _is_asked(case, each.contrast.term)
+            and (each.is_lost(case.limits.alpha) or (extreme and each.size >= each.widening * 2))
+        ]
+        if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
+            yield from [Withheld()] if extreme else []
+            continue
+        found = InfluentialRows(
+            effect="dominate",
+            terms=terms,
+            leverage=kept.leverage[[at]],
+            moved=moved,
+            cooks_distance=float(cooks[at]),
+            odd=_odd_values(rest, rows),
+            severity="caution" if extreme and kept.leverage[at] >= _REMOTE else "note",
+            variables=case.design.variables_of(terms),
+            rows=rows,
+        )
+        yield _unless_misspecified(case, found, rest) if cooks[at] >= 1 else found
+
+
+def _candidates(case: Case, kept: Extremes, loadings: Array, asked: Array) -> list[_Candidate]:
     """Outliers first, and then the sets that move an estimate most for their size."""
-    sets = [*kept.remote_sets(), *kept.pulling_sets(loadings, _SHIFT / 2)]
+    sets = [*kept.remote_sets(), *kept.pulling_sets(loadings[:, asked], _SHIFT / 2)]
     if not case.model.family.two_valued:
         sets += kept.outlying_sets()
     found = []
@@ -167,7 +251,8 @@ def _candidates(case: Case, kept: Extremes, loadings: Array) -> list[_Candidate]
         least_error = 0 if case.model.family.two_valued else stand_out(deleted, chosen)
         moves = deleted.shift >= (1 if least_error else 0.75 * _SHIFT)
         swells = least_error and deleted.gain >= case.model.df_residual / 4
-        if (moves or swells) and _beyond_chance(case, chosen, deleted, loadings):
+        unusual = kept.unusual(deleted.errors, _OUTLYING)[chosen].all()
+        if unusual and (moves or swells) and _beyond_chance(case, chosen, deleted, loadings):
             found.append(_Candidate(chosen, deleted, least_error))
 
     outliers = sorted((each for each in found if each.least_error), key=lambda c: len(c.chosen))
@@ -207,63 +292,102 @@ def _gain(model: Model, rest: Model) -> float:
         return float(np.divide(max(model.deviance - rest.deviance, 0), rest.dispersion))
 
 
-def _show_a_curve(case: Case, rows: list[int], rest: Model) -> bool:
-    """Whether the rows are only where a curve, which the others have too, shows most."""
-    form = assumption.advised_form(case)
-    if not (form and _are_ordinary(case, form.model, rows, _gain(case.model, rest) / 4)):
+def _variance_ratio(case: Case, rest: Model) -> float:
+    """How unequal the other rows' variance is. Where it is large, an outlier must be as much so."""
+    if rest.family.two_valued or rest.df_residual < 10 or not has_residuals(rest):
+        return 1
+    measured = specification_tests(rest.unpenalized or rest)
+    if not (measured.variance_p_value < case.limits.alarm and measured.variance_ratio > 0):
+        return 1
+    return max(measured.variance_ratio, 1 / measured.variance_ratio) ** 0.5
+
+
+def _are_most_of_a_level(case: Case, rest: Model) -> bool:
+    """Whether most of the rows are most of one level, which then just varies more than others."""
+    count = case.model.n - rest.n
+    before, after = (_level_sizes(case, each) for each in (case.model, rest))
+    lost = before - after
+    return bool(((lost > after) & (after > 0.5) & (lost > count / 2)).any())
+
+
+def _level_sizes(case: Case, model: Model) -> Array:
+    """Two for each column, or NaN if it is no dummy; and for each term, its reference level's."""
+    root = model.base.root[:, :-1] * (model.n / model.base.summary.weight) ** 0.5
+    ones = root[:, 0] @ root
+    ones[~np.isclose(ones, squares(root.T))] = np.nan
+    return np.append(ones, [model.n - ones[span].sum() for span in case.design.spans])
+
+
+def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
+    """Rows are not to blame if they are only where a curve or the wrong scale shows most."""
+    if swapped(found.odd):
+        return found
+    form, logged = assumption.advised_form(case), on_log_scale(case.model)
+    if logged and _cures(case, logged, found.rows, rest):
+        if form and str(form.model.design.formula) == str(logged.design.formula):
+            return Withheld()
+        severity = "note" if found.severity == "note" else "caution"
+        return replace(found, logged=logged, is_error=False, severity=severity)
+    if form and _cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
+        return Withheld()
+    return Withheld() if _are_most_of_a_level(case, rest) else found
+
+
+def _cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
+    """Whether no row dominates another form of the model, and these are far less out of line."""
+    if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
         return False
-    return assumption.persists(case, rest)
+    gain = _gain(other, without)
+    test = chi_squared_test(gain, len(rows), model_based(without).df)
+    dominated = extremes(case.model).cooks_distance.max() >= 1
+    tamed = dominated and gain < _gain(case.model, rest) / 4
+    return bool(tamed or test.p_value >= case.limits.alarm / case.model.n)
 
 
-def _are_ordinary(case: Case, model: Model, rows: list[int], small_gain: float = 0) -> bool:
-    if not (rest := leaving_out(model, rows)):
-        return False
-    test = chi_squared_test(gain := _gain(model, rest), len(rows), model_based(rest).df)
-    return bool(gain < small_gain or test.p_value >= case.limits.alarm / case.model.n)
-
-
-def _severity(
-    case: Case, moved: list[Shift], gross: bool, least_error: float, leverage: Array
-) -> str:
-    """Several ordinary rows, picked for their pull, can move many an estimate somewhat."""
-    model, count = case.model, len(leverage)
-    asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
-    few = count <= (max(3, model.n / 10) if least_error else 2)
-    remote = leverage.mean() >= 2 * model.base.working.rank / model.n
-    if not any(few or least_error >= _GROSS or (remote and s.size >= 2 * _SHIFT) for s in asked):
+def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, count: int) -> str:
+    """`gross_error` is 0 unless the rows are gross outliers."""
+    asked = [each for each in moved if _is_asked(case, each.contrast.term)]
+    if effect == "widen":
+        asked = [each for each in asked if each.widening >= 2]
+    if not asked or (not gross_error and count > max(_MOST_REMOTE, case.model.n / 10)):
         return "note"
-    return "serious" if gross and any(each.changes_conclusion for each in asked) else "caution"
+    lost = any(each.changes_conclusion for each in asked)
+    return "serious" if lost and gross_error >= 1.5 * _GROSS else "caution"
 
 
-def _changing_vifs(
-    case: Case, kept: Extremes, blamed: list[int], earlier: Earlier
-) -> InfluentialRows | None:
+def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> Iterator[Evidence]:
     formulas = [each for each in earlier if isinstance(each, Dependency | HiddenIdentity)]
     tied = case.design.terms_with(name for each in formulas for name in each.variables)
-    for chosen in _remote_sets(case, np.where(np.isin(kept.rows, blamed), 0, kept.leverage)):
-        rows = np.unique(kept.rows[chosen]).tolist()
-        if not (rest := leaving_out(case.model, rows)) or rest.converged != case.model.converged:
+    for chosen in _remote_sets(case, kept.leverage * free):
+        rows, rest = _refit(case, kept, chosen)
+        if not rest:
             continue
         after = inflation(rest.geometry).worst
         for effect, changed in _changed_vifs(case, rest).items():
             changed[tied] = False  # Their formula is the cause, and has its own finding.
-            if terms := np.flatnonzero(changed).tolist():
-                vifs = case.inflation.worst[terms], after[terms]
-                alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
-                large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
-                return InfluentialRows(
-                    effect,
-                    terms,
-                    [],
-                    vifs,
-                    kept.leverage[np.sort(chosen)],
-                    odd=_odd_values(rest, rows),
-                    fault=effect == "create",
-                    severity=case.severity(terms, "caution" if large else "note"),
-                    variables=case.design.variables_of(terms),
-                    rows=rows,
-                )
-    return None
+            if not (terms := np.flatnonzero(changed).tolist()):
+                continue
+            odd = _odd_values(rest, rows)
+            severity = case.severity(terms, "caution")
+            if severity == "note" and not _is_error(odd):
+                yield Withheld()
+                continue
+            vifs = case.inflation.worst[terms], after[terms]
+            alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
+            large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
+            large &= _is_error(odd) or not case.model.estimator.iterative
+            yield InfluentialRows(
+                effect=effect,
+                terms=terms,
+                leverage=kept.leverage[np.sort(chosen)],
+                vifs=vifs,
+                odd=odd,
+                is_error=_is_error(odd),
+                outlying=effect == "create",
+                severity=severity if large else "note",
+                variables=case.design.variables_of(terms),
+                rows=rows,
+            )
 
 
 def _remote_sets(case: Case, hat: Array) -> Iterator[Array]:
@@ -300,15 +424,23 @@ def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
     return {"hide": hidden, "create": created}
 
 
-def _odd_values(rest: Model, rows: list[int]) -> tuple[OddValue, ...]:
+def _odd_values(rest: Model, rows: list[int]) -> list[OddValue]:
     formula = rest.design.formula
     names = numeric_among(rest, replace(formula, weights=None, auxiliary=()).variables)
     if not (len(rows) == 1 and names and rest.has(Need.FORMULA)):
-        return ()
+        return []
     nodes = list(map(Name, names))
     found = map(OddValue, names, values_at(rest, nodes, rows)[0], *ranges(rest, nodes).T)
-    return tuple(
-        each
-        for each in found
-        if max(each.low - each.value, each.value - each.high) > (each.high - each.low) / 4 > 0
-    )
+    return [each for each in found if each.distance > 1 / 4]
+
+
+def swapped(odd: Sequence[OddValue]) -> list[str]:
+    """Two variables, each of which has a value that would be ordinary for the other."""
+    for one, other in combinations(odd, 2):
+        if one.low <= other.value <= one.high and other.low <= one.value <= other.high:
+            return [one.variable, other.variable]
+    return []
+
+
+def _is_error(odd: Sequence[OddValue], spread: float = 1) -> bool:
+    return bool(swapped(odd)) or any(each.distance >= _ABSURD * spread for each in odd)

@@ -1,16 +1,16 @@
 """What some unusual rows change."""
 
-from itertools import combinations
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_rows import InfluentialRows, OddValue
-from unknot.findings.shifts import touches_exposure
+from unknot.findings.rules.assumption import Form
+from unknot.findings.rules.influential_rows import InfluentialRows, OddValue, swapped
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import try_form, with_logs
+from unknot.findings.wording.assumption import try_form
 from unknot.findings.wording.symptoms import shift_figures, shift_table
 from unknot.models.model import Need
 from unknot.models.residuals import LEVERAGE_ONE
@@ -21,6 +21,7 @@ from unknot.output.words import capital, listed, number, plain, rows_listed
 _OBJECTS = {
     "move": "the estimate for",
     "widen": "the interval for",
+    "dominate": "the estimate for",
     "create": "the collinearity of",
     "hide": "the collinearity of",
 }
@@ -49,28 +50,22 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         table = shift_table(case, found.moved, them)
     if found.errors is not None:
         figures["studentized"] = found.errors
-    if swapped := _swapped(found.odd):
-        figures["swapped"] = swapped
-        headline = f"Row {found.rows[0]} seems to have its {listed(swapped)} swapped."
+    if found.cooks_distance is not None:
+        figures["cooks_distance"] = found.cooks_distance
+    if pair := swapped(found.odd):
+        figures["swapped"] = pair
+        headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
+    if found.logged:
+        headline = f"On this scale, {headline[0].lower()}{headline[1:]}"
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.moved and case.overdispersed:
         details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
-    if found.effect == "move" and not touches_exposure(case, found.terms):
-        details.append(f"The estimate for {case.names(sorted(case.exposure))} changes little.")
     return finding(
         "influential_rows", found, headline, details, _advice(case, found, them), figures
     )
 
 
-def _swapped(odd: tuple[OddValue, ...]) -> list[str]:
-    """Two variables, each of which has a value that would be ordinary for the other."""
-    for one, other in combinations(odd, 2):
-        if one.low <= other.value <= one.high and other.low <= one.value <= other.high:
-            return [one.variable, other.variable]
-    return []
-
-
-def _values(odd: tuple[OddValue, ...]) -> str | None:
+def _values(odd: Sequence[OddValue]) -> str | None:
     told = (
         f"{each.variable} is {plain(each.value, 4)} (other rows: {plain(each.low, 4)} to "
         f"{plain(each.high, 4)})"
@@ -97,12 +92,14 @@ def _oddity(case: Case, found: InfluentialRows) -> str | None:
         span = " to ".join(dict.fromkeys(number(each, 2) for each in (sizes.min(), sizes.max())))
         return f"{case.outcome} is {span} standard errors from what the other rows predict."
     usual = case.model.base.working.rank / case.model.n
-    if hat.max() < 2 * usual:
+    if hat.max() < max(2 * usual, 0.1):
         return None
+    cooks = found.cooks_distance or 0
     leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
     return (
         f"{'Its' if one else 'Their'} {leverage} is {'' if one else 'up to '}"
-        f"{number(hat.max(), 2)}, against {number(usual, 2)} on average."
+        f"{number(hat.max(), 2)}, against {number(usual, 2)} on average"
+        + (f", and its Cook's distance is {number(cooks, 2)}." if cooks >= 1 else ".")
     )
 
 
@@ -111,10 +108,11 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
         f"Check {them} against the records. Do not drop a correct row for being unusual: report "
         f"the results with and without {them}."
     )
-    if form := found.form:
-        verdict = "they are no outliers" if found.rows[1:] else "it is no outlier"
-        return Advice(f"{with_logs(case, form)}, {verdict}.", try_form(case, form))
-    if _swapped(found.odd):
+    if found.logged:
+        form = Form("log-log", found.logged)
+        said = "No row dominates the fit on the log scale, which also suits the data better"
+        return Advice(said, try_form(case, form))
+    if found.is_error:
         suggestion = "Check the row against the records, and correct it."
     if not case.model.has(Need.OUTCOME):
         return Advice(
