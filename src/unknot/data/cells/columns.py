@@ -90,11 +90,11 @@ def polars_variable(series: pl.Series) -> Variable:
         is_date = kind in (pl.Date, pl.Datetime)
         return temporal_variable(name, "date" if is_date else "time", dates.days(series).to_numpy())
     if isinstance(kind, pl.Enum):
-        return Variable(Labels(levels.positions(series), tuple(kind.categories), declared=True))
+        return Variable(levels.declared(levels.positions(series), tuple(kind.categories)))
     if kind == pl.Categorical:
-        return Variable(levels.encode(series.cast(pl.String)))
+        return Variable(levels.without_blanks(levels.encode(series.cast(pl.String))))
     if kind == pl.String:
-        return _text(name, levels.encode(series))
+        return _text(name, levels.without_blanks(levels.encode(series)))
     if kind == pl.Object:
         return object_variable(name, series.to_list())
     raise _unusable(name, kind)
@@ -222,6 +222,8 @@ def _text(name: str, labels: Labels) -> Variable:
 def _is_missing(cell: Any) -> bool:
     if isinstance(cell, Decimal):
         return cell.is_nan()
+    if isinstance(cell, str | bytes):
+        return not cell.strip()
     # pandas' NA has no truth value, and pandas may not be installed.
     return cell is None or type(cell).__name__ in ("NAType", "MaskedConstant") or cell != cell
 

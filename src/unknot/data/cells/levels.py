@@ -1,6 +1,8 @@
 """Text as the levels of a factor."""
 
 import re
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -39,6 +41,20 @@ def rename(labels: Labels, names: list[str | None]) -> Labels:
     """Give each level a new name. Levels that share one are merged, and None is missing."""
     renamed = encode(pl.Series(names, dtype=pl.String))
     return Labels(np.append(renamed.codes, np.int32(-1))[labels.codes], renamed.levels)
+
+
+def without_blanks(labels: Labels) -> Labels:
+    """Text that is empty or all spaces is missing, as it is in a file."""
+    kept = np.fromiter(map(bool, map(str.strip, labels.levels)), bool, len(labels.levels))
+    if kept.all():
+        return labels
+    places = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)
+    return replace(labels, codes=places[labels.codes], levels=tuple(compress(labels.levels, kept)))
+
+
+def declared(codes: Array, levels: tuple[str, ...]) -> Labels:
+    """A frame's own categories, in their order."""
+    return without_blanks(Labels(codes, levels, declared=True))
 
 
 def factor(name: str, text: pl.Series) -> Variable:
