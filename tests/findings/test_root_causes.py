@@ -62,11 +62,64 @@ def test_rows_that_mask_each_other(random, n, family):
     assert (codes(found), found.findings[0].rows) == (["influential_rows"], list(range(11, 17)))
 
 
-def test_rows_that_leave_the_exposure_alone_are_a_note(sensors):
+def test_rows_that_move_only_a_control_make_no_finding_and_no_all_clear(sensors):
     sensors.loc[4, ["a", "b", "c", "y"]] = 60, sensors.b.mean(), sensors.c.mean(), 9
-    for exposure, severity in (("a", "caution"), ("b", "note")):
-        found = uk.check(sensors, "y ~ a + b + c", exposure=exposure)
-        assert only(found, "influential_rows").severity == severity
+    assert only(uk.check(sensors, "y ~ a + b + c", exposure="a"), "influential_rows").rows == [5]
+    found = uk.check(sensors, "y ~ a + b + c", exposure="b")
+    assert "influential_rows" not in codes(found)
+    assert "influential rows" not in found.facts["fine"]
+
+
+@pytest.mark.parametrize(
+    ("package", "item", "formula"),
+    [("robustbase", "hbk", "Y ~ X1 + X2 + X3"), ("MASS", "phones", "calls ~ year")],
+)
+def test_adjacent_outliers_are_no_autocorrelation_and_stay_in_the_fit(package, item, formula):
+    found = uk.check(dataset(package, item), formula)
+    assert "dependent_rows" not in codes(found)
+    assert not any("dependent rows" in each for each in found.facts["fine"])
+    assert not any(each.action and "subset" in each.action.options for each in found.findings)
+
+
+def test_an_exposure_that_rests_on_one_row():
+    data, formula = dataset("AER", "GrowthSW"), "growth ~ tradeshare + education + revolutions"
+    formula += " + assassinations + rgdp60"
+    found = only(uk.check(data, formula, exposure="tradeshare"), "influential_rows")
+    without = smf.ols(formula, data.iloc[:-1]).fit().pvalues.tradeshare
+    assert (found.rows, found.evidence["p_value_without"]) == ([65], [pytest.approx(without)])
+
+
+def test_extreme_influence_on_a_null_effect():
+    data = dataset("MASS", "Animals").assign(y=lambda d: np.log(d.brain) - 9)
+    found = uk.check(data, "y ~ body").findings[0]
+    cooks = smf.ols("y ~ body", data).fit().get_influence().cooks_distance[0]
+    if found.code == "influential_rows":
+        assert found.evidence["cooks_distance"] == pytest.approx(cooks.max())
+    assert '"y ~ log(body)"' in found.command
+
+
+def test_a_level_that_varies_more_is_not_blamed_on_its_rows(sensors):
+    sensors["g"] = ["wild"] * 7 + ["tame"] * 193
+    sensors.loc[:6, "y"] += [40, 45, 38, 42, 0, 1, -9]
+    assert "influential_rows" not in codes(uk.check(sensors, "y ~ a + g"))
+
+
+def test_uneven_sampling_weights_make_no_outliers(random):
+    for _ in range(10):
+        data = {"x": random.normal(size=60), "w": random.lognormal(0, 1.5, 60)}
+        data["y"] = 0.3 * data["x"] + random.normal(size=60)
+        found = uk.check(data, "y ~ x", weights="w", weight_type="sampling")
+        assert "influential_rows" not in codes(found)
+
+
+def test_an_outcome_that_is_a_cut_of_a_predictor_but_for_ties(sensors):
+    sensors["a"] = (sensors.a * 5).round() / 5
+    sensors.loc[:3, "a"] = 20
+    sensors["g"] = ["p", "q"] * 100
+    sensors["y"] = (sensors.a > 20) | ((sensors.a == 20) & (sensors.g == "p"))
+    found = only(uk.check(sensors, "y ~ g + a + b"), "separation")
+    assert (found.variables, found.recommended) == (["a"], "y ~ g + b")
+    assert found.evidence["rows_fitted"] == (sensors.a != 20).sum()
 
 
 def test_large_animals_call_for_logarithms():

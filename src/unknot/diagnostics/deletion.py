@@ -134,7 +134,9 @@ class Extremes:
 
     def pulling_sets(self, loadings: Array, least: float) -> Iterator[Array]:
         """A few unusual rows that pull an effect one way, if by so many standard errors in all."""
-        pulls = self.unusual(self.studentized, 2) * self.pearson
+        df = self.model.df_residual
+        least_error = 2 * np.sqrt(df / (df + 3))  # That is 2, if studentized externally.
+        pulls = self.unusual(self.studentized, least_error) * self.pearson
         pulls /= np.maximum(1 - self.hat.diagonal(), 1e-6)
         pulls = loadings.T * pulls / np.sqrt(self.model.dispersion)
         for pull in (*pulls, *-pulls):

@@ -18,14 +18,20 @@ from unknot.models.separation import Separation, find_separation
 _MOST_SEARCHES = 30
 
 
+def separation_by(model: Model, terms: list[int]) -> Separation:
+    """What some terms separate by themselves, with their lower-order terms."""
+    design = model.design
+    lower = [each for term in terms for each in design.hierarchy.lower.get(term, ())]
+    columns = np.unique([*design.columns_of([*terms, *lower]), *design.centring.constant])
+    return find_separation(replace(model.likelihood, columns=columns))
+
+
 def responsible(model: Model, found: Separation, terms: list[int]) -> list[int]:
     """As few of some terms as separate the same rows."""
     design = model.design
 
     def suffice(some: list[int]) -> bool:
-        lower = [each for term in some for each in design.hierarchy.lower.get(term, ())]
-        columns = np.unique([*design.columns_of([*some, *lower]), *design.centring.constant])
-        return find_separation(replace(model.likelihood, columns=columns)).rows == found.rows
+        return separation_by(model, some).rows == found.rows
 
     # By correlation with the outcome, so that the order of the formula does not matter.
     root = model.base.summary.root[1:]

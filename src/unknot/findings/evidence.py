@@ -18,7 +18,7 @@ class Evidence:
     explains: list[str] = field(default_factory=list)
     """The variables whose collinearity with each other it accounts for."""
     refit: Model | None = None
-    """For a probable error in the data, the model without those rows or terms, which later rules judge.
+    """For a probable error, the model without those rows or terms, which later rules judge.
 
     Its formula and its spec must give it again, since their actions are written from them.
     """

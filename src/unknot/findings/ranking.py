@@ -193,14 +193,18 @@ def _after_dependence(
     if not (robust := cause.evidence.robust):
         return _Outcome([cause]) + before
     after = _apply(replace(case, model=robust), rules, known, follow=True)
-    cause = cause._replace(finding=symptoms.under_errors(cause.finding, after.findings))
-    # No errors can mend a wrong mean.
-    curves = [
-        each._replace(finding=symptoms.if_independent(each.finding))
-        for each in before.found
-        if symptoms.is_curve(each.finding) and not _is_among(each.finding, after.findings)
+    lost = [each for each in before.findings if not _is_among(each, after.findings)]
+    # No errors can mend a wrong mean, though dropping copies of rows can show that it was right.
+    curves = [each for each in lost if symptoms.is_curve(each) and robust.n == case.model.n]
+    gone = [each for each in lost if not _is_among(each, curves)]
+    found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
+    found += after.found
+    found += [
+        _Found(evidence, symptoms.if_independent(finding))
+        for evidence, finding in before.found
+        if _is_among(finding, curves)
     ]
-    return _Outcome([cause, *after.found, *curves], _silent_in_both(before, after), after.skipped)
+    return _Outcome(found, _silent_in_both(before, after), after.skipped)
 
 
 def _caused_by(

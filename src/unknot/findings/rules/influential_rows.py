@@ -69,7 +69,7 @@ class OddValue(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class InfluentialRows(Evidence):
     effect: str
-    """`move` an estimate, `widen` its interval or `dominate` it; `create` or `hide` collinearity."""
+    """`move` or `dominate` an estimate, `widen` its interval, `create` or `hide` collinearity."""
     terms: list[int]
     leverage: Array
     moved: Sequence[Shift] = ()
@@ -164,7 +164,8 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         if not moved:
             continue
         odd = _odd_values(rest, rows)
-        is_error = bool(size >= _GROSS and _is_error(odd, spread))
+        gross_error = least_error if size >= _GROSS else 0
+        is_error = bool(gross_error and _is_error(odd, spread))
         moved = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
         if not moved:
             yield Withheld()
@@ -179,9 +180,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             odd=odd,
             is_error=is_error,
             outlying=bool(least_error),
-            severity=_severity(
-                case, effect, moved, least_error if size >= _GROSS else 0, len(rows)
-            ),
+            severity=_severity(case, effect, moved, gross_error, len(rows)),
             variables=case.design.variables_of(terms),
             rows=rows,
         )
@@ -320,8 +319,11 @@ def _level_sizes(case: Case, model: Model) -> Array:
 
 def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
     """Rows are not to blame if they are only where a curve or the wrong scale shows most."""
-    if swapped(found.odd):
-        return found
+    if found.is_error:
+        # One wild value makes logarithms look good, so the other rows must call for them too.
+        others = None if swapped(found.odd) else within(case.model, other_than(found.rows))
+        if not (others and on_log_scale(others)):
+            return found
     form, logged = assumption.advised_form(case), on_log_scale(case.model)
     if logged and _cures(case, logged, found.rows, rest):
         if form and str(form.model.design.formula) == str(logged.design.formula):

@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.separation import Pure, pure_cells, pure_ranges, responsible, separated_rows
+from unknot.diagnostics.separation import (
+    Pure,
+    pure_cells,
+    pure_ranges,
+    responsible,
+    separated_rows,
+    separation_by,
+)
 from unknot.engine.triangular import norms
 from unknot.errors import InputError
 from unknot.findings.actions import formula_without
@@ -14,6 +21,7 @@ from unknot.findings.evidence import Earlier, Evidence
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
+from unknot.models.separation import Separation
 
 _MOST_LISTED = 1000
 _MOST_REFITS = 3
@@ -22,6 +30,10 @@ _SPARSE = 0.1
 _NEAR_COPY = 0.9
 """A correlation with a binary outcome that only an almost two-valued predictor can reach."""
 _FEWEST_FOR_COPY = 40
+_ALL_BUT_TIES = 0.9
+"""A share of the rows."""
+_NO_GAP = 0.02
+"""The share of a number's range that may lie between the two outcomes, if they are a cut of it."""
 _LARGE_EFFECT = 2
 """On the link scale, over two standard deviations. Below it the two tests cannot differ much."""
 
@@ -36,8 +48,9 @@ class Separated(Evidence):
     """The columns that have no finite estimate."""
     is_copy: bool
     """Whether one term has one value in the rows with the event, and another in the rest."""
+    cut: float | None
+    """The value at which one number divides the outcomes, with no gap between them."""
     penalized: bool
-    is_sparse: bool
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ class NearlySeparated(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[Separated | NearCopy | NearlySeparated]:
     separated = _separated(case)
-    if separated and separated.is_copy:
+    if separated and (separated.is_copy or separated.cut is not None):
         refit = None if separated.penalized else _without(case, *separated.terms)
         return [replace(separated, refit=refit)]
     copy = _near_copy(case)
@@ -74,21 +87,28 @@ def _separated(case: Case) -> Separated | None:
     infinite = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
     suspects = sorted({design.columns[at].term for at in infinite if at})
     terms = responsible(model, separation, suspects)
-    pure = {term: _pure_values(model, term, by_itself=len(terms) == 1) for term in terms}
-    is_sparse = separation.rows <= _SPARSE * model.n
+    shown = separation
+    if complete and len(terms) == 2:  # One of them may only break the other's ties.
+        for term in terms:
+            if (alone := separation_by(model, [term])).rows >= _ALL_BUT_TIES * model.n:
+                terms, shown = [term], alone
+    pure = {term: _pure_values(model, shown, term, by_itself=len(terms) == 1) for term in terms}
+    is_copy = shown.rows == model.n and len(terms) == 1 and _has_two_values(pure[terms[0]])
+    is_number = len(terms) == 1 and not case.factors_of(terms[0])
+    divides = is_number and shown.rows >= max(_ALL_BUT_TIES * model.n, _FEWEST_FOR_COPY)
     severity = "serious"
     if case.exposure and case.exposure.isdisjoint([*terms, *suspects]):
         severity = "note"
-    elif not case.exposure and is_sparse:
+    elif not case.exposure and separation.rows <= _SPARSE * model.n:
         severity = "caution"
     return Separated(
         pure,
-        separation.rows,
+        shown.rows,
         complete,
         infinite,
-        is_copy=complete and len(terms) == 1 and _has_two_values(pure[terms[0]]),
+        is_copy=is_copy,
+        cut=_cut(pure[terms[0]]) if divides else None,
         penalized=penalized,
-        is_sparse=is_sparse,
         severity="note" if penalized else severity,
         variables=design.variables_of(terms),
         rows=[] if complete else separated_rows(model, separation, _MOST_LISTED),
@@ -144,13 +164,19 @@ def _has_two_values(pures: list[Pure]) -> bool:
     return len(pures) == 2 and all(len(np.unique(each.values, axis=0)) == 1 for each in pures)
 
 
-def _pure_values(model: Model, term: int, by_itself: bool) -> list[Pure]:
+def _cut(sides: list[Pure]) -> float | None:
+    if len(sides) < 2:
+        return None
+    least, below, above, most = np.sort(np.concatenate([each.values for each in sides]))
+    return float(below + above) / 2 if above - below <= _NO_GAP * (most - least) else None
+
+
+def _pure_values(model: Model, found: Separation, term: int, by_itself: bool) -> list[Pure]:
     """Levels can be listed, and so can the range of one number that separates by itself."""
-    assert model.separation
     design = model.design
     parts = design.formula.terms[term].parts
     if all(part in design.factors for part in parts):
-        return pure_cells(model, model.separation, [design.factors[part] for part in parts])
+        return pure_cells(model, found, [design.factors[part] for part in parts])
     if by_itself and design.df[term] == len(parts) == 1 and model.has(Need.FORMULA):
-        return pure_ranges(model, model.separation, parts[0])
+        return pure_ranges(model, found, parts[0])
     return []

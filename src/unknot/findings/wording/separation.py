@@ -67,9 +67,11 @@ def _nearly_separated(case: Case, found: NearlySeparated) -> Finding:
 def _separated(case: Case, found: Separated) -> Finding:
     terms = list(found.terms)
     kind, extent, lost = "complete", "every row", "any coefficient"
+    if found.rows_fitted < case.model.n:
+        extent = f"{found.rows_fitted:,} of {counted(case.model.n, 'row')}"
     if not found.complete:
-        kind, extent = "quasi-complete", f"{found.rows_fitted:,} of {counted(case.model.n, 'row')}"
-        lost = listed(case.design.columns[at].label for at in found.infinite)
+        columns = [at for at in found.infinite if at] or found.infinite
+        kind, lost = "quasi-complete", listed(case.design.columns[at].label for at in columns)
         lost += "; the other estimates hold"
     predict = "together predict" if len(terms) > 1 else "predicts"
     subject = case.names(terms)
@@ -80,8 +82,8 @@ def _separated(case: Case, found: Separated) -> Finding:
         *(_in_words(case, term, pure) for term in terms for pure in found.terms[term]),
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}.",
     ]
-    suggestion = "Merge the sparse level with another, if that makes sense."
-    if not (found.is_sparse and all(map(case.factors_of, terms))):
+    suggestion = "Merge that level with another, if that makes sense."
+    if not (2 * found.rows_fitted < case.model.n and all(map(case.factors_of, terms))):
         suggestion = (
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
             "leakage: leave it out."
@@ -93,6 +95,13 @@ def _separated(case: Case, found: Separated) -> Finding:
     )
     if found.is_copy:
         headline, advice = about_copy(case, terms[0])
+    elif found.refit:
+        advice = Advice(
+            f"{case.outcome} seems to be {subject} cut at about {plain(found.cut or 0, 3)}. If so, "
+            "this is target leakage.",
+            recheck_without(case, terms),
+            f"To leave {subject} out:",
+        )
     if found.penalized:
         details, advice = [_PENALIZED], Advice("Report the method with the estimates.")
     figures = {"kind": kind, "rows_fitted": found.rows_fitted, "copy_of_outcome": found.is_copy}

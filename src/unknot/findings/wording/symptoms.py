@@ -24,6 +24,7 @@ _SYMPTOMS = {
     "overdispersion": "the overdispersion",
     "unequal_variance": "the unequal variance",
     "curvature": "the curvature of the residuals",
+    "interaction": "the interaction of {}",
     "calibration": "the poor calibration",
 }
 """By a finding's kind, or else its code."""
@@ -46,14 +47,19 @@ def with_symptoms(cause: Finding, gone: Sequence[Finding], aside: str = "") -> F
         joined = ", and ".join(told) if comma else listed(told)
         aside = aside or ("these rows" if cause.rows[1:] else "this row")
         details.append(f"Without {aside}, {joined} {verb}.")
+    return _having(replace(cause, details=details), gone)
+
+
+def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding]) -> Finding:
+    """What only loses its significance under them is not worth a sentence."""
+    said = ["The findings that follow are judged with the advised errors."] if left else []
+    return _having(replace(cause, details=[*cause.details, *said]), gone)
+
+
+def _having(cause: Finding, gone: Sequence[Finding]) -> Finding:
     every = [*cause.evidence.get("symptoms", ())]
     every += [{"code": each.code, "variables": each.variables} for each in gone]
-    return replace(cause, details=details, evidence={**cause.evidence, "symptoms": every})
-
-
-def under_errors(cause: Finding, later: Sequence[Finding]) -> Finding:
-    said = "The findings that follow are judged with the advised errors."
-    return replace(cause, details=[*cause.details, said]) if later else cause
+    return replace(cause, evidence={**cause.evidence, "symptoms": every})
 
 
 def is_curve(finding: Finding) -> bool:
