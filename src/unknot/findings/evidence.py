@@ -38,15 +38,5 @@ class NotChecked(Evidence):
     severity: str = field(default="note", kw_only=True)
 
 
-@dataclass(frozen=True)
-class Withheld(Evidence):
-    """Something that is beside the question, or another rule's symptom.
-
-    It makes no finding, and allows no all-clear.
-    """
-
-    severity: str = field(default="note", kw_only=True)
-
-
 Earlier = Sequence[Evidence]
 """What the rules before have found, so that one cause is not reported twice."""

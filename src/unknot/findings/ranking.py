@@ -16,10 +16,9 @@ from unknot.findings.catalogue import (
     DEPENDENT_ROWS,
     INFLUENTIAL_ROWS,
     OBSTACLES,
-    OVERLAP,
     RULES,
 )
-from unknot.findings.evidence import Evidence, NotChecked, Withheld
+from unknot.findings.evidence import Evidence, NotChecked
 from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.shifts import other_than, within
@@ -117,7 +116,7 @@ def _apply(
                 outcome.skipped.append(NotChecked(rule.subject, reason))
             continue
         evidence = rule.find(examined, known)
-        new = [each for each in evidence if not isinstance(each, NotChecked | Withheld)]
+        new = [each for each in evidence if not isinstance(each, NotChecked)]
         outcome.skipped += [e for e in evidence if isinstance(e, NotChecked) and e.reason]
         outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
@@ -133,8 +132,6 @@ def _apply(
 
 def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
     """Whether a rule's silence may be only because an earlier finding holds what it would say."""
-    if rule is OVERLAP and any(each.explains for each in known):
-        return True
     if rule is ASSUMPTION and any(each.rows and not each.refit for each in known):
         return True
     return any(isinstance(each, rule.covered_by) for each in known)

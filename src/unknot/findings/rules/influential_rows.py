@@ -15,7 +15,7 @@ from unknot.diagnostics.scale import on_log_scale
 from unknot.diagnostics.specification import specification_tests
 from unknot.engine.triangular import squares
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Withheld
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
@@ -49,6 +49,8 @@ _EXTREME = 4
 """A Cook's distance."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
+_UNSAID = NotChecked("influential rows", "")
+"""For rows that are beside the question, or another rule's symptom."""
 
 
 class OddValue(NamedTuple):
@@ -168,7 +170,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         is_error = bool(gross_error and _is_error(odd, spread))
         moved = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
         if not moved:
-            yield Withheld()
+            yield _UNSAID
             continue
         terms = list(dict.fromkeys(each.contrast.term for each in moved))
         found = InfluentialRows(
@@ -223,7 +225,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             and (each.is_lost(case.limits.alpha) or (extreme and each.size >= each.widening * 2))
         ]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
-            yield from [Withheld()] if extreme else []
+            yield from [_UNSAID] if extreme else []
             continue
         found = InfluentialRows(
             effect="dominate",
@@ -327,12 +329,12 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
     form, logged = assumption.advised_form(case), on_log_scale(case.model)
     if logged and _cures(case, logged, found.rows, rest):
         if form and str(form.model.design.formula) == str(logged.design.formula):
-            return Withheld()
+            return _UNSAID
         severity = "note" if found.severity == "note" else "caution"
         return replace(found, logged=logged, is_error=False, severity=severity)
     if form and _cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
-        return Withheld()
-    return Withheld() if _are_most_of_a_level(case, rest) else found
+        return _UNSAID
+    return _UNSAID if _are_most_of_a_level(case, rest) else found
 
 
 def _cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
@@ -372,7 +374,7 @@ def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) ->
             odd = _odd_values(rest, rows)
             severity = case.severity(terms, "caution")
             if severity == "note" and not _is_error(odd):
-                yield Withheld()
+                yield _UNSAID
                 continue
             vifs = case.inflation.worst[terms], after[terms]
             alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
