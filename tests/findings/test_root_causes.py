@@ -82,8 +82,8 @@ def test_adjacent_outliers_are_no_autocorrelation_and_stay_in_the_fit(package, i
 
 
 def test_an_exposure_that_rests_on_one_row():
-    data, formula = dataset("AER", "GrowthSW"), "growth ~ tradeshare + education + revolutions"
-    formula += " + assassinations + rgdp60"
+    data = dataset("AER", "GrowthSW").assign(gdp=lambda d: np.log(d.rgdp60))
+    formula = "growth ~ tradeshare + education + revolutions + assassinations + gdp"
     found = only(uk.check(data, formula, exposure="tradeshare"), "influential_rows")
     without = smf.ols(formula, data.iloc[:-1]).fit().pvalues.tradeshare
     assert (found.rows, found.evidence["p_value_without"]) == ([65], [pytest.approx(without)])

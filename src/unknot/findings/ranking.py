@@ -191,8 +191,7 @@ def _after_dependence(
         return _Outcome([cause]) + before
     after = _apply(replace(case, model=robust), rules, known, follow=True)
     lost = [each for each in before.findings if not _is_among(each, after.findings)]
-    # No errors can mend a wrong mean, though dropping copies of rows can show that it was right.
-    curves = [each for each in lost if symptoms.is_curve(each) and robust.n == case.model.n]
+    curves = list(filter(symptoms.is_curve, lost))  # No errors can mend a wrong mean.
     gone = [each for each in lost if not _is_among(each, curves)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found

@@ -303,12 +303,12 @@ def _variance_ratio(case: Case, rest: Model) -> float:
     return max(measured.variance_ratio, 1 / measured.variance_ratio) ** 0.5
 
 
-def _are_most_of_a_level(case: Case, rest: Model) -> bool:
-    """Whether most of the rows are most of one level, which then just varies more than others."""
+def _are_much_of_a_level(case: Case, rest: Model) -> bool:
+    """Whether most of the rows are much of one level, which then just varies more than others."""
     count = case.model.n - rest.n
     before, after = (_level_sizes(case, each) for each in (case.model, rest))
     lost = before - after
-    return bool(((lost > after) & (after > 0.5) & (lost > count / 2)).any())
+    return bool(((lost > max(count / 2, 2.5)) & (lost > before / 3)).any())
 
 
 def _level_sizes(case: Case, model: Model) -> Array:
@@ -334,7 +334,7 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
         return replace(found, logged=logged, is_error=False, severity=severity)
     if form and _cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
         return _UNSAID
-    return _UNSAID if _are_most_of_a_level(case, rest) else found
+    return _UNSAID if _are_much_of_a_level(case, rest) else found
 
 
 def _cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:

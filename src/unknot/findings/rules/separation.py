@@ -107,7 +107,7 @@ def _separated(case: Case) -> Separated | None:
         complete,
         infinite,
         is_copy=is_copy,
-        cut=_cut(pure[terms[0]]) if divides else None,
+        cut=_cut(pure[terms[0]], tied=shown.rows < model.n) if divides else None,
         penalized=penalized,
         severity="note" if penalized else severity,
         variables=design.variables_of(terms),
@@ -164,11 +164,12 @@ def _has_two_values(pures: list[Pure]) -> bool:
     return len(pures) == 2 and all(len(np.unique(each.values, axis=0)) == 1 for each in pures)
 
 
-def _cut(sides: list[Pure]) -> float | None:
+def _cut(sides: list[Pure], tied: bool) -> float | None:
     if len(sides) < 2:
         return None
     least, below, above, most = np.sort(np.concatenate([each.values for each in sides]))
-    return float(below + above) / 2 if above - below <= _NO_GAP * (most - least) else None
+    touching = tied or above - below <= _NO_GAP * (most - least)
+    return float(below + above) / 2 if touching else None
 
 
 def _pure_values(model: Model, found: Separation, term: int, by_itself: bool) -> list[Pure]:

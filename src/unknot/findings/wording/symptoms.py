@@ -67,8 +67,8 @@ def is_curve(finding: Finding) -> bool:
 
 
 def if_independent(curve: Finding) -> Finding:
-    said = "This test takes the rows as independent, and is less clear with the advised errors."
-    return replace(curve, details=[*curve.details, said])
+    said = "That test takes the rows as independent. With the advised errors, it could be chance."
+    return replace(curve, severity="note", details=[*curve.details, said], recommended=None)
 
 
 def judged_without(finding: Finding, aside: str) -> Finding:
