@@ -14,11 +14,12 @@ from unknot.data.cells.columns import (
     object_variable,
     polars_variable,
 )
+from unknot.data.cells.levels import declared
 from unknot.data.cells.precision import Masked
 from unknot.data.formats.dictionaries import is_dictionary, ordered_frame, with_orders
 from unknot.data.snapshots import column_getter, take_snapshot
 from unknot.data.source import Source
-from unknot.data.variables import Array, Labels, Variable
+from unknot.data.variables import Array, Variable
 from unknot.errors import InputError
 
 
@@ -134,7 +135,7 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
     if kind.name == "category":
         # pandas would hand over single precision as doubles, with digits that nobody wrote.
         levels = kind.categories.to_numpy() if kind.categories.dtype == "f4" else kind.categories
-        return Variable(Labels(cells.codes, tuple(map(str, levels)), declared=True))
+        return Variable(declared(cells.codes, tuple(map(str, levels))))
     if kind.name.startswith("Sparse"):
         return _pandas_variable(name, np.asarray(cells))
     if kind.name.startswith("period"):
