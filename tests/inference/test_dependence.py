@@ -44,9 +44,8 @@ def test_against_sandwich_and_lmtest(tmp_path):
         say(list(se(vcovCL(m, ~ state + year)), se(vcovCL(m, ~ state + year + third)),
           se(vcovCL(g, ~ region + year)), se(vcovCL(f, ~ state + year))[2:4],
           se(vcovCL(m, paste(p$region, p$year))),
-          se(vcovCL(m, ~region, "HC2")), se(vcovCL(m, ~region, "HC3")),
           nw(l, NULL), nw(l, 4), nw(l, 0), nw(k, NULL), nw(k, 3),
-          se(vcovPL(m, ~state, ~year, lag = 2)), dw(s), dw(s[s$t <= 40, ])))""",
+          se(vcovPL(m, ~state, ~year)), dw(s), dw(s[s$t <= 40, ])))""",
         tmp_path,
     )
 
@@ -62,10 +61,9 @@ def test_against_sandwich_and_lmtest(tmp_path):
         errors(panel, "high ~ log(emp)", family="logistic", cluster=["region", "year"]),
         errors(panel, f"{OUTPUT} + factor(year)", cluster=["state", "year"])[1:4],
         errors(panel, OUTPUT, cluster="region:year"),
-        *(errors(panel, OUTPUT, cluster="region", errors=kind) for kind in ("HC2", "HC3")),
         *(errors(series, IMPORTS, lags=lags, **hac) for lags in (None, 4, 0)),
         *(errors(series, "count ~ lchempi + lgas", lags=lags, **counts) for lags in (None, 3)),
-        errors(panel, OUTPUT, errors="HAC", time="year", lags=2),
+        errors(panel, OUTPUT, errors="HAC", time="year"),
         durbin_watson(series),
         durbin_watson(series[series["t"] <= 40]),
     ]
@@ -74,14 +72,44 @@ def test_against_sandwich_and_lmtest(tmp_path):
 
 
 @needs_r
+def test_every_type_of_vcovcl(tmp_path):
+    panel = PRODUC.iloc[::5].assign(high=lambda d: (d["unemp"] > 7) * 1, w=lambda d: d["hwy"] / 1e4)
+    panel = panel.assign(count=panel["unemp"].round())
+    panel.to_csv(tmp_path / "p.csv")
+    theirs = run_r(
+        """library(sandwich); p <- read.csv("p.csv"); found <- list()
+        for (v in list(NULL, p$w)) for (m in list(lm(unemp ~ log(emp), p, weights = v),
+            glm(high ~ log(emp), quasibinomial, p, v, epsilon = 1e-14),
+            glm(count ~ log(emp), poisson, p, v, epsilon = 1e-14)))
+          for (by in list("region", c("region", "year"), c("state", "year"))) for (type in 0:3)
+            found <- c(found, list(sqrt(diag(vcovCL(m, p[by], paste0("HC", type))))))
+        say(found)""",
+        tmp_path,
+    )
+    ours = [
+        errors(panel, f"{y} ~ log(emp)", family=family, cluster=by, errors=f"HC{kind}", **weights)
+        for weights in ({}, {"weights": "w", "weight_type": "sampling"})
+        for y, family in (("unemp", "linear"), ("high", "logistic"), ("count", "poisson"))
+        for by in ("region", ["region", "year"], ["state", "year"])
+        for kind in range(4)
+    ]
+    assert_allclose(ours, theirs, rtol=1e-6)
+
+
+@needs_r
 def test_absorbed_two_way_errors_are_fixests(tmp_path):
+    training = dataset("wooldridge", "jtrain").rename(columns={"fcode": "state"})
     PRODUC.to_csv(tmp_path / "p.csv")
-    formula = f"{OUTPUT} | state + year"
-    script = f"""m <- fixest::feols({formula}, read.csv("p.csv"), cluster = ~ state + year)
-    say(list(fixest::se(m), fixest::pvalue(m)))"""
-    found = uk.fit(PRODUC, formula, cluster=["state", "year"])
-    ours = [column(found, "std_error"), column(found, "p_value")]
-    assert_allclose(ours, run_r(script, tmp_path), rtol=1e-6)
+    training.to_csv(tmp_path / "t.csv")
+    plain, repaired = f"{OUTPUT} | state + year", "lscrap ~ grant + grant_1 | state + year"
+    script = f"""of <- function(formula, file) {{
+      m <- fixest::feols(formula, read.csv(file), cluster = ~ state + year)
+      c(fixest::se(m), fixest::pvalue(m)) }}
+    say(list(of({plain}, "p.csv"), of({repaired}, "t.csv")))"""
+    models = [(PRODUC, plain), (training, repaired)]
+    for model, theirs in zip(models, run_r(script, tmp_path), strict=True):
+        found = uk.fit(*model, cluster=["state", "year"])
+        assert_allclose([*column(found, "std_error"), *column(found, "p_value")], theirs, rtol=1e-6)
 
 
 def test_cr2_and_its_degrees_of_freedom_by_brute_force(random):
@@ -120,15 +148,15 @@ def test_cr2_and_its_degrees_of_freedom_by_brute_force(random):
     assert_allclose(infer(found.model).overall_test().p_value, p_value)
 
 
-def test_cr3_is_the_jackknife_with_weights_and_with_nested_effects():
-    def slopes(data, formula):
-        return np.array(column(uk.fit(data, formula, weights="emp"), "estimate"))
+@pytest.mark.parametrize(("formula", "weights"), [(OUTPUT, None), (f"{OUTPUT} | state", "emp")])
+def test_cr3_is_the_jackknife(formula, weights):
+    def slopes(data):
+        return np.array(column(uk.fit(data, formula, weights=weights), "estimate"))
 
-    for formula in (OUTPUT, f"{OUTPUT} | state"):
-        left_out = [slopes(PRODUC[PRODUC["region"] != at], formula) for at in range(1, 10)]
-        expected = np.linalg.norm(left_out - slopes(PRODUC, formula), axis=0)
-        found = errors(PRODUC, formula, weights="emp", cluster="region", errors="HC3")
-        assert_allclose(found, expected, rtol=1e-6)
+    left_out = [slopes(PRODUC[PRODUC["region"] != at]) for at in range(1, 10)]
+    expected = np.linalg.norm(left_out - slopes(PRODUC), axis=0)
+    found = errors(PRODUC, formula, weights=weights, cluster="region", errors="HC3")
+    assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_a_level_in_few_clusters(random):
@@ -144,11 +172,22 @@ def test_a_level_in_few_clusters(random):
     assert margin > 8 * corrected["armtwo"]["std_error"]  # About one degree of freedom.
 
 
-def test_no_multiway_variance_is_negative():
-    found = uk.fit(PRODUC, f"{OUTPUT} + factor(year)", cluster=["state", "year"])
-    assert infer(found.model).covariance.negative is not None
-    assert min(column(found, "std_error")) > 0
-    assert len(found.facts["cautions"]) > len(uk.fit(found, cluster="state").facts["cautions"])
+def test_a_negative_variance_gives_no_error_and_no_test():
+    data, formula = dataset("plm", "EmplUK"), "log(emp) ~ log(wage) + log(capital) + factor(year)"
+    found = uk.fit(data, formula, cluster=["firm", "year"])
+    assert np.isnan(errors(found)).tolist() == [False] * 3 + [True] * 8  # As in vcovCL.
+    assert np.isnan(infer(found.model).test([2]).p_value)
+    assert any("1977" in each for each in found.facts["cautions"])
+
+
+def test_lags_are_given_for_each_model_and_many_get_a_caution():
+    data, hac = dataset("wooldridge", "hseinv"), {"errors": "HAC", "time": "year"}
+    formulas = ["linvpc ~ lprice", "linvpc ~ lprice + year"]
+    printed = " ".join(str(uk.compare(data, formulas, **hac)).split())
+    for at, formula in enumerate(formulas, 1):
+        assert f"{uk.fit(data, formula, **hac).facts['lags']} lags in model {at}" in printed
+    few, many = (uk.fit(BARIUM, IMPORTS, errors="HAC", lags=lags) for lags in (4, 100))
+    assert (len(few.facts["cautions"]), len(many.facts["cautions"])) == (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +196,7 @@ def test_no_multiway_variance_is_negative():
         {"cluster": ["state", "year", "region"]},
         {"cluster": "region:year"},
         {"cluster": "region", "errors": "HC2"},
+        {"cluster": ["state", "year"], "errors": "HC3"},
         {"errors": "HAC", "time": "year"},
     ],
 )
@@ -208,7 +248,6 @@ def test_multiway_folds_keep_the_way_with_fewest_clusters_whole():
         (OUTPUT, {"errors": "HAC", "time": "year", "lags": 17}),
         (OUTPUT, {"errors": "HAC", "lags": -1}),
         (OUTPUT, {"lags": 2}),
-        (OUTPUT, {"cluster": ["state", "year"], "errors": "HC2"}),
         (OUTPUT, {"cluster": ["state", "year"], "strata": "region"}),
         (OUTPUT, {"cluster": "state:nothing"}),
         (f"{OUTPUT} | year", {"cluster": "state", "errors": "HC3"}),

@@ -1,7 +1,8 @@
 """Newey-West errors, as R's sandwich::NeweyWest(prewhite = FALSE, adjust = TRUE) gives them.
 
 Rows of one time have their scores added up first, which is Driscoll and Kraay's estimator for
-panels. Lags count the times that have a row, so a gap is closed up, as it is in R.
+panels, whose default lags are those of sandwich::vcovPL. Lags count the times that have a row, so
+a gap is closed up, as it is in R.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ def newey_west(model: Model) -> Covariance:
     if (count := len(scores)) < _FEWEST_TIMES:
         raise InputError(f"HAC errors need many times, but the rows used have {count}.")
     if lags is None:
-        lags = automatic_lags(model, scores)
+        lags = int(count**0.25) if sums[:, -1].max() > 1 else _automatic_lags(model, scores)
     elif lags >= len(periods.ids):
         raise InputError(f"lags must be fewer than the {len(periods.ids):,} times; it is {lags:,}.")
     # Two scores j apart share lags + 1 - j of these moving sums, which is Bartlett's weight.
@@ -38,7 +39,7 @@ def newey_west(model: Model) -> Covariance:
     )
 
 
-def automatic_lags(model: Model, scores: Array) -> int:
+def _automatic_lags(model: Model, scores: Array) -> int:
     """Newey and West's (1994) choice, from the sum of the slopes' scores, as in bwNeweyWest."""
     root, count = model.fit.root[:, :-1], len(scores)
     slopes = model.fit.working.kept.astype(float)

@@ -31,21 +31,38 @@ class Covariance:
     negative: Array | None = None
     """What a covariance that is not positive semi-definite takes off, in the manner of `root`.
 
-    It is taken off wherever that leaves a proper covariance of the combinations in hand.
+    Where that leaves no proper covariance of some combinations, they have no error and no test.
     """
+    repair: Array | None = None
+    """What is then added to the others."""
 
     def factor(self, whitened: Array) -> Array:
-        """A matrix that, times its transpose, is the covariance of some combinations."""
+        """A matrix that, times its transpose, is the covariance of some combinations.
+
+        If theirs is not proper, it is that of the positive part.
+        """
         if self.root is None:
             return whitened * np.sqrt(self.dispersion)
+        proper = self._proper_factor(whitened)
+        return whitened @ self.root if proper is None else proper
+
+    def _proper_factor(self, whitened: Array) -> Array | None:
+        assert self.root is not None
         factor = whitened @ self.root
         if self.negative is None or not np.isfinite(factor).all():
             return factor
         less = whitened @ self.negative
         try:
-            return np.linalg.cholesky(factor @ factor.T - less @ less.T)
+            factor = np.linalg.cholesky(factor @ factor.T - less @ less.T)
         except np.linalg.LinAlgError:
-            return factor
+            return None
+        return factor if self.repair is None else np.hstack([factor, whitened @ self.repair])
+
+    def is_negative(self, whitened: Array) -> Array:
+        """Whether each row's combination has a negative variance."""
+        if self.root is None or self.negative is None:
+            return np.zeros(len(whitened), bool)
+        return squares(whitened @ self.negative) > (1 - NOTHING) * squares(whitened @ self.root)
 
     def variances(self, whitened: Array) -> Array:
         """Of each row's combination, or NaN where it cannot be estimated."""
@@ -54,10 +71,11 @@ class Covariance:
             return lengths * self.dispersion
         variances = squares(whitened @ self.root)
         if self.negative is not None:
-            exact = variances - squares(whitened @ self.negative)
-            variances = np.where(exact > NOTHING * variances, exact, variances)
+            variances = variances - squares(whitened @ self.negative)
+        if self.repair is not None:
+            variances = variances + squares(whitened @ self.repair)
         least = NOTHING**2 * lengths
-        unknown = variances < least * self.dispersion
+        unknown = (variances < least * self.dispersion) | self.is_negative(whitened)
         if self.blind is not None:
             unknown |= squares(whitened @ self.blind) > least
         return np.where(unknown, np.nan, variances)
@@ -70,9 +88,10 @@ class Covariance:
         distance = np.linalg.solve(triangle.T, estimates)
         if self.root is None:
             return distance @ distance / self.dispersion
-        if np.isnan(self.variances(basis.T)).any():
+        factor = self._proper_factor(basis.T)
+        if factor is None or np.isnan(self.variances(basis.T)).any():
             return np.nan
-        axes, sizes, _ = svd(self.factor(basis.T))
+        axes, sizes, _ = svd(factor)
         if len(sizes) < len(estimates) or sizes[-1] <= NOTHING * sizes[0]:
             return np.nan
         return np.sum((distance @ axes / sizes) ** 2)

@@ -1,5 +1,6 @@
 """What a model's errors allow for, in the words that every analysis uses."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +18,11 @@ _CORRECTIONS = {
 }
 
 
-def allowed_for(model: Model) -> str:
-    """To follow "errors that allow for". It is for robust errors only."""
+def allowed_for(model: Model, others: Sequence[Model] = ()) -> str:
+    """To follow "errors that allow for". It is for robust errors only.
+
+    `others` are the models of a comparison, in order.
+    """
     spec = model.spec
     if model.survey:
         parts = [f"sampling weights {spec.weights}" if spec.weights else "equal weights"]
@@ -32,15 +36,23 @@ def allowed_for(model: Model) -> str:
     if model.clusters:
         ways = model.clusters.ways or (model.clusters,)
         clusters = (f"{unit_count(_by(model, way)):,} clusters of {way.name}" for way in ways)
-        kind = _CORRECTIONS.get(model.errors, model.errors)
+        kind = model.errors if ways[1:] else _CORRECTIONS.get(model.errors, model.errors)
         return f"correlation within {' and within '.join(clusters)} ({kind})"
     if spec.errors == HAC:
         method = "Driscoll-Kraay" if unit_count(model) < model.n else "Newey-West"
-        lags = infer(model).covariance.lags if spec.lags is None else spec.lags
-        chosen = "" if lags is None else f", {counted(lags, 'lag')}"
         order = spec.time or "the rows"
-        return f"unequal variance and autocorrelation in the order of {order} ({method}{chosen})"
+        method += _lags(others or [model])
+        return f"unequal variance and autocorrelation in the order of {order} ({method})"
     return f"unequal variance ({model.errors})"
+
+
+def _lags(models: Sequence[Model]) -> str:
+    lags = [infer(each).covariance.lags or each.spec.lags or 0 for each in models]
+    if len({*lags}) > 1:
+        each = (f"{counted(count, 'lag')} in model {at}" for at, count in enumerate(lags, 1))
+        return f", {listed(each)}"
+    unchosen = models[0].spec.lags is None and infer(models[0]).covariance.lags is None
+    return "" if unchosen else f", {counted(lags[0], 'lag')}"
 
 
 def _by(model: Model, way: Clusters) -> Model:
@@ -64,7 +76,10 @@ def unit_name(model: Model) -> str:
 def folds_are(model: Model) -> str:
     """What is kept together, to follow "folds" or "cross-validation". Empty for single rows."""
     if in_time_order(model):
-        return f" of contiguous blocks in the order of {model.spec.time or 'the rows'}"
+        return (
+            f" of contiguous blocks in the order of {model.spec.time or 'the rows'}, each "
+            "predicted from later blocks as well as earlier ones"
+        )
     return f" of whole clusters of {model.clusters.name}" if model.clusters else ""
 
 

@@ -3,6 +3,10 @@
 In whitened columns, with M a cluster's share of the information and s its score, the covariance
 is the sum of (I - M)^-p s s' (I - M)^-p. CR2 has p = 1/2 (Bell and McCaffrey, 2002). CR3 has
 p = 1, which in least squares is the jackknife that leaves out each cluster in turn.
+
+With weights that vary inside a cluster, sandwich::vcovCL applies (I - H)^-p to the weighted
+residuals, where H = Z Z' W. That adds Z'Z g(M) Z'W e to the score, with g(m) = ((1 - m)^-p - 1) / m,
+and is followed wherever it exists: not if effects are absorbed, or a cluster has a leverage of 1.
 """
 
 from dataclasses import dataclass, replace
@@ -29,6 +33,8 @@ _MOST_CELLS = 20_000_000
 """Clusters times the square of the coefficients: the numbers that are held."""
 _SAMPLE = 20_000
 FEW_CLUSTERS = 30
+CORRECTED = {"HC2": 0.5, "HC3": 1}
+"""The kinds of errors, each with its p."""
 _FEWEST_EFFECTIVE = 5
 """Effective clusters below which an uncorrected error is far too small."""
 
@@ -49,12 +55,24 @@ class Leverages(NamedTuple):
         return np.where(exact, 0, np.where(exact, 1, 1 - self.sizes) ** -power)
 
 
+class _ClusterSums(NamedTuple):
+    """In whitened columns, of each cluster that is used."""
+
+    scores: Array
+    leverages: Leverages
+    unweighted: Array | None
+    """Z'Z and then Z'W e, if there are weights."""
+
+
 def why_uncorrectable(model: Model) -> str:
     """Why CR2 and CR3 cannot be had, as a clause. It is empty if they can."""
     clusters, absorbed = model.clusters, model.design.absorbed
     assert clusters
     if clusters.ways:
-        return "they are for one way of clustering"
+        groupings = [*clusters.ways, *(cells for _, cells in clusters.intersections)]
+        shared = [each for each in groupings if len(each.ids) < model.source.height]
+        reasons = (why_uncorrectable(replace(model, clusters=each)) for each in shared)
+        return next(filter(None, reasons), "")
     if len(clusters.ids) * model.fit.working.rank**2 > _MOST_CELLS:
         return f"the clusters times the square of the coefficients pass {_MOST_CELLS:,}"
     for factor in absorbed.factors if absorbed else ():
@@ -65,10 +83,16 @@ def why_uncorrectable(model: Model) -> str:
 
 def corrected(model: Model) -> Covariance:
     """Tests are t and F in every family, since few clusters are no large sample."""
-    scores, leverages = _by_cluster(model)
-    power = 0.5 if model.errors == "HC2" else 1
-    adjusted = leverages.applied(leverages.inflation(power), scores[:, None])[:, 0]
+    scores, leverages, unweighted = _by_cluster(model)
+    power = CORRECTED[model.errors]
     blind = leverages.axes.transpose(0, 2, 1)[leverages.sizes >= LEVERAGE_ONE].T
+    if unweighted is None or blind.size:
+        adjusted = leverages.applied(leverages.inflation(power), scores[:, None])[:, 0]
+    else:
+        sizes = np.maximum(leverages.sizes, np.finfo(float).tiny)
+        excess = np.expm1(-power * np.log1p(-sizes)) / sizes
+        added = leverages.applied(excess, unweighted[:, None, :, -1]) @ unweighted[:, :, :-1]
+        adjusted = scores + added[:, 0]
     count = len(scores)
     return Covariance(
         model.errors,
@@ -81,11 +105,12 @@ def corrected(model: Model) -> Covariance:
     )
 
 
-def _by_cluster(model: Model) -> tuple[Array, Leverages]:
-    """The whitened score and the leverage of each cluster that is used."""
+def _by_cluster(model: Model) -> _ClusterSums:
     clusters, cov_factor = model.clusters, model.fit.working.cov_factor
     assert clusters
-    width = cov_factor.shape[1]
+    width, design = cov_factor.shape[1], model.design
+    weighted = bool(design.formula.weights or not model.family.normal) and not design.absorbed
+    shape = (width, (width + 1) * (2 if weighted else 1))
 
     def step(batch: Batch) -> tuple[Array, Array]:
         block, score, weights = scores_of(model, batch)
@@ -94,19 +119,22 @@ def _by_cluster(model: Model) -> tuple[Array, Leverages]:
         rows = rows[np.argsort(index, kind="stable")]
         places, starts = np.unique(np.sort(index), return_index=True)
         whitened = block.full()[rows, :-1] @ cov_factor
-        weighted = np.column_stack([whitened * weights[rows, None], score[rows]])
-        parts = zip(np.split(whitened, starts)[1:], np.split(weighted, starts)[1:], strict=True)
-        sums = [left.T @ right for left, right in parts]
-        return places, np.reshape(sums, (len(places), width, width + 1))
+        sides = [whitened * weights[rows, None], score[rows]]
+        if weighted:
+            cases = block.prior[rows] if model.counted else np.ones(len(rows))
+            sides += [whitened * cases[:, None], score[rows] * weights[rows] / cases]
+        lefts, rights = (np.split(each, starts)[1:] for each in (whitened, np.column_stack(sides)))
+        sums = [left.T @ right for left, right in zip(lefts, rights, strict=True)]
+        return places, np.reshape(sums, (len(places), *shape))
 
     def merge(left: tuple[Array, Array], right: tuple[Array, Array]) -> tuple[Array, Array]:
         places = np.union1d(left[0], right[0])
-        total = np.zeros((len(places), width, width + 1))
+        total = np.zeros((len(places), *shape))
         for own, sums in (left, right):
             total[np.searchsorted(places, own)] += sums
         return places, total
 
-    def find() -> tuple[Array, Leverages]:
+    def find() -> _ClusterSums:
         if reason := why_uncorrectable(model):
             raise InputError(
                 f"Clustered HC2 and HC3 errors are not possible, as {reason}. Leave errors out."
@@ -114,8 +142,9 @@ def _by_cluster(model: Model) -> tuple[Array, Leverages]:
         _, sums = replace(model.rows, width=len(model.design.columns)).run(step, merge)
         require_several(clusters, len(sums))
         with small_matrices(width):
-            sizes, axes = np.linalg.eigh(np.nan_to_num(sums[:, :, :-1]))
-        return sums[:, :, -1], Leverages(np.clip(sizes, 0, 1), axes)
+            sizes, axes = np.linalg.eigh(np.nan_to_num(sums[:, :, :width]))
+        unweighted = sums[:, :, width + 1 :] if weighted else None
+        return _ClusterSums(sums[:, :, width], Leverages(np.clip(sizes, 0, 1), axes), unweighted)
 
     return model.remember("cluster leverages", find)
 
@@ -161,7 +190,7 @@ class SatterthwaiteInference(Inference):
         """
         if not (np.isfinite(whitened).all() and whitened.any()):
             return np.nan
-        _, leverages = _by_cluster(self.model)
+        leverages = _by_cluster(self.model).leverages
         basis = np.linalg.qr(whitened.T).Q.T
         a = leverages.applied(leverages.inflation(0.5), basis)
         u = leverages.applied(leverages.sizes, a)

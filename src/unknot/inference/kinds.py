@@ -33,7 +33,7 @@ def infer(model: Model) -> Inference:
     if model.completed:
         return model.remember("pooled", lambda: _pooled(model))
     covariance = model.remember("covariance", lambda: _covariance(model))
-    if covariance.clusters and covariance.kind == "HC2":
+    if covariance.clusters and covariance.kind == "HC2" and not spec.ways[1:]:
         return SatterthwaiteInference(model, covariance, spec.level)
     if spec.robust or not model.has(Need.SUBMODELS):
         return Inference(model, covariance, spec.level)

@@ -6,15 +6,17 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.inference.description import unit_count, unit_name
-from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
+from unknot.inference.few_clusters import CORRECTED, FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
 from unknot.inference.sandwich import understated
 from unknot.models.model import Model, Need
 from unknot.models.resampling import units
-from unknot.models.spec import HAC, Uncertainty
+from unknot.models.spec import HAC
 from unknot.output.words import counted, listed
 
 _FEW_TIMES = 50
+_MANY_LAGS = 0.25
+"""As a share of the times."""
 _FEW_DESIGN_DF = 8
 
 
@@ -25,7 +27,7 @@ def cautions(*models: Model) -> list[str]:
 def _of_model(model: Model) -> list[str]:
     def find() -> list[str]:
         on_units = _survey(model) if model.survey else _few_clusters(model)
-        return [*on_units, *_in_time(model), *_exact_fits(model)]
+        return [*on_units, *_in_time(model), *_without_errors(model)]
 
     return model.remember("cautions", find) if model.spec.robust else []
 
@@ -33,7 +35,7 @@ def _of_model(model: Model) -> list[str]:
 def _few_clusters(model: Model) -> Iterator[str]:
     if not model.clusters or (model.design.outcome and model.fits_perfectly()):
         return
-    if model.spec.uncertainty is Uncertainty.FEW_CLUSTERS:
+    if model.spec.errors in CORRECTED:
         return
     has_errors = model.has(Need.ESTIMATES)
     remedy = ""
@@ -47,11 +49,6 @@ def _few_clusters(model: Model) -> Iterator[str]:
             f"The error for {_labels(model, chosen)} rests on only a few of the clusters, so it "
             f"may well be too small.{remedy}"
         )
-    if has_errors and infer(model).covariance.negative is not None:
-        yield (
-            "The multi-way covariance is not positive semi-definite. Wherever that would make a "
-            "variance negative, its negative eigenvalues are set to zero."
-        )
 
 
 def _in_time(model: Model) -> Iterator[str]:
@@ -59,6 +56,11 @@ def _in_time(model: Model) -> Iterator[str]:
         return
     if (count := unit_count(model)) < _FEW_TIMES:
         yield f"With only {count} times, HAC errors may well be too small."
+    if (lags := infer(model).covariance.lags or 0) > _MANY_LAGS * count:
+        yield (
+            f"With {counted(lags, 'lag')} for {count:,} times, HAC errors are unstable and tend to "
+            "be too small. Set fewer lags."
+        )
     times = model.periods.ids[units(model)]
     if times.dtype == object:  # Text has an order, but no distances.
         return
@@ -92,12 +94,23 @@ def _survey(model: Model) -> Iterator[str]:
         yield f"The design has only {df}, so the errors are themselves uncertain."
 
 
-def _exact_fits(model: Model) -> Iterator[str]:
+def _without_errors(model: Model) -> Iterator[str]:
     if not model.has(Need.ESTIMATES) or unit_count(model) < 2:
         return
     inference = infer(model)
     missing = np.isnan(inference.coefficients["std_error"])
-    if labels := _labels(model, missing):
+    negative = missing & inference.covariance.is_negative(model.fit.cov_factor)
+    if labels := _labels(model, negative):
+        yield (
+            f"No error for {labels}: the multi-way variance is negative, as often happens to a "
+            "term that is constant within the clusters of one way."
+        )
+    if inference.covariance.repair is not None:
+        yield (
+            "The multi-way covariance is not positive definite. As in fixest, its negative "
+            "eigenvalues are set to zero."
+        )
+    if labels := _labels(model, missing & ~negative):
         yield f"No robust error for {labels}: {exact_fit(model)}."
     if labels := _labels(model, understated(model, inference.covariance) & ~missing):
         yield (
@@ -126,7 +139,9 @@ def overall_test_cautions(model: Model) -> list[str]:
     design_df = infer(model).covariance.design_df
     if model.separated.any():
         return ["There is no overall test, as Wald's needs finite estimates."]
-    corrected = model.spec.uncertainty is Uncertainty.FEW_CLUSTERS
+    if infer(model).covariance.negative is not None:
+        return ["There is no overall test, as the multi-way covariance is not positive definite."]
+    corrected = model.spec.errors in CORRECTED
     if design_df is not None and (design_df < test.df or corrected):
         few = unit_name(model)
         return [f"There is no overall test with too few {few} for so many coefficients."]
