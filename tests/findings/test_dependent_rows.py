@@ -1,5 +1,7 @@
 """The rule `dependent_rows`, on public data and on simulated data."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,8 +112,61 @@ def test_a_series_without_a_time_is_told_from_a_sorted_file(random):
     data = pd.DataFrame({"x": x, "y": 2 * x + wandering(random, 200, 0.7)})
     assert found(data, "y ~ x").evidence["options"] == {"errors": "HAC"}
     for key in ("x", "y"):
-        assert found(data.sort_values(key), "y ~ x") is None
+        result = uk.check(data.sort_values(key), "y ~ x")
+        assert "dependent_rows" not in [each.code for each in result.findings]
+        assert any("autocorrelation" in each for each in result.facts["not_checked"])
     assert found(dataset("wooldridge", "mroz"), "inlf ~ educ + age") is None
+
+
+def test_the_order_of_the_file_is_tested():
+    data, formula = dataset("datasets", "Seatbelts"), "log(drivers) ~ law + PetrolPrice"
+    residuals = smf.ols("np." + formula, data).fit().resid
+    expected = pytest.approx((residuals.diff() ** 2).sum() / (residuals**2).sum())
+    finding = found(data, formula, exposure="law")
+    assert (finding.severity, finding.evidence["durbin_watson"]) == ("caution", expected)
+    assert followed(finding, data).facts["errors"] == "HAC"
+    for rows, valid in ((data, True), (data.sort_values("drivers"), False)):
+        test = by(uk.residuals(rows, formula), "test", "tests")["durbin_watson"]
+        assert test["valid"] == valid
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "exposure", "unit"),
+    [
+        ("MASS::bacteria", "y ~ trt + week", "trt", "ID"),
+        ("datasets::Loblolly", "height ~ age", "age", "Seed"),
+        ("datasets::Theoph", "conc ~ Time + Dose + Wt", "Dose", "Subject"),
+    ],
+)
+def test_an_id_with_weak_or_hidden_evidence(name, formula, exposure, unit):
+    assert found(dataset(*name.split("::")), formula, exposure=exposure).variables == [unit]
+
+
+def test_a_missed_curve_is_no_autocorrelation(random):
+    x = np.sin(np.arange(200) / 15)
+    data = {"year": np.arange(200), "x": x, "y": x + 4 * x**2 + random.normal(size=200)}
+    assert found(data, "y ~ x") is None
+
+
+def test_the_contrast_shown_is_the_one_whose_verdict_changes():
+    finding = found(
+        dataset("geepack", "dietox"), "Weight ~ Time + Cu + Evit + Start", exposure="Cu"
+    )
+    before, after = (finding.evidence[fit]["p_value"] for fit in ("as_fitted", "advised"))
+    assert (finding.severity, finding.variables) == ("serious", ["Pig"])
+    assert before < 0.05 < after
+
+
+def test_a_panel_is_offered_fixed_effects():
+    data = dataset("plm", "Grunfeld")
+    within = found(data, "inv ~ value + capital", exposure="value").evidence["with_fixed_effects"]
+    expected = smf.ols("inv ~ value + capital + C(firm)", data).fit().params["value"]
+    assert within["estimate"] == pytest.approx(expected)
+
+
+def test_the_one_change_of_a_step_is_not_tested():
+    finding = found(dataset("wooldridge", "fertil3"), "gfr ~ pe + ww2 + pill", exposure="pill")
+    assert finding.evidence["in_differences"] is None
 
 
 def test_an_id_is_known_by_its_layout_whatever_its_name(random):
@@ -188,6 +243,7 @@ def test_copies_are_told_from_rows_that_match_by_chance(random):
     assert finding.evidence["advised"]["std_error"] == pytest.approx(
         smf.ols("y ~ x", data).fit().bse["x"]
     )
+    assert followed(finding, pd.concat([data, data])).model.n == 100
     assert found(data.round().sample(frac=1, random_state=1), "y ~ x") is None
 
 
@@ -211,6 +267,8 @@ def test_what_cannot_be_seen_is_not_checked(random, tmp_path, streaming):
     data.to_csv(path := tmp_path / "d.csv", index=False)
     streaming(300)
     bare = smf.ols("y ~ x", data[["x", "y"]]).fit()
-    for result in (uk.check(path, "y ~ x"), uk.check(bare)):
+    pickled = pickle.loads(pickle.dumps(uk.fit(data, "y ~ x")))
+    survey = uk.fit(data[["x", "y"]].assign(w=1.5), "y ~ x", weights="w", weight_type="sampling")
+    for result in (uk.check(path, "y ~ x"), *map(uk.check, (bare, pickled, survey))):
         assert not any("dependent rows" in each for each in result.facts["fine"])
         assert any("dependent rows" in each for each in result.facts["not_checked"])

@@ -1,12 +1,12 @@
 """Ids whose rows have residuals that agree, and rows that repeat each other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.row_order import Columns, words_of
+from unknot.diagnostics.row_order import Columns, is_evenly_spaced, words_of
 from unknot.formula.syntax import names_in
 from unknot.inference.distributions import chi_squared_tail, two_sided
 
@@ -22,6 +22,10 @@ _FEWEST_NAMED, _FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
 """Effective groups that an id needs: by its name, by its layout, or with neither."""
 _FEWEST_PAIRS = 8
 _MOST_TRIED = 6
+_NAMED, _ASSIGNED = 5, 12
+"""How much more of the alarm a named id may spend, and one within which the exposure is fixed."""
+_FEW_UNITS = 30
+"""The effects of fewer could pass for a curve in anything that is fixed within them."""
 _TAILS = (0.01, 0.99)
 _FIRST = slice(100)
 
@@ -40,6 +44,8 @@ class Unit(NamedTuple):
     """Each row's group."""
     agreement: Agreement
     named: bool
+    sure: bool
+    """If not, only the design speaks for it: it is named as an id, and fixes the exposure."""
 
 
 def numbered(values: Array) -> Array:
@@ -97,12 +103,23 @@ def is_named_id(name: str) -> bool:
     return words[0] == "id" or words[-1] in _ID_WORDS or stem in _ID_WORDS
 
 
-def find_unit(columns: Columns, alarm: float) -> Unit | None:
+def find_unit(columns: Columns, alarm: float, exposure: Sequence[str]) -> Unit | None:
     """The id within which residuals agree most surely, beyond any clusters that the model has."""
-    model, residuals = columns.model, scaled(columns.residuals)
+    found = _surest(columns, columns.beyond_curve, alarm, exposure)
+    if (found and found.sure) or columns.beyond_curve is columns.residuals:
+        return found
+    raw = _surest(columns, columns.residuals, alarm, exposure)
+    return raw if raw and raw.groups.max() < _FEW_UNITS else found
+
+
+def _surest(
+    columns: Columns, residuals: Array, alarm: float, exposure: Sequence[str]
+) -> Unit | None:
+    model, residuals = columns.model, scaled(residuals)
     apart = model.clusters.of(model.source.whole)[columns.positions] if model.clusters else None
     sample = _sample(len(residuals))
-    screened = {}
+    exposed = [columns.values(name, sample) for name in exposure if name in columns.variables]
+    screened, assigned = {}, set()
     for name in columns.variables:
         inside = name in model.design.formula.variables
         if inside and (name in model.spec.roles or not is_named_id(name)):
@@ -115,16 +132,28 @@ def find_unit(columns: Columns, alarm: float) -> Unit | None:
         if _effective(np.bincount(groups)) >= (_FEWEST_OTHER if inside else _FEWEST_NAMED):
             within = None if apart is None else apart[sample]
             screened[name] = agreement(residuals[sample], groups, within)
-    least = alarm / max(len(screened), 1)
-    passed = [name for name, found in screened.items() if found.p_value < least]
+            if exposed and all(_is_constant_in(each, groups) for each in exposed):
+                assigned.add(name)
+    named = {name for name in screened if is_named_id(name) and screened[name].p_value < 1}
+    bars = {name: alarm / len(screened) for name in screened}
+    bars |= {
+        name: alarm * (_ASSIGNED if name in assigned else _NAMED) / len(named) for name in named
+    }
+    sure = {name for name, found in screened.items() if found.p_value < bars[name]}
     times = columns.time_names()
-    passed.sort(key=lambda name: (not is_named_id(name), name in times, -screened[name].z))
+
+    def merit(name: str) -> tuple[bool, bool, bool, bool, float]:
+        return name in sure, name in assigned, name in named, name not in times, screened[name].z
+
+    passed = sorted(sorted(sure | (named & assigned)), key=merit, reverse=True)
     for name in passed[: None if len(residuals) <= _SAMPLE else _MOST_TRIED]:
         values = columns.values(name)
         if np.isnan(values).mean() > 0.02 or not is_id(columns, name, values, residuals):
             continue
         groups = numbered(values)
-        unit = Unit((name,), groups, agreement(residuals, groups, apart), is_named_id(name))
+        unit = Unit(
+            (name,), groups, agreement(residuals, groups, apart), name in named, name in sure
+        )
         return unit if model.clusters else _with_partner(columns, unit, residuals, sample)
     return None
 
@@ -223,7 +252,8 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
         across = agreement(residuals_seen, ids, partners[name])
         if inside.z > 3 and abs(across.icc) < inside.icc / 3 and abs(across.z) < 3:
             index = cells_of(unit.groups, numbered(columns.values(name)))
-            return Unit((name, *unit.names), index, agreement(residuals, index), unit.named)
+            found = agreement(residuals, index)
+            return Unit((name, *unit.names), index, found, unit.named, sure=True)
     return unit
 
 
@@ -249,8 +279,8 @@ def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
             order = np.lexsort((values, groups))
             same = np.diff(groups[order]) == 0
             steps = np.diff(values[order])[same]
-            if (steps > 0).all() and np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) > 0.6:
-                ordered = scaled(columns.residuals)[order]
+            if (steps > 0).all() and is_evenly_spaced(steps):
+                ordered = scaled(columns.beyond_curve)[order]
                 # Residuals about a level's own mean correlate at -1/(rows - 1) by themselves.
                 own = ordered[1:] ** 2 + ordered[:-1] ** 2
                 bias = own / 2 / np.maximum(sizes[groups[order][1:]] - 1, 1)

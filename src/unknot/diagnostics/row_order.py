@@ -1,14 +1,17 @@
-"""The order in time of a model's rows, where one is given or evident."""
+"""The order in time of a model's rows, where one is given or can be assumed."""
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, Variable
+from unknot.diagnostics.missed_curve import without_curve
 from unknot.errors import InputError
+from unknot.formula.syntax import names_in
 from unknot.models.groupings import sorts_as_time
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
@@ -52,6 +55,13 @@ class Columns:
         numbers = values[span][places].astype(float)
         return np.where(np.isinf(numbers), np.nan, numbers)
 
+    @cached_property
+    def beyond_curve(self) -> Array:
+        """The residuals, less any curve that is strong enough to hide dependence or mimic it."""
+        names = self.model.design.variables_of(range(len(self.model.design.spans)))
+        numbers = [name for name in names if name in self.variables and not self.is_text(name)]
+        return without_curve(self.residuals, numbers, self.values)
+
     def is_text(self, name: str) -> bool:
         return isinstance(self.variables[name].values, Labels)
 
@@ -77,6 +87,14 @@ class Series(NamedTuple):
     """None stands for the order of the rows."""
     order: Array
     """Of the model's rows."""
+    assumed: bool = False
+    """Whether nothing says that it is an order in time."""
+    sorted_by: str | None = None
+    """A column that shows the rows to be in another order, in which a test would mislead."""
+
+    @property
+    def why_unordered(self) -> str:
+        return f"the rows are ordered by {self.sorted_by}, and no column gives each a time"
 
 
 def words_of(name: str) -> list[str]:
@@ -95,10 +113,10 @@ def _temporal(variables: Mapping[str, Variable]) -> list[str]:
 
 
 def find_series(columns: Columns) -> Series | None:
-    """None unless the rows are one series, with a row for each time."""
-    model, in_file = columns.model, Series(None, np.arange(len(columns.positions)))
+    """By a column with a row for each time, or else as in the file. None if `time` repeats."""
+    model, in_file = columns.model, np.arange(len(columns.positions))
     if model.periods and not model.spec.time:
-        return in_file
+        return Series(None, in_file)
     names = columns.time_names()
     for name in names:
         first = columns.times(name, slice(_GLANCE))
@@ -107,57 +125,43 @@ def find_series(columns: Columns) -> Series | None:
         times = columns.times(name)
         order = np.argsort(times)
         steps = np.diff(times[order])
-        if (steps > 0).all() and (model.spec.time or evenly_spaced(steps) >= 0.6):
+        if (steps > 0).all() and (model.spec.time or is_evenly_spaced(steps)):
             return Series(name, order)
     if model.spec.time:
         return None
-    return in_file if _runs_by_calendar(columns, names) or _moves_as_series(columns) else None
+    others = (name for name in columns.variables if name not in names)
+    return Series(None, in_file, True, next((n for n in others if _orders_rows(columns, n)), None))
 
 
-def evenly_spaced(steps: Array) -> float:
-    """The share of steps that are the usual one, as nearly as months are alike."""
-    return float(np.mean(np.abs(steps / np.median(steps) - 1) < 0.12))
+def is_evenly_spaced(steps: Array) -> bool:
+    """Whether most steps are the usual one, as nearly as months are alike."""
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.12) >= 0.6)
 
 
-def _runs_by_calendar(columns: Columns, names: list[str]) -> bool:
-    """Whether two columns, such as a year and a month, advance together with every row."""
-    steps = [np.diff(columns.times(name, slice(_GLANCE))) for name in names[:6]]
-    return any(
-        np.all((large > 0) | ((large == 0) & (small > 0)))
-        and np.mean((large == 0) & (small == 1)) >= 0.6
-        and np.any(small < 0)
-        and np.all(np.diff(columns.times(name)) >= 0)
-        for name, large in zip(names, steps, strict=False)
-        for small in steps
-    )
+def _orders_rows(columns: Columns, name: str) -> bool:
+    """Whether the rows are sorted by a variable of the model, or grouped by any.
 
-
-def _moves_as_series(columns: Columns) -> bool:
-    """Whether most of the data's numbers wander up and down, each row starting from the last.
-
-    Sorting cannot do that. What a file is sorted by only rises, what merely goes with that has
-    noise of its own, and a file that is sorted by group has runs of labels.
+    A predictor that is switched on once, as a law is, is taken for part of a series.
     """
-    wandering, measures, rising = set(), 0, 0
-    times = columns.time_names()
-    for name in columns.variables:
-        values = columns.values(name, slice(_GLANCE))
+    design, count = columns.model.design, len(columns.positions)
+    in_model = name in design.formula.variables and not columns.is_text(name)
+    is_outcome = design.outcome and name in names_in(design.outcome.node)
+    for stride in {1, count // _GLANCE + 1}:
+        values = columns.values(name, slice(0, stride * _GLANCE, stride))
         steps = np.diff(values := values[~np.isnan(values)])
-        if len(steps) < 20 or name in times or not steps.any():
+        sizes = np.unique(values, return_counts=True)[1]
+        changes = np.count_nonzero(steps)
+        if not changes or (in_model and not is_outcome and len(sizes) == 2 and changes <= 2):
             continue
-        if columns.is_text(name) or len(np.unique(values)) <= 10:
-            if np.mean(steps == 0) > 0.5 and (columns.is_text(name) or np.sum(steps != 0) > 4):
-                return False
-            continue
-        if np.mean(steps == 0) > 0.7:
-            return False
-        measures += 1
-        if min(np.mean(steps > 0), np.mean(steps < 0)) < 0.2:
-            rising += lag_correlation(values) > 0.8
-        elif lag_correlation(values) > 0.8 and lag_correlation(steps) > -0.25:
-            wandering.add(name)
-    own = wandering.intersection(columns.model.design.formula.variables)
-    return bool(own) and len(wandering) >= 0.6 * (measures - rising)
+        expected = len(steps) * (1 - np.sum((sizes / len(values)) ** 2))
+        if changes < min(0.6 * expected, expected - 2.5 * np.sqrt(expected)):
+            return True
+        # Sorted values turn back only to start again, where a series gives way a little.
+        back, forth = sorted([steps[steps > 0], -steps[steps < 0]], key=len)
+        restarts = len(back) <= len(forth) / 4 and back.min(initial=np.inf) > 2 * np.median(forth)
+        if in_model and restarts:
+            return True
+    return False
 
 
 def lag_correlation(values: Array) -> float:

@@ -10,8 +10,6 @@ from unknot.data.variables import Array, Variable
 from unknot.diagnostics.row_order import Columns, Series
 from unknot.diagnostics.specification import with_columns
 from unknot.engine.triangular import norms
-from unknot.inference.kinds import infer
-from unknot.inference.wald import Estimates
 from unknot.models.building import fit_formula
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
@@ -52,8 +50,8 @@ def with_trend(model: Model, columns: Columns, times: Array) -> Model:
     return with_columns(model, (), {"\0trend": lambda batch: Variable(trend[batch.span])})
 
 
-def in_differences(model: Model, series: Series) -> Estimates | None:
-    """The coefficients of a plain linear model between the changes from one row to the next."""
+def in_differences(model: Model, series: Series) -> Model | None:
+    """A plain linear model between the changes from one row to the next."""
     design = model.design
     plain = model.family.normal and not (design.formula.weights or design.absorbed)
     if not plain or design.hierarchy.higher or model.n * len(design.columns) > _MOST_CELLS:
@@ -68,4 +66,4 @@ def in_differences(model: Model, series: Series) -> Estimates | None:
     names = [*(f"x{at}" for at in range(changes.shape[1] - 1)), "y"]
     source = from_mapping(dict(zip(names, changes.T, strict=True)))
     spec = Spec(LINEAR, errors=HAC, level=model.spec.level)
-    return infer(fit_formula(spec, spec.formula("y ~ .", source), source)).coefficients
+    return fit_formula(spec, spec.formula("y ~ .", source), source)

@@ -5,8 +5,8 @@ is the sum of (I - M)^-p s s' (I - M)^-p. CR2 has p = 1/2 (Bell and McCaffrey, 2
 p = 1, which in least squares is the jackknife that leaves out each cluster in turn.
 
 With weights that vary inside a cluster, sandwich::vcovCL applies (I - H)^-p to the weighted
-residuals, where H = Z Z' W. That adds Z'Z g(M) Z'W e to the score, with g(m) = ((1 - m)^-p - 1) / m,
-and is followed wherever it exists: not if effects are absorbed, or a cluster has a leverage of 1.
+residuals, where H = Z Z'W. That adds Z'Z g(M) Z'W e to the score, with g(m) = ((1 - m)^-p - 1) / m.
+It is followed wherever it exists: not if effects are absorbed, or a cluster has a leverage of 1.
 """
 
 from dataclasses import dataclass, replace

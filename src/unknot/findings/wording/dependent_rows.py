@@ -8,26 +8,37 @@ import numpy as np
 from unknot.data.names import quoted
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
-from unknot.findings.rules.dependent_rows import (
-    PERSISTENT,
-    Autocorrelation,
-    Dependence,
+from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence
+from unknot.findings.rules.dependent_rows.series import PERSISTENT, Autocorrelation, SharedTrend
+from unknot.findings.rules.dependent_rows.units import (
     Duplicates,
     FewClusters,
     RepeatedUnits,
     SerialWithinUnits,
-    SharedTrend,
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.description import unit_count
 from unknot.inference.kinds import infer
+from unknot.models.model import Need
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Table
-from unknot.output.words import counted, factor, fixed, listed, number, p_is, percent, share
+from unknot.output.words import (
+    capital,
+    counted,
+    factor,
+    fixed,
+    listed,
+    number,
+    p_is,
+    percent,
+    share,
+)
 
 Fits = Mapping[str, Mapping[str, float] | None]
 """One coefficient in other fits, each under a few words on what that is."""
+_MOST_LISTED = 20
+_FEW_DF = 5
 
 
 def word_dependent_rows(case: Case, found: Dependence) -> Finding:
@@ -48,11 +59,18 @@ def word_dependent_rows(case: Case, found: Dependence) -> Finding:
 
 def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     model, name = case.model, listed(found.variables)
-    headline = f"Rows with the same {name} are not independent."
+    icc, p_value, _ = found.unit.agreement
+    headline = (
+        f"Rows with the same {name} {'are not' if found.unit.sure else 'may not be'} independent."
+    )
     shown = (
         f"The {found.advised.n:,} rows come from {found.units:,} values of {name}, within which "
-        f"residuals agree (intraclass correlation {share(found.icc)}, {p_is(found.p_value)})."
+        f"residuals have an intraclass correlation of {share(icc)} ({p_is(p_value)})."
     )
+    if not found.unit.sure:
+        shown += (
+            f" That is weak evidence, but {case.names(sorted(case.exposure))} is fixed within each."
+        )
     if found.variables[1:]:
         outer, inner = found.variables
         shown = shown.replace("values of", "combinations of", 1)
@@ -63,89 +81,107 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     if case.goal == "predict":
         suggestion += ", which also keeps each in one fold of cross-validation"
     advice = Advice(f"{suggestion}{_corrected(found)}.", _again(case, found))
-    figures = {"kind": "repeated_units", "units": found.units, "icc": found.icc}
-    figures["p_value"] = found.p_value
-    return _finding(case, found, headline, [shown], "clustered", advice, figures)
+    figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
+    details, others = [shown, _price(case, found)], {}
+    if within := found.within:
+        details.append(
+            f"Clustering leaves the estimates as they are. To compare each {name} only with "
+            f"itself over time, add fixed effects too: {within.formula}."
+        )
+        others["with fixed effects"] = within.estimates
+        figures["with_fixed_effects"] = _reported(case, within.estimates)
+    return _finding(case, found, headline, details, "clustered", advice, figures, others)
 
 
 def _serial_within(case: Case, found: SerialWithinUnits) -> Finding:
-    name = found.variables[0]
+    name, time, r, p_value = found.panel
     headline = f"Residuals are autocorrelated within {name}."
     shown = (
-        f"From one {found.time} to the next they correlate at {share(found.autocorrelation)} "
-        f"({p_is(found.p_value)}), which the fixed effects of {name} do not allow for."
+        f"From one {time} to the next they correlate at {share(r)} ({p_is(p_value)}), which the "
+        f"fixed effects of {name} do not allow for."
     )
     suggestion = f"Keep the fixed effects, and cluster the errors by {name}{_corrected(found)}."
     figures = {
         "kind": "serial_within_units",
-        "time": found.time,
-        "autocorrelation": found.autocorrelation,
-        "p_value": found.p_value,
+        "time": time,
+        "autocorrelation": r,
+        "p_value": p_value,
     }
     advice = Advice(suggestion, _again(case, found))
-    return _finding(case, found, headline, [shown], "clustered", advice, figures)
+    details = [shown, _price(case, found)]
+    return _finding(case, found, headline, details, "clustered", advice, figures)
 
 
 def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
-    suggestion = "Use Newey-West (HAC) errors."
+    suggestion = "use Newey-West (HAC) errors."
     if found.autocorrelation > PERSISTENT:
         suggestion = (
-            "Residuals that last so long leave even Newey-West (HAC) errors too small, so "
-            "consider a model of the changes. For those errors all the same."
+            "use Newey-West (HAC) errors at the least. Residuals that last so long leave even "
+            "those too small, so consider a model of the changes too."
         )
-    advice = Advice(suggestion, _again(case, found))
+    elif found.costs[0].widening < WIDER:
+        suggestion = "the model may lack a lag or a season, which other errors do not mend."
+    advice = _in_time(found, suggestion, _again(case, found), "For Newey-West errors:")
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
-    are = "are" if found.time else "run like"
-    headline = f"The rows {are} a time series, and the residuals are autocorrelated."
-    return _finding(case, found, headline, [_serial(found)], "Newey-West", advice, figures)
+    headline = _if_in_order(found, "the residuals are autocorrelated.")
+    details = [_serial(found), _price(case, found)]
+    return _finding(case, found, headline, details, "Newey-West", advice, figures)
+
+
+def _if_in_order(found: Autocorrelation, clause: str) -> str:
+    return f"If the rows are in time order, {clause}" if found.series.assumed else capital(clause)
+
+
+def _in_time(found: Autocorrelation, clause: str, step: Action | None, lead_in: str) -> Advice:
+    if not found.series.assumed:
+        return Advice(capital(clause), step, lead_in)
+    suggestion = (
+        f"If the order is that of time, {clause} If it is not, neighbouring rows share something "
+        "that the model lacks, such as a place or a batch."
+    )
+    return Advice(suggestion, step, lead_in)
 
 
 def _serial(found: Autocorrelation) -> str:
     return (
-        f"In the order of {found.time or 'the rows'}, each residual correlates at "
-        f"{share(found.autocorrelation)} with the last (Durbin-Watson {fixed(found.statistic)}, "
-        f"{p_is(found.p_value)})."
+        f"In the order of {found.series.time or 'the rows'}, each residual correlates at "
+        f"{share(found.autocorrelation)} with the last (Durbin-Watson "
+        f"{fixed(found.test.statistic)}, {p_is(found.test.p_value)})."
     )
 
 
 def _serial_figures(found: Autocorrelation) -> dict[str, Any]:
     return {
-        "time": found.time,
+        "time": found.series.time,
         "autocorrelation": found.autocorrelation,
-        "durbin_watson": found.statistic,
-        "p_value": found.p_value,
+        "durbin_watson": found.test.statistic,
+        "p_value": found.test.p_value,
         "lags": infer(found.advised).covariance.lags,
     }
 
 
 def _shared_trend(case: Case, found: SharedTrend) -> Finding:
-    label, outcome = _label(case, found), case.outcome
-    step = _again(case, found)
+    link, time = f"the link between {_label(case, found)} and {case.outcome}", found.series.time
     if found.trend_explains:
-        headline = f"The link between {label} and {outcome} may be only a common trend."
-        shown = "Both drift over time, and beside a linear trend the effect does not hold."
-        if changes := found.in_differences:
-            agrees = changes["estimate"] * found.cost.before["estimate"] > 0
-            holds = agrees and changes["p_value"] < case.limits.alpha
-            shown += f" In first differences it {'does hold' if holds else 'does not either'}."
-        suggestion = "Add the trend, and use Newey-West (HAC) errors."
-        if found.can_add_time:
-            assert found.time
-            step = _again(case, found, case.design.formula.followed_by(f" + {quoted(found.time)}"))
-        advice = Advice(suggestion, step)
-        if not found.can_add_time:
-            suggestion = "Add a column that numbers the periods to the data and to the formula."
-            advice = Advice(suggestion, step, "Keep Newey-West (HAC) errors with it:")
+        headline = _if_in_order(found, f"{link} may be only a common trend.")
+        details = [_beside_trend(case, found)]
+        suggestion = "add a column that numbers the periods to the data and to the formula."
+        advice = _in_time(found, suggestion, _again(case, found), "Keep these errors with it:")
+        if time and found.can_add_time:
+            step = _again(case, found, case.design.formula.followed_by(f" + {quoted(time)}"))
+            advice = Advice("Add the trend, and use Newey-West (HAC) errors.", step)
     else:
-        headline = f"The link between {label} and {outcome} may be spurious."
-        shown = (
+        headline = _if_in_order(found, f"{link} may be spurious.")
+        details = [
             "Series that wander look related by chance, and here their changes from one row to "
             "the next (first differences) do not bear the effect out."
-        )
-        suggestion = "Model the changes, unless the series are known to be cointegrated."
-        advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
-    details = [shown]
-    if found.p_value < case.limits.alpha:
+        ]
+        suggestion = "model the changes, unless the series are known to be cointegrated."
+        step = action(case.model, "residuals", options={"time": time})
+        advice = _in_time(found, suggestion, step, "To look at the residuals:")
+    if found.explains:
+        details.append(f"The trend also makes {listed(found.explains, most=6)} collinear.")
+    if found.test.p_value < case.limits.alpha:
         details.append(_serial(found))
     others = {"with a trend": found.with_trend, "in differences": found.in_differences}
     figures = _serial_figures(found) | {
@@ -156,9 +192,23 @@ def _shared_trend(case: Case, found: SharedTrend) -> Finding:
     return _finding(case, found, headline, details, "Newey-West", advice, figures, others)
 
 
+def _beside_trend(case: Case, found: SharedTrend) -> str:
+    said = "Both go with time, and beside a linear trend the effect does not hold."
+    if not (changes := found.in_differences):
+        return said
+    agrees = changes["estimate"] * found.costs[0].before["estimate"] > 0
+    if agrees and changes["p_value"] < case.limits.alpha:
+        return (
+            f"{said} Their changes from one row to the next are related, so there may be a "
+            "short-run effect, but the fit as it stands is no evidence of one."
+        )
+    return f"{said} Nor does it in first differences."
+
+
 def _duplicates(case: Case, found: Duplicates) -> Finding:
+    copies = found.copies
     headline = (
-        f"{counted(found.copies, 'row')} ({percent(found.copies / case.model.n)}) repeat an "
+        f"{counted(len(copies), 'row')} ({percent(len(copies) / case.model.n)}) repeat an "
         "earlier row in every column."
     )
     shown = "That is far more than would match by chance, and the model counts each as new."
@@ -166,8 +216,18 @@ def _duplicates(case: Case, found: Duplicates) -> Finding:
         "If they are copies, as a merge or a second import makes, remove them. If they are "
         "separate cases, the model stands."
     )
-    figures = {"kind": "duplicates", "copies": found.copies}
-    return _finding(case, found, headline, [shown], "without the copies", advice, figures)
+    others = None
+    if len(copies) <= _MOST_LISTED:
+        others = f"!(row_number() %in% c({', '.join(map(str, copies))}))"
+    if copies[-1] - copies[0] + 1 == len(copies):
+        others = f"(row_number() < {copies[0]} | row_number() > {copies[-1]})"
+    if others and case.model.has(Need.FORMULA):
+        subset = f"({own}) & {others}" if (own := case.model.spec.subset) else others
+        step = action(case.model, "fit", options={"subset": subset})
+        advice = Advice(advice.suggestion, step, "To see the fit without them:")
+    figures = {"kind": "duplicates", "copies": len(copies)}
+    details = [shown, _price(case, found)]
+    return _finding(case, found, headline, details, "without the copies", advice, figures)
 
 
 def _few_clusters(case: Case, found: FewClusters) -> Finding:
@@ -184,7 +244,8 @@ def _few_clusters(case: Case, found: FewClusters) -> Finding:
     suggestion = "Use the correction for few clusters (CR2, with Satterthwaite's df)."
     figures = {"kind": "few_clusters", "effective_clusters": found.effective}
     advice = Advice(suggestion, _again(case, found))
-    return _finding(case, found, headline, [shown], "corrected", advice, figures)
+    details = [shown, _price(case, found)]
+    return _finding(case, found, headline, details, "corrected", advice, figures)
 
 
 def _finding(
@@ -197,12 +258,10 @@ def _finding(
     figures: Mapping[str, Any],
     others: Fits | None = None,
 ) -> Finding:
-    cost, label = found.cost, _label(case, found)
+    cost, label = found.costs[0], _label(case, found)
     fits = {"as fitted": cost.before, errors: cost.after, **(others or {})}
     if case.model.spec == found.advised.spec and others:
         del fits[errors]
-    if not others:
-        details = [*details, _price(case, found)]
     figures = {
         **figures,
         "coefficient": label,
@@ -216,18 +275,23 @@ def _finding(
 
 
 def _price(case: Case, found: Dependence) -> str:
-    cost, label = found.cost, _label(case, found)
-    if not case.exposure and len(case.design.columns) > 2:
-        label += ", the most affected,"
+    cost, label, alpha = found.costs[0], _label(case, found), case.limits.alpha
     if np.isnan(cost.widening):
-        return f"No interval for {label} can be had, as one cluster decides it."
-    if cost.widening < 1.05 and cost.widening > 1 / 1.05:
-        return f"The interval for {label} hardly changes."
-    way = "wider" if cost.widening > 1 else "narrower"
-    times = factor(max(cost.widening, 1 / cost.widening))
-    said = f"The interval for {label} should be {times} {way}"
-    lost = cost.is_lost(case.limits.alpha)
-    return said + (", and the effect is then not significant." if lost else ".")
+        unit = "cluster" if found.advised.clusters else "row"
+        return f"No interval for {label} can be had, as one {unit} decides it."
+    times = max(cost.widening, 1 / cost.widening)
+    change = f"should be {factor(times)} {'wider' if cost.widening > 1 else 'narrower'}"
+    said = f"The interval for {label} {change if times > 1.05 else 'hardly changes'}"
+    if cost.is_lost(alpha) or cost.is_gained(alpha):
+        said += f", and the effect is then {'not ' if cost.is_lost(alpha) else ''}significant"
+    whitened = found.advised.fit.cov_factor[[cost.column]]
+    if (df := float(np.min(infer(found.advised).df_of(whitened)))) < _FEW_DF:
+        said += f". It has only {number(df, 2)} degrees of freedom"
+    widest = max(found.costs, key=lambda each: np.nan_to_num(each.widening))
+    if cost.widening < 1 and widest.widening >= WIDER:
+        other = case.design.columns[widest.column].label
+        said += f". That for {other} should be {factor(widest.widening)} wider"
+    return f"{said}."
 
 
 def _table(case: Case, label: str, fits: Fits) -> Table:
@@ -249,7 +313,7 @@ def _reported(case: Case, row: Mapping[str, float] | None) -> dict[str, float] |
 
 
 def _label(case: Case, found: Dependence) -> str:
-    return case.design.columns[found.cost.column].label
+    return case.design.columns[found.costs[0].column].label
 
 
 def _corrected(found: Dependence) -> str:

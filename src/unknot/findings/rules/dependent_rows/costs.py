@@ -1,0 +1,122 @@
+"""What errors that allow for dependence do to the intervals, and how much that matters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unknot.data.variables import Array, gaps
+from unknot.findings.case import Case
+from unknot.findings.evidence import Evidence
+from unknot.inference.kinds import infer
+from unknot.inference.sandwich import understated
+from unknot.inference.wald import Estimates
+from unknot.models.building import with_spec
+from unknot.models.groupings import find_periods, find_ways
+from unknot.models.model import Model
+from unknot.models.spec import HAC
+from unknot.output.finding import SEVERITIES
+
+WIDER, _MUCH_WIDER, _FAR_WIDER = 1.15, 1.5, 3
+"""A 95% interval that should be so many times wider covers 91%, 81% and 49%."""
+_MOST_LEVELS = 8
+"""A factor with more is taken for fixed effects, whose own intervals are not the question."""
+
+
+class Cost(NamedTuple):
+    """One coefficient as it is, and in a fit that allows for the dependence."""
+
+    column: int
+    before: Mapping[str, float]
+    after: Mapping[str, float]
+
+    @property
+    def widening(self) -> float:
+        before, after = (each["ci_high"] - each["ci_low"] for each in self[1:])
+        return after / before
+
+    def is_lost(self, alpha: float) -> bool:
+        return self.before["p_value"] < alpha and not self.after["p_value"] < alpha
+
+    def is_gained(self, alpha: float) -> bool:
+        return self.after["p_value"] < alpha <= self.before["p_value"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence(Evidence):
+    costs: list[Cost]
+    """The greatest first."""
+    advised: Model
+    options: Mapping[str, Any]
+    """Those that give the advised errors."""
+
+
+def asked_about(case: Case) -> Array:
+    """The exposure's columns or, without one, those of every term that is no set of effects."""
+    design = case.design
+    terms = case.exposure or [at for at, df in enumerate(design.df) if df <= _MOST_LEVELS]
+    columns = design.columns_of(sorted(terms or range(len(design.spans))))
+    return columns[np.isfinite(case.coefficients["ci_low"][columns])]
+
+
+def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[Cost]:
+    """A verdict that changes comes first, and then an effect that was significant."""
+    before, after, alpha = case.coefficients, supported(advised), case.limits.alpha
+    columns = asked_about(case) if among is None else among
+
+    def size(cost: Cost) -> tuple[int, bool, bool, float]:
+        grade = -[*SEVERITIES, None].index(severity_of(case, cost))
+        changed = cost.is_lost(alpha) or cost.is_gained(alpha)
+        return grade, changed, cost.before["p_value"] < alpha, np.nan_to_num(cost.widening)
+
+    costs = (Cost(at, row_of(before, at), row_of(after, at)) for at in columns.tolist())
+    return sorted(costs, key=size, reverse=True)
+
+
+def severity_of(case: Case, cost: Cost) -> str | None:
+    """None if the advised errors change nothing."""
+    widening, alpha = cost.widening, case.limits.alpha
+    lost = cost.is_lost(alpha)
+    if np.isnan(widening):
+        return ("serious" if lost else "caution") if case.exposure else "note"
+    # Among many coefficients, some p-value crosses the line by a hair.
+    decisive = lost and widening >= (WIDER if case.exposure else _MUCH_WIDER)
+    overstated = widening >= _FAR_WIDER and cost.before["p_value"] < alpha
+    if case.goal != "predict" and (decisive or overstated):
+        return "serious"
+    if widening <= 1 / WIDER:
+        return "caution" if cost.is_gained(alpha) else "note"
+    if widening >= WIDER:
+        return "caution"
+    return "note" if lost and case.exposure else None
+
+
+def supported(model: Model) -> Estimates:
+    """The coefficients, with no robust error where it rests on a row or cluster of leverage 1."""
+    inference = infer(model)
+    hidden = understated(model, inference.covariance)
+    return {
+        key: values if key == "estimate" else np.where(hidden, np.nan, values)
+        for key, values in inference.coefficients.items()
+    }
+
+
+def row_of(table: Estimates, at: int) -> dict[str, float]:
+    return {key: float(values[at]) for key, values in table.items()}
+
+
+def under(model: Model, options: Mapping[str, Any]) -> Model:
+    """The same estimates with other errors. It is refitted only if rows lack an id or a time."""
+    model = model.unpenalized or model
+    given: Any = options
+    lags = model.spec.lags if options["errors"] == HAC else None
+    spec = replace(model.spec, errors=None, lags=None, profile=False).updated(
+        given | {"lags": lags}
+    )
+    source = model.source
+    added = [name for name in spec.roles if name not in model.spec.roles]
+    if spec.is_survey or any(gaps(source.whole[name]).any() for name in added):
+        return with_spec(model, spec)
+    clusters, periods = find_ways(spec, source), find_periods(spec, source)
+    return replace(model, spec=spec, clusters=clusters, periods=periods)

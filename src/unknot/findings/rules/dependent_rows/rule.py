@@ -1,0 +1,82 @@
+"""Which kinds of dependence to look for, in what order, and what could not be looked for."""
+
+from collections.abc import Iterator
+
+from unknot.diagnostics.repeated_units import find_unit, panels
+from unknot.diagnostics.row_order import Columns, find_series
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.rules.dependent_rows import units
+from unknot.findings.rules.dependent_rows.costs import asked_about
+from unknot.findings.rules.dependent_rows.series import in_series
+from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
+from unknot.models.spec import FREQUENCY, HAC
+
+SUBJECT = "dependent rows that change an interval"
+_SHARE_OF_ALARM = 0.2
+"""What each of its tests may spend."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
+    model = case.model
+    if not has_residuals(model) or not len(asked_about(case)):
+        return []
+    if reason := _why_blind(model):
+        return [NotChecked(SUBJECT, reason), *filter(None, [units.few_clusters(case)])]
+    try:
+        found = next(filter(None, _in_turn(case, Columns(model))), None)
+    except InputError:
+        return [NotChecked(SUBJECT, "as the model cannot be refitted with other errors")]
+    return [found] if found else []
+
+
+def _why_blind(model: Model) -> str:
+    if model.source.stream:
+        return "as the data are streamed"
+    if model.spec.weight_type == FREQUENCY:
+        return "as each row counts several cases"
+    return "as the fit has errors of its own kind" if model.given else ""
+
+
+def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
+    """The surest cause first, and lastly what was not checked."""
+    model, alarm = case.model, case.limits.alarm * _SHARE_OF_ALARM
+    serial = not (model.clusters or model.survey)
+    series = find_series(columns) if serial and not model.design.absorbed else None
+    if not model.clusters:
+        yield units.duplicates(case, columns)
+    if series and not series.assumed:
+        yield in_series(case, columns, series, alarm)
+        if model.spec.errors == HAC:
+            return
+    unit = find_unit(columns, alarm, case.design.variables_of(sorted(case.exposure)))
+    by_unit = unit and units.repeated_units(case, columns, unit)
+    if unit and unit.sure and unit.names[-1] not in columns.time_names():
+        yield by_unit
+    within = [] if model.clusters else list(panels(columns, _fixed_effects(case, columns)))
+    yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
+    if series and series.assumed and not series.sorted_by:
+        yield in_series(case, columns, series, alarm)
+    yield by_unit
+    yield units.few_clusters(case)
+    only_own = model.origin and {*model.source.names} <= {*model.design.formula.variables}
+    if only_own or not model.source.has_all_columns:
+        yield NotChecked(SUBJECT, "as the fitted model comes without the data's other columns")
+    if model.survey and not model.clusters:
+        yield NotChecked(SUBJECT, "as any sampling units of the survey must be named in cluster")
+    if serial and not within and model.spec.errors != HAC:
+        if series is None:
+            yield NotChecked("autocorrelation", "as the rows are not one series")
+        elif series.sorted_by:
+            yield NotChecked("autocorrelation", f"as {series.why_unordered}")
+
+
+def _fixed_effects(case: Case, columns: Columns) -> list[str]:
+    design = case.design
+    names = design.variables_of(
+        [term for term in range(len(design.spans)) if case.factors_of(term)]
+    )
+    names += [each.name for each in design.absorbed.factors] if design.absorbed else []
+    return [name for name in names if name in columns.variables]

@@ -1,0 +1,149 @@
+"""Autocorrelated residuals, and series that only share a trend."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.diagnostics import trends
+from unknot.diagnostics.durbin_watson import durbin_watson
+from unknot.diagnostics.row_order import Columns, Series, lag_correlation
+from unknot.findings.case import Case
+from unknot.findings.rules.dependent_rows.costs import (
+    Cost,
+    Dependence,
+    asked_about,
+    costs_of,
+    row_of,
+    severity_of,
+    supported,
+    under,
+)
+from unknot.inference.distributions import Test
+from unknot.inference.kinds import infer
+from unknot.inference.wald import Estimates
+from unknot.models.spec import HAC
+
+_TRENDING, _COLLINEAR, _TIME_ITSELF = 0.5, 0.9, 0.9999
+"""Correlations with time."""
+_CLEAR = 1.5
+"""Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
+_FAINT = 0.2
+"""An autocorrelation that a file has from being roughly in order of place or of entry."""
+_STRONG = 1.2
+"""The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
+PERSISTENT = 0.8
+"""The autocorrelation from which residuals may never return, and HAC errors fall short."""
+
+
+@dataclass(frozen=True, eq=False)
+class Autocorrelation(Dependence):
+    series: Series
+    autocorrelation: float
+    test: Test
+
+
+@dataclass(frozen=True, eq=False)
+class SharedTrend(Autocorrelation):
+    with_trend: Mapping[str, float] | None
+    in_differences: Mapping[str, float] | None
+    trend_explains: bool
+    """If not, it is the differences that lose the effect."""
+    can_add_time: bool
+
+
+def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Autocorrelation | None:
+    """An order that is only assumed to be that of time gives no more than a caution."""
+    model = case.model
+    r = lag_correlation(columns.residuals[series.order])
+    left = min(r, lag_correlation(columns.beyond_curve[series.order]))
+    clear = left * np.sqrt(model.n) > _CLEAR
+    if series.assumed and not (clear and left > _FAINT):
+        return None
+    trending = np.abs(trends.correlations_with(columns, trends.times_of(columns, series)))
+    if not (clear or min(trending[-1], trending[1:-1].max(initial=0)) > _TRENDING):
+        return None
+    test = durbin_watson(columns, series)
+    clear = clear and test.p_value < alarm
+    if series.assumed and not clear:
+        return None
+    options: dict[str, Any] = {"errors": HAC, "time": series.time, "firth": None, "profile": None}
+    advised = under(model, options)
+    costs = costs_of(case, advised)
+    severity = severity_of(case, costs[0])
+    if severity in (None, "note") and test.statistic < _STRONG:
+        severity = "note" if series.assumed else "caution"
+    elif severity == "serious" and series.assumed:
+        severity = "caution"
+    found = Autocorrelation(
+        costs,
+        advised,
+        options,
+        series,
+        r,
+        test,
+        severity=severity or "note",
+        variables=[series.time] if series.time else [],
+        robust=None if severity in (None, "note") else advised,
+    )
+    if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
+        return shared
+    return found if clear and severity and model.spec.errors != HAC else None
+
+
+def _shared_trend(
+    case: Case, columns: Columns, serial: Autocorrelation, trending: Array
+) -> SharedTrend | None:
+    """An effect that goes beside a trend or, if the residuals persist, in differences."""
+    model, series, design = serial.advised, serial.series, case.design
+    p_values, is_time = case.coefficients["p_value"], trending[:-1] > _TIME_ITSELF
+    asked = asked_about(case)
+    asked = asked[(p_values[asked] < case.limits.alpha) & ~is_time[asked]]
+    detrended = changes = None
+    lost = np.zeros(0, int)
+    drifting = asked[trending[asked] > _TRENDING]
+    if len(drifting) and trending[-1] > _TRENDING and not is_time.any():
+        beside = trends.with_trend(case.model, columns, trends.times_of(columns, series))
+        detrended = supported(under(beside, serial.options))
+        if infer(beside).coefficients["p_value"][-1] < case.limits.alarm:
+            lost = _undone(case, drifting, detrended)
+    by_trend = bool(len(lost))
+    if by_trend or (serial.autocorrelation > PERSISTENT and len(asked)):
+        differenced = trends.in_differences(model, series)
+        changes = supported(differenced) if differenced else None
+    if changes and not by_trend:
+        lost = _undone(case, asked, changes)
+    if not len(lost):
+        return None
+    at = int(lost[np.argmin(p_values[lost])])
+    rising = [term for term, first in enumerate(design.firsts) if trending[first] > _COLLINEAR]
+    return SharedTrend(
+        [Cost(at, row_of(case.coefficients, at), row_of(supported(model), at))],
+        model,
+        serial.options,
+        series,
+        serial.autocorrelation,
+        serial.test,
+        _if_tested(detrended, at),
+        _if_tested(changes, at),
+        by_trend,
+        bool(series.time and not columns.is_text(series.time)),
+        severity="caution" if series.assumed else "serious",
+        variables=design.variables_of(sorted({design.columns[each].term for each in lost})),
+        explains=design.variables_of(rising) if rising[1:] else [],
+        robust=model,
+    )
+
+
+def _if_tested(table: Estimates | None, at: int) -> dict[str, float] | None:
+    return row_of(table, at) if table and np.isfinite(table["p_value"][at]) else None
+
+
+def _undone(case: Case, columns: Array, other: Estimates) -> Array:
+    """Those that change sign in another fit, or halve there and are not significant."""
+    columns = columns[np.isfinite(other["p_value"][columns])]
+    share = other["estimate"][columns] / case.coefficients["estimate"][columns]
+    unsure = other["p_value"][columns] >= case.limits.alpha
+    return columns[(share < 0) | ((share < 0.5) & unsure)]

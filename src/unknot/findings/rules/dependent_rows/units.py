@@ -1,0 +1,178 @@
+"""Rows that are copies or belong to one unit, and clusters that are too few."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from unknot.data.names import quoted
+from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, repeated_rows
+from unknot.diagnostics.row_order import Columns
+from unknot.findings.case import Case
+from unknot.findings.rules.dependent_rows.costs import (
+    WIDER,
+    Cost,
+    Dependence,
+    asked_about,
+    costs_of,
+    row_of,
+    severity_of,
+    under,
+)
+from unknot.inference.description import unit_count
+from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
+from unknot.inference.kinds import infer
+from unknot.models.building import fit_formula
+from unknot.models.model import Model, Need
+from unknot.models.rows import leaving_out
+from unknot.models.spec import HAC, Uncertainty
+from unknot.models.ways import way_of
+
+_AGREEING = 0.2
+"""An intraclass correlation that is worth a word where no one coefficient shows its cost."""
+
+
+class Within(NamedTuple):
+    """A coefficient under fixed effects of the units."""
+
+    formula: str
+    estimates: Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class RepeatedUnits(Dependence):
+    units: int
+    unit: Unit
+    within: Within | None
+
+
+@dataclass(frozen=True, eq=False)
+class SerialWithinUnits(Dependence):
+    panel: Panel
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates(Dependence):
+    copies: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class FewClusters(Dependence):
+    effective: float | None
+    """How many clusters the coefficient rests on, if that is far fewer than there are."""
+
+
+def duplicates(case: Case, columns: Columns) -> Duplicates | None:
+    model = case.model
+    copies = model.source.whole.rows[columns.positions[repeated_rows(columns)]].tolist()
+    if not copies or (rest := leaving_out(model, copies)) is None:
+        return None
+    costs = costs_of(case, rest)
+    # A few copies widen every interval a little, and some one of many by more.
+    matters = case.exposure or model.n / rest.n >= WIDER**2
+    severity = severity_of(case, costs[0]) if matters else None
+    return Duplicates(costs, rest, {}, copies, severity=severity or "note")
+
+
+def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | None:
+    model, ways = case.model, [way_of(unit.names)]
+    if model.clusters:
+        own = model.clusters.of(model.source.whole)[columns.positions]
+        nests = cells_of(own, unit.groups).max() + 1 == len(np.unique(own))
+        if model.survey or model.clusters.ways or (nests and not unit.named):
+            return None
+        ways = ways if nests else [*model.spec.ways, *ways]
+    advised, options = _clustered(model, ways)
+    costs = costs_of(case, advised)
+    severity = severity_of(case, costs[0])
+    # In an interaction, the exposure's effects are no one coefficient's.
+    moderated = not all(map(case.has_contrasts, case.exposure))
+    if moderated and unit.agreement.icc >= _AGREEING and severity != "serious":
+        severity = "caution"
+    if not unit.sure:
+        severity = "note" if costs[0].is_lost(case.limits.alpha) else None
+    count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
+    is_second = model.clusters or model.spec.errors == HAC
+    if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
+        return None
+    return RepeatedUnits(
+        costs,
+        advised,
+        options,
+        count,
+        unit,
+        _within(case, columns, advised, unit, costs[0]),
+        severity=severity,
+        variables=list(unit.names),
+        robust=None if severity == "note" else advised,
+    )
+
+
+def _within(case: Case, columns: Columns, advised: Model, unit: Unit, cost: Cost) -> Within | None:
+    """For a linear model of a panel, unless fixed effects absorb the term or leave it as it is."""
+    design, source = case.design, advised.source
+    is_panel = columns.time_names() and {*unit.names}.isdisjoint(design.formula.variables)
+    can_absorb = advised.family.normal and advised.has(Need.FORMULA) and not design.absorbed
+    if not (is_panel and can_absorb) or case.goal == "predict" or case.model.clusters:
+        return None
+    formula = f"{design.formula.text} | {'^'.join(map(quoted, unit.names))}"
+    written = replace(advised.spec, offset=None).formula(formula, source)
+    fixed = fit_formula(advised.spec, written, source)
+    for at, column in enumerate(fixed.design.columns):
+        if column.key == design.columns[cost.column].key:
+            found = row_of(infer(fixed).coefficients, at)
+            if abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]:
+                return Within(formula, found)
+    return None
+
+
+def serial_within(case: Case, panel: Panel) -> SerialWithinUnits | None:
+    advised, options = _clustered(case.model, [way_of([panel.name])])
+    costs = costs_of(case, advised)
+    if not (severity := severity_of(case, costs[0])):
+        return None
+    robust = None if severity == "note" else advised
+    return SerialWithinUnits(
+        costs, advised, options, panel, severity=severity, variables=[panel.name], robust=robust
+    )
+
+
+def few_clusters(case: Case) -> FewClusters | None:
+    """Clustered errors that rest on too few clusters to go without a correction."""
+    model = case.model
+    if model.spec.uncertainty is not Uncertainty.CLUSTERS or not _is_correctable(model):
+        return None
+    thin = thin_columns(model)
+    asked = asked_about(case)
+    if unit_count(model) >= FEW_CLUSTERS:
+        asked = asked[np.isin(asked, [*thin])]
+    if not len(asked):
+        return None
+    options = {"errors": "HC2"}
+    advised = under(model, options)
+    costs = costs_of(case, advised, asked)
+    cost = costs[0]
+    if (severity := severity_of(case, cost)) is None or severity == "note":
+        return None
+    if not cost.is_lost(case.limits.alpha):
+        severity = "caution" if cost.column in thin else "note"
+    variables = case.design.variables_of([case.design.columns[cost.column].term])
+    effective = thin.get(cost.column)
+    return FewClusters(costs, advised, options, effective, severity=severity, variables=variables)
+
+
+def _is_correctable(model: Model) -> bool:
+    """Under unequal weights vcovCL's correction can be far too large, so no verdict rests on it."""
+    return not (model.survey or model.design.formula.weights or why_uncorrectable(model))
+
+
+def _clustered(model: Model, ways: list[str]) -> tuple[Model, dict[str, Any]]:
+    """The model with clustered errors, corrected if the clusters are few, and their options."""
+    options: dict[str, Any] = dict.fromkeys(["errors", "lags", "firth", "profile"])
+    options["cluster"] = ways[0] if len(ways) == 1 else ways
+    advised = under(model, options)
+    if unit_count(advised) < FEW_CLUSTERS and _is_correctable(advised):
+        options["errors"] = "HC2"
+        advised = under(advised, options)
+    return advised, options
