@@ -60,7 +60,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     r = lag_correlation(columns.residuals[series.order])
     left = min(r, lag_correlation(columns.beyond_curve[series.order]))
     clear = left * np.sqrt(model.n) > _CLEAR
-    if series.assumed and not (clear and left > _FAINT):
+    if series.assumed and not (clear and left > _FAINT and _is_widespread(columns.residuals)):
         return None
     trending = np.abs(trends.correlations_with(columns, trends.times_of(columns, series)))
     if not (clear or min(trending[-1], trending[1:-1].max(initial=0)) > _TRENDING):
@@ -91,6 +91,11 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
     return found if clear and severity and model.spec.errors != HAC else None
+
+
+def _is_widespread(residuals: Array) -> bool:
+    """By ranks, since a few outliers that are side by side make no series."""
+    return lag_correlation(residuals.argsort().argsort()) > _FAINT
 
 
 def _shared_trend(
