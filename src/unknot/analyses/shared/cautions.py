@@ -8,6 +8,7 @@ from unknot.data.variables import Array
 from unknot.inference.description import unit_count, unit_name
 from unknot.inference.few_clusters import CORRECTED, FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
+from unknot.inference.pooled import PooledInference
 from unknot.inference.sandwich import understated
 from unknot.models.model import Model, Need
 from unknot.models.resampling import units
@@ -99,20 +100,21 @@ def _without_errors(model: Model) -> Iterator[str]:
         return
     inference = infer(model)
     missing = np.isnan(inference.coefficients["std_error"])
-    negative = missing & inference.covariance.is_negative(model.fit.cov_factor)
+    parts = inference.parts if isinstance(inference, PooledInference) else [inference]
+    negative = np.any([each.covariance.is_negative(each.model.fit.cov_factor) for each in parts], 0)
     if labels := _labels(model, negative):
         yield (
             f"No error for {labels}: the multi-way variance is negative, as often happens to a "
             "term that is constant within the clusters of one way."
         )
-    if inference.covariance.repair is not None:
+    if any(each.covariance.repair is not None for each in parts):
         yield (
             "The multi-way covariance is not positive definite. As in fixest, its negative "
             "eigenvalues are set to zero."
         )
     if labels := _labels(model, missing & ~negative):
         yield f"No robust error for {labels}: {exact_fit(model)}."
-    if labels := _labels(model, understated(model, inference.covariance) & ~missing):
+    if labels := _labels(model, understated(parts[0].model, parts[0].covariance) & ~missing):
         yield (
             f"Do not rely on the robust error for {labels}. It is too small, as "
             f"{exact_fit(model)}. That happens to a level found in only one of them."
