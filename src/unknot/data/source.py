@@ -76,6 +76,8 @@ class Source:
     """The choices with which a file was read."""
     has_rows: bool = True
     """False where only a summary is known, such as a correlation matrix."""
+    has_all_columns: bool = True
+    """False in a pickled model, which keeps only those that it uses."""
     stream: Stream | None = None
     """If there is one, variables only describe their values, which are seen in its parts."""
     places: range | None = None
@@ -97,7 +99,7 @@ class Source:
 
     def only(self, names: tuple[str, ...]) -> "Source":
         imputations = self.imputations and self.imputations.mapped(lambda each: each.only(names))
-        return replace(self, names=names, imputations=imputations)
+        return replace(self, names=names, imputations=imputations, has_all_columns=False)
 
     def variables(self, names: Sequence[str]) -> list[Variable]:
         if wanted := [name for name in dict.fromkeys(names) if name not in self._loaded]:

@@ -23,6 +23,7 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
+from unknot.models.spec import FREQUENCY
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion"})
@@ -66,13 +67,16 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
 
 
 def _add_durbin_watson(model: Model, found: Review) -> None:
-    """Only for one series, with a row for each time."""
-    if model.source.stream or model.clusters or model.survey or model.design.absorbed:
+    """In the order of a column with a row for each time, or else in that of the file."""
+    grouped = model.clusters or model.survey or model.design.absorbed
+    if model.source.stream or grouped or model.spec.weight_type == FREQUENCY:
         return
     columns = Columns(model)
     if model.df_residual > 1 and (series := find_series(columns)):
         found.tests["durbin_watson"] = durbin_watson(columns, series)
         found.facts["order"] = series.time
+        if series.sorted_by:
+            found.invalid["durbin_watson"] = series.why_unordered
 
 
 def _add_calibration(model: Model, found: Review) -> None:

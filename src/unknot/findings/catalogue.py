@@ -7,7 +7,6 @@ from unknot.findings.rules import (
     constant,
     coupling,
     dependency,
-    dependent_rows,
     failed_fit,
     identity,
     influential_rows,
@@ -22,6 +21,8 @@ from unknot.findings.rules import (
     too_few_rows,
     unused_counts,
 )
+from unknot.findings.rules.dependent_rows import rule as dependent_rows
+from unknot.findings.rules.dependent_rows.series import SharedTrend
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
 from unknot.findings.wording.coding import word_coding
@@ -115,7 +116,12 @@ OVERLAP = Rule(
     overlap.find,
     word_overlap,
     (_SPARE_ROWS,),
-    covered_by=(dependency.Dependency, identity.BrokenIdentity, identity.HiddenIdentity),
+    covered_by=(
+        dependency.Dependency,
+        identity.BrokenIdentity,
+        identity.HiddenIdentity,
+        SharedTrend,
+    ),
 )
 OVERFITTING = Rule(
     "", overfitting.find, word_overfitting, (Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS)

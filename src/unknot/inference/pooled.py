@@ -117,7 +117,7 @@ def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
     basis = columns @ model.fit.working.cov_factor  # It is orthonormal.
     root = root_of((columns @ total).T @ basis).T
     covariance = replace(first, dispersion=model.dispersion, df=float(df), root=root)
-    covariance = replace(covariance, blind=None, negative=None)
+    covariance = replace(covariance, blind=None, negative=None, repair=None)
     return replace(inference, covariance=covariance)
 
 

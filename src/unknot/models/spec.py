@@ -92,7 +92,7 @@ class Spec:
     @property
     def uncertainty(self) -> Uncertainty:
         """Sampling weights may have a sandwich's errors on request, as is usual with IPW."""
-        if self.is_survey and not self.errors:
+        if self.is_survey and not (self.errors or self.ways[1:]):
             return Uncertainty.SURVEY
         if self.ways[1:]:
             return Uncertainty.MULTIWAY

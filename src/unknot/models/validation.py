@@ -34,8 +34,8 @@ def _check_dependence(spec: "Spec") -> None:
             "Clustered errors already allow for any correlation within a cluster. Leave errors "
             "out, or choose HC0 to HC3."
         )
-    if spec.ways[1:] and (spec.is_survey or spec.errors in ("HC2", "HC3")):
-        raise InputError("A survey, and HC2 and HC3 errors, take one way of clustering.")
+    if spec.ways[1:] and spec.strata is not None:
+        raise InputError("A survey with strata has one column of sampling units in cluster.")
     if spec.lags is not None and (spec.errors != HAC or spec.lags < 0):
         raise InputError("lags is a whole number, 0 or more, and goes with errors set to HAC.")
     if spec.errors == HAC and spec.weight_type == FREQUENCY:

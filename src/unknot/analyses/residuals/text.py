@@ -92,9 +92,9 @@ def _tests(model: Model, table: Columns, order: str | None) -> Section:
         return Section("tests", "", quiet(" ".join(notes)))
     shown = {table["test"][at] for at in valid}
     if "durbin_watson" in shown:
+        how = f"is in the order of {order}" if order else "applies if the rows are in time order"
         notes.append(
-            f"Durbin-Watson is in the order of {order or 'the rows'}. It is 2 with no "
-            "autocorrelation, and less with positive."
+            f"Durbin-Watson {how}. It is 2 with no autocorrelation, and less with positive."
         )
     if model.spec.robust and "reset" in shown:
         notes.append(

@@ -175,7 +175,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     elif design.formula.weights:
         yield f"Rows are weighted by {design.formula.weights}."
     if model.spec.robust and model.has(Need.ESTIMATES):
-        yield f"Errors, intervals and tests allow for {allowed_for(model)}."
+        yield f"Errors, intervals and tests allow for {allowed_for(model, others)}."
     if model.survey and model.has(Need.ESTIMATES) and (found := infer(model).covariance).df:
         tests = "" if others or model.completed else f"; the model's t and F have {found.df:,}"
         yield f"The design has {found.design_df:,} df in the rows used{tests}."
