@@ -1,6 +1,6 @@
 """How often a 95% interval holds the true slope, under each study design.
 
-    python benchmarks/intervals.py [RUNS] [SEED] [--only DESIGN ...]
+    python benchmarks/intervals.py [RUNS] [SEED] [--only DESIGN ...] [--families FAMILY ...]
 
 All data are simulated. The target is 93 to 97%, and with 1,000 runs chance alone moves a figure by
 up to 1.4 points. A design is a function in DESIGNS, from a generator and a family to the data and
@@ -271,8 +271,9 @@ if __name__ == "__main__":
     parser.add_argument("runs", nargs="?", type=int, default=1_000)
     parser.add_argument("seed", nargs="?", type=int, default=1)
     parser.add_argument("--only", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
     asked = parser.parse_args()
-    print_header("Design", *FAMILIES)
+    print_header("Design", *asked.families)
     for name in asked.only:
-        figures = (coverage(DESIGNS[name], each, asked.runs, asked.seed) for each in FAMILIES)
+        figures = (coverage(DESIGNS[name], each, asked.runs, asked.seed) for each in asked.families)
         print_row(name.replace("_", " "), *figures)
