@@ -223,11 +223,11 @@ def test_an_id_is_found_under_other_options(random, formula, options):
     assert followed(finding, data).facts["cluster"] == "id"
 
 
-def test_a_shared_trend_among_predictors_is_one_finding(random):
+def test_a_shared_trend_leads_the_collinearity_that_it_causes(random):
     year = np.arange(60)
     a, b, y = year + random.normal(0, 3, (3, 60))
     result = uk.check({"year": year, "a": a, "b": b, "y": y}, "y ~ a + b")
-    assert [each.code for each in result.findings] == ["dependent_rows"]
+    assert [each.code for each in result.findings] == ["dependent_rows", "overlap"]
 
 
 def test_clusters_that_are_too_fine(random):

@@ -179,8 +179,6 @@ def _shared_trend(case: Case, found: SharedTrend) -> Finding:
         suggestion = "model the changes, unless the series are known to be cointegrated."
         step = action(case.model, "residuals", options={"time": time})
         advice = _in_time(found, suggestion, step, "To look at the residuals:")
-    if found.explains:
-        details.append(f"The trend also makes {listed(found.explains, most=6)} collinear.")
     if found.test.p_value < case.limits.alpha:
         details.append(_serial(found))
     others = {"with a trend": found.with_trend, "in differences": found.in_differences}

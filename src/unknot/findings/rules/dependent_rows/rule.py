@@ -9,7 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
-from unknot.findings.rules.dependent_rows.series import in_series
+from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.models.spec import FREQUENCY, HAC
@@ -71,6 +71,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
             yield NotChecked("autocorrelation", "as the rows are not one series")
         elif series.sorted_by:
             yield NotChecked("autocorrelation", f"as {series.why_unordered}")
+        elif looks_serial(columns, series):  # No finding, but no all-clear either.
+            yield NotChecked(SUBJECT, "")
 
 
 def _fixed_effects(case: Case, columns: Columns) -> list[str]:

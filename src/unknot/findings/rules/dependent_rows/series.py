@@ -26,7 +26,7 @@ from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.spec import HAC
 
-_TRENDING, _COLLINEAR, _TIME_ITSELF = 0.5, 0.9, 0.9999
+_TRENDING, _TIME_ITSELF = 0.5, 0.9999
 """Correlations with time."""
 _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
@@ -93,6 +93,12 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     return found if clear and severity and model.spec.errors != HAC else None
 
 
+def looks_serial(columns: Columns, series: Series) -> bool:
+    """Whatever the cause, which may be a missed curve or a run of outliers."""
+    r = lag_correlation(columns.residuals[series.order])
+    return bool(r > max(_FAINT, 2 / np.sqrt(len(series.order))))
+
+
 def _is_widespread(residuals: Array) -> bool:
     """By ranks, since a few outliers that are side by side make no series."""
     return lag_correlation(residuals.argsort().argsort()) > _FAINT
@@ -123,7 +129,6 @@ def _shared_trend(
     if not len(lost):
         return None
     at = int(lost[np.argmin(p_values[lost])])
-    rising = [term for term, first in enumerate(design.firsts) if trending[first] > _COLLINEAR]
     return SharedTrend(
         [Cost(at, row_of(case.coefficients, at), row_of(supported(model), at))],
         model,
@@ -137,7 +142,6 @@ def _shared_trend(
         bool(series.time and not columns.is_text(series.time)),
         severity="caution" if series.assumed else "serious",
         variables=design.variables_of(sorted({design.columns[each].term for each in lost})),
-        explains=design.variables_of(rising) if rising[1:] else [],
         robust=model,
     )
 
