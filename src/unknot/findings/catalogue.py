@@ -22,7 +22,6 @@ from unknot.findings.rules import (
     unused_counts,
 )
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
-from unknot.findings.rules.dependent_rows.series import SharedTrend
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
 from unknot.findings.wording.coding import word_coding
@@ -116,12 +115,7 @@ OVERLAP = Rule(
     overlap.find,
     word_overlap,
     (_SPARE_ROWS,),
-    covered_by=(
-        dependency.Dependency,
-        identity.BrokenIdentity,
-        identity.HiddenIdentity,
-        SharedTrend,
-    ),
+    covered_by=(dependency.Dependency, identity.BrokenIdentity, identity.HiddenIdentity),
 )
 OVERFITTING = Rule(
     "", overfitting.find, word_overfitting, (Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS)

@@ -69,8 +69,7 @@ class Overlap(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     """The costliest first."""
-    # Dependent rows may come with a common trend, but their finding does not tell its cost.
-    groups = find_groups(case, (each.explains for each in earlier if not each.robust))
+    groups = find_groups(case, (each.explains for each in earlier if each.explains))
     found = _ranked(case, [_described(case, group) for group in groups])
     if case.has_estimates:
         refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
