@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from itertools import chain
 from math import log
 from typing import NamedTuple
 
@@ -11,18 +11,23 @@ import numpy as np
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
+from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values, swapped
 from unknot.diagnostics.scale import on_log_scale
-from unknot.diagnostics.specification import specification_tests
-from unknot.engine.triangular import squares
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.rules.overlap.groups import overlapping
+from unknot.findings.rules.rival_causes import (
+    are_much_of_a_level,
+    cures,
+    gain_without,
+    logs_matter,
+    spread_ratio,
+)
 from unknot.findings.rules.suspect_values import SuspectValues
 from unknot.findings.shifts import Shift, other_than, shifts, touches_exposure, watched, within
-from unknot.formula.syntax import Name
 from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test, f_tail, two_sided
 from unknot.models.building import with_estimated_dispersion
@@ -30,8 +35,7 @@ from unknot.models.estimators import LEAST_SQUARES
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
-from unknot.models.rows import leaving_out, ranges, values_at
-from unknot.models.samples import numeric_among
+from unknot.models.rows import leaving_out
 
 _MOST_REFITS = 3
 _MOST_REMOTE = 5
@@ -43,29 +47,12 @@ _GROSS = 5
 """The same, at which it is taken not to belong."""
 _SHIFT = 2
 """Standard errors by which rows must move an estimate, unless they are clear outliers."""
-_ABSURD = 3
-"""Widths of the other rows' range, by which a value must miss it to be taken for an error."""
 _EXTREME = 4
 """A Cook's distance."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
 _UNSAID = NotChecked("influential rows", "")
 """For rows that are beside the question, or another rule's symptom."""
-
-
-class OddValue(NamedTuple):
-    """One that is well outside the range of the other rows."""
-
-    variable: str
-    value: float
-    low: float
-    high: float
-
-    @property
-    def distance(self) -> float:
-        """From that range, in its widths."""
-        beyond, width = max(self.low - self.value, self.value - self.high), self.high - self.low
-        return beyond / width if width else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,22 +143,20 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         rows, rest = _refit(case, kept, chosen)
         if not rest:
             continue
+        spread = spread_ratio(case, rest)
         # The formulas were only a first step, if the fit iterates.
-        spread = _variance_ratio(case, rest)
-        gain = _gain(case.model, rest) / kept.excess[chosen].max() / spread
+        gain = gain_without(case.model, rest) / kept.excess[chosen].max() / spread
         if not _beyond_chance(case, chosen, deleted._replace(gain=gain), loadings):
             continue
         size = min(least_error, np.sqrt(gain / len(rows)))
         effect, moved = _effect(case, shifts(case, rest), size)
         if not moved:
             continue
-        odd = _odd_values(rest, rows)
+        odd = odd_values(rest, rows)
         gross_error = least_error if size >= _GROSS else 0
-        is_error = bool(gross_error and _is_error(odd, spread))
-        moved = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
-        if not moved:
-            yield _UNSAID
-            continue
+        is_error = bool(gross_error and are_errors(odd, spread))
+        wanted = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
+        moved = wanted or moved
         terms = list(dict.fromkeys(each.contrast.term for each in moved))
         found = InfluentialRows(
             effect=effect,
@@ -186,6 +171,11 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             variables=case.design.variables_of(terms),
             rows=rows,
         )
+        if not wanted:  # They matter only if they show that the exposure is on the wrong scale.
+            found = replace(found, severity="caution")
+            scaled = _unless_misspecified(case, found, rest) if logs_matter(case) else found
+            yield _UNSAID if scaled is found else scaled
+            continue
         yield _unless_misspecified(case, found, rest)
         return
 
@@ -198,7 +188,8 @@ def _effect(case: Case, every: list[Shift], size: float) -> tuple[str, list[Shif
     moved = [
         each
         for each in every
-        if each.matters(alpha, 1 if size else _SHIFT) or (gross and each.changes_conclusion)
+        if each.matters(alpha, 1 if size else _SHIFT)
+        or (gross and (each.changes_conclusion or each.size >= _GROSS))
     ]
     if moved or not gross:
         return "move", moved
@@ -233,7 +224,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             leverage=kept.leverage[[at]],
             moved=moved,
             cooks_distance=float(cooks[at]),
-            odd=_odd_values(rest, rows),
+            odd=odd_values(rest, rows),
             severity="caution" if extreme and kept.leverage[at] >= _REMOTE else "note",
             variables=case.design.variables_of(terms),
             rows=rows,
@@ -265,7 +256,7 @@ def _candidates(case: Case, kept: Extremes, loadings: Array, asked: Array) -> li
 def _falls_short(some: _Candidate, whole: _Candidate) -> bool:
     """Fewer rows will do if they move the estimates as far as all do, or dwarf the rest."""
     apart = np.abs(some.deleted.moves - whole.deleted.moves) > whole.deleted.std_errors
-    return bool(apart.any()) and some.least_error < 4 * whole.least_error
+    return bool(apart.any()) and some.least_error < 3 * whole.least_error
 
 
 def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array) -> bool:
@@ -288,37 +279,6 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
         return bool((np.log([joint, *shifted]) < allowed + log(level)).any())
 
 
-def _gain(model: Model, rest: Model) -> float:
-    with np.errstate(all="ignore"):
-        return float(np.divide(max(model.deviance - rest.deviance, 0), rest.dispersion))
-
-
-def _variance_ratio(case: Case, rest: Model) -> float:
-    """How unequal the other rows' variance is. Where it is large, an outlier must be as much so."""
-    if rest.family.two_valued or rest.df_residual < 10 or not has_residuals(rest):
-        return 1
-    measured = specification_tests(rest.unpenalized or rest)
-    if not (measured.variance_p_value < case.limits.alarm and measured.variance_ratio > 0):
-        return 1
-    return max(measured.variance_ratio, 1 / measured.variance_ratio) ** 0.5
-
-
-def _are_much_of_a_level(case: Case, rest: Model) -> bool:
-    """Whether most of the rows are much of one level, which then just varies more than others."""
-    count = case.model.n - rest.n
-    before, after = (_level_sizes(case, each) for each in (case.model, rest))
-    lost = before - after
-    return bool(((lost > max(count / 2, 2.5)) & (lost > before / 3)).any())
-
-
-def _level_sizes(case: Case, model: Model) -> Array:
-    """Two for each column, or NaN if it is no dummy; and for each term, its reference level's."""
-    root = model.base.root[:, :-1] * (model.n / model.base.summary.weight) ** 0.5
-    ones = root[:, 0] @ root
-    ones[~np.isclose(ones, squares(root.T))] = np.nan
-    return np.append(ones, [model.n - ones[span].sum() for span in case.design.spans])
-
-
 def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
     """Rows are not to blame if they are only where a curve or the wrong scale shows most."""
     if found.is_error:
@@ -327,25 +287,14 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
         if not (others and on_log_scale(others)):
             return found
     form, logged = assumption.advised_form(case), on_log_scale(case.model)
-    if logged and _cures(case, logged, found.rows, rest):
+    if logged and cures(case, logged, found.rows, rest):
         if form and str(form.model.design.formula) == str(logged.design.formula):
             return _UNSAID
         severity = "note" if found.severity == "note" else "caution"
         return replace(found, logged=logged, is_error=False, severity=severity)
-    if form and _cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
+    if form and cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
         return _UNSAID
-    return _UNSAID if _are_much_of_a_level(case, rest) else found
-
-
-def _cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
-    """Whether no row dominates another form of the model, and these are far less out of line."""
-    if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
-        return False
-    gain = _gain(other, without)
-    test = chi_squared_test(gain, len(rows), model_based(without).df)
-    dominated = extremes(case.model).cooks_distance.max() >= 1
-    tamed = dominated and gain < _gain(case.model, rest) / 4
-    return bool(tamed or test.p_value >= case.limits.alarm / case.model.n)
+    return _UNSAID if are_much_of_a_level(case, rest) else found
 
 
 def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, count: int) -> str:
@@ -371,22 +320,22 @@ def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) ->
             changed[tied] = False  # Their formula is the cause, and has its own finding.
             if not (terms := np.flatnonzero(changed).tolist()):
                 continue
-            odd = _odd_values(rest, rows)
+            odd = odd_values(rest, rows)
             severity = case.severity(terms, "caution")
-            if severity == "note" and not _is_error(odd):
+            if severity == "note" and not are_errors(odd):
                 yield _UNSAID
                 continue
             vifs = case.inflation.worst[terms], after[terms]
             alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
             large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
-            large &= _is_error(odd) or not case.model.estimator.iterative
+            large &= are_errors(odd) or not case.model.estimator.iterative
             yield InfluentialRows(
                 effect=effect,
                 terms=terms,
                 leverage=kept.leverage[np.sort(chosen)],
                 vifs=vifs,
                 odd=odd,
-                is_error=_is_error(odd),
+                is_error=are_errors(odd),
                 outlying=effect == "create",
                 severity=severity if large else "note",
                 variables=case.design.variables_of(terms),
@@ -426,25 +375,3 @@ def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
     hidden |= exact & (exact.sum() > 1)
     hidden &= np.minimum(change, plain) >= limits.vif_change
     return {"hide": hidden, "create": created}
-
-
-def _odd_values(rest: Model, rows: list[int]) -> list[OddValue]:
-    formula = rest.design.formula
-    names = numeric_among(rest, replace(formula, weights=None, auxiliary=()).variables)
-    if not (len(rows) == 1 and names and rest.has(Need.FORMULA)):
-        return []
-    nodes = list(map(Name, names))
-    found = map(OddValue, names, values_at(rest, nodes, rows)[0], *ranges(rest, nodes).T)
-    return [each for each in found if each.distance > 1 / 4]
-
-
-def swapped(odd: Sequence[OddValue]) -> list[str]:
-    """Two variables, each of which has a value that would be ordinary for the other."""
-    for one, other in combinations(odd, 2):
-        if one.low <= other.value <= one.high and other.low <= one.value <= other.high:
-            return [one.variable, other.variable]
-    return []
-
-
-def _is_error(odd: Sequence[OddValue], spread: float = 1) -> bool:
-    return bool(swapped(odd)) or any(each.distance >= _ABSURD * spread for each in odd)

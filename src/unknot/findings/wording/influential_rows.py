@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from unknot.diagnostics.odd_values import OddValue, swapped
 from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.rules.assumption import Form
-from unknot.findings.rules.influential_rows import InfluentialRows, OddValue, swapped
+from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.assumption import try_form
 from unknot.findings.wording.symptoms import shift_figures, shift_table
@@ -56,7 +57,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     if found.logged:
-        headline = f"On this scale, {headline[0].lower()}{headline[1:]}"
+        headline = f"The data suit the log scale. On this one, {headline[0].lower()}{headline[1:]}"
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.moved and case.overdispersed:
         details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
@@ -110,7 +111,7 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
     )
     if found.logged:
         form = Form("log-log", found.logged)
-        said = "No row dominates the fit on the log scale, which also suits the data better"
+        said = "With logarithms the model fits better, and no row dominates it"
         return Advice(said, try_form(case, form))
     if found.is_error:
         suggestion = "Check the row against the records, and correct it."

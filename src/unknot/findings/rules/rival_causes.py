@@ -1,0 +1,67 @@
+"""What else can make rows look like outliers: the scale, a curve, or unequal variance."""
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.diagnostics.deletion import extremes
+from unknot.diagnostics.scale import on_log_scale
+from unknot.diagnostics.specification import specification_tests
+from unknot.engine.triangular import squares
+from unknot.findings.case import Case
+from unknot.inference.covariance import model_based
+from unknot.inference.distributions import chi_squared_test
+from unknot.inference.kinds import infer
+from unknot.models.model import Model
+from unknot.models.residuals import has_residuals
+from unknot.models.rows import leaving_out
+
+
+def gain_without(model: Model, rest: Model) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.divide(max(model.deviance - rest.deviance, 0), rest.dispersion))
+
+
+def spread_ratio(case: Case, rest: Model) -> float:
+    """Of the other rows' residuals, at one end of the fit against the other, if it is clear."""
+    if rest.family.two_valued or rest.df_residual < 10 or not has_residuals(rest):
+        return 1
+    measured = specification_tests(rest.unpenalized or rest)
+    if not (measured.variance_p_value < case.limits.alarm and measured.variance_ratio > 0):
+        return 1
+    return max(measured.variance_ratio, 1 / measured.variance_ratio) ** 0.5
+
+
+def are_much_of_a_level(case: Case, rest: Model) -> bool:
+    """Whether most of the rows are much of one level, which then just varies more than others."""
+    count = case.model.n - rest.n
+    before, after = (_level_sizes(case, each) for each in (case.model, rest))
+    lost = before - after
+    return bool(((lost > max(count / 2, 2.5)) & (lost > before / 3)).any())
+
+
+def _level_sizes(case: Case, model: Model) -> Array:
+    """Two for each column, or NaN if it is no dummy; and for each term, its reference level's."""
+    root = model.base.root[:, :-1] * (model.n / model.base.summary.weight) ** 0.5
+    ones = root[:, 0] @ root
+    ones[~np.isclose(ones, squares(root.T))] = np.nan
+    return np.append(ones, [model.n - ones[span].sum() for span in case.design.spans])
+
+
+def logs_matter(case: Case) -> bool:
+    """Whether they make the exposure significant, or no longer so."""
+    if not (case.exposure and (logged := on_log_scale(case.model))):
+        return False
+    terms = sorted(case.exposure)
+    before, after = case.p_values[terms], infer(logged).term_p_values()[terms]
+    return bool(((before < case.limits.alpha) != (after < case.limits.alpha)).any())
+
+
+def cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
+    """Whether no row dominates another form of the model, and these are far less out of line."""
+    if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
+        return False
+    gain = gain_without(other, without)
+    test = chi_squared_test(gain, len(rows), model_based(without).df)
+    dominated = extremes(case.model).cooks_distance.max() >= 1
+    tamed = dominated and gain < gain_without(case.model, rest) / 4
+    return bool(tamed or test.p_value >= case.limits.alarm / case.model.n)
