@@ -321,21 +321,22 @@ def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) ->
             if not (terms := np.flatnonzero(changed).tolist()):
                 continue
             odd = odd_values(rest, rows)
+            is_error = are_errors(odd, spread=3)  # No residual tells it from a skewed value.
             severity = case.severity(terms, "caution")
-            if severity == "note" and not are_errors(odd):
+            if severity == "note" and not is_error:
                 yield _UNSAID
                 continue
             vifs = case.inflation.worst[terms], after[terms]
             alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
             large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
-            large &= are_errors(odd) or not case.model.estimator.iterative
+            large &= is_error or not case.model.estimator.iterative
             yield InfluentialRows(
                 effect=effect,
                 terms=terms,
                 leverage=kept.leverage[np.sort(chosen)],
                 vifs=vifs,
                 odd=odd,
-                is_error=are_errors(odd),
+                is_error=is_error,
                 outlying=effect == "create",
                 severity=severity if large else "note",
                 variables=case.design.variables_of(terms),

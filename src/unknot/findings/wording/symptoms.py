@@ -20,7 +20,7 @@ _SYMPTOMS = {
     "separation": "the separation by {}",
     "sign_reversal": "the sign reversal of {}",
     "influential_rows": "the influence of {rows}",
-    "dependent_rows": "the dependence of the rows",
+    "dependent_rows": "the correlation of the residuals",
     "overdispersion": "the overdispersion",
     "unequal_variance": "the unequal variance",
     "curvature": "the curvature of the residuals",
