@@ -92,6 +92,8 @@ def check_case(case: Case) -> Analysis:
 
     def blocks() -> Blocks:
         title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
+        if case.overdispersed or any(each.refit or each.robust for each in diagnosis.evidence):
+            title = "The model as fitted, uncorrected"
         opening = introduction(model, verdict=verdict(model, findings))
         small_print = [each for each in opening if isinstance(each, Text) and each.quiet]
         return [
