@@ -8,7 +8,7 @@ from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
 from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.output.finding import Finding
-from unknot.output.words import apart
+from unknot.output.words import apart, listed
 from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
 
 _CAUSES = (
@@ -81,7 +81,7 @@ def recommend(
         if may_be_leakage(cause) and case.goal == "predict":
             said.append("No shrunk fit is tried, as it would keep any leak.")
         elif cause is not advice.source:
-            said += ["Apart from that:", advice.reason]
+            said.append(advice.reason)
     return advice._replace(reason=" ".join(said), first=first, corrected=corrected)
 
 
@@ -99,7 +99,8 @@ def _as_check_advises(
             reason += f" In the model as it is: {lead.headline} {lead.suggestion}"
         return Recommendation(advised, reason, source)
     if lead:
-        return Recommendation(tried[0], f"{lead.headline} {lead.suggestion}", lead)
+        about = f"As for {listed(lead.variables, most=4)}: " if lead.variables else ""
+        return Recommendation(tried[0], about + lead.suggestion, lead)
     if tried[0].max_vif >= case.limits.vif or any(each.remedy.kind == "prune" for each in tried):
         return Recommendation(tried[0], "No collinearity here calls for a remedy.")
     return Recommendation(tried[0], "There is no sign of collinearity, so nothing to remedy.")
@@ -121,7 +122,7 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
             reason += f" Shrinkage is then the default. {_why_this_method(best, shrunk)}"
         elif ridge and ridge.remedy.deferred:
             default = ridge
-            reason += f" Shrinkage is then the default, and ridge is usual. {ridge.remedy.note}"
+            reason += " Shrinkage is then the default, and ridge is the usual choice."
         else:
             reason += " Shrinkage might win some back, but no shrunk fit can be tuned here."
     elif best and calls_for_shrinkage(model, NEGLIGIBLE) and _saves(best, default, _SLIGHT):
