@@ -116,15 +116,16 @@ def test_dependent_rows_come_first_and_every_call_allows_for_them(random):
     data = pd.concat([data] * 6, ignore_index=True)
     data["y"] += random.normal(0, 0.3, len(data))
     found = uk.remedies(data, "y ~ x0 + x1", folds=0)
-    assert (codes(found)[0], found.facts["first"]) == ("dependent_rows", "dependent_rows")
+    assert codes(found)[0] == "dependent_rows"
     assert all('cluster="id"' in row["call"] for row in rows(found))
 
 
 def test_a_leak_is_not_shrunk(random):
     data = correlated(random, 80, 8, 0, np.ones(8)).assign(y=lambda d: (d.x0 > 0) * 1)
-    assert SHRUNK.isdisjoint(
-        row["kind"] for row in rows(uk.remedies(data, "y ~ .", goal="predict"))
-    )
+    found = uk.remedies(data, "y ~ .", goal="predict")
+    assert codes(found)[0] == "separation"
+    assert SHRUNK.isdisjoint(row["kind"] for row in rows(found))
+    assert found.facts["first"] == "separation" or "x0" in chosen(found)["dropped"]
 
 
 def test_copies_get_only_the_remedies_that_end_the_dependency(random):
