@@ -51,6 +51,7 @@ class Trial:
             for each in self.after.findings
             if (each.code, each.evidence.get("kind")) == (own.code, own.evidence.get("kind"))
             and {*each.variables} <= {*own.variables}
+            and bool(each.variables) == bool(own.variables)
             and (not own.rows or {*each.rows} & {*own.rows})
         ]
 
