@@ -267,3 +267,9 @@ def test_pruning_an_absorbed_variable_keeps_its_square(effects):
     data = dataset("wooldridge", "wagepan")[:400]
     pruned = uk.prune(data, f"lwage ~ exper + expersq + union {effects}")
     assert pruned.facts["dropped"] == ["exper"]
+
+
+def test_many_parts_of_any_total_are_compositional():
+    data = dataset("modeldata", "concrete")
+    found = named(uk.check(data, "compressive_strength ~ ."), "compositional")
+    assert found.evidence["total"] == pytest.approx(data[found.variables].sum(axis=1).mean())

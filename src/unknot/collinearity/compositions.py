@@ -12,6 +12,8 @@ WHOLES = np.array([1, 100, 1000, 1e6, 24, 1440])
 """Shares, percentages, parts per thousand or million, and the hours or minutes in a day."""
 _SPREAD = 0.04
 """The SD of the sum, as a share of it."""
+_MANY_PARTS = 5
+"""So many do not cancel by chance, so their total may be any, as the mass of a mixture is."""
 _LEAST_GAIN = 0.05
 """The share of its variance that a part must remove, which a small column may do by chance."""
 
@@ -41,9 +43,11 @@ def parts_with(regression: Regression, lead: int, terms: list[int], vif: float) 
     chosen = _steadiest(values, np.abs(precision / precision[at] - 1) < 0.5, at, means > 0)
     left = float(squares(values[:, chosen].sum(axis=1)[None])[0])
     total, sd = means[chosen].sum(), np.sqrt(left / regression.summary.weight)
+    sizes = squares(values[:, chosen].T)
     spread = _SPREAD if total < 2 or 50 < total < 200 else _SPREAD / 4
-    steady = sd < spread * total and vif * left < squares(values[:, chosen].T).max()
-    if not (steady and is_whole(total) and means[at] > 0):
+    known_whole = is_whole(total) and sd < spread * total and vif * left < sizes.max()
+    many_parts = len(sizes) >= _MANY_PARTS and sd < _SPREAD * total and vif * left < sizes.sum()
+    if not (means[at] > 0 and (known_whole or many_parts)):
         return None
     return Parts(np.array(terms)[chosen].tolist(), float(total), float(sd))
 

@@ -97,7 +97,7 @@ def _situation(identity: Identity) -> str | None:
 def _composition(case: Case, found: Composition) -> Finding:
     terms, total, sd = found.parts
     headline = (
-        f"Compositional data: {case.names(terms)} add up to about {plain(total, 3)} "
+        f"Compositional data: {case.names(terms)} add up to about {number(total)} "
         f"(SD {number(sd, 2)})."
     )
     detail = f"{CANNOT_RISE} Their VIFs reach {number(found.vif)}."
@@ -110,7 +110,7 @@ def _composition(case: Case, found: Composition) -> Finding:
             lead_in += f", the largest VIF of the other parts is {number(found.vif_after)}"
             figures["vif_after"] = found.vif_after
         advice = Advice(PARTS_ADVICE, recheck(case, formula), f"{lead_in}:")
-    figures["equations"] = [f"{' + '.join(found.variables)} ≈ {plain(total, 3)}"]
+    figures["equations"] = [f"{' + '.join(found.variables)} ≈ {number(total)}"]
     return _recommending(finding("dependency", found, headline, [detail], advice, figures), formula)
 
 
