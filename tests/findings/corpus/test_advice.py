@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby, permutations
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 from findings.corpus.scoring import LabelledModel, load, variables_in
 
 import unknot as uk
+from unknot.findings.shifts import MOST_LEVELS
+from unknot.inference.kinds import infer
 from unknot.output.finding import Finding
 from unknot.output.result import Result
 
@@ -41,7 +44,13 @@ class Trial:
             return self.before
         options = {key: value for key, value in self.model.options.items() if key not in QUESTION}
         options["subset"] = self.options.get("subset")
-        return uk.fit(self.model.frame(), self.model.formula, **options)
+        design = self.before.model.design
+        aside = re.split(", | and ", ", ".join(self.evidence["judged_without"]))
+        gone = (
+            name for name, label in zip(design.names, design.labels, strict=True) if label in aside
+        )
+        formula = design.formula.followed_by("".join(f" - {name}" for name in gone))
+        return uk.fit(self.model.frame(), formula, **options)
 
     def recurrences(self):
         """The command's findings of the same trouble in the same variables and rows."""
@@ -64,23 +73,30 @@ def column(result, name, table="coefficients"):
     return np.asarray(result.tables.columns[table][name])
 
 
+def contrasts(result):
+    """Weights by label: each coefficient, and each pair of a factor's other levels."""
+    labels = [each.label for each in result.model.design.columns]
+    own = dict(zip(labels, np.eye(len(labels)), strict=True))
+    levels = [found for each in labels if (found := re.fullmatch("([^×]*): (.*) vs .*", each))]
+    factors = (list(each) for _, each in groupby(levels, lambda found: found[1]))
+    pairs = (pair for each in factors if len(each) <= MOST_LEVELS for pair in permutations(each, 2))
+    return own | {f"{a[1]}: {a[2]} vs {b[2]}": own[a[0]] - own[b[0]] for a, b in pairs}
+
+
 def coefficient(result, label, name="estimate"):
-    """On the link scale. An estimate may be of two levels of which neither is the reference."""
-    values = dict(zip(column(result, "label"), column(result, name), strict=True))
-    if label in values:
-        return values[label]
-    factor, *levels = re.fullmatch("(.*): (.*) vs (.*)", label).groups()
-    of_level = {key.rpartition(" vs ")[0]: value for key, value in values.items()}
-    first, second = (of_level.get(f"{factor}: {level}", 0) for level in levels)
-    return first - second
+    """On the link scale: from the result's table, or else as a contrast in its model."""
+    table = dict(zip(column(result, "label"), column(result, name), strict=True))
+    if label in table:
+        return table[label]
+    weights = contrasts(result)[label]
+    used = np.flatnonzero(weights)
+    if name == "estimate_without":
+        return column(result, name)[used] @ weights[used]
+    return infer(result.model).combination(weights[None, used], used)[name][0]
 
 
 def reported(result, value):
     return result.model.family.scale(value)
-
-
-def among(value, values):
-    return bool(np.isclose(np.asarray(values, float), value, rtol=1e-4).any())
 
 
 def asks_the_same_question(trial):
@@ -119,7 +135,34 @@ def ends_it(trial):
 
 
 def cures_it(trial):
-    assert all(each.severity == "note" for each in trial.recurrences())
+    """Unless it says that some is left."""
+    if not trial.evidence.get("remains"):
+        assert all(each.severity == "note" for each in trial.recurrences())
+
+
+def has_no_dominant_row(trial):
+    assert column(uk.residuals(trial.after), "cooks_distance", "rows").max() < 1
+
+
+def gives_the_exposure_refitted(trial):
+    """In an interaction the exposure has no one coefficient."""
+    design, label = trial.after.model.design, trial.evidence.get("exposure")
+    terms = [each.term for each in design.columns if each.label == label]
+    if "estimate_refit" in trial.evidence and terms and terms[0] not in design.hierarchy.related:
+        refitted = reported(trial.after, coefficient(trial.after, label))
+        assert trial.evidence["estimate_refit"] == close(refitted)
+
+
+def gives_the_deviance(trial):
+    assert trial.evidence["deviance_logged"] == close(trial.after.model.deviance)
+
+
+def counts_the_cases(trial):
+    assert trial.after.facts["n"] == trial.evidence["cases"]
+
+
+def lacks_the_copies(trial):
+    assert trial.after.facts["n"] == trial.judged.facts["n"] - trial.evidence["copies"]
 
 
 def has_the_same_fit(trial):
@@ -198,9 +241,12 @@ def explains_the_share(trial):
 
 
 def changes_the_errors_as_said(trial):
-    ratios = column(trial.after, "std_error") / column(trial.judged, "std_error")
-    if quoted := trial.evidence.get("widening") or trial.evidence.get("error_ratio"):
-        assert among(quoted, ratios)
+    quoted = trial.evidence.get("widening", trial.evidence.get("error_ratio", np.nan))
+    ratios = (
+        coefficient(trial.after, label, "std_error") / coefficient(trial.judged, label, "std_error")
+        for label in contrasts(trial.after)
+    )
+    assert np.isnan(quoted) or any(each == close(quoted) for each in ratios)
 
 
 def has_finite_intervals(trial):
@@ -208,16 +254,18 @@ def has_finite_intervals(trial):
 
 
 def compares_the_quoted_choices(trial):
-    """A member is not offered alone if that would drop the only significant one."""
-    evidence, remedies = trial.evidence, trial.after.tables.columns["remedies"]
-    quoted = [each["estimate"] for each in evidence.get("exposure_without_each", {}).values()]
-    if "estimate" in evidence.get("exposure_without", {}):
-        quoted.append(evidence["exposure_without"]["estimate"])
-    alone = evidence.get("kept_alone", {})
-    offered = [{*each} for each in remedies["dropped"]]
-    quoted += [value for name, value in alone.items() if alone.keys() - {name} in offered]
+    """Those that it offers, which are not all: none drops the only significant member."""
+    evidence, alone = trial.evidence, trial.evidence.get("kept_alone", {})
+    quoted = [(alone.keys() - {name}, estimate) for name, estimate in alone.items()]
+    for name, each in evidence.get("exposure_without_each", {}).items():
+        quoted.append(({name}, each["estimate"]))
+    if "estimate" in (without := evidence.get("exposure_without", {})):
+        quoted.append(({*without["dropped"]}, without["estimate"]))
+    offered = [{*each} for each in trial.after.tables.columns["remedies"]["dropped"]]
     shown = column(trial.after, "estimate", "estimates")
-    assert [each for each in quoted if not among(each, shown)] == []
+    for dropped, estimate in quoted:
+        if dropped and dropped in offered:
+            assert any(each == close(estimate) for each in shown)
 
 
 @dataclass(frozen=True)
@@ -228,6 +276,8 @@ class Promise:
     rows: object = keeps_the_rows
 
     def verify(self, trial):
+        if trial.after.kind == "describe":  # It fits no model.
+            return
         spec, new = (each.model.spec.options for each in (trial.before, trial.after))
         free = {*self.changes, *_set_by_earlier_findings(trial)}
         changed = {key for key in {*spec, *new} if spec.get(key) != new.get(key)}
@@ -249,7 +299,7 @@ NEW_ERRORS = Promise((is_the_same_model, changes_the_errors_as_said), ("family",
 FIRTH = Promise((is_the_same_model, has_finite_intervals), ERRORS)
 PROMISES = {
     "assumption": {
-        "check": Promise((cures_it, explains_the_share)),
+        "check": Promise((cures_it, explains_the_share, gives_the_exposure_refitted)),
         "fit": NEW_ERRORS,
         "residuals": LOOK,
     },
@@ -264,10 +314,10 @@ PROMISES = {
     },
     "dependent_rows": {
         "check": Promise((cures_it, gives_the_advised_interval), ERRORS),
-        "residuals": LOOK,
+        "residuals": Promise((is_the_same_model,), ("time",)),
     },
     "influential_rows": {
-        "check": Promise((cures_it,)),
+        "check": Promise((has_no_dominant_row,)),
         "residuals": Promise((sets_those_rows_aside, gives_the_estimates_without)),
     },
     "missing_rows": {
@@ -288,8 +338,18 @@ PROMISES = {
         "remedies": LOOK,
         "ridge": LOOK,
     },
+    "counts": {"check": Promise((ends_it,), ("weights", "weight_type"), counts_the_cases)},
+    "duplicates": {"fit": Promise((gives_the_advised_interval,), ("subset",), lacks_the_copies)},
+    "non_convergence": {"describe": Promise(())},
+    "unlogged_offset": {"check": Promise((ends_it, gives_the_deviance), ("offset",))},
+    "weights": {"fit": Promise((is_the_same_model,), ("weight_type", *ERRORS))},
 }
-"""By a finding's code and its command's analysis."""
+"""By a finding's kind, or else its code, and then by its command's analysis."""
+
+
+def promise_of(finding):
+    known = PROMISES.get(finding.evidence.get("kind")) or PROMISES.get(finding.code, {})
+    return known.get(finding.action.analysis)
 
 
 def run(action, frame):
@@ -310,7 +370,7 @@ MODELS = [
 def test_commands_do_what_they_say(model):
     before, results = model.check(), {}
     for finding in (each for each in before.findings if each.action):
-        promise = PROMISES.get(finding.code, {}).get(finding.action.analysis)
+        promise = promise_of(finding)
         assert promise, f"No promise is known for {finding.code}: {finding.command}"
         if finding.command not in results:
             results[finding.command] = run(finding.action, model.frame())
