@@ -40,7 +40,8 @@ def word_assumption(case: Case, found: Curvature | Interaction | UnequalVariance
     return replace(
         worded,
         details=details,
-        evidence=figures | {"remedy": form.kind, "remedy_share": form.share},
+        evidence=figures
+        | {"remedy": form.kind, "remedy_share": form.share, "remains": found.remains},
         suggestion=_remedy(case, found, form),
         action=try_form(case, form),
         lead_in="To check that model:",
