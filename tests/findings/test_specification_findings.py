@@ -36,7 +36,8 @@ def test_a_small_curve_that_confounds_the_exposure_is_serious():
 
 def test_a_curve_in_the_exposure_of_a_binary_outcome_is_found():
     formula = "switch ~ arsenic + distance + education + association"
-    (found,) = uk.check(dataset("carData", "Wells"), formula, exposure="arsenic").findings
+    checked = uk.check(dataset("carData", "Wells"), formula, exposure="arsenic")
+    (found,) = of_kind(checked, "curvature")
     assert (found.severity, found.evidence["remedy"]) == ("caution", "logarithm")
 
 
@@ -120,3 +121,12 @@ def test_rows_that_count_many_cases_are_not_dropped_unasked():
     assert not len(uk.residuals(data, formula, weights="Freq").facts["without"])
     named = uk.residuals(data, formula, weights="Freq", without=[17, 21])
     assert named.facts["n_without"] == data.Freq[[16, 20]].sum()
+
+
+def test_a_skewed_outcome_that_hides_the_effect_gets_logs_and_keeps_its_rows():
+    data = dataset("carData", "Leinhardt")
+    (found,) = uk.check(data, "infant ~ income + region + oil", exposure="income").findings
+    peer = smf.ols("np.log(infant) ~ np.log(income) + region + oil", data).fit()
+    assert (found.severity, found.evidence["remedy"]) == ("caution", "log-log")
+    assert found.evidence["estimate_refit"] == pytest.approx(peer.params["np.log(income)"])
+    assert not found.action.options.get("subset")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.formula.syntax import Name
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
 
@@ -28,7 +29,7 @@ def counts_are_binary(model: Model) -> bool:
 def outcome_shape(model: Model) -> Shape | None:
     """A heap has twice the rows of any other value, and does not merely start a steep decline."""
     outcome = model.design.outcome
-    if not (outcome and model.has(Need.ROWS, Need.FORMULA)):
+    if not (outcome and isinstance(outcome.node, Name) and model.has(Need.ROWS, Need.FORMULA)):
         return None
     if outcome.factor:
         return Shape("binary")

@@ -47,6 +47,8 @@ class Specification:
     """Of the residuals, in the top third of fitted values against the bottom third."""
     variance_p_value: float
     """Koenker's test against the fitted values."""
+    skewness: float
+    """Of the Pearson residuals."""
 
 
 def predictor_scale(model: Model) -> tuple[float, float]:
@@ -84,6 +86,7 @@ def specification_tests(model: Model) -> Specification:
             "by_level": by_level,
             "with_itself": squares(added.T),
             "with_residuals": found.pearson @ added,
+            "cubes": np.sum(found.pearson**2 * found.pearson),
         } | _variance_sums(fitted[used], found.pearson[used] ** 2)
 
     sums = model.rows.run(step)
@@ -106,7 +109,8 @@ def specification_tests(model: Model) -> Specification:
             p_values = f_tail(shares * df / (1 - shares), 1, df)
         ratio = (sums["high_variance"] / sums["high"]) / (sums["low_variance"] / sums["low"])
         koenker = _koenker(sums, model.n)
-    return Specification([*terms, None], shares, gains, moves, p_values, ratio, koenker)
+        skewness = model.n**0.5 * sums["cubes"] / sums["variance"] ** 1.5
+    return Specification([*terms, None], shares, gains, moves, p_values, ratio, koenker, skewness)
 
 
 def _refitted_shares(model: Model, terms: list[int | None], shares: Array) -> Array:

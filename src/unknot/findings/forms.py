@@ -1,5 +1,6 @@
 """Other forms of a model, each of them fitted, and what they do to the exposure's estimate."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -86,15 +87,15 @@ def _fitted(case: Case, kind: str, text: str) -> Form | None:
     return Form(kind, fit, 1 - fit.deviance / case.model.deviance) if fit else None
 
 
-def exposure_columns(case: Case) -> list[int]:
-    """Those whose coefficient no centring changes."""
+def columns_asked(case: Case, asked: Iterable[int]) -> list[int]:
+    """Of some terms and their interactions, those whose coefficient no centring changes."""
     hierarchy = case.design.hierarchy
-    terms = [term for term in hierarchy.with_higher(case.exposure) if term not in hierarchy.higher]
+    terms = [term for term in hierarchy.with_higher(asked) if term not in hierarchy.higher]
     return [at for at in case.design.columns_of(terms).tolist() if case.model.estimated[at]]
 
 
-def exposure_shift(case: Case, form: Form | None) -> Shift | None:
-    """Of the exposure's coefficients that the form still has, the one that it changes most.
+def shift_under(case: Case, form: Form | None, asked: Iterable[int]) -> Shift | None:
+    """Of some terms' coefficients that the form still has, the one that it changes most.
 
     Logarithms keep each column's place but not its units, so only its test can be compared.
     """
@@ -102,7 +103,7 @@ def exposure_shift(case: Case, form: Form | None) -> Shift | None:
         return None
     names = [column.name for column in form.model.design.columns]
     found = []
-    for at in exposure_columns(case):
+    for at in columns_asked(case, asked):
         column = case.design.columns[at]
         if not (form.is_rescaling or column.name in names):
             continue

@@ -1,6 +1,6 @@
 """A missed curve or interaction, or unequal variance, where it matters, and what removes it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,28 +16,27 @@ from unknot.diagnostics.specification import (
     with_square,
 )
 from unknot.engine.triangular import squares
+from unknot.findings import pairs
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.forms import (
     Form,
-    exposure_columns,
-    exposure_shift,
+    columns_asked,
     merit,
     on_log_scale,
+    shift_under,
     with_curve,
     with_interaction,
 )
 from unknot.findings.rule import Condition, why_not
 from unknot.findings.rules.failed_fit import UnloggedOffset
-from unknot.findings.shifts import MOST_LEVELS, Shift, shifts, touches_exposure
+from unknot.findings.shifts import Shift, shifts, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.building import with_spec
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
 from unknot.output.finding import SEVERITIES
-
-__all__ = ["Form", "on_log_scale"]
 
 _CLEARLY = 1.5
 """How many times its threshold a partial R² must be, to be more than a note."""
@@ -46,18 +45,18 @@ _GROSSLY = 5
 _CURVE_IN_EXPOSURE = 0.05
 """Of what the exposure explains, the share that its square must add. Its slopes one SD either side
 of the mean then differ by more than half of the one slope."""
-_MODIFICATION = 0.0625
-"""The same for an interaction: in two equal groups, the effects then differ by half."""
+_MODIFICATION = 0.25
+"""The same for an interaction: in two equal groups, one effect is then three times the other."""
 _CONFOUNDING = 0.1
 """The usual change-in-estimate criterion."""
+_SKEWED = 1.5
 _ERROR_CHANGE = 1.25
 _MOST_REFITS = 3
-_MOST_PRODUCTS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pattern(Evidence):
-    p_value: float
+    p_value: float = np.nan
     form: Form | None = None
     """The advised refit."""
     shift: Shift | None = None
@@ -93,6 +92,11 @@ class UnequalVariance(Pattern):
     """From ordinary errors to robust ones, for the coefficient where that matters most."""
 
 
+@dataclass(frozen=True)
+class Skewness(Pattern):
+    skewness: float
+
+
 def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     """Rows that have a finding of their own must not be all that makes a pattern."""
     if any(isinstance(each, UnloggedOffset) for each in earlier):
@@ -103,12 +107,7 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         found = [each for each in patterns if _is_in(case, each, rest)]
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
-    mains = _main_effects(case)
-    if not case.exposure and _pairs(case, mains[:2], mains):
-        found.append(NotChecked("interactions", "as no exposure is named"))
-    elif len(_pairs(case, case.exposure, mains)) > len(_exposure_pairs(case)):
-        found.append(NotChecked("some interactions of the exposure", "as they would be too large"))
-    return found
+    return [*found, *pairs.untested(case)]
 
 
 def advised_form(case: Case) -> Form | None:
@@ -129,7 +128,7 @@ def _is_in(case: Case, found: Pattern, other: Model) -> bool:
     measured = specification_tests(other.unpenalized or other)
     if isinstance(found, Curvature):
         return any(measured.terms[at] == found.term for at, _ in _curves(case, other, measured))
-    return _is_unequal(case, measured)
+    return measured.skewness >= 1 if isinstance(found, Skewness) else _is_unequal(case, measured)
 
 
 def _patterns(case: Case) -> list[Pattern]:
@@ -147,20 +146,33 @@ def _search(case: Case) -> list[Pattern]:
     found = _told_apart(case, curve, _interaction(case, curve))
     if not found and _is_unequal(case, measured):
         found = [_unequal_variance(case, measured)]
-    if found and model.family.normal:
+    if not found:
+        return _skewness(case, measured)
+    if model.family.normal and not isinstance(found[0], Interaction):
         found[0] = replace(found[0], shape=outcome_shape(model))
-    if not (found and (logged := on_log_scale(case))):
-        return found
+    logged = on_log_scale(case)
     # Another scale answers another question, so it must do better than mending this one.
-    if merit(case, logged) <= max(merit(case, each.form) for each in found):
+    if not logged or merit(case, logged) <= max(merit(case, each.form) for each in found):
         return found
     first = found[0]
     remains = _is_in(case, first, logged.model)
     if remains and (isinstance(first, Interaction) or not logged.logs_outcome):
         return found
-    shift = exposure_shift(case, logged)
+    shift = shift_under(case, logged, case.exposure)
     severity = "caution" if shift and shift.changes_conclusion else first.severity
     return [replace(first, form=logged, shift=shift, remains=remains, severity=severity)]
+
+
+def _skewness(case: Case, measured: Specification) -> list[Pattern]:
+    """A long tail can hide every other pattern. It matters if logs change a conclusion."""
+    skewed = case.model.family.normal and measured.skewness >= _SKEWED
+    logged = on_log_scale(case) if skewed else None
+    if not (logged and logged.logs_outcome):
+        return []
+    shift = shift_under(case, logged, case.exposure or range(len(case.design.spans)))
+    if not (shift and shift.changes_conclusion):
+        return []
+    return [Skewness(measured.skewness, form=logged, shift=shift, severity="caution")]
 
 
 def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None) -> list[Pattern]:
@@ -199,7 +211,7 @@ def _curves(case: Case, model: Model, measured: Specification) -> Iterator[tuple
 
     A square may be small, if it is beyond doubt and is large beside the exposure's own effect.
     """
-    columns = exposure_columns(case)
+    columns = columns_asked(case, case.exposure)
     errors = np.sqrt(squares(model.fit.cov_factor[columns]) * model.dispersion)
     # A square shows only a part of what a spline would move, so a quarter of enough will do.
     enough = np.maximum(errors / 2, _CONFOUNDING * np.abs(model.fit.estimates[columns])) / 4
@@ -231,9 +243,12 @@ def _curvature(case: Case, measured: Specification) -> Curvature | None:
         if not _outlasts_a_few_rows(case, term, share):
             continue
         form = None if term is None else with_curve(case, term)
-        shift = None if term in case.exposure else exposure_shift(case, form)
+        shift = None
+        if case.exposure and term is not None and term not in case.exposure:
+            curved = form or Form("square", with_square(case.model, term))
+            shift = shift_under(case, curved, case.exposure)
         severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
-        if severity == "note" and share < _least_share(case):
+        if severity == "note" and share < _least_share(case) * (_CLEARLY if shift else 1):
             continue
         found.append(
             Curvature(
@@ -253,6 +268,8 @@ def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | No
     if shift and confounds(shift):
         moved_out = shift.size >= 2 and shift.matters(case.limits.alpha)
         return "serious" if moved_out or shift.changes_conclusion else "caution"
+    if shift and shift.changes_conclusion:
+        return "caution"
     size = share / _least_share(case)
     return (
         "caution" if term in case.exposure or size >= (_GROSSLY if shift else _CLEARLY) else "note"
@@ -287,54 +304,16 @@ def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
     return bool(large and measured.p_values[at] < case.limits.alpha)
 
 
-def _main_effects(case: Case) -> list[int]:
-    design = case.design
-    return [
-        at
-        for at, term in enumerate(design.formula.terms)
-        if len(term.parts) == 1 and at not in design.hierarchy.lower
-    ]
-
-
-def _pairs(case: Case, terms: Iterable[int], others: list[int]) -> list[Pair]:
-    """Those of main effects whose variables are not together in any term."""
-    variables = [set(each) for each in case.design.term_variables]
-    joint = [each for each in variables if len(each) > 1]
-    chosen = sorted({*terms} & {*_main_effects(case)})
-    return [
-        (one, other)
-        for one in chosen
-        for other in others
-        if not (other in chosen and other <= one)
-        and variables[one].isdisjoint(variables[other])
-        and not any(each & variables[one] and each & variables[other] for each in joint)
-    ]
-
-
-def _affordable(case: Case, pairs: list[Pair]) -> list[Pair]:
-    df = case.design.df
-    pairs = [pair for pair in pairs if df[[*pair]].max() < MOST_LEVELS]
-    widths = np.cumsum([df[one] * df[other] for one, other in pairs])
-    return pairs[: np.searchsorted(widths, _MOST_PRODUCTS, "right")]
-
-
-def _exposure_pairs(case: Case) -> list[Pair]:
-    possible = case.exposure and case.model.has(Need.FORMULA)
-    return _affordable(case, _pairs(case, case.exposure, _main_effects(case))) if possible else []
-
-
 def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     """Of the exposure with a covariate, or of a factor with a term that seems to be curved."""
-    model, pairs = case.model, _exposure_pairs(case)
-    if curve and model.has(Need.FORMULA):
-        mains = _main_effects(case)
-        factors = [at for at in mains if case.dummies[at]]
-        suspects = _pairs(case, mains if curve.term is None else [curve.term], factors)
-        pairs += [pair for pair in _affordable(case, suspects) if not {pair, pair[::-1]} & {*pairs}]
-    if not pairs:
+    model, tried = case.model, pairs.with_exposure(case)
+    if curve:
+        suspects = pairs.with_factors(case, curve.term)
+        tried += [pair for pair in suspects if not {pair, pair[::-1]} & {*tried}]
+    if not tried:
         return None
-    level = case.limits.alarm / len(pairs)
-    for pair, gain, p_value in interaction_tests(model.unpenalized or model, pairs)[:_MOST_REFITS]:
+    level = case.limits.alarm / len(tried)
+    for pair, gain, p_value in interaction_tests(model.unpenalized or model, tried)[:_MOST_REFITS]:
         exposed = pair[0] in case.exposure
         large = gain >= _CLEARLY * _least_share(case) * model.deviance
         modifies = exposed and gain >= _MODIFICATION * _explained_by(model, pair[0])
@@ -344,7 +323,7 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
         added = [_added(case, form.model)]
         p_value = infer(form.model).test(added).p_value
         if p_value < level and infer(_robust(form.model)).test(added).p_value < case.limits.alpha:
-            costly = p_value < level / 10 and touches_exposure(case, [*pair])
+            costly = large and p_value < level / 10 and touches_exposure(case, [*pair])
             return Interaction(
                 pair,
                 form.share,

@@ -1,6 +1,8 @@
-"""Curvature, poor calibration, a missed interaction and unequal variance."""
+"""Curvature, poor calibration, a missed interaction, skewness and unequal variance."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,22 +15,22 @@ from unknot.findings.rules.assumption import (
     Curvature,
     Interaction,
     Pattern,
+    Skewness,
     UnequalVariance,
     confounds,
 )
 from unknot.findings.wording.advice import Advice, finding
+from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
+from unknot.models.rows import gather
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import effects, factor, listed, number, p_is, percent, plain
 
 
-def word_assumption(case: Case, found: Curvature | Interaction | UnequalVariance) -> Finding:
-    if isinstance(found, UnequalVariance):
-        worded = _unequal_variance(case, found)
-    else:
-        worded = _curvature(case, found) if isinstance(found, Curvature) else _product(case, found)
+def word_assumption(case: Case, found: Pattern) -> Finding:
+    worded = _SYMPTOMS[type(found)](case, found)
     figures = {**worded.evidence, "p_value": found.p_value, "remedy": None}
     figures["outcome_shape"] = found.shape.kind if found.shape else None
     details = [*worded.details, *filter(None, [_shift(case, found), _outcome(case, found)])]
@@ -60,7 +62,7 @@ def try_form(case: Case, form: Form) -> Action | None:
     return action(case.model, "check", design.formula.text, asked)
 
 
-def with_logs(case: Case, form: Form) -> str:
+def _with_logs(case: Case, form: Form) -> str:
     old, new = case.design.formula, form.model.design.formula
     logs = [form.model.design.label(part) for part in new.parts if part not in old.parts]
     return f"With {listed([f'log({case.outcome})', *logs] if form.logs_outcome else logs, most=4)}"
@@ -68,10 +70,10 @@ def with_logs(case: Case, form: Form) -> str:
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
     if found.remains:
-        return f"{with_logs(case, form)} the model fits better, though some of the pattern is left."
+        return f"{_with_logs(case, form)} the model fits better, though not all of this goes."
     if form.logs_outcome:
         return (
-            f"The likely cause is the scale. {with_logs(case, form)} the model fits better, and "
+            f"The likely cause is the scale. {_with_logs(case, form)} the model fits better, and "
             "its effects are relative changes."
         )
     unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
@@ -80,7 +82,7 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         case.names([found.term]) if isinstance(found, Curvature) and found.term is not None else ""
     )
     return {
-        "log predictors": f"{with_logs(case, form)}, {gain}.",
+        "log predictors": f"{_with_logs(case, form)}, {gain}.",
         "logarithm": f"With log({name}), {gain}.",
         "square": "Add the square.",
         "cubic": f"With its square and cube, {gain}.",
@@ -90,12 +92,12 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
 
 
 def _shift(case: Case, found: Pattern) -> str | None:
-    if not ((shift := found.shift) and (form := found.form)):
+    if not (shift := found.shift):
         return None
     before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
     old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
     what = f"the {case.effect_name} for {shift.contrast.label}"
-    if form.is_rescaling:
+    if found.form and found.form.is_rescaling:
         now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
         return f"On the log scale, {what} is {number(after)} ({new_p}{now})."
     before, after = effects([before, after])
@@ -163,7 +165,7 @@ def _range_of_effects(case: Case, found: Pattern) -> str | None:
     if not found.form or found.form.is_rescaling:
         return None
     try:
-        asked = question_about(found.form.model, found.variables[0], [], {})
+        asked = question_about(found.form.model, found.variables[0], [], _deciles(case, found))
     except InputError:  # There are too many effects, or too many rows to find usual values in.
         return None
     points = asked.points()
@@ -180,6 +182,16 @@ def _range_of_effects(case: Case, found: Pattern) -> str | None:
     )
     label = asked.effects[widest].label
     return f"Allowing for it, the {case.effect_name} for {label} is {first}, and {last}."
+
+
+def _deciles(case: Case, found: Pattern) -> dict[str, list[float]]:
+    """The first and ninth of what the effect changes with. A mean less an SD may be no value."""
+    name = found.variables[-1]
+    if any(map(case.factors_of, case.design.terms_with([name])[:1])):
+        return {}
+    values = gather(case.model, [Name(name)], min(10_000 / case.model.n, 1))[1]
+    low, high = np.quantile(values, [0.1, 0.9], method="nearest").tolist()
+    return {name: [low, high]} if low < high else {}
 
 
 def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
@@ -205,3 +217,20 @@ def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
     advice = Advice("", robust_fit(case.model), "To keep the model, with robust errors:")
     figures = {"kind": "unequal_variance", "ratio": ratio, "error_ratio": error_ratio}
     return finding("assumption", found, headline, [detail], advice, figures)
+
+
+def _skewness(case: Case, found: Skewness) -> Finding:
+    headline = f"{case.outcome} is skewed, and a conclusion depends on its scale."
+    detail = (
+        f"The residuals have a skewness of {number(found.skewness, 2)}, where normal ones have 0."
+    )
+    figures = {"kind": "skewed_outcome", "skewness": found.skewness}
+    return finding("assumption", found, headline, [detail], Advice(""), figures)
+
+
+_SYMPTOMS: dict[type[Pattern], Callable[[Case, Any], Finding]] = {
+    Curvature: _curvature,
+    Interaction: _product,
+    Skewness: _skewness,
+    UnequalVariance: _unequal_variance,
+}

@@ -1,0 +1,63 @@
+"""The pairs of terms whose interaction a model lacks, and which of them are worth a test."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from unknot.diagnostics.interactions import Pair
+from unknot.findings.case import Case
+from unknot.findings.evidence import NotChecked
+from unknot.findings.shifts import MOST_LEVELS
+from unknot.models.model import Need
+
+_MOST_PRODUCTS = 200
+
+
+def with_exposure(case: Case) -> list[Pair]:
+    return _affordable(case, _lacking(case, case.exposure, _main_effects(case)))
+
+
+def with_factors(case: Case, term: int | None) -> list[Pair]:
+    """Of a term or, for None, of any."""
+    mains = _main_effects(case)
+    factors = [at for at in mains if case.dummies[at]]
+    return _affordable(case, _lacking(case, mains if term is None else [term], factors))
+
+
+def untested(case: Case) -> list[NotChecked]:
+    mains = _main_effects(case)
+    if not case.exposure:
+        lacking = any(_lacking(case, [term], mains) for term in mains)
+        return [NotChecked("interactions", "as no exposure is named")] if lacking else []
+    if len(_lacking(case, case.exposure, mains)) == len(with_exposure(case)):
+        return []
+    reason = case.model.why_not(Need.FORMULA) or "they would need too many coefficients"
+    return [NotChecked("some interactions of the exposure", f"as {reason}")]
+
+
+def _main_effects(case: Case) -> list[int]:
+    terms, powers = case.design.formula.terms, case.design.hierarchy.lower
+    return [at for at, term in enumerate(terms) if len(term.parts) == 1 and at not in powers]
+
+
+def _lacking(case: Case, terms: Iterable[int], others: list[int]) -> list[Pair]:
+    """Those of main effects whose variables are not together in any term."""
+    variables = [set(each) for each in case.design.term_variables]
+    joint = [each for each in variables if len(each) > 1]
+    chosen = sorted({*terms} & {*_main_effects(case)})
+    return [
+        (one, other)
+        for one in chosen
+        for other in others
+        if not (other in chosen and other <= one)
+        and variables[one].isdisjoint(variables[other])
+        and not any(each & variables[one] and each & variables[other] for each in joint)
+    ]
+
+
+def _affordable(case: Case, pairs: list[Pair]) -> list[Pair]:
+    df = case.design.df
+    pairs = [pair for pair in pairs if df[[*pair]].max() < MOST_LEVELS]
+    widths = np.cumsum([df[one] * df[other] for one, other in pairs])
+    most = _MOST_PRODUCTS if case.model.has(Need.FORMULA) else 0
+    return pairs[: np.searchsorted(widths, most, "right")]
