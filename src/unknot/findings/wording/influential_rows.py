@@ -8,7 +8,7 @@ import numpy as np
 from unknot.diagnostics.odd_values import OddValue, swapped
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.assumption import Form
+from unknot.findings.forms import Form
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.assumption import try_form
