@@ -93,8 +93,7 @@ def test_extreme_influence_on_a_null_effect():
     data = dataset("MASS", "Animals").assign(y=lambda d: np.log(d.brain) - 9)
     found = uk.check(data, "y ~ body").findings[0]
     cooks = smf.ols("y ~ body", data).fit().get_influence().cooks_distance[0]
-    if found.code == "influential_rows":
-        assert found.evidence["cooks_distance"] == pytest.approx(cooks.max())
+    assert found.evidence["cooks_distance"] == pytest.approx(cooks.max())
     assert '"y ~ log(body)"' in found.command
 
 

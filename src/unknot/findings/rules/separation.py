@@ -165,7 +165,7 @@ def _has_two_values(pures: list[Pure]) -> bool:
 
 
 def _cut(sides: list[Pure], tied: bool) -> float | None:
-    if len(sides) < 2:
+    if len(sides) < 2 or _has_two_values(sides):
         return None
     least, below, above, most = np.sort(np.concatenate([each.values for each in sides]))
     touching = tied or above - below <= _NO_GAP * (most - least)
