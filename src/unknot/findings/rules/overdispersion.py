@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.diagnostics.outcome_shape import Shape, outcome_shape
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.inference.kinds import infer
+from unknot.models.model import Model
 
 _CLEAR = 2
+_SERIOUS = 4
+"""Errors are then half of what they should be."""
+_EXCESS_ZEROS = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,8 @@ class Overdispersion(Evidence):
     p_value: float
     lost: list[int]
     """The columns that are no longer significant once the errors allow for it."""
-    zeros: Shape | None
+    zeros: float | None
+    """The share of the counts that are 0, if overdispersion alone would give far fewer."""
     alone: bool
     """Whether nothing else has been found."""
 
@@ -36,9 +40,20 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     p_value = case.dispersion_p_value
     severity = "note"
     if dispersion >= _CLEAR or (lost and p_value < case.limits.alarm**2):
-        costly = case.exposure & {*terms} or (lost and not case.exposure and dispersion >= _CLEAR)
+        large = dispersion >= (_CLEAR if lost else _SERIOUS)
+        costly = case.exposure & {*terms} if case.exposure else large
         severity = "serious" if costly else "caution"
-    shape = outcome_shape(case.model)
-    zeros = shape if shape and shape.bound == 0 else None
+    zeros = _excess_zeros(case.model)
     alone = all(isinstance(each, NotChecked) for each in earlier)
     return [Overdispersion(dispersion, p_value, lost, zeros, alone, severity=severity)]
+
+
+def _excess_zeros(model: Model) -> float | None:
+    """Against a negative binomial with the counts' own mean and variance."""
+    totals, outcome = model.totals, model.base.summary.root[1:, -1]
+    ratio = outcome @ outcome / totals.outcome
+    if not ratio > 1:
+        return None
+    expected = ratio ** (-totals.outcome / totals.weight / (ratio - 1))
+    share = totals.zeros / totals.weight
+    return share if share >= expected + _EXCESS_ZEROS else None

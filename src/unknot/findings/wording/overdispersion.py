@@ -28,7 +28,7 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     )
     if found.zeros:
         suggestion += (
-            f" As {percent(found.zeros.share)} of the counts are 0, a hurdle or zero-inflated "
+            f" As {percent(found.zeros)} of the counts are 0, a hurdle or zero-inflated "
             "model may suit them better."
         )
     if model.has(Need.FORMULA):
