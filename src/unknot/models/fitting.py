@@ -94,6 +94,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
             _check_support(family, outcome, block, batch)
             sums["outcome"] = block.prior @ block.outcome
             sums["events"] = block.used @ block.outcome if spec.is_survey else sums["outcome"]
+            sums["zeros"] = block.prior @ (block.outcome == 0)
             sums["saturated"] = block.prior @ family.distribution.saturated(block.outcome)
         elif design.formula.offsets or design.absorbed:
             block.outcome[:] -= block.offset

@@ -105,6 +105,7 @@ class Totals(NamedTuple):
     outcome: float = np.nan
     saturated: float = 0.0
     constant: float = 0.0
+    zeros: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
