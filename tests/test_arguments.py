@@ -10,7 +10,7 @@ import pytest
 from support import dataset
 
 import unknot as uk
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.files import FORMATS
 from unknot.sklearn import VIFSelector
 

@@ -8,7 +8,7 @@ import pytest
 import unknot as uk
 from unknot.arguments import checked
 from unknot.keywords import keywords, summary
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 
 
 @checked

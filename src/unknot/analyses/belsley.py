@@ -12,7 +12,7 @@ from unknot.collinearity.condition_indices import Condition, condition
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Blocks, Chart, Section, quiet
 from unknot.output.tables import Column, Columns, Table

@@ -13,7 +13,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.syntax import call
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Blocks
 from unknot.output.tables import Column, Table

@@ -22,7 +22,7 @@ from unknot.formula.names import bind
 from unknot.formula.syntax import Node, bare, call, names_in
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.models.submodels import refit
 from unknot.output.blocks import Blocks
 from unknot.output.tables import Column, Columns, Table

@@ -6,7 +6,7 @@ from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks
 from unknot.output.tables import Table
 

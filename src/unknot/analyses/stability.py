@@ -15,6 +15,7 @@ from unknot.findings.ranking import obstacles
 from unknot.inference.description import unit_name
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
+from unknot.models.options import ModelOptions
 from unknot.models.resampling import (
     block_length,
     bootstrap,
@@ -23,7 +24,6 @@ from unknot.models.resampling import (
     in_time_order,
     units,
 )
-from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Blocks, Section
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import exact_percent, listed

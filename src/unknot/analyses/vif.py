@@ -21,7 +21,7 @@ from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.inference.survey import design_effects
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Section, Text, quiet
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed

@@ -43,8 +43,9 @@ def magnitudes(
         middles = np.nan_to_num(values[np.arange(len(bases)), known.sum(axis=1) // 2])
         # Fractions that fill a single-precision number exactly were once stored as one.
         fits = np.abs(values.astype(np.float32) - values) <= 1e-14 * np.abs(values)
-        filled = (np.frexp(values)[0] * 2**22 % 1 > 0) & (values * 4 % 1 > 0)
-        single = (fits == known).all(axis=1) & filled.any(axis=1)
+        if (single := (fits == known).all(axis=1)).any():
+            filled = (np.frexp(values)[0] * 2**22 % 1 > 0) & (values * 4 % 1 > 0)
+            single &= filled.any(axis=1)
         ranges = np.fmax.reduce(values, 1) - values[:, 0]
     # In case they only look so, that never makes a relation exact below a VIF of about 1e8.
     coarse = np.minimum(np.abs(middles) * 2.0**-23, 3e-5 * ranges)

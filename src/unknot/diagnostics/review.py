@@ -21,9 +21,9 @@ from unknot.formula.syntax import Name
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.models.families.family import Check
 from unknot.models.model import Model
+from unknot.models.options import FREQUENCY
 from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
-from unknot.models.spec import FREQUENCY
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion"})

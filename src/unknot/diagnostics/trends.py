@@ -13,7 +13,8 @@ from unknot.engine.triangular import norms
 from unknot.models.building import fit_formula
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
-from unknot.models.spec import HAC, Spec
+from unknot.models.options import HAC
+from unknot.models.spec import Spec
 
 _MOST_CELLS = 5_000_000
 _SAMPLE = 5_000

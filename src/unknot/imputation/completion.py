@@ -24,7 +24,8 @@ from unknot.imputation.refusals import beyond_limits, unsuited
 from unknot.imputation.relations import exact_relations
 from unknot.imputation.table import Table, main_effect, tabulate, values_of
 from unknot.models.fitting import design_for, fit_design
-from unknot.models.spec import FREQUENCY, Spec
+from unknot.models.options import FREQUENCY
+from unknot.models.spec import Spec
 from unknot.progress import progress
 
 SEED = 0

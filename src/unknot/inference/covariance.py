@@ -7,7 +7,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares, svd
 from unknot.models.model import Model
-from unknot.models.spec import ORDINARY
+from unknot.models.options import ORDINARY
 
 NOTHING = 1e-6
 """A share of a standard error that is only rounding."""

@@ -8,8 +8,8 @@ import numpy as np
 from unknot.inference.kinds import infer
 from unknot.models.clusters import Clusters
 from unknot.models.model import Model
+from unknot.models.options import HAC
 from unknot.models.resampling import grouping, in_time_order, units
-from unknot.models.spec import HAC
 from unknot.output.words import counted, listed
 
 _CORRECTIONS = {

@@ -12,7 +12,8 @@ from unknot.models.external.agreement import ERROR_SHARE, is_comparable, places_
 from unknot.models.external.libraries import ExternalFit, RobustErrors
 from unknot.models.families.linear import LINEAR, UNKNOWN
 from unknot.models.model import GivenCovariance, Model, Need
-from unknot.models.spec import ModelOptions, Spec
+from unknot.models.options import ModelOptions
+from unknot.models.spec import Spec
 
 
 def external_model(fitted: ExternalFit, options: ModelOptions) -> Model:

@@ -9,7 +9,8 @@ from unknot.models.external.rowless import Moments, fit_moments
 from unknot.models.families import quasi_of
 from unknot.models.fitting import design_for, estimate, estimator_for, fit_design
 from unknot.models.model import Model, Need
-from unknot.models.spec import HAC, Spec
+from unknot.models.options import HAC
+from unknot.models.spec import Spec
 from unknot.models.subset import marked
 from unknot.models.weights import weighed
 

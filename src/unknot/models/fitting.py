@@ -24,9 +24,10 @@ from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
 from unknot.models.groupings import find_periods
 from unknot.models.model import Estimator, Model
+from unknot.models.options import FREQUENCY
 from unknot.models.pooled import pooled
 from unknot.models.regression import solve
-from unknot.models.spec import FREQUENCY, Spec
+from unknot.models.spec import Spec
 from unknot.models.survey import find_units
 
 

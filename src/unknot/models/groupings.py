@@ -11,7 +11,8 @@ from unknot.data.source import Source
 from unknot.data.variables import Labels
 from unknot.errors import InputError
 from unknot.models.clusters import Clusters, crossed, find_clusters
-from unknot.models.spec import HAC, Spec
+from unknot.models.options import HAC
+from unknot.models.spec import Spec
 from unknot.models.ways import columns_in
 
 _YEAR_FIRST = re.compile(r"\d{4}(\D{1,2}\d{1,2}){1,2}")

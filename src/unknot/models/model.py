@@ -22,9 +22,10 @@ from unknot.models.cases import Tally
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.likelihood import Likelihood
+from unknot.models.options import FREQUENCY, ORDINARY
 from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
-from unknot.models.spec import FREQUENCY, ORDINARY, Spec, Uncertainty
+from unknot.models.spec import Spec, Uncertainty
 from unknot.models.subset import withheld
 from unknot.models.survey import Survey
 
@@ -237,7 +238,7 @@ class Model:
     def df_residual(self) -> int:
         return self.n_within - self.base.working.rank
 
-    @property
+    @cached_property
     def overfull(self) -> bool:
         """Whether there are so few rows that columns repeat each other whatever their values."""
         columns = len(self.design.fitted) - self.base.flat.sum()

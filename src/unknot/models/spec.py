@@ -26,17 +26,6 @@ from unknot.models.options import (
 from unknot.models.validation import validate
 from unknot.models.ways import bound_way, columns_in, one_or_several
 
-__all__ = [
-    "FREQUENCY",
-    "HAC",
-    "ORDINARY",
-    "PRECISION",
-    "SAMPLING",
-    "ModelOptions",
-    "Spec",
-    "Uncertainty",
-]
-
 
 class Uncertainty(Enum):
     """Where a model's errors come from. `inference.kinds` has the covariance for each."""

@@ -21,7 +21,8 @@ from unknot.models.cases import cases_in
 from unknot.models.clusters import find_clusters
 from unknot.models.families.family import Check
 from unknot.models.fitting import design_for, family_for
-from unknot.models.spec import FREQUENCY, PRECISION, SAMPLING, Spec
+from unknot.models.options import FREQUENCY, PRECISION, SAMPLING
+from unknot.models.spec import Spec
 
 _MOST_CASES = 2**53
 _LARGEST_TABLE = 100_000

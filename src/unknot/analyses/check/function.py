@@ -19,7 +19,7 @@ from unknot.findings.ranking import diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Text
 from unknot.output.tables import Columns
 

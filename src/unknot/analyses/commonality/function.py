@@ -16,7 +16,7 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Section
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import capital, listed, share

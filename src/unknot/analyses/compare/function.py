@@ -24,7 +24,7 @@ from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.weights import weighed
 from unknot.output.blocks import Blocks, Chart

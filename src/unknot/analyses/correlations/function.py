@@ -29,7 +29,8 @@ from unknot.models.building import fit_formula
 from unknot.models.families.family import Check
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions, Spec
+from unknot.models.options import ModelOptions
+from unknot.models.spec import Spec
 from unknot.models.weights import weighed
 from unknot.output.blocks import Blocks
 from unknot.output.finding import Finding

@@ -37,7 +37,8 @@ from unknot.formula.terms import Formula
 from unknot.models.building import fit_formula
 from unknot.models.cases import count_complete
 from unknot.models.model import Model, Need
-from unknot.models.spec import FREQUENCY, PRECISION, ModelOptions, Spec
+from unknot.models.options import FREQUENCY, PRECISION, ModelOptions
+from unknot.models.spec import Spec
 from unknot.models.subset import blank_outside
 from unknot.models.weights import population_weights, weighed
 from unknot.output.blocks import Blocks, Heading, flatten, quiet

@@ -30,7 +30,7 @@ from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Inference
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks
 from unknot.output.tables import Columns
 

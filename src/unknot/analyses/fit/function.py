@@ -30,7 +30,7 @@ from unknot.inference.statistics import fit_statistics, standardized
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Section
 from unknot.output.result import Result
 from unknot.output.tables import Columns

@@ -17,7 +17,7 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.finding import Finding
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.pruning.prune import prune_model

@@ -26,8 +26,8 @@ from unknot.findings.thresholds import thresholds_from
 from unknot.inference.kinds import infer
 from unknot.models.folds import MOST_FOLDS, split
 from unknot.models.model import Model, Need
+from unknot.models.options import ModelOptions
 from unknot.models.resampling import generator
-from unknot.models.spec import ModelOptions
 from unknot.output.blocks import Chart
 from unknot.output.tables import Columns
 from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage

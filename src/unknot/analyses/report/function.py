@@ -16,7 +16,7 @@ from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.findings.thresholds import thresholds_from
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Heading
 from unknot.output.tables import Columns
 

@@ -22,9 +22,9 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import residual_findings
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
+from unknot.models.options import FREQUENCY, ModelOptions
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
-from unknot.models.spec import FREQUENCY, ModelOptions
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.tables import Columns

@@ -11,8 +11,8 @@ from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
 from unknot.diagnostics.review import VARIANCE_TESTS
 from unknot.models.families.family import Check
 from unknot.models.model import Model
+from unknot.models.options import FREQUENCY
 from unknot.models.residuals import has_residuals
-from unknot.models.spec import FREQUENCY
 from unknot.output.blocks import Blocks, Section, pointer, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format

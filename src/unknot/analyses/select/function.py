@@ -18,8 +18,8 @@ from unknot.findings.ranking import obstacles
 from unknot.formula.update import with_terms
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
+from unknot.models.options import ModelOptions
 from unknot.models.resampling import generator, units
-from unknot.models.spec import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.subsets.trials import Terms
 from unknot.notes import Note

@@ -11,8 +11,8 @@ from unknot.inference.kinds import infer
 from unknot.inference.pooled import PooledInference
 from unknot.inference.sandwich import understated
 from unknot.models.model import Model, Need
+from unknot.models.options import HAC
 from unknot.models.resampling import units
-from unknot.models.spec import HAC
 from unknot.output.words import counted, listed
 
 _FEW_TIMES = 50

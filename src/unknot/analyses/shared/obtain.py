@@ -14,7 +14,8 @@ from unknot.models.building import fit_formula, rows_under, with_spec
 from unknot.models.external.libraries import describe_fitted
 from unknot.models.external.pyfixest import from_pyfixest, is_pyfixest
 from unknot.models.model import Model, Need
-from unknot.models.spec import ModelOptions, Spec
+from unknot.models.options import ModelOptions
+from unknot.models.spec import Spec
 from unknot.models.subset import marked
 from unknot.models.weights import weighed
 

@@ -17,7 +17,8 @@ from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.nesting import same_effects
-from unknot.models.spec import FREQUENCY, HAC, PRECISION, SAMPLING, Spec
+from unknot.models.options import FREQUENCY, HAC, PRECISION, SAMPLING
+from unknot.models.spec import Spec
 from unknot.notes import Note
 from unknot.output.blocks import Block, Blocks, Chart, Heading, Text, pointer, quiet
 from unknot.output.data import to_builtins

@@ -17,7 +17,7 @@ from unknot.findings.case import Case
 from unknot.inference.distributions import chi_squared_test
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.blocks import Section
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed, percent

@@ -10,7 +10,7 @@ from unknot.analyses.shrinkage.choice import Choice, why_no_gcv
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.errors import InputError
 from unknot.models.model import Model
-from unknot.models.spec import ModelOptions
+from unknot.models.options import ModelOptions
 from unknot.output.words import counted, listed, plain
 from unknot.remedy.shrinkage.lasso import Lasso
 from unknot.remedy.shrinkage.ridge import Ridge, effective_df, gcv, plug_in_penalties, ridge_vifs

@@ -10,8 +10,8 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.inference.distributions import two_sided
 from unknot.models.model import Model
+from unknot.models.options import PRECISION
 from unknot.models.residuals import has_residuals, residuals
-from unknot.models.spec import PRECISION
 
 _MOST_ROWS = 20_000
 _LEAST_POWER = 0.5

@@ -14,7 +14,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.formula.dot import is_identifier
 from unknot.formula.syntax import names_in
-from unknot.models.spec import PRECISION
+from unknot.models.options import PRECISION
 from unknot.models.weights import is_table
 
 _MOST_ROWS = 10_000

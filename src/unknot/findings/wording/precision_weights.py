@@ -4,7 +4,7 @@ from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.rules.precision_weights import NotPrecisions
 from unknot.findings.wording.advice import Advice, finding
-from unknot.models.spec import SAMPLING
+from unknot.models.options import SAMPLING
 from unknot.output.finding import Finding
 from unknot.output.words import factor, p_is
 

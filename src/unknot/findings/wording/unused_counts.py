@@ -4,7 +4,7 @@ from unknot.findings.actions import action, question
 from unknot.findings.case import Case
 from unknot.findings.rules.unused_counts import UnusedCounts
 from unknot.findings.wording.advice import Advice, finding
-from unknot.models.spec import FREQUENCY
+from unknot.models.options import FREQUENCY
 from unknot.output.finding import Finding
 
 

@@ -11,7 +11,8 @@ from unknot.errors import InputError
 from unknot.models.building import fit_formula
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
-from unknot.models.spec import ORDINARY, ModelOptions, Spec
+from unknot.models.options import ORDINARY, ModelOptions
+from unknot.models.spec import Spec
 from unknot.output.words import counted
 
 _SPELLINGS = {

@@ -15,7 +15,7 @@ from unknot.inference.wald import Estimates
 from unknot.models.building import with_spec
 from unknot.models.groupings import find_periods, find_ways
 from unknot.models.model import Model
-from unknot.models.spec import HAC
+from unknot.models.options import HAC
 from unknot.output.finding import SEVERITIES
 
 WIDER, _MUCH_WIDER, _FAR_WIDER = 1.15, 1.5, 3

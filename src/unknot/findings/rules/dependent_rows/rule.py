@@ -11,8 +11,8 @@ from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
 from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
 from unknot.models.model import Model
+from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
-from unknot.models.spec import FREQUENCY, HAC
 
 SUBJECT = "dependent rows that change an interval"
 _SHARE_OF_ALARM = 0.2

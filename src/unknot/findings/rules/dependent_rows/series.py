@@ -24,7 +24,7 @@ from unknot.findings.rules.dependent_rows.costs import (
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
-from unknot.models.spec import HAC
+from unknot.models.options import HAC
 
 _TRENDING, _TIME_ITSELF = 0.5, 0.9999
 """Correlations with time."""

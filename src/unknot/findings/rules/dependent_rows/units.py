@@ -25,8 +25,9 @@ from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorr
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
+from unknot.models.options import HAC
 from unknot.models.rows import leaving_out
-from unknot.models.spec import HAC, Uncertainty
+from unknot.models.spec import Uncertainty
 from unknot.models.ways import way_of
 
 _AGREEING = 0.2
