@@ -38,8 +38,11 @@ DESIGNS = {
 
 
 def cases(data):
-    """Each has a note of its own, so that it is not taken for a row entered twice."""
-    repeated = data[np.repeat(np.arange(len(data)), data["count"])]
+    """Each has a note of its own, so that it is not taken for a row entered twice.
+
+    The patient goes, since dependent rows are not looked for under frequency weights.
+    """
+    repeated = data[np.repeat(np.arange(len(data)), data["count"])].drop("patient")
     return repeated.with_columns(note=np.random.default_rng(0).normal(size=len(repeated)))
 
 

@@ -138,5 +138,5 @@ def test_an_option_of_the_wrong_kind_is_named(analysis, option):
 def test_rows_that_lack_several_values_are_said_to_be_counted_twice():
     data = CARS.assign(wt=CARS.wt.mask(CARS.index < 3), hp=CARS.hp.mask(CARS.index < 2))
     both, one = (" ".join(str(uk.fit(data, f"mpg ~ {x}")).split()) for x in ("wt + hp", "wt"))
-    assert "3 rows (3 without wt and 2 without hp; some rows count more than once)" in both
+    assert "3 rows (3 without wt and 2 without hp; a row can lack several)" in both
     assert "3 rows (3 without wt)" in one

@@ -83,6 +83,10 @@ def test_advice_ends_in_something_that_runs(formula, options, tmp_path):
     from_file = uk.check(uk.read(path, sep=";", missing=-99), formula, **options).findings
     assert from_frame
     for call, line in zip(from_frame, from_file, strict=True):
+        assert bool(call.command) == bool(line.command)
+        if not call.command:  # A note may leave nothing to do.
+            assert call.severity == "note"
+            continue
         assert call.advice.endswith(call.command)
         assert isinstance(eval(call.command, {"uk": uk, "df": data}), uk.Result)
         ran = CliRunner().invoke(main, shlex.split(line.command)[1:])

@@ -25,7 +25,7 @@ _SAME = (
     "term. Lower-order coefficients now hold at the means, where they held at zero."
 )
 _LIMIT = (
-    "Centring cannot change the essential VIF, which is the collinearity of the data themselves."
+    "The VIF after centring is the collinearity of the data themselves, which no coding changes."
 )
 
 

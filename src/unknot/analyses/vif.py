@@ -31,7 +31,7 @@ _EXPLANATIONS = {
     "predictors; R² is that of the term on the others. Rules of thumb draw the line at 4, 5 or 10, "
     "but no line makes a model safe or unsafe.",
     "gvif": "For a term of several columns, VIF is GVIF^(1/df).",
-    "essential_vif": "The essential VIF leaves out what centring or another reference level would "
+    "essential_vif": "The VIF after centring leaves out what another origin or reference would "
     "change.",
     "absorbed": ABSORBED_SHARE,
     "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
@@ -54,7 +54,7 @@ def vif(
     auxiliary: str | None = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
-    """How much does overlap with the other terms widen each term's interval?
+    """How much does collinearity widen each term's interval?
 
     VIF is 1 / (1 - R²), where R² is that of the term on all the others. `gvif` equals R's
     car::vif, `vif` is gvif^(1/df), and `essential_vif` is the part that no centring or reference

@@ -1,4 +1,4 @@
-"""Variance inflation by term, as the model is written and in essence, and by predictor."""
+"""Variance inflation by term, before and after centring, and by predictor."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

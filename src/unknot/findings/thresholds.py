@@ -15,9 +15,9 @@ class Thresholds:
     alarm: float = 0.01
     """Simulated: the chance of a false alarm that each rule may spend, after Bonferroni."""
     vif: float = 5
-    """A rule of thumb: the essential VIF at which an overlap starts."""
+    """A rule of thumb: the VIF, after centring, from which terms are called collinear."""
     serious_vif: float = 10
-    """A rule of thumb: the essential VIF at which an overlap that costs a conclusion is serious."""
+    """A rule of thumb: the VIF from which collinearity that costs a conclusion is serious."""
     member_vif: float = 2
     """Simulated: the VIF on a group at which a term joins it, and the trigger for a model that is
     significant though no term is."""

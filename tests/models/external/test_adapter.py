@@ -122,8 +122,7 @@ def test_check_does_what_it_can_and_says_what_it_cannot(kind, births):
     model = fitted(kind, births)
     found = uk.check(model)
     own = kind in ("wls", "logit", "poisson", "binomial")  # "ols" has HC3: its RESET needs a refit.
-    # None of them has the raw values, in which codes for missing are looked for.
-    assert (len(found.facts["not_checked"]) == 1) == own
+    assert ("a pattern in the residuals" not in " ".join(found.facts["not_checked"])) == own
     assert "Not checked" in str(found)
     assert "collinearity" in found.facts["fine"]
     theirs = (

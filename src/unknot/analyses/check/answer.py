@@ -119,7 +119,10 @@ def _coefficients(case: Case, term: int) -> list[str]:
         coded = design.columns[column]
         is_slope = not (coded.cell or is_product)
         lines.append(f"{_step(case, coded.label, term) if is_slope else coded.label}: {figures}.")
-    return [_lead(case, design.labels[term], is_product) + ".", *lines]
+    lead = _lead(case, design.labels[term], is_product)
+    if len(lines) > 1 and np.isfinite(p_value := infer(case.model).test([term]).p_value):
+        lead += f": {p_is(p_value)} over all levels"
+    return [f"{lead}.", *lines]
 
 
 def _simple_effects(case: Case, name: str, terms: list[int]) -> list[str]:

@@ -51,7 +51,8 @@ def overview(case: Case, title: str) -> Section:
     if len(terms) < len(design.spans):
         title += f": {len(terms)} of {len(design.spans):,} terms, by VIF"
     vifs = {"vif": measured.vif}
-    if not np.allclose(measured.essential[terms], measured.vif[terms], 1e-6, equal_nan=True):
+    centred = ~np.isclose(measured.essential[terms], measured.vif[terms], 1e-6, equal_nan=True)
+    if (measured.vif[terms][centred] >= case.limits.vif).any():
         vifs["essential_vif"] = measured.essential
     if design.absorbed:
         vifs["absorbed"] = absorbed_shares(model.base)

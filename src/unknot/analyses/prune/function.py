@@ -53,13 +53,13 @@ def prune(
 ) -> Pruned:
     """Which terms must go for every VIF to be within a limit?
 
-    Drops the term with the largest essential VIF, measures again, and repeats. A factor leaves
+    Drops the term with the largest VIF after centring, measures again, and repeats. A factor leaves
     whole, and a variable takes its powers and interactions with it. The order of the columns
     does not matter. A drop changes what the other coefficients mean, so protect the exposure and
     its confounders with keep.
 
     Args:
-        max_vif: The largest essential VIF to allow.
+        max_vif: The largest VIF to allow, after any centring.
         keep: A term that must stay. What is collinear with it is dropped instead.
         prefer: A term to favour, the most wanted first. It goes only if dropping all that are
             wanted less would not bring it within the limit.

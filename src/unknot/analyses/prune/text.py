@@ -98,7 +98,7 @@ def _kept(table: Columns, rules: Rules, changed: bool) -> Table:
     note = None
     if (rules.exceeded(table["vif"]) & ~rules.exceeded(table["essential_vif"])).any():
         note = (
-            "These are essential VIFs. As the model is written they reach "
+            "These VIFs are after centring. Before it they reach "
             f"{number(np.nanmax(table['vif']))}, but that comes from the coding of powers and "
             "products, and is no reason to drop a term."
         )

@@ -54,7 +54,7 @@ def remedies(
 ) -> Analysis:
     """What would each remedy for collinear predictors do here, and which suits the goal?
 
-    Compares the model as it is with each member of a collinear group kept alone, and with
+    Compares the model as it is with keeping just one member of a collinear group, and with
     centring, combining, pruning, ridge, the lasso, principal components and partial least squares.
     All use the same rows and folds, and whatever a remedy chooses is chosen again inside each fold.
     To explain, it recommends what `check` advises. To predict, shrinkage is the default when rows

@@ -26,7 +26,7 @@ _MOST_EXPOSED = 4
 
 
 def headline_estimate(case: Case, tried: Consequence) -> Estimate | None:
-    """The exposure's; or else that of the member kept alone, the score, or what moved most."""
+    """The exposure's; or else that of the one member kept, the score, or what moved most."""
     estimates, lead = tried.estimates, tried.remedy.lead
     if case.exposure:
         return next((each for each in estimates if each.term in case.exposure), None)

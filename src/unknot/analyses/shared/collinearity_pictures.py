@@ -1,4 +1,4 @@
-"""Pictures of overlap: VIFs, and Belsley's table."""
+"""Pictures of collinearity: VIFs, and Belsley's table."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -29,7 +29,7 @@ def vif_chart(case: Case) -> dict[str, Chart]:
     differs = not np.allclose(measured.essential, vifs, 1e-6, equal_nan=True)
     notes = ["Dashed lines are rules of thumb; no line makes a model safe or unsafe."]
     if differs:
-        notes.append("A diamond is the essential VIF, which no centring or reference changes.")
+        notes.append("A diamond is the VIF after centring, which no coding changes.")
     if np.isinf(vifs).any():
         notes.append("A hatched bar is an exact dependency.")
     if measured.df.max() > 1:

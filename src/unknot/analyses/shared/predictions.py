@@ -78,7 +78,8 @@ def interval_notes(inference: Inference) -> list[str]:
 def outcome_label(model: Model) -> str:
     outcome = model.design.outcome
     assert outcome
-    return f"{outcome.title} = {outcome.event}" if outcome.event else outcome.title
+    is_named = outcome.event and outcome.event != outcome.title
+    return f"{outcome.title} = {outcome.event}" if is_named else outcome.title
 
 
 def predicted(

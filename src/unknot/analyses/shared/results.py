@@ -249,7 +249,7 @@ def _left_out(model: Model) -> str:
         for name, count in missing.most_common()
     )
     lost = _lost(model)
-    overlap = "; some rows count more than once" if missing.total() > lost else ""
+    overlap = "; a row can lack several" if missing.total() > lost else ""
     way_out = missing_as_level(model.source, missing) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
