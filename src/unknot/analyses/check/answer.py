@@ -29,6 +29,8 @@ from unknot.output.words import effects, exact_percent, listed, p_is
 _MOST_EFFECTS = 6
 _MOST_EXPOSURES = 4
 _MOST_VALUES = 4
+_AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
+"""Findings that affect no estimate but those of their own variables."""
 
 
 class Effect(NamedTuple):
@@ -205,12 +207,13 @@ def _worded(case: Case, effect: Effect, tested: bool = False) -> str:
 
 
 def _bearing(case: Case, findings: Sequence[Finding]) -> str:
-    """Whatever is more than a note can move an adjusted effect, whichever variable it is in."""
+    """Most faults that are more than a note can move an effect, whichever variable they are in."""
     names = set(case.design.variables_of(case.exposure))
     bearing: dict[str, str] = {}
     for each in findings:
         involved = each.code == "missing_rows" or not each.variables or names & {*each.variables}
-        if each.severity != "note" or (involved and each.code != "coding"):
+        spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
+        if spreads or (involved and each.code != "coding"):
             kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
             subject = kind.replace("_", " ") or CODES[each.code]
             bearing.setdefault(subject, each.severity)

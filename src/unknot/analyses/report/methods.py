@@ -172,7 +172,10 @@ def _residuals(study: Study) -> Iterator[str]:
         return
     table = found.tables.columns["tests"]
     run = zip(table["test"], table["valid"], strict=True)
-    if tests := list(dict.fromkeys(TESTS[name][1] for name, valid in run if valid)):
+    names = [name for name, valid in run if valid]
+    if not found.facts.get("order"):  # The order of a file is nothing to tell a reader of.
+        names = [name for name in names if name != "durbin_watson"]
+    if tests := list(dict.fromkeys(TESTS[name][1] for name in names)):
         yield f"Fit was examined by the {listed(tests)} test{'s' if len(tests) > 1 else ''}."
     if found.facts.get("auc") is not None:
         yield "Discrimination was measured by the area under the ROC curve, in the same sample."
