@@ -195,3 +195,19 @@ def test_simpsons_paradox_needs_only_one_significant_estimate():
         np.polyfit(iris["Sepal.Length"], iris["Sepal.Width"], 1)[0]
     )
     assert effect["adjusted_p_value"] < 0.05 < effect["crude_p_value"]
+
+
+def test_time_is_never_left_out_beside_an_exposure(random):
+    data = pd.DataFrame({"t": np.arange(60.0)})
+    data["a"] = data.t + random.normal(0, 2, 60)
+    data["y"] = data.a - data.t + random.normal(size=60)
+    found = only(uk.check(data, "y ~ a + t", exposure="a"), "overlap")
+    assert "exposure_without" not in found.evidence
+    assert found.action is None
+
+
+def test_a_conclusion_lost_below_the_usual_vif_is_a_note():
+    data = dataset("KMsurv", "pneumon")
+    formula = "hospital ~ smoke + mthage + nsibs + wmonth + sfmonth"
+    found = only(uk.check(data, formula, family="logistic", exposure="wmonth"), "overlap")
+    assert (found.severity, found.evidence["terms"]) == ("note", ["wmonth", "sfmonth"])

@@ -8,7 +8,6 @@ import numpy as np
 from unknot.collinearity.grouping import connected
 from unknot.data.variables import Array
 from unknot.findings.case import Case
-from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.findings.shifts import MOST_LEVELS, contrasts_of
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
@@ -17,6 +16,8 @@ from unknot.models.submodels import restricted
 
 _SWING = 0.2
 """With many rows, the sign of a negligible effect is significant either way."""
+_MOST_DUMMIES = 3
+"""Our choice: a larger factor that is not the exposure is there only to be adjusted for."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def effects_asked(case: Case) -> list[int]:
     return [
         term
         for term in case.crude
-        if (term in case.exposure if case.exposure else not is_fixed_effects(case, term))
+        if (term in case.exposure if case.exposure else case.dummies[term] <= _MOST_DUMMIES)
         and term not in design.hierarchy.lower
         and case.model.estimated[design.spans[term]].all()
     ]
@@ -66,6 +67,16 @@ def reversals_among(case: Case, terms: Iterable[int]) -> list[Reversal]:
     asked = effects_asked(case)
     signed = [term for term in terms if term in asked and not why_no_sign(case, term)]
     return [each for term in signed if (each := _reversal(case, term, len(asked)))]
+
+
+def looks_reversed(case: Case, term: int) -> bool:
+    """Whether a reader of the table would see a change of sign, though it makes no finding."""
+    if term not in case.crude:
+        return False
+    span, crude = case.design.spans[term], case.crude[term].coefficients
+    opposite = crude["estimate"] * case.coefficients["estimate"][span] < 0
+    significant = np.fmin(crude["p_value"], case.coefficients["p_value"][span]) < case.limits.alpha
+    return bool((opposite & (significant | (term in case.exposure))).any())
 
 
 def is_material(case: Case, reversal: Reversal) -> bool:

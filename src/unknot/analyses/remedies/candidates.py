@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from unknot.collinearity.trends import is_trend
 from unknot.findings.case import Case
 from unknot.findings.collinear_sets import CollinearSet
 from unknot.findings.rules.overlap.roles import compared, is_fixed_effects, several_exposures
@@ -126,8 +127,10 @@ def _free(case: Case, group: CollinearSet) -> list[int]:
 
 
 def _droppable(case: Case, group: CollinearSet) -> list[int]:
-    """Never fixed effects, nor the only member that is individually significant."""
+    """Never fixed effects, time beside an exposure, or the only member that is significant."""
     terms = case.droppable(group.terms)
+    if not (group.formula or case.exposure.isdisjoint(group.terms)):
+        terms = [term for term in terms if not is_trend(case.model, term)]
     if any(is_fixed_effects(case, term) for term in group.terms):  # As are a few years beside them.
         terms = [term for term in terms if case.dummies[term] < 2]
     if case.has_estimates and case.goal == "explain" and not group.formula:

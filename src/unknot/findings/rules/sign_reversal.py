@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from unknot.collinearity.grouping import connected
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -11,6 +9,7 @@ from unknot.findings.reversals import (
     Reversal,
     effects_asked,
     is_material,
+    looks_reversed,
     reversals_among,
     why_no_sign,
 )
@@ -44,7 +43,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         NotChecked(f"the sign of {listed(labels, most=3)}", reason)
         for reason, labels in passed_over.items()
     ]
-    if told or any(_looks_reversed(case, term) for term in case.crude):
+    if told or any(looks_reversed(case, term) for term in case.crude):
         unseen.append(NotChecked("sign reversal", ""))
     return [*evidence, *unseen]
 
@@ -53,14 +52,6 @@ def _is_explained(case: Case, reversal: Reversal, earlier: Earlier) -> bool:
     """Within a known relation, such as parts of a whole, no member can move by itself."""
     names = {*case.design.variables_of([reversal.term, *reversal.turned_by])}
     return any(names <= {*each.explains} for each in earlier)
-
-
-def _looks_reversed(case: Case, term: int) -> bool:
-    """Whether a reader of the table would see a change of sign, though it makes no finding."""
-    span, crude = case.design.spans[term], case.crude[term].coefficients
-    opposite = crude["estimate"] * case.coefficients["estimate"][span] < 0
-    significant = np.fmin(crude["p_value"], case.coefficients["p_value"][span]) < case.limits.alpha
-    return bool((opposite & (significant | (term in case.exposure))).any())
 
 
 def _evidence(case: Case, reversals: list[Reversal]) -> SignReversal:

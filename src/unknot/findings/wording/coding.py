@@ -9,7 +9,7 @@ from unknot.formula.powers import powers
 from unknot.formula.syntax import bare
 from unknot.formula.terms import Term
 from unknot.output.finding import Finding
-from unknot.output.words import listed, number
+from unknot.output.words import capital, listed, number
 
 
 def word_coding(case: Case, found: Coding) -> Finding:
@@ -23,15 +23,18 @@ def word_coding(case: Case, found: Coding) -> Finding:
     for members in found.dummy_sets:
         causes.append(f"{case.names(members)} are dummies with a small reference group")
         changes |= as_one_factor(design, members)
-    cause = listed(causes, most=3)
-    if not cause:
-        names = listed(found.variables, most=4)
-        cause = f"powers and interactions of {names} are correlated with their own parts"
-    headline = f"VIFs of up to {number(vifs.max())} come from coding: {cause}."
+    cause = listed(causes, most=3) or _relatives(case, found)
+    names, vif = listed((design.labels[at] for at in terms), most=4), number(vifs.max())
+    headline = f"The VIF of {names}, {vif}, comes from coding: {cause}."
+    if terms[1:]:
+        headline = f"The VIFs of {names}, up to {vif}, come from coding: {cause}."
+    ways = ["after centring"] * (len(terms) > sum(map(len, found.dummy_sets)))
+    ways += ["as one factor"] * bool(found.dummy_sets)
+    left = "it is" if len(terms) == 1 else "the largest of these is"
     advice = Advice(
         "Nothing needs fixing.",
         action(case.model, "vif", rewritten(design, changes) if changes else None),
-        f"Their essential VIFs, which no coding changes, are at most {number(max(essential))}:",
+        f"{capital(listed(ways, 'or'))}, {left} {number(max(essential))}:",
     )
     figures: dict[str, object] = {"vif": vifs, "essential_vif": essential}
     if found.stored:
@@ -41,3 +44,10 @@ def word_coding(case: Case, found: Coding) -> Finding:
     elif found.dummy_sets:
         figures["situation"] = "dummy_set"
     return finding("coding", found, headline, [], advice, figures)
+
+
+def _relatives(case: Case, found: Coding) -> str:
+    design = case.design
+    built = {*design.hierarchy.with_higher(found.essential_vifs)} & {*design.hierarchy.lower}
+    kinds = {"powers" if len(design.term_variables[at]) == 1 else "interactions" for at in built}
+    return f"{listed(sorted(kinds, reverse=True)) or 'terms'} are correlated with their own parts"

@@ -1,11 +1,13 @@
 """An exact dependency, by its cause."""
 
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.collinearity.levels import Level, factor_of, holds_as_given
+from unknot.descriptives.crosstabs import count_cells
 from unknot.findings.actions import action, recheck
 from unknot.findings.case import Case
 from unknot.findings.rewriting import as_one_factor, rewritten, with_levels_merged
@@ -151,7 +153,13 @@ def _absorbed(case: Case, found: Dependency, cause: Absorbed) -> _Words:
     if higher and case.model.base.estimable[design.columns_of(higher)].all():
         detail += f" {case.names(higher)} can still be estimated."
     suggestion = f"Keep {'the fixed effects' if fixed else case.names(factors)}."
-    if asked := [term for term in terms if term in case.protected]:
+    if not cause.on_bar and _is_factorial(case, terms, factors):
+        crossed = " * ".join(design.names[term] for term in terms)
+        suggestion = (
+            f"For their effects, write {crossed} in place of {case.names(factors)}: the fit is the "
+            f"same. Otherwise keep {case.names(factors)}."
+        )
+    elif asked := [term for term in terms if term in case.protected]:
         suggestion = (
             f"The effect of {case.names(asked)} can only come from comparing levels of "
             f"{sources[asked[0]][0]}. That takes another "
@@ -159,6 +167,16 @@ def _absorbed(case: Case, found: Dependency, cause: Absorbed) -> _Words:
             "between those levels must then be measured."
         )
     return _Words("absorbed", headline, detail, suggestion)
+
+
+def _is_factorial(case: Case, terms: list[int], by: list[int]) -> bool:
+    """Whether one factor has a level for each combination of the factors that it absorbs."""
+    design = case.design
+    factors = [factor for term in terms if (factor := factor_of(design, term))]
+    if len(by) != 1 or len(factors) < len(terms) or design.hierarchy.related & {*terms, *by}:
+        return False
+    cells = prod(len(each.levels) for each in factors)
+    return bool(cells == design.df[by[0]] + 1 and count_cells(case.model, factors).all())
 
 
 def _absorbing(case: Case, cause: Absorbed, term: int) -> tuple[str, ...]:

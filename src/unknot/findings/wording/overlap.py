@@ -134,7 +134,9 @@ def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
 def _about_exposure(case: Case, found: Overlap, choice: Choice, others: list[int]) -> str | None:
     """What the collinearity does to the conclusion about it."""
     name, alpha = case.design.labels[found.lead], case.limits.alpha
-    rest, them = ("the others", "them") if others[1:] else (case.names(others), "it")
+    rest, them = case.names(others), "them" if others[1:] else "it"
+    if others[1:] and len(others) + 1 == len(found.vifs):
+        rest = "the others"
     now, then = (each.p_value < alpha for each in choice[:2])
     if agrees(choice, alpha):
         return f"{name} is significant, with the same sign, with {rest} or without {them}."
@@ -227,7 +229,7 @@ def _contrasts_table(case: Case, found: Overlap) -> Table | None:
 
 def _kept(case: Case, found: Overlap) -> str | None:
     held = [term for term in found.vifs if term not in {*found.members, *case.exposure}]
-    return f"Every model keeps {case.names(held)}." if held else None
+    return f"Each of these fits adjusts for {case.names(held)}." if held else None
 
 
 def _exposure_table(case: Case, found: Overlap) -> Table | None:

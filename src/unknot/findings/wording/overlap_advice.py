@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from unknot.collinearity.trends import is_trend
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
+from unknot.findings.reversals import looks_reversed
 from unknot.findings.rules.overlap.choices import ExposureCost, Slope
-from unknot.findings.rules.overlap.cost import Cost
+from unknot.findings.rules.overlap.cost import Cost, is_partly_separated
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
@@ -32,16 +34,20 @@ def advise(case: Case, found: Overlap) -> Advice:
         return Advice(_exposure_unaffected(case))
     if case.design.outcome and not case.has_estimates:
         return Advice("What this costs cannot be judged until the model has sound estimates.")
+    times = [at for at in terms if at not in case.exposure and is_trend(case.model, at)]
+    keep = f"Keep {case.names(times)}, or the trend is credited to the rest. " if times else ""
     if found.exposure:
-        return _compare(case, _about_exposure(case, found.exposure))
+        return _compare(case, keep + _about_exposure(case, found.exposure))
     if several_exposures(case, terms):
         return Advice(
             "Report the exposures jointly. An estimate without the others includes their effects."
         )
-    if found.reversals and found.cost <= Cost.POWER:
-        return Advice("Report each effect as adjusted, and say what it holds fixed.")
+    if found.cost <= Cost.POWER and (
+        found.reversals or (case.has_estimates and any(looks_reversed(case, at) for at in terms))
+    ):
+        return Advice(f"{keep}Report each effect as adjusted, and say what it holds fixed.")
     if found.cost is Cost.NONE:
-        return Advice(f"No conclusion is lost to the collinearity. {_STAYS}")
+        return Advice(f"No conclusion is lost to the collinearity. {keep.strip() or _STAYS}")
     if found.cost is Cost.POWER:
         return Advice(f"The collinearity is mild, and costs some power. {_STAYS}")
     if len(found.members) < 2 and not (found.members and case.keep & {*terms}):
@@ -49,10 +55,11 @@ def advise(case: Case, found: Overlap) -> Advice:
             f"Little variation in {case.names([found.lead])} is left once the others are held "
             "fixed, so its interval is wide, but valid. Keep the model, and say so."
         )
+    one_thing = "" if times else "If they measure one thing, choose one or combine them. "
     return _compare(
         case,
-        "Keep them and report them jointly: the intervals are wide, but valid. If they measure one "
-        "thing, choose one or combine them. Dropping one changes what the others mean.",
+        f"Keep them and report them jointly: the intervals are wide, but valid. {one_thing}"
+        "Dropping one changes what the others mean.",
     )
 
 
@@ -67,6 +74,8 @@ def _compare(case: Case, suggestion: str, lead_in: str = "To compare the choices
 def _to_predict(case: Case) -> Advice:
     model, pattern = case.model, "while new data keep the same correlations"
     excess = excess_error(model) if model.has(Need.OUTCOME) else np.nan
+    if is_partly_separated(case):
+        return Advice("What this costs predictions cannot be judged until the separation is ended.")
     if calls_for_shrinkage(model):
         return _compare(
             case,
@@ -80,7 +89,7 @@ def _to_predict(case: Case) -> Advice:
     if calls_for_shrinkage(model, NEGLIGIBLE):
         suggestion = f"{overfitting_cost(case, excess)} Shrinkage can win back no more than that."
         return _compare(case, suggestion, "To see whether it helps:")
-    return _compare(case, f"This costs predictions little only with many rows, and {pattern}.")
+    return _compare(case, f"Collinearity in itself does not harm predictions, {pattern}. {_STAYS}")
 
 
 def _exposure_unaffected(case: Case) -> str:
@@ -121,8 +130,8 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
             f"confounder, keep it{kept}. If not, leave it out{dropped}."
         )
     return (
-        f"If {names} is a confounder, keep it{kept}. If it is a mediator, drop it for the total "
-        f"effect{dropped}. If it is a second measure of {name}, {copy}. {_ROLES}"
+        f"If {names} is a confounder, keep it{kept}. If {name} acts through it, drop it for the "
+        f"total effect{dropped}. If it is a second measure of {name}, {copy}. {_ROLES}"
     )
 
 

@@ -1,5 +1,6 @@
 """Crude and adjusted effects of opposite signs."""
 
+from unknot.collinearity.trends import is_trend
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.findings.reversals import Reversal
@@ -81,15 +82,16 @@ def _advice(case: Case, reversal: Reversal) -> Advice:
     name, others = case.names([reversal.term]), case.names(reversal.turned_by)
     if _is_within(case, reversal):
         return Advice(f"Keep {others}, and report the effect of {name} as one within its levels.")
-    if not (reversal.term in case.exposure and case.can_drop([*reversal.turned_by])):
+    may_go = reversal.term in case.exposure and case.can_drop([*reversal.turned_by])
+    if not may_go or any(is_trend(case.model, term) for term in reversal.turned_by):
         return Advice(
             f"Report the adjusted effect of {name}, and say that it holds {others} fixed."
         )
     return Advice(
-        f"If {others} is a confounder, report the adjusted effect of {name}. If it is a mediator, "
-        "the total effect is the one without it.",
+        f"If {others} is a confounder, report the adjusted effect of {name}. For a total effect, "
+        f"adjust for nothing that {name} itself causes.",
         action(case.model, "fit", formula_without(case.model, reversal.turned_by)),
-        "To see that fit:",
+        f"To see the fit without {others}:",
     )
 
 

@@ -35,7 +35,8 @@ def cost_of(case: Case, terms: list[int]) -> Cost:
     if len(case.design.variables_of(terms)) == 1:  # They are one curve.
         return Cost.NONE
     if case.goal == "predict":
-        cost, affected = Cost.PRECISION if calls_for_shrinkage(case.model) else Cost.NONE, terms
+        overfits = calls_for_shrinkage(case.model) and not is_partly_separated(case)
+        cost, affected = Cost.PRECISION if overfits else Cost.NONE, terms
     elif not case.has_estimates:  # If there is an outcome, a graver fault has left none.
         cost, affected = Cost.POWER if case.design.outcome else Cost.PRECISION, asked
     else:
@@ -46,6 +47,11 @@ def cost_of(case: Case, terms: list[int]) -> Cost:
         return min(cost, Cost.POWER)
     is_severe = adjusted_vif(case, affected) >= case.limits.serious_vif
     return cost if is_severe else min(cost, Cost.PRECISION)
+
+
+def is_partly_separated(case: Case) -> bool:
+    """The fit then has no finite solution, for a reason that has its own finding."""
+    return case.has_estimates and bool(case.model.separation) and not case.model.converged
 
 
 def _asked(case: Case, terms: list[int]) -> list[int]:

@@ -21,6 +21,8 @@ _UNSPLIT = 5
 """Our choice: the terms beyond which a group is split into its tight clusters."""
 _HAIR = 1.2
 """Simulated: the factor by which a VIF must pass its threshold to be more than mild."""
+_PARTNER_VIF = 2.5
+"""Allison's rule of thumb: the VIF from which one covariate may cost an exposure its conclusion."""
 
 Tied = dict[int, list[int]]
 """For a term in a relation that has a finding of its own, the other terms in that relation."""
@@ -100,6 +102,21 @@ def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Gro
     wholes = _enlarged(case, connected(links), tied)
     parts = [part for whole in wholes for part in _split(case, by_vif(whole), core, tied)]
     return [Group(by_vif(each), by_vif(each & core), tied) for each in parts]
+
+
+def exposure_pairs(case: Case, taken: set[int]) -> list[Group]:
+    """Each exposure that is not significant, with a covariate that alone inflates it somewhat."""
+    pairs = []
+    for term in sorted(case.exposure - taken):
+        if not _PARTNER_VIF <= case.inflation.worst[term] < case.limits.vif:
+            continue
+        if case.p_values[term] >= case.limits.alpha and term in _inflated(case, _PARTNER_VIF, {}):
+            pairs += [
+                Group([term, other], [term], {})
+                for other in case.explainers(term)[:1]
+                if case.attribution.on_group([other])[0][term] >= _PARTNER_VIF
+            ]
+    return pairs
 
 
 def _tied(case: Case, explained: Iterable[Iterable[str]]) -> Tied:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from unknot.collinearity.trends import is_trend
 from unknot.findings.case import Case
 
 _FIXED_EFFECTS = 8
@@ -13,7 +14,8 @@ def compared(case: Case, terms: Sequence[int]) -> list[int]:
 
     Of a group with several exposures, those are the exposures, and its other members are their
     covariates. Otherwise they are the members that are neither protected nor fixed effects.
-    Beside a number, any factor of several columns may be a set of fixed effects.
+    Beside a number, any factor of several columns may be a set of fixed effects. Time stays
+    beside an exposure, which would otherwise be credited with the trend.
     """
     design = case.design
     if several_exposures(case, terms):
@@ -23,6 +25,8 @@ def compared(case: Case, terms: Sequence[int]) -> list[int]:
         held = {*case.protected, *(term for term in terms if is_fixed_effects(case, term))}
         if not case.dummies[list(terms)].all():
             held |= {term for term in terms if case.dummies[term] > 1}
+        if not case.exposure.isdisjoint(terms):
+            held |= {term for term in terms if is_trend(case.model, term)}
     return [term for term in terms if held.isdisjoint(design.hierarchy.with_higher([term]))]
 
 

@@ -19,8 +19,8 @@ from unknot.findings.rules.overlap.choices import (
     exposure_cost,
     slope,
 )
-from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of
-from unknot.findings.rules.overlap.groups import Group, find_groups
+from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of, is_lost
+from unknot.findings.rules.overlap.groups import Group, exposure_pairs, find_groups
 from unknot.findings.rules.overlap.roles import compared, is_fixed_effects
 from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
@@ -31,6 +31,8 @@ _REFITTED_GROUPS = 5
 """Each refit of an iterative model costs several passes, so later groups get Wald tests only."""
 _DETAILED = 8
 _DROPPED_SINGLY = 4
+_HARDLY_WIDER = 1.2
+"""Our choice: the ratio of an exposure's intervals below which its covariates cost it nothing."""
 
 
 class JointTest(NamedTuple):
@@ -72,22 +74,40 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     groups = find_groups(case, (each.explains for each in earlier if each.explains))
     found = _ranked(case, [_described(case, group) for group in groups])
     if case.has_estimates:
+        found += _lost_to_partners(case, groups, earlier)
         refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
         found = _ranked(
             case, [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
         )
-    found = _gathered(case, [each for each in found if not _is_by_design(case, each)])
+    found = _gathered(case, [each for each in found if _is_news(case, each)])
     if found:
         return [replace(found[0], is_first=True), *found[1:]]
     is_inflated = groups or (case.inflation.worst >= case.limits.vif).any()
     return [NotChecked("collinearity", "")] if is_inflated else []
 
 
-def _is_by_design(case: Case, found: Overlap) -> bool:
-    """Fixed effects are there to take up variation, so that is news only if it has a cost."""
-    chief = [found.lead, *found.explainers[found.lead][:1]]
-    is_harmless = found.severity == "note" and case.goal == "explain"
-    return is_harmless and any(is_fixed_effects(case, term) for term in chief)
+def _lost_to_partners(case: Case, groups: list[Group], earlier: Earlier) -> list[Overlap]:
+    """Below the usual VIF, only an exposure's lost conclusion is worth a note."""
+    taken = {term for group in groups for term in group.terms}
+    taken.update(case.design.terms_with([name for each in earlier for name in each.explains]))
+    pairs = (_described(case, each) for each in exposure_pairs(case, taken))
+    return [each for each in pairs if _loses_conclusion(case, each)]
+
+
+def _loses_conclusion(case: Case, found: Overlap) -> bool:
+    choice = found.exposure and found.exposure.choice
+    return bool(choice and is_lost(choice, case.limits.alpha))
+
+
+def _is_news(case: Case, found: Overlap) -> bool:
+    """Not if it is harmless and due to fixed effects, or leaves an exposure as precise."""
+    if found.severity != "note" or case.goal != "explain":
+        return True
+    if any(is_fixed_effects(case, at) for at in [found.lead, *found.explainers[found.lead][:1]]):
+        return False
+    is_as_precise = found.exposure and found.exposure.ci_ratio < _HARDLY_WIDER
+    is_inflated = found.vifs[found.lead] >= case.limits.vif
+    return not is_as_precise or is_inflated or _loses_conclusion(case, found)
 
 
 def _gathered(case: Case, found: list[Overlap]) -> list[Overlap]:
@@ -142,7 +162,8 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
     choices = each_choice(case, found.members, detailed) if refit else {}
     cost = confirmed(case, found.cost, list(found.vifs), choices)
     reversals = _reversals(case, list(found.vifs))
-    is_turned = any(is_material(case, each) for each in reversals)
+    is_clear = not case.exposure and (case.p_values[list(found.vifs)] < case.limits.alpha).all()
+    is_turned = not is_clear and any(is_material(case, each) for each in reversals)
     return replace(
         found,
         cost=cost,
@@ -173,9 +194,11 @@ def _joint_test(case: Case, members: list[int], refit: bool) -> JointTest | None
 
 
 def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str, Any] | None:
-    """Only of numbers that can each rise while every other term stays as it is."""
+    """Only of numbers that can each rise while all else stays, and with no fixed effects."""
     design = case.design
     if len(members) < 2 or (case.exposure.isdisjoint(members) and case.exposure & set(terms)):
+        return None
+    if (case.dummies[terms] > 1).any():
         return None
     for term in members:
         column = design.columns[design.firsts[term]]
