@@ -15,6 +15,7 @@ from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predict
 
 _LEAST_R = 0.8
 _FEWEST_PERIODS = 8
+_CALENDAR = re.compile(r"trend|year|date", re.I)
 _COUNTER = re.compile(r"t|time|trend|period|year|yr|quarter|month|week|day", re.I)
 
 
@@ -28,11 +29,8 @@ class Trend(NamedTuple):
 def common_trend(model: Model, terms: list[int]) -> Trend | None:
     """Of the first term and most of the others. Only a column of the data can stand for time."""
     design = model.design
-    if design.absorbed or not model.has(Need.ROWS):
+    if not (times := _times(model)) or terms[0] not in (parts := numeric_terms(model, terms)):
         return None
-    if terms[0] not in (parts := numeric_terms(model, terms)):
-        return None
-    times = model.remember("time columns", lambda: _time_columns(model))
     for time in times:
         values = gather(model, [Name(time), *parts.values()], most=600)[1]
         with np.errstate(all="ignore"):
@@ -45,9 +43,23 @@ def common_trend(model: Model, terms: list[int]) -> Trend | None:
     return None
 
 
+def is_trend(model: Model, term: int) -> bool:
+    """Whether a term is made of time alone. Some names say so, in any order of the rows."""
+    names = model.design.term_variables[term]
+    return all(_CALENDAR.fullmatch(name) or name in _times(model) for name in names)
+
+
+def _times(model: Model) -> list[str]:
+    if model.design.absorbed or not model.has(Need.ROWS):
+        return []
+    return model.remember("time columns", lambda: _time_columns(model))
+
+
 def _time_columns(model: Model) -> list[str]:
     unused = numeric_among(model, other_columns(model)[0][:MOST_VARIABLES])
     names = [*numeric_predictors(model)[:MOST_VARIABLES], *unused]
+    if not names:
+        return []
     values = gather(model, list(map(Name, names)), most=600)[1]
     return [name for name, each in zip(names, values.T, strict=True) if _is_time(model, name, each)]
 
