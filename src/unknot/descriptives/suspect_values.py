@@ -100,7 +100,7 @@ def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[
             coded = _codes(values, counts, recurring)
         if coded.any():
             yield coded, CODE
-        if values[0] <= 0 and _is_far_above_zero(values, counts * ~coded):
+        if values[0] <= 0 and _is_far_above_zero(values, counts * ~coded) and not _are_logs(values):
             signs = ((values == 0, ZERO), ((values < 0) & ~coded, NEGATIVE))
             yield from ((which, reason) for which, reason in signs if which.any())
 
@@ -205,6 +205,12 @@ def _is_far_above_zero(values: Array, counts: Array) -> bool:
         return False  # A long tail may cross zero.
     remote = least >= median / 4 and low >= median * 0.4 and q3 - q1 <= median * 0.4
     return bool(remote and passed[-1] >= 30)
+
+
+def _are_logs(values: Array) -> bool:
+    """Of whole numbers, so that a zero stands for 1."""
+    amounts = np.exp(values[:_MANY].clip(max=20), dtype=float)
+    return bool(values[0] == 0 and np.abs(amounts - amounts.round()).max() < 0.02)
 
 
 def _strays(values: Array, counts: Array, pair: tuple[int, int]) -> Array:

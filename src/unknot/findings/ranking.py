@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from unknot.collinearity.vif import inflation
 from unknot.findings.case import Case
 from unknot.findings.catalogue import (
     ASSUMPTION,
@@ -159,6 +160,7 @@ def _after_error(
     after = _apply(asked_of(case, error.refit), rules, known, follow=True)
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
+    gone = [each for each in gone if _falls_far(each, case, error.refit)]
     aside = symptoms.set_aside(case.model, error.refit, error.rows)
     found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, aside))]
     found += [
@@ -213,7 +215,18 @@ def _caused_by(
     if not rest:
         return []
     left = _apply(asked_of(case, rest), rules, known).findings
-    return [each for each in suspects if not _is_among(each, left)]
+    return [each for each in suspects if not _is_among(each, left) and _falls_far(each, case, rest)]
+
+
+def _falls_far(symptom: Finding, case: Case, rest: Model) -> bool:
+    """Collinearity has not disappeared if its VIFs have only slipped under the threshold."""
+    if symptom.code != "overlap":
+        return True
+    before, after = (
+        inflation(each.geometry).worst[each.design.terms_with(symptom.variables)].max(initial=1)
+        for each in (case.model, rest)
+    )
+    return bool(after <= before / case.limits.vif_change)
 
 
 def _silent_in_both(before: _Outcome, after: _Outcome) -> list[str]:

@@ -21,10 +21,12 @@ from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
 from unknot.findings.rules.overlap.groups import overlapping
 from unknot.findings.rules.rival_causes import (
     are_much_of_a_level,
+    are_ordinary,
     cures,
     gain_without,
     logs_matter,
     spread_ratio,
+    suit_logs_without,
 )
 from unknot.findings.rules.suspect_values import SuspectValues
 from unknot.findings.shifts import Shift, other_than, shifts, touches_exposure, watched, within
@@ -47,6 +49,10 @@ _GROSS = 5
 """The same, at which it is taken not to belong."""
 _SHIFT = 2
 """Standard errors by which rows must move an estimate, unless they are clear outliers."""
+_FAR = 2.5
+"""The same, in the model's own, for a single row that need not disagree with the others."""
+_HEAVY = 0.5
+"""A leverage under the fit's weights."""
 _EXTREME = 4
 """A Cook's distance."""
 _DOMINANT = 1 / 3
@@ -72,7 +78,9 @@ class InfluentialRows(Evidence):
     is_error: bool = False
     """Whether the row is so plainly wrong that the rest is judged without it."""
     logged: Model | None = None
-    """A fit on the log scale, in which the rows do no harm."""
+    """A fit on the log scale, which the other rows call for too."""
+    rival: tuple[int, float] | None = None
+    """Another row, with its Cook's distance, if that is large and the largest."""
 
 
 class _Candidate(NamedTuple):
@@ -101,13 +109,19 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     for found in chain(*searches):
         if isinstance(found, InfluentialRows):
             refit = within(asked, other_than(found.rows)) if found.is_error else None
-            return [replace(found, refit=refit)]
+            return [replace(found, refit=refit, rival=_rival(kept, found) if judged else None)]
         unsaid = [found]
     if not judged and asked.has(Need.OUTCOME):
         unsaid = [
             NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
         ]
     return unsaid
+
+
+def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:
+    at = kept.cooks_distance.argmax()
+    row, distance = int(kept.rows[at]), float(kept.cooks_distance[at])
+    return None if distance < 1 or row in found.rows or found.is_error else (row, distance)
 
 
 def _examined(case: Case) -> Model:
@@ -174,7 +188,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         if not wanted:  # They matter only if they show that the exposure is on the wrong scale.
             found = replace(found, severity="caution")
             scaled = _unless_misspecified(case, found, rest) if logs_matter(case) else found
-            yield _UNSAID if scaled is found else scaled
+            yield scaled if isinstance(scaled, InfluentialRows) and scaled.logged else _UNSAID
             continue
         yield _unless_misspecified(case, found, rest)
         return
@@ -201,19 +215,26 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     contrasts, weights = watched(case)
     exposed = [bool(case.exposure) and _is_asked(case, each.term) for each in contrasts]
     partial = (kept.loadings(weights[np.flatnonzero(exposed)]) ** 2).max(axis=1, initial=0)
-    partial, cooks = partial * kept.remote * free, kept.cooks_distance * kept.remote * free
+    # A large count weighs on the fit even if its predictors are ordinary.
+    heavy = (kept.hat.diagonal() / kept.excess >= _HEAVY) & (not case.model.family.two_valued)
+    partial, cooks = partial * kept.remote * free, kept.cooks_distance * free
+    cooks *= kept.remote | heavy
     for at in dict.fromkeys([cooks.argmax(), partial.argmax()]):
         if cooks[at] < (1 if case.exposure else _EXTREME) and partial[at] < _DOMINANT:
             continue
         rows, rest = _refit(case, kept, np.array([at]))
         if not rest:
             continue
-        extreme = cooks[at] >= _EXTREME
+        extreme, alpha = cooks[at] >= _EXTREME, case.limits.alpha
         moved = [
             each
             for each in shifts(case, rest)
             if _is_asked(case, each.contrast.term)
-            and (each.is_lost(case.limits.alpha) or (extreme and each.size >= each.widening * 2))
+            and (
+                (kept.remote[at] and each.is_lost(alpha))
+                or (extreme and each.size >= each.widening * 2)
+                or (cooks[at] >= 1 and each.matters(alpha, max(_FAR * each.widening, 1.5)))
+            )
         ]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
             yield from [_UNSAID] if extreme else []
@@ -280,20 +301,29 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
 
 
 def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
-    """Rows are not to blame if they are only where a curve or the wrong scale shows most."""
-    if found.is_error:
-        # One wild value makes logarithms look good, so the other rows must call for them too.
-        others = None if swapped(found.odd) else within(case.model, other_than(found.rows))
-        if not (others and on_log_scale(others)):
-            return found
+    """Rows are not to blame if they are only where a curve or the wrong scale shows most.
+
+    They are named all the same if a conclusion rests on them.
+    """
     form, logged = assumption.advised_form(case), on_log_scale(case.model)
-    if logged and cures(case, logged, found.rows, rest):
-        if form and str(form.model.design.formula) == str(logged.design.formula):
+    # A few wild values make logarithms look good, so the other rows must call for them too.
+    if logged and (swapped(found.odd) or not suit_logs_without(case.model, found.rows)):
+        form, logged = None if form and form.is_rescaling else form, None
+    if found.is_error and not logged:
+        return found
+    severity = "note" if found.severity == "note" else "caution"
+    excused = replace(found, is_error=False, severity=severity)
+    decisive = any(each.changes_conclusion for each in found.moved)
+    if form and cures(case, form.model, found.rows, rest):
+        persists = assumption.persists(case, rest)
+        ordinary = are_ordinary(case, form.model, found.rows)
+        if ordinary and not decisive and (persists or form.is_rescaling):
             return _UNSAID
-        severity = "note" if found.severity == "note" else "caution"
-        return replace(found, logged=logged, is_error=False, severity=severity)
-    if form and cures(case, form.model, found.rows, rest) and assumption.persists(case, rest):
-        return _UNSAID
+        if persists:  # The pattern has a finding of its own.
+            return replace(excused, outlying=False)
+    only_widens = found.effect == "widen" and not found.is_error
+    if logged and (only_widens or cures(case, logged, found.rows, rest)):
+        return replace(excused, logged=logged)
     return _UNSAID if are_much_of_a_level(case, rest) else found
 
 

@@ -8,6 +8,7 @@ from unknot.diagnostics.scale import on_log_scale
 from unknot.diagnostics.specification import specification_tests
 from unknot.engine.triangular import squares
 from unknot.findings.case import Case
+from unknot.findings.shifts import other_than, within
 from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test
 from unknot.inference.kinds import infer
@@ -56,12 +57,23 @@ def logs_matter(case: Case) -> bool:
     return bool(((before < case.limits.alpha) != (after < case.limits.alpha)).any())
 
 
+def suit_logs_without(model: Model, rows: list[int]) -> bool:
+    others = within(model, other_than(rows))
+    return bool(others and on_log_scale(others))
+
+
+def are_ordinary(case: Case, other: Model, rows: list[int]) -> bool:
+    """Whether rows are in line with the others in another form of the model."""
+    if not (without := leaving_out(other, rows)):
+        return False
+    test = chi_squared_test(gain_without(other, without), len(rows), model_based(without).df)
+    return bool(test.p_value >= case.limits.alarm / case.model.n)
+
+
 def cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
     """Whether no row dominates another form of the model, and these are far less out of line."""
     if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
         return False
-    gain = gain_without(other, without)
-    test = chi_squared_test(gain, len(rows), model_based(without).df)
     dominated = extremes(case.model).cooks_distance.max() >= 1
-    tamed = dominated and gain < gain_without(case.model, rest) / 4
-    return bool(tamed or test.p_value >= case.limits.alarm / case.model.n)
+    tamed = dominated and gain_without(other, without) < gain_without(case.model, rest) / 4
+    return bool(tamed) or are_ordinary(case, other, rows)

@@ -34,6 +34,8 @@ _ALL_BUT_TIES = 0.9
 """A share of the rows."""
 _NO_GAP = 0.02
 """The share of a number's range that may lie between the two outcomes, if they are a cut of it."""
+_DECISIVE = 100
+"""An odds ratio."""
 _LARGE_EFFECT = 2
 """On the link scale, over two standard deviations. Below it the two tests cannot differ much."""
 
@@ -48,8 +50,8 @@ class Separated(Evidence):
     """The columns that have no finite estimate."""
     is_copy: bool
     """Whether one term has one value in the rows with the event, and another in the rest."""
-    cut: float | None
-    """The value at which one number divides the outcomes, with no gap between them."""
+    cut: tuple[float, float] | None
+    """The close values between which one number divides the outcomes."""
     penalized: bool
 
 
@@ -66,7 +68,13 @@ class NearlySeparated(Evidence):
     """By the likelihood ratio, for the terms in which Wald's test finds nothing."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Separated | NearCopy | NearlySeparated]:
+@dataclass(frozen=True)
+class Decisive(Evidence):
+    term: int
+    """It has two values, and one of them all but fixes the outcome."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     separated = _separated(case)
     if separated and (separated.is_copy or separated.cut is not None):
         refit = None if separated.penalized else _without(case, *separated.terms)
@@ -74,7 +82,8 @@ def find(case: Case, earlier: Earlier) -> list[Separated | NearCopy | NearlySepa
     copy = _near_copy(case)
     if copy and (not separated or [*separated.terms] == [copy.term]):
         return [copy]
-    return [each for each in (copy, separated or _nearly_separated(case)) if each]
+    found = [each for each in (copy, separated or _nearly_separated(case)) if each]
+    return [*(found or _decisive(case))]
 
 
 def _separated(case: Case) -> Separated | None:
@@ -160,16 +169,33 @@ def _nearly_separated(case: Case) -> NearlySeparated | None:
     return NearlySeparated(tests, severity=case.severity(tests, severity), variables=variables)
 
 
+def _decisive(case: Case) -> list[Decisive]:
+    """An exposure may be as strong as it likes, but a covariate like this is seldom a cause."""
+    model, design = case.model, case.design
+    if not (model.family.two_valued and model.converged and case.has_estimates):
+        return []
+    sizes = np.abs(model.fit.estimates[design.firsts])
+    for term in np.flatnonzero(sizes >= np.log(_DECISIVE)).tolist():
+        at, root = design.firsts[term], model.base.root
+        is_dummy = np.isclose(root[:, 0] @ root[:, at], root[:, at] @ root[:, at])
+        if not (is_dummy and case.is_slope(term) and case.can_drop([term])):
+            continue
+        if sizes[term] - 2 * case.coefficients["std_error"][at] >= np.log(_DECISIVE / 2):
+            severity = "caution" if case.exposure else "note"
+            return [Decisive(term, severity=severity, variables=design.variables_of([term]))]
+    return []
+
+
 def _has_two_values(pures: list[Pure]) -> bool:
     return len(pures) == 2 and all(len(np.unique(each.values, axis=0)) == 1 for each in pures)
 
 
-def _cut(sides: list[Pure], tied: bool) -> float | None:
+def _cut(sides: list[Pure], tied: bool) -> tuple[float, float] | None:
     if len(sides) < 2 or _has_two_values(sides):
         return None
     least, below, above, most = np.sort(np.concatenate([each.values for each in sides]))
     touching = tied or above - below <= _NO_GAP * (most - least)
-    return float(below + above) / 2 if touching else None
+    return (float(below), float(above)) if touching else None
 
 
 def _pure_values(model: Model, found: Separation, term: int, by_itself: bool) -> list[Pure]:

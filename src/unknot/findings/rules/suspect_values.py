@@ -10,7 +10,7 @@ from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, Variable
 from unknot.descriptives.spellings import has_alike
 from unknot.descriptives.summaries import VariableSummary, summarise_variables
-from unknot.descriptives.suspect_values import CODE, NEGATIVE, faults, recurring_codes
+from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO, faults, recurring_codes
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -24,6 +24,7 @@ from unknot.models.rows import reweighted, rows_for, usable
 _SAMPLE = 2_000
 _MOST_LISTED = 1000
 _FEW = 0.025
+_HANDFUL = 5
 _WIDER = 1.15
 """How many times a sample's SD that of all the rows must be, to suggest values that it missed."""
 
@@ -46,6 +47,8 @@ class SuspectValues(Evidence):
     """Of the rows that have any."""
     moved: list[Shift]
     condition: str
+    selects: bool
+    """Whether the condition drops rows for an outcome that may be correct."""
 
 
 def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
@@ -69,17 +72,22 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
     if not (asked or has_code):  # They may be right, and they change no estimate that matters.
         named = {each.variable for each in found}
         aside = not touches_exposure(case, case.design.terms_with(named))
-        severity = "note" if aside or count < _FEW * model.n else severity
+        severity = "note" if aside or count < max(_FEW * model.n, _HANDFUL) else severity
+    outcome = names_in(*filter(None, [model.design.formula.outcome]))
+    selects = any(each.variable in outcome and each.reason == ZERO for each in found)
+    selects &= not has_code
     return [
         SuspectValues(
             found,
             count,
             moved,
             condition,
+            selects,
             severity=severity,
             variables=list(dict.fromkeys(each.variable for each in found)),
             rows=rows,
-            refit=None if severity == "note" else within(model, condition),
+            refit=None if severity == "note" or selects else within(model, condition),
+            outlying=selects and severity != "note" and count == len(rows),
         )
     ]
 

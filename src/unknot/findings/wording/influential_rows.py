@@ -56,11 +56,15 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     if pair := swapped(found.odd):
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
-    if found.logged:
-        headline = f"The data suit the log scale. On this one, {headline[0].lower()}{headline[1:]}"
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.moved and case.overdispersed:
         details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
+    if found.rival:
+        row, distance = found.rival
+        details.append(
+            f"Row {row} is influential too: its Cook's distance, {number(distance, 2)}, is the "
+            "largest."
+        )
     return finding(
         "influential_rows", found, headline, details, _advice(case, found, them), figures
     )
@@ -88,14 +92,15 @@ def _oddity(case: Case, found: InfluentialRows) -> str | None:
         return "The fit passes through it exactly (leverage 1), so its residual gives no warning."
     if found.errors is not None:
         sizes = np.abs(found.errors)
+        subject = f"In {'this row' if one else 'these rows'}, {case.outcome}"
         if sizes.min() > 1000:
-            return f"{case.outcome} is far from what the other rows predict."
+            return f"{subject} is far from what the other rows predict."
         span = " to ".join(dict.fromkeys(number(each, 2) for each in (sizes.min(), sizes.max())))
-        return f"{case.outcome} is {span} standard errors from what the other rows predict."
+        return f"{subject} is {span} standard errors from what the other rows predict."
     usual = case.model.base.working.rank / case.model.n
-    if hat.max() < max(2 * usual, 0.1):
-        return None
     cooks = found.cooks_distance or 0
+    if hat.max() < max(2 * usual, 0.1):
+        return f"Its Cook's distance is {number(cooks, 2)}." if cooks >= 1 else None
     leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
     return (
         f"{'Its' if one else 'Their'} {leverage} is {'' if one else 'up to '}"
@@ -111,8 +116,11 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
     )
     if found.logged:
         form = Form("log-log", found.logged)
-        said = "With logarithms the model fits better, and no row dominates it"
-        return Advice(said, try_form(case, form))
+        said = (
+            f"Check {them} against the records. With {them} or without, the model fits better on "
+            "the log scale."
+        )
+        return Advice(said, try_form(case, form), "To check that model:")
     if found.is_error:
         suggestion = "Check the row against the records, and correct it."
     if not case.model.has(Need.OUTCOME):

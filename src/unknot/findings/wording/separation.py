@@ -5,19 +5,23 @@ from dataclasses import replace
 from unknot.diagnostics.separation import Pure
 from unknot.findings.actions import action, firth_fit, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.separation import NearCopy, NearlySeparated, Separated
+from unknot.findings.rules.separation import Decisive, NearCopy, NearlySeparated, Separated
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import counted, listed, plain, share
+from unknot.output.words import counted, listed, number, p_is, plain, share
 
 _PENALIZED = (
     "Firth's estimates are finite all the same. Trust their direction more than their size."
 )
 
 
-def word_separation(case: Case, found: Separated | NearCopy | NearlySeparated) -> Finding:
+def word_separation(
+    case: Case, found: Separated | NearCopy | NearlySeparated | Decisive
+) -> Finding:
+    if isinstance(found, Decisive):
+        return _decisive(case, found)
     if isinstance(found, NearCopy):
         return _near_copy(case, found)
     if isinstance(found, NearlySeparated):
@@ -38,6 +42,30 @@ def _near_copy(case: Case, found: NearCopy) -> Finding:
         "To leave it out:",
     )
     figures = {"kind": "near_copy", "correlation": found.correlation, "copy_of_outcome": False}
+    return finding("separation", found, headline, details, advice, figures)
+
+
+def _decisive(case: Case, found: Decisive) -> Finding:
+    name, design = case.names([found.term]), case.design
+    ratio = case.effect(case.coefficients["estimate"][design.firsts[found.term]])
+    headline = f"{name} nearly separates the outcome: its {case.effect_name} is {number(ratio)}."
+    details = []
+    for term in filter(case.is_slope, sorted(case.exposure)):
+        at, without = design.firsts[term], case.refitted([found.term])
+        before, after = (
+            f"{number(case.effect(each['estimate'][at]))} ({p_is(each['p_value'][at])})"
+            for each in (case.coefficients, without)
+        )
+        details.append(
+            f"That of {design.columns[at].label} is {before} with it, and {after} without."
+        )
+    advice = Advice(
+        f"If {name} is a consequence of {case.outcome}, or is known only after it, this is target "
+        "leakage.",
+        recheck_without(case, [found.term]),
+        "To leave it out:",
+    )
+    figures = {"kind": "decisive", "estimate": ratio}
     return finding("separation", found, headline, details, advice, figures)
 
 
@@ -72,6 +100,8 @@ def _separated(case: Case, found: Separated) -> Finding:
     if not found.complete:
         columns = [at for at in found.infinite if at] or found.infinite
         kind, lost = "quasi-complete", listed(case.design.columns[at].label for at in columns)
+        if _is_reference(case, found):
+            lost = f"any comparison with the reference level of {case.names(terms)}"
         lost += "; the other estimates hold"
     predict = "together predict" if len(terms) > 1 else "predicts"
     subject = case.names(terms)
@@ -83,6 +113,8 @@ def _separated(case: Case, found: Separated) -> Finding:
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}.",
     ]
     suggestion = "Merge that level with another, if that makes sense."
+    if _is_reference(case, found):
+        suggestion = "Choose another reference level, or merge this one with another."
     if not (2 * found.rows_fitted < case.model.n and all(map(case.factors_of, terms))):
         suggestion = (
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
@@ -95,10 +127,11 @@ def _separated(case: Case, found: Separated) -> Finding:
     )
     if found.is_copy:
         headline, advice = about_copy(case, terms[0])
-    elif found.refit:
+    elif found.refit and found.cut:
+        below, above = map(plain, found.cut)
+        headline = f"{case.outcome} seems to be {subject} cut between {below} and {above}."
         advice = Advice(
-            f"{case.outcome} seems to be {subject} cut at about {plain(found.cut or 0, 3)}. If so, "
-            "this is target leakage.",
+            f"If {case.outcome} was derived from {subject}, this is target leakage.",
             recheck_without(case, terms),
             f"To leave {subject} out:",
         )
@@ -107,6 +140,14 @@ def _separated(case: Case, found: Separated) -> Finding:
     figures = {"kind": kind, "rows_fitted": found.rows_fitted, "copy_of_outcome": found.is_copy}
     worded = finding("separation", found, headline, details, advice, figures)
     return replace(worded, recommended=found.refit.design.formula.text) if found.refit else worded
+
+
+def _is_reference(case: Case, found: Separated) -> bool:
+    """Whether one level is at fault, and takes the others' estimates with it as their reference."""
+    term, *others = found.terms
+    if others or len(case.factors_of(term)) != 1 or case.design.df[term] < 2:
+        return False
+    return [each.values.tolist() for each in found.terms[term]] == [[[0]]]
 
 
 def _in_words(case: Case, term: int, pure: Pure) -> str:
@@ -119,5 +160,5 @@ def _in_words(case: Case, term: int, pure: Pure) -> str:
         ends = dict.fromkeys(map(plain, (pure.values.min(), pure.values.max())))
         where = f"{case.design.labels[term]} is {' to '.join(ends)}"
     named_outcome = outcome and outcome.factor and outcome.factor.names[pure.outcome]
-    rows = "the one row" if pure.rows == 1 else f"all {pure.rows:,} rows"
+    rows = {1: "the one row", 2: "both rows"}.get(pure.rows, f"all {pure.rows:,} rows")
     return f"In {rows} where {where}, {case.outcome} is {named_outcome or plain(pure.outcome)}."

@@ -46,6 +46,13 @@ def word_suspect_values(case: Case, found: SuspectValues) -> Finding:
     options = question(case, case.design.formula) | {"subset": figures["subset"]}
     lead_in = f"To set {'those rows' if found.count > 1 else 'that row'} aside:"
     advice = Advice(suggestion, action(case.model, "check", options=options), lead_in)
+    if found.selects:
+        warning = "Otherwise keep it: to drop rows for their outcome biases the estimates."
+        advice = Advice(
+            f"If zero is impossible for {case.outcome}, make it missing. {warning}",
+            action(case.model, "residuals"),
+            "To see how far each row is from the fit:",
+        )
     evidence = figures | shift_figures(case, found.moved)
     return finding("suspect_values", found, _headline(faults), details, advice, evidence)
 
@@ -62,7 +69,8 @@ def _headline(faults: list[Fault]) -> str:
         kinds = (
             text for key, text in ((ZERO, "zeros"), (NEGATIVE, "negative values")) if key in reasons
         )
-        return f"In {names}, {listed(kinds)} may be impossible."
+        lone = reasons == {ZERO} and sum(each.n for each in faults) == 1
+        return f"In {names}, {'a zero' if lone else listed(kinds)} may be impossible."
     if len(faults) == 1:
         spelt = listed(f'"{each}"' for each in first.values)
         return f'In {names}, {spelt} may be "{first.reason.removeprefix(ALIKE)}" mistyped.'
