@@ -172,6 +172,11 @@ def _skewness(case: Case, measured: Specification) -> list[Pattern]:
     shift = shift_under(case, logged, case.exposure or range(len(case.design.spans)))
     if not (shift and shift.changes_conclusion):
         return []
+    kept = extremes(case.model)
+    highest = kept.rows[np.argsort(-kept.pearson)[: np.clip(case.model.n // 40, 1, 3)]].tolist()
+    rest = _without(case.model, highest)
+    if rest and specification_tests(rest).skewness < _SKEWED / 2:  # A few rows are not a tail.
+        return []
     return [Skewness(measured.skewness, form=logged, shift=shift, severity="caution")]
 
 
