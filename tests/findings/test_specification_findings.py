@@ -47,6 +47,7 @@ def test_an_interaction_of_the_exposure_is_found_or_listed_as_not_checked():
     expected = smf.ols("Gas ~ Insul * Temp", data).fit().pvalues.iloc[-1]
     assert found.evidence["kind"] == "interaction"
     assert found.evidence["p_value"] == pytest.approx(expected)
+    assert found.recommended is None
     skipped = uk.check(data, "Gas ~ Insul + Temp").facts["not_checked"]
     assert any(each.startswith("interactions") for each in skipped)
 
@@ -130,3 +131,21 @@ def test_a_skewed_outcome_that_hides_the_effect_gets_logs_and_keeps_its_rows():
     assert (found.severity, found.evidence["remedy"]) == ("caution", "log-log")
     assert found.evidence["estimate_refit"] == pytest.approx(peer.params["np.log(income)"])
     assert not found.action.options.get("subset")
+
+
+def test_overdispersion_that_a_curve_explains_is_its_symptom():
+    data, formula = dataset("boot", "downs.bc"), "r ~ age + offset(log(m))"
+    checked = uk.check(data, formula, family="poisson")
+    (found,) = of_kind(checked, "curvature")
+    curved = smf.glm(
+        "r ~ age + I(age**2)", data, offset=np.log(data.m), family=sm.families.Poisson()
+    )
+    assert found.evidence["dispersion_refit"] == pytest.approx(curved.fit(scale="X2").scale)
+    assert not of_kind(checked, "overdispersion")
+    assert of_kind(uk.fit(data, formula, family="poisson"), "overdispersion")
+
+
+def test_blocks_do_not_count_towards_too_few_rows():
+    data = simulated(40, unit=np.arange(40) // 2, y=lambda d: d.x + d.noise)
+    assert not of_kind(uk.check(data, "y ~ x + factor(unit)"), "too_few_rows")
+    assert of_kind(uk.check(data, "y ~ x + factor(unit)", goal="predict"), "too_few_rows")

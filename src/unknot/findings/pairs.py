@@ -28,7 +28,9 @@ def untested(case: Case) -> list[NotChecked]:
     mains = _main_effects(case)
     if not case.exposure:
         lacking = any(_lacking(case, [term], mains) for term in mains)
-        return [NotChecked("interactions", "as no exposure is named")] if lacking else []
+        has_some = any(len(each) > 1 for each in case.design.term_variables)
+        subject = "other interactions" if has_some else "interactions"
+        return [NotChecked(subject, "as no exposure is named")] if lacking else []
     if len(_lacking(case, case.exposure, mains)) == len(with_exposure(case)):
         return []
     reason = case.model.why_not(Need.FORMULA) or "they would need too many coefficients"

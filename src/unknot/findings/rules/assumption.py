@@ -29,6 +29,7 @@ from unknot.findings.forms import (
     with_interaction,
 )
 from unknot.findings.rule import Condition, why_not
+from unknot.findings.rules import overdispersion
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.shifts import Shift, shifts, touches_exposure
 from unknot.inference.kinds import infer
@@ -41,7 +42,9 @@ from unknot.output.finding import SEVERITIES
 _CLEARLY = 1.5
 """How many times its threshold a partial R² must be, to be more than a note."""
 _GROSSLY = 5
-"""The same, if the exposure's estimate does not move."""
+"""The same for a model's only predictor, on less evidence. An interaction needs the reciprocal."""
+_CLOSE_FIT = 0.999
+"""The R² from which what is left is worth no finding, unless it costs the exposure."""
 _CURVE_IN_EXPOSURE = 0.05
 """Of what the exposure explains, the share that its square must add. Its slopes one SD either side
 of the mean then differ by more than half of the one slope."""
@@ -65,6 +68,8 @@ class Pattern(Evidence):
     """Whether some of the pattern is left on the log scale."""
     shape: Shape | None = None
     """Of an outcome that a linear model may not suit."""
+    waits: bool = False
+    """Whether the formula has a relation among its terms, which the refit would bring back."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +106,27 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     """Rows that have a finding of their own must not be all that makes a pattern."""
     if any(isinstance(each, UnloggedOffset) for each in earlier):
         return []
+    model, patterns = case.model, _patterns(case)
     blamed = [row for each in earlier if not each.refit for row in each.rows]
-    found: list[Pattern | NotChecked] = [*(patterns := _patterns(case))]
-    if patterns and (rest := _without(case.model, blamed)):
-        found = [each for each in patterns if _is_in(case, each, rest)]
+    if patterns and (rest := _without(model, blamed)):
+        patterns = [each for each in patterns if _is_in(case, each, rest)]
+    waits = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
+    close = model.family.normal and model.deviance <= (1 - _CLOSE_FIT) * model.null_deviance
+    found: list[Pattern | NotChecked] = [
+        NotChecked("", "")
+        if close and not _costs_exposure(case, each)
+        else replace(each, waits=waits)
+        for each in patterns
+    ]
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
-    return [*found, *pairs.untested(case)]
+    if not any(isinstance(each, Interaction) for each in found):
+        found += pairs.untested(case)
+    return [*found, *overdispersion.undecided(case)]
+
+
+def _costs_exposure(case: Case, found: Pattern) -> bool:
+    return bool(case.exposure) and found.severity != "note"
 
 
 def advised_form(case: Case) -> Form | None:
@@ -186,12 +205,16 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
         return [each for each in (curve, product) if each]
     fit = product.form.model
     both = infer(with_square(fit, curve.term))
-    tests = {_added(case, fit): product, len(fit.design.spans): curve}
+    tests: dict[int, Curvature | Interaction] = {_added(case, fit): product}
+    tests[len(fit.design.spans)] = curve
     real = [each for at, each in tests.items() if both.test([at]).p_value < case.limits.alpha]
     if curve.term is None:  # The interaction is then the more useful thing to be told.
         return [product]
-    real.sort(key=lambda each: SEVERITIES.index(each.severity))
-    return real or [replace(product, rival=curve.term)]
+    real.sort(key=lambda each: (SEVERITIES.index(each.severity), -each.share))
+    # A product of numbers bends as a square does, and one bend gets one cure.
+    if curve.term in product.pair and not case.dummies[[*product.pair]].any():
+        real = real[:1]
+    return [*real] or [replace(product, rival=curve.term)]
 
 
 def _without(model: Model, rows: list[int]) -> Model | None:
@@ -255,6 +278,7 @@ def _curvature(case: Case, measured: Specification) -> Curvature | None:
         severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
         if severity == "note" and share < _least_share(case) * (_CLEARLY if shift else 1):
             continue
+        gross = len(case.design.spans) == 1 and share >= _GROSSLY * _least_share(case)
         found.append(
             Curvature(
                 term,
@@ -262,7 +286,7 @@ def _curvature(case: Case, measured: Specification) -> Curvature | None:
                 p_value=p_value,
                 form=form,
                 shift=shift,
-                severity=severity if p_value < case.limits.alarm**2 else "note",
+                severity=severity if gross or p_value < case.limits.alarm**2 else "note",
                 variables=[] if term is None else case.design.variables_of([term]),
             )
         )
@@ -273,12 +297,9 @@ def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | No
     if shift and confounds(shift):
         moved_out = shift.size >= 2 and shift.matters(case.limits.alpha)
         return "serious" if moved_out or shift.changes_conclusion else "caution"
-    if shift and shift.changes_conclusion:
-        return "caution"
-    size = share / _least_share(case)
-    return (
-        "caution" if term in case.exposure or size >= (_GROSSLY if shift else _CLEARLY) else "note"
-    )
+    if shift:
+        return "caution" if shift.changes_conclusion else "note"
+    return "caution" if term in case.exposure or share >= _CLEARLY * _least_share(case) else "note"
 
 
 def confounds(shift: Shift) -> bool:
@@ -322,7 +343,8 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
         exposed = pair[0] in case.exposure
         large = gain >= _CLEARLY * _least_share(case) * model.deviance
         modifies = exposed and gain >= _MODIFICATION * _explained_by(model, pair[0])
-        if not (p_value < level and (large or modifies) and (form := with_interaction(case, pair))):
+        sizeable = large or (modifies and gain >= _least_share(case) / _GROSSLY * model.deviance)
+        if not (p_value < level and sizeable and (form := with_interaction(case, pair))):
             continue
         # Robust errors are not misled by a few rows or by unequal variance.
         added = [_added(case, form.model)]

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
 from unknot.models.model import Model
+from unknot.output.words import number, p_is
 
 _CLEAR = 2
 _SERIOUS = 4
@@ -46,6 +49,18 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     zeros = _excess_zeros(case.model)
     alone = all(isinstance(each, NotChecked) for each in earlier)
     return [Overdispersion(dispersion, p_value, lost, zeros, alone, severity=severity)]
+
+
+def undecided(case: Case) -> list[NotChecked]:
+    """A dispersion that is too uncertain for a finding, and too large for an all-clear."""
+    model = case.model
+    if not model.checks(Check.OVERDISPERSION) or model.spec.robust or case.overdispersed:
+        return []
+    size, p_value = model.pearson_dispersion, case.dispersion_p_value
+    if size < case.limits.dispersion or p_value >= case.limits.alpha or counts_are_binary(model):
+        return []
+    seen = f"a dispersion of {number(size, 2)} ({p_is(p_value)})"
+    return [NotChecked("overdispersion", f"as the rows are too few to be sure of {seen}")]
 
 
 def _excess_zeros(model: Model) -> float | None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 
-_WELL_SHORT = 0.9
-"""Of the rule of thumb for rows, or of half that for events: below it is a caution."""
+_HAIR_SHORT = {"rows": 0.9, "events": 0.8}
+"""Of a rule of thumb, the share from which a miss is no finding."""
 
 
 @dataclass(frozen=True)
@@ -32,28 +33,36 @@ def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
 
 def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     model, limits = case.model, case.limits
-    slopes = model.base.working.rank - bool(model.base.constant)
-    if case.saturated or not slopes:
+    # Fixed effects do bias odds ratios, and they do take part in predictions.
+    spared = case.goal == "explain" and not model.family.two_valued
+    blocks = case.design.columns_of(blocks_of(case) if spared else [])
+    fixed = int(model.estimated[blocks].sum())
+    slopes = model.base.working.rank - bool(model.base.constant) - fixed
+    if case.saturated or slopes <= 0:
         return []
-    count, unit = (
-        float(model.n_within),
-        "rows beyond the fixed effects" if model.design.absorbed else "rows",
-    )
+    count = float(model.n_within - fixed)
+    unit = "rows beyond the fixed effects" if fixed or model.design.absorbed else "rows"
     wanted = limits.rows_per_coefficient
-    well_short = _WELL_SHORT
+    enough = grave = _HAIR_SHORT["rows"] * wanted
     # Where no variance is to be estimated, one row may hold any number of events.
     if not np.isnan(model.events) and (model.family.fixed_dispersion or count / slopes >= wanted):
         count, unit = model.events, "events"
         wanted = limits.events_per_coefficient
         if model.family.two_valued and (others := model.base.summary.weight - count) < count:
             count, unit = others, "rows without the event"
-        well_short /= 2
+        enough, grave = _HAIR_SHORT["events"] * wanted, _HAIR_SHORT["rows"] * wanted / 2
     elif case.goal == "explain" and _is_orthogonal(case):
         return []
-    if not count / slopes < wanted - 1e-9:
+    if not count / slopes < enough - 1e-9:
         return []
-    severity = "caution" if count / slopes < well_short * wanted else "note"
+    severity = "caution" if count / slopes < grave else "note"
     return [TooFewRows(count, unit, slopes, wanted, severity=severity)]
+
+
+def blocks_of(case: Case) -> list[int]:
+    """The factors of many levels that are only adjusted for."""
+    terms = range(len(case.design.spans))
+    return [at for at in terms if is_fixed_effects(case, at) and at not in case.exposure]
 
 
 def _is_orthogonal(case: Case) -> bool:

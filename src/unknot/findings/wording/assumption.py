@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import point_label, question_about
 from unknot.errors import InputError
 from unknot.findings.actions import action, question, robust_fit
@@ -20,10 +21,8 @@ from unknot.findings.rules.assumption import (
     confounds,
 )
 from unknot.findings.wording.advice import Advice, finding
-from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.models.rows import gather
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import effects, factor, listed, number, p_is, percent, plain
@@ -39,16 +38,35 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
         figures |= {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
     if not (form := found.form):
         return replace(worded, details=details, evidence=figures)
+    if falls := _dispersions(case, found, form):
+        figures |= {"dispersion": falls[0], "dispersion_refit": falls[1]}
+        details.append(
+            "The missed curve makes the counts look overdispersed: with it, the dispersion falls "
+            f"from {number(falls[0], 2)} to {number(falls[1], 2)}."
+        )
+    figures |= {"remedy": form.kind, "remedy_share": form.share, "remains": found.remains}
+    worded = replace(worded, details=details, evidence=figures)
+    remedy = _remedy(case, found, form)
+    if found.waits:
+        first = "First settle the relation among the predictors, and check again."
+        return replace(worded, suggestion=f"{remedy} {first}", action=None, lead_in="")
+    # An interaction that a search turned up is a hypothesis.
+    firm = found.severity != "note" and form.kind != "interaction"
     return replace(
         worded,
-        details=details,
-        evidence=figures
-        | {"remedy": form.kind, "remedy_share": form.share, "remains": found.remains},
-        suggestion=_remedy(case, found, form),
+        suggestion=remedy,
         action=try_form(case, form),
         lead_in="To check that model:",
-        recommended=None if found.severity == "note" else form.model.design.formula.text,
+        recommended=form.model.design.formula.text if firm else None,
     )
+
+
+def _dispersions(case: Case, found: Pattern, form: Form) -> tuple[float, float] | None:
+    """Without a curve and with it, if it accounts for most of an overdispersion."""
+    if not (isinstance(found, Curvature) and case.overdispersed):
+        return None
+    before, after = case.model.pearson_dispersion, form.model.pearson_dispersion
+    return (before, after) if after < min(2, 1 + (before - 1) / 3) else None
 
 
 def try_form(case: Case, form: Form) -> Action | None:
@@ -70,7 +88,9 @@ def _with_logs(case: Case, form: Form) -> str:
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
     if found.remains:
-        return f"{_with_logs(case, form)} the model fits better, though not all of this goes."
+        return (
+            f"{_with_logs(case, form)} the model fits better, though some of the pattern remains."
+        )
     if form.logs_outcome:
         return (
             f"The likely cause is the scale. {_with_logs(case, form)} the model fits better, and "
@@ -87,7 +107,10 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         "square": "Add the square.",
         "cubic": f"With its square and cube, {gain}.",
         "spline": f"With a natural spline in {name}, {gain}.",
-        "interaction": "Add the interaction, and report the effects separately.",
+        "interaction": (
+            "A search found it, so it is a hypothesis. If it makes sense in the subject, add it "
+            "and report the effects separately."
+        ),
     }[form.kind]
 
 
@@ -98,13 +121,17 @@ def _shift(case: Case, found: Pattern) -> str | None:
     old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
     what = f"the {case.effect_name} for {shift.contrast.label}"
     if found.form and found.form.is_rescaling:
+        if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
+            return None
         now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
         return f"On the log scale, {what} is {number(after)} ({new_p}{now})."
     before, after = effects([before, after])
     change = f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
     if confounds(shift):
         return f"The straight line leaves residual confounding: with the curve, {change}."
-    return f"With the curve, {change}."
+    if shift.changes_conclusion:
+        return f"With the curve, {change}."
+    return f"It matters little to the exposure: with the curve, {change}."
 
 
 def _outcome(case: Case, found: Pattern) -> str | None:
@@ -131,7 +158,7 @@ def _size(case: Case, found: Curvature | Interaction) -> str:
 
 
 def _curvature(case: Case, found: Curvature) -> Finding:
-    kind, spread = "curvature", None
+    kind = "curvature"
     if found.term is None:
         headline = "The residuals curve with the fitted values."
         if case.model.checks(Check.CALIBRATION):
@@ -142,9 +169,7 @@ def _curvature(case: Case, found: Curvature) -> Finding:
         name = case.names([found.term])
         headline = f"The relation of {case.outcome} to {name} is not linear."
         suggestion = "Allow a curve, with a square, a logarithm or a spline."
-        if found.term in case.exposure:
-            spread = _range_of_effects(case, found)
-    details = [f"The square of {name} {_size(case, found)}", spread]
+    details = [f"The square of {name} {_size(case, found)}"]
     advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
     figures = {"kind": kind, "share": found.share}
     return finding("assumption", found, headline, details, advice, figures)
@@ -160,12 +185,20 @@ def _product(case: Case, found: Interaction) -> Finding:
     return finding("assumption", found, headline, details, Advice(""), figures)
 
 
-def _range_of_effects(case: Case, found: Pattern) -> str | None:
-    """The least and the greatest effect of the first variable, in the advised refit."""
-    if not found.form or found.form.is_rescaling:
+def _range_of_effects(case: Case, found: Interaction) -> str | None:
+    """The least and the greatest effect, if it is in the term's scale and has one moderator."""
+    if not found.form or found.form.is_rescaling or len(found.variables) != 2:
         return None
+    model, (name, moderator) = found.form.model, found.variables
     try:
-        asked = question_about(found.form.model, found.variables[0], [], _deciles(case, found))
+        asked = question_about(model, name, [], {})
+        if asked.moderators != [moderator]:
+            return None
+        if by := asked.continuous_moderator:
+            low, high = _shared_range(asked.of, by)
+            if not low < high:
+                return None
+            asked = replace(asked, varied={by: (low, high)})
     except InputError:  # There are too many effects, or too many rows to find usual values in.
         return None
     points = asked.points()
@@ -184,14 +217,14 @@ def _range_of_effects(case: Case, found: Pattern) -> str | None:
     return f"Allowing for it, the {case.effect_name} for {label} is {first}, and {last}."
 
 
-def _deciles(case: Case, found: Pattern) -> dict[str, list[float]]:
-    """The first and ninth of what the effect changes with. A mean less an SD may be no value."""
-    name = found.variables[-1]
-    if any(map(case.factors_of, case.design.terms_with([name])[:1])):
-        return {}
-    values = gather(case.model, [Name(name)], min(10_000 / case.model.n, 1))[1]
-    low, high = np.quantile(values, [0.1, 0.9], method="nearest").tolist()
-    return {name: [low, high]} if low < high else {}
+def _shared_range(of: Predictor, by: Predictor) -> tuple[float, float]:
+    """What lies within the moderator's outer deciles at each level, or in each half, of `of`."""
+    groups = of.observed > of.typical if of.continuous else of.observed
+    deciles = [
+        np.quantile(by.observed[groups == each], [0.1, 0.9], method="nearest")
+        for each in np.unique(groups)
+    ]
+    return float(np.max(deciles, axis=0)[0]), float(np.min(deciles, axis=0)[1])
 
 
 def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
@@ -208,13 +241,16 @@ def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
         f"({p_is(found.p_value)})."
     )
     error_ratio = 1 / found.errors.widening if found.errors else np.nan
-    if found.errors:
+    advice = Advice("", robust_fit(case.model), "To keep the model, with robust errors:")
+    if case.goal == "predict":
+        detail += f" So prediction intervals are too narrow at {more} fitted values."
+        advice = Advice("", action(case.model, "residuals"), "To look at the residuals:")
+    elif found.errors:
         detail += (
             f" The robust standard error for {found.errors.contrast.label} is "
             f"{percent(abs(error_ratio - 1))} {'larger' if error_ratio > 1 else 'smaller'} than "
             "the ordinary one."
         )
-    advice = Advice("", robust_fit(case.model), "To keep the model, with robust errors:")
     figures = {"kind": "unequal_variance", "ratio": ratio, "error_ratio": error_ratio}
     return finding("assumption", found, headline, [detail], advice, figures)
 

@@ -2,7 +2,7 @@
 
 from unknot.findings.actions import action, firth_fit
 from unknot.findings.case import Case
-from unknot.findings.rules.too_few_rows import Saturated, TooFewRows
+from unknot.findings.rules.too_few_rows import Saturated, TooFewRows, blocks_of
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
 from unknot.output.finding import Finding
@@ -59,6 +59,7 @@ def _ways_out(case: Case) -> str:
     ways = []
     if case.droppable(terms := range(len(case.design.spans))) and len(terms) > 1:
         ways.append("choose fewer terms from what is known of the subject")
-    if any(len(each.levels) > 2 for each in case.design.factors.values()):
+    others = {*terms} - {*blocks_of(case)}
+    if any(len(each.levels) > 2 for at in others for each in case.factors_of(at)):
         ways.append("merge levels that are alike")
     return capital(", or ".join([*ways, "gather more data"])) + "."
