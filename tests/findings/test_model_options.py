@@ -56,12 +56,11 @@ def test_curvature_is_tested_with_the_models_errors(
     assert found.evidence["p_value"] == pytest.approx(expected, rel=1e-6, abs=0)
 
 
-def test_a_curve_that_only_repeated_rows_make_is_a_note():
+def test_a_curve_that_only_repeated_rows_make_is_no_finding():
     x = np.linspace(-2, 2, 12)
     y = x + 0.3 * x**2 + np.tile([1, -1], 6)
     data = pd.DataFrame({"id": range(12), "x": x, "y": y}).loc[np.repeat(range(12), 40)]
-    cause, curve = uk.check(data, "y ~ x").findings
-    assert (cause.code, curve.code, curve.severity) == ("dependent_rows", "assumption", "note")
+    assert [each.code for each in uk.check(data, "y ~ x").findings] == ["dependent_rows"]
     assert not assumptions(uk.check(data, "y ~ x", cluster="id"))
 
 

@@ -17,6 +17,7 @@ from unknot.findings.catalogue import (
     DEPENDENT_ROWS,
     INFLUENTIAL_ROWS,
     OBSTACLES,
+    OVERDISPERSION,
     RULES,
 )
 from unknot.findings.evidence import Evidence, NotChecked
@@ -143,6 +144,8 @@ def _sequel(
 ) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Outcome] | None:
     if rule is DEPENDENT_ROWS:
         return _after_dependence
+    if rule is OVERDISPERSION:
+        return _after_overdispersion
     if stood_in:
         return None
     if cause.refit:
@@ -192,17 +195,22 @@ def _after_dependence(
     if not (robust := cause.evidence.robust):
         return _Outcome([cause]) + before
     after = _apply(replace(case, model=robust), rules, known, follow=True)
-    lost = [each for each in before.findings if not _is_among(each, after.findings)]
-    curves = list(filter(symptoms.is_curve, lost))  # No errors can mend a wrong mean.
-    gone = [each for each in lost if not _is_among(each, curves)]
+    gone = [each for each in before.findings if not _is_among(each, after.findings)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found
-    found += [
-        _Found(evidence, symptoms.if_independent(finding))
-        for evidence, finding in before.found
-        if _is_among(finding, curves)
-    ]
     return _Outcome(found, _silent_in_both(before, after), after.skipped)
+
+
+def _after_overdispersion(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
+) -> _Outcome:
+    """A missed curve that accounts for it takes its place."""
+    later = _apply(case, rules, known, follow=True)
+    for at, (evidence, curve) in enumerate(later.found):
+        if "dispersion_refit" in curve.evidence:
+            later.found[at] = _Found(evidence, symptoms.in_place_of(curve, cause.finding))
+            return later
+    return _Outcome([cause]) + later
 
 
 def _caused_by(

@@ -6,10 +6,10 @@ from dataclasses import replace
 from unknot.findings.case import Case
 from unknot.findings.shifts import Shift
 from unknot.models.model import Model
-from unknot.output.finding import Finding
+from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.glossary import Format
 from unknot.output.tables import Column, Spanner, Table
-from unknot.output.words import listed, rows_listed
+from unknot.output.words import listed, number, rows_listed
 
 _MOST_NAMED = 4
 _SYMPTOMS = {
@@ -53,7 +53,13 @@ def with_symptoms(cause: Finding, gone: Sequence[Finding], aside: str = "") -> F
 
 def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding]) -> Finding:
     """What only loses its significance under them is not worth a sentence."""
-    said = ["The findings that follow are judged with the advised errors."] if left else []
+    said = [
+        f"The counts are also overdispersed ({number(size, 2)} times the model's variance), which "
+        "the advised errors allow for."
+        for each in gone
+        if each.evidence.get("kind") == "overdispersion" and (size := each.evidence["dispersion"])
+    ]
+    said += ["The findings that follow are judged with the advised errors."] if left else []
     return _having(replace(cause, details=[*cause.details, *said]), gone)
 
 
@@ -67,9 +73,9 @@ def is_curve(finding: Finding) -> bool:
     return finding.evidence.get("kind") in ("curvature", "calibration")
 
 
-def if_independent(curve: Finding) -> Finding:
-    said = "That test takes the rows as independent. With the advised errors, it could be chance."
-    return replace(curve, severity="note", details=[*curve.details, said], recommended=None)
+def in_place_of(cause: Finding, gone: Finding) -> Finding:
+    severity = min(cause.severity, gone.severity, key=SEVERITIES.index)
+    return _having(replace(cause, severity=severity), [gone])
 
 
 def judged_without(finding: Finding, aside: str) -> Finding:
