@@ -114,7 +114,9 @@ def test_a_series_without_a_time_is_told_from_a_sorted_file(random):
     for key in ("x", "y"):
         result = uk.check(data.sort_values(key), "y ~ x")
         assert "dependent_rows" not in [each.code for each in result.findings]
-        assert any("autocorrelation" in each for each in result.facts["not_checked"])
+        assert any("autocorrelation" in each for each in result.facts["not_checked"]) == (
+            key == "y"
+        )
     assert found(dataset("wooldridge", "mroz"), "inlf ~ educ + age") is None
 
 
@@ -142,6 +144,29 @@ def test_an_id_with_weak_or_hidden_evidence(name, formula, exposure, unit):
     assert found(dataset(*name.split("::")), formula, exposure=exposure).variables == [unit]
 
 
+@pytest.mark.parametrize(
+    ("name", "formula", "variables"),
+    [
+        ("wooldridge::rental", "lrent ~ y90 + lpop + lavginc + pctstu", ["city"]),
+        ("wooldridge::meap01", "math4 ~ lexppp + lenroll + lunch", ["dcode"]),
+        ("AER::USGasG", "log(gas / population) ~ log(price) + log(income)", []),
+    ],
+)
+def test_units_and_series_with_no_telling_name(name, formula, variables):
+    assert found(dataset(*name.split("::")), formula).variables == variables
+
+
+def test_a_guessed_order_narrows_no_interval():
+    data = dataset("DAAG", "leaftemp")
+    assert found(data, "tempDiff ~ CO2level + vapPress", exposure="CO2level") is None
+
+
+def test_an_outcome_that_is_constant_in_a_few_units():
+    finding = found(dataset("openintro", "possum"), "pop ~ sex + total_l + tail_l")
+    assert (finding.evidence["kind"], finding.evidence["units"]) == ("constant_outcome", 7)
+    assert finding.action is None
+
+
 def test_a_missed_curve_is_no_autocorrelation(random):
     x = np.sin(np.arange(200) / 15)
     data = {"year": np.arange(200), "x": x, "y": x + 4 * x**2 + random.normal(size=200)}
@@ -153,7 +178,7 @@ def test_the_contrast_shown_is_the_one_whose_verdict_changes():
         dataset("geepack", "dietox"), "Weight ~ Time + Cu + Evit + Start", exposure="Cu"
     )
     before, after = (finding.evidence[fit]["p_value"] for fit in ("as_fitted", "advised"))
-    assert (finding.severity, finding.variables) == ("serious", ["Pig"])
+    assert (finding.severity, finding.variables) == ("serious", ["Pig", "Cu"])
     assert before < 0.05 < after
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.row_order import Columns, is_evenly_spaced, words_of
+from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced, words_of
 from unknot.formula.syntax import names_in
 from unknot.inference.distributions import chi_squared_tail, two_sided
 
@@ -24,6 +24,8 @@ _FEWEST_PAIRS = 8
 _MOST_TRIED = 6
 _NAMED, _ASSIGNED = 5, 12
 """How much more of the alarm a named id may spend, and one within which the exposure is fixed."""
+_HINT, _ALIKE = 0.05, 0.5
+"""A p-value that is enough in a panel with such an intraclass correlation: one unit can rule it."""
 _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
 _TAILS = (0.01, 0.99)
@@ -124,22 +126,25 @@ def _surest(
         inside = name in model.design.formula.variables
         if inside and (name in model.spec.roles or not is_named_id(name)):
             continue
-        if _has_fractions(columns.values(name, _FIRST)):
+        if has_fractions(columns.values(name, _FIRST)):
             continue
-        if _has_fractions(values := columns.values(name, sample)):
+        if has_fractions(values := columns.values(name, sample)):
             continue
         groups = numbered(values)
         if _effective(np.bincount(groups)) >= (_FEWEST_OTHER if inside else _FEWEST_NAMED):
             within = None if apart is None else apart[sample]
             screened[name] = agreement(residuals[sample], groups, within)
-            if exposed and all(_is_constant_in(each, groups) for each in exposed):
+            if exposed and all(is_constant_in(each, groups) for each in exposed):
                 assigned.add(name)
-    named = {name for name in screened if is_named_id(name) and screened[name].p_value < 1}
+    hinted = (name for name, found in screened.items() if found.p_value < _HINT)
+    keys = {name for name in hinted if _is_panel_id(columns, name)}
+    named = keys | {name for name in screened if is_named_id(name) and screened[name].p_value < 1}
     bars = {name: alarm / len(screened) for name in screened}
     bars |= {
         name: alarm * (_ASSIGNED if name in assigned else _NAMED) / len(named) for name in named
     }
     sure = {name for name, found in screened.items() if found.p_value < bars[name]}
+    sure |= {name for name in keys if screened[name].icc > _ALIKE}
     times = columns.time_names()
 
     def merit(name: str) -> tuple[bool, bool, bool, bool, float]:
@@ -148,7 +153,9 @@ def _surest(
     passed = sorted(sorted(sure | (named & assigned)), key=merit, reverse=True)
     for name in passed[: None if len(residuals) <= _SAMPLE else _MOST_TRIED]:
         values = columns.values(name)
-        if np.isnan(values).mean() > 0.02 or not is_id(columns, name, values, residuals):
+        if np.isnan(values).mean() > 0.02:
+            continue
+        if name not in keys and not is_id(columns, name, values, residuals):
             continue
         groups = numbered(values)
         unit = Unit(
@@ -158,8 +165,20 @@ def _surest(
     return None
 
 
-def _has_fractions(values: Array) -> bool:
-    return bool(np.any(values > np.floor(values)))
+def _is_panel_id(columns: Columns, name: str) -> bool:
+    """Whether it has at most one row at each of some times, and a row at most of them."""
+    if name in (times := columns.time_names()):
+        return False
+    for time in times[:_MOST_TRIED]:
+        ids, periods = (numbered(columns.values(each, slice(_SAMPLE))) for each in (name, time))
+        is_dense = periods.max() and (ids.max() + 1) * (periods.max() + 1) < 1.5 * len(ids)
+        if (
+            is_dense
+            and ids.max() + 1 >= _FEWEST_REGULAR
+            and cells_of(ids, periods).max() + 1 == len(ids)
+        ):
+            return True
+    return False
 
 
 def _sample(count: int) -> Array:
@@ -193,7 +212,9 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
     edge = max(len(sizes) // 8, 1)
     has_tail = min(sizes[:edge].mean(), sizes[-edge:].mean()) < 0.5 * sizes.mean()
     means = np.bincount(groups, residuals) / sizes
-    neighbours = np.average(means[1:] * means[:-1], weights=np.minimum(sizes[1:], sizes[:-1]))
+    lag = len(sizes) // 20 + 1 if together else 1  # Codes that are next in a file may be near.
+    weights = np.minimum(sizes[lag:], sizes[:-lag])
+    neighbours = np.average(means[lag:] * means[:-lag], weights=weights)
     most = 0.8 if balanced and together else 0.5
     is_smooth = neighbours > most * agreement(residuals, groups).icc
     if named:  # "school" may be years of it.
@@ -202,7 +223,7 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
         return False
     outcome = columns.model.design.outcome
     measured = [] if balanced or not outcome else names_in(outcome.node)
-    if measured and all(_is_constant_in(columns.values(each)[known], groups) for each in measured):
+    if measured and all(is_constant_in(columns.values(each)[known], groups) for each in measured):
         return False
     counted_off = sizes.mean() >= 5 and len(sizes) > 0.8 * np.ptp(values[known])
     laid_out = bool(text or balanced or together or counted_off)
@@ -215,12 +236,12 @@ def _has_attribute(columns: Columns, groups: Array, known: Array) -> bool:
     for name in columns.variables:
         values = columns.values(name)[known]
         steps = np.diff(values[firsts])
-        if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.1 and _is_constant_in(values, groups):
+        if min(np.mean(steps > 0), np.mean(steps < 0)) > 0.1 and is_constant_in(values, groups):
             return True
     return False
 
 
-def _is_constant_in(values: Array, groups: Array) -> bool:
+def is_constant_in(values: Array, groups: Array) -> bool:
     last = np.empty(groups.max() + 1)
     last[groups] = values
     return bool(np.array_equal(last[groups], values, equal_nan=True))
@@ -233,7 +254,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
     """
     ids, residuals_seen = numbered(unit.groups[sample]), residuals[sample]
     seen = {name: columns.values(name, sample) for name in columns.variables}
-    varying = [name for name, values in seen.items() if not _is_constant_in(values, ids)]
+    varying = [name for name, values in seen.items() if not is_constant_in(values, ids)]
     times = columns.time_names()
     whole = [name for name in varying if name not in times and np.all(seen[name] % 1 == 0)]
     partners = {name: numbered(seen[name]) for name in whole}
@@ -243,7 +264,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
         if cells.max() < 1.5 * ids.max() or np.bincount(cells).mean() < 1.5:
             continue
         attributes = sum(
-            _is_constant_in(seen[other], cells) and not _is_constant_in(seen[other], partners[name])
+            is_constant_in(seen[other], cells) and not is_constant_in(seen[other], partners[name])
             for other in varying
         )
         if attributes < (1 if is_named_id(name) else 3):
@@ -272,7 +293,7 @@ def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
             continue
         groups = numbered(columns.values(name))
         sizes = np.bincount(groups)
-        if _effective(sizes) < _FEWEST_REGULAR or sizes.mean() < 3:
+        if _effective(sizes) < _FEWEST_NAMED or sizes.mean() < 3:
             continue
         for time in times[:_MOST_TRIED]:
             values = columns.times(time)

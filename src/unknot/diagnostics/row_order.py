@@ -94,7 +94,7 @@ class Series(NamedTuple):
 
     @property
     def why_unordered(self) -> str:
-        return f"the rows are ordered by {self.sorted_by}, and no column gives each a time"
+        return f"the rows are grouped or sorted by {self.sorted_by}"
 
 
 def words_of(name: str) -> list[str]:
@@ -126,7 +126,8 @@ def find_series(columns: Columns) -> Series | None:
         order = np.argsort(times)
         steps = np.diff(times[order])
         if (steps > 0).all() and (model.spec.time or is_evenly_spaced(steps)):
-            return Series(name, order)
+            is_clock = not model.spec.time and order[0] and (np.diff(order) != 1).sum() == 1
+            return Series(None, in_file, True) if is_clock else Series(name, order)
     if model.spec.time:
         return None
     others = (name for name in columns.variables if name not in names)
@@ -139,13 +140,13 @@ def is_evenly_spaced(steps: Array) -> bool:
 
 
 def _orders_rows(columns: Columns, name: str) -> bool:
-    """Whether the rows are sorted by a variable of the model, or grouped by any.
+    """Whether the rows are sorted by the outcome, or grouped by what is no measurement.
 
-    A predictor that is switched on once, as a law is, is taken for part of a series.
+    A predictor that trends, or is switched on once as a law is, is taken for part of a series.
     """
     design, count = columns.model.design, len(columns.positions)
     in_model = name in design.formula.variables and not columns.is_text(name)
-    is_outcome = design.outcome and name in names_in(design.outcome.node)
+    is_outcome = design.outcome and {name} == {*names_in(design.outcome.node)}
     for stride in {1, count // _GLANCE + 1}:
         values = columns.values(name, slice(0, stride * _GLANCE, stride))
         steps = np.diff(values := values[~np.isnan(values)])
@@ -154,14 +155,19 @@ def _orders_rows(columns: Columns, name: str) -> bool:
         if not changes or (in_model and not is_outcome and len(sizes) == 2 and changes <= 2):
             continue
         expected = len(steps) * (1 - np.sum((sizes / len(values)) ** 2))
-        if changes < min(0.6 * expected, expected - 2.5 * np.sqrt(expected)):
+        in_runs = changes < min(0.6 * expected, expected - 2.5 * np.sqrt(expected))
+        if in_runs and not has_fractions(values):
             return True
         # Sorted values turn back only to start again, where a series gives way a little.
         back, forth = sorted([steps[steps > 0], -steps[steps < 0]], key=len)
         restarts = len(back) <= len(forth) / 4 and back.min(initial=np.inf) > 2 * np.median(forth)
-        if in_model and restarts:
+        if is_outcome and restarts:
             return True
     return False
+
+
+def has_fractions(values: Array) -> bool:
+    return bool(np.any(values > np.floor(values)))
 
 
 def lag_correlation(values: Array) -> float:

@@ -1,6 +1,7 @@
 """Dependent rows: what shows it, what it does to one interval, and the errors that allow for it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ _FEW_DF = 5
 
 def word_dependent_rows(case: Case, found: Dependence) -> Finding:
     match found:
+        case RepeatedUnits(is_beyond_errors=True):
+            return _few_outcomes(case, found)
         case RepeatedUnits():
             return _repeated_units(case, found)
         case SerialWithinUnits():
@@ -57,20 +60,36 @@ def word_dependent_rows(case: Case, found: Dependence) -> Finding:
     return _few_clusters(case, found)
 
 
+def _few_outcomes(case: Case, found: RepeatedUnits) -> Finding:
+    name = listed(found.variables)
+    headline = f"The outcome, {case.outcome}, is constant within each {name}."
+    shown = (
+        f"So the {case.model.n:,} rows hold only {found.units} independent outcomes, which are "
+        "too few for clustered errors."
+    )
+    advice = Advice(
+        f"To explain the outcome, use one row for each {name}. To classify rows, the fit may "
+        f"serve, but test it on a {name} that it has not seen."
+    )
+    figures = {"kind": "constant_outcome", "units": found.units}
+    return finding("dependent_rows", found, headline, [shown], advice, figures)
+
+
 def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     model, name = case.model, listed(found.variables)
     icc, p_value, _ = found.unit.agreement
     headline = (
         f"Rows with the same {name} {'are not' if found.unit.sure else 'may not be'} independent."
     )
+    shared = f"residuals have an intraclass correlation of {share(icc)} ({p_is(p_value)})"
+    if found.one_outcome:
+        shared = f"the outcome, {case.outcome}, is constant"
+    elif not found.unit.sure:
+        shared = f"{case.names(sorted(case.exposure))} is fixed"
     shown = (
-        f"The {found.advised.n:,} rows come from {found.units:,} values of {name}, within which "
-        f"residuals have an intraclass correlation of {share(icc)} ({p_is(p_value)})."
+        f"The {found.advised.n:,} rows come from {found.units:,} values of {name}, within "
+        f"which {shared}."
     )
-    if not found.unit.sure:
-        shown += (
-            f" That is weak evidence, but {case.names(sorted(case.exposure))} is fixed within each."
-        )
     if found.variables[1:]:
         outer, inner = found.variables
         shown = shown.replace("values of", "combinations of", 1)
@@ -113,17 +132,22 @@ def _serial_within(case: Case, found: SerialWithinUnits) -> Finding:
 
 
 def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
-    suggestion = "use Newey-West (HAC) errors."
+    suggestion, lead_in = "use Newey-West (HAC) errors.", ""
     if found.autocorrelation > PERSISTENT:
         suggestion = (
             "use Newey-West (HAC) errors at the least. Residuals that last so long leave even "
             "those too small, so consider a model of the changes too."
         )
+        lead_in = "For the errors:"
     elif found.costs[0].widening < WIDER:
         suggestion = "the model may lack a lag or a season, which other errors do not mend."
-    advice = _in_time(found, suggestion, _again(case, found), "For Newey-West errors:")
+        lead_in = "For Newey-West errors:"
+    advice = _in_time(found, suggestion, _again(case, found), lead_in)
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
     headline = _if_in_order(found, "the residuals are autocorrelated.")
+    if found.series.assumed and found.costs[0].widening < 1:  # Too little to narrow one on.
+        advice = _in_time(found, "consider a model of the changes.", None, "")
+        return finding("dependent_rows", found, headline, [_serial(found)], advice, figures)
     details = [_serial(found), _price(case, found)]
     return _finding(case, found, headline, details, "Newey-West", advice, figures)
 
@@ -136,8 +160,8 @@ def _in_time(found: Autocorrelation, clause: str, step: Action | None, lead_in: 
     if not found.series.assumed:
         return Advice(capital(clause), step, lead_in)
     suggestion = (
-        f"If the order is that of time, {clause} If it is not, neighbouring rows share something "
-        "that the model lacks, such as a place or a batch."
+        "If the order is not that of time, neighbouring rows share something that the model "
+        f"lacks, such as a place or a batch. If it is, {clause}"
     )
     return Advice(suggestion, step, lead_in)
 
@@ -268,6 +292,9 @@ def _finding(
         "widening": cost.widening,
         "options": {key: value for key, value in found.options.items() if value},
     }
+    if cost.is_lost(case.limits.alpha):
+        named = [*found.variables, *case.design.variables_of(sorted(case.exposure))]
+        found = replace(found, variables=list(dict.fromkeys(named)))
     table = _table(case, label, fits)
     return finding("dependent_rows", found, headline, [*details, table], advice, figures)
 

@@ -85,11 +85,11 @@ def severity_of(case: Case, cost: Cost) -> str | None:
     overstated = widening >= _FAR_WIDER and cost.before["p_value"] < alpha
     if case.goal != "predict" and (decisive or overstated):
         return "serious"
+    if widening >= WIDER or (lost and case.exposure):
+        return "caution"
     if widening <= 1 / WIDER:
         return "caution" if cost.is_gained(alpha) else "note"
-    if widening >= WIDER:
-        return "caution"
-    return "note" if lost and case.exposure else None
+    return None
 
 
 def supported(model: Model) -> Estimates:

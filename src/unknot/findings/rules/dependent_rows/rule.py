@@ -15,6 +15,7 @@ from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
 
 SUBJECT = "dependent rows that change an interval"
+_UNORDERED = "as the order is not known (if the rows are a series, name it in time)"
 _SHARE_OF_ALARM = 0.2
 """What each of its tests may spend."""
 
@@ -44,11 +45,12 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     """The surest cause first, and lastly what was not checked."""
     model, alarm = case.model, case.limits.alarm * _SHARE_OF_ALARM
     serial = not (model.clusters or model.survey)
-    series = find_series(columns) if serial and not model.design.absorbed else None
+    series = find_series(columns) if serial else None
+    testable = None if model.design.absorbed else series
     if not model.clusters:
         yield units.duplicates(case, columns)
-    if series and not series.assumed:
-        yield in_series(case, columns, series, alarm)
+    if testable and not testable.assumed:
+        yield in_series(case, columns, testable, alarm)
         if model.spec.errors == HAC:
             return
     unit = find_unit(columns, alarm, case.design.variables_of(sorted(case.exposure)))
@@ -57,8 +59,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         yield by_unit
     within = [] if model.clusters else list(panels(columns, _fixed_effects(case, columns)))
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
-    if series and series.assumed and not series.sorted_by:
-        yield in_series(case, columns, series, alarm)
+    if testable and testable.assumed and not testable.sorted_by:
+        yield in_series(case, columns, testable, alarm)
     yield by_unit
     yield units.few_clusters(case)
     only_own = model.origin and {*model.source.names} <= {*model.design.formula.variables}
@@ -69,10 +71,9 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     if serial and not within and model.spec.errors != HAC:
         if series is None:
             yield NotChecked("autocorrelation", "as the rows are not one series")
-        elif series.sorted_by:
-            yield NotChecked("autocorrelation", f"as {series.why_unordered}")
         elif looks_serial(columns, series):  # No finding, but no all-clear either.
-            yield NotChecked(SUBJECT, "")
+            seen = f"beyond seeing that residuals correlate in the order of {series.time}"
+            yield NotChecked("autocorrelation", seen if series.time else _UNORDERED)
 
 
 def _fixed_effects(case: Case, columns: Columns) -> list[str]:

@@ -12,6 +12,7 @@ from unknot.diagnostics.durbin_watson import durbin_watson
 from unknot.diagnostics.row_order import Columns, Series, lag_correlation
 from unknot.findings.case import Case
 from unknot.findings.rules.dependent_rows.costs import (
+    WIDER,
     Cost,
     Dependence,
     asked_about,
@@ -21,6 +22,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     supported,
     under,
 )
+from unknot.formula.syntax import names_in
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
@@ -30,8 +32,8 @@ _TRENDING, _TIME_ITSELF = 0.5, 0.9999
 """Correlations with time."""
 _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
-_FAINT = 0.2
-"""An autocorrelation that a file has from being roughly in order of place or of entry."""
+_FAINT, _BY_PLACE = 0.2, 0.4
+"""Autocorrelations: the least worth a word, and what a file can have from an order of place."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
 PERSISTENT = 0.8
@@ -55,12 +57,12 @@ class SharedTrend(Autocorrelation):
 
 
 def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Autocorrelation | None:
-    """An order that is only assumed to be that of time gives no more than a caution."""
+    """An order that is only assumed to be that of time gives a caution, or nothing."""
     model = case.model
     r = lag_correlation(columns.residuals[series.order])
     left = min(r, lag_correlation(columns.beyond_curve[series.order]))
     clear = left * np.sqrt(model.n) > _CLEAR
-    if series.assumed and not (clear and left > _FAINT and _is_widespread(columns.residuals)):
+    if series.assumed and not (clear and left > _BY_PLACE and _is_widespread(columns.residuals)):
         return None
     trending = np.abs(trends.correlations_with(columns, trends.times_of(columns, series)))
     if not (clear or min(trending[-1], trending[1:-1].max(initial=0)) > _TRENDING):
@@ -72,10 +74,12 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     options: dict[str, Any] = {"errors": HAC, "time": series.time, "firth": None, "profile": None}
     advised = under(model, options)
     costs = costs_of(case, advised)
+    if series.assumed:
+        costs = [each for each in costs if each.widening > 1] or costs
+        if costs[0].widening < WIDER and left <= PERSISTENT:
+            return None
     severity = severity_of(case, costs[0])
-    if severity in (None, "note") and test.statistic < _STRONG:
-        severity = "note" if series.assumed else "caution"
-    elif severity == "serious" and series.assumed:
+    if series.assumed or (severity in (None, "note") and test.statistic < _STRONG):
         severity = "caution"
     found = Autocorrelation(
         costs,
@@ -86,7 +90,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         test,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
-        robust=None if severity in (None, "note") else advised,
+        robust=None if series.assumed or severity in (None, "note") else advised,
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
@@ -95,8 +99,13 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
 
 def looks_serial(columns: Columns, series: Series) -> bool:
     """Whatever the cause, which may be a missed curve or a run of outliers."""
+    outcome = columns.model.design.outcome
+    name = series.sorted_by
+    by_outcome = name and outcome and name in names_in(outcome.node)
+    if name and by_outcome and len(np.unique(columns.values(name))) < len(series.order):
+        return False  # As when cases come before controls.
     r = lag_correlation(columns.residuals[series.order])
-    return bool(r > max(_FAINT, 2 / np.sqrt(len(series.order))))
+    return bool(r > max(_FAINT, 2.5 / np.sqrt(len(series.order))))
 
 
 def _is_widespread(residuals: Array) -> bool:

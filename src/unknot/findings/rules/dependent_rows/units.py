@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.data.names import quoted
-from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, repeated_rows
+from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in, repeated_rows
 from unknot.diagnostics.row_order import Columns
 from unknot.findings.case import Case
 from unknot.findings.rules.dependent_rows.costs import (
@@ -20,6 +20,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     severity_of,
     under,
 )
+from unknot.formula.syntax import names_in
 from unknot.inference.description import unit_count
 from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
@@ -32,6 +33,7 @@ from unknot.models.ways import way_of
 
 _AGREEING = 0.2
 """An intraclass correlation that is worth a word where no one coefficient shows its cost."""
+_FEWEST_OUTCOMES = 10
 
 
 class Within(NamedTuple):
@@ -46,6 +48,12 @@ class RepeatedUnits(Dependence):
     units: int
     unit: Unit
     within: Within | None
+    one_outcome: bool
+    """Whether the outcome is constant within each unit."""
+
+    @property
+    def is_beyond_errors(self) -> bool:
+        return self.one_outcome and self.units < _FEWEST_OUTCOMES
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,31 +97,36 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     severity = severity_of(case, costs[0])
     # In an interaction, the exposure's effects are no one coefficient's.
     moderated = not all(map(case.has_contrasts, case.exposure))
-    if moderated and unit.agreement.icc >= _AGREEING and severity != "serious":
-        severity = "caution"
+    if case.exposure and unit.agreement.icc >= _AGREEING and severity != "serious":
+        severity = "caution" if moderated else severity or "note"
     if not unit.sure:
-        severity = "note" if costs[0].is_lost(case.limits.alpha) else None
+        severity = "caution" if costs[0].is_lost(case.limits.alpha) else None
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
         return None
-    return RepeatedUnits(
+    outcome = names_in(case.design.outcome.node) if case.design.outcome else []
+    measured = [columns.values(name) for name in outcome if name in columns.variables]
+    found = RepeatedUnits(
         costs,
         advised,
         options,
         count,
         unit,
         _within(case, columns, advised, unit, costs[0]),
+        bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" else advised,
     )
+    return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
 
 
 def _within(case: Case, columns: Columns, advised: Model, unit: Unit, cost: Cost) -> Within | None:
     """For a linear model of a panel, unless fixed effects absorb the term or leave it as it is."""
     design, source = case.design, advised.source
-    is_panel = columns.time_names() and {*unit.names}.isdisjoint(design.formula.variables)
+    times = columns.time_names()
+    is_panel = times and {*unit.names}.isdisjoint([*design.formula.variables, *times])
     can_absorb = advised.family.normal and advised.has(Need.FORMULA) and not design.absorbed
     if not (is_panel and can_absorb) or case.goal == "predict" or case.model.clusters:
         return None
