@@ -114,9 +114,11 @@ def test_a_series_without_a_time_is_told_from_a_sorted_file(random):
     for key in ("x", "y"):
         result = uk.check(data.sort_values(key), "y ~ x")
         assert "dependent_rows" not in [each.code for each in result.findings]
-        assert any("autocorrelation" in each for each in result.facts["not_checked"]) == (
-            key == "y"
-        )
+    weak = data.assign(y=random.normal(size=200)).sort_values("y")
+    assert found(weak, "y ~ x") is None
+    for rows, correlated in ((weak, True), (weak.sort_values("x"), False)):
+        skipped = uk.check(rows, "y ~ x").facts["not_checked"]
+        assert any("autocorrelation" in each for each in skipped) == correlated
     assert found(dataset("wooldridge", "mroz"), "inlf ~ educ + age") is None
 
 
