@@ -105,9 +105,10 @@ def _is_news(case: Case, found: Overlap) -> bool:
         return True
     if any(is_fixed_effects(case, at) for at in [found.lead, *found.explainers[found.lead][:1]]):
         return False
-    is_as_precise = found.exposure and found.exposure.ci_ratio < _HARDLY_WIDER
-    is_inflated = found.vifs[found.lead] >= case.limits.vif
-    return not is_as_precise or is_inflated or _loses_conclusion(case, found)
+    if not (found.exposure and (choice := found.exposure.choice)):
+        return True
+    vanishes = choice.without.p_value < case.limits.alpha <= choice.adjusted.p_value
+    return vanishes or choice.ci_ratio >= _HARDLY_WIDER or found.vifs[found.lead] >= case.limits.vif
 
 
 def _gathered(case: Case, found: list[Overlap]) -> list[Overlap]:
