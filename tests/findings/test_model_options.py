@@ -102,7 +102,8 @@ def test_oldhams_test_allows_for_clusters(visits, tmp_path):
 
 def test_unequal_variance_is_no_caution_once_the_errors_allow_for_it(visits):
     visits["y"] = 3 * visits.z + np.exp(visits.z / 1.5) * visits.noise
-    found = assumptions(uk.check(visits[["y", "z"]], "y ~ z"))["unequal_variance"]
+    shuffled = visits[["y", "z"]].sample(frac=1, random_state=0)
+    found = assumptions(uk.check(shuffled, "y ~ z"))["unequal_variance"]
     assert follow(found, visits).facts["errors"] == "HC3"
     for options in ({"errors": "HC3"}, {"cluster": "patient"}):
         assert not assumptions(uk.check(visits, "y ~ z", **options))
