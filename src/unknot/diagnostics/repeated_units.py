@@ -217,8 +217,9 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
     neighbours = np.average(means[lag:] * means[:-lag], weights=weights)
     most = 0.8 if balanced and together else 0.5
     is_smooth = neighbours > most * agreement(residuals, groups).icc
-    if named:  # "school" may be years of it.
-        return bool(text or together or not (has_tail and is_smooth))
+    if named:  # "school" may be years of it, of which few have none.
+        rises_from_zero = np.nanmin(values) == 0 and sizes[:edge].mean() < 0.5 * sizes.mean()
+        return bool(text or together or not (rises_from_zero or (has_tail and is_smooth)))
     if sizes[sizes > 1].sum() < 0.75 * sizes.sum() or (not text and (has_tail or is_smooth)):
         return False
     outcome = columns.model.design.outcome
