@@ -19,7 +19,7 @@ from unknot.output.words import plain
 
 _LARGE = [
     each for nines in (99, 999, 9999, 99999, 999999) for each in (nines, nines - 1, nines - 2)
-] + [77, 88, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 9999.9]
+] + [77, 88, 666, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 9999.9]
 _CODES = np.array(sorted([9, -1, -7, -8, -9, *_LARGE, *(-each for each in _LARGE)]))
 _MOST_LISTED = 20
 _MANY = 10

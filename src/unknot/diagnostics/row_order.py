@@ -163,7 +163,18 @@ def _orders_rows(columns: Columns, name: str) -> bool:
         restarts = len(back) <= len(forth) / 4 and back.min(initial=np.inf) > 2 * np.median(forth)
         if is_outcome and restarts:
             return True
-    return False
+    return bool(is_outcome) and _is_banded(columns, name)
+
+
+def _is_banded(columns: Columns, outcome: str) -> bool:
+    """Whether the outcome climbs through the file, and is far smoother than any predictor."""
+    rows = slice(0, None, len(columns.positions) // _GLANCE + 1)
+    ranks = columns.values(outcome, rows).argsort().argsort()
+    if abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) < 0.75:
+        return False
+    others = (name for name in columns.model.design.formula.variables if name != outcome)
+    smoothest = max((lag_correlation(columns.values(name, rows)) for name in others), default=1)
+    return smoothest < lag_correlation(columns.values(outcome, rows)) - 0.2
 
 
 def has_fractions(values: Array) -> bool:

@@ -54,6 +54,7 @@ _CONFOUNDING = 0.1
 """The usual change-in-estimate criterion."""
 _SKEWED = 1.5
 _ERROR_CHANGE = 1.25
+_NEAR_COPIES = 0.95
 _MOST_REFITS = 3
 
 
@@ -298,7 +299,11 @@ def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | No
         moved_out = shift.size >= 2 and shift.matters(case.limits.alpha)
         return "serious" if moved_out or shift.changes_conclusion else "caution"
     if shift:
-        return "caution" if shift.changes_conclusion else "note"
+        before, after = (
+            each["p_value"] < case.limits.alpha for each in (shift.before, shift.after)
+        )
+        tips = before != after and share >= _CLEARLY * _least_share(case)
+        return "caution" if shift.changes_conclusion or tips else "note"
     return "caution" if term in case.exposure or share >= _CLEARLY * _least_share(case) else "note"
 
 
@@ -336,6 +341,8 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     if curve:
         suspects = pairs.with_factors(case, curve.term)
         tried += [pair for pair in suspects if not {pair, pair[::-1]} & {*tried}]
+    # The product of near copies is a square, and no interaction.
+    tried = [pair for pair in tried if abs(case.attribution.closeness(*pair)) < _NEAR_COPIES]
     if not tried:
         return None
     level = case.limits.alarm / len(tried)

@@ -15,6 +15,8 @@ from unknot.remedy.overfitting import calls_for_shrinkage
 
 _SMALL = 0.1
 """Cohen's small effect: in SDs of the outcome, or as a log ratio, for one SD of a predictor."""
+_HUGE, _EXTREME = 3, 10
+"""Our choice: multiples of the serious VIF."""
 
 
 class Cost(IntEnum):
@@ -43,10 +45,10 @@ def cost_of(case: Case, terms: list[int]) -> Cost:
         cost, affected = _to_effects(case, terms, asked)
     if not affected:
         return Cost.NONE
-    if is_mild(case, affected):
+    vif = adjusted_vif(case, affected)
+    if is_mild(case, affected) and not (cost is Cost.CONCLUSION and vif >= case.limits.vif):
         return min(cost, Cost.POWER)
-    is_severe = adjusted_vif(case, affected) >= case.limits.serious_vif
-    return cost if is_severe else min(cost, Cost.PRECISION)
+    return cost if vif >= case.limits.serious_vif else min(cost, Cost.PRECISION)
 
 
 def is_partly_separated(case: Case) -> bool:
@@ -80,13 +82,21 @@ def _to_effects(case: Case, terms: list[int], asked: list[int]) -> tuple[Cost, l
 
 
 def confirmed(case: Case, cost: Cost, terms: list[int], choices: dict[int, Choice]) -> Cost:
-    """Beside a significant member, one that is not significant without the others loses nothing."""
+    """What the members that are not significant lose, beside one that is.
+
+    If they are not significant without the others either, they lose nothing unless the VIF is huge.
+    """
     alpha, asked = case.limits.alpha, _asked(case, terms)
     unclear = [term for term in asked if not case.p_values[term] < alpha]
     if case.exposure or not 0 < len(unclear) < len(asked):
         return cost
     stands = all(term in choices and choices[term].without.p_value >= alpha for term in unclear)
-    return Cost.NONE if stands else cost
+    is_huge = adjusted_vif(case, unclear) >= _HUGE * case.limits.serious_vif
+    if stands:
+        return cost if is_huge else Cost.NONE
+    lost = [term for term in unclear if term in choices and choices[term].without.p_value < alpha]
+    is_extreme = adjusted_vif(case, lost) >= _EXTREME * case.limits.serious_vif
+    return Cost.CONCLUSION if cost is Cost.PRECISION and is_extreme else cost
 
 
 def is_precise(case: Case, term: int) -> bool:
