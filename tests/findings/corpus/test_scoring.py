@@ -56,7 +56,7 @@ def test_an_understated_finding_is_a_miss_and_an_all_clear_if_nothing_else_is_ra
 
 def test_patterns_name_variables_and_rows_of_their_data():
     models = load()
-    assert len({model.data for model in models}) == len(models) == 50
+    assert len({model.data for model in models}) == len(models) == 120
     for model in models:
         frame = model.frame()
         for pattern in [*model.expected, *model.allowed, *model.harmful]:

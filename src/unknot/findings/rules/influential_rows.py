@@ -220,7 +220,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     partial, cooks = partial * kept.remote * free, kept.cooks_distance * free
     cooks *= kept.remote | heavy
     for at in dict.fromkeys([cooks.argmax(), partial.argmax()]):
-        if cooks[at] < (1 if case.exposure else _EXTREME) and partial[at] < _DOMINANT:
+        if cooks[at] < 1 and partial[at] < _DOMINANT:
             continue
         rows, rest = _refit(case, kept, np.array([at]))
         if not rest:
@@ -237,7 +237,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             )
         ]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
-            yield from [_UNSAID] if extreme else []
+            yield from [_UNSAID] if cooks[at] >= 1 else []
             continue
         found = InfluentialRows(
             effect="dominate",

@@ -47,7 +47,7 @@ def advise(case: Case, found: Overlap) -> Advice:
     ):
         return Advice(f"{keep}Report each effect as adjusted, and say what it holds fixed.")
     if found.cost is Cost.NONE:
-        return Advice(f"No conclusion is lost to the collinearity. {keep.strip() or _STAYS}")
+        return Advice(f"Their intervals are wider for it, but valid. {keep.strip() or _STAYS}")
     if found.cost is Cost.POWER:
         return Advice(f"The collinearity is mild, and costs some power. {_STAYS}")
     if len(found.members) < 2 and not (found.members and case.keep & {*terms}):

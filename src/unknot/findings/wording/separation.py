@@ -113,7 +113,9 @@ def _separated(case: Case, found: Separated) -> Finding:
         f"This is {kind} separation, not collinearity. There is no finite estimate for {lost}.",
     ]
     suggestion = "Merge that level with another, if that makes sense."
-    if _is_reference(case, found):
+    if (case.design.df[terms] == 1).all():
+        suggestion = "Report its counts, and not its estimate."
+    elif _is_reference(case, found):
         suggestion = "Choose another reference level, or merge this one with another."
     if not (2 * found.rows_fitted < case.model.n and all(map(case.factors_of, terms))):
         suggestion = (

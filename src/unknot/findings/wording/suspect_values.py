@@ -38,7 +38,10 @@ def word_suspect_values(case: Case, found: SuspectValues) -> Finding:
         where = f"These are the same {where}" if found.count > 1 else where
     them = "them" if found.count > 1 else "it"
     details = [_table(faults), where, shift_table(case, found.moved, them)]
-    suggestion = "Check the records, and correct the values or make them missing."
+    suggestion = (
+        "Check the records. Correct a wrong value, and make a code missing or, if it means "
+        '"not applicable", a level of its own.'
+    )
     if all(each.reason.startswith(ALIKE) for each in faults):
         suggestion = "If they are one level, correct the spelling."
     elif all(each.reason == ZERO for each in faults):

@@ -25,7 +25,6 @@ _SYMPTOMS = {
     "unequal_variance": "the unequal variance",
     "curvature": "the curvature of the residuals",
     "interaction": "the interaction of {}",
-    "skewed_outcome": "the skewness",
     "calibration": "the poor calibration",
 }
 """By a finding's kind, or else its code."""
