@@ -98,8 +98,8 @@ def test_a_chain_is_split_into_its_clusters_with_the_costliest_first(random):
     data["link"] = blocks.sum(axis=1) + random.normal(0, 1.5, 300)
     data["y"] = 0.2 * blocks[:, 2] + random.normal(size=300)
     found = groups(uk.check(data, "y ~ ."))
-    costly, rest = (each.evidence for each in found)
-    clusters = [costly["terms"], rest["terms"], *rest["other_groups"]]
+    clusters = [each.evidence["terms"] for each in found]
+    clusters += [group for each in found for group in each.evidence.get("other_groups", ())]
     members = [{name[0] for name in each} - {"l"} for each in clusters]
     assert (members[0], sorted(map(sorted, members))) == ({"r"}, [["p"], ["q"], ["r"], ["s"]])
     assert [each.severity for each in found].count("serious") == 1

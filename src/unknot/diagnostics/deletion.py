@@ -116,7 +116,7 @@ class Extremes:
         variances[chosen] = inverse.diagonal()
         errors = self.pearson + hat[:, chosen] @ missed
         errors /= sigma * np.sqrt(np.maximum(variances, 1e-6) * self.excess)
-        added = np.sum(own * (inverse @ own), axis=0) + _RIDGE
+        added = np.abs(np.sum(own * (inverse @ own), axis=0)) + _RIDGE  # Signless at leverage 1.
         moves = missed @ own
         variance = sigma**2 * self.excess[chosen].max()
         z = moves / np.sqrt(variance * added)

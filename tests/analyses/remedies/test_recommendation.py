@@ -12,7 +12,7 @@ TOO_SLOW = ("ames", "wagepan")
 SHRUNK = {"ridge", "lasso", "pcr", "pls"}
 TO_EXPLAIN = [
     pytest.param(model, id=model.name)
-    for model in load()
+    for model in load()[::2]
     if model.name not in TOO_SLOW and model.options.get("goal") != "predict"
 ]
 

@@ -292,6 +292,8 @@ def _set_by_earlier_findings(trial):
         yield "subset"
     if any(each.code == "dependent_rows" for each in trial.before.findings):
         yield from ERRORS
+    if any(each.evidence.get("kind") == "overdispersion" for each in trial.before.findings):
+        yield "family"
 
 
 LOOK = Promise((is_the_same_model,))
