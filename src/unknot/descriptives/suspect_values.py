@@ -181,7 +181,7 @@ def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
     clear &= (found != 9) | (
         (found > high) & (times < counts.sum() / 4) & (len(values) <= high - low + 2)
     )
-    clear |= (found < 0) & (low >= 0) & (gap > np.where(doubtful, (high - low) / 4, 1))
+    clear |= (found < 0) & (low >= 0) & (gap > np.where(doubtful, max((high - low) / 4, 1), 1))
     again = [(float(value), int(n)) in recurring for value, n in zip(found, times, strict=True)]
     coded[coded] = clear | (again & (gap > 0) & (times > 1))
     return coded

@@ -37,12 +37,19 @@ def _most_likely(model: Model) -> Model | None:
     skewed: dict[Node, Node] = {part: call("log", part) for part in _skewed_predictors(model)}
     predictors = substituted(formula, skewed)
     tried = [predictors] if skewed else []
-    if model.family.normal and isinstance(outcome.node, Name) and not formula.offsets:
+    is_plain = model.family.normal and isinstance(outcome.node, Name) and not formula.offsets
+    if is_plain and _spans_twofold(model, outcome.node):
         logged = call("log", outcome.node)
         tried += [replace(each, outcome=logged) for each in (formula, *tried)]
     fits = [fit for each in tried if (fit := refitted(model, str(each)))]
     best = max(fits, key=lambda fit: likelihood_gain(model, fit), default=None)
     return best if best and likelihood_gain(model, best) >= _LEAST_GAIN else None
+
+
+def _spans_twofold(model: Model, node: Node) -> bool:
+    """Over a narrower range, as of a variable that is a logarithm already, one is nearly linear."""
+    values = gather(model, [node], most=_SAMPLE)[1]
+    return bool(values.max() >= 2 * values.min())
 
 
 def _skewed_predictors(model: Model) -> list[Node]:

@@ -11,7 +11,7 @@ import numpy as np
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
-from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values, swapped
+from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -55,6 +55,8 @@ _HEAVY = 0.5
 """A leverage under the fit's weights."""
 _EXTREME = 4
 """A Cook's distance."""
+_BEYOND_SKEW = 10
+"""How much further out than an absurd value one must be for no long tail to explain it."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
 _UNSAID = NotChecked("influential rows", "")
@@ -307,7 +309,8 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
     """
     form, logged = assumption.advised_form(case), on_log_scale(case.model)
     # A few wild values make logarithms look good, so the other rows must call for them too.
-    if logged and (swapped(found.odd) or not suit_logs_without(case.model, found.rows)):
+    is_wild = are_errors(found.odd, spread=_BEYOND_SKEW)
+    if logged and (is_wild or not suit_logs_without(case.model, found.rows)):
         form, logged = None if form and form.is_rescaling else form, None
     if found.is_error and not logged:
         return found

@@ -129,9 +129,7 @@ def _shift(case: Case, found: Pattern) -> str | None:
     change = f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
     if confounds(shift):
         return f"The straight line leaves residual confounding: with the curve, {change}."
-    if shift.changes_conclusion:
-        return f"With the curve, {change}."
-    return f"It matters little to the exposure: with the curve, {change}."
+    return f"With the curve, {change}."
 
 
 def _outcome(case: Case, found: Pattern) -> str | None:
@@ -143,7 +141,7 @@ def _outcome(case: Case, found: Pattern) -> str | None:
     if shape.kind == "binary":
         return f"{name} has only two values, which a logistic model allows for."
     if shape.kind == "count":
-        said = "The outcome looks like a count, which is the likely cause: try a Poisson model."
+        said = "If the outcome is a count, that is the likely cause: try a Poisson model."
         return said if explains and not found.form else None
     cause = "is the likely cause" if explains and not found.form else "may play a part"
     return (

@@ -9,7 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.rules.coupling import Coupling, Leakage
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
-from unknot.formula.syntax import Name
+from unknot.formula.syntax import Call, Name, call
 from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
 
@@ -83,10 +83,13 @@ def _better_model(case: Case, found: Coupling) -> Advice:
         linear = all((Name(name),) in parts and w == -1 for name, w in derivation.shared.items())
         unchanged = derivation.kind == "change" and linear and case.model.family.normal
         same = "; the other effects stay the same" if unchanged else ""
-        later = derivation.follow_up if derivation.equation else "the follow-up"
+        outcome = derivation.follow_up
+        if isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log"):
+            outcome = call(formula.outcome.function, outcome)
+        later = outcome if derivation.equation else "the follow-up"
         return Advice(
             f"{warning} Model {later} itself, with {shared} as a covariate{same}.",
-            recheck(case, str(replace(formula, outcome=derivation.follow_up))),
+            recheck(case, str(replace(formula, outcome=outcome))),
         )
     instead = f"{warning} Model the outcome's parts instead"
     if case.can_drop(found.terms):

@@ -122,7 +122,7 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
         )
         return Advice(said, try_form(case, form), "To check that model:")
     if found.is_error:
-        suggestion = "Check the row against the records, and correct it."
+        suggestion = "Check the row against the records, and correct it if it is wrong."
     if not case.model.has(Need.OUTCOME):
         return Advice(
             suggestion, action(case.model, "stability"), "To see how steady the VIFs are:"

@@ -47,18 +47,19 @@ def advise(case: Case, found: Overlap) -> Advice:
     ):
         return Advice(f"{keep}Report each effect as adjusted, and say what it holds fixed.")
     if found.cost is Cost.NONE:
-        return Advice(f"Their intervals are wider for it, but valid. {keep.strip() or _STAYS}")
+        return Advice(f"It widens their intervals, but adds no bias. {keep.strip() or _STAYS}")
     if found.cost is Cost.POWER:
         return Advice(f"The collinearity is mild, and costs some power. {_STAYS}")
     if len(found.members) < 2 and not (found.members and case.keep & {*terms}):
         return Advice(
             f"Little variation in {case.names([found.lead])} is left once the others are held "
-            "fixed, so its interval is wide, but valid. Keep the model, and say so."
+            "fixed, so its interval is wide. Keep the model, and say so."
         )
     one_thing = "" if times else "If they measure one thing, choose one or combine them. "
     return _compare(
         case,
-        f"Keep them and report them jointly: the intervals are wide, but valid. {one_thing}"
+        "Keep them and report them jointly: collinearity widens intervals, but adds no bias. "
+        f"{one_thing}"
         "Dropping one changes what the others mean.",
     )
 

@@ -37,9 +37,9 @@ def _near_copy(case: Case, found: NearCopy) -> Finding:
         details = [f"It separates the outcome, so the estimate for {name} is not finite."]
     advice = Advice(
         f"If {name} was derived from {case.outcome}, or is known only after it, this is target "
-        "leakage.",
+        "leakage. If not, keep it, and use Firth's method or analyse its groups apart.",
         recheck_without(case, [found.term]) if case.can_drop([found.term]) else None,
-        "To leave it out:",
+        "If it is leakage, leave it out:",
     )
     figures = {"kind": "near_copy", "correlation": found.correlation, "copy_of_outcome": False}
     return finding("separation", found, headline, details, advice, figures)
@@ -61,9 +61,9 @@ def _decisive(case: Case, found: Decisive) -> Finding:
         )
     advice = Advice(
         f"If {name} is a consequence of {case.outcome}, or is known only after it, this is target "
-        "leakage.",
+        "leakage. If not, keep it, and use Firth's method or analyse its groups apart.",
         recheck_without(case, [found.term]),
-        "To leave it out:",
+        "If it is leakage, leave it out:",
     )
     figures = {"kind": "decisive", "estimate": ratio}
     return finding("separation", found, headline, details, advice, figures)

@@ -1,0 +1,24 @@
+"""On real models, `check` says nothing harmful, and falls short of the expert only where known."""
+
+from pathlib import Path
+
+import pytest
+from findings.corpus.scoring import load
+
+MODELS = [model for path in sorted(Path(__file__).parent.glob("*.toml")) for model in load(path)]
+
+NOISY = {"OECDGrowth", "medpar", "rdchem"}
+MISSED = {
+    *("ChinaIncome", "Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "Orange", "States", "TIPI"),
+    *("crabs", "ezanders", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
+}
+"""Something that the expert expected is absent, or less severe."""
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
+def test_findings_are_the_expert_s(model):
+    findings = model.check().findings
+    verdicts = [model.verdict(each) for each in findings]
+    assert "harmful" not in verdicts
+    assert ("noise" in verdicts) == (model.name in NOISY)
+    assert bool(model.missed(findings)) == (model.name in MISSED)
