@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from support import by, dataset
+from support import by, codes, dataset
 
 import unknot as uk
 
@@ -299,3 +299,10 @@ def test_what_cannot_be_seen_is_not_checked(random, tmp_path, streaming):
     for result in (uk.check(path, "y ~ x"), *map(uk.check, (bare, pickled, survey))):
         assert not any("dependent rows" in each for each in result.facts["fine"])
         assert any("dependent rows" in each for each in result.facts["not_checked"])
+
+
+@pytest.mark.parametrize("subset", [None, "fatalism > 0"])
+def test_a_file_sorted_into_bands_of_the_outcome_is_no_series(subset):
+    data = dataset("carData", "Ginzberg")
+    found = uk.check(data, "depression ~ simplicity * fatalism", subset=subset)
+    assert "dependent_rows" not in codes(found)

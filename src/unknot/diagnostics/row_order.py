@@ -172,7 +172,7 @@ def _is_banded(columns: Columns, outcome: str) -> bool:
     ranks = columns.values(outcome, rows).argsort().argsort()
     if abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) < 0.75:
         return False
-    others = (name for name in columns.model.design.formula.variables if name != outcome)
+    others = columns.variables.keys() & {*names_in(*columns.model.design.formula.parts)}
     smoothest = max((lag_correlation(columns.values(name, rows)) for name in others), default=1)
     return smoothest < lag_correlation(columns.values(outcome, rows)) - 0.2
 

@@ -43,6 +43,8 @@ from unknot.output.finding import SEVERITIES
 
 _RARE = 5
 """Our choice: a relation among levels that have no more rows than this costs next to nothing."""
+_MINOR = 0.1
+"""A share of the largest part of a relation. Leaving it out leaves a VIF of 100."""
 
 
 class Repair(NamedTuple):
@@ -197,11 +199,18 @@ def _repair(
     elif cause != TRAP and not case.protected.isdisjoint(terms):  # It would rest on one dummy.
         terms = [term for term in terms if not is_fixed_effects(case, term)]
 
+    sizes = np.abs(left.relations) * left.deviations[: len(left.relations), None]
+    shares = (sizes / sizes.max(axis=0, initial=1e-300)).max(axis=1, initial=0)
+
     def cost(term: int) -> tuple[object, ...]:
-        """A reference group or part should be the largest."""
+        """A reference group or part should be the largest.
+
+        Without a term that adds little to the relation, the others would nearly keep it.
+        """
+        is_minor = cause not in (TRAP, PARTS) and shares[design.spans[term]].max() < _MINOR
         size = base.root[0, design.firsts[term]] / base.root[0, 0] if cause in (TRAP, PARTS) else 0
         columns = design.df[hierarchy.with_higher([term])].sum()
-        return term in hierarchy.lower, columns, is_binary(base, term), -size, -term
+        return term in hierarchy.lower, columns, is_minor, is_binary(base, term), -size, -term
 
     spare: list[int] = []
     for term in sorted(case.droppable(terms), key=cost):
