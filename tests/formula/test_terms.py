@@ -116,5 +116,7 @@ def test_too_many_columns_are_refused():
         uk.vif(np.ones((2, 12_001)))
 
 
-def test_an_empty_name_means_no_weights():
-    assert uk.fit(CARS, "mpg ~ wt", weights="").facts["weights"] is None
+def test_an_empty_name_is_not_taken_for_no_weights():
+    """A shell gives one for a variable that was never set."""
+    with pytest.raises(uk.InputError, match="no column named"):
+        uk.fit(CARS, "mpg ~ wt", weights="")

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
-from support import assert_same, column, only, survey
+from support import assert_same, assert_same_streamed, column, only, survey
 
 import unknot as uk
 
@@ -74,7 +74,7 @@ def frame(spark):
 )
 def test_results_are_the_local_ones(frame, name, formula, options):
     analysis = getattr(uk, name)
-    assert_same(analysis(frame, formula, **options), analysis(DATA, formula, **options))
+    assert_same_streamed(analysis(frame, formula, **options), analysis(DATA, formula, **options))
 
 
 def test_a_shuffled_frame_against_statsmodels(frame, monkeypatch):

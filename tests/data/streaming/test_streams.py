@@ -12,13 +12,12 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_same, by, column, only, survey
+from support import assert_same, assert_same_streamed, by, column, only, survey
 
 import unknot as uk
 from unknot import limits
 from unknot.data.formats import files
 from unknot.data.streaming import pieces
-from unknot.findings.rules import dependent_rows
 from unknot.models import folds, resampling
 
 DATA = survey()
@@ -51,16 +50,6 @@ def saved(tmp_path_factory):
     return folder
 
 
-def but_for_dependence(result):
-    """Streamed rows are not searched for it, and `check` says so."""
-    if result.kind != "check":
-        return result
-    said = result.facts["not_checked" if result.model.source.stream else "fine"]
-    (subject,) = [each for each in said if dependent_rows.SUBJECT in each]
-    said.remove(subject)
-    return result
-
-
 @pytest.mark.parametrize("formula", [LINEAR, LOGISTIC])
 @pytest.mark.parametrize("name", JOBS)
 def test_every_analysis_is_that_of_the_frame(name, formula, saved, streaming):
@@ -69,7 +58,7 @@ def test_every_analysis_is_that_of_the_frame(name, formula, saved, streaming):
     streaming(cells=4_000)
     found = analysis(saved / "survey.parquet", formula, **JOBS[name])
     assert found.model.source.stream
-    assert_same(but_for_dependence(found), but_for_dependence(expected))
+    assert_same_streamed(found, expected)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv", "scan", "query"])
