@@ -36,7 +36,6 @@ from unknot.remedy.shrinkage.ridge import Ridge
 MOST_MEMBERS = 10
 """Beyond these, groups and their members get no rows of their own. Pruning covers them all."""
 
-_METHODS: dict[str, Method] = {"ridge": Ridge(), "lasso": Lasso(), "pcr": Pcr(), "pls": Pls()}
 _BESIDE_TERMS = ("outcome", "intercept", "offsets", "absorbed")
 _NAMES = {"pcr": "components", "pls": "partial least squares"}
 _SLOW = "Left out, as tuning it inside every fold is slow at this size. Give folds to include it."
@@ -81,9 +80,11 @@ def alternatives(
     if groups:
         plans.append(partial(pruned, model, held, _rules(case, groups)))
     if shrink and validation:
-        plans += _shrinkage(validation)
+        plans += _shrinkage(validation, _unpenalized(case))
     elif shrink and case.goal == "predict" and model.has(Need.ROWS) and calls_for_shrinkage(model):
-        plans.append(partial(Alternative, "ridge", "ridge", note=_NO_FOLDS, deferred=True))
+        options = {"keep": [case.design.names[term] for term in _unpenalized(case)]}
+        ridge = Alternative("ridge", "ridge", options=options, note=_NO_FOLDS, deferred=True)
+        plans.append(lambda: ridge)
     return [first, *(plan() for plan in progress(plans, "Remedies"))]
 
 
@@ -213,13 +214,22 @@ def _scores(case: Case, groups: list[CollinearSet], held: HeldOut | None) -> Ite
             yield partial(combined, case.model, held, name, numbers)
 
 
-def _shrinkage(validation: Validation) -> Iterator[_Plan]:
+def _unpenalized(case: Case) -> tuple[int, ...]:
+    """The exposure and the terms to keep, unless a penalty would then have nothing to act on."""
+    terms = tuple(sorted(case.exposure | case.keep))
+    too_many = len(case.design.columns_of(terms)) + 1 >= case.model.n
+    return () if too_many or len(terms) == len(case.design.spans) else terms
+
+
+def _shrinkage(validation: Validation, keep: tuple[int, ...]) -> Iterator[_Plan]:
     folds = validation.folds
     options = {"folds": None if folds.count == 10 else folds.count, "seed": validation.seed or None}
-    for kind, method in _METHODS.items():
-        if kind == "pls" and not folds.model.family.normal:
-            continue
-        plan = Alternative(kind, _NAMES.get(kind, kind), options=options)
+    methods: dict[str, Method] = {"ridge": Ridge(keep), "lasso": Lasso(keep=keep), "pcr": Pcr()}
+    if folds.model.family.normal:
+        methods["pls"] = Pls()
+    for kind, method in methods.items():
+        kept = {"keep": [folds.model.design.names[term] for term in method.keep]}
+        plan = Alternative(kind, _NAMES.get(kind, kind), options=kept | options)
         if folds.model.spec.firth:
             yield partial(replace, plan, note=_FIRTH)
         elif validation.shrink:

@@ -63,8 +63,9 @@ def remedies(
 
     Args:
         goal: "explain" to interpret effects, or "predict".
-        exposure: The predictors whose effects are the question. They are never dropped.
-        keep: Other predictors that must never be dropped.
+        exposure: The predictors whose effects are the question. They are never dropped, and
+            ridge and the lasso do not penalize them.
+        keep: Other predictors that must never be dropped or penalized.
         baseline: The predictor that the outcome is a change from. It is never dropped.
         thresholds: Changes to the thresholds that find the groups, such as vif=10.
         folds: The number of folds for cross-validation, or 0 for none. By default 10, or 5 for a

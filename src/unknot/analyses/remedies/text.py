@@ -153,12 +153,18 @@ def _shows_tuning(case: Case, tried: list[Consequence]) -> bool:
     return case.goal == "predict" and any(each.remedy.tuned for each in tried)
 
 
+def _unpenalized(tried: list[Consequence]) -> tuple[int, ...]:
+    return max((each.remedy.tuned.keep for each in tried if each.remedy.tuned), default=())
+
+
 def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str]:
     if any(each.remedy.kind == "alone" for each in tried):
         yield "'Alone' drops the rest of that group, and keeps every other term."
     for each in tried:
         if each.remedy.kind == "prune":
             yield f"Pruning drops {_few(case, each.remedy) or 'nothing'}."
+    if keep := _unpenalized(tried):
+        yield f"Ridge and the lasso do not penalize {case.names(keep)}."
     if case.goal == "predict" and (reason := case.model.why_not(Need.PREDICTION)):
         yield f"There is no cross-validation or shrinkage, as {reason}."
     if folds:
@@ -207,6 +213,8 @@ def _exposure(case: Case, tried: list[Consequence]) -> Section | None:
     notes = []
     if any(each.remedy.tuned for each in tried):
         notes.append("Shrunk estimates are biased on purpose, and have no interval.")
+    if _unpenalized(tried):
+        notes.append("Ridge and the lasso shrink the other terms, so adjust for them only in part.")
     if not case.exposure.isdisjoint(case.design.hierarchy.higher):
         notes.append("A lower-order effect holds at zero or, once centred, at the mean.")
     said: Blocks = [parts, rest if len(own[0]) > _MOST_EXPOSED else None, quiet(" ".join(notes))]

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.choice import Choice, why_no_gcv
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
@@ -22,6 +23,7 @@ def ridge(
     formula: str | None = None,
     *,
     penalty: float | None = None,
+    keep: Names = None,
     rule: str = "min",
     folds: int = 10,
     seed: int = 0,
@@ -36,6 +38,7 @@ def ridge(
 
     Args:
         penalty: The lambda of MASS::lm.ridge. By default the rule chooses it.
+        keep: Terms that are not penalized.
         rule: min for the least cross-validated error, 1se for the largest penalty within a
             standard error of that, or gcv for generalized cross-validation, which needs a linear
             model with no clusters.
@@ -50,7 +53,8 @@ def ridge(
         True
     """
     choice = Choice("ridge", "Ridge", penalty, rule, folds, seed, nested)
-    return shrink(Ridge(), obtain(data, formula, options), choice, _ridge_extras, new_data)
+    model = obtain(data, formula, options)
+    return shrink(Ridge(_unpenalized(model, keep)), model, choice, _ridge_extras, new_data)
 
 
 def lasso(
@@ -59,6 +63,7 @@ def lasso(
     *,
     penalty: float | None = None,
     mixing: float = 1.0,
+    keep: Names = None,
     rule: str = "min",
     folds: int = 10,
     seed: int = 0,
@@ -75,6 +80,7 @@ def lasso(
         penalty: The lambda of glmnet. By default the rule chooses it.
         mixing: The alpha of glmnet, from 0 to 1. Below 1, collinear columns tend to stay in
             or go out together.
+        keep: Terms that are not penalized, and so always stay: a penalty.factor of 0 in glmnet.
         rule: min for the least cross-validated error, or 1se for the largest penalty within a
             standard error of that.
         folds: The number of folds for cross-validation, or 0 for none.
@@ -91,7 +97,19 @@ def lasso(
     title = "Lasso" if mixing == 1 else f"Elastic net (mixing {plain(mixing)})"
     choice = Choice("lasso", title, penalty, rule, folds, seed, nested)
     model = obtain(data, formula, options)
-    return shrink(Lasso(mixing), model, choice, partial(_lasso_extras, mixing), new_data)
+    method = Lasso(mixing, _unpenalized(model, keep))
+    return shrink(method, model, choice, partial(_lasso_extras, mixing), new_data)
+
+
+def _unpenalized(model: Model, keep: Names) -> tuple[int, ...]:
+    terms = tuple(sorted(terms_named(model, keep, "keep", exactly=True)))
+    if len(terms) == len(model.design.spans):
+        raise InputError(
+            "keep names every term, so none is left to penalize. Keep fewer, or use fit."
+        )
+    if terms and len(model.design.columns_of(terms)) + model.design.formula.intercept >= model.n:
+        raise InputError(f"{model.n:,} rows are too few for the terms in keep. Keep fewer.")
+    return terms
 
 
 def _ridge_extras(model: Model, tuned: Tuned) -> Extras:

@@ -100,6 +100,8 @@ def shrink(
         **{key: values[tuned.at] for key, values in path.items()},
         **extras.facts,
     }
+    if choice.key == "penalty":
+        facts["keep"] = [model.design.names[term] for term in tuned.keep]
     if model.estimator.iterative:
         facts["converged"] = True
     if folds:
@@ -144,6 +146,9 @@ def _coefficients(model: Model, tuned: Tuned) -> Columns:
         "standardized": tuned.estimates * standardized(model),
         "ordinary": infer(model).coefficients["estimate"],
     }
+    if tuned.keep:
+        figures["penalized"] = np.ones(len(tuned.estimates), bool)
+        figures["penalized"][[0, *model.design.columns_of(tuned.keep)]] = False
     return by_column(model, figures | model.family.scale.columns(figures))
 
 

@@ -56,8 +56,14 @@ def coefficient_table(model: Model, table: Columns) -> Table:
     others = Column("ordinary", "unpenalized", "estimate"), Column("ridge_vif", "ridge VIF")
     known = [each for each in others if not np.isnan(table.get(each.key, np.nan)).all()]
     sizes = np.nan_to_num(table["standardized"], nan=np.inf)
+    if "penalized" in table:  # What was kept is shown, however small.
+        kept = ~table["penalized"] & np.isfinite(sizes)
+        sizes = np.where(kept, np.inf, sizes)
+        table = {**table, "text": np.where(kept, "not penalized", "")}
+        known.append(Column("text"))
     rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_UNSORTED]
-    notes = ["Sorted by size per SD."] if len(sizes) > _MOST_UNSORTED else []
+    order = "size per SD, after those not penalized" if "penalized" in table else "size per SD"
+    notes = [f"Sorted by {order}."] if len(sizes) > _MOST_UNSORTED else []
     if hidden := len(sizes) - len(rows):
         size = "smaller" if len(rows) < np.count_nonzero(sizes) else "zero"
         notes.append(f"Not shown, as {size}: {counted(hidden, 'coefficient')}. The table has all.")
@@ -93,7 +99,8 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
         elif facts["rule"] == "min" and tuned.at:
             said.append("As the least of many, that is a little optimistic.")
     if choice.given is None and tuned.at == 0:
-        said.append("These predictors did not clearly improve on predicting without them.")
+        which = "The penalized" if tuned.keep else "These"
+        said.append(f"{which} predictors did not clearly improve on predicting without them.")
     elif choice.given is None and tuned.at == len(tuned.settings) - 1:
         said.append("That is the least shrinkage tried, so shrinking gains little here.")
     if np.isnan(tuned.deviances).any():
@@ -104,17 +111,34 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
         "Shrinkage trades bias for variance, so these estimates are not adjusted effects, and "
         "ordinary p-values and intervals do not apply."
     )
-    return [" ".join(said), quiet(caveat, _factor_caveat(model))]
+    return [
+        " ".join(said),
+        quiet(caveat, keep_caveat(model, tuned.keep), _factor_caveat(model, tuned)),
+    ]
 
 
-def _factor_caveat(model: Model) -> str | None:
+def keep_caveat(model: Model, keep: tuple[int, ...]) -> str | None:
+    if not keep:
+        return None
+    names = listed((model.design.labels[term] for term in keep), most=4)
+    return (
+        f"Not penalized: {names}. Such a term is only partly adjusted for those that are shrunk, "
+        "so it takes up some of the effect of any that it is correlated with."
+    )
+
+
+def _factor_caveat(model: Model, tuned: Tuned) -> str | None:
     design = model.design
-    if model.base.constant and not design.formula.intercept:
+    shrunk = [at for at in range(len(design.spans)) if at not in tuned.keep]
+    implied = not design.formula.intercept and model.base.constant
+    if implied and not implied.keys().isdisjoint(design.columns_of(shrunk).tolist()):
         return (
             "The terms imply an intercept, which is shrunk towards zero with them. To leave it "
             "free, write the model with an intercept."
         )
-    if names := [each.title for each in design.factors.values() if len(each.levels) > 2]:
+    parts = {part for at in shrunk for part in design.formula.terms[at].parts}
+    factors = [each for part, each in design.factors.items() if part in parts]
+    if names := [each.title for each in factors if len(each.levels) > 2]:
         return (
             f"Levels of {listed(names, most=3)} are shrunk towards the reference level, so the fit "
             "depends on which that is. The commonest is a good choice."

@@ -30,6 +30,8 @@ class Components(NamedTuple):
 class ComponentMethod(ABC):
     """Its setting is a number of components, and it has no penalty."""
 
+    keep: tuple[int, ...] = ()
+
     @abstractmethod
     def components(self, scaled: Scaled, count: int) -> Components: ...
 

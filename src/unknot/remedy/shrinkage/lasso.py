@@ -13,13 +13,14 @@ from unknot.remedy.shrinkage.standardized import Scaled
 @dataclass(frozen=True)
 class Lasso:
     mixing: float = 1.0
+    keep: tuple[int, ...] = ()
 
     def grid(self, scaled: Scaled, given: float | None) -> Array:
         """Down from the least penalty that keeps no column, as far as glmnet goes.
 
         It goes further for columns as collinear as spectra, whose signal lies along short axes.
         """
-        steepest = np.abs(scaled.y @ scaled.x).max(initial=0) / scaled.weight
+        steepest = np.abs(scaled.y @ scaled.x).max(initial=0) / _unit(scaled)
         largest = steepest * (1 + 1e-9) / max(self.mixing, 1e-3) or 1.0
         usual = 1e-2 if len(scaled.x) <= len(scaled.varying) else 1e-4
         sizes = scaled.axes.lengths**2 if scaled.rank else np.ones(1)
@@ -47,5 +48,10 @@ class Lasso:
     def parts(self, scaled: Scaled) -> tuple[float, float]:
         """What a penalty of 1 adds to half the deviance, for each of Σ|b| and Σb² / 2."""
         # Like glmnet, a linear model scales its outcome, and that rescales only the squares.
-        outcome_sd = 1 if scaled.given else np.linalg.norm(scaled.y) / scaled.weight**0.5
-        return scaled.weight * self.mixing, scaled.weight * (1 - self.mixing) / (outcome_sd or 1)
+        outcome_sd = 1 if scaled.given else scaled.lengths[-1] / scaled.weight**0.5
+        return _unit(scaled) * self.mixing, _unit(scaled) * (1 - self.mixing) / (outcome_sd or 1)
+
+
+def _unit(scaled: Scaled) -> float:
+    """glmnet's penalty is for a unit of weight, and its penalty factors have a mean of 1."""
+    return scaled.weight / scaled.penalized_share

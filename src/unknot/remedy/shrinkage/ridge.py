@@ -1,5 +1,7 @@
 """Ridge regression: the least deviance + penalty × the sum of squared standardized slopes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from unknot.data.variables import Array
@@ -8,7 +10,10 @@ from unknot.remedy.shrinkage.standardized import Scaled
 PENALTIES = 100
 
 
+@dataclass(frozen=True)
 class Ridge:
+    keep: tuple[int, ...] = ()
+
     def grid(self, scaled: Scaled, given: float | None) -> Array:
         """From a penalty that leaves a thousandth of any axis, to one that takes as little."""
         sizes = scaled.axes.lengths**2 if scaled.rank else np.ones(1)
@@ -35,7 +40,7 @@ def penalties(largest: float, smallest: float, given: float | None) -> Array:
 def effective_df(scaled: Scaled, settings: Array) -> Array:
     """The trace of the hat matrix, without the intercept."""
     sizes = scaled.axes.lengths[:, None] ** 2
-    return (sizes / (sizes + settings)).sum(axis=0)
+    return len(scaled.unpenalized.columns) + (sizes / (sizes + settings)).sum(axis=0)
 
 
 def gcv(scaled: Scaled, settings: Array, deviances: Array, n: int) -> Array:
@@ -48,10 +53,14 @@ def ridge_vifs(scaled: Scaled, settings: Array) -> Array:
     There is a row for each of the design's columns, NaN for the intercept and for constants.
     """
     sizes = scaled.axes.lengths[:, None] ** 2
-    variances = scaled.axes.directions**2 @ (sizes / (sizes + settings) / (sizes + settings))
-    vifs = np.full((len(scaled.design.columns), len(settings)), np.nan)
-    vifs[scaled.varying] = variances * (scaled.x**2).sum(axis=0)[:, None]
-    return vifs
+    along_axes = sizes / (sizes + settings) / (sizes + settings)
+    directions = scaled.axes.directions / scaled.scales[:, None]
+    variances = np.full((len(scaled.design.columns), len(settings)), np.nan)
+    variances[scaled.varying] = directions**2 @ along_axes
+    free = scaled.unpenalized
+    inherited = (free.slopes[:, scaled.varying] @ directions) ** 2 @ along_axes
+    variances[free.columns] = free.variances[:, None] + inherited
+    return variances * scaled.lengths[:-1, None] ** 2
 
 
 def plug_in_penalties(scaled: Scaled, rss: float, df_residual: int, n: int) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """A summary as a regression on standardized columns, and the way back to original units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,9 +9,9 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.design.design import Design
-from unknot.engine.rank import noise_of
+from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Summary
-from unknot.engine.triangular import norms, svd
+from unknot.engine.triangular import norms, squares, svd
 from unknot.models.regression import Regression, solve
 
 _TIED = 1e-8
@@ -27,23 +28,38 @@ class Axes(NamedTuple):
     """The length of the outcome along each."""
 
 
+class Unpenalized(NamedTuple):
+    """The regression of every column, and then the outcome, on those that are not penalized."""
+
+    columns: Array
+    slopes: Array
+    variances: Array
+    """Of the slopes, if errors have a variance of 1."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scaled:
     """The model's own columns that vary, each with mean 0 and variance 1 (divisor n).
 
-    Without an intercept nothing is centred, and each has a mean square of 1.
+    Without an intercept nothing is centred, and each has a mean square of 1. Columns that are not
+    penalized are then regressed out of `x` and `y`, so a method never meets them (Frisch-Waugh).
     """
 
     design: Design
     summary: Summary
     """The rows under their given weights, which fix the scales."""
     varying: Array
-    """The positions of the columns that vary."""
+    """The positions of the penalized columns that vary."""
     scales: Array
     x: Array
     y: Array
     means: Array
-    """Of the varying columns and then the outcome, in original units."""
+    """Of every column and then the outcome, in original units."""
+    lengths: Array
+    """Of the same about their means, before anything is regressed out."""
+    unpenalized: Unpenalized
+    penalized_share: float
+    """Of the design's columns."""
     given: "Scaled | None" = None
     """Where `x` and `y` are those of a Newton step: the same under the given weights."""
 
@@ -60,7 +76,7 @@ class Scaled:
         if self.given:
             return self.given.rank
         rank = self.regression.working.rank - self.design.formula.intercept
-        return min(rank, *self.x.shape)
+        return min(rank - len(self.unpenalized.columns), *self.x.shape)
 
     @cached_property
     def axes(self) -> Axes:
@@ -93,28 +109,56 @@ class Scaled:
     def under(self, root: Array) -> "Scaled":
         """Reweighted rows, given as a root of working columns, on the same scales."""
         rows, means = _centred(self.design, root)
-        x, means = rows[:, self.varying] / self.scales, means[[*self.varying, -1]]
-        return replace(self, x=x, y=rows[:, -1].copy(), means=means, given=self)
+        unpenalized, left = _regressed_out(rows, self.unpenalized.columns)
+        return replace(
+            self,
+            x=left[:, self.varying] / self.scales,
+            y=left[:, -1].copy(),
+            means=means,
+            lengths=norms(rows.T),
+            unpenalized=unpenalized,
+            given=self,
+        )
 
     def original(self, slopes: Array) -> Array:
         """Columns of standardized slopes as coefficients of the design's columns."""
         estimates = np.zeros((len(self.design.columns), slopes.shape[1]))
         estimates[self.varying] = slopes / self.scales[:, None]
-        estimates[0] = self.means[-1] - self.means[:-1] @ estimates[self.varying]
+        along = self.unpenalized.slopes
+        estimates[self.unpenalized.columns] = along[:, -1:] - along[:, :-1] @ estimates
+        estimates[0] = self.means[-1] - self.means[:-1] @ estimates
         return estimates
 
     def slopes(self, estimates: Array) -> Array:
         return estimates[self.varying] * self.scales
 
 
-def standardize(design: Design, summary: Summary) -> Scaled:
+def standardize(design: Design, summary: Summary, keep: Sequence[int] = ()) -> Scaled:
+    """The terms in `keep` are not penalized. A column that only repeats theirs gets no slope."""
     rows, means = _centred(design, summary.root)
     lengths = norms(rows.T)
     noise = noise_of(summary, design.grain, bool(design.centring.constant))
-    varying = 1 + np.flatnonzero((lengths > noise)[1:-1])
+    free = design.columns_of(sorted(keep))
+    share = 1 - len(free) / max(len(design.columns) - 1, 1)
+    if len(free):
+        free = free[regress(Summary(rows), free, noise).kept]
+    unpenalized, left = _regressed_out(rows, free)
+    varying = 1 + np.flatnonzero((norms(left.T) > noise)[1:-1])
     scales = lengths[varying] / summary.weight**0.5
-    x, y = rows[:, varying] / scales, rows[:, -1].copy()
-    return Scaled(design, summary, varying, scales, x, y, means[[*varying, -1]])
+    x, y = left[:, varying] / scales, left[:, -1].copy()
+    return Scaled(design, summary, varying, scales, x, y, means, lengths, unpenalized, share)
+
+
+def _regressed_out(rows: Array, columns: Array) -> tuple[Unpenalized, Array]:
+    """The regression on some independent columns, and its residuals."""
+    if not len(columns):
+        return Unpenalized(columns, rows[:0], np.empty(0)), rows
+    lengths = norms(rows[:, columns].T).clip(1e-150)
+    inverse = np.linalg.pinv(rows[:, columns] / lengths) / lengths[:, None]
+    slopes = inverse @ rows
+    left = rows - rows[:, columns] @ slopes
+    left[:, columns] = 0
+    return Unpenalized(columns, slopes, squares(inverse)), left
 
 
 def _centred(design: Design, working: Array) -> tuple[Array, Array]:

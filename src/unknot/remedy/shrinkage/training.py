@@ -15,7 +15,7 @@ from unknot.models.likelihood import Likelihood, maximise
 from unknot.models.model import Model
 from unknot.models.newton import TOLERANCE, Point, newton
 from unknot.models.rows import weighted_by
-from unknot.remedy.shrinkage.method import Method
+from unknot.remedy.shrinkage.method import Method, NoSlopes
 from unknot.remedy.shrinkage.standardized import Scaled, standardize, to_working
 
 _NEAR = 0.05
@@ -42,12 +42,19 @@ class Training:
 
     model: Model
     summary: Summary
-    kept: Callable[[Batch], Array] | None = None
+    keep: tuple[int, ...] = ()
+    """The terms that are not penalized."""
+    chosen: Callable[[Batch], Array] | None = None
     """Which rows of a batch are among them, if not all."""
 
     @cached_property
     def scaled(self) -> Scaled:
-        return standardize(self.model.design, self.summary)
+        return standardize(self.model.design, self.summary, self.keep)
+
+    @property
+    def has_null_fit(self) -> bool:
+        """Whether what is not penalized has finite estimates, without which no penalty helps."""
+        return not self.model.estimator.iterative or self._null is not None
 
     def grid(self, method: Method, given: float | None = None) -> Array:
         null = self._null if self.model.estimator.iterative else None
@@ -106,7 +113,15 @@ class Training:
 
     @cached_property
     def _null(self) -> Quadratic | None:
-        """At the fit with no predictor. There is none if these rows all have the same outcome."""
+        """At the fit that an infinite penalty gives, if that is finite."""
+        local = self._intercept_only()
+        if not (local and self.keep):
+            return local
+        found = self._newton(NoSlopes(), 0, local, None, exact=self.chosen is None)
+        return self._quadratic(found[0]) if found else None
+
+    def _intercept_only(self) -> Quadratic | None:
+        """There is no such fit if these rows all have the same outcome."""
         design, mean = self.model.design, self.summary.means[-1]
         estimates = np.zeros(len(design.columns))
         if design.formula.intercept:
@@ -122,7 +137,7 @@ class Training:
     def _likelihood(self) -> Likelihood:
         """It solves for the constant alone, since the method solves for the rest."""
         design, source = self.model.design, self.model.source
-        if self.kept:
-            design, source = weighted_by(self.model, self.kept)
+        if self.chosen:
+            design, source = weighted_by(self.model, self.chosen)
         rows = design.rows(source)
         return Likelihood(design, self.model.family, rows, self.summary, np.array([0]))

@@ -49,6 +49,8 @@ class Tuned:
     scaled: Scaled
     local: Scaled
     """The columns under the chosen fit's weights."""
+    keep: tuple[int, ...]
+    """The terms that were not penalized."""
 
     @property
     def setting(self) -> float:
@@ -64,9 +66,9 @@ class Tuned:
 
     @property
     def dropped(self) -> list[int]:
-        """The terms whose estimates are all zero."""
-        spans = self.scaled.design.spans
-        return [term for term, span in enumerate(spans) if not self.estimates[span].any()]
+        """The penalized terms whose estimates are all zero."""
+        spans = enumerate(self.scaled.design.spans)
+        return [at for at, span in spans if at not in self.keep and not self.estimates[span].any()]
 
 
 def tune(
@@ -76,7 +78,12 @@ def tune(
 
     The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
     """
-    whole = Training(model, model.base.summary)
+    whole = Training(model, model.base.summary, method.keep)
+    if method.keep and not whole.has_null_fit:
+        raise InputError(
+            "The terms that are not penalized have no finite estimates even by themselves, as "
+            "under separation. Name fewer in keep, or merge their rare levels."
+        )
     settings = whole.grid(method, given)
     path = whole.path(method, settings)
     curve = cross_validate(method, settings, folds) if folds else None
@@ -100,7 +107,7 @@ def tune(
         path[:, at:] = fitted[at:] = curve.errors[at:] = curve.std_errors[at:] = np.nan
     path[:, at], local = found
     fitted[at] = deviances(model, to_working(model.design, path[:, [at]]))[0]
-    return Tuned(settings, path, fitted, curve, at, whole.scaled, local)
+    return Tuned(settings, path, fitted, curve, at, whole.scaled, local, method.keep)
 
 
 def cross_validate(method: Method, settings: Array, folds: Folds) -> CVCurve:
@@ -108,7 +115,7 @@ def cross_validate(method: Method, settings: Array, folds: Folds) -> CVCurve:
     every = range(folds.count)
     held_out = [
         _held_out(folds, fold, every, training, training.path(method, settings))
-        for fold, training in enumerate(_trainings(folds, every))
+        for fold, training in enumerate(_trainings(method, folds, every))
     ]
     return _curve(folds, dict(enumerate(held_out)))
 
@@ -122,7 +129,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     if folds.count < 3:
         units = "clusters" if folds.model.clusters else "rows"
         raise InputError(f"To repeat the choice in each fold takes at least 3 folds and {units}.")
-    settings = Training(folds.model, folds.model.base.summary).grid(method)
+    settings = Training(folds.model, folds.model.base.summary, method.keep).grid(method)
     if folds.model.estimator.iterative and len(settings) == PENALTIES:
         settings = settings[::3]  # Each costs a pass, and the error changes slowly with them.
     every = range(folds.count)
@@ -130,7 +137,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
     inner: defaultdict[int, dict[int, Array]] = defaultdict(dict)
 
     def held_out(fold: int, training: Training) -> float:
-        for other, rest in zip(others[fold], _trainings(folds, others[fold]), strict=True):
+        for other, rest in zip(others[fold], _trainings(method, folds, others[fold]), strict=True):
             if other > fold:
                 path = rest.path(method, settings)
                 inner[fold][other] = _held_out(folds, other, others[fold], rest, path)
@@ -141,7 +148,7 @@ def nested_deviances(method: Method, folds: Folds, rule: str = "min") -> Array:
         estimates = training.path(method, settings[: curve.best(rule) + 1])[:, -1:]
         return _held_out(folds, fold, every, training, estimates)[0]
 
-    return np.array(list(map(held_out, every, _trainings(folds, every))))
+    return np.array(list(map(held_out, every, _trainings(method, folds, every))))
 
 
 def _curve(folds: Folds, by_fold: dict[int, Array]) -> CVCurve:
@@ -163,8 +170,8 @@ def _held_out(
     return folds.deviances(fold, working)
 
 
-def _trainings(folds: Folds, among: Sequence[int]) -> Iterator[Training]:
+def _trainings(method: Method, folds: Folds, among: Sequence[int]) -> Iterator[Training]:
     others = sorted({*range(folds.count)} - {*among})
     for fold, summary in zip(among, folds.each_left_out(among), strict=True):
-        kept = folds.outside([fold, *others]) if folds.model.estimator.iterative else None
-        yield Training(folds.model, summary, kept)
+        chosen = folds.outside([fold, *others]) if folds.model.estimator.iterative else None
+        yield Training(folds.model, summary, method.keep, chosen)
