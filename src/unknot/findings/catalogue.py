@@ -3,6 +3,7 @@
 from unknot.findings.rule import Condition, Rule
 from unknot.findings.rules import (
     assumption,
+    coded_predictors,
     coding,
     constant,
     coupling,
@@ -11,6 +12,7 @@ from unknot.findings.rules import (
     identity,
     influential_rows,
     missing_rows,
+    outcome_type,
     overdispersion,
     overfitting,
     perfect_fit,
@@ -24,6 +26,7 @@ from unknot.findings.rules import (
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
+from unknot.findings.wording.coded_predictors import word_coded_predictors
 from unknot.findings.wording.coding import word_coding
 from unknot.findings.wording.constant import word_constant
 from unknot.findings.wording.coupling import word_coupling
@@ -33,6 +36,7 @@ from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.missing_rows import word_missing_rows
+from unknot.findings.wording.outcome_type import word_outcome_type
 from unknot.findings.wording.overdispersion import word_overdispersion
 from unknot.findings.wording.overfitting import word_overfitting
 from unknot.findings.wording.overlap import word_overlap
@@ -51,6 +55,7 @@ CODES = {
     "too_few_rows": "too few rows",
     "constant": "a constant predictor",
     "broken_identity": "rows that break a formula",
+    "outcome_type": "the kind of model",
     "dependent_rows": "dependent rows",
     "dependency": "an exact relation",
     "separation": "separation",
@@ -66,6 +71,7 @@ CODES = {
 CAUSES = (
     "suspect_values",
     "broken_identity",
+    "outcome_type",
     "dependent_rows",
     "constant",
     "dependency",
@@ -103,6 +109,9 @@ COUPLING = Rule(
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.BASELINE_OR_FEW_PREDICTORS),
 )
 PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE_ROWS))
+_REFITTABLE = (Need.OUTCOME, Need.ROWS, Need.FORMULA, _SPARE_ROWS, Condition.RESIDUALS)
+OUTCOME_TYPE = Rule("", outcome_type.find, word_outcome_type, _REFITTABLE)
+CODED_PREDICTORS = Rule("", coded_predictors.find, word_coded_predictors, _REFITTABLE)
 DEPENDENT_ROWS = Rule(
     dependent_rows.SUBJECT,
     dependent_rows.find,
@@ -173,6 +182,8 @@ RULES = (
     FAILED_FIT,
     COUPLING,
     PERFECT_FIT,
+    OUTCOME_TYPE,
+    CODED_PREDICTORS,
     DEPENDENT_ROWS,
     INFLUENTIAL_ROWS,
     CODING,

@@ -153,6 +153,14 @@ def gives_the_exposure_refitted(trial):
         assert trial.evidence["estimate_refit"] == close(refitted)
 
 
+def gives_the_other_model_s_test(trial):
+    model = trial.after.model
+    assert model.family.name == trial.evidence["family"]
+    if "term" in trial.evidence:
+        p_value = infer(model).term_p_values()[model.design.names.index(trial.evidence["term"])]
+        assert trial.evidence["p_value_refit"] == close(p_value)
+
+
 def gives_the_deviance(trial):
     assert trial.evidence["deviance_logged"] == close(trial.after.model.deviance)
 
@@ -326,6 +334,7 @@ PROMISES = {
         "check": Promise((), rows=brings_rows_back),
         "fit": Promise((is_the_same_model,), ("impute", "firth", "profile"), brings_rows_back),
     },
+    "outcome_type": {"check": Promise((ends_it, gives_the_other_model_s_test), ("family",))},
     "overlap": {"remedies": Promise((is_the_same_model, compares_the_quoted_choices))},
     "separation": {"check": Promise((cures_it,)), "fit": FIRTH},
     "sign_reversal": {"fit": Promise((gives_the_effect_without,))},
@@ -340,6 +349,7 @@ PROMISES = {
         "remedies": LOOK,
         "ridge": LOOK,
     },
+    "coded_predictor": {"check": Promise((ends_it, gives_the_exposure_refitted))},
     "counts": {"check": Promise((ends_it,), ("weights", "weight_type"), counts_the_cases)},
     "duplicates": {"fit": Promise((gives_the_advised_interval,), ("subset",), lacks_the_copies)},
     "non_convergence": {"describe": Promise(())},

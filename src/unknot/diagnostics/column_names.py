@@ -1,0 +1,85 @@
+"""What a column's English name says that it holds. Numbers alone cannot tell a code from a dose."""
+
+import re
+
+from unknot.diagnostics.row_order import words_of
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_DURATION = re.compile(
+    r"time|durat(?:ion)?|days?|weeks?|months?|years?|tenure|survival|follow ?up"
+    r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
+)
+_STATUS = re.compile(
+    r"status|stat\b|event|cens(?:or(?:ed|ing)?)?\b|death|dead|died|relaps(?:ed?)?|recur(?:rence)?"
+    r"|\b(?:delta|fail(?:ed|ure)?|progress(?:ed|ion)|churn(?:ed)?|arrest(?:ed)?|outcome|observed"
+    r"|alive|survived)\b"
+)
+_FILLERS = _words(
+    "to of in at is on until study risk obs overall free vital ind indicator flag last contact "
+    "surv fu os pfs dfs rfs efs"
+)
+_CATEGORIES = _words(
+    "race ethnic ethnicity ethnicgroup racegrp religion relig denomination marital maritalstatus "
+    "marstat occupation occup occ industry sector region country nationality language province "
+    "county city district site center centre clinic hospital species breed variety colour color "
+    "brand origin department diagnosis histology celltype bloodtype insurance"
+)
+_GROUPS = _words(
+    "group grp arm treatment treat trt condition type category class code mode choice method "
+    "program programme prog party job state status cause"
+)
+_SUFFIXES = _words("id code cat category group grp type status cd")
+_COUNTS = _words("count counts number num n nr visits")
+_MEASURES = _words(
+    "score scale rating index percent pct rate mean avg average grade rank age years yrs tenure "
+    "seniority experience"
+)
+_CALENDAR = _words("time year month week day hour quarter wave visit period")
+
+
+def _spaced(name: str) -> str:
+    return " ".join(words_of(name))
+
+
+def stem(name: str) -> str:
+    """What is left of a name without the words of any time or status: `link` of `link_days`."""
+    rest = _STATUS.sub(" ", _DURATION.sub(" ", _spaced(name)))
+    return "".join(word for word in rest.split() if word not in _FILLERS)
+
+
+def names_duration(name: str) -> bool:
+    return bool(_DURATION.search(_spaced(name)))
+
+
+def names_status(name: str) -> bool:
+    return bool(_STATUS.search(_spaced(name)))
+
+
+def names_categories(name: str) -> bool:
+    """Such as `race` or `mother_race_code`, but not `race_time` or `hospital_days`."""
+    words = words_of(name)
+    while words[1:] and words[-1] in _SUFFIXES:
+        words.pop()
+    return bool(words) and words[-1] in _CATEGORIES and not names_count(name)
+
+
+def names_groups(name: str) -> bool:
+    """Groups that may have an order, as doses do, or may not."""
+    return not _GROUPS.isdisjoint(words_of(name)[-1:])
+
+
+def names_count(name: str) -> bool:
+    return not _COUNTS.isdisjoint(words_of(name))
+
+
+def names_measure(name: str) -> bool:
+    """Such as a score or an age, which may be whole and yet counts nothing."""
+    return not _MEASURES.isdisjoint(words_of(name))
+
+
+def names_calendar(name: str) -> bool:
+    return not _CALENDAR.isdisjoint(words_of(name))

@@ -1,0 +1,90 @@
+"""The model's predictors under another kind of outcome, and what that does to their tests."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.formula.syntax import Node, names_in
+from unknot.formula.terms import Formula
+from unknot.inference.kinds import infer
+from unknot.models.building import fit_formula
+from unknot.models.excerpts import MOST_ROWS, excerpt
+from unknot.models.families import family_named
+from unknot.models.model import Model
+from unknot.models.spec import Spec
+
+_MOST_COLUMNS = 40
+_P_CHANGE = 10
+
+
+class Trial(NamedTuple):
+    formula: str
+    """As it is advised."""
+    model: Model
+    whole: bool
+    """If not, it was fitted to some of the rows and terms, and its figures are not to be quoted."""
+
+
+class Change(NamedTuple):
+    term: int
+    before: float
+    after: float
+    """P-values."""
+    changes_conclusion: bool
+
+
+def tried(model: Model, outcome: Node, family: str) -> Trial | None:
+    """None if it has no finite fit. It costs little, however large the model is."""
+    design = model.design
+    gone = design.terms_with(names_in(outcome))
+    kept = [at for at in range(len(design.spans)) if at not in gone]
+    if not kept:
+        return None
+    text = _written(design.formula, outcome, kept)
+    width = len(design.columns)
+    whole = width <= _MOST_COLUMNS and model.n * width <= MOST_ROWS * _MOST_COLUMNS
+    try:
+        spec = replace(
+            model.spec, family=family_named(family), offset=None, firth=False, profile=False
+        )
+        if whole:
+            fit = fit_formula(spec, spec.formula(text, model.source), model.source)
+        else:
+            fit = _in_part(model, Spec(spec.family), outcome, kept)
+    except InputError:
+        return None
+    return Trial(text, fit, whole) if fit.converged else None
+
+
+def _written(formula: Formula, outcome: Node, terms: list[int]) -> str:
+    """With the predictors as they were typed, if they all stay."""
+    if len(terms) == len(formula.terms) and formula.text.count("~") == 1:
+        return f"{outcome} ~ {formula.text.partition('~')[2].strip()}"
+    return str(replace(formula, outcome=outcome, terms=tuple(formula.terms[at] for at in terms)))
+
+
+def _in_part(model: Model, spec: Spec, outcome: Node, terms: list[int]) -> Model:
+    design = model.design
+    narrow = [at for at in terms if design.df[at] < _MOST_COLUMNS]
+    first = narrow[: np.searchsorted(np.cumsum(design.df[narrow]), _MOST_COLUMNS)]
+    chosen = tuple(design.formula.terms[at] for at in first)
+    formula = replace(design.formula, outcome=outcome, terms=chosen)
+    source = excerpt(model, formula.variables)
+    return fit_formula(spec, spec.formula(str(formula), source), source)
+
+
+def changes(case: Case, trial: Trial | None) -> Change | None:
+    """Of the terms in question: one whose conclusion changes, or else the most significant."""
+    if not (trial and trial.whole and trial.model.design.names == case.design.names):
+        return None
+    found = []
+    p_values = zip(case.p_values.tolist(), infer(trial.model).term_p_values().tolist(), strict=True)
+    for term, (before, after) in enumerate(p_values):
+        if (term in case.exposure or not case.exposure) and np.isfinite([before, after]).all():
+            low, high = sorted([before, after])
+            differs = low < case.limits.alpha <= high and high >= _P_CHANGE * low
+            found.append(Change(term, before, after, differs and case.goal == "explain"))
+    return min(found, key=lambda each: (not each.changes_conclusion, each.after), default=None)

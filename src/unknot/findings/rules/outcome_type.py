@@ -1,0 +1,188 @@
+"""An outcome that calls for another kind of model: censored times, a few codes, or counts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.data.variables import Labels
+from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
+from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
+from unknot.diagnostics.column_names import names_categories
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier
+from unknot.findings.other_kinds import Change, Trial, changes, tried
+from unknot.findings.wrong_kind import WrongKind
+from unknot.formula.syntax import Call, Name, bare, names_in
+from unknot.inference.distributions import chi_squared_tail
+from unknot.models.excerpts import MOST_ROWS
+from unknot.models.rows import gather, ranges
+
+_MOST_CATEGORIES = 7
+"""A scale with more points is commonly, and harmlessly, taken as a measurement."""
+_CENSORED = 0.1
+_HEAVILY_CENSORED = 0.5
+_UNEQUAL_FOLLOW_UP = 2
+"""How many times the ninth decile is the first, among the rows with no event."""
+_ORDER_EXPLAINS = 0.5
+"""Of what the predictors explain with no order assumed, the share that an order must keep."""
+_NEGATIVE = 0.05
+"""The share of fitted counts below 0 at which the line predicts badly."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrongOutcome(WrongKind):
+    trial: Trial | None
+    """The advised model, if it can be fitted."""
+    change: Change | None
+    """What that does to the test of the term that matters most."""
+
+
+@dataclass(frozen=True)
+class CensoredTimes(WrongOutcome):
+    follow_up: FollowUp
+
+
+@dataclass(frozen=True)
+class UnequalFollowUp(WrongOutcome):
+    follow_up: FollowUp
+    deciles: tuple[float, float]
+    """The first and ninth, of the times with no event."""
+
+
+@dataclass(frozen=True)
+class CodedOutcome(WrongOutcome):
+    codes: list[int]
+    unordered: str
+    """What speaks against an order: the `name`, the `data`, or nothing."""
+
+
+@dataclass(frozen=True)
+class CountOutcome(WrongOutcome):
+    negative: float
+    """The share of the line's fitted values that are below 0."""
+    overdispersed: bool
+
+
+def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
+    model, outcome = case.model, case.design.outcome
+    assert outcome
+    names = names_in(outcome.node)
+    if len(names) != 1 or not model.converged:
+        return []
+    found: WrongOutcome | None
+    if outcome.factor:
+        found = _unequal_follow_up(case, names[0]) if len(outcome.factor.levels) == 2 else None
+        return [found] if found else []
+    found = _censored_times(case, names[0])
+    if not found and model.family.normal and isinstance(outcome.node, Name):
+        found = _whole_numbers(case, names[0])
+    if found and (trial := found.trial):
+        found = replace(found, advised=trial.model if trial.whole else None, new_distribution=True)
+    # A scale or a count can be fitted as a line, so it is told only with a better model.
+    return [found] if found and (found.trial or found.severity != "note") else []
+
+
+def _survival_trial(case: Case, follow_up: FollowUp) -> Trial | None:
+    outcome = Call("Surv", (("", Name(follow_up.time)), ("", follow_up.event)))
+    return tried(case.model, outcome, "cox")
+
+
+def _is_lost(change: Change | None) -> bool:
+    return bool(change and change.changes_conclusion)
+
+
+def _censored_times(case: Case, name: str) -> CensoredTimes | None:
+    assert case.design.outcome
+    node = bare(case.design.outcome.node)
+    if isinstance(node, Call) and node.function == "Surv":
+        return None
+    if not (follow_up := status_beside(case.model, name)):
+        return None
+    if follow_up.status in case.design.variables_of(case.protected):
+        return None
+    trial = _survival_trial(case, follow_up)
+    change, censored = changes(case, trial), 1 - follow_up.events.mean()
+    severity = "caution" if _is_lost(change) else "note"
+    if censored >= _CENSORED:
+        severity = "serious" if _is_lost(change) or censored >= _HEAVILY_CENSORED else "caution"
+    variables = [name, follow_up.status]
+    return CensoredTimes(
+        follow_up, trial=trial, change=change, severity=severity, variables=variables
+    )
+
+
+def _unequal_follow_up(case: Case, name: str) -> UnequalFollowUp | None:
+    """An offset is taken to allow for the times already."""
+    if case.design.formula.offsets or not (follow_up := time_beside(case.model, name)):
+        return None
+    low, high = np.quantile(follow_up.times[follow_up.censored], [0.1, 0.9], method="nearest")
+    if high < _UNEQUAL_FOLLOW_UP * low or not (trial := _survival_trial(case, follow_up)):
+        return None
+    change = changes(case, trial)
+    return UnequalFollowUp(
+        follow_up,
+        (float(low), float(high)),
+        trial=trial,
+        change=change,
+        severity="caution" if _is_lost(change) else "note",
+        variables=[name, follow_up.time],
+    )
+
+
+def _whole_numbers(case: Case, name: str) -> WrongOutcome | None:
+    model = case.model
+    glance = model.source.sample(64)[name]
+    if isinstance(glance, Labels) or not are_whole(glance[np.isfinite(glance)]):
+        return None
+    values = gather(model, [Name(name)], most=MOST_ROWS)[1][:, 0]
+    if are_counts(name, values) and not names_categories(name) and (found := _counts(case, name)):
+        return found
+    codes = codes_in(values)
+    if not codes or (len(codes) > _MOST_CATEGORIES and not names_categories(name)):
+        return None
+    if ranges(model, [Name(name)]).tolist() != [[codes[0], codes[-1]]]:
+        return None
+    return _codes(case, name, codes)
+
+
+def _counts(case: Case, name: str) -> CountOutcome | None:
+    """Numbers that vary far less than Poisson counts are better left to the line."""
+    trial = tried(case.model, Name(name), "poisson")
+    if not trial or trial.model.pearson_dispersion < 1 / case.limits.dispersion:
+        return None
+    p_value = chi_squared_tail(trial.model.pearson, trial.model.df_residual)
+    if overdispersed := bool(p_value < case.limits.alarm):
+        trial = tried(case.model, Name(name), "negative_binomial")
+    change, negative = changes(case, trial), share_below_zero(case.model, name)
+    severity = "caution" if _is_lost(change) or negative >= _NEGATIVE else "note"
+    return CountOutcome(
+        negative, overdispersed, trial=trial, change=change, severity=severity, variables=[name]
+    )
+
+
+def _codes(case: Case, name: str, codes: list[int]) -> CodedOutcome:
+    """A line through codes with no order means nothing. Through a scale, it seldom misleads."""
+    trial, free = (tried(case.model, Name(name), each) for each in ("ordinal", "multinomial"))
+    unordered = ""
+    if names_categories(name):
+        unordered = "name"
+    elif trial and free and _order_fails(case, trial, free, len(codes)):
+        unordered = "data"
+    trial = free if unordered else trial
+    change = changes(case, trial)
+    severity = "caution" if unordered or _is_lost(change) else "note"
+    if unordered and _is_lost(change):
+        severity = "serious"
+    return CodedOutcome(
+        codes, unordered, trial=trial, change=change, severity=severity, variables=[name]
+    )
+
+
+def _order_fails(case: Case, ordered: Trial, free: Trial, levels: int) -> bool:
+    """Each coefficient lowers the deviance by about 1 by chance."""
+    slopes = ordered.model.base.working.rank - 1
+    extra = slopes * (levels - 2)
+    lost = ordered.model.deviance - free.model.deviance
+    kept = ordered.model.null_deviance - ordered.model.deviance - slopes
+    large = kept < _ORDER_EXPLAINS * (kept + lost - extra)
+    return bool(large and chi_squared_tail(lost, extra) < case.limits.alarm**2)

@@ -1,0 +1,146 @@
+"""Censored times, unequal follow-up, codes and counts, in a model that is not meant for them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from unknot.diagnostics.censoring import FollowUp
+from unknot.findings.actions import action, question
+from unknot.findings.case import Case
+from unknot.findings.rules.outcome_type import (
+    CensoredTimes,
+    CodedOutcome,
+    CountOutcome,
+    UnequalFollowUp,
+    WrongOutcome,
+)
+from unknot.findings.wording.advice import Advice, finding
+from unknot.inference.kinds import infer
+from unknot.output.finding import Finding
+from unknot.output.words import effects, p_is, percent, plain, spelt
+
+_AS_FITTED = "as the model is"
+
+
+def word_outcome_type(case: Case, found: WrongOutcome) -> Finding:
+    worded = _KINDS[type(found)](case, found)
+    if not (trial := found.trial):
+        untried = "Unknot could not fit one with these terms and options."
+        return replace(worded, suggestion=f"{worded.suggestion} {untried}")
+    family, details = trial.model.family, [*worded.details]
+    figures = {**worded.evidence, "family": family.name, "formula": trial.formula}
+    if change := found.change:
+        figures |= {"term": case.design.names[change.term]}
+        figures |= {"p_value": change.before, "p_value_refit": change.after}
+        details.append(_comparison(case, found))
+    options = question(case, replace(case.design.formula, outcome=None))
+    options |= {"family": family.name, "firth": None, "profile": None}
+    return replace(
+        worded,
+        details=details,
+        evidence=figures,
+        action=action(case.model, "check", trial.formula, options),
+        lead_in="To check that model:",
+    )
+
+
+def _comparison(case: Case, found: WrongOutcome) -> str:
+    assert found.trial
+    assert found.change
+    model, (term, before, after, differs) = found.trial.model, found.change
+    name, scale = case.names([term]), model.family.scale
+    estimates = infer(model).coefficients["estimate"]
+    said = f"{name} has {p_is(after)}, against {p_is(before)} {_AS_FITTED}"
+    if case.is_slope(term) and len(estimates) == len(model.design.columns):
+        column = model.design.firsts[term]
+        (effect,) = effects([scale(estimates[column])])
+        label = model.design.columns[column].label
+        tests = f"{p_is(after)}; {_AS_FITTED}, {p_is(before)}"
+        said = f"the {scale.name} for {label} is {effect} ({tests})"
+    lead = "A conclusion changes: in" if differs else "In"
+    return f"{lead} the {model.family.title} model, {said}."
+
+
+def _event(follow_up: FollowUp) -> str:
+    return f"{follow_up.status} = {follow_up.event_value}"
+
+
+def _follow_up_figures(kind: str, follow_up: FollowUp) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "time": follow_up.time,
+        "status": follow_up.status,
+        "event": follow_up.event_value.value,
+        "censored": 1 - float(follow_up.events.mean()),
+    }
+
+
+def _censored_times(case: Case, found: CensoredTimes) -> Finding:
+    follow_up = found.follow_up
+    figures = _follow_up_figures("censored_time", follow_up)
+    headline = f"{follow_up.time} looks like a censored time, but is fitted as a measurement."
+    detail = (
+        f"If {_event(follow_up)} marks the event, {percent(figures['censored'])} of the times "
+        "ended without it. The time to the event is longer in those rows, but the model takes it "
+        "as observed."
+    )
+    advice = Advice("A Cox model allows for censoring.")
+    return finding("outcome_type", found, headline, [detail], advice, figures)
+
+
+def _unequal_follow_up(case: Case, found: UnequalFollowUp) -> Finding:
+    follow_up, (low, high) = found.follow_up, found.deciles
+    figures = _follow_up_figures("unequal_follow_up", follow_up) | {"deciles": [low, high]}
+    headline = "The rows seem to be followed for unequal times, which the model ignores."
+    detail = (
+        f"If {_event(follow_up)} marks the event, then among the rows without one, "
+        f"{follow_up.time} runs from {plain(low, 4)} to {plain(high, 4)} (10th to 90th "
+        "percentile). A row that is followed for longer has more chance of an event."
+    )
+    advice = Advice("A Cox model uses the times.")
+    return finding("outcome_type", found, headline, [detail], advice, figures)
+
+
+def _codes(case: Case, found: CodedOutcome) -> Finding:
+    name, codes = case.outcome, found.codes
+    headline = f"{name} has only {spelt(len(codes))} values, but is fitted as a measurement."
+    detail = f"A linear model takes the steps from {codes[0]} to {codes[-1]} as equal."
+    suggestion = (
+        "If they are ordered categories, an ordinal model needs only their order. If they have "
+        "none, use a multinomial model."
+    )
+    if found.unordered:
+        headline = f"{name} looks like a code for categories, but is fitted as a measurement."
+        detail = (
+            f"A linear model puts the values {codes[0]} to {codes[-1]} in order, in equal steps, "
+            "so other codes would give other effects."
+        )
+        suggestion = "A multinomial model assumes no order."
+    if found.unordered == "data":
+        detail += " The predictors explain over twice as much when no order is assumed."
+    kind = "unordered_codes" if found.unordered else "ordered_codes"
+    figures = {"kind": kind, "codes": codes}
+    return finding("outcome_type", found, headline, [detail], Advice(suggestion), figures)
+
+
+def _counts(case: Case, found: CountOutcome) -> Finding:
+    headline = f"{case.outcome} looks like a count, but is fitted as a measurement."
+    detail = "Counts usually vary more where their mean is higher, which a linear model ignores."
+    if found.negative:
+        detail += f" Its fitted values are negative in {percent(found.negative)} of the rows."
+    suggestion = "If it is a count, a Poisson model gives rate ratios."
+    if found.overdispersed:
+        suggestion = (
+            "If it is a count, a negative binomial model gives rate ratios. It varies too much "
+            "for a Poisson model."
+        )
+    figures = {"kind": "count_outcome", "negative": found.negative}
+    return finding("outcome_type", found, headline, [detail], Advice(suggestion), figures)
+
+
+_KINDS: dict[type[WrongOutcome], Callable[[Case, Any], Finding]] = {
+    CensoredTimes: _censored_times,
+    UnequalFollowUp: _unequal_follow_up,
+    CodedOutcome: _codes,
+    CountOutcome: _counts,
+}
