@@ -50,3 +50,18 @@ IMPUTED_LEVELS = 50
 
 IMPUTED_COEFFICIENTS = 1_000
 """Coefficients of the multinomial model that imputes one factor."""
+
+SURVIVAL_ROWS = 20_000_000
+"""Rows of a Cox model, whose times are sorted in memory."""
+
+RISK_SET_CELLS = 100_000_000
+"""Its distinct event times, over all strata, times its columns."""
+
+ORDERED_CATEGORIES = 500
+"""Categories of an ordinal outcome."""
+
+UNORDERED_CATEGORIES = 50
+"""Categories of a multinomial outcome."""
+
+JOINT_PARAMETERS = 3_000
+"""Coefficients and thresholds of a Cox, ordinal or multinomial model."""

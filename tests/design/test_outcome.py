@@ -37,7 +37,7 @@ def test_a_two_valued_outcome_can_be_linear(y):
 @pytest.mark.parametrize(
     ("y", "family", "message"),
     [
-        (list("abcabcab"), None, "has 3 levels (a, b, c)"),
+        (list("abcabcab"), "logistic", "has 3 levels (a, b, c)"),
         (["a"] * 8, None, "is 'a' in every row"),
         ([0.1] * 8, None, "same value in every row"),
         ([1] * 8, "logistic", "same value in every row"),

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.shared.absorbed import ABSORBED_SHARE
-from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.by_column import by_column, by_equation
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -83,10 +83,7 @@ def vif(
     if pooled := pools(model.geometry):
         tables["predictors"] = columns_of(pooled)
     if model.survey and model.has(Need.ESTIMATES):
-        fits = model.completed or (model,)  # What missing values cost is not the design's doing.
-        effects = np.mean([design_effects(each, infer(each).covariance) for each in fits], axis=0)
-        figures = {"design_effect": effects, "effective_n": model.n / effects}
-        tables["design_effects"] = by_column(model, figures)
+        tables["design_effects"] = by_equation(model, _design_effects)
     findings = obstacles(case)
 
     def blocks() -> Blocks:
@@ -100,6 +97,12 @@ def vif(
         ]
 
     return result("vif", model, tables, findings, blocks, facts, lambda: vif_chart(case))
+
+
+def _design_effects(model: Model) -> Columns:
+    fits = model.completed or (model,)  # What missing values cost is not the design's doing.
+    effects = np.mean([design_effects(each, infer(each).covariance) for each in fits], axis=0)
+    return by_column(model, {"design_effect": effects, "effective_n": model.n / effects})
 
 
 def vif_table(model: Model, measured: Inflation) -> dict[str, Any]:

@@ -33,6 +33,8 @@ class Labels:
     """The number that each level stands for, as with booleans and SPSS value labels."""
     declared: bool = False
     """Whether the source gave the order of the levels. If not, they sort by code point."""
+    ordered: bool = False
+    """Whether it also said that they are ranked, as the grades of a scale are."""
 
     def __getitem__(self, rows: slice | Array) -> Self:
         return replace(self, codes=self.codes[rows])

@@ -16,13 +16,15 @@ from unknot.design.columns import Base, Column, lay_out
 from unknot.design.factors import Factor, learn_factors
 from unknot.design.hierarchy import Hierarchy, find_containing, find_hierarchy
 from unknot.design.magnitudes import Magnitude, magnitudes, refuse_extremes
-from unknot.design.outcome import Outcome, choose, may_be_binary
+from unknot.design.outcome import CATEGORICAL, Outcome, OutcomeKind, choose, may_be_binary
 from unknot.design.screening import count_missing, finite_rows, present, refuse_empty
+from unknot.design.survival import learn_survival
 from unknot.design.transforms import learn_transforms
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
+from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name, Node, names_in, unquoted
 from unknot.formula.terms import Formula
 
@@ -50,8 +52,9 @@ class Design:
 
     @property
     def reported(self) -> Array:
-        """Those whose coefficient is shown. Fixed effects leave the intercept no meaning."""
-        return self.fitted[1:] if self.formula.absorbed else self.fitted
+        """Those whose coefficient is shown. Fixed effects or a baseline replace the intercept."""
+        hidden = self.formula.absorbed or (self.outcome and self.outcome.has_baseline)
+        return self.fitted[1:] if hidden else self.fitted
 
     @property
     def absorbed_df(self) -> int:
@@ -154,25 +157,39 @@ class Design:
 
 
 def learn_design(
-    formula: Formula, source: Source, two_valued: bool = False, centred: bool = True
+    formula: Formula,
+    source: Source,
+    two_valued: bool = False,
+    centred: bool = True,
+    kind: OutcomeKind | None = OutcomeKind.NUMBER,
 ) -> Design:
-    """`two_valued` reads an outcome of two numbers as an event. `centred` is for any other."""
+    """`two_valued` reads an outcome of two numbers as an event. `centred` is for any other.
+
+    With no `kind`, the outcome decides it.
+    """
     if not source.height:
         refuse_empty(0, Counter())
     source.variables(formula.variables)  # Together, which spares a file several readings.
     rows = Rows(source, formula.variables, len(formula.variables) + 1)
     learnt = learn_transforms(formula, rows)
-    target = formula.outcome
-    nodes = [*formula.parts, *([] if target is None else [target])]
-    categorical = [node for node in nodes if is_categorical(node, source)]
-    maybe = target if two_valued and may_be_binary(formula, source, learnt) else None
+    surv = surv_in(formula.outcome)
+    target = None if surv else formula.outcome
+    categorical = [node for node in formula.parts if is_categorical(node, source)]
+    if target is not None and (is_categorical(target, source) or kind in CATEGORICAL):
+        categorical.append(target)
+    maybe = target if target and two_valued and may_be_binary(formula, source, learnt) else None
     factors = learn_factors(categorical, formula, rows, learnt, maybe)
     if not all(factor.levels for factor in factors.values()):
         missing = rows.run(
             lambda batch: count_missing(formula, learnt, batch, np.arange(len(batch)))
         )
         refuse_empty(source.height, missing, source)
-    outcome = None if target is None else choose(target, factors.pop(target, None), centred)
+    outcome = choose(target, factors.pop(target, None), centred, kind, source) if target else None
+    if surv and formula.outcome:
+        survival = learn_survival(surv, source, learnt)
+        outcome = Outcome(formula.outcome, kind=OutcomeKind.SURVIVAL, survival=survival)
+    if outcome and outcome.has_baseline:  # As in R, it cannot be taken out.
+        formula = replace(formula, intercept=True)
     return assemble(formula, outcome, lay_out(formula, factors), factors, learnt, source)
 
 

@@ -112,12 +112,12 @@ def _two_valued(node: Node, found: dict[str, _Level]) -> Factor:
 def _arranged(node: Node, found: dict[str, _Level]) -> Factor:
     names = {level: level for level in sorted(found, key=lambda level: found[level].sort_key)}
     by_number = {level_name(n): level for level, (_, n) in found.items() if n is not None}
-    for wrapper in _wrappers(node) if found else ():
+    for wrapper in wrappers(node) if found else ():
         given = options(wrapper)
         if wrapper.function == "addNA" and NA_LEVEL in found:  # As in R, it comes last.
             names.pop(NA_LEVEL, None)
             names[NA_LEVEL] = NA_LEVEL if "NA" in names.values() else "NA"
-        elif any(each.function == "addNA" for each in _wrappers(node)[len(_wrappers(wrapper)) :]):
+        elif any(each.function == "addNA" for each in wrappers(node)[len(wrappers(wrapper)) :]):
             names.pop(NA_LEVEL, None)
         if "levels" in given:
             listed = [by_number.get(text, text) for text in map(level_text, given["levels"])]
@@ -142,9 +142,9 @@ def _arranged(node: Node, found: dict[str, _Level]) -> Factor:
     return Factor(node, tuple(names), tuple(names.values()))
 
 
-def _wrappers(node: Node) -> list[Call]:
+def wrappers(node: Node) -> list[Call]:
     """The calls such as `factor` and `relevel` around a variable, the innermost first."""
     node = bare(node)
     if isinstance(node, Call) and node.function in FACTORS:
-        return [*_wrappers(subject(node)), node]
+        return [*wrappers(subject(node)), node]
     return []

@@ -1,16 +1,30 @@
 """The outcome: its event, and its value in each row."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
+from unknot.design.categories import check_categories, in_order, is_ordered
 from unknot.design.factors import Factor
+from unknot.design.survival import Survival
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Node, bare, unquoted
 from unknot.formula.terms import Formula
+
+
+class OutcomeKind(Enum):
+    NUMBER = auto()
+    """A measurement, a count or an event."""
+    ORDERED = auto()
+    UNORDERED = auto()
+    SURVIVAL = auto()
+
+
+CATEGORICAL = (OutcomeKind.ORDERED, OutcomeKind.UNORDERED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +35,41 @@ class Outcome:
     centred: bool = False
     """Whether it may be summed about a centre, which only least squares can undo."""
     centre: float = 0.0
+    kind: OutcomeKind = OutcomeKind.NUMBER
+    categories: Factor | None = None
+    """If it is categorical, its levels. Its `values` are their positions."""
+    survival: Survival | None = None
+    """If it is a censored time. Its `values` then mark the events."""
 
     @property
     def title(self) -> str:
-        return unquoted(bare(self.node))
+        return self.categories.title if self.categories else unquoted(bare(self.node))
+
+    @property
+    def equations(self) -> int:
+        """How many coefficients each column has."""
+        return self.intercepts if self.kind is OutcomeKind.UNORDERED else 1
+
+    @property
+    def intercepts(self) -> int:
+        """How many parameters the constant stands for."""
+        return len(self.categories.levels) - 1 if self.categories else int(not self.survival)
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether thresholds or a baseline hazard take the place of an intercept."""
+        return self.kind in (OutcomeKind.ORDERED, OutcomeKind.SURVIVAL)
 
     @property
     def event(self) -> str | None:
         return self.factor.names[1] if self.factor else None
 
     def values(self, batch: Batch, learnt: Learnt) -> Array:
+        if self.survival:
+            return self.survival.events(batch, learnt)
+        if self.categories:
+            codes = self.categories.codes(batch, learnt)
+            return np.where(codes >= 0, codes, np.nan)
         if self.factor is None:
             return numbers(self.node, batch, learnt) - self.centre
         if self.factor.numbers is None:
@@ -50,17 +89,25 @@ def may_be_binary(formula: Formula, source: Source, learnt: Learnt) -> bool:
     return len(set(values[np.isfinite(values)].tolist())) <= 5
 
 
-def choose(node: Node, factor: Factor | None, centred: bool) -> Outcome:
+def choose(
+    node: Node, factor: Factor | None, centred: bool, kind: OutcomeKind | None, source: Source
+) -> Outcome:
     """The outcome, given its levels if it is categorical or has just two values."""
     if factor is None or not factor.levels:
         return Outcome(node, None, centred)
     if len(factor.levels) == 1:
         raise InputError(f"The outcome {node} is '{factor.names[0]}' in every row that is used.")
+    if kind is None and len(factor.levels) > 2:
+        kind = OutcomeKind.ORDERED if is_ordered(node, source) else OutcomeKind.UNORDERED
+    if kind in CATEGORICAL:
+        ordered = kind is OutcomeKind.ORDERED
+        check_categories(factor, source, ordered)
+        return Outcome(node, kind=kind, categories=in_order(factor, source) if ordered else factor)
     if len(factor.levels) > 2:
         shown = ", ".join(factor.names[:6]) + (", ..." if len(factor.names) > 6 else "")
         raise InputError(
-            f"The outcome {node} has {len(factor.levels):,} levels ({shown}), but a logistic model "
-            f'needs two. Name the event, as in I({node} == "{factor.levels[-1]}"), or, if the '
-            f"levels label numbers, write as.numeric({node})."
+            f"The outcome {node} has {len(factor.levels):,} levels ({shown}). Set family to "
+            f'ordinal or multinomial; or name the event, as in I({node} == "{factor.levels[-1]}"); '
+            f"or, if the levels label numbers, write as.numeric({node})."
         )
     return Outcome(node, factor)

@@ -49,6 +49,9 @@ class Algebra:
             case Call("offset"):
                 self._part(bind(node, self.source))
                 return {}
+            case Call("strata", (_, _, *_) as arguments):  # Their combinations.
+                each = (self.expand(Call("strata", (one,))) for one in arguments)
+                return {mask: None for terms in each for mask in terms}
             case Call():
                 return self._part(bind(node, self.source))
             case Unary("(" | "+", inner):

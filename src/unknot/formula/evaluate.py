@@ -23,6 +23,7 @@ from unknot.formula.functions import (
     subject,
     with_missing_level,
 )
+from unknot.formula.survival import SURV
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
 
 Learnt = Mapping[Node, Callable[[Array], Array]]
@@ -85,6 +86,8 @@ def numbers(
                 values = _ARITHMETIC[operator](values, other)
             return values
     assert isinstance(node, Call)
+    if node.function == SURV:
+        raise InputError(f"{node} is a censored time, but this needs one number for each row.")
     values = _finite(numbers(subject(node), batch, learnt, widen))
     if node.function in LEARNT:
         return learnt[node](values)

@@ -9,6 +9,7 @@ import numpy as np
 from unknot import limits
 from unknot.data.variables import Array, Labels
 from unknot.errors import InputError, nearest
+from unknot.formula.survival import STRATA
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children, unquoted
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -22,7 +23,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "offset": np.asarray,
     "sqrt": np.sqrt,
 }
-FACTORS = {"factor", "as.factor", "C", "relevel", "addNA", "collapse"}
+FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "addNA", "collapse", STRATA}
 BASES = {"poly", "ns"}
 LEARNT = BASES | {"scale", "center", "mean", "sd"}
 NA_LEVEL = "<NA>"
@@ -34,6 +35,8 @@ _OPTIONS: dict[str, dict[str, type]] = {
     **{name: {} for name in (*ELEMENTWISE, "I", "as.factor", "center", "mean", "sd")},
     "log": {"base": float},
     "factor": {"levels": list, "labels": list, "ref": object},
+    "ordered": {"levels": list, "labels": list},
+    STRATA: {},
     "C": {"ref": object, "levels": list},
     "relevel": {"ref": object},
     "addNA": {"ifany": bool},

@@ -11,7 +11,8 @@ from unknot.formula.algebra import Algebra, places
 from unknot.formula.dot import unusable
 from unknot.formula.functions import required_names
 from unknot.formula.grammar import DOT, parse
-from unknot.formula.names import bind, refuse_unquoted, shadowed
+from unknot.formula.names import bind_outcome, refuse_unquoted, shadowed
+from unknot.formula.survival import is_strata, surv_in
 from unknot.formula.syntax import Call, Chain, Name, Node, names_in, walk
 from unknot.notes import Note
 from unknot.output.words import listed
@@ -50,6 +51,8 @@ class Formula:
     """Columns known to hold a power or product of other parts, each with what it holds."""
     absorbed: tuple[Term, ...] = ()
     """The factors whose fixed effects are taken out of every column. They have no coefficients."""
+    strata: tuple[Node, ...] = ()
+    """The calls to `strata`, whose combinations each have a baseline hazard."""
 
     @cached_property
     def parts(self) -> tuple[Node, ...]:
@@ -65,7 +68,7 @@ class Formula:
     @cached_property
     def uncoded(self) -> tuple[str, ...]:
         """The variables that a row must have, though no column of the design need hold them."""
-        groups = names_in(*(part for term in self.absorbed for part in term.parts))
+        groups = names_in(*(part for term in self.absorbed for part in term.parts), *self.strata)
         requires = () if self.outcome is None else self.requires
         return tuple(dict.fromkeys([*groups, *requires, *self.auxiliary]))
 
@@ -79,7 +82,8 @@ class Formula:
         return required_names(*self.expressions)
 
     def __str__(self) -> str:
-        right = " + ".join([*(term.name for term in self.terms), *map(str, self.offsets)]) or "1"
+        others = map(str, [*self.offsets, *self.strata])
+        right = " + ".join([*(term.name for term in self.terms), *others]) or "1"
         left = "" if self.outcome is None else f"{self.outcome} "
         bar = f" | {' + '.join(term.name for term in self.absorbed)}" if self.absorbed else ""
         return f"{left}~ {right}{'' if self.intercept else ' - 1'}{bar}"
@@ -121,9 +125,11 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
     weights = source.find(weights) if weights else None
     if isinstance(left, Chain) and left.operators[0] in "+-*/":
         raise InputError(f"There can be one outcome only. To compute it, write I({left}).")
-    outcome = None if left is None else bind(left, source, nested=True)
+    outcome = None if left is None else bind_outcome(left, source)
     reserved = {weights: "the weights", **roles} if weights else roles
     reserved = dict.fromkeys(groups, "fixed effects") | dict(reserved)
+    stratified = filter(None, map(source.match, names_in(*filter(is_strata, walk(right)))))
+    reserved |= dict.fromkeys(stratified, "the strata")
     algebra = Algebra(source, {*(names_in(outcome) if outcome else ()), *reserved}, text)
     masks = sorted(algebra.expand(right), key=int.bit_count)
     parts = list(algebra.bits)
@@ -132,6 +138,13 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
         return Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata)
 
     terms = list(map(term_of, masks))
+    strata = tuple(part for part in parts if is_strata(part) and Term((part,)) in terms)
+    terms = [term for term in terms if term.parts[1:] or term.parts[0] not in strata]
+    if any(map(is_strata, parts)) and not surv_in(outcome):
+        raise InputError(
+            "strata() goes with an outcome such as Surv(time, status). For a survey's strata, "
+            "use the option strata."
+        )
     used = {part for term in terms for part in term.parts}
     implied = [part for part in parts if part in used and part not in algebra.written]
     left_out, notes = unusable(names_in(*implied), source)
@@ -151,7 +164,8 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
     notes += shadowed(names_in(*algebra.written), source)
     kept = tuple(term for term in terms if left_out.isdisjoint(term.parts))
     intercept = algebra.intercept or bool(absorbed)  # Fixed effects hold one.
-    formula = Formula(outcome, kept, intercept, offsets, weights, tuple(notes), absorbed=absorbed)
+    formula = Formula(outcome, kept, intercept, offsets, weights, tuple(notes))
+    formula = replace(formula, absorbed=absorbed, strata=strata)
     for name in map(Name, roles):
         if DOT in walk(right) and name not in formula.parts:
             text = extended(text.strip(), f" - {name}")  # The text must hold without the option.

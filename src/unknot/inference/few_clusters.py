@@ -26,7 +26,7 @@ from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.hypotheses import Dropped, hypothesis_of
 from unknot.inference.sandwich import require_several, scores_of
 from unknot.inference.wald import Inference
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE
 
 _MOST_CELLS = 20_000_000
@@ -68,6 +68,8 @@ def why_uncorrectable(model: Model) -> str:
     """Why CR2 and CR3 cannot be had, as a clause. It is empty if they can."""
     clusters, absorbed = model.clusters, model.design.absorbed
     assert clusters
+    if model.family.joint:
+        return model.why_not(Need.LEVERAGE)
     if clusters.ways:
         groupings = [*clusters.ways, *(cells for _, cells in clusters.intersections)]
         shared = [each for each in groupings if len(each.ids) < model.source.height]

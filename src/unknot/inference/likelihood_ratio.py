@@ -20,7 +20,7 @@ class LikelihoodInference(Inference):
 
     def overall_test(self) -> Test:
         model = self.model
-        df = model.base.working.rank - model.design.formula.intercept
+        df = (model.base.working.rank - model.design.formula.intercept) * model.n_equations
         return self._deviance_test(model.null_deviance, model.deviance, df)
 
     def quick_test(self, terms: Collection[int]) -> Test:

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.engine.triangular import norms, root_of, svd
 from unknot.inference.distributions import Test, chi_squared_test, wald_table
-from unknot.inference.hypotheses import Dropped, hypothesis_of
+from unknot.inference.hypotheses import Dropped, Hypothesis, hypothesis_of
 from unknot.inference.wald import Estimates, Inference
 from unknot.models.model import Model
 
@@ -88,7 +88,10 @@ class PooledInference(Inference):
         infinite = any(each.separated[fewer.columns].any() for each in model.completed)
         if infinite or not model.settled:
             return self._test(np.nan, len(fewer.columns) - len(more.columns))
-        both, rest = hypothesis_of(model, fewer).rows, hypothesis_of(model, more).rows
+        return self.nested_test(hypothesis_of(model, fewer), hypothesis_of(model, more))
+
+    def nested_test(self, wider: Hypothesis, given: Hypothesis) -> Test:
+        both, rest = wider.rows, given.rows
         if len(rest):  # As in car::Anova, the sums that are uncorrelated with those left untested.
             # One factor serves both, since two that are made apart need not share a basis.
             whole = self._within(both)
@@ -123,8 +126,9 @@ def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
 
 def _finite(part: Inference, df: Any) -> Any:
     """The df with nothing missing. As in mice, they are finite in every family."""
-    clusters = part.covariance.clusters
-    return np.where(df < np.inf, df, clusters - 1 if clusters else part.model.df_residual)
+    model, clusters = part.model, part.covariance.clusters
+    rows = max(model.df_residual - (model.n - model.sample_size), 1)
+    return np.where(df < np.inf, df, clusters - 1 if clusters else rows)
 
 
 def _rubin(tables: Sequence[Estimates], complete_df: Any) -> _Pooled:

@@ -82,6 +82,8 @@ def understated(model: Model, covariance: Covariance) -> Array:
     if root is None or covariance.negative is not None or not np.isfinite(root).all():
         return np.zeros(len(whitened), bool)
     if model.clusters and (covariance.design_df or 0) < len(root):
+        if model.parameters:  # Its scores are not its design rows, whose means would tell.
+            return np.zeros(len(whitened), bool)
         sums = _cluster_sums(model, attrgetter("weights"))
         with np.errstate(all="ignore"):
             means = sums @ model.fit.working.cov_factor / np.sqrt(sums[:, :1])

@@ -29,7 +29,7 @@ def fit_measures(model: Model) -> dict[str, float]:
         "null_deviance": null,
         "log_likelihood": log_likelihood,
         "aic": 2 * parameters - 2 * log_likelihood,
-        "bic": np.log(model.n) * parameters - 2 * log_likelihood,
+        "bic": np.log(model.sample_size) * parameters - 2 * log_likelihood,
     }
 
 

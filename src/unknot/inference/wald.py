@@ -156,9 +156,12 @@ class Inference:
         model = self.model
         if not model.settled or model.separated[fewer.columns].any():
             return self._test(np.nan, len(fewer.columns) - len(more.columns))
-        both, rest = hypothesis_of(model, fewer), hypothesis_of(model, more)
-        statistic = self._statistic(both) - self._statistic(rest)
-        return self._test(statistic, len(both.rows) - len(rest.rows))
+        return self.nested_test(hypothesis_of(model, fewer), hypothesis_of(model, more))
+
+    def nested_test(self, wider: Hypothesis, given: Hypothesis) -> Test:
+        """Of what one hypothesis adds to another, which it implies."""
+        statistic = self._statistic(wider) - self._statistic(given)
+        return self._test(statistic, len(wider.rows) - len(given.rows))
 
     def _statistic(self, hypothesis: Hypothesis) -> float:
         rows, values = hypothesis

@@ -7,22 +7,25 @@ import numpy as np
 from unknot.data.snapshots import checked_once
 from unknot.data.source import Batch, Source
 from unknot.design.design import Design, learn_design
-from unknot.design.outcome import Outcome
+from unknot.design.outcome import Outcome, OutcomeKind
 from unknot.design.screening import complete, missing_as_level, refuse_empty
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.summary import Sums, summarise
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
+from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
 from unknot.models.absorbing import absorb, require_linear
 from unknot.models.cases import Tally, tally
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
+from unknot.models.families import FAMILIES
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
 from unknot.models.groupings import find_periods
+from unknot.models.joint import JOINT_LIKELIHOOD
 from unknot.models.model import Estimator, Model
 from unknot.models.options import FREQUENCY
 from unknot.models.pooled import pooled
@@ -36,6 +39,11 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
     family = spec.family
     if family and formula.outcome is None:
         raise InputError(f'A {family.title} model needs an outcome, as in "y ~ a + b".')
+    if family and (family.outcome is OutcomeKind.SURVIVAL) != bool(surv_in(formula.outcome)):
+        raise InputError(
+            f"A {family.title} model cannot have the outcome {formula.outcome}. Censored times are "
+            'written as in "Surv(time, status) ~ x", and then need no family.'
+        )
     own = spec.weights if source.row_numbers is None else None  # Repeated rows need none.
     formula = replace(formula, weights=weights or own, auxiliary=spec.auxiliary, weight_unit=1.0)
     if spec.is_survey and formula.weights:
@@ -45,6 +53,7 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
         source,
         two_valued=not family or family.two_valued,
         centred=not family or family.normal,
+        kind=family.outcome if family else None,
     )
 
 
@@ -60,16 +69,24 @@ def _mean_weight(formula: Formula, name: str, source: Source) -> float:
 
 
 def family_for(spec: Spec, design: Design) -> Family:
-    return spec.family or (LOGISTIC if design.outcome and design.outcome.factor else LINEAR)
+    outcome = design.outcome
+    if spec.family or not outcome:
+        return spec.family or LINEAR
+    suited = (each for each in FAMILIES.values() if each.outcome is outcome.kind)
+    return LOGISTIC if outcome.factor else next(suited)
 
 
 def estimator_for(spec: Spec, family: Family) -> Estimator:
-    if spec.firth and not (family.distribution.firth and family.fixed_dispersion):
+    if spec.firth and not (family.glm and family.glm.firth and family.fixed_dispersion):
         raise InputError(
             f"Firth's method is for logistic and Poisson models; this one is {family.title}."
         )
     if family.normal:
         return LEAST_SQUARES
+    if family.joint and spec.profile:
+        raise InputError(f"Profile intervals are not offered for a {family.title} model.")
+    if family.joint:
+        return JOINT_LIKELIHOOD
     if spec.robust and (spec.firth or spec.profile):
         raise InputError("Robust errors give Wald intervals, so they go without firth and profile.")
     return FIRTH if spec.firth else MAXIMUM_LIKELIHOOD
@@ -96,11 +113,12 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
             sums["outcome"] = block.prior @ block.outcome
             sums["events"] = block.used @ block.outcome if spec.is_survey else sums["outcome"]
             sums["zeros"] = block.prior @ (block.outcome == 0)
-            sums["saturated"] = block.prior @ family.distribution.saturated(block.outcome)
+            if family.glm:
+                sums["saturated"] = block.prior @ family.glm.saturated(block.outcome)
         elif design.formula.offsets or design.absorbed:
             block.outcome[:] -= block.offset
-        if estimator.iterative or (block.weights is not None and not counted):
-            sums["constant"] = family.distribution.constant(block.outcome, block.prior)
+        if family.glm and (estimator.iterative or (block.weights is not None and not counted)):
+            sums["constant"] = family.glm.constant(block.outcome, block.prior)
         return block.weighted(block.weights), sums
 
     summary, sums = summarise(design.rows(source), code)
@@ -129,6 +147,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         survey=survey,
         copies=copies,
         cases=cases,
+        equation=like.equation if like and family.joint else None,
     )
     if outcome:
         _check_fittable(model, outcome)
@@ -170,7 +189,7 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
     varies = np.linalg.norm(model.base.summary.root[1:, -1]) > model.base.noise[-1]
     # Equal counts still have a variance, and beside an offset they have different rates.
     has_counts = model.events > 0 and not model.family.two_valued
-    if not (varies or has_counts):
+    if not (varies or has_counts or outcome.survival):
         raise InputError(
             f"The outcome {outcome.node} has the same value in every row that is used"
             + (", once the fixed effects are taken out." if model.design.absorbed else ".")

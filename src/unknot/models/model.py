@@ -21,6 +21,7 @@ from unknot.models.absorbing import absorb
 from unknot.models.cases import Tally
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
+from unknot.models.families.joint import JointLikelihood
 from unknot.models.likelihood import Likelihood
 from unknot.models.options import FREQUENCY, ORDINARY
 from unknot.models.regression import Regression, mean_regression, solve
@@ -54,11 +55,17 @@ class Need(Enum):
     """Expected values in rows that were not fitted, as cross-validation needs too."""
     LEVERAGE = auto()
     """Each row's leverage."""
+    MEAN = auto()
+    """One expected value of the outcome in each row, as a generalized linear model has."""
+    ONE_EQUATION = auto()
+    """One coefficient for each column. A model without it has `equations` that do."""
 
 
 _WAYS_OUT = {
     Need.PREDICTION: "Write them before the |, with factor(), to estimate them.",
     Need.LEVERAGE: "Absorb fewer or coarser factors.",
+    Need.MEAN: "",
+    Need.ONE_EQUATION: "Name one event, as in I(y == 'a'), for a logistic model.",
 }
 
 
@@ -78,6 +85,21 @@ class GivenCovariance(NamedTuple):
     dispersion: float
     df: float
     root: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """All that a joint likelihood estimates, as regressions with a column for each."""
+
+    likelihood: JointLikelihood
+    """At the estimates."""
+    base: Regression
+    """Under the information with no predictor."""
+    fit: Regression
+    equations: tuple[Regression, ...]
+    """For the design's columns in each equation, with all other parameters profiled out."""
+    direction: Array | None = None
+    """In which the likelihood rises for ever, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +158,9 @@ class Model:
     """In a resample, how often each row was drawn. The weights already hold that."""
     completed: tuple["Model", ...] = ()
     """The fits that it pools, one for each imputation."""
+    parameters: Parameters | None = None
+    equation: int | None = None
+    """Of a model with several equations, the one that this stands for, through every refit."""
     _known: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -156,15 +181,25 @@ class Model:
 
     def require(self, purpose: str, *needs: Need) -> None:
         for need in needs:
-            if reason := self.why_not(need):
-                outcome = need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin
-                way_out = 'Give one, as in "y ~ a + b".' if outcome else "Pass the data instead."
-                if self.completed and not outcome:
-                    way_out = "Set impute to 0 to use the complete cases."
-                way_out = _WAYS_OUT.get(need, way_out)
-                if need is Need.ROWS and self.counted:
-                    way_out = _AS_PRECISION
-                raise InputError(f"{purpose} is not possible, as {reason}. {way_out}")
+            if not self.has(need):
+                raise self.refusal(purpose, need)
+
+    def refusal(self, purpose: str, need: Need) -> InputError:
+        reason = f"{purpose} is not possible, as {self.why_not(need)}."
+        return InputError(f"{reason} {self._way_out(need)}".strip())
+
+    def _way_out(self, need: Need) -> str:
+        if need is Need.ROWS and self.counted:
+            return _AS_PRECISION
+        if need is Need.LEVERAGE and self.family.joint:
+            return ""
+        if need in _WAYS_OUT:
+            return _WAYS_OUT[need]
+        if need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin:
+            return 'Give one, as in "y ~ a + b".'
+        if self.completed:
+            return "Set impute to 0 to use the complete cases."
+        return "Pass the data instead."
 
     def why_not(self, need: Need) -> str:
         """Why the model does not meet a need, as a clause. It is empty if it does."""
@@ -189,6 +224,12 @@ class Model:
                 return "the fixed effects are absorbed, not estimated"
             case Need.LEVERAGE if (fixed := self.design.absorbed) and not fixed.has_leverage:
                 return NO_LEVERAGE
+            case Need.LEVERAGE if self.family.joint:
+                return f"the rows of a {self.family.title} model have no leverage of their own"
+            case Need.MEAN if self.family.joint:
+                return f"a {self.family.title} model has no single expected value for a row"
+            case Need.ONE_EQUATION if self.equation is None and self.n_equations > 1:
+                return "each category of the outcome has coefficients of its own"
         return ""
 
     def checks(self, check: Check) -> bool:
@@ -226,7 +267,23 @@ class Model:
 
     @property
     def rank(self) -> int:
-        return self.base.working.rank + self.design.absorbed_df
+        """How many parameters are estimated, short of any dispersion."""
+        outcome, columns = self.design.outcome, self.base.working.rank
+        others = outcome.intercepts - outcome.equations if outcome else 0
+        return columns * self.n_equations + others + self.design.absorbed_df
+
+    @property
+    def n_equations(self) -> int:
+        return self.design.outcome.equations if self.design.outcome else 1
+
+    @property
+    def sample_size(self) -> float:
+        """As BIC counts it. For censored times it is the events."""
+        return self.events if self.censored else self.n
+
+    @property
+    def censored(self) -> bool:
+        return bool(self.design.outcome and self.design.outcome.survival)
 
     @property
     def n_within(self) -> int:
@@ -236,7 +293,7 @@ class Model:
 
     @property
     def df_residual(self) -> int:
-        return self.n_within - self.base.working.rank
+        return max(self.n_within - self.rank + self.design.absorbed_df, 0)
 
     @cached_property
     def overfull(self) -> bool:
@@ -256,7 +313,10 @@ class Model:
             return np.zeros(len(self.design.columns), bool)
         if self.separation.rows == self.n:
             return self.base.estimable
-        return self.base.estimable & self.fit.relations.any(axis=1)
+        fits = [self.fit]
+        if self.parameters and not self.has(Need.ONE_EQUATION):
+            fits = list(self.parameters.equations)
+        return self.base.estimable & np.any([each.relations.any(axis=1) for each in fits], axis=0)
 
     @property
     def estimated(self) -> Array:
@@ -267,6 +327,8 @@ class Model:
 
     @property
     def pearson_dispersion(self) -> float:
+        if self.family.joint:
+            return 1.0
         return self.pearson / self.df_residual if self.df_residual else np.nan
 
     @property

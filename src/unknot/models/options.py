@@ -17,7 +17,11 @@ class ModelOptions(TypedDict, total=False):
 
     family: Annotated[
         str | None,
-        Option("By default logistic for a two-valued outcome, else linear.", tuple(FAMILIES)),
+        Option(
+            "By default the outcome decides: logistic for two values, ordinal or multinomial for "
+            "more categories, cox for Surv(time, status), and else linear.",
+            tuple(FAMILIES),
+        ),
     ]
     weights: Annotated[
         str | None, Option("A column of weights, of the type that weight_type says.")

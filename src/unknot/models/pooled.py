@@ -19,16 +19,16 @@ def pooled(model: Model, fit: Callable[[Model], Sequence[Model]]) -> Model:
 
 
 def _fit(fit: Callable[[Model], Sequence[Model]], model: Model) -> Model:
-    return _averaged(model, fit(model))
+    return averaged(model, fit(model))
 
 
 def _drop(model: Model, columns: Array) -> Model:
     drop = model.completed[0].estimator.drop
     assert drop
-    return _averaged(model, [drop(each, columns) for each in model.completed])
+    return averaged(model, [drop(each, columns) for each in model.completed])
 
 
-def _averaged(model: Model, fits: Sequence[Model]) -> Model:
+def averaged(model: Model, fits: Sequence[Model]) -> Model:
     """Estimates, cross-products and deviances are means. There is no likelihood."""
     # A fault in any one fit is the pooled model's, which then takes its geometry from that fit.
     worst = min(fits, key=lambda each: (each.settled, each.converged, each.rank))
@@ -54,4 +54,5 @@ def _averaged(model: Model, fits: Sequence[Model]) -> Model:
         pearson=float(np.mean([each.pearson for each in fits])),
         converged=worst.converged,
         separation=worst.separation,
+        parameters=worst.parameters,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 
 LEVERAGE_ONE = 1 - 1e-9
 """The leverage of a row that fixes a coefficient by itself."""
@@ -32,6 +32,13 @@ class Residuals:
 
 def residuals(model: Model, batch: Batch) -> Residuals:
     """With no finite fit they are those of least squares, which still give each row's leverage."""
+    if model.parameters and model.converged:
+        model.require("Finding residuals", Need.ONE_EQUATION)
+        found = model.parameters.likelihood.fit_of(batch, model.equation or 0)
+        prior = found.block.prior
+        pearson = found.score * np.sqrt(prior / np.maximum(found.information, 1e-300))
+        weights = prior * found.information
+        return Residuals(found.block, found.predictor, weights, pearson, prior * found.deviance)
     block = model.design.code(batch)
     predictor = block.times(model.geometry.working.estimates)
     if not (model.estimator.iterative and model.converged):

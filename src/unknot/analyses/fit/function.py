@@ -6,8 +6,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.fit.text import absorbing_advice, coefficients_drawn, fit_summary
-from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.fit.text import (
+    absorbing_advice,
+    coefficients_drawn,
+    fit_summary,
+    thresholds_drawn,
+)
+from unknot.analyses.shared.by_column import by_column, by_equation
 from unknot.analyses.shared.cautions import overall_test_cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.imputation import beside_complete_cases, pooled_tables
@@ -27,6 +32,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_statistics, standardized
+from unknot.inference.thresholds import thresholds
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.new_rows import open_new_rows
@@ -70,7 +76,7 @@ def fit(
 ) -> Fit:
     """How does the outcome depend on each predictor, with the others held fixed?
 
-    Fits a linear or generalized linear model, by least squares or maximum likelihood. Intervals
+    Fits a linear, generalized linear, ordinal, multinomial or Cox model. Intervals
     are t where the dispersion is estimated, and Wald otherwise. A coefficient that the data cannot
     determine has no estimate, and a finding says why.
 
@@ -89,7 +95,7 @@ def fit(
     findings = obstacles(Case(model))
     facts = fit_facts(model)
     tables: dict[str, Columns] = {"coefficients": coefficient_table(model)}
-    tables |= pooled_tables(model, tables["coefficients"])
+    tables |= pooled_tables(model, tables["coefficients"]) | threshold_tables(model)
     new = None if new_data is None else open_new_rows(model, new_data)
     if new is not None:
         tables = tabulated(*predict(inference, new), new, learn_pattern(model)) | tables
@@ -99,6 +105,7 @@ def fit(
         return [
             introduction(model),
             Section("coefficients", "", [coefficients_drawn(model, tables["coefficients"])]),
+            thresholds_drawn(model, tables["thresholds"]) if "thresholds" in tables else None,
             absorbing_advice(model),
             Section("summary", "", fit_summary(model, facts)),
             beside_complete_cases(model, tables),
@@ -131,6 +138,15 @@ def fit_facts(model: Model) -> dict[str, Any]:
 
 
 def coefficient_table(model: Model) -> Columns:
+    return by_equation(model, _coefficients)
+
+
+def threshold_tables(model: Model) -> dict[str, Columns]:
+    table = thresholds(model)
+    return {"thresholds": table} if table else {}
+
+
+def _coefficients(model: Model) -> Columns:
     figures = dict(infer(model).coefficients)
     with np.errstate(over="ignore", invalid="ignore"):
         figures["standardized"] = figures["estimate"] * standardized(model)

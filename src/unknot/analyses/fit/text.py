@@ -13,7 +13,7 @@ from unknot.formula.terms import Term
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import centred_r2
 from unknot.models.model import Model
-from unknot.output.blocks import Block, Blocks, Text
+from unknot.output.blocks import Block, Blocks, Section, Text
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import capital, fixed, number, p_is, share
 
@@ -29,6 +29,12 @@ def estimate_columns(model: Model) -> list[str | Column | Interval]:
 def coefficients_drawn(model: Model, table: Columns) -> Table:
     beta = None if model.family.scale.is_ratio else "standardized"
     return shortened(Table(table, ["label", *estimate_columns(model), beta]), model.design)
+
+
+def thresholds_drawn(model: Model, table: Columns) -> Section:
+    note = "Each is the log odds of lying below it, with every predictor at 0 or its reference."
+    columns: list[str | Interval] = ["name", "estimate", "std_error", Interval(model.spec.level)]
+    return Section("thresholds", "Thresholds", [Table(table, columns, notes=[note])])
 
 
 def absorbing_advice(model: Model) -> Blocks:
@@ -72,6 +78,11 @@ def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:
             f"R² {share(facts['r2'])}{_about(model)}, adjusted {share(facts['adj_r2'])}{within}; "
             f"residual SD {number(facts['sigma'])}."
         )
+    if model.family.joint:
+        name = "Log partial likelihood" if model.censored else "Log-likelihood"
+        basis = " under weights of mean 1" if model.spec.is_survey else ""
+        fitted, null = (fixed(-facts[key] / 2, 1) for key in ("deviance", "null_deviance"))
+        return f"{name} {fitted}{basis} ({null} with no predictor)."
     dispersion = "" if model.family.fixed_dispersion else f"; dispersion {number(model.dispersion)}"
     basis = "under weights of mean 1" if model.spec.is_survey else f"on {model.df_residual:,} df"
     return (

@@ -1,12 +1,14 @@
 """A table with a row for each coefficient."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.design.design import Design
+from unknot.models.equations import category_of, equations
 from unknot.models.model import Model
 from unknot.output.tables import Columns, Table
 from unknot.output.words import listed
@@ -27,6 +29,35 @@ def by_column(model: Model, figures: Mapping[str, Array]) -> Columns:
     }
 
 
+def by_equation(model: Model, table_of: Callable[[Model], Columns]) -> Columns:
+    """The model's table or, if it has several equations, theirs under each other.
+
+    They then gain the column `outcome`, and each `label` says which category it is about.
+    """
+    if not category_of(model):
+        return table_of(model)
+    tables = [_of_category(each, table_of(each)) for each in equations(model)]
+    return {key: _joined([table[key] for table in tables]) for key in tables[0]}
+
+
+def _of_category(equation: Model, table: Columns) -> Columns:
+    if not table:
+        return table
+    named = {"outcome": [category_of(equation)] * len(next(iter(table.values()))), **table}
+    if "label" in table:
+        named["label"] = [in_equation(equation, label) for label in table["label"]]
+    return named
+
+
+def in_equation(model: Model, label: str) -> str:
+    return f"[{category}] {label}" if (category := category_of(model)) else label
+
+
+def _joined(parts: list[Any]) -> Any:
+    is_array = isinstance(parts[0], np.ndarray)
+    return np.concatenate(parts) if is_array else [each for part in parts for each in part]
+
+
 def long_terms(design: Design) -> list[int]:
     """Those with too many coefficients to read."""
     return [at for at, span in enumerate(design.spans) if len(span) > _MOST_IN_FULL]
@@ -42,7 +73,8 @@ def shortened(table: Table, design: Design) -> Table:
     """Such a table with only the first few rows of each long term."""
     if not long_terms(design):
         return table
-    rows = np.flatnonzero(is_shown(design)).tolist()
+    count = len(next(iter(table.data.values())))  # Each equation has the same rows.
+    rows = np.flatnonzero(np.resize(is_shown(design), count)).tolist()
     return replace(table, rows=rows, notes=[shortening_note(design), *table.notes])
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
 from unknot.inference.description import unit_count, unit_name
 from unknot.inference.few_clusters import CORRECTED, FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
 from unknot.inference.pooled import PooledInference
 from unknot.inference.sandwich import understated
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import HAC
 from unknot.models.resampling import units
@@ -28,7 +30,8 @@ def cautions(*models: Model) -> list[str]:
 def _of_model(model: Model) -> list[str]:
     def find() -> list[str]:
         on_units = _survey(model) if model.survey else _few_clusters(model)
-        return [*on_units, *_in_time(model), *_without_errors(model)]
+        lacking = (said for each in equations(model) for said in _without_errors(each))
+        return [*on_units, *_in_time(model), *lacking]
 
     return model.remember("cautions", find) if model.spec.robust else []
 
@@ -44,7 +47,7 @@ def _few_clusters(model: Model) -> Iterator[str]:
         remedy = ' To correct for that, add errors="HC2" (in the command, --errors HC2).'
     if (count := unit_count(model)) < FEW_CLUSTERS:
         yield f"With only {count} clusters, the errors may well be too small.{remedy}"
-    elif has_errors and not model.completed and (thin := thin_columns(model)):
+    elif has_errors and model.family.glm and not model.completed and (thin := thin_columns(model)):
         chosen = np.isin(np.arange(len(model.design.columns)), [*thin])
         yield (
             f"The error for {_labels(model, chosen)} rests on only a few of the clusters, so it "
@@ -84,9 +87,10 @@ def _survey(model: Model) -> Iterator[str]:
         )
     design_df = infer(model).covariance.design_df or 0
     df = f"{counted(design_df, 'degree')} of freedom"
+    coefficients = model.rank - model.design.absorbed_df - bool(model.design.absorbed)
     if not design_df:
         yield "The rows used lie in one sampling unit of each stratum, so nothing can be tested."
-    elif design_df < (coefficients := model.base.working.rank - bool(model.design.absorbed)):
+    elif design_df < coefficients:
         yield (
             f"The design has {df}, which is too few for {coefficients:,} coefficients. Intervals "
             "and tests use them all, as Stata does, where R gives none. They may be too sure."
@@ -124,7 +128,7 @@ def _without_errors(model: Model) -> Iterator[str]:
 def _labels(model: Model, chosen: Array) -> str:
     design = model.design
     columns = [at for at in design.reported if chosen[at] and model.estimated[at]]
-    return listed((design.columns[at].label for at in columns), most=5)
+    return listed((in_equation(model, design.columns[at].label) for at in columns), most=5)
 
 
 def exact_fit(model: Model) -> str:

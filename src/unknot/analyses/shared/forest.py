@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.inference.description import errors_name
 from unknot.inference.kinds import infer
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.whole_numbers import in_whole_steps
 from unknot.output.blocks import Chart
@@ -28,7 +30,7 @@ class Series(NamedTuple):
     name: str
     model: Model
     table: Columns | None = None
-    """If not the model's own: the `estimate` and any interval, for each of the design's columns."""
+    """If not the model's own: the `estimate` and any interval, for each column in each equation."""
 
 
 def forest(
@@ -113,19 +115,22 @@ def _aligned(series: Sequence[Series], labels: Mapping[str, str]) -> tuple[list[
     """The slopes of all the series: their labels, their units, and the values in each series."""
     places: dict[str, int] = {}
     names, units = [], []
-    for model in (each.model for each in series):
+    for model in (one for each in series for one in equations(each.model)):
         for column, unit in zip(model.design.columns[1:], _units(model)[1:], strict=True):
-            if column.name not in places:
-                places[column.name] = len(places)
-                label = labels.get(column.label, column.label)
+            if (key := in_equation(model, column.name)) not in places:
+                places[key] = len(places)
+                label = in_equation(model, labels.get(column.label, column.label))
                 names.append(label if unit == 1 else f"{label} (per {plain(unit)})")
                 units.append(unit)
     values = np.full((len(series), len(places), 3), np.nan)
-    for at, (_, model, given) in enumerate(series):
-        table = given or infer(model).coefficients
-        rows = [places[column.name] for column in model.design.columns[1:]]
-        for end, key in enumerate(("estimate", "ci_low", "ci_high")):
-            values[at, rows, end] = table[key][1:] if key in table else np.nan
+    for at, (_, whole, given) in enumerate(series):
+        width = len(whole.design.columns)
+        for number, model in enumerate(equations(whole)):
+            table, start = (given, number * width) if given else (infer(model).coefficients, 0)
+            rows = [places[in_equation(model, column.name)] for column in model.design.columns[1:]]
+            for end, key in enumerate(("estimate", "ci_low", "ci_high")):
+                if key in table:
+                    values[at, rows, end] = table[key][start + 1 : start + width]
     return names, np.array(units), values
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.by_column import by_column, by_equation
 from unknot.data.variables import Array
 from unknot.imputation.complete_cases import complete_cases
 from unknot.inference.kinds import infer
@@ -80,22 +80,32 @@ def without_likelihood(model: Model) -> str:
 
 def pooled_tables(model: Model, coefficients: Columns) -> dict[str, Columns]:
     """The coefficients with what pooling adds to them, and those of the complete cases."""
-    inference = infer(model)
-    if not isinstance(inference, PooledInference):
+    if not model.completed:
         return {}
-    tables: dict[str, Columns] = {
-        "coefficients": {**coefficients, **by_column(model, inference.information())}
-    }
+    added = by_equation(model, lambda each: by_column(each, _pooled(each).information()))
+    tables: dict[str, Columns] = {"coefficients": {**coefficients, **added}}
     if observed := complete_cases(model):
-        figures = infer(observed).coefficients
-        tables["complete_cases"] = by_column(
-            model, {**figures, **model.family.scale.columns(figures)}
-        )
+        tables["complete_cases"] = by_equation(observed, _effects)
     return tables
 
 
+def _pooled(model: Model) -> PooledInference:
+    inference = infer(model)
+    assert isinstance(inference, PooledInference)
+    return inference
+
+
+def _effects(model: Model) -> Columns:
+    figures = infer(model).coefficients
+    return by_column(model, {**figures, **model.family.scale.columns(figures)})
+
+
+def _shares(model: Model) -> Columns:
+    return by_column(model, {"share": _pooled(model).shares_between()})
+
+
 def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
-    if not (model.completed and isinstance(inference := infer(model), PooledInference)):
+    if not model.completed:
         return []
     scale = model.family.scale
     table: dict[str, Any] = dict(tables["coefficients"])
@@ -104,7 +114,7 @@ def beside_complete_cases(model: Model, tables: dict[str, Columns]) -> Blocks:
     pooled = [Column("fmi", "FMI", "percent"), Column(effect, scale.name, form)]
     columns = [Spanner("imputed", pooled)]
     notes = ["FMI, the fraction of missing information, is the share of a variance due to gaps."]
-    shares = by_column(model, {"share": inference.shares_between()})["share"]
+    shares = by_equation(model, _shares)["share"]
     if np.fmax.reduce(np.subtract(table["fmi"], shares), initial=0) > _FROM_FEW_DF:
         notes = [
             "FMI, the fraction of missing information, is as in mice. Here it is raised by the few "

@@ -9,6 +9,7 @@ from typing import Any
 from unknot.analyses.shared.absorbed import absorbed_facts, absorbed_sentences
 from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.imputation import imputation_facts, imputation_sentences
+from unknot.analyses.shared.outcome import outcome_facts, outcome_sentences
 from unknot.data.formats.spss_weight import SPSS_WEIGHT
 from unknot.data.source import Source
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
@@ -93,8 +94,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
         facts["time"] = model.spec.time
     if model.spec.errors == HAC and model.has(Need.ESTIMATES):
         facts["lags"] = infer(model).covariance.lags
-    if design.outcome and design.outcome.event is not None:
-        facts["event"] = design.outcome.event
+    facts |= outcome_facts(model)
     if model.checks(Check.EVENTS):
         facts["n_events"] = model.events
     if model.estimator.iterative:
@@ -163,13 +163,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     if model.origin:
         again = ", fitted again here" if design.outcome else ""
         yield f"The design is that of {model.origin}{again}."
-    if design.outcome and design.outcome.factor:
-        other, event = design.outcome.factor.names
-        countable = model.checks(Check.EVENTS) and (
-            model.spec.is_survey or model.counted or not design.formula.weights
-        )
-        count = f", in {counted(round(model.events), 'row')}" if countable else ""
-        yield f"The event is {design.outcome.title} = {event} (against {other}){count}."
+    yield from outcome_sentences(model)
     if model.spec.weight_type and model.spec.weights and not model.origin:
         if not (model.survey and model.has(Need.ESTIMATES)):  # The next sentence then says it.
             yield weighting(model.spec)

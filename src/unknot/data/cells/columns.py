@@ -90,7 +90,7 @@ def polars_variable(series: pl.Series) -> Variable:
         is_date = kind in (pl.Date, pl.Datetime)
         return temporal_variable(name, "date" if is_date else "time", dates.days(series).to_numpy())
     if isinstance(kind, pl.Enum):
-        return Variable(levels.declared(levels.positions(series), tuple(kind.categories)))
+        return Variable(levels.declared(levels.positions(series), tuple(kind.categories), True))
     if kind == pl.Categorical:
         return Variable(levels.without_blanks(levels.encode(series.cast(pl.String))))
     if kind == pl.String:

@@ -52,9 +52,9 @@ def without_blanks(labels: Labels) -> Labels:
     return replace(labels, codes=places[labels.codes], levels=tuple(compress(labels.levels, kept)))
 
 
-def declared(codes: Array, levels: tuple[str, ...]) -> Labels:
+def declared(codes: Array, levels: tuple[str, ...], ordered: bool) -> Labels:
     """A frame's own categories, in their order."""
-    return without_blanks(Labels(codes, levels, declared=True))
+    return without_blanks(Labels(codes, levels, declared=True, ordered=ordered))
 
 
 def factor(name: str, text: pl.Series) -> Variable:

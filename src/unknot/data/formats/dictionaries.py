@@ -49,8 +49,10 @@ class LevelOrder:
     def applied(self, name: str, variable: Variable) -> Variable:
         """Ordered levels are not sorted in silence, where their order has been lost."""
         values = variable.values
-        if not self.ordered or not isinstance(values, Labels) or values.declared:
+        if not isinstance(values, Labels):
             return variable
+        if values.declared or not self.ordered:
+            return replace(variable, values=replace(values, ordered=self.ordered))
         wording = (
             "'{name}' has ordered levels, but the data do not give one order for them: their "
             "parts differ, or it was not saved. Give the order, as in "

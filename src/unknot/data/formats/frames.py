@@ -135,7 +135,7 @@ def _pandas_variable(name: str, cells: Any) -> Variable:
     if kind.name == "category":
         # pandas would hand over single precision as doubles, with digits that nobody wrote.
         levels = kind.categories.to_numpy() if kind.categories.dtype == "f4" else kind.categories
-        return Variable(declared(cells.codes, tuple(map(str, levels))))
+        return Variable(declared(cells.codes, tuple(map(str, levels)), bool(kind.ordered)))
     if kind.name.startswith("Sparse"):
         return _pandas_variable(name, np.asarray(cells))
     if kind.name.startswith("period"):

@@ -56,7 +56,8 @@ def labelled_variable(
     # Labels on a few values, such as 999 or the ends of a scale, do not make a factor.
     mostly_named = bool(named) and 3 * len(named) >= 2 * len(found)
     if mostly_named and measure != "scale":
-        return Variable(_factor(values, absent, labels), notes=variable.notes)
+        factor = replace(_factor(values, absent, labels), ordered=measure == "ordinal")
+        return Variable(factor, notes=variable.notes)
     notes = list(variable.notes)
     if named:
         notes.append(_numbers_note(name, named, mostly_named))

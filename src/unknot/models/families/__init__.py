@@ -1,16 +1,22 @@
 """The families by name. Each is one file, and nothing else needs to know of it."""
 
 from unknot.errors import InputError, nearest
+from unknot.models.families.cox import COX
 from unknot.models.families.family import Family
 from unknot.models.families.gamma import GAMMA
 from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
+from unknot.models.families.multinomial import MULTINOMIAL
+from unknot.models.families.ordinal import ORDINAL
 from unknot.models.families.poisson import POISSON
 from unknot.models.families.quasipoisson import QUASIPOISSON
 
-FAMILIES = {each.name: each for each in (LINEAR, LOGISTIC, POISSON, QUASIPOISSON, GAMMA)}
+FAMILIES = {
+    each.name: each
+    for each in (LINEAR, LOGISTIC, POISSON, QUASIPOISSON, GAMMA, ORDINAL, MULTINOMIAL, COX)
+}
 _R_NAMES = {"gaussian": LINEAR, "binomial": LOGISTIC}
-_HINTS = {"logit": LOGISTIC.name, "ols": LINEAR.name}
+_HINTS = {"logit": LOGISTIC.name, "ols": LINEAR.name, "coxph": COX.name, "survival": COX.name}
 
 
 def family_named(name: str) -> Family:

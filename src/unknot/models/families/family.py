@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.design.outcome import OutcomeKind
+from unknot.errors import InputError
+from unknot.models.families.joint import JointLikelihood, Sample
 
 
 class Check(Flag):
@@ -22,6 +25,11 @@ class Check(Flag):
     OVERDISPERSION = auto()
     EQUAL_VARIANCE = auto()
     NORMALITY = auto()
+    MONOTONE_LIKELIHOOD = auto()
+    """Estimates can run to infinity, which is found as the fit goes and not row by row."""
+    PROPORTIONAL_HAZARDS = auto()
+    PROPORTIONAL_ODDS = auto()
+    SPARSE_CELLS = auto()
 
 
 @dataclass(frozen=True)
@@ -144,7 +152,11 @@ class Family:
     mean_name: str
     """What a fitted value is, as in "expected count of visits"."""
     link: Link
-    distribution: Distribution
+    glm: Distribution | None = None
+    """If it is a generalized linear model."""
+    joint: Callable[[Sample], JointLikelihood] | None = None
+    """If it is not, its likelihood."""
+    outcome: OutcomeKind = OutcomeKind.NUMBER
     log_likelihood: Callable[[float, int, Totals], float] | None
     """From the deviance and the number of rows. A quasi-likelihood has none."""
     scale: EffectScale
@@ -157,6 +169,12 @@ class Family:
     normal: bool = False
     """Whether errors are normal about the linear predictor, so that t and F are exact."""
     quasi_of: "Family | None" = None
+
+    @property
+    def distribution(self) -> Distribution:
+        if self.glm is None:
+            raise InputError(f"This needs a generalized linear model, and not a {self.title} one.")
+        return self.glm
 
 
 def plain_log_likelihood(deviance: float, n: int, totals: Totals) -> float:

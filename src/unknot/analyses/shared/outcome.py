@@ -1,0 +1,65 @@
+"""How a model's outcome was read: its event, or its categories and their order."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from unknot.design.factors import Factor
+from unknot.design.outcome import OutcomeKind
+from unknot.formula.functions import subject
+from unknot.formula.syntax import Call, unquoted
+from unknot.models.families.family import Check
+from unknot.models.model import Model
+from unknot.output.words import counted, listed
+
+_MOST_LEVELS = 8
+
+
+def outcome_facts(model: Model) -> dict[str, Any]:
+    if not (outcome := model.design.outcome):
+        return {}
+    if outcome.categories:
+        return {"categories": list(outcome.categories.names)}
+    if outcome.survival:
+        return {"event": outcome.survival.event or None}
+    return {} if outcome.event is None else {"event": outcome.event}
+
+
+def outcome_sentences(model: Model) -> Iterator[str]:
+    if not (outcome := model.design.outcome):
+        return
+    if outcome.factor:
+        other, event = outcome.factor.names
+        yield f"The event is {outcome.title} = {event} (against {other}){_events(model)}."
+    if outcome.survival:
+        event = outcome.survival.event
+        said = f"The event is {event}{_events(model)}; the others are censored."
+        yield said if event else "Every row ends in the event, as Surv names no status."
+        if strata := [each for each in model.design.formula.strata if isinstance(each, Call)]:
+            names = " and ".join(unquoted(subject(each)) for each in strata)
+            yield f"Each stratum of {names} has a baseline hazard of its own."
+    if outcome.categories:
+        is_ordered = outcome.kind is OutcomeKind.ORDERED
+        yield _order(outcome.categories) if is_ordered else _reference(outcome.categories)
+
+
+def _events(model: Model) -> str:
+    as_rows = model.spec.is_survey or model.counted or not model.design.formula.weights
+    countable = model.checks(Check.EVENTS) and as_rows
+    return f", in {counted(round(model.events), 'row')}" if countable else ""
+
+
+def _order(categories: Factor) -> str:
+    names = categories.names
+    shown = names if len(names) <= _MOST_LEVELS else [*names[:3], "...", *names[-2:]]
+    return (
+        f"{categories.title} is ordered {' < '.join(shown)}. An odds ratio above 1 means higher "
+        f"odds of a higher category, towards {names[-1]}."
+    )
+
+
+def _reference(categories: Factor) -> str:
+    reference, *others = categories.names
+    return (
+        f"Each odds ratio is for one category of {categories.title} "
+        f"({listed(others, 'or', most=_MOST_LEVELS)}) against the reference, {reference}."
+    )

@@ -1,0 +1,114 @@
+"""Unordered categories: an equation for the log odds of each against the first."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.design.design import Design
+from unknot.design.outcome import OutcomeKind
+from unknot.engine.block import DesignBlock
+from unknot.engine.passes import Rows
+from unknot.errors import InputError
+from unknot.models.families.categories import category_weights, codes_in
+from unknot.models.families.family import Check, EffectScale, Family, bounded, plain_log_likelihood
+from unknot.models.families.joint import Expansion, RowFit, Sample
+from unknot.models.families.logistic import LOGISTIC
+
+
+class _Chances(NamedTuple):
+    """Matrices have a row for each equation or design column, and a column for each case."""
+
+    block: DesignBlock
+    values: Array
+    predictors: Array
+    probabilities: Array
+    residuals: Array
+    log_likelihood: Array
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineLogit:
+    design: Design
+    rows: Rows
+    weights: Array
+    """Of each category."""
+    estimates: Array
+
+    def at(self, estimates: Array) -> Self:
+        return replace(self, estimates=estimates)
+
+    def _chances(self, batch: Batch) -> _Chances:
+        block = self.design.code(batch)
+        values = np.ascontiguousarray(block.full()[:, :-1].T)
+        predictors = self.estimates.reshape(-1, len(values)) @ values
+        logs = bounded(predictors)
+        odds = np.exp(logs)
+        total = 1 + odds.sum(axis=0)
+        chosen = codes_in(block) == np.arange(1, len(self.weights))[:, None]
+        probabilities = odds / total
+        own = (logs * chosen).sum(axis=0) - np.log(total)
+        return _Chances(block, values, predictors, probabilities, chosen - probabilities, own)
+
+    def expand(self) -> Expansion:
+        def step(batch: Batch) -> tuple[float, Array, Array, Array]:
+            found = self._chances(batch)
+            prior = found.block.prior
+            values = found.values * np.sqrt(prior)
+            shares = _each_times(found.probabilities, values)
+            gradient = (found.residuals * prior) @ found.values.T
+            objective = float(prior @ found.log_likelihood)
+            return objective, gradient, shares @ values.T, shares @ shares.T
+
+        objective, gradient, own, shared = self.rows.run(step)
+        information, width = -shared, len(self.design.columns)
+        for start in range(0, len(own), width):
+            equation = slice(start, start + width)
+            information[equation, equation] += own[equation]
+        return Expansion(objective, gradient.ravel(), information)
+
+    def scores(self, batch: Batch) -> tuple[DesignBlock, Array]:
+        found = self._chances(batch)
+        return found.block, _each_times(found.residuals, found.values).T
+
+    def fit_of(self, batch: Batch, equation: int) -> RowFit:
+        found = self._chances(batch)
+        chance, predictor = found.probabilities[equation], found.predictors[equation]
+        score, deviance = found.residuals[equation], -2 * found.log_likelihood
+        return RowFit(found.block, predictor, score, chance * (1 - chance), deviance)
+
+
+def _each_times(factors: Array, values: Array) -> Array:
+    """The values times each row of factors, stacked."""
+    return (factors[:, None] * values).reshape(-1, values.shape[1])
+
+
+def _without_predictors(sample: Sample) -> BaselineLogit:
+    design, earlier = sample.design, sample.earlier
+    if design.formula.offsets:
+        raise InputError("A multinomial model has several equations, so it cannot take an offset.")
+    if isinstance(earlier, BaselineLogit):
+        weights = earlier.weights
+    else:
+        weights = category_weights(design, sample.rows)
+    estimates = np.zeros((len(weights) - 1, len(design.columns)))
+    if design.formula.intercept:
+        estimates[:, 0] = np.log(weights[1:] / weights[0])
+    rows = replace(sample.rows, width=estimates.size + len(design.columns))
+    return BaselineLogit(design, rows, weights, estimates.ravel())
+
+
+MULTINOMIAL = Family(
+    name="multinomial",
+    title="multinomial",
+    mean_name="probability",
+    link=LOGISTIC.link,
+    outcome=OutcomeKind.UNORDERED,
+    joint=_without_predictors,
+    log_likelihood=plain_log_likelihood,
+    scale=EffectScale("odds"),
+    checks=Check.SPARSE_CELLS | Check.MONOTONE_LIKELIHOOD,
+    fixed_dispersion=True,
+)
