@@ -25,6 +25,7 @@ from unknot.findings.imputed import stand_in
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
+from unknot.findings.wrong_kind import WrongKind, holding, is_about_distribution
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
@@ -146,6 +147,8 @@ def _sequel(
         return _after_dependence
     if rule is OVERDISPERSION:
         return _after_overdispersion
+    if isinstance(cause, WrongKind):
+        return _after_wrong_kind
     if stood_in:
         return None
     if cause.refit:
@@ -211,6 +214,27 @@ def _after_overdispersion(
             later.found[at] = _Found(evidence, symptoms.in_place_of(curve, cause.finding))
             return later
     return _Outcome([cause]) + later
+
+
+def _after_wrong_kind(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
+) -> _Outcome:
+    """The rest is judged in the model as it is. What the advice would end is a symptom."""
+    wrong = cause.evidence
+    assert isinstance(wrong, WrongKind)
+    later = _apply(case, rules, known, follow=True)
+    gone = [
+        each for each in later.findings if wrong.new_distribution and is_about_distribution(each)
+    ]
+    for code, rule in (("influential_rows", INFLUENTIAL_ROWS), ("assumption", ASSUMPTION)):
+        own = (each for evidence, each in later.found if each.code == code and not evidence.refit)
+        suspects = [each for each in own if symptoms.symptom(each) and not _is_among(each, gone)]
+        if suspects and wrong.advised:
+            left = _apply(asked_of(case, wrong.advised), [rule, OVERDISPERSION], known)
+            if rule.subject not in (each.subject for each in left.skipped):
+                gone += [each for each in suspects if not _is_among(each, left.findings)]
+    kept = [each for each in later.found if not any(each.finding is other for other in gone)]
+    return replace(later, found=[cause._replace(finding=holding(cause.finding, gone)), *kept])
 
 
 def _caused_by(
