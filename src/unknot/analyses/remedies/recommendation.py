@@ -15,6 +15,7 @@ _CAUSES = (
     "suspect_values",
     "influential_rows",
     "broken_identity",
+    "outcome_type",
     "dependent_rows",
     "separation",
     "coupling",
