@@ -65,15 +65,20 @@ def lack_of_fit(model: Model, parts: list[Name]) -> dict[Name, float]:
     """For those that hold codes, a rough p-value for whether the residuals differ among them."""
 
     def values(batch: Batch, found: Residuals) -> list[Array]:
-        return [found.pearson, *(numbers(part, batch, {}) for part in parts)]
+        scores = found.pearson * np.sqrt(found.weights)
+        return [scores, found.weights, *(numbers(part, batch, {}) for part in parts)]
 
-    errors, *columns = _in_some_rows(model, values)
-    errors = (errors - errors.mean()) / (errors.std() or 1)
+    scores, weights, *columns = _in_some_rows(model, values)
+    scores = scores - weights * scores.sum() / weights.sum()
+    variances = weights * (scores @ scores) / weights.sum()
     p_values = {}
     for part, column in zip(parts, columns, strict=True):
         if codes := codes_in(column):
             groups = (column - codes[0]).astype(int)
-            statistic = np.sum(np.bincount(groups, errors) ** 2 / np.bincount(groups))
+            with np.errstate(invalid="ignore"):  # A code's rows may never be at risk.
+                statistic = np.nansum(
+                    np.bincount(groups, scores) ** 2 / np.bincount(groups, variances)
+                )
             p_values[part] = chi_squared_tail(statistic, len(codes) - 2)
     return p_values
 

@@ -80,11 +80,13 @@ def changes(case: Case, trial: Trial | None) -> Change | None:
     """Of the terms in question: one whose conclusion changes, or else the most significant."""
     if not (trial and trial.whole and trial.model.design.names == case.design.names):
         return None
+    if case.goal == "predict":
+        return None
     found = []
     p_values = zip(case.p_values.tolist(), infer(trial.model).term_p_values().tolist(), strict=True)
     for term, (before, after) in enumerate(p_values):
         if (term in case.exposure or not case.exposure) and np.isfinite([before, after]).all():
             low, high = sorted([before, after])
             differs = low < case.limits.alpha <= high and high >= _P_CHANGE * low
-            found.append(Change(term, before, after, differs and case.goal == "explain"))
+            found.append(Change(term, before, after, differs))
     return min(found, key=lambda each: (not each.changes_conclusion, each.after), default=None)

@@ -23,7 +23,8 @@ from unknot.findings.wrong_kind import WrongKind
 from unknot.formula.syntax import Name, Node, call, names_in
 from unknot.formula.terms import Term
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.equations import equations
+from unknot.models.model import Model, Need
 
 _MOST_REFITS = 4
 _MOST_FOR_ONE_TURN = 4
@@ -52,7 +53,8 @@ def find(case: Case, earlier: Earlier) -> list[CodedPredictors]:
     slopes = _slopes(case)
     if not (parts := may_be_codes(case.model, [*slopes])):
         return []
-    screened = lack_of_fit(case.model, parts)
+    each_equation = [lack_of_fit(each, parts) for each in equations(case.model)]
+    screened = {part: min(each[part] for each in each_equation) for part in each_equation[0]}
     level = case.limits.alarm / max(len(screened), 1)
     suspects = [part for part in screened if names_categories(part.name)]
     suspects += sorted(
@@ -66,7 +68,9 @@ def find(case: Case, earlier: Earlier) -> list[CodedPredictors]:
     model = _as_factors(case, terms) if coded[1:] else coded[0].model
     if not model:
         return []
-    shift = shift_under(case, Form("factor", model), case.exposure - {*terms})
+    shift = None
+    if model.has(Need.ONE_EQUATION):
+        shift = shift_under(case, Form("factor", model), case.exposure - {*terms})
     severity = _cost(case, coded, shift)
     variables = case.design.variables_of(terms)
     return [CodedPredictors(coded, shift, advised=model, severity=severity, variables=variables)]
@@ -112,7 +116,8 @@ def _coded(case: Case, part: Name, term: int, level: float) -> Coded | None:
         return None
     p_value = infer(model).test_against(case.model).p_value
     factor = model.design.factors[call("factor", part)]
-    if named or (p_value < level and (names_groups(name) or _zigzags(case, model, factor.node))):
+    zigzags = (_zigzags(case, each, factor.node) for each in equations(model))
+    if named or (p_value < level and (names_groups(name) or any(zigzags))):
         return Coded(term, factor.names, p_value, named, model)
     return None
 

@@ -7,14 +7,15 @@ import numpy as np
 from unknot.data.variables import Labels
 from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
 from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
-from unknot.diagnostics.column_names import names_categories
+from unknot.diagnostics.column_names import names_categories, names_measure
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier
 from unknot.findings.other_kinds import Change, Trial, changes, tried
 from unknot.findings.wrong_kind import WrongKind
-from unknot.formula.syntax import Call, Name, bare, names_in
+from unknot.formula.syntax import Call, Name, names_in
 from unknot.inference.distributions import chi_squared_tail
 from unknot.models.excerpts import MOST_ROWS
+from unknot.models.model import Need
 from unknot.models.rows import gather, ranges
 
 _MOST_CATEGORIES = 7
@@ -25,6 +26,8 @@ _UNEQUAL_FOLLOW_UP = 2
 """How many times the ninth decile is the first, among the rows with no event."""
 _ORDER_EXPLAINS = 0.5
 """Of what the predictors explain with no order assumed, the share that an order must keep."""
+_ORDER_LOSES = 0.02
+"""The share of the null deviance that is then worth a finding."""
 _NEGATIVE = 0.05
 """The share of fitted counts below 0 at which the line predicts badly."""
 
@@ -67,11 +70,11 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
     model, outcome = case.model, case.design.outcome
     assert outcome
     names = names_in(outcome.node)
-    if len(names) != 1 or not model.converged:
+    if len(names) != 1 or not model.has(Need.MEAN):
         return []
     found: WrongOutcome | None
     if outcome.factor:
-        found = _unequal_follow_up(case, names[0]) if len(outcome.factor.levels) == 2 else None
+        found = _unequal_follow_up(case, names[0])
         return [found] if found else []
     found = _censored_times(case, names[0])
     if not found and model.family.normal and isinstance(outcome.node, Name):
@@ -92,10 +95,6 @@ def _is_lost(change: Change | None) -> bool:
 
 
 def _censored_times(case: Case, name: str) -> CensoredTimes | None:
-    assert case.design.outcome
-    node = bare(case.design.outcome.node)
-    if isinstance(node, Call) and node.function == "Surv":
-        return None
     if not (follow_up := status_beside(case.model, name)):
         return None
     if follow_up.status in case.design.variables_of(case.protected):
@@ -166,12 +165,12 @@ def _codes(case: Case, name: str, codes: list[int]) -> CodedOutcome:
     unordered = ""
     if names_categories(name):
         unordered = "name"
-    elif trial and free and _order_fails(case, trial, free, len(codes)):
+    elif trial and free and not names_measure(name) and _order_fails(case, trial, free, len(codes)):
         unordered = "data"
     trial = free if unordered else trial
     change = changes(case, trial)
     severity = "caution" if unordered or _is_lost(change) else "note"
-    if unordered and _is_lost(change):
+    if unordered == "name" and _is_lost(change):
         severity = "serious"
     return CodedOutcome(
         codes, unordered, trial=trial, change=change, severity=severity, variables=[name]
@@ -185,4 +184,5 @@ def _order_fails(case: Case, ordered: Trial, free: Trial, levels: int) -> bool:
     lost = ordered.model.deviance - free.model.deviance
     kept = ordered.model.null_deviance - ordered.model.deviance - slopes
     large = kept < _ORDER_EXPLAINS * (kept + lost - extra)
+    large &= lost - extra >= _ORDER_LOSES * ordered.model.null_deviance
     return bool(large and chi_squared_tail(lost, extra) < case.limits.alarm**2)

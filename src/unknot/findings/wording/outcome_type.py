@@ -16,6 +16,7 @@ from unknot.findings.rules.outcome_type import (
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
+from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import effects, p_is, percent, plain, spelt
 
@@ -49,11 +50,10 @@ def _comparison(case: Case, found: WrongOutcome) -> str:
     assert found.change
     model, (term, before, after, differs) = found.trial.model, found.change
     name, scale = case.names([term]), model.family.scale
-    estimates = infer(model).coefficients["estimate"]
     said = f"{name} has {p_is(after)}, against {p_is(before)} {_AS_FITTED}"
-    if case.is_slope(term) and len(estimates) == len(model.design.columns):
+    if case.is_slope(term) and model.has(Need.ONE_EQUATION):
         column = model.design.firsts[term]
-        (effect,) = effects([scale(estimates[column])])
+        (effect,) = effects([scale(infer(model).coefficients["estimate"][column])])
         label = model.design.columns[column].label
         tests = f"{p_is(after)}; {_AS_FITTED}, {p_is(before)}"
         said = f"the {scale.name} for {label} is {effect} ({tests})"
@@ -106,8 +106,8 @@ def _codes(case: Case, found: CodedOutcome) -> Finding:
     headline = f"{name} has only {spelt(len(codes))} values, but is fitted as a measurement."
     detail = f"A linear model takes the steps from {codes[0]} to {codes[-1]} as equal."
     suggestion = (
-        "If they are ordered categories, an ordinal model needs only their order. If they have "
-        "none, use a multinomial model."
+        "If they are ordered categories, an ordinal model gives the odds of a higher one. If they "
+        "have no order, use a multinomial model."
     )
     if found.unordered:
         headline = f"{name} looks like a code for categories, but is fitted as a measurement."
@@ -117,7 +117,8 @@ def _codes(case: Case, found: CodedOutcome) -> Finding:
         )
         suggestion = "A multinomial model assumes no order."
     if found.unordered == "data":
-        detail += " The predictors explain over twice as much when no order is assumed."
+        headline = f"The values of {name} do not behave as a scale, but are fitted as one."
+        detail += " The predictors explain over twice as much with no order as in an ordinal model."
     kind = "unordered_codes" if found.unordered else "ordered_codes"
     figures = {"kind": kind, "codes": codes}
     return finding("outcome_type", found, headline, [detail], Advice(suggestion), figures)
