@@ -13,7 +13,8 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.imputation.groups import Groups
 from unknot.imputation.matching import draw_regression, local_residuals, match, nearest
-from unknot.imputation.posterior import OutcomeModel, class_posterior, log_probabilities
+from unknot.imputation.outcome_models import outcome_model
+from unknot.imputation.posterior import class_posterior, log_probabilities
 from unknot.imputation.relations import Relations
 from unknot.imputation.table import Table, Target
 from unknot.imputation.within import WithinRegression
@@ -55,7 +56,7 @@ class Chain:
         self._compatible = list(unsuited) if model.design.outcome else []
         slow = self._compatible or (table.groupings and len(self._within) < len(self._drawn))
         self._rounds = SLOW_ROUNDS if slow else ROUNDS
-        self._outcome = OutcomeModel(table) if self._compatible else None
+        self._outcome = outcome_model(table) if self._compatible else None
 
     def impute(self) -> dict[str, Array]:
         """Each variable's imputed values. A further call starts afresh, and is independent."""
@@ -130,8 +131,9 @@ class Chain:
             predictors = matrix[:, columns[columns < len(table.model.design.columns)]]
             # The outcome comes with the constant, and its products stand in for interactions.
             partners = np.intersect1d(columns, table.partners(target))
-            outcome = matrix[:, -1:] * matrix[:, partners if table.model.design.outcome else []]
-            means = groups.means(np.column_stack([predictors, outcome]))
+            outcomes = matrix[:, matrix.shape[1] - table.outcomes :].T
+            products = (each[:, None] * matrix[:, partners] for each in outcomes)
+            means = groups.means(np.column_stack([predictors, *products]))
             means = np.column_stack([means, matrix[donors, target.own[0]]])
             last = means.shape[1] - 1
             classes = None if target.classes is None else target.classes[examples[seen]]
@@ -213,9 +215,9 @@ class Chain:
             values | {target.name: candidates.ravel()}, target.columns
         )
         rest = self._outcome.coefficients.copy()
-        own = (coded @ rest[target.columns]).reshape(-1, count)
-        rest[target.columns] = 0
-        linear = own + (self._matrix[rows, : len(rest)] @ rest)[:, None]
+        own = (rest[:, target.columns] @ coded.T).reshape(len(rest), -1, count)
+        rest[:, target.columns] = 0
+        linear = own + (rest @ self._matrix[rows, : rest.shape[1]].T)[:, :, None]
         logs = self._outcome.log_likelihoods(rows, linear)
         return np.where(defined.reshape(-1, count), logs, -np.inf)
 

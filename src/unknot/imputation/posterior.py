@@ -1,4 +1,4 @@
-"""Draws of the coefficients of a multinomial model, and of the model of the outcome."""
+"""Draws of a model's coefficients, and the multinomial model that imputes a factor."""
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement
@@ -7,18 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.imputation.table import Table
-from unknot.models.families.family import Check
+from unknot.models.families.joint import Expansion
 
 _PRIOR_PRECISION = 1 / 2.5**2
 """Of a standardized coefficient. It keeps one finite under separation, or for a rare level."""
 _ITERATIONS = 50
-
-
-class Expansion(NamedTuple):
-    log_likelihood: float
-    gradient: Array
-    information: Array
 
 
 class Posterior(NamedTuple):
@@ -33,16 +26,21 @@ class Posterior(NamedTuple):
         return self.mode + np.linalg.solve(self.root, noise).reshape(self.mode.shape)
 
 
-def _posterior(expand: Callable[[Array], Expansion], start: Array, unit: float = 1) -> Posterior:
-    """By Newton's method, until a step is within the noise of a draw. `unit` is the dispersion."""
+def posterior_of(
+    expand: Callable[[Array], Expansion], start: Array, unit: float = 1, free: Array | int = 0
+) -> Posterior:
+    """By Newton's method, until a step is within the noise of a draw. `unit` is the dispersion.
+
+    The prior leaves the `free` parameters, which are intercepts, nearly alone.
+    """
     prior = np.full(start.shape, _PRIOR_PRECISION * unit)
-    prior[..., 0] *= 1e-4
+    prior[..., free] *= 1e-4
     best, point, step = -np.inf, start, np.zeros(start.shape)
     root = np.eye(start.size)
     for _ in range(_ITERATIONS):
         trial = point + step
         found = expand(trial)
-        if not (value := found.log_likelihood - (prior * trial**2).sum() / 2) > best:
+        if not (value := found.objective - (prior * trial**2).sum() / 2) > best:
             step = step / 2
             continue
         best, point = value, trial
@@ -84,54 +82,4 @@ def class_posterior(predictors: Array, classes: Array, start: Array | None) -> P
     if start is None:
         start = np.zeros((others, size))
         start[:, 0] = np.log(counts[1:] / counts[0])
-    return _posterior(expand, start)
-
-
-class OutcomeModel:
-    """The model of the analysis, with the study design as further predictors."""
-
-    def __init__(self, table: Table) -> None:
-        family, block = table.model.family, table.block
-        self._family = family
-        self._weights = np.ones(len(block.outcome)) if table.precision is None else table.precision
-        self._outcome = block.outcome
-        self._offset = np.broadcast_to(block.offset, len(block.outcome))
-        self._mode = np.zeros(table.predictors)
-        self._dispersion = 1.0
-        if family.normal:  # In units that the prior suits.
-            free = self._outcome - self._offset
-            self._outcome = (free - free.mean()) / (free.std() or 1)
-            self._offset = np.zeros(len(free))
-            self._weights = self._weights / self._weights.mean()
-        else:
-            self._mode[0] = family.link.function(self._outcome.mean()) - self._offset.mean()
-        self.coefficients = self._mode
-        """As last drawn."""
-
-    def redraw(self, predictors: Array, random: np.random.Generator) -> None:
-        family, distribution = self._family, self._family.distribution
-
-        def expand(coefficients: Array) -> Expansion:
-            linear = predictors @ coefficients + self._offset
-            score, information = distribution.derivatives(self._outcome, linear)
-            scaled = predictors * np.sqrt(self._weights * information)[:, None]
-            total = float(self._weights @ distribution.kernel(self._outcome, linear))
-            return Expansion(total, (self._weights * score) @ predictors, scaled.T @ scaled)
-
-        posterior = _posterior(expand, self._mode, min(self._dispersion, 1))
-        self._mode = posterior.mode
-        linear = predictors @ self._mode + self._offset
-        score, information = distribution.derivatives(self._outcome, linear)
-        pearson = self._weights @ (score**2 / information)
-        df = max(len(predictors) - predictors.shape[1], 1)
-        if not family.fixed_dispersion:
-            self._dispersion = max(pearson / random.chisquare(df), 1e-10)
-        elif Check.OVERDISPERSION in family.checks:  # Such counts tell less than the family says.
-            self._dispersion = max(pearson / df, 1)
-        self.coefficients = posterior.draw(random, self._dispersion)
-
-    def log_likelihoods(self, rows: Array, linear: Array) -> Array:
-        """Of some rows' outcomes, under each of several linear predictors, one a column."""
-        outcome, offset = self._outcome[rows, None], self._offset[rows, None]
-        kernels = self._family.distribution.kernel(outcome, linear + offset)
-        return kernels * (self._weights[rows, None] / self._dispersion)
+    return posterior_of(expand, start)

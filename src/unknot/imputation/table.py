@@ -58,6 +58,8 @@ class Table:
     scales: Array
     predictors: int
     """How many columns are not made from the outcome."""
+    outcomes: int
+    """How many columns, the very last, are the outcome itself."""
     block: DesignBlock
     groupings: list[Groups]
     """For each, the design's columns are followed by their means in the rest of a row's group."""
@@ -138,7 +140,8 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     width = len(design.columns)
     # The means of other rows' columns follow the imputations, so they only have a place here.
     study = [np.zeros((len(rows), width - 1)) for _ in many] + [each.dummies() for each in few]
-    outcome = [block.outcome - block.outcome.mean()] if design.outcome else []
+    outcome = [each - each.mean() for each in _outcome_columns(model, block, rows)]
+    count = len(outcome)
     study += [each.others(column) for each in many for column in outcome]
     if design.formula.offsets:
         study.append(np.asarray(block.offset))
@@ -154,16 +157,34 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     matrix -= centres
     matrix /= scales
     predictors = matrix.shape[1] - len(outcome)
-    table = Table(model, values, matrix, centres, scales, predictors, block, many, effects, targets)
+    table = Table(
+        model, values, matrix, centres, scales, predictors, count, block, many, effects, targets
+    )
     table.follow(matrix, np.arange(1, width))
     return table
+
+
+def _outcome_columns(model: Model, block: DesignBlock, rows: Array) -> list[Array]:
+    """A censored time counts by its event and Nelson-Aalen hazard (White and Royston, 2009)."""
+    outcome = model.design.outcome
+    if outcome is None:
+        return []
+    if model.parameters and outcome.survival:
+        likelihood = model.parameters.likelihood
+        with np.errstate(all="ignore"):
+            null = likelihood.at(0 * likelihood.estimates).fit_of(model.source.whole, 0)
+        return [null.information[rows], block.outcome]
+    if outcome.equations > 1:
+        return [(block.outcome == at + 1) * 1.0 for at in range(outcome.equations)]
+    return [block.outcome]
 
 
 def _groupings(model: Model, values: Mapping[str, Array]) -> list[Groups]:
     """The coarsest first. A survey's units may be numbered afresh in each stratum."""
     spec = model.spec
     strata = () if spec.strata is None else (spec.strata,)
-    names = [strata, *((*strata, *columns_in(way)) for way in spec.ways)]
+    baselines = names_in(*model.design.formula.strata)
+    names = [strata, baselines, *((*strata, *columns_in(way)) for way in spec.ways)]
     absorbed = [names_in(*term.parts) for term in model.design.formula.absorbed]
     distinct = filter(None, dict.fromkeys(names + absorbed))
     found = [Groups.of([values[name] for name in each], each in absorbed) for each in distinct]
@@ -232,6 +253,11 @@ def _bounds(values: Array) -> tuple[float, float] | None:
 
 
 def _block(model: Model, values: Mapping[str, Array]) -> DesignBlock:
+    with np.errstate(all="ignore"):
+        return model.design.unabsorbed.code(source_of(model, values).whole)
+
+
+def source_of(model: Model, values: Mapping[str, Array]) -> Source:
     def variable(name: str) -> Variable:
         real = model.source.variable(name).values
         return Variable(
@@ -239,6 +265,4 @@ def _block(model: Model, values: Mapping[str, Array]) -> DesignBlock:
         )
 
     height = len(next(iter(values.values())))
-    source = Source(tuple(values), height, lambda names: list(map(variable, names)))
-    with np.errstate(all="ignore"):
-        return model.design.unabsorbed.code(source.whole)
+    return Source(tuple(values), height, lambda names: list(map(variable, names)))

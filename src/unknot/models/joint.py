@@ -46,8 +46,13 @@ def _fit(model: Model) -> Model:
         )
     null = _null_likelihood(model)
     first = null.expand()
-    _require_information(model, first.information)
     base = _regression(model, _root(model, first.information), None)
+    if terms := _uninformed(model, first.information):
+        if model.rank < model.sample_size:
+            raise InputError(_no_comparison(model, terms))
+        unfitted = Parameters(null, base, base, (model.base,))  # For want of events.
+        model = replace(model, null_deviance=-2 * first.objective, deviance=np.nan)
+        return replace(model, parameters=unfitted, converged=False, separation=None)
     objective = first.objective
     if model.design.formula.offsets:
         constant = model.base.without(np.arange(1, len(model.design.columns)))
@@ -235,21 +240,25 @@ def _root(model: Model, information: Array) -> Array:
     return (turned * np.sqrt(np.maximum(sizes, 0))).T @ coordinates
 
 
-def _require_information(model: Model, information: Array) -> None:
-    """A column can vary, and yet not among the rows that a partial likelihood compares."""
-    design, axes = model.design, model.base.working.cov_factor
+def _uninformed(model: Model, information: Array) -> list[int]:
+    """A term can vary, and yet not among the rows that a partial likelihood compares."""
     if not model.censored:
-        return
+        return []
+    axes = model.base.working.cov_factor
     sizes, turned = np.linalg.eigh(axes.T @ information @ axes)
-    if (flat := sizes < _FLAT * sizes[-1]).any():
-        parts = norms(axes @ turned[:, flat]) * norms(model.base.summary.root[1:, :-1].T)
-        terms = dict.fromkeys(design.columns[at].term for at in np.flatnonzero(parts > _FLAT_NOISE))
-        within = "within the strata" if design.formula.strata else "among the rows at risk"
-        raise InputError(
-            f"The effect of {listed([design.labels[at] for at in terms], most=6)} cannot be "
-            f"estimated: at each event, there is a part of it that does not vary {within}. Leave "
-            "it out, or merge its levels."
-        )
+    flat = axes @ turned[:, sizes < _FLAT * sizes[-1]]
+    parts = norms(flat) * norms(model.base.summary.root[1:, :-1].T)
+    return sorted({model.design.columns[at].term for at in np.flatnonzero(parts > _FLAT_NOISE)})
+
+
+def _no_comparison(model: Model, terms: list[int]) -> str:
+    names = listed([model.design.labels[at] for at in terms], most=6)
+    what = "a combination of them" if terms[1:] else "it, or one of its levels,"
+    where = "within any stratum" if model.design.formula.strata else "at all"
+    return (
+        f"The effect of {names} cannot be estimated: among the rows at risk of each event, {what} "
+        f"does not vary {where}. Leave out a term, or merge levels."
+    )
 
 
 def all_scores(parameters: Parameters, mixing: Array | None, batch: Batch) -> Scores:

@@ -27,7 +27,7 @@ from unknot.models.families.family import (
     bounded,
     plain_log_likelihood,
 )
-from unknot.models.families.joint import Expansion, RowFit, Sample
+from unknot.models.families.joint import Expansion, Kernels, RowFit, Sample
 from unknot.models.families.risk_sets import RiskSets, find_risk_sets
 
 
@@ -167,6 +167,16 @@ class PartialLikelihood:
         expected = hazard * self._exposure(batch, events)
         deviance = 2 * (expected - events - np.log(np.where(events > 0, expected, 1)))
         return RowFit(block, predictor, events - expected, expected, np.abs(deviance))
+
+    def kernels(self, batch: Batch) -> Kernels:
+        events = self.design.code(batch).outcome
+        exposure = self._exposure(batch, events)
+
+        def kernels(rows: Array, predictors: Array) -> Array:
+            logs = bounded(predictors[0])
+            return events[rows, None] * logs - exposure[rows, None] * np.exp(logs)
+
+        return kernels
 
 
 def _without_predictors(sample: Sample) -> PartialLikelihood:

@@ -1,5 +1,6 @@
 """What a family declares if its likelihood is no sum over rows of one linear predictor each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
@@ -30,6 +31,10 @@ class RowFit(NamedTuple):
     deviance: Array
 
 
+Kernels = Callable[[Array, Array], Array]
+"""From some rows of a batch, and trial predictors by equation, row and trial, offsets included."""
+
+
 class JointLikelihood(Protocol):
     """At some `estimates`: each equation's working coefficients in turn, then any others."""
 
@@ -44,6 +49,9 @@ class JointLikelihood(Protocol):
         """Each row's, for every parameter, at a weight of 1."""
 
     def fit_of(self, batch: Batch, equation: int) -> RowFit: ...
+
+    def kernels(self, batch: Batch) -> Kernels:
+        """The rows' log-likelihoods as functions of their linear predictors alone."""
 
 
 @dataclass(frozen=True, eq=False)

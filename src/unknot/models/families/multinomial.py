@@ -14,7 +14,7 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.models.families.categories import category_weights, codes_in
 from unknot.models.families.family import Check, EffectScale, Family, bounded, plain_log_likelihood
-from unknot.models.families.joint import Expansion, RowFit, Sample
+from unknot.models.families.joint import Expansion, Kernels, RowFit, Sample
 from unknot.models.families.logistic import LOGISTIC
 
 
@@ -78,6 +78,15 @@ class BaselineLogit:
         chance, predictor = found.probabilities[equation], found.predictors[equation]
         score, deviance = found.residuals[equation], -2 * found.log_likelihood
         return RowFit(found.block, predictor, score, chance * (1 - chance), deviance)
+
+    def kernels(self, batch: Batch) -> Kernels:
+        codes = codes_in(self.design.code(batch))
+
+        def kernels(rows: Array, predictors: Array) -> Array:
+            logs = np.pad(predictors, ((1, 0), (0, 0), (0, 0)))
+            return logs[codes[rows], np.arange(len(rows))] - np.logaddexp.reduce(logs)
+
+        return kernels
 
 
 def _each_times(factors: Array, values: Array) -> Array:

@@ -18,7 +18,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.models.families.categories import category_weights, codes_in
 from unknot.models.families.family import Check, EffectScale, Family, bounded, plain_log_likelihood
-from unknot.models.families.joint import Expansion, RowFit, Sample
+from unknot.models.families.joint import Expansion, Kernels, RowFit, Sample
 from unknot.models.families.logistic import LOGISTIC
 
 
@@ -114,6 +114,15 @@ class CumulativeLogit:
         tails = self._tails(batch)
         score, information = tails.below - tails.above, tails.upper_density + tails.lower_density
         return RowFit(tails.block, tails.predictor, score, information, -2 * tails.log_likelihood)
+
+    def kernels(self, batch: Batch) -> Kernels:
+        codes = codes_in(self.design.code(batch))[:, None]
+
+        def kernels(rows: Array, predictors: Array) -> Array:
+            lower, upper = self._cuts[codes[rows]], self._cuts[codes[rows] + 1]
+            return -np.logaddexp(0, predictors[0] - upper) - np.logaddexp(0, lower - predictors[0])
+
+        return kernels
 
 
 def _without_predictors(sample: Sample) -> CumulativeLogit:
