@@ -16,8 +16,11 @@ from unknot.engine.summary import Summary, Sums, factorise
 from unknot.engine.triangular import root_of, squares
 from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
+from unknot.models.families.family import Family
+from unknot.models.families.joint import JointLikelihood
 from unknot.models.fitting import estimate
-from unknot.models.model import Model, Need
+from unknot.models.log_likelihoods import likelihood_of, log_likelihoods
+from unknot.models.model import Model, Need, Parameters
 from unknot.models.regression import Regression, solve
 from unknot.models.resampling import drawn, generator, grouping, in_time_order, strata_of, units
 from unknot.models.rows import reweighted, usable, weighted_by
@@ -33,6 +36,11 @@ class Folds:
     count: int
     numbers: Array
     """The table from which each row's fold is `drawn`: -1 where the model has no row."""
+    family: Family
+    """That of the model which was split, whose deviance scores every fit on these folds.
+
+    A family may hold an estimate, as of theta, and deviances under two values do not compare.
+    """
 
     def outside(self, folds: Sequence[int]) -> Callable[[Batch], Array]:
         """Which rows of a batch are in none of some folds."""
@@ -61,16 +69,27 @@ class Folds:
                 return np.nan
             if not trained.converged:
                 return np.nan
+            if trained.parameters:
+                return self._held_out_jointly(trained, trained.parameters)
             fit, base = trained.fit, trained.base
         else:
             fit = base = solve(self.model.design, self._without(fold))
         estimates = self.identified(fit.working.estimates[:, None], base)
         return float(self.deviances(fold, estimates)[0])
 
+    def _held_out_jointly(self, trained: Model, parameters: Parameters) -> float:
+        estimates = parameters.fit.working.estimates.copy()
+        width = len(self.model.design.columns)
+        for start in range(0, trained.n_equations * width, width):
+            equation = estimates[start : start + width, None]
+            equation[:] = self.identified(equation, trained.base)
+        whole = likelihood_of(self.model)
+        return float(_added(whole, parameters.likelihood, estimates[:, None])[0])
+
     def identified(self, estimates: Array, training: Regression) -> Array:
         """Columns of working coefficients, with what the training rows leave open made unique."""
         working = training.working
-        if working.rank == self.model.rank or not working.relations.size:
+        if working.rank == self.model.base.working.rank or not working.relations.size:
             return estimates
         return self._norm.least(estimates, working.relations)
 
@@ -78,10 +97,17 @@ class Folds:
     def _norm(self) -> TermNorm:
         return term_norm(self.model.base)
 
-    def deviances(self, fold: int, estimates: Array) -> Array:
-        """The deviance in one fold's rows, for each column of working coefficients."""
+    def deviances(self, fold: int, estimates: Array, aside: Sequence[int] = ()) -> Array:
+        """The deviance in one fold's rows, for each column of working coefficients.
+
+        The folds that are set `aside` have no part in it, even as rows at risk.
+        """
+        if self.model.family.joint:
+            whole = likelihood_of(self.model, self.outside(aside) if aside else None)
+            return _added(whole, likelihood_of(self.model, self.outside([fold, *aside])), estimates)
         if self.model.estimator.iterative:
-            return deviances(self.model, estimates, drawn(self.model, self.numbers == fold))
+            judge = replace(self.model, family=self.family)
+            return deviances(judge, estimates, drawn(self.model, self.numbers == fold))
         return _residual_squares(self.summaries[fold], estimates)
 
     def _without(self, fold: int) -> Summary:
@@ -147,8 +173,10 @@ def deviances(
 ) -> Array:
     """The model's deviance under each column of working coefficients.
 
-    Unless it is least squares, `wanted` may pick the rows to count.
+    In a generalized linear model, `wanted` may pick the rows to count.
     """
+    if model.family.joint:
+        return -2 * log_likelihoods(likelihood_of(model), estimates)
     distribution = model.family.distribution
     if not model.estimator.iterative:
         return _residual_squares(model.base.summary, estimates)
@@ -162,6 +190,15 @@ def deviances(
         return 2 * (block.prior @ distribution.saturated(block.outcome) - np.array(kernels))
 
     return model.rows.run(step)
+
+
+def _added(whole: JointLikelihood, part: JointLikelihood, estimates: Array) -> Array:
+    """What the other rows add to the deviance of a part.
+
+    Where the likelihood is a sum over rows, that is their own deviance. For a partial likelihood
+    it is Verweij and van Houwelingen's measure, which needs no risk sets within a small fold.
+    """
+    return 2 * (log_likelihoods(part, estimates) - log_likelihoods(whole, estimates))
 
 
 def _residual_squares(summary: Summary, estimates: Array) -> Array:
@@ -202,7 +239,7 @@ def split(model: Model, folds: int, seed: int) -> Folds:
     if model.survey:  # Dealt out one stratum after another.
         ranks = np.lexsort((ranks, strata_of(model, len(used))[used])).argsort()
     numbers[used] = np.sort(ranks % count) if in_time_order(model) else ranks % count
-    return Folds(model, count, numbers)
+    return Folds(model, count, numbers, model.family)
 
 
 def cv_error(model: Model, folds: Folds) -> float:

@@ -18,16 +18,41 @@ def excess_error(model: Model) -> float:
 
     No method can be expected to gain more. For least squares on p normal predictors, estimating
     the slopes adds σ² p / (n - p - 2) to the mean squared error, however they are correlated.
-    Other families add as much to the mean deviance, with their dispersion for σ².
+    Other families add as much to the mean deviance, with their dispersion for σ². Censored times
+    count as least squares on as many rows as there are events.
     """
     if model.df_residual < 2 or not model.converged:
         return np.inf
     if model.deviance <= model.rounding:
         return 0.0
+    if model.censored:
+        spare = _events(model) - slope_count(model) - 1
+        return float(np.sqrt(1 + slope_count(model) / spare) - 1) if spare > 0 else np.inf
     irreducible = (model.deviance + model.rank * model.dispersion) / model.n
     added = model.dispersion * slope_count(model) / (model.df_residual - 1)
     error = model.family.measure.error
     return float(error(irreducible + added) / error(irreducible) - 1)
+
+
+def error_unit(model: Model, error: float) -> float:
+    """What a gain on some cross-validated error is a share of.
+
+    A partial deviance is mostly the log of the risk sets' sizes, which no model changes. Each
+    event counts for 2 instead, which puts shares on the scale of `excess_error`.
+    """
+    return 2 * model.totals.outcome / model.totals.weight if model.censored else error
+
+
+def _events(model: Model) -> float:
+    """Weights that count no cases add none."""
+    return model.n * model.totals.outcome / model.totals.weight
+
+
+def why_no_shrinkage(model: Model) -> str:
+    """As a clause. It is empty if the model can be shrunk."""
+    if model.design.outcome and model.design.outcome.categories:
+        return f"Unknot has no shrinkage for a {model.family.title} model"
+    return ""
 
 
 def calls_for_shrinkage(model: Model, least: float = _HARMFUL) -> bool:
@@ -39,4 +64,5 @@ def calls_for_shrinkage(model: Model, least: float = _HARMFUL) -> bool:
 
 
 def slope_count(model: Model) -> int:
-    return model.rank - bool(model.base.constant)
+    columns = model.base.working.rank + model.design.absorbed_df - bool(model.base.constant)
+    return columns * model.n_equations

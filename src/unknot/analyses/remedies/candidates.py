@@ -26,7 +26,7 @@ from unknot.remedy.alternatives import (
     shrunk,
 )
 from unknot.remedy.centring import centred_formula
-from unknot.remedy.overfitting import calls_for_shrinkage
+from unknot.remedy.overfitting import calls_for_shrinkage, why_no_shrinkage
 from unknot.remedy.pruning.dropping import Rules
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.lasso import Lasso
@@ -79,6 +79,7 @@ def alternatives(
         plans += _scores(case, groups, held)
     if groups:
         plans.append(partial(pruned, model, held, _rules(case, groups)))
+    shrink &= not why_no_shrinkage(model)
     if shrink and validation:
         plans += _shrinkage(validation, _unpenalized(case))
     elif shrink and case.goal == "predict" and model.has(Need.ROWS) and calls_for_shrinkage(model):

@@ -1,5 +1,6 @@
 """Which remedy to use: what `check` advises or, to predict, what should err least in new rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,16 @@ import numpy as np
 from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
 from unknot.findings.wording.overfitting import overfitting_cost
+from unknot.models.model import Model
 from unknot.output.finding import Finding
 from unknot.output.words import apart, listed
-from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
+from unknot.remedy.overfitting import (
+    NEGLIGIBLE,
+    calls_for_shrinkage,
+    error_unit,
+    excess_error,
+    why_no_shrinkage,
+)
 
 _CAUSES = (
     "suspect_values",
@@ -114,7 +122,7 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
     scored = [each for each in allowed if np.isfinite(each.cv_error)]
     shrunk = [each for each in allowed if each.remedy.tuned]
     default, reason = plain.choice, plain.reason
-    best = min(_steady(shrunk), key=_handicapped, default=None)
+    best = min(_steady(model, shrunk), key=partial(_handicapped, model), default=None)
     ridge = next((each for each in tried if each.remedy.kind == "ridge"), None)
     if calls_for_shrinkage(model):
         reason = overfitting_cost(case, excess_error(model))
@@ -124,13 +132,15 @@ def _to_predict(case: Case, tried: list[Consequence], plain: Recommendation) -> 
         elif ridge and ridge.remedy.deferred:
             default = ridge
             reason += " Shrinkage is then the default, and ridge is the usual choice."
+        elif why := why_no_shrinkage(model):
+            reason += f" Shrinkage might win some back, but {why}."
         else:
             reason += " Shrinkage might win some back, but no shrunk fit can be tuned here."
-    elif best and calls_for_shrinkage(model, NEGLIGIBLE) and _saves(best, default, _SLIGHT):
+    elif best and calls_for_shrinkage(model, NEGLIGIBLE) and _saves(model, best, default, _SLIGHT):
         default, reason = best, f"{_beside(best, tried[0])} The gain is small."
     elif scored and default is tried[0]:
         reason = f"No remedy predicts clearly better. {_why_keep(case)}"
-    if clear := [each for each in scored if _clearly_better(each, default)]:
+    if clear := [each for each in scored if _clearly_better(model, each, default)]:
         default = min(clear, key=lambda each: each.cv_error)
         reason = f"{_beside(default, tried[0])} The gain is steady across the folds."
     if scored:
@@ -145,18 +155,21 @@ def _beside(choice: Consequence, plain: Consequence) -> str:
     return f"Its CV error is {ours}, against {theirs} for the model as it is."
 
 
-def _saves(one: Consequence, other: Consequence, share: float) -> bool:
-    return bool(one.cv_error < (1 - share) * other.cv_error)
+def _saves(model: Model, one: Consequence, other: Consequence, share: float) -> bool:
+    return bool(other.cv_error - one.cv_error > share * error_unit(model, other.cv_error))
 
 
-def _steady(shrunk: list[Consequence]) -> list[Consequence]:
-    limit = (1 + _UNSTEADY) * np.fmin.reduce([np.nan, *(each.cv_error for each in shrunk)])
+def _steady(model: Model, shrunk: list[Consequence]) -> list[Consequence]:
+    least = np.fmin.reduce([np.nan, *(each.cv_error for each in shrunk)])
+    limit = least + _UNSTEADY * error_unit(model, least)
     return [each for each in shrunk if each.cv_error <= limit] or shrunk
 
 
 def _why_keep(case: Case) -> str:
     if case.model.spec.firth:
         return "Firth's method shrinks the estimates already."
+    if why_no_shrinkage(case.model) and calls_for_shrinkage(case.model, NEGLIGIBLE):
+        return overfitting_cost(case, excess_error(case.model))
     return "With this many rows for the coefficients, shrinkage has little to gain."
 
 
@@ -166,15 +179,16 @@ def _why_this_method(choice: Consequence, shrunk: list[Consequence]) -> str:
     return "As tuned, no other shrunk fit does better by enough to rely on."
 
 
-def _handicapped(shrunk: Consequence) -> float:
+def _handicapped(model: Model, shrunk: Consequence) -> float:
     """By the error as tuned, which is of the very fit on offer, and steadier than the nested."""
     assert shrunk.remedy.tuned
     later_components = max(shrunk.remedy.tuned.setting - 1, 0)
     margins = {"lasso": _LASSO_MARGIN, "pcr": _COMPONENT_MARGIN * later_components}
-    return shrunk.tuning_error * (1 + margins.get(shrunk.remedy.kind, 0))
+    error = shrunk.tuning_error
+    return error + margins.get(shrunk.remedy.kind, 0) * error_unit(model, error)
 
 
-def _clearly_better(one: Consequence, default: Consequence) -> bool:
+def _clearly_better(model: Model, one: Consequence, default: Consequence) -> bool:
     """Shrunk fits have been compared with each other already."""
     ours, theirs = one.remedy.deviances, default.remedy.deviances
     if ours is None or theirs is None or (one.remedy.tuned and default.remedy.tuned):
@@ -183,4 +197,4 @@ def _clearly_better(one: Consequence, default: Consequence) -> bool:
     if len(gains) < 3:  # Two clusters cannot show that a gain is steady.
         return False
     steady = gains.mean() > _CLEAR * gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(steady) and _saves(one, default, _WORTHWHILE)
+    return bool(steady) and _saves(model, one, default, _WORTHWHILE)

@@ -19,6 +19,7 @@ from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Table
 from unknot.output.words import apart, capital, counted, effects, listed, number, share
 from unknot.remedy.alternatives import Alternative
+from unknot.remedy.overfitting import why_no_shrinkage
 
 _LONGEST_CALL = 300
 _MOST_MOVES = 5
@@ -167,6 +168,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
         yield f"Ridge and the lasso do not penalize {case.names(keep)}."
     if case.goal == "predict" and (reason := case.model.why_not(Need.PREDICTION)):
         yield f"There is no cross-validation or shrinkage, as {reason}."
+    elif reason := why_no_shrinkage(case.model):
+        yield f"Ridge, the lasso and components are not tried, as {reason}."
     if folds:
         yield (
             f"CV error is the {case.model.family.measure.error_name} in held-out rows ({folds} "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from unknot.errors import InputError, nearest
 from unknot.models.folds import Folds, split
 from unknot.models.model import Model, Need
+from unknot.remedy.overfitting import why_no_shrinkage
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Choice:
 
 def folds_for(model: Model, choice: Choice) -> Folds | None:
     model.require(choice.title, Need.OUTCOME, Need.OBSERVED, Need.PREDICTION)
+    if reason := why_no_shrinkage(model):
+        raise InputError(
+            f"{choice.title} is not possible, as {reason}. Use prune or combine, or name one "
+            "event, as in I(y == 'a'), for a logistic model."
+        )
     if model.spec.firth:
         raise InputError(
             f"{choice.title} shrinks the estimates itself, and Firth's method would be a second "

@@ -16,11 +16,12 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.inference.distributions import chi_squared_test
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Section
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import listed, percent
+from unknot.remedy.overfitting import error_unit, why_no_shrinkage
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.remedy.shrinkage.tuning import Tuned
@@ -98,10 +99,11 @@ def pls(
     """
     choice = Choice("pls", "Partial least squares", components, rule, folds, seed, nested)
     model = obtain(data, formula, options)
-    if not model.family.normal:
+    if not (model.family.normal or why_no_shrinkage(model)):
+        linear = ", or set the family to linear" if model.has(Need.MEAN) else ""
         raise InputError(
             f"Partial least squares is for linear models, and this one is {model.family.title}. "
-            "Use pcr, ridge or lasso, or set the family to linear."
+            f"Use pcr, ridge or lasso{linear}."
         )
     return shrink(Pls(), model, choice, partial(_extras, Pls()), new_data)
 
@@ -140,7 +142,9 @@ def _discarded_that_matter(model: Model, tuned: Tuned, loadings: Array) -> tuple
     case = Case(model)
     kept = int(tuned.setting)
     gains = -np.diff(tuned.deviances[kept:])
-    large = kept + np.flatnonzero(gains >= _LEAST_SHARE * model.null_deviance)
+    weight = tuned.scaled.weight
+    variation = weight * error_unit(model, model.null_deviance / weight)
+    large = kept + np.flatnonzero(gains >= _LEAST_SHARE * variation)
     if not len(large):
         return [], ""
     if model.spec.robust:

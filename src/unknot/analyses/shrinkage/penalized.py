@@ -113,13 +113,13 @@ def _unpenalized(model: Model, keep: Names) -> tuple[int, ...]:
 
 
 def _ridge_extras(model: Model, tuned: Tuned) -> Extras:
-    scaled, fitted = tuned.scaled, model.design.fitted
+    scaled, reported = tuned.scaled, model.design.reported
     chosen = tuned.settings[[tuned.at]]
-    vifs = ridge_vifs(tuned.local, chosen)[fitted, 0]
+    vifs = ridge_vifs(tuned.local, chosen)[reported, 0]
     tables: dict[str, Any] = {"coefficients": {"ridge_vif": vifs}}
     facts = {"effective_df": effective_df(tuned.local, chosen)[0], "max_vif": np.fmax.reduce(vifs)}
     if not model.estimator.iterative:  # Otherwise each penalty has weights of its own.
-        along = ridge_vifs(scaled, tuned.settings)[fitted]
+        along = ridge_vifs(scaled, tuned.settings)[reported]
         tables["trace"] = {"ridge_vif": along.T.ravel()}
         tables["path"] = {
             "effective_df": effective_df(scaled, tuned.settings),

@@ -167,13 +167,13 @@ def _path(model: Model, tuned: Tuned) -> dict[str, Any]:
 
 
 def _trace(model: Model, tuned: Tuned, key: str) -> Columns:
-    fitted = model.design.fitted
-    estimates = tuned.path[fitted].T
+    reported = model.design.reported
+    estimates = tuned.path[reported].T
     return {
-        key: np.repeat(tuned.settings, len(fitted)),
-        "name": [model.design.columns[at].name for at in fitted] * len(estimates),
+        key: np.repeat(tuned.settings, len(reported)),
+        "name": [model.design.columns[at].name for at in reported] * len(estimates),
         "estimate": estimates.ravel(),
-        "standardized": (estimates * standardized(model)[fitted]).ravel(),
+        "standardized": (estimates * standardized(model)[reported]).ravel(),
     }
 
 

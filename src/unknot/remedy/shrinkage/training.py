@@ -10,8 +10,11 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.summary import Summary
+from unknot.engine.triangular import root_of
 from unknot.models.families.family import Check
+from unknot.models.families.joint import JointLikelihood
 from unknot.models.likelihood import Likelihood, maximise
+from unknot.models.log_likelihoods import likelihood_of
 from unknot.models.model import Model
 from unknot.models.newton import TOLERANCE, Point, newton
 from unknot.models.rows import weighted_by
@@ -25,6 +28,9 @@ What it leaves wrong is about its square. Neighbouring penalties then share one 
 """
 
 _PASSES = 30
+
+_NO_INFORMATION = 1e-14
+"""As a share of the most in any direction. It is then only rounding."""
 
 
 class Quadratic(NamedTuple):
@@ -80,7 +86,8 @@ class Training:
             slopes = method.slopes(self.scaled, np.array([setting]), start, True)
             return self.scaled.original(slopes)[:, 0], self.scaled
         found = self._newton(method, setting, self._quadratic(near), None, True)
-        if found and self.model.family.distribution.observed:  # VIFs use the expected information.
+        glm = self.model.family.glm
+        if found and glm and glm.observed:  # VIFs use the expected information.
             return found[0], self._quadratic(found[0], expected=True).scaled
         return (found[0], found[1].scaled) if found else None
 
@@ -106,10 +113,23 @@ class Training:
 
     def _quadratic(self, estimates: Array, expected: bool = False) -> Quadratic:
         working = to_working(self.model.design, estimates)
-        regression, kernel = self._likelihood.expand(working, expected)
-        root = regression.summary.root.copy()
+        if self.model.family.joint:
+            kernel, gradient, information = self._joint.at(working).expand()
+            root = self._root(gradient, information)
+        else:
+            regression, kernel = self._likelihood.expand(working, expected)
+            root = regression.summary.root.copy()
         root[:, -1] += root[:, :-1] @ working  # Its outcome was the step's, not the fit's.
         return Quadratic(estimates, self.scaled.under(root), root, kernel)
+
+    def _root(self, gradient: Array, information: Array) -> Array:
+        """Of a regression whose solution is Newton's step, and which keeps every exact relation."""
+        columns, axes = self.summary.root[:, :-1], self.scaled.regression.working.cov_factor
+        sizes, turned = np.linalg.eigh(axes.T @ np.nan_to_num(information) @ axes)
+        informed = sizes > _NO_INFORMATION * sizes[-1]
+        lengths, directions = np.sqrt(sizes[informed]), axes @ turned[:, informed]
+        rows = (columns @ directions * lengths).T @ columns
+        return root_of(np.column_stack([rows, gradient @ directions / lengths]))
 
     @cached_property
     def _null(self) -> Quadratic | None:
@@ -124,6 +144,8 @@ class Training:
         """There is no such fit if these rows all have the same outcome."""
         design, mean = self.model.design, self.summary.means[-1]
         estimates = np.zeros(len(design.columns))
+        if self.model.censored:  # The baseline hazard takes the intercept's place.
+            return self._quadratic(estimates) if mean > 1e-12 else None
         if design.formula.intercept:
             extreme = min(mean, 1 - mean) if self.model.family.two_valued else mean
             if self.model.checks(Check.SEPARATION) and extreme < 1e-12:
@@ -132,6 +154,10 @@ class Training:
             if design.formula.offsets:
                 estimates = maximise(self._likelihood).regression.working.estimates
         return self._quadratic(estimates)
+
+    @cached_property
+    def _joint(self) -> JointLikelihood:
+        return likelihood_of(self.model, self.chosen)
 
     @cached_property
     def _likelihood(self) -> Likelihood:

@@ -28,8 +28,8 @@ class CVCurve:
         """The least error or, by the rule `1se`, the simplest within a standard error of it."""
         if np.isnan(self.errors).all():
             raise InputError(
-                "Cross-validation needs both outcomes in every training set, and one is too rare "
-                "here. Give the penalty or the number of components yourself."
+                "Cross-validation needs a finite fit in every training set, and an outcome is too "
+                "rare here for that. Give the penalty or the number of components yourself."
             )
         least = int(np.nanargmin(self.errors))
         margin = self.std_errors[least] if rule == "1se" else 0
@@ -163,15 +163,21 @@ def _held_out(
     folds: Folds, fold: int, among: Sequence[int], training: Training, estimates: Array
 ) -> Array:
     """With no more rows than columns, it is for the method itself to make the fit unique."""
+    if np.isnan(estimates).all():
+        return estimates[0]
     design = folds.model.design
     working = to_working(design, estimates)
     if folds.sizes[list(among)].sum() - folds.sizes[fold] > len(design.fitted):
         working = folds.identified(working, training.scaled.regression)
-    return folds.deviances(fold, working)
+    return folds.deviances(fold, working, _outside(folds, among))
+
+
+def _outside(folds: Folds, among: Sequence[int]) -> list[int]:
+    return sorted({*range(folds.count)} - {*among})
 
 
 def _trainings(method: Method, folds: Folds, among: Sequence[int]) -> Iterator[Training]:
-    others = sorted({*range(folds.count)} - {*among})
+    others = _outside(folds, among)
     for fold, summary in zip(among, folds.each_left_out(among), strict=True):
         chosen = folds.outside([fold, *others]) if folds.model.estimator.iterative else None
         yield Training(folds.model, summary, method.keep, chosen)
