@@ -6,9 +6,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.engine.grouped import GroupSums
 from unknot.models.families.cox import PartialLikelihood
-from unknot.models.families.family import bounded
 from unknot.models.families.joint import JointLikelihood, Sample
 from unknot.models.model import Model
 from unknot.models.rows import weighted_by
@@ -33,27 +31,4 @@ def log_likelihoods(likelihood: JointLikelihood, estimates: Array) -> Array:
         return np.array([likelihood.at(each).expand().objective for each in estimates.T])
     width = max(_CELLS // int(likelihood.risk_sets.counts.sum()), 1)
     parts = np.split(estimates, range(width, estimates.shape[1], width), axis=1)
-    return np.concatenate([_partial(likelihood, each) for each in parts])
-
-
-def _partial(likelihood: PartialLikelihood, estimates: Array) -> Array:
-    """With no derivatives to find, one pass serves them all."""
-    sets = likelihood.risk_sets
-
-    def step(batch: Batch) -> tuple[Array, GroupSums]:
-        block = likelihood.design.code(batch)
-        predictors = bounded(estimates.T @ block.full()[:, :-1].T + block.offset)
-        hazards = (np.exp(predictors) * block.prior).T
-        group = sets.last[batch.positions] + sets.size * (block.outcome > 0)
-        leaving = GroupSums(2 * sets.size, group, hazards)
-        if sets.before is not None:
-            leaving += GroupSums(2 * sets.size, sets.before[batch.positions], -hazards)
-        return predictors @ (block.prior * block.outcome), leaving
-
-    numerators, leaving = likelihood.rows.run(step)
-    censored, tied = np.split(leaving.total, 2)
-    at_risk = sets.accumulated(censored + tied, backwards=True)
-    time, share = sets.ties
-    with np.errstate(all="ignore"):
-        logs = np.log(at_risk[time] - share[:, None] * tied[time])
-    return numerators - sets.weights[time] / sets.counts[time] @ logs
+    return np.concatenate([likelihood.objectives(each) for each in parts])

@@ -20,6 +20,7 @@ from unknot.engine.grouped import GroupSums
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.models.families.family import (
+    DEVIANCE,
     LOG,
     Check,
     EffectScale,
@@ -70,21 +71,44 @@ class PartialLikelihood:
 
     @cached_property
     def sums(self) -> RiskSums:
-        sets = self.risk_sets
-
         def step(batch: Batch) -> GroupSums:
             block, _, hazard = self._coded(batch)
-            group = sets.last[batch.positions] + sets.size * (block.outcome > 0)
             values = block.full()[:, :-1]
             values *= (block.prior * hazard)[:, None]
-            leaving = GroupSums(2 * sets.size, group, values)
-            if sets.before is None:
-                return leaving
-            return leaving + GroupSums(2 * sets.size, sets.before[batch.positions], -values)
+            return self._by_time(batch, block.outcome, values)
 
-        censored, tied = np.split(self.rows.run(step).total, 2)
+        return self._risk_sums(self.rows.run(step))
+
+    def _by_time(self, batch: Batch, events: Array, values: Array) -> GroupSums:
+        """Rows' values by the time at which they leave: the censored first, and then the events."""
+        sets = self.risk_sets
+        group = sets.last[batch.positions] + sets.size * (events > 0)
+        leaving = GroupSums(2 * sets.size, group, values)
+        if sets.before is None:
+            return leaving
+        return leaving + GroupSums(2 * sets.size, sets.before[batch.positions], -values)
+
+    def _risk_sums(self, by_time: GroupSums) -> RiskSums:
+        censored, tied = np.split(by_time.total, 2)
         leaving = np.add(censored, tied, out=censored)
-        return RiskSums(sets.accumulated(leaving, backwards=True), tied)
+        return RiskSums(self.risk_sets.accumulated(leaving, backwards=True), tied)
+
+    def objectives(self, estimates: Array) -> Array:
+        """The log-likelihood at each column of other estimates, all in one pass."""
+
+        def step(batch: Batch) -> tuple[Array, GroupSums]:
+            block = self.design.code(batch)
+            predictors = bounded(estimates.T @ block.full()[:, :-1].T + block.offset)
+            hazards = (np.exp(predictors) * block.prior).T
+            numerators = predictors @ (block.prior * block.outcome)
+            return numerators, self._by_time(batch, block.outcome, hazards)
+
+        numerators, by_time = self.rows.run(step)
+        at_risk, tied = self._risk_sums(by_time)
+        sets, (time, share) = self.risk_sets, self.risk_sets.ties
+        with np.errstate(all="ignore"):
+            logs = np.log(at_risk[time] - share[:, None] * tied[time])
+        return numerators - sets.weights[time] / sets.counts[time] @ logs
 
     @cached_property
     def efron(self) -> Efron:
@@ -209,6 +233,7 @@ COX = Family(
     joint=_without_predictors,
     log_likelihood=plain_log_likelihood,
     scale=EffectScale("hazard"),
+    measure=DEVIANCE._replace(error_name="mean partial-likelihood deviance"),
     checks=Check.EVENTS | Check.PROPORTIONAL_HAZARDS | Check.MONOTONE_LIKELIHOOD,
     fixed_dispersion=True,
 )

@@ -102,6 +102,8 @@ def tune(
             why = "This fit does not converge."
             if model.checks(Check.SEPARATION):
                 why = "The predictors separate the outcomes, so this fit has no finite estimates."
+            elif model.checks(Check.MONOTONE_LIKELIHOOD):
+                why = "The likelihood is monotone, so this fit has no finite estimates."
             raise InputError(f"{why} Use a larger penalty or fewer components.")
         # A few separated rows show only in the exact fit. The path ends there, so choose again.
         path[:, at:] = fitted[at:] = curve.errors[at:] = curve.std_errors[at:] = np.nan
