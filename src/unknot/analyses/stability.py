@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.by_column import by_column, shortened
+from unknot.analyses.shared.by_column import by_column, by_equation, shortened
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.stability import collect, distribution, jitter, measurements, vif_interval
@@ -12,6 +12,7 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
+from unknot.formula.survival import surv_in
 from unknot.inference.description import unit_name
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
@@ -24,9 +25,14 @@ from unknot.models.resampling import (
     in_time_order,
     units,
 )
-from unknot.output.blocks import Blocks, Section
+from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import exact_percent, listed
+
+_SPLIT_SUBJECTS = (
+    "Rows are resampled one by one. If a subject has several, name the subject in cluster, to "
+    "keep them together."
+)
 
 
 def stability(
@@ -78,7 +84,9 @@ def stability(
         names = listed(noisy, most=5)
         titles["noise"] = f"With noise of {exact_percent(noise)} of an SD in {names}"
     low, high = vif_interval(case.inflation.essential, draws.log_vifs, level)
-    tables = {"coefficients": _movement(model, estimates)} if design.outcome else {}
+    tables: dict[str, Columns] = {}
+    if design.outcome:
+        tables["coefficients"] = by_equation(model, lambda each: _movement(each, estimates))
     tables["vif"] = {
         "term": list(design.names),
         "essential_vif": case.inflation.essential,
@@ -96,6 +104,7 @@ def stability(
         vifs = Table(tables["vif"], ["label", "essential_vif", interval], notes=[note])
         return [
             introduction(model, "Stability of"),
+            quiet(_SPLIT_SUBJECTS if _has_intervals(model) and not grouping(model) else None),
             [
                 Section(kind, title, [_table(model, tables["coefficients"], kind)])
                 for kind, title in titles.items()
@@ -117,12 +126,26 @@ def _resampled(model: Model) -> str:
     return f"the {count:,} whole clusters of {model.clusters.name}"
 
 
+def _has_intervals(model: Model) -> bool:
+    """Whether each row is a stretch of follow-up, from a start to a stop."""
+    surv = surv_in(model.design.formula.outcome)
+    return bool(surv and surv.start)
+
+
+def _causes(model: Model) -> str:
+    if model.censored:
+        return "a rare value was missed, or the likelihood had no maximum"
+    if model.design.outcome and model.design.outcome.categories:
+        return "a rare value or a category of the outcome was missed, or the rows separated"
+    return "a rare value was missed, or the rows separated"
+
+
 def _movement(model: Model, draws: dict[str, Array]) -> Columns:
     coefficients = infer(model).coefficients
     estimates = coefficients["estimate"]
     figures = {"estimate": estimates, "std_error": coefficients["std_error"]}
     for kind, each in draws.items():
-        values = np.where(np.isfinite(estimates), each, np.nan)
+        values = np.where(np.isfinite(estimates), each[:, model.equation or 0], np.nan)
         drawn = distribution(values, model.spec.level)
         with np.errstate(invalid="ignore"):
             turns = (values * estimates < 0).sum(axis=0) / np.isfinite(values).sum(axis=0)
@@ -146,8 +169,9 @@ def _table(model: Model, table: Columns, kind: str) -> Table:
     ]
     failed = table[f"{kind}_failed"][np.isfinite(table["estimate"])].max(initial=0)
     note = (
-        f"Up to {failed:,} refits gave no finite estimate (a rare value was missed, or the rows "
-        "separated). They are left out, so the true spread is wider."
+        f"Up to {failed:,} refits gave no finite estimate ({_causes(model)}). They are left out, "
+        "so the true spread is wider."
     )
-    shown = Table(table, ["label", "estimate", "std_error", *drawn], notes=[note] if failed else [])
+    estimate = Column("estimate", model.family.scale.link_name)
+    shown = Table(table, ["label", estimate, "std_error", *drawn], notes=[note] if failed else [])
     return shortened(shown, model.design)

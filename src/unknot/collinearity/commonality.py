@@ -10,9 +10,15 @@ from unknot.models.submodels import restricted
 
 
 def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
-    """The share of the null deviance explained by the sets whose bits are in `mask`."""
+    """The share of the null deviance explained by the sets whose bits are in `mask`.
+
+    A partial likelihood's null deviance grows with the log of the rows at risk, so that share
+    would shrink as a study grew. For censored times it is O'Quigley, Xu and Stare's (2005) measure.
+    """
     absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
     deviance = restricted(model, model.design.columns_of(absent)).deviance
+    if model.censored:
+        return -np.expm1((deviance - model.null_deviance) / model.totals.outcome)
     return 1 - deviance / model.null_deviance
 
 

@@ -16,6 +16,7 @@ from unknot.engine.triangular import squares
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name, names_in
+from unknot.models.equations import equations
 from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.resampling import PERIOD
@@ -25,19 +26,21 @@ from unknot.progress import progress
 
 
 class Draws(NamedTuple):
-    """One row a refit, NaN where it gave no finite estimate."""
+    """First by refit, and NaN where it gave no finite estimate."""
 
     estimates: Array
+    """Then by equation, and then by column."""
     log_vifs: Array
 
 
 def collect(model: Model, refit: Callable[[], Model], count: int, title: str) -> Draws:
-    estimates = np.full((count, len(model.design.columns)), np.nan)
+    estimates = np.full((count, model.n_equations, len(model.design.columns)), np.nan)
     vifs = np.full((count, len(model.design.spans)), np.nan)
     for at in progress(range(count), title):
-        with suppress(InputError):  # Such as a resample with no event in it.
+        with suppress(InputError):  # Such as a resample with no event, or an empty category.
             again = refit()
-            estimates[at] = np.where(again.estimated, again.fit.estimates, np.nan)
+            fits = equations(again)
+            estimates[at] = [np.where(each.estimated, each.fit.estimates, np.nan) for each in fits]
             vifs[at] = inflation(again.geometry).essential
     return Draws(estimates, np.log(np.where(np.isfinite(vifs), vifs, np.nan)))
 
@@ -50,7 +53,8 @@ class Measurement(NamedTuple):
 def measurements(model: Model) -> dict[str, Measurement]:
     """The predictors that noise can be added to: numbers that are not codes or indicators."""
     design = model.design
-    fixed = names_in(*design.factors, *([design.outcome.node] if design.outcome else []))
+    outcome = [design.outcome.node] if design.outcome else []
+    fixed = names_in(*design.factors, *design.formula.strata, *outcome)
     nodes = [Name(name) for name in numeric_predictors(model) if name not in fixed]
     if not nodes:
         return {}

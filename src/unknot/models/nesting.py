@@ -10,7 +10,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Sums, summarise
-from unknot.formula.syntax import Node
+from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
 from unknot.models.submodels import refit
 
@@ -30,6 +30,16 @@ def is_nested(smaller: Model, larger: Model) -> bool:
     if fits_better and not larger.penalty:
         return False
     return smaller.source.has_rows and embedding(smaller, larger) is not None
+
+
+def same_strata(one: Model, other: Model) -> bool:
+    """Only then do two partial likelihoods compare each event with the same rows."""
+    return {*stratified_by(one)} == {*stratified_by(other)}
+
+
+def stratified_by(model: Model) -> list[Node]:
+    calls = (each for each in model.design.formula.strata if isinstance(each, Call))
+    return [argument for each in calls for _, argument in each.arguments]
 
 
 def same_effects(one: Model, other: Model) -> bool:

@@ -89,7 +89,7 @@ def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
 
     def resample() -> Model:
         repeats = drawn(model, draw())
-        return replace(reweighted(model, repeats), repeats=repeats)
+        return reweighted(replace(model, repeats=repeats), repeats)
 
     return resample
 

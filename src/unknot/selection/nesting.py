@@ -8,14 +8,14 @@ from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.models.model import Model
-from unknot.models.nesting import is_nested
+from unknot.models.nesting import is_nested, same_strata
 
 NO_TEST = Test(np.nan, 0, np.nan, np.nan)
 
 
 class Change(NamedTuple):
     relation: str | None = None
-    """To the model before: larger, smaller, same or not nested."""
+    """To the model before: larger, smaller, same, not nested or not comparable."""
     r2: float = np.nan
     test: Test = NO_TEST
     """Of the larger model's own kind."""
@@ -26,6 +26,8 @@ class Change(NamedTuple):
 
 def change(before: Model, after: Model) -> Change:
     """Between two models of one outcome on the same rows."""
+    if not same_strata(before, after):
+        return Change("not comparable")
     smaller, larger = sorted((before, after), key=lambda model: model.rank)
     if not is_nested(smaller, larger):
         return Change("not nested")

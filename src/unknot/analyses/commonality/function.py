@@ -38,7 +38,8 @@ def commonality(
 
     R² is split into a part for each subset of the predictors: what they all explain and no other
     does. A negative part means suppression. In any but a linear model, R² is the share of
-    deviance explained. Terms in one interaction or polynomial count as one predictor.
+    deviance explained or, for censored times, the explained randomness. Terms in one interaction
+    or polynomial count as one predictor.
 
     Args:
         groups: Predictors to count as one, under a name, such as size=height,weight.
@@ -51,7 +52,7 @@ def commonality(
     """
     model = obtain(data, formula, options)
     model.require("Commonality analysis", Need.OUTCOME)
-    measure = fit_name(model)
+    measure = "explained randomness" if model.censored else fit_name(model)
     if not model.design.formula.intercept:
         raise InputError(
             f"{capital(measure)} can be split only in a model with an intercept. Remove the '- 1'."
@@ -95,7 +96,7 @@ def commonality(
         columns = [Column(key, format="fraction3") for key in predictors]
         return [
             introduction(model, "Commonality of", verdict),
-            Table(predictors, columns, notes=[None if whole else _UNSPLIT]),
+            Table(predictors, columns, notes=[_definition(model), None if whole else _UNSPLIT]),
             _parts(table, total, measure) if whole else None,
             callouts(findings),
         ]
@@ -105,6 +106,17 @@ def commonality(
 
     tables: dict[str, Columns] = {"parts": table, "predictors": predictors}
     return result("commonality", model, tables, findings, blocks, facts, charts)
+
+
+def _definition(model: Model) -> str | None:
+    if model.censored:
+        return (
+            "A Cox model has no R². Explained randomness is O'Quigley, Xu and Stare's stand-in, "
+            "1 - exp(-likelihood ratio χ² / events). It is not a share of the times' variance."
+        )
+    if model.family.joint:
+        return "Deviance explained is McFadden's R², which runs far lower than a linear model's."
+    return None
 
 
 def _sets(model: Model, groups: Mapping[str, Names]) -> dict[str, list[int]]:

@@ -39,7 +39,8 @@ def share_chart(
     """`members` names the predictors of each part, those of one predictor first."""
     if not np.isfinite(parts).all():
         return {}
-    outcome, what = Case(model).outcome, model.family.measure.variation
+    outcome = Case(model).outcome
+    what = "randomness" if model.censored else model.family.measure.variation
     labels = [
         f"shared by {listed(each)}" if len(each) > 1 else f"only {each[0]}" for each in members
     ]

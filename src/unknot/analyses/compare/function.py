@@ -24,6 +24,7 @@ from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
+from unknot.models.nesting import same_strata
 from unknot.models.options import ModelOptions
 from unknot.models.submodels import on_rows_of
 from unknot.models.weights import weighed
@@ -48,7 +49,8 @@ def compare(
 
     All are fitted to the rows that every one of them can use. Each is tested against the one
     before it, where one is a special case of the other, by the kind of test that its errors call
-    for. A formula such as ". ~ . - age" changes the model before it.
+    for. A formula such as ". ~ . - age" changes the model before it. Cox models with different
+    strata have their estimates shown together, but their likelihoods are not compared.
 
     Args:
         folds: The number of folds for cross-validation, which keep clusters whole. 0 for none.
@@ -66,7 +68,8 @@ def compare(
     changes = [Change(), *(change(*pair) for pair in pairwise(models))]
     judged = [Change(), *map(_judged, cases, cases[1:], changes[1:])]
     predicts = all(model.has(Need.ROWS, Need.PREDICTION) for model in models)
-    parts = split(models[0], folds, seed) if folds and predicts else None
+    comparable = all(same_strata(models[0], model) for model in models)
+    parts = split(models[0], folds, seed) if folds and predicts and comparable else None
     errors = [np.nan] * len(models)
     if parts:
         errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
@@ -117,7 +120,7 @@ def _fit_each(data: Any, formulas: Any, options: ModelOptions) -> list[Model]:
         if before and formula.outcome != before.outcome:
             raise InputError(
                 f"Models of {before.outcome} and of {formula.outcome} cannot be compared: their "
-                "fits are measured on different scales. Give every formula the same outcome."
+                "fits and likelihoods are on different scales. Give every formula the same outcome."
             )
         written.append(formula)
     spec, source = weighed(spec, written[0], source)
@@ -165,7 +168,7 @@ def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) 
 
 def _vifs(case: Case) -> list[Array]:
     """Before and after centring, for each coefficient: those of its term."""
-    terms = [case.design.columns[at].term for at in case.design.reported]
+    terms = [case.design.columns[at].term for at in case.design.reported] * case.model.n_equations
     if not case.design.spans:
         return [np.full(len(terms), np.nan)] * 2
     found = case.inflation.vif, case.inflation.essential
@@ -174,13 +177,11 @@ def _vifs(case: Case) -> list[Array]:
 
 def _coefficient_table(cases: list[Case]) -> Columns:
     moved = movement([case.model for case in cases])
-    parts = [
-        {"model": [at + 1] * len(case.design.reported)}
-        | dict(coefficient_table(case.model))
-        | dict(zip(("vif", "essential_vif"), _vifs(case), strict=True))
-        | moved[at]
-        for at, case in enumerate(cases)
-    ]
+    parts = []
+    for at, case in enumerate(cases):
+        table = dict(coefficient_table(case.model))
+        vifs = dict(zip(("vif", "essential_vif"), _vifs(case), strict=True))
+        parts.append({"model": [at + 1] * len(table["name"])} | table | vifs | moved[at])
     return {key: [value for part in parts for value in part[key]] for key in parts[0]}
 
 

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.by_column import is_shown, shortening_note
+from unknot.analyses.shared.changes import likelihood_name
 from unknot.analyses.shared.imputation import without_likelihood
 from unknot.analyses.shared.results import callouts, columns_of, introduction, model_name
 from unknot.design.columns import CONSTANT
+from unknot.design.outcome import OutcomeKind
 from unknot.findings.case import Case
+from unknot.formula.syntax import unquoted
 from unknot.inference.description import folds_are
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
-from unknot.models.nesting import same_effects
+from unknot.models.nesting import same_effects, same_strata, stratified_by
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
@@ -25,6 +29,7 @@ from unknot.selection.nesting import Change, name_of_test, same_baseline
 
 _MOST_COEFFICIENTS = 40
 _MOST_MOVES = 5
+_LEADING = Column("model", format="count"), Column("df", "coefs")
 
 
 def comparison_blocks(
@@ -60,7 +65,7 @@ def comparison_blocks(
 
 def _introduction(models: Sequence[Model]) -> Blocks:
     """That of any one model, with the reference levels and notes of all."""
-    first = models[0]
+    first = min(models, key=lambda model: len(stratified_by(model)))
     assert first.design.outcome
     counts = counted(len(models), model_name(first), words=True)
     subject = f"{counts} of {first.design.outcome.title}"
@@ -69,9 +74,21 @@ def _introduction(models: Sequence[Model]) -> Blocks:
 
 def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
     first = cases[0].model
+    if not all(same_strata(first, case.model) for case in cases):
+        note = (
+            "The strata differ, so the models set each event against different rows. Their "
+            "likelihoods cannot be compared, nor can AIC, BIC or cross-validation. Their estimates "
+            "can."
+        )
+        strata = {**table, "strata": [_strata(case.model) for case in cases]}
+        return [Table(strata, [*_LEADING, Column("strata", format="text"), "max_vif"]), note]
     objection = _against_aic(min(cases, key=lambda case: case.model.deviance))
     criteria = {} if objection else {"aic": "AIC", "bic": "BIC"}
     notes = [objection and f"AIC and BIC are left out, as {objection}."]
+    if first.censored and not objection:
+        notes.append("BIC counts the events, and not the rows.")
+    if first.design.outcome and first.design.outcome.kind is OutcomeKind.ORDERED:
+        notes.append("Thresholds count among the coefficients.")
     if folds:
         criteria["cv_error"] = "CV error"
         whole = folds_are(first)
@@ -88,7 +105,10 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
         )
     measures = [Column("deviance", format="decimals1")]
     warning = None
-    if first.family.normal:
+    if name := likelihood_name(first):
+        table = {**table, "fit": [-case.model.deviance / 2 for case in cases]}
+        measures = [Column("fit", name, "decimals1")]
+    elif first.family.normal:
         measures = [  # Three decimals, to show a change.
             Column("r2", format="fraction3"),
             Column("adj_r2", "adj. R²", "fraction3"),
@@ -99,9 +119,12 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
             warning = "Do not compare R² or F: the intercepts or offsets differ."
         elif not first.design.formula.intercept:
             notes.append("With no written intercept, R² and F are about zero.")
-    leading = [Column("model", format="count"), Column("df", "coefs")]
-    drawn = Table(table, [*leading, *measures, *criteria, "max_vif"], notes=notes)
+    drawn = Table(table, [*_LEADING, *measures, *criteria, "max_vif"], notes=notes)
     return [drawn, _favoured(table, criteria) if len(cases) > 1 else None, warning]
+
+
+def _strata(model: Model) -> str:
+    return listed(map(unquoted, stratified_by(model))) or "none"
 
 
 def _against_aic(closest: Case) -> str:
@@ -130,8 +153,12 @@ def _tested(models: Sequence[Model], change: Change, at: int) -> str:
     lead = f"Model {at + 1}"
     if change.relation == "same":
         return f"{lead} gives the same fit as model {at}, so there is nothing to test."
+    if change.relation == "not comparable":
+        return f"{lead} has other strata than model {at}, so there is no test."
     if change.relation == "not nested":
-        return f"{lead} is not nested with model {at}, so there is no test: go by the table above."
+        has_table = all(same_strata(after, each) for each in models)
+        way_out = ": go by the table above" if has_table else ""
+        return f"{lead} is not nested with model {at}, so there is no test{way_out}."
     new = listed(_beyond(after, before), most=4)
     old = listed(_beyond(before, after), most=4)
     if new and old:
@@ -201,13 +228,14 @@ def _side_by_side(
 ) -> list[Table]:
     """A row for each coefficient, and a few models to a table. Keys end in the model's number."""
     places = {pair: at for at, pair in enumerate(zip(table["model"], _keys(models), strict=True))}
-    seen = np.concatenate([is_shown(model.design) for model in models])
+    seen = np.concatenate([np.tile(is_shown(each.design), each.n_equations) for each in models])
     places = {pair: at for pair, at in places.items() if seen[at]}
     notes = list(dict.fromkeys(shortening_note(model.design) for model in models))
     drawn = []
     for start in range(0, len(models), most):
         numbers = range(1, len(models) + 1)[start : start + most]
-        labels = {key: table["label"][at] for (n, key), at in places.items() if n in numbers}
+        found = [(key, table["label"][at]) for (n, key), at in places.items() if n in numbers]
+        labels = dict(sorted(found, key=lambda pair: pair[0].equation))
         if not labels:
             continue
         data = {"label": list(labels.values())}
@@ -219,9 +247,18 @@ def _side_by_side(
     return drawn
 
 
-def _keys(models: Sequence[Model]) -> list[Hashable]:
+class _Key(NamedTuple):
+    equation: int
+    column: Hashable
+
+
+def _keys(models: Sequence[Model]) -> list[_Key]:
     """For each row of the table of coefficients."""
-    return [model.design.columns[at].key for model in models for at in model.design.reported]
+    return [
+        _Key(equation, model.design.columns[at].key)
+        for model in models
+        for equation, at in product(range(model.n_equations), model.design.reported)
+    ]
 
 
 def _moves(models: Sequence[Model]) -> Section | None:
@@ -229,12 +266,12 @@ def _moves(models: Sequence[Model]) -> Section | None:
     scale = models[0].family.scale
     moves = []
     for n, (model, moved) in enumerate(zip(models, movement(models), strict=True), 1):
-        for row, at in enumerate(model.design.reported):
+        table = coefficient_table(model)
+        for row, estimate in enumerate(table["estimate"]):
             size = abs(moved["change_in_errors"][row])
             if size >= 0.5 and abs(moved["relative_change"][row]) >= 0.1:
-                estimate = infer(model).coefficients["estimate"][at]
                 move = {
-                    "label": model.design.columns[at].label,
+                    "label": table["label"][row],
                     "model": f"{moved['changed_from'][row]} to {n}",
                     "before": scale(estimate - moved["change"][row]),
                     "after": scale(estimate),
@@ -244,8 +281,8 @@ def _moves(models: Sequence[Model]) -> Section | None:
     moves.sort(key=lambda move: -move["size"])
     ends = [Column(key, format=_effect_format(models[0])) for key in ("before", "after")]
     sizes = Column("size", "in standard errors", "decimals1")
-    table = Table(columns_of(moves[:_MOST_MOVES]), ["label", "model", *ends, sizes])
-    return Section("moves", "What moved most", [table]) if moves else None
+    shown = Table(columns_of(moves[:_MOST_MOVES]), ["label", "model", *ends, sizes])
+    return Section("moves", "What moved most", [shown]) if moves else None
 
 
 def _changed_meaning(models: Sequence[Model], table: Columns) -> str | None:
@@ -254,7 +291,7 @@ def _changed_meaning(models: Sequence[Model], table: Columns) -> str | None:
     for at, key in enumerate(_keys(models)):
         if table["changed_from"][at] is None and key in seen:
             changed.append(table["label"][at])
-        if np.isfinite(table["estimate"][at]) and key != CONSTANT.key:
+        if np.isfinite(table["estimate"][at]) and key.column != CONSTANT.key:
             seen.add(key)
     names = listed(dict.fromkeys(changed), most=4)
     warning = (

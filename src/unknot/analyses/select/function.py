@@ -62,7 +62,8 @@ def select(
     Args:
         direction: forward, backward or both.
         criterion: aic, bic or p. Where the likelihood cannot be trusted, QAIC and QBIC or the
-            model's own tests stand in for the first two, and the result says which.
+            model's own tests stand in for the first two, and the result says which. For censored
+            times, BIC counts the events.
         start: Where a search in both directions begins: full (the default) or null.
         keep: Terms that stay in the model whatever their worth, such as confounders.
         enter: With criterion p, a term enters if its p-value is below this.
@@ -85,7 +86,8 @@ def select(
         full.require("Resampling", Need.ROWS)
     plan = replace(plan, keep=tuple(terms_named(full, keep, "keep", exactly=True)))
     if criterion == "bic":
-        plan = replace(plan, penalty=np.log(units(full).sum() if full.clusters else full.n))
+        size = units(full).sum() if full.clusters else full.sample_size
+        plan = replace(plan, penalty=np.log(size))
     _check(full, plan)
     search = Search(Case(full).judged, plan)
     kept = search.steps[-1].terms
@@ -202,7 +204,7 @@ def _step_table(full: Model, search: Search) -> Columns:
         "df": [None, *(test.df for test in tests[1:])],
         "deviance": np.array([trial.deviance for trial in trials]),
     }
-    for key, penalty in (("aic", 2), ("bic", np.log(full.n))):
+    for key, penalty in (("aic", 2), ("bic", np.log(full.sample_size))):
         table[key] = criteria(full, trials, penalty, quasi=False)
         if is_quasi(search.model):
             table[f"q{key}"] = criteria(search.model, trials, penalty, quasi=True)

@@ -86,11 +86,14 @@ def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:
     elif facts["judged_by"] == "chi_squared":
         under = without_likelihood(judged)
         statistic = "F times its df" if facts["step_test"].endswith("F") else "χ²"
-        penalty = f"{number(facts['penalty'])}, the log of the number of {unit_name(judged)},"
+        units = "events" if judged.censored and not judged.clusters else unit_name(judged)
+        penalty = f"{number(facts['penalty'])}, the log of the number of {units},"
         said.append(
             f"{asked} does not hold under {under}. In its place, a term stays or enters if its "
             f"{statistic} is above {penalty if asked == 'BIC' else 2} for each df."
         )
+    elif facts["judged_by"] == "bic" and judged.censored:
+        said.append("BIC counts the events, and not the rows.")
     if facts["untested"]:
         said.append(
             f"Not moved, for want of a test: {listed(facts['untested'])}. Separation, an exact fit "

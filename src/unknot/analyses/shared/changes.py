@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.fit.text import r2_name
-from unknot.analyses.shared.by_column import shortened
+from unknot.analyses.shared.by_column import by_equation, shortened
 from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.imputation import IMPUTES_AFRESH
@@ -19,6 +20,7 @@ from unknot.findings.case import Case
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.inference.wald import Estimates
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
@@ -50,7 +52,11 @@ class Change:
 
     @cached_property
     def coefficients(self) -> Columns:
-        old, new = infer(self.before.model).coefficients, infer(self.after.model).coefficients
+        return by_equation(self.after.model, self._coefficients)
+
+    def _coefficients(self, after: Model) -> Columns:
+        before = equations(self.before.model)[after.equation or 0]
+        old, new = infer(before).coefficients, infer(after).coefficients
         earlier = self.before.design.columns
         fitted = self.after.design.reported
         columns = [self.after.design.columns[at] for at in fitted]
@@ -102,11 +108,13 @@ class Change:
         if not after.design.outcome:
             return {}
         own = (after.design.columns[at].label for at in after.design.reported)
-        changed = Series("after", before if self.centred else after, infer(after).coefficients)
+        shown = self._coefficients(equations(after)[0])["label"]
+        figures = by_equation(after, lambda each: infer(each).coefficients)
+        changed = Series("after", before if self.centred else after, figures)
         return forest(
             "Estimates before and after",
             [Series("before", before), changed],
-            labels=dict(zip(own, self.coefficients["label"], strict=True)),
+            labels=dict(zip(own, shown, strict=True)),
             remark="After centring, zero is the mean." if self.centred else "",
         )
 
@@ -130,7 +138,10 @@ class Change:
             return "from {} to {}".format(*apart([old[key], new[key]], digits, show))
 
         fit = f"Deviance goes {goes('deviance', 1, fixed)}"
-        if model.family.normal:
+        if name := likelihood_name(model):
+            ends = [-each.model.deviance / 2 for each in (self.before, self.after)]
+            fit = "{} goes from {} to {}".format(capital(name), *apart(ends, 1, fixed))
+        elif model.family.normal:
             key = "within_r2" if model.design.absorbed else "r2"
             fit = f"{capital(fit_name(model))} goes {goes(key, 2, share)}"
         overdispersed = self.before.overdispersed or self.after.overdispersed
@@ -142,10 +153,9 @@ class Change:
     def _moves(self) -> str | None:
         design, table = self.after.design, self.coefficients
         was, now = table["estimate_before"], table["estimate"]
-        changes = np.full(len(design.columns), np.nan)
-        changes[design.reported] = now - np.where(np.isfinite(was), was, np.nan)
-        changes[0] = np.nan  # The intercept means something new in every model.
-        moved = beyond_margin(changes, infer(self.after.judged).coefficients)[design.reported]
+        is_slope = np.resize(design.reported > 0, len(was))  # An intercept means something new.
+        changes = now - np.where(np.isfinite(was) & is_slope, was, np.nan)
+        moved = beyond_margin(changes, coefficient_table(self.after.judged))
         shifts = [
             "{} ({} to {})".format(table["label"][at], *apart([was[at], now[at]]))
             for at in np.flatnonzero(moved)
@@ -160,6 +170,13 @@ def compared_measures(model: Model) -> dict[str, float]:
     aic = measures["aic"] if infer(model).uses_deviance else np.nan
     keys = ("r2", "within_r2", "adj_r2", "sigma", "deviance")
     return {key: measures[key] for key in keys if key in measures} | {"aic": aic}
+
+
+def likelihood_name(model: Model) -> str | None:
+    """What a fit is told by, where it has no deviance that a reader could set against another's."""
+    if not model.family.joint:
+        return None
+    return "log partial likelihood" if model.censored else "log-likelihood"
 
 
 def fit_name(model: Model) -> str:

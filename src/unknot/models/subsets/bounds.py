@@ -21,7 +21,7 @@ class BoundingScorer:
 
     model: Model
     _fitted: dict[frozenset[int], tuple[Trial, Array | None]] = field(default_factory=dict)
-    """Each with its working estimates, where those are finite."""
+    """Each with its working estimates, where those are finite and give bounds."""
     _starts: dict[frozenset[int], Array] = field(default_factory=dict)
     """For the latest moves, the estimates after one step of Newton's method."""
 
@@ -35,11 +35,12 @@ class BoundingScorer:
         kept = [_independent(self.model, subset) for subset in subsets]
         bounds = np.zeros(len(moves))
         self._starts.clear()
-        if estimates is not None and not self.model.family.distribution.observed:
+        if estimates is not None:
             starts = _first_steps(self.model, estimates, kept)
             self._starts.update(zip(map(frozenset, subsets), starts, strict=True))
             bounds = _least_deviances(self.model, estimates, starts)
-        return current, list(map(self._trial, map(frozenset, subsets), map(len, kept), bounds))
+        ranks = (_rank(self.model, columns) for columns in kept)
+        return current, list(map(self._trial, map(frozenset, subsets), ranks, bounds))
 
     def _trial(self, key: frozenset[int], rank: int, bound: float) -> Trial:
         if key in self._fitted:
@@ -52,6 +53,16 @@ class BoundingScorer:
 def _independent(model: Model, terms: Terms) -> Array:
     columns = columns_in(model.design, terms)
     return columns[model.base.regress(columns).kept] if len(model.base.repeated) else columns
+
+
+def _rank(model: Model, independent: Array) -> int:
+    return model.rank - (model.base.working.rank - len(independent)) * model.n_equations
+
+
+def _has_bounds(model: Model) -> bool:
+    """They need a generalized linear model with its canonical link."""
+    glm = model.family.glm
+    return glm is not None and glm.observed is None
 
 
 def _first_steps(model: Model, estimates: Array, subsets: list[Array]) -> Array:
@@ -97,5 +108,5 @@ def _fit(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array 
             return Trial(deviance, len(kept)), found.regression.working.estimates
     smaller = restricted(model, np.setdiff1d(model.design.fitted, kept))
     finite = smaller.separation is None and np.isfinite(smaller.deviance)
-    estimates = smaller.fit.working.estimates if finite else None
+    estimates = smaller.fit.working.estimates if finite and _has_bounds(model) else None
     return Trial(smaller.deviance, smaller.rank), estimates
