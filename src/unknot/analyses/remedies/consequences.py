@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import in_equation
 from unknot.analyses.shared.changes import beyond_margin, compared_measures
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.inference.kinds import infer
+from unknot.models.equations import category_of, equations
 from unknot.models.folds import error_of
 from unknot.models.model import Model
 from unknot.output.action import Action
@@ -35,6 +37,8 @@ class Estimate:
     ci_low: float = np.nan
     ci_high: float = np.nan
     moved: bool = False
+    outcome: str | None = None
+    """The category that it is about, in a model with several equations."""
 
     @property
     def shift(self) -> float:
@@ -99,10 +103,18 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
 
 
 def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estimate]:
-    design = after.design
-    own, judged = infer(after.model).coefficients, infer(after.judged).coefficients
+    models = before.model, after.model, after.judged
+    for each in zip(*map(equations, models), strict=True):
+        yield from _in_equation(before, remedy, *each)
+
+
+def _in_equation(
+    before: Case, remedy: Alternative, first: Model, model: Model, as_judged: Model
+) -> Iterator[Estimate]:
+    design = model.design
+    own, judged = infer(model).coefficients, infer(as_judged).coefficients
     changes = np.full(len(design.columns), np.nan)
-    changes[design.reported] = movement([before.model, after.model])[1]["change"]
+    changes[design.reported] = movement([first, model])[1]["change"]
     with np.errstate(invalid="ignore"):
         old = own["estimate"] - changes
     moved = beyond_margin(changes, judged)
@@ -112,13 +124,15 @@ def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estim
         centred = remedy.kind == "center"
         term = column.term if centred else places.get(design.formula.terms[column.term])
         is_read = term is None or not is_fixed_effects(before, term)
+        label = short_label(column.label, remedy.score) if remedy.score else column.label
         yield Estimate(
             column.name,
-            short_label(column.label, remedy.score) if remedy.score else column.label,
+            in_equation(model, label),
             term,
             old[at],
             **{key: own[key][at] for key in ("estimate", "std_error", "ci_low", "ci_high")},
             moved=bool((moved[at] and is_read) or (term in before.exposure and notable[at])),
+            outcome=category_of(model),
         )
 
 

@@ -23,7 +23,7 @@ from unknot.findings.case import Case
 from unknot.findings.collinear_sets import find_collinear_sets
 from unknot.findings.ranking import Diagnosis, diagnose, obstacles
 from unknot.findings.thresholds import thresholds_from
-from unknot.inference.kinds import infer
+from unknot.models.equations import category_of
 from unknot.models.folds import MOST_FOLDS, split
 from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
@@ -109,7 +109,7 @@ def remedies(
     names = model.design.names
     tables = {"remedies": _main_table(case, tried, advice.choice)}
     if model.design.outcome:
-        tables["estimates"] = _estimate_table(tried)
+        tables["estimates"] = _estimate_table(model, tried)
     facts: dict[str, Any] = {
         "goal": goal,
         "groups": [[names[term] for term in group.terms] for group in groups],
@@ -144,12 +144,8 @@ def _before_and_after(model: Model, tried: list[Consequence]) -> dict[str, Chart
     changes = (each.remedy for each in tried if each.estimates)
     if not (remedy := next((r for r in changes if r.kind not in ("keep", "center")), None)):
         return {}
-    fitted = remedy.model or model
-    after = {"estimate": remedy.tuned.estimates} if remedy.tuned else infer(fitted).coefficients
-    series = [
-        Series("as it is", model, infer(model).coefficients),
-        Series(remedy.name, fitted, after),
-    ]
+    shrunk = {"estimate": remedy.tuned.estimates} if remedy.tuned else None
+    series = [Series("as it is", model), Series(remedy.name, remedy.model or model, shrunk)]
     return forest(f"Estimates before and after one remedy: {remedy.name}", series)
 
 
@@ -169,12 +165,14 @@ def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Co
         row |= {"max_vif": each.max_vif, "max_written_vif": each.max_written_vif}
         if case.design.outcome:
             shown = headline_estimate(case, each)
+            if category_of(case.model):
+                row["outcome"] = shown and shown.outcome
             row["coefficient"] = shown and shown.name
             row |= {key: getattr(shown, key, np.nan) for key in _FIGURES}
             row[case.model.family.measure.key] = each.explained
             row |= {"deviance": each.deviance, "aic": each.aic, "cv_error": each.cv_error}
             row["tuning_error"] = each.tuning_error
-            row["moved"] = [estimate.name for estimate in each.moves]
+            row["moved"] = list(dict.fromkeys(estimate.name for estimate in each.moves))
         return row | {
             "dropped": [case.design.names[term] for term in remedy.dropped],
             "recommended": each is choice,
@@ -185,9 +183,10 @@ def _main_table(case: Case, tried: list[Consequence], choice: Consequence) -> Co
     return columns_of(list(map(record, tried)))
 
 
-def _estimate_table(tried: list[Consequence]) -> Columns:
+def _estimate_table(model: Model, tried: list[Consequence]) -> Columns:
     table = {"remedy": [each.remedy.name for each in tried for _ in each.estimates]}
+    outcome = ["outcome"] if category_of(model) else []
     return table | {
         key: [getattr(estimate, key) for each in tried for estimate in each.estimates]
-        for key in ("name", *_FIGURES, "moved", "label")
+        for key in (*outcome, "name", *_FIGURES, "moved", "label")
     }
