@@ -232,12 +232,11 @@ def _side_by_side(
     places = {pair: at for pair, at in places.items() if seen[at]}
     notes = list(dict.fromkeys(shortening_note(model.design) for model in models))
     drawn = []
-    for start in range(0, len(models), most):
-        numbers = range(1, len(models) + 1)[start : start + most]
+    filled = list(dict.fromkeys(n for n, _ in places))  # With no intercept, a model may have none.
+    for start in range(0, len(filled), most):
+        numbers = filled[start : start + most]
         found = [(key, table["label"][at]) for (n, key), at in places.items() if n in numbers]
         labels = dict(sorted(found, key=lambda pair: pair[0].equation))
-        if not labels:
-            continue
         data = {"label": list(labels.values())}
         for n, name in product(numbers, table):
             rows = (places.get((n, key)) for key in labels)
