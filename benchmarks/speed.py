@@ -6,17 +6,24 @@ The two take turns, and the best of several runs counts. The names are those of 
 
 import sys
 
-from races import absorbed, fits, imputation, modelling, processes, remedies, residuals, surveys
+from races import (
+    absorbed,
+    fits,
+    imputation,
+    modelling,
+    outcomes,
+    processes,
+    remedies,
+    residuals,
+    surveys,
+)
 from simulated import clustered, frame
 from timing import best_time, best_times, compile_package, peak_megabytes, print_header, print_row
 
 import unknot as uk
 
-RACES = {
-    make.__name__: make
-    for module in (fits, absorbed, processes, remedies, modelling, residuals, surveys, imputation)
-    for make in module.RACES
-}
+MODULES = fits, outcomes, absorbed, processes, remedies, modelling, residuals, surveys, imputation
+RACES = {make.__name__: make for module in MODULES for make in module.RACES}
 
 
 def run(name):

@@ -104,7 +104,7 @@ def _unclear(parts: Surv, status: Node, codes: _Codes, is_text: bool) -> str:
     level = f'"{last}"' if is_text else last
     times = ", ".join(map(str, filter(None, [parts.start, parts.stop])))
     return (
-        f"The status {status} has the values {listed(codes[each] for each in values)}, so it is "
+        f"{status} has the values {listed(codes[each] for each in values)}, so it is "
         f"not clear which is the event. Name it, as in Surv({times}, {status} == {level}); the "
         "others are then censored."
     )

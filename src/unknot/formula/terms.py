@@ -140,17 +140,19 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
     terms = list(map(term_of, masks))
     strata = tuple(part for part in parts if is_strata(part) and Term((part,)) in terms)
     terms = [term for term in terms if term.parts[1:] or term.parts[0] not in strata]
-    if any(map(is_strata, parts)) and not surv_in(outcome):
-        raise InputError(
-            "strata() goes with an outcome such as Surv(time, status). For a survey's strata, "
-            "use the option strata."
-        )
     used = {part for term in terms for part in term.parts}
     implied = [part for part in parts if part in used and part not in algebra.written]
     left_out, notes = unusable(names_in(*implied), source)
     offsets = tuple(part for part in parts if isinstance(part, Call) and part.function == "offset")
-    if outcome in used:
-        raise InputError(f"{outcome} is both the outcome and a predictor.")
+    surv = surv_in(outcome)
+    for each in (surv.stop, surv.status) if surv else (outcome,):
+        if each in used:
+            raise InputError(f"{each} is both the outcome and a predictor.")
+    if any(map(is_strata, parts)) and not surv:
+        raise InputError(
+            "strata() goes with an outcome such as Surv(time, status). For a survey's strata, "
+            "use the option strata."
+        )
     if isinstance(outcome, Name) and outcome.name in groups:
         raise InputError(f"{outcome} is both the outcome and a fixed effect.")
     if implied:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from unknot.data.source import Batch
 from unknot.models.joint import all_scores, focused
-from unknot.models.model import Model, Need, Scores
+from unknot.models.model import Model, Need
 from unknot.models.pooled import averaged
 
 
@@ -40,13 +39,9 @@ def joint(model: Model) -> Model:
 def _joint(model: Model) -> Model:
     parameters = model.parameters
     assert parameters
-
-    def scores(_: Model, batch: Batch) -> Scores:
-        return all_scores(parameters, None, batch)
-
-    estimator = replace(model.estimator, scores=scores)
+    estimator = replace(model.estimator, scores=all_scores)
     whole = replace(model, base=parameters.base, fit=parameters.fit, estimator=estimator)
-    return replace(whole, parameters=None, equation=None, separation=None)
+    return replace(whole, equation=None, separation=None)
 
 
 def _through_imputations(model: Model, change: Callable[[Model], Model]) -> Model:

@@ -33,6 +33,8 @@ _FLAT = 1e-9
 """A share of its first information, with less than which a direction has run to infinity."""
 _FLAT_NOISE = 1e-4
 """How far such a direction may stray from the columns that truly make it."""
+_RUNAWAY = 25
+"""A linear predictor of this size is on its way to infinity, and overflowed before it settled."""
 
 _State = tuple[JointLikelihood, Array]
 """A likelihood, with its information."""
@@ -86,7 +88,6 @@ def _maximum(
 ) -> Point[_State]:
     """Directions in which the likelihood has levelled off are left where they are."""
     axes = solve(base.design, base.summary, _free(model), base.noise).working.cov_factor
-    unit = base.summary.root[:, :-1] / np.sqrt(base.summary.weight)
 
     def point(likelihood: JointLikelihood, expansion: Expansion) -> Point[_State]:
         objective, gradient, information = expansion
@@ -95,14 +96,18 @@ def _maximum(
             return Point(likelihood.estimates, -np.inf, gradient * np.nan, False, state)
         sizes, curved = _curvature(axes, information)
         step = curved @ (gradient @ curved / sizes)
-        size = float(np.linalg.norm(unit @ step))
-        return Point(likelihood.estimates, objective, step, size < TOLERANCE, state)
+        return Point(likelihood.estimates, objective, step, _size(base, step) < TOLERANCE, state)
 
     def evaluate(estimates: Array, _: Point[_State]) -> Point[_State]:
         likelihood = start.at(estimates)
         return point(likelihood, likelihood.expand())
 
     return newton(point(start, first), evaluate, _ITERATIONS)
+
+
+def _size(base: Regression, estimates: Array) -> float:
+    """About the root mean square of what they add to a linear predictor."""
+    return float(np.linalg.norm(base.summary.root[:, :-1] @ estimates)) / base.summary.weight**0.5
 
 
 def _curvature(axes: Array, information: Array) -> tuple[Array, Array]:
@@ -127,6 +132,8 @@ def _maximised(model: Model, base: Regression, start: JointLikelihood, first: Ex
     else:
         root, noise = _root(model, information), base.noise
     fit = _regression(model, root, noise).with_estimates(estimates)
+    if not last.converged and _size(base, estimates) > _RUNAWAY:
+        direction = estimates
     converged = last.converged and direction is None
     fits = (_equation(model, fit, at, converged) for at in range(model.n_equations))
     fitted = replace(
@@ -143,9 +150,9 @@ def focused(model: Model, equation: int | None) -> Model:
     parameters = model.parameters
     assert parameters
     separation = None
-    if parameters.direction is not None and model.settled:
+    if parameters.direction is not None:
         own = parameters.direction[_span(model, equation or 0)]
-        is_complete = model.deviance < 1e-6 * model.null_deviance
+        is_complete = not model.deviance > 1e-6 * model.null_deviance
         separation = Separation(model.family, (own,), model.n if is_complete else 0)
     is_whole = equation is None and model.n_equations > 1
     fit = _shared(model, parameters) if is_whole else parameters.equations[equation or 0]
@@ -261,9 +268,10 @@ def _no_comparison(model: Model, terms: list[int]) -> str:
     )
 
 
-def all_scores(parameters: Parameters, mixing: Array | None, batch: Batch) -> Scores:
+def all_scores(model: Model, batch: Batch, mixing: Array | None = None) -> Scores:
     """Rows' scores for every parameter, or for some sums of them, in the place of a design."""
-    block, scores = parameters.likelihood.scores(batch)
+    assert model.parameters
+    block, scores = model.parameters.likelihood.scores(batch)
     if mixing is not None:
         scores = scores @ mixing
     dense = np.zeros((len(scores), scores.shape[1] + 1), order="F")
@@ -277,10 +285,10 @@ def _scores(model: Model, batch: Batch) -> Scores:
     parameters = model.parameters
     assert parameters
     if len(parameters.fit.working.estimates) == len(model.design.columns):
-        return all_scores(parameters, None, batch)
+        return all_scores(model, batch)
     whole, root = parameters.fit.working.cov_factor, model.fit.summary.root[:, :-1]
     mixing = whole @ (root @ whole[_span(model, model.equation or 0)]).T @ root
-    return all_scores(parameters, mixing, batch)
+    return all_scores(model, batch, mixing)
 
 
 JOINT_LIKELIHOOD = Estimator("maximum likelihood", _fit, _without, _scores, iterative=True)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -101,6 +102,12 @@ class Parameters:
     direction: Array | None = None
     """In which the likelihood rises for ever, if there is one."""
 
+    def reading(self, source: Source) -> "Parameters":
+        """From another copy of the same rows, with all that the likelihood has worked out."""
+        likelihood = copy(self.likelihood)
+        vars(likelihood)["rows"] = replace(likelihood.rows, source=source)
+        return replace(self, likelihood=likelihood)
+
 
 @dataclass(frozen=True)
 class Estimator:
@@ -169,7 +176,9 @@ class Model:
         if self.spec.subset is not None and not source.stream and source.has_rows:
             design = (formula.weights, *formula.auxiliary)
             source = withheld(source, [name for name in formula.variables if name not in design])
-        return vars(self) | {"source": source.only(formula.variables)}
+        source = source.only(formula.variables)
+        parameters = self.parameters and self.parameters.reading(source)
+        return vars(self) | {"source": source, "parameters": parameters}
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._known:

@@ -60,7 +60,8 @@ fit <- function(f, d, w) {
 }
 flat <- function(m) if (inherits(m, "multinom")) c(t(coef(m))) else unname(coef(m))
 answers <- function(name, text, levels) {
-  d <- read.csv(paste0(name, ".csv"), stringsAsFactors = TRUE, na.strings = ""); f <- as.formula(text)
+  d <- read.csv(paste0(name, ".csv"), stringsAsFactors = TRUE, na.strings = "")
+  f <- as.formula(text)
   if (length(levels)) d[[all.vars(f)[1]]] <- ordered(d[[all.vars(f)[1]]], levels)
   design <- d; keep <- complete.cases(d[all.vars(f)]); d <- d[keep, ]
   m <- fit(f, d, rep(1, nrow(d))); if (inherits(m, "coxph")) m$naive.var <- m$var
@@ -170,11 +171,12 @@ def test_packaged_answers(tmp_path):
         plan <- svydesign(~unit_, strata = ~layer_, weights = ~weight_, data = veteran)
         ordinal <- MASS::polr({MODELS["WVS"][2]}, WVS, Hess = TRUE, control = list(reltol = 1e-15))
         nominal <- nnet::multinom({MODELS["Chile"][2]}, Chile, trace = FALSE, reltol = 1e-15)
+        fits <- list(veteran = cox, WVS = ordinal, Chile = nominal)
         say(list(
           gvif = suppressWarnings(car::vif(cox))[, 1],
           clustered = sqrt(diag(sandwich::vcovCL(cox, cluster = veteran$unit_))),
           survey = SE(svycoxph({MODELS["veteran"][2]}, plan)),
-          tests = lapply(list(veteran = cox, WVS = ordinal, Chile = nominal), \\(m) car::Anova(m)[[1]])
+          tests = lapply(fits, \\(m) car::Anova(m)[[1]])
         ))
         """,
         tmp_path,
