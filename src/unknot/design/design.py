@@ -20,6 +20,7 @@ from unknot.design.outcome import CATEGORICAL, Outcome, OutcomeKind, choose, may
 from unknot.design.screening import count_missing, finite_rows, present, refuse_empty
 from unknot.design.survival import learn_survival
 from unknot.design.transforms import learn_transforms
+from unknot.design.trials import check_numeric, trials_of
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
@@ -27,6 +28,7 @@ from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name, Node, names_in, unquoted
 from unknot.formula.terms import Formula
+from unknot.formula.trials import trials_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Design:
         """Those whose coefficient is shown. Fixed effects or a baseline replace the intercept."""
         hidden = self.formula.absorbed or (self.outcome and self.outcome.has_baseline)
         return self.fitted[1:] if hidden else self.fitted
+
+    @property
+    def weighted(self) -> bool:
+        """Whether rows have weights: given ones, or their numbers of trials."""
+        return bool(self.formula.weights or trials_in(self.formula.outcome))
 
     @property
     def absorbed_df(self) -> int:
@@ -132,6 +139,8 @@ class Design:
         dense[:, -1] = self.outcome.values(batch, self.learnt) if self.outcome else 0
         offset = sum((numbers(each, batch, self.learnt) for each in formula.offsets), 0.0)
         weights = _weights(formula.weights, batch) if formula.weights else None
+        if (trials := trials_of(formula, batch)) is not None:
+            weights = trials if weights is None else trials * weights
 
         used = finite_rows(dense)
         for each in codes.values():
@@ -170,6 +179,9 @@ def learn_design(
     if not source.height:
         refuse_empty(0, Counter())
     source.variables(formula.variables)  # Together, which spares a file several readings.
+    if trials := trials_in(formula.outcome):
+        check_numeric(trials, source)
+        centred = False
     rows = Rows(source, formula.variables, len(formula.variables) + 1)
     learnt = learn_transforms(formula, rows)
     surv = surv_in(formula.outcome)

@@ -14,6 +14,7 @@ from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Node, bare, unquoted
 from unknot.formula.terms import Formula
+from unknot.formula.trials import Trials, trials_in
 
 
 class OutcomeKind(Enum):
@@ -44,6 +45,16 @@ class Outcome:
     @property
     def title(self) -> str:
         return self.categories.title if self.categories else unquoted(bare(self.node))
+
+    @property
+    def trials(self) -> Trials | None:
+        """If it is cbind(events, others). Its `values` are then proportions."""
+        return trials_in(self.node)
+
+    @property
+    def is_indicator(self) -> bool:
+        """Whether it has two values which, if they are numbers, are 0 and 1."""
+        return self.factor is not None and self.factor.numbers in (None, (0, 1))
 
     @property
     def equations(self) -> int:
@@ -81,6 +92,8 @@ class Outcome:
 def may_be_binary(formula: Formula, source: Source, learnt: Learnt) -> bool:
     """Whether a numeric outcome's values are worth counting. A few rows usually settle it."""
     if formula.outcome is None or is_categorical(formula.outcome, source):
+        return False
+    if trials_in(formula.outcome):
         return False
     sample = source.sample(64)
     with np.errstate(all="ignore"):

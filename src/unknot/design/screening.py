@@ -8,11 +8,13 @@ import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
+from unknot.design.trials import NO_TRIALS, trials_of
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
 from unknot.formula.syntax import Call, Chain, Name, Node, bare, children, names_in, walk
 from unknot.formula.terms import Formula
+from unknot.formula.trials import trials_in
 
 ZERO_WEIGHT = "(weight of zero)"
 OUTSIDE_SUBSET = "a place in the subset"
@@ -35,6 +37,8 @@ def complete(formula: Formula, batch: Batch) -> Array:
             usable &= finite_rows(panel)
     if formula.weights:
         usable &= numbers(Name(formula.weights), batch, {}) != 0
+    if (trials := trials_of(formula, batch)) is not None:
+        usable &= trials != 0
     return usable
 
 
@@ -82,6 +86,9 @@ def count_missing(formula: Formula, learnt: Learnt, batch: Batch, unused: Array)
         weightless = numbers(Name(formula.weights), batch, {})[unused] == 0
         missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
         explained |= weightless
+    if (trials := trials_of(formula, batch)) is not None:
+        missing[NO_TRIALS] = int(np.count_nonzero(trials[unused] == 0))
+        explained |= trials[unused] == 0
     if not explained.all():
         refuse_row(formula.expressions, batch, int(unused[~explained][0]), learnt)
     return +missing
@@ -95,6 +102,8 @@ def refuse_row(nodes: tuple[Node, ...], batch: Batch, at: int, learnt: Learnt) -
         if not names_in(node) or is_categorical(node, batch.source):
             continue
         if np.isfinite(numbers(node, row, learnt)).all():
+            continue
+        if trials_in(node):  # Its counts are finite, so they are both zero.
             continue
         if isinstance(node, Name):
             raise InputError(

@@ -25,6 +25,7 @@ from unknot.formula.functions import (
 )
 from unknot.formula.survival import SURV
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
+from unknot.formula.trials import Trials, trials_in
 
 Learnt = Mapping[Node, Callable[[Array], Array]]
 """For each call such as `scale(x)`, the function that the model's rows have fixed."""
@@ -88,11 +89,19 @@ def numbers(
     assert isinstance(node, Call)
     if node.function == SURV:
         raise InputError(f"{node} is a censored time, but this needs one number for each row.")
+    if trials := trials_in(node):
+        return np.divide(*events_and_trials(trials, batch))
     values = _finite(numbers(subject(node), batch, learnt, widen))
     if node.function in LEARNT:
         return learnt[node](values)
     base = options(node).get("base")
     return ELEMENTWISE[node.function](values) / (1 if base is None else np.log(base))
+
+
+def events_and_trials(trials: Trials, batch: Batch) -> tuple[Array, Array]:
+    """Signs are dropped, so that a negative count is refused and cannot pass for an empty row."""
+    events, others = (np.abs(_finite(numbers(each, batch, {}))).round() for each in trials)
+    return events, events + others
 
 
 def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:

@@ -12,6 +12,7 @@ from unknot.formula.functions import BASES, as_list, literal, options, subject
 from unknot.formula.grammar import DOT
 from unknot.formula.survival import STRATA, SURV, surv_in
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, call, names_in
+from unknot.formula.trials import CBIND, trials_in
 from unknot.notes import Note
 
 _PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
@@ -20,7 +21,7 @@ _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")
 
 def bind_outcome(node: Node, source: Source) -> Node:
     """Only here can a call stand for several columns."""
-    if isinstance(node, Call) and surv_in(node):
+    if isinstance(node, Call) and (surv_in(node) or trials_in(node)):
         arguments = ((keyword, bind(each, source, True)) for keyword, each in node.arguments)
         return Call(node.function, tuple(arguments))
     return bind(node, source, nested=True)
@@ -48,7 +49,7 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
         case Call(function, arguments):
             if node == DOT:
                 raise InputError("'.' stands for all other columns, and can only be a term.")
-            if function == SURV:
+            if function in (SURV, CBIND):
                 raise InputError(f"{node} can only be the whole outcome, before the ~.")
             if function == "cluster":
                 raise InputError(f"Leave {node} out of the formula, and name the ids in cluster.")

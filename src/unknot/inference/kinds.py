@@ -57,7 +57,10 @@ def _of_equations(model: Model) -> Inference:
 
 def _pooled(model: Model) -> Inference:
     spec = replace(model.spec, impute=0)
-    fits = (replace(each, spec=spec, family=model.family) for each in model.completed)
+    fits = (
+        replace(each, spec=spec, family=each.family if each.family.theta else model.family)
+        for each in model.completed
+    )
     return pool(model, list(map(infer, fits)))
 
 

@@ -10,10 +10,15 @@ from unknot.inference.profile import ratio_statistic
 from unknot.inference.wald import Inference
 from unknot.models.model import Model
 from unknot.models.submodels import restricted, submodel
+from unknot.models.theta import deviance_beside, with_theta_held
 
 
 class LikelihoodInference(Inference):
-    """For model-based errors: the likelihood ratio or, if the dispersion is estimated, F."""
+    """For model-based errors: the likelihood ratio or, if the dispersion is estimated, F.
+
+    Where there is a theta, tests of terms hold it, as car::Anova does, and tests of whole models
+    estimate it in each, as anova.negbin does.
+    """
 
     uses_deviance = True
     chi_squared_name = "likelihood ratio"
@@ -21,7 +26,10 @@ class LikelihoodInference(Inference):
     def overall_test(self) -> Test:
         model = self.model
         df = (model.base.working.rank - model.design.formula.intercept) * model.n_equations
-        return self._deviance_test(model.null_deviance, model.deviance, df)
+        null = model.null_deviance
+        if model.family.theta and model.design.formula.intercept:
+            null = model.remember("null", lambda: deviance_beside(submodel(model, []), model))
+        return self._deviance_test(null, model.deviance, df)
 
     def quick_test(self, terms: Collection[int]) -> Test:
         design = self.model.design
@@ -32,7 +40,8 @@ class LikelihoodInference(Inference):
 
     def test_against(self, smaller: Model) -> Test:
         model = self.model
-        return self._deviance_test(smaller.deviance, model.deviance, model.rank - smaller.rank)
+        worse = deviance_beside(smaller, model)
+        return self._deviance_test(worse, model.deviance, model.rank - smaller.rank)
 
     def _deviance_test(self, worse: float, better: float, df: int) -> Test:
         """Between the deviances of two submodels, on the whole model's dispersion."""
@@ -65,9 +74,9 @@ class LikelihoodInference(Inference):
                 return model.null_deviance, 0
             if dropped.as_written and not dropped.is_plain:
                 rest = [term for term in range(len(design.spans)) if term not in dropped.terms]
-                smaller = submodel(model, rest, recode=False)
+                smaller = submodel(with_theta_held(model), rest, recode=False)
             else:
-                smaller = restricted(model, dropped.columns)
+                smaller = restricted(with_theta_held(model), dropped.columns)
             return smaller.deviance, smaller.rank
 
         return model.remember(("deviance", frozenset(dropped.terms), dropped.as_written), compute)

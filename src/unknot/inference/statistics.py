@@ -8,10 +8,10 @@ from unknot.models.model import Model
 
 
 def fit_measures(model: Model) -> dict[str, float]:
-    """An estimated dispersion counts as a parameter."""
+    """An estimated dispersion or theta counts as a parameter."""
     deviance, null = model.deviance, model.null_deviance
     log_likelihood = model.log_likelihood()
-    parameters = model.rank + (not model.family.fixed_dispersion)
+    parameters = model.rank + model.family.extra_parameters
     r2 = adjusted = sigma = np.nan
     if model.family.normal:
         total = null + np.sum(model.base.between[:, -1] ** 2)

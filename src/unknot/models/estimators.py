@@ -34,8 +34,7 @@ def _least_squares_without(model: Model, columns: Array) -> Model:
 
 
 def _maximum_likelihood(model: Model) -> Model:
-    null_deviance = 2 * (model.totals.saturated - _null_kernel(model))
-    fitted = _maximised(replace(model, null_deviance=null_deviance), None, sharp=True)
+    fitted = _maximised(with_null_deviance(model), None, sharp=True)
     if not fitted.converged:
         return fitted
     return replace(fitted, fit=fitted.fit.with_relations_of(model.base))
@@ -46,7 +45,10 @@ def _maximum_likelihood_without(model: Model, columns: Array) -> Model:
 
 
 def _maximised(model: Model, start: Array | None, sharp: bool = False) -> Model:
-    maximum, separation = _maximum(model.likelihood, model.n, start, sharp)
+    return with_maximum(model, *find_maximum(model.likelihood, model.n, start, sharp))
+
+
+def with_maximum(model: Model, maximum: Maximum, separation: Separation | None) -> Model:
     deviance = pearson = np.nan
     if maximum.converged:
         deviance = abs(2 * (model.totals.saturated - maximum.objective))
@@ -62,8 +64,8 @@ def _maximised(model: Model, start: Array | None, sharp: bool = False) -> Model:
     )
 
 
-def _maximum(
-    likelihood: Likelihood, n: int, start: Array | None, sharp: bool
+def find_maximum(
+    likelihood: Likelihood, n: int, start: Array | None = None, sharp: bool = False
 ) -> tuple[Maximum, Separation | None]:
     """Under separation it is the maximum for the other rows.
 
@@ -80,6 +82,10 @@ def _maximum(
     if separation.rows == n:
         return Maximum(found.regression, 0.0, True), separation
     return maximise(replace(likelihood, ignored=separation.fits), sharp=sharp), separation
+
+
+def with_null_deviance(model: Model) -> Model:
+    return replace(model, null_deviance=2 * (model.totals.saturated - _null_kernel(model)))
 
 
 def _null_kernel(model: Model) -> float:

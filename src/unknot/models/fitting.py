@@ -9,21 +9,23 @@ from unknot.data.source import Batch, Source
 from unknot.design.design import Design, learn_design
 from unknot.design.outcome import Outcome, OutcomeKind
 from unknot.design.screening import complete, missing_as_level, refuse_empty
+from unknot.design.trials import check_counts
 from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.summary import Sums, summarise
 from unknot.errors import InputError
-from unknot.formula.evaluate import numbers
+from unknot.formula.evaluate import events_and_trials, numbers
 from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
+from unknot.formula.trials import Trials, trials_in
 from unknot.models.absorbing import absorb, require_linear
 from unknot.models.cases import Tally, tally
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
 from unknot.models.families import FAMILIES
 from unknot.models.families.family import Check, Family, Totals
 from unknot.models.families.linear import LINEAR
-from unknot.models.families.logistic import LOGISTIC
+from unknot.models.families.logistic import LOGISTIC, log_choose
 from unknot.models.groupings import find_periods
 from unknot.models.joint import JOINT_LIKELIHOOD
 from unknot.models.model import Estimator, Model
@@ -32,6 +34,7 @@ from unknot.models.pooled import pooled
 from unknot.models.regression import solve
 from unknot.models.spec import Spec
 from unknot.models.survey import find_units
+from unknot.models.theta import WITH_THETA
 
 
 def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None = None) -> Design:
@@ -44,17 +47,26 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
             f"A {family.title} model cannot have the outcome {formula.outcome}. Censored times are "
             'written as in "Surv(time, status) ~ x", and then need no family.'
         )
+    if family and trials_in(formula.outcome) and not family.two_valued:
+        raise InputError(
+            f"A {family.title} model cannot have the outcome {formula.outcome}. Events out of so "
+            "many trials get a logistic model, and need no family."
+        )
     own = spec.weights if source.row_numbers is None else None  # Repeated rows need none.
     formula = replace(formula, weights=weights or own, auxiliary=spec.auxiliary, weight_unit=1.0)
     if spec.is_survey and formula.weights:
         formula = replace(formula, weight_unit=_mean_weight(formula, formula.weights, source))
-    return learn_design(
+    may_be_risk = bool(family and family.for_events and not formula.offsets)
+    design = learn_design(
         formula,
         source,
-        two_valued=not family or family.two_valued,
+        two_valued=not family or family.two_valued or may_be_risk,
         centred=not family or family.normal,
         kind=family.outcome if family else None,
     )
+    if may_be_risk and design.outcome and not design.outcome.is_indicator:
+        return replace(design, outcome=replace(design.outcome, factor=None))  # They are counts.
+    return design
 
 
 def _mean_weight(formula: Formula, name: str, source: Source) -> float:
@@ -70,10 +82,13 @@ def _mean_weight(formula: Formula, name: str, source: Source) -> float:
 
 def family_for(spec: Spec, design: Design) -> Family:
     outcome = design.outcome
-    if spec.family or not outcome:
+    if not outcome:
         return spec.family or LINEAR
+    if spec.family:
+        is_risk = outcome.is_indicator and not design.formula.offsets
+        return (spec.family.for_events if is_risk else None) or spec.family
     suited = (each for each in FAMILIES.values() if each.outcome is outcome.kind)
-    return LOGISTIC if outcome.factor else next(suited)
+    return LOGISTIC if outcome.factor or outcome.trials else next(suited)
 
 
 def estimator_for(spec: Spec, family: Family) -> Estimator:
@@ -89,6 +104,8 @@ def estimator_for(spec: Spec, family: Family) -> Estimator:
         return JOINT_LIKELIHOOD
     if spec.robust and (spec.firth or spec.profile):
         raise InputError("Robust errors give Wald intervals, so they go without firth and profile.")
+    if family.theta and not family.theta.held:
+        return WITH_THETA
     return FIRTH if spec.firth else MAXIMUM_LIKELIHOOD
 
 
@@ -97,6 +114,8 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     """`like` is a model with the same clusters and strata, which spares finding them."""
     outcome = design.outcome
     family = family_for(spec, design)
+    if family.working_likelihood and not (spec.errors or spec.robust or spec.firth or spec.profile):
+        spec = replace(spec, errors="HC0")
     counted = spec.weight_type == FREQUENCY and source.row_numbers is None
     estimator = estimator_for(spec, family)
     require_linear(design.formula, family)
@@ -119,12 +138,18 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
             block.outcome[:] -= block.offset
         if family.glm and (estimator.iterative or (block.weights is not None and not counted)):
             sums["constant"] = family.glm.constant(block.outcome, block.prior)
+        if family.for_groups:
+            sums["groups"] = np.count_nonzero((block.outcome > 0) & (block.outcome < 1))
+        if outcome and outcome.trials:
+            sums |= _trial_sums(spec, outcome.trials, block, batch)
         return block.weighted(block.weights), sums
 
     summary, sums = summarise(design.rows(source), code)
     n, missing = sums.pop("n"), sums.pop("missing")
     if not n:
         refuse_empty(source.height, missing, source)
+    if sums.pop("groups", 0):
+        family = family.for_groups or family
     clusters, survey = (like.clusters, like.survey) if like else find_units(spec, source)
     cases = Tally(sums.pop("cases"), sums.pop("missing_cases")) if counted else None
     copies = round(summary.weight) - n if counted else 0
@@ -152,6 +177,18 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     if outcome:
         _check_fittable(model, outcome)
     return pooled(model, _fit_completed) if source.imputations else estimate(model)
+
+
+def _trial_sums(spec: Spec, counts: Trials, block: DesignBlock, batch: Batch) -> Sums:
+    """Those in which a row's trials must be told from any further weight that it has."""
+    check_counts(counts, batch, block.used)
+    events, trials = (each[block.used] for each in events_and_trials(counts, batch))
+    weights = block.prior[block.used] / trials
+    return {
+        "constant": weights @ log_choose(trials, events),
+        "events": events.sum() if spec.is_survey else weights @ events,
+        "groups": np.count_nonzero(trials > 1),
+    }
 
 
 def _fit_completed(model: Model) -> list[Model]:
@@ -189,6 +226,8 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
     varies = np.linalg.norm(model.base.summary.root[1:, -1]) > model.base.noise[-1]
     # Equal counts still have a variance, and beside an offset they have different rates.
     has_counts = model.events > 0 and not model.family.two_valued
+    if outcome.trials:  # So do equal proportions, short of 0 and 1.
+        has_counts = 0 < model.totals.outcome < model.totals.weight * (1 - 1e-12)
     if not (varies or has_counts or outcome.survival):
         raise InputError(
             f"The outcome {outcome.node} has the same value in every row that is used"

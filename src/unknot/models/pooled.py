@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.models.families.family import Family, Theta
+from unknot.models.families.negative_binomial import at_theta
 from unknot.models.model import Model
 from unknot.models.regression import mean_regression
 
@@ -44,6 +46,7 @@ def averaged(model: Model, fits: Sequence[Model]) -> Model:
     imputed = model.source.imputations.counts
     return replace(
         model,
+        family=_mean_family(model, fits),
         completed=tuple(fits),
         base=fit if worst.fit is worst.base else base,
         fit=fit,
@@ -56,3 +59,18 @@ def averaged(model: Model, fits: Sequence[Model]) -> Model:
         separation=worst.separation,
         parameters=worst.parameters,
     )
+
+
+def _mean_family(model: Model, fits: Sequence[Model]) -> Family:
+    """Rubin's rules pool 1 / theta, which stays finite where counts are not overdispersed."""
+    thetas = [each.family.theta for each in fits if each.family.theta]
+    if not thetas:
+        return model.family
+    estimates, errors, held = np.array(thetas).T
+    if np.isinf(estimates).all():
+        return fits[0].family
+    with np.errstate(invalid="ignore"):
+        within = np.mean((errors / estimates**2) ** 2)
+    variance = within + (1 + 1 / len(fits)) * np.var(1 / estimates, ddof=1)
+    theta = 1 / np.mean(1 / estimates)
+    return at_theta(Theta(float(theta), float(theta**2 * variance**0.5), bool(held.all())))

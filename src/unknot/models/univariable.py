@@ -89,7 +89,7 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
     """The terms that this quick route can settle. The others need a submodel of their own."""
     if not model.estimator.iterative:
         return {term: _least_squares(model, term) for term in terms}
-    if not model.family.glm or model.family.glm.observed:
+    if not model.family.glm or model.family.glm.observed or model.family.theta:
         return {}
     design = model.design
     # A step takes one column at a time, so it needs longer batches for threads to be of use.

@@ -17,6 +17,7 @@ from unknot.formula.dot import is_identifier
 from unknot.formula.evaluate import is_categorical, numbers
 from unknot.formula.syntax import Name, names_in
 from unknot.formula.terms import Formula
+from unknot.formula.trials import trials_in
 from unknot.models.cases import cases_in
 from unknot.models.clusters import find_clusters
 from unknot.models.families.family import Check
@@ -54,6 +55,11 @@ def weighed(spec: Spec, formula: Formula | None, source: Source) -> tuple[Spec, 
     if source.stream or not 0 < total <= room:
         if spec.impute:
             raise InputError(f"The {total:,.0f} cases that '{name}' counts are too many to impute.")
+        if formula and trials_in(formula.outcome):
+            raise InputError(
+                f"The rows cannot be repeated here as '{name}' says, which cbind needs. Set "
+                "weight_type to precision, which gives the same estimates and ordinary errors."
+            )
         return spec, source
     return spec, repeated(source, cases_in(source.whole, name))
 
@@ -97,7 +103,7 @@ def _evident_type(spec: Spec, name: str, formula: Formula | None, source: Source
 
 def _are_precisions(spec: Spec, formula: Formula, source: Source) -> bool:
     """They are in a linear model, and where they are the trials or exposure under each rate."""
-    if formula.outcome is None:
+    if formula.outcome is None or trials_in(formula.outcome):
         return True
     if is_categorical(formula.outcome, source):
         return bool(spec.family and spec.family.normal)

@@ -7,16 +7,30 @@ from unknot.models.families.gamma import GAMMA
 from unknot.models.families.linear import LINEAR
 from unknot.models.families.logistic import LOGISTIC
 from unknot.models.families.multinomial import MULTINOMIAL
+from unknot.models.families.negative_binomial import NEGATIVE_BINOMIAL
 from unknot.models.families.ordinal import ORDINAL
 from unknot.models.families.poisson import POISSON
+from unknot.models.families.quasibinomial import QUASIBINOMIAL
 from unknot.models.families.quasipoisson import QUASIPOISSON
 
 FAMILIES = {
     each.name: each
-    for each in (LINEAR, LOGISTIC, POISSON, QUASIPOISSON, GAMMA, ORDINAL, MULTINOMIAL, COX)
+    for each in (
+        LINEAR,
+        LOGISTIC,
+        POISSON,
+        QUASIPOISSON,
+        QUASIBINOMIAL,
+        NEGATIVE_BINOMIAL,
+        GAMMA,
+        ORDINAL,
+        MULTINOMIAL,
+        COX,
+    )
 }
 _R_NAMES = {"gaussian": LINEAR, "binomial": LOGISTIC}
 _HINTS = {"logit": LOGISTIC.name, "ols": LINEAR.name, "coxph": COX.name, "survival": COX.name}
+_HINTS |= dict.fromkeys(["nb", "negbin", "nbreg", "glm.nb"], NEGATIVE_BINOMIAL.name)
 
 
 def family_named(name: str) -> Family:
@@ -28,4 +42,5 @@ def family_named(name: str) -> Family:
 
 def quasi_of(family: Family) -> Family | None:
     """The family that fits the same estimates, but takes its dispersion from the data."""
-    return next((each for each in FAMILIES.values() if each.quasi_of == family), None)
+    quasi = {each.quasi_of.name: each for each in FAMILIES.values() if each.quasi_of}
+    return quasi.get(family.name)

@@ -30,6 +30,7 @@ class Check(Flag):
     PROPORTIONAL_HAZARDS = auto()
     PROPORTIONAL_ODDS = auto()
     SPARSE_CELLS = auto()
+    EXCESS_ZEROS = auto()
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,15 @@ class Support(NamedTuple):
     wanted: str
 
 
+class Theta(NamedTuple):
+    """A count's variance is its mean plus the square of that over theta."""
+
+    estimate: float = np.inf
+    std_error: float = np.inf
+    held: bool = False
+    """Whether refits keep it, and do not estimate their own."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Family:
     """Its functions have names, and are never lambdas, so that a fitted model can be pickled."""
@@ -169,6 +179,19 @@ class Family:
     normal: bool = False
     """Whether errors are normal about the linear predictor, so that t and F are exact."""
     quasi_of: "Family | None" = None
+    theta: Theta | None = None
+    """If it has one. A fitted model's family holds the estimate, and its deviance rests on that."""
+    for_events: "Family | None" = None
+    """What it becomes for an outcome of 0 and 1 with no offset."""
+    for_groups: "Family | None" = None
+    """What it becomes where rows hold several trials."""
+    working_likelihood: bool = False
+    """Whether its variance is known to be wrong, so that errors are robust by default."""
+
+    @property
+    def extra_parameters(self) -> int:
+        """What AIC counts besides the coefficients: an estimated dispersion, or theta."""
+        return (not self.fixed_dispersion) + (self.theta is not None)
 
     @property
     def distribution(self) -> Distribution:

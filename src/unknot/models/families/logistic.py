@@ -1,5 +1,6 @@
 """An event or its absence, or a proportion of so many trials."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,11 @@ def _saturated(outcome: Array) -> Array:
 def _constant(outcome: Array, weights: Array) -> float:
     between = np.flatnonzero((outcome > 0) & (outcome < 1))
     trials = weights[between]
-    events = trials * outcome[between]
-    return (log_factorial(trials) - log_factorial(events) - log_factorial(trials - events)).sum()
+    return log_choose(trials, trials * outcome[between]).sum()
+
+
+def log_choose(trials: Array, events: Array) -> Array:
+    return log_factorial(trials) - log_factorial(events) - log_factorial(trials - events)
 
 
 def _start(outcome: Array) -> Array:
@@ -75,7 +79,7 @@ def _excludes(outcome: Array, weighted: bool) -> Array:
     return (outcome < 0) | (outcome > 1) if weighted else (outcome != 0) & (outcome != 1)
 
 
-LOGISTIC = Family(
+_EVENTS = Family(
     name="logistic",
     title="logistic",
     mean_name="probability",
@@ -97,4 +101,8 @@ LOGISTIC = Family(
     ),
     two_valued=True,
     fixed_dispersion=True,
+)
+
+LOGISTIC = replace(
+    _EVENTS, for_groups=replace(_EVENTS, checks=_EVENTS.checks | Check.OVERDISPERSION)
 )

@@ -1,5 +1,6 @@
 """Counts whose variance equals their mean."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def _excludes(outcome: Array, weighted: bool) -> Array:
     return outcome < 0
 
 
-POISSON = Family(
+_COUNTS = Family(
     name="poisson",
     title="Poisson",
     mean_name="expected count",
@@ -69,7 +70,19 @@ POISSON = Family(
     ),
     log_likelihood=plain_log_likelihood,
     scale=EffectScale("rate"),
-    checks=Check.EVENTS | Check.SEPARATION | Check.OVERDISPERSION,
+    checks=Check.EVENTS | Check.SEPARATION | Check.OVERDISPERSION | Check.EXCESS_ZEROS,
     support=Support(_excludes, "counts, which cannot be negative"),
     fixed_dispersion=True,
 )
+
+RISKS = replace(
+    _COUNTS,
+    mean_name="risk",
+    scale=EffectScale("risk"),
+    checks=Check.EVENTS | Check.SEPARATION,
+    two_valued=True,
+    working_likelihood=True,
+)
+"""Zou's modified Poisson regression, for an event or its absence."""
+
+POISSON = replace(_COUNTS, for_events=RISKS)

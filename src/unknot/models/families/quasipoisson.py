@@ -10,7 +10,8 @@ QUASIPOISSON = replace(
     name="quasipoisson",
     title="quasi-Poisson",
     log_likelihood=None,
-    checks=POISSON.checks & ~Check.OVERDISPERSION,
+    checks=POISSON.checks & ~(Check.OVERDISPERSION | Check.EXCESS_ZEROS),
     fixed_dispersion=False,
     quasi_of=POISSON,
+    for_events=None,
 )
