@@ -13,6 +13,7 @@ from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
 from unknot.models.excerpts import MOST_ROWS, excerpt
 from unknot.models.families import family_named
+from unknot.models.families.family import Family
 from unknot.models.model import Model
 from unknot.models.spec import Spec
 
@@ -22,7 +23,8 @@ _P_CHANGE = 10
 
 class Trial(NamedTuple):
     formula: str
-    """As it is advised."""
+    spec: Spec
+    """As they are advised."""
     model: Model
     whole: bool
     """If not, it was fitted to some of the rows and terms, and its figures are not to be quoted."""
@@ -47,16 +49,21 @@ def tried(model: Model, outcome: Node, family: str) -> Trial | None:
     width = len(design.columns)
     whole = width <= _MOST_COLUMNS and model.n * width <= MOST_ROWS * _MOST_COLUMNS
     try:
-        spec = replace(
-            model.spec, family=family_named(family), offset=None, firth=False, profile=False
-        )
+        spec = _under(model.spec, family_named(family))
         if whole:
             fit = fit_formula(spec, spec.formula(text, model.source), model.source)
         else:
             fit = _in_part(model, Spec(spec.family), outcome, kept)
     except InputError:
         return None
-    return Trial(text, fit, whole) if fit.converged else None
+    return Trial(text, spec, fit, whole) if fit.converged else None
+
+
+def _under(spec: Spec, family: Family) -> Spec:
+    """Less what the family may lack. The formula's text holds any offset."""
+    needs_leverage = spec.errors in ("HC2", "HC3") and family.glm is None
+    errors = "HC1" if needs_leverage else spec.errors
+    return replace(spec, family=family, errors=errors, offset=None, firth=False, profile=False)
 
 
 def _written(formula: Formula, outcome: Node, terms: list[int]) -> str:

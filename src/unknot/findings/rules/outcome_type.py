@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.variables import Labels
 from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
 from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
@@ -86,6 +87,8 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
 
 
 def _survival_trial(case: Case, follow_up: FollowUp) -> Trial | None:
+    if case.model.source.height > limits.SURVIVAL_ROWS:
+        return None
     outcome = Call("Surv", (("", Name(follow_up.time)), ("", follow_up.event)))
     return tried(case.model, outcome, "cox")
 
@@ -146,6 +149,8 @@ def _whole_numbers(case: Case, name: str) -> WrongOutcome | None:
 
 def _counts(case: Case, name: str) -> CountOutcome | None:
     """Numbers that vary far less than Poisson counts are better left to the line."""
+    if ranges(case.model, [Name(name)])[0, 0] < 0:
+        return None
     trial = tried(case.model, Name(name), "poisson")
     if not trial or trial.model.pearson_dispersion < 1 / case.limits.dispersion:
         return None

@@ -35,7 +35,7 @@ def word_outcome_type(case: Case, found: WrongOutcome) -> Finding:
         figures |= {"p_value": change.before, "p_value_refit": change.after}
         details.append(_comparison(case, found))
     options = question(case, replace(case.design.formula, outcome=None))
-    options |= {"family": family.name, "firth": None, "profile": None}
+    options |= dict.fromkeys(case.model.spec.options) | trial.spec.options
     return replace(
         worded,
         details=details,
