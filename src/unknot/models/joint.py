@@ -80,7 +80,8 @@ def _without(model: Model, columns: Array) -> Model:
 def _null_likelihood(model: Model) -> JointLikelihood:
     assert model.family.joint
     earlier = model.parameters.likelihood if model.parameters else None
-    return model.family.joint(Sample(model.design, model.rows, model.counted, earlier))
+    repeats = None if model.survey else model.repeats  # A survey's are replicate weights.
+    return model.family.joint(Sample(model.design, model.rows, model.counted, earlier, repeats))
 
 
 def _maximum(

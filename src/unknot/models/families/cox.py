@@ -213,7 +213,7 @@ def _without_predictors(sample: Sample) -> PartialLikelihood:
     if isinstance(earlier, PartialLikelihood):
         sets = earlier.risk_sets
     else:
-        sets = find_risk_sets(design, sample.rows)
+        sets = find_risk_sets(design, sample.rows, sample.repeats)
     if sets.size * len(design.columns) > limits.RISK_SET_CELLS:
         raise InputError(
             f"A Cox model holds a sum for each of {sets.size - 1:,} event times and "

@@ -67,3 +67,5 @@ class Sample:
     """Whether the weights count cases."""
     earlier: JointLikelihood | None = None
     """That of another model on the same rows, which may spare work."""
+    repeats: Callable[[Batch], Array] | None = None
+    """In a resample, how many rows each one stands for. The weights already hold that."""

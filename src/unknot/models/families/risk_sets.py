@@ -3,6 +3,7 @@
 The event times are numbered from 1, through one stratum after another. 0 stands for none.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -70,7 +71,10 @@ class RiskSets:
         return gained if self.before is None else gained - accumulated[self.before[batch.positions]]
 
 
-def find_risk_sets(design: Design, rows: Rows) -> RiskSets:
+def find_risk_sets(
+    design: Design, rows: Rows, repeats: Callable[[Batch], Array] | None = None
+) -> RiskSets:
+    """A row that `repeats` is tied with its own copies, which a weight alone would not make it."""
     assert design.outcome
     assert design.outcome.survival
     survival = design.outcome.survival
@@ -87,13 +91,14 @@ def find_risk_sets(design: Design, rows: Rows) -> RiskSets:
         start, stop = survival.times(batch, design.learnt)
         start, stop = None if start is None else start[used], stop[used]
         survival.check_times(start, stop, batch.rows[used])
-        own = batch.positions[used], (block.outcome * block.prior)[used], stop
+        copies = repeats(batch)[used] if repeats else np.ones(len(stop), np.int8)
+        own = batch.positions[used], (block.outcome * block.prior)[used], copies, stop
         groups = (labels(each, batch, design.learnt)[used] for each in design.formula.strata)
         starts = stop[:0] if start is None else start
         return tuple([each] for each in (*own, starts)), tuple([each] for each in groups)
 
     parts, groups = rows.run(step)
-    positions, weights, stop, start = map(np.concatenate, parts)
+    positions, weights, copies, stop, start = map(np.concatenate, parts)
     is_event = weights > 0
     if not is_event.any():
         raise InputError(
@@ -114,7 +119,8 @@ def find_risk_sets(design: Design, rows: Rows) -> RiskSets:
     by_row = np.zeros((len(keys) // len(stop), height), np.int32)
     by_row[:, positions] = latest.reshape(len(by_row), -1)
     own = latest[: len(stop)][is_event]
-    counts, totals = np.bincount(own), np.bincount(own, weights[is_event])
+    counts = np.bincount(own, copies[is_event]).astype(np.intp)
+    totals = np.bincount(own, weights[is_event])
     before = by_row[1] if len(start) else None
     return RiskSets(times[at], strata, counts, totals, by_row[0], before, int(stratum.max()) + 1)
 
