@@ -92,7 +92,7 @@ def _follow_up(model: Model, time: str, status: str) -> FollowUp | None:
     rows = excerpt(model, [time, status]).whole
     times, states = rows[time], rows[status]
     known = ~(gaps(times) | gaps(states))
-    if isinstance(times, Labels) or known.mean() < 0.9 or not _are_durations(times[known]):
+    if isinstance(times, Labels) or known.mean() < 0.9 or not _are_durations(time, times[known]):
         return None
     times, states = times[known], states[known]
     present, codes = np.unique(
@@ -113,11 +113,14 @@ def _follow_up(model: Model, time: str, status: str) -> FollowUp | None:
     return FollowUp(time, status, written, value, times, codes == event, codes == censored)
 
 
-def _are_durations(times: Array) -> bool:
+def _are_durations(name: str, times: Array) -> bool:
     low, high = times.min(), times.max()
     are_years = _CALENDAR_YEARS[0] <= low and high <= _CALENDAR_YEARS[1]
+    are_months = name.lower() == "month" and (low, high) == (1, 12)
     varied = len(np.unique(times)) >= _FEWEST_TIMES
-    return bool(low >= 0 and varied and not are_years and np.mean(times == 0) <= _MOST_ZEROS)
+    return bool(
+        low >= 0 and varied and not (are_years or are_months) and np.mean(times == 0) <= _MOST_ZEROS
+    )
 
 
 def _censored_state(name: str, values: list[str] | list[float], mean_times: Array) -> int | None:

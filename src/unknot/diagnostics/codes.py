@@ -62,7 +62,7 @@ def may_be_codes(model: Model, parts: list[Name]) -> list[Name]:
 
 
 def lack_of_fit(model: Model, parts: list[Name]) -> dict[Name, float]:
-    """For those that hold codes, a rough p-value for whether the residuals differ among them."""
+    """For those that hold codes and not counts, a rough p-value for whether the residuals differ among them."""
 
     def values(batch: Batch, found: Residuals) -> list[Array]:
         scores = found.pearson * np.sqrt(found.weights)
@@ -73,7 +73,7 @@ def lack_of_fit(model: Model, parts: list[Name]) -> dict[Name, float]:
     variances = weights * (scores @ scores) / weights.sum()
     p_values = {}
     for part, column in zip(parts, columns, strict=True):
-        if codes := codes_in(column):
+        if (codes := codes_in(column)) and not are_counts(part.name, column):
             groups = (column - codes[0]).astype(int)
             with np.errstate(invalid="ignore"):  # A code's rows may never be at risk.
                 statistic = np.nansum(

@@ -36,7 +36,7 @@ _SUFFIXES = _words("id code cat category group grp type status cd")
 _COUNTS = _words("count counts number num n nr visits")
 _MEASURES = _words(
     "score scale rating index percent pct rate mean avg average grade rank age years yrs tenure "
-    "seniority experience"
+    "seniority experience time duration id mass weight distance dist pain"
 )
 _CALENDAR = _words("time year month week day hour quarter wave visit period")
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot import limits
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.formula.syntax import Node, names_in
@@ -55,6 +56,8 @@ def tried(model: Model, outcome: Node, family: str) -> Trial | None:
         else:
             fit = _in_part(model, Spec(spec.family), outcome, kept)
     except InputError:
+        return None
+    if fit.parameters and width * fit.n_equations > limits.JOINT_PARAMETERS:
         return None
     return Trial(text, spec, fit, whole) if fit.converged else None
 

@@ -27,6 +27,8 @@ from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 
 _MOST_REFITS = 4
+_MOST_GROUPS = 6
+"""More are usually cut from a measurement, as deciles are."""
 _MOST_FOR_ONE_TURN = 4
 """Over more values, a single rise and fall is a curve, and no sign of categories."""
 
@@ -117,7 +119,8 @@ def _coded(case: Case, part: Name, term: int, level: float) -> Coded | None:
     p_value = infer(model).test_against(case.model).p_value
     factor = model.design.factors[call("factor", part)]
     zigzags = (_zigzags(case, each, factor.node) for each in equations(model))
-    if named or (p_value < level and (names_groups(name) or any(zigzags))):
+    are_groups = names_groups(name) and len(factor.names) <= _MOST_GROUPS
+    if named or (p_value < level and (are_groups or any(zigzags))):
         return Coded(term, factor.names, p_value, named, model)
     return None
 

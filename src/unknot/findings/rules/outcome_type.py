@@ -71,7 +71,7 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
     model, outcome = case.model, case.design.outcome
     assert outcome
     names = names_in(outcome.node)
-    if len(names) != 1 or not model.has(Need.MEAN):
+    if len(names) != 1 or outcome.trials or not model.has(Need.MEAN):
         return []
     found: WrongOutcome | None
     if outcome.factor:
