@@ -62,7 +62,7 @@ def may_be_codes(model: Model, parts: list[Name]) -> list[Name]:
 
 
 def lack_of_fit(model: Model, parts: list[Name]) -> dict[Name, float]:
-    """For those that hold codes and not counts, a rough p-value for whether the residuals differ among them."""
+    """For those that hold codes, not counts, a rough p-value that their residuals are alike."""
 
     def values(batch: Batch, found: Residuals) -> list[Array]:
         scores = found.pearson * np.sqrt(found.weights)
