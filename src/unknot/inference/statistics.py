@@ -37,7 +37,19 @@ def fit_statistics(model: Model) -> dict[str, float]:
     """The measures of fit, with the overall test."""
     test = infer(model).overall_test()
     overall = {"test_statistic": test.statistic, "test_df": test.df, "test_p_value": test.p_value}
-    return fit_measures(model) | overall
+    return fit_measures(model) | overall | theta_facts(model)
+
+
+def theta_facts(model: Model) -> dict[str, float]:
+    """Theta's error rests on the likelihood, so there is none beside robust errors."""
+    if (theta := model.family.theta) is None:
+        return {}
+    known = model.settled and not model.fits_perfectly()
+    has_error = known and np.isfinite(theta.estimate) and not model.spec.robust
+    return {
+        "theta": theta.estimate if known else np.nan,
+        "theta_std_error": theta.std_error if has_error else np.nan,
+    }
 
 
 def centred_r2(model: Model) -> float:

@@ -1,5 +1,6 @@
 """A fit's coefficients and summary, as people read them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from unknot.analyses.shared.by_column import long_terms, shortened
 from unknot.analyses.shared.cautions import overall_test_cautions
+from unknot.diagnostics.risks import risks_above_one
 from unknot.findings.actions import action
 from unknot.formula.syntax import Name, names_in
 from unknot.formula.terms import Term
@@ -15,7 +17,7 @@ from unknot.inference.statistics import centred_r2
 from unknot.models.model import Model
 from unknot.output.blocks import Block, Blocks, Section, Text
 from unknot.output.tables import Column, Columns, Interval, Table
-from unknot.output.words import capital, fixed, number, p_is, share
+from unknot.output.words import capital, counted, fixed, number, p_is, share
 
 
 def estimate_columns(model: Model) -> list[str | Column | Interval]:
@@ -68,7 +70,37 @@ def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
             )
     if infer(model).uses_deviance and not np.isnan(facts["aic"]):
         said.append(f"AIC {fixed(facts['aic'], 1)}, BIC {fixed(facts['bic'], 1)}.")
-    return [Text(" ".join(said)), *map(Text, overall_test_cautions(model))]
+    paragraphs = [" ".join(said), *_theta(facts), *_risks(model), *overall_test_cautions(model)]
+    return list(map(Text, paragraphs))
+
+
+def _theta(facts: dict[str, Any]) -> Iterator[str]:
+    theta, error = facts.get("theta", np.nan), facts.get("theta_std_error", np.nan)
+    if np.isinf(theta):
+        yield (
+            "Theta is infinite: the counts vary no more than a Poisson model allows, so these are "
+            "its estimates and errors."
+        )
+    elif theta > 0:
+        shown = number(theta) + (f" (std. error {number(error)})" if error > 0 else "")
+        yield f"Theta {shown}: a count's variance is its mean + mean² / theta."
+
+
+def _risks(model: Model) -> Iterator[str]:
+    """What a Poisson likelihood does to an event or its absence."""
+    if not model.family.working_likelihood:
+        return
+    if not model.spec.robust:
+        yield (
+            "These errors take the events as Poisson counts, so they are too large unless events "
+            "are rare. Robust errors, the default, allow for that."
+        )
+    if model.converged and (above := risks_above_one(model)).rows:
+        yield (
+            f"The fitted risk is above 1 in {counted(above.rows, 'row')} (at most "
+            f"{number(above.highest)}), so the risk ratios cannot hold there. For predictions, "
+            "use a logistic model."
+        )
 
 
 def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:

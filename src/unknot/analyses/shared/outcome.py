@@ -30,6 +30,9 @@ def outcome_sentences(model: Model) -> Iterator[str]:
     if outcome.factor:
         other, event = outcome.factor.names
         yield f"The event is {outcome.title} = {event} (against {other}){_events(model)}."
+    if outcome.trials:
+        events, others = map(unquoted, outcome.trials)
+        yield f"The events are {events} (against {others}){_trials(model)}."
     if outcome.survival:
         event = outcome.survival.event
         said = f"The event is {event}{_events(model)}; the others are censored."
@@ -46,6 +49,13 @@ def _events(model: Model) -> str:
     as_rows = model.spec.is_survey or model.counted or not model.design.formula.weights
     countable = model.checks(Check.EVENTS) and as_rows
     return f", in {counted(round(model.events), 'row')}" if countable else ""
+
+
+def _trials(model: Model) -> str:
+    if model.design.formula.weights:
+        return ""
+    trials = counted(round(model.totals.weight), "trial")
+    return f": {counted(round(model.events), 'event')} in {trials}"
 
 
 def _order(categories: Factor) -> str:

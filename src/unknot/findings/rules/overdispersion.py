@@ -7,16 +7,16 @@ import numpy as np
 from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.other_kinds import Trial
+from unknot.findings.rules.excess_zeros import Excess, excess_in, with_theta
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.models.model import Model
 from unknot.output.words import number, p_is
 
 _CLEAR = 2
 _SERIOUS = 4
 """Errors are then half of what they should be."""
-_EXCESS_ZEROS = 0.1
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,12 @@ class Overdispersion(Evidence):
     p_value: float
     lost: list[int]
     """The columns that are no longer significant once the errors allow for it."""
-    zeros: float | None
-    """The share of the counts that are 0, if overdispersion alone would give far fewer."""
+    trial: Trial | None
+    """The negative binomial model, if it has a fit."""
+    suits: bool
+    """Whether that leaves no overdispersion."""
+    zeros: Excess | None
+    """If even that expects too few."""
     alone: bool
     """Whether nothing else has been found."""
 
@@ -46,9 +50,13 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
         large = dispersion >= (_CLEAR if lost else _SERIOUS)
         costly = case.exposure & {*terms} if case.exposure else large
         severity = "serious" if costly else "caution"
-    zeros = _excess_zeros(case.model)
+    trial = with_theta(case.model)
+    suits = bool(trial and trial.model.pearson_dispersion < case.limits.dispersion)
+    zeros = excess_in(trial.model, case.limits.alarm) if trial and trial.whole else None
     alone = all(isinstance(each, NotChecked) for each in earlier)
-    return [Overdispersion(dispersion, p_value, lost, zeros, alone, severity=severity)]
+    return [
+        Overdispersion(dispersion, p_value, lost, trial, suits, zeros, alone, severity=severity)
+    ]
 
 
 def undecided(case: Case) -> list[NotChecked]:
@@ -61,14 +69,3 @@ def undecided(case: Case) -> list[NotChecked]:
         return []
     seen = f"a dispersion of {number(size, 2)} ({p_is(p_value)})"
     return [NotChecked("overdispersion", f"as the rows are too few to be sure of {seen}")]
-
-
-def _excess_zeros(model: Model) -> float | None:
-    """Against a negative binomial with the counts' own mean and variance."""
-    totals, outcome = model.totals, model.base.summary.root[1:, -1]
-    ratio = outcome @ outcome / totals.outcome
-    if not ratio > 1:
-        return None
-    expected = ratio ** (-totals.outcome / totals.weight / (ratio - 1))
-    share = totals.zeros / totals.weight
-    return share if share >= expected + _EXCESS_ZEROS else None

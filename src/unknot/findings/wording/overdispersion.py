@@ -1,19 +1,26 @@
 """Overdispersion, and what the other findings do about it."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from unknot.findings.actions import action, robust_fit
 from unknot.findings.case import Case
 from unknot.findings.rules.overdispersion import Overdispersion
 from unknot.findings.wording.advice import Advice, finding
-from unknot.models.model import Need
+from unknot.findings.wording.excess_zeros import fit_of
+from unknot.inference.statistics import fit_measures, theta_facts
+from unknot.models.model import Model, Need
 from unknot.output.finding import Finding
-from unknot.output.words import factor, listed, number, percent
+from unknot.output.words import factor, fixed, listed, number, percent
 
 
 def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     model, quasi, size = case.model, case.judged.family, found.dispersion
+    distribution = "binomial" if model.family.two_valued else model.family.title
     headline = (
         f"{case.outcome} is overdispersed: its variance is {number(size, 2)} times that of a "
-        f"{model.family.title} count."
+        f"{distribution} count."
     )
     unpenalized = ", without Firth's penalty" if model.unpenalized else ""
     lost = listed((case.design.columns[at].label for at in found.lost), most=4)
@@ -23,20 +30,42 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     details = [cost]
     if not found.alone:
         details.append(f"The other findings are judged with {quasi.title} errors{unpenalized}.")
-    suggestion = (
-        f"Widen the intervals by that factor ({quasi.title}), or fit a negative binomial model."
-    )
-    if found.zeros:
-        suggestion += (
-            f" As {percent(found.zeros)} of the counts are 0, a hurdle or zero-inflated "
-            "model may suit them better."
-        )
-    if model.has(Need.FORMULA):
-        refit = action(model, "fit", options={"family": quasi.name, "firth": None})
-        advice = Advice(suggestion, refit, f"To widen the intervals{unpenalized}:")
-    else:  # Another library's model keeps its family.
-        lead_in = "To keep the model, with robust errors that allow for it:"
-        advice = Advice(suggestion, robust_fit(model), lead_in)
+    if found.trial and found.trial.whole:
+        details += _under_theta(case, found, found.trial.model)
     figures = {"kind": "overdispersion", "dispersion": size, "p_value": found.p_value}
     figures |= {"widening": size**0.5, "lost": [case.design.columns[at].name for at in found.lost]}
-    return finding("assumption", found, headline, details, advice, figures)
+    return finding("assumption", found, headline, details, _advice(case, found), figures)
+
+
+def _under_theta(case: Case, found: Overdispersion, fit: Model) -> Iterator[str]:
+    said = f"A negative binomial model has theta {number(theta_facts(fit)['theta'])}"
+    ours, theirs = (fit_measures(each)["aic"] for each in (case.model, fit))
+    if np.isfinite(ours - theirs) and not case.model.unpenalized:
+        said += f" and AIC {fixed(theirs, 1)}, against {fixed(ours, 1)}"
+    if not found.suits:
+        said += f", but still leaves a dispersion of {number(fit.pearson_dispersion, 2)}"
+    yield f"{said}."
+    if found.zeros:
+        yield (
+            f"Even it expects {percent(found.zeros.expected)} of the counts to be 0, where "
+            f"{percent(found.zeros.observed)} are, so a hurdle or zero-inflated model may suit "
+            "them better."
+        )
+
+
+def _advice(case: Case, found: Overdispersion) -> Advice:
+    model, quasi = case.model, case.judged.family
+    widen = f"Widen the intervals by that factor ({quasi.title})."
+    if not model.has(Need.FORMULA):  # Another library's model keeps its family.
+        lead_in = "To keep the model, with robust errors that allow for it:"
+        return Advice(widen, robust_fit(model), lead_in)
+    unpenalized = ", without Firth's penalty" if model.unpenalized else ""
+    if found.trial and found.suits:
+        suggestion = (
+            f"Fit a negative binomial model, or set family to {quasi.name} to keep the estimates "
+            "and widen their intervals by that factor."
+        )
+        lead_in = f"For the negative binomial model{unpenalized}:"
+        return Advice(suggestion, fit_of(model, found.trial), lead_in)
+    refit = action(model, "fit", options={"family": quasi.name, "firth": None})
+    return Advice(widen, refit, f"To widen the intervals{unpenalized}:")

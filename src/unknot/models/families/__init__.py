@@ -13,21 +13,8 @@ from unknot.models.families.poisson import POISSON
 from unknot.models.families.quasibinomial import QUASIBINOMIAL
 from unknot.models.families.quasipoisson import QUASIPOISSON
 
-FAMILIES = {
-    each.name: each
-    for each in (
-        LINEAR,
-        LOGISTIC,
-        POISSON,
-        QUASIPOISSON,
-        QUASIBINOMIAL,
-        NEGATIVE_BINOMIAL,
-        GAMMA,
-        ORDINAL,
-        MULTINOMIAL,
-        COX,
-    )
-}
+_GLMS = (LINEAR, LOGISTIC, QUASIBINOMIAL, POISSON, QUASIPOISSON, NEGATIVE_BINOMIAL, GAMMA)
+FAMILIES = {each.name: each for each in (*_GLMS, ORDINAL, MULTINOMIAL, COX)}
 _R_NAMES = {"gaussian": LINEAR, "binomial": LOGISTIC}
 _HINTS = {"logit": LOGISTIC.name, "ols": LINEAR.name, "coxph": COX.name, "survival": COX.name}
 _HINTS |= dict.fromkeys(["nb", "negbin", "nbreg", "glm.nb"], NEGATIVE_BINOMIAL.name)

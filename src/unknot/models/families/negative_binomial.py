@@ -55,6 +55,15 @@ def _constant(theta: float, outcome: Array, weights: Array) -> float:
     return POISSON.distribution.constant(counts, weights) + gamma_terms(theta, counts, weights)[0]
 
 
+def theta_score(theta: float, outcome: Array, predictor: Array) -> Array:
+    """Each row's, against theta."""
+    from scipy.special import digamma  # Slow to import.
+
+    mean = np.exp(bounded(predictor))
+    gammas = digamma(outcome + theta) - digamma(theta)
+    return gammas - np.log1p(mean / theta) + (mean - outcome) / (mean + theta)
+
+
 def tallied(outcome: Array, weights: Array) -> tuple[Array, Array]:
     """Small counts once each, with their total weight, since gamma functions are slow."""
     if outcome.max(initial=0) > _MOST_TALLIED:

@@ -1,0 +1,84 @@
+"""More counts of 0 than the fitted model expects."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.diagnostics.zeros import count_zeros, excess_p_value
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.other_kinds import Trial, tried
+from unknot.findings.rules.failed_fit import UnloggedOffset
+from unknot.formula.syntax import Chain, Constant, bare, call
+from unknot.inference.statistics import theta_facts
+from unknot.models.families.negative_binomial import NEGATIVE_BINOMIAL
+from unknot.models.model import Model, Need
+
+SUBJECT = "excess zeros"
+_LEAST_RATIO = 0.1
+"""The excess, over the expected share of zeros or of the other counts, whichever is less."""
+_LEAST_SHARE = 0.01
+_CLEAR_SHARE = 0.05
+
+
+class Excess(NamedTuple):
+    observed: float
+    expected: float
+    """Shares of the rows."""
+    p_value: float
+
+
+@dataclass(frozen=True)
+class ExcessZeros(Evidence):
+    excess: Excess
+    cure: Trial | None
+    """A negative binomial model that expects about as many zeros as there are."""
+    hurdle: Trial | None
+    """The logistic model of whether a count is above 0."""
+
+
+def find(case: Case, earlier: Earlier) -> list[ExcessZeros | NotChecked]:
+    model = case.model
+    if case.overdispersed or any(isinstance(each, UnloggedOffset) for each in earlier):
+        return [NotChecked(SUBJECT, "")]
+    if not (excess := excess_in(model, case.limits.alarm)):
+        return []
+    trial = None if model.family.theta else with_theta(model)
+    cure = trial if trial and not excess_in(trial.model, case.limits.alarm) else None
+    if model.spec.robust and not (model.family.theta or (trial and not cure)):
+        return [NotChecked(SUBJECT, "")]  # The errors allow for the overdispersion behind them.
+    clear = excess.observed - excess.expected >= _CLEAR_SHARE and not model.spec.robust
+    hurdle = None if cure else _above_zero(model)
+    return [ExcessZeros(excess, cure, hurdle, severity="caution" if clear else "note")]
+
+
+def excess_in(model: Model, alarm: float) -> Excess | None:
+    """If it is both sizeable and beyond chance."""
+    if not (model.totals.zeros and model.converged) or model.completed:
+        return None
+    if (zeros := count_zeros(model)) is None:
+        return None
+    rarer = min(zeros.expected, 1 - zeros.expected)
+    if zeros.excess < max(_LEAST_RATIO * rarer, _LEAST_SHARE):
+        return None
+    p_value = excess_p_value(model, zeros)
+    return Excess(zeros.observed, zeros.expected, p_value) if p_value < alarm else None
+
+
+def with_theta(model: Model) -> Trial | None:
+    """The negative binomial model in place of a Poisson one, if it can be fitted and differs."""
+    outcome = model.design.outcome
+    if not (outcome and model.has(Need.FORMULA, Need.VALUES)) or model.family.two_valued:
+        return None
+    trial = tried(model, outcome.node, NEGATIVE_BINOMIAL.name)
+    if not (trial and np.isfinite(theta_facts(trial.model)["theta"])):
+        return None
+    return trial if trial.whole or count_zeros(model) else None
+
+
+def _above_zero(model: Model) -> Trial | None:
+    outcome = model.design.outcome
+    if not (outcome and model.has(Need.FORMULA)):
+        return None
+    return tried(model, call("I", Chain((bare(outcome.node), Constant(0)), (">",))), "logistic")

@@ -1,0 +1,40 @@
+"""Excess zeros, and the models that allow for them."""
+
+from unknot.findings.actions import action
+from unknot.findings.case import Case
+from unknot.findings.other_kinds import Trial
+from unknot.findings.rules.excess_zeros import ExcessZeros
+from unknot.findings.wording.advice import Advice, finding
+from unknot.models.model import Model
+from unknot.output.action import Action
+from unknot.output.finding import Finding
+from unknot.output.words import p_is, percent
+
+
+def word_excess_zeros(case: Case, found: ExcessZeros) -> Finding:
+    model, (observed, expected, p_value) = case.model, found.excess
+    headline = (
+        f"{case.outcome} has excess zeros: {percent(observed)} of the counts are 0, where the "
+        f"{model.family.title} model expects {percent(expected)} ({p_is(p_value)})."
+    )
+    cost = "The rate ratios still describe the mean count, but they mix what leads to any count "
+    cost += "with what leads to a high one."
+    if found.cure:
+        cost = "So the counts vary more than the model allows, and its intervals are too narrow."
+        suggestion = "Fit a negative binomial model, under which no clear excess is left."
+        advice = Advice(suggestion, fit_of(model, found.cure), "To fit it:")
+    else:
+        suggestion = (
+            "If some rows could never have had a count, leave them out. Otherwise a hurdle or "
+            "zero-inflated model may suit the counts better; Unknot fits neither as a whole."
+        )
+        first_part = found.hurdle and fit_of(model, found.hurdle)
+        lead_in = "For a hurdle model's first part, whether the count is above 0:"
+        advice = Advice(suggestion, first_part, lead_in) if first_part else Advice(suggestion)
+    figures = {"kind": "excess_zeros", "observed": observed, "expected": expected}
+    return finding("assumption", found, headline, [cost], advice, figures | {"p_value": p_value})
+
+
+def fit_of(model: Model, trial: Trial) -> Action | None:
+    options = {"firth": None, "profile": None, **trial.spec.options}
+    return action(model, "fit", trial.formula, options)
