@@ -138,7 +138,7 @@ def _formula(text: str, source: Source, weights: str | None, roles: Mapping[str,
         return Term(tuple(parts[at] for at in places(mask)), mask in algebra.stata)
 
     terms = list(map(term_of, masks))
-    strata = tuple(part for part in parts if is_strata(part) and Term((part,)) in terms)
+    strata = tuple(filter(is_strata, dict.fromkeys(part for term in terms for part in term.parts)))
     terms = [term for term in terms if term.parts[1:] or term.parts[0] not in strata]
     used = {part for term in terms for part in term.parts}
     implied = [part for part in parts if part in used and part not in algebra.written]

@@ -29,8 +29,10 @@ from unknot.models.separation import Separation
 from unknot.output.words import listed
 
 _ITERATIONS = 100
-_FLAT = 1e-9
+_FLAT = 1e-10
 """A share of its first information, with less than which a direction has run to infinity."""
+_FADING = 1e-6
+"""The same for the others, once one has. They fade together, but not from the same start."""
 _FLAT_NOISE = 1e-4
 """How far such a direction may stray from the columns that truly make it."""
 _RUNAWAY = 25
@@ -111,10 +113,10 @@ def _size(base: Regression, estimates: Array) -> float:
     return float(np.linalg.norm(base.summary.root[:, :-1] @ estimates)) / base.summary.weight**0.5
 
 
-def _curvature(axes: Array, information: Array) -> tuple[Array, Array]:
+def _curvature(axes: Array, information: Array, flat: float = _FLAT) -> tuple[Array, Array]:
     """The principal directions that are not flat, after the information in each."""
     sizes, turned = np.linalg.eigh(axes.T @ information @ axes)
-    return sizes[sizes > _FLAT], axes @ turned[:, sizes > _FLAT]
+    return sizes[sizes > flat], axes @ turned[:, sizes > flat]
 
 
 def _maximised(model: Model, base: Regression, start: JointLikelihood, first: Expansion) -> Model:
@@ -122,9 +124,9 @@ def _maximised(model: Model, base: Regression, start: JointLikelihood, first: Ex
     likelihood, information = last.state
     estimates = last.estimates + last.step if last.converged else last.estimates
     axes = solve(base.design, base.summary, _free(model), base.noise).working.cov_factor
-    sizes, curved = _curvature(axes, information)
     direction = None
-    if len(sizes) < axes.shape[1]:
+    if len(_curvature(axes, information)[0]) < axes.shape[1]:
+        sizes, curved = _curvature(axes, information, _FADING)
         first_root = base.summary.root[:, :-1]
         coordinates = (first_root @ curved).T @ first_root
         root = np.sqrt(sizes)[:, None] * coordinates

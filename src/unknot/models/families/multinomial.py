@@ -13,7 +13,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.models.families.categories import category_weights, codes_in
-from unknot.models.families.family import Check, EffectScale, Family, bounded, plain_log_likelihood
+from unknot.models.families.family import Check, EffectScale, Family, plain_log_likelihood
 from unknot.models.families.joint import Expansion, Kernels, RowFit, Sample
 from unknot.models.families.logistic import LOGISTIC
 
@@ -44,12 +44,12 @@ class BaselineLogit:
         block = self.design.code(batch)
         values = np.ascontiguousarray(block.full()[:, :-1].T)
         predictors = self.estimates.reshape(-1, len(values)) @ values
-        logs = bounded(predictors)
-        odds = np.exp(logs)
-        total = 1 + odds.sum(axis=0)
+        largest = predictors.max(axis=0, initial=0)
+        odds = np.exp(predictors - largest)
+        total = np.exp(-largest) + odds.sum(axis=0)
         chosen = codes_in(block) == np.arange(1, len(self.weights))[:, None]
         probabilities = odds / total
-        own = (logs * chosen).sum(axis=0) - np.log(total)
+        own = (predictors * chosen).sum(axis=0) - largest - np.log(total)
         return _Chances(block, values, predictors, probabilities, chosen - probabilities, own)
 
     def expand(self) -> Expansion:
