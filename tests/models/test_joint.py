@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import null_space
+from scipy.optimize import linprog
 from support import assert_same, by, column, dataset, rows
 
 import unknot as uk
@@ -153,6 +155,40 @@ def test_an_infinite_estimate_leaves_the_fit_to_the_other_rows(family, extreme, 
     for name, row in by(fit(data.filter(~pl.col("flag")), family, "x + z"), "name").items():
         for key in ("estimate", "std_error"):
             assert by(result, "name")[name][key] == pytest.approx(row[key], rel=1e-6)
+
+
+def comparisons(family, values, data):
+    """The sums of parameters that rise as the likelihood does. The coefficients come first."""
+    if family == "cox":
+        time, pairs = data["time"].to_numpy(), np.indices((len(data),) * 2).reshape(2, -1)
+        event, other = pairs[:, (data["status"].to_numpy()[pairs[0]] > 0)]
+        return (values[event] - values[other])[time[other] >= time[event]]
+    if family == "ordinal":
+        grade = np.unique(data["grade"], return_inverse=True)[1]
+        cuts = np.eye(grade.max() + 2)[:, 1:-1]
+        below, above = np.hstack([values, -cuts[grade]]), np.hstack([-values, cuts[grade + 1]])
+        return np.vstack([below[grade > 0], above[grade < grade.max()]])
+    kind = np.unique(data["kind"], return_inverse=True)[1]
+    marks, values = np.eye(kind.max() + 1)[:, 1:], np.insert(values, 0, 1, axis=1)
+    own = zip(marks[kind], values, strict=True)
+    return np.array([np.kron(mark - other, row) for mark, row in own for other in marks])
+
+
+@each_family
+@pytest.mark.parametrize("seed", range(8))
+def test_the_estimates_without_errors_are_those_that_a_linear_programme_frees(family, seed):
+    data = study(seed, 24).with_columns(rare=pl.int_range(pl.len()) < 1 + seed % 3)
+    sums = comparisons(family, data.select("x", "z", "rare").to_numpy(), data)
+    count, size = sums.shape
+    margins = linprog(
+        np.append(np.zeros(size), -np.ones(count)),
+        A_ub=np.hstack([-sums, np.eye(count)]),
+        b_ub=np.zeros(count),
+        bounds=[(None, None)] * size + [(0, 1)] * count,
+    ).x[size:]
+    free = np.abs(null_space(sums[margins < 1e-6])).max(axis=1, initial=0) > 1e-7
+    errors = column(fit(data, family, "x + z + rare"), "std_error")
+    assert np.isnan(errors).tolist() == free[: len(errors)].tolist()
 
 
 def test_a_separated_category_leaves_the_deviance_of_the_others():

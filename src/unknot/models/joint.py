@@ -135,14 +135,15 @@ def _maximised(model: Model, base: Regression, start: JointLikelihood, first: Ex
     else:
         root, noise = _root(model, information), base.noise
     fit = _regression(model, root, noise).with_estimates(estimates)
-    if not last.converged and _size(base, estimates) > _RUNAWAY:
-        direction = estimates
+    settled = last.converged or last.step @ information @ last.step < TOLERANCE
+    if not (last.converged or (settled and direction is not None)):
+        settled, direction = False, estimates if _size(base, estimates) > _RUNAWAY else None
     converged = last.converged and direction is None
     fits = (_equation(model, fit, at, converged) for at in range(model.n_equations))
     fitted = replace(
         model,
         parameters=Parameters(likelihood, base, fit, tuple(fits), direction),
-        deviance=abs(2 * last.objective) if last.converged else np.nan,
+        deviance=abs(2 * last.objective) if settled else np.nan,
         converged=converged,
     )
     return focused(fitted, model.equation)
@@ -213,14 +214,14 @@ def _summary(root: Array) -> Summary:
 
 def _regression(model: Model, root: Array, noise: Array | None) -> Regression:
     """With no `noise` it is the base, to which aliased columns are offered too."""
-    summary, design = _summary(root), _parameter_design(model.design, root.shape[1])
+    summary, design = _summary(root), parameter_design(model.design, root.shape[1])
     if noise is None:
         noise = norms(summary.root.T) / EXACT_VIF**0.5
         return solve(design, summary, _places(model, model.base.columns), noise)
     return solve(design, summary, _free(model), noise)
 
 
-def _parameter_design(design: Design, size: int) -> Design:
+def parameter_design(design: Design, size: int) -> Design:
     """It reads the same rows, but has a plain column for each parameter."""
     assert design.outcome
     columns = tuple(Column(str(at), str(at), at - 1) for at in range(size))
@@ -272,11 +273,14 @@ def _no_comparison(model: Model, terms: list[int]) -> str:
 
 
 def all_scores(model: Model, batch: Batch, mixing: Array | None = None) -> Scores:
-    """Rows' scores for every parameter, or for some sums of them, in the place of a design."""
+    """Rows' scores for every parameter, or for some sums of them."""
     assert model.parameters
     block, scores = model.parameters.likelihood.scores(batch)
-    if mixing is not None:
-        scores = scores @ mixing
+    return as_scores(block, scores if mixing is None else scores @ mixing)
+
+
+def as_scores(block: DesignBlock, scores: Array) -> Scores:
+    """A matrix of each row's scores, in the place of a design."""
     dense = np.zeros((len(scores), scores.shape[1] + 1), order="F")
     dense[:, :-1] = np.where(block.used[:, None], scores, 0)
     own = DesignBlock(dense, np.arange(dense.shape[1]), (), block.used, block.weights, 0.0)

@@ -109,7 +109,7 @@ def find_risk_sets(
     for each in groups:
         codes = _numbered_levels(each)
         stratum = numbered(stratum * (codes.max() + 1) + codes)[1].astype(np.int64)
-    times, ranks = _tied(np.append(stop, start))
+    times, ranks = tied_times(np.append(stop, start))
     keys = np.tile(stratum, len(ranks) // len(stop)) * len(times) + ranks
     distinct, places = numbered(keys)
     has_event = np.bincount(places[: len(stop)][is_event], minlength=len(distinct)) > 0
@@ -125,7 +125,7 @@ def find_risk_sets(
     return RiskSets(times[at], strata, counts, totals, by_row[0], before, int(stratum.max()) + 1)
 
 
-def _tied(values: Array) -> tuple[Array, Array]:
+def tied_times(values: Array) -> tuple[Array, Array]:
     """The distinct times, and each value's place among them."""
     times, places = numbered(values)
     apart = np.append(True, np.diff(times) > _SAME_TIME * np.abs(times).mean())
