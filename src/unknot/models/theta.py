@@ -64,13 +64,13 @@ def deviance_beside(other: Model, model: Model) -> float:
     """
     if model.family.theta is None or other.family.theta is None:
         return other.deviance
-    return model.deviance + 2 * (_objective(model) - _objective(other))
+    return model.deviance + 2 * (mean_log_likelihood(model) - mean_log_likelihood(other))
 
 
-def _objective(model: Model) -> float:
+def mean_log_likelihood(model: Model) -> float:
     """The log-likelihood, which surveys and pooled fits do not otherwise give."""
     if model.completed:
-        return float(np.mean([_objective(each) for each in model.completed]))
+        return float(np.mean([mean_log_likelihood(each) for each in model.completed]))
     return model.kernel + model.totals.constant
 
 

@@ -17,13 +17,15 @@ def word_excess_zeros(case: Case, found: ExcessZeros) -> Finding:
         f"{case.outcome} has excess zeros: {percent(observed)} of the counts are 0, where the "
         f"{model.family.title} model expects {percent(expected)} ({p_is(p_value)})."
     )
-    cost = "The rate ratios still describe the mean count, but they mix what leads to any count "
-    cost += "with what leads to a high one."
     if found.cure:
         cost = "So the counts vary more than the model allows, and its intervals are too narrow."
         suggestion = "Fit a negative binomial model, under which no clear excess is left."
         advice = Advice(suggestion, fit_of(model, found.cure), "To fit it:")
     else:
+        cost = (
+            "The rate ratios still describe the mean count, but they mix what leads to any count "
+            "with what leads to a high one."
+        )
         suggestion = (
             "If some rows could never have had a count, leave them out. Otherwise a hurdle or "
             "zero-inflated model may suit the counts better; Unknot fits neither as a whole."

@@ -1,6 +1,7 @@
 """Overdispersion, and what the other findings do about it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,12 +61,16 @@ def _advice(case: Case, found: Overdispersion) -> Advice:
         lead_in = "To keep the model, with robust errors that allow for it:"
         return Advice(widen, robust_fit(model), lead_in)
     unpenalized = ", without Firth's penalty" if model.unpenalized else ""
-    if found.trial and found.suits:
+    if found.trial:
         suggestion = (
             f"Fit a negative binomial model, or set family to {quasi.name} to keep the estimates "
             "and widen their intervals by that factor."
         )
-        lead_in = f"For the negative binomial model{unpenalized}:"
-        return Advice(suggestion, fit_of(model, found.trial), lead_in)
+        trial, robust = found.trial, ""
+        if not found.suits:
+            trial = trial._replace(spec=replace(trial.spec, errors="HC1"))
+            robust = ", with robust errors for the dispersion that it leaves"
+        lead_in = f"For the negative binomial model{unpenalized}{robust}:"
+        return Advice(suggestion, fit_of(model, trial), lead_in)
     refit = action(model, "fit", options={"family": quasi.name, "firth": None})
     return Advice(widen, refit, f"To widen the intervals{unpenalized}:")
