@@ -8,6 +8,7 @@ from unknot.findings.rules import (
     constant,
     coupling,
     dependency,
+    excess_zeros,
     failed_fit,
     identity,
     influential_rows,
@@ -32,6 +33,7 @@ from unknot.findings.wording.constant import word_constant
 from unknot.findings.wording.coupling import word_coupling
 from unknot.findings.wording.dependency import word_dependency
 from unknot.findings.wording.dependent_rows import word_dependent_rows
+from unknot.findings.wording.excess_zeros import word_excess_zeros
 from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
@@ -153,6 +155,13 @@ ASSUMPTION = Rule(
     (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
     covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset),
 )
+EXCESS_ZEROS = Rule(
+    excess_zeros.SUBJECT,
+    excess_zeros.find,
+    word_excess_zeros,
+    (Check.EXCESS_ZEROS, Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    own_model=True,
+)
 MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
 PRECISION_WEIGHTS = Rule(
     "",
@@ -193,5 +202,6 @@ RULES = (
     OVERDISPERSION,
     PRECISION_WEIGHTS,
     ASSUMPTION,
+    EXCESS_ZEROS,
 )
 OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, FAILED_FIT, PERFECT_FIT, OVERDISPERSION)
