@@ -7,6 +7,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.models.model import Model
 from unknot.models.submodels import restricted
+from unknot.models.theta import with_theta_held
 
 
 def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
@@ -16,7 +17,7 @@ def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
     would shrink as a study grew. For censored times it is O'Quigley, Xu and Stare's (2005) measure.
     """
     absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
-    deviance = restricted(model, model.design.columns_of(absent)).deviance
+    deviance = restricted(with_theta_held(model), model.design.columns_of(absent)).deviance
     if model.censored:
         return -np.expm1((deviance - model.null_deviance) / model.totals.outcome)
     return 1 - deviance / model.null_deviance

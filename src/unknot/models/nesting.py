@@ -13,6 +13,7 @@ from unknot.engine.summary import Sums, summarise
 from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
 from unknot.models.submodels import refit
+from unknot.models.theta import deviance_beside
 
 
 def is_nested(smaller: Model, larger: Model) -> bool:
@@ -26,7 +27,7 @@ def is_nested(smaller: Model, larger: Model) -> bool:
     offsets = {*smaller.design.formula.offsets} == {*larger.design.formula.offsets}
     if offsets and _columns(smaller) <= _columns(larger):
         return True
-    fits_better = smaller.deviance + 1e-5 * smaller.null_deviance < larger.deviance
+    fits_better = deviance_beside(smaller, larger) + 1e-5 * smaller.null_deviance < larger.deviance
     if fits_better and not larger.penalty:
         return False
     return smaller.source.has_rows and embedding(smaller, larger) is not None

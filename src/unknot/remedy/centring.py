@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from unknot.design.columns import Column
 from unknot.design.design import Design
 from unknot.formula.functions import BASES, options
 from unknot.formula.powers import powers
@@ -21,7 +22,7 @@ def centrable(design: Design, names: Collection[str] | None = None) -> dict[Node
         for base, _ in sorted(column.powers, key=str):
             if base.column is not None or _is_centred(base.node):
                 continue
-            if base not in centred:
+            if base not in centred and not _is_slope_by_stratum(design, column):
                 unsafe.add(base.node)
             if names is None:
                 chosen = column.degree > 1 or bool(column.cell)
@@ -30,6 +31,12 @@ def centrable(design: Design, names: Collection[str] | None = None) -> dict[Node
             if chosen:
                 wanted[base.node] = None
     return {node: node not in unsafe for node in wanted}
+
+
+def _is_slope_by_stratum(design: Design, column: Column) -> bool:
+    """Centring it adds a constant to each stratum, which the baseline hazards take up."""
+    factors = {factor.node for factor, _ in column.cell}
+    return column.degree == 1 and bool(factors) and factors <= {*design.formula.strata}
 
 
 def centred_formula(design: Design, names: Collection[str] | None = None) -> Formula | None:

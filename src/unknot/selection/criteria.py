@@ -25,7 +25,7 @@ def criteria(model: Model, trials: Iterable[Trial], penalty: float, quasi: bool)
     deviances = np.maximum(deviances, model.rounding)
     if quasi:
         return deviances / np.maximum(model.dispersion, model.rounding) + penalty * ranks
-    parameters = ranks + (not model.family.fixed_dispersion)
+    parameters = ranks + model.family.extra_parameters
     return penalty * parameters - 2 * model.log_likelihood(deviances)
 
 

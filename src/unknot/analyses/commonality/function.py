@@ -25,6 +25,7 @@ _MOST_DIRECT, _MOST_ITERATIVE = 12, 8
 """The most predictors for which every subset is fitted."""
 _SHOWN = 15
 _UNSPLIT = "With so many predictors the shared part is not split further. Join some in groups."
+_UNFITTED = "A figure is missing where the fit of a subset that it rests on did not converge."
 
 
 def commonality(
@@ -94,9 +95,12 @@ def commonality(
     def blocks() -> Blocks:
         verdict = f", {measure} {share(total)}, of which {share(shared)} is shared."
         columns = [Column(key, format="fraction3") for key in predictors]
+        notes = [_definition(model), None if whole else _UNSPLIT]
+        if np.isnan(list(r2.values())).any():
+            notes.append(_UNFITTED)
         return [
             introduction(model, "Commonality of", verdict),
-            Table(predictors, columns, notes=[_definition(model), None if whole else _UNSPLIT]),
+            Table(predictors, columns, notes=notes),
             _parts(table, total, measure) if whole else None,
             callouts(findings),
         ]
@@ -115,7 +119,13 @@ def _definition(model: Model) -> str | None:
             "1 - exp(-likelihood ratio χ² / events). It is not a share of the times' variance."
         )
     if model.family.joint:
-        return "Deviance explained is McFadden's R², which runs far lower than a linear model's."
+        return "Deviance explained is McFadden's R², which tends to run lower than a line's R²."
+    if model.family.theta:
+        return "Every subset is fitted under the whole model's theta, so that deviances compare."
+    if model.family.working_likelihood:
+        return f"The deviance is that of the working {model.family.title} model."
+    if model.design.outcome and model.design.outcome.trials:
+        return "These are shares of the deviance between rows, and not between single trials."
     return None
 
 

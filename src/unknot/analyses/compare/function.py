@@ -20,7 +20,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
 from unknot.imputation.completion import imputed
-from unknot.inference.statistics import fit_statistics
+from unknot.inference.statistics import fit_statistics, theta_facts
 from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
@@ -63,13 +63,15 @@ def compare(
     """
     separate = _fit_each(data, formulas, options)
     models = [_on_shared_rows(model, separate) for model in separate]
+    _check_one_scale(models)
     cases = list(map(Case, models))
     coefficients = _coefficient_table(cases)
     changes = [Change(), *(change(*pair) for pair in pairwise(models))]
     judged = [Change(), *map(_judged, cases, cases[1:], changes[1:])]
     predicts = all(model.has(Need.ROWS, Need.PREDICTION) for model in models)
     comparable = all(same_strata(models[0], model) for model in models)
-    parts = split(models[0], folds, seed) if folds and predicts and comparable else None
+    largest = max(models, key=lambda model: model.rank)
+    parts = split(largest, folds, seed) if folds and predicts and comparable else None
     errors = [np.nan] * len(models)
     if parts:
         errors = [cv_error(each, parts) for each in progress(models, "Cross-validation")]
@@ -136,6 +138,15 @@ def _on_shared_rows(model: Model, models: list[Model]) -> Model:
     return fit_formula(model.spec, formula, model.source)
 
 
+def _check_one_scale(models: list[Model]) -> None:
+    """An offset turns a model of risks into one of rates."""
+    if len(scales := {f"{model.family.scale.name}s" for model in models}) > 1:
+        raise InputError(
+            f"These models give {listed(sorted(scales))}, which cannot be compared. Give every "
+            "formula an offset, or none."
+        )
+
+
 def _judged(before: Case, after: Case, own: Change) -> Change:
     """The change that words may rest on. As in any test, the larger model sets the dispersion."""
     if not any(case.overdispersed and case.model is own.larger for case in (before, after)):
@@ -150,7 +161,7 @@ def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) 
             "model": at + 1,
             "formula": case.design.formula.text,
             "df": case.model.rank,
-            **within | fit_statistics(case.model),
+            **within | fit_statistics(case.model) | theta_facts(case.model),
             "max_vif": np.fmax.reduce(_vifs(case)[1], initial=np.nan),
             "cv_error": errors[at],
             "relation": step.relation,

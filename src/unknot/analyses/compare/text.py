@@ -19,6 +19,7 @@ from unknot.inference.description import folds_are
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.nesting import same_effects, same_strata, stratified_by
+from unknot.models.theta import mean_log_likelihood
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
 from unknot.output.glossary import Format
@@ -87,6 +88,8 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
     notes = [objection and f"AIC and BIC are left out, as {objection}."]
     if first.censored and not objection:
         notes.append("BIC counts the events, and not the rows.")
+    if first.family.theta:
+        notes.append("Each model has its own theta, so deviances cannot be compared.")
     if first.design.outcome and first.design.outcome.kind is OutcomeKind.ORDERED:
         notes.append("Thresholds count among the coefficients.")
     if folds:
@@ -94,6 +97,8 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
         whole = folds_are(first)
         measure = first.family.measure.error_name
         notes.append(f"CV error is the {measure} on rows held out, in {folds:,} folds{whole}.")
+        if first.family.theta:
+            notes[-1] += " All are scored under the theta of the largest model."
         if np.isnan(table["cv_error"]).any():
             notes[-1] += " It is missing where a fold has no finite fit."
     elif reason := first.why_not(Need.OBSERVED):
@@ -106,8 +111,10 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
     measures = [Column("deviance", format="decimals1")]
     warning = None
     if name := likelihood_name(first):
-        table = {**table, "fit": [-case.model.deviance / 2 for case in cases]}
+        table = {**table, "fit": [mean_log_likelihood(case.model) for case in cases]}
         measures = [Column("fit", name, "decimals1")]
+        if "theta" in table:
+            measures.append(Column("theta"))
     elif first.family.normal:
         measures = [  # Three decimals, to show a change.
             Column("r2", format="fraction3"),
@@ -197,6 +204,8 @@ def _beyond(model: Model, other: Model) -> list[str]:
 
 
 def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
+    if not table["name"]:
+        return None
     scale, level = models[0].family.scale, models[0].spec.level
     effect, low, high = scale.keys
 

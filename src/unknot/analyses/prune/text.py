@@ -76,9 +76,10 @@ def pruning_blocks(
     vifs = tables["vif"]["essential_vif"]
     kept = f"{len(vifs):,} of {counted(len(model.design.spans), 'term')}"
     said: list[Blocks] = [introduction(model, "Pruning", f". Kept {kept}.")]
-    if model.family.joint:
+    is_weighted = model.estimator.iterative and (model.converged or change.after.model.converged)
+    if is_weighted and model.family.joint:
         said.append(quiet("VIFs are from each fit's information matrix."))
-    elif model.estimator.iterative:
+    elif is_weighted:
         said.append(quiet("VIFs use each fit's weights, as car::vif does."))
     if np.isfinite(vifs).any() and not rules.exceeded(vifs).any():
         lead = "The largest VIF is now" if steps else "Nothing was dropped: the largest VIF is"

@@ -21,7 +21,7 @@ from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.models.resampling import generator, units
 from unknot.models.submodels import on_rows_of
-from unknot.models.subsets.trials import Terms
+from unknot.models.subsets.trials import Terms, fit_of
 from unknot.notes import Note
 from unknot.output.blocks import Blocks, Chart
 from unknot.output.finding import Finding
@@ -204,6 +204,9 @@ def _step_table(full: Model, search: Search) -> Columns:
         "df": [None, *(test.df for test in tests[1:])],
         "deviance": np.array([trial.deviance for trial in trials]),
     }
+    if full.family.theta:  # As in R, each step's deviance is under its own theta.
+        fits = (fit_of(full, step.terms) for step in steps)
+        table["deviance"] = np.array([each.deviance if each else np.nan for each in fits])
     for key, penalty in (("aic", 2), ("bic", np.log(full.sample_size))):
         table[key] = criteria(full, trials, penalty, quasi=False)
         if is_quasi(search.model):

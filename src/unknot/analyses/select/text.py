@@ -34,7 +34,8 @@ def selection_blocks(
     kept = selected.design.labels
     title = f"Selected: {listed(kept, most=30) or 'no term'}"
     verdict = f", {len(kept):,} of {counted(len(full.design.labels), 'term')} kept."
-    estimates = coefficients_drawn(selected, tables["coefficients"])
+    has_estimates = len(selected.design.reported) > 0
+    estimates = coefficients_drawn(selected, tables["coefficients"]) if has_estimates else None
     return [
         introduction(full, "Selection for", verdict),
         _steps(tables["steps"], facts, _substitutes(full, judged, facts)),
@@ -94,6 +95,8 @@ def _substitutes(full: Model, judged: Model, facts: dict[str, Any]) -> str:
         )
     elif facts["judged_by"] == "bic" and judged.censored:
         said.append("BIC counts the events, and not the rows.")
+    if judged.family.theta:
+        said.append("Theta is estimated afresh in each model.")
     if facts["untested"]:
         said.append(
             f"Not moved, for want of a test: {listed(facts['untested'])}. Separation, an exact fit "

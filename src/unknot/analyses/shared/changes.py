@@ -22,6 +22,7 @@ from unknot.inference.statistics import fit_measures
 from unknot.inference.wald import Estimates
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
+from unknot.models.theta import mean_log_likelihood
 from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
@@ -139,7 +140,7 @@ class Change:
 
         fit = f"Deviance goes {goes('deviance', 1, fixed)}"
         if name := likelihood_name(model):
-            ends = [-each.model.deviance / 2 for each in (self.before, self.after)]
+            ends = [mean_log_likelihood(each.model) for each in (self.before, self.after)]
             fit = "{} goes from {} to {}".format(capital(name), *apart(ends, 1, fixed))
         elif model.family.normal:
             key = "within_r2" if model.design.absorbed else "r2"
@@ -174,7 +175,7 @@ def compared_measures(model: Model) -> dict[str, float]:
 
 def likelihood_name(model: Model) -> str | None:
     """What a fit is told by, where it has no deviance that a reader could set against another's."""
-    if not model.family.joint:
+    if not (model.family.joint or model.family.theta):
         return None
     return "log partial likelihood" if model.censored else "log-likelihood"
 

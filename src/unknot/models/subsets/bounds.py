@@ -12,7 +12,7 @@ from unknot.models.likelihood import maximise
 from unknot.models.model import Model
 from unknot.models.regression import solve
 from unknot.models.submodels import restricted
-from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled
+from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled, trial_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +60,9 @@ def _rank(model: Model, independent: Array) -> int:
 
 
 def _has_bounds(model: Model) -> bool:
-    """They need a generalized linear model with its canonical link."""
+    """They need a generalized linear model with its canonical link, and no theta."""
     glm = model.family.glm
-    return glm is not None and glm.observed is None
+    return glm is not None and glm.observed is None and model.family.theta is None
 
 
 def _first_steps(model: Model, estimates: Array, subsets: list[Array]) -> Array:
@@ -109,4 +109,4 @@ def _fit(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array 
     smaller = restricted(model, np.setdiff1d(model.design.fitted, kept))
     finite = smaller.separation is None and np.isfinite(smaller.deviance)
     estimates = smaller.fit.working.estimates if finite and _has_bounds(model) else None
-    return Trial(smaller.deviance, smaller.rank), estimates
+    return trial_of(model, smaller), estimates

@@ -31,25 +31,29 @@ def _recoding_scorer(model: Model) -> Scorer:
     plain = plain_terms(design)
 
     @lru_cache(len(design.spans) + 1)
-    def among(others: Terms) -> tuple[Scorer, dict[int, int]]:
+    def among(others: Terms) -> tuple[Scorer, dict[int, int], float]:
         fitted = fit_of(model, (*others, *plain))
         assert fitted
         own = fitted.design.formula.terms
-        return _column_scorer(fitted), {
-            at: own.index(design.formula.terms[at]) for at in (*others, *plain)
-        }
+        places = {at: own.index(design.formula.terms[at]) for at in (*others, *plain)}
+        return _column_scorer(fitted), places, trial_of(model, fitted).deviance - fitted.deviance
 
     def score(terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:
         quick = [at for at in moves if at in plain]
         if terms or quick or design.formula.intercept:
-            inner, places = among(tuple(at for at in terms if at not in plain))
+            inner, places, shift = among(tuple(at for at in terms if at not in plain))
             current, trials = inner(tuple(places[at] for at in terms), [places[at] for at in quick])
+            current, *trials = (_shifted(each, shift) for each in (current, *trials))
         else:
             current, trials = trial_of(model, None), []
         known = dict(zip(quick, trials, strict=True))
         return current, [known.get(at) or score(toggled(terms, at), [])[0] for at in moves]
 
     return score
+
+
+def _shifted(trial: Trial, amount: float) -> Trial:
+    return trial._replace(deviance=trial.deviance + amount)
 
 
 def _swept(model: Model, terms: Terms, moves: Sequence[int]) -> tuple[Trial, list[Trial]]:

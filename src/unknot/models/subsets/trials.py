@@ -9,6 +9,7 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.models.model import Model
 from unknot.models.submodels import submodel
+from unknot.models.theta import deviance_beside
 
 Terms = tuple[int, ...]
 """Positions in the full model, in order of entry."""
@@ -16,6 +17,7 @@ Terms = tuple[int, ...]
 
 class Trial(NamedTuple):
     deviance: float
+    """Such that differences are likelihood ratios, even where each fit has its own theta."""
     rank: int
     exact: bool = True
     """If not, the deviance is only a lower bound, which is enough to rule most moves out."""
@@ -38,7 +40,9 @@ def fit_of(model: Model, terms: Terms) -> Model | None:
 
 
 def trial_of(model: Model, fitted: Model | None) -> Trial:
-    return Trial(fitted.deviance, fitted.rank) if fitted else Trial(model.null_deviance, 0)
+    if fitted is None:
+        return Trial(model.null_deviance, 0)
+    return Trial(deviance_beside(fitted, model), fitted.rank)
 
 
 def columns_in(design: Design, terms: Terms) -> Array:
