@@ -20,6 +20,9 @@ import unknot as uk
 SLOPE = 0.4
 IMPUTATIONS = 5
 FAMILIES = ("linear", "logistic", "poisson")
+OTHER_FAMILIES = ("negative_binomial", "ordinal", "multinomial", "cox")
+LAST_SEEN = -0.3
+"""For a Cox model y is minus the log of a time, and follow-up ends here."""
 
 
 def cases(random, family, groups):
@@ -35,14 +38,29 @@ def cases(random, family, groups):
 def with_outcome(family, x, z, error):
     """From three standard normal columns."""
     z = z + 0.5 * x
-    signal, rank = SLOPE * x - 0.3 * z, stats.norm.cdf(error)
-    if family == "linear":
-        y = signal + error
-    elif family == "logistic":
-        y = (signal + stats.logistic.ppf(rank) > 0).astype(int)
-    else:
-        y = stats.poisson.ppf(rank, np.exp(signal))
+    y = quantile(family, SLOPE * x - 0.3 * z, stats.norm.cdf(error))
     return pd.DataFrame({"x": x, "z": z, "y": y})
+
+
+def quantile(family, signal, rank):
+    """Of the outcome. In a multinomial model the signal is that of the first equation."""
+    signal = np.asarray(signal)
+    match family:
+        case "linear":
+            return signal + stats.norm.ppf(rank)
+        case "logistic":
+            return (signal + stats.logistic.ppf(rank) > 0).astype(int)
+        case "poisson":
+            return stats.poisson.ppf(rank, np.exp(signal))
+        case "negative_binomial":
+            return stats.nbinom.ppf(rank, 2, 2 / (2 + np.exp(1 + signal)))
+        case "ordinal":
+            return np.digitize(signal + stats.logistic.ppf(rank), [-1, 0, 1])
+        case "multinomial":
+            odds = np.cumsum(np.exp(np.outer([0, 1, -0.5], signal)), axis=0)
+            return (rank > odds / odds[-1]).sum(axis=0)
+        case "cox":
+            return np.maximum(signal - np.log(-np.log(rank)), LAST_SEEN)
 
 
 def sampled(random, data):
@@ -62,6 +80,8 @@ def clusters(random, family):
 
 def precision_weights(random, family):
     """Each row is the mean of some cases with the same predictors."""
+    if family in OTHER_FAMILIES:
+        return None
     data = cases(random, family, np.arange(200)).assign(w=random.integers(1, 30, 200))
     signal = SLOPE * data.x - 0.3 * data.z
     if family == "linear":
@@ -77,6 +97,8 @@ def frequency_weights(random, family):
     """A table of counts. The outcome of a linear model is rounded, which does not bias it."""
     x, z = random.integers(3, size=(2, 600))
     signal = SLOPE * x - 0.3 * z
+    if family in OTHER_FAMILIES:
+        return None
     draws = {
         "linear": random.normal(signal).round(),
         "logistic": random.binomial(1, stats.logistic.cdf(signal)),
@@ -117,7 +139,9 @@ def drawn(random, family, signal):
         return random.normal(signal)
     if family == "logistic":
         return random.binomial(1, stats.logistic.cdf(signal))
-    return random.poisson(np.exp(signal))
+    if family == "poisson":
+        return random.poisson(np.exp(signal))
+    return quantile(family, signal, random.random(len(signal)))
 
 
 def imputed(random, family):
@@ -203,12 +227,12 @@ def few_clusters(random, family):
 
 def few_clusters_cr2(random, family):
     data, options = few_clusters(random, family)
-    return data, options | {"errors": "HC2"}
+    return None if family in OTHER_FAMILIES[1:] else (data, options | {"errors": "HC2"})
 
 
 def few_clusters_cr3(random, family):
     data, options = few_clusters(random, family)
-    return data, options | {"errors": "HC3"}
+    return None if family in OTHER_FAMILIES[1:] else (data, options | {"errors": "HC3"})
 
 
 def series(random, family, rows=500, persistence=0.5):
@@ -253,8 +277,11 @@ def covers(design, family, random):
     """A design may give a `formula`, and a `coefficient` other than x, among its options."""
     data, options = design(random, family)
     name = options.pop("coefficient", "x")
-    table = uk.fit(data, **{"formula": "y ~ x + z", "family": family} | options).table
-    row = table.set_index("name").loc[name]
+    formula = options.pop("formula", "y ~ x + z")
+    if family == "cox":
+        formula = formula.replace("y ~", f"Surv(exp(-y), y > {LAST_SEEN}) ~")
+    table = uk.fit(data, formula, family=family, **options).table
+    row = table[table["name"] == name].iloc[0]
     return row.ci_low <= SLOPE <= row.ci_high
 
 
@@ -271,7 +298,9 @@ if __name__ == "__main__":
     parser.add_argument("runs", nargs="?", type=int, default=1_000)
     parser.add_argument("seed", nargs="?", type=int, default=1)
     parser.add_argument("--only", nargs="+", choices=DESIGNS, default=list(DESIGNS))
-    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
+    parser.add_argument(
+        "--families", nargs="+", choices=FAMILIES + OTHER_FAMILIES, default=FAMILIES
+    )
     asked = parser.parse_args()
     print_header("Design", *asked.families)
     for name in asked.only:
