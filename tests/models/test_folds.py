@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from support import dataset
+from support import dataset, needs_r, run_r
 
 import unknot as uk
-from unknot.models.folds import split
+from unknot.models.folds import cv_error, split
 
 FAMILIES = {"linear": sm.families.Gaussian, "logistic": sm.families.Binomial}
 
@@ -39,3 +39,33 @@ def test_each_summary_is_that_of_its_rows(count, random):
         assert others[fold].root[3:, -1] @ others[fold].root[3:, -1] == pytest.approx(rss, 1e-9)
         expected = np.linalg.lstsq(design[train], y[train])[0][1:3]
         assert folds.training(fold).fit.estimates[1:3] == pytest.approx(expected, 1e-7)
+
+
+@needs_r
+def test_the_error_in_categories_and_counts_is_that_of_refits_in_r(tmp_path):
+    data = dataset("MASS", "quine")
+    data["band"] = np.digitize(data.Days, [5, 15, 30])
+    models = {
+        family: uk.fit(data, f"{outcome} ~ Eth + Age + Lrn", family=family).model
+        for family, outcome in (
+            ("ordinal", "band"),
+            ("multinomial", "band"),
+            ("negative_binomial", "Days"),
+        )
+    }
+    folds = split(models["negative_binomial"], 5, 0)
+    data.assign(fold=folds.numbers).to_csv(tmp_path / "d.csv")
+    script = """d <- read.csv("d.csv"); d$band <- factor(d$band); f <- band ~ Eth + Age + Lrn
+        cv <- function(loss) sum(sapply(0:4, function(k)
+            sum(loss(d[d$fold != k, ], d[d$fold == k, ])))) / nrow(d)
+        nb <- function(f, a) MASS::glm.nb(f, a, control = glm.control(1e-13, 100))
+        deviance <- MASS::negative.binomial(nb(Days ~ Eth + Age + Lrn, d)$theta)$dev.resids
+        say(c(cv(function(a, b) -2 * log(predict(ordinal::clm(f, data = a), b)$fit)),
+            cv(function(a, b) {
+                m <- nnet::multinom(f, a, reltol = 1e-15, maxit = 1e4, trace = FALSE)
+                -2 * log(predict(m, b, "probs")[cbind(seq(nrow(b)), b$band)])
+            }),
+            cv(function(a, b) deviance(b$Days, predict(nb(Days ~ Age, a), b, "response"), 1))))"""
+    found = [cv_error(models[each], split(models[each], 5, 0)) for each in list(models)[:2]]
+    smaller = uk.fit(data, "Days ~ Age", family="negative_binomial").model
+    assert [*found, cv_error(smaller, folds)] == pytest.approx(run_r(script, tmp_path), 1e-6)

@@ -28,8 +28,9 @@ def excess_error(model: Model) -> float:
     if model.censored:
         spare = _events(model) - slope_count(model) - 1
         return float(np.sqrt(1 + slope_count(model) / spare) - 1) if spare > 0 else np.inf
-    irreducible = (model.deviance + model.rank * model.dispersion) / model.n
-    added = model.dispersion * slope_count(model) / (model.df_residual - 1)
+    dispersion = model.pearson_dispersion if model.family.working_likelihood else model.dispersion
+    irreducible = (model.deviance + model.rank * dispersion) / model.n
+    added = dispersion * slope_count(model) / (model.df_residual - 1)
     error = model.family.measure.error
     return float(error(irreducible + added) / error(irreducible) - 1)
 

@@ -14,6 +14,8 @@ from unknot.inference.kinds import infer
 from unknot.models.equations import category_of, equations
 from unknot.models.folds import error_of
 from unknot.models.model import Model
+from unknot.models.submodels import refit
+from unknot.models.theta import with_theta_held
 from unknot.output.action import Action
 from unknot.remedy.alternatives import Alternative
 from unknot.remedy.combining import short_label
@@ -83,7 +85,8 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
             found = replace(found, max_written_vif=np.fmax.reduce(after.inflation.vif))
         if model.design.outcome:
             found = replace(found, estimates=tuple(_estimates(case, after, remedy)))
-            found = replace(found, deviance=model.deviance, aic=compared_measures(model)["aic"])
+            deviance = _deviance(case.model, model)
+            found = replace(found, deviance=deviance, aic=compared_measures(model)["aic"])
     elif tuned := remedy.tuned:
         columns, before = case.design.columns, case.coefficients["estimate"]
         estimates = tuple(
@@ -100,6 +103,13 @@ def consequence(case: Case, remedy: Alternative) -> Consequence:
     if remedy.deviances is not None:
         found = replace(found, cv_error=error_of(case.model, remedy.deviances.sum()))
     return replace(found, explained=1 - found.deviance / case.model.null_deviance)
+
+
+def _deviance(first: Model, model: Model) -> float:
+    """Under the first model's theta, if it has one. A worse fit's own would hide what it lost."""
+    if model.family.theta == first.family.theta:
+        return model.deviance
+    return refit(with_theta_held(first), model.design.formula).deviance
 
 
 def _estimates(before: Case, after: Case, remedy: Alternative) -> Iterator[Estimate]:

@@ -179,6 +179,8 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
             yield "'As tuned' is the error at the setting chosen, which is a little optimistic."
         if kept := folds_are(case.model):
             yield f"The folds are made{kept}."
+    if case.model.family.theta:
+        yield "Every deviance is under the theta of the model as it is."
     if any(each.remedy.deviances is not None and np.isnan(each.cv_error) for each in tried):
         yield "A dash means that some fold had no finite fit."
     if widened := [each.case for each in tried if each.case and each.case.overdispersed]:

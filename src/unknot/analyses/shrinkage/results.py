@@ -102,6 +102,8 @@ def shrink(
     }
     if choice.key == "penalty":
         facts["keep"] = [model.design.names[term] for term in tuned.keep]
+    if theta := model.family.theta:
+        facts["theta"] = theta.estimate
     if model.estimator.iterative:
         facts["converged"] = True
     if folds:

@@ -103,6 +103,9 @@ def choice_text(model: Model, choice: Choice, tuned: Tuned, facts: dict[str, Any
         said.append(f"{which} predictors did not clearly improve on predicting without them.")
     elif choice.given is None and tuned.at == len(tuned.settings) - 1:
         said.append("That is the least shrinkage tried, so shrinking gains little here.")
+    if theta := facts.get("theta"):
+        value = number(theta) if np.isfinite(theta) else "infinite, as in a Poisson model"
+        said.append(f"Theta is held at that of the unpenalized fit: {value}.")
     if np.isnan(tuned.deviances).any():
         separable = model.checks(Check.SEPARATION)
         why = "the outcomes are separated" if separable else "the fit does not converge"
