@@ -22,14 +22,17 @@ from unknot.models.families.negative_binomial import (
     gamma_terms,
     tallied,
 )
-from unknot.models.likelihood import ROUGHLY, Likelihood, Maximum
+from unknot.models.likelihood import ROUGHLY, Likelihood, Maximum, maximise
 from unknot.models.model import Estimator, Model
 from unknot.models.newton import TOLERANCE, Point, newton
 from unknot.models.regression import solve
+from unknot.models.separation import Separation
 
 _ITERATIONS = 100
 _LARGEST_STEP = 2
 """In the logarithm of theta."""
+_PLAINLY = 10
+"""In standard errors."""
 _NEGLIGIBLE = 1e-6
 """A mean count over theta, which is the share that theta adds to the variance."""
 
@@ -37,6 +40,9 @@ _NEGLIGIBLE = 1e-6
 class _Found(NamedTuple):
     theta: Theta
     maximum: Maximum
+    separation: Separation | None = None
+    objective: float = np.nan
+    """The log-likelihood, less the part that the Poisson kernel also leaves out."""
 
 
 def with_theta_held(model: Model) -> Model:
@@ -86,16 +92,35 @@ def _fit_without(model: Model, columns: Array) -> Model:
 
 
 def _maximised(model: Model) -> Model:
-    """The Poisson fit is the start, and the limit as theta grows. It has the same separation."""
-    likelihood = replace(model.likelihood, family=NEGATIVE_BINOMIAL)
+    poisson = replace(model.likelihood, family=NEGATIVE_BINOMIAL)
+    found = _from_sample(poisson, model) or _from_poisson(poisson, model)
+    model = with_null_deviance(_with_theta(model, found.theta))
+    return with_maximum(model, found.maximum, found.separation)
+
+
+def _from_sample(poisson: Likelihood, model: Model) -> _Found | None:
+    """Many rows that are plainly overdispersed need no Poisson fit to them all."""
+    if not poisson.sample:
+        return None
+    rough = maximise(poisson.sampled, iterations=8, tolerance=ROUGHLY)
+    found = _with_finite_theta(poisson, rough, model) if rough.converged else None
+    if not (found and found.maximum.converged):
+        return None
+    return found if found.theta.estimate > _PLAINLY * found.theta.std_error else None
+
+
+def _from_poisson(likelihood: Likelihood, model: Model) -> _Found:
+    """That fit is the start, and the limit as theta grows. It has the same separation."""
     poisson, separation = find_maximum(likelihood, model.n)
+    limit = _Found(Theta(), poisson, separation)
+    if not poisson.converged or (separation and separation.rows == model.n):
+        return limit
     if separation:
         likelihood = replace(likelihood, ignored=separation.fits)
-    found = _Found(Theta(), poisson)
-    if poisson.converged and not (separation and separation.rows == model.n):
-        found = _beyond_poisson(likelihood, poisson, model) or found
-    model = with_null_deviance(_with_theta(model, found.theta))
-    return with_maximum(model, found.maximum, separation)
+    found = _with_finite_theta(likelihood, poisson, model)
+    if not found or (found.maximum.converged and found.objective <= poisson.objective):
+        return limit
+    return found._replace(separation=separation)
 
 
 def _with_theta(model: Model, theta: Theta) -> Model:
@@ -111,25 +136,27 @@ def _with_theta(model: Model, theta: Theta) -> Model:
     return replace(model, family=family, totals=totals)
 
 
-def _beyond_poisson(likelihood: Likelihood, poisson: Maximum, model: Model) -> _Found | None:
-    """None if no finite theta fits better than the Poisson distribution."""
+def _with_finite_theta(likelihood: Likelihood, poisson: Maximum, model: Model) -> _Found | None:
+    """None if theta runs to infinity."""
     estimates = poisson.regression.working.estimates
     if (theta := _first_theta(likelihood, estimates)) is None:
         return None
     largest = np.log(model.totals.outcome / model.totals.weight / _NEGLIGIBLE)
     start = np.append(estimates, min(np.log(theta), largest - 1))
     if likelihood.sample:
-        rough = _climb(likelihood.sampled, start, largest, ROUGHLY)
+        rough = _newton(likelihood.sampled, start, largest, ROUGHLY)
         if rough.converged and rough.estimates[-1] < largest:
             start = rough.estimates + rough.step
-    last = _climb(likelihood, start, largest, TOLERANCE)
-    if last.estimates[-1] >= largest or (last.converged and last.objective <= poisson.objective):
+    last = _newton(likelihood, start, largest, TOLERANCE)
+    if last.estimates[-1] >= largest:
         return None
-    estimates, theta = (last.estimates + last.step)[:-1], np.exp((last.estimates + last.step)[-1])
-    found = Theta(float(theta), float(last.state**-0.5) if last.state > 0 else np.nan)
+    final = last.estimates + last.step
+    estimates = final[:-1]
+    found = Theta(float(np.exp(final[-1])), float(last.state**-0.5) if last.state > 0 else np.nan)
     # As in R, errors use the expected information, and take theta as known.
     regression, kernel = replace(likelihood, family=at_theta(found)).expand(estimates, True)
-    return _Found(found, Maximum(regression.with_estimates(estimates), kernel, last.converged))
+    maximum = Maximum(regression.with_estimates(estimates), kernel, last.converged)
+    return _Found(found, maximum, objective=last.objective)
 
 
 def _first_theta(likelihood: Likelihood, estimates: Array) -> float | None:
@@ -149,7 +176,7 @@ def _first_theta(likelihood: Likelihood, estimates: Array) -> float | None:
     return squares / excess if excess > 0 else None
 
 
-def _climb(likelihood: Likelihood, start: Array, largest: float, tolerance: float) -> Point[float]:
+def _newton(likelihood: Likelihood, start: Array, largest: float, tolerance: float) -> Point[float]:
     """In the coefficients and, last, log theta. Its state is the information about theta."""
 
     def evaluate(estimates: Array, _: object = None) -> Point[float]:
