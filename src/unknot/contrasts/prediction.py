@@ -1,12 +1,15 @@
 """Fitted values for new rows, with their intervals."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import numpy as np
 
+from unknot.contrasts.estimability import estimable, has_estimates
+from unknot.contrasts.probabilities import Probabilities, probabilities
+from unknot.contrasts.reference_row import ReferenceRow, reference_row
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array, gaps
@@ -18,10 +21,11 @@ from unknot.engine.passes import Rows
 from unknot.formula.evaluate import is_categorical, labels, numbers
 from unknot.formula.syntax import Name, names_in, walk
 from unknot.inference.distributions import critical
+from unknot.inference.kinds import infer
 from unknot.inference.wald import Inference
+from unknot.models.equations import joint
 from unknot.models.model import Model
 from unknot.models.new_rows import predictors_of
-from unknot.models.regression import Regression
 
 T = TypeVar("T")
 
@@ -42,7 +46,8 @@ def over_new_rows(
         block = design.code(batch)
         return measure(batch, block, block.full()[:, :-1])
 
-    return replace(design.rows(source), width=len(design.columns)).run(step)
+    width = len(design.columns) * model.n_equations
+    return replace(design.rows(source), width=width).run(step)
 
 
 def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -51,8 +56,12 @@ def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dic
     Intervals are never profiled, as that would take several fits for each row.
     """
     model = inference.model
+    if model.design.outcome and (categories := model.design.outcome.categories):
+        return _by_category(inference, source, categories.names)
+    reference = reference_row(model)
 
     def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Array], list[str]]:
+        rows = _relative(rows, reference, batch)
         value = rows @ model.fit.working.estimates + block.offset + model.design.outcome_centre
         known = block.used & estimable(model.base, rows) & estimable(model.fit, rows)
         known &= ~np.isnan(value)
@@ -61,7 +70,7 @@ def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dic
 
     parts, reasons = over_new_rows(model, source, step)
     value, error = np.hstack(parts)
-    if not model.settled or (model.separation and model.separation.rows == model.n):
+    if not has_estimates(model):
         value[:] = error[:] = np.nan
         reasons = [_NO_FIT] * len(value)
     quantile = critical(inference.level, inference.covariance.df)
@@ -77,12 +86,41 @@ def predict(inference: Inference, source: Source) -> tuple[dict[str, Array], dic
     return table | {"pi_low": value - margin, "pi_high": value + margin}, unknown
 
 
+def _by_category(
+    inference: Inference, source: Source, names: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each new row has a line for each category."""
+    model = inference.model
+    infer(joint(model))  # Once, and not by each thread.
+
+    def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Array], list[str]]:
+        found = probabilities(model, rows, block.offset, inference.level)
+        known = block.used & ~np.isnan(found.estimate[:, 0])
+        return [np.where(known[:, None], found, np.nan)], _reasons(model, batch, block, known)
+
+    parts, reasons = over_new_rows(model, source, step)
+    found = Probabilities(*np.concatenate(parts, axis=1))
+    rows = np.arange(1, len(found.estimate) + 1)
+    table: dict[str, Any] = {"row": rows.repeat(len(names)), "outcome": list(names) * len(rows)}
+    table |= {key: values.ravel() for key, values in found._asdict().items()}
+    table["most_likely"] = (found.estimate == found.estimate.max(axis=1, keepdims=True)).ravel()
+    if not has_estimates(model):
+        reasons = [_NO_FIT] * len(rows)
+    return table, {"row": rows[np.isnan(found.estimate[:, 0])], "reason": reasons}
+
+
+def _relative(rows: Array, reference: ReferenceRow | None, batch: Batch) -> Array:
+    return rows - reference.working(batch) if reference else rows
+
+
 def point_predictions(
     model: Model, estimates: Array, source: Source
 ) -> tuple[dict[str, Array], dict[str, Any]]:
     """From other working coefficients. They are unique, so any row that can be coded has one."""
+    reference = reference_row(model)
 
     def step(batch: Batch, block: DesignBlock, rows: Array) -> tuple[list[Array], list[str]]:
+        rows = _relative(rows, reference, batch)
         value = rows @ estimates + block.offset + model.design.outcome_centre
         known = block.used & ~np.isnan(value)
         return [np.where(known, value, np.nan)], _reasons(model, batch, block, known)
@@ -127,13 +165,6 @@ def _coding_failures(design: Design, batch: Batch, among: Array) -> Iterator[tup
             if count < _MOST_HINTS and (close := get_close_matches(level, factor.levels, 1)):
                 reason += f" (did you mean '{close[0]}'?)"
             yield coded.codes == code, reason
-
-
-def estimable(regression: Regression, rows: Array) -> Array:
-    """Whether each row keeps every exact relation that held in the rows fitted."""
-    relations = regression.working.relations
-    tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
-    return (np.abs(rows @ relations) <= tolerance).all(axis=1)
 
 
 def _new_weights(model: Model, source: Source) -> Array | float:

@@ -90,8 +90,18 @@ def predictor_named(model: Model, given: Any, option: str) -> str:
     for part in model.design.formula.parts:
         if str(part).replace(" ", "") == text.replace(" ", "") and len(names_in(part)) == 1:
             return names_in(part)[0]
+    if name in names_in(*model.design.formula.strata):
+        raise InputError(
+            f"'{text}', given as {option}, only sets the strata: it has no effect to estimate, and "
+            f"changes no other. To let that of x differ between them, write x * strata({name})."
+        )
     hint = "Add it to the formula." if name else nearest(text, known)
     raise InputError(f"'{text}', given as {option}, is not a predictor in the model. {hint}")
+
+
+def stratifies(design: Design, predictor: Predictor) -> bool:
+    """Whether rows that differ in it can have different baseline hazards."""
+    return predictor.name in names_in(*design.formula.strata)
 
 
 def is_linear_in(design: Design, name: str, terms: Iterable[int]) -> bool:

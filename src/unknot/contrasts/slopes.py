@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in
+from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in, stratifies
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
@@ -121,6 +121,11 @@ def question_about(model: Model, name: str, by: Sequence[str], at: Mapping[str, 
         each: known[each].read(at[each]) if each in at else known[each].defaults for each in known
     }
     of = known[name]
+    if of.levels and stratifies(design, of):
+        raise InputError(
+            f"Each stratum of {of.title} has a baseline hazard of its own, so no ratio compares "
+            "them. Give it as by, or take it out of strata()."
+        )
     linear = is_linear_in(design, name, terms)
     pairs = _pairs(of, values[name], by) if of.levels else [None]
     effects = [Effect(grid, of, linear, pair) for pair in pairs]

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from unknot.contrasts.prediction import estimable, over_new_rows
+from unknot.contrasts.estimability import estimable
+from unknot.contrasts.prediction import over_new_rows
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import room
 from unknot.data.variables import Array

@@ -27,8 +27,8 @@ _Parse = Callable[[pl.Series], pl.Series]
 
 
 def predictors_of(formula: Formula) -> Formula:
-    """The part of a formula that a prediction needs."""
-    return replace(formula, outcome=None, weights=None, auxiliary=())
+    """The part of a formula that a prediction needs. A stratum matters only within a term."""
+    return replace(formula, outcome=None, weights=None, auxiliary=(), strata=())
 
 
 def open_new_rows(model: Model, data: Any) -> Source:

@@ -4,13 +4,19 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
 from unknot.analyses.effects.pictures import effect_charts
 from unknot.analyses.effects.sentences import sentences
+from unknot.analyses.effects.tables import (
+    combination_table,
+    effect_table,
+    joint_table,
+    region_table,
+    test_table,
+)
 from unknot.analyses.effects.text import (
     combination_section,
     effect_section,
+    joint_section,
     region_section,
     sentence_section,
     test_section,
@@ -19,16 +25,13 @@ from unknot.analyses.effects.text import (
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shared.results import Analysis, callouts, columns_of, introduction, result
-from unknot.contrasts.combinations import estimate_combinations
-from unknot.contrasts.johnson_neyman import MOST_EFFECTS, regions
+from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.contrasts.predictors import predictor_named
-from unknot.contrasts.slopes import Question, point_label, question_about
+from unknot.contrasts.slopes import Question, question_about
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
-from unknot.inference.wald import Inference
 from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks
@@ -50,7 +53,8 @@ def effects(
     With `of`, its slope (or each level against the reference) is taken through every term that
     holds it, at each value of `by`. Without, there is one Type II test for each term and a
     sentence for each coefficient. Where effects are ratios, estimates are their logarithms, with
-    the ratios beside them.
+    the ratios beside them. With unordered categories, each has its own effects, and the tests are
+    of all of them together.
 
     Args:
         of: The variable whose effect is wanted.
@@ -75,14 +79,15 @@ def effects(
     terms: Sequence[int] = () if texts else range(len(model.design.spans))
     if question:
         terms = model.design.terms_with([question.of.name])
-        tables["effects"] = _effect_table(inference, question)
-        if found := _region_table(infer(case.judged), question):
+        tables["effects"] = effect_table(model, question)
+        if not model.has(Need.ONE_EQUATION):
+            tables["joint"] = joint_table(model, question)
+        if found := region_table(case.judged, question):
             tables["johnson_neyman"] = found
     if texts:
-        sums = estimate_combinations(inference, texts)
-        tables["combinations"] = {"name": texts, **sums, **model.family.scale.columns(sums)}
+        tables["combinations"] = combination_table(model, texts)
     if terms:
-        tables["terms"] = _test_table(inference, terms)
+        tables["terms"] = test_table(model, terms)
     if model.has(Need.FORMULA):
         said = sentences(case.judged)
         tables["coefficients"] = {**coefficient_table(model), "sentence": said}
@@ -98,6 +103,7 @@ def effects(
         return [
             introduction(model, "Effects in"),
             effect_section(model, question, tables["effects"]) if question else None,
+            joint_section(model, question, tables.get("joint")) if question else None,
             region_section(case, question, tables.get("johnson_neyman")) if question else None,
             combination_section(model, tables["combinations"]) if texts else None,
             test_section(model, terms, tables["terms"]) if terms else None,
@@ -137,41 +143,4 @@ def _question_facts(question: Question) -> dict[str, Any]:
         "held": {each.name: each.shown(value) for each, value in question.held.items()},
         "moderator": along and along.name,
         "moderator_range": along and list(along.range),
-    }
-
-
-def _effect_table(inference: Inference, question: Question) -> Columns:
-    cases = question.cases()
-    table: dict[str, Any] = {"effect": [effect.label for effect, _ in cases]}
-    for count, each in enumerate(question.varied, 1):
-        table["at" if count == 1 else f"at_{count}"] = [each.shown(p[each]) for _, p in cases]
-    points = question.points()
-    table |= inference.contrast(np.vstack([effect.rows(points) for effect in question.effects]))
-    table |= inference.model.family.scale.columns(table)
-    table["label"] = [point_label(point, question.varied) or "everywhere" for _, point in cases]
-    return table
-
-
-def _region_table(inference: Inference, question: Question) -> Columns:
-    along = question.continuous_moderator
-    if not along or len(cases := question.cases(along)) > MOST_EFFECTS:
-        return {}
-    others = question.varied_but(along)
-    found = [
-        {"effect": effect.label, "label": point_label(point, others), **region._asdict()}
-        for effect, point in cases
-        for region in regions(inference, effect, along, point)
-    ]
-    return columns_of(found)
-
-
-def _test_table(inference: Inference, terms: Sequence[int]) -> Columns:
-    design = inference.model.design
-    tests = list(map(inference.type_ii_test, terms))
-    return {
-        "term": [design.names[at] for at in terms],
-        "df": np.array([test.df for test in tests]),
-        "statistic": np.array([test.statistic for test in tests]),
-        "p_value": np.array([test.p_value for test in tests]),
-        "label": [design.labels[at] for at in terms],
     }

@@ -1,20 +1,24 @@
 """Pictures of an effect that changes with another variable."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from unknot.analyses.shared.predictions import outcome_label
+from unknot.analyses.shared.by_column import in_equation
+from unknot.analyses.shared.predictions import compared_label, outcome_label
 from unknot.contrasts.adjusted_means import adjusted_means
 from unknot.contrasts.bands import band
 from unknot.contrasts.johnson_neyman import Region, regions
-from unknot.contrasts.predictors import Predictor, ReferenceGrid
+from unknot.contrasts.predictors import Predictor, ReferenceGrid, stratifies
 from unknot.contrasts.slopes import Point, Question, point_label, question_about
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.inference.kinds import infer
+from unknot.inference.wald import Inference
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart
 from unknot.output.words import capital, effects, exact_percent, listed
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 6
 _MOST_PANELS = 4
+_MOST_CATEGORIES = 9
 
 
 def effect_charts(case: Case, question: Question | None) -> dict[str, Chart]:
@@ -45,9 +50,10 @@ def _default_question(case: Case) -> Question | None:
     p_values = [infer(case.judged).quick_test([at]).p_value for at in terms]
     names = design.variables_of([terms[np.nan_to_num(p_values, nan=2).argmin()]])
     grid = ReferenceGrid.of(case.model)
-    of, *by = sorted(names, key=lambda name: grid.predictor(name).continuous)
     try:
-        return question_about(case.model, of, by[:2], {})
+        found = map(grid.predictor, names)
+        of, *by = sorted(found, key=lambda each: (stratifies(design, each), each.continuous))
+        return question_about(case.model, of.name, [each.name for each in by[:2]], {})
     except InputError:  # It has too many levels, or only one.
         return None
 
@@ -66,6 +72,8 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     model = case.model
     of = question.of
     x = of if of.continuous else question.continuous_moderator or of
+    if stratifies(model.design, x):  # Hazards have no ratio from one stratum to the next.
+        return {}
     points: Sequence[Point] = question.points(x)
     named = question.varied_but(x)
     if x is not of:
@@ -74,13 +82,18 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     shown = points[:_MOST_LINES]
     labels = [point_label(point, named) for point in shown]
     values = np.linspace(*x.range, 80) if x.continuous else np.array(x.defaults)
-    lines, held = adjusted_means(question.effects[0].grid, x, values, shown)
-    if not np.isfinite(lines[:, 0]).any():
+    curves, held = adjusted_means(question.effects[0].grid, x, values, shown)
+    if not np.isfinite(curves[:, :, 0]).any():
         return {}
-    quantity = f"{capital(model.family.mean_name)} of {outcome_label(model)}"
+    mean, outcome = capital(model.family.mean_name), outcome_label(model)
+    categories = _categories(model)
+    quantity = f"{mean} of each category of {outcome}" if categories else f"{mean} of {outcome}"
+    panels = dict(zip(categories[:_MOST_CATEGORIES] or [outcome], curves, strict=False))
     notes = [f"{'Bands' if x.continuous else 'Bars'} are {_interval_name(model)}s."]
     if case.overdispersed:
         notes.append("They ignore overdispersion, so are too narrow.")
+    if model.censored:
+        notes.append(_relative_note(model, {**shown[0], x: x.typical}, [x, *named]))
     held = {**held, **question.held}
     if fixed := [each for each in held if each not in (x, *named)]:
         notes.append(f"Held fixed: {point_label(held, fixed)}.")
@@ -89,6 +102,8 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
         notes.append("The offset is 0.")
     if len(shown) < len(points):
         notes.append(f"These are the first {len(shown)} of {len(points):,} lines.")
+    if len(panels) < len(categories):
+        notes.append(f"These are the first {len(panels)} of {len(categories):,} categories.")
 
     def draw() -> "Figure":
         from unknot.output.charts.curves import Band, interaction
@@ -97,22 +112,40 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
         axis = AxisData(x.title, values)
         if not x.continuous:
             axis = AxisData(x.title, np.arange(len(values)), list(map(x.label, values)))
-        return interaction(axis, list(map(Band, labels, lines)), quantity, " ".join(notes))
+        bands = {name: list(map(Band, labels, lines)) for name, lines in panels.items()}
+        label = mean if categories else quantity
+        return interaction(axis, bands, label, " ".join(notes), log=model.censored)
 
-    changes = (
-        _at("from {} to {}".format(*effects(line[0, [0, -1]].tolist())), label)
-        for label, line in zip(labels, lines, strict=True)
-    )
-    description = (
-        f"{quantity} as {x.title} goes from {x.label(values[0])} to {x.label(values[-1])}: "
-        f"{'; '.join(changes)}."
-    )
+    def described(name: str) -> str:
+        changes = (
+            _at("from {} to {}".format(*effects(line[0, [0, -1]].tolist())), label)
+            for label, line in zip(labels, panels[name], strict=True)
+        )
+        return (
+            f"{mean} of {name} as {x.title} goes from {x.label(values[0])} to "
+            f"{x.label(values[-1])}: {'; '.join(changes)}."
+        )
+
+    description = " ".join(map(described, panels))
     title = f"{quantity} by {listed(each.title for each in (x, *named))}"
     return {"interaction": Chart(title, description, draw)}
 
 
+def _categories(model: Model) -> list[str]:
+    outcome = model.design.outcome
+    names = outcome.categories.names if outcome and outcome.categories else ()
+    return [f"{outcome_label(model)} = {name}" for name in names]
+
+
+def _relative_note(model: Model, reference: Point, shown: Sequence[Predictor]) -> str:
+    label = point_label(reference, (each for each in shown if not stratifies(model.design, each)))
+    within = ", in the same stratum" if model.design.formula.strata else ""
+    return f"Each hazard is relative to that at {label}{within}."
+
+
 class _Panel(NamedTuple):
     label: str
+    inference: Inference
     rows: Array
     """The effect's weights on the working coefficients, at each value along the bottom."""
     clear: list[Region]
@@ -122,16 +155,19 @@ class _Panel(NamedTuple):
 def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
     if not (along := question.continuous_moderator):
         return {}
-    inference = infer(case.judged)
     scale = case.model.family.scale
     x = np.linspace(*along.range, 120)
     kind = f"{capital(scale.name)} for" if scale.is_ratio else "Effect of"
-    cases = question.cases(along)
+    cases = list(product(question.cases(along), equations(case.judged)))
     panels = []
-    for effect, point in cases[:_MOST_PANELS]:
+    most = _MOST_PANELS if case.model.has(Need.ONE_EQUATION) else _MOST_CATEGORIES
+    for (effect, point), equation in cases[:most]:
+        inference = infer(equation)
         if found := regions(inference, effect, along, point):
             label = _at(f"{kind} {effect.label}", point_label(point, question.varied_but(along)))
-            panels.append(_Panel(label, effect.rows_along(along, point, x), _clear(found, along)))
+            label = in_equation(equation, label)
+            rows = effect.rows_along(along, point, x)
+            panels.append(_Panel(label, inference, rows, _clear(found, along)))
     if not panels:
         return {}
     source = f" of the {case.judged.family.title} model" if case.overdispersed else ""
@@ -140,6 +176,8 @@ def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
         "the background is shaded; such bounds move with the sample's size, and are not "
         "thresholds. Grey bars show where the rows are."
     )
+    if not case.model.has(Need.ONE_EQUATION):
+        note += f" Each ratio is for the odds of {compared_label(case.model)}."
     if len(panels) < len(cases):
         note += f" These are {len(panels)} of {len(cases):,} effects."
 
@@ -149,7 +187,7 @@ def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
 
         bands = [
             Band(label, scale(band(inference, rows)), [(each.low, each.high) for each in clear])
-            for label, rows, clear in panels
+            for label, inference, rows, clear in panels
         ]
         bars = np.histogram(along.observed, 40)
         return johnson_neyman(AxisData(along.title, x), bands, bars, scale.is_ratio, note)

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from unknot.analyses.shared.predictions import outcome_label
+from unknot.analyses.shared.predictions import compared_label
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.formula.functions import BASES, ELEMENTWISE, options, subject
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, bare, names_in, unquoted
 from unknot.inference.kinds import infer
+from unknot.models.equations import equations
 from unknot.models.families.family import EffectScale
 from unknot.models.model import Model, Need
 from unknot.models.rows import ranges
@@ -22,10 +23,11 @@ _Ranges = Mapping[Node, Array]
 
 
 def sentences(model: Model) -> list[str]:
-    """One for each fitted column."""
-    spans = _ranges(model)
-    wording = _Wording(model, model.design, spans, _two_valued(model, spans))
-    return list(map(wording.sentence, model.design.reported.tolist()))
+    """One for each fitted column, in each equation."""
+    design, spans = model.design, _ranges(model)
+    two_valued = _two_valued(model, spans)
+    wordings = (_Wording(each, design, spans, two_valued) for each in equations(model))
+    return [wording.sentence(at) for wording in wordings for at in design.reported.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class _Wording:
 
     @cached_property
     def outcome(self) -> str:
-        what = outcome_label(self.model)
+        what = compared_label(self.model)
         if self.scale.is_ratio:
             return f"the {self.scale.quantity} of {what}"
         assert self.design.outcome

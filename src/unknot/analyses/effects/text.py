@@ -7,10 +7,13 @@ import numpy as np
 from unknot.analyses.fit.text import estimate_columns, statistic_name
 from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import exact_fit
+from unknot.analyses.shared.predictions import compared_label, outcome_label
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS
 from unknot.contrasts.slopes import Question, point_label
 from unknot.findings.case import Case
 from unknot.formula.syntax import names_in
+from unknot.inference.kinds import infer
+from unknot.models.equations import category_of, equations
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Section, pointer, quiet
 from unknot.output.tables import Column, Columns, Table
@@ -19,6 +22,7 @@ from unknot.output.words import exact_percent, listed
 _MOST_EFFECTS = 200
 _MOST_SENTENCES = 30
 _EFFECT = Column("effect", "", "text")
+_LABEL = Column("label")
 
 
 def verdict_notes(case: Case) -> list[str]:
@@ -38,16 +42,47 @@ def effect_section(model: Model, question: Question, table: Columns) -> Section:
     if not question.of.levels:
         what = f"{what}: 1 vs 0" if question.of.defaults == (0, 1) else f"one unit of {what}"
     outcome = model.design.outcome.title
+    if not model.has(Need.MEAN):
+        outcome = compared_label(model)
     if model.family.scale.is_ratio:
         outcome = f"the {model.family.scale.link_name} of {outcome}"
-    names = [
-        _EFFECT if several or not question.varied else None,
-        "label" if question.varied else None,
-    ]
+    names = _case_columns(question)
+    if "outcome" in table:
+        keys = [each.key for each in names]
+        table, names = _under_one_label(table, keys), [_LABEL]
     notes = [*_question_notes(model, question), *_gap_notes(model, table)]
     shown = Table(table, [*names, *estimate_columns(model)], notes=notes, most=_MOST_EFFECTS)
     hint = pointer("To hold a variable at another value, use at.") if question.held else None
     return Section("effects", f"Effect of {what} on {outcome}", [shown, hint])
+
+
+def _case_columns(question: Question) -> list[Column]:
+    if not question.varied:
+        return [_EFFECT]
+    return [_EFFECT, _LABEL] if len(question.effects) > 1 else [_LABEL]
+
+
+def _under_one_label(table: Columns, keys: Sequence[str]) -> Columns:
+    """With the category and some names together, so that a table that is split repeats them all."""
+    rows = zip(table["outcome"], *(table[key] for key in keys), strict=True)
+    return {**table, "label": [f"[{category}] {', '.join(names)}" for category, *names in rows]}
+
+
+def joint_section(model: Model, question: Question, table: Columns | None) -> Section | None:
+    if table is None:
+        return None
+    name = "Wald χ²" if infer(model).covariance.df == np.inf else "F"
+    columns: list[str | Column] = [
+        *_case_columns(question),
+        "df",
+        Column("statistic", name),
+        "p_value",
+    ]
+    note = (
+        "Each tests that the odds ratios of all the categories are 1, whichever is the reference."
+    )
+    shown = Table(table, columns, notes=[note], most=_MOST_EFFECTS)
+    return Section("joint", "The same effects, tested in all categories together", [shown])
 
 
 def _question_notes(model: Model, question: Question) -> Iterator[str]:
@@ -100,6 +135,7 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
         return Section("regions", "", quiet(reason))
     table = dict(table) | {key: np.clip(table[key], *along.range) for key in ("low", "high")}
     columns: list[str | Column | None] = [
+        Column("outcome", outcome_label(case.model), "text") if "outcome" in table else None,
         _EFFECT if len(question.effects) > 1 else None,
         "label" if any(table["label"]) else None,
         Column("direction", "effect", "text"),
@@ -112,14 +148,21 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
         "effect, not that there is none. The bounds move with the sample's size, and are not "
         "thresholds."
     )
+    notes = [note, *verdict_notes(case)]
+    categories = filter(None, map(category_of, equations(case.model)))
+    if absent := [name for name in categories if name not in table["outcome"]]:
+        notes.append(f"{listed(absent)}: no regions, as the effect has no interval throughout.")
     inside = np.flatnonzero(table["low"] < table["high"]).tolist()
-    shown = Table(table, columns, rows=inside, notes=[note, *verdict_notes(case)])
+    shown = Table(table, columns, rows=inside, notes=notes)
     title = f"Where in the range of {along.title} its sign is clear (Johnson-Neyman)"
     return Section("regions", title, [shown])
 
 
 def combination_section(model: Model, table: Columns) -> Section:
-    shown = Table(table, ["name", *estimate_columns(model)], notes=list(_gap_notes(model, table)))
+    name = "name"
+    if "outcome" in table:
+        table, name = _under_one_label(table, [name]), "label"
+    shown = Table(table, [name, *estimate_columns(model)], notes=list(_gap_notes(model, table)))
     return Section("combinations", "Sums of coefficients, each tested against 0", [shown])
 
 
@@ -127,6 +170,8 @@ def test_section(model: Model, terms: Sequence[int], table: Columns) -> Section:
     design = model.design
     containing = design.containing
     notes = []
+    if not model.has(Need.ONE_EQUATION):
+        notes.append("Each test is of the term's coefficients for all the categories together.")
     if any(containing[at] for at in terms):
         notes.append(
             "Each term is tested without the interactions that contain it. A large p for an "

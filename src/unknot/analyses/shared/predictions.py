@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.shared.results import Analysis
+from unknot.contrasts.reference_row import ReferenceRow, reference_row
 from unknot.data.source import Source
 from unknot.diagnostics.extrapolation import FALSE_FLAGS, Pattern, unusual_rows
 from unknot.findings.case import Case
+from unknot.formula.syntax import names_in, unquoted
 from unknot.inference.wald import Inference
-from unknot.models.model import Model
+from unknot.models.equations import category_of
+from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Column, Columns, Interval, Table
-from unknot.output.words import counted, percent, rows_listed
+from unknot.output.words import counted, listed, percent, plain, rows_listed
 
 _MOST_ROWS = 50
 _MOST_UNUSUAL = 10
 _MOST_REASONS = 6
+_MOST_SETTINGS = 12
 
 
 def tabulated(
@@ -28,13 +32,49 @@ def tabulated(
 ) -> dict[str, Columns]:
     unusual = unusual_rows(pattern, source)
     flags = np.isin(table["row"], unusual["row"])
-    return {"predictions": table | {"unusual": flags}, "unusual": unusual, "unknown": unknown}
+    tables: dict[str, Columns] = {"predictions": table | {"unusual": flags}}
+    tables |= {"unusual": unusual, "unknown": unknown}
+    if reference := reference_row(pattern.model):
+        tables["reference"] = _reference_table(reference)
+    return tables
+
+
+def _reference_table(reference: ReferenceRow) -> Columns:
+    """A factor has a `level`, and a single number a `value`."""
+    design = reference.design
+    rows: list[tuple[str, float, str | None, str]] = []
+    for node, values in reference.values.items():
+        name = unquoted(node)
+        if len(values) == 1:
+            rows.append((name, values[0], None, f"{name} = {plain(values[0], 4)}"))
+        else:
+            rows.append((name, np.nan, None, f"each column of {name} at its mean"))
+    for node, factor in design.factors.items():
+        if node not in design.formula.strata:
+            level = factor.names[0]
+            rows.append((factor.title, np.nan, level, f"{factor.title} = {level}"))
+    if design.formula.offsets:
+        rows.append(("offset", 0.0, None, "an offset of 0"))
+    for name in names_in(*design.formula.strata):
+        rows.append((name, np.nan, None, f"the same stratum of {name}"))
+    keys = "name", "value", "level", "label"
+    return {key: [row[at] for row in rows] for at, key in enumerate(keys)}
+
+
+def _reference_notes(tables: Mapping[str, Columns]) -> list[str]:
+    if "reference" not in tables or not (labels := tables["reference"]["label"]):
+        return []
+    said = f"Each ratio is against a row with {listed(labels, most=_MOST_SETTINGS)}."
+    if np.isfinite(tables["reference"]["value"]).any():
+        said += " Numbers are at their means there, but any coded 0 and 1 is at 0."
+    return [said]
 
 
 def prediction_facts(
     tables: Mapping[str, Columns], source: Source, notes: Sequence[str] = ()
 ) -> dict[str, Any]:
     """`notes` come first: those on the model and its intervals."""
+    notes = [*notes, *_reference_notes(tables)]
     return {
         "notes": [*notes, *_reading_notes(source), *_unknown_notes(tables["unknown"])],
         "n_unknown": len(tables["unknown"]["row"]),
@@ -78,8 +118,24 @@ def interval_notes(inference: Inference) -> list[str]:
 def outcome_label(model: Model) -> str:
     outcome = model.design.outcome
     assert outcome
+    if outcome.survival:
+        return outcome.survival.event or "the event"
     is_named = outcome.event and outcome.event != outcome.title
     return f"{outcome.title} = {outcome.event}" if is_named else outcome.title
+
+
+def compared_label(model: Model) -> str:
+    """What has the odds, the rate or the hazard that the model's ratios compare."""
+    outcome = model.design.outcome
+    assert outcome
+    if not outcome.categories:
+        return outcome_label(model)
+    reference = outcome.categories.names[0]
+    if not model.has(Need.ONE_EQUATION):
+        return f"a category of {outcome.title} against {reference}"
+    if category := category_of(model):
+        return f"{outcome.title} = {category} against {reference}"
+    return f"a higher category of {outcome.title}"
 
 
 def predicted(
@@ -99,12 +155,13 @@ def prediction_blocks(
     model: Model, source: Source, tables: Mapping[str, Columns], intervals: Inference | None = None
 ) -> Blocks:
     table = tables["predictions"]
-    count = len(table["row"])
-    what = outcome_label(model)
-    if model.family.two_valued:
-        what = f"{model.family.mean_name} of {what}"
-    columns: list[str | Interval] = ["row", "estimate"]
-    notes = []
+    count = int(table["row"][-1])
+    lines = len(table["row"]) // count
+    most = max(_MOST_ROWS // lines, 1) * lines
+    columns: list[str | Column | Interval] = ["row", "estimate"]
+    if "outcome" in table:
+        columns.insert(1, Column("outcome", outcome_label(model), "text"))
+    notes = _reference_notes(tables)
     if intervals:
         columns += ["std_error", Interval(intervals.level)]
         if "pi_low" in table:
@@ -112,17 +169,29 @@ def prediction_blocks(
         if model.spec.robust:
             notes.append("Confidence intervals use the robust errors.")
         notes += interval_notes(intervals)
-    if table["unusual"][:_MOST_ROWS].any():
-        table = {**table, "text": np.where(table["unusual"], "unusual", "")}
-        columns.append("text")
+    for key in ("most_likely", "unusual"):
+        if key in table and table[key][:most].any():
+            table = {**table, key: np.where(table[key], key.replace("_", " "), "")}
+            columns.append(Column(key, "", "text"))
     said: Blocks = [
         quiet(*_reading_notes(source)[:_MOST_REASONS]),
-        Table(table, columns, notes=notes, most=_MOST_ROWS),
-        "The table, and a saved .csv, hold them all." if count > _MOST_ROWS else None,
+        Table(table, columns, notes=notes, most=most),
+        "The table, and a saved .csv, hold them all." if count * lines > most else None,
         _unknown_notes(tables["unknown"]),
         _unusual_section(tables["unusual"], count),
     ]
-    return [Section("predictions", f"Predicted {what}: {counted(count, 'row')}.", said)]
+    return [Section("predictions", f"Predicted {_what(model)}: {counted(count, 'row')}.", said)]
+
+
+def _what(model: Model) -> str:
+    outcome, family = model.design.outcome, model.family
+    assert outcome
+    if outcome.categories:
+        return f"{family.mean_name} of each category of {outcome.title}"
+    if outcome.survival:
+        return f"{family.scale.name} for {outcome_label(model)}"
+    label = outcome_label(model)
+    return f"{family.mean_name} of {label}" if family.two_valued else label
 
 
 def _unusual_section(table: Columns, among: int) -> Section | None:

@@ -1,13 +1,14 @@
 """Lines with bands: interactions, and Johnson-Neyman regions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unknot.data.variables import Array
-from unknot.output.charts.lettering import SMALL, font
+from unknot.output.charts.lettering import SMALL, font, wrapped
 from unknot.output.charts.scatter import AxisData, grid
 from unknot.output.charts.sheet import (
     BLUE,
@@ -15,12 +16,17 @@ from unknot.output.charts.sheet import (
     GREY,
     ORANGE,
     STYLES,
+    WIDTH,
+    Style,
     panel,
     reference_line,
     sheet_with_legend,
+    write,
 )
 from unknot.output.charts.ticks import level_ticks, log_ticks
 from unknot.output.words import plain
+
+_LOG_LIMITS = 1e-30, 1e30
 
 
 class Band(NamedTuple):
@@ -31,11 +37,40 @@ class Band(NamedTuple):
     """The stretches of x where it excludes no effect."""
 
 
-def interaction(x: AxisData, bands: Sequence[Band], label: str, note: str) -> Figure:
-    names = [band.label for band in bands]
+def interaction(
+    x: AxisData, panels: Mapping[str, Sequence[Band]], label: str, note: str, log: bool = False
+) -> Figure:
+    """Panels are under their titles, which one alone does not show. They share lines and scale."""
+    names = [band.label for band in next(iter(panels.values()))]
     styles = [style if x.levels else style._replace(marker="") for style in STYLES]
-    figure, top = sheet_with_legend(3.45, note, names, styles)
-    axes = panel(figure, (0.8, top, 5.5, 2.9), x.label, label)
+    several = len(panels) > 1
+    columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    if len(x.levels) > 3:  # Their names need the width.
+        columns = 1
+    above, high = (0.22, 1.8) if several else (0, 2.9)
+    pitch = above + high + 0.55
+    figure, top = sheet_with_legend(-(-len(panels) // columns) * pitch, note, names, styles)
+    wide = (WIDTH - 0.6) / columns - 0.4
+    for at, (title, bands) in enumerate(panels.items()):
+        row, column = divmod(at, columns)
+        left, down = 0.8 + column * (wide + 0.4), top + above + row * pitch
+        axes = panel(figure, (left, down, wide, high), x.label, "" if column else label)
+        if several:
+            write(figure, left + wide / 2, down - 0.11, wrapped(title, wide + 0.3), "center")
+        if log:
+            axes.set_yscale("log")
+            reference_line(axes, 1)
+            bands = [band._replace(values=band.values.clip(*_LOG_LIMITS)) for band in bands]
+        _lines(axes, x, bands, styles)
+    limits = np.array([axes.get_ylim() for axes in figure.axes])
+    for axes in figure.axes:
+        axes.set_ylim(limits.min(), limits.max())
+        if log:
+            log_ticks(axes.yaxis, limits.min(), limits.max())
+    return figure
+
+
+def _lines(axes: Axes, x: AxisData, bands: Sequence[Band], styles: Sequence[Style]) -> None:
     for at, (band, style) in enumerate(zip(bands, styles, strict=False)):
         (estimate, low, high), places = band.values, x.values
         if x.levels:
@@ -47,7 +82,6 @@ def interaction(x: AxisData, bands: Sequence[Band], label: str, note: str) -> Fi
         axes.plot(places, estimate, lw=1 if x.levels else 1.6, label=band.label, **line)
     if x.levels:
         level_ticks(axes, x.levels)
-    return figure
 
 
 def johnson_neyman(
@@ -56,7 +90,7 @@ def johnson_neyman(
     """`bars` are the counts and edges of the moderator's histogram, drawn along the bottom."""
     figure, panels = grid([x.label] * len(bands), [b.label for b in bands], note)
     for axes, band in zip(panels, bands, strict=True):
-        estimate, low, high = band.values.clip(1e-30, 1e30) if log else band.values
+        estimate, low, high = band.values.clip(*_LOG_LIMITS) if log else band.values
         if log:
             axes.set_yscale("log")
         axes.set(xlim=x.values[[0, -1]], ymargin=0.18)

@@ -1,0 +1,19 @@
+"""Which rows a fit can say anything about."""
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.models.model import Model
+from unknot.models.regression import Regression
+
+
+def has_estimates(model: Model) -> bool:
+    """It has none if it did not settle, or if every row is separated."""
+    return model.settled and not (model.separation and model.separation.rows == model.n)
+
+
+def estimable(regression: Regression, rows: Array) -> Array:
+    """Whether each row keeps every exact relation that held in the rows fitted."""
+    relations = regression.working.relations
+    tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
+    return (np.abs(rows @ relations) <= tolerance).all(axis=1)
