@@ -116,7 +116,7 @@ def test_overdispersion_is_reported_once_with_a_step_that_runs(analysis, options
     fitted = smf.glm(formula, data, family=sm.families.Poisson()).fit()
     found = only(analysis(data, formula, family="poisson", **options), "assumption")
     assert found.evidence["dispersion"] == pytest.approx(fitted.pearson_chi2 / fitted.df_resid)
-    assert follow(found, data).facts["family"] == "quasipoisson"
+    assert follow(found, data).facts["family"] == "negative_binomial"
 
 
 @needs_r

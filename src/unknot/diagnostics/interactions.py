@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from unknot.data.source import Batch
-from unknot.data.variables import Array
-from unknot.diagnostics.specification import before_absorbing
+from unknot.data.variables import Array, Variable
+from unknot.diagnostics.score_tests import score_step, score_tests
+from unknot.diagnostics.specification import before_absorbing, widened
 from unknot.inference.distributions import chi_squared_test
 from unknot.models.families.family import Check
 from unknot.models.model import Model
@@ -31,6 +33,9 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
     """For some pairs of terms, the smallest p-value first."""
     design, absorbed = model.design, model.design.absorbed
     products = [[(i, j) for i in design.spans[a] for j in design.spans[b]] for a, b in pairs]
+    spans = np.split(np.arange(sum(map(len, products))), np.cumsum([*map(len, products)])[:-1])
+    if model.parameters:
+        return _ranked(_by_likelihood(model, pairs, np.concatenate(products), spans))
     columns, places = np.unique(np.concatenate(products), return_inverse=True)
     left, right = places.reshape(-1, 2).T
 
@@ -59,7 +64,6 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
     if absorbed:
         new[:-1, :-1] -= absorbed.explained(by_level, own.diagonal()[:-1])
     tests = []
-    spans = np.split(np.arange(len(left)), np.cumsum([len(each) for each in products])[:-1])
     for pair, span in zip(pairs, spans, strict=True):
         gain, df = score_gain(new[np.ix_(span, span)], new[span, -1], own.diagonal()[span])
         df_residual = n - model.rank - df
@@ -70,15 +74,30 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
             variance = max(new[-1, -1] - gain, model.rounding) / df_residual
             test = chi_squared_test(gain / variance, df, df_residual)
         tests.append(InteractionTest(pair, gain * model.n / n, test.p_value))
+    return _ranked(tests)
+
+
+def _by_likelihood(
+    model: Model, pairs: Sequence[Pair], products: Array, spans: list[Array]
+) -> list[InteractionTest]:
+    """In all the rows, since a sample would have other risk sets."""
+
+    def product(columns: Array, batch: Batch) -> Variable:
+        return Variable(model.design.code(batch).some(columns).prod(axis=1))
+
+    made = {f"\0product{at}": partial(product, each) for at, each in enumerate(products)}
+    tests = score_tests(model, *widened(model, model.design.formula.variables, made), spans)
+    return [
+        InteractionTest(pair, each.gain, chi_squared_test(each.gain, each.df).p_value)
+        for pair, each in zip(pairs, tests, strict=True)
+        if each.df
+    ]
+
+
+def _ranked(tests: list[InteractionTest]) -> list[InteractionTest]:
     return sorted(tests, key=lambda each: (each.p_value, -each.gain))
 
 
 def score_gain(new: Array, scores: Array, sizes: Array) -> tuple[float, int]:
-    """The score statistic of added columns, and how many of them the model does not hold already.
-
-    `new` has their cross-products less what the model explains, and `sizes` their whole squares.
-    """
-    lengths = np.sqrt(np.where(sizes > 0, sizes, 1))
-    values, axes = np.linalg.eigh(new / np.outer(lengths, lengths))
-    kept = values > 1e-8
-    return float(np.sum((scores / lengths @ axes[:, kept]) ** 2 / values[kept])), int(kept.sum())
+    """The score statistic of added columns, and how many of them the model lacks."""
+    return score_step(new, scores, sizes)[:2]

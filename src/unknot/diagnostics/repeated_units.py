@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.diagnostics.histories import is_one_history
 from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced, words_of
 from unknot.formula.syntax import names_in
 from unknot.inference.distributions import chi_squared_tail, two_sided
@@ -126,7 +127,7 @@ def _surest(
         inside = name in model.design.formula.variables
         if inside and (name in model.spec.roles or not is_named_id(name)):
             continue
-        if has_fractions(columns.values(name, _FIRST)):
+        if name in columns.follow_up or has_fractions(columns.values(name, _FIRST)):
             continue
         if has_fractions(values := columns.values(name, sample)):
             continue
@@ -158,6 +159,8 @@ def _surest(
         if name not in keys and not is_id(columns, name, values, residuals):
             continue
         groups = numbered(values)
+        if is_one_history(columns.model, groups):
+            continue
         unit = Unit(
             (name,), groups, agreement(residuals, groups, apart), name in named, name in sure
         )

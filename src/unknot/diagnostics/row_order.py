@@ -32,7 +32,10 @@ class Columns:
     def __init__(self, model: Model) -> None:
         def step(batch: Batch) -> tuple[list[Array], list[Array]]:
             found = residuals(model, batch)
-            return [batch.positions[found.block.used]], [found.pearson[found.block.used]]
+            values, used = found.pearson, found.block.used
+            if model.censored:  # Martingale residuals, which add up over a subject's rows.
+                values = values * np.sqrt(found.weights / np.where(used, found.block.prior, 1))
+            return [batch.positions[used]], [values[used]]
 
         self.model = model
         self.positions, self.residuals = map(np.concatenate, model.rows.run(step))
@@ -78,8 +81,14 @@ class Columns:
         if time := self.model.spec.time:
             return [time]
         outcome = self.model.design.outcome
-        spared = outcome.title if outcome else ""
-        return [name for name in _temporal(self.variables) if name != spared]
+        spared = [outcome.title if outcome else "", *self.follow_up]
+        return [name for name in _temporal(self.variables) if name not in spared]
+
+    @property
+    def follow_up(self) -> tuple[str, ...]:
+        """The variables of a censored outcome."""
+        outcome = self.model.design.outcome
+        return names_in(outcome.node) if outcome and outcome.survival else ()
 
 
 class Series(NamedTuple):

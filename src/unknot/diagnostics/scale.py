@@ -11,6 +11,7 @@ from unknot.formula.terms import Formula, Term
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
+from unknot.models.theta import deviance_beside
 
 _SAMPLE = 2_000
 _SKEWED = 2
@@ -72,7 +73,7 @@ def _skewed_predictors(model: Model) -> list[Node]:
 def likelihood_gain(model: Model, fit: Model) -> float:
     """Twice the rise in log-likelihood, with the Jacobian if the outcome is now a logarithm."""
     if not model.family.normal:
-        return (model.deviance - fit.deviance) / max(fit.dispersion, fit.rounding)
+        return (model.deviance - deviance_beside(fit, model)) / max(fit.dispersion, fit.rounding)
     with np.errstate(divide="ignore"):
         gain = np.log(np.divide(model.deviance, fit.deviance))
     if (logged := fit.design.formula.outcome) and logged != model.design.formula.outcome:

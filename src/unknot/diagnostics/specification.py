@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from unknot.data.source import Batch
+from unknot.collinearity.levels import is_binary
+from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import overlaid
 from unknot.data.variables import Array, Variable
 from unknot.design.columns import Base, Column
 from unknot.design.design import Design, assemble
+from unknot.diagnostics.score_tests import score_tests, unexplained
 from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums
 from unknot.engine.triangular import squares
+from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Term
 from unknot.inference.distributions import chi_squared_tail, f_tail
@@ -21,6 +25,7 @@ from unknot.models.families.family import Check
 from unknot.models.fitting import refit_design
 from unknot.models.model import Model
 from unknot.models.residuals import Residuals, residuals
+from unknot.models.theta import deviance_beside
 
 MOST_SQUARES = 100
 _MOST_REFITS = 3
@@ -35,13 +40,13 @@ class Specification:
     """Its p-values assume the model's own variance."""
 
     terms: list[int | None]
-    """Those whose square was tried. The last is None, for the whole linear predictor."""
+    """Those whose square was tried. A last of None is for the whole linear predictor."""
     curvature: Array
     """The share of what is unexplained that each square would explain."""
     gains: Array
     """About how far each would lower the deviance."""
     moves: Array
-    """About how far each would move the coefficients, which have a row each."""
+    """About how far each would move the coefficients, which have a row each in each equation."""
     p_values: Array
     variance_ratio: float
     """Of the residuals, in the top third of fitted values against the bottom third."""
@@ -72,6 +77,8 @@ def specification_tests(model: Model) -> Specification:
     design, absorbed = model.design, model.design.absorbed
     terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
     terms = terms[:MOST_SQUARES]
+    if model.parameters:
+        return _by_likelihood(model, [term for term in terms if not is_binary(model.base, term)])
     mean, sd = predictor_scale(model)
 
     def step(batch: Batch) -> Sums:
@@ -113,12 +120,30 @@ def specification_tests(model: Model) -> Specification:
     return Specification([*terms, None], shares, gains, moves, p_values, ratio, koenker, skewness)
 
 
+def _by_likelihood(model: Model, terms: list[int]) -> Specification:
+    """A joint likelihood has no residuals to square, and may have several linear predictors."""
+    design, root = model.design, model.base.root
+
+    def square(term: int, batch: Batch) -> Variable:
+        values = numbers(design.formula.terms[term].parts[0], batch, design.learnt)
+        return Variable((values - root[0, design.firsts[term]] / root[0, 0]) ** 2)
+
+    made = {f"{_SQUARE}{term}": partial(square, term) for term in terms}
+    groups = list(np.arange(len(terms))[:, None])
+    wider = widened(model, design.formula.variables, made)
+    tests = list(score_tests(model, *wider, groups)) if terms else []
+    gains, count = np.array([each.gain for each in tests]), model.n_equations
+    moves = np.reshape([each.moves for each in tests], (len(terms), count * len(design.columns))).T
+    shares, p_values = gains / unexplained(model), chi_squared_tail(gains, count)
+    return Specification([*terms], shares, gains, moves, p_values, np.nan, np.nan, np.nan)
+
+
 def _refitted_shares(model: Model, terms: list[int | None], shares: Array) -> Array:
     """Where the link is not canonical, one remote row can shrink a score to a tenth of the gain."""
     shares = shares.copy()
     for at in np.argsort(-shares)[:_MOST_REFITS]:
         if (curved := with_square(model, terms[at])).converged:
-            shares[at] = max(1 - curved.deviance / model.deviance, 0)
+            shares[at] = max(1 - deviance_beside(curved, model) / model.deviance, 0)
     return shares
 
 
@@ -143,6 +168,12 @@ def with_columns(
     model: Model, needs: Sequence[str], made: Mapping[str, Callable[[Batch], Variable]]
 ) -> Model:
     """The fit with a further term for each column that is made from the variables in `needs`."""
+    return refit_design(model, *widened(model, needs, made))
+
+
+def widened(
+    model: Model, needs: Sequence[str], made: Mapping[str, Callable[[Batch], Variable]]
+) -> tuple[Design, Source]:
     old = model.design
     source = overlaid(model.source, needs, made)
     formula = replace(old.formula, terms=(*old.formula.terms, *(Term((Name(n),)) for n in made)))
@@ -153,7 +184,7 @@ def with_columns(
     design = assemble(
         formula, old.outcome, columns, old.factors, old.learnt, source, old.magnitudes
     )
-    return refit_design(model, design, source)
+    return design, source
 
 
 def _is_straight(design: Design, term: int) -> bool:

@@ -15,12 +15,14 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.factors import Factor
 from unknot.diagnostics.outcome_shape import counts_are_binary
+from unknot.findings.places import all_coefficients, stacked
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
 from unknot.inference.distributions import chi_squared_tail
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.building import with_estimated_dispersion
+from unknot.models.equations import equations
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.submodels import restricted
@@ -47,7 +49,9 @@ class Case:
     @property
     def has_estimates(self) -> bool:
         """Complete separation leaves none."""
-        return self.has_effects and not self.model.fits_perfectly()
+        model = self.model
+        is_complete = model.separation and model.separation.rows == model.n
+        return self.has_effects and not (is_complete or model.fits_perfectly())
 
     @property
     def design(self) -> Design:
@@ -137,9 +141,27 @@ class Case:
     def coefficients(self) -> Estimates:
         return infer(self.model).coefficients
 
+    @property
+    def equations(self) -> tuple["Case", ...]:
+        """The same question, of each of the model's equations."""
+        return (self,) if self.model.has(Need.ONE_EQUATION) else self._of_equations
+
+    @cached_property
+    def _of_equations(self) -> tuple["Case", ...]:
+        return tuple(replace(self, model=each) for each in equations(self.model))
+
+    @cached_property
+    def all_coefficients(self) -> Estimates:
+        """Those of one equation after another, each at its place."""
+        return all_coefficients(self.model)
+
     @cached_property
     def crude(self) -> dict[int, Crude]:
-        return crude_effects(self.model) if self.design.outcome else {}
+        """By term, with the rows of one equation after another."""
+        if self.model.has(Need.ONE_EQUATION):
+            return crude_effects(self.model) if self.design.outcome else {}
+        terms = self.equations[0].crude
+        return {term: _together([each.crude[term] for each in self.equations]) for term in terms}
 
     @cached_property
     def p_values(self) -> Array:
@@ -157,13 +179,13 @@ class Case:
         return self.model.family.scale.name
 
     def refitted(self, dropping: Iterable[int]) -> Estimates:
-        """The coefficients of the model without some terms, on the same rows."""
+        """`all_coefficients` of the model without some terms, on the same rows."""
         gone = tuple(self.design.hierarchy.with_higher(dropping))
         if not gone:
-            return self.coefficients
+            return self.all_coefficients
         if gone not in self._refits:
             smaller = restricted(self.model, self.design.columns_of(gone))
-            self._refits[gone] = infer(smaller).coefficients
+            self._refits[gone] = all_coefficients(smaller)
         return self._refits[gone]
 
     def has_contrasts(self, term: int) -> bool:
@@ -193,3 +215,10 @@ class Case:
         """Trouble in telling effects apart is only a note where they are not the question."""
         aside = bool(self.exposure) and self.exposure.isdisjoint(terms)
         return "note" if self.goal == "predict" or aside else otherwise
+
+
+def _together(crude: list[Crude]) -> Crude:
+    def combination(weights: Array) -> Estimates:
+        return stacked(each.combination(weights) for each in crude)
+
+    return Crude(stacked(each.coefficients for each in crude), combination)

@@ -7,11 +7,15 @@ import numpy as np
 
 from unknot.diagnostics import scale
 from unknot.diagnostics.interactions import Pair
+from unknot.diagnostics.score_tests import unexplained
 from unknot.findings.case import Case
+from unknot.findings.places import label_at
 from unknot.findings.shifts import Contrast, Shift
 from unknot.formula.syntax import Call, Chain, Constant, Name, Unary, bare, call
 from unknot.inference.kinds import infer
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
+from unknot.models.theta import deviance_beside
 
 _ENOUGH = 0.8
 """Of what the most flexible curve explains, the share at which a simpler one is preferred."""
@@ -24,7 +28,7 @@ class Form(NamedTuple):
     `logarithm`, `square`, `spline` or `cubic`."""
     model: Model
     share: float = np.nan
-    """Of the deviance, how much it explains. It is unknown if the outcome is another."""
+    """Of what is unexplained, how much it explains. It is unknown if the outcome is another."""
 
     @property
     def logs_outcome(self) -> bool:
@@ -40,7 +44,7 @@ def on_log_scale(case: Case) -> Form | None:
         return None
     old, new = case.design.formula, fit.design.formula
     if new.outcome == old.outcome:
-        return Form("log predictors", fit, 1 - fit.deviance / case.model.deviance)
+        return Form("log predictors", fit, _share(case, fit))
     return Form("log outcome" if new.terms == old.terms else "log-log", fit)
 
 
@@ -76,7 +80,7 @@ def with_curve(case: Case, term: int) -> Form | None:
         texts["cubic"] = formula.followed_by(f" + {square} + {cube}")
     forms = [form for kind, text in texts.items() if (form := _fitted(case, kind, text))]
     # Each further coefficient explains about this much by chance.
-    chance = model.pearson_dispersion / model.deviance
+    chance = model.pearson_dispersion / unexplained(model)
     gains = [each.share - (each.model.rank - model.rank) * chance for each in forms]
     enough = (form for form, gain in zip(forms, gains, strict=True) if gain >= _ENOUGH * max(gains))
     return next(enough, None)
@@ -84,7 +88,11 @@ def with_curve(case: Case, term: int) -> Form | None:
 
 def _fitted(case: Case, kind: str, text: str) -> Form | None:
     fit = scale.refitted(case.model, text)
-    return Form(kind, fit, 1 - fit.deviance / case.model.deviance) if fit else None
+    return Form(kind, fit, _share(case, fit)) if fit else None
+
+
+def _share(case: Case, fit: Model) -> float:
+    return (case.model.deviance - deviance_beside(fit, case.model)) / unexplained(case.model)
 
 
 def columns_asked(case: Case, asked: Iterable[int]) -> list[int]:
@@ -101,6 +109,13 @@ def shift_under(case: Case, form: Form | None, asked: Iterable[int]) -> Shift | 
     """
     if form is None:
         return None
+    fits = zip(case.equations, equations(form.model), strict=True)
+    terms = list(asked)
+    found = [each for own, fit in fits for each in _shifts(own, form._replace(model=fit), terms)]
+    return max(found, key=lambda each: (each.changes_conclusion, each.size), default=None)
+
+
+def _shifts(case: Case, form: Form, asked: list[int]) -> list[Shift]:
     names = [column.name for column in form.model.design.columns]
     found = []
     for at in columns_asked(case, asked):
@@ -118,7 +133,7 @@ def shift_under(case: Case, form: Form | None, asked: Iterable[int]) -> Shift | 
         size = 0.0
         if names[place] == column.name and not form.logs_outcome:
             size = abs(after["estimate"] - before["estimate"]) / before["std_error"]
-        contrast = Contrast(column.term, form.model.design.columns[place].label, np.ones(1))
+        contrast = Contrast(column.term, label_at(form.model, place), np.ones(1))
         if np.isfinite([size, low, high]).all():
             found.append(Shift(contrast, before, after, size, changes))
-    return max(found, key=lambda each: (each.changes_conclusion, each.size), default=None)
+    return found

@@ -8,6 +8,7 @@ import numpy as np
 from unknot.collinearity.grouping import connected
 from unknot.data.variables import Array
 from unknot.findings.case import Case
+from unknot.findings.places import places_of
 from unknot.findings.shifts import MOST_LEVELS, contrasts_of
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
@@ -66,16 +67,18 @@ def why_no_sign(case: Case, term: int) -> str:
 def reversals_among(case: Case, terms: Iterable[int]) -> list[Reversal]:
     asked = effects_asked(case)
     signed = [term for term in terms if term in asked and not why_no_sign(case, term)]
-    return [each for term in signed if (each := _reversal(case, term, len(asked)))]
+    found = (_reversal(each, term, len(asked)) for term in signed for each in case.equations)
+    return list(filter(None, found))
 
 
 def looks_reversed(case: Case, term: int) -> bool:
     """Whether a reader of the table would see a change of sign, though it makes no finding."""
     if term not in case.crude:
         return False
-    span, crude = case.design.spans[term], case.crude[term].coefficients
-    opposite = crude["estimate"] * case.coefficients["estimate"][span] < 0
-    significant = np.fmin(crude["p_value"], case.coefficients["p_value"][span]) < case.limits.alpha
+    places = places_of(case.model, case.design.spans[term])
+    crude, adjusted = case.crude[term].coefficients, case.all_coefficients
+    opposite = crude["estimate"] * adjusted["estimate"][places] < 0
+    significant = np.fmin(crude["p_value"], adjusted["p_value"][places]) < case.limits.alpha
     return bool((opposite & (significant | (term in case.exposure))).any())
 
 
@@ -98,7 +101,8 @@ def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
     span, contrasts = case.design.spans[term], contrasts_of(case, term)
     weights = np.array([each.weights for each in contrasts])
     crude = case.crude[term].combination(weights)
-    least, is_focus = case.limits.alpha / len(contrasts), _is_focus(case, term)
+    least = case.limits.alpha / len(contrasts) / case.model.n_equations
+    is_focus = _is_focus(case, term)
     directions = np.where(is_focus | (crude["p_value"] < least), np.sign(crude["estimate"]), 0)
     if not (model := _opposed(case, term, directions[:, None] * weights, ())):
         return None

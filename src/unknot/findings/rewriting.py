@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from unknot.collinearity.levels import Level, factor_of
 from unknot.design.design import Design
+from unknot.design.factors import Factor
 from unknot.formula.syntax import Call, Chain, Constant, Node, bare
 from unknot.formula.terms import Term
 
@@ -41,12 +42,16 @@ def with_levels_merged(design: Design, levels: Sequence[Level]) -> Changes:
         factor, places = factor_of(design, term), {at for each, at in levels if each == term}
         changes[term] = None
         if factor and len(rest := sorted({*range(len(factor.levels))} - places)) > 1:
-            named = [("", Constant(factor.levels[at])) for at in sorted(places)]
-            merged = named[0][1] if len(named) == 1 else Call("c", tuple(named))
-            into = Constant(factor.levels[rest[0]])
-            call = Call("collapse", (("", factor.node), ("", merged), ("into", into)))
-            changes[term] = Term((call,))
+            changes[term] = Term((collapsed(factor, sorted(places), rest[0]),))
     return changes
+
+
+def collapsed(factor: Factor, places: Sequence[int], into: int) -> Call:
+    """The factor with the levels at some places joined to another."""
+    named = [("", Constant(factor.levels[at])) for at in places]
+    merged = named[0][1] if len(named) == 1 else Call("c", tuple(named))
+    target = Constant(factor.levels[into])
+    return Call("collapse", (("", factor.node), ("", merged), ("into", target)))
 
 
 def as_term(product: Node) -> Term:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.places import labelled
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates, Inference
 from unknot.models.building import with_spec
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 
 MOST_LEVELS = 12
@@ -33,7 +35,7 @@ class Contrast(NamedTuple):
 def contrasts_of(case: Case, term: int) -> list[Contrast]:
     """A slope, or every pair of a factor's levels, so that its reference level does not matter."""
     design, factors = case.design, case.factors_of(term)
-    df, label = design.df[term], design.labels[term]
+    df, label = design.df[term], labelled(case.model, design.labels[term])
     if len(design.formula.terms[term].parts) == len(factors) == 1:
         names = factors[0].names
         if not df + 1 == len(names) <= MOST_LEVELS:
@@ -93,6 +95,11 @@ class Shift:
 
 def shifts(case: Case, rest: Model) -> list[Shift]:
     """The largest first. `rest` has the model's columns."""
+    found = chain.from_iterable(map(_in_equation, case.equations, equations(rest)))
+    return sorted(found, key=lambda each: -each.size)
+
+
+def _in_equation(case: Case, rest: Model) -> list[Shift]:
     contrasts, weights = watched(case)
     if not contrasts:
         return []
@@ -105,7 +112,7 @@ def shifts(case: Case, rest: Model) -> list[Shift]:
         sizes = np.abs(after["estimate"] - before["estimate"]) / after["std_error"]
     return [
         Shift(contrasts[at], _row(before, at), _row(after, at), sizes[at], bool(changes[at]))
-        for at in np.argsort(-sizes, kind="stable")
+        for at in range(len(contrasts))
         if not np.isnan(sizes[at])
     ]
 

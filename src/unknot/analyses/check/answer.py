@@ -9,9 +9,11 @@ import numpy as np
 from unknot.analyses.shared.predictions import outcome_label
 from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.data.variables import Array
+from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
+from unknot.findings.places import labelled
 from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.rewriting import rewritten
 from unknot.findings.wording.symptoms import set_aside
@@ -109,8 +111,24 @@ def _with_powers_written(case: Case, name: str) -> Case:
 def _coefficients(case: Case, term: int) -> list[str]:
     design = case.design
     plain = len(design.spans) > 1 and term not in design.hierarchy.lower
-    crude = case.crude.get(term) if plain else None
     is_product = len(design.formula.terms[term].parts) > 1
+    lines = [
+        labelled(each.model, line)
+        for each in case.equations
+        for line in _by_column(each, term, plain, is_product)
+    ]
+    lead = _lead(case, design.labels[term], is_product)
+    if len(lines) > 1 and np.isfinite(p_value := infer(case.model).test([term]).p_value):
+        over = ["levels"] if design.df[term] > 1 else []
+        if case.equations[1:]:
+            over.append("categories")
+        lead += f": {p_is(p_value)} over all {listed(over)}"
+    return [f"{lead}.", *lines]
+
+
+def _by_column(case: Case, term: int, plain: bool, is_product: bool) -> list[str]:
+    design = case.design
+    crude = case.crude.get(term) if plain else None
     lines = []
     for at, column in enumerate(design.spans[term][: _MOST_EFFECTS + 2]):
         figures = _worded(case, _effect(case.coefficients, column), tested=True)
@@ -121,19 +139,14 @@ def _coefficients(case: Case, term: int) -> list[str]:
         coded = design.columns[column]
         is_slope = not (coded.cell or is_product)
         lines.append(f"{_step(case, coded.label, term) if is_slope else coded.label}: {figures}.")
-    lead = _lead(case, design.labels[term], is_product)
-    if len(lines) > 1 and np.isfinite(p_value := infer(case.model).test([term]).p_value):
-        lead += f": {p_is(p_value)} over all levels"
-    return [f"{lead}.", *lines]
+    return lines
 
 
 def _simple_effects(case: Case, name: str, terms: list[int]) -> list[str]:
     """No one coefficient is the effect of a variable that is curved, or in an interaction."""
-    model, design = case.model, case.design
-    if not (question := _question(model, name)):
+    design = case.design
+    if not (question := _question(case.equations[0].model, name)):
         return [f"The effect of {name} is no one coefficient, as it is in {case.names(terms)}."]
-    points = question.points()
-    found = infer(model).contrast(np.vstack([each.rows(points) for each in question.effects]))
     curved = name in question.moderators
     lead = _lead(case, name)
     if len(design.variables_of(range(len(design.spans)))) > 1:
@@ -142,12 +155,23 @@ def _simple_effects(case: Case, name: str, terms: list[int]) -> list[str]:
         lead += ", as slopes of its curve"
     if others := [each for each in question.moderators if each != name]:
         lead += f", by {listed(others)}"
-    lines = [f"{lead}."]
+    lines = [
+        labelled(each.model, line)
+        for each in case.equations
+        for line in _at_each_point(each, question, terms[0], curved)
+    ]
+    return [f"{lead}.", *lines]
+
+
+def _at_each_point(case: Case, question: Question, term: int, curved: bool) -> list[str]:
+    points = question.points()
+    found = infer(case.model).contrast(np.vstack([each.rows(points) for each in question.effects]))
+    lines = []
     for at, (effect, point) in enumerate(question.cases()):
-        what = effect.label if effect.pair else _step(case, effect.label, terms[0])
+        what = effect.label if effect.pair else _step(case, effect.label, term)
         where = f", at {point_label(point, point)}" if point else ""
         lines.append(f"{what}{where}: {_worded(case, _effect(found, at), tested=True)}.")
-    if (crude := case.crude.get(terms[0])) and design.df[terms[0]] == 1 and not curved:
+    if (crude := case.crude.get(term)) and case.design.df[term] == 1 and not curved:
         lines.append(f"Crude, over all rows: {_worded(case, _effect(crude.coefficients, 0))}.")
     return lines
 
@@ -187,9 +211,22 @@ def _is_basis(case: Case, term: int) -> bool:
 
 def _lead(case: Case, exposure: str, is_product: bool = False) -> str:
     scale = case.model.family.scale
-    outcome = outcome_label(case.model) if case.design.outcome else case.outcome
-    measure = f"ratio of {scale.name}s" if is_product else scale.name
+    outcome, ratio_of = _compared(case)
+    measure = (f"ratio of {scale.name}s" if is_product else scale.name) + ratio_of
     return f"Effect of {exposure} on {outcome}" + (f" ({measure})" if scale.is_ratio else "")
+
+
+def _compared(case: Case) -> tuple[str, str]:
+    """What is affected, and what must follow the name of the ratio to make it clear."""
+    if not (outcome := case.design.outcome):
+        return case.outcome, ""
+    if outcome.survival:
+        return f"the hazard of {outcome.survival.event or 'the event'}", ""
+    if not outcome.categories:
+        return outcome_label(case.model), ""
+    if outcome.kind is OutcomeKind.ORDERED:
+        return outcome.title, " for a higher category"
+    return outcome.title, f" against {outcome.categories.names[0]}"
 
 
 def _effect(table: Estimates, row: int) -> Effect:

@@ -8,6 +8,7 @@ from unknot.analyses.check.pictures import ellipse_chart, forest_chart, group_ch
 from unknot.analyses.check.text import coverage, crude_by_column, overview, verdict
 from unknot.analyses.commonality.pictures import venn_of_two
 from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.by_column import by_equation
 from unknot.analyses.shared.collinearity_pictures import vif_chart
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -84,7 +85,8 @@ def check_case(case: Case) -> Analysis:
         facts["answer"] = sentences
     if model.has(Need.OUTCOME):
         tables["coefficients"] = coefficient_table(model)
-        tables["crude"] = _crude_table(case)
+        asked = {each.model: each for each in case.equations}
+        tables["crude"] = by_equation(model, lambda equation: _crude_table(asked[equation]))
         facts |= fit_statistics(model)
     elif model.has(Need.ESTIMATES):
         slopes = {key: values[1:] for key, values in case.coefficients.items()}

@@ -11,6 +11,7 @@ from unknot.analyses.shared.forest import Series, forest, interval_name
 from unknot.collinearity.grouping import connected
 from unknot.diagnostics.plot_summaries import joint_region
 from unknot.findings.case import Case
+from unknot.findings.places import label_at
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
 from unknot.output.blocks import Chart
@@ -105,8 +106,11 @@ def forest_chart(case: Case) -> dict[str, Chart]:
 
 
 def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
-    """Of the first group that has two slopes, the two whose estimates are most correlated."""
-    model, design = case.model, case.design
+    """Of the first group that has two slopes, the two whose estimates are most correlated.
+
+    Of several equations, it is in the first.
+    """
+    model, design = case.equations[0].model, case.design
     if not (model.has(Need.ESTIMATES) and (inference := infer(model)).df):
         return {}
     table = inference.coefficients
@@ -121,7 +125,7 @@ def ellipse_chart(case: Case, findings: Sequence[Finding]) -> dict[str, Chart]:
     unit = factor / table["std_error"][columns, None]
     related = np.triu(unit @ unit.T, 1)
     pair = list(divmod(int(np.abs(related).argmax()), len(columns)))
-    labels = [design.columns[at].label for at in columns[pair]]
+    labels = [label_at(model, at) for at in columns[pair]]
     said = f"The two estimates have a correlation of {share(related[pair[0], pair[1]])}."
     region = f"{exact_percent(inference.level)} joint confidence ellipse"
 

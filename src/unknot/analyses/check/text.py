@@ -12,6 +12,7 @@ from unknot.analyses.vif import intercept_note
 from unknot.collinearity.absorbed_share import absorbed_shares
 from unknot.data.variables import Array
 from unknot.findings.case import Case
+from unknot.findings.places import label_at, places_of
 from unknot.inference.statistics import centred_r2, fit_measures
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, Text, pointer, quiet
@@ -70,6 +71,10 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
         yield Text("Crude effects are fitted with an intercept all the same.", quiet=True)
     if case.design.absorbed:
         yield Text(f"Crude effects hold the fixed effects too. {ABSORBED_SHARE}", quiet=True)
+    if case.crude and case.design.formula.strata and len(case.design.spans) > 1:
+        yield Text("Crude effects are within the strata too.", quiet=True)
+    if not case.model.has(Need.ONE_EQUATION) and len(case.design.spans) > 1:
+        yield Text("A term has one VIF for all the categories.", quiet=True)
     if len(columns_shown(case)) < case.design.df[terms].sum():
         yield Text(f"Only a term's first {_MOST_COLUMNS} columns are shown.", quiet=True)
     if len(columns_shown(case)) < len(case.design.columns) - 1:
@@ -80,10 +85,10 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
 
 def crude_by_column(case: Case) -> dict[str, Array]:
     """Laid out as the adjusted coefficients are, with NaN for a column that has no crude effect."""
-    table = {key: np.full(len(case.design.columns), np.nan) for key in case.coefficients}
+    table = {key: np.full(len(values), np.nan) for key, values in case.all_coefficients.items()}
     for term, crude in case.crude.items():
         for key, values in table.items():
-            values[case.design.spans[term]] = crude.coefficients[key]
+            values[places_of(case.model, case.design.spans[term])] = crude.coefficients[key]
     return table
 
 
@@ -106,11 +111,12 @@ def _terms_shown(case: Case) -> list[int]:
 
 
 def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
-    design, inferred, scale = case.design, case.coefficients, case.model.family.scale
-    crude = crude_by_column(case)["estimate"]
-    crude[design.columns_of(design.hierarchy.lower)] = np.nan  # Alone, a power means nothing.
+    model, design, inferred = case.model, case.design, case.all_coefficients
+    scale, crude = model.family.scale, crude_by_column(case)["estimate"]
+    powers = places_of(model, design.columns_of(design.hierarchy.lower))
+    crude[powers] = np.nan  # Alone, a power means nothing.
     table = {
-        "label": [column.label for column in design.columns],
+        "label": [label_at(model, at) for at in range(len(crude))],
         "crude": scale(crude),
         "adjusted": scale(inferred["estimate"]),
         "ci_low": scale(inferred["ci_low"]),
@@ -119,10 +125,10 @@ def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:
     }
     for key, values in vifs.items():  # A term's VIF stands beside its first column.
         by_column = dict(zip(design.firsts, values, strict=True))
-        table[key] = [by_column.get(at) for at in range(len(design.columns))]
+        table[key] = [by_column.get(at) for at in range(len(crude))]
     interval = Interval(case.model.spec.level, format="effect")
     shown: list[str | Column | Interval | None]
     shown = ["label", "crude" if case.crude else None, "adjusted", interval, "p_value", *vifs]
     if len(design.spans) == 1 and not design.absorbed:
         shown = ["label", Column("adjusted", "estimate"), interval, "p_value"]
-    return Table(table, shown, rows=columns_shown(case))
+    return Table(table, shown, rows=places_of(model, columns_shown(case)).tolist())

@@ -8,6 +8,8 @@ import numpy as np
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import Pair, interaction_tests
 from unknot.diagnostics.outcome_shape import Shape, outcome_shape
+from unknot.diagnostics.pulls import largest_dfbetas
+from unknot.diagnostics.score_tests import unexplained
 from unknot.diagnostics.specification import (
     MOST_SQUARES,
     Specification,
@@ -28,15 +30,18 @@ from unknot.findings.forms import (
     with_curve,
     with_interaction,
 )
+from unknot.findings.places import places_of
 from unknot.findings.rule import Condition, why_not
 from unknot.findings.rules import overdispersion
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.shifts import Shift, shifts, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.building import with_spec
+from unknot.models.equations import equations
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
+from unknot.models.theta import deviance_beside
 from unknot.output.finding import SEVERITIES
 
 _CLEARLY = 1.5
@@ -224,13 +229,17 @@ def _without(model: Model, rows: list[int]) -> Model | None:
 
 
 def _least_share(case: Case) -> float:
-    """The deviance of events falls less."""
-    return case.limits.curvature / (2 if case.model.checks(Check.CALIBRATION) else 1)
+    """The deviance of events, and of categories, falls less."""
+    outcome = case.design.outcome
+    discrete = case.model.checks(Check.CALIBRATION) or (outcome and outcome.categories)
+    return case.limits.curvature / (2 if discrete else 1)
 
 
 def _explained_by(model: Model, term: int) -> float:
     """About how far the deviance would rise without a term."""
     span = model.design.spans[term]
+    if not model.has(Need.ONE_EQUATION):
+        return float(infer(model).quick_test([term]).statistic)
     factor, estimates = model.fit.cov_factor[span], model.fit.estimates[span]
     return float(estimates @ np.linalg.pinv(factor @ factor.T) @ estimates)
 
@@ -241,10 +250,13 @@ def _curves(case: Case, model: Model, measured: Specification) -> Iterator[tuple
     A square may be small, if it is beyond doubt and is large beside the exposure's own effect.
     """
     columns = columns_asked(case, case.exposure)
-    errors = np.sqrt(squares(model.fit.cov_factor[columns]) * model.dispersion)
+    fits = [each.fit for each in equations(model)]
+    variances = np.concatenate([squares(fit.cov_factor[columns]) for fit in fits])
+    estimates = np.concatenate([fit.estimates[columns] for fit in fits])
+    errors, moves = np.sqrt(variances * model.dispersion), measured.moves[places_of(model, columns)]
     # A square shows only a part of what a spline would move, so a quarter of enough will do.
-    enough = np.maximum(errors / 2, _CONFOUNDING * np.abs(model.fit.estimates[columns])) / 4
-    bearing = (np.abs(measured.moves[columns]) / enough[:, None]).max(axis=0, initial=0)
+    enough = np.maximum(errors / 2, _CONFOUNDING * np.abs(estimates)) / 4
+    bearing = (np.abs(moves) / enough[:, None]).max(axis=0, initial=0)
     for at, term in enumerate(measured.terms):
         if term is None or bearing[at] < 1 or term in case.exposure:
             bearing[at] = 0
@@ -316,16 +328,9 @@ def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
     """Whether a square is still needed without the rows that pull hardest on it."""
     model = case.model
     curved = with_square(model.unpenalized or model, term)
-    if not (curved.converged and curved.estimated[-1] and curved.has(Need.LEVERAGE)):
+    if not (curved.converged and curved.estimated[-1]):
         return True
-    kept = extremes(curved)
-    square = np.zeros((1, len(curved.design.columns)))
-    square[0, -1] = curved.fit.estimates[-1]
-    loadings = kept.loadings(square)[:, 0]
-    # A remote row that the curve passes through has no residual, so the straight fit's is used.
-    pulls = loadings * (kept.pearson + loadings * np.sqrt(abs(model.deviance - curved.deviance)))
-    rows = kept.rows[np.argsort(-pulls)[: np.clip(model.n // 20, 1, 3)]].tolist()
-    if not (rest := _without(model, rows)):
+    if not (rest := _without(model, _pulling(model, curved, min(max(model.n // 20, 1), 3)))):
         return True
     measured = specification_tests(rest.unpenalized or rest)
     at = measured.terms.index(term)
@@ -333,6 +338,24 @@ def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
         return bool(measured.p_values[at] < case.limits.alarm)
     large = measured.curvature[at] >= _least_share(case) / 2
     return bool(large and measured.p_values[at] < case.limits.alpha)
+
+
+def _pulling(model: Model, curved: Model, count: int) -> list[int]:
+    """The rows that pull hardest on the last column of `curved`, in each equation."""
+    square = np.zeros((1, len(curved.design.columns)))
+    if curved.parameters:
+        square[0, -1] = 1
+        pulling = (largest_dfbetas(each, square, count) for each in equations(curved))
+        return [row for each in pulling for row in each]
+    if not curved.has(Need.LEVERAGE):
+        return []
+    kept = extremes(curved)
+    square[0, -1] = curved.fit.estimates[-1]
+    loadings = kept.loadings(square)[:, 0]
+    # A remote row that the curve passes through has no residual, so the straight fit's is used.
+    gain = abs(model.deviance - deviance_beside(curved, model))
+    pulls = loadings * (kept.pearson + loadings * np.sqrt(gain))
+    return kept.rows[np.argsort(-pulls)[:count]].tolist()
 
 
 def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
@@ -348,9 +371,10 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     level = case.limits.alarm / len(tried)
     for pair, gain, p_value in interaction_tests(model.unpenalized or model, tried)[:_MOST_REFITS]:
         exposed = pair[0] in case.exposure
-        large = gain >= _CLEARLY * _least_share(case) * model.deviance
+        large = gain >= _CLEARLY * _least_share(case) * unexplained(model)
         modifies = exposed and gain >= _MODIFICATION * _explained_by(model, pair[0])
-        sizeable = large or (modifies and gain >= _least_share(case) / _GROSSLY * model.deviance)
+        least = _least_share(case) / _GROSSLY * unexplained(model)
+        sizeable = large or (modifies and gain >= least)
         if not (p_value < level and sizeable and (form := with_interaction(case, pair))):
             continue
         # Robust errors are not misled by a few rows or by unequal variance.

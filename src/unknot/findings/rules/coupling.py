@@ -12,7 +12,7 @@ from unknot.collinearity.identities.oldham import Oldham, oldham
 from unknot.collinearity.identities.outcome_formula import origins, other_columns
 from unknot.collinearity.identities.search import fineness
 from unknot.data.variables import Array
-from unknot.design.outcome import Outcome
+from unknot.design.outcome import Outcome, OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -58,6 +58,8 @@ class Leakage(Evidence):
 def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
     outcome = case.design.outcome
     assert outcome
+    if outcome.kind is not OutcomeKind.NUMBER and case.baseline is None:
+        return [*_own_parts(case, outcome)] or [NotChecked("mathematical coupling", "")]
     found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
     if not found:
         return [*_unsearched(case, outcome), *_leakage(case, outcome)]
@@ -95,6 +97,26 @@ def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
         Leakage(term, kind, severity="serious", variables=case.design.variables_of([term]))
         for term, kind in leaks(model)
     ]
+    return _set_aside(case, found)
+
+
+def _own_parts(case: Case, outcome: Outcome) -> list[Leakage]:
+    """Predictors made of nothing but the outcome's variables. A time of entry is known before."""
+    own = {*names_in(outcome.node)}
+    if outcome.survival and (start := outcome.survival.parts.start):
+        own -= {*names_in(start)}
+    design = case.design
+    found = [
+        Leakage(term, "own", severity="serious", variables=list(names))
+        for term, names in enumerate(design.term_variables)
+        if own.issuperset(names) and term not in design.hierarchy.lower
+    ]
+    return _set_aside(case, found)
+
+
+def _set_aside(case: Case, found: list[Leakage]) -> list[Leakage]:
+    """The last is given the model without them all."""
+    model = case.model
     gone = case.design.hierarchy.with_higher(each.term for each in found)
     if case.can_drop(gone) and model.has(Need.FORMULA):
         rest = [term for term in range(len(case.design.spans)) if term not in gone]
@@ -116,7 +138,8 @@ def _is_repeated(case: Case, found: Derivation) -> bool:
 def _declared(case: Case, outcome: Outcome) -> Derivation | None:
     if case.baseline is None:
         return None
-    if outcome.factor or case.baseline not in numeric_predictors(case.model):
+    is_amount = outcome.kind is OutcomeKind.NUMBER and not outcome.factor
+    if not is_amount or case.baseline not in numeric_predictors(case.model):
         raise InputError(
             "baseline needs a numeric predictor, and an outcome that is a change from it."
         )

@@ -12,6 +12,7 @@ from unknot.formula.syntax import Call, Name, call
 from unknot.models.families.family import LOG
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
+from unknot.models.theta import deviance_beside
 
 _WIDEST = 15
 """Logarithms this far apart would be of amounts that differ three million times."""
@@ -48,6 +49,6 @@ def _unlogged_offset(model: Model) -> UnloggedOffset | None:
         mended = call("offset", call("log", column))
         offsets = tuple(mended if each == offset else each for each in formula.offsets)
         logged = refitted(model, str(replace(formula, offsets=offsets)))
-        if logged and not logged.deviance >= 0.99 * model.deviance:
+        if logged and not deviance_beside(logged, model) >= 0.99 * model.deviance:
             return UnloggedOffset(logged, severity="serious", variables=[column.name])
     return None

@@ -59,7 +59,7 @@ _BEYOND_SKEW = 10
 """How much further out than an absurd value one must be for no long tail to explain it."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
-_UNSAID = NotChecked("influential rows", "")
+UNSAID = NotChecked("influential rows", "")
 """For rows that are beside the question, or another rule's symptom."""
 
 
@@ -101,11 +101,10 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if model.base.working.rank < 2:
         return []
     kept = extremes(model)
-    faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
-    free = ~np.isin(kept.rows, [row for each in faults for row in each.rows])
+    free = ~np.isin(kept.rows, at_fault(earlier))
     judged = case.has_effects and has_residuals(model)
     searches = [_moving(case, kept, free)] if judged else []
-    searches.append(_changing_vifs(case, kept, free, earlier))
+    searches.append(changing_vifs(case, kept, free, earlier))
     searches += [_dominating(case, kept, free)] if judged else []
     unsaid: list[Evidence] = []
     for found in chain(*searches):
@@ -118,6 +117,12 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
             NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
         ]
     return unsaid
+
+
+def at_fault(earlier: Earlier) -> list[int]:
+    """The rows that have a finding of their own."""
+    faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
+    return [row for each in faults for row in each.rows]
 
 
 def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:
@@ -136,7 +141,7 @@ def _examined(case: Case) -> Model:
     return model
 
 
-def _is_asked(case: Case, term: int) -> bool:
+def is_asked(case: Case, term: int) -> bool:
     """Not a control, nor a collinear slope of a prediction, whose moves the others make up for."""
     if case.goal == "predict":
         return bool(case.inflation.worst[term] < case.limits.vif)
@@ -153,7 +158,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     """Rows that disagree with the others, and so move an estimate or widen its interval."""
     contrasts, weights = watched(case)
     loadings = kept.loadings(weights)
-    asked = np.array([_is_asked(case, each.term) for each in contrasts], bool)
+    asked = np.array([is_asked(case, each.term) for each in contrasts], bool)
     candidates = [c for c in _candidates(case, kept, loadings, asked) if free[c.chosen].all()]
     for chosen, deleted, least_error in candidates[:_MOST_REFITS]:
         rows, rest = _refit(case, kept, chosen)
@@ -161,7 +166,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             continue
         spread = spread_ratio(case, rest)
         # The formulas were only a first step, if the fit iterates.
-        gain = gain_without(case.model, rest) / kept.excess[chosen].max() / spread
+        gain = gain_without(case.model, rest, rows) / kept.excess[chosen].max() / spread
         if not _beyond_chance(case, chosen, deleted._replace(gain=gain), loadings):
             continue
         size = min(least_error, np.sqrt(gain / len(rows)))
@@ -171,7 +176,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         odd = odd_values(rest, rows)
         gross_error = least_error if size >= _GROSS else 0
         is_error = bool(gross_error and are_errors(odd, spread))
-        wanted = [each for each in moved if is_error or _is_asked(case, each.contrast.term)]
+        wanted = [each for each in moved if is_error or is_asked(case, each.contrast.term)]
         moved = wanted or moved
         terms = list(dict.fromkeys(each.contrast.term for each in moved))
         found = InfluentialRows(
@@ -190,7 +195,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         if not wanted:  # They matter only if they show that the exposure is on the wrong scale.
             found = replace(found, severity="caution")
             scaled = _unless_misspecified(case, found, rest) if logs_matter(case) else found
-            yield scaled if isinstance(scaled, InfluentialRows) and scaled.logged else _UNSAID
+            yield scaled if isinstance(scaled, InfluentialRows) and scaled.logged else UNSAID
             continue
         yield _unless_misspecified(case, found, rest)
         return
@@ -215,7 +220,7 @@ def _effect(case: Case, every: list[Shift], size: float) -> tuple[str, list[Shif
 def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     """One row on which an estimate rests, though it need not disagree with the others."""
     contrasts, weights = watched(case)
-    exposed = [bool(case.exposure) and _is_asked(case, each.term) for each in contrasts]
+    exposed = [bool(case.exposure) and is_asked(case, each.term) for each in contrasts]
     partial = (kept.loadings(weights[np.flatnonzero(exposed)]) ** 2).max(axis=1, initial=0)
     # A large count weighs on the fit even if its predictors are ordinary.
     heavy = (kept.hat.diagonal() / kept.excess >= _HEAVY) & (not case.model.family.two_valued)
@@ -231,7 +236,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         moved = [
             each
             for each in shifts(case, rest)
-            if _is_asked(case, each.contrast.term)
+            if is_asked(case, each.contrast.term)
             and (
                 (kept.remote[at] and each.is_lost(alpha))
                 or (extreme and each.size >= each.widening * 2)
@@ -239,7 +244,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             )
         ]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
-            yield from [_UNSAID] if cooks[at] >= 1 else []
+            yield from [UNSAID] if cooks[at] >= 1 else []
             continue
         found = InfluentialRows(
             effect="dominate",
@@ -321,18 +326,18 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
         persists = assumption.persists(case, rest)
         ordinary = are_ordinary(case, form.model, found.rows)
         if ordinary and not decisive and (persists or form.is_rescaling):
-            return _UNSAID
+            return UNSAID
         if persists:  # The pattern has a finding of its own.
             return replace(excused, outlying=False)
     only_widens = found.effect == "widen" and not found.is_error
     if logged and (only_widens or cures(case, logged, found.rows, rest)):
         return replace(excused, logged=logged)
-    return _UNSAID if are_much_of_a_level(case, rest) else found
+    return UNSAID if are_much_of_a_level(case, rest) else found
 
 
 def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, count: int) -> str:
     """`gross_error` is 0 unless the rows are gross outliers."""
-    asked = [each for each in moved if _is_asked(case, each.contrast.term)]
+    asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if effect == "widen":
         asked = [each for each in asked if each.widening >= 2]
     if not asked or (not gross_error and count > max(_MOST_REMOTE, case.model.n / 10)):
@@ -341,7 +346,7 @@ def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, c
     return "serious" if lost and gross_error >= 1.5 * _GROSS else "caution"
 
 
-def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> Iterator[Evidence]:
+def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> Iterator[Evidence]:
     formulas = [each for each in earlier if isinstance(each, Dependency | HiddenIdentity)]
     tied = case.design.terms_with(name for each in formulas for name in each.variables)
     for chosen in _remote_sets(case, kept.leverage * free):
@@ -357,7 +362,7 @@ def _changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) ->
             is_error = are_errors(odd, spread=3)  # No residual tells it from a skewed value.
             severity = case.severity(terms, "caution")
             if severity == "note" and not is_error:
-                yield _UNSAID
+                yield UNSAID
                 continue
             vifs = case.inflation.worst[terms], after[terms]
             alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE

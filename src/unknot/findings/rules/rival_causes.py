@@ -15,9 +15,13 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.models.residuals import has_residuals
 from unknot.models.rows import leaving_out
+from unknot.models.theta import with_theta_held
 
 
-def gain_without(model: Model, rest: Model) -> float:
+def gain_without(model: Model, rest: Model, rows: list[int]) -> float:
+    """`rest` leaves out the rows. A theta of its own would put its deviance on another scale."""
+    if model.family.theta:
+        rest = leaving_out(with_theta_held(model), rows) or rest
     with np.errstate(all="ignore"):
         return float(np.divide(max(model.deviance - rest.deviance, 0), rest.dispersion))
 
@@ -66,7 +70,7 @@ def are_ordinary(case: Case, other: Model, rows: list[int]) -> bool:
     """Whether rows are in line with the others in another form of the model."""
     if not (without := leaving_out(other, rows)):
         return False
-    test = chi_squared_test(gain_without(other, without), len(rows), model_based(without).df)
+    test = chi_squared_test(gain_without(other, without, rows), len(rows), model_based(without).df)
     return bool(test.p_value >= case.limits.alarm / case.model.n)
 
 
@@ -75,5 +79,6 @@ def cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
     if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
         return False
     dominated = extremes(case.model).cooks_distance.max() >= 1
-    tamed = dominated and gain_without(other, without) < gain_without(case.model, rest) / 4
+    gains = gain_without(other, without, rows), gain_without(case.model, rest, rows)
+    tamed = dominated and gains[0] < gains[1] / 4
     return bool(tamed) or are_ordinary(case, other, rows)

@@ -136,7 +136,7 @@ def _without(case: Case, term: int) -> Model | None:
 
 def _near_copy(case: Case) -> NearCopy | None:
     model, design = case.model, case.design
-    if not model.family.two_valued or model.n < _FEWEST_FOR_COPY:
+    if not (design.outcome and design.outcome.factor) or model.n < _FEWEST_FOR_COPY:
         return None
     root = model.base.summary.root[1:]
     with np.errstate(all="ignore"):

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.design.outcome import OutcomeKind
+from unknot.diagnostics.outcome_counts import category_counts
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rules.overlap.roles import is_fixed_effects
+from unknot.models.model import Need
 
 _HAIR_SHORT = {"rows": 0.9, "events": 0.8}
 """Of a rule of thumb, the share from which a miss is no finding."""
@@ -21,10 +24,14 @@ class Saturated(Evidence):
 class TooFewRows(Evidence):
     count: float
     unit: str
-    """`rows`, `rows beyond the fixed effects`, `events` or `rows without the event`."""
+    """`rows`, `rows beyond the fixed effects`, `events`, `rows without the event`, or the rows
+    of some categories."""
     coefficients: int
+    """In each equation."""
     wanted: float
     """For each coefficient."""
+    sparse: bool
+    """Whether it is an outcome that is too rare, which biases ratios."""
 
 
 def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
@@ -34,7 +41,7 @@ def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
 def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     model, limits = case.model, case.limits
     # Fixed effects do bias odds ratios, and they do take part in predictions.
-    spared = case.goal == "explain" and not model.family.two_valued
+    spared = case.goal == "explain" and not model.family.two_valued and model.has(Need.MEAN)
     blocks = case.design.columns_of(blocks_of(case) if spared else [])
     fixed = int(model.estimated[blocks].sum())
     slopes = model.base.working.rank - bool(model.base.constant) - fixed
@@ -45,18 +52,36 @@ def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     wanted = limits.rows_per_coefficient
     enough = grave = _HAIR_SHORT["rows"] * wanted
     # Where no variance is to be estimated, one row may hold any number of events.
-    if not np.isnan(model.events) and (model.family.fixed_dispersion or count / slopes >= wanted):
-        count, unit = model.events, "events"
+    rarest = _rarest(case) if model.family.fixed_dispersion or count / slopes >= wanted else None
+    if rarest:
+        count, unit = rarest
         wanted = limits.events_per_coefficient
-        if model.family.two_valued and (others := model.base.summary.weight - count) < count:
-            count, unit = others, "rows without the event"
         enough, grave = _HAIR_SHORT["events"] * wanted, _HAIR_SHORT["rows"] * wanted / 2
     elif case.goal == "explain" and _is_orthogonal(case):
         return []
     if not count / slopes < enough - 1e-9:
         return []
     severity = "caution" if count / slopes < grave else "note"
-    return [TooFewRows(count, unit, slopes, wanted, severity=severity)]
+    return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]
+
+
+def _rarest(case: Case) -> tuple[float, str] | None:
+    """What limits the coefficients. With two categories, each measure is a logistic model's."""
+    model, outcome = case.model, case.design.outcome
+    if outcome and outcome.categories:
+        counts, names = category_counts(model), outcome.categories.names
+        if outcome.kind is OutcomeKind.ORDERED:
+            commonest = f"{outcome.title} other than '{names[counts.argmax()]}'"
+            return float(counts.sum() - counts.max()), f"rows with {commonest}"
+        return float(counts.min()), f"rows with {outcome.title} = '{names[counts.argmin()]}'"
+    if np.isnan(model.events):
+        return None
+    if (
+        model.family.two_valued
+        and (others := model.base.summary.weight - model.events) < model.events
+    ):
+        return others, "rows without the event"
+    return model.events, "events"
 
 
 def blocks_of(case: Case) -> list[int]:

@@ -35,7 +35,10 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     small = source.height <= _MOST_ROWS and len(source.names) <= _MOST_COLUMNS
     if source.stream or not small or spec.weight_type not in (None, PRECISION):
         return []
+    assert case.design.outcome
     assert formula.outcome is not None
+    if case.design.outcome.trials:
+        return []
     modelled = names_in(formula.outcome, *formula.parts)
     cells = accumulate((_levels(name, source) for name in modelled), mul)
     if any(each > source.height / _FILLED for each in cells):

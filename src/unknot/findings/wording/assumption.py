@@ -23,6 +23,7 @@ from unknot.findings.rules.assumption import (
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
+from unknot.models.model import Need
 from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import effects, factor, listed, number, p_is, percent, plain
@@ -98,6 +99,10 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         )
     unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
     gain = f"the {unexplained} falls by {percent(form.share)}"
+    if not case.model.has(Need.MEAN):
+        gain = (
+            f"the likelihood-ratio χ² rises by {number(case.model.deviance - form.model.deviance)}"
+        )
     name = (
         case.names([found.term]) if isinstance(found, Curvature) and found.term is not None else ""
     )
@@ -150,7 +155,16 @@ def _outcome(case: Case, found: Pattern) -> str | None:
     )
 
 
+def _modelled(case: Case) -> str:
+    if case.model.has(Need.MEAN):
+        return case.outcome
+    scale = f"the {case.model.family.scale.link_name}"
+    return scale if case.model.censored else f"{scale} of {case.outcome}"
+
+
 def _size(case: Case, found: Curvature | Interaction) -> str:
+    if not case.model.has(Need.MEAN):
+        return f"improves the fit ({p_is(found.p_value)})."
     measure = "partial R²" if case.model.family.normal else "partial deviance R²"
     return f"has a {measure} of {percent(found.share)} ({p_is(found.p_value)})."
 
@@ -165,7 +179,7 @@ def _curvature(case: Case, found: Curvature) -> Finding:
         suggestion = "An interaction may be missing, or a variable may need another scale."
     else:
         name = case.names([found.term])
-        headline = f"The relation of {case.outcome} to {name} is not linear."
+        headline = f"The relation of {_modelled(case)} to {name} is not linear."
         suggestion = "Allow a curve, with a square, a logarithm or a spline."
     details = [f"The square of {name} {_size(case, found)}"]
     advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
@@ -175,7 +189,7 @@ def _curvature(case: Case, found: Curvature) -> Finding:
 
 def _product(case: Case, found: Interaction) -> Finding:
     one, other = (case.names([term]) for term in found.pair)
-    headline = f"The effect of {one} on {case.outcome} depends on {other} (interaction)."
+    headline = f"The effect of {one} on {_modelled(case)} depends on {other} (interaction)."
     details = [f"{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
     if found.rival is not None:
         details.append(f"A curve in {case.names([found.rival])} would explain about as much.")
@@ -186,6 +200,8 @@ def _product(case: Case, found: Interaction) -> Finding:
 def _range_of_effects(case: Case, found: Interaction) -> str | None:
     """The least and the greatest effect, if it is in the term's scale and has one moderator."""
     if not found.form or found.form.is_rescaling or len(found.variables) != 2:
+        return None
+    if not case.model.has(Need.ONE_EQUATION):
         return None
     model, (name, moderator) = found.form.model, found.variables
     try:

@@ -67,11 +67,15 @@ def _leakage(case: Case, found: Leakage) -> Finding:
     name, outcome = case.design.labels[found.term], case.outcome
     headline = {
         "bands": f"{name} is the outcome in bands: each value has its own range of {outcome}.",
+        "own": f"{name} is a predictor, and also part of the outcome, {outcome}.",
         "log": f"{name} is the outcome, {outcome}, on a log scale.",
         "exp": f"The outcome, {outcome}, is {name} on a log scale.",
     }[found.kind]
     figures = {"kind": found.kind, "situation": "target_leakage"}
-    return finding("coupling", found, headline, [], about_copy(case, found.term)[1], figures)
+    advice = about_copy(case, found.term)[1]
+    if found.kind == "own":
+        advice = advice._replace(suggestion="This is target leakage, so leave it out.")
+    return finding("coupling", found, headline, [], advice, figures)
 
 
 def _better_model(case: Case, found: Coupling) -> Advice:

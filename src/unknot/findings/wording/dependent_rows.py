@@ -9,6 +9,7 @@ import numpy as np
 from unknot.data.names import quoted
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
+from unknot.findings.places import equation_at, label_at
 from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence
 from unknot.findings.rules.dependent_rows.series import PERSISTENT, Autocorrelation, SharedTrend
 from unknot.findings.rules.dependent_rows.units import (
@@ -81,7 +82,10 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     headline = (
         f"Rows with the same {name} {'are not' if found.unit.sure else 'may not be'} independent."
     )
-    shared = f"residuals have an intraclass correlation of {share(icc)} ({p_is(p_value)})"
+    residuals = "martingale residuals" if model.censored else "residuals"
+    if found.category:
+        residuals = f"the residuals for {found.category}"
+    shared = f"{residuals} have an intraclass correlation of {share(icc)} ({p_is(p_value)})"
     if found.one_outcome:
         shared = f"the outcome, {case.outcome}, is constant"
     elif not found.unit.sure:
@@ -309,12 +313,13 @@ def _price(case: Case, found: Dependence) -> str:
     said = f"The interval for {label} {change if times > 1.05 else 'hardly changes'}"
     if cost.is_lost(alpha) or cost.is_gained(alpha):
         said += f", and the effect is then {'not ' if cost.is_lost(alpha) else ''}significant"
-    whitened = found.advised.fit.cov_factor[[cost.column]]
-    if (df := float(np.min(infer(found.advised).df_of(whitened)))) < _FEW_DF:
+    advised = equation_at(found.advised, cost.place)
+    whitened = advised.fit.cov_factor[[cost.place % len(case.design.columns)]]
+    if (df := float(np.min(infer(advised).df_of(whitened)))) < _FEW_DF:
         said += f". It has only {number(df, 2)} degrees of freedom"
     widest = max(found.costs, key=lambda each: np.nan_to_num(each.widening))
     if cost.widening < 1 and widest.widening >= WIDER:
-        other = case.design.columns[widest.column].label
+        other = label_at(case.model, widest.place)
         said += f". That for {other} should be {factor(widest.widening)} wider"
     return f"{said}."
 
@@ -338,7 +343,7 @@ def _reported(case: Case, row: Mapping[str, float] | None) -> dict[str, float] |
 
 
 def _label(case: Case, found: Dependence) -> str:
-    return case.design.columns[found.costs[0].column].label
+    return label_at(case.model, found.costs[0].place)
 
 
 def _corrected(found: Dependence) -> str:

@@ -99,7 +99,7 @@ def _oddity(case: Case, found: InfluentialRows) -> str | None:
         return f"{subject} is {span} standard errors from what the other rows predict."
     usual = case.model.base.working.rank / case.model.n
     cooks = found.cooks_distance or 0
-    if hat.max() < max(2 * usual, 0.1):
+    if not hat.max() >= max(2 * usual, 0.1):
         return f"Its Cook's distance is {number(cooks, 2)}." if cooks >= 1 else None
     leverage = "leverage" if case.model.geometry is case.model.base else "unweighted leverage"
     return (

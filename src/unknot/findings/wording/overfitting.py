@@ -6,13 +6,17 @@ from unknot.findings.rules.overfitting import Overfitting
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
 from unknot.output.words import counted, percent
-from unknot.remedy.overfitting import slope_count
+from unknot.remedy.overfitting import slope_count, why_no_shrinkage
+
+FEWER_TERMS = "Fewer terms, chosen from what is known of the subject, may predict better."
 
 
 def word_overfitting(case: Case, found: Overfitting) -> Finding:
     model = case.model
     remedies = action(model, "remedies", options=question(case, case.design.formula))
     advice = Advice("Shrinkage can win some of that back.", remedies, "To compare the methods:")
+    if why_no_shrinkage(model):
+        advice = Advice(FEWER_TERMS)
     figures = {"count": model.n, "unit": "rows", "coefficients": slope_count(model)}
     figures |= {"kind": "overfitting", "excess_error": found.excess_error}
     return finding(
@@ -29,4 +33,5 @@ def overfitting_cost(case: Case, excess: float) -> str:
     harm = "is unreliable"
     if excess < float("inf"):
         harm = f"adds about {percent(excess)} to the prediction error"
-    return f"Estimating {slopes} from {counted(model.n, 'row')} {harm}."
+    sample = counted(round(model.sample_size), "event" if model.censored else "row")
+    return f"Estimating {slopes} from {sample} {harm}."

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.collinearity.trends import Trend
 from unknot.findings.case import Case
+from unknot.findings.places import column_at, label_at
 from unknot.findings.rules.overlap.choices import Choice, Slope
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost
 from unknot.findings.rules.overlap.roles import several_exposures
@@ -183,7 +184,7 @@ def _significance(case: Case, found: Overlap) -> str | None:
     return f"{jointly}, but individually only {case.names(significant)} {_are(significant)}."
 
 
-def _are(terms: Sequence[int]) -> str:
+def _are(terms: Sequence[object]) -> str:
     return "is" if len(terms) == 1 else "are"
 
 
@@ -209,10 +210,14 @@ def _side_by_side(
     return Table(data | now | then, [*data, *spanners], notes=[note], most=_MOST_ROWS)
 
 
+def _slope_label(case: Case, place: int) -> str:
+    return label_at(case.model, place, case.design.labels[column_at(case.model, place).term])
+
+
 def _choices_table(case: Case, found: Overlap) -> Table:
     data = {
-        "term": [case.design.labels[term] for term in found.choices],
-        "vif": [found.vifs[term] for term in found.choices],
+        "term": [_slope_label(case, at) for at in found.choices],
+        "vif": [found.vifs[column_at(case.model, at).term] for at in found.choices],
     }
     cut = _CUT if len(found.explainers) < len(found.vifs) else None
     note = " ".join(filter(None, [cut, _kept(case, found)]))
@@ -220,10 +225,10 @@ def _choices_table(case: Case, found: Overlap) -> Table:
 
 
 def _contrasts_table(case: Case, found: Overlap) -> Table | None:
-    """For an exposure of several levels."""
+    """For an exposure of several levels, or in several equations."""
     if not found.exposure or len(choices := found.exposure.choices) < 2:
         return None
-    data = {"label": [case.design.columns[at].label for at in choices]}
+    data = {"label": [label_at(case.model, at) for at in choices]}
     return _side_by_side(case, data, list(choices.values()), _kept(case, found))
 
 
@@ -263,17 +268,17 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
     alpha = case.limits.alpha
     reversed_, suppressed = [], []
     told = {each.term for each in found.reversals}
-    for term, (now, then, _) in found.choices.items():
-        if term in told:
+    for place, (now, then, _) in found.choices.items():
+        if column_at(case.model, place).term in told:
             continue
         if then.p_value < alpha <= now.p_value and now.estimate * then.estimate < 0:
-            reversed_.append(term)
+            reversed_.append(_slope_label(case, place))
         elif now.p_value < alpha <= then.p_value:
-            suppressed.append(term)
+            suppressed.append(_slope_label(case, place))
     if reversed_:
-        yield f"The sign reversal of {case.names(reversed_)} is within the margin of error."
+        yield f"The sign reversal of {listed(reversed_)} is within the margin of error."
     if suppressed:
-        names = case.names(suppressed)
+        names = listed(suppressed)
         yield f"{names} {_are(suppressed)} significant only beside the others (suppression)."
 
 
@@ -302,7 +307,7 @@ def _figures(case: Case, found: Overlap) -> dict[str, Any]:
     if joint := found.joint_test:
         tested = [names[at] for at in found.members]
         figures["joint_test"] = joint.test._asdict() | {"kind": joint.kind, "terms": tested}
-    if choices := {labels[term]: each for term, each in found.choices.items()}:
+    if choices := {_slope_label(case, at): each for at, each in found.choices.items()}:
         figures["kept_alone"] = {name: each.without.estimate for name, each in choices.items()}
         figures["kept_alone_ci"] = {name: [*each.without[1:3]] for name, each in choices.items()}
         figures["ci_ratio"] = {name: each.ci_ratio for name, each in choices.items()}
@@ -318,7 +323,7 @@ def _figures(case: Case, found: Overlap) -> dict[str, Any]:
             "dropped": case.design.variables_of(cost.covariates),
             "ci_ratio": cost.ci_ratio,
             "coefficients": {
-                case.design.columns[at].name: each.without._asdict()
+                label_at(case.model, at, column_at(case.model, at).name): each.without._asdict()
                 for at, each in cost.choices.items()
             },
             **(cost.choice.without._asdict() if cost.choice else {}),

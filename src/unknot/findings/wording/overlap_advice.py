@@ -11,10 +11,15 @@ from unknot.findings.rules.overlap.cost import Cost, is_partly_separated
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
-from unknot.findings.wording.overfitting import overfitting_cost
+from unknot.findings.wording.overfitting import FEWER_TERMS, overfitting_cost
 from unknot.models.model import Need
 from unknot.output.words import effects, exact_percent, factor, listed, number
-from unknot.remedy.overfitting import NEGLIGIBLE, calls_for_shrinkage, excess_error
+from unknot.remedy.overfitting import (
+    NEGLIGIBLE,
+    calls_for_shrinkage,
+    excess_error,
+    why_no_shrinkage,
+)
 
 _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
@@ -77,6 +82,10 @@ def _to_predict(case: Case) -> Advice:
     excess = excess_error(model) if model.has(Need.OUTCOME) else np.nan
     if is_partly_separated(case):
         return Advice("What this costs predictions cannot be judged until the separation is ended.")
+    if model.has(Need.OUTCOME) and why_no_shrinkage(model):
+        if calls_for_shrinkage(model):
+            return Advice(f"{overfitting_cost(case, excess)} {FEWER_TERMS}")
+        return Advice(f"Collinearity in itself does not harm predictions, {pattern}. {_STAYS}")
     if calls_for_shrinkage(model):
         return _compare(
             case,
@@ -139,7 +148,7 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
 def _wider(case: Case, cost: ExposureCost) -> str:
     if cost.ci_ratio < _NOTICEABLE:
         return "hardly wider" if cost.ci_ratio > 1 else "no wider"
-    return f"{'' if case.is_slope(cost.term) else 'up to '}{factor(cost.ci_ratio)} wider"
+    return f"{'' if cost.choice else 'up to '}{factor(cost.ci_ratio)} wider"
 
 
 def with_interval(case: Case, slope: Slope) -> str:

@@ -20,7 +20,8 @@ def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
             f"Without {case.names(first.turned_by)}, the {case.effect_name} for {first.label} is "
             f"{estimate}."
         )
-    if crossed := [each.term for each in reversals if each.term in case.design.hierarchy.higher]:
+    terms = dict.fromkeys(each.term for each in reversals)
+    if crossed := [term for term in terms if term in case.design.hierarchy.higher]:
         said.append(f"For {case.names(crossed)}, the model is taken without its interactions.")
     details = _table(case, reversals), " ".join(said)
     headline, figures = what_reverses(case, reversals), reversal_figures(case, reversals)
@@ -32,7 +33,7 @@ def word_sign_reversal(case: Case, found: SignReversal) -> Finding:
 def what_reverses(case: Case, reversals: list[Reversal]) -> str:
     first = reversals[0]
     if len(reversals) > 1:
-        names = listed((case.design.labels[each.term] for each in reversals), most=4)
+        names = listed(dict.fromkeys(case.design.labels[each.term] for each in reversals), most=4)
         return f"The effects of {names} change sign when adjusted."
     crude, adjusted = ("positive", "negative") if first.crude > 0 else ("negative", "positive")
     if first.adjusted_p_value >= case.limits.alpha:

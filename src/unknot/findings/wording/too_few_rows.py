@@ -7,8 +7,7 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, plain
-
-_SINGULAR = {"rows": "row", "events": "event", "rows without the event": "row without the event"}
+from unknot.remedy.overfitting import why_no_shrinkage
 
 
 def word_saturated(case: Case, found: Saturated) -> Finding:
@@ -25,6 +24,8 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     columns = len(case.design.fitted) + case.design.absorbed_df
+    if model.parameters:
+        columns = model.rank + (columns - model.base.working.rank) * model.n_equations
     headline = f"{counted(model.n, 'row')} cannot estimate {counted(columns, 'coefficient')}."
     figures = {"kind": "saturated_model", "n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_ways_out(case)), figures)
@@ -33,11 +34,13 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
 def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     count, slopes = found.count, found.coefficients
     amount = plain(count, 6)
-    unit = _SINGULAR.get(found.unit, found.unit) if amount == "1" else found.unit
+    unit = found.unit.replace("s", "", 1) if amount == "1" else found.unit
     headline = f"Only {amount} {unit} for {counted(slopes, 'coefficient')}"
+    if not case.model.has(Need.ONE_EQUATION):
+        headline += " a category"
     if slopes > 1:
         headline += f": {count / slopes:.1f} each"
-    if "event" in found.unit:
+    if found.sparse:
         kind = "too_few_events"
         headline += f", where a rule of thumb asks for {plain(found.wanted)}"
         chance = "may be somewhat" if found.severity == "note" else "are likely to be"
@@ -47,7 +50,8 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
         measure = case.model.family.measure.name
         effect = f"Intervals are then wide, VIFs are high by chance, and {measure} is optimistic."
     advice = Advice(_ways_out(case), firth_fit(case.model), "Firth's method reduces the bias:")
-    if case.goal == "predict" and case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION):
+    can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION)
+    if case.goal == "predict" and can_shrink and not why_no_shrinkage(case.model):
         advice = Advice(
             _ways_out(case), action(case.model, "ridge"), "Shrinkage also curbs overfitting:"
         )
@@ -62,4 +66,6 @@ def _ways_out(case: Case) -> str:
     others = {*terms} - {*blocks_of(case)}
     if any(len(each.levels) > 2 for at in others for each in case.factors_of(at)):
         ways.append("merge levels that are alike")
+    if case.model.n_equations > 1:
+        ways.append(f"merge categories of {case.outcome}")
     return capital(", or ".join([*ways, "gather more data"])) + "."

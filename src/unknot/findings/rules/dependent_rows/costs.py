@@ -9,10 +9,12 @@ import numpy as np
 from unknot.data.variables import Array, gaps
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
+from unknot.findings.places import places_of, stacked
 from unknot.inference.kinds import infer
 from unknot.inference.sandwich import understated
 from unknot.inference.wald import Estimates
 from unknot.models.building import with_spec
+from unknot.models.equations import equations
 from unknot.models.groupings import find_periods, find_ways
 from unknot.models.model import Model
 from unknot.models.options import HAC
@@ -27,7 +29,7 @@ _MOST_LEVELS = 8
 class Cost(NamedTuple):
     """One coefficient as it is, and in a fit that allows for the dependence."""
 
-    column: int
+    place: int
     before: Mapping[str, float]
     after: Mapping[str, float]
 
@@ -53,24 +55,24 @@ class Dependence(Evidence):
 
 
 def asked_about(case: Case) -> Array:
-    """The exposure's columns or, without one, those of every term that is no set of effects."""
+    """The exposure's places or, without one, those of every term that is no set of effects."""
     design = case.design
     terms = case.exposure or [at for at, df in enumerate(design.df) if df <= _MOST_LEVELS]
-    columns = design.columns_of(sorted(terms or range(len(design.spans))))
-    return columns[np.isfinite(case.coefficients["ci_low"][columns])]
+    places = places_of(case.model, design.columns_of(sorted(terms or range(len(design.spans)))))
+    return places[np.isfinite(case.all_coefficients["ci_low"][places])]
 
 
 def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[Cost]:
     """A verdict that changes comes first, and then an effect that was significant."""
-    before, after, alpha = case.coefficients, supported(advised), case.limits.alpha
-    columns = asked_about(case) if among is None else among
+    before, after, alpha = case.all_coefficients, supported(advised), case.limits.alpha
+    places = asked_about(case) if among is None else among
 
     def size(cost: Cost) -> tuple[int, bool, bool, float]:
         grade = -[*SEVERITIES, None].index(severity_of(case, cost))
         changed = cost.is_lost(alpha) or cost.is_gained(alpha)
         return grade, changed, cost.before["p_value"] < alpha, np.nan_to_num(cost.widening)
 
-    costs = (Cost(at, row_of(before, at), row_of(after, at)) for at in columns.tolist())
+    costs = (Cost(at, row_of(before, at), row_of(after, at)) for at in places.tolist())
     return sorted(costs, key=size, reverse=True)
 
 
@@ -94,6 +96,10 @@ def severity_of(case: Case, cost: Cost) -> str | None:
 
 def supported(model: Model) -> Estimates:
     """The coefficients, with no robust error where it rests on a row or cluster of leverage 1."""
+    return stacked(map(_supported, equations(model)))
+
+
+def _supported(model: Model) -> Estimates:
     inference = infer(model)
     hidden = understated(model, inference.covariance)
     return {

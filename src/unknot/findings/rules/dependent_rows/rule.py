@@ -1,16 +1,18 @@
 """Which kinds of dependence to look for, in what order, and what could not be looked for."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from unknot.diagnostics.repeated_units import find_unit, panels
-from unknot.diagnostics.row_order import Columns, find_series
+from unknot.diagnostics.repeated_units import Unit, find_unit, panels
+from unknot.diagnostics.row_order import Columns, Series, find_series
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
 from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
-from unknot.models.model import Model
+from unknot.models.equations import equations
+from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
 
@@ -27,7 +29,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if reason := _why_blind(model):
         return [NotChecked(SUBJECT, reason), *filter(None, [units.few_clusters(case)])]
     try:
-        found = next(filter(None, _in_turn(case, Columns(model))), None)
+        found = next(filter(None, _in_turn(case, Columns(equations(model)[0]))), None)
     except InputError:
         return [NotChecked(SUBJECT, "as the model cannot be refitted with other errors")]
     return [found] if found else []
@@ -46,18 +48,20 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     model, alarm = case.model, case.limits.alarm * _SHARE_OF_ALARM
     serial = not (model.clusters or model.survey)
     series = find_series(columns) if serial else None
-    testable = None if model.design.absorbed else series
+    testable = series if model.has(Need.MEAN) and not model.design.absorbed else None
     if not model.clusters:
         yield units.duplicates(case, columns)
     if testable and not testable.assumed:
         yield in_series(case, columns, testable, alarm)
         if model.spec.errors == HAC:
             return
-    unit = find_unit(columns, alarm, case.design.variables_of(sorted(case.exposure)))
-    by_unit = unit and units.repeated_units(case, columns, unit)
+    unit, seen_in = _surest_unit(case, columns, alarm)
+    by_unit = unit and units.repeated_units(case, seen_in, unit)
     if unit and unit.sure and unit.names[-1] not in columns.time_names():
         yield by_unit
-    within = [] if model.clusters else list(panels(columns, _fixed_effects(case, columns)))
+    within = []
+    if model.has(Need.MEAN) and not model.clusters:
+        within = list(panels(columns, _fixed_effects(case, columns)))
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
     if testable and testable.assumed and not testable.sorted_by:
         yield in_series(case, columns, testable, alarm)
@@ -69,11 +73,34 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     if model.survey and not model.clusters:
         yield NotChecked(SUBJECT, "as any sampling units of the survey must be named in cluster")
     if serial and not within and model.spec.errors != HAC:
-        if series is None:
+        if not model.has(Need.MEAN):
+            yield _untested_series(case, columns, series)
+        elif series is None:
             yield NotChecked("autocorrelation", "as the rows are not one series")
         elif looks_serial(columns, series):  # No finding, but no all-clear either.
             seen = f"beyond seeing that residuals correlate in the order of {series.time}"
             yield NotChecked("autocorrelation", seen if series.time else _UNORDERED)
+
+
+def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:
+    """With the residuals that show it, as each equation has its own."""
+    exposure = case.design.variables_of(sorted(case.exposure))
+    each_equation = chain([first], map(Columns, equations(case.model)[1:]))
+    found = (
+        (unit, columns)
+        for columns in each_equation
+        if (unit := find_unit(columns, alarm / case.model.n_equations, exposure))
+    )
+    return max(found, key=lambda each: (each[0].sure, each[0].agreement.z), default=(None, first))
+
+
+def _untested_series(case: Case, columns: Columns, series: Series | None) -> NotChecked | None:
+    """Censored times are not a series, unless the user says that their rows have an order."""
+    model = case.model
+    if model.censored and not model.spec.time:
+        return None
+    in_time = series is None or not series.assumed or looks_serial(columns, series)
+    return NotChecked("autocorrelation", f"as {model.why_not(Need.MEAN)}") if in_time else None
 
 
 def _fixed_effects(case: Case, columns: Columns) -> list[str]:

@@ -25,6 +25,7 @@ from unknot.inference.description import unit_count
 from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
+from unknot.models.equations import category_of
 from unknot.models.model import Model, Need
 from unknot.models.options import HAC
 from unknot.models.rows import leaving_out
@@ -50,6 +51,8 @@ class RepeatedUnits(Dependence):
     within: Within | None
     one_outcome: bool
     """Whether the outcome is constant within each unit."""
+    category: str | None
+    """The one whose residuals agree, if each has its own."""
 
     @property
     def is_beyond_errors(self) -> bool:
@@ -115,6 +118,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         unit,
         _within(case, columns, advised, unit, costs[0]),
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
+        category_of(columns.model),
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" else advised,
@@ -134,7 +138,7 @@ def _within(case: Case, columns: Columns, advised: Model, unit: Unit, cost: Cost
     written = replace(advised.spec, offset=None).formula(formula, source)
     fixed = fit_formula(advised.spec, written, source)
     for at, column in enumerate(fixed.design.columns):
-        if column.key == design.columns[cost.column].key:
+        if column.key == design.columns[cost.place].key:
             found = row_of(infer(fixed).coefficients, at)
             if abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]:
                 return Within(formula, found)
@@ -170,15 +174,15 @@ def few_clusters(case: Case) -> FewClusters | None:
     if (severity := severity_of(case, cost)) is None or severity == "note":
         return None
     if not cost.is_lost(case.limits.alpha):
-        severity = "caution" if cost.column in thin else "note"
-    variables = case.design.variables_of([case.design.columns[cost.column].term])
-    effective = thin.get(cost.column)
+        severity = "caution" if cost.place in thin else "note"
+    variables = case.design.variables_of([case.design.columns[cost.place].term])
+    effective = thin.get(cost.place)
     return FewClusters(costs, advised, options, effective, severity=severity, variables=variables)
 
 
 def _is_correctable(model: Model) -> bool:
     """Under unequal weights vcovCL's correction can be far too large, so no verdict rests on it."""
-    return not (model.survey or model.design.formula.weights or why_uncorrectable(model))
+    return not (model.survey or model.design.weighted or why_uncorrectable(model))
 
 
 def _clustered(model: Model, ways: list[str]) -> tuple[Model, dict[str, Any]]:

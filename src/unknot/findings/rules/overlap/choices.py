@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.findings.case import Case
+from unknot.findings.places import places_of
 from unknot.findings.rules.overlap.roles import compared, several_exposures
 from unknot.models.model import Need
 
@@ -37,7 +38,7 @@ class ExposureCost:
     covariates: list[int]
     """The closest to it first."""
     choices: dict[int, Choice] = field(default_factory=dict)
-    """By column, where its coefficients are effects."""
+    """By place, where its coefficients are effects."""
 
     @property
     def ci_ratio(self) -> float:
@@ -49,34 +50,34 @@ class ExposureCost:
         return next(iter(self.choices.values())) if len(self.choices) == 1 else None
 
 
-def slope(case: Case, column: int, dropping: Iterable[int] = ()) -> Slope:
+def slope(case: Case, place: int, dropping: Iterable[int] = ()) -> Slope:
     table = case.refitted(dropping)
-    return Slope(*(float(table[key][column]) for key in Slope._fields))
+    return Slope(*(float(table[key][place]) for key in Slope._fields))
 
 
-def _by_column(case: Case, term: int, dropping: list[int]) -> dict[int, Choice]:
+def _by_place(case: Case, term: int, dropping: list[int]) -> dict[int, Choice]:
     """There are none unless every coefficient is an effect, with an interval in both models."""
     refits = case.has_estimates and case.model.has(Need.OUTCOME, Need.SUBMODELS)
     if not (dropping and refits and case.has_contrasts(term)):
         return {}
     choices = {}
-    for column in case.design.spans[term].tolist():
-        now, then = slope(case, column), slope(case, column, dropping)
+    for place in places_of(case.model, case.design.spans[term]).tolist():
+        now, then = slope(case, place), slope(case, place, dropping)
         widths = [each.ci_high - each.ci_low for each in (now, then)]
         if not all(0 < width < np.inf for width in widths):
             return {}
-        choices[column] = Choice(now, then, widths[0] / widths[1])
+        choices[place] = Choice(now, then, widths[0] / widths[1])
     return choices
 
 
 def each_choice(case: Case, members: list[int], terms: list[int]) -> dict[int, Choice]:
-    """Each of some terms without the other members. No model leaves out a lone exposure."""
+    """By place, some slopes without the other members. No model leaves out a lone exposure."""
     if not case.exposure.isdisjoint(members):
         terms = [term for term in terms if term in members]
     return {
-        term: choice
+        place: choice
         for term in filter(case.is_slope, terms)
-        for choice in _by_column(case, term, [at for at in members if at != term]).values()
+        for place, choice in _by_place(case, term, [at for at in members if at != term]).items()
     }
 
 
@@ -91,4 +92,4 @@ def exposure_cost(case: Case, terms: Sequence[int]) -> ExposureCost | None:
         return None
     term = asked[0]
     others.sort(key=lambda other: -round(abs(case.attribution.closeness(term, other)), 9))
-    return ExposureCost(term, others, _by_column(case, term, others))
+    return ExposureCost(term, others, _by_place(case, term, others))

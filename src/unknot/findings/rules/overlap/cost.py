@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.engine.triangular import norms
 from unknot.findings.case import Case
+from unknot.findings.places import column_at
 from unknot.findings.rules.overlap.choices import Choice, exposure_cost
 from unknot.findings.rules.overlap.groups import adjusted_vif, is_mild
 from unknot.findings.rules.overlap.roles import is_fixed_effects
@@ -90,16 +91,30 @@ def confirmed(case: Case, cost: Cost, terms: list[int], choices: dict[int, Choic
     unclear = [term for term in asked if not case.p_values[term] < alpha]
     if case.exposure or not 0 < len(unclear) < len(asked):
         return cost
-    stands = all(term in choices and choices[term].without.p_value >= alpha for term in unclear)
+    without = _p_values_without(case, choices)
+    stands = all(term in without and without[term] >= alpha for term in unclear)
     is_huge = adjusted_vif(case, unclear) >= _HUGE * case.limits.serious_vif
     if stands:
         return cost if is_huge else Cost.NONE
-    lost = [term for term in unclear if term in choices and choices[term].without.p_value < alpha]
+    lost = [term for term in unclear if term in without and without[term] < alpha]
     is_extreme = adjusted_vif(case, lost) >= _EXTREME * case.limits.serious_vif
     return Cost.CONCLUSION if cost is Cost.PRECISION and is_extreme else cost
 
 
+def _p_values_without(case: Case, choices: dict[int, Choice]) -> dict[int, float]:
+    """By term. With several equations it is the least, after Bonferroni."""
+    found: dict[int, float] = {}
+    for place, choice in choices.items():
+        term = column_at(case.model, place).term
+        found[term] = min(found.get(term, 1), choice.without.p_value * case.model.n_equations)
+    return found
+
+
 def is_precise(case: Case, term: int) -> bool:
+    return all(_is_precise(each, term) for each in case.equations)
+
+
+def _is_precise(case: Case, term: int) -> bool:
     """Whether the interval of the term's worst contrast is narrower than a small effect each way.
 
     By the model's own errors, a column of unit variance has a margin of `margin` * √(VIF / n).

@@ -60,6 +60,7 @@ class Overlap(Evidence):
     joint_test: JointTest | None = None
     joint_effect: dict[str, Any] | None = None
     choices: dict[int, Choice] = field(default_factory=dict)
+    """By place."""
     exposure: ExposureCost | None = None
     without_each: dict[int, Slope] = field(default_factory=dict)
     """The exposure's slope without one covariate, for those that explain it most."""
@@ -199,7 +200,7 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
     design = case.design
     if len(members) < 2 or (case.exposure.isdisjoint(members) and case.exposure & set(terms)):
         return None
-    if (case.dummies[terms] > 1).any():
+    if (case.dummies[terms] > 1).any() or not case.model.has(Need.ONE_EQUATION):
         return None
     for term in members:
         column = design.columns[design.firsts[term]]

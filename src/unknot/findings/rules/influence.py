@@ -1,0 +1,109 @@
+"""Influential rows in any model. One with no leverage has them found by scores, and by refits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from unknot.data.variables import Array
+from unknot.diagnostics.deletion import Extremes, extremes
+from unknot.diagnostics.odd_values import are_errors, odd_values
+from unknot.diagnostics.pulls import largest_dfbetas
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.rules import assumption, influential_rows
+from unknot.findings.rules.influential_rows import UNSAID, InfluentialRows, is_asked
+from unknot.findings.shifts import other_than, shifts, watched, within
+from unknot.models.model import Need
+from unknot.models.rows import leaving_out
+
+_SUBJECT = "influential rows"
+_MOST_REFITS = 3
+_MOST_REMOTE = 3
+_WORTH_A_REFIT = 0.5
+"""A dfbetas. One step can fall well short of what a refit shows."""
+_SHIFT = 2
+"""Simulated: standard errors by which rows must move an estimate, unless a conclusion changes."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
+    model = case.model
+    if model.has(Need.LEVERAGE):
+        return influential_rows.find(case, earlier)
+    if not model.parameters:
+        return [NotChecked(_SUBJECT, f"as {model.why_not(Need.LEVERAGE)}")]
+    if not model.converged:
+        return [NotChecked(_SUBJECT, "as the fit has no finite solution")]
+    if model.base.working.rank < 2:
+        return []
+    if model.df_residual < 5:
+        return [NotChecked(_SUBJECT, "for want of rows")]
+    kept, blamed = extremes(case.equations[0].model), influential_rows.at_fault(earlier)
+    tried = (rows for rows in _candidates(case, kept) if {*rows}.isdisjoint(blamed))
+    searches = chain(
+        (found for rows in tried if (found := _confirmed(case, rows))),
+        influential_rows.changing_vifs(case, kept, ~np.isin(kept.rows, blamed), earlier),
+    )
+    unsaid: list[Evidence] = []
+    for found in searches:
+        if isinstance(found, InfluentialRows):
+            refit = within(model, other_than(found.rows)) if found.is_error else None
+            return [replace(found, refit=refit)]
+        unsaid = [found]
+    return unsaid
+
+
+def _candidates(case: Case, kept: Extremes) -> Iterator[list[int]]:
+    """Remote rows come first: a fit that bends to meet one leaves it no score."""
+    remote = [each for each in kept.remote_sets() if len(each) <= _MOST_REMOTE]
+    sets = [np.unique(kept.rows[each]).tolist() for each in remote if kept.remote[each].all()][::-1]
+    sizes: dict[int, float] = {}
+    for equation in case.equations:
+        contrasts, weights = watched(equation)
+        asked = weights[np.flatnonzero([is_asked(case, each.term) for each in contrasts])]
+        for row, size in largest_dfbetas(equation.model, asked, _MOST_REFITS).items():
+            sizes[row] = max(size, sizes.get(row, 0))
+    pulling = sorted(sizes, key=lambda row: -sizes[row])[:_MOST_REFITS]
+    yield from sets
+    yield from ([row] for row in pulling if sizes[row] >= _WORTH_A_REFIT and [row] not in sets)
+
+
+def _confirmed(case: Case, rows: list[int]) -> Evidence | None:
+    if not (rest := leaving_out(case.model, rows)) or not rest.converged:
+        return None
+    alpha, every = case.limits.alpha, shifts(case, rest)
+    far = [each for each in every if each.matters(alpha, _SHIFT)]
+    # To pick rows until something is significant would be a search for significance.
+    moved = far or [each for each in every if each.size >= 1 and each.is_lost(alpha)]
+    if not moved:
+        return None
+    odd = odd_values(rest, rows)
+    is_error = bool(far) and are_errors(odd)
+    asked = [each for each in moved if is_asked(case, each.contrast.term)]
+    if not is_error and (not asked or assumption.persists(case, rest)):
+        return UNSAID
+    severity = "caution" if far and asked else "note"
+    if is_error and any(each.changes_conclusion for each in asked):
+        severity = "serious"
+    moved = moved if is_error else asked
+    terms = list(dict.fromkeys(each.contrast.term for each in moved))
+    return InfluentialRows(
+        effect="move",
+        terms=terms,
+        leverage=_leverage(case, rows),
+        moved=moved,
+        odd=odd,
+        is_error=is_error,
+        outlying=bool(far),
+        severity=severity,
+        variables=case.design.variables_of(terms),
+        rows=rows,
+    )
+
+
+def _leverage(case: Case, rows: list[int]) -> Array:
+    """Among the predictors alone. It is NaN for a row that is not among the extreme ones."""
+    kept = extremes(case.equations[0].model)
+    known = dict(zip(kept.rows.tolist(), kept.leverage.tolist(), strict=True))
+    return np.array([known.get(row, np.nan) for row in rows])

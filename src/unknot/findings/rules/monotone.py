@@ -1,0 +1,198 @@
+"""A joint likelihood that rises for ever: the values that cause it, and a change that ends it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.collinearity.levels import factor_of
+from unknot.data.variables import Array
+from unknot.design.outcome import OutcomeKind
+from unknot.diagnostics.outcome_counts import Crosstab, crosstabs, ranges_by_category
+from unknot.diagnostics.scale import refitted, substituted
+from unknot.errors import InputError
+from unknot.findings.actions import formula_without
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.rewriting import collapsed
+from unknot.formula.functions import subject
+from unknot.formula.survival import STRATA
+from unknot.formula.syntax import Call, Node, call
+from unknot.inference.kinds import infer
+from unknot.models.model import Model, Need
+from unknot.models.submodels import submodel
+
+_MOST_REFITS = 12
+_MOST_LEVELS = 12
+_SPARSE = 0.1
+"""The share of the rows up to which it is the fault of a sparse level."""
+
+
+class Gap(NamedTuple):
+    """Along one number, the rows of some categories all lie below those of the rest."""
+
+    below: list[int]
+    ends: tuple[float, float]
+    """The greatest value of those, and the least of the rest."""
+
+
+class Remedy(NamedTuple):
+    kind: str
+    """`strata`, `merge` or `drop`."""
+    formula: str
+    """It has been fitted, and its estimates are finite."""
+
+
+@dataclass(frozen=True)
+class Monotone(Evidence):
+    terms: list[int]
+    """Those responsible."""
+    tables: dict[int, Crosstab]
+    levels: dict[int, list[int]]
+    """For some of the terms, the rows of their tables that lack an outcome."""
+    gaps: dict[int, Gap]
+    complete: bool
+    remedy: Remedy | None
+    p_value: float
+    """Of the terms by the likelihood ratio, where that can be had."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Monotone]:
+    model, design = case.model, case.design
+    if model.separation is None:
+        return []
+    suspects = sorted({design.columns[at].term for at in np.flatnonzero(model.separated) if at})
+    suspects = suspects or list(range(len(design.spans)))
+    has_values = model.has(Need.VALUES, Need.FORMULA)
+    tables = crosstabs(model, suspects) if has_values else {}
+    levels = {term: found for term in tables if (found := _lacking(case, tables[term].counts))}
+    numeric = [term for term in suspects if has_values and term not in tables]
+    gaps = {term: gap for term in numeric if (gap := _gap(case, term))}
+    # An interaction's cells only repeat what the levels of a main effect show.
+    lower = design.hierarchy.lower
+    levels = {
+        at: each for at, each in levels.items() if levels.keys().isdisjoint(lower.get(at, ()))
+    }
+    terms = sorted({*levels, *gaps}) or _responsible(model, suspects)
+    rows = sum(tables[term].counts[each].sum() for term, each in levels.items())
+    is_sparse = bool(levels) and not gaps and rows <= _SPARSE * model.n
+    severity = "caution" if is_sparse and not case.exposure else "serious"
+    if case.exposure and case.exposure.isdisjoint([*terms, *suspects]):
+        severity = "note"
+    found = Monotone(
+        terms,
+        {term: tables[term] for term in levels},
+        levels,
+        gaps,
+        model.separation.rows == model.n,
+        None,
+        _likelihood_ratio(case, terms),
+        severity=severity,
+        variables=design.variables_of(terms),
+    )
+    tried = (each for each in _remedies(case, found) if refitted(model, each.formula))
+    return [replace(found, remedy=next(tried, None)) if has_values else found]
+
+
+def _lacking(case: Case, counts: Array) -> list[int]:
+    """The levels whose outcomes are enough to send an estimate to infinity."""
+    assert case.design.outcome
+    kind, seen = case.design.outcome.kind, counts > 0
+    if kind is OutcomeKind.ORDERED:
+        lacks = ~seen[:, 1:].any(axis=1) | ~seen[:, :-1].any(axis=1)
+        if not lacks[seen.any(axis=1)].any():  # Or no level has rows on both sides of a category.
+            before = np.logical_or.accumulate(seen, axis=1)[:, :-2]
+            after = np.logical_or.accumulate(seen[:, ::-1], axis=1)[:, ::-1][:, 2:]
+            lacks |= not (before & after).any(axis=0).all()
+    else:
+        lacks = ~seen[:, 1] if kind is OutcomeKind.SURVIVAL else ~seen.all(axis=1)
+    return np.flatnonzero(lacks & seen.any(axis=1)).tolist()
+
+
+def _gap(case: Case, term: int) -> Gap | None:
+    """Unordered categories need one gap. Ordered ones share a slope, so they need every gap."""
+    design, outcome = case.design, case.design.outcome
+    parts = design.formula.terms[term].parts
+    if not (outcome and outcome.categories and design.df[term] == len(parts) == 1):
+        return None
+    low, high = ranges_by_category(case.model, parts[0]).T
+    order = np.lexsort((high, low))
+    below, above = np.maximum.accumulate(high[order])[:-1], low[order][1:]
+    apart = below <= above
+    if outcome.kind is OutcomeKind.ORDERED:
+        apart &= apart.all() and (np.abs(np.diff(order)) == 1).all()
+    if not apart.any():
+        return None
+    at = int(np.where(apart, above - below, -1).argmax())
+    return Gap(sorted(order[: at + 1].tolist()), (float(below[at]), float(above[at])))
+
+
+def _responsible(model: Model, suspects: list[int]) -> list[int]:
+    """One term that does it by itself, or else those that are left when no more can go."""
+    if not (1 < len(suspects) <= _MOST_REFITS and model.has(Need.SUBMODELS)):
+        return suspects
+
+    def suffice(terms: list[int]) -> bool:
+        lower = (each for term in terms for each in model.design.hierarchy.lower.get(term, ()))
+        try:
+            return bool(submodel(model, sorted({*terms, *lower})).separation)
+        except InputError:
+            return False
+
+    if (alone := next((term for term in suspects if suffice([term])), None)) is not None:
+        return [alone]
+    for term in suspects[::-1]:
+        if len(rest := [other for other in suspects if other != term]) > 1 and suffice(rest):
+            suspects = rest
+    return suspects
+
+
+def _likelihood_ratio(case: Case, terms: list[int]) -> float:
+    inference = infer(case.model)
+    is_asked = len(terms) == 1 and terms[0] in case.exposure and inference.uses_deviance
+    return inference.test(terms).p_value if is_asked else np.nan
+
+
+def _remedies(case: Case, found: Monotone) -> Iterator[Remedy]:
+    """Those that keep the most come first."""
+    design, terms = case.design, found.terms
+    formula = design.formula
+    if any(term.stata for term in formula.terms):  # Respelling would recode them.
+        return
+    is_free = case.can_drop(design.hierarchy.with_higher(terms))
+    factors = {term: factor_of(design, term) for term in terms}
+    is_grouping = all(factors[term] or term in found.tables for term in terms)
+    is_plain = design.hierarchy.related.isdisjoint(terms)
+    stratified = []
+    if case.model.censored and is_free and is_grouping and is_plain:
+        strata = [call(STRATA, _variable(formula.terms[term].parts[0])) for term in terms]
+        rest = tuple(term for at, term in enumerate(formula.terms) if at not in terms)
+        text = str(replace(formula, terms=rest, strata=(*formula.strata, *strata)))
+        stratified = [Remedy("strata", text)]
+    if (design.df[terms] > _MOST_LEVELS).any():
+        yield from stratified
+    merges = {
+        factor.node: merged
+        for term, factor in factors.items()
+        if factor and term in found.levels and (merged := _merged(case, found, term))
+    }
+    if len(merges) == len(terms):
+        yield Remedy("merge", str(substituted(formula, merges)))
+    yield from stratified
+    if is_free:
+        yield Remedy("drop", formula_without(case.model, terms))
+
+
+def _variable(part: Node) -> Node:
+    is_plain = isinstance(part, Call) and part.function == "factor" and not part.arguments[1:]
+    return subject(part) if isinstance(part, Call) and is_plain else part
+
+
+def _merged(case: Case, found: Monotone, term: int) -> Node | None:
+    """The levels at fault join their nearest neighbour, if two levels are then left."""
+    factor, lacking = factor_of(case.design, term), found.levels[term]
+    assert factor
+    if len(rest := sorted({*range(len(factor.levels))} - {*lacking})) < 2:
+        return None
+    return collapsed(factor, lacking, min(rest, key=lambda at: abs(at - lacking[0])))

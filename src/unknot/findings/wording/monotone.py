@@ -1,0 +1,127 @@
+"""Infinite estimates in a model of censored times, or of categories."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from unknot.findings.actions import action, question
+from unknot.findings.case import Case
+from unknot.findings.places import label_at
+from unknot.findings.rules.monotone import Gap, Monotone
+from unknot.findings.wording.advice import Advice, finding
+from unknot.output.finding import Finding
+from unknot.output.words import counted, listed, p_is, plain
+
+_MOST_TOLD = 4
+_LEAD_INS = {
+    "strata": "As strata, {} is adjusted for and needs no estimate:",
+    "merge": "Merging with a neighbouring level, for example, gives finite estimates:",
+    "drop": "Without {}, the estimates are finite:",
+}
+
+
+def word_monotone(case: Case, found: Monotone) -> Finding:
+    names, model = case.names(found.terms), case.model
+    jointly = found.terms[1:] and not (found.levels or found.gaps)
+    if model.censored:
+        kind = "monotone_likelihood"
+        headline = f"The hazard ratio for {names} has no finite estimate (monotone likelihood)."
+        if found.terms[1:] or case.design.df[found.terms[0]] > 1:
+            headline = f"Not every hazard ratio for {names} is finite (monotone likelihood)."
+        diagnosis = "This is separation, not collinearity."
+    else:
+        kind = "complete" if found.complete else "quasi-complete"
+        verb = "together separate" if jointly else "separate" if found.terms[1:] else "separates"
+        headline = f"{names} {verb} categories of {case.outcome}."
+        diagnosis = f"This is {kind} separation, not collinearity."
+    causes = list(_causes(case, found)) or [_in_general(case, found)]
+    if causes[_MOST_TOLD + 1 :]:
+        causes[_MOST_TOLD:] = [f"There are {len(causes) - _MOST_TOLD:,} more like these."]
+    details = [" ".join(causes), f"{diagnosis} {_lost(case, found)}"]
+    figures = {
+        "kind": kind,
+        "levels": [
+            found.tables[at].levels[row] for at, each in found.levels.items() for row in each
+        ],
+        "remedy": found.remedy.kind if found.remedy else None,
+        "p_value": found.p_value,
+    }
+    return finding("separation", found, headline, details, _advice(case, found), figures)
+
+
+def _categories(case: Case, places: Sequence[int]) -> str:
+    assert case.design.outcome
+    assert case.design.outcome.categories
+    names = case.design.outcome.categories.names
+    return listed((f"'{names[at]}'" for at in places), "or", _MOST_TOLD)
+
+
+def _causes(case: Case, found: Monotone) -> Iterator[str]:
+    for term, levels in found.levels.items():
+        table = found.tables[term]
+        for at in levels:
+            counts = table.counts[at]
+            rows = "the one row" if counts.sum() == 1 else f"the {counted(counts.sum(), 'row')}"
+            where = f"in {rows} where {table.levels[at]}"
+            seen, unseen = np.flatnonzero(counts).tolist(), np.flatnonzero(counts == 0).tolist()
+            if case.model.censored:
+                yield f"There is no event {where}."
+            elif len(seen) <= len(unseen) or case.model.n_equations == 1:
+                yield f"{case.outcome} is only {_categories(case, seen)} {where}."
+            else:
+                yield f"{case.outcome} is never {_categories(case, unseen)} {where}."
+    yield from (_gap(case, term, gap) for term, gap in found.gaps.items())
+
+
+def _gap(case: Case, term: int, gap: Gap) -> str:
+    below, above = map(plain, gap.ends)
+    return (
+        f"{case.design.labels[term]} is at most {below} where {case.outcome} is "
+        f"{_categories(case, gap.below)}, and at least {above} elsewhere."
+    )
+
+
+def _in_general(case: Case, found: Monotone) -> str:
+    names, (term, *others) = case.names(found.terms), found.terms
+    if not case.model.censored:
+        return "The likelihood keeps rising as their coefficients grow without limit."
+    if others or case.design.df[term] > 1:
+        return f"The likelihood keeps rising as coefficients of {names} grow without limit."
+    estimate = case.model.fit.estimates[case.design.firsts[term]]
+    return (
+        f"At no event does a row at risk have a {'higher' if estimate > 0 else 'lower'} {names} "
+        "than the one that has the event."
+    )
+
+
+def _lost(case: Case, found: Monotone) -> str:
+    infinite = np.concatenate([each.model.separated for each in case.equations])
+    finite = np.concatenate([each.model.estimated for each in case.equations])
+    width = len(case.design.columns)
+    if not finite.reshape(-1, width)[:, 1:].any():
+        return "No coefficient has a finite estimate."
+    lost = [label_at(case.model, at) for at in np.flatnonzero(infinite).tolist() if at % width]
+    named = listed(lost, "or", most=6) if lost else "the intercepts"
+    return f"There is no finite estimate for {named}; the other estimates hold."
+
+
+def _advice(case: Case, found: Monotone) -> Advice:
+    names = case.names(found.terms, "or")
+    said = [f"If {names} is a consequence of the outcome, this is target leakage."]
+    if found.levels and not found.gaps:
+        rows = sum(found.tables[at].counts[each].sum() for at, each in found.levels.items())
+        said = [*(said if 2 * rows >= case.model.n else []), "Report the counts, not the estimate."]
+    elif not case.model.censored or len(found.terms) > 1:
+        said.append("If not, there are too few rows to tell how large the effect is.")
+    if np.isfinite(found.p_value):
+        said.append(f"The likelihood-ratio test of {names} still holds ({p_is(found.p_value)}).")
+    if not (remedy := found.remedy):
+        if case.model.n_equations > 1 and not found.complete:
+            said.append(f"Categories of {case.outcome} that are alike can also be merged.")
+        return Advice(" ".join(said))
+    asked = question(case, case.model.spec.formula(remedy.formula, case.model.source))
+    for key, terms in (("exposure", case.exposure), ("keep", case.keep)):
+        if not terms.isdisjoint(found.terms):  # A merged term has another name.
+            asked[key] = case.design.variables_of(sorted(terms))
+    step = action(case.model, "check", remedy.formula, asked)
+    return Advice(" ".join(said), step, _LEAD_INS[remedy.kind].format(case.names(found.terms)))
