@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from statsmodels.discrete.discrete_model import MNLogit
 from support import by, column, dataset, needs_r, rows, run_r
 
 import unknot as uk
@@ -52,10 +53,12 @@ found <- Map(function(fit, texts) {
   full <- fits[[3]]
   n <- if (inherits(full, "coxph")) full$nevent else attr(logLik(full), "nobs")
   scope <- list(lower = formula(fits[[1]]), upper = formula(full))
+  # stepAIC cannot start from strata alone, and step would hold a negative binomial's theta.
+  search <- if (inherits(full, "coxph")) step else stepAIC
   searches <- list(
-    backward = stepAIC(full, scope, trace = 0),
-    bic = stepAIC(full, scope, trace = 0, k = log(n)),
-    forward = stepAIC(fits[[1]], scope, direction = "forward", trace = 0)
+    backward = search(full, scope, trace = 0),
+    bic = search(full, scope, trace = 0, k = log(n)),
+    forward = search(fits[[1]], scope, direction = "forward", trace = 0)
   )
   list(
     log_likelihood = unname(sapply(fits, logLik)),
@@ -142,6 +145,30 @@ def test_robust_errors_turn_the_test_between_cox_models_into_walds(r):
     found = uk.compare(VETERAN, [f"{SURV} ~ karno", ". ~ . + celltype"], folds=0, errors="HC0")
     assert column(found, "statistic")[1] == pytest.approx(r["wald"], rel=1e-6)
     assert np.isnan(column(found, "lr_statistic")).all()
+
+
+def test_the_robust_test_of_all_equations_equals_that_of_statsmodels():
+    columns = VOTES[["age", "Blair"]].assign(one=1.0)
+    fit = MNLogit(VOTES.vote, columns).fit(disp=0, cov_type="HC0")
+    estimates, covariance = fit.params.loc["Blair"].to_numpy(), fit.cov_params().to_numpy()
+    expected = estimates @ np.linalg.solve(covariance[1::3, 1::3], estimates)
+    found = uk.compare(VOTES, ["vote ~ age", ". ~ . + Blair"], folds=0, errors="HC0")
+    assert column(found, "statistic")[1] == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["cox", "ordinal", "counts", "risks"])
+@pytest.mark.parametrize(
+    "design", [{"cluster": "site"}, {"weights": "w", "strata": "region"}, {"impute": 3}]
+)
+def test_one_more_column_has_the_p_value_of_its_coefficient(kind, design):
+    """The sites, weights and gaps are made up."""
+    data, outcome, _, options = KINDS[kind]
+    at = np.arange(len(data))
+    x = np.where(at % 11, np.sin(at), np.nan)
+    data = data.assign(site=at // 4, region=at % 3, w=1.5 + at % 5, x=x, z=np.cos(at * at))
+    found = uk.compare(data, [f"{outcome} ~ z", ". ~ . + x"], folds=0, **options, **design)
+    expected = by(found, "name", "coefficients")["x"]["p_value"]
+    assert column(found, "p_value")[1] == pytest.approx(expected, rel=1e-6)
 
 
 def test_a_clustered_test_of_all_equations_does_not_depend_on_the_reference():
