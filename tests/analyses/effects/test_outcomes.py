@@ -272,3 +272,10 @@ def test_strata_have_no_effect_to_show(formula):
 )
 def test_a_sentence_says_what_is_compared(data, formula, words):
     assert words in rows(uk.effects(data, formula), "coefficients")[-1]["sentence"]
+
+
+def test_a_predicted_risk_above_one_is_flagged():
+    births = dataset("MASS", "birthwt")
+    found = uk.fit(births, "low ~ lwt", family="poisson").predict({"lwt": [120, 10]})
+    assert column(found, "above_one").tolist() == [False, True]
+    assert "above 1 in 1 row" in found.facts["notes"][0]

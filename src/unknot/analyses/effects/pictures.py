@@ -92,6 +92,8 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     notes = [f"{'Bands' if x.continuous else 'Bars'} are {_interval_name(model)}s."]
     if case.overdispersed:
         notes.append("They ignore overdispersion, so are too narrow.")
+    if model.family.working_likelihood and (curves[:, :, 0] > 1).any():
+        notes.append("Where a risk is above 1, the model cannot hold.")
     if model.censored:
         notes.append(_relative_note(model, {**shown[0], x: x.typical}, [x, *named]))
     held = {**held, **question.held}

@@ -41,9 +41,7 @@ def effect_section(model: Model, question: Question, table: Columns) -> Section:
     what = question.of.title if several else question.effects[0].label
     if not question.of.levels:
         what = f"{what}: 1 vs 0" if question.of.defaults == (0, 1) else f"one unit of {what}"
-    outcome = model.design.outcome.title
-    if not model.has(Need.MEAN):
-        outcome = compared_label(model)
+    outcome = model.design.outcome.title if model.design.outcome.factor else compared_label(model)
     if model.family.scale.is_ratio:
         outcome = f"the {model.family.scale.link_name} of {outcome}"
     names = _case_columns(question)

@@ -32,8 +32,10 @@ def tabulated(
 ) -> dict[str, Columns]:
     unusual = unusual_rows(pattern, source)
     flags = np.isin(table["row"], unusual["row"])
-    tables: dict[str, Columns] = {"predictions": table | {"unusual": flags}}
-    tables |= {"unusual": unusual, "unknown": unknown}
+    table = table | {"unusual": flags}
+    if pattern.model.family.working_likelihood:
+        table["above_one"] = table["estimate"] > 1
+    tables = {"predictions": table, "unusual": unusual, "unknown": unknown}
     if reference := reference_row(pattern.model):
         tables["reference"] = _reference_table(reference)
     return tables
@@ -70,11 +72,20 @@ def _reference_notes(tables: Mapping[str, Columns]) -> list[str]:
     return [said]
 
 
+def _risk_notes(table: Columns) -> list[str]:
+    if not (count := int(np.sum(table.get("above_one", 0)))):
+        return []
+    return [
+        f"The risk is above 1 in {counted(count, 'row')}, so the risk ratios cannot hold there. "
+        "A logistic model keeps every prediction below 1."
+    ]
+
+
 def prediction_facts(
     tables: Mapping[str, Columns], source: Source, notes: Sequence[str] = ()
 ) -> dict[str, Any]:
     """`notes` come first: those on the model and its intervals."""
-    notes = [*notes, *_reference_notes(tables)]
+    notes = [*notes, *_reference_notes(tables), *_risk_notes(tables["predictions"])]
     return {
         "notes": [*notes, *_reading_notes(source), *_unknown_notes(tables["unknown"])],
         "n_unknown": len(tables["unknown"]["row"]),
@@ -120,6 +131,8 @@ def outcome_label(model: Model) -> str:
     assert outcome
     if outcome.survival:
         return outcome.survival.event or "the event"
+    if outcome.trials:
+        return f"an event ({unquoted(outcome.trials[0])})"
     is_named = outcome.event and outcome.event != outcome.title
     return f"{outcome.title} = {outcome.event}" if is_named else outcome.title
 
@@ -161,7 +174,7 @@ def prediction_blocks(
     columns: list[str | Column | Interval] = ["row", "estimate"]
     if "outcome" in table:
         columns.insert(1, Column("outcome", outcome_label(model), "text"))
-    notes = _reference_notes(tables)
+    notes = _reference_notes(tables) + _risk_notes(table)
     if intervals:
         columns += ["std_error", Interval(intervals.level)]
         if "pi_low" in table:
@@ -169,7 +182,7 @@ def prediction_blocks(
         if model.spec.robust:
             notes.append("Confidence intervals use the robust errors.")
         notes += interval_notes(intervals)
-    for key in ("most_likely", "unusual"):
+    for key in ("most_likely", "above_one", "unusual"):
         if key in table and table[key][:most].any():
             table = {**table, key: np.where(table[key], key.replace("_", " "), "")}
             columns.append(Column(key, "", "text"))
