@@ -11,8 +11,9 @@ from unknot.findings.rules import (
     excess_zeros,
     failed_fit,
     identity,
-    influential_rows,
+    influence,
     missing_rows,
+    monotone,
     outcome_type,
     overdispersion,
     overfitting,
@@ -20,6 +21,7 @@ from unknot.findings.rules import (
     precision_weights,
     separation,
     sign_reversal,
+    sparse_cells,
     suspect_values,
     too_few_rows,
     unused_counts,
@@ -38,6 +40,7 @@ from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.missing_rows import word_missing_rows
+from unknot.findings.wording.monotone import word_monotone
 from unknot.findings.wording.outcome_type import word_outcome_type
 from unknot.findings.wording.overdispersion import word_overdispersion
 from unknot.findings.wording.overfitting import word_overfitting
@@ -46,6 +49,7 @@ from unknot.findings.wording.perfect_fit import word_perfect_fit
 from unknot.findings.wording.precision_weights import word_precision_weights
 from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
+from unknot.findings.wording.sparse_cells import word_sparse_cells
 from unknot.findings.wording.suspect_values import word_suspect_values
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
 from unknot.findings.wording.unused_counts import word_unused_counts
@@ -103,6 +107,19 @@ IDENTITY = Rule(
 SEPARATION = Rule(
     "separation", separation.find, word_separation, (Check.SEPARATION, _SPARE_ROWS), own_model=True
 )
+MONOTONE = Rule(
+    "separation",
+    monotone.find,
+    word_monotone,
+    (Check.MONOTONE_LIKELIHOOD, _SPARE_ROWS),
+    own_model=True,
+)
+SPARSE_CELLS = Rule(
+    "sparse cells",
+    sparse_cells.find,
+    word_sparse_cells,
+    (Check.SPARSE_CELLS, Need.ROWS, Need.FORMULA, _SPARE_ROWS),
+)
 FAILED_FIT = Rule("", failed_fit.find, word_failed_fit, (Need.OUTCOME, _SPARE_ROWS), own_model=True)
 COUPLING = Rule(
     "mathematical coupling",
@@ -139,9 +156,9 @@ SIGN_REVERSAL = Rule(
 )
 INFLUENTIAL_ROWS = Rule(
     "influential rows",
-    influential_rows.find,
+    influence.find,
     word_influential_rows,
-    (Need.ROWS, Need.LEVERAGE, _SPARE_ROWS),
+    (Need.ROWS, _SPARE_ROWS),
     covered_by=(identity.BrokenIdentity,),
     own_model=True,
 )
@@ -188,6 +205,8 @@ RULES = (
     DEPENDENCY,
     IDENTITY,
     SEPARATION,
+    MONOTONE,
+    SPARSE_CELLS,
     FAILED_FIT,
     COUPLING,
     PERFECT_FIT,
@@ -204,4 +223,13 @@ RULES = (
     ASSUMPTION,
     EXCESS_ZEROS,
 )
-OBSTACLES = (SATURATED, CONSTANT, DEPENDENCY, SEPARATION, FAILED_FIT, PERFECT_FIT, OVERDISPERSION)
+OBSTACLES = (
+    SATURATED,
+    CONSTANT,
+    DEPENDENCY,
+    SEPARATION,
+    MONOTONE,
+    FAILED_FIT,
+    PERFECT_FIT,
+    OVERDISPERSION,
+)
