@@ -26,13 +26,18 @@ def excess_error(model: Model) -> float:
     if model.deviance <= model.rounding:
         return 0.0
     if model.censored:
-        spare = _events(model) - slope_count(model) - 1
-        return float(np.sqrt(1 + slope_count(model) / spare) - 1) if spare > 0 else np.inf
+        return float(np.sqrt(1 + excess_partial_deviance(model) / _event_share(model)) - 1)
     dispersion = model.pearson_dispersion if model.family.working_likelihood else model.dispersion
     irreducible = (model.deviance + model.rank * dispersion) / model.n
     added = dispersion * slope_count(model) / (model.df_residual - 1)
     error = model.family.measure.error
     return float(error(irreducible + added) / error(irreducible) - 1)
+
+
+def excess_partial_deviance(model: Model) -> float:
+    """What estimating the slopes should add to a censored outcome's cross-validated error."""
+    spare = model.n * _event_share(model) - slope_count(model) - 1
+    return _event_share(model) * slope_count(model) / spare if spare > 0 else np.inf
 
 
 def error_unit(model: Model, error: float) -> float:
@@ -41,12 +46,11 @@ def error_unit(model: Model, error: float) -> float:
     A partial deviance is mostly the log of the risk sets' sizes, which no model changes. Each
     event counts for 2 instead, which puts shares on the scale of `excess_error`.
     """
-    return 2 * model.totals.outcome / model.totals.weight if model.censored else error
+    return 2 * _event_share(model) if model.censored else error
 
 
-def _events(model: Model) -> float:
-    """Weights that count no cases add none."""
-    return model.n * model.totals.outcome / model.totals.weight
+def _event_share(model: Model) -> float:
+    return model.totals.outcome / model.totals.weight
 
 
 def why_no_shrinkage(model: Model) -> str:

@@ -182,7 +182,9 @@ def _footnotes(case: Case, tried: list[Consequence], folds: int) -> Iterator[str
     if case.model.family.theta:
         yield "Every deviance is under the theta of the model as it is."
     if any(each.remedy.deviances is not None and np.isnan(each.cv_error) for each in tried):
-        yield "A dash means that some fold had no finite fit."
+        outcome = case.design.outcome
+        lacked = ", or held all the rows of a category" if outcome and outcome.categories else ""
+        yield f"A dash means that some fold had no finite fit{lacked}."
     if widened := [each.case for each in tried if each.case and each.case.overdispersed]:
         yield widened_note(widened[0], "moves and advice are judged")
 
