@@ -44,7 +44,9 @@ class Outcome:
 
     @property
     def title(self) -> str:
-        return self.categories.title if self.categories else unquoted(bare(self.node))
+        if self.categories:
+            return self.categories.title
+        return unquoted(bare(self.trials.events if self.trials else self.node))
 
     @property
     def trials(self) -> Trials | None:

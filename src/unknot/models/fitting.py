@@ -18,7 +18,7 @@ from unknot.formula.evaluate import events_and_trials, numbers
 from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name
 from unknot.formula.terms import Formula
-from unknot.formula.trials import Trials, trials_in
+from unknot.formula.trials import Trials
 from unknot.models.absorbing import absorb, require_linear
 from unknot.models.cases import Tally, tally
 from unknot.models.estimators import FIRTH, LEAST_SQUARES, MAXIMUM_LIKELIHOOD
@@ -46,11 +46,6 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
         raise InputError(
             f"A {family.title} model cannot have the outcome {formula.outcome}. Censored times are "
             'written as in "Surv(time, status) ~ x", and then need no family.'
-        )
-    if family and trials_in(formula.outcome) and not family.two_valued:
-        raise InputError(
-            f"A {family.title} model cannot have the outcome {formula.outcome}. Events out of so "
-            "many trials get a logistic model, and need no family."
         )
     own = spec.weights if source.row_numbers is None else None  # Repeated rows need none.
     formula = replace(formula, weights=weights or own, auxiliary=spec.auxiliary, weight_unit=1.0)
@@ -141,6 +136,8 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         if family.for_groups:
             sums["groups"] = np.count_nonzero((block.outcome > 0) & (block.outcome < 1))
         if outcome and outcome.trials:
+            check_counts(outcome.trials, batch, block.used)
+        if outcome and outcome.trials and family.two_valued:
             sums |= _trial_sums(spec, outcome.trials, block, batch)
         return block.weighted(block.weights), sums
 
@@ -172,6 +169,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         survey=survey,
         copies=copies,
         cases=cases,
+        repeats=like.repeats if like else None,
         equation=like.equation if like and family.joint else None,
     )
     if outcome:
@@ -181,7 +179,6 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
 
 def _trial_sums(spec: Spec, counts: Trials, block: DesignBlock, batch: Batch) -> Sums:
     """Those in which a row's trials must be told from any further weight that it has."""
-    check_counts(counts, batch, block.used)
     events, trials = (each[block.used] for each in events_and_trials(counts, batch))
     weights = block.prior[block.used] / trials
     return {
@@ -226,7 +223,7 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
     varies = np.linalg.norm(model.base.summary.root[1:, -1]) > model.base.noise[-1]
     # Equal counts still have a variance, and beside an offset they have different rates.
     has_counts = model.events > 0 and not model.family.two_valued
-    if outcome.trials:  # So do equal proportions, short of 0 and 1.
+    if outcome.trials and model.family.two_valued:  # So do equal proportions, short of 0 and 1.
         has_counts = 0 < model.totals.outcome < model.totals.weight * (1 - 1e-12)
     if not (varies or has_counts or outcome.survival):
         raise InputError(
@@ -238,4 +235,4 @@ def _check_fittable(model: Model, outcome: Outcome) -> None:
 def refit_design(model: Model, design: Design, source: Source) -> Model:
     """Another design or other weights, under all that was asked of the model."""
     fitted = fit_design(model.spec, design, source, model)
-    return replace(fitted, origin=model.origin, repeats=model.repeats)
+    return replace(fitted, origin=model.origin)

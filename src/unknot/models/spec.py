@@ -11,6 +11,7 @@ from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.errors import InputError
 from unknot.formula.absorbed import extended
 from unknot.formula.terms import Formula, read_formula
+from unknot.formula.trials import trials_in
 from unknot.models.families import family_named
 from unknot.models.families.family import Family
 from unknot.models.families.linear import LINEAR
@@ -176,4 +177,9 @@ class Spec:
             computed = "(" in self.offset and not source.match(self.offset)
             text = extended(text, f" + offset({self.offset if computed else quoted(self.offset)})")
         written = read_formula(text, source, self.weights, self.roles)
+        if self.family and trials_in(written.outcome) and not self.family.two_valued:
+            raise InputError(
+                f"A {self.family.title} model cannot have the outcome {written.outcome}. Events "
+                "out of so many trials get a logistic model, and need no family."
+            )
         return replace(written, auxiliary=self.auxiliary)

@@ -282,4 +282,4 @@ def test_a_start_from_a_sample_does_not_change_the_fit(theta, monkeypatch):
     slow = uk.fit(data, "y ~ x", **NB)
     assert column(quick, "std_error") == close(column(slow, "std_error"))
     for key in ("theta", "theta_std_error", "log_likelihood", "test_statistic"):
-        assert quick.facts[key] == close(slow.facts[key])
+        assert quick.facts[key] == (slow.facts[key] and close(slow.facts[key]))

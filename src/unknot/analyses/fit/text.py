@@ -117,6 +117,10 @@ def _goodness_of_fit(model: Model, facts: dict[str, Any]) -> str:
         return f"{name} {fitted}{basis} ({null} with no predictor)."
     dispersion = "" if model.family.fixed_dispersion else f"; dispersion {number(model.dispersion)}"
     basis = "under weights of mean 1" if model.spec.is_survey else f"on {model.df_residual:,} df"
+    if model.family.theta:  # With no predictor there would be another theta.
+        known = np.isfinite(facts["log_likelihood"])
+        likelihood = f"; log-likelihood {fixed(facts['log_likelihood'], 1)}" if known else ""
+        return f"Deviance {fixed(facts['deviance'], 1)} {basis}{likelihood}."
     return (
         f"Deviance {fixed(facts['deviance'], 1)} {basis} "
         f"({fixed(facts['null_deviance'], 1)} with no predictor){dispersion}."

@@ -19,6 +19,7 @@ SUBJECT = "excess zeros"
 _LEAST_RATIO = 0.1
 """The excess, over the expected share of zeros or of the other counts, whichever is less."""
 _LEAST_SHARE = 0.01
+_FEWEST = 5
 _CLEAR_SHARE = 0.05
 
 
@@ -60,7 +61,7 @@ def excess_in(model: Model, alarm: float) -> Excess | None:
     if (zeros := count_zeros(model)) is None:
         return None
     rarer = min(zeros.expected, 1 - zeros.expected)
-    if zeros.excess < max(_LEAST_RATIO * rarer, _LEAST_SHARE):
+    if zeros.excess < max(_LEAST_RATIO * rarer, _LEAST_SHARE, _FEWEST / model.n):
         return None
     p_value = excess_p_value(model, zeros)
     return Excess(zeros.observed, zeros.expected, p_value) if p_value < alarm else None
