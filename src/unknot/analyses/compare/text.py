@@ -205,7 +205,7 @@ def _beyond(model: Model, other: Model) -> list[str]:
 
 def _coefficients(models: Sequence[Model], table: Columns) -> Blocks:
     if not table["name"]:
-        return None
+        return []
     scale, level = models[0].family.scale, models[0].spec.level
     effect, low, high = scale.keys
 
