@@ -21,12 +21,12 @@ from unknot.output.blocks import Blocks, Chart, Heading
 from unknot.output.tables import Columns
 
 _TABLES = {
-    "fit": ["coefficients"],
+    "fit": ["coefficients", "thresholds"],
     "check": ["coefficients", "crude", "vif"],
-    "describe": ["variables", "frequencies", "coding"],
+    "describe": ["variables", "frequencies", "coding", "survival"],
     "correlations": ["pairs"],
     "belsley": ["condition"],
-    "residuals": ["tests", "influential", "calibration"],
+    "residuals": ["tests", "influential", "calibration", "proportionality", "periods", "cuts"],
 }
 """Named one by one, so that no table with a line for every row gets in."""
 _LONGEST_FORMULA = 400
@@ -118,7 +118,8 @@ def _tables(study: Study) -> dict[str, Columns]:
         tables |= {name: held[name] for name in names if name in held and name not in tables}
     simple = (each.tables.columns for each in study.simple_effects if "effects" in each.tables)
     for count, held in enumerate(simple, 1):
-        tables["effects" if count == 1 else f"effects_{count}"] = held["effects"]
+        ending = "" if count == 1 else f"_{count}"
+        tables |= {name + ending: held[name] for name in ("effects", "joint") if name in held}
     if found := study.found.get("remedies"):
         compared = found.tables.columns["remedies"]
         tables["remedies"] = {key: values for key, values in compared.items() if key != "call"}

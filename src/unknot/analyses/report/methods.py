@@ -5,6 +5,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
+from unknot.analyses.report.outcome import modelled, outcome_methods, regression
 from unknot.analyses.report.study import Study
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
@@ -33,7 +34,8 @@ _MOST_NAMES = 15
 
 
 def methods(study: Study) -> str:
-    parts = _model, _rows, _inference, _collinearity, _interactions, _residuals, _remedies
+    parts = [_model, _rows, _description, _inference]
+    parts += [_collinearity, _interactions, _residuals, _remedies]
     try:
         software = f"Unknot {version('unknot')}"
     except PackageNotFoundError:  # Run from a checkout.
@@ -48,9 +50,6 @@ def _model(study: Study) -> Iterator[str]:
         origin = f", the terms of {model.origin}" if model.origin else ""
         yield f"We examined collinearity among {terms}{origin}."
         return
-    outcome = design.outcome.title
-    if design.outcome.event is not None:
-        outcome += f" (event: {design.outcome.event})"
     weights = model.spec.weights or design.formula.weights
     settings = [f"{model.spec.weight_type or ''} weights {weights}".strip()] if weights else []
     settings += map(str, design.formula.offsets)
@@ -60,22 +59,14 @@ def _model(study: Study) -> Iterator[str]:
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
     given = f", with {listed(settings)}" if settings else ""
-    yield f"We modelled {outcome} by {_regression(model)} on {terms}{given}."
+    yield f"We modelled {modelled(model)} by {regression(model)} on {terms}{given}."
+    yield from outcome_methods(model)
     if not (model.unpenalized or model).converged:
         yield "The ordinary maximum-likelihood fit had no finite solution."
     if SELECTED in design.formula.notes:
         yield str(SELECTED)
     if study.exposures:
         yield f"The effect of interest was that of {listed(study.exposures)}."
-
-
-def _regression(model: Model) -> str:
-    family = model.family
-    method = model.estimator.name if family.log_likelihood else "quasi-likelihood"
-    if model.survey and model.estimator.iterative:
-        method = "pseudo-likelihood"
-    link = f", linear in the {family.scale.link_name}" if family.scale.is_ratio else ""
-    return f"{family.title} regression ({method}{link})"
 
 
 def _rows(study: Study) -> Iterator[str]:
@@ -111,6 +102,14 @@ def _exclusions(model: Model) -> Iterator[str]:
         yield f"The analysis used {counted(model.n, 'observation')}."
 
 
+def _description(study: Study) -> Iterator[str]:
+    if (found := study.found.get("describe")) and "kaplan_meier" in found.tables:
+        yield (
+            "Survival was described by Kaplan-Meier curves, and follow-up by the reverse "
+            "Kaplan-Meier method."
+        )
+
+
 def _inference(study: Study) -> Iterator[str]:
     model, family = study.model, study.model.family
     if not model.has(Need.OUTCOME):
@@ -141,6 +140,8 @@ def _inference(study: Study) -> Iterator[str]:
         )
     if study.case.crude:
         effects = " with the same fixed effects" if study.model.design.absorbed else ""
+        if model.design.formula.strata:
+            effects = " with the same strata"
         yield f"Crude effects came from univariable models{effects}, on the same observations."
 
 
@@ -179,8 +180,12 @@ def _residuals(study: Study) -> Iterator[str]:
         yield f"Fit was examined by the {listed(tests)} test{'s' if len(tests) > 1 else ''}."
     if found.facts.get("auc") is not None:
         yield "Discrimination was measured by the area under the ROC curve, in the same sample."
-    if np.isfinite(found.tables.columns["rows"]["cooks_distance"]).any():
-        yield "Influence was measured by leverage and Cook's distance."
+    if found.facts.get("concordance") is not None:
+        yield "Discrimination was measured by Harrell's concordance, in the same sample."
+    rows = found.tables.columns["rows"]
+    if np.isfinite(rows["cooks_distance"]).any():
+        leverage = "leverage and " if "hat" in rows else ""
+        yield f"Influence was measured by {leverage}Cook's distance."
 
 
 def _remedies(study: Study) -> Iterator[str]:

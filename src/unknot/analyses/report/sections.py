@@ -40,6 +40,7 @@ def _data(study: Study) -> Blocks:
     found = study.found.get("describe")
     notes = study.notes(each.text for each in excerpt(found, "notes") if isinstance(each, Text))
     described = excerpt(found, "variables", "suspects", "coding", "capacity")
+    described += excerpt(found, "survival") + pictures(found, "survival")
     return [quiet(*particulars(study.model), *notes), cautions(study.model), described]
 
 
@@ -60,7 +61,7 @@ def _model(study: Study) -> Blocks:
     found = study.found.get("fit")
     wanted = len(columns_shown(case)) < len(case.design.columns) - 1 or case.goal == "predict"
     every = excerpt(found, coefficients="Every coefficient") if wanted else None
-    return [effects, excerpt(found, "summary"), forest, every]
+    return [effects, excerpt(found, "summary"), forest, every, excerpt(found, "thresholds")]
 
 
 def _collinearity(study: Study) -> Blocks:
@@ -78,7 +79,7 @@ def _collinearity(study: Study) -> Blocks:
 
 def _interactions(study: Study) -> Blocks:
     return [
-        excerpt(found, "effects", "regions", "tests")
+        excerpt(found, "effects", "joint", "regions", "tests")
         + pictures(found, "interaction", "johnson_neyman")
         for found in study.simple_effects
     ]
@@ -86,8 +87,9 @@ def _interactions(study: Study) -> Blocks:
 
 def _residuals(study: Study) -> Blocks:
     found = study.found.get("residuals")
-    parts = ["summary", "influence"]
+    parts = ["summary", "proportionality", "influence"]
     charts = ["calibration", "roc"] if study.model.checks(Check.CALIBRATION) else ["fitted"]
+    charts.insert(0, "proportionality")
     if study.model.checks(Check.NORMALITY):
         charts.append("distribution")
     if study.shows("assumption"):
