@@ -10,12 +10,15 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.design.factors import Factor
 from unknot.engine.triangular import squares
+from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Node
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.separation import Separation, find_separation
+from unknot.models.submodels import submodel
 
 _MOST_SEARCHES = 30
+_MOST_REFITTED = 12
 
 
 def separation_by(model: Model, terms: list[int]) -> Separation:
@@ -46,6 +49,26 @@ def responsible(model: Model, found: Separation, terms: list[int]) -> list[int]:
         if len(terms) > 1 and suffice(rest := [other for other in terms if other != term]):
             terms = rest
     return sorted(terms)
+
+
+def sufficient(model: Model, suspects: list[int]) -> list[int]:
+    """By refits: one term that separates by itself, or those left when no more can go."""
+    if not (1 < len(suspects) <= _MOST_REFITTED and model.has(Need.SUBMODELS)):
+        return suspects
+
+    def suffice(terms: list[int]) -> bool:
+        lower = (each for term in terms for each in model.design.hierarchy.lower.get(term, ()))
+        try:
+            return bool(submodel(model, sorted({*terms, *lower})).separation)
+        except InputError:
+            return False
+
+    if (alone := next((term for term in suspects if suffice([term])), None)) is not None:
+        return [alone]
+    for term in suspects[::-1]:
+        if len(rest := [other for other in suspects if other != term]) > 1 and suffice(rest):
+            suspects = rest
+    return suspects
 
 
 def separated_rows(model: Model, found: Separation, most: int) -> list[int]:

@@ -78,7 +78,8 @@ def specification_tests(model: Model) -> Specification:
     terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
     terms = terms[:MOST_SQUARES]
     if model.parameters:
-        return _by_likelihood(model, [term for term in terms if not is_binary(model.base, term)])
+        terms = [term for term in terms if not is_binary(model.base, term)]
+        return model.remember("squares", lambda: _by_likelihood(model, terms))
     mean, sd = predictor_scale(model)
 
     def step(batch: Batch) -> Sums:

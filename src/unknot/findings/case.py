@@ -15,7 +15,7 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.factors import Factor
 from unknot.diagnostics.outcome_shape import counts_are_binary
-from unknot.findings.places import all_coefficients, stacked
+from unknot.findings.places import all_coefficients, has_finite_slopes, stacked
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
 from unknot.inference.distributions import chi_squared_tail
@@ -50,8 +50,9 @@ class Case:
     def has_estimates(self) -> bool:
         """Complete separation leaves none."""
         model = self.model
-        is_complete = model.separation and model.separation.rows == model.n
-        return self.has_effects and not (is_complete or model.fits_perfectly())
+        if model.separation and model.parameters:
+            return self.has_effects and has_finite_slopes(model)
+        return self.has_effects and not model.fits_perfectly()
 
     @property
     def design(self) -> Design:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from unknot.diagnostics.separation import responsible
+from unknot.diagnostics.separation import responsible, sufficient
 from unknot.findings.case import Case
-from unknot.findings.catalogue import PERFECT_FIT, SEPARATION
+from unknot.findings.catalogue import ASSUMPTION, MONOTONE, PERFECT_FIT, SEPARATION
 from unknot.findings.evidence import Earlier
 from unknot.findings.rule import Rule
 from unknot.formula.update import with_terms
@@ -32,13 +32,19 @@ class StandIn(NamedTuple):
         return replace(finding, headline=f"In {self.where}: {finding.headline}", action=action)
 
     def subject(self, rule: Rule) -> str:
-        return f"{rule.subject} (in {self.where})" if self.where else rule.subject
+        subject = subject_of(rule, self.case.model)
+        return f"{subject} (in {self.where})" if self.where else subject
+
+
+def subject_of(rule: Rule, model: Model) -> str:
+    """With no expected values there are no plain residuals, and only added terms are tested."""
+    return "a missed curve" if rule is ASSUMPTION and not model.has(Need.MEAN) else rule.subject
 
 
 def stand_in(case: Case, rule: Rule, earlier: Earlier) -> StandIn:
     """The case that a rule is to examine."""
     model = case.model
-    about_fit = rule in (SEPARATION, PERFECT_FIT)
+    about_fit = rule in (SEPARATION, MONOTONE, PERFECT_FIT)
     if not (model.completed and (about_fit or Need.ROWS in rule.needs)):
         return StandIn(case)
     observed, where = complete_cases(model), "the complete cases"
@@ -47,7 +53,7 @@ def stand_in(case: Case, rule: Rule, earlier: Earlier) -> StandIn:
             observed, where = sound, "the other complete cases"
     if observed and observed.df_residual > 0 and (not about_fit or _is_exact(observed, model)):
         return StandIn(replace(case, model=observed), where, len(model.completed))
-    if rule is SEPARATION and model.separation:
+    if rule in (SEPARATION, MONOTONE) and model.separation:
         fit = next(each for each in model.completed if each.separation)
         return StandIn(replace(case, model=fit), "one imputation", len(model.completed))
     return StandIn(case)
@@ -64,7 +70,11 @@ def _is_exact(observed: Model, pooled: Model) -> bool:
     if pooled.separation:
         return True
     design = observed.design
-    terms = responsible(observed, observed.separation, list(range(len(design.spans))))
+    terms = list(range(len(design.spans)))
+    if observed.parameters:
+        terms = sufficient(observed, terms)
+    else:
+        terms = responsible(observed, observed.separation, terms)
     lower = [each for term in terms for each in design.hierarchy.lower.get(term, ())]
     formula = with_terms(design.formula, sorted({*terms, *lower}))
     return bool(fit_formula(observed.spec, formula, observed.source).separation)

@@ -24,6 +24,10 @@ def all_coefficients(model: Model) -> Estimates:
     return stacked(infer(each).coefficients for each in equations(model))
 
 
+def has_finite_slopes(model: Model) -> bool:
+    return any(each.estimated[1:].any() for each in equations(model))
+
+
 def places_of(model: Model, columns: Array | list[int]) -> Array:
     """Those of some columns, one equation after another."""
     starts = np.arange(len(equations(model))) * len(model.design.columns)

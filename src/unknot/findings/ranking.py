@@ -21,7 +21,7 @@ from unknot.findings.catalogue import (
     RULES,
 )
 from unknot.findings.evidence import Evidence, NotChecked
-from unknot.findings.imputed import stand_in
+from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
@@ -116,7 +116,7 @@ def _apply(
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:
-                outcome.skipped.append(NotChecked(rule.subject, reason))
+                outcome.skipped.append(NotChecked(subject_of(rule, case.model), reason))
             continue
         evidence = rule.find(examined, known)
         new = [each for each in evidence if not isinstance(each, NotChecked)]
@@ -231,7 +231,7 @@ def _after_wrong_kind(
         suspects = [each for each in own if symptoms.symptom(each) and not _is_among(each, gone)]
         if suspects and wrong.advised:
             left = _apply(asked_of(case, wrong.advised), [rule, OVERDISPERSION], known)
-            if rule.subject not in (each.subject for each in left.skipped):
+            if subject_of(rule, wrong.advised) not in (each.subject for each in left.skipped):
                 gone += [each for each in suspects if not _is_among(each, left.findings)]
     kept = [each for each in later.found if not any(each.finding is other for other in gone)]
     return replace(later, found=[cause._replace(finding=holding(cause.finding, gone)), *kept])

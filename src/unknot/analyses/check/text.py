@@ -93,21 +93,30 @@ def crude_by_column(case: Case) -> dict[str, Array]:
 
 
 def columns_shown(case: Case) -> list[int]:
-    most = None if len(case.design.columns) <= _MOST_IN_FULL else _MOST_COLUMNS
+    most = None if _is_short(case) else _MOST_COLUMNS
     return [at for term in _terms_shown(case) for at in case.design.spans[term][:most]]
 
 
 def _terms_shown(case: Case) -> list[int]:
     """Of many, the exposures and the most inflated, but for fixed effects and aliased terms."""
     terms = list(range(len(case.design.spans)))
-    if len(case.design.columns) <= _MOST_IN_FULL:
+    if _is_short(case):
         return terms
     worst = case.inflation.worst
     readable = np.isfinite(worst) & (case.design.df <= _MOST_COLUMNS)
     terms = [at for at in terms if at in case.exposure or readable[at]] or terms
     terms.sort(key=lambda term: (term not in case.exposure, -np.nan_to_num(worst[term])))
-    rows = np.cumsum(np.minimum(case.design.df[terms], _MOST_COLUMNS))
-    return terms[: np.searchsorted(rows, _MOST_ROWS, "right")]
+    rows = np.cumsum(np.minimum(case.design.df[terms], _MOST_COLUMNS) * _length(case))
+    return terms[: max(np.searchsorted(rows, _MOST_ROWS, "right"), 1)]
+
+
+def _is_short(case: Case) -> bool:
+    return len(case.design.columns) * _length(case) <= _MOST_IN_FULL
+
+
+def _length(case: Case) -> float:
+    """How much a column counts. A table of several equations may be twice as long."""
+    return max(len(case.equations) / 2, 1)
 
 
 def _effects(case: Case, vifs: Mapping[str, Any]) -> Table:

@@ -124,11 +124,19 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         else replace(each, waits=waits)
         for each in patterns
     ]
+    if not (found or model.has(Need.MEAN)) and _has_slight_curve(case):
+        found.append(NotChecked("", ""))
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
     if not any(isinstance(each, Interaction) for each in found):
         found += pairs.untested(case)
     return [*found, *overdispersion.undecided(case)]
+
+
+def _has_slight_curve(case: Case) -> bool:
+    """One that is too small for a finding, and too clear for an all-clear."""
+    p_values = specification_tests(case.model).p_values
+    return bool((p_values * len(p_values) < case.limits.alarm).any())
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:

@@ -9,21 +9,28 @@ import numpy as np
 from unknot.collinearity.levels import factor_of
 from unknot.data.variables import Array
 from unknot.design.outcome import OutcomeKind
-from unknot.diagnostics.outcome_counts import Crosstab, crosstabs, ranges_by_category
+from unknot.diagnostics.outcome_counts import (
+    Crosstab,
+    category_counts,
+    crosstabs,
+    ranges_by_category,
+)
 from unknot.diagnostics.scale import refitted, substituted
+from unknot.diagnostics.separation import sufficient
 from unknot.errors import InputError
 from unknot.findings.actions import formula_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.places import has_finite_slopes
 from unknot.findings.rewriting import collapsed
+from unknot.findings.rules import too_few_rows
 from unknot.formula.functions import subject
 from unknot.formula.survival import STRATA
-from unknot.formula.syntax import Call, Node, call
+from unknot.formula.syntax import Call, Constant, Node, call
 from unknot.inference.kinds import infer
-from unknot.models.model import Model, Need
-from unknot.models.submodels import submodel
+from unknot.models.model import Need
+from unknot.models.submodels import refit
 
-_MOST_REFITS = 12
 _MOST_LEVELS = 12
 _SPARSE = 0.1
 """The share of the rows up to which it is the fault of a sparse level."""
@@ -39,9 +46,9 @@ class Gap(NamedTuple):
 
 class Remedy(NamedTuple):
     kind: str
-    """`strata`, `merge` or `drop`."""
+    """`strata`, `merge`, `drop` or `reference`."""
     formula: str
-    """It has been fitted, and its estimates are finite."""
+    """It has been fitted. Its estimates are finite, or under another reference some of them."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ class Monotone(Evidence):
     """For some of the terms, the rows of their tables that lack an outcome."""
     gaps: dict[int, Gap]
     complete: bool
+    scarce: bool
+    """Whether the model has so few events for its size that chance is the likely cause."""
     remedy: Remedy | None
     p_value: float
     """Of the terms by the likelihood ratio, where that can be had."""
@@ -74,7 +83,7 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
     levels = {
         at: each for at, each in levels.items() if levels.keys().isdisjoint(lower.get(at, ()))
     }
-    terms = sorted({*levels, *gaps}) or _responsible(model, suspects)
+    terms = sorted({*levels, *gaps}) or sufficient(model, suspects)
     rows = sum(tables[term].counts[each].sum() for term, each in levels.items())
     is_sparse = bool(levels) and not gaps and rows <= _SPARSE * model.n
     severity = "caution" if is_sparse and not case.exposure else "serious"
@@ -86,13 +95,31 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
         levels,
         gaps,
         model.separation.rows == model.n,
+        any(each.severity != "note" for each in too_few_rows.find(case, earlier)),
         None,
         _likelihood_ratio(case, terms),
         severity=severity,
         variables=design.variables_of(terms),
     )
+    if not has_values:
+        return [found]
     tried = (each for each in _remedies(case, found) if refitted(model, each.formula))
-    return [replace(found, remedy=next(tried, None)) if has_values else found]
+    return [replace(found, remedy=_other_reference(case) or next(tried, None))]
+
+
+def _other_reference(case: Case) -> Remedy | None:
+    """If it is the reference category that is set apart, it takes every estimate with it."""
+    model, outcome = case.model, case.design.outcome
+    if case.has_estimates or model.n_equations < 2 or not (outcome and outcome.categories):
+        return None
+    level = outcome.categories.levels[1 + int(category_counts(model)[1:].argmax())]
+    node = Call("relevel", (("", outcome.node), ("ref", Constant(level))))
+    formula = replace(case.design.formula, outcome=node)
+    try:
+        helps = has_finite_slopes(refit(model, formula))
+    except InputError:
+        return None
+    return Remedy("reference", str(formula)) if helps else None
 
 
 def _lacking(case: Case, counts: Array) -> list[int]:
@@ -126,26 +153,6 @@ def _gap(case: Case, term: int) -> Gap | None:
         return None
     at = int(np.where(apart, above - below, -1).argmax())
     return Gap(sorted(order[: at + 1].tolist()), (float(below[at]), float(above[at])))
-
-
-def _responsible(model: Model, suspects: list[int]) -> list[int]:
-    """One term that does it by itself, or else those that are left when no more can go."""
-    if not (1 < len(suspects) <= _MOST_REFITS and model.has(Need.SUBMODELS)):
-        return suspects
-
-    def suffice(terms: list[int]) -> bool:
-        lower = (each for term in terms for each in model.design.hierarchy.lower.get(term, ()))
-        try:
-            return bool(submodel(model, sorted({*terms, *lower})).separation)
-        except InputError:
-            return False
-
-    if (alone := next((term for term in suspects if suffice([term])), None)) is not None:
-        return [alone]
-    for term in suspects[::-1]:
-        if len(rest := [other for other in suspects if other != term]) > 1 and suffice(rest):
-            suspects = rest
-    return suspects
 
 
 def _likelihood_ratio(case: Case, terms: list[int]) -> float:

@@ -11,6 +11,7 @@ from unknot.data.variables import Array, Labels, Variable
 from unknot.descriptives.spellings import has_alike
 from unknot.descriptives.summaries import VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO, faults, recurring_codes
+from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -95,8 +96,14 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
 def _candidates(model: Model) -> list[str]:
     """A number that is used only as a category does no harm, whatever its codes."""
     formula, source = model.design.formula, model.source
-    nodes = [*formula.parts, *([] if formula.outcome is None else [formula.outcome])]
+    outcome = model.design.outcome
+    own = [] if formula.outcome is None else [formula.outcome]
+    if outcome and outcome.survival:  # A status has been checked, and many rows may start at 0.
+        own = [outcome.survival.parts.stop]
+    nodes = [*formula.parts, *own]
     amounts = set(names_in(*(each for each in nodes if not is_categorical(each, source))))
+    if outcome and outcome.kind is OutcomeKind.ORDERED:  # A code would rank as an extreme.
+        amounts.update(names_in(*own))
     return [
         name
         for name in names_in(*nodes)

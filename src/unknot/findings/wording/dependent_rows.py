@@ -88,6 +88,8 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     shared = f"{residuals} have an intraclass correlation of {share(icc)} ({p_is(p_value)})"
     if found.one_outcome:
         shared = f"the outcome, {case.outcome}, is constant"
+    elif found.recurrences:  # An event ends an interval, which makes a correlation misleading.
+        shared = f"the event can recur, as it does in {found.recurrences:,} of them"
     elif not found.unit.sure:
         shared = f"{case.names(sorted(case.exposure))} is fixed"
     shown = (

@@ -9,6 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.places import label_at
 from unknot.findings.rules.monotone import Gap, Monotone
 from unknot.findings.wording.advice import Advice, finding
+from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import counted, listed, p_is, plain
 
@@ -16,6 +17,7 @@ _MOST_TOLD = 4
 _LEAD_INS = {
     "strata": "As strata, {} is adjusted for and needs no estimate:",
     "merge": "Merging with a neighbouring level, for example, gives finite estimates:",
+    "reference": "Against another reference, some categories have finite estimates:",
     "drop": "Without {}, the estimates are finite:",
 }
 
@@ -75,10 +77,13 @@ def _causes(case: Case, found: Monotone) -> Iterator[str]:
 
 def _gap(case: Case, term: int, gap: Gap) -> str:
     below, above = map(plain, gap.ends)
-    return (
-        f"{case.design.labels[term]} is at most {below} where {case.outcome} is "
-        f"{_categories(case, gap.below)}, and at least {above} elsewhere."
+    name = case.design.labels[term]
+    said = (
+        f"{name} is at most {below} where {case.outcome} is {_categories(case, gap.below)}, and at "
+        f"least {above} elsewhere."
     )
+    is_banded = case.model.has(Need.ONE_EQUATION)
+    return f"Each category has a range of {name} to itself. {said}" if is_banded else said
 
 
 def _in_general(case: Case, found: Monotone) -> str:
@@ -96,9 +101,8 @@ def _in_general(case: Case, found: Monotone) -> str:
 
 def _lost(case: Case, found: Monotone) -> str:
     infinite = np.concatenate([each.model.separated for each in case.equations])
-    finite = np.concatenate([each.model.estimated for each in case.equations])
     width = len(case.design.columns)
-    if not finite.reshape(-1, width)[:, 1:].any():
+    if not case.has_estimates:
         return "No coefficient has a finite estimate."
     lost = [label_at(case.model, at) for at in np.flatnonzero(infinite).tolist() if at % width]
     named = listed(lost, "or", most=6) if lost else "the intercepts"
@@ -111,8 +115,10 @@ def _advice(case: Case, found: Monotone) -> Advice:
     if found.levels and not found.gaps:
         rows = sum(found.tables[at].counts[each].sum() for at, each in found.levels.items())
         said = [*(said if 2 * rows >= case.model.n else []), "Report the counts, not the estimate."]
-    elif not case.model.censored or len(found.terms) > 1:
-        said.append("If not, there are too few rows to tell how large the effect is.")
+    elif found.scarce:
+        said = ["With so little data for each coefficient, this can happen by chance."]
+    else:
+        said.append("If not, the data show the direction of the effect, and not its size.")
     if np.isfinite(found.p_value):
         said.append(f"The likelihood-ratio test of {names} still holds ({p_is(found.p_value)}).")
     if not (remedy := found.remedy):

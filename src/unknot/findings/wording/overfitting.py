@@ -5,8 +5,8 @@ from unknot.findings.case import Case
 from unknot.findings.rules.overfitting import Overfitting
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
-from unknot.output.words import counted, percent
-from unknot.remedy.overfitting import slope_count, why_no_shrinkage
+from unknot.output.words import counted, number, percent
+from unknot.remedy.overfitting import excess_partial_deviance, slope_count, why_no_shrinkage
 
 FEWER_TERMS = "Fewer terms, chosen from what is known of the subject, may predict better."
 
@@ -33,5 +33,8 @@ def overfitting_cost(case: Case, excess: float) -> str:
     harm = "is unreliable"
     if excess < float("inf"):
         harm = f"adds about {percent(excess)} to the prediction error"
+        if model.censored:  # A partial deviance is mostly a constant, of which a share says little.
+            added = number(excess_partial_deviance(model), 1)
+            harm = f"adds about {added} to the {model.family.measure.error_name} in new rows"
     sample = counted(round(model.sample_size), "event" if model.censored else "row")
     return f"Estimating {slopes} from {sample} {harm}."

@@ -7,6 +7,7 @@ from unknot.findings.rules.suspect_values import Fault, SuspectValues
 from unknot.findings.shifts import narrowed
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.symptoms import shift_figures, shift_table
+from unknot.formula.syntax import names_in
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
 from unknot.output.words import capital, counted, listed, plain, rows_listed
@@ -46,6 +47,13 @@ def word_suspect_values(case: Case, found: SuspectValues) -> Finding:
         suggestion = "If they are one level, correct the spelling."
     elif all(each.reason == ZERO for each in faults):
         suggestion = "If zero is impossible here, it stands for a missing value."
+    outcome = case.design.outcome
+    times = names_in(outcome.survival.parts.stop) if outcome and outcome.survival else ()
+    if any(each.variable in times and each.reason == CODE for each in faults):
+        suggestion += (
+            " If a time means that the event never came, the row is censored at its last "
+            "follow-up: to drop it would bias the estimates."
+        )
     options = question(case, case.design.formula) | {"subset": figures["subset"]}
     lead_in = f"To set {'those rows' if found.count > 1 else 'that row'} aside:"
     advice = Advice(suggestion, action(case.model, "check", options=options), lead_in)

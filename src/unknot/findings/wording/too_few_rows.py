@@ -64,8 +64,8 @@ def _ways_out(case: Case) -> str:
     if case.droppable(terms := range(len(case.design.spans))) and len(terms) > 1:
         ways.append("choose fewer terms from what is known of the subject")
     others = {*terms} - {*blocks_of(case)}
-    if any(len(each.levels) > 2 for at in others for each in case.factors_of(at)):
-        ways.append("merge levels that are alike")
     if case.model.n_equations > 1:
-        ways.append(f"merge categories of {case.outcome}")
+        ways.append("merge categories that are alike")
+    elif any(len(each.levels) > 2 for at in others for each in case.factors_of(at)):
+        ways.append("merge levels that are alike")
     return capital(", or ".join([*ways, "gather more data"])) + "."

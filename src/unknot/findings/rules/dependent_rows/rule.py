@@ -100,7 +100,8 @@ def _untested_series(case: Case, columns: Columns, series: Series | None) -> Not
     if model.censored and not model.spec.time:
         return None
     in_time = series is None or not series.assumed or looks_serial(columns, series)
-    return NotChecked("autocorrelation", f"as {model.why_not(Need.MEAN)}") if in_time else None
+    reason = f"as the Durbin-Watson test does not extend to a {model.family.title} model"
+    return NotChecked("autocorrelation", reason) if in_time else None
 
 
 def _fixed_effects(case: Case, columns: Columns) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.data.names import quoted
+from unknot.diagnostics.histories import recurrences
 from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in, repeated_rows
 from unknot.diagnostics.row_order import Columns
 from unknot.findings.case import Case
@@ -53,6 +54,8 @@ class RepeatedUnits(Dependence):
     """Whether the outcome is constant within each unit."""
     category: str | None
     """The one whose residuals agree, if each has its own."""
+    recurrences: int
+    """The units that have the event in more than one interval."""
 
     @property
     def is_beyond_errors(self) -> bool:
@@ -119,6 +122,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         _within(case, columns, advised, unit, costs[0]),
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         category_of(columns.model),
+        recurrences(model, unit.groups),
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" else advised,
