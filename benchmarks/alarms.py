@@ -19,7 +19,11 @@ from scipy.signal import lfilter
 import unknot as uk
 
 SIZES = (50, 200, 1000, 10_000)
-FAMILIES = ("linear", "logistic", "poisson")
+FAMILIES = (
+    *("linear", "logistic", "poisson", "negative_binomial"),
+    *("risk_ratio", "ordinal", "multinomial", "cox"),
+)
+"""`risk_ratio` is the Poisson family with an outcome of 0 and 1."""
 TRUE_OF_THE_SAMPLE = {"too_few_rows", "separation"}
 """These count rows or solve a linear program, so they cannot be false."""
 
@@ -64,17 +68,41 @@ def with_outcome(random, data, family):
             column = values == "b" if values.dtype.kind == "U" else values
             signal += random.normal() * (column - column.mean()) / (column.std() or 1)
     signal *= random.uniform(0.3, 1.5) / (signal.std() or 1)
+    if family == "cox":
+        return data | censored_times(random, signal)
+    log_mean = 1 + signal * min(0.5, 5 / (signal.max() or 1))
     outcome = {
         "linear": lambda: 100 + signal + random.normal(size=rows),
         "logistic": lambda: (signal + random.logistic(size=rows) > 0).astype(int),
-        "poisson": lambda: random.poisson(np.exp(1 + signal * min(0.5, 5 / (signal.max() or 1)))),
+        "poisson": lambda: random.poisson(np.exp(log_mean)),
+        "negative_binomial": lambda: random.poisson(np.exp(log_mean) * random.gamma(2, 0.5, rows)),
+        "risk_ratio": lambda: random.binomial(
+            1, 0.4 * np.exp(0.8 * signal / abs(signal).max(initial=1))
+        ),
+        "ordinal": lambda: np.digitize(signal + random.logistic(size=rows), [-1.3, 0, 1.3]) + 1,
+        "multinomial": lambda: choices(random, signal),
     }[family]()
     return data | {"y": outcome}
 
 
+def choices(random, signal):
+    """The best of three utilities with Gumbel errors, which is the multinomial logit."""
+    utilities = np.outer(signal, [0, 1, -0.5]) + random.gumbel(size=(len(signal), 3))
+    return np.array(list("pqr"))[utilities.argmax(axis=1)]
+
+
+def censored_times(random, signal):
+    """Weibull times with proportional hazards, of which about a third are censored at random."""
+    times = (random.exponential(size=len(signal)) / np.exp(signal)) ** (1 / random.uniform(0.8, 2))
+    ends = random.uniform(0, 3, len(signal))
+    return {"y": np.ceil(365 * np.minimum(times, ends)), "status": (times <= ends) * 1}
+
+
 def check(data, family, leave=(), **question):
-    names = [name for name in data if name not in ("y", *leave)]
-    return uk.check(data, f"y ~ {' + '.join(names)}", family=family, **question)
+    names = [name for name in data if name not in ("y", "status", *leave)]
+    outcome = "Surv(y, status)" if family == "cox" else "y"
+    family = "poisson" if family == "risk_ratio" else family
+    return uk.check(data, f"{outcome} ~ {' + '.join(names)}", family=family, **question)
 
 
 def raised(result, *codes):
@@ -230,6 +258,28 @@ def planted_series(random, rows, family):
     return bool(raised(check(data, family, ["date"], exposure="x0"), "dependent_rows"))
 
 
+def planted_censoring(random, rows, family):
+    data = background(random, rows)
+    followed = censored_times(random, 0.5 * stats.zscore(data["x0"]))
+    formula = f"time ~ {' + '.join(data)}"
+    result = uk.check(data | {"time": followed["y"], "status": followed["status"]}, formula)
+    return [each.variables for each in raised(result, "outcome_type")] == [["time", "status"]]
+
+
+def outcome_kinds(random, rows, family):
+    """Of another family's outcome in a linear model. Where that costs nothing, it is a note."""
+    result = check(with_outcome(random, background(random, rows), family), "linear")
+    return [each.evidence["kind"] for each in result.findings if each.code == "outcome_type"]
+
+
+def planted_counts(random, rows, family):
+    return outcome_kinds(random, rows, "negative_binomial") == ["count_outcome"]
+
+
+def planted_scale(random, rows, family):
+    return outcome_kinds(random, rows, "ordinal") == ["ordered_codes"]
+
+
 PLANTED = {
     "id": (planted_id, "linear", "logistic"),
     "series": (planted_series, "linear"),
@@ -241,6 +291,9 @@ PLANTED = {
     "code": (planted_code, "linear"),
     "square": (planted_square, "linear"),
     "composition": (planted_composition, "linear"),
+    "censoring": (planted_censoring, "linear"),
+    "counts": (planted_counts, "linear"),
+    "scale": (planted_scale, "linear"),
 }
 
 

@@ -27,7 +27,7 @@ _SMALL_SHARE = 0.25
 
 
 def are_whole(values: Array) -> bool:
-    return not (values % 1).any()
+    return bool((values == np.floor(values)).all())
 
 
 def codes_in(values: Array) -> list[int]:
@@ -44,7 +44,8 @@ def are_counts(name: str, values: Array) -> bool:
     if values.min() < 0 or not are_whole(values) or names_measure(name):
         return False
     centred = values - values.mean()
-    skewed = np.mean(centred**3) >= _SKEWED * np.mean(centred**2) ** 1.5
+    squares = centred**2
+    skewed = np.mean(squares * centred) >= _SKEWED * squares.mean() ** 1.5
     if names_count(name):
         return bool(skewed or values.mean() <= _SMALL)
     trails_off = np.mean(values == values.max()) <= max(_RARE, 2 / len(values))

@@ -19,6 +19,7 @@ from unknot.models.model import Model
 from unknot.models.spec import Spec
 
 _MOST_COLUMNS = 40
+_FEW_COLUMNS = 12
 _P_CHANGE = 10
 
 
@@ -77,10 +78,13 @@ def _written(formula: Formula, outcome: Node, terms: list[int]) -> str:
 
 
 def _in_part(model: Model, spec: Spec, outcome: Node, terms: list[int]) -> Model:
-    design = model.design
-    narrow = [at for at in terms if design.df[at] < _MOST_COLUMNS]
-    first = narrow[: np.searchsorted(np.cumsum(design.df[narrow]), _MOST_COLUMNS)]
-    chosen = tuple(design.formula.terms[at] for at in first)
+    """With the terms that matter most."""
+    design, table = model.design, infer(model).coefficients
+    strengths = np.nan_to_num(np.abs(table["estimate"] / table["std_error"]))
+    narrow = [at for at in terms if design.df[at] <= _FEW_COLUMNS]
+    narrow.sort(key=lambda at: -strengths[design.spans[at]].max())
+    first = narrow[: np.searchsorted(np.cumsum(design.df[narrow]), _FEW_COLUMNS, "right")]
+    chosen = tuple(design.formula.terms[at] for at in sorted(first))
     formula = replace(design.formula, outcome=outcome, terms=chosen)
     source = excerpt(model, formula.variables)
     return fit_formula(spec, spec.formula(str(formula), source), source)

@@ -24,7 +24,7 @@ from unknot.formula.syntax import Name, Node, call, names_in
 from unknot.formula.terms import Term
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
-from unknot.models.model import Model, Need
+from unknot.models.model import Model
 
 _MOST_REFITS = 4
 _MOST_GROUPS = 6
@@ -70,9 +70,7 @@ def find(case: Case, earlier: Earlier) -> list[CodedPredictors]:
     model = _as_factors(case, terms) if coded[1:] else coded[0].model
     if not model:
         return []
-    shift = None
-    if model.has(Need.ONE_EQUATION):
-        shift = shift_under(case, Form("factor", model), case.exposure - {*terms})
+    shift = shift_under(case, Form("factor", model), case.exposure - {*terms})
     severity = _cost(case, coded, shift)
     variables = case.design.variables_of(terms)
     return [CodedPredictors(coded, shift, advised=model, severity=severity, variables=variables)]

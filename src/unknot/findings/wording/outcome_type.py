@@ -132,8 +132,8 @@ def _counts(case: Case, found: CountOutcome) -> Finding:
     suggestion = "If it is a count, a Poisson model gives rate ratios."
     if found.overdispersed:
         suggestion = (
-            "If it is a count, a negative binomial model gives rate ratios. It varies too much "
-            "for a Poisson model."
+            "If it is a count, a negative binomial model gives rate ratios, and allows for more "
+            "variance than a Poisson model does."
         )
     figures = {"kind": "count_outcome", "negative": found.negative}
     return finding("outcome_type", found, headline, [detail], Advice(suggestion), figures)
