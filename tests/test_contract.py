@@ -51,6 +51,9 @@ SAME_AS = {
     "frequency": cases,
 }
 """The data on which an ordinary model must give the same figures."""
+TRIALS = 6
+OUTCOMES = {"cox": "Surv(y, seen)", "quasibinomial": f"cbind(y, {TRIALS} - y)"}
+JOINT = ("ordinal", "multinomial", "cox")
 SHRINKAGE = ("ridge", "lasso", "pcr", "pls")
 KEYWORDS = {
     "check": {"exposure": "x"},
@@ -77,6 +80,10 @@ def refusal(family, design, analysis):
         return "each subset"
     if design == "firth" and analysis in SHRINKAGE:
         return "Firth|linear"
+    if design == "profile" and family in JOINT and analysis != "correlations":
+        return "Profile intervals are not offered"
+    if design in ("HC3", "CR2") and family in JOINT:
+        return "no leverage"
     if analysis == "pls" and family != "linear":
         return "linear"
     return None
@@ -113,13 +120,35 @@ def study(family):
         "quasipoisson": random.negative_binomial(2, 2 / (2 + 5 * np.exp(signal))),
         "gamma": random.gamma(3, np.exp(signal)),
     }
+    outcomes |= other_outcomes(signal)
     twin = x + 0.2 * random.normal(size=200)
     arms = np.array(["control", "treated"])[arm]
     columns = {"patient": patient, "x": x, "twin": twin, "z": z, "arm": arms}
     columns |= {"visit": np.arange(200) % 4, "region": patient % 5}
     columns |= {"weight": random.uniform(50, 300, 200), "count": 1 + (np.arange(200) % 7 == 3)}
     columns |= {"ward": np.arange(200) % 23, "day": np.arange(200)[::-1]}
+    if family == "cox":
+        columns["seen"] = np.arange(200) % 9 > 1
     return pl.DataFrame(columns | {"y": outcomes[family]})
+
+
+def other_outcomes(signal):
+    random = np.random.default_rng(16)
+    utilities = np.outer([0, 1, -1], signal) + random.gumbel(size=(3, 200))
+    return {
+        "quasibinomial": random.binomial(TRIALS, 1 / (1 + np.exp(-signal))),
+        "negative_binomial": random.negative_binomial(2, 2 / (2 + 5 * np.exp(signal))),
+        "ordinal": np.digitize(signal + random.logistic(size=200), [-1, 0, 1]),
+        "multinomial": np.array(["a", "b", "c"])[utilities.argmax(axis=0)],
+        "cox": np.ceil(20 * random.exponential(np.exp(-signal))),
+    }
+
+
+def written(formula, family):
+    """With the outcome as the family needs it."""
+    if isinstance(formula, list):
+        return [written(each, family) for each in formula]
+    return re.sub("^y ~", f"{OUTCOMES.get(family, 'y')} ~", formula)
 
 
 def run(analysis, family, design, data=None, change=lambda data: data, **more):
@@ -128,7 +157,12 @@ def run(analysis, family, design, data=None, change=lambda data: data, **more):
         return getattr(uk, analysis)(data, *[[SMALLER]] * (analysis == "compare"), **keywords)
     formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
     return getattr(uk, analysis)(
-        change(study(family)), formula, family=family, **options(design), **keywords, **more
+        change(study(family)),
+        written(formula, family),
+        family=family,
+        **options(design),
+        **keywords,
+        **more,
     )
 
 
@@ -137,7 +171,15 @@ cached_run = cache(run)
 
 @cache
 def fitted(family, design, formula=FORMULA):
-    return uk.fit(study(family), formula, family=family, **options(design))
+    return uk.fit(study(family), written(formula, family), family=family, **options(design))
+
+
+def key_of(row):
+    return (row["outcome"], row["name"]) if row.get("outcome") else row["name"]
+
+
+def coefficients(result):
+    return {key_of(row): row for row in rows(result)}
 
 
 def shown(analysis, result):
@@ -146,16 +188,16 @@ def shown(analysis, result):
     def named(formula, table="coefficients", keep=lambda row: True, ending=""):
         for row in filter(keep, rows(result, table)):
             figures = {k.removesuffix(ending): v for k, v in row.items() if k.endswith(ending)}
-            yield formula, row["name"], figures
+            yield formula, key_of(row), figures
 
     if analysis in ("fit", "effects", "check", "report", "stability", "residuals"):
         yield from named(FORMULA)
     if analysis in ("check", "report"):
         for row in rows(result, "crude"):
-            yield f"y ~ {row['term']}", row["name"], row
+            yield f"y ~ {row['term']}", key_of(row), row
     if analysis == "effects":
-        yield FORMULA, "x", rows(result, "effects")[0]
-        yield FORMULA, "x", rows(result, "combinations")[0]
+        for row in (rows(result, table)[0] for table in ("effects", "combinations")):
+            yield FORMULA, key_of(row | {"name": "x"}), row
     if analysis == "compare":
         yield from named(FORMULA, keep=lambda row: row["model"] == 1)
         yield from named(SMALLER, keep=lambda row: row["model"] == 2)
@@ -208,7 +250,7 @@ def test_a_cell(family, design, analysis):
     result = cached_run(analysis, family, design)
     assert "95%" not in str(result)
     for formula, name, row in shown(analysis, result):
-        own = by(fitted(family, design, formula), "name")[name]
+        own = coefficients(fitted(family, design, formula))[name]
         for key in row.keys() & {"estimate", "std_error", "p_value", "ci_low", "ci_high"}:
             assert row[key] == pytest.approx(own[key], rel=1e-5, abs=1e-9), (formula, name, key)
     spec = fitted(family, design).model.spec if not refusal(family, design, "fit") else Spec()
@@ -242,9 +284,11 @@ def pooled_by_hand(result, family, formula, name, design):
         study(family).with_columns(x=each.whole["x"], z=each.whole["z"])
         for each in result.model.source.imputations.completed
     )
-    fits = [uk.fit(each, formula, family=family, **DESIGNS[design]) for each in copies]
+    fits = [
+        uk.fit(each, written(formula, family), family=family, **DESIGNS[design]) for each in copies
+    ]
     estimates, errors = np.array(
-        [(row["estimate"], row["std_error"]) for row in (by(each, "name")[name] for each in fits)]
+        [(row["estimate"], row["std_error"]) for row in (coefficients(each)[name] for each in fits)]
     ).T
     total = np.mean(errors**2) + (1 + 1 / len(fits)) * estimates.var(ddof=1)
     return {"estimate": estimates.mean(), "std_error": total**0.5}
@@ -270,7 +314,8 @@ def test_imputed_values_are_pooled_or_not_used(place, analysis):
         return
     assert not [path for path in figures(result) if re.search(r"\b(aic|bic|lr_|log_lik|cv_)", path)]
     for formula, name, row in shown(analysis, result):
-        if name in ("x", "twin", "z:armtreated") and "scale(" not in formula:  # Learnt only once.
+        plain = name[-1] if isinstance(name, tuple) else name
+        if plain in ("x", "twin", "z:armtreated") and "scale(" not in formula:  # Learnt only once.
             expected = pooled_by_hand(result, family, formula, name, design)
             assert {key: row[key] for key in expected} == pytest.approx(expected, rel=1e-5)
 
