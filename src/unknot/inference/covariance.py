@@ -35,6 +35,8 @@ class Covariance:
     """
     repair: Array | None = None
     """What is then added to the others."""
+    only: Array | None = None
+    """If the variances of just some combinations are known, a row of length 1 for each."""
 
     def factor(self, whitened: Array) -> Array:
         """A matrix that, times its transpose, is the covariance of some combinations.
@@ -78,6 +80,8 @@ class Covariance:
         unknown = (variances < least * self.dispersion) | self.is_negative(whitened)
         if self.blind is not None:
             unknown |= squares(whitened @ self.blind) > least
+        if self.only is not None:
+            unknown |= ((whitened @ self.only.T) ** 2).max(axis=1) < lengths - least
         return np.where(unknown, np.nan, variances)
 
     def wald_statistic(self, whitened: Array, estimates: Array) -> float:
@@ -89,7 +93,7 @@ class Covariance:
         if self.root is None:
             return distance @ distance / self.dispersion
         factor = self._proper_factor(basis.T)
-        if factor is None or np.isnan(self.variances(basis.T)).any():
+        if factor is None or self.only is not None or np.isnan(self.variances(basis.T)).any():
             return np.nan
         axes, sizes, _ = svd(factor)
         if len(sizes) < len(estimates) or sizes[-1] <= NOTHING * sizes[0]:

@@ -66,7 +66,7 @@ def _pooled(model: Model) -> Inference:
 
 def _covariance(model: Model) -> Covariance:
     if model.given:
-        return Covariance(*model.given)
+        return Covariance(**model.given._asdict())
     if not model.has(Need.ESTIMATES):
         return model_based(model)
     return _COVARIANCES[model.spec.uncertainty](model)

@@ -13,6 +13,7 @@ import numpy as np
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
 from unknot.design.design import Design
+from unknot.design.outcome import Outcome
 from unknot.engine.block import DesignBlock
 from unknot.engine.fixed_effects import NO_LEVERAGE
 from unknot.engine.passes import Rows
@@ -80,12 +81,13 @@ class Scores(NamedTuple):
 
 
 class GivenCovariance(NamedTuple):
-    """Another library's robust covariance that no spec gives, as the fields of a `Covariance`."""
+    """Another library's robust covariance that no spec gives, as fields of a `Covariance`."""
 
     kind: str
     dispersion: float
     df: float
     root: Array
+    only: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +153,8 @@ class Model:
     origin: str = ""
     """The library and kind of a model that was fitted elsewhere."""
     given: GivenCovariance | None = None
+    given_outcome: Outcome | None = None
+    """That of such a fit if it cannot be repeated here. It is only described, and never read."""
     external_errors: bool = False
     """Whether that fit's errors are of a kind that no regression here can be given."""
     clusters: Clusters | None = None
@@ -247,6 +251,10 @@ class Model:
     @property
     def design(self) -> Design:
         return self.base.design
+
+    @property
+    def described_outcome(self) -> Outcome | None:
+        return self.design.outcome or self.given_outcome
 
     @property
     def rows(self) -> Rows:
@@ -382,7 +390,7 @@ class Model:
 
     @cached_property
     def unweighted(self) -> Regression:
-        if self.design.formula.weights is None:
+        if not self.design.weighted:
             return self.base
         if self.completed:
             return mean_regression([each.unweighted for each in self.completed])

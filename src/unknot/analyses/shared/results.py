@@ -72,7 +72,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
         "n_dropped": _lost(model),
         "missing": dict(_lacking(model).most_common()),
         "formula": design.formula.text,
-        "family": model.family.name if design.outcome else None,
+        "family": (model.family.name or None) if model.described_outcome else None,
         "weights": model.spec.weights or design.formula.weights,
         "references": {factor.title: factor.names[0] for factor in design.factors.values()},
         "labels": _labels(model),
@@ -95,7 +95,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
     if model.spec.errors == HAC and model.has(Need.ESTIMATES):
         facts["lags"] = infer(model).covariance.lags
     facts |= outcome_facts(model)
-    if model.checks(Check.EVENTS):
+    if model.checks(Check.EVENTS) or (model.given_outcome and model.given_outcome.survival):
         facts["n_events"] = model.events
     if model.estimator.iterative:
         facts["converged"] = model.converged
@@ -151,8 +151,8 @@ def introduction(
 
 def headline(model: Model, title: str = "", verdict: str = "", subject: str = "") -> str:
     design = model.design
-    if design.outcome and not subject:
-        subject = f"{'the ' if title else ''}{model_name(model)} of {design.outcome.title}"
+    if (outcome := model.described_outcome) and not subject:
+        subject = f"{'the ' if title else ''}{model_name(model)} of {outcome.title}"
     subject = subject or counted(len(design.formula.terms), "predictor")
     rows = f"{model.n:,} of {counted(model.tally.total, 'row')}"
     return f"{capital(f'{title} {subject}'.strip())}: {rows}{verdict or '.'}"
