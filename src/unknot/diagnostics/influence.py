@@ -7,11 +7,12 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
+from unknot.diagnostics import joint_rows
 from unknot.engine.rank import Solution
 from unknot.engine.summary import summarise
 from unknot.engine.triangular import norms
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.regression import Regression, solve
 from unknot.models.residuals import LEVERAGE_ONE, Residuals, has_residuals, residuals
 
@@ -69,6 +70,8 @@ def _of_used(measures: dict[str, Array], used: Array) -> dict[str, Array]:
 
 def every_row(model: Model) -> dict[str, Array]:
     """The influence of all the rows used, with their fitted values and each kind of residual."""
+    if not model.has(Need.MEAN):
+        return joint_rows.every_row(model)
     cov_factor = information(model).working.cov_factor
 
     def step(batch: Batch) -> list[dict[str, Array]]:
@@ -106,6 +109,8 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
     They are R's dfbetas or, under robust errors, R's dfbeta over those errors. For every row, this
     is the one measure that takes as much memory as the design.
     """
+    if not model.has(Need.MEAN):
+        return joint_rows.dfbetas(model, wanted)
     fit, robust = information(model), model.spec.robust
     errors = norms(fit.cov_factor)
     if robust:

@@ -8,7 +8,7 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.formula.evaluate import numbers
-from unknot.formula.functions import BASES, subject
+from unknot.formula.functions import BASES, FACTORS, subject
 from unknot.formula.syntax import Call, Node
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
@@ -18,6 +18,13 @@ from unknot.models.rows import picked, rows_for
 def variable_in(part: Node) -> Node:
     """The x of `poly(x, 2)` or of a spline, and any other part as it is."""
     return subject(part) if isinstance(part, Call) and part.function in BASES else part
+
+
+def unarranged(node: Node) -> Node:
+    """Without calls such as `factor` that only arrange its levels."""
+    while isinstance(node, Call) and node.function in FACTORS - {"addNA", "collapse"}:
+        node = subject(node)
+    return node
 
 
 def values_of(model: Model, nodes: Sequence[Node], most: int | None = None) -> Array:

@@ -13,14 +13,19 @@ from unknot.diagnostics.calibration import (
     by_probability,
     discrimination,
 )
+from unknot.diagnostics.concordance import concordance_with_error
 from unknot.diagnostics.durbin_watson import durbin_watson
+from unknot.diagnostics.joint_rows import calibration_by_category
 from unknot.diagnostics.outcome_shape import counts_are_binary
+from unknot.diagnostics.proportionality import proportionality_of, why_no_test
 from unknot.diagnostics.residual_tests import normality, pattern_tests, robust_reset, shape
 from unknot.diagnostics.row_order import Columns, find_series
+from unknot.diagnostics.zeros import count_zeros
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import Test, chi_squared_test
+from unknot.inference.statistics import theta_facts
 from unknot.models.families.family import Check
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY
 from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
@@ -35,6 +40,8 @@ class Review:
     tests: dict[str, Test] = field(default_factory=dict)
     facts: dict[str, object] = field(default_factory=dict)
     deciles: Cells | None = None
+    by_category: list[Cells] = field(default_factory=list)
+    """The deciles of each category's probability, where each has an equation."""
     invalid: dict[str, str] = field(default_factory=dict)
     """The tests whose p-value is not to be read, each with the reason."""
 
@@ -42,13 +49,19 @@ class Review:
 def review(model: Model, rows: dict[str, Array]) -> Review:
     if not has_residuals(model):
         return Review()
+    if not model.has(Need.MEAN):
+        return _of_joint_likelihood(model, rows)
     pearson, deviance = rows["pearson"], rows.get("deviance", rows["pearson"])
-    quantiles = np.quantile(deviance, list(_QUANTILES.values()))  # As R's summary prints them.
     found = Review(pattern_tests(model, rows["fitted"], deviance))
-    found.facts["residual_quantiles"] = dict(zip(_QUANTILES, quantiles, strict=True))
+    found.facts["residual_quantiles"] = _quantiles(deviance)
     if model.checks(Check.CALIBRATION):
         _add_calibration(model, found)
+        if not is_binary(model):
+            found.facts["dispersion"] = model.pearson_dispersion
+    elif model.family.two_valued:
+        _add_risks(model, found, rows["fitted"])
     elif not model.family.normal:
+        found.facts |= theta_facts(model) | _zeros(model)
         total = float(np.sum(pearson**2))
         found.facts["dispersion"] = total / model.df_residual
         if model.checks(Check.OVERDISPERSION):
@@ -64,6 +77,29 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
         _use_robust_reset(model, found)
     found.tests = {name: test for name, test in found.tests.items() if not np.isnan(test.p_value)}
     return found
+
+
+def _of_joint_likelihood(model: Model, rows: dict[str, Array]) -> Review:
+    found = Review()
+    if assumed := proportionality_of(model):
+        reason = assumed.why_untestable(model)
+        test = Test(np.nan, 0, np.inf, np.nan) if reason else assumed.tests(model).overall
+        found.tests[assumed.key] = test
+        if np.isnan(test.p_value):
+            found.invalid[assumed.key] = reason or why_no_test(model)
+    if model.censored:
+        found.facts["concordance"], found.facts["concordance_se"] = concordance_with_error(model)
+        found.facts["residual_quantiles"] = _quantiles(rows["deviance"])
+    else:
+        found.facts["mcfadden_r2"] = 1 - model.deviance / model.null_deviance
+    if not model.has(Need.ONE_EQUATION):
+        found.by_category = calibration_by_category(model)
+    return found
+
+
+def _quantiles(residuals: Array) -> dict[str, float]:
+    """As R's summary prints them."""
+    return dict(zip(_QUANTILES, np.quantile(residuals, list(_QUANTILES.values())), strict=True))
 
 
 def _add_durbin_watson(model: Model, found: Review) -> None:
@@ -91,8 +127,32 @@ def _add_calibration(model: Model, found: Review) -> None:
         found.tests = {"hosmer_lemeshow": found.deciles.test(2)} | found.tests
     if not whole_weights:
         found.invalid = dict.fromkeys(found.tests, "the weights are not counts")
+    elif not model.family.fixed_dispersion:
+        of_cells = found.tests.keys() - {"reset"}
+        found.invalid = dict.fromkeys(of_cells, "the variance is not taken to be binomial")
     elif not patterns.well_filled:
         found.invalid["pearson_patterns"] = f"too few rows in each of the {count:,} patterns"
+
+
+def is_binary(model: Model) -> bool:
+    """Whether each row is one event or its absence, and not a group of trials."""
+    outcome = model.design.outcome
+    grouped = outcome and not outcome.factor and model.design.weighted
+    return model.family.two_valued and not grouped
+
+
+def _add_risks(model: Model, found: Review, fitted: Array) -> None:
+    """The likelihood is only a working one, so there is no test of fit and no pseudo-R²."""
+    tied = by_probability(by_pattern(model))
+    found.deciles = by_decile(tied, model.n)
+    measures = discrimination(model, tied)
+    found.facts |= {key: measures[key] for key in ("auc", "brier")}
+    found.facts["n_above_one"] = int(np.count_nonzero(fitted > 1))
+
+
+def _zeros(model: Model) -> dict[str, float]:
+    zeros = count_zeros(model) if model.checks(Check.EXCESS_ZEROS) else None
+    return {"zeros": zeros.observed, "zeros_expected": zeros.expected} if zeros else {}
 
 
 def _ruled_out(model: Model, tests: Iterable[str]) -> dict[str, str]:

@@ -15,14 +15,17 @@ from unknot.data.variables import Array
 from unknot.descriptives.association import Associations, associations, partials_between
 from unknot.descriptives.pair_tests import pair_tests, partial_p_values, zero_order_p_values
 from unknot.descriptives.spearman import spearman
+from unknot.design.outcome import CATEGORICAL
 from unknot.diagnostics.plot_data import variable_in
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.evaluate import is_categorical, labels
-from unknot.formula.syntax import Chain, Name, Node, Unary, bare, names_in
+from unknot.formula.survival import surv_in
+from unknot.formula.syntax import Chain, Name, Node, Unary, bare, call, names_in
 from unknot.formula.terms import Formula, Term
+from unknot.formula.trials import trials_in
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.models.building import fit_formula
@@ -47,6 +50,7 @@ def correlations(
     correlation removes the other predictors from both sides; a semi-partial one, from the
     predictor only. All use the rows that are complete in every variable. Under robust, clustered or
     survey errors, a p-value is Wald's, from the regression of one variable on the other.
+    An outcome written with Surv or cbind is left out.
 
     Example:
         >>> import unknot as uk
@@ -64,12 +68,13 @@ def correlations(
     else:
         model = main_effects(spec, written, source)
     found = associations(model)
+    left_out = _outcome_note(written)
     if len(names := found.names) < 2:
-        notes = map(str, written.notes)
+        notes = [*map(str, written.notes), *left_out]
         raise InputError(" ".join(["Correlations need at least two variables.", *notes]))
     ranked, sampling = spearman(model, found)
     pairs, test_notes = _pairs(model, found, ranked)
-    remarks = [*sampling, *test_notes, *unused_options(spec), *as_observed]
+    remarks = [*left_out, *sampling, *test_notes, *unused_options(spec), *as_observed]
     if given and given.external_errors:
         blank = np.full(len(pairs["first"]), np.nan)
         pairs = {key: blank if key.endswith("p_value") else each for key, each in pairs.items()}
@@ -96,19 +101,43 @@ def correlations(
 
 def main_effects(spec: Spec, written: Formula, source: Source) -> Model:
     """Each part as a term of its own. An outcome of many levels is just one more variable."""
-    outcome = written.outcome
-    parts = list(dict.fromkeys(map(variable_in, written.parts)))
+    outcome, parts = outcome_variable(spec, written, source), variables_in(written)
     if outcome is not None and has_many_levels(outcome, source):
         parts.append(outcome)
         outcome = None
-    return _linear(spec, replace(written, outcome=outcome, offsets=()), parts, source)
+    return _linear(spec, replace(written, outcome=outcome, offsets=(), strata=()), parts, source)
+
+
+def variables_in(written: Formula) -> list[Node]:
+    """Those that a formula stratifies by, and then its predictors."""
+    return list(dict.fromkeys([*written.strata, *map(variable_in, written.parts)]))
+
+
+def outcome_variable(spec: Spec, written: Formula, source: Source) -> Node | None:
+    """None if it has several columns. Numbers that stand for categories become a factor."""
+    outcome = written.outcome
+    if outcome is None or surv_in(outcome) or trials_in(outcome):
+        return None
+    is_code = spec.family and spec.family.outcome in CATEGORICAL
+    return call("factor", outcome) if is_code and not is_categorical(outcome, source) else outcome
+
+
+def _outcome_note(written: Formula) -> list[str]:
+    if not (surv_in(written.outcome) or trials_in(written.outcome)):
+        return []
+    what = "a censored time" if surv_in(written.outcome) else "a pair of counts"
+    return [
+        f"{written.outcome} is left out, as {what} has no correlation. describe sets each "
+        "predictor beside it."
+    ]
 
 
 def _as_coded(model: Model) -> Model:
     """Another library's model, with each column of its design as a variable."""
     model.require("Finding correlations", Need.ROWS)
-    columns: list[Node] = [Name(column.name) for column in model.design.columns[1:]]
-    return _linear(model.spec, model.design.formula, columns, model.source)
+    formula = model.design.formula
+    terms = tuple(Term((Name(column.name),)) for column in model.design.columns[1:])
+    return main_effects(model.spec, replace(formula, terms=terms), model.source)
 
 
 def _linear(spec: Spec, formula: Formula, parts: list[Node], source: Source) -> Model:

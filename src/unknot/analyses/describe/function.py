@@ -10,6 +10,12 @@ import numpy as np
 from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
 from unknot.analyses.describe.pairing import pair_tables
+from unknot.analyses.describe.survival import (
+    censoring_notes,
+    survival_chart,
+    survival_section,
+    survival_tables,
+)
 from unknot.analyses.describe.text import capacity, description, with_outcome
 from unknot.analyses.shared.absorbed import absorbed_facts
 from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
@@ -26,14 +32,17 @@ from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
 from unknot.descriptives.suspect_values import read_limits, recurring_codes, suspects
 from unknot.descriptives.weighted import weighted_summaries
+from unknot.design.outcome import CATEGORICAL
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, refuse_empty
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import MISSING_ROWS, TOO_FEW_ROWS
 from unknot.findings.ranking import findings_of, obstacles
 from unknot.formula.functions import FACTORS, subject
-from unknot.formula.syntax import Call, Name, bare, names_in
+from unknot.formula.survival import surv_in
+from unknot.formula.syntax import Call, Name, Node, bare, call, names_in
 from unknot.formula.terms import Formula
+from unknot.formula.trials import trials_in
 from unknot.models.building import fit_formula
 from unknot.models.cases import count_complete
 from unknot.models.model import Model, Need
@@ -41,7 +50,7 @@ from unknot.models.options import FREQUENCY, PRECISION, ModelOptions
 from unknot.models.spec import Spec
 from unknot.models.subset import blank_outside
 from unknot.models.weights import population_weights, weighed
-from unknot.output.blocks import Blocks, Heading, flatten, quiet
+from unknot.output.blocks import Blocks, Chart, Heading, flatten, quiet
 from unknot.output.data import to_builtins
 from unknot.output.result import Result, Tables
 from unknot.output.tables import Columns
@@ -61,7 +70,8 @@ def describe(
 
     Each variable is summarised on all the rows where it has a value, with suspected codes for
     missing, rare levels and the dummy coding. With an outcome, each predictor is set beside it on
-    the rows that have both, and the rows or events for each coefficient are counted.
+    the rows that have both, and the rows or events for each coefficient are counted. A censored
+    outcome gets its median survival, follow-up and Kaplan-Meier curves.
 
     Args:
         valid: The range that a variable must lie in, as in age=18:90.
@@ -109,7 +119,7 @@ def describe(
     levels = {name: each for name, each in summaries.items() if each.labels}
     doubts = _suspects(inside, of_rows | levels, limits)
     if written:
-        summaries |= _as_factors(written, summaries)
+        summaries |= _as_factors(spec, written, summaries)
     tables = _tables(height, summaries) | {"suspects": doubts}
     notes = list(map(str, written.notes if written else ())) + as_observed
     if spec.weights and spec.weight_type != PRECISION:
@@ -121,10 +131,15 @@ def describe(
         notes += more
     tables["coding"] = _coding(summaries, model)
     test_notes: list[str] = []
+    outcome = written.outcome if written else None
+    surv, curves = surv_in(outcome), []
     if written and written.outcome is not None:
         pairing = pair_tables(spec, written, source, summaries)
         tables |= pairing.tables
         notes += pairing.left_out
+        if surv and (curves := pairing.survival):
+            tables |= survival_tables(curves, spec)
+            notes += censoring_notes(surv, curves)
         test_notes = [*pairing.test_notes, *unused_options(spec)]
     tables = {name: table for name, table in tables.items() if table}
     own = (note for each in summaries.values() for note in each.notes)
@@ -148,14 +163,18 @@ def describe(
         return [
             Heading(f"{title}; {facts['n_complete']:,} complete."),
             description(list(summaries.values()), tables, notes, bool(weights and not counts)),
-            with_outcome(tables, test_notes),
+            survival_section(tables, surv, spec) if surv else None,
+            with_outcome(tables, test_notes, "Trials" if trials_in(outcome) else "Rows"),
             [each for each in opening if each not in shown],
             capacity(facts, model.family.two_valued) if model else None,
             callouts(findings),
         ]
 
+    def charts() -> dict[str, Chart]:
+        return {"survival": survival_chart(curves, surv, spec)} if surv else {}
+
     if model:
-        return result("describe", model, tables, findings, blocks, facts)
+        return result("describe", model, tables, findings, blocks, facts, charts)
     if spec.weights:
         facts |= {"weights": spec.weights, "weight_type": spec.weight_type}
     all_facts = to_builtins({"n": height, "n_dropped": 0} | facts)
@@ -175,11 +194,11 @@ def _suspects(
     return columns_of(doubts)
 
 
-def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:
+def _as_factors(spec: Spec, written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:
     """Numbers that the formula uses only as codes, as in `factor(race)` or `| id`, have no mean."""
     ids = names_in(*(part for term in written.absorbed for part in term.parts))
     codes, amounts = set(ids), set[str]()
-    for node in (*written.parts, *([] if written.outcome is None else [written.outcome])):
+    for node in (*written.parts, *written.strata, *_outcome_parts(spec, written.outcome)):
         inner = bare(node)
         while isinstance(inner, Call) and inner.function in FACTORS:
             inner = bare(subject(inner))
@@ -194,6 +213,18 @@ def _as_factors(written: Formula, summaries: _Summaries) -> dict[str, VariableSu
         for name, each in summaries.items()
         if name in codes and name not in amounts and each.measured and each.distinct
     }
+
+
+def _outcome_parts(spec: Spec, outcome: Node | None) -> list[Node]:
+    """A status, and a number that stands for a category, are written as factors."""
+    if surv := surv_in(outcome):
+        times = names_in(*filter(None, [surv.start, surv.stop]))
+        status = (name for name in names_in(*filter(None, [surv.status])) if name not in times)
+        return [*map(Name, times), *(call("factor", Name(name)) for name in status)]
+    if outcome is None:
+        return []
+    is_code = spec.family and spec.family.outcome in CATEGORICAL
+    return [call("factor", outcome) if is_code else outcome]
 
 
 def _tables(height: int, summaries: _Summaries) -> dict[str, Columns]:
@@ -215,9 +246,9 @@ def _tables(height: int, summaries: _Summaries) -> dict[str, Columns]:
 def _model(
     written: Formula, source: Source, spec: Spec, summaries: _Summaries
 ) -> tuple[Formula, Model | None, list[str]]:
-    """Faulty columns, and an outcome of many levels, stop a model but not a description."""
+    """Faulty columns, and categories that cannot be fitted, stop a model but not a description."""
     faulty = {Name(name) for name, each in summaries.items() if each.kind == "faulty"}
-    if written.outcome in faulty:
+    if written.outcome is not None and not faulty.isdisjoint(map(Name, names_in(written.outcome))):
         return replace(written, outcome=None), None, ["No model is counted: its outcome is faulty."]
     sound = tuple(term for term in written.terms if faulty.isdisjoint(term.parts))
     notes = [
@@ -226,11 +257,14 @@ def _model(
         if term not in sound
     ]
     written = replace(written, terms=sound)
-    if written.outcome is not None and has_many_levels(written.outcome, source):
-        return written, None, [*notes, "No model is counted: the outcome has over two levels."]
     if written.outcome is None and not sound:
         return written, None, notes
-    return written, fit_formula(spec, written, source), notes
+    try:
+        return written, fit_formula(spec, written, source), notes
+    except InputError as error:
+        if written.outcome is None or not has_many_levels(written.outcome, source):
+            raise
+        return written, None, [*notes, f"No model is counted. {error}"]
 
 
 def _coding(summaries: _Summaries, model: Model | None) -> Columns:
@@ -255,7 +289,7 @@ def _coding(summaries: _Summaries, model: Model | None) -> Columns:
 
 
 def _capacity(model: Model) -> dict[str, Any]:
-    slopes = len(model.design.fitted) - model.design.formula.intercept
+    slopes = (len(model.design.fitted) - model.design.formula.intercept) * model.n_equations
     events = model.events
     if model.family.two_valued:
         events = min(events, model.base.summary.weight - events)

@@ -1,12 +1,13 @@
 """Each predictor beside the outcome, on the rows that have both."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from unknot.analyses.correlations.function import main_effects
+from unknot.analyses.correlations.function import main_effects, outcome_variable, variables_in
+from unknot.analyses.describe.survival import Group, survival_groups
 from unknot.analyses.shared.results import columns_of
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
@@ -15,11 +16,16 @@ from unknot.descriptives.crosstabs import count_cells
 from unknot.descriptives.pair_tests import pair_tests
 from unknot.descriptives.summaries import VariableSummary
 from unknot.design.factors import Factor
+from unknot.diagnostics.calibration import by_pattern, by_probability, discrimination
+from unknot.diagnostics.concordance import concordance
 from unknot.diagnostics.plot_data import variable_in
 from unknot.errors import InputError
 from unknot.formula.evaluate import numbers
+from unknot.formula.survival import surv_in
 from unknot.formula.syntax import Name, Node, call, unquoted
 from unknot.formula.terms import Formula, Term
+from unknot.inference.kinds import infer
+from unknot.models.building import fit_formula
 from unknot.models.model import Model
 from unknot.models.rows import picked
 from unknot.models.spec import Spec
@@ -33,6 +39,7 @@ class Pairing(NamedTuple):
     tables: dict[str, Columns]
     left_out: list[str]
     test_notes: list[str]
+    survival: list[Group]
 
 
 def pair_tables(
@@ -45,16 +52,19 @@ def pair_tables(
         two = isinstance(node, Name) and summaries[node.name].kind == "binary"
         return call("factor", node) if two else node
 
-    assert formula.outcome is not None
-    outcome = variable(formula.outcome)
+    single = outcome_variable(spec, formula, source)
+    outcome = formula.outcome if single is None else variable(single)
+    assert outcome is not None
+    alone = replace(formula, outcome=outcome, terms=(), absorbed=(), strata=(), intercept=True)
+    survival = survival_groups(fit_formula(spec, alone, source)) if surv_in(outcome) else []
     tables: dict[str, list[_Row]] = {"outcome": [], "crosstabs": [], "groups": []}
     left_out = []
     test_notes = []
-    for part in dict.fromkeys(map(variable, formula.parts)):
-        pair = replace(formula, outcome=outcome, terms=(Term((part,)),), absorbed=())
+    for part in dict.fromkeys(map(variable, variables_in(formula))):
+        pair = replace(alone, terms=(Term((part,)),))
         try:
-            model = main_effects(spec, pair, source)
-            row, notes = _association(model)
+            model = (main_effects if single else fit_formula)(spec, pair, source)
+            row, notes = (_association if single else _by_own_model)(model)
         except InputError as error:
             left_out.append(f"{part} is not compared with the outcome. {error}")
             continue
@@ -62,13 +72,19 @@ def pair_tables(
         test_notes += notes
         design = model.design
         groups = design.factors.get(part)
+        if single is None:
+            if groups and model.censored:
+                survival += survival_groups(model, groups)
+            elif groups:
+                tables["crosstabs"] += _trials(model, groups)
+            continue
         results = design.outcome.factor if design.outcome else design.factors[outcome]
         if groups and results:
             tables["crosstabs"] += _crosstab(model, groups, results)
         elif factor := groups or results:
             tables["groups"] += _groups(model, factor, outcome if groups else part)
     columns = {name: columns_of(rows) for name, rows in tables.items()}
-    return Pairing(columns, left_out, list(dict.fromkeys(test_notes)))
+    return Pairing(columns, left_out, list(dict.fromkeys(test_notes)), survival)
 
 
 def _association(model: Model) -> tuple[_Row, list[str]]:
@@ -80,17 +96,58 @@ def _association(model: Model) -> tuple[_Row, list[str]]:
     return row | {key: values[0] for key, values in figures.items()}, notes
 
 
+def _by_own_model(model: Model) -> tuple[_Row, list[str]]:
+    """An outcome of several columns has no correlation, so its own kind of model is fitted."""
+    if not model.base.estimable[1:].any():
+        raise InputError("It never varies.")
+    inference = infer(model)
+    test = inference.overall_test()
+    value = np.nan
+    if model.settled and model.censored:
+        value = concordance(model)
+    elif model.settled:
+        value = discrimination(model, by_probability(by_pattern(model)))["auc"]
+    measure = "concordance" if model.censored else "AUC"
+    row = {"variable": model.design.labels[0], "n": model.n, "measure": measure, "value": value}
+    row["chi_squared"] = test.statistic if test.df_residual == np.inf else np.nan
+    row |= {"df": test.df, "p_value": test.p_value}
+    row |= dict.fromkeys(("yates", "yates_p_value", "least_expected"), np.nan)
+    note = (
+        f"Each is from a {model.family.title} model of that predictor alone, with its "
+        f"{inference.test_name} test. With no link, the {measure} is about 0.5."
+    )
+    return row, [note]
+
+
+def _trials(model: Model, factor: Factor) -> list[_Row]:
+    """The events and the others at each level."""
+    size = len(factor.levels)
+
+    def step(batch: Batch) -> Array:
+        block = model.design.code(batch)
+        codes = np.where(block.used, factor.codes(batch, model.design.learnt), 0)
+        shares = block.outcome, 1 - block.outcome
+        return np.column_stack([np.bincount(codes, block.prior * each, size) for each in shares])
+
+    counts = model.rows.run(step)
+    return _cells(factor, ("events", "others"), counts.round(), counts)
+
+
 def _crosstab(model: Model, factor: Factor, outcome: Factor) -> list[_Row]:
     counts = count_cells(model, [factor, outcome])
     weights = population_weights(model.spec, model.source)
     totals = count_cells(model, [factor, outcome], weights) if weights else counts
     if model.counted:
         counts = totals
+    return _cells(factor, outcome.names, counts, totals)
+
+
+def _cells(factor: Factor, outcomes: Sequence[str], counts: Array, totals: Array) -> list[_Row]:
     return [
         {
             "variable": factor.title,
             "level": factor.names[level],
-            "outcome": outcome.names[result],
+            "outcome": outcomes[result],
             "count": int(count),
             "share": totals[level, result] / totals[level].sum(),
         }

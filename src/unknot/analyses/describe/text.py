@@ -125,7 +125,8 @@ def _means(rows: Sequence[_Row]) -> dict[str, str]:
     return {"by": rows[0]["by"], "mean (SD)": _joined(map(one, rows))}
 
 
-def with_outcome(tables: Mapping[str, Columns], notes: Sequence[str]) -> Section | None:
+def with_outcome(tables: Mapping[str, Columns], notes: Sequence[str], unit: str) -> Section | None:
+    """`unit` is what a cross-tabulation counts."""
     if not (table := tables.get("outcome")):
         return None
     chi_squared = None if np.isnan(table["chi_squared"]).all() else "chi_squared"
@@ -136,7 +137,7 @@ def with_outcome(tables: Mapping[str, Columns], notes: Sequence[str]) -> Section
     if "groups" in tables:
         parts.append(Section("means", "Means by group", [_by_variable(tables["groups"], _means)]))
     if "crosstabs" in tables:
-        title = "Rows with each outcome, and their share of the level"
+        title = f"{unit} with each outcome, and their share of the level"
         parts.append(Section("crosstabs", title, [_crosstabs(records(tables["crosstabs"]))]))
     return Section("outcome", "", parts)
 

@@ -8,19 +8,23 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.residuals.pictures import row_charts
+from unknot.analyses.residuals.proportionality import proportionality_tables
 from unknot.analyses.residuals.text import MOST_SHOWN, residual_blocks
-from unknot.analyses.shared.by_column import by_column
+from unknot.analyses.shared.by_column import by_column, by_equation, in_equation
 from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.obtain import obtain_any
 from unknot.analyses.shared.results import Analysis, result
 from unknot.data.streaming.streams import require_room
 from unknot.data.variables import Array
 from unknot.diagnostics import influence
+from unknot.diagnostics.calibration import Cells
+from unknot.diagnostics.proportional_odds import categories_of
 from unknot.diagnostics.review import Review, review
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import residual_findings
 from unknot.inference.kinds import infer
+from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, ModelOptions
 from unknot.models.residuals import LEVERAGE_ONE
@@ -43,7 +47,9 @@ def residuals(
 
     Gives every row's residuals, leverage and Cook's distance, the fit with and without the most
     influential rows, and tests of curvature, equal variance and normality. A logistic model gets
-    calibration, AUC and pseudo-R², and a model of counts or amounts its dispersion.
+    calibration, AUC and pseudo-R², and a model of counts or amounts its dispersion. A Cox model
+    gets martingale residuals, concordance and the test of proportional hazards, an ordinal one
+    that of proportional odds, and a multinomial one the calibration of each category.
     A test that assumes what robust or clustered errors do not is marked as not valid.
 
     Args:
@@ -62,8 +68,10 @@ def residuals(
     if max_cooks is not None and (named or max_cooks <= 0):
         raise InputError("Give either a max_cooks above 0, such as 0.5, or the rows to go without.")
     model = obtain_any(data, formula, options)
-    model.require("A look at the residuals", Need.OUTCOME, Need.ROWS, Need.LEVERAGE)
-    width = 10 + (len(model.design.columns) if dfbetas else 0)
+    model.require("A look at the residuals", Need.OUTCOME, Need.ROWS)
+    if model.has(Need.MEAN):
+        model.require("A look at the residuals", Need.LEVERAGE)
+    width = 8 + (2 + (len(model.design.columns) if dfbetas else 0)) * model.n_equations
     way_out = "check finds the rows that matter without that; or pass a sample of the rows."
     require_room(model.source, width, "A table of residuals", way_out)
     rows = influence.every_row(model)
@@ -77,9 +85,13 @@ def residuals(
     tables = {"rows": rows, "tests": _tests(reviewed), "influential": influential}
     rest = leaving_out(model, rows["row"][chosen].tolist()) if len(chosen) else None
     if rest:
-        tables["coefficients"] = _with_and_without(model, rest)
+        others = dict(zip(equations(model), equations(rest), strict=True))
+        tables["coefficients"] = by_equation(model, lambda one: _with_and_without(one, others[one]))
     if cells := reviewed.deciles:
-        tables["calibration"] = {"group": np.arange(len(cells.n)) + 1} | vars(cells)
+        tables["calibration"] = _groups(cells)
+    if reviewed.by_category:
+        tables["calibration"] = _groups_by_category(model, reviewed.by_category)
+    tables |= proportionality_tables(model)
     if dfbetas:
         tables["dfbetas"] = _dfbetas(model, rows["row"])
     facts = reviewed.facts | {
@@ -87,7 +99,7 @@ def residuals(
         "n_above": len(above),
         "without": rows["row"][chosen],
         "n_without": model.n - rest.n if rest else 0,
-        "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE],
+        "leverage_one": rows["row"][rows["hat"] >= LEVERAGE_ONE] if "hat" in rows else [],
     }
     findings = list(map(_without_advice_to_come_here, residual_findings(Case(model))))
     blocks = partial(residual_blocks, model, tables, facts, findings, bool(named))
@@ -124,28 +136,39 @@ def _tests(reviewed: Review) -> Columns:
     }
 
 
+def _groups(cells: Cells) -> Columns:
+    return {"group": np.arange(len(cells.n)) + 1} | vars(cells)
+
+
+def _groups_by_category(model: Model, categories: list[Cells]) -> Columns:
+    tables = list(map(_groups, categories))
+    sizes = [len(cells.n) for cells in categories]
+    stacked = {key: np.concatenate([table[key] for table in tables]) for key in tables[0]}
+    return {"outcome": np.repeat(categories_of(model).names, sizes).tolist(), **stacked}
+
+
 def _influential(model: Model, rows: dict[str, Array], chosen: Array) -> Columns:
     """Some rows, each with the coefficient that it moves most."""
     slopes = np.flatnonzero(model.estimated[1:]) + 1 if model.estimated[1:].any() else np.array([0])
-    changes = influence.dfbetas(model, rows["row"][chosen])
-    most = slopes[np.nan_to_num(np.abs(changes[:, slopes])).argmax(axis=1)]
+    own = equations(model)
+    changes = np.hstack([influence.dfbetas(each, rows["row"][chosen])[:, slopes] for each in own])
+    names = [in_equation(each, model.design.columns[at].label) for each in own for at in slopes]
+    most = np.nan_to_num(np.abs(changes)).argmax(axis=1)
     sizes = changes[np.arange(len(chosen)), most]
-    labels = [
-        None if np.isnan(size) else model.design.columns[at].label
-        for at, size in zip(most, sizes, strict=True)
-    ]
+    labels = [None if np.isnan(size) else names[at] for at, size in zip(most, sizes, strict=True)]
     measures = {key: values[chosen] for key, values in rows.items()}
     return measures | {"moves": labels, "dfbetas": sizes}
 
 
 def _dfbetas(model: Model, rows: Array) -> Columns:
-    matrix = influence.dfbetas(model)
     table = {"row": rows}
-    for at in model.design.reported:
-        name = model.design.columns[at].name
-        while name in table:  # A predictor may be called "row".
-            name += "_"
-        table[name] = matrix[:, at]
+    for equation in equations(model):
+        matrix = influence.dfbetas(equation)
+        for at in model.design.reported:
+            name = in_equation(equation, model.design.columns[at].name)
+            while name in table:  # A predictor may be called "row".
+                name += "_"
+            table[name] = matrix[:, at]
     return table
 
 

@@ -1,19 +1,25 @@
 """Pictures of the residuals, of influence and of calibration."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from unknot.analyses.residuals.proportionality import proportionality_chart
+from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
 from unknot.diagnostics.calibration import Cells, by_pattern, by_probability
-from unknot.diagnostics.influence import most_influential
+from unknot.diagnostics.influence import dfbetas, most_influential
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
 from unknot.diagnostics.plot_summaries import group_means, normal_quantiles, roc_curve, wilson
-from unknot.diagnostics.review import Review
+from unknot.diagnostics.proportional_odds import categories_of
+from unknot.diagnostics.review import Review, is_binary
 from unknot.inference.kinds import infer
+from unknot.models.equations import equations
 from unknot.models.families.family import Check
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
 from unknot.output.words import counted, exact_percent, fixed, listed, number, share
@@ -30,31 +36,56 @@ _MOST_PANELS = 12
 def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
     if not has_residuals(model):
         return {}
-    charts = {
-        "fitted": _fitted(model, rows),
-        "predictors": _predictors(model, rows),
-        "distribution": None if model.checks(Check.CALIBRATION) else _distribution(model, rows),
-        "influence": _influence(model, rows),
-        "added_variable": _added(model),
-    }
+    charts = _of_means(model, rows) if model.has(Need.MEAN) else _of_joint_likelihood(model, rows)
     if reviewed.deciles:
         charts["calibration"] = _calibration(model, reviewed.deciles)
         charts["roc"] = _roc(model, cast(float, reviewed.facts["auc"]))
+    if reviewed.by_category:
+        charts["calibration"] = _by_category(model, reviewed.by_category)
     return {name: chart for name, chart in charts.items() if chart}
 
 
-def _kind(model: Model) -> str:
+def _of_means(model: Model, rows: Rows) -> dict[str, Chart | None]:
+    return {
+        "fitted": _fitted(model, rows),
+        "predictors": _predictors(model, rows),
+        "distribution": None if model.family.two_valued else _distribution(model, rows),
+        "influence": _influence(model, rows),
+        "added_variable": _added(model),
+    }
+
+
+def _of_joint_likelihood(model: Model, rows: Rows) -> dict[str, Chart | None]:
+    charts = {"proportionality": proportionality_chart(model)}
+    if model.has(Need.ONE_EQUATION):
+        charts |= {"fitted": _linear_predictor(model, rows), "predictors": _predictors(model, rows)}
+    return charts | {"influence": _dfbetas(model, rows)}
+
+
+def _residual(model: Model) -> tuple[str, str]:
+    """The name and the key of the residuals whose mean should be 0 at any value of a predictor."""
+    if model.censored:
+        return "Martingale residual", "martingale"
+    if not model.has(Need.MEAN):
+        return "Probability-scale residual", "residual"
     if not model.family.normal:
-        return "Pearson residual"
-    return "Weighted residual" if model.design.formula.weights else "Residual"
+        return "Pearson residual", "pearson"
+    return "Weighted residual" if model.design.formula.weights else "Residual", "pearson"
+
+
+def _kind(model: Model) -> str:
+    return _residual(model)[0]
 
 
 def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str = "") -> "Figure":
     """The residuals against each of some variables, with their means in groups."""
     from unknot.output.charts.scatter import AxisData, Scatter, scatterplots
 
-    y = AxisData(_kind(model), rows["pearson"])
-    binary = model.checks(Check.CALIBRATION)
+    name, key = _residual(model)
+    y = AxisData(name, rows[key])
+    if "weight" in rows:
+        y = AxisData(f"Weighted {name.lower()}", rows[key] * rows["weight"] / rows["weight"].mean())
+    binary = is_binary(model)
     # A group with no event has almost no variance of its own, so the model's is used.
     variance, bars = 1.0 if binary else None, ", ±2 standard errors"
     if not model.spec.independent_rows or (binary and model.spec.robust):
@@ -63,17 +94,18 @@ def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str =
         Scatter(x, y, group_means(x.values, y.values, bool(x.levels), variance)) for x in axes
     ]
     note = f"Rings are the means of groups of rows{bars}; they should stay near 0.{remark}"
-    return scatterplots(panels, note, rows=not binary)
+    is_category = binary or model.checks(Check.PROPORTIONAL_ODDS)  # Its rows only make stripes.
+    return scatterplots(panels, note, rows=not is_category)
 
 
 def _fitted(model: Model, rows: Rows) -> Chart:
     x, y = rows["fitted"], rows["pearson"]
-    binary = model.checks(Check.CALIBRATION)
+    binary = is_binary(model)
 
     def draw() -> "Figure":
         from unknot.output.charts.scatter import AxisData
 
-        title = "Fitted probability" if binary else "Fitted value"
+        title = f"Fitted {model.family.mean_name}" if model.family.two_valued else "Fitted value"
         return _against(model, rows, [AxisData(title, x)])
 
     description = (
@@ -82,6 +114,28 @@ def _fitted(model: Model, rows: Rows) -> Chart:
         f"from {number(y.min())} to {number(y.max())}."
     )
     return Chart("Residuals against fitted values", description, draw)
+
+
+def _linear_predictor(model: Model, rows: Rows) -> Chart:
+    name, key = ("Deviance residual", "deviance") if model.censored else _residual(model)
+
+    def draw() -> "Figure":
+        from unknot.output.charts.scatter import AxisData, Scatter, scatterplots
+
+        x = AxisData("Linear predictor, about its mean", rows["linear_predictor"])
+        if not model.censored:
+            return _against(model, rows, [x])
+        note = (
+            "A row far above 0 had the event much sooner than expected, and one far below lasted "
+            "much longer. Censored rows are all below 0, so the points need not centre on it."
+        )
+        return scatterplots([Scatter(x, AxisData(name, rows[key]))], note)
+
+    description = (
+        f"{name}s of {counted(model.n, 'row')} against the linear predictor. They run from "
+        f"{number(rows[key].min())} to {number(rows[key].max())}."
+    )
+    return Chart("Residuals against the linear predictor", description, draw)
 
 
 def _strongest(model: Model) -> Array:
@@ -173,6 +227,34 @@ def _influence(model: Model, rows: Rows) -> Chart | None:
     return Chart("Influential rows", description, draw)
 
 
+def _dfbetas(model: Model, rows: Rows) -> Chart | None:
+    every = [(each, at) for each in equations(model) for at in _strongest(each)]
+    sizes = [abs(infer(each).coefficients["statistic"][at]) for each, at in every]
+    strongest = (every[at] for at in np.argsort(np.negative(sizes), kind="stable")[:_MOST_PANELS])
+    if not (shown := sorted(strongest, key=lambda each: (each[0].equation or 0, each[1]))):
+        return None
+    labels = [in_equation(each, model.design.columns[at].label) for each, at in shown]
+
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import moves
+
+        changes = [
+            dfbetas(equation)[:, [at for _, at in own]].T
+            for equation, own in groupby(shown, itemgetter(0))
+        ]
+        note = (
+            "How far each row moves each coefficient, in standard errors (dfbetas). The row that "
+            f"moves it most is ringed and numbered.{_some(len(shown), len(every), 'coefficients')}"
+        )
+        return moves(rows["row"], np.vstack(changes), labels, note)
+
+    description = (
+        f"How far each row moves {listed(labels, most=6)}. Row "
+        f"{rows['row'][rows['cooks_distance'].argmax()]} moves the whole fit most."
+    )
+    return Chart("Influential rows", description, draw)
+
+
 def _added(model: Model) -> Chart | None:
     slopes = _strongest(model)
     if not len(columns := np.sort(slopes[:_MOST_PANELS])):
@@ -204,6 +286,46 @@ def _added(model: Model) -> Chart | None:
     return Chart("Added-variable plots", description, draw)
 
 
+def _no_intervals(model: Model) -> str:
+    if model.spec.robust:
+        return "they would not be robust ones"
+    return "" if model.family.fixed_dispersion else "they would not allow for the dispersion"
+
+
+def _shares(model: Model, cells: Cells) -> Array:
+    """For each group: the share expected, that observed, and the two ends of its interval."""
+    observed = cells.observed / cells.n
+    ends = [observed, observed] if _no_intervals(model) else wilson(cells, model.spec.level)
+    return np.array([cells.expected / cells.n, observed, *ends])
+
+
+def _calibration_note(model: Model) -> str:
+    lines = f"lines are {exact_percent(model.spec.level)} Wilson intervals"
+    if reason := _no_intervals(model):
+        lines = f"no intervals are drawn, as {reason}"
+    return (
+        f"Rows are grouped by predicted probability; {lines}. These are the rows that were "
+        "fitted, so new rows may agree less well."
+    )
+
+
+def _by_category(model: Model, categories: Sequence[Cells]) -> Chart:
+    names = categories_of(model).names[:_MOST_PANELS]
+
+    def draw() -> "Figure":
+        from unknot.output.charts.checks import calibrations
+
+        note = _calibration_note(model)
+        if len(names) < len(categories):
+            note += f" These are the first {len(names)} of {len(categories)} categories."
+        return calibrations(
+            names, [_shares(model, each) for each in categories[: len(names)]], note
+        )
+
+    description = f"Observed against predicted shares of {listed(names, most=6)}, in groups."
+    return Chart("Calibration", description, draw)
+
+
 def _calibration(model: Model, cells: Cells) -> Chart:
     expected, observed = cells.expected / cells.n, cells.observed / cells.n
     worst = np.abs(observed - expected).argmax()
@@ -211,16 +333,7 @@ def _calibration(model: Model, cells: Cells) -> Chart:
     def draw() -> "Figure":
         from unknot.output.charts.checks import calibration
 
-        lines = f"lines are {exact_percent(model.spec.level)} Wilson intervals"
-        ends = wilson(cells, model.spec.level)
-        if model.spec.robust:
-            lines = "no intervals are drawn, as they would not be robust ones"
-            ends = np.array([observed, observed])
-        note = (
-            f"Rows are grouped by predicted probability; {lines}. These are the rows that were "
-            "fitted, so new rows may agree less well."
-        )
-        return calibration(expected, observed, ends, note)
+        return calibration(_shares(model, cells), _calibration_note(model))
 
     description = (
         f"Observed against predicted risk in {counted(len(cells.n), 'group')}. The widest gap is "

@@ -1,6 +1,6 @@
 """The shape of the residuals, influential rows, calibration and ROC."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,6 +43,19 @@ def influence(
     return figure
 
 
+def moves(rows: Array, changes: Array, labels: Sequence[str], note: str) -> Figure:
+    """`changes` has a row for each coefficient."""
+    figure, panels = grid(["Row"] * len(labels), labels, note + counted_note(len(rows)))
+    for axes, each in zip(panels, changes, strict=True):
+        points(axes, rows, each)
+        axes.margins(0.08)
+        reference_line(axes, 0)
+        if np.isfinite(each).any():
+            most = [np.nanargmax(np.abs(each))]
+            _mark(axes, rows[most], each[most], [str(rows[most[0]])])
+    return figure
+
+
 def _mark(axes: Axes, x: Array, y: Array, names: list[str]) -> None:
     """Ring some points, and put each name in the first place beside it that is free."""
     axes.plot(x, y, "o", mfc="none", mec=RED, ms=6, label="marked")
@@ -64,24 +77,42 @@ def _mark(axes: Axes, x: Array, y: Array, names: list[str]) -> None:
                 break
 
 
-def _square(x: str, y: str, end: float, note: str) -> tuple[Figure, Axes]:
+def _square(x: str, y: str, note: str) -> tuple[Figure, Axes]:
     figure = sheet(3.6, note)
     axes = panel(figure, (1.95, 0.15, 3, 3), x, y)
-    axes.plot([0, end], [0, end], color=QUIET, lw=0.7, ls=DASHES)
-    axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
     return figure, axes
 
 
-def calibration(expected: Array, observed: Array, ends: Array, note: str) -> Figure:
-    end = min(1.05 * max(expected.max(), ends.max()), 1)
-    figure, axes = _square("Predicted probability", "Share with the event", end, note)
-    axes.vlines(expected, ends[0], ends[1], BLUE, lw=1)
+def _diagonal(axes: Axes, end: float) -> None:
+    axes.plot([0, end], [0, end], color=QUIET, lw=0.7, ls=DASHES)
+    axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.02 * end, 1.02 * end))
+
+
+def _groups(axes: Axes, shares: Array) -> None:
+    expected, observed, low, high = shares
+    _diagonal(axes, min(1.05 * shares.max(), max(expected.max(), 1)))
+    axes.vlines(expected, low, high, BLUE, lw=1)
     axes.plot(expected, observed, "o", color=BLUE, ms=4.5, label="groups")
+
+
+def calibration(shares: Array, note: str) -> Figure:
+    """`shares` has four rows: those expected, those observed, and their two ends."""
+    figure, axes = _square("Predicted probability", "Share with the event", note)
+    _groups(axes, shares)
+    return figure
+
+
+def calibrations(names: Sequence[str], shares: Sequence[Array], note: str) -> Figure:
+    predicted = [f"Predicted: {name}" for name in names]
+    figure, panels = grid(predicted, ["Share observed"] * len(names), note)
+    for axes, each in zip(panels, shares, strict=True):
+        _groups(axes, each)
     return figure
 
 
 def roc(curve: Array, area: str, note: str) -> Figure:
-    figure, axes = _square("1 − specificity", "Sensitivity", 1, note)
+    figure, axes = _square("1 − specificity", "Sensitivity", note)
+    _diagonal(axes, 1)
     axes.plot(*curve, color=BLUE, lw=1.5, label="curve")
     axes.text(0.97, 0.05, area, font(), ha="right")
     return figure

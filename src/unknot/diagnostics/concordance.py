@@ -1,0 +1,131 @@
+"""Harrell's concordance, as R's survival::concordance gives it for a Cox model.
+
+Of the pairs in one stratum where a row has its event while the other is still at risk, it is the
+share in which that row has the higher risk. Equal risks count a half.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.diagnostics.extensions import inference_on_sums
+from unknot.diagnostics.proportional_hazards import partial_likelihood
+from unknot.engine.block import DesignBlock
+from unknot.models.model import Model
+
+_SAME_RISK = 1e-13
+"""Against the largest linear predictor, a difference that is only rounding."""
+
+
+class _Exits(NamedTuple):
+    """Each row leaves the risk sets once. A late entry is an exit then, of a negative weight."""
+
+    positions: Array
+    keys: Array
+    """In the order of time, with the events before those who are still at risk at their time."""
+    risks: Array
+    weights: Array
+    events: Array
+    """The weight again, but 0 where there is no event."""
+
+
+def concordance(model: Model) -> float:
+    """NaN if no pair can be compared."""
+    exits = _exits(model)
+    agreeing, compared = _pairs(exits.keys, exits.risks, exits.weights)
+    return float(np.sum(exits.events * agreeing) / (np.sum(exits.events * compared) or np.nan))
+
+
+def concordance_with_error(model: Model) -> tuple[float, float]:
+    """By the infinitesimal jackknife, over rows or else the model's clusters or design."""
+    exits = _exits(model)
+    as_event = exits.events * _pairs(exits.keys, exits.risks, exits.weights)
+    at_risk = exits.weights * _pairs(exits.keys.max() - exits.keys, -exits.risks, exits.events)
+    if not (total := as_event[1].sum()):
+        return np.nan, np.nan
+    estimate = as_event[0].sum() / total
+    agreeing, compared = as_event + at_risk
+    changes = (agreeing - estimate * compared) / total
+    changes = np.bincount(exits.positions, changes, model.source.height)
+    error = np.sqrt(np.sum(changes**2))
+    if model.spec.independent_rows or not error:
+        return float(estimate), float(error)
+
+    def scores(batch: Batch) -> tuple[DesignBlock, Array]:
+        block = model.design.code(batch)
+        return block, (changes[batch.positions] / (error * block.prior))[:, None]
+
+    ratio = inference_on_sums(model, np.zeros(1), scores).std_errors(np.eye(1))[0]
+    return float(estimate), float(error * ratio)
+
+
+def _exits(model: Model) -> _Exits:
+    likelihood = partial_likelihood(model)
+    sets = likelihood.risk_sets
+
+    def step(batch: Batch) -> tuple[list[Array], ...]:
+        block = model.design.code(batch)
+        risks = block.times(likelihood.estimates) + block.offset
+        own = batch.positions, risks, block.prior, block.outcome
+        return tuple([each[block.used & (sets.last[batch.positions] > 0)]] for each in own)
+
+    positions, risks, weights, events = map(np.concatenate, model.rows.run(step))
+    last = sets.last[positions]
+    exits = _Exits(positions, 2 * last - (events > 0), risks, weights, weights * events)
+    entry = np.searchsorted(sets.strata[1:], sets.strata)[last]  # Before its stratum's first time.
+    if sets.before is not None:
+        entry = np.maximum(entry, sets.before[positions])
+    late = entry > 0
+    entries = positions[late], 2 * entry[late], risks[late], -weights[late], 0 * weights[late]
+    return _Exits(*map(np.append, exits, entries))
+
+
+def _pairs(keys: Array, risks: Array, weights: Array) -> Array:
+    """For each, the weight of those with a higher key and a lower risk, and then of any risk."""
+    order = np.argsort(risks)
+    is_new = np.diff(risks[order], prepend=-np.inf) > _SAME_RISK * np.abs(risks).max()
+    tied: Array | float = 0.0
+    if not is_new.all():
+        ranks = np.cumsum(is_new)
+        cells = ranks * (int(keys.max()) + 1) + keys[order]
+        within = np.argsort(cells)
+        order = order[within]
+        passed = np.cumsum(weights[order])
+        tied = passed[_run_ends(ranks)] - passed[_run_ends(cells[within])]
+    lower = np.empty(len(keys))
+    lower[order] = _higher_before(keys[order], weights[order]) + tied / 2
+    by_key = np.bincount(keys, weights)
+    return np.array([lower, (np.cumsum(by_key[::-1])[::-1] - by_key)[keys]])
+
+
+def _run_ends(values: Array) -> Array:
+    """For each of some values, the last place of its run of equal ones."""
+    ends = np.append(np.flatnonzero(values[1:] != values[:-1]), len(values) - 1)
+    return np.repeat(ends, np.diff(ends, prepend=-1))
+
+
+def _higher_before(keys: Array, weights: Array) -> Array:
+    """For each place, the weight of the earlier ones that have a higher key.
+
+    A pair is counted at the highest bit in which its keys differ. Splitting on each bit in turn
+    keeps keys that agree so far together and in order, so that each bit takes one running sum.
+    """
+    keys, places = keys.astype(np.int32), np.arange(len(keys), dtype=np.int32)
+    sums, counting = np.zeros(len(keys)), np.arange(len(keys))
+    for bit in reversed(range(int(keys.max()).bit_length())):
+        is_high, agreed = (keys & (1 << bit)) > 0, keys >> (bit + 1)
+        starts = np.append(0, np.flatnonzero(agreed[1:] != agreed[:-1]) + 1)
+        low, high = np.flatnonzero(~is_high), np.flatnonzero(is_high)
+        order = np.concatenate([low, high])
+        keys, places, weights, sums = (each.take(order) for each in (keys, places, weights, sums))
+        passed = np.append(0, np.cumsum(weights[len(low) :]))
+        low_starts = np.searchsorted(low, starts)
+        in_earlier_runs = np.repeat(
+            passed[starts - low_starts], np.diff(low_starts, append=len(low))
+        )
+        sums[: len(low)] += passed.take(low - counting[: len(low)]) - in_earlier_runs
+    found = np.empty(len(keys))
+    found[places] = sums
+    return found
