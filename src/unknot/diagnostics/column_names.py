@@ -33,7 +33,7 @@ _GROUPS = _words(
     "program programme prog party job state status cause"
 )
 _SUFFIXES = _words("id code cat category group grp type status cd")
-_COUNTS = _words("count counts number num n nr visits")
+_COUNTS = _words("count counts number num n nr visits days cases deaths events admissions")
 _MEASURES = _words(
     "score scale rating index percent pct rate mean avg average grade rank age years yrs tenure "
     "seniority experience time duration id mass weight distance dist pain"

@@ -19,6 +19,7 @@ from unknot.findings.rules import (
     overfitting,
     perfect_fit,
     precision_weights,
+    proportional,
     separation,
     sign_reversal,
     sparse_cells,
@@ -47,6 +48,7 @@ from unknot.findings.wording.overfitting import word_overfitting
 from unknot.findings.wording.overlap import word_overlap
 from unknot.findings.wording.perfect_fit import word_perfect_fit
 from unknot.findings.wording.precision_weights import word_precision_weights
+from unknot.findings.wording.proportional import word_proportional
 from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
 from unknot.findings.wording.sparse_cells import word_sparse_cells
@@ -87,6 +89,7 @@ CAUSES = (
 """The codes that lead whatever else is found, in this order, unless they are notes."""
 
 _SPARE_ROWS = Condition.SPARE_ROWS
+_FITTED_ROWS = (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS)
 
 SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
 TOO_FEW_ROWS = Rule(
@@ -135,7 +138,7 @@ DEPENDENT_ROWS = Rule(
     dependent_rows.SUBJECT,
     dependent_rows.find,
     word_dependent_rows,
-    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    _FITTED_ROWS,
     own_model=True,
 )
 OVERLAP = Rule(
@@ -169,14 +172,26 @@ ASSUMPTION = Rule(
     "a pattern in the residuals",
     assumption.find,
     word_assumption,
-    (Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    _FITTED_ROWS,
     covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset),
+)
+PROPORTIONAL_HAZARDS = Rule(
+    "non-proportional hazards",
+    proportional.find,
+    word_proportional,
+    (Check.PROPORTIONAL_HAZARDS, *_FITTED_ROWS),
+)
+PROPORTIONAL_ODDS = Rule(
+    "non-proportional odds",
+    proportional.find,
+    word_proportional,
+    (Check.PROPORTIONAL_ODDS, *_FITTED_ROWS),
 )
 EXCESS_ZEROS = Rule(
     excess_zeros.SUBJECT,
     excess_zeros.find,
     word_excess_zeros,
-    (Check.EXCESS_ZEROS, Need.OUTCOME, Need.ROWS, _SPARE_ROWS, Condition.RESIDUALS),
+    (Check.EXCESS_ZEROS, *_FITTED_ROWS),
     own_model=True,
 )
 MISSING_ROWS = Rule("many missing values", missing_rows.find, word_missing_rows, (Need.VALUES,))
@@ -221,6 +236,8 @@ RULES = (
     OVERDISPERSION,
     PRECISION_WEIGHTS,
     ASSUMPTION,
+    PROPORTIONAL_HAZARDS,
+    PROPORTIONAL_ODDS,
     EXCESS_ZEROS,
 )
 OBSTACLES = (

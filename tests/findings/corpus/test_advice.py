@@ -15,6 +15,7 @@ from unknot.findings.shifts import MOST_LEVELS
 from unknot.inference.kinds import infer
 from unknot.output.finding import Finding
 from unknot.output.result import Result
+from unknot.output.words import number
 
 QUESTION = ("goal", "exposure", "keep", "baseline", "thresholds")
 ERRORS = ("errors", "cluster", "time", "lags", "firth", "profile")
@@ -257,6 +258,15 @@ def changes_the_errors_as_said(trial):
     assert np.isnan(quoted) or any(each == close(quoted) for each in ratios)
 
 
+def allows_for_overdispersion(trial):
+    """By the quoted theta, or else by the quoted widening."""
+    if theta := trial.after.model.family.theta:
+        assert f"theta {number(theta.estimate)}" in trial.finding.message
+        assert not trial.recurrences()
+    else:
+        changes_the_errors_as_said(trial)
+
+
 def has_finite_intervals(trial):
     assert np.isfinite([column(trial.after, name) for name in ("ci_low", "ci_high")]).all()
 
@@ -352,6 +362,10 @@ PROMISES = {
     "coded_predictor": {"check": Promise((ends_it, gives_the_exposure_refitted))},
     "counts": {"check": Promise((ends_it,), ("weights", "weight_type"), counts_the_cases)},
     "duplicates": {"fit": Promise((gives_the_advised_interval,), ("subset",), lacks_the_copies)},
+    "excess_zeros": {"fit": Promise((is_the_same_model,), ("family", *ERRORS))},
+    "overdispersion": {
+        "fit": Promise((is_the_same_model, allows_for_overdispersion), ("family", *ERRORS))
+    },
     "non_convergence": {"describe": Promise(())},
     "unlogged_offset": {"check": Promise((ends_it, gives_the_deviance), ("offset",))},
     "weights": {"fit": Promise((is_the_same_model,), ("weight_type", *ERRORS))},

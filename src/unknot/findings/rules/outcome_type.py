@@ -8,7 +8,7 @@ from unknot import limits
 from unknot.data.variables import Labels
 from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
 from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
-from unknot.diagnostics.column_names import names_categories, names_measure
+from unknot.diagnostics.column_names import names_categories, names_count, names_measure
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier
 from unknot.findings.other_kinds import Change, Trial, changes, tried
@@ -29,6 +29,8 @@ _ORDER_EXPLAINS = 0.5
 """Of what the predictors explain with no order assumed, the share that an order must keep."""
 _ORDER_LOSES = 0.02
 """The share of the null deviance that is then worth a finding."""
+_SCORE = 5
+"""The median from which skewed whole numbers are as often scores or amounts as counts."""
 _NEGATIVE = 0.05
 """The share of fitted counts below 0 at which the line predicts badly."""
 
@@ -39,6 +41,8 @@ class WrongOutcome(WrongKind):
     """The advised model, if it can be fitted."""
     change: Change | None
     """What that does to the test of the term that matters most."""
+    doubtful: bool = False
+    """If so, it is told only where it costs something, and takes over no finding about rows."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +85,12 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
     if not found and model.family.normal and isinstance(outcome.node, Name):
         found = _whole_numbers(case, names[0])
     if found and (trial := found.trial):
-        found = replace(found, advised=trial.model if trial.whole else None, new_distribution=True)
+        advised = trial.model if trial.whole and not found.doubtful else None
+        found = replace(found, advised=advised, new_distribution=True)
+    if not found:
+        return []
     # A scale or a count can be fitted as a line, so it is told only with a better model.
-    return [found] if found and (found.trial or found.severity != "note") else []
+    return [found] if found.severity != "note" or (found.trial and not found.doubtful) else []
 
 
 def _survival_trial(case: Case, follow_up: FollowUp) -> Trial | None:
@@ -138,7 +145,7 @@ def _whole_numbers(case: Case, name: str) -> WrongOutcome | None:
         return None
     values = gather(model, [Name(name)], most=MOST_ROWS)[1][:, 0]
     if are_counts(name, values) and not names_categories(name) and (found := _counts(case, name)):
-        return found
+        return replace(found, doubtful=bool(np.median(values) >= _SCORE and not names_count(name)))
     codes = codes_in(values)
     if not codes or (len(codes) > _MOST_CATEGORIES and not names_categories(name)):
         return None
