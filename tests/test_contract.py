@@ -72,7 +72,7 @@ KEYWORDS = {
 
 def refusal(family, design, analysis):
     """Words of the refusal, for the cells that are refused by design."""
-    if design == "firth" and analysis == "correlations":
+    if design in ("firth", "profile", "HC3", "CR2") and analysis == "correlations":
         return None  # Pairs have no family. A note says that the penalty is not theirs.
     if design == "firth" and family not in ("logistic", "poisson"):
         return "Firth's method is for"
@@ -80,10 +80,12 @@ def refusal(family, design, analysis):
         return "each subset"
     if design == "firth" and analysis in SHRINKAGE:
         return "Firth|linear"
-    if design == "profile" and family in JOINT and analysis != "correlations":
+    if design == "profile" and family in JOINT:
         return "Profile intervals are not offered"
     if design in ("HC3", "CR2") and family in JOINT:
-        return "no leverage"
+        return "no leverage|no shrinkage for"
+    if analysis in SHRINKAGE and family in ("ordinal", "multinomial"):
+        return "no shrinkage for"
     if analysis == "pls" and family != "linear":
         return "linear"
     return None
@@ -296,8 +298,10 @@ def pooled_by_hand(result, family, formula, name, design):
 
 @pytest.mark.parametrize(("place", "analysis"), list(enumerate(ANALYSES)))
 def test_imputed_values_are_pooled_or_not_used(place, analysis):
-    family = "linear" if analysis == "pls" else list(FAMILIES)[place % len(FAMILIES)]
-    design = ("ordinary", "clustered", "survey", "HC3")[place % 4]
+    family = "linear" if analysis in SHRINKAGE else list(FAMILIES)[place % len(FAMILIES)]
+    design = ("ordinary", "clustered", "survey", "multiway" if family in JOINT else "HC3")[
+        place % 4
+    ]
 
     def with_gaps(data):
         row = pl.int_range(pl.len())
