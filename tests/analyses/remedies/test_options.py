@@ -100,7 +100,7 @@ def test_no_verdict_rests_on_the_errors_of_an_overdispersed_model():
         uk.combine(STATES, formula, variables=["pcap", "pc"], family=family)
         for family in ("poisson", "quasipoisson")
     )
-    assert "AIC" not in said(plain)
+    assert "AIC from" not in said(plain)  # The finding has one, against another family.
     assert said(plain).count("Moved by") == said(quasi).count("Moved by")
     assert "Quasi-Poisson F test" in said(plain)
 
