@@ -8,7 +8,7 @@ from unknot.analyses.shared.predictions import outcome_label
 from unknot.design.factors import Factor
 from unknot.design.survival import Survival
 from unknot.formula.syntax import names_in, unquoted
-from unknot.models.model import Model, Need
+from unknot.models.model import Model
 from unknot.output.words import counted, listed, number
 
 _MOST_CATEGORIES = 12
@@ -47,6 +47,9 @@ def outcome_methods(model: Model) -> Iterator[str]:
         yield from _survival(model, outcome.survival)
     if outcome.categories:
         yield (_ordered if outcome.has_baseline else _unordered)(outcome.categories)
+    if outcome.trials and not model.design.formula.weights:
+        events, trials = round(model.events), round(model.totals.weight)
+        yield f"The data held {counted(events, 'event')} in {counted(trials, 'trial')}."
     if family.theta and model.settled:
         yield _theta(model, family.theta.estimate)
     if family.working_likelihood and model.spec.robust:
@@ -86,8 +89,5 @@ def _unordered(categories: Factor) -> str:
 def _theta(model: Model, theta: float) -> str:
     if np.isinf(theta):
         return "The estimate of theta was infinite, so the model reduced to a Poisson one."
-    where = "" if model.has(Need.OBSERVED) else " over the imputations"
-    return (
-        f"The variance was the mean plus its square over theta, which was estimated as "
-        f"{number(theta)}{where}."
-    )
+    how = "pooled over the imputations" if model.completed else "estimated with the coefficients"
+    return f"The variance was the mean plus its square over theta ({number(theta)}, {how})."
