@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
-from unknot.design.trials import NO_TRIALS, trials_of
+from unknot.design.trials import trials_of
 from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, numbers
@@ -35,11 +35,18 @@ def complete(formula: Formula, batch: Batch) -> Array:
     for _, panel in batch.panels(tuple(numeric)):
         if panel.dtype.kind == "f":
             usable &= finite_rows(panel)
-    if formula.weights:
-        usable &= numbers(Name(formula.weights), batch, {}) != 0
-    if (trials := trials_of(formula, batch)) is not None:
-        usable &= trials != 0
+    if formula.weights or trials_in(formula.outcome):
+        usable &= ~_weightless(formula, batch)
     return usable
+
+
+def _weightless(formula: Formula, batch: Batch) -> Array:
+    """As in R, a row with no trial has a weight of zero."""
+    trials = trials_of(formula, batch)
+    weightless = np.zeros(len(batch), bool) if trials is None else trials == 0
+    if formula.weights:
+        weightless |= numbers(Name(formula.weights), batch, {}) == 0
+    return weightless
 
 
 def present(values: Array | Labels) -> Array:
@@ -82,13 +89,9 @@ def count_missing(formula: Formula, learnt: Learnt, batch: Batch, unused: Array)
         absent = gaps(batch[name][unused])
         missing[name] += int(np.count_nonzero(absent))
         explained |= absent
-    if formula.weights:
-        weightless = numbers(Name(formula.weights), batch, {})[unused] == 0
-        missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
-        explained |= weightless
-    if (trials := trials_of(formula, batch)) is not None:
-        missing[NO_TRIALS] = int(np.count_nonzero(trials[unused] == 0))
-        explained |= trials[unused] == 0
+    weightless = _weightless(formula, batch)[unused]
+    missing[ZERO_WEIGHT] = int(np.count_nonzero(weightless))
+    explained |= weightless
     if not explained.all():
         refuse_row(formula.expressions, batch, int(unused[~explained][0]), learnt)
     return +missing

@@ -1,4 +1,4 @@
-"""Grouped counts in the rows: which are possible, and which rows hold no trial."""
+"""Grouped counts in the rows: how many trials each holds, and which counts are possible."""
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from unknot.formula.syntax import Call, Name, bare, unquoted, walk
 from unknot.formula.terms import Formula
 from unknot.formula.trials import Trials, trials_in
 
-NO_TRIALS = "a trial"
-"""What a row lacks if both of its counts are zero."""
 _ROUNDING = 1e-3
 """As in R, a count may be this far from whole, as a rate times a total often is."""
 

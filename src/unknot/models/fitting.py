@@ -59,9 +59,19 @@ def design_for(spec: Spec, formula: Formula, source: Source, weights: str | None
         centred=not family or family.normal,
         kind=family.outcome if family else None,
     )
-    if may_be_risk and design.outcome and not design.outcome.is_indicator:
-        return replace(design, outcome=replace(design.outcome, factor=None))  # They are counts.
+    outcome = design.outcome
+    if family and outcome and _are_amounts(outcome, family, bool(spec.weights)):
+        return replace(design, outcome=replace(outcome, factor=None))
     return design
+
+
+def _are_amounts(outcome: Outcome, family: Family, weighted: bool) -> bool:
+    """Whether an outcome's two numbers are counts or proportions, and not codes for an event."""
+    if not (outcome.factor and outcome.factor.numbers) or outcome.is_indicator:
+        return False
+    low, high = outcome.factor.numbers
+    takes_proportions = weighted or not family.fixed_dispersion
+    return not family.two_valued or (takes_proportions and low >= 0 and high <= 1)
 
 
 def _mean_weight(formula: Formula, name: str, source: Source) -> float:
@@ -209,6 +219,7 @@ def _check_support(family: Family, outcome: Outcome, block: DesignBlock, batch: 
         raise InputError(
             f"The outcome {outcome.node} is {block.outcome[at]:g} in row {batch.rows[at]:,}, but a "
             f"{family.title} model needs {family.support.wanted}."
+            + (family.support.for_fractions if block.outcome[at] > 0 else "")
         )
 
 

@@ -128,7 +128,7 @@ def _with_theta(model: Model, theta: Theta) -> Model:
 
     def step(batch: Batch) -> tuple[float, float]:
         block = model.design.code(batch)
-        saturated = block.prior @ family.distribution.saturated(block.outcome)
+        saturated = float(block.prior @ family.distribution.saturated(block.outcome))
         return saturated, family.distribution.constant(block.outcome, block.prior)
 
     saturated, constant = model.rows.run(step)

@@ -9,6 +9,7 @@ from scipy import stats
 from support import assert_same, by, column, dataset, needs_r, rows, run_r
 
 import unknot as uk
+from unknot.design.screening import ZERO_WEIGHT
 from unknot.inference.kinds import infer
 from unknot.models.families.negative_binomial import gamma_terms
 from unknot.models.likelihood import Likelihood
@@ -247,8 +248,15 @@ def test_quasibinomial_equals_r(r, name):
 def test_rows_with_no_trial_are_accounted_for():
     data = {"a": [3, 0, 5, None, 7], "b": [4, 0, 2, 1, 1], "g": list("pzqpq")}
     fit = uk.fit(data, "cbind(a, b) ~ g")
-    assert (fit.facts["n"], fit.facts["missing"]) == (3, {"a": 1, "a trial": 1})
+    assert (fit.facts["n"], fit.facts["missing"]) == (3, {"a": 1, ZERO_WEIGHT: 1})
     assert by(fit, "name")["gq"]["odds_ratio"] == close((12 / 3) / (3 / 4))
+    assert uk.compare(data, ["cbind(a, b) ~ 1", "cbind(a, b) ~ g"]).facts["n"] == 3
+
+
+def test_just_two_proportions_are_not_taken_for_an_event_and_its_absence():
+    data = {"p": [0.2, 0.5], "n": [50, 40], "g": ["a", "b"]}
+    fit = uk.fit(data, "p ~ g", family="logistic", weights="n")
+    assert by(fit, "name")["gb"]["odds_ratio"] == close(4)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Any
 
 from unknot.design.factors import Factor
 from unknot.design.outcome import OutcomeKind
+from unknot.design.screening import ZERO_WEIGHT
 from unknot.formula.functions import subject
 from unknot.formula.syntax import Call, unquoted
 from unknot.models.families.family import Check
@@ -32,7 +33,12 @@ def outcome_sentences(model: Model) -> Iterator[str]:
         yield f"The event is {outcome.title} = {event} (against {other}){_events(model)}."
     if outcome.trials:
         events, others = map(unquoted, outcome.trials)
-        yield f"The events are {events} (against {others}){_trials(model)}."
+        if model.family.two_valued:
+            yield f"The events are {events} (against {others}){_trials(model)}."
+        else:
+            yield f"{events} is taken as a proportion of the trials, which weight the rows."
+        if model.missing[ZERO_WEIGHT]:
+            yield "A row with no trial has a weight of zero."
     if outcome.survival:
         event = outcome.survival.event
         said = f"The event is {event}{_events(model)}; the others are censored."

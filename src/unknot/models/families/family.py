@@ -142,6 +142,8 @@ class Support(NamedTuple):
     excludes: Callable[[Array, bool], Array]
     """Which outcomes are impossible, given whether the rows have weights."""
     wanted: str
+    for_fractions: str = ""
+    """What to do with an outcome that is positive, and excluded as it is not whole."""
 
 
 class Theta(NamedTuple):

@@ -122,8 +122,9 @@ NEGATIVE_BINOMIAL = replace(
     checks=POISSON.checks & ~Check.OVERDISPERSION,
     support=Support(
         _excludes,
-        "whole counts, 0 or more. For a rate, fit the count with the log of its exposure as an "
-        "offset; for other amounts, set family to quasipoisson",
+        "whole counts, 0 or more",
+        " For a rate, fit the count with the log of its exposure as an offset; for other amounts, "
+        "set family to quasipoisson.",
     ),
     theta=Theta(),
     for_events=None,
