@@ -80,13 +80,13 @@ def with_outcome(random, data, family):
             1, 0.4 * np.exp(0.8 * signal / abs(signal).max(initial=1))
         ),
         "ordinal": lambda: np.digitize(signal + random.logistic(size=rows), [-1.3, 0, 1.3]) + 1,
-        "multinomial": lambda: choices(random, signal),
+        "multinomial": lambda: best_of_three(random, signal),
     }[family]()
     return data | {"y": outcome}
 
 
-def choices(random, signal):
-    """The best of three utilities with Gumbel errors, which is the multinomial logit."""
+def best_of_three(random, signal):
+    """Of utilities with Gumbel errors, which is the multinomial logit."""
     utilities = np.outer(signal, [0, 1, -0.5]) + random.gumbel(size=(len(signal), 3))
     return np.array(list("pqr"))[utilities.argmax(axis=1)]
 
