@@ -16,6 +16,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.diagnostics.influence import information
+from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.engine.block import DesignBlock
 from unknot.engine.triangular import norms, squares
 from unknot.models.model import Model
@@ -98,7 +99,7 @@ class Extremes:
 
     def unusual(self, errors: Array, least: float) -> Array:
         """Whether each row stands out by itself, in its predictors or in an error of prediction."""
-        return self.remote | ((np.abs(errors) >= least) & (not self.model.family.two_valued))
+        return self.remote | ((np.abs(errors) >= least) & (not has_single_events(self.model)))
 
     def loadings(self, effects: Array) -> Array:
         """A column for each sum of coefficients. Squared, they are the rows' partial leverages."""

@@ -26,6 +26,12 @@ def counts_are_binary(model: Model) -> bool:
     return bool(np.isclose(outcome @ outcome, model.totals.outcome, rtol=1e-10, atol=0))
 
 
+def has_single_events(model: Model) -> bool:
+    """Whether each row is one yes or no, which cannot be an outlier as a proportion can."""
+    outcome = model.design.outcome
+    return model.family.two_valued and not (outcome and outcome.trials)
+
+
 def outcome_shape(model: Model) -> Shape | None:
     """A heap has twice the rows of any other value, and does not merely start a steep decline."""
     outcome = model.design.outcome

@@ -14,11 +14,11 @@ from unknot.collinearity.vif import Inflation, inflation
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.factors import Factor
+from unknot.diagnostics.dispersion import overdispersion_p_value
 from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.places import all_coefficients, has_finite_slopes, stacked
 from unknot.findings.thresholds import Thresholds
 from unknot.inference.crude import Crude, crude_effects
-from unknot.inference.distributions import chi_squared_tail
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.building import with_estimated_dispersion
@@ -70,7 +70,7 @@ class Case:
 
     @property
     def dispersion_p_value(self) -> float:
-        return chi_squared_tail(self.model.pearson, self.model.df_residual)
+        return overdispersion_p_value(self.model)
 
     @cached_property
     def overdispersed(self) -> bool:
@@ -79,8 +79,8 @@ class Case:
         if not (model.checks(Check.OVERDISPERSION) and model.settled) or model.spec.robust:
             return False
         large = model.pearson_dispersion >= self.limits.dispersion
-        significant = self.dispersion_p_value < self.limits.alarm
-        return bool(large and significant and not counts_are_binary(model))
+        clear = large and self.dispersion_p_value < self.limits.alarm
+        return bool(clear and not counts_are_binary(model))
 
     @cached_property
     def judged(self) -> Model:

@@ -12,6 +12,7 @@ from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
 from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
+from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -223,7 +224,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     exposed = [bool(case.exposure) and is_asked(case, each.term) for each in contrasts]
     partial = (kept.loadings(weights[np.flatnonzero(exposed)]) ** 2).max(axis=1, initial=0)
     # A large count weighs on the fit even if its predictors are ordinary.
-    heavy = (kept.hat.diagonal() / kept.excess >= _HEAVY) & (not case.model.family.two_valued)
+    heavy = (kept.hat.diagonal() / kept.excess >= _HEAVY) & (not has_single_events(case.model))
     partial, cooks = partial * kept.remote * free, kept.cooks_distance * free
     cooks *= kept.remote | heavy
     for at in dict.fromkeys([cooks.argmax(), partial.argmax()]):
@@ -263,12 +264,12 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
 def _candidates(case: Case, kept: Extremes, loadings: Array, asked: Array) -> list[_Candidate]:
     """Outliers first, and then the sets that move an estimate most for their size."""
     sets = [*kept.remote_sets(), *kept.pulling_sets(loadings[:, asked], _SHIFT / 2)]
-    if not case.model.family.two_valued:
+    if not has_single_events(case.model):
         sets += kept.outlying_sets()
     found = []
     for chosen in map(np.array, dict.fromkeys(tuple(sorted(each)) for each in sets)):
         deleted = kept.without(chosen, loadings)
-        least_error = 0 if case.model.family.two_valued else stand_out(deleted, chosen)
+        least_error = 0 if has_single_events(case.model) else stand_out(deleted, chosen)
         moves = deleted.shift >= (1 if least_error else 0.75 * _SHIFT)
         swells = least_error and deleted.gain >= case.model.df_residual / 4
         unusual = kept.unusual(deleted.errors, _OUTLYING)[chosen].all()
