@@ -12,6 +12,8 @@ from support import column, dataset, needs_r, run_r
 
 import unknot as uk
 from unknot.models.families import FAMILIES
+from unknot.models.families.family import Theta
+from unknot.models.families.negative_binomial import at_theta
 
 R_FAMILIES = {"quasipoisson": "quasipoisson()", "gamma": 'Gamma("log")'}
 CASES = [
@@ -82,7 +84,16 @@ def test_the_names_that_r_uses_are_understood(given_as, name):
 
 
 @pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
-def test_a_family_is_consistent_and_can_be_pickled(family):
+def test_a_family_can_be_pickled(family):
+    assert pickle.loads(pickle.dumps(family)) == family
+
+
+@pytest.mark.parametrize(
+    "family",
+    [*(each for each in FAMILIES.values() if each.glm), at_theta(Theta(1.5))],
+    ids=lambda family: family.name,
+)
+def test_a_distribution_is_consistent(family):
     outcome, predictor, step = np.array([0.3, 0.9]), np.array([-0.4, 0.7]), 1e-6
     kernel, score = (
         family.distribution.kernel,
@@ -92,4 +103,3 @@ def test_a_family_is_consistent_and_can_be_pickled(family):
     assert score == pytest.approx(slope, rel=1e-6)
     exact = kernel(outcome, family.link.function(outcome))
     assert family.distribution.saturated(outcome) == pytest.approx(exact)
-    assert pickle.loads(pickle.dumps(family)) == family
