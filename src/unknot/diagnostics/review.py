@@ -14,6 +14,7 @@ from unknot.diagnostics.calibration import (
     discrimination,
 )
 from unknot.diagnostics.concordance import concordance_with_error
+from unknot.diagnostics.dispersion import overdispersion_p_value
 from unknot.diagnostics.durbin_watson import durbin_watson
 from unknot.diagnostics.joint_rows import calibration_by_category
 from unknot.diagnostics.outcome_shape import counts_are_binary
@@ -31,7 +32,7 @@ from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
-VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion"})
+VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion", "binomial_dispersion"})
 """These test the model's variance, which the others assume."""
 
 
@@ -56,8 +57,7 @@ def review(model: Model, rows: dict[str, Array]) -> Review:
     found.facts["residual_quantiles"] = _quantiles(deviance)
     if model.checks(Check.CALIBRATION):
         _add_calibration(model, found)
-        if not is_binary(model):
-            found.facts["dispersion"] = model.pearson_dispersion
+        _add_groups(model, found)
     elif model.family.two_valued:
         _add_risks(model, found, rows["fitted"])
     elif not model.family.normal:
@@ -131,7 +131,8 @@ def _add_calibration(model: Model, found: Review) -> None:
         of_cells = found.tests.keys() - {"reset"}
         found.invalid = dict.fromkeys(of_cells, "the variance is not taken to be binomial")
     elif not patterns.well_filled:
-        found.invalid["pearson_patterns"] = f"too few rows in each of the {count:,} patterns"
+        unit = "rows" if is_binary(model) else "trials"
+        found.invalid["pearson_patterns"] = f"too few {unit} in each of the {count:,} patterns"
 
 
 def is_binary(model: Model) -> bool:
@@ -139,6 +140,15 @@ def is_binary(model: Model) -> bool:
     outcome = model.design.outcome
     grouped = outcome and not outcome.factor and model.design.weighted
     return model.family.two_valued and not grouped
+
+
+def _add_groups(model: Model, found: Review) -> None:
+    if not is_binary(model):
+        found.facts["dispersion"] = model.pearson_dispersion
+    if model.checks(Check.OVERDISPERSION):
+        test = chi_squared_test(model.pearson, model.df_residual)
+        test = test._replace(p_value=float(overdispersion_p_value(model)))
+        found.tests = {"binomial_dispersion": test} | found.tests
 
 
 def _add_risks(model: Model, found: Review, fitted: Array) -> None:

@@ -32,6 +32,7 @@ TESTS = {
     "hosmer_lemeshow": ("Events differ from expected, by risk", "Hosmer-Lemeshow"),
     "pearson_patterns": ("Events differ, by covariate pattern", "Pearson χ²"),
     "dispersion": ("Counts vary more than Poisson", "Pearson χ²"),
+    "binomial_dispersion": ("Groups vary more than binomial", "overdispersion"),
     "proportional_hazards": ("Hazard ratios change over time", "Grambsch-Therneau"),
     "proportional_odds": ("Odds ratios differ between cuts", "proportional odds score"),
 }
@@ -145,6 +146,8 @@ def _tests(model: Model, table: Columns, order: str | None) -> Section:
         "A large p does not show that the model is right, and with many rows a small p may "
         "reflect a departure too slight to matter."
     )
+    if "binomial_dispersion" in shown:
+        notes.append("The p for overdispersion is that of Pearson's χ², raised for small groups.")
     if "jarque_bera" in shown:
         notes.append(f"Above {MOST_FOR_SHAPIRO:,} rows, Jarque-Bera replaces Shapiro-Wilk.")
     labels = [Column("label", "A small p suggests"), Column("text", "test")]

@@ -27,11 +27,13 @@ from unknot.models.building import fit_formula
 from unknot.models.families.multinomial import MULTINOMIAL
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
+from unknot.output.words import p_is
 
 _LARGE = np.log(1.5)
 """Between two parts, in the log ratio for a level, or for two SDs of a number."""
 _FEWEST_EVENTS = 20
-_MOST_STRATA = 12
+_MOST_STRATA = 5
+"""Values of a number. A factor may have any number of levels."""
 _SAMPLE = 20_000
 
 
@@ -66,8 +68,9 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if model.censored and model.events < _FEWEST_EVENTS:
         return [NotChecked(assumed.name, "for want of events")]
     tests, overall = assumed.tests(model)
-    alarm = case.limits.alarm / len(tests)
-    failed = [term for term, test in enumerate(tests) if test.p_value < alarm]
+    # Beside an exposure the other terms make only notes, so it need not share with them.
+    shares = [len(case.exposure if at in case.exposure else tests) for at in range(len(tests))]
+    failed = [at for at, test in enumerate(tests) if test.p_value * shares[at] < case.limits.alarm]
     if not failed:
         return _doubts(case, assumed, tests, overall)
     parts = assumed.parts(model)
@@ -96,9 +99,11 @@ def _doubts(
     """What is too uncertain for a finding, but would be called significant, gets no all-clear."""
     if any(each.df and np.isnan(each.p_value) for each in tests) or not overall.df:
         return [NotChecked(assumed.name, f"as {why_no_test(case.model)}")]
-    asked = [overall, *(tests[term] for term in case.exposure)]
-    if any(each.p_value < case.limits.alpha for each in asked):
-        return [NotChecked(assumed.name, "as its test is borderline (see residuals)")]
+    asked = {case.names([term]): tests[term] for term in sorted(case.exposure)}
+    for name, test in (asked | {"the whole model": overall}).items():
+        if test.p_value < case.limits.alpha:
+            seen = f"the test for {name} has {p_is(test.p_value)}"
+            return [NotChecked(assumed.name, f"as no one term clearly fails, though {seen}")]
     return []
 
 

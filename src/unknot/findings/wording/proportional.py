@@ -24,10 +24,11 @@ def word_proportional(case: Case, found: NotProportional) -> Finding:
         f"The {case.effect_name} for {name} {how}, against the assumption of "
         f"{found.assumed.name} ({p_is(first.test.p_value)})."
     )
-    details = [_sizes(case, found, first), _cost(case, found)]
+    details = [_sizes(case, found, first), _cost(found)]
     if others:
         named = (f"{case.names([each.term])} ({p_is(each.test.p_value)})" for each in others)
-        details.append(f"The test also fails for {listed(named, most=_MOST_NAMED)}.")
+        details.append(f"The assumption also fails for {listed(named, most=_MOST_NAMED)}.")
+    details.append(_of_exposure(case, found))
     figures = {
         "kind": found.assumed.key,
         "p_value": first.test.p_value,
@@ -64,7 +65,7 @@ def _sizes(case: Case, found: NotProportional, departure: Departure) -> str:
     level, own = exact_percent(case.model.spec.level), effects(_ratio(case, case.model, column))
     return (
         f"{subject} is {one[0]} ({level} CI {one[1]} to {one[2]}) for {_varying(case)} {first}, "
-        f"and {other[0]} ({other[1]} to {other[2]}) {second}. The model's {own[0]} is an average."
+        f"and {other[0]} ({other[1]} to {other[2]}) {second}. The model has {own[0]} throughout."
     )
 
 
@@ -76,16 +77,20 @@ def _varying(case: Case) -> str:
     return categories_of(case.model).title
 
 
-def _cost(case: Case, found: NotProportional) -> str | None:
+def _cost(found: NotProportional) -> str | None:
     first = found.departures[0]
     if first.reverses and found.large:
         return "The effect reverses, so no single ratio describes it."
     if not found.large and first.column is not None:
-        return "The difference is small, so the average is a fair summary."
-    if case.exposure and first.term not in case.exposure:
+        return "The difference is small, so one ratio is a fair summary."
+    return None
+
+
+def _of_exposure(case: Case, found: NotProportional) -> str | None:
+    if case.exposure and found.departures[0].term not in case.exposure:
         tests = found.assumed.tests(case.model).terms
         own = (f"{case.names([at])} has {p_is(tests[at].p_value)}" for at in sorted(case.exposure))
-        return f"The same test for {listed(own, most=_MOST_NAMED)}."
+        return f"In the same test, {listed(own, most=_MOST_NAMED)}."
     return None
 
 
