@@ -15,9 +15,12 @@ from unknot.findings.catalogue import (
     CAUSES,
     CODES,
     DEPENDENT_ROWS,
+    EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
     OBSTACLES,
     OVERDISPERSION,
+    PROPORTIONAL_HAZARDS,
+    PROPORTIONAL_ODDS,
     RULES,
 )
 from unknot.findings.evidence import Evidence, NotChecked
@@ -90,7 +93,8 @@ def obstacles(case: Case) -> list[Finding]:
 
 
 def residual_findings(case: Case) -> list[Finding]:
-    return obstacles(case) + _apply(case, [INFLUENTIAL_ROWS, ASSUMPTION], follow=True).findings
+    rules = [INFLUENTIAL_ROWS, ASSUMPTION, EXCESS_ZEROS, PROPORTIONAL_HAZARDS, PROPORTIONAL_ODDS]
+    return obstacles(case) + _apply(case, rules, follow=True).findings
 
 
 def _rank(found: _Found) -> tuple[bool, int, int, int]:

@@ -11,8 +11,11 @@ from unknot.collinearity.identities.leakage import leaks
 from unknot.collinearity.identities.oldham import Oldham, oldham
 from unknot.collinearity.identities.outcome_formula import origins, other_columns
 from unknot.collinearity.identities.search import fineness
+from unknot.collinearity.levels import is_binary
+from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.data.variables import Array
 from unknot.design.outcome import Outcome, OutcomeKind
+from unknot.diagnostics.outcome_counts import ranges_by_category
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -24,6 +27,7 @@ from unknot.models.submodels import submodel
 _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|decline|drop", re.I)
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
 _TOTAL = re.compile(r"total|(^|[\W_])(tot|sum)($|[\W_])", re.I)
+_FEWEST_ON_A_SIDE = 10
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Leakage(Evidence):
 def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
     outcome = case.design.outcome
     assert outcome
-    if outcome.kind is not OutcomeKind.NUMBER and case.baseline is None:
+    if not _is_one_value(outcome) and case.baseline is None:
         return [*_own_parts(case, outcome)] or [NotChecked("mathematical coupling", "")]
     found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
     if not found:
@@ -81,6 +85,11 @@ def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
     ]
 
 
+def _is_one_value(outcome: Outcome) -> bool:
+    """Only that can have been computed by a formula."""
+    return outcome.kind is OutcomeKind.NUMBER and not outcome.trials
+
+
 def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
     if outcome.factor or not (count := len(other_columns(case.model)[1])):
         return []
@@ -91,6 +100,8 @@ def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
 def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
     """A plain copy makes the fit perfect, and one of a yes or no makes separation."""
     model = case.model
+    if outcome.factor and model.family.working_likelihood:
+        return _set_aside(case, _cut_from(case))
     if outcome.factor or model.separation or model.fits_perfectly():
         return []
     found = [
@@ -100,9 +111,33 @@ def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:
     return _set_aside(case, found)
 
 
+def _cut_from(case: Case) -> list[Leakage]:
+    """Under a log link, a number that divides the events from the rest has a finite estimate."""
+    model, design = case.model, case.design
+    numeric = numeric_terms(model, [at for at, df in enumerate(design.df) if df == 1])
+    terms = [at for at in numeric if not is_binary(model.base, at)]
+    if not terms or min(model.events, model.n - model.events) < _FEWEST_ON_A_SIDE:
+        return []
+    root, columns = model.base.root[1:], design.firsts[terms]
+    with np.errstate(all="ignore"):
+        strength = np.abs(root[:, -1] @ root[:, columns]) / model.base.deviations[columns]
+    term = terms[int(np.nan_to_num(strength).argmax())]
+    low, high = ranges_by_category(model, numeric[term]).T
+    if low.max() <= high.min():
+        return []
+    return [Leakage(term, "cut", severity="serious", variables=design.variables_of([term]))]
+
+
 def _own_parts(case: Case, outcome: Outcome) -> list[Leakage]:
-    """Predictors made of nothing but the outcome's variables. A time of entry is known before."""
+    """Predictors made of nothing but the outcome's variables.
+
+    A time of entry is known beforehand, and so is a number of trials.
+    """
+    if case.model.separation:  # That finding has named them.
+        return []
     own = {*names_in(outcome.node)}
+    if outcome.trials:
+        own = {each.name for each in outcome.trials if isinstance(each, Name)}
     if outcome.survival and (start := outcome.survival.parts.start):
         own -= {*names_in(start)}
     design = case.design
@@ -138,7 +173,7 @@ def _is_repeated(case: Case, found: Derivation) -> bool:
 def _declared(case: Case, outcome: Outcome) -> Derivation | None:
     if case.baseline is None:
         return None
-    is_amount = outcome.kind is OutcomeKind.NUMBER and not outcome.factor
+    is_amount = _is_one_value(outcome) and not outcome.factor
     if not is_amount or case.baseline not in numeric_predictors(case.model):
         raise InputError(
             "baseline needs a numeric predictor, and an outcome that is a change from it."

@@ -26,6 +26,8 @@ _SYMPTOMS = {
     "curvature": "the curvature of the residuals",
     "interaction": "the interaction of {}",
     "calibration": "the poor calibration",
+    "proportional_hazards": "the change over time in the effect of {}",
+    "proportional_odds": "the change between cuts in the effect of {}",
 }
 """By a finding's kind, or else its code."""
 
