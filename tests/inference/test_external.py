@@ -1,6 +1,7 @@
 """Other libraries' robust fits, against their own errors."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -41,8 +42,10 @@ def test_a_robust_fit_keeps_its_errors_and_its_vifs(kind, errors):
     theirs, plain = MODELS[kind]().fit(**ERRORS[errors]), MODELS[kind]().fit()
     found = uk.check(theirs)
     assert found.facts["errors"] != "ordinary"
+    theirs_for = {re.sub(r"\[(T\.)?|\]", "", name): name for name in theirs.params.index}
+    theirs_for["(Intercept)"] = "Intercept"
     for name, row in by(found, "name", "coefficients").items():
-        name = name.strip("()")
+        name = theirs_for[name]
         assert row["estimate"] == pytest.approx(theirs.params[name], rel=1e-4)
         assert row["std_error"] == pytest.approx(theirs.bse[name], rel=1e-5)
     assert column(uk.vif(theirs), "gvif") == pytest.approx(column(uk.vif(plain), "gvif"))
@@ -97,12 +100,18 @@ def test_errors_that_no_refit_would_have_are_not_refitted():
 
 
 @pytest.mark.parametrize("robust", [{"robust": True}, {"cluster_col": "ward"}])
-def test_a_robust_lifelines_fit_shows_no_errors(robust):
+def test_a_robust_lifelines_fit_has_its_own_errors_but_no_joint_test(robust):
     options = {"duration_col": "bwt", "formula": "age + lwt + smoke"}
     theirs, plain = (CoxPHFitter().fit(BIRTHS, **options, **each) for each in (robust, {}))
     assert column(uk.vif(theirs), "vif") == pytest.approx(column(uk.vif(plain), "vif"))
-    assert "coefficients" not in uk.check(theirs).tables
-    assert "coefficients" in uk.check(theirs, errors="ordinary").tables
+    for model, options in ((theirs, {}), (plain, {"errors": "ordinary"})):
+        errors = column(uk.check(theirs, **options), "std_error", "coefficients")
+        assert errors == pytest.approx(model.standard_errors_.tolist())
+    sums = uk.effects(theirs, combination=["2 * age", "age + lwt"])
+    expected = [2 * theirs.standard_errors_["age"], np.nan]
+    assert sums.table["std_error"].tolist() == pytest.approx(expected, nan_ok=True)
+    factor = CoxPHFitter().fit(BIRTHS, "bwt", formula="age + C(race)", **robust)
+    assert uk.effects(factor).table["p_value"].isna().tolist() == [False, True]
 
 
 def test_a_clustered_cox_model_keeps_its_errors():

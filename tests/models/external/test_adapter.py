@@ -121,7 +121,8 @@ def test_a_cox_model_keeps_its_first_predictor(births, from_r):
 def test_check_does_what_it_can_and_says_what_it_cannot(kind, births):
     model = fitted(kind, births)
     found = uk.check(model)
-    own = kind in ("wls", "logit", "poisson", "binomial")  # "ols" has HC3: its RESET needs a refit.
+    # "ols" has HC3, so its RESET needs a refit.
+    own = kind not in ("ols", "probit", "gamma", "mixed", "lifelines")
     assert ("a pattern in the residuals" not in " ".join(found.facts["not_checked"])) == own
     assert "Not checked" in str(found)
     assert "collinearity" in found.facts["fine"]
@@ -193,7 +194,7 @@ def test_an_exact_dependency_that_statsmodels_fitted_in_silence(births):
         (lambda d: smf.ols("bwt ~ age + lwt", d), "has not been fitted"),
         (lambda d: smf.ols("bwt ~ age + lwt", d).fit_regularized(alpha=1), "penalized OLS"),
         (lambda d: CoxPHFitter(), "has not been fitted"),
-        (lambda d: CoxPHFitter(penalizer=1).fit(d[["age", "time"]], "time"), "penalizer"),
+        (lambda d: CoxPHFitter(penalizer=1, l1_ratio=1).fit(d[["age", "time"]], "time"), "L1"),
         (lambda d: WeibullAFTFitter(), "WeibullAFTFitter"),
     ],
 )

@@ -16,7 +16,7 @@ _MOST_LEVELS = 8
 
 
 def outcome_facts(model: Model) -> dict[str, Any]:
-    if not (outcome := model.design.outcome):
+    if not (outcome := model.described_outcome):
         return {}
     if outcome.categories:
         return {"categories": list(outcome.categories.names)}
@@ -26,7 +26,7 @@ def outcome_facts(model: Model) -> dict[str, Any]:
 
 
 def outcome_sentences(model: Model) -> Iterator[str]:
-    if not (outcome := model.design.outcome):
+    if not (outcome := model.described_outcome):
         return
     if outcome.factor:
         other, event = outcome.factor.names
@@ -48,7 +48,8 @@ def outcome_sentences(model: Model) -> Iterator[str]:
             yield f"Each stratum of {names} has a baseline hazard of its own."
     if outcome.categories:
         is_ordered = outcome.kind is OutcomeKind.ORDERED
-        yield _order(outcome.categories) if is_ordered else _reference(outcome.categories)
+        odds = model.family.scale.is_ratio
+        yield _order(outcome.categories, odds) if is_ordered else _reference(outcome.categories)
 
 
 def _events(model: Model) -> str:
@@ -58,17 +59,18 @@ def _events(model: Model) -> str:
 
 
 def _trials(model: Model) -> str:
-    if model.design.formula.weights:
+    if model.design.formula.weights or model.given_outcome:
         return ""
     trials = counted(round(model.totals.weight), "trial")
     return f": {counted(round(model.events), 'event')} in {trials}"
 
 
-def _order(categories: Factor) -> str:
+def _order(categories: Factor, odds: bool) -> str:
     names = categories.names
     shown = names if len(names) <= _MOST_LEVELS else [*names[:3], "...", *names[-2:]]
+    rise = "An odds ratio above 1" if odds else "An estimate above 0"
     return (
-        f"{categories.title} is ordered {' < '.join(shown)}. An odds ratio above 1 means higher "
+        f"{categories.title} is ordered {' < '.join(shown)}. {rise} means higher "
         f"odds of a higher category, towards {names[-1]}."
     )
 

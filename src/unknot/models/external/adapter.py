@@ -8,11 +8,9 @@ import numpy as np
 from unknot.data.formats.frames import from_pandas
 from unknot.data.source import Batch, Source
 from unknot.data.streaming.streams import overlaid
-from unknot.data.variables import Array, Variable
+from unknot.data.variables import Array, Labels, Variable
 from unknot.design.columns import CONSTANT, Base, Column
 from unknot.design.design import Design, assemble
-from unknot.design.factors import Factor
-from unknot.design.outcome import Outcome
 from unknot.design.screening import OUTSIDE_SUBSET
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import inverse, root_of
@@ -22,13 +20,14 @@ from unknot.formula.syntax import Call, Constant, Name, Node, names_in
 from unknot.formula.terms import Formula, Term
 from unknot.models.estimators import EXTERNAL
 from unknot.models.external.agreement import require_maximum, require_same_fit
-from unknot.models.external.libraries import ExternalFit
+from unknot.models.external.description import ExternalFit
 from unknot.models.external.numbering import number_rows
 from unknot.models.external.rowless import design_without_rows, fit_summary, load_absent
-from unknot.models.families import family_named
+from unknot.models.external.terms import Coding
 from unknot.models.families.linear import UNKNOWN
 from unknot.models.fitting import fit_design
 from unknot.models.model import Model
+from unknot.models.options import ORDINARY
 from unknot.models.regression import solve
 from unknot.models.spec import Spec
 
@@ -45,6 +44,12 @@ class _Coded(Formula):
     """A formula whose terms arrive already coded, as the columns `inputs`."""
 
     inputs: tuple[Node, ...] = ()
+    marks: tuple[str, ...] = ()
+    """Those of them that only tell which rows were fitted, by being missing in the others."""
+
+    @cached_property
+    def uncoded(self) -> tuple[str, ...]:
+        return (*super().uncoded, *self.marks)
 
     @cached_property
     def expressions(self) -> tuple[Node, ...]:
@@ -57,22 +62,24 @@ def adapt(fitted: ExternalFit) -> Model:
     spec = _spec(fitted)
     intercept = fitted.baseline or len(slopes) < len(fitted.names)
     formula = _Coded(None, terms, intercept, auxiliary=tuple(spec.roles))
-    formula = replace(formula, text=f"{fitted.outcome} {formula}")
-    summary = None if fitted.family else _summary(fitted, slopes)
+    formula = replace(formula, strata=fitted.response.strata)
+    formula = replace(formula, text=f"{fitted.response.outcome.node} {formula}")
+    summary = None if fitted.refit else _summary(fitted, slopes)
     if fitted.design is None:
         if summary is None:
             raise InputError(f"{_INVALID} To examine its predictors alone, pass their data.")
-        source = replace(_empty_source(fitted.names, fitted.n), notes=fitted.notes, has_rows=False)
+        names = [*dict.fromkeys([*fitted.names, *names_in(*formula.parts, *formula.strata)])]
+        source = replace(_empty_source(names, fitted.n), notes=fitted.notes, has_rows=False)
         design = design_without_rows(formula, None, columns, source)
         model = fit_summary(spec, design, source, summary)
     else:
-        if not (fitted.family or summary):
+        if not (fitted.refit or summary):
             notes = (*fitted.notes, f"{_INVALID} Its predictors are examined alone.")
             fitted = replace(fitted, notes=notes)
         model = fit_design(spec, *_with_rows(fitted, spec, formula, columns, slopes))
     model = replace(model, origin=fitted.title, external_errors=fitted.random_effects)
-    if fitted.family:
-        require_same_fit(fitted, model)
+    if fitted.refit:
+        return noted(model, *require_same_fit(fitted, model))
     if summary is None or len(model.base.repeated):  # The estimates then mean nothing.
         return model
     require_maximum(fitted)
@@ -82,23 +89,37 @@ def adapt(fitted: ExternalFit) -> Model:
         root[:, 0] = root[:, list(constant)] @ list(constant.values())
         summary = Summary(root_of(root))
     fit = model.base if fitted.design is None else solve(model.design, summary)
-    return replace(model, fit=fit, family=UNKNOWN, estimator=EXTERNAL, events=fitted.events)
+    return as_given(replace(model, fit=fit, events=fitted.events), fitted)
+
+
+def as_given(model: Model, fitted: ExternalFit) -> Model:
+    """With estimates that cannot be had again here, but that read as their family's do."""
+    family = fitted.family
+    named = replace(UNKNOWN, name=family.name, title=family.title, scale=family.scale)
+    return replace(model, family=named, estimator=EXTERNAL, given_outcome=fitted.response.outcome)
+
+
+def noted(model: Model, *notes: str) -> Model:
+    if not notes:
+        return model
+    return replace(model, source=replace(model.source, notes=(*model.source.notes, *notes)))
 
 
 def _spec(fitted: ExternalFit) -> Spec:
-    if not fitted.family:
+    if not fitted.refit:
         return Spec()
-    spec = Spec(family_named(fitted.family))
+    spec = Spec(fitted.family)
     if robust := fitted.robust:
         return replace(spec, errors=robust.kind, cluster=None if robust.groups is None else _GROUPS)
-    return spec
+    return replace(spec, errors=ORDINARY) if fitted.family.working_likelihood else spec
 
 
 def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Column, ...]]:
     """The positions of the columns that are not the intercept, with their terms."""
     if len(set(fitted.names)) < len(fitted.names):
         raise InputError("Two columns of this model have the same name. Rename one, and refit.")
-    parts = {name: fitted.terms.get(name, (name,)) for name in fitted.names}
+    coded = {name: fitted.terms.get(name, Coding((name,), name, name)) for name in fitted.names}
+    parts = {name: coding.term for name, coding in coded.items()}
     if fitted.design is not None and not fitted.baseline and all(parts.values()):
         ones = np.flatnonzero((fitted.design == 1).all(axis=0))
         parts |= {fitted.names[at]: () for at in ones[:1]}
@@ -106,11 +127,15 @@ def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Co
     slopes = [at for at, name in enumerate(fitted.names) if parts[name]]
     slopes.sort(key=lambda at: places[parts[fitted.names[at]]])
     columns = [
-        Column(name, name, places[parts[name]], powers=frozenset({(Base(Name(name)), 1)}))
-        for name in (fitted.names[at] for at in slopes)
+        _column(coded[name], places[parts[name]]) for name in (fitted.names[at] for at in slopes)
     ]
     terms = tuple(Term(tuple(_part(text, fitted) for text in key)) for key in places)
     return slopes, terms, (CONSTANT, *columns)
+
+
+def _column(coding: Coding, term: int) -> Column:
+    powers = frozenset({(Base(Name(coding.name)), 1)})
+    return Column(coding.name, coding.label, term, powers=powers, parts=coding.parts)
 
 
 def _part(text: str, fitted: ExternalFit) -> Node:
@@ -136,31 +161,26 @@ def _with_rows(
     assert fitted.design is not None
     rows = number_rows(fitted)
     height, used = rows.height, rows.used
-    given = {fitted.names[at]: fitted.design[:, at] for at in slopes}
-    outcome = None
-    if spec.family and fitted.values is not None:
-        node = Name(f"{fitted.outcome}_" if fitted.outcome in given else fitted.outcome)
-        given[node.name] = fitted.values
-        binary = spec.family.two_valued and np.isin(fitted.values, (0, 1)).all()
-        levels = Factor(node, ("0", "1"), ("0", "1"), (0.0, 1.0)) if binary else None
-        outcome = Outcome(node, levels, centred=spec.family.normal)
+    given: dict[str, Array | Labels] = {fitted.names[at]: fitted.design[:, at] for at in slopes}
+    outcome = fitted.response.outcome if fitted.refit else None
+    own = fitted.response.variables
+    given |= own if outcome else {name: own[name] for name in names_in(*formula.strata)}
+    if outcome:
         weights = None
         if fitted.weights is not None and np.any(fitted.weights != 1):
             given[weights := _WEIGHTS] = fitted.weights
-        elif spec.family.two_valued and not binary:
+        elif fitted.family.two_valued and not (outcome.factor or outcome.trials):
             given[weights := _ONE_TRIAL] = np.ones(fitted.n)
-        formula = replace(formula, outcome=node, weights=weights)
+        formula = replace(formula, outcome=outcome.node, weights=weights)
     if height > fitted.n:
         # Only these columns are missing in the rows left out, so no innocent variable is blamed.
-        given = {
-            name: _padded(values, used, height, np.median(values)) for name, values in given.items()
-        }
+        given = {name: _filled(values, used, height) for name, values in given.items()}
         given[_COMPLETE] = _padded(np.nan, np.setdiff1d(rows.given, used), height, 0)
         given[OUTSIDE_SUBSET] = _padded(0.0, rows.given, height, np.nan)
-        formula = replace(formula, offsets=(Name(_COMPLETE), Name(OUTSIDE_SUBSET)))
+        formula = replace(formula, marks=(_COMPLETE, OUTSIDE_SUBSET))
     if outcome and fitted.offset is not None and fitted.offset.any():
         given[_OFFSET] = _padded(fitted.offset, used, height, 0)
-        formula = replace(formula, offsets=(*formula.offsets, Name(_OFFSET)))
+        formula = replace(formula, offsets=(Name(_OFFSET),))
     inputs = tuple(Name(name) for name in given if name != formula.weights)
     formula = replace(formula, inputs=inputs)
     if spec.cluster and fitted.robust and fitted.robust.groups is not None:
@@ -175,8 +195,15 @@ def _empty_source(names: list[str], height: int) -> Source:
     return Source(tuple(names), height, load_absent, pandas=True)
 
 
-def _variable(values: Array, batch: Batch) -> Variable:
+def _variable(values: Array | Labels, batch: Batch) -> Variable:
     return Variable(values)
+
+
+def _filled(values: Array | Labels, used: Array, height: int) -> Array | Labels:
+    """With a value that is in the middle, and that some row has, in each row left out."""
+    if isinstance(values, Labels):
+        return replace(values, codes=_padded(values.codes, used, height, 0).astype(np.intp))
+    return _padded(values, used, height, np.quantile(values, 0.5, method="nearest"))
 
 
 def _padded(values: Array | float, used: Array, height: int, filler: float) -> Array:

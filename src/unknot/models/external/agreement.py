@@ -7,7 +7,8 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
-from unknot.models.external.libraries import ORDINARY, ExternalFit
+from unknot.models.equations import equations
+from unknot.models.external.description import ORDINARY, ExternalFit
 from unknot.models.model import Model
 
 _SHIFT = 0.05
@@ -29,21 +30,28 @@ def is_comparable(model: Model) -> bool:
     return model.converged and not (len(model.base.repeated) or perfect)
 
 
-def require_same_fit(fitted: ExternalFit, model: Model) -> None:
+def require_same_fit(fitted: ExternalFit, model: Model) -> list[str]:
+    """It gives a note if the errors differ for a known reason."""
     if not is_comparable(model):
-        return
-    places = places_in(model, fitted)
-    estimates = model.fit.estimates[places]
-    errors = np.sqrt(squares(model.fit.cov_factor[places]) * model.dispersion)
+        return []
+    places, fits = places_in(model, fitted), [each.fit for each in equations(model)]
+    names = fitted.names * len(fits)
+    estimates = np.concatenate([fit.estimates[places] for fit in fits])
+    variances = np.concatenate([squares(fit.cov_factor[places]) for fit in fits])
+    errors = np.sqrt(variances * model.dispersion)
     shifts = np.abs(fitted.estimates - estimates) / errors
     if not (shifts <= _SHIFT).all():
         at = int(shifts.argmax())
-        _refuse(fitted, f"the estimate of {fitted.names[at]}", fitted.estimates[at], estimates[at])
-    if fitted.errors is not None:
-        gaps = np.nan_to_num(np.abs(fitted.errors / errors - 1))
-        if gaps[at := int(gaps.argmax())] > ERROR_SHARE:
-            what = f"the standard error of {fitted.names[at]}"
-            _refuse(fitted, what, fitted.errors[at], errors[at])
+        _refuse(fitted, f"the estimate of {names[at]}", fitted.estimates[at], estimates[at])
+    if fitted.errors is None:
+        return []
+    gaps = np.nan_to_num(np.abs(errors / fitted.errors - 1))
+    if gaps[at := int(gaps.argmax())] <= ERROR_SHARE:
+        return []
+    if not fitted.other_errors:
+        _refuse(fitted, f"the standard error of {names[at]}", fitted.errors[at], errors[at])
+    gap = f"{gaps[at]:.0%}"
+    return [f"Standard errors differ from the fit's own by up to {gap}, as {fitted.other_errors}."]
 
 
 def require_maximum(fitted: ExternalFit) -> None:

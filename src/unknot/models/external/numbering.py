@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot import limits
 from unknot.data.variables import Array
-from unknot.models.external.libraries import ExternalFit
+from unknot.models.external.description import ExternalFit
 
 
 class Numbering(NamedTuple):
@@ -54,8 +54,9 @@ def _unchanged(fitted: ExternalFit, used: Array) -> bool:
     if fitted.row_labels is not None and not frame.index[used].equals(fitted.row_labels):
         return False
     kept = dict(zip(fitted.names, fitted.design.T, strict=True))
-    if fitted.family and fitted.values is not None:
-        kept[fitted.outcome] = fitted.values
+    if fitted.refit:
+        own = fitted.response.variables
+        kept |= {name: values for name, values in own.items() if isinstance(values, np.ndarray)}
     return all(
         np.array_equal(frame[name].to_numpy(float, na_value=np.nan)[used], values)
         for name, values in kept.items()

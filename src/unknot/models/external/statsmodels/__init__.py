@@ -1,0 +1,1 @@
+"""Fits of statsmodels, each read into one description."""
