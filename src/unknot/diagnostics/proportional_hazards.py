@@ -4,7 +4,7 @@ It is the score test of each column times g(t), where g is one less the Kaplan-M
 before t.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +22,11 @@ from unknot.diagnostics.extensions import (
 )
 from unknot.engine.block import DesignBlock
 from unknot.errors import InputError
-from unknot.formula.evaluate import is_categorical, labels
-from unknot.formula.survival import SURV
-from unknot.formula.syntax import Call, Chain, Constant, Node, Unary, bare
+from unknot.formula.evaluate import Learnt
 from unknot.models.families.cox import PartialLikelihood
 from unknot.models.fitting import refit_design
 from unknot.models.model import Model
+from unknot.models.rows import weighted_by
 
 
 def partial_likelihood(model: Model) -> PartialLikelihood:
@@ -123,7 +122,8 @@ def periods(model: Model) -> Periods:
     def compute() -> Periods:
         sets = partial_likelihood(model).risk_sets
         time = _halfway(np.sort(np.repeat(sets.times, sets.counts)))
-        return Periods(time, _in_period(model, "<=", time), _in_period(model, ">", time))
+        early = sets.times <= time
+        return Periods(time, _in_period(model, early), _in_period(model, ~early))
 
     return model.remember("periods", compute)
 
@@ -142,35 +142,28 @@ def _halfway(times: Array) -> float:
     return next(even, float(middle))
 
 
-def _in_period(model: Model, comparison: str, time: float) -> Model | None:
-    """Censoring the other period's events leaves this one's risk sets as they are."""
-    design, outcome = model.design, model.design.outcome
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _InPeriod(Survival):
+    counted: Array
+    """For each row of the source, whether an event of its own is in the period."""
+
+    def events(self, batch: Batch, learnt: Learnt) -> Array:
+        return super().events(batch, learnt) * self.counted[batch.positions]
+
+
+def _in_period(model: Model, inside: Array) -> Model | None:
+    """Censoring the other events leaves the risk sets `inside` the period as they are.
+
+    Rows that are in none of them go, so that a level which has died out is merely absent.
+    """
+    sets, outcome = partial_likelihood(model).risk_sets, model.design.outcome
     assert outcome
     assert outcome.survival
-    parts = outcome.survival.parts
-    status: Node = Chain((parts.stop, Constant(time)), (comparison,))
-    if event := _event(model, outcome.survival):
-        status = Chain((event, status), ("&",))
-    arguments = filter(None, [parts.start, parts.stop, status])
-    node = Call(SURV, tuple(("", each) for each in arguments))
-    outcome = replace(outcome, node=node, survival=Survival(parts._replace(status=status)))
-    design = replace(design, formula=replace(design.formula, outcome=node), outcome=outcome)
+    passed = sets.accumulated(inside.astype(int))
+    design, source = weighted_by(model, lambda batch: sets.while_at_risk(passed, batch) > 0)
+    survival = _InPeriod(**vars(outcome.survival), counted=inside[sets.last])
+    design = replace(design, outcome=replace(outcome, survival=survival))
     try:
-        return refit_design(model, design, model.source)
+        return refit_design(model, design, source)
     except InputError:
         return None
-
-
-def _event(model: Model, survival: Survival) -> Node | None:
-    """The condition that a row ends in the event, fit to stand before an &."""
-    if (status := survival.parts.status) is None:
-        return None
-    inner, code = bare(status), Constant(float(survival.event_code))
-    if is_categorical(inner, model.source):
-        if isinstance(inner, Chain | Unary):
-            return (
-                Unary("(", inner) if isinstance(inner, Chain) and "|" in inner.operators else inner
-            )
-        if labels(inner, model.source.sample(1), model.design.learnt).numbers is None:
-            code = Constant(str(code))
-    return Chain((status, code), ("==",))

@@ -67,11 +67,12 @@ def correlations(
         model = _as_coded(given)
     else:
         model = main_effects(spec, written, source)
-    found = associations(model)
     left_out = _outcome_note(written)
-    if len(names := found.names) < 2:
+    if len(model.design.spans) + bool(model.design.outcome) < 2:
         notes = [*map(str, written.notes), *left_out]
         raise InputError(" ".join(["Correlations need at least two variables.", *notes]))
+    found = associations(model)
+    names = found.names
     ranked, sampling = spearman(model, found)
     pairs, test_notes = _pairs(model, found, ranked)
     remarks = [*left_out, *sampling, *test_notes, *unused_options(spec), *as_observed]

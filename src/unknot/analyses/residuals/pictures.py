@@ -124,7 +124,8 @@ def _linear_predictor(model: Model, rows: Rows) -> Chart:
 
         x = AxisData("Linear predictor, about its mean", rows["linear_predictor"])
         if not model.censored:
-            return _against(model, rows, [x])
+            remark = " A residual is the chance of a lower category, less that of a higher one."
+            return _against(model, rows, [x], remark)
         note = (
             "A row far above 0 had the event much sooner than expected, and one far below lasted "
             "much longer. Censored rows are all below 0, so the points need not centre on it."
@@ -132,7 +133,7 @@ def _linear_predictor(model: Model, rows: Rows) -> Chart:
         return scatterplots([Scatter(x, AxisData(name, rows[key]))], note)
 
     description = (
-        f"{name}s of {counted(model.n, 'row')} against the linear predictor. They run from "
+        f"{name}s of {counted(model.n, 'row')} against the linear predictor. Single ones run from "
         f"{number(rows[key].min())} to {number(rows[key].max())}."
     )
     return Chart("Residuals against the linear predictor", description, draw)

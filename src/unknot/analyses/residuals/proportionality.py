@@ -68,7 +68,7 @@ def proportionality_section(model: Model, tables: Mapping[str, Columns]) -> Sect
     columns: list[str | Column] = ["label", Column("statistic", statistic), "df", "p_value"]
     notes = [_OVER_TIME if assumed is HAZARDS else _odds_note(model)]
     if model.spec.robust:
-        notes.append("The tests use the model's robust errors, and have little power in few units.")
+        notes.append("The tests use the model's robust errors.")
     blocks: Blocks = [
         Table(tables["proportionality"], columns, notes=[" ".join(notes)], most=60),
         _side_by_side(model, assumed, tables[f"{assumed.part}s"]),
@@ -110,7 +110,7 @@ def _side_by_side(model: Model, assumed: Proportionality, table: Columns) -> Tab
         outcome = categories_of(model).title
         note = f"Odds ratios from a logistic model of {outcome} being above each category."
     if not np.isfinite(table["std_error"]).all():
-        note += f" A ratio with no finite value has too few rows in that {assumed.part}."
+        note += f" Where a ratio is 0, infinite or missing, that {assumed.part} cannot estimate it."
     return shortened(Table(data, columns, notes=[note]), model.design)
 
 
