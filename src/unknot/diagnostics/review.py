@@ -32,7 +32,9 @@ from unknot.models.residuals import has_residuals
 from unknot.models.rows import gather
 
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
-VARIANCE_TESTS = frozenset({"breusch_pagan", "breusch_pagan_fitted", "dispersion", "binomial_dispersion"})
+VARIANCE_TESTS = frozenset(
+    {"breusch_pagan", "breusch_pagan_fitted", "dispersion", "binomial_dispersion"}
+)
 """These test the model's variance, which the others assume."""
 
 

@@ -29,7 +29,7 @@ from unknot.formula.survival import STRATA
 from unknot.formula.syntax import Call, Constant, Node, call
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
-from unknot.models.submodels import refit
+from unknot.models.submodels import refit, submodel
 
 _MOST_LEVELS = 12
 _SPARSE = 0.1
@@ -59,6 +59,8 @@ class Monotone(Evidence):
     levels: dict[int, list[int]]
     """For some of the terms, the rows of their tables that lack an outcome."""
     gaps: dict[int, Gap]
+    direction: int
+    """For censored times, the sign of one slope that runs to infinity by itself, or else 0."""
     complete: bool
     scarce: bool
     """Whether the model has so few events for its size that chance is the likely cause."""
@@ -94,6 +96,7 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
         {term: tables[term] for term in levels},
         levels,
         gaps,
+        0 if levels else _direction(case, terms),
         model.separation.rows == model.n,
         any(each.severity != "note" for each in too_few_rows.find(case, earlier)),
         None,
@@ -153,6 +156,14 @@ def _gap(case: Case, term: int) -> Gap | None:
         return None
     at = int(np.where(apart, above - below, -1).argmax())
     return Gap(sorted(order[: at + 1].tolist()), (float(below[at]), float(above[at])))
+
+
+def _direction(case: Case, terms: list[int]) -> int:
+    model = case.model
+    if terms[1:] or not (model.censored and case.is_slope(terms[0]) and model.has(Need.SUBMODELS)):
+        return 0
+    alone = submodel(model, terms)
+    return int(np.sign(alone.fit.estimates[1])) if alone.separation else 0
 
 
 def _likelihood_ratio(case: Case, terms: list[int]) -> float:

@@ -204,6 +204,11 @@ def _pure_values(model: Model, found: Separation, term: int, by_itself: bool) ->
     parts = design.formula.terms[term].parts
     if all(part in design.factors for part in parts):
         return pure_cells(model, found, [design.factors[part] for part in parts])
-    if by_itself and design.df[term] == len(parts) == 1 and model.has(Need.FORMULA):
+    if (
+        by_itself
+        and term not in design.hierarchy.lower
+        and design.df[term] == len(parts) == 1
+        and model.has(Need.FORMULA)
+    ):
         return pure_ranges(model, found, parts[0])
     return []

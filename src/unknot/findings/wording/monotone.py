@@ -87,15 +87,13 @@ def _gap(case: Case, term: int, gap: Gap) -> str:
 
 
 def _in_general(case: Case, found: Monotone) -> str:
-    names, (term, *others) = case.names(found.terms), found.terms
-    if not case.model.censored:
-        return "The likelihood keeps rising as their coefficients grow without limit."
-    if others or case.design.df[term] > 1:
+    names = case.names(found.terms)
+    if not found.direction:
         return f"The likelihood keeps rising as coefficients of {names} grow without limit."
-    estimate = case.model.fit.estimates[case.design.firsts[term]]
+    rival = "in its stratum" if case.design.formula.strata else "then"
     return (
-        f"At no event does a row at risk have a {'higher' if estimate > 0 else 'lower'} {names} "
-        "than the one that has the event."
+        f"A row that has the event always has the {'highest' if found.direction > 0 else 'lowest'} "
+        f"{names} of those at risk {rival}."
     )
 
 
@@ -105,8 +103,9 @@ def _lost(case: Case, found: Monotone) -> str:
     if not case.has_estimates:
         return "No coefficient has a finite estimate."
     lost = [label_at(case.model, at) for at in np.flatnonzero(infinite).tolist() if at % width]
-    named = listed(lost, "or", most=6) if lost else "the intercepts"
-    return f"There is no finite estimate for {named}; the other estimates hold."
+    if not lost:  # Those that run to infinity are aliased, or are intercepts.
+        return "The estimates that are shown hold."
+    return f"There is no finite estimate for {listed(lost, 'or', 6)}; the other estimates hold."
 
 
 def _advice(case: Case, found: Monotone) -> Advice:
