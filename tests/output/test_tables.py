@@ -70,6 +70,6 @@ def test_a_spanner_wider_than_its_columns_wraps():
 
 
 def test_rows_are_chosen_and_then_cut_with_a_note():
-    (column,), notes = draw(Table(DATA, ["label"], rows=[2, 0, 1], most=2))
+    (column,), notes, _ = draw(Table(DATA, ["label"], rows=[2, 0, 1], most=2))
     assert (column.cells, notes) == (["age", "never"], ["Only the first 2 of 3 are shown."])
     assert not draw(Table(DATA, most=4)).notes

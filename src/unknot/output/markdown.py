@@ -1,6 +1,7 @@
 """Blocks as Markdown, with GitHub's tables."""
 
 import re
+from collections.abc import Sequence
 
 from unknot.output.blocks import (
     Block,
@@ -14,7 +15,7 @@ from unknot.output.blocks import (
     flatten,
 )
 from unknot.output.images import embedded
-from unknot.output.tables import DrawnColumn, Table, draw
+from unknot.output.tables import DrawnColumn, Role, Table, draw
 from unknot.output.words import visible
 
 _MARKUP = re.compile(
@@ -23,6 +24,7 @@ _MARKUP = re.compile(
     r"|:(?=//)|(?<=www)\."  # These would make links.
 )
 _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
+_ROLES = {"heading": "**{}**", "level": "&emsp;{}"}
 
 
 def to_markdown(blocks: Blocks) -> str:
@@ -56,19 +58,23 @@ def _draw(block: Block, charts: list[Chart]) -> str:
             charts.append(block)
             at = len(charts)
             return f"![{_text(description)}][figure-{at}]\n\n**Figure {at}.** {_text(title)}"
-        case Table(caption=caption):
-            columns, notes = draw(block)
-            rows = (f"| {' | '.join(row)} |" for row in zip(*map(_column, columns), strict=True))
-            above = [f"**{_text(caption)}**"] if caption else []
+        case Table(title=title):
+            (first, *others), notes, roles = draw(block)
+            columns = [_column(first, roles), *map(_column, others)]
+            rows = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+            above = [f"**{_text(title)}**"] if title else []
             return "\n\n".join([*above, "\n".join(rows), *map(_paragraph, notes)])
 
 
-def _column(drawn: DrawnColumn) -> list[str]:
+def _column(drawn: DrawnColumn, roles: Sequence[Role] = ()) -> list[str]:
     """Markdown has one row of headings, so each repeats its spanner."""
     title = ": ".join(filter(None, [drawn.spanner, drawn.heading]))
     heading, *cells = map(_text, [title, *drawn.cells])
+    for at, role in enumerate(roles):
+        if cells[at]:
+            cells[at] = _ROLES.get(role, "{}").format(cells[at])
     width = max(3, *map(len, [heading, *cells]))
-    rule = "-" * (width - 1) + (":" if drawn.numeric else "-")
+    rule = (":" if drawn.centred else "-") + "-" * (width - 2) + (":" if drawn.numeric else "-")
     pad = str.rjust if drawn.numeric else str.ljust
     return [pad(each, width) for each in (heading, rule, *cells)]
 

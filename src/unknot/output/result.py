@@ -18,7 +18,7 @@ from unknot.output.files import PICTURES, TEXTS, format_of, write
 from unknot.output.finding import Finding
 from unknot.output.images import to_image
 from unknot.output.markdown import to_markdown
-from unknot.output.tables import Columns
+from unknot.output.tables import Columns, Table
 from unknot.output.terminal import to_text
 from unknot.output.web import to_html, to_page
 from unknot.output.words import listed
@@ -126,7 +126,9 @@ class Result:
         if format == "xlsx":
             from unknot.output.workbook import to_workbook
 
-            return to_workbook(self.tables.columns, self.facts, self.findings)
+            tables = (each for each in flatten(self.blocks()) if isinstance(each, Table))
+            shown = [table for table in tables if table.number]
+            return to_workbook(self.tables.columns, self.facts, self.findings, shown)
         if format in PICTURES.values():
             return to_image(self._chart(plot).draw(), format)
         return f"{self.render(format, plot=plot)}\n".encode()

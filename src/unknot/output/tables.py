@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from unknot.output.cells import Figures
 from unknot.output.glossary import FORMATS, GLOSSARY, ROUNDED_TOGETHER, Format
 from unknot.output.words import exact_percent, visible
 
 Columns = Mapping[str, Any]
 """Equally long lists or arrays, each under its key."""
+
+Role = Literal["plain", "heading", "level", "continued", "summary"]
+"""What a row is. A heading is bold and opens a group of rows. A level is indented under the row
+that names its variable. A continued row ends the one above it. Summaries are ruled off.
+"""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,14 @@ class Table:
     """The positions of the rows to show, in order, if not all."""
     most: int | None = None
     """Any rows past this many are left out, and a note says so."""
+    roles: Sequence[Role] | None = None
+    """One for each row of the data, unless all are plain."""
+    number: int | None = None
+    """A journal table has one. Every format prints it, and a workbook holds the table as shown."""
+
+    @property
+    def title(self) -> str:
+        return self.caption if self.number is None else f"Table {self.number}. {self.caption}"
 
 
 class DrawnColumn(NamedTuple):
@@ -61,11 +75,13 @@ class DrawnColumn(NamedTuple):
     cells: list[str]
     numeric: bool
     spanner: str
+    centred: bool = False
 
 
 class DrawnTable(NamedTuple):
     columns: list[DrawnColumn]
     notes: list[str]
+    roles: list[Role]
 
 
 def draw(table: Table, monospace: bool = False) -> DrawnTable:
@@ -81,11 +97,34 @@ def draw(table: Table, monospace: bool = False) -> DrawnTable:
         first, *others = _fields(column)
         cells = _joined(texts[first], texts[others[0]], monospace) if others else texts[first]
         numeric = bool(others) or _is_numeric(values[first])
-        drawn.append(DrawnColumn(visible(_heading(column)), cells, numeric, visible(spanner)))
+        centred = any(isinstance(value, Figures) for value in values[first])
+        heading = visible(_heading(column))
+        drawn.append(DrawnColumn(heading, cells, numeric or centred, visible(spanner), centred))
     notes = [note for note in table.notes if note]
     if len(shown) < len(rows):
         notes.insert(0, f"Only the first {len(shown):,} of {len(rows):,} are shown.")
-    return DrawnTable(drawn, notes)
+    roles: list[Role] = [table.roles[at] if table.roles else "plain" for at in shown]
+    return DrawnTable(drawn, notes, roles)
+
+
+def is_ruled(roles: Sequence[Role], at: int) -> bool:
+    """Whether a row has a rule above it."""
+    return at > 0 and roles[at] == "summary" != roles[at - 1]
+
+
+def leads_on(roles: Sequence[Role], at: int) -> bool:
+    """Whether a page should not end after a row."""
+    if at + 1 == len(roles):
+        return False
+    here, below = roles[at : at + 2]
+    opens_levels = here == "plain" and below == "level"
+    return opens_levels or here in ("heading", "summary") or below == "continued"
+
+
+def indented(column: DrawnColumn, roles: Sequence[Role], indent: str) -> DrawnColumn:
+    """The first column, for a format that can indent only with spaces."""
+    cells = zip(column.cells, roles, strict=True)
+    return column._replace(cells=[indent + c if role == "level" else c for c, role in cells])
 
 
 def spans(columns: Sequence[DrawnColumn]) -> list[tuple[str, slice]]:

@@ -19,7 +19,7 @@ from unknot.output.blocks import (
     flatten,
     quiet,
 )
-from unknot.output.tables import DrawnColumn, Table, draw, panels, spans
+from unknot.output.tables import DrawnColumn, Role, Table, draw, indented, is_ruled, panels, spans
 from unknot.output.words import visible
 
 _COLOURS = {"serious": "red", "caution": "yellow", "note": "cyan"}
@@ -79,11 +79,11 @@ class _Page:
                 yield "  " + visible(text)
             case Chart(title):
                 yield from self._draw(Text(f"[Picture: {title}]", quiet=True))
-            case Table(caption=caption):
-                columns, notes = draw(block, monospace=True)
-                if caption:
-                    yield from self._draw(Heading(caption))
-                yield from self._table(columns)
+            case Table(title=title):
+                (first, *others), notes, roles = draw(block, monospace=True)
+                if title:
+                    yield from self._draw(Heading(title))
+                yield from self._table([indented(first, roles, " " * _GAP), *others], roles)
                 if notes:
                     yield ""
                     yield from self.lines(quiet(*notes))
@@ -95,7 +95,7 @@ class _Page:
                 for line in replace(self, width=self.width - _GAP).lines(body):
                     yield line and " " * _GAP + line
 
-    def _table(self, columns: list[DrawnColumn]) -> Iterator[str]:
+    def _table(self, columns: list[DrawnColumn], roles: list[Role]) -> Iterator[str]:
         """Text columns wrap. If that is not enough, the rest follows below, as in R."""
         narrowest = [_narrowest(each.cells, self.width - _NARROWEST - _GAP) for each in columns]
         beside = self.width - min(narrowest[0], _widest(columns[0].cells)) - _GAP
@@ -110,9 +110,12 @@ class _Page:
         for count, panel in enumerate(panels([w + _GAP for w in widths], self.width + _GAP)):
             if count:
                 yield ""
-            yield from self._panel([columns[at] for at in panel], [widths[at] for at in panel])
+            shown = [columns[at] for at in panel]
+            yield from self._panel(shown, [widths[at] for at in panel], roles)
 
-    def _panel(self, columns: list[DrawnColumn], widths: list[int]) -> Iterator[str]:
+    def _panel(
+        self, columns: list[DrawnColumn], widths: list[int], roles: list[Role]
+    ) -> Iterator[str]:
         room = self.width - sum(widths) - _GAP * (len(widths) - 1)
         for at, each in enumerate(columns):  # Headings stay on one line while there is room.
             if 0 < (more := _width(each.heading) - widths[at]) <= room:
@@ -127,8 +130,11 @@ class _Page:
         for line in [*_spanner_lines(columns, widths), *headings]:
             if line:
                 yield self._paint(line, dim=True)
-        for cells in zip(*(each.cells for each in columns), strict=True):
-            yield from row(cells, from_below=False)
+        for at, cells in enumerate(zip(*(each.cells for each in columns), strict=True)):
+            if is_ruled(roles, at) or (at and roles[at] == "heading"):
+                yield ""
+            for line in row(cells, from_below=False):
+                yield self._paint(line, bold=roles[at] == "heading")
 
     def _paint(
         self, text: str, fg: str | None = None, bold: bool = False, dim: bool = False
@@ -192,6 +198,8 @@ def _pad(text: str, width: int, column: DrawnColumn) -> str:
 
 def _hang(text: str, width: int) -> list[str]:
     """Later lines are indented, so that they are not taken for items of their own."""
+    if text.startswith(" " * _GAP) and width > 2 * _GAP:
+        return [" " * _GAP + line for line in _hang(text[_GAP:].lstrip(), width - _GAP)]
     first, *later = _wrap(text, width)
     if not later or width < _NARROWEST:  # A narrow column has no room to spare.
         return [first, *later]

@@ -18,7 +18,7 @@ from unknot.output.blocks import (
     flatten,
 )
 from unknot.output.images import embedded
-from unknot.output.tables import DrawnColumn, Table, draw, spans
+from unknot.output.tables import DrawnColumn, Table, draw, is_ruled, spans
 from unknot.output.words import visible
 
 _HEAD = """<!doctype html>
@@ -105,24 +105,32 @@ def _figure(chart: Chart, number: int) -> str:
 
 
 def _table(table: Table) -> str:
-    columns, notes = draw(table)
+    columns, notes, roles = draw(table)
     # Short text, such as a name, stays on its line. Long text wraps, but not to a sliver.
     kinds = [
         "number" if each.numeric else "long" if max(map(len, ["", *each.cells])) > 22 else "short"
         for each in columns
     ]
 
-    def row(tag: str, cells: Sequence[str]) -> str:
+    kinds = [
+        f"{kind} centred" if c.centred else kind for kind, c in zip(kinds, columns, strict=True)
+    ]
+
+    def row(tag: str, cells: Sequence[str], role: str = "plain") -> str:
         pairs = zip(kinds, map(_text, cells), strict=True)
         inner = "".join(f'<{tag} class="{kind}">{cell}</{tag}>' for kind, cell in pairs)
-        return f"<tr>{inner}</tr>\n"
+        return f"<tr>{inner}</tr>\n" if role == "plain" else f'<tr class="{role}">{inner}</tr>\n'
 
-    caption = f"<caption>{_text(table.caption)}</caption>" if table.caption else ""
+    caption = f"<caption>{_text(table.title)}</caption>" if table.title else ""
+    opening = "<table>" if table.number is None else '<table class="journal">'
     head = _spanner_row(columns) + row("th", [each.heading for each in columns])
-    rows = (row("td", cells) for cells in zip(*(c.cells for c in columns), strict=True))
+    rows = (
+        row("td", cells, "ruled" if is_ruled(roles, at) else roles[at])
+        for at, cells in enumerate(zip(*(column.cells for column in columns), strict=True))
+    )
     below = "".join(f'\n<p class="quiet">{_text(note)}</p>' for note in notes)
     return (
-        f'<div class="scroll"><table>{caption}<thead>{head}</thead>'
+        f'<div class="scroll">{opening}{caption}<thead>{head}</thead>'
         f"<tbody>{''.join(rows)}</tbody></table></div>{below}"
     )
 

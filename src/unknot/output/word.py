@@ -42,6 +42,7 @@ _STYLES = {  # Size, space before and space after in points, and colour.
     "Command": (9, 0, 6, "000000"),
     "Table Text": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "Table Number": (TABLE_POINTS, 1.5, 1.5, "000000"),
+    "Table Figures": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "After Table": (4, 0, 2, "000000"),
     **{each.capitalize(): (10, 10, 6, "000000") for each in _COLOURS},
 }
@@ -49,7 +50,8 @@ _STYLES = {  # Size, space before and space after in points, and colour.
 
 def to_word(blocks: Blocks) -> bytes:
     document = _blank()
-    _Writer(document).all(blocks)
+    has_numbers = any(isinstance(each, Table) and each.number for each in flatten(blocks))
+    _Writer(document, has_numbers).all(blocks)
     document.core_properties.title = document.paragraphs[0].text[:255]
     saved = io.BytesIO()
     document.save(saved)
@@ -59,13 +61,20 @@ def to_word(blocks: Blocks) -> bytes:
 @dataclass(frozen=True)
 class _Writer:
     document: Any
+    has_numbers: bool
+    """Whether some tables have numbers of their own. The others then get none."""
     numbers: Counter[str] = field(default_factory=Counter)
 
     def all(self, blocks: Blocks) -> None:
         flat = list(flatten(blocks))
         for before, block, after in zip([None, *flat], flat, [*flat[1:], None], strict=False):
             uncaptioned = isinstance(after, Table) and not after.caption
-            if isinstance(block, Heading) and block.level > 1 and uncaptioned:
+            if (
+                isinstance(block, Heading)
+                and block.level > 1
+                and uncaptioned
+                and not self.has_numbers
+            ):
                 self._table_caption(block.text)
                 continue
             self._one(block)
@@ -89,16 +98,22 @@ class _Writer:
                 self.all(body)
             case Chart():
                 self._figure(block)
-            case Table(caption=caption):
-                columns, notes = draw(block)
-                if caption:
-                    self._table_caption(caption)
-                add_table(self.document, columns, _WIDTH)
+            case Table(caption=caption, number=number):
+                columns, notes, roles = draw(block)
+                if caption or number:
+                    self._table_caption(caption, number)
+                add_table(self.document, columns, roles, _WIDTH)
                 for note in notes:
                     add(visible(note), "Remark")
 
-    def _table_caption(self, text: str) -> None:
-        self._caption("Table", text).paragraph_format.keep_with_next = True
+    def _table_caption(self, text: str, number: int | None = None) -> None:
+        if number:
+            self.numbers["Table"] = number - 1
+        if number or not self.has_numbers:
+            paragraph = self._caption("Table", text)
+        else:
+            paragraph = self.document.add_paragraph(visible(text), "Caption")
+        paragraph.paragraph_format.keep_with_next = True
 
     def _figure(self, chart: Chart) -> None:
         image = embedded(chart)
@@ -166,3 +181,4 @@ def _add_styles(styles: Any) -> None:
         spacing.space_before, spacing.space_after = Pt(before), Pt(after)
         spacing.line_spacing = 1
     styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    styles["Table Figures"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER

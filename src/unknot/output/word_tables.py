@@ -8,13 +8,14 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from unknot.output.tables import DrawnColumn, panels, spans
+from unknot.output.tables import DrawnColumn, Role, indented, is_ruled, leads_on, panels, spans
 
 TABLE_POINTS, _SMALLEST_POINTS = 9, 7
 _TWIPS = 1440
 """To the inch. Every width below is in these."""
 _LETTER = 11 * TABLE_POINTS
 _MARGIN = 100
+_INDENT = 2 * _LETTER
 _NARROWEST = 20
 """In letters: text is wrapped no tighter."""
 _KEPT_TOGETHER = 25
@@ -35,17 +36,21 @@ def add_table_style(styles: Any) -> None:
     style.append(element("tblPr", inner=f"{rules}<w:tblCellMar>{margins}</w:tblCellMar>"))
 
 
-def add_table(document: Any, columns: Sequence[DrawnColumn], inches: float) -> None:
+def add_table(
+    document: Any, columns: Sequence[DrawnColumn], roles: Sequence[Role], inches: float
+) -> None:
     """A wide table is set in smaller type, and split only if that is not enough."""
     room = int(inches * _TWIPS)
-    least = [_width_range(each)[0] for each in columns]
+    measured = [indented(columns[0], roles, "  "), *columns[1:]]
+    least = [_width_range(each)[0] for each in measured]
     points = max(min(TABLE_POINTS, TABLE_POINTS * room // sum(least)), _SMALLEST_POINTS)
     room_at_full_size = room * TABLE_POINTS // points
     for part in panels(least, room_at_full_size):
         panel = [columns[at] for at in part]
-        widths = [each * points // TABLE_POINTS for each in _widths(panel, room_at_full_size)]
+        full_size = _widths([measured[at] for at in part], room_at_full_size)
+        widths = [each * points // TABLE_POINTS for each in full_size]
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
-        table = element("tbl", inner=_table(panel, widths, points))
+        table = element("tbl", inner=_table(panel, roles, widths, points))
         document.add_paragraph(style="After Table")._p.addprevious(table)
 
 
@@ -67,9 +72,11 @@ def _widths(columns: Sequence[DrawnColumn], room: int) -> list[int]:
     return [width * room // sum(widths) for width in widths] if sum(widths) > room / 2 else widths
 
 
-def _table(columns: Sequence[DrawnColumn], widths: Sequence[int], points: int) -> str:
+def _table(
+    columns: Sequence[DrawnColumn], roles: Sequence[Role], widths: Sequence[int], points: int
+) -> str:
     size = f'<w:sz w:val="{2 * points}"/>' if points < TABLE_POINTS else ""
-    styles = ["TableNumber" if column.numeric else "TableText" for column in columns]
+    styles = list(map(_style, columns))
     body = list(zip(*(column.cells for column in columns), strict=True))
 
     def heading(text: str, width: int, style: str, span: int = 1, spanner: bool = False) -> str:
@@ -89,15 +96,24 @@ def _table(columns: Sequence[DrawnColumn], widths: Sequence[int], points: int) -
     rows = [_row(cells, "<w:tblHeader/>") for cells in (spanners, headings) if cells]
     held = len(body) - 1 if len(body) < _KEPT_TOGETHER else 2
     for at, texts in enumerate(body):
-        placing = "<w:keepNext/>" if at < held else ""
-        cells = zip(texts, widths, styles, strict=True)
-        rows.append(_row([_cell(text, w, "", style, placing, size) for text, w, style in cells]))
+        placing = "<w:keepNext/>" if at < held or leads_on(roles, at) else ""
+        rule = f"<w:tcBorders>{_rule('top', 4)}</w:tcBorders>" if is_ruled(roles, at) else ""
+        indent = f'<w:ind w:left="{_INDENT}"/>' if roles[at] == "level" else ""
+        bold = "<w:b/>" if roles[at] == "heading" else ""
+        first = _cell(texts[0], widths[0], rule, styles[0], placing + indent, bold + size)
+        rest = zip(texts[1:], widths[1:], styles[1:], strict=True)
+        cells = [_cell(text, width, rule, style, placing, size) for text, width, style in rest]
+        rows.append(_row([first, *cells]))
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     return (
         f'<w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
         '<w:tblLayout w:type="fixed"/><w:tblLook w:val="0620" w:firstRow="1"/></w:tblPr>'
         f"<w:tblGrid>{grid}</w:tblGrid>{''.join(rows)}"
     )
+
+
+def _style(column: DrawnColumn) -> str:
+    return "TableFigures" if column.centred else "TableNumber" if column.numeric else "TableText"
 
 
 def _row(cells: Sequence[str], settings: str = "") -> str:

@@ -1,0 +1,96 @@
+"""What a paper calls each variable, and the unit that its effect is given per."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from unknot.data.source import Source
+from unknot.design.columns import Column
+from unknot.design.design import Design
+from unknot.errors import InputError, nearest
+from unknot.formula.syntax import Node, names_in, unquoted
+from unknot.output.words import plain
+
+_TOKEN = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|([\w.]+)(?![\w.(])""")
+
+
+@dataclass(frozen=True)
+class Labelling:
+    labels: Mapping[str, str]
+    """By the name of a variable, or by an expression as the formula writes it."""
+    per: Mapping[str, float]
+
+    def variable(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def part(self, design: Design, node: Node) -> str:
+        """One of the things multiplied in a term. In `log(x)`, the label takes the place of x."""
+        title, names = design.label(node), names_in(node)
+        if title in self.labels or title in names:
+            return self.variable(title)
+
+        def labelled(token: re.Match[str]) -> str:
+            name = token[1] or token[2]
+            return self.variable(name) if name in names else token[0]
+
+        return _TOKEN.sub(labelled, title)
+
+    def term(self, design: Design, term: int) -> str:
+        return " × ".join(self.part(design, node) for node in design.formula.terms[term].parts)
+
+    def unit(self, column: Column) -> float:
+        """What multiplies a coefficient, its error and its interval, on the scale of the link."""
+        return math.prod(self.per.get(name, 1) ** power for name, power in _numbers(column))
+
+    def per_unit(self, column: Column) -> str:
+        """Such as ", per 10", to follow a label. It is empty if no unit was chosen."""
+        units = [plain(self.per[name]) for name, _ in _numbers(column) if name in self.per]
+        return f", per {' × '.join(units)}" if units else ""
+
+
+def labelling(
+    source: Source,
+    variables: Sequence[str],
+    labels: Mapping[str, str] | None,
+    per: Mapping[str, float | str] | None = None,
+    designs: Sequence[Design] = (),
+) -> Labelling:
+    """The user's labels, and else those that the file gives these variables.
+
+    A label may be for any variable of the data, so that one set serves a whole paper.
+    """
+    found = zip(variables, source.variables(variables), strict=True)
+    known = {name: variable.label for name, variable in found if variable.label}
+    parts = [each.label(node) for each in designs for node in each.formula.parts]
+    for name, label in (labels or {}).items():
+        if (key := name if name in parts else source.match(name.strip("`"))) is None:
+            hint = nearest(name, [*variables, *parts])
+            raise InputError(f"'{name}', given in labels, is not a variable of the data. {hint}")
+        known[key] = label.strip() or key
+    numbers = [name for each in designs for column in each.columns for name, _ in _numbers(column)]
+    units = {}
+    for name, unit in (per or {}).items():
+        key = name if name in numbers else source.match(name.strip("`"))
+        if key is None or key not in numbers:
+            hint = nearest(name, dict.fromkeys(numbers)) if numbers else ""
+            raise InputError(f"'{name}', given in per, has no slope of its own. {hint}".strip())
+        units[key] = _unit(name, unit)
+    return Labelling(known, units)
+
+
+def _numbers(column: Column) -> list[tuple[str, int]]:
+    """What a column multiplies, with the powers. The columns of a spline have no unit."""
+    return sorted(
+        (unquoted(base.node), power) for base, power in column.powers if base.column is None
+    )
+
+
+def _unit(name: str, given: float | str) -> float:
+    try:
+        unit = float(given)
+    except ValueError:
+        unit = math.nan
+    if not 1e-30 < unit < 1e30:
+        raise InputError(f"per needs a positive number for {name}, such as 10, not '{given}'.")
+    return unit
