@@ -27,7 +27,7 @@ def in_order(factor: Factor, source: Source) -> Factor:
     """Text has an order only if one is given, or its levels are numbered. The alphabet is none."""
     stored = _stored(factor.node, source)
     is_listed = any("levels" in options(each) for each in wrappers(factor.node))
-    if stored is None or stored.declared or is_listed or len(factor.levels) < 3:
+    if stored is None or _has_order(stored) or is_listed or len(factor.levels) < 3:
         return factor
     found = map(_NUMBERED.match, factor.levels)
     places = {float(number[1]): at for at, number in enumerate(found) if number}
@@ -40,6 +40,12 @@ def in_order(factor: Factor, source: Source) -> Factor:
     order = [places[number] for number in sorted(places)]
     levels, names = (tuple(each[at] for at in order) for each in (factor.levels, factor.names))
     return replace(factor, levels=levels, names=names)
+
+
+def _has_order(stored: Labels) -> bool:
+    """pandas sorts the categories of text by the alphabet, unless it is told their order."""
+    is_chosen = stored.declared and list(stored.levels) != sorted(stored.levels)
+    return is_chosen or stored.ordered or stored.numbers is not None
 
 
 def check_categories(factor: Factor, source: Source, ordered: bool) -> None:

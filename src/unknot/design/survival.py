@@ -1,5 +1,6 @@
 """A censored outcome in the rows: which status is the event, and which times are possible."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from unknot.formula.syntax import Node, bare, level_name, names_in, unquoted
 from unknot.output.words import listed
 
 _MOST_CODES = 7
+_NO_EVENT = re.compile(r"(no|not|none|alive|living|survived|censored)\b", re.IGNORECASE)
+"""Labels that belie their codes, as in a file with 1 for Dead and 2 for Alive."""
 _Codes = dict[float | str, str]
 """Each value of a status, with its name. A value is text only if it stands for no number."""
 
@@ -72,9 +75,10 @@ def learn_survival(parts: Surv, source: Source, learnt: Learnt) -> Survival:
     codes = Rows(source, names_in(status), 1).run(
         lambda batch: _codes(status, batch, learnt), lambda left, right: left | right
     )
-    if not (codes.keys() <= {0, 1} or codes.keys() <= {1, 2}):
-        raise InputError(_unclear(parts, status, codes, is_categorical(status, source)))
     code = 2 if 2 in codes else 1
+    is_coded = codes.keys() <= {0, 1} or codes.keys() <= {1, 2}
+    if not is_coded or (len(codes) == 2 and _NO_EVENT.match(codes[code])):
+        raise InputError(_unclear(parts, status, codes, is_categorical(status, source)))
     name, title = codes.get(code, "1"), unquoted(bare(status))
     is_condition = name == "TRUE" or "FALSE" in codes.values()
     return Survival(parts, code, title if is_condition else f"{title} = {name}")
@@ -93,14 +97,14 @@ def _codes(status: Node, batch: Batch, learnt: Learnt) -> _Codes:
 
 def _digits(levels: Sequence[str]) -> list[float | str]:
     """A data frame's categories may be the codes themselves."""
-    return [float(level) if level in ("0", "1", "2") else level for level in levels]
+    return [float(level) if re.fullmatch(r"[012](\.0)?", level) else level for level in levels]
 
 
 def _unclear(parts: Surv, status: Node, codes: _Codes, is_text: bool) -> str:
     if len(codes) >= _MOST_CODES:
         return f"{status} has too many values to be a status. In Surv, the status comes last."
     values = sorted(codes, key=str)
-    last = codes[values[-1]]
+    last = min((codes[each] for each in values[::-1]), key=lambda name: bool(_NO_EVENT.match(name)))
     level = f'"{last}"' if is_text else last
     times = ", ".join(map(str, filter(None, [parts.start, parts.stop])))
     return (

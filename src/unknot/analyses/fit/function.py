@@ -27,6 +27,7 @@ from unknot.analyses.shared.predictions import (
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.arguments import checked
 from unknot.contrasts.prediction import predict
+from unknot.diagnostics.concordance import concordance
 from unknot.diagnostics.extrapolation import Pattern, learn_pattern
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
@@ -94,6 +95,9 @@ def fit(
     inference = infer(model)
     findings = obstacles(Case(model))
     facts = fit_facts(model)
+    if model.censored:  # Pooled fits have no one risk for a row.
+        is_known = model.settled and model.has(Need.ROWS)
+        facts["concordance"] = concordance(model) if is_known else np.nan
     tables: dict[str, Columns] = {"coefficients": coefficient_table(model)}
     tables |= pooled_tables(model, tables["coefficients"]) | threshold_tables(model)
     new = None if new_data is None else open_new_rows(model, new_data)

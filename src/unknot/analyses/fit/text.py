@@ -28,7 +28,9 @@ def estimate_columns(model: Model) -> list[str | Column | Interval]:
     return ["estimate", "std_error", *ratio, Interval(model.spec.level, low, high), "p_value"]
 
 
-def coefficients_drawn(model: Model, table: Columns) -> Table:
+def coefficients_drawn(model: Model, table: Columns) -> Table | str:
+    if not len(model.design.reported):
+        return "With no predictor, there is no coefficient."
     beta = None if model.family.scale.is_ratio else "standardized"
     return shortened(Table(table, ["label", *estimate_columns(model), beta]), model.design)
 
@@ -62,6 +64,8 @@ def absorbing_advice(model: Model) -> Blocks:
 
 def fit_summary(model: Model, facts: dict[str, Any]) -> list[Block]:
     said = [_goodness_of_fit(model, facts)]
+    if facts.get("concordance", np.nan) >= 0:
+        said.append(f"Concordance {share(facts['concordance'])}.")
     if not np.isnan(facts["test_p_value"]):
         said.append(_overall_test(model, facts))
         if model.base.constant and not model.design.formula.intercept:

@@ -8,8 +8,9 @@ from unknot.design.outcome import OutcomeKind
 from unknot.design.screening import ZERO_WEIGHT
 from unknot.formula.functions import subject
 from unknot.formula.syntax import Call, unquoted
+from unknot.models.families.categories import category_weights
 from unknot.models.families.family import Check
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.words import counted, listed
 
 _MOST_LEVELS = 8
@@ -50,6 +51,16 @@ def outcome_sentences(model: Model) -> Iterator[str]:
         is_ordered = outcome.kind is OutcomeKind.ORDERED
         odds = model.family.scale.is_ratio
         yield _order(outcome.categories, odds) if is_ordered else _reference(outcome.categories)
+        yield from _sizes(model, outcome.categories)
+
+
+def _sizes(model: Model, categories: Factor) -> Iterator[str]:
+    """They show a category that is only a slip of the pen."""
+    are_rows = model.counted or not model.design.weighted
+    if are_rows and model.parameters and model.has(Need.VALUES):
+        sizes = zip(categories.names, category_weights(model.design, model.rows), strict=True)
+        shown = listed((f"{name} ({size:,.0f})" for name, size in sizes), most=_MOST_LEVELS)
+        yield f"Rows by category: {shown}."
 
 
 def _events(model: Model) -> str:
