@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 from statsmodels.miscmodels.ordinal_model import OrderedModel
-from support import codes, dataset, only
+from support import assert_same, codes, dataset, only
 
 import unknot as uk
 
@@ -159,3 +160,18 @@ def test_the_advice_keeps_the_design(options):
 def test_advice_that_cannot_be_fitted_has_no_command():
     data = dict(zip(("x", "time", "status"), followed(), strict=True))
     assert not wrong_kind(data | {"g": np.arange(300) % 5}, "time ~ x | g").command
+
+
+@pytest.mark.parametrize("formula", ["time ~ x + race", "status ~ x", "visits ~ x"])
+def test_streamed_rows_give_the_same_findings(formula):
+    x, time, died = followed(12_000)
+    random, status = np.random.default_rng(1), np.where(died, "dead", "alive")
+    data = pl.DataFrame({"x": x, "time": time, "status": status}).with_columns(
+        race=random.integers(3, size=len(x)), visits=random.poisson(np.exp(x / 2))
+    )
+    local, streamed = (
+        [each.to_dict() for each in uk.check(rows, formula).findings if each.code == "outcome_type"]
+        for rows in (data, data.lazy())
+    )
+    assert local
+    assert_same(streamed, local)

@@ -81,10 +81,14 @@ def _censored_times(case: Case, found: CensoredTimes) -> Finding:
     headline = f"{follow_up.time} looks like a censored time, but is fitted as a measurement."
     detail = (
         f"If {_event(follow_up)} marks the event, {percent(figures['censored'])} of the times "
-        "ended without it. The time to the event is longer in those rows, but the model takes it "
-        "as observed."
+        "ended without it, but the model takes them as times to the event."
     )
     advice = Advice("A Cox model allows for censoring.")
+    if not (follow_up.events | follow_up.censored).all():
+        advice = Advice(
+            "A Cox model allows for censoring. It takes other kinds of event as censored too, so "
+            "its hazards are cause-specific."
+        )
     return finding("outcome_type", found, headline, [detail], advice, figures)
 
 
