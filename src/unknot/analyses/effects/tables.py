@@ -34,8 +34,8 @@ def joint_table(model: Model, question: Question) -> Columns:
     errors = np.array([infer(each).contrast(rows)["std_error"] for each in equations(model)])
     untested = Test(np.nan, model.n_equations, np.nan, np.nan)
     tests = [
-        inference.joint_test(row[None]) if known else untested
-        for row, known in zip(rows, (errors > 0).all(axis=0), strict=True)
+        inference.joint_test(row[None]) if (own > 0).all() else untested
+        for row, own in zip(rows, errors.T, strict=True)
     ]
     return {**_cases(question), **_test_columns(tests), "label": _labels(question)}
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.output.blocks import Block, Blocks, Command, Text, flatten, sections
+from unknot.output.blocks import Block, Blocks, Command, Heading, Text, flatten, sections
 from unknot.output.result import Result
 from unknot.output.tables import Table
 
@@ -22,6 +22,8 @@ def excerpt(found: Result | None, *names: str, **titled: str) -> list[Block]:
     for section in sections(found.blocks() if found else [], *names, *titled):
         title = section.title or titled.get(section.name, "")
         blocks = for_readers([replace(section, title=title)])
+        if all(isinstance(each, Heading) for each in blocks):
+            continue
         size = _SIZES.get(section.name)
         said += [_largest(b, *size) if size and isinstance(b, Table) else b for b in blocks]
     return said

@@ -30,6 +30,10 @@ _REMEDIES = {
     "rewrite": "a rewritten formula",
 }
 _PROBES = {"effects": "simple effects", "johnson_neyman": "Johnson-Neyman regions"}
+_ASSUMPTIONS = {
+    "proportional_hazards": "Proportional hazards were examined by the Grambsch-Therneau test.",
+    "proportional_odds": "Proportional odds were examined by a score test.",
+}
 _MOST_NAMES = 15
 
 
@@ -103,11 +107,11 @@ def _exclusions(model: Model) -> Iterator[str]:
 
 
 def _description(study: Study) -> Iterator[str]:
-    if (found := study.found.get("describe")) and "kaplan_meier" in found.tables:
-        yield (
-            "Survival was described by Kaplan-Meier curves, and follow-up by the reverse "
-            "Kaplan-Meier method."
-        )
+    outcome, found = study.model.design.outcome, study.found.get("describe")
+    if outcome and outcome.survival and found and "kaplan_meier" in found.tables:
+        from_zero = outcome.survival.parts.start is None
+        follow_up = ", and follow-up by the reverse Kaplan-Meier method" if from_zero else ""
+        yield f"Survival was described by Kaplan-Meier curves{follow_up}."
 
 
 def _inference(study: Study) -> Iterator[str]:
@@ -158,6 +162,8 @@ def _collinearity(study: Study) -> Iterator[str]:
             factors = f"uncentred {factors}"
         indices = " and Belsley's condition indices" if "belsley" in study.found else ""
         yield f"Collinearity was assessed by {factors}{indices}."
+        if not study.model.has(Need.ONE_EQUATION):
+            yield "Each term had one such factor for all the categories."
 
 
 def _interactions(study: Study) -> Iterator[str]:
@@ -176,7 +182,9 @@ def _residuals(study: Study) -> Iterator[str]:
     names = [name for name, valid in run if valid]
     if not found.facts.get("order"):  # The order of a file is nothing to tell a reader of.
         names = [name for name in names if name != "durbin_watson"]
-    if tests := list(dict.fromkeys(TESTS[name][1] for name in names)):
+    for name in _ASSUMPTIONS.keys() & names:
+        yield _ASSUMPTIONS[name]
+    if tests := list(dict.fromkeys(TESTS[name][1] for name in names if name not in _ASSUMPTIONS)):
         yield f"Fit was examined by the {listed(tests)} test{'s' if len(tests) > 1 else ''}."
     if found.facts.get("auc") is not None:
         yield "Discrimination was measured by the area under the ROC curve, in the same sample."

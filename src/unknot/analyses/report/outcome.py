@@ -60,9 +60,9 @@ def outcome_methods(model: Model) -> Iterator[str]:
 
 def _survival(model: Model, survival: Survival) -> Iterator[str]:
     stop, status, start = survival.parts
-    entry = "" if start is None else f"from {unquoted(start)} "
-    ending = "and had the event then" if status is None else "and censored then if it had no event"
-    yield f"Each observation was at risk {entry}until the value of {unquoted(stop)}, {ending}."
+    entry = "" if start is None else f", with entry at {unquoted(start)}"
+    censored = "none was censored" if status is None else "those with no event were censored"
+    yield f"Observations were followed up to {unquoted(stop)}{entry}; {censored}."
     if status is not None and not model.design.weighted:
         yield f"The data held {counted(round(model.events), 'event')}."
     if strata := names_in(*model.design.formula.strata):

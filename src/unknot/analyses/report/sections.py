@@ -88,8 +88,8 @@ def _interactions(study: Study) -> Blocks:
 def _residuals(study: Study) -> Blocks:
     found = study.found.get("residuals")
     parts = ["summary", "proportionality", "influence"]
-    charts = ["calibration", "roc"] if study.model.checks(Check.CALIBRATION) else ["fitted"]
-    charts.insert(0, "proportionality")
+    charts = ["proportionality"]
+    charts += ["calibration", "roc"] if pictures(found, "calibration") else ["fitted"]
     if study.model.checks(Check.NORMALITY):
         charts.append("distribution")
     if study.shows("assumption"):
