@@ -17,16 +17,23 @@ from unknot.models.model import GivenCovariance, Model, Need
 from unknot.models.options import ModelOptions
 from unknot.models.spec import Spec
 
+_TOO_WIDE = (
+    "The fit's own errors are ordinary Poisson ones, which are too large for an outcome of 0 and "
+    '1. Robust ones are usual, as with errors="HC0".'
+)
+
 
 def external_model(fitted: ExternalFit, options: ModelOptions) -> Model:
     """`options` may ask for other errors, so that the fit's own need not be matched."""
     model = adapt(fitted)
     robust = fitted.robust
+    clustered = Spec().updated(options).ways
+    if model.family.working_likelihood and not (robust or clustered or options.get("errors")):
+        return noted(model, _TOO_WIDE)
     if not (robust and model.has(Need.ESTIMATES)):
         return model
     if fitted.penalized:  # Its estimates have no other errors.
         return _under_own_errors(model, fitted, robust)
-    clustered = Spec().updated(options).ways
     if clustered and not model.clusters:
         return replace(model, spec=replace(model.spec, errors=None))
     if options.get("errors") or clustered:

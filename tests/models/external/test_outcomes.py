@@ -222,6 +222,11 @@ def test_breslows_method_without_ties_is_fitted_again():
     assert column(uk.fit(theirs), "std_error") == pytest.approx(theirs.bse)
 
 
+def test_a_status_of_1_and_2_is_refused():
+    with pytest.raises(uk.InputError, match="not 0 or 1"):
+        uk.vif(smf.phreg("time ~ age", LUNG, status="status", ties="efron").fit())
+
+
 def test_a_poisson_fit_of_events_in_some_time_gives_rates():
     model = smf.glm("dead ~ age", LUNG, family=sm.families.Poisson(), exposure=LUNG.time)
     assert "rate_ratio" in uk.fit(model.fit()).table

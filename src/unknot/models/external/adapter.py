@@ -96,6 +96,7 @@ def as_given(model: Model, fitted: ExternalFit) -> Model:
     """With estimates that cannot be had again here, but that read as their family's do."""
     family = fitted.family
     named = replace(UNKNOWN, name=family.name, title=family.title, scale=family.scale)
+    named = replace(named, checks=family.checks)  # So that they can be listed as not made.
     return replace(model, family=named, estimator=EXTERNAL, given_outcome=fitted.response.outcome)
 
 

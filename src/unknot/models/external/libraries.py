@@ -38,7 +38,7 @@ def describe_fitted(thing: Any) -> ExternalFit | None:
             return _renamed(statsmodels.describe_statsmodels(thing))
         name = kind
     if library in ("statsmodels", "lifelines", "sklearn"):
-        raise InputError(f"Cannot analyse {library}'s {name}. {_SUPPORTED}")
+        raise InputError(f"Cannot analyse this {name} of {library}. {_SUPPORTED}")
     return None
 
 

@@ -18,10 +18,6 @@ FIXED_SCALE = (
     "This {} was given a fixed scale, where an ordinary fit estimates the residual variance. "
     + ORDINARY
 )
-_POISSON_RISKS = (
-    "The fit's ordinary Poisson errors are kept, though for an outcome of 0 and 1 they are too "
-    'large. Set errors to "HC0" for the usual robust ones.'
-)
 
 
 def in_common(result: Any) -> ExternalFit:
@@ -94,7 +90,6 @@ def as_family(family: Family, fitted: ExternalFit, result: Any) -> ExternalFit:
     binary = outcomes.is_binary(values)
     if binary and family.for_events and not np.any(fitted.offset):
         family = family.for_events
-        fitted = fitted if fitted.robust else with_notes(fitted, _POISSON_RISKS)
     if binary and family.two_valued:
         return replace(fitted, family=family, response=outcomes.events(name, values))
     return replace(fitted, family=family, response=outcomes.measured(name, values, family.normal))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.errors import InputError
 from unknot.models.external import outcomes
 from unknot.models.external.description import ExternalFit, inverted
 from unknot.models.external.statsmodels.common import outcome_of, refitted, scored, with_notes
@@ -14,6 +15,11 @@ from unknot.models.families.cox import COX
 
 def cox(fitted: ExternalFit, result: Any) -> ExternalFit:
     model = result.model
+    if not outcomes.is_binary(model.status):
+        raise InputError(
+            "This PHReg has a status that is not 0 or 1. statsmodels takes 1 for the event, even "
+            "where 2 is meant. Fit it again with 1 for the event and 0 for the others."
+        )
     fitted = replace(fitted, family=COX, response=_survival(fitted, model))
     if not (difference := _other_risk_sets(model)):
         return refitted(fitted, result)
