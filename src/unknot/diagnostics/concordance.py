@@ -119,7 +119,8 @@ def _higher_before(keys: Array, weights: Array) -> Array:
         starts = np.append(0, np.flatnonzero(agreed[1:] != agreed[:-1]) + 1)
         low, high = np.flatnonzero(~is_high), np.flatnonzero(is_high)
         order = np.concatenate([low, high])
-        keys, places, weights, sums = (each.take(order) for each in (keys, places, weights, sums))
+        keys, places = keys.take(order), places.take(order)
+        weights, sums = weights.take(order), sums.take(order)
         passed = np.append(0, np.cumsum(weights[len(low) :]))
         low_starts = np.searchsorted(low, starts)
         in_earlier_runs = np.repeat(
