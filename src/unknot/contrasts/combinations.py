@@ -86,6 +86,7 @@ def _spellings(text: str, design: Design) -> dict[str, set[int]]:
     for at in design.reported.tolist():
         name = design.columns[at].name
         exact[name].add(at)
+        loose[design.columns[at].alias].add(at)
         pieces = name.split(":")
         for order in map(":".join, permutations(pieces)) if len(pieces) <= 4 else [name]:
             loose[order].add(at)

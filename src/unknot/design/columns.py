@@ -48,6 +48,8 @@ class Column:
     powers: Powers = frozenset()
     parts: frozenset[Part] = frozenset()
     """Empty if it is a single number."""
+    alias: str = ""
+    """Another library's name for it."""
 
     @property
     def key(self) -> frozenset[Part]:

@@ -136,7 +136,8 @@ def _lay_out(fitted: ExternalFit) -> tuple[list[int], tuple[Term, ...], tuple[Co
 
 def _column(coding: Coding, term: int) -> Column:
     powers = frozenset({(Base(Name(coding.name)), 1)})
-    return Column(coding.name, coding.label, term, powers=powers, parts=coding.parts)
+    column = Column(coding.name, coding.label, term, powers=powers, parts=coding.parts)
+    return replace(column, alias=coding.alias)
 
 
 def _part(text: str, fitted: ExternalFit) -> Node:

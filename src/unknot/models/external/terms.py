@@ -18,6 +18,8 @@ class Coding(NamedTuple):
     label: str
     parts: frozenset[Part] = frozenset()
     """Empty unless it is a dummy, or a product with one."""
+    alias: str = ""
+    """The library's name for such a column."""
 
 
 def codings(spec: Any) -> dict[str, Coding]:
@@ -65,7 +67,7 @@ def _of_term(
         for text, each in coded.items()
     }
     return {
-        name: _dummy(texts, [*map(level_named, cell)], references)
+        name: _dummy(texts, [*map(level_named, cell)], references)._replace(alias=name)
         for name, cell in zip(names, cells, strict=True)
     }
 
