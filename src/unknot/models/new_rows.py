@@ -31,18 +31,18 @@ def predictors_of(formula: Formula) -> Formula:
     return replace(formula, outcome=None, weights=None, auxiliary=(), strata=())
 
 
-def open_new_rows(model: Model, data: Any) -> Source:
-    """A source of the variables that a prediction needs, as the model knows them."""
+def open_new_rows(model: Model, data: Any, also: Sequence[str] = ()) -> Source:
+    """The variables that a prediction needs, and any named `also`, as the model knows them."""
     if not model.has(Need.FORMULA):
         raise InputError(f"Only {model.origin} knows how to code new rows. Use its predict.")
     model.require("Prediction", Need.PREDICTION)
     formula = model.design.formula
     fitted = model.source
-    names = predictors_of(formula).variables
+    names = tuple(dict.fromkeys([*predictors_of(formula).variables, *also]))
     source = _opened(data, fitted, names)
     if not source.height:
         raise InputError("The new data have no rows.")
-    if formula.weights and source.match(formula.weights):
+    if formula.weights and formula.weights not in names and source.match(formula.weights):
         names = (*names, formula.weights)
     spelt = {name: source.find(name) for name in names}
     source.variables(list(spelt.values()))

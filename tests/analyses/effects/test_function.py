@@ -235,7 +235,7 @@ def test_a_sum_can_be_known_when_its_parts_are_not():
 
 def test_another_librarys_model():
     fit = smf.ols("y ~ x * g", DATA).fit()
-    same(uk.effects(fit, combination="x + x:g[T.b]"), fit, [{"x": 1, "x:g[T.b]": 1}])
+    same(uk.effects(fit, combination="x + x:gb"), fit, [{"x": 1, "x:g[T.b]": 1}])
     expected = sm.stats.anova_lm(fit, typ=2)["F"]
     for term, row in by(uk.effects(fit), "term").items():
         assert row["statistic"] == pytest.approx(expected[term])
