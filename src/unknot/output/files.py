@@ -8,7 +8,14 @@ from pathlib import Path
 
 from unknot.errors import InputError
 
-TEXTS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html", ".md": "markdown"}
+TEXTS = {
+    ".txt": "text",
+    ".json": "json",
+    ".csv": "csv",
+    ".html": "html",
+    ".md": "markdown",
+    ".tex": "latex",
+}
 PICTURES = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 FORMATS = TEXTS | {".docx": "docx", ".xlsx": "xlsx"} | PICTURES
 BARE = ("csv", *PICTURES.values())

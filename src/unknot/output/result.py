@@ -89,7 +89,7 @@ class Result:
 
     @checked
     def render(self, format: str = "text", *, plot: str | None = None) -> str:
-        """As text, json, html, markdown, or csv (which holds the main table only)."""
+        """As text, json, html, markdown, latex, or csv (which holds the main table only)."""
         _check_room(format, plot)
         match format:
             case "text":
@@ -102,6 +102,10 @@ class Result:
                 return to_page(self._document(plot))
             case "markdown":
                 return to_markdown(self._document(plot))
+            case "latex":
+                from unknot.output.latex import to_latex
+
+                return to_latex(self._document(plot))
         raise InputError(
             f"'{format}' is not a format of text. Use {listed(TEXTS.values(), 'or')}, or save "
             "to a file."
@@ -111,8 +115,8 @@ class Result:
     def save(self, path: str | os.PathLike[str], *, plot: str | None = None) -> None:
         """Write to a file whose ending gives the format. A failure leaves an old file as it was.
 
-        Documents are .html, .docx, .md and .txt; tables are .xlsx, .csv and .json; a picture is
-        .png, .svg or .pdf. `plot` names the picture to use in place of the main one.
+        Documents are .html, .docx, .tex, .md and .txt; tables are .xlsx, .csv and .json; a picture
+        is .png, .svg or .pdf. `plot` names the picture to use in place of the main one.
         """
         format = format_of(path)
         _check_room(format, plot)

@@ -136,11 +136,18 @@ def spans(columns: Sequence[DrawnColumn]) -> list[tuple[str, slice]]:
     return [(spanner, slice(run[0], run[-1] + 1)) for spanner, run in places]
 
 
-def panels(widths: Sequence[int], room: int) -> list[list[int]]:
-    """The columns of each part. Those that do not fit follow below, beside the first one again."""
+def panels(columns: Sequence[DrawnColumn], widths: Sequence[float], room: float) -> list[list[int]]:
+    """The columns of each part. Those that do not fit follow below, beside the first one again.
+
+    The columns under a spanner stay together where they can.
+    """
+    needs = list(widths)
+    for spanner, run in spans(columns):
+        if spanner and widths[0] + sum(widths[run]) <= room:
+            needs[run.start] = sum(widths[run])
     parts = [[0]]
     for at in range(1, len(widths)):
-        if len(parts[-1]) > 1 and sum(widths[each] for each in [*parts[-1], at]) > room:
+        if len(parts[-1]) > 1 and sum(widths[each] for each in parts[-1]) + needs[at] > room:
             parts.append([0])
         parts[-1].append(at)
     return parts

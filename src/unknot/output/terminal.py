@@ -107,7 +107,8 @@ class _Page:
             least = min(narrowest[at], beside) if at else narrowest[0]
             if excess > 0 and not columns[at].numeric and widths[at] > least:
                 widths[at] = wished[at] = max(least, widths[at] - excess)
-        for count, panel in enumerate(panels([w + _GAP for w in widths], self.width + _GAP)):
+        parts = panels(columns, [width + _GAP for width in widths], self.width + _GAP)
+        for count, panel in enumerate(parts):
             if count:
                 yield ""
             shown = [columns[at] for at in panel]

@@ -23,8 +23,9 @@ from unknot.output.blocks import (
     flatten,
 )
 from unknot.output.images import embedded
+from unknot.output.layout import TABLE_POINTS
 from unknot.output.tables import Table, draw
-from unknot.output.word_tables import TABLE_POINTS, add_table, add_table_style, element
+from unknot.output.word_tables import add_table, add_table_style, element
 from unknot.output.words import visible
 
 _WIDTH, _TALLEST = 6.5, 8.0

@@ -8,16 +8,13 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from unknot.output.tables import DrawnColumn, Role, indented, is_ruled, leads_on, panels, spans
+from unknot.output.layout import TABLE_POINTS, lay_out
+from unknot.output.tables import DrawnColumn, Role, is_ruled, leads_on, spans
 
-TABLE_POINTS, _SMALLEST_POINTS = 9, 7
-_TWIPS = 1440
-"""To the inch. Every width below is in these."""
-_LETTER = 11 * TABLE_POINTS
-_MARGIN = 100
-_INDENT = 2 * _LETTER
-_NARROWEST = 20
-"""In letters: text is wrapped no tighter."""
+_TWIPS = 20
+"""To the point. Every width below is in these."""
+_MARGIN = 80
+_INDENT = 180
 _KEPT_TOGETHER = 25
 
 
@@ -39,37 +36,11 @@ def add_table_style(styles: Any) -> None:
 def add_table(
     document: Any, columns: Sequence[DrawnColumn], roles: Sequence[Role], inches: float
 ) -> None:
-    """A wide table is set in smaller type, and split only if that is not enough."""
-    room = int(inches * _TWIPS)
-    measured = [indented(columns[0], roles, "  "), *columns[1:]]
-    least = [_width_range(each)[0] for each in measured]
-    points = max(min(TABLE_POINTS, TABLE_POINTS * room // sum(least)), _SMALLEST_POINTS)
-    room_at_full_size = room * TABLE_POINTS // points
-    for part in panels(least, room_at_full_size):
-        panel = [columns[at] for at in part]
-        full_size = _widths([measured[at] for at in part], room_at_full_size)
-        widths = [each * points // TABLE_POINTS for each in full_size]
+    for panel, widths, points in lay_out(columns, roles, 72 * inches):
+        twips = [int(_TWIPS * width) for width in widths]
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
-        table = element("tbl", inner=_table(panel, roles, widths, points))
+        table = element("tbl", inner=_table(panel, roles, twips, points))
         document.add_paragraph(style="After Table")._p.addprevious(table)
-
-
-def _width_range(column: DrawnColumn) -> tuple[int, int]:
-    """The least width that a column can be read in, and the width at which nothing wraps."""
-    longest = max(map(len, ["", *column.cells]))
-    word = min(max(map(len, ["", *column.heading.split()])) + 1, _NARROWEST)  # It is bold.
-    least = max(word, longest if column.numeric else min(longest, _NARROWEST))
-    most = max(least, longest, len(column.heading) + 1)
-    return least * _LETTER + 3 * _MARGIN, most * _LETTER + 3 * _MARGIN
-
-
-def _widths(columns: Sequence[DrawnColumn], room: int) -> list[int]:
-    """Spare room goes first to the columns that need little, and the rest share what is left."""
-    widths, wished = map(list, zip(*map(_width_range, columns), strict=True))
-    order = sorted(range(len(columns)), key=lambda at: wished[at] - widths[at])
-    for done, at in enumerate(order):
-        widths[at] = min(wished[at], widths[at] + (room - sum(widths)) // (len(order) - done))
-    return [width * room // sum(widths) for width in widths] if sum(widths) > room / 2 else widths
 
 
 def _table(
