@@ -250,6 +250,18 @@ def test_sound_models_raise_no_alarm(outcome):
         assert {each.severity for each in found.findings} <= {"note"}
 
 
+def test_a_two_by_two_table_needs_no_spare_row():
+    table = pd.DataFrame({"arm": ["a", "b"], "died": [30, 50], "lived": [70, 50]})
+    assert not codes(uk.check(table, "cbind(died, lived) ~ arm"))
+    assert codes(uk.check(table.assign(died=[0, 50]), "cbind(died, lived) ~ arm")) == ["separation"]
+
+
+def test_more_coefficients_than_rows_are_counted_without_a_constant(random):
+    data = pd.DataFrame(random.normal(size=(20, 30))).add_prefix("x")
+    data = data.assign(time=random.exponential(size=20), status=1)
+    assert only(uk.check(data, SURVIVAL + "."), "too_few_rows").evidence["columns"] == 30
+
+
 def test_a_number_of_trials_is_no_coupling_but_a_cut_of_a_predictor_is():
     grouped = uk.check(dataset("lme4", "cbpp"), "cbind(incidence, size - incidence) ~ size")
     assert "coupling" not in codes(grouped)

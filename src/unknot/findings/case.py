@@ -60,13 +60,24 @@ class Case:
 
     @property
     def outcome(self) -> str:
-        return self.design.outcome.title if self.design.outcome else "the outcome"
+        outcome = self.model.described_outcome
+        return outcome.title if outcome else "the outcome"
 
     @property
     def saturated(self) -> bool:
         """Whether there are so few rows that nothing else can be judged."""
+        model, outcome = self.model, self.design.outcome
+        if model.overfull or self.lacks_events:
+            return True
+        # Grouped trials bring their own variance, so a table may have a coefficient for each row.
+        is_table = outcome and outcome.trials and model.family.fixed_dispersion
+        return model.has(Need.OUTCOME) and not (model.df_residual or is_table)
+
+    @property
+    def lacks_events(self) -> bool:
+        """Whether censored times have no fit, and no more events than coefficients."""
         model = self.model
-        return model.overfull or (model.has(Need.OUTCOME) and not model.df_residual)
+        return model.censored and not model.settled and model.events <= model.rank
 
     @property
     def dispersion_p_value(self) -> float:
@@ -160,7 +171,8 @@ class Case:
     def crude(self) -> dict[int, Crude]:
         """By term, with the rows of one equation after another."""
         if self.model.has(Need.ONE_EQUATION):
-            return crude_effects(self.model) if self.design.outcome else {}
+            is_fitted = self.design.outcome and not self.lacks_events
+            return crude_effects(self.model) if is_fitted else {}
         terms = self.equations[0].crude
         return {term: _together([each.crude[term] for each in self.equations]) for term in terms}
 

@@ -137,7 +137,7 @@ def _by_column(case: Case, term: int, plain: bool, is_product: bool) -> list[str
         if crude:
             figures = f"crude {_worded(case, _effect(crude.coefficients, at))}, {figures}"
         coded = design.columns[column]
-        is_slope = not (coded.cell or is_product)
+        is_slope = not (coded.parts or is_product)
         lines.append(f"{_step(case, coded.label, term) if is_slope else coded.label}: {figures}.")
     return lines
 

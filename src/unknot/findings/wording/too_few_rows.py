@@ -18,6 +18,10 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
         if model.overfull
         else "The fit passes through every row, and leaves nothing to estimate its errors from."
     )
+    sample = counted(model.n, "row")
+    if case.lacks_events and not model.overfull:
+        sample = counted(round(model.events), "event")
+        effect = "Only events tell of hazard ratios, and these leave some of them undetermined."
     details = [effect, "That says nothing about how the predictors are related."]
     if model.source.height in (len(model.source.names), len(model.source.names) - 1):
         details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
@@ -26,7 +30,7 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
     columns = len(case.design.fitted) + case.design.absorbed_df
     if model.parameters:
         columns = model.rank + (columns - model.base.working.rank) * model.n_equations
-    headline = f"{counted(model.n, 'row')} cannot estimate {counted(columns, 'coefficient')}."
+    headline = f"{sample} cannot estimate {counted(columns, 'coefficient')}."
     figures = {"kind": "saturated_model", "n": model.n, "columns": columns}
     return finding("too_few_rows", found, headline, details, Advice(_ways_out(case)), figures)
 
