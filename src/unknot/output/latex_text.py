@@ -34,7 +34,7 @@ _LETTERS = {
         r"$\NAME$",
     ),
     **_named(
-        '\\^~<>|"`×÷±°µ·•†‡§¶©®™‰€£¥¢…–—‘'“”¡¿',
+        "\\^~<>|\"`×÷±°µ·•†‡§¶©®™‰€£¥¢…–—‘'“”¡¿",
         "backslash asciicircum asciitilde less greater bar quotedbl asciigrave times div pm degree "
         "mu periodcentered bullet dagger daggerdbl section paragraph copyright registered "
         "trademark perthousand euro sterling yen cent ellipsis endash emdash quoteleft quotesingle "
