@@ -250,6 +250,21 @@ def test_sound_models_raise_no_alarm(outcome):
         assert {each.severity for each in found.findings} <= {"note"}
 
 
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_streamed_rows_give_the_same_findings(outcome, random, streaming, tmp_path):
+    data = simulated(random)
+    data["again"] = data.x + random.normal(0, 0.15, len(data))
+    data.loc[7, "z"] = 60
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    formula = f"{outcome} ~ x + again + z + site"
+    expected = uk.check(tmp_path / "rows.csv", formula, exposure="x")
+    streaming()
+    found = uk.check(tmp_path / "rows.csv", formula, exposure="x")
+    assert found.model.source.stream
+    assert "overlap" in codes(expected)
+    assert [each.message for each in found.findings] == [each.message for each in expected.findings]
+
+
 def test_a_two_by_two_table_needs_no_spare_row():
     table = pd.DataFrame({"arm": ["a", "b"], "died": [30, 50], "lived": [70, 50]})
     assert not codes(uk.check(table, "cbind(died, lived) ~ arm"))

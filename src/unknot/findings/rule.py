@@ -45,6 +45,8 @@ def why_not(case: Case, need: Need | Check | Condition) -> str | None:
     """None if the need is met. A check that does not apply to the model has no reason to give."""
     model = case.model
     match need:
+        case Check() if model.given_outcome and need in model.family.checks:
+            return f"as {model.why_not(Need.OUTCOME)}"
         case Check() if not model.checks(need):
             return ""
         case Need.OUTCOME if case.circular:

@@ -34,6 +34,7 @@ from unknot.findings.places import places_of
 from unknot.findings.rule import Condition, why_not
 from unknot.findings.rules import overdispersion
 from unknot.findings.rules.failed_fit import UnloggedOffset
+from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import Shift, shifts, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.building import with_spec
@@ -116,6 +117,9 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := _without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
+    if patterns and is_scarce(case):
+        sure = case.limits.alarm**3
+        patterns = [e if e.p_value < sure else replace(e, severity="note") for e in patterns]
     waits = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
     close = model.family.normal and model.deviance <= (1 - _CLOSE_FIT) * model.null_deviance
     found: list[Pattern | NotChecked] = [

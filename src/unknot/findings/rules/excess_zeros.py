@@ -56,6 +56,10 @@ def find(case: Case, earlier: Earlier) -> list[ExcessZeros | NotChecked]:
 
 def excess_in(model: Model, alarm: float) -> Excess | None:
     """If it is both sizeable and beyond chance."""
+    return model.remember(("excess zeros", alarm), lambda: _excess_in(model, alarm))
+
+
+def _excess_in(model: Model, alarm: float) -> Excess | None:
     if not (model.totals.zeros and model.converged) or model.completed:
         return None
     if (zeros := count_zeros(model)) is None:
@@ -69,6 +73,10 @@ def excess_in(model: Model, alarm: float) -> Excess | None:
 
 def with_theta(model: Model) -> Trial | None:
     """The negative binomial model in place of a Poisson one, if it can be fitted and differs."""
+    return model.remember("negative binomial", lambda: _with_theta(model))
+
+
+def _with_theta(model: Model) -> Trial | None:
     outcome = model.design.outcome
     if not (outcome and model.has(Need.FORMULA, Need.VALUES)) or model.family.two_valued:
         return None

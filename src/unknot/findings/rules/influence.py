@@ -14,6 +14,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption, influential_rows
 from unknot.findings.rules.influential_rows import UNSAID, InfluentialRows, is_asked
+from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
 from unknot.models.model import Need
 from unknot.models.rows import leaving_out
@@ -83,7 +84,8 @@ def _confirmed(case: Case, rows: list[int]) -> Evidence | None:
     asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if not is_error and (not asked or assumption.persists(case, rest)):
         return UNSAID
-    severity = "caution" if far and asked else "note"
+    is_clear = far and (is_error or not is_scarce(case))
+    severity = "caution" if is_clear and asked else "note"
     if is_error and any(each.changes_conclusion for each in asked):
         severity = "serious"
     moved = moved if is_error else asked
@@ -95,7 +97,7 @@ def _confirmed(case: Case, rows: list[int]) -> Evidence | None:
         moved=moved,
         odd=odd,
         is_error=is_error,
-        outlying=bool(far),
+        outlying=bool(is_clear),
         severity=severity,
         variables=case.design.variables_of(terms),
         rows=rows,

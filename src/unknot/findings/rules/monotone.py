@@ -23,7 +23,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.places import has_finite_slopes
 from unknot.findings.rewriting import collapsed
-from unknot.findings.rules import too_few_rows
+from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.formula.functions import subject
 from unknot.formula.survival import STRATA
 from unknot.formula.syntax import Call, Constant, Node, call
@@ -98,7 +98,7 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
         gaps,
         0 if levels else _direction(case, terms),
         model.separation.rows == model.n,
-        any(each.severity != "note" for each in too_few_rows.find(case, earlier)),
+        is_scarce(case),
         None,
         _likelihood_ratio(case, terms),
         severity=severity,

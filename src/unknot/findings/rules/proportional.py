@@ -18,6 +18,7 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rewriting import rewritten
+from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.formula.survival import STRATA
 from unknot.formula.syntax import Name, Node, call
 from unknot.formula.terms import Term
@@ -141,7 +142,8 @@ def _is_large(case: Case, found: Departure) -> bool:
 
 
 def _severity(case: Case, found: Departure) -> str:
-    if not _is_large(case, found):
+    is_unsure = found.test.p_value >= case.limits.alarm**2 and is_scarce(case)
+    if is_unsure or not _is_large(case, found):
         return "note"
     is_reversed = found.reverses and found.term in case.exposure
     return case.severity([found.term], "serious" if is_reversed else "caution")

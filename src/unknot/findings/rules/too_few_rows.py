@@ -65,6 +65,14 @@ def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]
 
 
+def is_scarce(case: Case) -> bool:
+    """Whether a joint likelihood has so little for each coefficient that its tests are too liberal.
+
+    Single rows then move its estimates far, too.
+    """
+    return bool(case.model.parameters) and any(each.severity != "note" for each in find(case, ()))
+
+
 def _rarest(case: Case) -> tuple[float, str] | None:
     """What limits the coefficients. With two categories, each measure is a logistic model's."""
     model, outcome = case.model, case.design.outcome
