@@ -258,7 +258,13 @@ def test_a_cell(family, design, analysis):
     spec = fitted(family, design).model.spec if not refusal(family, design, "fit") else Spec()
     if design in SAME_AS and (design, analysis) != ("subset", "stability"):  # Noise is by row.
         expected = run(analysis, family, "ordinary", change=SAME_AS[design])
-        assert figures(result) == pytest.approx(figures(expected), rel=1e-6, abs=1e-9)
+        found, expected = figures(result), figures(expected)
+        if design == "frequency":  # A row of a table is listed once, however many it counts.
+            found, expected = (
+                {path: value for path, value in each.items() if ".influential[" not in path}
+                for each in (found, expected)
+            )
+        assert found == pytest.approx(expected, rel=1e-6, abs=1e-9)
     if spec.robust:
         weights = {"weights": spec.weights, "weight_type": "precision"} if spec.weights else {}
         plain = cached_run(analysis, family, "ordinary", **weights)

@@ -178,6 +178,7 @@ def results_of(name):
         visits=random.poisson(3, 120),
         site=random.integers(0, 40, 120),
         overdispersed=random.negative_binomial(1, 0.1, 120),
+        grade=random.integers(0, 3, 120),
     )
     new = data.head(3).with_columns(plaque=99)
     shrunk = [{"folds": 3, "nested": True, "new_data": new}]
@@ -201,7 +202,13 @@ def results_of(name):
         ("overdispersed", {"family": "poisson"}),
         ("overdispersed", {"family": "quasipoisson"}),
         ("CAL_followup", {"family": "gamma"}),
+        ("overdispersed", {"family": "negative_binomial"}),
+        ("gained", {"family": "poisson"}),
+        ("cbind(visits, overdispersed)", {}),
+        ("Surv(overdispersed, gained)", {}),
     ]
+    if name not in ("lasso", "pcr", "ridge"):
+        models += [("grade", {"family": "ordinal"}), ("grade", {"family": "multinomial"})]
     if name in ("fit", "effects", "select"):
         models += [("gained", {"firth": True}), ("visits", {"family": "poisson", "profile": True})]
     for outcome, model in models[:2] if name == "pls" else models:

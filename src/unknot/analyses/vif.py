@@ -34,8 +34,8 @@ _EXPLANATIONS = {
     "essential_vif": "The VIF after centring leaves out what another origin or reference would "
     "change.",
     "absorbed": ABSORBED_SHARE,
-    "unweighted_vif": "VIF uses the fit's weights, as car::vif does. The unweighted one is that of "
-    "the predictors alone.",
+    "unweighted_vif": "VIF weights the rows as the fit does. The unweighted one is that of the "
+    "predictors alone.",
 }
 _DESIGN_EFFECT = (
     "Design effect: a coefficient's variance over what a simple random sample of as many rows "
