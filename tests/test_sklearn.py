@@ -18,7 +18,7 @@ CARS = dataset("datasets", "mtcars")
 FEATURES = CARS.drop(columns="mpg")
 
 
-@parametrize_with_checks([VIFSelector()])
+@parametrize_with_checks([VIFSelector(), VIFSelector(by_outcome=True)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -2,6 +2,7 @@
 from .analyses.belsley import belsley as belsley
 from .analyses.center import center as center
 from .analyses.check.function import check as check
+from .analyses.clusters.function import clusters as clusters
 from .analyses.combine import combine as combine
 from .analyses.commonality.function import commonality as commonality
 from .analyses.compare.function import compare as compare
@@ -11,6 +12,7 @@ from .analyses.describe.function import describe as describe
 from .analyses.effects.function import effects as effects
 from .analyses.fit.function import Fit as Fit
 from .analyses.fit.function import fit as fit
+from .analyses.importance.function import importance as importance
 from .analyses.prune.function import prune as prune
 from .analyses.remedies.function import remedies as remedies
 from .analyses.report.function import report as report

@@ -1,7 +1,8 @@
 """Pruning by VIF as a step of a scikit-learn pipeline."""
 
 from collections.abc import Iterable
-from numbers import Integral
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from unknot.analyses.prune.text import steps_table
 from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.obtain import obtain
 from unknot.arguments import argument, checked
+from unknot.collinearity.clusters import similarities
+from unknot.collinearity.cosines import centred_cosines
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.errors import InputError, nearest
@@ -34,13 +37,16 @@ Features = str | int | Iterable[str | int] | None
 class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Drops features one at a time, as `unknot.prune` does, until no VIF is above a limit.
 
-    The target is not used. Features must be numeric and complete, so encode and impute first.
+    Features must be numeric and complete, so encode and impute first.
 
     Args:
         max_vif: The largest VIF to allow.
         keep: Features that must stay, by name or by position from 0.
         prefer: Features to favour, the most wanted first.
         max_correlation: Also drop one of each pair of features that correlate more than this.
+        by_outcome: Of the features over the limit, drop the one least related to the target: by r²
+            or, if the target is text, eta². Otherwise the target is not used. P-values and scores
+            on the same rows ignore this choice, so cross-validate the whole pipeline.
 
     Attributes:
         support_: Whether each feature is kept.
@@ -60,22 +66,30 @@ class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         keep: Features = None,
         prefer: Features = None,
         max_correlation: float | None = None,
+        by_outcome: bool = False,
     ) -> None:
         self.max_vif = max_vif
         self.keep = keep
         self.prefer = prefer
         self.max_correlation = max_correlation
+        self.by_outcome = by_outcome
 
     @checked
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         """Choose the features."""
-        matrix = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        checks = {"dtype": [np.float64, np.float32], "ensure_min_samples": 2}
+        if argument("by_outcome", self.by_outcome, bool):
+            matrix, y = validate_data(self, X, y, **checks)
+        else:
+            matrix = validate_data(self, X, **checks)
         numbered = [f"x{at}" for at in range(matrix.shape[1])]
         names = list(getattr(self, "feature_names_in_", numbered))
         keep, prefer = _places(self.keep, names, "keep"), _places(self.prefer, names, "prefer")
         max_vif = argument("max_vif", self.max_vif, float)
         max_correlation = argument("max_correlation", self.max_correlation, float | None)
         rules = Rules(max_vif, keep, prefer, max_correlation)
+        if self.by_outcome:
+            rules = replace(rules, relevance=_relevance(matrix, y))
         model = obtain(dict(zip(names, matrix.T, strict=True)), None, {})
         pruning = prune_model(model, rules)
         self.support_ = np.isin(np.arange(len(names)), pruning.kept)
@@ -91,7 +105,17 @@ class VIFSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.target_tags.required = bool(self.by_outcome)
         return tags
+
+
+def _relevance(matrix: Array, values: Array) -> tuple[float, ...]:
+    """Each feature's similarity to the target."""
+    is_number = values.dtype.kind in "biuf" or all(isinstance(each, Real) for each in values)
+    columns = {f"x{at}": column for at, column in enumerate(matrix.T)}
+    columns["y"] = values.astype(float if is_number else str)
+    model = obtain(columns, f"~ . - y + {'y' if is_number else 'factor(y)'}", {})
+    return tuple(similarities(centred_cosines(model.base), model.design.spans)[-1, :-1].tolist())
 
 
 def _places(features: Features, names: list[str], option: str) -> tuple[int, ...]:

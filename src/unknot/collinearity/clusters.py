@@ -1,12 +1,15 @@
 """Variable clustering: terms that measure much the same thing, numbers and factors alike."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
+
+_DIGITS = 9
+"""Similarities are rounded to these, so that rounding error breaks no tie."""
 
 
 class Cluster(NamedTuple):
@@ -28,28 +31,43 @@ def similarities(cosines: Array, spans: Sequence[Array]) -> Array:
     starts = np.cumsum(sizes) - sizes
     squared = cosines[np.ix_(columns, columns)] ** 2
     shared = np.add.reduceat(np.add.reduceat(squared, starts), starts, axis=1)
-    for one, other in combinations(np.flatnonzero(sizes > 1).tolist(), 2):
-        block = cosines[np.ix_(spans[one], spans[other])]
-        shared[one, other] = shared[other, one] = np.linalg.norm(block, 2) ** 2
+    for size, other_size in combinations_with_replacement(np.unique(sizes[sizes > 1]), 2):
+        others = np.flatnonzero(sizes == other_size)
+        places = np.array([spans[other] for other in others])
+        for one in np.flatnonzero(sizes == size):
+            later = others > one if size == other_size else slice(None)
+            blocks = cosines[spans[one]][:, places[later]].swapaxes(0, 1)
+            largest = np.linalg.eigvalsh(blocks @ blocks.swapaxes(1, 2))[:, -1]
+            shared[one, others[later]] = shared[others[later], one] = largest
     np.fill_diagonal(shared, 1)
     return np.minimum(shared, 1)
 
 
 def variable_clusters(similarity: Array, least: float) -> list[Cluster]:
-    """By average linkage, joining clusters while their mean similarity is at least `least`.
+    """By average linkage, joining clusters while their mean similarity is at least `least`."""
+    return clusters_after(similarity, joins_above(cluster_tree(similarity), least))
 
-    Every position is in one cluster, and the clusters are in the order of their first members.
-    """
-    from scipy.cluster.hierarchy import fcluster, linkage  # Slow to import.
+
+def cluster_tree(similarity: Array) -> Array:
+    """SciPy's linkage matrix: a row for each join, the closest first, at 1 - mean similarity."""
+    from scipy.cluster.hierarchy import linkage  # Slow to import.
 
     if len(similarity) < 2:
-        return [Cluster([at], at) for at in range(len(similarity))]
-    rounded = similarity.round(9)  # So that rounding error breaks no tie.
-    tree = linkage(1 - rounded[np.triu_indices(len(rounded), 1)], "average")
-    labels = fcluster(tree, 1 - least, "distance")
+        return np.empty((0, 4))
+    return linkage(1 - similarity[np.triu_indices(len(similarity), 1)].round(_DIGITS), "average")
+
+
+def joins_above(tree: Array, least: float) -> Array:
+    return tree[tree[:, 2] <= 1 - least]
+
+
+def clusters_after(similarity: Array, joins: Array) -> list[Cluster]:
+    """Those that the first rows of a tree make, in the order of their first members."""
+    groups = {at: [at] for at in range(len(similarity))}
+    for at, (one, other) in enumerate(joins[:, :2].astype(int).tolist(), len(similarity)):
+        groups[at] = groups.pop(one) + groups.pop(other)
     clusters = []
-    for label in dict.fromkeys(labels):
-        members = np.flatnonzero(labels == label)
-        likeness = rounded[np.ix_(members, members)].sum(axis=1)
-        clusters.append(Cluster(members.tolist(), int(members[likeness.argmax()])))
+    for members in sorted(map(sorted, groups.values())):
+        likeness = similarity[np.ix_(members, members)].round(_DIGITS).sum(axis=1)
+        clusters.append(Cluster(members, members[likeness.argmax()]))
     return clusters

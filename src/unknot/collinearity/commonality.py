@@ -1,26 +1,50 @@
 """Commonality analysis: the part of R² that belongs to exactly each subset of the predictors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.models.model import Model
 from unknot.models.submodels import restricted
+from unknot.models.subsets.enumeration import all_subsets
 from unknot.models.theta import with_theta_held
+from unknot.progress import progress
+
+Sets = Sequence[Sequence[int]]
+"""Predictors, each of which is some terms that enter a model together."""
 
 
-def explained(model: Model, sets: Sequence[Sequence[int]], mask: int) -> float:
+def explained(model: Model, sets: Sets, mask: int) -> float:
     """The share of the null deviance explained by the sets whose bits are in `mask`.
 
     A partial likelihood's null deviance grows with the log of the rows at risk, so that share
     would shrink as a study grew. For censored times it is O'Quigley, Xu and Stare's (2005) measure.
     """
+    if not mask:
+        return 0.0
     absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
     deviance = restricted(with_theta_held(model), model.design.columns_of(absent)).deviance
     if model.censored:
         return -np.expm1((deviance - model.null_deviance) / model.totals.outcome)
     return 1 - deviance / model.null_deviance
+
+
+def explained_by_each(model: Model, sets: Sets, masks: Collection[int]) -> Array:
+    held = with_theta_held(model)
+    return np.array([explained(held, sets, mask) for mask in progress(masks, "Subsets")])
+
+
+def explained_by_all(model: Model, sets: Sets, wanted: Array | None = None) -> Array:
+    """For every subset, by bit mask. One that is not `wanted` may be left at 0."""
+    if model.estimator.iterative:
+        r2 = np.zeros(2 ** len(sets))
+        masks = np.arange(len(r2)) if wanted is None else np.flatnonzero(wanted)
+        r2[masks] = explained_by_each(model, sets, masks.tolist())
+        return r2
+    spans = [model.design.columns_of(terms) for terms in sets]
+    fits = model.completed or (model,)
+    return sum(all_subsets(each.base, spans) for each in fits) / (len(fits) * model.null_deviance)
 
 
 def commonalities(r2: Array) -> Array:

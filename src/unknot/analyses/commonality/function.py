@@ -6,20 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.commonality.pictures import share_chart
-from unknot.analyses.shared.changes import fit_name
-from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.naming import Names
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
-from unknot.collinearity.commonality import commonalities, explained
-from unknot.collinearity.grouping import connected
-from unknot.errors import InputError
+from unknot.analyses.shared.shares import definition, measure_name, predictor_sets, require_shares
+from unknot.collinearity.commonality import commonalities, explained_by_all, explained_by_each
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Section
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import capital, listed, share
+from unknot.output.words import listed, share
 
 _MOST_DIRECT, _MOST_ITERATIVE = 12, 8
 """The most predictors for which every subset is fitted."""
@@ -52,24 +49,18 @@ def commonality(
         [['PPD'], ['GMP'], ['PPD', 'GMP']]
     """
     model = obtain(data, formula, options)
-    model.require("Commonality analysis", Need.OUTCOME)
-    measure = "explained randomness" if model.censored else fit_name(model)
-    if not model.design.formula.intercept:
-        raise InputError(
-            f"{capital(measure)} can be split only in a model with an intercept. Remove the '- 1'."
-        )
-    if model.spec.firth:
-        raise InputError(
-            "Under Firth's method each subset has a penalty of its own, so the deviance cannot be "
-            "split. Leave firth out (for a fitted model, pass firth=False)."
-        )
-    named = _sets(model, groups or {})
+    require_shares(model, "Commonality analysis")
+    measure = measure_name(model)
+    named = predictor_sets(model, groups or {}, join_relatives=True)
     names, sets = list(named), list(named.values())
     everything, singles = 2 ** len(sets) - 1, [1 << at for at in range(len(sets))]
     whole = len(sets) <= (_MOST_ITERATIVE if model.estimator.iterative else _MOST_DIRECT)
     complements = [everything - mask for mask in singles]
-    masks = range(everything + 1) if whole else {everything, *singles, *complements}
-    r2 = {mask: explained(model, sets, mask) if mask else 0.0 for mask in masks}
+    if whole:
+        r2 = dict(enumerate(explained_by_all(model, sets)))
+    else:
+        masks = [everything, *singles, *complements]
+        r2 = dict(zip(masks, explained_by_each(model, sets, masks), strict=True))
     total = r2[everything]
     univariable = np.array([r2[mask] for mask in singles])
     unique = total - np.array([r2[mask] for mask in complements])
@@ -95,7 +86,7 @@ def commonality(
     def blocks() -> Blocks:
         verdict = f", {measure} {share(total)}, of which {share(shared)} is shared."
         columns = [Column(key, format="fraction3") for key in predictors]
-        notes = [_definition(model), None if whole else _UNSPLIT]
+        notes = [definition(model), None if whole else _UNSPLIT]
         if np.isnan(list(r2.values())).any():
             notes.append(_UNFITTED)
         return [
@@ -110,47 +101,6 @@ def commonality(
 
     tables: dict[str, Columns] = {"parts": table, "predictors": predictors}
     return result("commonality", model, tables, findings, blocks, facts, charts)
-
-
-def _definition(model: Model) -> str | None:
-    if model.censored:
-        return (
-            "A Cox model has no R². Explained randomness is O'Quigley, Xu and Stare's stand-in, "
-            "1 - exp(-likelihood ratio χ² / events). It is not a share of the times' variance."
-        )
-    if model.family.joint:
-        return "Deviance explained is McFadden's R², which tends to run lower than a line's R²."
-    if model.family.theta:
-        return "Every subset is fitted under the whole model's theta, so that deviances compare."
-    if model.family.working_likelihood:
-        return f"The deviance is that of the working {model.family.title} model."
-    if model.design.outcome and model.design.outcome.trials:
-        return "These are shares of the deviance between rows, and not between single trials."
-    return None
-
-
-def _sets(model: Model, groups: Mapping[str, Names]) -> dict[str, list[int]]:
-    """Relatives stay together, since a product without its parts depends on where zero is."""
-    design = model.design
-    given = {
-        name: terms_named(model, members, f"part of '{name}'") for name, members in groups.items()
-    }
-    related = ([term, *design.hierarchy.higher.get(term, ())] for term in range(len(design.spans)))
-    sets = {}
-    for terms in sorted(connected([*related, *filter(None, given.values())]), key=min):
-        titles = [name for name, members in given.items() if terms.intersection(members)]
-        if len(titles) > 1:
-            raise InputError(
-                f"The groups {listed(titles)} share a term or an interaction. Join them."
-            )
-        mains = [
-            design.labels[term] for term in sorted(terms) if term not in design.hierarchy.lower
-        ]
-        title = titles[0] if titles else " * ".join(mains)
-        if title in sets:
-            raise InputError(f"'{title}' names both a group and a predictor outside it. Rename it.")
-        sets[title] = sorted(terms)
-    return sets
 
 
 def _parts(table: Columns, total: float, measure: str) -> Section:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unknot.analyses.shared.shares import variation_name
 from unknot.collinearity.commonality import commonalities, explained
 from unknot.data.variables import Array
 from unknot.findings.case import Case
@@ -40,7 +41,7 @@ def share_chart(
     if not np.isfinite(parts).all():
         return {}
     outcome = Case(model).outcome
-    what = "randomness" if model.censored else model.family.measure.variation
+    what = variation_name(model)
     labels = [
         f"shared by {listed(each)}" if len(each) > 1 else f"only {each[0]}" for each in members
     ]

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.prune.text import exceeded_limits, pruning_blocks, steps_table
+from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.changes import Change, Changed
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -28,6 +29,9 @@ class Pruned(Changed):
     """A pruned model, with its `formula` and `data`. Any other analysis takes it as it is."""
 
     make_data: Callable[[], Any] = field(kw_only=True)
+    rules: Rules = field(kw_only=True)
+    full: Model | None = field(kw_only=True)
+    """The model before pruning, if the outcome had a say, so that a validation can repeat it."""
 
     @cached_property
     def data(self) -> Any:
@@ -49,6 +53,7 @@ def prune(
     keep: Names = None,
     prefer: Names = None,
     max_correlation: float | None = None,
+    by_outcome: bool = False,
     **options: Unpack[ModelOptions],
 ) -> Pruned:
     """Which terms must go for every VIF to be within a limit?
@@ -64,6 +69,8 @@ def prune(
         prefer: A term to favour, the most wanted first. It goes only if dropping all that are
             wanted less would not bring it within the limit.
         max_correlation: Also drop one of each pair of terms that correlate more than this.
+        by_outcome: Of the terms over the limit, drop the one that alone explains least of the
+            outcome. The p-values that follow ignore this choice.
 
     Example:
         >>> import unknot as uk
@@ -79,8 +86,10 @@ def prune(
         raise InputError("prefer is an order, which a set does not have. Pass a list.")
     protected = tuple(terms_named(model, keep, "keep", exactly=True))
     preferred = tuple(terms_named(model, prefer, "prefer", exactly=True))
-    rules = Rules(max_vif, protected, preferred, max_correlation)
+    rules = Rules(max_vif, protected, preferred, max_correlation, by_outcome)
     pruning = prune_model(model, rules)
+    if by_outcome and any(step.reason != "constant" for step in pruning.steps):
+        pruning = replace(pruning, model=_marked_as_selected(pruning.model))
     kept = pruning.kept
     before, after = Case(model), Case(pruning.model)
     change = Change(before, after)
@@ -97,10 +106,26 @@ def prune(
         "largest_vif": np.fmax.reduce(change.vifs["essential_vif"], initial=np.nan),
         "met": not exceeded,
     }
+    if by_outcome:
+        facts["by_outcome"] = True
+        tables["steps"] = {**tables["steps"], "alone": np.array(pruning.relevance)[pruning.dropped]}
     findings = [*exceeded, *left]
     blocks = partial(pruning_blocks, change, pruning.steps, rules, tables, findings, cured)
     made = change.result("prune", tables, [*findings, *cured], blocks, facts)
-    return Pruned(**vars(made), make_data=lambda: _data(data, model, pruning.model))
+    make_data = partial(_data, data, model, pruning.model)
+    return Pruned(
+        **vars(made), make_data=make_data, rules=rules, full=model if by_outcome else None
+    )
+
+
+def _marked_as_selected(model: Model) -> Model:
+    """With a note that every later analysis repeats."""
+    formula = model.design.formula
+    notes = tuple(dict.fromkeys((SELECTED, *formula.notes)))
+    design = replace(model.design, formula=replace(formula, notes=notes))
+    base = replace(model.base, design=design)
+    fit = base if model.fit is model.base else replace(model.fit, design=design)
+    return replace(model, base=base, fit=fit)
 
 
 def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:

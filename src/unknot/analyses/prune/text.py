@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.changes import MOST_SHOWN, Change, next_step, vif_columns
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.analyses.shared.shares import measure_name
 from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
@@ -22,6 +24,10 @@ _MEANING = (
 _TIES = (
     "Of tied terms, the one to go is that with fewer columns, then that most like the others, then "
     "the last by name. To choose for yourself, use prefer or keep."
+)
+_BY_OUTCOME = (
+    "Of the terms over the limit, the one to go is that which alone explains least of the outcome "
+    "({}), unless keep or prefer decides."
 )
 _ADVICE = "Protect fewer terms, raise the limit, or keep the model and accept wider intervals."
 
@@ -89,11 +95,16 @@ def pruning_blocks(
         if any(step.tied for step in steps):
             notes.append(_TIES)
         columns = [Column("step"), Column("label", "dropped"), Column("vif"), Column("text", "why")]
+        if rules.by_outcome:
+            columns.insert(3, Column("alone", "explains alone"))
+            notes.append(_BY_OUTCOME.format(measure_name(model)))
         said.append([Table(tables["steps"], columns, notes=notes, most=MOST_SHOWN)])
     if len(vifs):
         said.append([Section("kept", "Kept", [_kept(tables["vif"], rules, bool(steps))])])
     if steps and model.design.outcome:
         said.append([change.table(), change.costs(), _MEANING])
+    if SELECTED in change.after.design.formula.notes and SELECTED not in model.design.formula.notes:
+        said.append([str(SELECTED)])
     return [said, next_step(change.after.model) if steps else None, callouts(findings)]
 
 

@@ -24,8 +24,12 @@ class Rules:
     prefer: tuple[int, ...] = ()
     """The most wanted first. Any term that is not here is wanted less than all that are."""
     max_correlation: float | None = None
+    by_outcome: bool = False
+    """Whether pruning is to find `relevance` from the model that it is given."""
     exempt: tuple[int, ...] = ()
     """Powers and products of an absorbed variable, which inflates them even once it has left."""
+    relevance: tuple[float, ...] = ()
+    """How closely each term is related to the outcome, if that is to decide which goes."""
 
     def __post_init__(self) -> None:
         if self.max_vif < 1:
@@ -55,7 +59,8 @@ class Rules:
             tuple(places[term] for term in terms if term in places)
             for terms in (self.keep, self.prefer, self.exempt)
         )
-        return replace(self, keep=keep, prefer=prefer, exempt=exempt)
+        relevance = tuple(self.relevance[term] for term in kept) if self.relevance else ()
+        return replace(self, keep=keep, prefer=prefer, exempt=exempt, relevance=relevance)
 
 
 @dataclass(frozen=True)
@@ -130,8 +135,13 @@ class _State:
         return regression.regress(np.append(columns, own)).rank == regression.regress(columns).rank
 
     def choose(self, terms: Array, blame: Array, reason: str) -> Step:
-        """Of the least wanted of some terms, the one that is most to blame."""
+        """Of the least wanted of some terms, the one that is most to blame.
+
+        Where one leaves for another's sake, what matters is how much that helps, not its relevance.
+        """
         terms = largest(terms, self.dislike[terms]) if self.rules.prefer else terms
+        if self.rules.relevance and reason not in ("keep", "prefer"):
+            terms = largest(terms, -np.array(self.rules.relevance)[terms])
         terms = largest(terms, blame[terms])
         loser = self.ties.loser(terms, self.alive)
         if len(rivals := terms[terms != loser]) > 1:

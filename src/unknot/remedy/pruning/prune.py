@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from unknot.models.model import Model
 from unknot.models.submodels import submodel
 from unknot.remedy.pruning.dropping import Rules, Step, prune_terms
+from unknot.remedy.pruning.relevance import relevance
 
 _MOST_REFITTED = 50
 """Up to this many terms, a model whose fit has weights is fitted again after every drop."""
@@ -19,6 +20,7 @@ class Pruning:
     model: Model
     rules: Rules
     """For that model, in its own numbering."""
+    relevance: tuple[float, ...]
 
     @property
     def dropped(self) -> list[int]:
@@ -30,6 +32,8 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
 
     The VIFs of a generalized linear model carry its fit's weights, which each drop changes.
     """
+    if rules.by_outcome:
+        rules = replace(rules, relevance=relevance(model))
     steps: list[Step] = []
     kept, smaller = list(range(len(model.design.spans))), model
     while kept:
@@ -45,7 +49,7 @@ def prune_model(model: Model, rules: Rules) -> Pruning:
         orphans = (term for term in model.design.hierarchy.with_higher(gone) if term not in gone)
         rules = replace(rules, exempt=tuple(orphans))
         smaller = submodel(model, kept)
-    return Pruning(steps, kept, smaller, rules.among(kept))
+    return Pruning(steps, kept, smaller, rules.among(kept), rules.relevance)
 
 
 def _renumbered(step: Step, kept: list[int]) -> Step:

@@ -1,13 +1,13 @@
 """Choosing between terms that are equally to blame, by nothing that depends on their order."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from unknot.collinearity.attribution import attribution
+from unknot.collinearity.cosines import centred_cosines
 from unknot.data.variables import Array
-from unknot.models.regression import Regression, solve
+from unknot.models.regression import Regression
 
 EQUAL = 1e-9
 """Figures that differ by less than this share are the same but for rounding."""
@@ -28,11 +28,8 @@ class Ties:
     @cached_property
     def correlations(self) -> Array:
         """Between terms, unsigned and free of coding. It is zero between relatives."""
-        regression, design = self.regression, self.regression.design
-        if not regression.constant:  # A correlation is centred, whatever the model.
-            design = replace(design, centring=replace(design.centring, constant={0: 1.0}))
-            regression = solve(design, regression.summary, np.arange(len(design.columns)))
-        shared = attribution(regression, 0).cosines[1:, 1:] ** 2
+        design = self.regression.design
+        shared = centred_cosines(self.regression)[1:, 1:] ** 2
         if design.df.max() > 1:
             starts = design.firsts - 1
             shared = np.add.reduceat(np.add.reduceat(shared, starts), starts, axis=1)
