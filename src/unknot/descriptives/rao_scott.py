@@ -13,6 +13,7 @@ from unknot.formula.syntax import Name
 from unknot.inference.distributions import f_tail
 from unknot.models.model import Model
 from unknot.models.rows import picked
+from unknot.models.weights import population_weights
 
 MOST_CELLS = 200
 
@@ -43,13 +44,13 @@ def _cell_totals(model: Model, first: Factor, second: Factor) -> tuple[Array, Ar
     size = len(first.levels) * len(second.levels)
     strata = survey.cluster_strata if clusters else np.arange(len(survey.sizes))
     factors, to_mean = survey.scales
+    name = population_weights(model.spec, model.source)
 
     def step(batch: Batch) -> tuple[GroupSums, Array]:
         used = picked(model, batch)
         rows, columns = (each.codes(batch, design.learnt)[used] for each in (first, second))
         cells = rows.astype(np.intp) * len(second.levels) + columns
         groups = (clusters.of if clusters else survey.stratum_of)(batch)[used]
-        name = model.spec.weights
         weights = (
             numbers(Name(name), batch, {})[used].astype(float) if name else np.ones(len(cells))
         )

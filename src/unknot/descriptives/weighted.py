@@ -29,9 +29,7 @@ def weighted_summaries(
     filled = [name for name, each in summaries.items() if each.n and are_counts]
 
     def step(batch: Batch) -> tuple[dict[str, Array], dict[str, Array], Array, list[Array]]:
-        weight = np.nan_to_num(numbers(Name(weights), batch, {}), nan=are_counts, posinf=-1)
-        if len(wrong := batch.rows[weight < 0]):
-            raise InputError(f"The weight '{weights}' is negative or infinite in row {wrong[0]:,}.")
+        weight = np.nan_to_num(weights_in(batch, weights), nan=are_counts)
         values = np.array([*(batch[name] for name in numeric), weight], float)
         moments = {
             name: _moments(each - centre, weight)
@@ -51,7 +49,7 @@ def weighted_summaries(
             n = total if are_counts else rows
             variance = max(second / total - (first / total) ** 2, 0) * n / (n - 1)
             figures = {"mean": centre + first / total, "sd": np.sqrt(variance)}
-            quartiles = _quartiles(values, sample[-1], are_counts)
+            quartiles = weighted_quartiles(values, sample[-1], are_counts)
             figures |= zip(("q1", "median", "q3"), quartiles, strict=True)
             found[name] = replace(found[name], figures=found[name].figures | figures)
     found |= {name: replace(found[name], totals=each) for name, each in totals.items()}
@@ -61,6 +59,13 @@ def weighted_summaries(
         found[name] = replace(found[name], n=int(n), finite=int(n) - infinite, counts=counts)
     sampled = f"Quartiles {from_sample(sample.shape[1], source.height)}"
     return found, [sampled] if share < 1 and numeric else []
+
+
+def weights_in(batch: Batch, name: str) -> Array:
+    weights = numbers(Name(name), batch, {})
+    if len(wrong := batch.rows[(weights < 0) | np.isinf(weights)]):
+        raise InputError(f"The weight '{name}' is negative or infinite in row {wrong[0]:,}.")
+    return weights
 
 
 def _moments(values: Array, weights: Array) -> Array:
@@ -76,10 +81,13 @@ def _totals(values: Array | Labels, levels: Array, weights: Array) -> Array:
     return np.array([weights[values == level].sum() for level in levels])
 
 
-def _quartiles(values: Array, weights: Array, are_counts: bool) -> Array:
+def weighted_quartiles(values: Array, weights: Array | None, are_counts: bool) -> Array:
     """Those of the cases, or the least values at which the weight so far reaches each quarter."""
-    if not (known := np.isfinite(values) & (weights > 0)).any():
+    known = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
+    if not known.any():
         return QUARTERS * np.nan
+    if weights is None:
+        return np.quantile(np.sort(values[known]), QUARTERS, overwrite_input=True)
     if are_counts:
         order = np.argsort(values[known])
         return quartiles_of(values[known][order], weights[known][order])

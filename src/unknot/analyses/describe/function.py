@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.analyses.correlations.function import has_many_levels
 from unknot.analyses.correlations.text import unused_options
+from unknot.analyses.describe.by_group import Request, describe_groups
 from unknot.analyses.describe.pairing import pair_tables
 from unknot.analyses.describe.survival import (
     censoring_notes,
@@ -16,6 +17,7 @@ from unknot.analyses.describe.survival import (
     survival_section,
     survival_tables,
 )
+from unknot.analyses.describe.suspects import suspects_table
 from unknot.analyses.describe.text import capacity, description, with_outcome
 from unknot.analyses.shared.absorbed import absorbed_facts
 from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
@@ -30,7 +32,7 @@ from unknot.analyses.shared.results import (
 )
 from unknot.data.source import Source
 from unknot.descriptives.summaries import FIGURES, VariableSummary, summarise_variables
-from unknot.descriptives.suspect_values import read_limits, recurring_codes, suspects
+from unknot.descriptives.suspect_values import read_limits
 from unknot.descriptives.weighted import weighted_summaries
 from unknot.design.outcome import CATEGORICAL
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, refuse_empty
@@ -63,6 +65,10 @@ def describe(
     data: Any,
     formula: str | None = None,
     *,
+    by: str | None = None,
+    summary: Mapping[str, str] | None = None,
+    tests: bool = False,
+    labels: Mapping[str, str] | None = None,
     valid: Mapping[str, Any] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Result:
@@ -73,7 +79,14 @@ def describe(
     the rows that have both, and the rows or events for each coefficient are counted. A censored
     outcome gets its median survival, follow-up and Kaplan-Meier curves.
 
+    With `by`, it gives a paper's Table 1 instead: a column for each group and one for all, with
+    standardized differences. `summary` or `labels` alone gives that table with the one column.
+
     Args:
+        by: The variable that makes the groups of Table 1, or a condition such as "age >= 65".
+        summary: How Table 1 shows a variable, as in age=median: mean, median or counts.
+        tests: Show p-values in Table 1.
+        labels: What Table 1 calls a variable, as in age="Age, years".
         valid: The range that a variable must lie in, as in age=18:90.
 
     Example:
@@ -99,6 +112,9 @@ def describe(
         raise InputError('Precision weights are for a model. Give a formula, such as "y ~ .".')
     weights = population_weights(spec, source)
     limits = {source.find(name): read_limits(name, ends) for name, ends in (valid or {}).items()}
+    if by is not None or summary or tests or labels:
+        request = Request(by, summary, tests, labels)
+        return describe_groups(source, spec, written, model, request, limits, as_observed)
     used = replace(written, auxiliary=()).variables if written else source.names
     design = () if spec.weight_type == PRECISION else (spec.weights, spec.strata)
     names = dict.fromkeys([*(name for name in used if name not in design), *limits])
@@ -117,7 +133,7 @@ def describe(
     if weights:
         summaries, sampling = weighted_summaries(inside, summaries, weights, not spec.is_survey)
     levels = {name: each for name, each in summaries.items() if each.labels}
-    doubts = _suspects(inside, of_rows | levels, limits)
+    doubts = suspects_table(inside, of_rows | levels, limits)
     if written:
         summaries |= _as_factors(spec, written, summaries)
     tables = _tables(height, summaries) | {"suspects": doubts}
@@ -179,19 +195,6 @@ def describe(
         facts |= {"weights": spec.weights, "weight_type": spec.weight_type}
     all_facts = to_builtins({"n": height, "n_dropped": 0} | facts)
     return Result("describe", all_facts, Tables(tables, source.pandas), [], blocks, source.files)
-
-
-def _suspects(
-    source: Source, summaries: _Summaries, limits: Mapping[str, tuple[float, float]]
-) -> Columns:
-    doubts = []
-    codes = recurring_codes(summaries.values())
-    for name, each in summaries.items():
-        if name in limits and each.labels and each.kind != "faulty":
-            raise InputError(f"'{name}' is categorical, so it cannot have a valid range.")
-        if each.kind != "faulty":
-            doubts += [one._asdict() for one in suspects(source, each, limits.get(name), codes)]
-    return columns_of(doubts)
 
 
 def _as_factors(spec: Spec, written: Formula, summaries: _Summaries) -> dict[str, VariableSummary]:

@@ -33,15 +33,19 @@ def description(
     notes: Sequence[str],
     weighted: bool,
 ) -> Blocks:
-    unshown = len(notes) - _MOST_NOTES
-    more = pointer(f"See facts for {unshown} more notes.") if unshown > 0 else None
     coding = tables.get("coding")
     return [
         Section("variables", "", _variables(summaries, tables["variables"], weighted)),
-        Section("notes", "", [quiet(*notes[:_MOST_NOTES]), more]),
-        _suspects(records(tables.get("suspects", {}))),
+        shown_notes(notes),
+        suspects_section(records(tables.get("suspects", {}))),
         Section("coding", "Dummy coding", [_by_variable(coding, _dummies)]) if coding else None,
     ]
+
+
+def shown_notes(notes: Sequence[str]) -> Section:
+    unshown = len(notes) - _MOST_NOTES
+    more = pointer(f"See facts for {unshown} more notes.") if unshown > 0 else None
+    return Section("notes", "", [quiet(*notes[:_MOST_NOTES]), more])
 
 
 def _variables(summaries: Sequence[VariableSummary], table: Columns, weighted: bool) -> Blocks:
@@ -81,7 +85,7 @@ def _day(days: float) -> str:
         return f"day {plain(days)}"
 
 
-def _suspects(rows: Sequence[_Row]) -> Section:
+def suspects_section(rows: Sequence[_Row]) -> Section:
     if not rows:
         all_clear = "No sign of a code for missing, a stray value or a rare level."
         return Section("suspects", "", [all_clear])
