@@ -96,10 +96,10 @@ def test_a_workbook_holds_it_as_text_after_the_data():
         (cells.with_interval(1.021, 1.018, 1.024, True), "1.021 (1.018 to 1.024)"),
         (cells.with_interval(-3.456, -4.41, -2.5, False), "-3.5 (-4.4 to -2.5)"),
         (cells.with_interval(1, 0.004, 1.996, False), "1.0 (0.004 to 2.0)"),
-        (cells.with_interval(2, 0.5, inf, True), "2.00 (0.500 to infinite)"),
+        (cells.with_interval(2, 0.5, inf, True), "2.00 (0.50 to infinite)"),
         (cells.with_interval(nan, nan, nan, True), "–"),
-        (cells.starred("1.2", 0.05), "1.2*"),
-        (cells.starred("1.2", nan), "1.2"),
+        (cells.starred("1.2", 0.05, (0.1, 0.05)), "1.2*"),
+        (cells.starred("1.2", nan, (0.1, 0.05)), "1.2"),
     ],
 )
 def test_cells(cell, text):

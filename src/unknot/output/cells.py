@@ -1,13 +1,12 @@
 """Cells that hold several figures, as journals print them."""
 
 import math
+from collections.abc import Sequence
 
 from unknot.output.words import effects, fixed, number
 
 _DIGITS = 3
 _MOST_DECIMALS = 6
-_STARS = (0.1, 0.05, 0.01)
-STARS_NOTE = "; ".join(f"{'*' * at} p < {level}" for at, level in enumerate(_STARS, 1)) + "."
 
 
 class Figures(str):
@@ -66,9 +65,8 @@ def with_interval(estimate: float, low: float, high: float, ratio: bool) -> Figu
 
 def _ratios(values: list[float]) -> list[str]:
     """Two decimals, unless they would hide something."""
-    shown = [fixed(value, 2) for value in values]
-    ordinary = all(0.1 <= value < 100 for value in values)
-    if ordinary and len(set(shown)) == len(shown) and "1.00" not in shown[1:]:
+    shown = [fixed(value, 2) if 0.05 <= value < 100 else number(value, 2) for value in values]
+    if len(set(shown)) == len(shown) and "1.00" not in shown[1:]:
         return shown
     return effects(values)
 
@@ -86,6 +84,9 @@ def _differences(values: list[float]) -> list[str]:
     return [fixed(estimate, decimals), *ends]
 
 
-def starred(text: str, p_value: float) -> Figures:
-    """With the stars that `STARS_NOTE` explains."""
-    return Figures(text + "*" * sum(p_value < level for level in _STARS))
+def starred(text: str, p_value: float, levels: Sequence[float]) -> Figures:
+    return Figures(text + "*" * sum(p_value < level for level in levels))
+
+
+def stars_note(levels: Sequence[float]) -> str:
+    return " ".join(f"{'*' * at} p < {level}." for at, level in enumerate(levels, 1))

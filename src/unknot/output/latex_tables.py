@@ -10,7 +10,7 @@ from unknot.output.tables import DrawnColumn, Role, Table, draw, is_ruled, leads
 _LINE, _NARROW_LINE = 470, 345
 """In points: that of our own page, and that of LaTeX's article, in which a table may be set."""
 _SIZES = {9: r"\small", 8: r"\footnotesize", 7: r"\scriptsize"}
-_MOST_LINES = 44
+_MOST_LINES = 42
 """A table that is taller runs over pages."""
 _LETTERS_A_LINE = 70
 
@@ -43,8 +43,10 @@ def _part(
     shares = [width / max(sum(panel.widths), _NARROW_LINE) for width in panel.widths]
     kinds = (_kind(_alignment(c), share) for c, share in zip(panel.columns, shares, strict=True))
     layout = "{\n  " + "\n  ".join(kinds) + "}"
-    head = [r"\toprule", *_spanners(panel.columns, shares), _headings(panel.columns), r"\midrule"]
-    size = rf"{_SIZES[panel.points]}\setlength{{\tabcolsep}}{{0.5em}}"
+    head = [r"\toprule"]
+    if any(each.heading or each.spanner for each in panel.columns):
+        head += [*_spanners(panel.columns, shares), _headings(panel.columns), r"\midrule"]
+    size = rf"{_SIZES[panel.points]}\setlength{{\tabcolsep}}{{0.5em}}\def\arraystretch{{1.1}}"
     small = [rf"{escaped(note)}\par" for note in notes]
     is_numbered = caption.startswith(r"\caption")
     if _height(panel, notes) > _MOST_LINES:

@@ -93,7 +93,7 @@ def _normal(text: str) -> str:
 def _letter(letter: str) -> str:
     if letter in _LETTERS or letter.isascii():
         return _LETTERS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and all(mark in _ACCENTS for mark in marks):
         for mark in sorted(marks, key=unicodedata.combining, reverse=True):  # Those above first.
             base = f"\\{_ACCENTS[mark]}{{{base}}}"

@@ -9,7 +9,7 @@ from unknot.output.tables import DrawnColumn, Role, indented, panels, spans
 TABLE_POINTS, _SMALLEST_POINTS = 9, 7
 LONGEST_WORD = 20
 """In digits: text is wrapped no tighter, and a longer word may be broken."""
-_DIGIT = 0.56
+_DIGIT = 0.58
 """Its width, as a share of the size of type."""
 _BOLD = 1.1
 _PADDING = 2.6
@@ -33,7 +33,7 @@ def length(text: str) -> float:
 
 def _letter(letter: str) -> float:
     if letter in " .,:;()[]/'iljtf":
-        return 0.6
+        return 0.7
     if letter in "MWmw%—" or east_asian_width(letter) in "WF":
         return 1.8
     return 1.35 if letter.isupper() or letter in "<>=+-×≥≤" else 1

@@ -44,6 +44,7 @@ _STYLES = {  # Size, space before and space after in points, and colour.
     "Table Text": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "Table Number": (TABLE_POINTS, 1.5, 1.5, "000000"),
     "Table Figures": (TABLE_POINTS, 1.5, 1.5, "000000"),
+    "Table Note": (8, 0, 4, "000000"),
     "After Table": (4, 0, 2, "000000"),
     **{each.capitalize(): (10, 10, 6, "000000") for each in _COLOURS},
 }
@@ -105,7 +106,7 @@ class _Writer:
                     self._table_caption(caption, number)
                 add_table(self.document, columns, roles, _WIDTH)
                 for note in notes:
-                    add(visible(note), "Remark")
+                    add(visible(note), "Table Note" if number else "Remark")
 
     def _table_caption(self, text: str, number: int | None = None) -> None:
         if number:

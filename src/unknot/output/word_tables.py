@@ -65,6 +65,8 @@ def _table(
     ]
     headings = list(map(heading, [column.heading for column in columns], widths, styles))
     rows = [_row(cells, "<w:tblHeader/>") for cells in (spanners, headings) if cells]
+    if body and not any(column.heading or column.spanner for column in columns):
+        rows = []
     held = len(body) - 1 if len(body) < _KEPT_TOGETHER else 2
     for at, texts in enumerate(body):
         placing = "<w:keepNext/>" if at < held or leads_on(roles, at) else ""
@@ -94,7 +96,7 @@ def _row(cells: Sequence[str], settings: str = "") -> str:
 def _cell(text: str, width: int, layout: str, style: str, placing: str, font: str) -> str:
     return (
         f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{layout}</w:tcPr>'
-        f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{placing}</w:pPr>'
+        f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{placing}<w:rPr>{font}</w:rPr></w:pPr>'
         f'<w:r><w:rPr>{font}</w:rPr><w:t xml:space="preserve">{escape(text)}</w:t></w:r>'
         "</w:p></w:tc>"
     )

@@ -1,16 +1,20 @@
 """Several models of one outcome side by side, on the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.compare.journal import journal_table
+from unknot.analyses.compare.styles import STYLES, StyleName
 from unknot.analyses.compare.text import comparison_blocks
 from unknot.analyses.fit.function import coefficient_table
 from unknot.analyses.shared.cautions import cautions
+from unknot.analyses.shared.coefficient_rows import column_label
 from unknot.analyses.shared.forest import Series, forest
+from unknot.analyses.shared.labels import labelling
 from unknot.analyses.shared.naming import several
 from unknot.analyses.shared.obtain import given_model, source_and_spec
 from unknot.analyses.shared.results import Analysis, columns_of, notes_of, result
@@ -43,6 +47,9 @@ def compare(
     *,
     folds: int = 10,
     seed: int = 0,
+    style: StyleName | None = None,
+    labels: Mapping[str, str] | None = None,
+    per: Mapping[str, float] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
     """Which of several models fits and predicts best, and how do the estimates move between them?
@@ -54,6 +61,11 @@ def compare(
 
     Args:
         folds: The number of folds for cross-validation, which keep clusters whole. 0 for none.
+        style: Show the models in one table for a journal: medical (effect, interval and p), apa
+            (B, SE and beta) or economics (each estimate over its standard error).
+        labels: What that table calls a variable, in place of its name or the file's label.
+            With no style, the style is medical.
+        per: The unit that a variable's effect is given per in that table, such as 10 for age.
 
     Example:
         >>> import unknot as uk
@@ -64,6 +76,10 @@ def compare(
     separate = _fit_each(data, formulas, options)
     models = [_on_shared_rows(model, separate) for model in separate]
     _check_one_scale(models)
+    designs = [model.design for model in models]
+    variables = list(dict.fromkeys(name for each in designs for name in each.formula.variables))
+    named = labelling(models[-1].source, variables, labels, per, designs)
+    style = style or ("medical" if labels or per else None)
     cases = list(map(Case, models))
     coefficients = _coefficient_table(cases)
     changes = [Change(), *(change(*pair) for pair in pairwise(models))]
@@ -87,16 +103,24 @@ def compare(
         "nested_test": name_of_test(models[0]),
         "notes": list(dict.fromkeys(note for model in models for note in notes_of(model))),
     }
+    if style:
+        facts |= {"style": style, "per": dict(named.per)}
     if models[0].spec.robust:
         facts["cautions"] = cautions(*models)
     findings = _obstacles(cases)
 
     def blocks() -> Blocks:
-        return comparison_blocks(cases, judged, tables, facts, findings)
+        journal = journal_table(cases, judged, STYLES[style], named) if style else None
+        return comparison_blocks(cases, judged, tables, facts, findings, journal)
 
     def charts() -> dict[str, Chart]:
         series = [Series(f"model {at}", model) for at, model in enumerate(models, 1)]
-        return forest("Estimates in each model", series)
+        shown = {
+            column.label: column_label(design, column, replace(named, per={}))
+            for design in designs
+            for column in design.columns[1:]
+        }
+        return forest("Estimates in each model", series, labels=shown if style else None)
 
     return result("compare", models[-1], tables, findings, blocks, facts, charts)
 

@@ -39,7 +39,9 @@ def comparison_blocks(
     tables: Mapping[str, Columns],
     facts: dict[str, Any],
     findings: list[Finding],
+    journal: Table | None,
 ) -> Blocks:
+    """A journal table comes first, and takes the place of the other tables of estimates."""
     models = [case.model for case in cases]
     table = tables["models"]
     sizes = enumerate(table["n_alone"], 1)
@@ -51,17 +53,20 @@ def comparison_blocks(
             f"For a model whose counts are overdispersed ({listed(widened)}), moves and tests "
             f"against a smaller model use {title} errors. The tables of estimates do not."
         )
-    return [
+    opening: Blocks = [
         _introduction(models),
         quiet(f"All use the same rows. On its own, {more}." if more else None),
+    ]
+    fits: Blocks = [
         Table(table, [Column("model", "", "count"), Column("formula", "", "text")]),
         _fits(cases, table, facts["folds"]),
         Section("tests", "Each against the one before", tests) if len(models) > 1 else None,
-        _coefficients(models, tables["coefficients"]),
-        _moves([case.judged for case in cases]),
-        _changed_meaning(models, tables["coefficients"]),
-        callouts(findings),
     ]
+    caveats: Blocks = [_changed_meaning(models, tables["coefficients"]), callouts(findings)]
+    if journal:
+        return [opening, journal, caveats, Section("fits", "How the models fit", fits)]
+    moves = _moves([case.judged for case in cases])
+    return [opening, fits, _coefficients(models, tables["coefficients"]), moves, caveats]
 
 
 def _introduction(models: Sequence[Model]) -> Blocks:
@@ -83,7 +88,7 @@ def _fits(cases: Sequence[Case], table: Columns, folds: int) -> Blocks:
         )
         strata = {**table, "strata": [_strata(case.model) for case in cases]}
         return [Table(strata, [*_LEADING, Column("strata", format="text"), "max_vif"]), note]
-    objection = _against_aic(min(cases, key=lambda case: case.model.deviance))
+    objection = against_aic(min(cases, key=lambda case: case.model.deviance))
     criteria = {} if objection else {"aic": "AIC", "bic": "BIC"}
     notes = [objection and f"AIC and BIC are left out, as {objection}."]
     if first.censored and not objection:
@@ -134,7 +139,7 @@ def _strata(model: Model) -> str:
     return listed(map(unquoted, stratified_by(model))) or "none"
 
 
-def _against_aic(closest: Case) -> str:
+def against_aic(closest: Case) -> str:
     """Judged in the closest fit, as counts look overdispersed in any model that lacks a term."""
     model = closest.model
     if not infer(model).uses_deviance:

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from unknot.data.source import Source
 from unknot.design.columns import Column
 from unknot.design.design import Design
+from unknot.design.transforms import width
 from unknot.errors import InputError, nearest
-from unknot.formula.syntax import Node, names_in, unquoted
+from unknot.formula.functions import BASES, subject
+from unknot.formula.powers import powers
+from unknot.formula.syntax import Call, Name, Node, names_in, unquoted
 from unknot.output.words import plain
 
 _TOKEN = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|([\w.]+)(?![\w.(])""")
@@ -25,8 +28,21 @@ class Labelling:
         return self.labels.get(name, name)
 
     def part(self, design: Design, node: Node) -> str:
-        """One of the things multiplied in a term. In `log(x)`, the label takes the place of x."""
-        title, names = design.label(node), names_in(node)
+        """One of the things multiplied in a term."""
+        title = design.label(node)
+        if title in self.labels or node in design.factors:
+            return self.expression(title, node)
+        if isinstance(node, Call) and node.function in BASES:
+            kind = "spline" if node.function == "ns" else "polynomial"
+            return f"{self.part(design, subject(node))} ({kind}, {width(node)} df)"
+        match [*powers(node).items()]:
+            case [(Name(name), 2 | 3 as power)]:
+                return f"{self.variable(name)} {'squared' if power == 2 else 'cubed'}"
+        return self.expression(title, node)
+
+    def expression(self, title: str, node: Node) -> str:
+        """In the title of an expression such as `log(x)`, the label takes the place of x."""
+        names = names_in(node)
         if title in self.labels or title in names:
             return self.variable(title)
 
@@ -63,6 +79,7 @@ def labelling(
     found = zip(variables, source.variables(variables), strict=True)
     known = {name: variable.label for name, variable in found if variable.label}
     parts = [each.label(node) for each in designs for node in each.formula.parts]
+    parts += [each.outcome.title for each in designs if each.outcome]
     for name, label in (labels or {}).items():
         if (key := name if name in parts else source.match(name.strip("`"))) is None:
             hint = nearest(name, [*variables, *parts])
