@@ -12,6 +12,7 @@ from unknot.imputation.posterior import posterior_of
 from unknot.imputation.table import Table, source_of
 from unknot.models.families.family import Check
 from unknot.models.families.joint import Expansion, Sample
+from unknot.models.families.negative_binomial import at_best_theta
 
 
 def outcome_model(table: Table) -> "GeneralizedLinear | Joint":
@@ -50,6 +51,8 @@ class GeneralizedLinear:
         posterior = posterior_of(expand, self._mode, min(self._dispersion, 1))
         self._mode = posterior.mode
         linear = predictors @ self._mode + self._offset
+        if family.theta:  # The first was fitted to values drawn at random, and is too small.
+            self._family = at_best_theta(self._outcome, linear, self._weights)
         score, information = distribution.derivatives(self._outcome, linear)
         pearson = self._weights @ (score**2 / information)
         df = max(len(predictors) - predictors.shape[1], 1)

@@ -29,6 +29,18 @@ def at_theta(theta: Theta) -> Family:
     return replace(NEGATIVE_BINOMIAL, glm=distribution, theta=theta)
 
 
+def at_best_theta(outcome: Array, predictor: Array, weights: Array) -> Family:
+    """To about 1%, for rows that are in memory and a linear predictor that is known."""
+    from scipy.optimize import minimize_scalar  # Slow to import.
+
+    def loss(log_theta: float) -> float:
+        theta = np.exp(log_theta)
+        return -weights @ _kernel(theta, outcome, predictor) - _constant(theta, outcome, weights)
+
+    best = minimize_scalar(loss, bounds=(-10, 15), method="bounded", options={"xatol": 0.01})
+    return at_theta(Theta(float(np.exp(best.x))))
+
+
 def _derivatives(theta: float, outcome: Any, predictor: Any) -> Derivatives:
     mean = np.exp(bounded(predictor))
     inflation = 1 + mean / theta
