@@ -107,7 +107,7 @@ def _terms_shown(case: Case) -> list[int]:
     terms = [at for at in terms if at in case.exposure or readable[at]] or terms
     terms.sort(key=lambda term: (term not in case.exposure, -np.nan_to_num(worst[term])))
     rows = np.cumsum(np.minimum(case.design.df[terms], _MOST_COLUMNS) * _length(case))
-    return terms[: max(np.searchsorted(rows, _MOST_ROWS, "right"), 1)]
+    return terms[: max(int(np.searchsorted(rows, _MOST_ROWS, "right")), 1)]
 
 
 def _is_short(case: Case) -> bool:

@@ -77,7 +77,7 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
     suspects = suspects or list(range(len(design.spans)))
     has_values = model.has(Need.VALUES, Need.FORMULA)
     tables = crosstabs(model, suspects) if has_values else {}
-    levels = {term: found for term in tables if (found := _lacking(case, tables[term].counts))}
+    levels = {term: own for term in tables if (own := _lacking(case, tables[term].counts))}
     numeric = [term for term in suspects if has_values and term not in tables]
     gaps = {term: gap for term in numeric if (gap := _gap(case, term))}
     # An interaction's cells only repeat what the levels of a main effect show.
@@ -129,15 +129,16 @@ def _lacking(case: Case, counts: Array) -> list[int]:
     """The levels whose outcomes are enough to send an estimate to infinity."""
     assert case.design.outcome
     kind, seen = case.design.outcome.kind, counts > 0
+    has_rows = counts.sum(axis=1) > 0
     if kind is OutcomeKind.ORDERED:
         lacks = ~seen[:, 1:].any(axis=1) | ~seen[:, :-1].any(axis=1)
-        if not lacks[seen.any(axis=1)].any():  # Or no level has rows on both sides of a category.
+        if not (lacks & has_rows).any():  # Or no level has rows on both sides of a category.
             before = np.logical_or.accumulate(seen, axis=1)[:, :-2]
             after = np.logical_or.accumulate(seen[:, ::-1], axis=1)[:, ::-1][:, 2:]
             lacks |= not (before & after).any(axis=0).all()
     else:
         lacks = ~seen[:, 1] if kind is OutcomeKind.SURVIVAL else ~seen.all(axis=1)
-    return np.flatnonzero(lacks & seen.any(axis=1)).tolist()
+    return np.flatnonzero(lacks & has_rows).tolist()
 
 
 def _gap(case: Case, term: int) -> Gap | None:
