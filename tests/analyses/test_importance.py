@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.linalg import sqrtm
 from support import by, column, dataset
@@ -206,3 +207,29 @@ def test_imputed_shares_are_the_mean_over_completed_data():
 def test_refusals(formula, options, words):
     with pytest.raises(uk.InputError, match=words):
         uk.importance(CARS, formula, **options)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "negative_binomial"])
+def test_shares_of_deviance_with_an_offset(family):
+    data = BIRTHS.assign(count=BIRTHS.ftv**2 + (family == "gamma"), known=np.log(BIRTHS.age))
+    found = uk.importance(data, "count ~ lwt + smoke + ht", family=family, offset="known")
+    theirs = sm.families.Gamma(sm.families.links.Log()) if family == "gamma" else None
+    if theta := found.model.family.theta:
+        theirs = sm.families.NegativeBinomial(alpha=1 / theta.estimate)
+
+    def deviance(right):
+        given = {"family": theirs or sm.families.Poisson(), "offset": data.known}
+        return smf.glm(f"count ~ {right}", data, **given).fit(tol=1e-12).deviance
+
+    expected = by_enumeration(["lwt", "smoke", "ht"], lambda x: 1 - deviance(x) / deviance("1"))
+    assert column(found, "shapley") == pytest.approx(expected, abs=1e-10)
+
+
+def test_steep_counts_and_separated_events_add_up(random):
+    """Fits that plain Newton steps do not settle are made one by one."""
+    data = simulated(random, 200, 3).assign(rare=np.arange(200) < 2)
+    data["count"] = random.poisson(np.exp(0.3 * data.x0 + 9 * data.rare))
+    data["event"] = data.x0 > 0
+    for formula in ("count ~ x0 + x1 + rare", "event ~ x0 + x1"):
+        found = uk.importance(data, formula, family="poisson" if "count" in formula else None)
+        assert column(found, "shapley").sum() == pytest.approx(found.facts["r2"], abs=1e-9)

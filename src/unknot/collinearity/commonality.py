@@ -1,6 +1,6 @@
 """Commonality analysis: the part of R² that belongs to exactly each subset of the predictors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from unknot.data.variables import Array
 from unknot.models.model import Model
 from unknot.models.submodels import restricted
 from unknot.models.subsets.enumeration import all_subsets
+from unknot.models.subsets.together import can_fit_together, deviances_together
 from unknot.models.theta import with_theta_held
 from unknot.progress import progress
 
@@ -30,9 +31,23 @@ def explained(model: Model, sets: Sets, mask: int) -> float:
     return 1 - deviance / model.null_deviance
 
 
-def explained_by_each(model: Model, sets: Sets, masks: Collection[int]) -> Array:
+def explained_by_each(model: Model, sets: Sets, masks: Sequence[int]) -> Array:
     held = with_theta_held(model)
-    return np.array([explained(held, sets, mask) for mask in progress(masks, "Subsets")])
+    r2 = np.full(len(masks), np.nan)
+    if can_fit_together(held):
+        r2 = 1 - deviances_together(held, _columns_in(model, sets, masks)) / model.null_deviance
+        r2[np.equal(masks, 0)] = 0
+    for at in progress(np.flatnonzero(np.isnan(r2)).tolist(), "Subsets"):
+        r2[at] = explained(held, sets, masks[at])
+    return r2
+
+
+def _columns_in(model: Model, sets: Sets, masks: Sequence[int]) -> Array:
+    """A row for each mask, true for the columns that it keeps."""
+    inside = np.ones((len(masks), len(model.design.columns)), bool)
+    for at, terms in enumerate(sets):
+        inside[:, model.design.columns_of(terms)] = np.array(masks)[:, None] >> at & 1
+    return inside
 
 
 def explained_by_all(model: Model, sets: Sets, wanted: Array | None = None) -> Array:

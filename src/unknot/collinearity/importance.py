@@ -21,6 +21,7 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
 from unknot.models.subsets.enumeration import sequential_squares, work_of
+from unknot.models.subsets.together import can_fit_together
 from unknot.progress import progress
 
 FEWEST_ORDERS = 20
@@ -33,6 +34,8 @@ _SAMPLED_OPERATIONS = 1e10
 """For sampled orders, whose factorizations do many more in that time."""
 _MOST_FITS = 1_100
 """Of a model that takes passes of its own: enough for all subsets of 10 predictors."""
+_MOST_ROWS_FITTED = 2e7
+"""Rows times fits, where they are made together: a few seconds."""
 
 
 class Shares(NamedTuple):
@@ -64,7 +67,7 @@ def chosen_orders(
         if count:
             is_exact = fits <= count * len(sets)
         elif model.estimator.iterative:
-            is_exact = fits <= _MOST_FITS
+            is_exact = fits <= _affordable_fits(model)
         else:
             is_exact = work_of(spans) <= _MOST_OPERATIONS
         if is_exact:
@@ -72,9 +75,16 @@ def chosen_orders(
     if not count:
         affordable = _SAMPLED_OPERATIONS / len(model.design.columns) ** 3
         if model.estimator.iterative:
-            affordable = _MOST_FITS / len(sets)
+            affordable = _affordable_fits(model) / len(sets)
         count = int(np.clip(round(affordable, -1), FEWEST_ORDERS, _MOST_ORDERS))
     return random_orders(before, (count + 1) // 2, random)
+
+
+def _affordable_fits(model: Model) -> float:
+    if not can_fit_together(model):
+        return _MOST_FITS
+    overhead = len(model.design.columns) ** 2  # Of solving for a step, as a number of rows.
+    return max(_MOST_FITS, _MOST_ROWS_FITTED / (model.n + overhead))
 
 
 def shares(model: Model, sets: Sets, orders: Array | None) -> Shares:

@@ -45,7 +45,8 @@ def importance(
         groups: Predictors to count as one, under a name, such as size=height,weight.
         resamples: The number of bootstrap resamples, such as 500, for intervals.
         orders: The number of random orders to average over, unless all of them take fewer fits.
-            By default all are used for up to 22 predictors, or 10 in any but a linear model.
+            By default all are used for up to 22 predictors in a linear model, and at least
+            10 in any other.
 
     Example:
         >>> import unknot as uk

@@ -1,0 +1,74 @@
+"""Shares of R², and clusters of variables."""
+
+from math import comb
+
+import numpy as np
+import statsmodels.api as sm
+from scipy.cluster.hierarchy import fcluster, linkage
+from simulated import clustered, frame
+
+import unknot as uk
+from races import Race, split
+
+
+def by_every_subset(count, explained):
+    """Shapley values, from a function of a subset's positions."""
+    masks = np.arange(2**count)
+    members = (masks[:, None] >> np.arange(count) & 1).astype(bool)
+    worth = np.array([0, *(explained(np.flatnonzero(row)) for row in members[1:])])
+    weights = np.array([1 / count / comb(count - 1, size) for size in range(count)])
+    sizes = members.sum(axis=1)
+    return [
+        weights[sizes[outside]] @ (worth[masks[outside] | 1 << at] - worth[outside])
+        for at, outside in enumerate(~members.T)
+    ]
+
+
+def linear_shares():
+    data = frame(5_000, 16)
+
+    def theirs():
+        r = np.corrcoef(data.to_numpy().T)
+        return by_every_subset(
+            16, lambda some: r[-1, some] @ np.linalg.solve(r[some][:, some], r[-1, some])
+        )
+
+    return Race(
+        "Shapley shares of R², 5,000 × 16",
+        "solve each subset's correlations",
+        theirs,
+        lambda: uk.importance(data, "y ~ .").table,
+    )
+
+
+def logistic_shares():
+    x, y = split(data := frame(1_000, 10, "logistic"))
+
+    def explained(some):
+        fitted = sm.Logit(y.to_numpy(), sm.add_constant(x.to_numpy()[:, some])).fit(disp=0)
+        return 1 - fitted.llf / (len(y) * sum(p * np.log(p) for p in (y.mean(), 1 - y.mean())))
+
+    return Race(
+        "Shapley shares of deviance, 1,000 × 10",
+        "statsmodels' Logit for each subset",
+        lambda: by_every_subset(10, explained),
+        lambda: uk.importance(data, "y ~ .").table,
+    )
+
+
+def variable_clusters():
+    data = clustered(20_000, 1_000)
+
+    def theirs():
+        distances = 1 - np.corrcoef(data.to_numpy().T)[np.triu_indices(1_000, 1)] ** 2
+        return fcluster(linkage(distances, "average"), 0.5, "distance")
+
+    return Race(
+        "`clusters`, 20,000 × 1,000",
+        "corrcoef and SciPy's linkage, labels only",
+        theirs,
+        lambda: uk.clusters(data).table,
+    )
+
+
+RACES = [linear_shares, logistic_shares, variable_clusters]
