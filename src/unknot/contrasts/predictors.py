@@ -49,20 +49,30 @@ class Predictor:
     def range(self) -> tuple[float, float]:
         return float(self.observed.min()), float(self.observed.max())
 
+    @cached_property
+    def quartiles(self) -> tuple[float, float]:
+        low, high = np.quantile(self.observed, [0.25, 0.75]).tolist()
+        return low, high
+
+    @property
+    def usual_pair(self) -> tuple[float, float]:
+        """Two values of a number to compare: its quartiles or, if they are one, its extremes."""
+        return self.quartiles if self.quartiles[0] < self.quartiles[1] else self.range
+
     def shown(self, value: float) -> str | float:
         return self.levels.get(value, value)
 
     def label(self, value: float) -> str:
         return self.levels[value] if self.levels else plain(value, 4 if abs(value) < 1000 else 6)
 
-    def read(self, given: Any) -> tuple[float, ...]:
+    def read(self, given: Any, option: str = "at") -> tuple[float, ...]:
         """Values as a user gives them: one, a list, or text with commas."""
         named = {name: value for value, name in self.levels.items()}
         if isinstance(given, str):
             given = [given] if given in named else [each.strip() for each in given.split(",")]
         wanted = list(given) if isinstance(given, Iterable) else [given]
         if not wanted:
-            raise InputError(f"at gives no value for {self.title}.")
+            raise InputError(f"{option} gives no value for {self.title}.")
         return tuple(dict.fromkeys(self._value(each, named) for each in wanted))
 
     def _value(self, given: Any, named: Mapping[str, float]) -> float:
@@ -173,18 +183,22 @@ class ReferenceGrid:
             block = plain.code(self._batch(settings))
         return np.where(block.used[:, None], block.full()[:, :-1], np.nan)
 
+    def variable(self, name: str, values: Array) -> Variable:
+        """A variable of the model, with values as a `Predictor` holds them."""
+        real, values = self.template[name], widened(values)
+        if isinstance(real, Labels):
+            return Variable(replace(real, codes=values.astype(int)))
+        if values.dtype == object:
+            return object_variable(name, values.tolist())
+        return Variable(values)
+
     def _batch(self, settings: Mapping[str, Array]) -> Batch:
         height = len(next(iter(settings.values())))
 
         def made(name: str) -> Variable:
             real = self.template[name]
             values = settings.get(name, real.codes if isinstance(real, Labels) else real)
-            values = widened(np.broadcast_to(values, height))
-            if isinstance(real, Labels):
-                return Variable(replace(real, codes=values.astype(int)))
-            if values.dtype == object:
-                return object_variable(name, values.tolist())
-            return Variable(values)
+            return self.variable(name, np.broadcast_to(values, height))
 
         return Source(tuple(self.template), height, lambda names: list(map(made, names))).whole
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.contrasts.estimability import estimable, has_estimates
 from unknot.data.variables import Array
+from unknot.engine.block import DesignBlock
 from unknot.inference.distributions import critical
 from unknot.inference.kinds import infer
 from unknot.models.equations import joint
@@ -52,6 +53,21 @@ def probabilities(model: Model, rows: Array, offset: Array | float, level: float
         margins = critical(level, inference.covariance.df) * errors / (chances * others)
         ends = map(LOGISTIC.link.inverse, (logits - margins, logits + margins))
         return Probabilities(chances, errors, *ends)
+
+
+def category_sums(model: Model, block: DesignBlock, weights: Array) -> tuple[Array, Array]:
+    """For each category, the weighted sum of the rows' probabilities, and its gradient."""
+    columns, constants = _layout(model)
+    size = model.n_equations * len(model.design.columns)
+    coefficients, thresholds = np.split(joint(model).fit.working.estimates, [size])
+    own = [block.times(each) + block.offset for each in np.split(coefficients, model.n_equations)]
+    predictors = np.column_stack(own) @ columns.T + constants @ thresholds
+    chances, slopes = (_cumulative if model.n_equations == 1 else _baseline)(predictors)
+    gradients = [
+        np.append(block.against(each @ columns * weights[:, None]).T, weights @ each @ constants)
+        for each in slopes
+    ]
+    return weights @ chances, np.array(gradients)
 
 
 def _layout(model: Model) -> tuple[Array, Array]:

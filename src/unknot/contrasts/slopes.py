@@ -1,7 +1,7 @@
 """The effect of one variable, through every term that holds it, at chosen values of others."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -90,6 +90,28 @@ class Question:
         """The one that gets Johnson-Neyman regions."""
         moderators = (each for each in self.varied if each.name in self.moderators)
         return next((each for each in moderators if each.continuous), None)
+
+    @property
+    def curved(self) -> bool:
+        """Whether it is a number whose effect is no straight line."""
+        return self.of.continuous and self.of.name in self.moderators
+
+    @property
+    def compared(self) -> list[float]:
+        """The levels or values in its contrasts, the reference first."""
+        return list(dict.fromkeys(at for effect in self.effects for at in effect.pair or ()))
+
+    def without_own_values(self) -> "Question":
+        """With no value of the variable itself to take a slope at."""
+        varied = {each: values for each, values in self.varied.items() if each is not self.of}
+        held = {each: value for each, value in self.held.items() if each is not self.of}
+        return replace(self, varied=varied, held=held)
+
+    def between(self, values: Sequence[float]) -> "Question":
+        """In place of a number's slope, some of its values against the first."""
+        first, *others = values
+        effects = [replace(self.effects[0], pair=(first, other)) for other in others]
+        return replace(self.without_own_values(), effects=effects)
 
     def varied_but(self, but: Predictor | None) -> list[Predictor]:
         return [each for each in self.varied if each is not but]

@@ -1,10 +1,10 @@
 """Interactions: a test for each term, simple effects, and sums of coefficients."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, Unpack
 
 from unknot.analyses.effects.pictures import effect_charts
+from unknot.analyses.effects.readable import Readable
 from unknot.analyses.effects.sentences import sentences
 from unknot.analyses.effects.tables import (
     combination_table,
@@ -34,7 +34,7 @@ from unknot.findings.ranking import obstacles
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
-from unknot.output.blocks import Blocks
+from unknot.output.blocks import Blocks, Chart
 from unknot.output.tables import Columns
 
 
@@ -45,6 +45,7 @@ def effects(
     of: str | None = None,
     by: Names = None,
     at: Mapping[str, Any] | Sequence[Any] | float | None = None,
+    between: Sequence[float] | str | None = None,
     combination: Names = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
@@ -56,11 +57,17 @@ def effects(
     the ratios beside them. With unordered categories, each has its own effects, and the tests are
     of all of them together.
 
+    `of` also gives adjusted means and, unless the model is linear, average differences and ratios
+    on the outcome's own scale: the variable is set in every row, and the predictions are averaged.
+    A curve gets a contrast between two of its values.
+
     Args:
         of: The variable whose effect is wanted.
         by: A moderator: each level is shown or, for a number, its mean and 1 SD each side. By
             default, the variables that interact with it.
         at: Values to show or to hold a variable at, as in BMI=25,30,35.
+        between: Two values of a number to compare, the reference first, as in 25,30. By default,
+            a curve's quartiles.
         combination: A sum of coefficients to estimate, as in "BMI + statinsyes:BMI".
 
     Example:
@@ -74,6 +81,8 @@ def effects(
     case = Case(model)
     inference = infer(model)
     question = _question(model, of, several(by), at)
+    compared = _between(question, between)
+    readable = question and Readable(case, question, compared, bool(by) or at is not None)
     tables: dict[str, Columns] = {}
     texts = several(combination)
     terms: Sequence[int] = () if texts else range(len(model.design.spans))
@@ -91,27 +100,35 @@ def effects(
     if model.has(Need.FORMULA):
         said = sentences(case.judged)
         tables["coefficients"] = {**coefficient_table(model), "sentence": said}
+    if readable:
+        tables |= readable.tables
     findings = obstacles(case)
     facts: dict[str, Any] = {"intervals": inference.intervals, "test": inference.test_name}
     if model.spec.robust or case.overdispersed:
         facts["cautions"] = verdict_notes(case)
     if question:
         facts |= _question_facts(question)
+    if readable and readable.sentence:
+        facts["sentence"] = readable.sentence
 
     def blocks() -> Blocks:
         in_words = model.has(Need.FORMULA) and not (question or texts)
         return [
             introduction(model, "Effects in"),
+            readable.contrast_section() if readable else None,
             effect_section(model, question, tables["effects"]) if question else None,
             joint_section(model, question, tables.get("joint")) if question else None,
             region_section(case, question, tables.get("johnson_neyman")) if question else None,
+            readable.average_sections() if readable else None,
             combination_section(model, tables["combinations"]) if texts else None,
             test_section(model, terms, tables["terms"]) if terms else None,
             sentence_section(case, tables["coefficients"]) if in_words else None,
             callouts(findings),
         ]
 
-    charts = partial(effect_charts, case, question)
+    def charts() -> dict[str, Chart]:
+        return effect_charts(case, question) | (readable.charts() if readable else {})
+
     return result("effects", model, tables, findings, blocks, facts, charts)
 
 
@@ -133,6 +150,20 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
         at = {by[0]: at}
     values = {predictor_named(model, name, "at"): given for name, given in (at or {}).items()}
     return question_about(model, predictor_named(model, of, "of"), by, values)
+
+
+def _between(question: Question | None, given: Any) -> tuple[float, ...]:
+    if given is None:
+        return ()
+    if question is None:
+        raise InputError("between needs of: name the variable whose values are to be compared.")
+    of = question.of
+    if of.levels:
+        raise InputError(f"{of.title} is categorical, so choose its levels with at, not between.")
+    if len(values := of.read(given, "between")) < 2:
+        example = ",".join(map(of.label, of.usual_pair))
+        raise InputError(f"between needs two different values of {of.title}, as in {example}.")
+    return values
 
 
 def _question_facts(question: Question) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The sections of `effects`, as people read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import exact_fit
 from unknot.analyses.shared.predictions import compared_label, outcome_label
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS
+from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import Question, point_label
 from unknot.findings.case import Case
 from unknot.formula.syntax import names_in
@@ -36,28 +38,38 @@ def verdict_notes(case: Case) -> list[str]:
 
 
 def effect_section(model: Model, question: Question, table: Columns) -> Section:
-    assert model.design.outcome
     several = len(question.effects) > 1
     what = question.of.title if several else question.effects[0].label
     if not question.of.levels:
         what = f"{what}: 1 vs 0" if question.of.defaults == (0, 1) else f"one unit of {what}"
+    shown = effect_drawn(model, question, table)
+    shown = replace(shown, notes=[*_question_notes(model, question), *shown.notes])
+    hint = pointer("To hold a variable at another value, use at.") if question.held else None
+    return Section("effects", f"Effect of {what} on {effect_outcome(model)}", [shown, hint])
+
+
+def effect_outcome(model: Model) -> str:
+    assert model.design.outcome
     outcome = model.design.outcome.title if model.design.outcome.factor else compared_label(model)
-    if model.family.scale.is_ratio:
-        outcome = f"the {model.family.scale.link_name} of {outcome}"
-    names = _case_columns(question)
+    scale = model.family.scale
+    return f"the {scale.link_name} of {outcome}" if scale.is_ratio else outcome
+
+
+def effect_drawn(
+    model: Model, question: Question, table: Columns, with_effect: bool = False
+) -> Table:
+    names = _case_columns(question, with_effect)
     if "outcome" in table:
         keys = [each.key for each in names]
         table, names = _under_one_label(table, keys), [_LABEL]
-    notes = [*_question_notes(model, question), *_gap_notes(model, table)]
-    shown = Table(table, [*names, *estimate_columns(model)], notes=notes, most=_MOST_EFFECTS)
-    hint = pointer("To hold a variable at another value, use at.") if question.held else None
-    return Section("effects", f"Effect of {what} on {outcome}", [shown, hint])
+    notes = list(_gap_notes(model, table))
+    return Table(table, [*names, *estimate_columns(model)], notes=notes, most=_MOST_EFFECTS)
 
 
-def _case_columns(question: Question) -> list[Column]:
+def _case_columns(question: Question, with_effect: bool = False) -> list[Column]:
     if not question.varied:
         return [_EFFECT]
-    return [_EFFECT, _LABEL] if len(question.effects) > 1 else [_LABEL]
+    return [_EFFECT, _LABEL] if with_effect or len(question.effects) > 1 else [_LABEL]
 
 
 def _under_one_label(table: Columns, keys: Sequence[str]) -> Columns:
@@ -105,7 +117,11 @@ def _question_notes(model: Model, question: Question) -> Iterator[str]:
     if not of.levels and of.name in names_in(*design.factors, *design.formula.offsets):
         yield f"The slope leaves out any jump at a cut-off of {of.title}, and any offset."
     fixed = {each: (value,) for each, value in question.held.items()}
-    for each, values in {**question.varied, **fixed}.items():
+    yield from extrapolation_notes({**question.varied, **fixed})
+
+
+def extrapolation_notes(settings: Mapping[Predictor, Sequence[float]]) -> Iterator[str]:
+    for each, values in settings.items():
         low, high = each.range
         if not each.levels and (far := [each.label(v) for v in values if not low <= v <= high]):
             yield (
