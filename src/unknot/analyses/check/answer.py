@@ -86,14 +86,14 @@ def _shortened(lines: Iterable[str]) -> list[str]:
 
 
 def _about(case: Case, name: str) -> list[str]:
-    case = _with_powers_written(case, name)
+    case = with_powers_written(case, name)
     terms = case.design.terms_with([name])
     if len(terms) == 1 and case.has_contrasts(terms[0]) and not _is_basis(case, terms[0]):
         return _coefficients(case, terms[0])
     return _simple_effects(case, name, terms)
 
 
-def _with_powers_written(case: Case, name: str) -> Case:
+def with_powers_written(case: Case, name: str) -> Case:
     """A stored square or product must move with the variable, as it does once in the formula."""
     model, formula = case.model, case.design.formula
     holds = {part: node for part, node in formula.stored if name in names_in(node)}

@@ -16,7 +16,7 @@ from unknot.analyses.shared.results import Analysis, callouts, introduction, res
 from unknot.analyses.vif import vif_table
 from unknot.collinearity.identities.stored_powers import with_stored_powers
 from unknot.findings.case import Case
-from unknot.findings.ranking import diagnose
+from unknot.findings.ranking import Diagnosis, diagnose
 from unknot.findings.thresholds import Thresholds, thresholds_from
 from unknot.inference.statistics import fit_statistics
 from unknot.models.model import Model, Need
@@ -58,7 +58,8 @@ def check(
     """
     limits = thresholds_from(thresholds)
     model = obtain(data, formula, options)
-    return check_case(case_of(model, goal, exposure, keep, baseline, limits))
+    case = case_of(model, goal, exposure, keep, baseline, limits)
+    return check_case(case, diagnose(case))
 
 
 def case_of(
@@ -71,9 +72,8 @@ def case_of(
     return Case(model, goal, exposed, frozenset(terms_named(model, keep, "keep")), baseline, limits)
 
 
-def check_case(case: Case) -> Analysis:
+def check_case(case: Case, diagnosis: Diagnosis) -> Analysis:
     model = case.model
-    diagnosis = diagnose(case)
     findings = diagnosis.findings
     tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
     facts: dict[str, Any] = {

@@ -15,6 +15,7 @@ from unknot.analyses.shared.results import Analysis, model_notes
 from unknot.analyses.vif import vif
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.ranking import diagnose
 from unknot.models.model import Model, Need
 from unknot.notes import Note
 from unknot.output.finding import Finding
@@ -58,7 +59,7 @@ class Study:
 
 
 def conduct(case: Case, exposures: list[str], remedy: Callable[[Analysis], Result]) -> Study:
-    study = Study(case, check_case(case), exposures)
+    study = Study(case, check_case(case, diagnose(case)), exposures)
     has = case.model.has
     several = len(case.design.spans) > 1
     costly = any(f.code in _COLLINEARITY and f.severity != "note" for f in study.checked.findings)
