@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Self
 
 import unknot
+from unknot.formula.grammar import parse
 from unknot.keywords import keywords
 
 Keywords = Mapping[str, Any]
@@ -37,7 +38,8 @@ class Call:
     """`unknot.function(data, formula, **keywords)`."""
 
     function: str
-    formula: str | None
+    formula: str | list[str] | None
+    """A list is for `compare`."""
     keywords: Keywords
 
     def run(self, data: Any) -> Any:
@@ -45,23 +47,11 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """`unknot.compare({name: fit, ...}, **keywords)`. Each model has options of its own."""
-
-    fits: Mapping[str, Call]
-    keywords: Keywords
-
-    def run(self, data: Any) -> Any:
-        fitted = {name: fit.run(data) for name, fit in self.fits.items()}
-        return unknot.compare(fitted, **self.keywords)
-
-
-@dataclass(frozen=True)
 class Analysis:
     reading: Keywords = field(default_factory=dict)
     """Keywords of `read`, among them the changes to single columns."""
     model: Model = Model()
-    kept: Mapping[str, Model] = field(default_factory=dict)
+    kept: tuple[Model, ...] = ()
     settings: Mapping[str, Keywords] = field(default_factory=dict)
     """The further analyses that were opened, by function, with their own keywords."""
 
@@ -77,16 +67,23 @@ class Analysis:
         given = {key: value for key, value in given.items() if key in taken}
         return Call(function, model.formula or None, {**given, **self.settings.get(function, {})})
 
-    def comparison(self) -> Comparison:
-        fits = {name: Call("fit", each.formula, each.options) for name, each in self.kept.items()}
-        return Comparison(fits, self.settings.get("compare", {}))
+    @property
+    def comparable(self) -> list[Model]:
+        """The kept models that share their outcome and options with the last one."""
+        return [each for each in self.kept if _basis(each) == _basis(self.kept[-1])]
 
-    def calls(self) -> list[Call | Comparison]:
+    def comparison(self) -> Call:
+        models = self.comparable
+        given = {**models[-1].options, **self.settings.get("compare", {})}
+        return Call("compare", [each.formula for each in models], given)
+
+    def calls(self) -> list[Call]:
         """Everything that the user has looked at, the diagnosis first."""
         first = ["check"] if self.model.formula else []
         functions = dict.fromkeys([*first, *self.settings])
-        single = [self.call(each) for each in functions if each != "compare"]
-        return [*single, self.comparison()] if len(self.kept) > 1 else [*single]
+        own = [self.call(each) for each in functions if each != "compare"]
+        kept = [Analysis(model=each).call("check") for each in self.kept if each != self.model]
+        return [*own, *kept, *([self.comparison()] if self.comparable[1:] else [])]
 
     def with_settings(self, function: str, given: Keywords) -> Self:
         own = updated(self.settings.get(function, {}), given)
@@ -101,6 +98,10 @@ def updated(old: Keywords, new: Keywords) -> Keywords:
         for key, value in merged.items()
         if value is not False and value not in (None, "", [], {})
     }
+
+
+def _basis(model: Model) -> tuple[object, Keywords]:
+    return parse(model.formula)[0], model.options
 
 
 @cache
