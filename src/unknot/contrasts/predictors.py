@@ -1,7 +1,7 @@
 """A model's variables as things to set: the values each takes, and the design's row there."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +30,7 @@ class Predictor:
     name: str
     title: str
     observed: Array
-    """Its value in each of the model's rows."""
+    """Its value in each of the model's rows, unless only a share of them was asked for."""
     levels: Mapping[float, str]
     """If it is categorical, a value for each level, the reference first."""
     defaults: tuple[float, ...]
@@ -131,20 +131,22 @@ class ReferenceGrid:
     model: Model
     template: Mapping[str, Array | Labels]
     """Each variable in one of the model's rows."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What to call some variables."""
 
     @classmethod
-    def of(cls, model: Model) -> "ReferenceGrid":
+    def of(cls, model: Model, labels: Mapping[str, str] | None = None) -> "ReferenceGrid":
         def step(batch: Batch) -> dict[str, Array | Labels]:
             first = np.flatnonzero(usable(model, batch))[:1]
             return {name: _picked(batch, name, first) for name in names} if len(first) else {}
 
         names = model.design.formula.variables
         first = step(model.source.sample(64))
-        return cls(model, first or model.rows.run(step, lambda a, b: a or b))
+        return cls(model, first or model.rows.run(step, lambda a, b: a or b), labels or {})
 
-    def predictor(self, name: str) -> Predictor:
+    def predictor(self, name: str, share: float = 1) -> Predictor:
+        """From a `share` of the rows its range and levels are still exact, but not its mean."""
         design = self.model.design
-        observed = _observed(self.model, name)
         parts = [part for part in design.formula.parts if name in names_in(part)]
         calls = [each for part in parts for each in walk(part) if isinstance(each, Call)]
         if any(each.function == "dummies" and name in names_in(each) for each in calls):
@@ -152,6 +154,8 @@ class ReferenceGrid:
                 f"{name} is one level of dummies(), and cannot change alone. To compare the "
                 "levels, see the coefficients of fit, or store them in one column."
             )
+        is_factor = name in names_in(*design.factors)
+        observed = _observed(self.model, name, share, is_factor)
         title = name
         levels: dict[float, str] = {}
         if len(parts) == 1 and parts[0] in design.factors and names_in(parts[0]) == (name,):
@@ -169,6 +173,7 @@ class ReferenceGrid:
             levels = {value: level_name(value) for value in np.unique(observed).tolist()}
         if not levels:
             observed = observed.astype(float, copy=False)
+        title = self.labels.get(title, title)
         return Predictor(name, title, observed, levels, tuple(levels) or _default_values(observed))
 
     def rows(self, settings: Mapping[str, Array]) -> Array:
@@ -210,13 +215,26 @@ def _picked(batch: Batch, name: str, rows: Array) -> Array | Labels:
     return widened(stored(values, batch.span).values[rows])
 
 
-def _observed(model: Model, name: str) -> Array:
-    def step(batch: Batch) -> list[Array]:
-        values = _picked(batch, name, usable(model, batch))
-        return [values.codes.astype(float) if isinstance(values, Labels) else values]
+def _observed(model: Model, name: str, share: float, is_factor: bool) -> Array:
+    def values_in(batch: Batch, rows: Array) -> Array:
+        values = _picked(batch, name, rows)
+        return values.codes.astype(float) if isinstance(values, Labels) else values
 
+    def sampled(batch: Batch) -> tuple[list[Array], list[Array]]:
+        used = usable(model, batch)
+        values = values_in(batch, used)
+        return [values[batch.scattered(share)[used]]], [essential(values)]
+
+    def essential(values: Array) -> Array:
+        distinct = np.unique(values)
+        return distinct if is_factor or len(distinct) < 3 else distinct[[0, 1, -1]]
+
+    rows = rows_for(model, [Name(name)])
+    if share < 1:
+        sample, kept = map(np.concatenate, rows.run(sampled))
+        return np.append(sample, np.setdiff1d(essential(kept), sample))
     require_room(model.source, 2, f"Finding the usual values of {name}", "Use a sample of them.")
-    values = np.concatenate(rows_for(model, [Name(name)]).run(step))
+    values = np.concatenate(rows.run(lambda batch: [values_in(batch, usable(model, batch))]))
     if (imputed := model.source.imputations) and name in imputed.counts:
         return values[~gaps(imputed.observed.whole[name])[usable(model, model.source.whole)]]
     return values

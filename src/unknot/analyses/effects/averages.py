@@ -36,8 +36,9 @@ Values = Sequence[float | Raised]
 """What a variable is set to in turn, the reference first."""
 
 
-def raised_by(step: float = 1) -> Values:
-    return Raised(0), Raised(step)
+def usual_values(of: Predictor, unit: float = 1) -> Values:
+    """Every level, both values of a number that has two, or else each row's own and a unit more."""
+    return (Raised(0), Raised(unit)) if of.continuous else of.defaults
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from unknot.analyses.effects.averages import (
     Values,
     average_section,
     means_section,
-    raised_by,
     table_name,
+    usual_values,
 )
 from unknot.analyses.effects.curve import contrast_section, curve_chart
 from unknot.analyses.effects.tables import effect_table
@@ -46,7 +46,7 @@ class Readable:
             return self.question.compared
         if self.between or not of.continuous:
             return self.between or of.defaults
-        return of.usual_pair if self.case.model.family.normal else raised_by(1)
+        return of.usual_pair if self.case.model.family.normal else usual_values(of)
 
     @cached_property
     def why_no_averages(self) -> str:
