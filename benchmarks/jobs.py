@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import peers
 import polars as pl
-from simulated import tangled
+from simulated import frame
 from timing import command, saved, scratch
 
 import unknot as uk
@@ -131,7 +131,7 @@ class Case(NamedTuple):
 
 @lru_cache(2)
 def _frame(size, family, factors):
-    return tangled(*size, family, factors)
+    return frame(*size, family, factors)
 
 
 @lru_cache(2)

@@ -3,7 +3,7 @@
 import numpy as np
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
-from sklearn.linear_model import LassoCV, RidgeCV
+from sklearn.linear_model import ElasticNetCV, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -63,5 +63,5 @@ def ridge():
     return make_pipeline(StandardScaler(), RidgeCV(alphas=np.geomspace(1, 1e9, 100)))
 
 
-def lasso(folds=10):
-    return make_pipeline(StandardScaler(), LassoCV(cv=folds, eps=1e-4))
+def lasso(folds=10, mixing=1.0):
+    return make_pipeline(StandardScaler(), ElasticNetCV(l1_ratio=mixing, cv=folds, eps=1e-4))

@@ -15,13 +15,13 @@ def fit_and_vifs(data, formula="y ~ ."):
 
 
 def linear():
-    x, _ = split(data := frame(1_000_000, 50))
+    x, _ = split(data := frame(800_000, 60))
     return Race(
-        "Linear fit and VIFs, 1,000,000 × 50",
+        "Linear fit and VIFs, 800,000 × 60",
         "NumPy one-liner, VIFs only",
         lambda: peers.one_liner(x),
         lambda: fit_and_vifs(data),
-        target=2,
+        target=3,
     )
 
 
@@ -89,14 +89,26 @@ def check():
 
 
 def check_logistic():
-    data = frame(1_000_000, 50, "logistic")
+    data = frame(900_000, 50, "logistic")
     formula = spelt_out(data.columns[:-1])
     return Race(
-        "All of `check`, logistic, 1,000,000 × 50",
+        "All of `check`, logistic, 900,000 × 50 in ten groups",
         "statsmodels' formula fit alone",
         lambda: smf.logit(formula, data).fit(disp=0),
         lambda: str(uk.check(data, formula)),
+        target=4,
     )
 
 
-RACES = [linear, logistic, factors, wide, small, check, check_logistic]
+def check_factor():
+    data = frame(30_000, 10, factors=(1_500,))
+    return Race(
+        "All of `check`, 30,000 rows, 10 numbers and a factor of 1,500 levels",
+        "Unknot's own `fit`",
+        lambda: str(uk.fit(data, "y ~ .")),
+        lambda: str(uk.check(data, "y ~ .")),
+        target=1 / 3,
+    )
+
+
+RACES = [linear, logistic, factors, wide, small, check, check_logistic, check_factor]

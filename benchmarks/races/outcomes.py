@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from simulated import tangled
+from simulated import frame
 from timing import in_r, saved
 
 import unknot as uk
@@ -15,7 +15,7 @@ ROWS, COLUMNS = 200_000, 20
 
 def study():
     """The predictors, their terms, a linear predictor for each of four equations, and chance."""
-    data, random = tangled(ROWS, COLUMNS).drop(columns="y"), np.random.default_rng(2)
+    data, random = frame(ROWS, COLUMNS, family=None), np.random.default_rng(2)
     scores = ((data - data.mean()) / data.std()).to_numpy()
     signals = scores @ random.normal(0, 0.6 / COLUMNS**0.5, (COLUMNS, 4))
     return data, " + ".join(data), signals.T, random
@@ -60,10 +60,11 @@ def negative_binomial():
 
 def ordinal():
     data, terms, (signal, *_), random = study()
+    data = (data - data.mean()) / data.std()  # On raw scales, clm is slow and warns.
     data["y"] = np.digitize(signal + random.logistic(size=ROWS), [-1.5, -0.5, 0.5, 1.5])
     theirs = in_r(
         f"library(ordinal); d <- read.csv('{saved(data, 6)}'); d$y <- ordered(d$y)",
-        f"m <- suppressWarnings(summary(clm(y ~ {terms}, data = d)))",
+        f"m <- summary(clm(y ~ {terms}, data = d))",
     )
     return theirs and Race(
         "Ordinal fit, 200,000 × 20, 5 levels",

@@ -1,7 +1,7 @@
 """Pruning and shrinkage."""
 
 import peers
-from simulated import clustered, frame
+from simulated import frame
 from sklearn.model_selection import cross_val_score
 
 import unknot as uk
@@ -9,7 +9,7 @@ from races import Race, split
 
 
 def prune():
-    data = clustered(20_000, 1_000)
+    data = frame(20_000, 1_000, family=None)
     return Race(
         "Pruning 20,000 × 1,000 to VIF 5",
         "invert again after each drop",
@@ -43,9 +43,7 @@ def lasso_folds():
 
 def every_remedy():
     """The peer cross-validates the tuning of just two of them."""
-    data = frame(20_000, 20)
-    data["x2"] = data["x1"] / data["x1"].std() + 0.2 * data["x2"] / data["x2"].std()
-    x, y = split(data)
+    x, y = split(data := frame(20_000, 20))
     return Race(
         "`remedies`, 20,000 × 20",
         "scikit-learn, ridge and lasso only",
