@@ -13,6 +13,7 @@ import click
 
 import unknot
 from unknot.arguments import checked
+from unknot.cli.app import app
 from unknot.cli.options import flags
 from unknot.cli.streams import BAD_INPUT, delivery, fail, laid_out, prepare, show
 from unknot.errors import InputError, nearest
@@ -30,6 +31,7 @@ ANALYSES = [
     name for name in dir(unknot) if name.islower() and name not in (EXAMPLE, "matrix", "read")
 ]
 
+_COMMANDS = ["app", *ANALYSES]
 _DATA = (
     f"DATA is a file, a folder, a pattern in quotes, - for standard input, or the word {EXAMPLE}."
 )
@@ -59,11 +61,13 @@ class _Subcommands(_Command, click.Group):
         return super().main([*map(as_meant, typed)], *others, **settings)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return ANALYSES
+        return _COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name == app.name:
+            return app
         if cmd_name not in ANALYSES and not ctx.resilient_parsing:
-            ctx.fail(f"There is no command '{visible(cmd_name)}'. {nearest(cmd_name, ANALYSES)}")
+            ctx.fail(f"There is no command '{visible(cmd_name)}'. {nearest(cmd_name, _COMMANDS)}")
         return _subcommand(getattr(unknot, cmd_name)) if cmd_name in ANALYSES else None
 
 
@@ -76,6 +80,11 @@ def main() -> None:
 
     \b
       unknot check example "CAL_change ~ group + CAL + PPD + GMP + plaque + bleeding"
+
+    Or, to point and click in your browser:
+
+    \b
+      unknot app
     """
 
 
