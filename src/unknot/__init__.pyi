@@ -23,6 +23,7 @@ from .analyses.shrinkage.components import pls as pls
 from .analyses.shrinkage.penalized import lasso as lasso
 from .analyses.shrinkage.penalized import ridge as ridge
 from .analyses.stability import stability as stability
+from .analyses.validate.function import validate as validate
 from .analyses.vif import vif as vif
 from .data.opening import read as read
 from .errors import InputError as InputError

@@ -74,15 +74,24 @@ def by_decile(tied: Cells, rows: float) -> Cells:
     return tied.pooled(np.searchsorted(lasts, np.arange(len(passed))))
 
 
+def auc(tied: Cells) -> float:
+    events, others = tied.observed, tied.n - tied.observed
+    return events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum())
+
+
+def brier(cells: Cells) -> float:
+    fitted, others = cells.expected / cells.n, cells.n - cells.observed
+    return (cells.observed @ (1 - fitted) ** 2 + others @ fitted**2) / cells.n.sum()
+
+
 def discrimination(model: Model, tied: Cells) -> dict[str, float]:
     """All as they would be with one row for each trial."""
-    events, others = tied.observed, tied.n - tied.observed
-    fitted, n = tied.expected / tied.n, tied.n.sum()
+    n = tied.n.sum()
     gain = model.null_deviance - model.deviance
     null = gain - 2 * model.kernel
     return {
-        "auc": events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum()),
-        "brier": (events @ (1 - fitted) ** 2 + others @ fitted**2) / n,
+        "auc": auc(tied),
+        "brier": brier(tied),
         "mcfadden_r2": gain / null,
         "nagelkerke_r2": np.expm1(-gain / n) / np.expm1(-null / n),
     }

@@ -13,6 +13,7 @@ from unknot.data.variables import Array
 from unknot.diagnostics.extensions import inference_on_sums
 from unknot.diagnostics.proportional_hazards import partial_likelihood
 from unknot.engine.block import DesignBlock
+from unknot.models.families.cox import PartialLikelihood
 from unknot.models.model import Model
 
 _SAME_RISK = 1e-13
@@ -32,17 +33,23 @@ class _Exits(NamedTuple):
 
 
 def concordance(model: Model) -> float:
-    """NaN if no pair can be compared."""
-    exits = _exits(model)
-    agreeing, compared = _pairs(exits.keys, exits.risks, exits.weights)
+    return concordance_of(partial_likelihood(model))
+
+
+def concordance_of(likelihood: PartialLikelihood) -> float:
+    """At its estimates. NaN if no pair can be compared."""
+    exits = _exits(likelihood)
+    agreeing, compared = ordered_pairs(exits.keys, exits.risks, exits.weights)
     return float(np.sum(exits.events * agreeing) / (np.sum(exits.events * compared) or np.nan))
 
 
 def concordance_with_error(model: Model) -> tuple[float, float]:
     """By the infinitesimal jackknife, over rows or else the model's clusters or design."""
-    exits = _exits(model)
-    as_event = exits.events * _pairs(exits.keys, exits.risks, exits.weights)
-    at_risk = exits.weights * _pairs(exits.keys.max() - exits.keys, -exits.risks, exits.events)
+    exits = _exits(partial_likelihood(model))
+    as_event = exits.events * ordered_pairs(exits.keys, exits.risks, exits.weights)
+    at_risk = exits.weights * ordered_pairs(
+        exits.keys.max() - exits.keys, -exits.risks, exits.events
+    )
     if not (total := as_event[1].sum()):
         return np.nan, np.nan
     estimate = as_event[0].sum() / total
@@ -61,17 +68,16 @@ def concordance_with_error(model: Model) -> tuple[float, float]:
     return float(estimate), float(error * ratio)
 
 
-def _exits(model: Model) -> _Exits:
-    likelihood = partial_likelihood(model)
+def _exits(likelihood: PartialLikelihood) -> _Exits:
     sets = likelihood.risk_sets
 
     def step(batch: Batch) -> tuple[list[Array], ...]:
-        block = model.design.code(batch)
+        block = likelihood.design.code(batch)
         risks = block.times(likelihood.estimates) + block.offset
         own = batch.positions, risks, block.prior, block.outcome
         return tuple([each[block.used & (sets.last[batch.positions] > 0)]] for each in own)
 
-    positions, risks, weights, events = map(np.concatenate, model.rows.run(step))
+    positions, risks, weights, events = map(np.concatenate, likelihood.rows.run(step))
     last = sets.last[positions]
     exits = _Exits(positions, 2 * last - (events > 0), risks, weights, weights * events)
     entry = np.searchsorted(sets.strata[1:], sets.strata)[last]  # Before its stratum's first time.
@@ -82,7 +88,7 @@ def _exits(model: Model) -> _Exits:
     return _Exits(*map(np.append, exits, entries))
 
 
-def _pairs(keys: Array, risks: Array, weights: Array) -> Array:
+def ordered_pairs(keys: Array, risks: Array, weights: Array) -> Array:
     """For each, the weight of those with a higher key and a lower risk, and then of any risk."""
     order = np.argsort(risks)
     is_new = np.diff(risks[order], prepend=-np.inf) > _SAME_RISK * np.abs(risks).max()

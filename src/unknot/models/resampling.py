@@ -81,17 +81,22 @@ def drawn(model: Model, table: Array) -> Callable[[Batch], Array]:
 
 
 def bootstrap(model: Model, random: np.random.Generator) -> Callable[[], Model]:
-    """A resample is the same rows, each weighted by how often it was drawn."""
+    draw = draws(model, random)
+    return lambda: resampled(model, draw())
+
+
+def draws(model: Model, random: np.random.Generator) -> Callable[[], Array]:
+    """What gives a table of how often each unit is in the next resample."""
     used = units(model)
-    draw = _within_strata(model, used, random) if model.survey else _simple(used, random)
     if in_time_order(model):
-        draw = _in_blocks(used, block_length(model), random)
+        return _in_blocks(used, block_length(model), random)
+    return _within_strata(model, used, random) if model.survey else _simple(used, random)
 
-    def resample() -> Model:
-        repeats = drawn(model, draw())
-        return reweighted(replace(model, repeats=repeats), repeats)
 
-    return resample
+def resampled(model: Model, table: Array) -> Model:
+    """A resample is the same rows, each weighted by how often it was drawn."""
+    repeats = drawn(model, table)
+    return reweighted(replace(model, repeats=repeats), repeats)
 
 
 def _simple(used: Array, random: np.random.Generator) -> Callable[[], Array]:

@@ -1,6 +1,6 @@
 """Stepwise selection of terms, with its steps on record and its p-values labelled."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Unpack
 
@@ -39,6 +39,14 @@ SELECTED = Note(
 _STARTS = {"forward": ("null",), "backward": ("full",), "both": ("full", "null")}
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Selected(Fit):
+    """The selected model, with what it takes to repeat the search."""
+
+    full: Model = field(kw_only=True)
+    plan: Plan = field(kw_only=True)
+
+
 def select(
     data: Any,
     formula: str | None = None,
@@ -52,7 +60,7 @@ def select(
     resamples: int = 0,
     seed: int = 0,
     **options: Unpack[ModelOptions],
-) -> Fit:
+) -> Selected:
     """Which terms does a stepwise search keep, and how much of that is chance?
 
     The formula lists the candidates, and every model uses the rows that are complete in all of
@@ -107,7 +115,8 @@ def select(
         remark = "They ignore the selection, so are too narrow."
         return forest("Estimates after selection", [Series("selected", model)], remark=remark)
 
-    return Fit(**vars(result("select", model, tables, findings, blocks, facts, charts)))
+    made = result("select", model, tables, findings, blocks, facts, charts)
+    return Selected(**vars(made), full=full, plan=plan)
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:

@@ -47,6 +47,8 @@ class Shrunk(Analysis):
 
     tuned: Tuned = field(kw_only=True)
     recipes: Recipes | None = field(kw_only=True)
+    method: Method = field(kw_only=True)
+    choice: Choice = field(kw_only=True)
 
     @cached_property
     def _pattern(self) -> Pattern:
@@ -139,7 +141,7 @@ def shrink(
     charts = partial(tuning_charts, model, tuned, tables)
     inputs = () if new is None else new.files
     made = result(choice.kind, model, tables, findings, blocks, facts, charts, inputs)
-    return Shrunk(**vars(made), tuned=tuned, recipes=extras.recipes)
+    return Shrunk(**vars(made), tuned=tuned, recipes=extras.recipes, method=method, choice=choice)
 
 
 def _coefficients(model: Model, tuned: Tuned) -> Columns:

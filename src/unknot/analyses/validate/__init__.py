@@ -1,0 +1,1 @@
+"""The function `validate`, with its text and its picture."""

@@ -1,0 +1,165 @@
+"""Smooth curves of observed against predicted outcomes, and their correction for optimism."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.source import Batch
+from unknot.data.variables import Array
+from unknot.descriptives.kaplan_meier import FollowUp, follow_up, kaplan_meier
+from unknot.diagnostics.validation.held import Held
+from unknot.diagnostics.validation.measures import category_chances
+from unknot.diagnostics.validation.optimism import Bootstrap, Optimism
+from unknot.formula.survival import surv_in
+from unknot.models.families.cox import PartialLikelihood
+from unknot.models.families.risk_sets import tied_times
+from unknot.models.log_likelihoods import likelihood_of
+from unknot.models.model import Model
+from unknot.models.resampling import drawn
+
+_POINTS = 40
+_BINS = 200
+_TRIMMED = 0.02
+"""The share of the predictions at each end over which no curve is drawn."""
+_MOST_RESAMPLES = 200
+_HORIZON = 0.75
+"""The share of a Cox model's events that have happened by the time whose risk is drawn."""
+
+
+def why_no_curve(model: Model) -> str:
+    """As a clause. It is empty if there is one."""
+    surv = surv_in(model.design.formula.outcome)
+    if surv and surv.start:
+        return "rows with a start have no one risk by a given time"
+    return "each stratum has a baseline hazard of its own" if model.design.formula.strata else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The one number a row that is predicted: its mean, or the chance of an event.
+
+    The event is one by the `horizon`, reaching the `category` or, with no order, being in it.
+    """
+
+    model: Model
+    own: Held
+
+    @cached_property
+    def horizon(self) -> float:
+        """It is rounded down to two digits."""
+        rows = follow_up(self.model)
+        time = np.quantile(rows.times[rows.stop[rows.events > 0]], _HORIZON)
+        unit = 10 ** (np.floor(np.log10(time)) - 1) if time > 0 else 1
+        return float(time // unit * unit)
+
+    @cached_property
+    def category(self) -> int:
+        """The most common or, if they are ordered, that which about half of the rows reach."""
+        shares = np.bincount(self.own.outcomes.values.astype(np.intp), self.own.outcomes.weights)
+        if self.model.n_equations > 1:
+            return int(shares.argmax())
+        return 1 + int(np.abs(np.cumsum(shares)[:-1] / shares.sum() - 0.5).argmin())
+
+    def predicted(self, held: Held, estimates: Array, table: Array | None = None) -> Array:
+        """`table` holds the draws of the resample that gave the estimates."""
+        model, width = self.model, len(self.model.design.columns)
+        if model.n_equations > 1:
+            return category_chances(held, estimates.reshape(-1, width))[:, self.category]
+        predictor = held.predictor(estimates[:width]) + held.outcomes.offset
+        if model.censored:
+            fitted = likelihood_of(model, None if table is None else drawn(model, table))
+            assert isinstance(fitted, PartialLikelihood)
+            last = np.searchsorted(fitted.risk_sets.times[1:], self.horizon, "right")
+            return -np.expm1(-fitted.at(estimates).cumulative_hazard[last] * np.exp(predictor))
+        if model.family.joint:
+            predictor = predictor - np.append(0, estimates[width:])[self.category - 1]
+        return model.family.link.inverse(predictor + model.design.outcome_centre)
+
+    def observed(self, held: Held) -> tuple[Array, Array]:
+        """With each row's weight."""
+        values, weights, _ = held.outcomes
+        if self.model.censored:
+            return self._by_horizon(held)
+        if not self.model.family.joint:
+            return values + self.model.design.outcome_centre, weights
+        is_event = (
+            values == self.category if self.model.n_equations > 1 else values >= self.category
+        )
+        return is_event.astype(float), weights
+
+    def _by_horizon(self, held: Held) -> tuple[Array, Array]:
+        """Rows whose fate is known stand for the censored, by inverse probability weights."""
+        design, (events, weights, _) = held.design, held.outcomes
+        assert design.outcome
+        survival = design.outcome.survival
+
+        def step(batch: Batch) -> list[Array]:
+            assert survival
+            return [survival.times(batch, design.learnt)[1][design.code(batch).used]]
+
+        stops = np.concatenate(design.rows(held.source).run(step))
+        times, places = tied_times(stops)
+        censoring = kaplan_meier(FollowUp(times, None, places, 1 - events, weights, 0 * places))
+        before = np.searchsorted(censoring.times, np.minimum(times[places], self.horizon))
+        had_event = (events > 0) & (stops <= self.horizon)
+        is_known = had_event | (stops >= self.horizon)
+        if not (stops >= self.horizon).any():  # Nobody shows what became of the rest.
+            is_known[:] = False
+        return had_event.astype(float), weights * is_known / np.append(1, censoring.survival)[
+            before
+        ]
+
+
+class Curves(NamedTuple):
+    predicted: Array
+    observed: Array
+    corrected: Array | None
+    spread: tuple[Array, Array]
+    """A histogram of the predictions."""
+
+
+def calibration_curves(
+    target: Target, held: Held, estimates: Array, resamples: tuple[Bootstrap, Optimism] | None
+) -> Curves | None:
+    """None if the predictions hardly vary, or no outcome is known."""
+    predicted = target.predicted(held, estimates)
+    values, weights = target.observed(held)
+    low, high = np.quantile(predicted, [_TRIMMED, 1 - _TRIMMED])
+    if not (high - low > 1e-9 * abs(high) and weights.any()):
+        return None
+    grid = np.linspace(low, high, _POINTS)
+    width = (high - low) * 0.6 * min(len(predicted), 100_000) ** -0.2
+    observed = _smooth(predicted, values, weights, grid, width)
+    spread = np.histogram(predicted, _POINTS, (low, high), weights=held.outcomes.weights)
+    if resamples is None:
+        return Curves(grid, observed, None, spread)
+    bootstrap, optimism = resamples
+    gaps = []
+    fits = zip(bootstrap.tables(), optimism.estimates, strict=True)
+    for table, own in islice((each for each in fits if each[1] is not None), _MOST_RESAMPLES):
+        assert own is not None
+        again = target.predicted(held, own, table)
+        training = _smooth(again, values, weights * bootstrap.repeats(table), grid, width)
+        gaps.append(training - _smooth(again, values, weights, grid, width))
+    gap = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan)
+    return Curves(grid, observed, observed - gap, spread)
+
+
+def _smooth(x: Array, y: Array, weights: Array, grid: Array, width: float) -> Array:
+    """Local lines under a normal kernel, fitted to the means of narrow bins."""
+    low, high = grid[0] - 4 * width, grid[-1] + 4 * width
+    inside = (x > low) & (x < high)
+    bins = ((x[inside] - low) / (high - low) * _BINS).astype(np.intp)
+    sizes, xs, ys = (np.bincount(bins, (weights * each)[inside]) for each in (1, x, y))
+    with np.errstate(all="ignore"):
+        xs, ys = (each[sizes > 0] / sizes[sizes > 0] for each in (xs, ys))
+        distances = (xs - grid[:, None]) / width
+        kernel = np.exp(-(distances**2) / 2) * sizes[sizes > 0]
+        kernel /= kernel.sum(axis=1, keepdims=True)
+        middle = (kernel * distances).sum(axis=1)
+        distances -= middle[:, None]
+        slopes = (kernel * distances) @ ys / (kernel * distances**2).sum(axis=1)
+        return kernel @ ys - slopes * middle
