@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from unknot.analyses.shared.resamples import resampled_units
+from unknot.analyses.shared.resampled import resampled_units
 from unknot.analyses.shared.results import Analysis, result
 from unknot.analyses.validate.pictures import calibration_chart
 from unknot.analyses.validate.procedures import Development, development_of
@@ -16,6 +16,8 @@ from unknot.diagnostics.validation.measures import Measures
 from unknot.diagnostics.validation.new_rows import hold_new_rows, left_out
 from unknot.diagnostics.validation.optimism import Bootstrap, Failure, Optimism, measured
 from unknot.errors import InputError
+from unknot.findings.case import Case
+from unknot.findings.ranking import obstacles
 from unknot.inference.description import unit_name
 from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
@@ -71,10 +73,11 @@ def validate(
         resampling = bootstrap, optimism
         table = _table(apparent, *_corrected(apparent, optimism))
         facts = _bootstrap_facts(bootstrap, optimism, development)
-    blocks = partial(validation_blocks, development, table, facts)
+    findings = list(data.findings) if development.procedure else obstacles(Case(model))
+    blocks = partial(validation_blocks, development, table, facts, findings)
     charts = partial(calibration_chart, Target(model, own), new or own, estimates, resampling)
     inputs = new.source.files if new else ()
-    return result("validate", model, {"validation": table}, [], blocks, facts, charts, inputs)
+    return result("validate", model, {"validation": table}, findings, blocks, facts, charts, inputs)
 
 
 def _check(development: Development) -> None:

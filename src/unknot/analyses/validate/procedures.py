@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.prune.function import Pruned
 from unknot.analyses.select.function import SELECTED, Selected
 from unknot.analyses.shared.obtain import obtain, obtain_any
 from unknot.analyses.shrinkage.choice import folds_for
@@ -17,6 +18,8 @@ from unknot.findings.case import Case
 from unknot.models.model import Model
 from unknot.models.options import ModelOptions
 from unknot.models.submodels import restricted
+from unknot.remedy.pruning.dropping import Rules
+from unknot.remedy.pruning.prune import prune_model
 from unknot.remedy.shrinkage.standardized import to_working
 from unknot.remedy.shrinkage.tuning import tune
 from unknot.selection.stepwise import Plan, Search
@@ -45,7 +48,7 @@ class Development:
 
 
 def development_of(data: Any, formula: str | None, options: ModelOptions) -> Development:
-    if not isinstance(data, Selected | Shrunk):
+    if not (isinstance(data, Selected | Shrunk) or (isinstance(data, Pruned) and data.full)):
         model = obtain(data, formula, options)
         return Development(model, model)
     model = obtain_any(data, formula, options)
@@ -57,6 +60,9 @@ def development_of(data: Any, formula: str | None, options: ModelOptions) -> Dev
     if isinstance(data, Selected):
         search = partial(_searched, data.plan, data.full.n)
         return Development(model, data.full, None, search, "the stepwise selection")
+    if isinstance(data, Pruned):
+        assert data.full
+        return Development(model, data.full, None, partial(_pruned, data.rules), "the pruning")
     choice = data.choice
     setting = "penalty" if choice.key == "penalty" else "number of components"
     repeated = f"the choice of the {setting}" if choice.given is None else ""
@@ -75,6 +81,10 @@ def _searched(plan: Plan, n: int, resample: Model) -> Model:
         return resample
     search = Search(Case(replace(resample, n=n)).judged, plan)
     return _only(resample, search.steps[-1].terms)
+
+
+def _pruned(rules: Rules, resample: Model) -> Model:
+    return _only(resample, prune_model(resample, rules).kept)
 
 
 def _tuned(shrunk: Shrunk, resample: Model) -> Array:

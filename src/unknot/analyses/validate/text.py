@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from unknot.analyses.shared.resamples import resampled_units, split_subjects
-from unknot.analyses.shared.results import introduction, model_name
+from unknot.analyses.shared.resampled import resampled_units, split_subjects
+from unknot.analyses.shared.results import callouts, introduction, model_name
 from unknot.analyses.validate.procedures import Development
 from unknot.diagnostics.validation.curves import why_no_curve
 from unknot.diagnostics.validation.measures import predicts_events
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
+from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import counted, fixed, listed, number
 
@@ -41,7 +42,9 @@ _FEW_EVENTS = 100
 Facts = Mapping[str, Any]
 
 
-def validation_blocks(development: Development, table: Columns, facts: Facts) -> Blocks:
+def validation_blocks(
+    development: Development, table: Columns, facts: Facts, findings: list[Finding]
+) -> Blocks:
     model = development.model
     is_new = facts["validated_by"] == "new_data"
     remarks = _on_new_rows(model, facts) if is_new else _on_resamples(development, facts)
@@ -53,6 +56,7 @@ def validation_blocks(development: Development, table: Columns, facts: Facts) ->
         Section("validation", "", [_table(development, table, facts, is_new)]),
         quiet(f"There is no calibration plot, as {reason}." if reason else None),
         particulars,
+        callouts(findings),
     ]
 
 
@@ -114,7 +118,8 @@ def _on_new_rows(model: Model, facts: Facts) -> Iterator[str]:
         if predicts_events(model):
             yield f"The mean predicted risk is {means[0]:.1%}, and the observed {means[1]:.1%}."
         else:
-            yield f"The mean prediction is {number(means[0], 4)}, and the mean outcome {number(means[1], 4)}."
+            predicted, observed = (number(each, 4) for each in means)
+            yield f"The mean prediction is {predicted}, and the mean outcome {observed}."
     if (events := facts.get("n_new_events", _FEW_EVENTS)) < _FEW_EVENTS:
         yield f"The new rows have only {counted(events, 'event')}, so these figures are imprecise."
     if dropped := facts["n_new_dropped"]:

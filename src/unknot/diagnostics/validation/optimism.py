@@ -50,7 +50,7 @@ def measured(model: Model, held: Held, estimates: Array) -> Measures:
 @dataclass(frozen=True, eq=False)
 class Optimism:
     gaps: dict[str, Array]
-    """For each measure and each resample that was fitted: its value there, less that in the data."""
+    """For each measure and each fitted resample: its value there, less that in the data."""
     estimates: list[Array | None]
     """For every resample."""
     failures: Counter[Failure]
