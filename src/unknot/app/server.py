@@ -17,6 +17,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from unknot.app.guard import LOOPBACK, Guard
+from unknot.audience import without_code
 from unknot.errors import InputError
 
 
@@ -25,7 +26,7 @@ def serve(
 ) -> None:
     """Until a signal ends it. `create` is given the folder for uploads, `announce` the address."""
     _unwind_on_signals()
-    with _listening(port) as listener, _private_folder() as uploads:
+    with _listening(port) as listener, _private_folder() as uploads, without_code():
         guard = Guard(create(uploads), listener.getsockname()[1], secrets.token_hex(24))
         config = uvicorn.Config(
             guard,

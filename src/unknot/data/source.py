@@ -17,6 +17,7 @@ from unknot.data.snapshots import Snapshot
 from unknot.data.variables import Array, Labels, Variable
 from unknot.errors import InputError, nearest
 from unknot.notes import Note
+from unknot.progress import stop_if_cancelled
 
 T = TypeVar("T")
 Merge = Callable[[T, T], T]
@@ -134,6 +135,7 @@ class Source:
 
     def batches(self, size: int, most: int | None = None) -> Iterator["Batch"]:
         """All the rows or, given `most`, no more than that many, evenly spread."""
+        stop_if_cancelled()
         step = self.stride(most)
         count = -(-self.height // (size * step))
         count += count % 2 if count > 1 else 0  # Threads then get equal shares.
