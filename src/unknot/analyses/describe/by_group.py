@@ -14,6 +14,7 @@ from unknot.analyses.describe.choices import (
     read_summary,
     title_of,
 )
+from unknot.analyses.describe.subject import Subject
 from unknot.analyses.describe.suspects import suspects_table
 from unknot.analyses.describe.table_one import OVERALL, journal_table
 from unknot.analyses.describe.text import shown_notes, suspects_section
@@ -71,14 +72,9 @@ def table_one(
 
 
 def describe_groups(
-    source: Source,
-    spec: Spec,
-    written: Formula | None,
-    model: Model | None,
-    request: Request,
-    limits: Mapping[str, tuple[float, float]],
-    remarks: Sequence[str],
+    subject: Subject, request: Request, limits: Mapping[str, tuple[float, float]]
 ) -> Result:
+    source, spec, written, model, remarks = subject
     if request.tests and request.by is None:
         raise InputError("tests compare groups. Name the variable that makes them in by.")
     counts = population_weights(spec, source) if spec.weight_type == FREQUENCY else None
