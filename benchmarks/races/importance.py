@@ -12,12 +12,13 @@ from races import Race, split
 
 
 def by_every_subset(count, explained):
-    """Shapley values, from a function of a subset's positions."""
+    """Shapley values, from a function of the positions in some subsets of one size."""
     masks = np.arange(2**count)
     members = (masks[:, None] >> np.arange(count) & 1).astype(bool)
-    worth = np.array([0, *(explained(np.flatnonzero(row)) for row in members[1:])])
+    sizes, worth = members.sum(axis=1), np.zeros(len(masks))
+    for size in range(1, count + 1):
+        worth[sizes == size] = explained(members[sizes == size].nonzero()[1].reshape(-1, size))
     weights = np.array([1 / count / comb(count - 1, size) for size in range(count)])
-    sizes = members.sum(axis=1)
     return [
         weights[sizes[outside]] @ (worth[masks[outside] | 1 << at] - worth[outside])
         for at, outside in enumerate(~members.T)
@@ -25,17 +26,21 @@ def by_every_subset(count, explained):
 
 
 def linear_shares():
-    data = frame(5_000, 16)
+    data = frame(5_000, 20)
 
     def theirs():
         r = np.corrcoef(data.to_numpy().T)
-        return by_every_subset(
-            16, lambda some: r[-1, some] @ np.linalg.solve(r[some][:, some], r[-1, some])
-        )
+
+        def explained(subsets):
+            with_outcome = r[-1, subsets][:, :, None]
+            slopes = np.linalg.solve(r[subsets[:, :, None], subsets[:, None]], with_outcome)
+            return (slopes * with_outcome).sum(axis=(1, 2))
+
+        return by_every_subset(20, explained)
 
     return Race(
-        "Shapley shares of R², 5,000 × 16",
-        "solve each subset's correlations",
+        "Exact Shapley shares of R², 5,000 × 20",
+        "NumPy's stacked solves of every subset",
         theirs,
         lambda: uk.importance(data, "y ~ .").table,
     )
@@ -51,7 +56,7 @@ def logistic_shares():
     return Race(
         "Shapley shares of deviance, 1,000 × 10",
         "statsmodels' Logit for each subset",
-        lambda: by_every_subset(10, explained),
+        lambda: by_every_subset(10, lambda subsets: list(map(explained, subsets))),
         lambda: uk.importance(data, "y ~ .").table,
     )
 
