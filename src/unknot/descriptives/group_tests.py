@@ -27,6 +27,8 @@ from unknot.models.survey import Survey
 
 _RANKS = "\0ranks"
 _LEAST_EXPECTED = 5
+_FEWEST_FOR_NORMAL = 50
+"""R's choice: the size of a group from which a rank sum is taken as normal."""
 
 
 class Method(StrEnum):
@@ -37,9 +39,9 @@ class Method(StrEnum):
     PEARSON = "Pearson's χ² test"
     FISHER = "Fisher's exact test"
     SIMULATED_FISHER = "Fisher's test by simulation"
-    WALD_MEANS = "Wald test of means"
+    WALD_MEANS = "Wald test"
     WALD_RANKS = "Wald test of mean ranks"
-    WALD_SHARES = "Wald test of proportions"
+    WALD_SHARES = "Wald test in a multinomial model"
     RAO_SCOTT = "Rao-Scott χ² test"
 
 
@@ -75,7 +77,11 @@ def compare_means(grouping: Grouping, node: Node, found: Moments) -> GroupTest:
 
 
 def compare_ranks(grouping: Grouping, node: Node, found: Moments, sample: Sample) -> GroupTest:
-    """As R's kruskal.test or, in a survey, svyranktest. Every row is ranked within the sample."""
+    """As R's wilcox.test and kruskal.test. Every row is ranked within the sample.
+
+    In a survey it is as svyranktest, but tied rows share the middle of their weight, where in R
+    their rank depends on the order of the rows.
+    """
     if not _can_differ(found):
         return GroupTest()
     ranked = _ranked(grouping, node, sample)
@@ -86,8 +92,25 @@ def compare_ranks(grouping: Grouping, node: Node, found: Moments, sample: Sample
         return GroupTest()
     n, means, _ = _present(ranks)
     statistic = n @ (means - ranks.mean[-1]) ** 2 / ranks.variance[-1]
-    method = Method.WILCOXON if len(n) == 2 else Method.KRUSKAL
-    return GroupTest(float(chi_squared_tail(statistic, len(n) - 1)), method)
+    if len(n) > 2:
+        return GroupTest(float(chi_squared_tail(statistic, len(n) - 1)), Method.KRUSKAL)
+    if n.max() < _FEWEST_FOR_NORMAL and (exact := _exact_rank_sum(sample, node, n)):
+        return GroupTest(exact, Method.WILCOXON)
+    excess = abs(means[0] - ranks.mean[-1]) * n[0] * n.sum()  # Of a rank sum over its mean.
+    continuity = (1 - 0.5 / max(excess, 0.5)) ** 2
+    return GroupTest(float(chi_squared_tail(statistic * continuity, 1)), Method.WILCOXON)
+
+
+def _exact_rank_sum(sample: Sample, node: Node, n: Array) -> float | None:
+    """None if any cases are tied."""
+    from scipy.stats import mannwhitneyu  # Slow to import.
+
+    known = np.isfinite(sample.values[node])
+    values, groups = sample.values[node][known], sample.groups[known]
+    if len(np.unique(values)) != n.sum():
+        return None
+    first = groups == groups[0]
+    return float(mannwhitneyu(values[first], values[~first], method="exact").pvalue)
 
 
 def compare_shares(grouping: Grouping, factor: Factor, found: Frequencies) -> GroupTest:

@@ -52,7 +52,7 @@ def cluster_blocks(
 
 def _table(summary: Columns, rows: list[int]) -> Table:
     others = [
-        listed([name for name in members if name != lead], most=8)
+        listed([name for name in members if name != lead], most=20)
         for members, lead in zip(summary["variables"], summary["represented_by"], strict=True)
     ]
     columns = [
@@ -72,7 +72,10 @@ def _method(model: Model, facts: Mapping[str, Any]) -> str:
         said += ", within the fixed effects"
     if (least := facts["min_similarity"]) is None:
         return f"{said}. The most alike clusters are joined until the count is reached."
-    return f"{said}. Clusters are joined if they average {plain(least)} or more."
+    return (
+        f"{said}. Clusters are joined if they average {plain(least)} or more; min_similarity or "
+        "count moves that cut."
+    )
 
 
 def _left_out(labels: Sequence[str]) -> str | None:

@@ -89,6 +89,8 @@ def _terms(models: Sequence[Model], rows: Sequence[Row], style: Style) -> Iterat
         yield "The coefficients of a term with many levels are not shown."
     if any(model.design.hierarchy.higher for model in models):
         yield AT_ZERO
+        if style.standardized and not models[0].family.scale.is_ratio:
+            yield "A product's β is per SD of that product, so it depends on its parts' zeros."
 
 
 def _fits(cases: Sequence[Case], changes: Sequence[Change], style: Style) -> Iterator[str]:

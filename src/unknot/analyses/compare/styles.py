@@ -12,7 +12,7 @@ from unknot.output.words import capital, fixed, number, p_value
 
 StyleName = Literal["medical", "apa", "economics"]
 
-_MOST_DECIMALS = 6
+_MOST_DECIMALS = 8
 _APA_STARS = (0.05, 0.01, 0.001)
 _ECONOMICS_STARS = (0.1, 0.05, 0.01)
 
@@ -48,6 +48,7 @@ class Style:
     stars: tuple[float, ...] = ()
     """A style that has none has a last column of p-values."""
     leading_zero: bool = True
+    standardized: bool = False
 
     def fraction(self, text: str) -> Figures:
         return Figures(text if self.leading_zero else _without_zero(text))
@@ -149,6 +150,7 @@ STYLES: dict[str, Style] = {
         constant="first",
         stars=_APA_STARS,
         leading_zero=False,
+        standardized=True,
     ),
     "economics": Style(
         model="({})",

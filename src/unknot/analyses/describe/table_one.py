@@ -42,7 +42,8 @@ def journal_table(found: Characteristics, named: Labelling, tests: bool) -> Tabl
     by = found.grouping.by
     lines = [line for row in found.rows for line in _lines(row, found, named)]
     data: dict[str, list[Any]] = {"label": [line.label for line in lines]}
-    headings = [*(by.names if by else [OVERALL]), OVERALL]
+    names = by.names if by else (OVERALL,)
+    headings = [*(("No", "Yes") if names == ("FALSE", "TRUE") else names), OVERALL]
     groups = []
     for at, (heading, size) in enumerate(zip(headings, found.sizes, strict=True)):
         data[f"group {at}"] = [line.cells[at] for line in lines]
@@ -143,6 +144,8 @@ def _on_differences(found: Characteristics) -> str:
         said += ", averaged over all pairs of groups"
         if not all(row.found.n.all() for row in found.rows):
             said += " that have a value"
+    if any(np.isinf(row.smd) for row in found.rows):
+        said += ". It is infinite where two groups have no value in common"
     return f"{said}."
 
 

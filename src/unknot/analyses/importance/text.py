@@ -71,7 +71,7 @@ def _method(
             "them. The parts then come early in more of the orders, which tends to raise their "
             "shares. To count them all as one, use groups."
         )
-    if model.estimator.iterative:
+    if model.estimator.iterative and model.converged:
         yield "Relative weights split the variance of the linear predictor, scaled to the same sum."
     yield definition(model)
     if model.completed:
