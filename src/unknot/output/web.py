@@ -36,8 +36,13 @@ _FEWEST_CONTENTS = 3
 def to_html(blocks: Blocks) -> str:
     # The classes keep a notebook from reading $x$ in a name as mathematics.
     classes = "unknot tex2jax_ignore mathjax_ignore"
-    inner = _Writer(demoted=1).all(blocks)
+    inner = to_fragment(blocks)
     return f'<style>{_style("blocks")}</style>\n<div class="{classes}">\n{inner}\n</div>'
+
+
+def to_fragment(blocks: Blocks) -> str:
+    """For a page that has `blocks.css` already, to go inside an element of the class unknot."""
+    return _Writer(demoted=1).all(blocks)
 
 
 def to_page(blocks: Sequence[Block]) -> str:
