@@ -13,7 +13,7 @@ from unknot.data.variables import Array
 from unknot.diagnostics.extensions import inference_on_sums
 from unknot.diagnostics.proportional_hazards import partial_likelihood
 from unknot.engine.block import DesignBlock
-from unknot.models.families.cox import PartialLikelihood
+from unknot.models.families.risk_sets import RiskSets
 from unknot.models.model import Model
 
 _SAME_RISK = 1e-13
@@ -33,19 +33,23 @@ class _Exits(NamedTuple):
 
 
 def concordance(model: Model) -> float:
-    return concordance_of(partial_likelihood(model))
+    return _share_agreeing(_exits_of(model))
 
 
-def concordance_of(likelihood: PartialLikelihood) -> float:
-    """At its estimates. NaN if no pair can be compared."""
-    exits = _exits(likelihood)
+def concordance_in(sets: RiskSets, risks: Array, weights: Array, events: Array) -> float:
+    """Of all the rows of some risk sets."""
+    return _share_agreeing(_exits(sets, np.arange(len(risks)), risks, weights, events))
+
+
+def _share_agreeing(exits: _Exits) -> float:
+    """NaN if no pair can be compared."""
     agreeing, compared = ordered_pairs(exits.keys, exits.risks, exits.weights)
-    return float(np.sum(exits.events * agreeing) / (np.sum(exits.events * compared) or np.nan))
+    return float(exits.events @ agreeing / (exits.events @ compared or np.nan))
 
 
 def concordance_with_error(model: Model) -> tuple[float, float]:
     """By the infinitesimal jackknife, over rows or else the model's clusters or design."""
-    exits = _exits(partial_likelihood(model))
+    exits = _exits_of(model)
     as_event = exits.events * ordered_pairs(exits.keys, exits.risks, exits.weights)
     at_risk = exits.weights * ordered_pairs(
         exits.keys.max() - exits.keys, -exits.risks, exits.events
@@ -68,7 +72,8 @@ def concordance_with_error(model: Model) -> tuple[float, float]:
     return float(estimate), float(error * ratio)
 
 
-def _exits(likelihood: PartialLikelihood) -> _Exits:
+def _exits_of(model: Model) -> _Exits:
+    likelihood = partial_likelihood(model)
     sets = likelihood.risk_sets
 
     def step(batch: Batch) -> tuple[list[Array], ...]:
@@ -77,7 +82,10 @@ def _exits(likelihood: PartialLikelihood) -> _Exits:
         own = batch.positions, risks, block.prior, block.outcome
         return tuple([each[block.used & (sets.last[batch.positions] > 0)]] for each in own)
 
-    positions, risks, weights, events = map(np.concatenate, likelihood.rows.run(step))
+    return _exits(sets, *map(np.concatenate, likelihood.rows.run(step)))
+
+
+def _exits(sets: RiskSets, positions: Array, risks: Array, weights: Array, events: Array) -> _Exits:
     last = sets.last[positions]
     exits = _Exits(positions, 2 * last - (events > 0), risks, weights, weights * events)
     entry = np.searchsorted(sets.strata[1:], sets.strata)[last]  # Before its stratum's first time.

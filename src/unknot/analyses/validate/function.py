@@ -60,7 +60,7 @@ def validate(
     _check(development)
     model, estimates = development.model, development.estimates
     bootstrap = Bootstrap(development.full, development.procedure, resamples, seed)
-    own = bootstrap.held if model is development.full else hold(model.design, model.source)
+    own = bootstrap.held if model is development.full else hold(model, model.source)
     with np.errstate(all="ignore"):
         apparent = measured(model, own, estimates)
         new = None if new_data is None else hold_new_rows(model, new_data)
@@ -150,7 +150,7 @@ def _bootstrap_facts(
 
 
 def _new_facts(model: Model, new: Held, development: Development) -> dict[str, Any]:
-    values, weights, _ = new.outcomes
+    values, weights = new.outcomes.values, new.outcomes.weights
     facts: dict[str, Any] = {
         "validated_by": "new_data",
         "n_new": len(values),

@@ -13,12 +13,10 @@ from unknot.descriptives.kaplan_meier import FollowUp, follow_up, kaplan_meier
 from unknot.diagnostics.validation.held import Held
 from unknot.diagnostics.validation.measures import category_chances
 from unknot.diagnostics.validation.optimism import Bootstrap, Optimism
+from unknot.diagnostics.validation.outcomes import CensoredOutcomes
 from unknot.formula.survival import surv_in
-from unknot.models.families.cox import PartialLikelihood
 from unknot.models.families.risk_sets import tied_times
-from unknot.models.log_likelihoods import likelihood_of
 from unknot.models.model import Model
-from unknot.models.resampling import drawn
 
 _POINTS = 40
 _BINS = 200
@@ -63,24 +61,24 @@ class Target:
             return int(shares.argmax())
         return 1 + int(np.abs(np.cumsum(shares)[:-1] / shares.sum() - 0.5).argmin())
 
-    def predicted(self, held: Held, estimates: Array, table: Array | None = None) -> Array:
-        """`table` holds the draws of the resample that gave the estimates."""
+    def predicted(self, held: Held, estimates: Array, repeats: Array | None = None) -> Array:
+        """`repeats` are those of the model's own rows in a resample that gave the estimates."""
         model, width = self.model, len(self.model.design.columns)
         if model.n_equations > 1:
             return category_chances(held, estimates.reshape(-1, width))[:, self.category]
         predictor = held.predictor(estimates[:width]) + held.outcomes.offset
-        if model.censored:
-            fitted = likelihood_of(model, None if table is None else drawn(model, table))
-            assert isinstance(fitted, PartialLikelihood)
-            last = np.searchsorted(fitted.risk_sets.times[1:], self.horizon, "right")
-            return -np.expm1(-fitted.at(estimates).cumulative_hazard[last] * np.exp(predictor))
+        if isinstance(fitted := self.own.outcomes, CensoredOutcomes):
+            if repeats is not None:
+                fitted = fitted.taken(np.arange(len(repeats)), repeats)
+            baseline = fitted.baseline(self.own.predictor(estimates), self.horizon)
+            return -np.expm1(-baseline * np.exp(predictor))
         if model.family.joint:
             predictor = predictor - np.append(0, estimates[width:])[self.category - 1]
         return model.family.link.inverse(predictor + model.design.outcome_centre)
 
     def observed(self, held: Held) -> tuple[Array, Array]:
         """With each row's weight."""
-        values, weights, _ = held.outcomes
+        values, weights = held.outcomes.values, held.outcomes.weights
         if self.model.censored:
             return self._by_horizon(held)
         if not self.model.family.joint:
@@ -92,7 +90,7 @@ class Target:
 
     def _by_horizon(self, held: Held) -> tuple[Array, Array]:
         """Rows whose fate is known stand for the censored, by inverse probability weights."""
-        design, (events, weights, _) = held.design, held.outcomes
+        design, events, weights = held.design, held.outcomes.values, held.outcomes.weights
         assert design.outcome
         survival = design.outcome.survival
 
@@ -108,9 +106,8 @@ class Target:
         is_known = had_event | (stops >= self.horizon)
         if not (stops >= self.horizon).any():  # Nobody shows what became of the rest.
             is_known[:] = False
-        return had_event.astype(float), weights * is_known / np.append(1, censoring.survival)[
-            before
-        ]
+        uncensored = np.append(1, censoring.survival)[before]
+        return had_event.astype(float), weights * is_known / uncensored
 
 
 class Curves(NamedTuple):
@@ -141,8 +138,9 @@ def calibration_curves(
     fits = zip(bootstrap.tables(), optimism.estimates, strict=True)
     for table, own in islice((each for each in fits if each[1] is not None), _MOST_RESAMPLES):
         assert own is not None
-        again = target.predicted(held, own, table)
-        training = _smooth(again, values, weights * bootstrap.repeats(table), grid, width)
+        repeats = bootstrap.repeats(table)
+        again = target.predicted(held, own, repeats)
+        training = _smooth(again, values, weights * repeats, grid, width)
         gaps.append(training - _smooth(again, values, weights, grid, width))
     gap = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan)
     return Curves(grid, observed, observed - gap, spread)

@@ -8,9 +8,9 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.diagnostics.calibration import Cells, auc, brier, by_probability
-from unknot.diagnostics.concordance import concordance_of, ordered_pairs
-from unknot.diagnostics.validation.held import Held, Outcomes, fit_held
-from unknot.models.families.cox import PartialLikelihood
+from unknot.diagnostics.concordance import concordance_in, ordered_pairs
+from unknot.diagnostics.validation.held import Held
+from unknot.diagnostics.validation.outcomes import CensoredOutcomes, Outcomes, fit_held
 from unknot.models.families.family import Check
 from unknot.models.families.joint import JointLikelihood
 from unknot.models.model import Model
@@ -31,13 +31,25 @@ def predicts_events(model: Model) -> bool:
     return family.two_valued and (family.fixed_dispersion or bool(outcome and outcome.trials))
 
 
-def glm_measures(model: Model, predictor: Array, outcomes: Outcomes) -> Measures:
+def measures_of(model: Model, predictor: Array, outcomes: Outcomes) -> Measures:
+    """For any outcome but categories."""
     if model.family.normal:
         return _linear(predictor, outcomes, model.design.outcome_centre)
-    family, (values, weights, offset) = model.family, outcomes
-    intercept, slope, kernel = _recalibrated(model, predictor, outcomes)
+    family, values, weights, offset = (
+        model.family,
+        outcomes.values,
+        outcomes.weights,
+        outcomes.offset,
+    )
+    intercept, slope, kernel = _recalibrated(predictor, outcomes)
+    null, total = outcomes.null_kernel, weights.sum()
+    if isinstance(outcomes, CensoredOutcomes):
+        return {
+            "concordance": concordance_in(outcomes.sets, predictor + offset, weights, values),
+            "calibration_slope": slope,
+            "nagelkerke_r2": _nagelkerke(kernel, null, total),
+        }
     calibration = {"calibration_slope": slope, "calibration_intercept": intercept}
-    null, total = _null_kernel(model, outcomes), weights.sum()
     means = family.link.inverse(predictor + offset)
     if predicts_events(model):
         order = np.argsort(means)
@@ -46,7 +58,6 @@ def glm_measures(model: Model, predictor: Array, outcomes: Outcomes) -> Measures
         )
         measures = {"auc": auc(tied), "brier": brier(tied)} | calibration
         if model.checks(Check.CALIBRATION):
-            kernel = null if np.ptp(predictor) == 0 else kernel
             measures["nagelkerke_r2"] = _nagelkerke(kernel, null, total)
         return measures
     saturated = weights @ family.distribution.saturated(values)
@@ -74,28 +85,18 @@ def _linear(predictor: Array, outcomes: Outcomes, centre: float) -> Measures:
     }
 
 
-def _recalibrated(model: Model, predictor: Array, outcomes: Outcomes) -> tuple[float, float, float]:
+def _recalibrated(predictor: Array, outcomes: Outcomes) -> tuple[float, float, float]:
     """The calibration intercept and slope, and the kernel there."""
     mean, deviation = predictor.mean(), predictor.std()
     if not deviation > _CONSTANT * abs(mean):
-        return np.nan, np.nan, np.nan
+        return np.nan, np.nan, outcomes.null_kernel
     columns = np.array([np.ones(len(predictor)), (predictor - mean) / deviation]).T
     starts = np.array([[mean, deviation], [mean, 0]])  # The second, for wild predictions.
-    fits = (fit_held(model.family, columns, outcomes, start) for start in starts)
+    fits = (fit_held(columns, outcomes, start) for start in starts)
     if (fitted := next(filter(None, fits), None)) is None:
         return np.nan, np.nan, np.nan
     slope = fitted.estimates[1] / deviation
     return fitted.estimates[0] - slope * mean, slope, fitted.kernel
-
-
-def _null_kernel(model: Model, outcomes: Outcomes) -> float:
-    family, (values, weights, offset) = model.family, outcomes
-    level = family.link.function(weights @ values / weights.sum())
-    if not offset.any():
-        return weights.sum() * family.distribution.kernel(weights @ values / weights.sum(), level)
-    start = np.array([level - offset.mean()])
-    fitted = fit_held(family, np.ones((len(values), 1)), outcomes, start)
-    return fitted.kernel if fitted else np.nan
 
 
 def _nagelkerke(fitted: float, null: float, n: float) -> float:
@@ -103,16 +104,14 @@ def _nagelkerke(fitted: float, null: float, n: float) -> float:
     return np.expm1(2 * (null - fitted) / n) / np.expm1(2 * null / n)
 
 
-def joint_measures(
+def category_measures(
     model: Model, likelihood: JointLikelihood, held: Held, outcomes: Outcomes
 ) -> Measures:
     """At the likelihood's estimates. `outcomes` are those of all held rows, under its weights."""
     width = len(model.design.columns)
     equations = likelihood.estimates[: model.n_equations * width].reshape(-1, width)
     weights = outcomes.weights
-    if isinstance(likelihood, PartialLikelihood):
-        measures = {"concordance": concordance_of(likelihood)}
-    elif model.n_equations == 1:
+    if model.n_equations == 1:
         risks = held.predictor(equations[0]) + outcomes.offset
         agreeing, compared = ordered_pairs(outcomes.values.astype(np.intp), -risks, weights)
         measures = {"concordance": weights @ agreeing / (weights @ compared)}

@@ -19,7 +19,7 @@ def hold_new_rows(model: Model, data: Any) -> Held:
     formula = replace(model.design.formula, auxiliary=(), requires=(), weights=model.spec.weights)
     design = replace(model.design, formula=formula)
     own = replace(model, base=replace(model.base, design=design))
-    held = hold(design, open_new_rows(own, data, formula.variables))
+    held = hold(own, open_new_rows(own, data, formula.variables))
     _check_outcomes(model, held)
     return held
 
@@ -55,6 +55,8 @@ def _check_outcomes(model: Model, held: Held) -> None:
             return 0
 
         held.design.rows(held.source).run(check)
+    if outcome.survival and not values.any():
+        raise InputError("None of the new rows that can be used has the event.")
     if np.ptp(values) == 0 and not outcome.survival:
         raise InputError(
             f"{outcome.node} has the same value in all the new rows that can be used, so they "

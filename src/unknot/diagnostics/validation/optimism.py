@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.validation.held import Held, Outcomes, fit_held, hold
-from unknot.diagnostics.validation.measures import Measures, glm_measures, joint_measures
+from unknot.diagnostics.validation.held import Held, hold
+from unknot.diagnostics.validation.measures import Measures, category_measures, measures_of
+from unknot.diagnostics.validation.outcomes import Outcomes, fit_held
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
 from unknot.models.aliasing import TermNorm, term_norm
@@ -36,15 +37,19 @@ def parameters_of(model: Model) -> Array:
     return (model.parameters.fit if model.parameters else model.fit).working.estimates
 
 
+def _has_categories(model: Model) -> bool:
+    return bool(model.family.joint) and not model.censored
+
+
 def measured(model: Model, held: Held, estimates: Array) -> Measures:
     """In some rows: the model's own, or new ones."""
-    if not model.family.joint:
-        return glm_measures(model, held.predictor(estimates), held.outcomes)
+    if not _has_categories(model):
+        return measures_of(model, held.predictor(estimates), held.outcomes)
     if held.source is model.source:
         likelihood = likelihood_of(model)
     else:
         likelihood = model.family.joint(Sample(held.design, held.design.rows(held.source), False))
-    return joint_measures(model, likelihood.at(estimates), held, held.outcomes)
+    return category_measures(model, likelihood.at(estimates), held, held.outcomes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +70,7 @@ class Bootstrap:
 
     @cached_property
     def held(self) -> Held:
-        return hold(self.model.design, self.model.source)
+        return hold(self.model, self.model.source)
 
     def tables(self) -> Iterator[Array]:
         """How often each unit is drawn, in each resample. They are the same every time."""
@@ -112,29 +117,32 @@ class Bootstrap:
             if isinstance(chosen, Model) and not chosen.converged:
                 return Failure.SEPARATED if chosen.separation else Failure.UNFITTED
             estimates = self._identified(chosen) if isinstance(chosen, Model) else chosen
-            if model.family.joint:
+            if _has_categories(model):
                 weighted = held.outcomes.taken(np.arange(len(repeats)), repeats)
                 likelihood = likelihood_of(again).at(estimates)
-                return estimates, joint_measures(model, likelihood, held, weighted)
-        return estimates, glm_measures(model, held.predictor(estimates)[rows], outcomes)
+                return estimates, category_measures(model, likelihood, held, weighted)
+        return estimates, measures_of(model, held.predictor(estimates)[rows], outcomes)
 
     def _quick_fit(self, rows: Array, outcomes: Outcomes) -> Array | None:
         """From the model's own estimates. Whatever is not plain is left to a full refit."""
         if self._whitened is None or not len(rows):
             return None
         working = self.model.fit.working
-        start = self.model.fit.summary.root[:, :-1] @ working.estimates @ self._axes
-        fitted = fit_held(self.model.family, self._whitened.take(rows, axis=0), outcomes, start)
+        fitted = fit_held(self._whitened.take(rows, axis=0), outcomes, self._start)
         return working.cov_factor @ fitted.estimates if fitted else None
 
     @cached_property
-    def _axes(self) -> Array:
-        return self.model.fit.summary.root[:, :-1] @ self.model.fit.working.cov_factor
+    def _start(self) -> Array:
+        """The model's own estimates, for the whitened columns."""
+        root, working = self.model.fit.summary.root[:, :-1], self.model.fit.working
+        return root @ working.estimates @ (root @ working.cov_factor)
 
     @cached_property
     def _whitened(self) -> Array | None:
         """The columns, made uncorrelated so that their cross-products lose no digit."""
-        is_plain = self.model.estimator in (LEAST_SQUARES, MAXIMUM_LIKELIHOOD)
+        is_plain = (
+            self.model.estimator in (LEAST_SQUARES, MAXIMUM_LIKELIHOOD) or self.model.censored
+        )
         if self.procedure or not is_plain or self.held.columns is None:
             return None
         return self.held.columns @ self.model.fit.working.cov_factor
