@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 import statsmodels.api as sm
 from scipy.cluster.hierarchy import fcluster, linkage
-from simulated import clustered, frame
+from simulated import frame
 
 import unknot as uk
 from races import Race, split
@@ -62,7 +62,7 @@ def logistic_shares():
 
 
 def variable_clusters():
-    data = clustered(20_000, 1_000)
+    data = frame(20_000, 1_000, family=None)
 
     def theirs():
         distances = 1 - np.corrcoef(data.to_numpy().T)[np.triu_indices(1_000, 1)] ** 2
