@@ -12,6 +12,7 @@ from unknot.contrasts.predictors import Predictor, ReferenceGrid, is_linear_in, 
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.model import Model
+from unknot.output.words import plain
 
 _MOST_EFFECTS = 2_000
 _MOST_SHOWN_UNASKED = 60
@@ -27,11 +28,13 @@ class Effect:
     of: Predictor
     linear: bool
     pair: tuple[float, float] | None = None
+    unit: float = 1
+    """What a slope is given per."""
 
     @property
     def label(self) -> str:
         if self.pair is None:
-            return self.of.title
+            return self.of.title if self.unit == 1 else f"{self.of.title}, per {plain(self.unit)}"
         return f"{self.of.title}: {self.of.label(self.pair[1])} vs {self.of.label(self.pair[0])}"
 
     def rows(self, points: Sequence[Point]) -> Array:
@@ -46,8 +49,8 @@ class Effect:
         low, high = self.of.defaults[0], self.of.defaults[-1]
         width = high - low or 1.0
         if self.linear:
-            return (at(low + width) - at(low)) / width
-        return _derivative(at, settings[self.of.name], width)
+            return self.unit * (at(low + width) - at(low)) / width
+        return self.unit * _derivative(at, settings[self.of.name], width)
 
     def rows_along(self, moderator: Predictor, point: Point, values: Iterable[float]) -> Array:
         return self.rows([{**point, moderator: value} for value in values])
@@ -84,6 +87,10 @@ class Question:
     @property
     def of(self) -> Predictor:
         return self.effects[0].of
+
+    @property
+    def grid(self) -> ReferenceGrid:
+        return self.effects[0].grid
 
     @property
     def continuous_moderator(self) -> Predictor | None:
@@ -130,10 +137,17 @@ def point_label(point: Point, predictors: Iterable[Predictor]) -> str:
     return ", ".join(f"{each.title} = {each.label(point[each])}" for each in predictors)
 
 
-def question_about(model: Model, name: str, by: Sequence[str], at: Mapping[str, Any]) -> Question:
+def question_about(
+    model: Model,
+    name: str,
+    by: Sequence[str],
+    at: Mapping[str, Any],
+    labels: Mapping[str, str] | None = None,
+    unit: float = 1,
+) -> Question:
     """With no `by`, the effect is shown across its moderators, as far as a table can hold them."""
     design = model.design
-    grid = ReferenceGrid.of(model)
+    grid = ReferenceGrid.of(model, labels)
     terms = design.terms_with([name])
     known = {
         each: grid.predictor(each)
@@ -150,7 +164,7 @@ def question_about(model: Model, name: str, by: Sequence[str], at: Mapping[str, 
         )
     linear = is_linear_in(design, name, terms)
     pairs = _pairs(of, values[name], by) if of.levels else [None]
-    effects = [Effect(grid, of, linear, pair) for pair in pairs]
+    effects = [Effect(grid, of, linear, pair, unit) for pair in pairs]
     moderators = [each for each in design.variables_of(terms) if each != name]
     if not (of.levels or linear):
         moderators.append(name)

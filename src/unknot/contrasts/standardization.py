@@ -133,8 +133,11 @@ def _means(
             block = predictors.code(source.whole)
             known = block.used[own.used].all()
             block = block if own.used.all() else block.keeping(block.used & own.used)
-            values, gradients = sums(block, weights)
-            return values if known and _is_estimable(model, block) else values * np.nan, gradients
+            settled = _still_separated(model, own, block)
+            values, gradients = sums(block, np.where(settled, 0, weights))
+            values += weights[settled] @ own.outcome[settled]
+            known = known and _is_estimable(model, block, ~settled)
+            return values if known else values * np.nan, gradients
 
         values, gradients = zip(*map(under, settings), strict=True)
         return weights.sum(), np.array(values), np.array(gradients)
@@ -154,10 +157,22 @@ def _sums(model: Model, block: DesignBlock, weights: Array) -> tuple[Array, Arra
     return np.array([weights @ link.inverse(predictor)]), block.against(slopes[:, None]).T
 
 
-def _is_estimable(model: Model, block: DesignBlock) -> bool:
+def _still_separated(model: Model, own: DesignBlock, changed: DesignBlock) -> Array:
+    """The rows that are fitted perfectly, and whose linear predictor moves by a finite amount.
+
+    In the limit their predictions are still their outcomes, with no error. So a rare level with no
+    events, in some other predictor, does not cost the answer.
+    """
+    if model.parameters or not model.separation:
+        return np.zeros(len(own.used), bool)
+    moves = (changed.full() - own.full())[:, :-1]
+    return model.separation.fits(own) & estimable(model.fit, moves)
+
+
+def _is_estimable(model: Model, block: DesignBlock, rows: Array) -> bool:
     fits = model.parameters.equations if model.parameters else [model.fit]
     dependent = [each for each in (model.base, *fits) if each.working.relations.size]
-    return all(estimable(each, block.full()[:, :-1]).all() for each in dependent)
+    return all(estimable(each, block.full()[rows, :-1]).all() for each in dependent)
 
 
 def _observed(batch: Batch, name: str) -> Variable:

@@ -1,5 +1,6 @@
 """Adjusted means and average effects, on the outcome's own scale: tables, a sentence, a section."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot.analyses.effects.text import extrapolation_notes
 from unknot.analyses.shared.predictions import outcome_label
 from unknot.contrasts.predictors import Predictor, ReferenceGrid
 from unknot.contrasts.slopes import Point, point_label
@@ -24,11 +26,13 @@ from unknot.models.equations import joint
 from unknot.models.model import Model
 from unknot.output.blocks import Section
 from unknot.output.tables import Column, Columns, Interval, Table
-from unknot.output.words import effects, exact_percent, number, plain
+from unknot.output.words import effects, exact_percent, fixed, listed, number, plain
 
 MOST_SETTINGS = 60
 """Each costs a coding of every row."""
 
+_ESTIMATE = "estimate", "ci_low", "ci_high"
+_MOST_DECIMALS = 8
 _FIGURES = "estimate", "std_error", "ci_low", "ci_high", "p_value"
 
 _Shown = Sequence[str | Column | Interval]
@@ -118,34 +122,58 @@ class Averages:
         if are_probabilities(model):
             scale, percent, points = 100, "%", " percentage points"
         rows = [count + at, at]
-        amounts = effects((scale * means["estimate"][rows]).tolist())
+        difference = [scale * table[key][at] for key in _ESTIMATE]
+        figures = _alike([*difference, *(scale * means["estimate"][rows])], bool(percent))
         other, reference = (
             f"{amount}{percent} with {means['level'][row]}"
-            for amount, row in zip(amounts, rows, strict=True)
+            for amount, row in zip(figures[3:], rows, strict=True)
         )
-        outcome = outcome_label(model)
+        outcome = outcome_label(model, self.grid.labels)
         if "outcome" in means:
             outcome = f"{outcome} = {means['outcome'][at]}, the category that differs most,"
-        said = f"a difference of {self._amount(at, scale, points)}"
+        said = f"a {_measure(model, 'difference')} of {self._amount(at, figures[:3], points)}"
         if "ratio" in table["measure"]:
-            said += f" and a ratio of {self._amount(table['measure'].index('ratio') + at)}"
+            at += table["measure"].index("ratio")
+            ratio = effects([table[key][at] for key in _ESTIMATE])
+            said += f" and a {_measure(model, 'ratio')} of {self._amount(at, ratio)}"
         subject = f"the {_mean_name(model)} of {outcome}"
         return f"Averaged over the rows, {subject} is {other} and {reference}: {said}."
 
-    def _amount(self, row: int, scale: float = 1, unit: str = "") -> str:
-        figures = [scale * self.comparisons[key][row] for key in ("estimate", "ci_low", "ci_high")]
-        estimate, low, high = effects(figures)
-        if np.isnan(figures[1]):
+    def _amount(self, row: int, figures: Sequence[str], unit: str = "") -> str:
+        estimate, low, high = figures
+        if np.isnan(self.comparisons["ci_low"][row]):
             return f"{estimate}{unit}"
         return f"{estimate}{unit} ({exact_percent(self.model.spec.level)} CI {low} to {high})"
 
 
-def means_section(averages: Averages, explained: bool) -> Section:
+def _alike(figures: Sequence[float], are_percentages: bool) -> list[str]:
+    """A difference, its interval and the two means, to one precision, so that they subtract.
+
+    The interval's width gets two digits, and nothing is rounded to 0 or to 100%.
+    """
+    width = figures[2] - figures[1]
+    if 0 < width < 1e9:
+        ends = (0, 100) if are_percentages else (0,)
+        least = max(1 - math.floor(math.log10(width)), int(are_percentages))
+        for decimals in range(least, _MOST_DECIMALS + 1):
+            if all(each in ends or round(each, decimals) not in ends for each in figures):
+                return [fixed(each, decimals) for each in figures]
+    return [*effects(figures[:3]), *effects(figures[3:])]
+
+
+def _measure(model: Model, measure: str) -> str:
+    """So that a risk ratio is not taken for the odds ratio above it."""
+    return f"risk {measure}" if model.family.two_valued else measure
+
+
+def means_section(averages: Averages, explained: bool, notes: Sequence[str] = ()) -> Section:
     model = averages.model
-    notes = list(_notes(averages)) if explained else []
+    notes = [*notes, *_method_notes(averages)] if explained else [*notes]
+    notes += _warnings(averages)
     columns: _Shown = ["estimate", "std_error", Interval(model.spec.level)]
     shown = _drawn(averages.means, ["level"], columns, notes)
-    title = f"Adjusted {_mean_name(model)} of {outcome_label(model)}{_where(averages)}"
+    outcome = outcome_label(model, averages.grid.labels)
+    title = f"Adjusted {_mean_name(model)} of {outcome}{_where(averages)}"
     return Section(table_name("means", averages), title, [shown])
 
 
@@ -154,7 +182,8 @@ def average_section(averages: Averages, sentence: str, notes: Sequence[str]) -> 
     interval = Interval(averages.model.spec.level, format="effect")
     columns: _Shown = [Column("estimate", format="effect"), "std_error", interval, "p_value"]
     names = ["effect"] if several else []
-    shown = _drawn(table, names, [Column("measure", ""), *columns], notes)
+    measures = [_measure(averages.model, each) for each in table["measure"]]
+    shown = _drawn({**table, "measure": measures}, names, [Column("measure", ""), *columns], notes)
     title = f"Average effect of {averages.of.title if several else table['effect'][0]}"
     blocks = [shown, sentence or None]
     return Section(table_name("average", averages), title + _where(averages), blocks)
@@ -166,7 +195,7 @@ def table_name(name: str, averages: Averages) -> str:
 
 def _where(averages: Averages) -> str:
     point = averages.points[0]
-    return f", with {' and '.join(each.title for each in point)} set too" if point else ""
+    return f", at set values of {listed(each.title for each in point)}" if point else ""
 
 
 def _drawn(table: Columns, names: list[str], columns: _Shown, notes: Sequence[str]) -> Table:
@@ -191,20 +220,36 @@ def _mean_name(model: Model) -> str:
     return "mean" if model.family.normal else model.family.mean_name
 
 
-def _notes(averages: Averages) -> Iterator[str]:
+def _method_notes(averages: Averages) -> Iterator[str]:
     model, title = averages.model, averages.of.title
     design = model.design
     average = "weighted average" if averages_by_weight(model) else "average"
     yield (
         f"Each is the {average} prediction when every row has {title} as shown, and its own values "
-        "of the other predictors (standardization)."
+        "of the other predictors (standardization). The errors take those values as given."
     )
+    if model.family.two_valued:
+        yield "Risks do not hold if rows were chosen by outcome, as in a case-control study."
     if averages.of.name in names_in(*design.formula.offsets):
         yield f"The offset changes with {title}."
     elif design.formula.offsets:
-        yield "Each row keeps its own offset."
+        yield "Each row keeps its own offset, so these are amounts for an average row, not rates."
     if infer(joint(model)).profile:
-        yield "These intervals are by the delta method, not from the profile likelihood."
+        yield (
+            "These intervals are by the delta method, not from the profile likelihood, and can be "
+            "too narrow where events are few."
+        )
+    if model.unpenalized:
+        yield "Firth's penalty draws predicted risks towards one half."
+
+
+def _warnings(averages: Averages) -> Iterator[str]:
+    model = averages.model
+    if point := averages.points[0]:
+        others = listed(each.title for each in point)
+        yield f"Every row is given these values of {others}, so these are not subgroup averages."
+    elif chosen := [each for each in averages.values if not isinstance(each, Raised)]:
+        yield from extrapolation_notes({averages.of: chosen})
     estimates = averages.means["estimate"]
     if model.family.working_likelihood and (estimates > 1).any():
         yield f"A risk of {number(np.nanmax(estimates))} is impossible, so the model cannot hold."

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unknot.analyses.effects.pictures import interval_name
-from unknot.analyses.effects.text import effect_drawn, effect_outcome, extrapolation_notes
+from unknot.analyses.effects.text import (
+    effect_drawn,
+    effect_outcome,
+    extrapolation_notes,
+    usual_pair_note,
+)
 from unknot.analyses.shared.by_column import in_equation
 from unknot.analyses.shared.predictions import compared_label
 from unknot.contrasts.bands import band
@@ -34,15 +39,14 @@ def contrast_section(model: Model, contrast: Question, table: Columns, chosen: b
     shown = effect_drawn(model, contrast, table, with_effect=True)
     shown = replace(shown, notes=[*_notes(model, contrast, chosen), *shown.notes])
     hint = None if chosen else pointer("To compare other values, use between.")
-    title = f"Effect of {contrast.of.title} between two values, on {effect_outcome(model)}"
+    title = f"Effect of {contrast.of.title} between two values, on {effect_outcome(contrast.grid)}"
     return Section("contrast", title, [shown, hint])
 
 
 def _notes(model: Model, contrast: Question, chosen: bool) -> Iterator[str]:
     of = contrast.of
     if not chosen:
-        which = "the quartiles" if of.quartiles[0] < of.quartiles[1] else "the ends of the range"
-        yield f"These are {which} of {of.title} in the rows used."
+        yield f"{usual_pair_note(of)} The curve may bend between them, or beyond."
     if contrast.held:
         yield f"Held fixed: {point_label(contrast.held, contrast.held)}."
     if of.name in names_in(*model.design.formula.offsets):
@@ -52,10 +56,11 @@ def _notes(model: Model, contrast: Question, chosen: bool) -> Iterator[str]:
 
 def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
     """Each value of the variable against the contrast's reference, at each point of the others."""
-    model, of, grid = case.model, contrast.of, contrast.effects[0].grid
+    model, of, grid = case.model, contrast.of, contrast.grid
+    outcome = compared_label(model, grid.labels)
     scale, reference = model.family.scale, contrast.compared[0]
     x = np.linspace(*of.range, _POINTS)
-    what = scale.name if scale.is_ratio else f"difference in {compared_label(model)}"
+    what = scale.name if scale.is_ratio else f"difference in {outcome}"
     cases = list(product(contrast.points(), equations(model)))
     curves = {}
     for point, equation in cases[:_MOST_PANELS]:
@@ -75,7 +80,7 @@ def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
     if case.overdispersed:
         notes.append("The band ignores overdispersion, so is too narrow.")
     if not model.has(Need.ONE_EQUATION):
-        notes.append(f"Each ratio is for the odds of {compared_label(model)}.")
+        notes.append(f"Each ratio is for the odds of {outcome}.")
     if contrast.held:
         notes.append(f"Held fixed: {point_label(contrast.held, contrast.held)}.")
     if len(cases) > _MOST_PANELS:
@@ -94,5 +99,5 @@ def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
         for label, each in curves.items()
     )
     span = f"As {of.title} goes from {of.label(x[0])} to {of.label(x[-1])}"
-    title = f"The effect of {of.title} on {compared_label(model)}, {against}"
+    title = f"The effect of {of.title} on {outcome}, {against}"
     return {"curve": Chart(title, f"{span}, {against}. {'; '.join(changes)}.", draw)}

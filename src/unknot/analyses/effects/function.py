@@ -23,6 +23,7 @@ from unknot.analyses.effects.text import (
     verdict_notes,
 )
 from unknot.analyses.fit.function import coefficient_table
+from unknot.analyses.shared.labels import labelling, unit_of
 from unknot.analyses.shared.naming import Names, several
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
@@ -47,6 +48,8 @@ def effects(
     at: Mapping[str, Any] | Sequence[Any] | float | None = None,
     between: Sequence[float] | str | None = None,
     combination: Names = None,
+    labels: Mapping[str, str] | None = None,
+    per: Mapping[str, float] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Analysis:
     """What is a variable's effect, and how does it change with another?
@@ -69,6 +72,8 @@ def effects(
         between: Two values of a number to compare, the reference first, as in 25,30. By default,
             a curve's quartiles.
         combination: A sum of coefficients to estimate, as in "BMI + statinsyes:BMI".
+        labels: What the effect's tables and pictures call a variable, as in age="Age, years".
+        per: The unit that a number's effect is given per, such as 10 for age.
 
     Example:
         >>> import unknot as uk
@@ -80,7 +85,7 @@ def effects(
     model.require("An effect", Need.ESTIMATES)
     case = Case(model)
     inference = infer(model)
-    question = _question(model, of, several(by), at)
+    question = _question(model, of, several(by), at, labels, per)
     compared = _between(question, between)
     readable = question and Readable(case, question, compared, bool(by) or at is not None)
     tables: dict[str, Columns] = {}
@@ -96,7 +101,7 @@ def effects(
     if texts:
         tables["combinations"] = combination_table(model, texts)
     if terms:
-        tables["terms"] = test_table(model, terms)
+        tables["terms"] = test_table(model, terms, question.grid.labels if question else {})
     if model.has(Need.FORMULA):
         said = sentences(case.judged)
         tables["coefficients"] = {**coefficient_table(model), "sentence": said}
@@ -132,10 +137,19 @@ def effects(
     return result("effects", model, tables, findings, blocks, facts, charts)
 
 
-def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question | None:
+def _question(
+    model: Model,
+    of: str | None,
+    by: list[str],
+    at: Any,
+    labels: Mapping[str, str] | None,
+    per: Mapping[str, float] | None,
+) -> Question | None:
     if of is None:
         if by or at is not None:
             raise InputError("by and at need of: name the variable whose effect is wanted.")
+        if labels or per:
+            raise InputError("labels and per need of: name the variable whose effect is wanted.")
         return None
     if not model.has(Need.FORMULA, Need.VALUES):
         raise InputError(
@@ -149,7 +163,15 @@ def _question(model: Model, of: str | None, by: list[str], at: Any) -> Question 
             raise InputError('Say which variable the values are for, as in at={"age": [50, 60]}.')
         at = {by[0]: at}
     values = {predictor_named(model, name, "at"): given for name, given in (at or {}).items()}
-    return question_about(model, predictor_named(model, of, "of"), by, values)
+    name = predictor_named(model, of, "of")
+    if labels is not None:
+        variables = model.design.formula.variables
+        labels = labelling(model.source, variables, labels, designs=[model.design]).labels
+    units = {predictor_named(model, k, "per"): unit_of(k, unit) for k, unit in (per or {}).items()}
+    question = question_about(model, name, by, values, labels, units.get(name, 1))
+    if name in units and question.of.levels:
+        raise InputError(f"{name} is categorical, so it has no slope to give per a unit.")
+    return question
 
 
 def _between(question: Question | None, given: Any) -> tuple[float, ...]:

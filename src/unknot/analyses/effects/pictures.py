@@ -13,6 +13,7 @@ from unknot.contrasts.bands import band
 from unknot.contrasts.johnson_neyman import Region, regions
 from unknot.contrasts.predictors import Predictor, ReferenceGrid, stratifies
 from unknot.contrasts.slopes import Point, Question, point_label, question_about
+from unknot.contrasts.standardization import why_no_means
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -82,11 +83,11 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     shown = points[:_MOST_LINES]
     labels = [point_label(point, named) for point in shown]
     values = np.linspace(*x.range, 80) if x.continuous else np.array(x.defaults)
-    curves, held = adjusted_means(question.effects[0].grid, x, values, shown)
+    curves, held = adjusted_means(question.grid, x, values, shown)
     if not np.isfinite(curves[:, :, 0]).any():
         return {}
-    mean, outcome = capital(model.family.mean_name), outcome_label(model)
-    categories = _categories(model)
+    mean, outcome = capital(model.family.mean_name), outcome_label(model, question.grid.labels)
+    categories = _categories(model, outcome)
     quantity = f"{mean} of each category of {outcome}" if categories else f"{mean} of {outcome}"
     panels = dict(zip(categories[:_MOST_CATEGORIES] or [outcome], curves, strict=False))
     notes = [f"{'Bands' if x.continuous else 'Bars'} are {interval_name(model)}s."]
@@ -100,6 +101,8 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     if fixed := [each for each in held if each not in (x, *named)]:
         notes.append(f"Held fixed: {point_label(held, fixed)}.")
     notes.append("Any other predictor is at its mean.")
+    if not (model.family.normal or why_no_means(model)):
+        notes.append("So these are not averages over the rows.")
     if model.design.formula.offsets:
         notes.append("The offset is 0.")
     if len(shown) < len(points):
@@ -133,10 +136,10 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     return {"interaction": Chart(title, description, draw)}
 
 
-def _categories(model: Model) -> list[str]:
+def _categories(model: Model, title: str) -> list[str]:
     outcome = model.design.outcome
     names = outcome.categories.names if outcome and outcome.categories else ()
-    return [f"{outcome_label(model)} = {name}" for name in names]
+    return [f"{title} = {name}" for name in names]
 
 
 def _relative_note(model: Model, reference: Point, shown: Sequence[Predictor]) -> str:
@@ -179,7 +182,9 @@ def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
         "thresholds. Grey bars show where the rows are."
     )
     if not case.model.has(Need.ONE_EQUATION):
-        note += f" Each ratio is for the odds of {compared_label(case.model)}."
+        note += (
+            f" Each ratio is for the odds of {compared_label(case.model, question.grid.labels)}."
+        )
     if len(panels) < len(cases):
         note += f" These are {len(panels)} of {len(cases):,} effects."
 

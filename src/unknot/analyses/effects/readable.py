@@ -1,8 +1,10 @@
 """Which contrasts, adjusted means and average effects answer a question, and how they are shown."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from unknot.analyses.effects.averages import (
     MOST_SETTINGS,
@@ -15,6 +17,7 @@ from unknot.analyses.effects.averages import (
 )
 from unknot.analyses.effects.curve import contrast_section, curve_chart
 from unknot.analyses.effects.tables import effect_table
+from unknot.analyses.effects.text import usual_pair_note
 from unknot.contrasts.slopes import Question
 from unknot.contrasts.standardization import why_no_means
 from unknot.findings.case import Case
@@ -41,12 +44,22 @@ class Readable:
 
     @cached_property
     def _values(self) -> Values:
-        of = self.question.of
-        if of.levels:
-            return self.question.compared
-        if self.between or not of.continuous:
-            return self.between or of.defaults
-        return of.usual_pair if self.case.model.family.normal else usual_values(of)
+        question = self.question
+        if question.of.levels:
+            return question.compared
+        if self._at_quartiles:
+            return question.of.usual_pair
+        return self.between or usual_values(question.of, question.effects[0].unit)
+
+    @property
+    def _needs_averaging(self) -> bool:
+        """A linear model's effects are differences already, so only an interaction is averaged."""
+        interacts = set(self.question.moderators) - {self.question.of.name}
+        return bool(interacts) or not self.case.model.family.normal
+
+    @property
+    def _at_quartiles(self) -> bool:
+        return self.question.of.continuous and not (self.between or self._needs_averaging)
 
     @cached_property
     def why_no_averages(self) -> str:
@@ -60,7 +73,7 @@ class Readable:
         if self.why_no_averages:
             return []
         question = self.question
-        overall = Averages(question.effects[0].grid, question.of, self._values)
+        overall = Averages(question.grid, question.of, self._values)
         points = question.without_own_values().points()
         return (
             [overall, replace(overall, points=points)]
@@ -73,9 +86,8 @@ class Readable:
         return [a for a in self._all_averages if len(a.points) * len(a.values) <= MOST_SETTINGS]
 
     def _is_compared(self, averages: Averages) -> bool:
-        """A linear model's effects are differences already, so only an interaction is averaged."""
-        interacts = set(self.question.moderators) - {self.question.of.name}
-        return not self.case.model.family.normal or (bool(interacts) and not averages.points[0])
+        """At points, a linear model's averages would repeat its effects."""
+        return self._needs_averaging and not (averages.points[0] and self.case.model.family.normal)
 
     @cached_property
     def tables(self) -> Mapping[str, Columns]:
@@ -109,9 +121,10 @@ class Readable:
         sections = []
         for each in self.averages:
             overall = not each.points[0]
-            sections.append(means_section(each, explained=overall))
-            if self._is_compared(each):
-                said = (self.sentence, self._cautions()) if overall else ("", [])
+            notes = [usual_pair_note(each.of)] if overall and self._at_quartiles else []
+            sections.append(means_section(each, overall, notes))
+            if self._is_compared(each) and np.isfinite(each.comparisons["estimate"]).any():
+                said = (self.sentence, [*self._cautions()]) if overall else ("", [])
                 sections.append(average_section(each, *said))
         if len(self.averages) < len(self._all_averages):
             said = (
@@ -121,13 +134,17 @@ class Readable:
             sections.append(Section("means_by", "", quiet(said)))
         return sections
 
-    def _cautions(self) -> list[str]:
-        if not self.case.overdispersed:
-            return []
-        return [
-            "These intervals ignore overdispersion, so are too narrow. Those in the sentence are "
-            f"from the {self.case.judged.family.title} model, which allows for it."
-        ]
+    def _cautions(self) -> Iterator[str]:
+        if self.question.curved and not self.between:
+            yield (
+                "Along a curve, a rise in some rows can cancel a fall in others. To average at "
+                "chosen values, use between."
+            )
+        if self.case.overdispersed:
+            yield (
+                "These intervals ignore overdispersion, so are too narrow. Those in the sentence "
+                f"are from the {self.case.judged.family.title} model, which allows for it."
+            )
 
     def charts(self) -> dict[str, Chart]:
         return (

@@ -1,11 +1,12 @@
 """The tables of `effects`. Where each category has an equation, they gain the column `outcome`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from unknot.analyses.shared.by_column import by_equation
+from unknot.analyses.shared.labels import Labelling
 from unknot.analyses.shared.results import columns_of
 from unknot.contrasts.combinations import estimate_combinations
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS, regions
@@ -80,12 +81,12 @@ def combination_table(model: Model, texts: Sequence[str]) -> Columns:
     return by_equation(model, table_of)
 
 
-def test_table(model: Model, terms: Sequence[int]) -> Columns:
-    design = model.design
+def test_table(model: Model, terms: Sequence[int], labels: Mapping[str, str]) -> Columns:
+    design, named = model.design, Labelling(labels, {})
     return {
         "term": [design.names[at] for at in terms],
         **_test_columns(list(map(infer(model).type_ii_test, terms))),
-        "label": [design.labels[at] for at in terms],
+        "label": [named.term(design, at) if labels else design.labels[at] for at in terms],
     }
 
 

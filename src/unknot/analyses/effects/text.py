@@ -10,7 +10,7 @@ from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.cautions import exact_fit
 from unknot.analyses.shared.predictions import compared_label, outcome_label
 from unknot.contrasts.johnson_neyman import MOST_EFFECTS
-from unknot.contrasts.predictors import Predictor
+from unknot.contrasts.predictors import Predictor, ReferenceGrid
 from unknot.contrasts.slopes import Question, point_label
 from unknot.findings.case import Case
 from unknot.formula.syntax import names_in
@@ -19,7 +19,7 @@ from unknot.models.equations import category_of, equations
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Section, pointer, quiet
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import exact_percent, listed
+from unknot.output.words import exact_percent, listed, plain
 
 _MOST_EFFECTS = 200
 _MOST_SENTENCES = 30
@@ -40,17 +40,21 @@ def verdict_notes(case: Case) -> list[str]:
 def effect_section(model: Model, question: Question, table: Columns) -> Section:
     several = len(question.effects) > 1
     what = question.of.title if several else question.effects[0].label
-    if not question.of.levels:
+    if (unit := question.effects[0].unit) != 1:
+        what = f"{plain(unit)} units of {question.of.title}"
+    elif not question.of.levels:
         what = f"{what}: 1 vs 0" if question.of.defaults == (0, 1) else f"one unit of {what}"
     shown = effect_drawn(model, question, table)
     shown = replace(shown, notes=[*_question_notes(model, question), *shown.notes])
     hint = pointer("To hold a variable at another value, use at.") if question.held else None
-    return Section("effects", f"Effect of {what} on {effect_outcome(model)}", [shown, hint])
+    return Section("effects", f"Effect of {what} on {effect_outcome(question.grid)}", [shown, hint])
 
 
-def effect_outcome(model: Model) -> str:
-    assert model.design.outcome
-    outcome = model.design.outcome.title if model.design.outcome.factor else compared_label(model)
+def effect_outcome(grid: ReferenceGrid) -> str:
+    model, labels = grid.model, grid.labels
+    own = model.design.outcome
+    assert own
+    outcome = labels.get(own.title, own.title) if own.factor else compared_label(model, labels)
     scale = model.family.scale
     return f"the {scale.link_name} of {outcome}" if scale.is_ratio else outcome
 
@@ -120,6 +124,11 @@ def _question_notes(model: Model, question: Question) -> Iterator[str]:
     yield from extrapolation_notes({**question.varied, **fixed})
 
 
+def usual_pair_note(of: Predictor) -> str:
+    which = "the quartiles" if of.usual_pair == of.quartiles else "the ends of the range"
+    return f"The values are {which} of {of.title} in the rows used."
+
+
 def extrapolation_notes(settings: Mapping[Predictor, Sequence[float]]) -> Iterator[str]:
     for each, values in settings.items():
         low, high = each.range
@@ -149,7 +158,9 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
         return Section("regions", "", quiet(reason))
     table = dict(table) | {key: np.clip(table[key], *along.range) for key in ("low", "high")}
     columns: list[str | Column | None] = [
-        Column("outcome", outcome_label(case.model), "text") if "outcome" in table else None,
+        Column("outcome", outcome_label(case.model, question.grid.labels), "text")
+        if "outcome" in table
+        else None,
         _EFFECT if len(question.effects) > 1 else None,
         "label" if any(table["label"]) else None,
         Column("direction", "effect", "text"),

@@ -92,7 +92,7 @@ def labelling(
         if key is None or key not in numbers:
             hint = nearest(name, dict.fromkeys(numbers)) if numbers else ""
             raise InputError(f"'{name}', given in per, has no slope of its own. {hint}".strip())
-        units[key] = _unit(name, unit)
+        units[key] = unit_of(name, unit)
     return Labelling(known, units)
 
 
@@ -103,7 +103,7 @@ def _numbers(column: Column) -> list[tuple[str, int]]:
     )
 
 
-def _unit(name: str, given: float | str) -> float:
+def unit_of(name: str, given: float | str) -> float:
     try:
         unit = float(given)
     except ValueError:

@@ -126,29 +126,30 @@ def interval_notes(inference: Inference) -> list[str]:
     return notes
 
 
-def outcome_label(model: Model) -> str:
+def outcome_label(model: Model, labels: Mapping[str, str] | None = None) -> str:
     outcome = model.design.outcome
     assert outcome
+    title = (labels or {}).get(outcome.title, outcome.title)
     if outcome.survival:
-        return outcome.survival.event or "the event"
+        return title if title != outcome.title else outcome.survival.event or "the event"
     if outcome.trials:
-        return f"an event ({unquoted(outcome.trials[0])})"
+        return title if title != outcome.title else f"an event ({unquoted(outcome.trials[0])})"
     is_named = outcome.event and outcome.event != outcome.title
-    return f"{outcome.title} = {outcome.event}" if is_named else outcome.title
+    return f"{title} = {outcome.event}" if is_named else title
 
 
-def compared_label(model: Model) -> str:
+def compared_label(model: Model, labels: Mapping[str, str] | None = None) -> str:
     """What has the odds, the rate or the hazard that the model's ratios compare."""
     outcome = model.design.outcome
     assert outcome
     if not outcome.categories:
-        return outcome_label(model)
-    reference = outcome.categories.names[0]
+        return outcome_label(model, labels)
+    title, reference = outcome_label(model, labels), outcome.categories.names[0]
     if not model.has(Need.ONE_EQUATION):
-        return f"a category of {outcome.title} against {reference}"
+        return f"a category of {title} against {reference}"
     if category := category_of(model):
-        return f"{outcome.title} = {category} against {reference}"
-    return f"a higher category of {outcome.title}"
+        return f"{title} = {category} against {reference}"
+    return f"a higher category of {title}"
 
 
 def predicted(
