@@ -57,3 +57,20 @@ def test_more_variables_than_rows(random):
 def test_refusals(options):
     with pytest.raises(uk.InputError, match=next(iter(options))):
         uk.clusters(CARS, **options)
+
+
+def test_check_splits_a_large_group_into_the_same_clusters(random):
+    things = random.normal(size=(500, 3))
+    values = np.repeat(things, 3, axis=1) + random.normal(0, 0.2, (500, 9))
+    data = pd.DataFrame(values).add_prefix("x").assign(link=things.sum(axis=1))
+    found = by(uk.clusters(data), "variable")
+    blocks = [[f"x{at}" for at in range(start, start + 3)] for start in (0, 3, 6)]
+    assert [{found[name]["cluster"] for name in block} for block in blocks] == [{1}, {2}, {3}]
+    groups = [sorted({*each.variables} - {"link"}) for each in uk.check(data).findings]
+    assert sorted(groups) == blocks
+
+
+def test_findings_are_of_the_variables_alone():
+    data = CARS.assign(heavy=CARS.wt > 3.3, hp=CARS.hp.where(CARS.index < 7))
+    assert not uk.clusters(data, "heavy ~ wt + qsec").findings
+    assert [each.variables for each in uk.clusters(data, "~ wt + qsec + hp").findings] == [["hp"]]

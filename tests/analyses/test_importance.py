@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.linalg import sqrtm
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from support import by, column, dataset
 
 import unknot as uk
@@ -230,3 +231,47 @@ def test_steep_counts_and_separated_events_add_up(random):
     for formula in ("count ~ x0 + x1 + rare", "event ~ x0 + x1"):
         found = uk.importance(data, formula, family="poisson" if "count" in formula else None)
         assert column(found, "shapley").sum() == pytest.approx(found.facts["r2"], abs=1e-9)
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+def test_shares_of_an_outcome_with_several_categories(family):
+    data = BIRTHS.assign(grade=np.digitize(BIRTHS.bwt, [2500, 3200]), lwt=BIRTHS.lwt / 100)
+
+    def mcfadden(right):
+        if family == "multinomial":
+            fitted = smf.mnlogit(f"grade ~ {right}", data)
+        else:
+            fitted = OrderedModel(data.grade, data[right.split(" + ")], distr="logit")
+        counts = data.grade.value_counts()
+        return 1 - fitted.fit(method="newton", disp=0).llf / (counts @ np.log(counts / len(data)))
+
+    found = uk.importance(data, "grade ~ lwt + smoke + ui", family=family)
+    expected = by_enumeration(["lwt", "smoke", "ui"], mcfadden)
+    assert column(found, "shapley") == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_surveys_shares_are_those_of_weighted_fits():
+    found = uk.importance(BIRTHS, "bwt ~ lwt + smoke + ui", weights="age", strata="race")
+
+    def weighted(right):
+        return smf.wls(f"bwt ~ {right}", BIRTHS, weights=BIRTHS.age).fit().rsquared
+
+    expected = by_enumeration(["lwt", "smoke", "ui"], weighted)
+    assert column(found, "shapley") == pytest.approx(expected, abs=1e-12)
+
+
+def test_intervals_are_those_of_a_plain_bootstrap(random):
+    """Each end must have about a tenth of another bootstrap's draws beyond it."""
+    values = BIRTHS[["lwt", "ui", "bwt"]].to_numpy()
+
+    def first_share(rows):
+        r = np.corrcoef(values[rows].T)
+        whole = r[2, :2] @ np.linalg.solve(r[:2, :2], r[2, :2])
+        return (r[2, 0] ** 2 + whole - r[2, 1] ** 2) / 2
+
+    draws = np.array(
+        list(map(first_share, random.integers(len(values), size=(4_000, len(values)))))
+    )
+    found = uk.importance(BIRTHS, "bwt ~ lwt + ui", resamples=400, level=0.8)
+    below = [(draws < column(found, end)[0]).mean() for end in ("ci_low", "ci_high")]
+    assert below == pytest.approx([0.1, 0.9], abs=3 * np.sqrt(0.1 * 0.9 / 400))
