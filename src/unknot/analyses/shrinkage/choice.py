@@ -1,11 +1,14 @@
 """How the penalty or the number of components is to be chosen, and whether a model allows that."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from unknot.errors import InputError, nearest
+from unknot.errors import InputError
 from unknot.models.folds import Folds, split
 from unknot.models.model import Model, Need
 from unknot.remedy.overfitting import why_no_shrinkage
+
+Rule = Literal["min", "1se"]
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,6 @@ class Choice:
     nested: bool
 
     def __post_init__(self) -> None:
-        rules = ("min", "1se", "gcv") if self.kind == "ridge" else ("min", "1se")
-        if self.rule not in rules:
-            raise InputError(f"There is no rule '{self.rule}'. {nearest(self.rule, rules)}")
         if self.given is not None and not 0 <= self.given < 1e100:
             wanted = "components must be a whole number, 0 or more"
             if self.key == "penalty":

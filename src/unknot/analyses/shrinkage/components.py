@@ -6,8 +6,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shrinkage.choice import Choice
+from unknot.analyses.shrinkage.choice import Choice, Rule
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.analyses.shrinkage.text import largest, outcome_share, variation_name
 from unknot.data.variables import Array
@@ -20,13 +21,14 @@ from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Section
 from unknot.output.tables import Column, Columns, Table
-from unknot.output.words import listed, percent
+from unknot.output.words import listed, number, percent
 from unknot.remedy.overfitting import error_unit, why_no_shrinkage
 from unknot.remedy.shrinkage.components import Pcr, Pls
 from unknot.remedy.shrinkage.standardized import Scaled
 from unknot.remedy.shrinkage.tuning import Tuned
 
 _MOST_LOADINGS = 6
+_UNLIKE_SCALES = 10
 _LEAST_SHARE = 0.01
 """Of the outcome's variance. With many rows, any component at all would be significant."""
 
@@ -36,7 +38,7 @@ def pcr(
     formula: str | None = None,
     *,
     components: int | None = None,
-    rule: str = "min",
+    rule: Rule = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
@@ -71,7 +73,8 @@ def pls(
     formula: str | None = None,
     *,
     components: int | None = None,
-    rule: str = "min",
+    unscaled: bool = False,
+    rule: Rule = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
@@ -80,11 +83,14 @@ def pls(
 ) -> Shrunk:
     """What is the fit on a few combinations of the predictors, chosen to covary with the outcome?
 
-    Partial least squares on the standardized columns, for a linear model. Estimates are in
-    original units.
+    Partial least squares, for a linear model. Estimates are in original units. Each column's VIP
+    (variable importance in projection) is its weight in the components kept, on a scale where 1 is
+    average.
 
     Args:
         components: How many to keep. By default the rule chooses.
+        unscaled: Only centre the columns, which suits those in one unit, such as a spectrum. By
+            default each also gets an SD of 1.
         rule: min for the least cross-validated error, or 1se for the fewest components within
             a standard error of that.
         folds: The number of folds for cross-validation, or 0 for none.
@@ -105,11 +111,11 @@ def pls(
             f"Partial least squares is for linear models, and this one is {model.family.title}. "
             f"Use pcr, ridge or lasso{linear}."
         )
-    return shrink(Pls(), model, choice, partial(_extras, Pls()), new_data)
+    return shrink(Pls(unscaled), model, choice, partial(_extras, Pls(unscaled)), new_data)
 
 
 def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
-    scaled = tuned.scaled
+    scaled = method.working(tuned.scaled)
     kept = int(tuned.setting)
     found = method.components(scaled, len(tuned.settings) - 1)
     numbers = np.arange(1, len(found.sizes) + 1)
@@ -119,13 +125,20 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
         "y_variance_share": np.maximum(-np.diff(tuned.deviances), 0) / model.null_deviance,
         "kept": numbers <= kept,
     }
-    facts = {"x_variance_share": shares["x_variance_share"][:kept].sum()}
+    facts: dict[str, Any] = {"x_variance_share": shares["x_variance_share"][:kept].sum()}
     missed: list[int] = []
+    tables: dict[str, Columns] = {"components": shares}
     warning = None
     if isinstance(method, Pcr):
         missed, tests = _discarded_that_matter(model, tuned, found.loadings)
         facts["discarded_that_matter"] = missed
         warning = _warning(model, shares, missed, tests) if missed else None
+    else:
+        vips = np.full(len(model.design.columns), np.nan)
+        vips[scaled.varying] = found.vip(kept)
+        tables["coefficients"] = {"vip": by_column(model, {"vip": vips})["vip"]}
+        facts["unscaled"] = method.unscaled
+        warning = _on_units(model, tuned.scaled) if method.unscaled else None
     columns = [model.design.columns[at] for at in scaled.varying]
     loadings: dict[str, Any] = {"name": [column.name for column in columns]}
     for at in [*range(1, kept + 1), *missed]:
@@ -133,8 +146,20 @@ def _extras(method: Pcr | Pls, model: Model, tuned: Tuned) -> Extras:
         loadings[f"component_{at}"] = each * np.sign(each[np.abs(each).round(9).argmax()])
     loadings["label"] = [column.label for column in columns]
     blocks = [_share_section(model, shares, missed), warning, _loading_section(loadings)]
-    recipes = partial(_recipes, method, scaled, kept)
-    return Extras({"components": shares, "loadings": loadings}, facts, blocks, recipes)
+    recipes = partial(_recipes, method, tuned.scaled, kept)
+    return Extras(tables | {"loadings": loadings}, facts, blocks, recipes)
+
+
+def _on_units(model: Model, scaled: Scaled) -> str:
+    said = "The columns are centred but not scaled, so the fit and the VIPs depend on their units."
+    scales = scaled.scales
+    if not len(scales) or scales.max() < _UNLIKE_SCALES * scales.min():
+        return said
+    most, least = (
+        model.design.columns[scaled.varying[at]].label for at in (scales.argmax(), scales.argmin())
+    )
+    times = number(scales.max() / scales.min())
+    return f"{said} The SD of {most} is {times} times that of {least}, so it has far more say."
 
 
 def _discarded_that_matter(model: Model, tuned: Tuned, loadings: Array) -> tuple[list[int], str]:
@@ -171,7 +196,9 @@ def _p_value(model: Model, tuned: Tuned, gain: float) -> float:
 
 def _recipes(method: Pcr | Pls, scaled: Scaled, count: int, x: Array, y: Array) -> Array:
     """The model's components, found again from other rows."""
-    return method.components(replace(scaled, x=x, y=y, given=scaled), count).recipes
+    scales = scaled.lengths[:-1].clip(1e-150)  # These rows have every column, constant or not.
+    own = method.working(replace(scaled, x=x, y=y, scales=scales, given=scaled))
+    return method.components(own, count).recipes * (scales / own.scales)[:, None]
 
 
 def _share_section(model: Model, shares: Columns, missed: list[int]) -> Section | None:

@@ -1,13 +1,13 @@
 """Ridge regression, the lasso and the elastic net."""
 
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
-from unknot.analyses.shrinkage.choice import Choice, why_no_gcv
+from unknot.analyses.shrinkage.choice import Choice, Rule, why_no_gcv
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.errors import InputError
 from unknot.models.model import Model
@@ -24,7 +24,7 @@ def ridge(
     *,
     penalty: float | None = None,
     keep: Names = None,
-    rule: str = "min",
+    rule: Literal["min", "1se", "gcv"] = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,
@@ -64,7 +64,7 @@ def lasso(
     penalty: float | None = None,
     mixing: float = 1.0,
     keep: Names = None,
-    rule: str = "min",
+    rule: Rule = "min",
     folds: int = 10,
     seed: int = 0,
     nested: bool = False,

@@ -53,7 +53,11 @@ def largest(sizes: Any) -> list[int]:
 def coefficient_table(model: Model, table: Columns) -> Table:
     scale = model.family.scale
     effect = Column(scale.keys[0], scale.name, "effect") if scale.is_ratio else "standardized"
-    others = Column("ordinary", "unpenalized", "estimate"), Column("ridge_vif", "ridge VIF")
+    others = [
+        Column("ordinary", "unpenalized", "estimate"),
+        Column("ridge_vif", "ridge VIF"),
+        Column("vip", "VIP", "decimals2"),
+    ]
     known = [each for each in others if not np.isnan(table.get(each.key, np.nan)).all()]
     sizes = np.nan_to_num(table["standardized"], nan=np.inf)
     if "penalized" in table:  # What was kept is shown, however small.
@@ -67,6 +71,11 @@ def coefficient_table(model: Model, table: Columns) -> Table:
     if hidden := len(sizes) - len(rows):
         size = "smaller" if len(rows) < np.count_nonzero(sizes) else "zero"
         notes.append(f"Not shown, as {size}: {counted(hidden, 'coefficient')}. The table has all.")
+    if any(each.key == "vip" for each in known):
+        notes.append(
+            "VIP is a column's weight in the components kept, where 1 is average. It is no test: "
+            "even among useless columns, some are above 1."
+        )
     return Table(table, ["label", "estimate", effect, *known], rows=rows, notes=[" ".join(notes)])
 
 

@@ -103,6 +103,11 @@ class Scaled:
         return Axes(lengths, directions, outcome)
 
     @cached_property
+    def unscaled(self) -> "Scaled":
+        """The same columns, still centred, in their own units."""
+        return replace(self, x=self.x * self.scales, scales=np.ones(len(self.scales)))
+
+    @cached_property
     def gram(self) -> Array:
         return self.x.T @ self.x
 
