@@ -33,8 +33,8 @@ def similarities(cosines: Array, spans: Sequence[Array]) -> Array:
     shared = np.add.reduceat(np.add.reduceat(squared, starts), starts, axis=1)
     for size, other_size in combinations_with_replacement(np.unique(sizes[sizes > 1]), 2):
         others = np.flatnonzero(sizes == other_size)
-        places = np.array([spans[other] for other in others])
-        for one in np.flatnonzero(sizes == size):
+        places = columns[starts[others, None] + np.arange(other_size)]
+        for one in np.flatnonzero(sizes == size).tolist():
             later = others > one if size == other_size else slice(None)
             blocks = cosines[spans[one]][:, places[later]].swapaxes(0, 1)
             largest = np.linalg.eigvalsh(blocks @ blocks.swapaxes(1, 2))[:, -1]

@@ -59,7 +59,8 @@ def explained_by_all(model: Model, sets: Sets, wanted: Array | None = None) -> A
         return r2
     spans = [model.design.columns_of(terms) for terms in sets]
     fits = model.completed or (model,)
-    return sum(all_subsets(each.base, spans) for each in fits) / (len(fits) * model.null_deviance)
+    total = sum((all_subsets(each.base, spans) for each in fits), np.zeros(1))
+    return total / (len(fits) * model.null_deviance)
 
 
 def commonalities(r2: Array) -> Array:

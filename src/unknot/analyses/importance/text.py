@@ -33,7 +33,7 @@ def importance_blocks(
     findings: Sequence[Finding],
 ) -> Blocks:
     measure = measure_name(model)
-    columns = [
+    columns: list[str | Column | Interval | None] = [
         "label",
         Column("shapley", "Shapley", "fraction3"),
         Interval(model.spec.level, format="fraction3") if facts["resamples"] else None,
