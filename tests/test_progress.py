@@ -3,12 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+from threading import Event, Thread
 
 import pytest
 from support import survey
 
+import unknot as uk
 from unknot import progress as module
-from unknot.progress import progress
+from unknot.progress import Cancelled, progress, watched
 
 
 class Terminal(io.StringIO):
@@ -54,3 +56,28 @@ def test_ctrl_c_stops_the_command_and_leaves_the_output_alone(tmp_path):
     assert b"Bootstrap" in seen
     assert b"Traceback" not in seen
     assert saved.read_text() == "as it was"
+
+
+def test_a_listener_hears_of_the_outermost_work_of_its_own_thread():
+    heard = []
+    with watched(lambda *step: heard.append(step)):
+        (other := Thread(target=lambda: [*progress("ab", "Other")])).start()
+        other.join()
+        assert len([b for a in progress("ab", "Outer") for b in progress("xy", "Inner")]) == 4
+    assert heard == [("Outer", 0), ("Outer", 0.5), ("Outer", 1)]
+
+
+def test_work_stops_at_the_step_after_it_is_cancelled():
+    cancelled, shares = Event(), []
+
+    def listener(label, share):
+        shares.append(share)
+        if share == 0.25:
+            cancelled.set()
+
+    with watched(listener, cancelled), pytest.raises(Cancelled):
+        uk.stability(uk.example(), "CAL_change ~ CAL + age", resamples=100)
+    assert shares[-1] == 0.25
+    with watched(cancelled=cancelled), pytest.raises(Cancelled):
+        uk.fit(uk.example(), "CAL_change ~ CAL")
+    assert uk.fit(uk.example(), "CAL_change ~ CAL").facts["n"] == 120

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from unknot.arguments import Option, kinds_of, shared_options
@@ -15,8 +15,8 @@ _USUAL_HELP = {
 
 class Keyword(NamedTuple):
     name: str
-    kinds: Collection[Any]
-    """The types that it takes, such as `str`, `Iterable` and `NoneType`."""
+    kinds: Mapping[Any, tuple[Any, ...]]
+    """The types that it takes, such as `str`, `Iterable` and `NoneType`, with their arguments."""
     default: Any
     help: str
     choices: tuple[str, ...]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+from unknot.errors import Question
+
 _QUOTATION = re.compile(r"\[([^\]]*)\]")
 
 
@@ -29,6 +31,11 @@ class Note:
 
     def value(self, name: str) -> Hashable:
         return dict(self.values)[name]
+
+    @property
+    def question(self) -> Question | None:
+        """If the file might be read another way, the choices."""
+        return next((value for _, value in self.values if isinstance(value, Question)), None)
 
     def __str__(self) -> str:
         return _QUOTATION.sub(r"\1", self.wording).format_map(dict(self.values))

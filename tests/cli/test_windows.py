@@ -99,7 +99,7 @@ def test_a_suggested_command_runs(split, request):
 
 @pytest.mark.usefixtures("windows")
 def test_a_hint_pastes_into_a_shell_and_into_python():
-    from unknot.data.options import way_out
+    from unknot.data.questions import way_out
 
     assert way_out("decimal", ",") == 'pass --decimal "," (in Python, read(..., decimal=","))'
     assert way_out("missing", "n\\a").endswith('missing="n\\\\a"))')

@@ -1,11 +1,12 @@
 """A function's keywords as flags."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import click
 
+from unknot.arguments import kinds_of
 from unknot.keywords import Keyword, keywords
 
 
@@ -25,7 +26,8 @@ def _flag(keyword: Keyword) -> click.Option:
     if bool in keyword.kinds:
         return option(is_flag=True)
     if Mapping in keyword.kinds:
-        return option(multiple=True, callback=_pairs, metavar="NAME=VALUE")
+        lists = {Iterable, Sequence} & kinds_of(keyword.kinds[Mapping][1]).keys()
+        return option(multiple=True, callback=partial(_pairs, bool(lists)), metavar="NAME=VALUE")
     if Iterable in keyword.kinds:
         return option(multiple=True, help=f"{keyword.help} May be repeated.")
     widest = next((kind for kind in (str, float, int) if kind in keyword.kinds), str)
@@ -33,7 +35,13 @@ def _flag(keyword: Keyword) -> click.Option:
     return option(type=kind, default=keyword.default, show_default=True)
 
 
-def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+def _pairs(
+    lists: bool, context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> Any:
+    """Where a value may be a list, a name that is repeated gives one."""
     if not all("=" in each for each in given):
         raise click.BadParameter("write it as NAME=VALUE.", context, option)
-    return dict(each.split("=", 1) for each in given) or None
+    values: dict[str, list[str]] = {}
+    for name, _, value in (each.partition("=") for each in given):
+        values.setdefault(name, []).append(value)
+    return {name: own if lists and own[1:] else own[-1] for name, own in values.items()} or None

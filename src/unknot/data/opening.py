@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from unknot.audience import advice
 from unknot.data.formats.columnar import KINDS as COLUMNAR
 from unknot.data.formats.columnar import columnar_piece
 from unknot.data.formats.files import Content, NoRowsError, fetch
@@ -22,6 +23,7 @@ from unknot.data.formats.frames import (
     from_polars,
 )
 from unknot.data.options import SEPARATOR_NAMES, Options, missing_codes
+from unknot.data.recoding import column_options, recoded
 from unknot.data.source import Source
 from unknot.data.streaming.lazy import from_lazy
 from unknot.data.streaming.pieces import Piece, from_piece
@@ -79,6 +81,11 @@ def read(
     header_row: int | None = None,
     missing: Iterable[str | float] | str | float | None = (),
     dates: str | None = None,
+    types: Mapping[str, str] | None = None,
+    references: Mapping[str, str | float] | None = None,
+    order: Mapping[str, Sequence[str | float]] | None = None,
+    variable_labels: Mapping[str, str] | None = None,
+    missing_in: Mapping[str, Iterable[str | float]] | None = None,
 ) -> Source:
     """Open a data file as it was saved, to pass to any analysis in place of a data frame.
 
@@ -95,6 +102,11 @@ def read(
         header_row: The line or sheet row that holds the names, from 1; or 0 if none does.
         missing: More values that mean missing, such as 999 or "unknown".
         dates: "dmy" or "mdy", for dates such as 01/02/2024.
+        types: A column's type: "category", or "number", which makes any other entry missing.
+        references: A column's reference level.
+        order: All of a column's levels, lowest first, to make it ordered.
+        variable_labels: What a table for a paper calls a column.
+        missing_in: Values that mean missing in one column only.
 
     Example:
         >>> import pathlib, tempfile
@@ -108,8 +120,25 @@ def read(
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"read() takes the path of a file, not a {type(path).__name__}.")
     sep = SEPARATOR_NAMES.get(sep.lower(), sep) if isinstance(sep, str) else sep
-    options = Options(sheet, sep, decimal, encoding, header_row, missing_codes(missing), dates)
-    return _open(os.fsdecode(path), options, options)
+    columns = column_options(
+        types=types,
+        references=references,
+        order=order,
+        variable_labels=variable_labels,
+        missing_in=missing_in,
+    )
+    codes = missing_codes(missing)
+    options = Options(sheet, sep, decimal, encoding, header_row, codes, dates, columns)
+    return recoded(_open(os.fsdecode(path), options, options), options)
+
+
+def sheet_names(path: str | os.PathLike[str]) -> tuple[str, ...]:
+    """None unless the file is a workbook."""
+    if several(os.fsdecode(path)) or (content := fetch(os.fsdecode(path))).format != "workbook":
+        return ()
+    from unknot.data.formats.workbooks import list_sheets
+
+    return list_sheets(content)
 
 
 def _open(path: str, options: Options, required: Options) -> Source:
@@ -176,8 +205,10 @@ def _format(content: Content, options: Options) -> str:
     kind = content.format
     for option, kinds in _SUITED.items():
         if getattr(options, option) is not None and kind not in kinds:
+            typed = f"--{option.replace('_', '-')} ({option}= in Python)"
+            plain = "A separator" if option == "sep" else f"A {option.replace('_', ' ')}"
             raise InputError(
-                f"--{option.replace('_', '-')} ({option}= in Python) is for "
-                f"{' and '.join(kinds)} files, and {content.name} is not one. Leave it out."
+                f"{advice(typed, plain=plain)} is for {' and '.join(kinds)} files, and "
+                f"{content.name} is not one. Leave it out."
             )
     return kind

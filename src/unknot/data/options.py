@@ -1,12 +1,14 @@
 """The choices that override what is detected in a file."""
 
-import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
 
+from unknot.audience import advice
 from unknot.errors import InputError
-from unknot.shell import shell_word
 
 SEPARATOR_NAMES = {
     "\\t": "\t",
@@ -22,6 +24,17 @@ _UNLIKE_A_LIST = r"-?\d\d+,\d|(\d+),\1"
 """Such as 99,9 and 99,99: a list would run from short to long, and not repeat itself."""
 
 
+class ColumnOptions(NamedTuple):
+    """The choices for one column, each under the keyword of `read` that gives it."""
+
+    name: str
+    types: str | None = None
+    references: str | None = None
+    order: tuple[str, ...] = ()
+    variable_labels: str | None = None
+    missing_in: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Options:
     sheet: str | int | None = None
@@ -31,6 +44,7 @@ class Options:
     header_row: int | None = None
     missing: tuple[str, ...] = ()
     dates: str | None = None
+    columns: tuple[ColumnOptions, ...] = ()
 
     def __post_init__(self) -> None:
         sep, row = self.sep, self.header_row
@@ -53,16 +67,30 @@ class Options:
         codes = (each for code in self.missing for each in _listed(code, self.decimal))
         object.__setattr__(self, "missing", tuple(dict.fromkeys(codes)))
 
+    def of(self, name: str) -> "Options":
+        """Those for one column, with its own missing codes among the rest."""
+        if not (own := self._missing_in.get(name)):
+            return self
+        return replace(self, missing=(*self.missing, *own), columns=())
+
+    @cached_property
+    def _missing_in(self) -> dict[str, tuple[str, ...]]:
+        return {each.name: each.missing_in for each in self.columns}
+
     @property
     def flags(self) -> tuple[str, ...]:
         """The same choices on a command line."""
-        given = asdict(self) | {"sep": {"\t": "tab", " ": "space"}.get(self.sep or "", self.sep)}
+        spelt = replace(self, columns=())
+        given = vars(spelt) | {"sep": {"\t": "tab", " ": "space"}.get(self.sep or "", self.sep)}
+        pairs = [(option, "", value) for option, value in given.items()]
+        for name, *own in self.columns:
+            pairs += zip(ColumnOptions._fields[1:], repeat(f"{name}="), own)
         return tuple(
             word
-            for option, value in given.items()
+            for option, prefix, value in pairs
             for each in (value if isinstance(value, tuple) else [value])
             if each is not None
-            for word in (f"--{option.replace('_', '-')}", str(each))
+            for word in (f"--{option.replace('_', '-')}", f"{prefix}{each}")
         )
 
     @property
@@ -114,15 +142,8 @@ def _listed(code: str, decimal: str | None) -> list[str]:
 
 def unclear_comma(code: str) -> InputError:
     first, second, *_ = (each.strip() for each in code.split(","))
+    typed = advice(f", as in --missing {first} --missing {second} (in Python, a list)")
     return InputError(
         f"A comma in the missing code '{code}' could join two codes or be part of a number. "
-        f"Give each code by itself, as in --missing {first} --missing {second} (in "
-        "Python, a list), and write a number with no comma, as in 99.9 or 9999."
+        f"Give each code by itself{typed}, and write a number with no comma, as in 99.9 or 9999."
     )
-
-
-def way_out(option: str, value: str | int) -> str:
-    """How to set an option, for users of the command and of Python alike."""
-    typed = shell_word(str(value))
-    keyword = json.dumps(value, ensure_ascii=False)
-    return f"pass --{option.replace('_', '-')} {typed} (in Python, read(..., {option}={keyword}))"

@@ -107,7 +107,7 @@ def _parsed(parse: _Parse, cells: Sequence[str]) -> list[float | None]:
 def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | None:
     """None for a variable that is already as the model knows it."""
     known, new = fitted.variable(name), source.variable(found)
-    options = fitted.options or Options()
+    options = (fitted.options or Options()).of(name)
     missing = _Missing(options, known.missing_ranges)
     if isinstance(known.values, Labels):
         levels = known.values
@@ -120,7 +120,7 @@ def _reader(name: str, fitted: Source, found: str, source: Source) -> _Reader | 
         return partial(_as_levels, name, found, levels, missing, fitted.options is not None)
     if isinstance(new.values, Labels):
         return partial(_from_labels, name, found, known.parse, missing)
-    applied = (source.options or Options()).missing
+    applied = (source.options or Options()).of(found).missing
     if found != name or missing.ranges or (options.missing and options.missing != applied):
         return partial(_without_codes, found, missing)
     return None

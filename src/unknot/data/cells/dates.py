@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from unknot.data.cells.numerals import ambiguous
-from unknot.data.options import way_out
+from unknot.data.questions import way_out, which_date_order
 from unknot.data.variables import Array, Temporal, Variable
 from unknot.notes import Note
 
@@ -102,11 +102,12 @@ def _order(name: str, text: pl.Series, dmy: pl.Series, mdy: pl.Series, either: p
     if only_dmy != only_mdy or not differ.any():
         return "mdy" if only_mdy else "dmy"
     at = differ.arg_true()[0]
-    advice = (
+    typed = (
         f"If the day comes first, {way_out('dates', 'dmy')}; if the month does, "
         "pass --dates mdy instead."
     )
-    raise ambiguous(name, text, at, f"{dmy[at]} or {mdy[at]}", advice)
+    question = which_date_order(text[at], *(f"{d.day} {d:%B %Y}" for d in (dmy[at], mdy[at])))
+    raise ambiguous(name, text, at, f"{dmy[at]} or {mdy[at]}", typed, question)
 
 
 def _date(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:

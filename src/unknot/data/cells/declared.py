@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from unknot.audience import advice
 from unknot.data.cells import levels
 from unknot.data.cells.columns import FEW, polars_variable
 from unknot.data.cells.numerals import NUMERAL, Notation
@@ -29,12 +30,13 @@ class Typing:
         if name not in self.text_columns:
             return typed(name, cells, self.notation)
         cells = cells.cast(pl.String)
-        text = cleaned(cells, self.notation.options)
+        options = self.notation.options.of(name)
+        text = cleaned(cells, options)
         distinct = text.drop_nulls().unique()
         if _are_numbered(distinct, text.count()):
             return _numbered(name, levels.encode(text))
         if len(distinct) > 1 and distinct.str.contains("^[A-Z]{2}$").all():
-            return Variable(levels.encode(_with_na(text, cells, self.notation.options)))
+            return Variable(levels.encode(_with_na(text, cells, options)))
         variable = typed(name, cells, self.notation)
         if variable.parse and not variable.notes:
             wording = "'{name}' is stored as text, but read as numbers."
@@ -65,8 +67,9 @@ def _numbered(name: str, labels: Labels) -> Variable:
     numbers = pl.Series(labels.levels).cast(pl.Float64, strict=False)
     if not (numbers.has_nulls() or numbers.is_duplicated().any()):
         labels = replace(labels, numbers=tuple(numbers))
-        wording += " For one slope, write as.numeric({term})."
-    return Variable(labels).noting(Note("text_as_levels", wording, name=name, term=quoted(name)))
+        wording += " For one slope, {retype}."
+    retype = advice(f"write as.numeric({quoted(name)})", plain="change its type to number")
+    return Variable(labels).noting(Note("text_as_levels", wording, name=name, retype=retype))
 
 
 def _with_na(text: pl.Series, cells: pl.Series, options: Options) -> pl.Series:

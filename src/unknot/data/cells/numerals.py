@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from unknot.audience import advice
 from unknot.data.cells.precision import EXACT, is_long
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import way_out, which_decimal_mark
 from unknot.data.variables import cell_note
-from unknot.errors import InputError
+from unknot.errors import InputError, Question
 from unknot.notes import Note, RowNumber
 from unknot.shell import shell_word
 
@@ -42,6 +44,9 @@ class Notation:
     sep: str = ""
     decimals: frozenset[str] = frozenset()
     """The marks that some cell uses as a decimal mark beyond doubt."""
+
+    def of(self, name: str) -> "Notation":
+        return replace(self, options=self.options.of(name))
 
     @property
     def decimal(self) -> str | None:
@@ -135,18 +140,23 @@ def decimal_mark(name: str, text: pl.Series, notation: Notation) -> str:
         whole = (point & ~figures.str.contains("[.,]") & (figures != "0")).any()
         if usual := _usual_mark(mark, notation, whole):
             return usual
-    readings = f"{figures[at].replace(',', '.')} or {figures[at].replace(mark, '')}"
-    advice = (
+    readings = figures[at].replace(",", "."), figures[at].replace(mark, "")
+    typed = (
         f"If '{mark}' is the decimal mark, {way_out('decimal', mark)}; "
         f"if it separates thousands, pass --decimal {shell_word(_OTHER[mark])} instead."
     )
-    raise ambiguous(name, text, at, readings, advice)
+    question = which_decimal_mark(text[at], mark, _OTHER[mark], readings)
+    raise ambiguous(name, text, at, " or ".join(readings), typed, question)
 
 
-def ambiguous(name: str, text: pl.Series, at: int, readings: str, advice: str) -> InputError:
+def ambiguous(
+    name: str, text: pl.Series, at: int, readings: str, how: str, question: Question | None = None
+) -> InputError:
+    """`how` says what to do. Where there is a question, it names flags and keywords."""
     wording = "'{name}' has '{cell}' in row {row}, which can be read two ways: {readings}. {advice}"
-    fault = cell_note("ambiguous", wording, name, at, text[at], readings=readings, advice=advice)
-    return InputError(fault)
+    said = advice(how, plain="Say which is meant.") if question else how
+    values = {"readings": readings, "advice": said, "question": question}
+    return InputError(cell_note("ambiguous", wording, name, at, text[at], **values))
 
 
 def _usual_mark(mark: str, notation: Notation, whole: bool) -> str | None:

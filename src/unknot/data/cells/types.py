@@ -11,7 +11,8 @@ from unknot.data.cells import dates, levels, numerals
 from unknot.data.cells.columns import polars_variable
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import LONGEST, integers
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import as_categories, way_out, what_stray_means
 from unknot.data.variables import Labels, Numbers, Temporal, Variable, cell_note
 from unknot.errors import InputError
 from unknot.notes import Count, Note
@@ -27,6 +28,7 @@ def typed(
     name: str, column: pl.Series, notation: Notation, stored: pl.Series | None = None
 ) -> Variable:
     """Type a column. `stored` has the values of those cells that a workbook holds as numbers."""
+    notation = notation.of(name)
     options = notation.options
     if column.dtype in (pl.String, pl.Categorical):
         text = column.cast(pl.String).str.strip_chars()
@@ -64,7 +66,8 @@ def reread(
         at = stray.arg_true()[0]
         raise InputError(
             f"'{name}' has '{text[at][:60]}' in row {places[at] + 1:,}, unlike the rest. "
-            f"Correct it in the file or, if it means missing, {way_out('missing', text[at][:60])}."
+            f"Correct it in the file or, if it means missing, {way_out('missing', text[at][:60])}.",
+            what_stray_means(name, text[at], among_numbers=False),
         )
     whole = numerals.with_all_digits(text, numbers.fill_nan(None))
     return integers(whole) if whole.dtype.is_integer() else numbers.to_numpy()
@@ -157,11 +160,15 @@ def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variabl
         wording += " {count} have such entries."
     wording += (
         " Correct it in the file or, if it means missing, {way_out}. If these are categories, "
-        "write factor({term})."
+        "{retype}."
     )
     strays = {"kind": kind, "count": Count(len(rows), "row"), "others": ", ".join(others)}
-    advice = way_out("missing", cell)
-    doubt = cell_note("stray_cells", wording, name, rows[0], cell, **strays, way_out=advice)
+    advice = {
+        "way_out": way_out("missing", cell),
+        "retype": as_categories(name),
+        "question": what_stray_means(name, text[rows[0]], among_numbers=kind == "number"),
+    }
+    doubt = cell_note("stray_cells", wording, name, rows[0], cell, **strays, **advice)
     return Variable(levels.encode(text), doubt=doubt)
 
 
@@ -174,9 +181,12 @@ def _categories(name: str, text: pl.Series, cells: pl.Series, mixed: bool) -> Va
         at = text.str.ends_with(units[0]).arg_true()[0]
         wording = (
             "'{name}' holds numbers with a unit, such as '{cell}' in row {row}. Remove '{unit}' "
-            "from the cells or, for categories, write factor({term})."
+            "from the cells or, for categories, {retype}."
         )
-        doubt = cell_note("unit_in_cells", wording, name, at, text[at], unit=units[0])
+        retype = as_categories(name)
+        doubt = cell_note(
+            "unit_in_cells", wording, name, at, text[at], unit=units[0], retype=retype
+        )
         return replace(variable, doubt=doubt)
     if mixed:
         wording = "'{name}' mixes numbers and text, and was read as categories."

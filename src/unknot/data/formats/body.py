@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from unknot.audience import advice
 from unknot.data.cells.missing_codes import unmatched, unmatched_notes
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.types import is_filled, typed
@@ -160,13 +161,16 @@ def _refuse_ragged(widths: Array, lines: Array, header: Header) -> None:
         at = int(ragged.argmax())
         count = abs(widths[at])
         if count > width:
-            advice = "Put quotes round any value that holds the separator"
+            mend = "Put quotes round any value that holds the separator"
         elif at == len(widths) - 1:
-            advice = "The file may be truncated. Complete or delete that line"
+            mend = "The file may be truncated. Complete or delete that line"
         else:
-            advice = "Give each missing value its place"
+            mend = "Give each missing value its place"
+        choose = advice(
+            "pass --sep or --header-row (in Python, read(..., sep=..., header_row=...))",
+            plain="choose the separator or the header row",
+        )
         raise InputError(
             f"Line {lines[at]:,} of {header.file} has {Count(count, 'cell')}, but the header has "
-            f"{width:,}. {advice}. If the layout was misjudged, pass --sep or --header-row "
-            "(in Python, read(..., sep=..., header_row=...))."
+            f"{width:,}. {mend}. If the layout was misjudged, {choose}."
         )

@@ -10,6 +10,7 @@ import chardet
 import numpy as np
 import polars as pl
 
+from unknot.audience import advice
 from unknot.data.cells.numerals import Notation, find_notation
 from unknot.data.formats.body import from_grid
 from unknot.data.formats.bulk import LONE_RETURN, read_in_bulk
@@ -17,9 +18,10 @@ from unknot.data.formats.files import HEAD, Content
 from unknot.data.formats.grids import Grid, text_frame
 from unknot.data.formats.header import Header, Row, find_header
 from unknot.data.formats.separators import aligned_rows, find_separator, split_rows
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import way_out, which_encoding
 from unknot.data.source import Source
-from unknot.errors import InputError
+from unknot.errors import InputError, Question
 from unknot.notes import Note
 
 SMALL = 2**18
@@ -55,9 +57,9 @@ def find_layout(content: Content, options: Options) -> Layout:
     if codecs.lookup(encoding).name in ("ascii", "utf-8", "utf-8-sig"):
         encoding = "utf-8"
     elif not options.encoding:
-        hint = _other_encoding(content.head, encoding)
+        hint, question = _other_encoding(content.head, encoding)
         wording = "The file was read as {encoding}. If letters look wrong, {hint}."
-        notes = (Note("encoding", wording, encoding=encoding, hint=hint),)
+        notes = (Note("encoding", wording, encoding=encoding, hint=hint, question=question),)
     head = content.head[:SMALL]
     if head.count(b"\n") <= 300 + (options.header_row or 0):  # Too few lines of a wide file.
         head = content.head
@@ -99,10 +101,11 @@ def read_grid(content: Content, layout: Layout, as_text: Mapping[int, bool] | No
 def _detect(content: Content) -> str:
     found = chardet.detect(content.head, max_bytes=HEAD, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
+        hint, question = _other_encoding(content.head, "cp1252")
         raise InputError(
             f"Cannot read {content.name}: it is a binary file, damaged or of an unknown format. "
-            "Save it as CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow or, if it is text, "
-            f"{_other_encoding(content.head, 'cp1252')}."
+            f"Save it as CSV, Excel, SPSS, Stata, SAS, Parquet or Arrow or, if it is text, {hint}.",
+            question,
         )
     return found["encoding"]
 
@@ -114,13 +117,15 @@ def _decode(content: Content, encoding: str) -> str:
     except UnicodeError as error:
         before = data[: getattr(error, "start", 0)].decode(encoding, errors="replace")
         line = content.before + len(_lines(before + "."))
+        hint, question = _other_encoding(data, encoding)
         raise InputError(
             f"Line {line:,} of {content.name} is not valid {encoding}. It may be truncated. If it "
-            f"has another encoding, {_other_encoding(data, encoding)}."
+            f"has another encoding, {hint}.",
+            question,
         ) from None
 
 
-def _other_encoding(data: bytes, tried: str) -> str:
+def _other_encoding(data: bytes, tried: str) -> tuple[str, Question]:
     """Advice that names the likeliest encoding. Figures would drown the words that show it."""
     first = re.search(rb"[\0\x80-\xff]", data)
     start = max(0, first.start() - 20) if first else 0
@@ -129,10 +134,12 @@ def _other_encoding(data: bytes, tried: str) -> str:
         words = re.findall(rb"[A-Za-z]{0,20}[\x80-\xff][\x40-\xff]*", sample)
         sample = b" ".join(dict.fromkeys(words))
     found = chardet.detect(sample, include_encodings=_SUGGESTED)["encoding"]
-    if found is None or (likely := codecs.lookup(found).name) == codecs.lookup(tried).name:
-        return way_out("encoding", "NAME")
+    tried = codecs.lookup(tried).name
+    if found is None or (likely := codecs.lookup(found).name) == tried:
+        hint = advice(way_out("encoding", "NAME"), plain="choose another encoding")
+        return hint, which_encoding(None, tried)
     known_as = "Shift-JIS" if likely == "cp932" else found
-    return f"{way_out('encoding', likely)}, as it may be {known_as}"
+    return f"{way_out('encoding', likely)}, as it may be {known_as}", which_encoding(likely, tried)
 
 
 def _lines(text: str) -> list[str]:

@@ -10,11 +10,13 @@ from statistics import median_high
 from typing import NamedTuple
 from unicodedata import normalize
 
+from unknot.audience import advice
 from unknot.data.cells.dates import is_date
 from unknot.data.cells.numerals import is_numeral
 from unknot.data.cells.types import MISSING
 from unknot.data.formats.files import NoRowsError
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import way_out, whether_names
 from unknot.errors import InputError
 from unknot.notes import Note
 
@@ -83,14 +85,18 @@ def find_header(rows: Iterable[Row], options: Options, file: str, unit: str) -> 
         wording = "The header is {place}; {above} above was set aside[: {cells}]."
         notes.append(Note("title", wording, place=place, above=above, cells=str(top[0])))
     if not given and numeric and _is_data(header, numeric):
+        question = whether_names(place, header.line)
         if not _are_numbered([header.cell(each) for each in numeric]):
+            none = advice("pass --header-row 0", plain="set it to 0")
             raise InputError(
                 f"There seem to be no column names in {file}: {place} has {header}. "
                 f"If those are names, {way_out('header_row', header.line)}; if there are none, "
-                "pass --header-row 0 to call the columns x1, x2 and so on."
+                f"{none} to call the columns x1, x2 and so on.",
+                question,
             )
         wording = "The numbers in {place} were taken as column names. If they are data, {way_out}."
-        notes.append(Note("numeric_names", wording, place=place, way_out=way_out("header_row", 0)))
+        hint = way_out("header_row", 0)
+        notes.append(Note("numeric_names", wording, place=place, way_out=hint, question=question))
     if len(sample) > 1 and _is_units(sample[0], sample[1:], numeric):
         notes.append(set_aside(sample.pop(0), unit, "units"))
     if not sample:

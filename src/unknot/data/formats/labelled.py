@@ -7,13 +7,15 @@ from typing import Any
 import polars as pl
 import pyreadstat
 
+from unknot.audience import advice
 from unknot.data.cells.missing_codes import unmatched_notes
 from unknot.data.cells.numerals import Notation
 from unknot.data.formats.date_formats import temporal
 from unknot.data.formats.files import Content, damage, password_error
 from unknot.data.formats.spss_weight import weight_notes
 from unknot.data.formats.value_labels import labelled_variable, measures
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import way_out, which_encoding
 from unknot.data.source import Source
 from unknot.data.variables import Variable
 from unknot.errors import InputError
@@ -49,7 +51,7 @@ def read_labelled(content: Content, options: Options) -> Source:
         if dates := temporal(column, program, about.original_variable_types[name] or ""):
             return dates
         labels = about.variable_value_labels.get(name, {})
-        typed = labelled_variable(column, labels, declared.get(name), options)
+        typed = labelled_variable(column, labels, declared.get(name), options.of(name))
         ranges = about.missing_ranges.get(name, ()) if column.dtype.is_numeric() else ()
         return replace(typed, missing_ranges=tuple((each["lo"], each["hi"]) for each in ranges))
 
@@ -106,10 +108,12 @@ def _read(
         except (UnicodeError, pyreadstat.ReadstatError) as error:
             if not any(word in str(error) for word in ("codec", "encoding", "character set")):
                 raise
+            choose = advice(f"{way_out('encoding', 'NAME')} with", plain="choose")
             raise InputError(
                 f"The text in {content.name} cannot be decoded. If the file is not damaged, "
-                f"{way_out('encoding', 'NAME')} with the encoding that it was saved in, such as "
-                "cp1252 (Western), cp1251 (Cyrillic) or cp932 (Shift-JIS)."
+                f"{choose} the encoding that it was saved in, such as "
+                "cp1252 (Western), cp1251 (Cyrillic) or cp932 (Shift-JIS).",
+                which_encoding(None, options.encoding),
             ) from None
     kinds = about.readstat_variable_types
     singles = (each.cast(pl.Float32) for each in frame if kinds[each.name] == "float")

@@ -10,8 +10,8 @@ import polars as pl
 
 from unknot.data.cells.declared import declared_typing
 from unknot.data.cells.types import is_code
-from unknot.data.names import quoted
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import as_categories, way_out
 from unknot.data.variables import Array, Labels, Variable
 from unknot.notes import Note
 
@@ -64,10 +64,10 @@ def labelled_variable(
     # SPSS marks counts and scores Nominal by itself, so the mark alone makes no factor.
     if measure == "nominal" and _could_be_codes(found):
         wording = (
-            "'{name}' is marked Nominal, but was read as numbers. If these are categories, "
-            "write factor({term})."
+            "'{name}' is marked Nominal, but was read as numbers. "
+            "If these are categories, {retype}."
         )
-        notes.append(Note("nominal", wording, name=name, term=quoted(name)))
+        notes.append(Note("nominal", wording, name=name, retype=as_categories(name)))
     return replace(variable, notes=tuple(notes))
 
 
@@ -82,13 +82,15 @@ def _numbers_note(name: str, named: ValueLabels, mostly_named: bool) -> Note:
     if mostly_named:
         wording = (
             "'{name}' is marked Scale, so it was read as numbers: {labels}. If these are "
-            "categories, write factor({term})."
+            "categories, {retype}."
         )
         if len(named) > 5:
             listed += f", and so on to {max(named):.15g}, '{named[max(named)]}'"
     wording += " If one means missing, {way_out}."
     hint = way_out("missing", f"{max(named):.15g}")
-    return Note("value_labels", wording, name=name, labels=listed, term=quoted(name), way_out=hint)
+    return Note(
+        "value_labels", wording, name=name, labels=listed, retype=as_categories(name), way_out=hint
+    )
 
 
 def _factor(values: Array, absent: Array, labels: ValueLabels) -> Labels:

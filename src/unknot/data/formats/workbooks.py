@@ -24,7 +24,8 @@ from unknot.data.formats.workbook_times import (
     restore_times,
     without_formats,
 )
-from unknot.data.options import Options, way_out
+from unknot.data.options import Options
+from unknot.data.questions import way_out, which_sheet
 from unknot.data.source import Source
 from unknot.errors import InputError, nearest
 from unknot.notes import Note
@@ -45,9 +46,7 @@ _ENCRYPTED = re.compile(
 
 def read_workbook(content: Content, options: Options) -> Source:
     with damage(content.name, "a workbook"):
-        data = content.read()
-        if data.startswith(b"PK"):
-            _check_archive(content.name, data)
+        data = _checked(content)
         book = _book(content.name, data)
         names = book.sheet_names
         sheet = _find(book) if options.sheet is None else _named(book, options.sheet)
@@ -57,10 +56,22 @@ def read_workbook(content: Content, options: Options) -> Source:
     if options.sheet is None and len(names) > 1:
         other = next(name for name in names if name != sheet.name)
         wording = "Sheet '{sheet}' was read, of {count}. For another, {way_out}."
-        advice = way_out("sheet", other)
-        notes.insert(0, Note("sheet", wording, sheet=sheet.name, count=len(names), way_out=advice))
+        advice = {"way_out": way_out("sheet", other), "question": which_sheet(names)}
+        notes.insert(0, Note("sheet", wording, sheet=sheet.name, count=len(names), **advice))
     source = _from_values(values, options, f"sheet '{sheet.name}' of {content.name}")
     return replace(source, notes=(*notes, *source.notes))
+
+
+def list_sheets(content: Content) -> tuple[str, ...]:
+    with damage(content.name, "a workbook"):
+        return tuple(_book(content.name, _checked(content)).sheet_names)
+
+
+def _checked(content: Content) -> bytes:
+    data = content.read()
+    if data.startswith(b"PK"):
+        _check_archive(content.name, data)
+    return data
 
 
 def _book(name: str, data: bytes) -> calamine.CalamineWorkbook:

@@ -60,7 +60,7 @@ class _Reading:
         if self.spellings is None:
             return self.typing(self.name, cells).values
         cells = cells.cast(pl.String)
-        options = self.typing.notation.options if self.typing.notation else None
+        options = self.typing.notation.options.of(self.name) if self.typing.notation else None
         if not isinstance(labels := self.variable.values, Labels):
             assert options
             return reread(self.name, cells, places, self.variable, options)
