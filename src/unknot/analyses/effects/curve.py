@@ -18,6 +18,7 @@ from unknot.analyses.shared.by_column import in_equation
 from unknot.analyses.shared.predictions import compared_label
 from unknot.contrasts.bands import band
 from unknot.contrasts.slopes import Question, point_label
+from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.formula.syntax import names_in
 from unknot.inference.kinds import infer
@@ -25,7 +26,7 @@ from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Chart, Section, pointer
 from unknot.output.tables import Columns
-from unknot.output.words import capital, effects
+from unknot.output.words import capital, effects, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -54,12 +55,22 @@ def _notes(model: Model, contrast: Question, chosen: bool) -> Iterator[str]:
     yield from extrapolation_notes({of: contrast.compared})
 
 
+def _along(contrast: Question) -> Array:
+    """From the 1st to the 99th percentile, as a band flares where rows are few and hides the rest.
+
+    It reaches every value compared, and passes through the reference.
+    """
+    of = contrast.of
+    ends = [*np.quantile(of.observed, [0.01, 0.99], method="nearest"), *contrast.compared]
+    return np.union1d(np.linspace(min(ends), max(ends), _POINTS), contrast.compared)
+
+
 def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
     """Each value of the variable against the contrast's reference, at each point of the others."""
     model, of, grid = case.model, contrast.of, contrast.grid
     outcome = compared_label(model, grid.labels)
     scale, reference = model.family.scale, contrast.compared[0]
-    x = np.linspace(*of.range, _POINTS)
+    x = _along(contrast)
     what = scale.name if scale.is_ratio else f"difference in {outcome}"
     cases = list(product(contrast.points(), equations(model)))
     curves = {}
@@ -77,6 +88,10 @@ def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
         f"Each value is {against}. The band is the {interval_name(model)}, and grey bars show "
         "where the rows are."
     ]
+    if beyond := int(((of.observed < x[0]) | (of.observed > x[-1])).sum()):
+        notes.append(
+            f"The tails, with {percent(beyond / len(of.observed))} of the rows, are not drawn."
+        )
     if case.overdispersed:
         notes.append("The band ignores overdispersion, so is too narrow.")
     if not model.has(Need.ONE_EQUATION):
@@ -91,7 +106,7 @@ def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
         from unknot.output.charts.scatter import AxisData
 
         bands = [Band(*each) for each in curves.items()]
-        bars = np.histogram(of.observed, 40)
+        bars = np.histogram(of.observed, 40, (x[0], x[-1]))
         return johnson_neyman(AxisData(of.title, x), bands, bars, scale.is_ratio, " ".join(notes))
 
     changes = (

@@ -1,4 +1,4 @@
-"""Pictures of an effect that changes with another variable."""
+"""Pictures of adjusted means, and of an effect that changes with another variable."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from unknot.analyses.effects.averages import Averages
 from unknot.analyses.shared.by_column import in_equation
 from unknot.analyses.shared.predictions import compared_label, outcome_label
 from unknot.contrasts.adjusted_means import adjusted_means
@@ -13,7 +14,7 @@ from unknot.contrasts.bands import band
 from unknot.contrasts.johnson_neyman import Region, regions
 from unknot.contrasts.predictors import Predictor, ReferenceGrid, stratifies
 from unknot.contrasts.slopes import Point, Question, point_label, question_about
-from unknot.contrasts.standardization import why_no_means
+from unknot.contrasts.standardization import Raised, why_no_means
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LINES = 6
+_MOST_LEVELS = 12
 _MOST_PANELS = 4
 _MOST_CATEGORIES = 9
 
@@ -134,6 +136,38 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     description = " ".join(map(described, panels))
     title = f"{quantity} by {listed(each.title for each in (x, *named))}"
     return {"interaction": Chart(title, description, draw)}
+
+
+def means_chart(case: Case, averages: Averages) -> dict[str, Chart]:
+    """The table of adjusted means, where it is of a few levels."""
+    model, of, table = case.model, averages.of, averages.means
+    mean, outcome = model.family.mean_name, outcome_label(model, averages.grid.labels)
+    names = _categories(model, outcome) or [outcome]
+    shape = len(averages.points), len(averages.values), len(names)
+    too_many = any(np.greater(shape, (_MOST_LINES, _MOST_LEVELS, _MOST_CATEGORIES)))
+    if too_many or not np.isfinite(table["estimate"]).any():
+        return {}
+    figures = [table[key].reshape(shape) for key in ("estimate", "ci_low", "ci_high")]
+    curves = np.transpose(figures, (3, 1, 0, 2))
+    labels = [point_label(point, point) for point in averages.points]
+    title = f"Adjusted {mean} of {outcome}"
+    level = exact_percent(model.spec.level)
+    note = f"Each is the average prediction over the rows. Bars are {level} confidence intervals."
+    if case.overdispersed:
+        note += " They ignore overdispersion, so are too narrow."
+
+    def draw() -> "Figure":
+        from unknot.output.charts.curves import Band, interaction
+        from unknot.output.charts.scatter import AxisData
+
+        levels = [of.label(each) for each in averages.values if not isinstance(each, Raised)]
+        axis = AxisData(of.title, np.arange(len(levels)), levels)
+        bands = {n: list(map(Band, labels, c)) for n, c in zip(names, curves, strict=True)}
+        return interaction(axis, bands, f"Adjusted {mean}" if len(names) > 1 else title, note)
+
+    least, most = effects([np.nanmin(table["estimate"]), np.nanmax(table["estimate"])])
+    title_by = f"{title} by {of.title}"
+    return {"means": Chart(title_by, f"{title_by}: from {least} to {most}.", draw)}
 
 
 def _categories(model: Model, title: str) -> list[str]:

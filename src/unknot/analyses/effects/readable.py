@@ -16,6 +16,7 @@ from unknot.analyses.effects.averages import (
     usual_values,
 )
 from unknot.analyses.effects.curve import contrast_section, curve_chart
+from unknot.analyses.effects.pictures import means_chart
 from unknot.analyses.effects.tables import effect_table
 from unknot.analyses.effects.text import usual_pair_note
 from unknot.contrasts.slopes import Question
@@ -147,6 +148,8 @@ class Readable:
             )
 
     def charts(self) -> dict[str, Chart]:
-        return (
-            curve_chart(self.case, self.contrast) if self.contrast and self.question.curved else {}
-        )
+        if self.contrast and self.question.curved:
+            return curve_chart(self.case, self.contrast)
+        if self.averages and not (self.question.of.continuous or self.case.model.family.normal):
+            return means_chart(self.case, self.averages[-1])
+        return {}
