@@ -131,7 +131,7 @@ def _means(
             variables = observed | changed
             source = Source(names, len(batch), lambda wanted: [variables[n] for n in wanted])
             block = predictors.code(source.whole)
-            known = block.used[own.used].all()
+            known = bool(block.used[own.used].all())
             block = block if own.used.all() else block.keeping(block.used & own.used)
             settled = _still_separated(model, own, block)
             values, gradients = sums(block, np.where(settled, 0, weights))

@@ -46,6 +46,14 @@ CASES = {
         QUIT,
         "wts = 'w'",
     ),
+    "domain": (
+        "death ~ qsmk + poly(age, 2)",
+        {"of": "age", "between": [35, 60], "subset": "age > 40", **SURVEY},
+        "svyglm(death ~ qsmk + age + I(age^2), subset(design, age > 40), family = quasibinomial,"
+        "epsilon = 1e-13)",
+        "list(age = c(35, 60))",
+        "wts = 'w'",
+    ),
     "frequencies": (
         "death ~ qsmk * age",
         {"of": "qsmk", "weights": "w", "weight_type": "frequency"},
@@ -112,8 +120,9 @@ def in_r(tmp_path_factory):
     folder = tmp_path_factory.mktemp("averages")
     COHORT.to_csv(folder / "d.csv", index=False)
     lines = []
-    for name, (_, _, model, variables, more) in CASES.items():
-        given = f"m, variables = {variables}, newdata = d{more and ', '}{more}"
+    for name, (_, keywords, model, variables, more) in CASES.items():
+        rows = f"subset(d, {keywords.get('subset', 'TRUE')})"
+        given = f"m, variables = {variables}, newdata = {rows}{more and ', '}{more}"
         means = f"kept(avg_predictions({given}, type = kind(m)))" if name in WITH_MEANS else "NULL"
         lines.append(
             f"m <- {model}; found[['{name}']] <- list(means = {means},"

@@ -125,8 +125,8 @@ class Readable:
             notes = [usual_pair_note(each.of)] if overall and self._at_quartiles else []
             sections.append(means_section(each, overall, notes))
             if self._is_compared(each) and np.isfinite(each.comparisons["estimate"]).any():
-                said = (self.sentence, [*self._cautions()]) if overall else ("", [])
-                sections.append(average_section(each, *said))
+                sentence, notes = (self.sentence, [*self._cautions()]) if overall else ("", [])
+                sections.append(average_section(each, sentence, notes))
         if len(self.averages) < len(self._all_averages):
             said = (
                 f"Means are not given at the values of other variables, as that makes more than "
