@@ -9,7 +9,7 @@ from races import Race, spelt_out
 
 def average_effects():
     data = frame(100_000, 20, "logistic")
-    data["x1"] = (data["x1"] > 0).astype(int)
+    data["x1"] = (data["x1"] > data["x1"].median()).astype(int)
     formula = spelt_out(["x1 * x2", *data.columns[2:-1]])
     theirs = in_r(
         f"suppressMessages(library(marginaleffects)); d <- read.csv('{saved(data, 6)}')",

@@ -144,6 +144,12 @@ def test_bad_input_is_refused(keywords):
         uk.effects(BIRTHS, RISK, **keywords)
 
 
+def test_a_constant_has_no_average_effect():
+    found = uk.effects(BIRTHS, "low ~ smoke + lwt", of="smoke", subset="smoke == 1")
+    assert "average" not in found.tables
+    assert "smoke has one value" in " ".join(str(found).split())
+
+
 def test_a_share_of_the_rows_still_gives_the_range_and_every_level():
     grid = ReferenceGrid.of(uk.fit(BIRTHS, "low ~ lwt + factor(ftv)").model)
     weight, visits = (grid.predictor(name, share=0.05) for name in ("lwt", "ftv"))

@@ -47,7 +47,7 @@ def usual_values(of: Predictor, unit: float = 1) -> Values:
 
 @dataclass(frozen=True, eq=False)
 class Averages:
-    """The model must be one that `why_no_means` has nothing against."""
+    """The model must be one that `why_no_means` has nothing against. Give two values or more."""
 
     grid: ReferenceGrid
     of: Predictor
@@ -228,7 +228,7 @@ def _method_notes(averages: Averages) -> Iterator[str]:
         f"Each is the {average} prediction when every row has {title} as shown, and its own values "
         "of the other predictors (standardization). The errors take those values as given."
     )
-    if model.family.two_valued:
+    if model.family.two_valued and not model.spec.is_survey:
         yield "Risks do not hold if rows were chosen by outcome, as in a case-control study."
     if averages.of.name in names_in(*design.formula.offsets):
         yield f"The offset changes with {title}."
@@ -248,6 +248,8 @@ def _warnings(averages: Averages) -> Iterator[str]:
     if point := averages.points[0]:
         others = listed(each.title for each in point)
         yield f"Every row is given these values of {others}, so these are not subgroup averages."
+        taken = {each: sorted({at[each] for at in averages.points}) for each in point}
+        yield from extrapolation_notes(taken)
     elif chosen := [each for each in averages.values if not isinstance(each, Raised)]:
         yield from extrapolation_notes({averages.of: chosen})
     estimates = averages.means["estimate"]

@@ -64,6 +64,8 @@ class Readable:
 
     @cached_property
     def why_no_averages(self) -> str:
+        if len(self._values) < 2:
+            return f"{self.question.of.title} has one value in the rows used"
         if len(self._values) > MOST_SETTINGS:
             return f"more than {MOST_SETTINGS} values are compared (choose some with at or between)"
         return why_no_means(self.case.model)
