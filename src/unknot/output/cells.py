@@ -52,12 +52,17 @@ def median_iqr(median: float, low: float, high: float, decimals: int) -> Figures
     return Figures(f"{fixed(median, decimals)} [{fixed(low, decimals)}, {fixed(high, decimals)}]")
 
 
-def with_interval(estimate: float, low: float, high: float, ratio: bool) -> Figures:
-    """Such as "1.43 (1.12 to 1.83)". No end is rounded to the value of no effect."""
+def with_interval(
+    estimate: float, low: float, high: float, ratio: bool, width: float = math.inf
+) -> Figures:
+    """Such as "1.43 (1.12 to 1.83)". No end is rounded to the value of no effect.
+
+    Differences that are read together get the same decimals from the `width` of the narrowest.
+    """
     if math.isnan(estimate):
         return UNKNOWN
     values = [estimate, low, high]
-    shown = _ratios(values) if ratio else _differences(values)
+    shown = _ratios(values) if ratio else _differences(values, width)
     if math.isnan(low) and math.isnan(high):
         return Figures(shown[0])
     return Figures("{} ({} to {})".format(*shown))
@@ -71,10 +76,10 @@ def _ratios(values: list[float]) -> list[str]:
     return effects(values)
 
 
-def _differences(values: list[float]) -> list[str]:
+def _differences(values: list[float], width: float) -> list[str]:
     """All to the decimals that the width of the interval calls for."""
     estimate, low, high = values
-    decimals = decimals_for(high - low)
+    decimals = decimals_for(max(min(high - low, width), (high - low) / 10))
     if not 0 < high - low < 1e9 or decimals > _MOST_DECIMALS:
         return effects(values, _DIGITS)
     ends = (

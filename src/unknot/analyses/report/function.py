@@ -6,16 +6,26 @@ from functools import partial
 from typing import Any, Unpack
 
 from unknot.analyses.check.function import Goal, case_of
+from unknot.analyses.prune.function import Pruned
 from unknot.analyses.remedies.function import remedies
+from unknot.analyses.report.appendix import appendix
+from unknot.analyses.report.body import body
+from unknot.analyses.report.comparisons import in_bases
+from unknot.analyses.report.flow import flow_table
 from unknot.analyses.report.methods import methods
-from unknot.analyses.report.sections import report_sections
-from unknot.analyses.report.study import Study, conduct
+from unknot.analyses.report.naming import in_a_list, outcome_name
+from unknot.analyses.report.opening import opening
+from unknot.analyses.report.paper import Paper, compose
+from unknot.analyses.report.pictures import curve_chart, forest_chart
+from unknot.analyses.report.study import conduct
+from unknot.analyses.select.function import Selected
+from unknot.analyses.shared.labels import labelling
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, result
 from unknot.errors import InputError
 from unknot.findings.thresholds import thresholds_from
-from unknot.models.model import Model, Need
+from unknot.models.model import Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Heading
 from unknot.output.tables import Columns
@@ -23,13 +33,13 @@ from unknot.output.tables import Columns
 _TABLES = {
     "fit": ["coefficients", "thresholds"],
     "check": ["coefficients", "crude", "vif"],
-    "describe": ["variables", "frequencies", "coding", "survival"],
+    "describe": ["variables", "frequencies", "coding"],
     "correlations": ["pairs"],
     "belsley": ["condition"],
     "residuals": ["tests", "influential", "calibration", "proportionality", "periods", "cuts"],
 }
 """Named one by one, so that no table with a line for every row gets in."""
-_LONGEST_FORMULA = 400
+_MOST_IN_TITLE = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,13 +62,16 @@ def report(
     keep: Names = None,
     baseline: str | None = None,
     thresholds: Mapping[str, float] | None = None,
+    by: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    per: Mapping[str, float] | None = None,
     **options: Unpack[ModelOptions],
 ) -> Report:
     """What would a co-author or a reviewer need to see?
 
-    The findings, the data, the model and its diagnostics, with pictures and a methods paragraph.
-    Save it as .html, .docx or .md, or its tables as .xlsx. A section with nothing to say is left
-    out, so a sound model gives a short report.
+    The result in a few sentences, the findings, a count of the rows, Table 1, Table 2, a picture
+    and a methods paragraph, with the diagnostics as an appendix. Save it as .docx, .html, .tex or
+    .md, or its tables as .xlsx.
 
     Args:
         goal: "explain" to interpret effects, or "predict".
@@ -66,6 +79,9 @@ def report(
         keep: Predictors that advice must never drop.
         baseline: The predictor that the outcome is a change from (follow-up less baseline).
         thresholds: Changes to the thresholds that findings judge by, such as vif=10.
+        by: The groups of Table 1, if not the levels of the exposure or of the outcome.
+        labels: What the report calls a variable, as in age="Age, years".
+        per: The unit that a number's effect is given per, as in age=10.
 
     Example:
         >>> import unknot as uk
@@ -77,6 +93,10 @@ def report(
     model = obtain(data, formula, options)
     case = case_of(model, goal, exposure, keep, baseline, limits)
     exposures = model.design.variables_of(terms_named(model, exposure, "exposure", exactly=True))
+    design = model.design
+    named = labelling(
+        model.source, design.formula.variables, labels, per, [design], in_bases(design)
+    )
     remedy = partial(
         remedies,
         goal=goal,
@@ -88,29 +108,40 @@ def report(
         folds=None if goal == "predict" else 0,
     )
     study = conduct(case, list(exposures), remedy)
-    paragraph = methods(study)
+    is_chosen = isinstance(data, Selected | Pruned) and model.spec == data.model.spec
+    paper = compose(study, named, by, data if is_chosen else study.checked)
+    said, paragraphs = opening(paper), methods(paper)
     notes = study.notes(note for found in study.found.values() for note in found.facts["notes"])
-    facts = study.checked.facts | {"notes": notes, "methods": paragraph}
+    answer = [*said.result, *said.caveats]
+    facts = study.checked.facts | {
+        "answer": answer,
+        "notes": notes,
+        "methods": " ".join(paragraphs),
+    }
 
     def blocks() -> Blocks:
-        return [_title(model), report_sections(study, paragraph)]
+        return [Heading(_title(paper), level=1), body(paper, said, paragraphs), appendix(paper)]
 
     inputs = data.inputs if isinstance(data, Analysis) else ()
-    charts = partial(_charts, study)
-    made = result("report", model, _tables(study), study.findings, blocks, facts, charts, inputs)
+    charts = partial(_charts, paper)
+    made = result("report", model, _tables(paper), study.findings, blocks, facts, charts, inputs)
     return Report(**vars(made))
 
 
-def _title(model: Model) -> Blocks:
-    if not (outcome := model.design.outcome):
-        return [Heading("Collinearity report", level=1)]
-    formula = model.design.formula.text
-    shown = model.has(Need.FORMULA) and len(formula) <= _LONGEST_FORMULA
-    title = Heading(f"Regression report: {outcome.title}", level=1)
-    return [title, f"Formula: {formula}" if shown else None]
+def _title(paper: Paper) -> str:
+    model, named, exposures = paper.model, paper.named, paper.study.exposures
+    if not model.has(Need.ESTIMATES):
+        return "Collinearity report"
+    outcome = outcome_name(model, named)
+    if paper.study.case.goal == "predict":
+        return f"A model to predict {outcome}"
+    if 0 < len(exposures) <= _MOST_IN_TITLE:
+        return f"Association of {in_a_list(map(named.in_prose.variable, exposures))} with {outcome}"
+    return f"Factors associated with {outcome}"
 
 
-def _tables(study: Study) -> dict[str, Columns]:
+def _tables(paper: Paper) -> dict[str, Columns]:
+    study = paper.study
     tables: dict[str, Columns] = {}
     results = study.found | {"check": study.checked}
     for analysis, names in _TABLES.items():
@@ -123,12 +154,31 @@ def _tables(study: Study) -> dict[str, Columns]:
     if found := study.found.get("remedies"):
         compared = found.tables.columns["remedies"]
         tables["remedies"] = {key: values for key, values in compared.items() if key != "call"}
+    tables["flow"] = flow_table(paper.model, paper.named)
+    tables |= paper.one.tables if paper.one else {}
+    tables |= paper.survival.tables if paper.survival else {}
+    if paper.two and (figures := paper.two.figures()):
+        tables["associations"] = figures
+    if paper.standardized:
+        tables |= {"means": paper.standardized.means, "average": paper.standardized.comparisons}
+    if paper.validation:
+        tables["validation"] = paper.validation.tables.columns["validation"]
     return tables
 
 
-def _charts(study: Study) -> dict[str, Chart]:
+def _charts(paper: Paper) -> dict[str, Chart]:
     """Every picture of every analysis, shown or not. The first to have a name keeps it."""
+    study = paper.study
     charts: dict[str, Chart] = {}
+    if paper.validation:
+        charts |= paper.validation.charts()
+    if two := paper.two:
+        if forest := forest_chart(two):
+            charts["forest"] = forest
+        for entry in (each for each in two.effects.entries if each.curved):
+            charts.setdefault("curve", curve_chart(two, entry))
+    if paper.survival:
+        charts["survival"] = paper.survival.chart
     for found in (study.checked, *study.found.values(), *study.simple_effects[:1]):
         for name, chart in found.charts().items():
             charts.setdefault("remedies" if found.kind == "remedies" else name, chart)

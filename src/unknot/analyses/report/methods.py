@@ -5,12 +5,16 @@ from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
+from unknot.analyses.report.naming import fitted_within, in_a_list, measure
 from unknot.analyses.report.outcome import modelled, outcome_methods, regression
-from unknot.analyses.report.study import Study
+from unknot.analyses.report.paper import Paper
 from unknot.analyses.residuals.text import TESTS
 from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.imputation import imputation_method
+from unknot.design.design import Design
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
+from unknot.formula.functions import options
+from unknot.formula.syntax import Call, walk
 from unknot.inference.description import allowed_for, folds_are
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
@@ -29,7 +33,6 @@ _REMEDIES = {
     "pls": "partial least squares",
     "rewrite": "a rewritten formula",
 }
-_PROBES = {"effects": "simple effects", "johnson_neyman": "Johnson-Neyman regions"}
 _ASSUMPTIONS = {
     "proportional_hazards": "Proportional hazards were examined by the Grambsch-Therneau test.",
     "proportional_odds": "Proportional odds were examined by a score test.",
@@ -37,44 +40,59 @@ _ASSUMPTIONS = {
 _MOST_NAMES = 15
 
 
-def methods(study: Study) -> str:
-    parts = [_model, _rows, _description, _inference]
-    parts += [_collinearity, _interactions, _residuals, _remedies]
+def methods(paper: Paper) -> list[str]:
+    """A paragraph on the model and its results, and one on its diagnostics."""
+    results = [_model, _rows, _description, _inference, _effects, _validation]
+    diagnostics = [_collinearity, _residuals, _remedies, _software]
+    paragraphs = (
+        (each for part in parts for each in part(paper)) for parts in (results, diagnostics)
+    )
+    return list(map(" ".join, paragraphs))
+
+
+def _software(paper: Paper) -> Iterator[str]:
     try:
-        software = f"Unknot {version('unknot')}"
+        yield f"We used Unknot {version('unknot')}."
     except PackageNotFoundError:  # Run from a checkout.
-        software = "Unknot"
-    return " ".join([*(each for part in parts for each in part(study)), f"We used {software}."])
+        yield "We used Unknot."
 
 
-def _model(study: Study) -> Iterator[str]:
-    model, design = study.model, study.model.design
-    terms = listed(design.labels, most=_MOST_NAMES)
+def _model(paper: Paper) -> Iterator[str]:
+    model, design, named = paper.model, paper.model.design, paper.named.in_prose
+    terms = in_a_list((named.term(design, at) for at in range(len(design.spans))), _MOST_NAMES)
     if not design.outcome:
         origin = f", the terms of {model.origin}" if model.origin else ""
         yield f"We examined collinearity among {terms}{origin}."
         return
     weights = model.spec.weights or design.formula.weights
     settings = [f"{model.spec.weight_type or ''} weights {weights}".strip()] if weights else []
-    settings += map(str, design.formula.offsets)
-    if design.absorbed:
-        names = listed(factor.name for factor in design.absorbed.factors)
-        settings.append(f"fixed effects of {names}, absorbed by the within transformation")
+    settings += fitted_within(model, named)
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
     given = f", with {listed(settings)}" if settings else ""
-    yield f"We modelled {modelled(model)} by {regression(model)} on {terms}{given}."
-    yield from outcome_methods(model)
+    yield f"We modelled {modelled(model, paper.named)} by {regression(model)} on {terms}{given}."
+    if design.absorbed:
+        yield "The fixed effects were absorbed by the within transformation."
+    yield from _splines(design)
+    yield from outcome_methods(model, named)
     if not (model.unpenalized or model).converged:
         yield "The ordinary maximum-likelihood fit had no finite solution."
     if SELECTED in design.formula.notes:
         yield str(SELECTED)
-    if study.exposures:
-        yield f"The effect of interest was that of {listed(study.exposures)}."
+    if exposures := paper.study.exposures:
+        yield f"The effect of interest was that of {in_a_list(map(named.variable, exposures))}."
 
 
-def _rows(study: Study) -> Iterator[str]:
-    model = study.model
+def _splines(design: Design) -> Iterator[str]:
+    nodes = (node for part in design.formula.parts for node in walk(part))
+    if splines := [each for each in nodes if isinstance(each, Call) and each.function == "ns"]:
+        are_chosen = any("knots" in options(each) for each in splines)
+        knots = "" if are_chosen else ", with knots at evenly spaced quantiles"
+        yield f"Splines were natural cubic splines{knots}."
+
+
+def _rows(paper: Paper) -> Iterator[str]:
+    model = paper.model
     if not model.has(Need.VALUES):
         yield f"The analysis used summary figures from {counted(model.n, 'observation')}."
     else:
@@ -106,20 +124,23 @@ def _exclusions(model: Model) -> Iterator[str]:
         yield f"The analysis used {counted(model.n, 'observation')}."
 
 
-def _description(study: Study) -> Iterator[str]:
-    outcome, found = study.model.design.outcome, study.found.get("describe")
-    if outcome and outcome.survival and found and "kaplan_meier" in found.tables:
+def _description(paper: Paper) -> Iterator[str]:
+    outcome = paper.model.design.outcome
+    if paper.one and "differences" in paper.one.tables:
+        yield "Groups were compared by standardized mean differences."
+    if outcome and outcome.survival and paper.survival:
         from_zero = outcome.survival.parts.start is None
         follow_up = ", and follow-up by the reverse Kaplan-Meier method" if from_zero else ""
         yield f"Survival was described by Kaplan-Meier curves{follow_up}."
 
 
-def _inference(study: Study) -> Iterator[str]:
+def _inference(paper: Paper) -> Iterator[str]:
+    study = paper.study
     model, family = study.model, study.model.family
     if not model.has(Need.OUTCOME):
         return
     inference = infer(model)
-    effects = f"{family.scale.name}s" if family.scale.is_ratio else "coefficients"
+    effects = f"{measure(model)}s"
     basis = "Wald's method" if inference.covariance.df == np.inf else "the t distribution"
     if inference.profile:
         basis = f"the {inference.intervals} likelihood"
@@ -140,16 +161,12 @@ def _inference(study: Study) -> Iterator[str]:
     if study.case.overdispersed:
         yield (
             f"The counts were overdispersed, so the {family.title} errors in the tables are too "
-            f"small; conclusions in words rest on {study.case.judged.family.title} errors."
+            f"small; the findings rest on {study.case.judged.family.title} errors."
         )
-    if study.case.crude:
-        effects = " with the same fixed effects" if study.model.design.absorbed else ""
-        if model.design.formula.strata:
-            effects = " with the same strata"
-        yield f"Crude effects came from univariable models{effects}, on the same observations."
 
 
-def _collinearity(study: Study) -> Iterator[str]:
+def _collinearity(paper: Paper) -> Iterator[str]:
+    study = paper.study
     if found := study.found.get("correlations"):
         used = sorted(set(found.tables.columns["pairs"]["measure"]), key=str.lower, reverse=True)
         measures = listed(_MEASURES.get(each, each) for each in used)
@@ -166,15 +183,36 @@ def _collinearity(study: Study) -> Iterator[str]:
             yield "Each term had one such factor for all the categories."
 
 
-def _interactions(study: Study) -> Iterator[str]:
-    if not (found := study.simple_effects):
+def _effects(paper: Paper) -> Iterator[str]:
+    if not (two := paper.two):
         return
-    ways = [way for table, way in _PROBES.items() if any(table in each.tables for each in found)]
-    described = f", and described by {listed(ways)}" if ways else ""
-    yield f"Interactions were tested by Type II {infer(study.model).test_name} tests{described}."
+    model = paper.model
+    is_moderated = any(each.moderated for each in two.entries)
+    if two.effects.has_crude:
+        within = listed(fitted_within(model, paper.named.in_prose))
+        same = f" with {within}" if within else ""
+        kept = " (keeping any interactions)" if is_moderated else ""
+        yield f"Crude effects came from univariable models{kept}{same}, on the same observations."
+    if is_moderated:
+        has_regions = any("johnson_neyman" in each.tables for each in paper.study.simple_effects)
+        regions = " and Johnson-Neyman regions" if has_regions else ""
+        tests = f"Type II {infer(model).test_name} tests"
+        yield f"Interactions were tested by {tests}, and described by simple effects{regions}."
+    if found := paper.standardized:
+        yield f"Adjusted {found.noun}s came from standardization, with delta-method intervals."
 
 
-def _residuals(study: Study) -> Iterator[str]:
+def _validation(paper: Paper) -> Iterator[str]:
+    if found := paper.validation:
+        repeated = f", each repeating {found.facts['repeated']}" if found.facts["repeated"] else ""
+        yield (
+            "Discrimination and calibration were corrected for optimism by Harrell's bootstrap, "
+            f"with {found.facts['resamples']:,} resamples{repeated}."
+        )
+
+
+def _residuals(paper: Paper) -> Iterator[str]:
+    study = paper.study
     if not (found := study.found.get("residuals")):
         return
     table = found.tables.columns["tests"]
@@ -186,9 +224,9 @@ def _residuals(study: Study) -> Iterator[str]:
         yield _ASSUMPTIONS[name]
     if tests := list(dict.fromkeys(TESTS[name][1] for name in names if name not in _ASSUMPTIONS)):
         yield f"Fit was examined by the {listed(tests)} test{'s' if len(tests) > 1 else ''}."
-    if found.facts.get("auc") is not None:
+    if found.facts.get("auc") is not None and not paper.validation:
         yield "Discrimination was measured by the area under the ROC curve, in the same sample."
-    if found.facts.get("concordance") is not None:
+    if found.facts.get("concordance") is not None and not paper.validation:
         yield "Discrimination was measured by Harrell's concordance, in the same sample."
     rows = found.tables.columns["rows"]
     if np.isfinite(rows["cooks_distance"]).any():
@@ -196,7 +234,8 @@ def _residuals(study: Study) -> Iterator[str]:
         yield f"Influence was measured by {leverage}Cook's distance."
 
 
-def _remedies(study: Study) -> Iterator[str]:
+def _remedies(paper: Paper) -> Iterator[str]:
+    study = paper.study
     if not (found := study.found.get("remedies")):
         return
     table = found.tables.columns["remedies"]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unknot.analyses.shared.predictions import outcome_label
+from unknot.analyses.report.naming import outcome_name
+from unknot.analyses.shared.labels import Labelling
 from unknot.design.factors import Factor
 from unknot.design.survival import Survival
 from unknot.formula.syntax import names_in, unquoted
@@ -14,15 +15,15 @@ from unknot.output.words import counted, listed, number
 _MOST_CATEGORIES = 12
 
 
-def modelled(model: Model) -> str:
+def modelled(model: Model, named: Labelling) -> str:
     """To follow "We modelled"."""
     outcome = model.design.outcome
     assert outcome
     if outcome.survival:
-        return f"the hazard of {outcome_label(model)}"
+        return f"the hazard of {outcome_name(model, named)}"
     if outcome.trials:
         return "grouped trials (events: {}; others: {})".format(*map(unquoted, outcome.trials))
-    return outcome.title if outcome.event is None else f"{outcome.title} (event: {outcome.event})"
+    return outcome_name(model, named, unit=True)
 
 
 def regression(model: Model) -> str:
@@ -40,11 +41,11 @@ def regression(model: Model) -> str:
     return f"{modified}{family.title} regression ({method}{link})"
 
 
-def outcome_methods(model: Model) -> Iterator[str]:
+def outcome_methods(model: Model, named: Labelling) -> Iterator[str]:
     outcome, family = model.design.outcome, model.family
     assert outcome
     if outcome.survival:
-        yield from _survival(model, outcome.survival)
+        yield from _survival(model, outcome.survival, named)
     if outcome.categories:
         yield (_ordered if outcome.has_baseline else _unordered)(outcome.categories)
     if outcome.trials and not model.design.formula.weights:
@@ -58,15 +59,16 @@ def outcome_methods(model: Model) -> Iterator[str]:
         yield "Its errors took the events as Poisson counts, so are too large unless they are rare."
 
 
-def _survival(model: Model, survival: Survival) -> Iterator[str]:
+def _survival(model: Model, survival: Survival, named: Labelling) -> Iterator[str]:
     stop, status, start = survival.parts
-    entry = "" if start is None else f", with entry at {unquoted(start)}"
-    censored = "none was censored" if status is None else "those with no event were censored"
-    yield f"Observations were followed up to {unquoted(stop)}{entry}; {censored}."
+    entry = "" if start is None else f", with entry at {named.variable(unquoted(start))}"
+    censored = "none was censored" if status is None else "times with no event were censored"
+    yield f"The time scale was {named.variable(unquoted(stop))}{entry}; {censored}."
     if status is not None and not model.design.weighted:
         yield f"The data held {counted(round(model.events), 'event')}."
     if strata := names_in(*model.design.formula.strata):
-        yield f"Each stratum of {listed(strata)} had a baseline hazard of its own."
+        names = listed(map(named.variable, strata))
+        yield f"Each stratum of {names} had a baseline hazard of its own."
 
 
 def _ordered(categories: Factor) -> str:

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from unknot.data.source import Source
 from unknot.design.columns import Column
@@ -13,9 +15,15 @@ from unknot.errors import InputError, nearest
 from unknot.formula.functions import BASES, subject
 from unknot.formula.powers import powers
 from unknot.formula.syntax import Call, Name, Node, names_in, unquoted
-from unknot.output.words import plain
+from unknot.output.words import capital, plain
 
 _TOKEN = re.compile(r"""`([^`]*)`|"[^"]*"|'[^']*'|([\w.]+)(?![\w.(])""")
+_TIMES = "year|month|week|day|hour|minute|second"
+_UNIT = re.compile(
+    rf"(.+?)(?:, | \((?=.*\)$))((?:{_TIMES}|dollar|euro|point|inche)s|[%$€£]|°[CF]|mm ?Hg|lbs?|bpm"
+    r"|kcal|min|[kcdmµμnp]?(?:g|m|mol|[Ll]|I?U|Eq)(?:[²³]|/[\w/²³^.]+)?)\)?"
+)
+"""A label that ends in a unit, as "Age, years" and "Glucose (mg/dL)" do."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,24 @@ class Labelling:
 
     def variable(self, name: str) -> str:
         return self.labels.get(name, name)
+
+    @cached_property
+    def in_prose(self) -> "Labelling":
+        """With no units, unless they are all that tells two labels apart."""
+        stems = {name: _split(label)[0] for name, label in self.labels.items()}
+        uses = Counter(stems.values())
+        return replace(
+            self, labels={**self.labels, **{n: s for n, s in stems.items() if uses[s] == 1}}
+        )
+
+    @cached_property
+    def in_tables(self) -> "Labelling":
+        return replace(self, labels={name: headed(label) for name, label in self.labels.items()})
+
+    def measured_in(self, name: str) -> str:
+        """The unit that `in_prose` takes off a label, if any."""
+        label = self.variable(name)
+        return _split(label)[1] if label != self.in_prose.variable(name) else ""
 
     def part(self, design: Design, node: Node) -> str:
         """One of the things multiplied in a term."""
@@ -65,16 +91,29 @@ class Labelling:
         return f", per {' × '.join(units)}" if units else ""
 
 
+def headed(label: str) -> str:
+    """To begin a line. A word such as eGFR or β-blocker keeps its case."""
+    word = label.partition(" ")[0]
+    return capital(label) if word.islower() and word.isascii() else label
+
+
+def _split(label: str) -> tuple[str, str]:
+    found = _UNIT.fullmatch(label)
+    return (found[1], found[2]) if found else (label, "")
+
+
 def labelling(
     source: Source,
     variables: Sequence[str],
     labels: Mapping[str, str] | None,
     per: Mapping[str, float | str] | None = None,
     designs: Sequence[Design] = (),
+    stepped: Sequence[str] = (),
 ) -> Labelling:
     """The user's labels, and else those that the file gives these variables.
 
-    A label may be for any variable of the data, so that one set serves a whole paper.
+    A label may be for any variable of the data, so that one set serves a whole paper. A variable
+    that has no slope may have a unit if it is `stepped`: compared at values so far apart.
     """
     found = zip(variables, source.variables(variables), strict=True)
     known = {name: variable.label for name, variable in found if variable.label}
@@ -86,6 +125,7 @@ def labelling(
             raise InputError(f"'{name}', given in labels, is not a variable of the data. {hint}")
         known[key] = label.strip() or key
     numbers = [name for each in designs for column in each.columns for name, _ in _numbers(column)]
+    numbers += stepped
     units = {}
     for name, unit in (per or {}).items():
         key = name if name in numbers else source.match(name.strip("`"))

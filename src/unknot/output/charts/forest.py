@@ -27,13 +27,20 @@ from unknot.output.words import effects
 
 
 def forest(
-    labels: Sequence[str], series: Sequence[str], values: Array, label: str, log: bool, note: str
+    labels: Sequence[str],
+    series: Sequence[str],
+    values: Array,
+    label: str,
+    log: bool,
+    note: str,
+    written: Sequence[Sequence[str]] | None = None,
 ) -> Figure:
     """`values[series, row]` is an estimate and its two ends. The last series is the main one."""
     count = len(series)
     keys = series if len(series) > 1 else []
     names = RowLabels.of(labels, 0.09 + 0.125 * count, 2.0)
-    texts = [[_written(*each) for each in rows] for rows in values]
+    written = written or [[_written(*each) for each in rows] for rows in values]
+    texts = [list(map(signed, rows)) for rows in written]
     right = max(width(text, SMALL) for rows in texts for text in rows) + EDGE + 0.12
     styles = [style._replace(dashes="-") for style in STYLES[:count][::-1]]
     figure, top = sheet_with_legend(names.height + 0.55, note, keys, styles)
@@ -53,7 +60,7 @@ def forest(
 
 def _written(estimate: float, low: float, high: float) -> str:
     shown = effects([estimate, low, high])
-    return signed(shown[0] if np.isnan(low) else "{} ({} to {})".format(*shown))
+    return shown[0] if np.isnan(low) else "{} ({} to {})".format(*shown)
 
 
 def _scale(axes: Axes, values: Array, log: bool) -> tuple[float, float]:

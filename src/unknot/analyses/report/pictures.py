@@ -1,0 +1,135 @@
+"""Pictures of what Table 2 holds: its lines as a forest plot, and its curves."""
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unknot.analyses.report.estimates import Comparison, Effects, Entry, Figure
+from unknot.analyses.report.naming import categories, measure
+from unknot.analyses.report.table_two import TableTwo
+from unknot.analyses.shared.forest import interval_name
+from unknot.contrasts.bands import band
+from unknot.inference.kinds import infer
+from unknot.models.equations import equations
+from unknot.output.blocks import Chart
+from unknot.output.words import capital, counted
+
+if TYPE_CHECKING:
+    from matplotlib import figure
+
+_MOST_LINES = 20
+_MOST_PANELS = 6
+_NO_FIGURE = Figure(np.nan, np.nan, np.nan, np.nan)
+
+
+def compared(entry: Entry, comparison: Comparison) -> str:
+    """A line of the table, named so that it can stand alone."""
+    name = entry.label
+    if comparison.level:
+        name += f": {comparison.level}" + (f" vs {entry.reference}" if entry.reference else "")
+    return f"{name}, at {comparison.at}" if comparison.at else name
+
+
+def main_chart(two: TableTwo) -> Chart | None:
+    """The curve of the exposure, or of the only predictor, and else the forest plot."""
+    curve = _main_curve(two)
+    return curve_chart(two, curve) if curve else forest_chart(two)
+
+
+def other_charts(two: TableTwo, has_main: bool) -> list[Chart]:
+    """The curves that the body of the report does not show."""
+    main = _main_curve(two) if has_main else None
+    curves = [each for each in two.effects.entries if each.curved and each is not main]
+    return [curve_chart(two, each) for each in curves[:_MOST_PANELS]]
+
+
+def _main_curve(two: TableTwo) -> Entry | None:
+    asked = two.effects.asked or two.effects.entries
+    return asked[0] if len(asked) == 1 and asked[0].curved else None
+
+
+def forest_chart(two: TableTwo) -> Chart | None:
+    model, scale = two.effects.model, two.effects.model.family.scale
+    lines = [
+        (entry, each, at, category)
+        for entry in two.entries
+        for at, category in enumerate(categories(model))
+        for each in entry.comparisons
+        if np.isfinite(each.adjusted[at].estimate)
+    ]
+    if not (shown := lines[:_MOST_LINES]):
+        return None
+    labels = [compared(entry, each) + (f" [{c}]" if c else "") for entry, each, _, c in shown]
+    series = {"Adjusted": [each.adjusted[at] for _, each, at, _ in shown]}
+    if two.effects.has_crude:
+        crude = [each.crude[at] if each.crude else _NO_FIGURE for _, each, at, _ in shown]
+        series = {"Crude": crude} | series
+    note = f"Lines are {interval_name(model)}."
+    if len(shown) < len(lines):
+        note += f" These are the first {len(shown)} of the {len(lines):,} effects in {two.name}."
+
+    def draw() -> "figure.Figure":
+        from unknot.output.charts.forest import forest
+
+        values = scale(np.array([*series.values()])[..., :3])
+        texts = [
+            [
+                "" if each is _NO_FIGURE else two.cell(line[0], each)
+                for line, each in zip(shown, own, strict=True)
+            ]
+            for own in series.values()
+        ]
+        return forest(labels, [*series], values, _axis(two.effects), scale.is_ratio, note, texts)
+
+    entry, first, at, _ = shown[0]
+    description = (
+        f"Forest plot of {counted(len(shown), 'effect')} of {two.name}. The {measure(model)} for "
+        f"{labels[0]} is {two.cell(entry, first.adjusted[at])}."
+    )
+    return Chart(two.caption(), description, draw)
+
+
+def curve_chart(two: TableTwo, entry: Entry) -> Chart:
+    """The contrast with the reference value, along all but the extremes of the variable."""
+    effects = two.effects
+    model, scale, found = effects.model, effects.model.family.scale, entry.contrasts
+    assert found
+    of, effect = found.of, found.effects[0]
+    assert effect.pair
+    reference = effect.pair[0]
+    cases = list(product(found.points, zip(equations(model), categories(model), strict=True)))
+    note = (
+        f"The other predictors are held fixed. The band shows {interval_name(model)}, from the "
+        "1st to the 99th percentile. Grey bars show where the observations are."
+    )
+    if len(cases) > _MOST_PANELS:
+        note += f" These are {_MOST_PANELS} of {len(cases):,} curves."
+
+    def draw() -> "figure.Figure":
+        from unknot.output.charts.curves import Band, johnson_neyman
+        from unknot.output.charts.scatter import AxisData
+
+        low, high = np.quantile(of.observed, [0.01, 0.99])
+        low, high = (low, high) if low < high else of.range
+        x = np.union1d(np.linspace(low, high, 120), [reference])
+        bands = []
+        for point, (equation, category) in cases[:_MOST_PANELS]:
+            settings = {each.name: np.full(len(x), value) for each, value in point.items()}
+            rows = effect.grid.rows(settings | {of.name: x})
+            line = band(infer(equation), rows - rows[x == reference])
+            line[:, x == reference] = 0
+            label = ", ".join(filter(None, [_axis(effects), category, effects.at(point)]))
+            bands.append(Band(label, scale(line)))
+        bars = np.histogram(of.observed, 40, (low, high))
+        return johnson_neyman(AxisData(entry.label, x), bands, bars, scale.is_ratio, note)
+
+    ends = entry.comparisons[0], entry.comparisons[-1]
+    figures = (f"{compared(entry, each)}, {two.cell(entry, each.adjusted[0])}" for each in ends)
+    title = f"{capital(measure(model))} by {entry.name}, against {entry.valued(entry.reference)}"
+    return Chart(title, f"{title}. {'; '.join(figures)}.", draw)
+
+
+def _axis(effects: Effects) -> str:
+    log = " (log scale)" if effects.model.family.scale.is_ratio else ""
+    return capital(measure(effects.model)) + log
