@@ -13,26 +13,27 @@ import unknot as uk
 from unknot import limits
 from unknot.analyses.select.function import SELECTED
 from unknot.output.blocks import Chart, Command, Heading, flatten
-from unknot.output.tables import Table
+from unknot.output.words import p_is
 
 CARS = dataset("datasets", "mtcars")
 TANGLED = "mpg ~ wt + disp + cyl + hp * factor(am)"
-ALL = [
-    "Verdict and findings",
-    "The data",
+BODY = ["Summary", "Findings", "The sample", "Results", "Methods"]
+APPENDICES = [
     "Predictors in pairs",
     "The model",
     "Collinearity",
     "Interactions",
     "Residuals, influence and fit",
     "Remedies",
-    "Methods",
 ]
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def headings(found, level=2):
-    return [b.text for b in flatten(found.blocks()) if isinstance(b, Heading) and b.level == level]
+    """Less the letters of the appendices. That on the data is there only if it has notes."""
+    blocks = (b for b in flatten(found.blocks()) if isinstance(b, Heading) and b.level == level)
+    titles = (re.sub(r"^Appendix [A-Z]\. ", "", each.text) for each in blocks)
+    return [each for each in titles if each != "The data"]
 
 
 def said(found):
@@ -48,7 +49,7 @@ def sound(random):
 
 def test_a_troubled_model_has_every_section_in_order():
     found = uk.report(CARS, TANGLED)
-    assert headings(found) == ALL
+    assert headings(found) == BODY + APPENDICES
     assert [f.message for f in found.findings] == [
         f.message for f in uk.check(CARS, TANGLED).findings
     ]
@@ -61,10 +62,8 @@ def test_a_troubled_model_has_every_section_in_order():
 def test_a_sound_model_gives_a_short_report(sound):
     found = uk.report(sound, "y ~ a + b + c")
     assert not found.findings
-    assert headings(found) == [each for each in ALL if each not in ("Interactions", "Remedies")]
-    assert headings(found, 3)[1:] == [
-        "Numbers",
-        "Crude and adjusted effects",
+    assert headings(found) == BODY + APPENDICES[:3] + APPENDICES[4:5]
+    assert headings(found, 3) == [
         "Variance inflation factors",
         "Tests of the model's assumptions",
         "The most influential rows",
@@ -110,14 +109,7 @@ def test_every_p_value_of_a_clustered_interaction_is_that_of_sandwich(tmp_path):
     )
     found = uk.report(data, "outcome ~ treat * factor(center) + age", cluster="patient")
     assert column(found, "p_value") == pytest.approx(expected, rel=1e-5)
-    shown = [
-        p_value
-        for table in flatten(found.blocks())
-        if isinstance(table, Table) and "label" in table.data and "p_value" in table.data
-        for label, p_value in zip(table.data["label"], table.data["p_value"], strict=True)
-        if "×" in label
-    ]
-    assert shown == pytest.approx([expected[-1]] * 2, rel=1e-5)  # The model, and the term's test.
+    assert f"treat × center, {p_is(expected[-1])}" in said(found)
     assert "111 clusters of patient" in found.facts["methods"]
     assert "Type II Wald tests" in found.facts["methods"]
 
@@ -145,18 +137,16 @@ def test_the_methods_follow_the_options(outcome, options, named, unnamed):
 @pytest.mark.parametrize(
     ("given", "absent"),
     [
-        (lambda: (CARS[["wt", "disp", "cyl"]],), {3, 5, 6}),
-        (lambda: (uk.matrix(CARS.corr(), n=32), "mpg ~ wt + disp + cyl"), {5, 6}),
-        (lambda: (smf.ols("mpg ~ wt + disp + cyl", CARS).fit(),), {1, 5}),
-        (lambda: (smf.probit("am ~ wt + disp + cyl", CARS).fit(),), {1, 5, 6, 7}),
+        (lambda: (CARS[["wt", "disp", "cyl"]],), {"Results", *APPENDICES[1:5:3]}),
+        (lambda: (uk.matrix(CARS.corr(), n=32), "mpg ~ wt + disp + cyl"), {APPENDICES[4]}),
+        (lambda: (smf.ols("mpg ~ wt + disp + cyl", CARS).fit(),), set()),
+        (lambda: (smf.probit("am ~ wt + disp + cyl", CARS).fit(),), {*APPENDICES[4:]}),
     ],
     ids=["table", "matrix", "refitted", "borrowed"],
 )
 def test_other_inputs_get_the_sections_that_they_allow(given, absent, tmp_path):
     found = uk.report(*given())
-    assert set(headings(found)) - {ALL[1]} == {
-        s for at, s in enumerate(ALL) if at not in absent | {1}
-    }
+    assert {*BODY, *APPENDICES} - {*headings(found)} == absent | {"Interactions"}
     assert "Not included" not in said(found)
     found.save(tmp_path / "out.html")
 
@@ -192,13 +182,14 @@ def test_a_selected_model_says_that_it_was_selected(sound):
 
 def test_the_exposure_is_the_effect_shown_in_an_interaction(sound):
     found = uk.report(sound, "y ~ a * b", exposure="b")
-    assert "Effect of one unit of b on y" in headings(found, 3)
+    assert "Where in the range of a its sign is clear (Johnson-Neyman)" in headings(found, 3)
+    assert found.tables["associations"]["predictor"].tolist() == [*"bbbaaa"]
 
 
 def test_a_long_table_is_cut_in_the_open_and_kept_whole_in_the_tables(random):
-    values = random.normal(size=(400, 41))
+    values = random.normal(size=(400, 43))
     found = uk.report(values, "x1 ~ .")
-    assert "Of 40, the 30 with the largest VIF." in said(found)
+    assert "Of 42, the 30 with the largest VIF." in said(found)
     assert "Every coefficient" in headings(found, 3)
     expected = np.diag(np.linalg.inv(np.corrcoef(values[:, 1:].T)))
     assert column(found, "vif", "vif") == pytest.approx(expected)
@@ -210,7 +201,6 @@ def test_what_only_the_analyst_can_do_stays_out(sound):
     assert "use fit" in said(uk.check(data, formula))
     assert "--missing" in said(uk.describe(data, formula))
     found = said(uk.report(data, formula, exposure="g"))
-    assert "first 8 columns are shown" in found
     assert "Nothing was changed" in found
     assert not re.search("use fit|--missing|Means by group|Each predictor alone", found)
 
@@ -225,5 +215,5 @@ def test_figures_from_a_sample_of_streamed_data_say_so(overlap, tmp_path, monkey
     notes, shown = " ".join(found.facts["notes"]), said(found)
     quartiles, ranks = "quartiles come from an even sample", "Spearman's correlations come from"
     assert (notes.count(quartiles), notes.count(ranks)) == (1, 1)
-    assert shown.count(quartiles) == 1
+    assert shown.count("Quartiles and ranks come from an even sample") == 1
     assert (ranks in shown) == ("Spearman" in shown) == bool(overlap)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from unknot.analyses.report.naming import fitted_within, in_a_list, outcome_name, predictors
 from unknot.analyses.report.paper import Paper
-from unknot.analyses.report.performance import performance_sentences
+from unknot.analyses.report.performance import performance_caveats, performance_sentences
 from unknot.analyses.report.sentences import adjusted_only, effect_sentences
 from unknot.analyses.report.study import COLLINEARITY
 from unknot.analyses.report.table_two import TableTwo
@@ -41,8 +41,8 @@ def opening(paper: Paper) -> Opening:
     corrections = list(_corrections(two, study.diagnosis))
     warnings = [each.warning for each in corrections]
     if study.case.goal == "predict":
-        performance, *caveats = performance_sentences(paper.validation)
-        result = [_developed(two), performance]
+        result = [_developed(two), *performance_sentences(paper.validation)]
+        caveats = performance_caveats(paper.validation)
     else:
         result = [_analysed(two), *effect_sentences(two, tested=not corrections)]
         caveats = [said for each in corrections for said in _corrected(two, each)]

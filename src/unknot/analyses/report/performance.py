@@ -1,5 +1,6 @@
 """How well the model predicts, once corrected for optimism: a table, and its gist in words."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,12 @@ from unknot.analyses.validate.function import validate
 from unknot.data.streaming.streams import room
 from unknot.errors import InputError
 from unknot.output.blocks import Text
-from unknot.output.tables import Column, Table
+from unknot.output.tables import Column, Table, draw
 from unknot.output.words import capital
 
 _RESAMPLES = {20_000: 200, 200_000: 50, np.inf: 20}
 """Up to so many rows. The more rows, the less the optimism varies between resamples."""
+_OVERFITTED = 0.9
 
 
 def validated(developed: Analysis) -> Analysis:
@@ -33,7 +35,25 @@ def performance_table(validation: Analysis, number: int | None = None) -> Table:
     return replace(table, columns=columns, caption=caption, number=number)
 
 
-def performance_sentences(validation: Analysis | None) -> list[str]:
-    """The result, and then any caveats."""
-    said = [each.text for each in excerpt(validation, "summary") if isinstance(each, Text)]
-    return said or ["It could not be validated, so its performance in new data is not known."]
+def performance_sentences(validation: Analysis | None) -> Iterator[str]:
+    """The leading measure and the calibration slope, as the table prints them."""
+    if not validation:
+        yield "It could not be validated, so how well it would predict in new data is not known."
+        return
+    columns = draw(performance_table(validation)).columns
+    labels, apparent, _, corrected = (each.cells for each in columns)
+    name = labels[0].lower() if labels[0][1:].islower() else labels[0]
+    yield (
+        f"Corrected for optimism by the bootstrap, its {name} was {corrected[0]} ({apparent[0]} "
+        "before correction)."
+    )
+    table = validation.tables.columns["validation"]
+    at = table["measure"].index("calibration_slope")
+    if np.isfinite(slope := table["corrected"][at]):
+        meaning = ", so its predictions are too extreme" if 0 < slope < _OVERFITTED else ""
+        yield f"Its corrected calibration slope was {corrected[at]} (ideally 1){meaning}."
+
+
+def performance_caveats(validation: Analysis | None) -> list[str]:
+    """What validation says after its own account of those figures."""
+    return [each.text for each in excerpt(validation, "summary")[1:] if isinstance(each, Text)]

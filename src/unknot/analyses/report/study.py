@@ -81,7 +81,7 @@ def conduct(case: Case, exposures: list[str], remedy: Callable[[Analysis], Resul
     costly = any(f.code in COLLINEARITY and f.severity != "note" for f in study.checked.findings)
     needs_remedy = costly or (study.collinear and has(Need.OUTCOME) and case.goal == "predict")
     plan: list[tuple[str, bool, Callable[[Analysis], Result]]] = [
-        ("describe", has(Need.VALUES, Need.FORMULA), lambda each: describe_model(each.model)),
+        ("describe", has(Need.VALUES, Need.FORMULA), describe_model),
         ("correlations", several and (has(Need.ROWS) or has(Need.FORMULA)), correlations),
         ("fit", has(Need.OUTCOME), fit),
         ("vif", several, vif),
