@@ -10,21 +10,23 @@ from unknot.analyses.shared.results import Analysis, result
 from unknot.analyses.validate.pictures import calibration_chart
 from unknot.analyses.validate.procedures import Development, development_of
 from unknot.analyses.validate.text import LABELS, validation_blocks
-from unknot.diagnostics.validation.curves import Target
+from unknot.data.variables import Array
+from unknot.diagnostics.validation.curves import Target, why_no_curve
 from unknot.diagnostics.validation.held import Held, hold
 from unknot.diagnostics.validation.measures import Measures
 from unknot.diagnostics.validation.new_rows import hold_new_rows, left_out
-from unknot.diagnostics.validation.optimism import Bootstrap, Failure, Optimism, measured
+from unknot.diagnostics.validation.optimism import Bootstrap, Optimism, measured
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.inference.description import unit_name
-from unknot.models.model import Model, Need
+from unknot.models.model import Need
 from unknot.models.options import ModelOptions
 from unknot.models.resampling import generator
 from unknot.output.tables import Columns
 
-_FEWEST_FITTED = 10
+_LEAST_KNOWN = 0.5
+"""The share of the resamples in which a measure must exist, for it to be corrected."""
 
 
 def validate(
@@ -67,7 +69,7 @@ def validate(
         in_new_rows = measured(model, new, estimates) if new else {}
     if new:
         resampling = None
-        table, facts = _table(apparent, in_new_rows), _new_facts(model, new, development)
+        table, facts = _table(apparent, in_new_rows), _new_facts(Target(model, own), new, estimates)
     else:
         optimism = _optimism(bootstrap)
         resampling = bootstrap, optimism
@@ -85,27 +87,28 @@ def _check(development: Development) -> None:
     model.require("Validation", Need.OUTCOME, Need.ROWS, Need.PREDICTION)
     if development.shrunk is not None:
         return
+    if not model.df_residual:
+        raise InputError(
+            f"The model fits its {model.n:,} rows exactly, as it has as many coefficients. "
+            "Validate the result of ridge or lasso, or use fewer terms."
+        )
     if not model.converged:
         why = "has infinite estimates" if model.separation else "did not converge"
         raise InputError(
             f"The model {why}, so its predictions cannot be validated. Run check to see the cause; "
             "fewer terms, merged levels or shrinkage may help."
         )
-    if not model.df_residual:
-        raise InputError(
-            f"The model fits its {model.n:,} rows exactly, as it has as many coefficients. "
-            "Validate the result of ridge or lasso, or use fewer terms."
-        )
 
 
 def _optimism(bootstrap: Bootstrap) -> Optimism:
     resampled_units(bootstrap.model)  # It refuses a single cluster.
     optimism = bootstrap.run()
-    if (fitted := bootstrap.count - optimism.failures.total()) < _FEWEST_FITTED:
+    known = np.isfinite(next(iter(optimism.gaps.values()), [])).sum()
+    if known < _LEAST_KNOWN * bootstrap.count:
         raise InputError(
-            f"Only {fitted} of {bootstrap.count:,} resamples have a finite fit, which is too few "
-            "to measure optimism. The data are too sparse for this model: merge rare levels, or "
-            "use fewer terms or shrinkage."
+            f"Only {known:,} of {bootstrap.count:,} resamples could be fitted and scored, which is "
+            "too few to measure optimism. The rows are too few or too much alike for this model: "
+            "merge rare levels, or use fewer terms or shrinkage."
         )
     return optimism
 
@@ -115,8 +118,11 @@ def _corrected(apparent: Measures, optimism: Optimism) -> tuple[Measures, Measur
     corrected, errors = {}, {}
     for key, gaps in optimism.gaps.items():
         known = gaps[np.isfinite(gaps)]
-        corrected[key] = apparent[key] - known.mean() if len(known) > 1 else np.nan
-        errors[key] = known.std(ddof=1) / len(known) ** 0.5 if len(known) > 1 else np.nan
+        if len(known) < _LEAST_KNOWN * len(gaps):
+            corrected[key] = errors[key] = np.nan
+            continue
+        corrected[key] = apparent[key] - known.mean()
+        errors[key] = known.std(ddof=1) / len(known) ** 0.5
     return corrected, errors
 
 
@@ -143,13 +149,14 @@ def _bootstrap_facts(
         "seed": bootstrap.seed,
         "resampled": "clusters" if model.clusters else unit_name(model),
         "repeated": development.repeated or None,
-        "resamples_failed": optimism.failures.total(),
-        "resamples_separated": optimism.failures[Failure.SEPARATED],
+        "resamples_failed": optimism.failed,
+        "resamples_separated": optimism.separated,
         "resamples_without_slope": int(np.isnan(optimism.gaps["calibration_slope"]).sum()),
     }
 
 
-def _new_facts(model: Model, new: Held, development: Development) -> dict[str, Any]:
+def _new_facts(target: Target, new: Held, estimates: Array) -> dict[str, Any]:
+    model = target.model
     values, weights = new.outcomes.values, new.outcomes.weights
     facts: dict[str, Any] = {
         "validated_by": "new_data",
@@ -160,9 +167,10 @@ def _new_facts(model: Model, new: Held, development: Development) -> dict[str, A
     }
     if model.censored or (new.design.outcome and new.design.outcome.factor):
         facts["n_new_events"] = int(values.sum())
-    if not model.family.joint:
-        target = Target(model, new)
-        facts["mean_observed"] = np.average(target.observed(new)[0], weights=weights)
-        predicted = target.predicted(new, development.estimates)
-        facts["mean_predicted"] = np.average(predicted, weights=weights)
-    return facts
+    if (model.family.joint and not model.censored) or why_no_curve(model):
+        return facts
+    observed, known = target.observed(new)
+    if known.any():
+        facts["mean_observed"] = np.average(observed, weights=known)
+        facts["mean_predicted"] = np.average(target.predicted(new, estimates), weights=weights)
+    return facts | ({"horizon": target.horizon} if model.censored else {})

@@ -30,8 +30,8 @@ def calibration_chart(
     if is_chance:
         curves = {name: np.clip(values, 0, 1) for name, values in curves.items()}
     note = (
-        "The dashed diagonal is perfect calibration. The curves are smoothed, over the middle 96% "
-        "of the predictions, whose spread is in grey."
+        "The diagonal is perfect calibration. Outcomes are smoothed over the middle 96% of the "
+        "predictions, whose spread is in grey."
     )
     if target.model.censored:
         note += " Censoring is taken to be unrelated to risk."

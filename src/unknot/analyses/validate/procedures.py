@@ -36,6 +36,8 @@ class Development:
     procedure: Procedure | None = None
     repeated: str = ""
     """What the procedure does, as a noun."""
+    method: str = ""
+    """The name of the way in which it is shrunk."""
 
     @property
     def estimates(self) -> Array:
@@ -67,7 +69,9 @@ def development_of(data: Any, formula: str | None, options: ModelOptions) -> Dev
     setting = "penalty" if choice.key == "penalty" else "number of components"
     repeated = f"the choice of the {setting}" if choice.given is None else ""
     estimates = to_working(model.design, data.tuned.estimates)
-    return Development(model, model, estimates, partial(_tuned, data), repeated)
+    return Development(
+        model, model, estimates, partial(_tuned, data), repeated, choice.title.lower()
+    )
 
 
 def _only(model: Model, terms: Any) -> Model:

@@ -134,12 +134,12 @@ def calibration_curves(
     if resamples is None:
         return Curves(grid, observed, None, spread)
     bootstrap, optimism = resamples
-    gaps = []
+    gaps, full = [], Target(bootstrap.model, bootstrap.held)  # Resamples have every candidate.
     fits = zip(bootstrap.tables(), optimism.estimates, strict=True)
     for table, own in islice((each for each in fits if each[1] is not None), _MOST_RESAMPLES):
         assert own is not None
         repeats = bootstrap.repeats(table)
-        again = target.predicted(held, own, repeats)
+        again = full.predicted(full.own, own, repeats)
         training = _smooth(again, values, weights * repeats, grid, width)
         gaps.append(training - _smooth(again, values, weights, grid, width))
     gap = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan)

@@ -7,7 +7,7 @@ model's own family and beside any offset. Nagelkerke's R² is that regression's.
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.calibration import Cells, auc, brier, by_probability
+from unknot.diagnostics.calibration import Cells, auc, brier
 from unknot.diagnostics.concordance import concordance_in, ordered_pairs
 from unknot.diagnostics.validation.held import Held
 from unknot.diagnostics.validation.outcomes import CensoredOutcomes, Outcomes, fit_held
@@ -19,6 +19,11 @@ from unknot.models.newton import Point, newton
 Measures = dict[str, float]
 """Each is NaN where it is undefined, as a slope is if all predictions are the same."""
 
+BOUNDED = ("auc", "concordance", "brier")
+"""The measures that stay meaningful as estimates go to infinity."""
+
+_TIED = 1e-12
+"""Against the largest linear predictor, a difference that is only rounding."""
 _CONSTANT = 1e-10
 """Against its size, the SD of a predictor that varies only by rounding."""
 _ITERATIONS = 25
@@ -52,10 +57,10 @@ def measures_of(model: Model, predictor: Array, outcomes: Outcomes) -> Measures:
     calibration = {"calibration_slope": slope, "calibration_intercept": intercept}
     means = family.link.inverse(predictor + offset)
     if predicts_events(model):
-        order = np.argsort(means)
-        tied = by_probability(
-            Cells(weights[order], (weights * values)[order], (weights * means)[order])
-        )
+        order = np.argsort(risks := predictor + offset)
+        is_new = np.diff(risks[order], prepend=-np.inf) > _TIED * np.abs(risks).max()
+        cells = Cells(weights[order], (weights * values)[order], (weights * means)[order])
+        tied = cells.pooled(np.cumsum(is_new) - 1)
         measures = {"auc": auc(tied), "brier": brier(tied)} | calibration
         if model.checks(Check.CALIBRATION):
             measures["nagelkerke_r2"] = _nagelkerke(kernel, null, total)

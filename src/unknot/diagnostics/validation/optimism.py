@@ -1,16 +1,15 @@
 """Harrell's bootstrap: a fit to a resample does better there than in the data, by its optimism."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.diagnostics.validation.held import Held, hold
-from unknot.diagnostics.validation.measures import Measures, category_measures, measures_of
+from unknot.diagnostics.validation.measures import BOUNDED, Measures, category_measures, measures_of
 from unknot.diagnostics.validation.outcomes import Outcomes, fit_held
 from unknot.engine.passes import small_matrices
 from unknot.errors import InputError
@@ -22,12 +21,10 @@ from unknot.models.model import Model
 from unknot.models.resampling import drawn, draws, generator, resampled
 from unknot.progress import progress
 
-
-class Failure(Enum):
-    SEPARATED = auto()
-    UNFITTED = auto()
-    """As with no event, an empty category, or no convergence."""
-
+_CERTAIN = 20
+"""A linear predictor that stands for infinity."""
+_MOVED = 1e-6
+"""Less movement along a direction of separation is only rounding."""
 
 Procedure = Callable[[Model], Model | Array]
 """From a fit with every candidate, a choice in the same design: a fit, or working coefficients."""
@@ -52,13 +49,26 @@ def measured(model: Model, held: Held, estimates: Array) -> Measures:
     return category_measures(model, likelihood.at(estimates), held, held.outcomes)
 
 
+class _Trained(NamedTuple):
+    estimates: Array
+    measures: Measures
+    """In the resample itself."""
+    separated: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Optimism:
     gaps: dict[str, Array]
-    """For each measure and each fitted resample: its value there, less that in the data."""
+    """For each measure and each fitted resample: its value there, less that in the data.
+
+    To leave out those with infinite estimates would hide the worst overfitting, so they count
+    wherever the measure has a limit. The others are NaN.
+    """
     estimates: list[Array | None]
-    """For every resample."""
-    failures: Counter[Failure]
+    """For every resample that counts for some measure."""
+    failed: int
+    """As with no event, an empty category, or no convergence."""
+    separated: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,48 +94,62 @@ class Bootstrap:
     def run(self) -> Optimism:
         gaps: list[Measures] = []
         estimates: list[Array | None] = []
-        failures: Counter[Failure] = Counter()
+        separated = 0
         rounds = progress(range(self.count), "Bootstrap")
         with small_matrices(len(self.model.design.columns)), np.errstate(all="ignore"):
             for _, table in zip(rounds, self.tables(), strict=True):
-                found = self._trained(table)
-                if isinstance(found, Failure):
-                    failures[found] += 1
+                if (found := self._trained(table)) is None:
                     estimates.append(None)
                     continue
-                own, training = found
-                test = measured(self.model, self.held, own)
-                gaps.append({key: training[key] - test[key] for key in test})
-                estimates.append(own)
-        by_measure = (
-            {key: np.array([each[key] for each in gaps]) for key in gaps[0]} if gaps else {}
-        )
-        return Optimism(by_measure, estimates, failures)
+                test = measured(self.model, self.held, found.estimates)
+                counted = [key for key in test if key in BOUNDED or not found.separated]
+                gap = {key: found.measures[key] - test[key] for key in counted}
+                gaps.append(dict.fromkeys(test, np.nan) | gap)
+                estimates.append(found.estimates if counted else None)
+                separated += found.separated
+        by_measure = {key: np.array([each[key] for each in gaps]) for key in next(iter(gaps), ())}
+        return Optimism(by_measure, estimates, self.count - len(gaps), separated)
 
-    def _trained(self, table: Array) -> tuple[Array, Measures] | Failure:
-        """A resample's parameters, and how well they do in it."""
+    def _trained(self, table: Array) -> _Trained | None:
         model, held = self.model, self.held
         repeats = self.repeats(table)
         rows = np.flatnonzero(repeats > 0)
-        outcomes = held.outcomes.taken(rows, repeats[rows])
+        outcomes, separated = held.outcomes.taken(rows, repeats[rows]), False
         if (estimates := self._quick_fit(rows, outcomes)) is None:
             try:
                 again = resampled(model, table)
                 chosen = self.procedure(again) if self.procedure else again
             except InputError:
-                return Failure.UNFITTED
-            if isinstance(chosen, Model) and not chosen.converged:
-                return Failure.SEPARATED if chosen.separation else Failure.UNFITTED
-            estimates = self._identified(chosen) if isinstance(chosen, Model) else chosen
+                return None
+            if isinstance(chosen, Model):
+                if not (chosen.converged or (chosen.separation and chosen.settled)):
+                    return None
+                separated = not chosen.converged
+                chosen = self._at_limit(chosen, rows, outcomes)
+            estimates = chosen
             if _has_categories(model):
                 weighted = held.outcomes.taken(np.arange(len(repeats)), repeats)
                 likelihood = likelihood_of(again).at(estimates)
-                return estimates, category_measures(model, likelihood, held, weighted)
-        return estimates, measures_of(model, held.predictor(estimates)[rows], outcomes)
+                measures = category_measures(model, likelihood, held, weighted)
+                return _Trained(estimates, measures, separated)
+        measures = measures_of(model, held.predictor(estimates)[rows], outcomes)
+        return _Trained(estimates, measures, separated)
+
+    def _at_limit(self, fitted: Model, rows: Array, outcomes: Outcomes) -> Array:
+        """Under partial separation a GLM is fitted to the other rows, so these are added."""
+        estimates, separation = self._identified(fitted), fitted.separation
+        if not separation or separation.rows == fitted.n or fitted.family.joint:
+            return estimates
+        escape = fitted.family.distribution.escape(outcomes.values)
+        for direction in reversed(separation.directions):
+            margins = escape * self.held.predictor(direction)[rows]
+            short = _CERTAIN - escape * (self.held.predictor(estimates)[rows] + outcomes.offset)
+            estimates += direction * (short / margins)[margins > _MOVED].max(initial=0)
+        return estimates
 
     def _quick_fit(self, rows: Array, outcomes: Outcomes) -> Array | None:
         """From the model's own estimates. Whatever is not plain is left to a full refit."""
-        if self._whitened is None or not len(rows):
+        if self._whitened is None or not outcomes.values.any():
             return None
         working = self.model.fit.working
         fitted = fit_held(self._whitened.take(rows, axis=0), outcomes, self._start)
