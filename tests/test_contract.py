@@ -62,6 +62,7 @@ KEYWORDS = {
     "effects": {"of": "x", "combination": "x"},
     "residuals": {"without": [1]},
     "stability": {"resamples": 20},
+    "validate": {"resamples": 20},
     "select": {"keep": ["x", "z:arm"]},
     "remedies": {"exposure": "x", "folds": 0},
     "prune": {"keep": "x"},
@@ -76,7 +77,7 @@ def refusal(family, design, analysis):
         return None  # Pairs have no family. A note says that the penalty is not theirs.
     if design == "firth" and family not in ("logistic", "poisson"):
         return "Firth's method is for"
-    if design == "firth" and analysis == "commonality":
+    if design == "firth" and analysis in ("commonality", "importance"):
         return "each subset"
     if design == "firth" and analysis in SHRINKAGE:
         return "Firth|linear"
@@ -313,7 +314,8 @@ def test_imputed_values_are_pooled_or_not_used(place, analysis):
         row = pl.int_range(pl.len())
         return data.with_columns(pl.when(row % 7 > 0).then("x"), pl.when(row % 9 > 0).then("z"))
 
-    if analysis in (*SHRINKAGE, "residuals", "stability", "vif"):  # With an auxiliary regression.
+    # `vif` is among them for its auxiliary regression.
+    if analysis in (*SHRINKAGE, "residuals", "stability", "validate", "vif"):
         with pytest.raises(uk.InputError, match="imputed values as observed"):
             run(analysis, family, design, change=with_gaps, impute=2)
         return
@@ -336,7 +338,7 @@ def test_absorbed_effects_are_in_every_refit(analysis):
     data, bar, dummies = study("linear"), " | ward + visit", " + factor(ward) + factor(visit)"
     formula = [FORMULA + bar, SMALLER + bar] if analysis == "compare" else FORMULA + bar
     analyse = partial(getattr(uk, analysis), data, formula, cluster="patient")
-    if analysis in SHRINKAGE:
+    if analysis in (*SHRINKAGE, "validate"):
         with pytest.raises(uk.InputError, match="absorbed"):
             analyse()
         return
