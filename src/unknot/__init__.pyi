@@ -18,6 +18,7 @@ from .analyses.remedies.function import remedies as remedies
 from .analyses.report.function import report as report
 from .analyses.residuals.function import residuals as residuals
 from .analyses.select.function import select as select
+from .analyses.sensitivity.function import sensitivity as sensitivity
 from .analyses.shrinkage.components import pcr as pcr
 from .analyses.shrinkage.components import pls as pls
 from .analyses.shrinkage.penalized import lasso as lasso

@@ -29,10 +29,16 @@ def _flag(keyword: Keyword) -> click.Option:
         lists = {Iterable, Sequence} & kinds_of(keyword.kinds[Mapping][1]).keys()
         return option(multiple=True, callback=partial(_pairs, bool(lists)), metavar="NAME=VALUE")
     if Iterable in keyword.kinds:
-        return option(multiple=True, help=f"{keyword.help} May be repeated.")
+        described = f"{keyword.help} May be repeated."
+        return option(multiple=True, help=described, callback=partial(_listed, keyword.default))
     widest = next((kind for kind in (str, float, int) if kind in keyword.kinds), str)
     kind = _Offered(keyword.choices) if keyword.choices else widest
     return option(type=kind, default=keyword.default, show_default=True)
+
+
+def _listed(default: Any, context: click.Context, option: click.Parameter, given: Any) -> Any:
+    """A flag that is left out is not an empty list."""
+    return given or default
 
 
 def _pairs(

@@ -1,0 +1,1 @@
+"""What dropping or adding each predictor would do."""
