@@ -84,7 +84,7 @@ def refusal(family, design, analysis):
     if design == "profile" and family in JOINT:
         return "Profile intervals are not offered"
     if design in ("HC3", "CR2") and family in JOINT:
-        return "no leverage|no shrinkage for"
+        return "no leverage|no shrinkage for|for linear models"
     if analysis in SHRINKAGE and family in ("ordinal", "multinomial"):
         return "no shrinkage for"
     if analysis == "pls" and family != "linear":
@@ -362,8 +362,9 @@ def test_a_fitted_model_carries_its_options(analysis):
     assert passed.facts["cluster"] == "patient"
 
 
-@pytest.mark.parametrize("analysis", sorted({*ANALYSES} - {"pls"}))
+@pytest.mark.parametrize("analysis", sorted({*ANALYSES} - {"pls", "clusters"}))
 def test_overdispersion_is_found_by_every_analysis(analysis):
+    """`pls` is for linear models, and `clusters` does not look at the outcome."""
     formula = [FORMULA, SMALLER] if analysis == "compare" else FORMULA
     keywords = KEYWORDS.get(analysis, {})
     result = getattr(uk, analysis)(study("quasipoisson"), formula, family="poisson", **keywords)
