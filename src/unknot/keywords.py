@@ -3,10 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from unknot.arguments import Option, kinds_of, shared_options
 
+_GIVING_DATA = ("example", "matrix", "read")
 _USUAL_HELP = {
     "folds": "The number of folds for cross-validation.",
     "seed": "The same seed gives the same result.",
@@ -21,6 +23,12 @@ class Keyword(NamedTuple):
     help: str
     choices: tuple[str, ...]
     """To declare them, annotate it with a `Literal`."""
+
+
+def analyses() -> list[str]:
+    """The public functions that take data and give a result. None is imported to find out."""
+    package = dir(import_module("unknot"))
+    return [name for name in package if name.islower() and name not in _GIVING_DATA]
 
 
 def keywords(function: Callable[..., Any]) -> Iterator[Keyword]:

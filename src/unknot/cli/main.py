@@ -18,7 +18,7 @@ from unknot.cli.options import flags
 from unknot.cli.streams import BAD_INPUT, delivery, fail, laid_out, prepare, show
 from unknot.errors import InputError, nearest
 from unknot.examples import PERIODONTAL
-from unknot.keywords import summary
+from unknot.keywords import analyses, summary
 from unknot.output.files import BARE, FORMATS, TEXTS, format_of
 from unknot.output.finding import SEVERITIES
 from unknot.output.remarks import remarks
@@ -27,9 +27,7 @@ from unknot.output.words import visible
 from unknot.shell import as_meant
 
 EXAMPLE = "example"
-ANALYSES = [
-    name for name in dir(unknot) if name.islower() and name not in (EXAMPLE, "matrix", "read")
-]
+ANALYSES = analyses()
 
 _COMMANDS = ["app", *ANALYSES]
 _DATA = (

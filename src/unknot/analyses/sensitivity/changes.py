@@ -33,7 +33,7 @@ def drops(model: Model, exposure: Collection[int]) -> Iterator[Change]:
     """The most collinear first. A term takes its interactions and powers with it."""
     design = model.design
     about_exposure = set(design.hierarchy.with_higher(exposure))
-    vifs = np.nan_to_num(inflation(model.geometry).vif).round(9)
+    vifs = inflation(model.geometry).vif.round(9)
     for term in np.argsort(-vifs, kind="stable").tolist():
         gone = design.hierarchy.with_higher([term])
         if not set(gone).isdisjoint(exposure) or len(gone) == len(design.spans):
