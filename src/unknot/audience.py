@@ -23,6 +23,11 @@ def without_code() -> Iterator[None]:
         _without_code.reset(token)
 
 
+def weight_type() -> str:
+    """What advice calls that option."""
+    return advice("weight_type", plain="the type of weights")
+
+
 def advice(typed: str, *, plain: str = "") -> str:
     """Call it when the message is made, and not as a module loads."""
     return plain if _without_code.get() else typed

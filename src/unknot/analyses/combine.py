@@ -14,6 +14,7 @@ from unknot.analyses.shared.changes import (
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.audience import advice
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
@@ -131,10 +132,8 @@ def _members(model: Model, variables: Names, own: Node | None) -> list[int]:
         if not terms:
             raise InputError("The expression names no predictor. Name some in variables.")
     if not own and len(terms) < 2:
-        raise InputError(
-            'Name two or more predictors to combine, as variables=["a", "b"] or --variables a,b. '
-            "`check` shows which ones are collinear."
-        )
+        how = ', as variables=["a", "b"] or --variables a,b. `check` shows which ones are collinear'
+        raise InputError(f"Name two or more predictors to combine{advice(how)}.")
     return terms
 
 

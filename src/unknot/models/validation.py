@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from unknot import limits
+from unknot import audience, limits
 from unknot.errors import InputError
 from unknot.models.options import ERRORS, FREQUENCY, HAC, ORDINARY, PRECISION, WEIGHT_TYPES
 
@@ -55,5 +55,5 @@ def _check_weights(spec: "Spec") -> None:
     if spec.is_survey and (spec.errors == ORDINARY or spec.firth or spec.profile):
         raise InputError(
             "Sampling weights and strata rule out ordinary errors, firth and profile. If this "
-            "is no survey, set weight_type to precision."
+            f"is no survey, set {audience.weight_type()} to precision."
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from unknot.audience import advice
 from unknot.data.names import quoted
 from unknot.data.source import Source
 from unknot.errors import InputError
@@ -36,8 +37,6 @@ def bound_way(way: str, source: Source) -> str:
     if name := source.match(way):
         return way_of([name])
     if len(several := re.split("[,+]", way)) > 1 and all(map(source.match, several)):
-        raise InputError(
-            f"There is no column named '{way}'. To cluster in several ways, repeat --cluster or, "
-            "in Python, give a list."
-        )
+        how = advice("repeat --cluster or, in Python, give a list", plain="choose each column")
+        raise InputError(f"There is no column named '{way}'. To cluster in several ways, {how}.")
     return way_of(map(source.find, columns_in(way)))

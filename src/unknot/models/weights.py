@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot import limits
+from unknot import audience, limits
 from unknot.data.repeats import repeated
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array
@@ -46,7 +46,7 @@ def weighed(spec: Spec, formula: Formula | None, source: Source) -> tuple[Spec, 
     if fractional:
         raise InputError(
             f"Frequency weights count rows, but '{name}' is not a whole number, 0 or more, in row "
-            f"{fractional[0]:,}. For a survey's weights, set weight_type to sampling."
+            f"{fractional[0]:,}. For a survey's weights, set {audience.weight_type()} to sampling."
         )
     if total > _MOST_CASES:
         raise InputError(f"'{name}' adds up to {total:.3g}, which is too many cases to count.")
@@ -92,9 +92,10 @@ def _evident_type(spec: Spec, name: str, formula: Formula | None, source: Source
     rows = replace(formula or Formula(None, ()), weights=None, auxiliary=spec.auxiliary)
     if not total or is_table(name, rows, source, filled=0.5):
         return FREQUENCY
+    option = audience.weight_type() + audience.advice(" (--weight-type)")
     raise InputError(
         f"The weights '{name}' are whole numbers that add up to {total:,.0f}, and the errors "
-        "depend on what they mean. Set weight_type (--weight-type) to one of:\n"
+        f"depend on what they mean. Set {option} to one of:\n"
         "  frequency: a row stands for that many identical cases\n"
         "  sampling: a row is one case, from a survey, weighted to represent a population\n"
         "  precision: a row is an average of that many, as the weights of R's lm and glm"
