@@ -4,7 +4,7 @@ Each term is seen through its own part, which no centring or reference level cha
 of several columns through its worst contrast.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from unknot.collinearity.clusters import similarities
+from unknot.collinearity.large_terms import shared_part
 from unknot.collinearity.vif import own_part, worst_contrast
 from unknot.data.variables import Array
 from unknot.engine.triangular import inverse, norms, squares, svd
@@ -30,6 +31,14 @@ class Attribution:
     axes: Array
     """Each term's own part, as orthonormal columns in the places of the design's."""
     cosines: Array
+    spans: tuple[Array, ...]
+    """The places of each term's axes. Those of a large term that explain nothing may be absent."""
+
+    def columns_of(self, terms: Iterable[int]) -> Array:
+        return np.array([at for term in terms for at in self.spans[term]], dtype=int)
+
+    def absent(self, terms: Iterable[int]) -> int:
+        return sum(self.regression.design.df[term] - len(self.spans[term]) for term in terms)
 
     def explainers(
         self, term: int, share: float, alarm: float, given: Sequence[int] = ()
@@ -69,15 +78,15 @@ class Attribution:
     def on_group(self, group: Collection[int]) -> tuple[Array, Array, int]:
         """Each term's VIF on just a group, for its worst contrast and on average; and the rank."""
         design = self.regression.design
-        columns = design.columns_of(group)
+        columns = self.columns_of(group)
         along = _whitener(self.cosines[np.ix_(columns, columns)]).T @ self.cosines[columns]
         worst = 1 / np.maximum(1 - squares(along.T)[design.firsts], _NOTHING)
         average = worst.copy()
         for term in np.flatnonzero(design.df > 1):
-            shares = np.linalg.svd(along[:, design.spans[term]], compute_uv=False) ** 2
+            shares = np.linalg.svd(along[:, self.spans[term]], compute_uv=False) ** 2
             vifs = 1 / np.maximum(1 - shares, _NOTHING)
             worst[term], average[term] = vifs[0], np.exp(np.log(vifs).sum() / design.df[term])
-        return worst, average, len(along)
+        return worst, average, len(along) + self.absent(group)
 
     def closeness(self, one: int, other: int) -> float:
         """Two terms' correlation or, with several columns, the root mean square canonical one."""
@@ -92,13 +101,19 @@ class Attribution:
 
         Near copies have the first, and a total and its parts the second.
         """
-        spans = [self.regression.design.spans[term] for term in terms]
-        estimates = np.zeros_like(self.regression.working.cov_factor)
-        for span in spans:
-            _, sizes, directions = svd(self.regression.working.cov_factor[span])
-            estimates[span[: len(sizes)]] = directions * (sizes > _NOTHING * sizes[0])[:, None]
-        partial = similarities(estimates @ estimates.T, spans)
+        spans = [self.spans[term] for term in terms]
+        directions = np.vstack([self._directions(term) for term in terms])
+        ends = np.cumsum([len(span) for span in spans])
+        partial = similarities(directions @ directions.T, np.split(np.arange(ends[-1]), ends[:-1]))
         return np.maximum(similarities(self.cosines, spans), partial)
+
+    def _directions(self, term: int) -> Array:
+        """An orthonormal basis of the term's rows of the covariance factor, padded with zeros."""
+        part = shared_part(self.regression, term) if self.absent([term]) else None
+        rows = part.cov_factor if part else self.regression.working.cov_factor[self.spans[term]]
+        _, sizes, directions = svd(rows)
+        directions *= (sizes > _NOTHING * sizes[0])[:, None]
+        return np.pad(directions, ((0, len(rows) - len(sizes)), (0, 0)))
 
     def _others(self, term: int) -> Array:
         design = self.regression.design
@@ -115,7 +130,7 @@ class Attribution:
         return np.delete(np.arange(len(design.spans)), [term, *relatives])
 
     def _start(self, term: int, values: Array, given: Sequence[int]) -> "_Search":
-        span = self.regression.design.spans[term]
+        span = self.spans[term]
         covariances = values @ self.axes[:, span] @ self.cosines[span]
         search = _Search(self, covariances, self.cosines.diagonal(), self.cosines[:0], self.n - 1)
         search = search.adding([*self.regression.design.hierarchy.lower.get(term, []), *given])
@@ -132,7 +147,8 @@ class Attribution:
 
     def _by_partial(self, term: int, cov_factor: Array, others: Array) -> list[int]:
         design, working = self.regression.design, self.regression.working
-        if design.df[term] == 1 and term not in design.hierarchy.higher:
+        is_plain = design.df[term] == 1 and term not in design.hierarchy.higher
+        if is_plain and 2 * len(design.spans) > len(design.columns):
             shared = self._covariances[design.firsts[term]]  # One product serves every such term.
         else:
             shared = working.cov_factor @ cov_factor
@@ -162,13 +178,19 @@ def _whitener(cosines: Array) -> Array:
     return directions[:, real] / np.sqrt(sizes[real])
 
 
-def attribution(regression: Regression, n: int) -> Attribution:
+def attribution(regression: Regression, n: int, complete: bool = True) -> Attribution:
+    """Unless it is `complete`, a large term has only the axes that it shares with the others."""
     design = regression.design
     root = regression.summary.root[int(bool(regression.constant)) :, :-1]
     lengths = norms(root.T)
     axes = root / np.where(lengths > regression.noise[:-1], lengths, np.inf)
+    spans = list(design.spans)
     for term, span in enumerate(design.spans):
-        if len(span) > 1 or term in design.hierarchy.lower:
+        if len(span) > 1 and not complete and (part := shared_part(regression, term)):
+            spans[term] = span[: part.axes.shape[1]]
+            axes[:, span] = 0
+            axes[:, spans[term]] = part.axes
+        elif len(span) > 1 or term in design.hierarchy.lower:
             scaled, slopes = own_part(regression, term)
             if not len(slopes.columns):
                 continue
@@ -178,7 +200,12 @@ def attribution(regression: Regression, n: int) -> Attribution:
                 directions = scaled / max(sizes[0], np.finfo(float).tiny)
             axes[:, span] = 0
             axes[:, span[: len(sizes)]] = directions * (sizes**2 > _NOTHING)
-    return Attribution(regression, n, axes, axes.T @ axes)
+    used = np.concatenate([[0], *spans])
+    if len(used) == len(design.columns):
+        return Attribution(regression, n, axes, axes.T @ axes, design.spans)
+    cosines = np.zeros((len(design.columns),) * 2)
+    cosines[np.ix_(used, used)] = axes[:, used].T @ axes[:, used]
+    return Attribution(regression, n, axes, cosines, tuple(spans))
 
 
 @dataclass(eq=False)
@@ -204,7 +231,8 @@ class _Search:
 
     def adding(self, terms: list[int]) -> "_Search":
         wider = replace(self, terms=[*self.terms, *terms])
-        for column in self.attribution.regression.design.columns_of(terms):
+        wider.used += self.attribution.absent(terms)
+        for column in self.attribution.columns_of(terms):
             if wider.variances[column] > _NOTHING:
                 pivot = np.sqrt(wider.variances[column])
                 explained = wider.factor[:, column] @ wider.factor
@@ -229,7 +257,7 @@ class _Search:
         firsts, sizes = design.firsts[candidates], design.df[candidates]
         gains = gains[firsts]
         for at in np.flatnonzero(sizes > 1):
-            span = design.spans[candidates[at]]
+            span = self.attribution.spans[candidates[at]]
             within = self.attribution.cosines[np.ix_(span, span)] - done[:, span].T @ done[:, span]
             ridge = _NOTHING * 100 * np.eye(len(span))
             gains[at] = self.covariances[span] @ np.linalg.solve(

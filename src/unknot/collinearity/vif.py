@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unknot.collinearity.large_terms import shared_part
 from unknot.data.variables import Array
 from unknot.engine.triangular import log_volume, residual, root_of, squares, svd
 from unknot.models.regression import Regression, solve
@@ -29,13 +30,16 @@ def inflation(regression: Regression) -> Inflation:
     aliased, flat = _exact_terms(regression)
     regular = np.flatnonzero(~aliased & ~flat)
 
+    shared = {term: shared_part(regression, term) for term in np.flatnonzero(df > 1).tolist()}
+
     def log_gvifs(centred: bool) -> Array:
         columns = regression.root[int(centred) :]
         with np.errstate(divide="ignore"):
             logs = np.log(squares(columns.T)[first] * squares(regression.cov_factor)[first])
             for term in regular[df[regular] > 1].tolist():
                 span = design.spans[term]
-                logs[term] = _log_gvif(columns[:, span], regression.cov_factor[span])
+                part = shared[term] or (columns[:, span], regression.cov_factor[span])
+                logs[term] = _log_gvif(*part)
         return np.where(flat, np.nan, np.where(aliased, np.inf, np.maximum(logs, 0)))
 
     log_gvif = log_gvifs(design.formula.intercept)
@@ -47,7 +51,9 @@ def inflation(regression: Regression) -> Inflation:
     essential, worst = vif.copy(), vif.copy()
     related = design.hierarchy.related
     for term in np.flatnonzero(~np.isnan(vif)).tolist():
-        if term in related or (df[term] > 1 and not aliased[term]):
+        if part := shared.get(term):
+            worst[term] = max(np.linalg.norm(part.cov_factor, 2) ** 2, vif[term])
+        elif term in related or (df[term] > 1 and not aliased[term]):
             worst[term], average = _worst_and_average(regression, term)
             if term in related:
                 essential[term] = average
@@ -157,8 +163,12 @@ class Contrast(NamedTuple):
 
 
 def worst_contrast(regression: Regression, term: int) -> Contrast:
-    own, slopes = own_part(regression, term)
-    cov_factor = _cov_factor_without_higher(regression, term, slopes)
+    cov_factor: Array | None
+    if part := shared_part(regression, term):
+        own, cov_factor = part
+    else:
+        own, slopes = own_part(regression, term)
+        cov_factor = _cov_factor_without_higher(regression, term, slopes)
     if cov_factor is None:
         return Contrast(np.inf, np.empty(0), np.empty(0))
     basis, root = np.linalg.qr(own)

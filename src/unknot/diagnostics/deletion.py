@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.collinearity.large_terms import large_term, other_columns
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.diagnostics.influence import information
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.engine.block import DesignBlock
-from unknot.engine.triangular import norms, squares
+from unknot.engine.triangular import norms, root_of, squares
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
@@ -72,6 +73,8 @@ class Extremes:
 
     Such a weight swells a row's residual and leverage, though the row is none the odder for it.
     """
+    design_rows: Array
+    """Under the given weights alone."""
     absorbed_hat: Array | float = 0
 
     @cached_property
@@ -122,6 +125,25 @@ class Extremes:
         variance = sigma**2 * self.excess[chosen].max()
         z = moves / np.sqrt(variance * added)
         return Deleted(errors, gain / variance, moves, sigma * np.sqrt(1 + added), z)
+
+    def vif_reach(self, chosen: Array) -> float:
+        """A bound on the factor by which some rows change any VIF under the given weights.
+
+        A row of a rare level has a high leverage, but that changes no VIF. Beside a large factor,
+        only the other columns' sums of squares count: about their means, and within its levels.
+        """
+        base = self.model.base
+        if (term := large_term(base)) is None or base.design.absorbed:
+            return np.inf
+        rows = self.design_rows[np.isin(self.rows, self.rows[chosen])]
+        others, cov_factor = other_columns(base, term), base.working.cov_factor
+        whitened = rows @ cov_factor
+        loadings = whitened @ np.linalg.qr(cov_factor[others].T).Q
+        complement = (1 + _RIDGE) * np.eye(len(rows)) - whitened @ whitened.T
+        within = 1 + abs(np.sum(loadings * np.linalg.solve(complement, loadings)))
+        columns = np.append(0, others) if base.design.formula.intercept else others
+        alone = np.linalg.solve(root_of(base.summary.root[:, columns]).T, rows[:, columns].T)
+        return max(within, 1 / max(1 - np.sum(alone**2), _RIDGE))
 
     def outlying_sets(self) -> Iterator[Array]:
         """Those that lie far from a trimmed fit, with a gap before the next row. Largest first."""
@@ -211,22 +233,23 @@ def _extremes(model: Model) -> Extremes:
         leverage /= excess
         at = kept(leverage, found.pearson)
         at = at[block.used[at]]
-        design = _design_rows(block, at) * np.sqrt(found.weights[at, None])
-        more = [found.pearson, leverage, excess]
-        more += [found.weights, *absorbed.levels(batch)] if absorbed else []
-        return batch.rows[at], design, *(each[at] for each in more)
+        more = [found.pearson, leverage, excess, block.prior, found.weights]
+        more += absorbed.levels(batch) if absorbed else []
+        return batch.rows[at], _design_rows(block, at), *(each[at] for each in more)
 
     def merge(left: tuple[Array, ...], right: tuple[Array, ...]) -> tuple[Array, ...]:
         both = [np.concatenate(pair) for pair in zip(left, right, strict=True)]
         at = kept(both[3], both[2])
         return tuple(each[at] for each in both)
 
-    rows, design, pearson, leverage, excess, *more = model.rows.run(step, merge)
-    whitened = design @ information(model).working.cov_factor
+    rows, design, pearson, leverage, excess, prior, weights, *levels = model.rows.run(step, merge)
+    whitened = design * np.sqrt(weights[:, None]) @ information(model).working.cov_factor
     # Rounding must not take a leverage past 1.
     whitened /= np.sqrt(np.maximum(squares(whitened), 1))[:, None]
-    hat = absorbed.hat(more[1:]) * np.sqrt(np.outer(more[0], more[0])) if absorbed else 0
-    return Extremes(model, rows, whitened, pearson, leverage, excess, hat)
+    hat = absorbed.hat(levels) * np.sqrt(np.outer(weights, weights)) if absorbed else 0
+    return Extremes(
+        model, rows, whitened, pearson, leverage, excess, design * np.sqrt(prior[:, None]), hat
+    )
 
 
 def _design_rows(block: DesignBlock, at: Array) -> Array:

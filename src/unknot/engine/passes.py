@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import pairwise
@@ -14,6 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from unknot.data.source import Batch, Source
+from unknot.progress import stop_if_cancelled
 
 T = TypeVar("T")
 
@@ -72,6 +74,7 @@ class Rows:
         def results(share: list[Batch]) -> Iterator[T]:
             for at, batch in enumerate(share):
                 if at == 0 or not stop.is_set():
+                    stop_if_cancelled()
                     yield step(batch)
 
         def work(share: list[Batch]) -> T:
@@ -85,7 +88,8 @@ class Rows:
         # Threads that each own their batches beat a threaded BLAS on tall data.
         with _SERIAL_BLAS, ThreadPoolExecutor(threads) as pool:
             try:
-                return reduce(merge, pool.map(work, shares))
+                started = [pool.submit(copy_context().run, work, share) for share in shares]
+                return reduce(merge, (each.result() for each in started))
             finally:
                 stop.set()
 

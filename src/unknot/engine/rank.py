@@ -12,6 +12,7 @@ EXACT_VIF = 1e13
 """A relation this tight is exact: it holds to single precision, in which Stata stores numbers."""
 
 _PANEL = 64
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,13 @@ class Solution:
         """Which combinations take part in which relations, given each one's rows of both."""
         return np.abs(weights) > norms(cov_factor)[:, None] * self.slack[which]
 
+    def determines(self, columns: Array) -> bool:
+        """Whether they are all kept, and in no relation."""
+        related = self.involves(self.relations[columns], self.cov_factor[columns])
+        return bool(self.kept[columns].all() and not related.any())
+
     def without(self, columns: Array) -> "Solution":
-        """With some coefficients held at zero, and no new factorization. It needs full rank."""
+        """With some coefficients that it `determines` held at zero, and no new factorization."""
         basis, root = np.linalg.qr(self.cov_factor[columns].T)
         whitened = np.linalg.solve(root.T, self.estimates[columns])
         estimates = self.estimates - self.cov_factor @ (basis @ whitened)
@@ -62,6 +68,8 @@ def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) ->
     size = len(columns)
     root, noise = summary.root, noise[columns]
     leading = np.array_equal(columns, np.arange(size))
+    if size > _WIDE and target == -1 and (found := _from_inverse(summary, columns, noise)):
+        return found
     matrix, wanted = (root[:, :size] if leading else root[:, columns]), root[:, target]
     if not leading:
         root = root_of(np.column_stack([matrix, wanted]))
@@ -80,6 +88,30 @@ def regress(summary: Summary, columns: Array, noise: Array, target: int = -1) ->
                 *nothing,
             )
     return _regress_in_turn(matrix, wanted, noise)
+
+
+def _from_inverse(summary: Summary, columns: Array, noise: Array) -> Solution | None:
+    """Where only a few columns are left out or empty, and the rest are plainly independent."""
+    if summary.inverse is None:
+        return None
+    root = summary.root
+    kept = root.diagonal()[columns] != 0
+    absent = np.setdiff1d(np.arange(len(root) - 1), columns[kept])
+    if not 0 < 4 * len(absent) < len(columns):
+        return None
+    empty = np.flatnonzero(~kept)
+    relations = np.zeros((len(columns), len(empty)), order="F")
+    relations[empty, np.arange(len(empty))] = 1
+    cov_factor = summary.inverse[:-1, :-1]
+    estimates, rss = cov_factor @ root[:-1, -1], float(root[-1, -1] ** 2)
+    whole = Solution(
+        np.ones(len(estimates), bool), estimates, cov_factor, rss, relations, noise[empty] / 1000
+    )
+    rest = whole.without(absent)
+    found = replace(
+        rest, kept=kept, estimates=rest.estimates[columns], cov_factor=rest.cov_factor[columns]
+    )
+    return found if (squares(found.cov_factor) * noise**2 < 1).all() else None
 
 
 def _regress_in_turn(matrix: Array, wanted: Array, noise: Array) -> Solution:

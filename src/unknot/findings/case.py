@@ -115,7 +115,7 @@ class Case:
     @cached_property
     def attribution(self) -> Attribution:
         """Without the fit's weights, which would tie in predictors that are unrelated."""
-        return attribution(self.model.unweighted, self.model.n_within)
+        return attribution(self.model.unweighted, self.model.n_within, complete=False)
 
     @cached_property
     def dummies(self) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.inference.distributions import wald_table
 from unknot.inference.kinds import infer
-from unknot.inference.pooled import PooledInference, _finite, _rubin
+from unknot.inference.pooled import PooledInference, finite_df, rubin
 from unknot.inference.wald import Estimates, Inference
 from unknot.models.equations import joint
 from unknot.models.model import Model
@@ -34,7 +34,7 @@ def delta_method(model: Model, functions: Sequence[Linearized]) -> Estimates:
     first = inference.parts[0]
     whitened = functions[0].gradients @ first.model.fit.working.cov_factor
     tables = [_estimated(*each) for each in zip(inference.parts, functions, strict=True)]
-    pooled = _rubin(tables, _finite(first, first.df_of(whitened)))
+    pooled = rubin(tables, finite_df(first, first.df_of(whitened)))
     return wald_table(pooled.estimates, pooled.errors, pooled.df, inference.level)
 
 

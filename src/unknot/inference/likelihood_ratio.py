@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from unknot.engine.triangular import residual
 from unknot.inference.distributions import Test
 from unknot.inference.hypotheses import Dropped, Hypothesis
 from unknot.inference.profile import ratio_statistic
@@ -11,6 +12,8 @@ from unknot.inference.wald import Inference
 from unknot.models.model import Model
 from unknot.models.submodels import restricted, submodel
 from unknot.models.theta import deviance_beside, with_theta_held
+
+_WIDE = 50
 
 
 class LikelihoodInference(Inference):
@@ -36,7 +39,21 @@ class LikelihoodInference(Inference):
         dropped = Dropped(design, design.hierarchy.with_higher(terms))
         if self.profile or not self._allows_wald(dropped):
             return self.test(terms)
-        return Inference(self.model, self.covariance, self.level).test(terms)
+        higher = Dropped(design, sorted({*dropped.terms} - {*terms}))
+        return self._wald(dropped, higher)
+
+    def _wald(self, fewer: Dropped, more: Dropped) -> Test:
+        """To test most of the columns, it is quicker to take the few others out of their effect."""
+        model, fit, columns = self.model, self.model.fit, fewer.columns
+        is_large = 2 * len(columns) > len(model.design.columns) > _WIDE and not more.terms
+        has_errors = self.covariance.root is None and self.df and model.settled
+        if not (is_large and has_errors and fit.working.determines(columns)):
+            return Inference(model, self.covariance, self.level)._between(fewer, more)
+        root, tested = fit.summary.root[:, :-1], np.isin(np.arange(len(fit.working.kept)), columns)
+        left = residual(
+            root @ (fit.working.estimates * tested), root[:, fit.working.kept & ~tested]
+        )
+        return self._test(left @ left / self.covariance.dispersion, len(columns))
 
     def test_against(self, smaller: Model) -> Test:
         model = self.model
@@ -56,7 +73,7 @@ class LikelihoodInference(Inference):
 
     def _between(self, fewer: Dropped, more: Dropped) -> Test:
         if not self.model.estimator.iterative and self._allows_wald(fewer) and more.is_plain:
-            return super()._between(fewer, more)  # It is the same F, with no refit.
+            return self._wald(fewer, more)  # It is the same F, with no refit.
         worse, low = self._deviance_and_rank(fewer)
         better, high = self._deviance_and_rank(more)
         return self._deviance_test(worse, better, high - low)

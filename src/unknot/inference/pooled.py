@@ -50,13 +50,13 @@ class PooledInference(Inference):
 
     def _of_coefficients(self) -> _Pooled:
         first = self.parts[0]
-        complete_df = _finite(first, first.df_of(first.model.fit.cov_factor))
-        return _rubin([each.coefficients for each in self.parts], complete_df)
+        complete_df = finite_df(first, first.df_of(first.model.fit.cov_factor))
+        return rubin([each.coefficients for each in self.parts], complete_df)
 
     def _of_sums(self, rows: Array, shift: Array | float) -> _Pooled:
         first = self.parts[0]
-        complete_df = _finite(first, first.df_of(rows @ first.model.fit.working.cov_factor))
-        return _rubin([each.contrast(rows, shift) for each in self.parts], complete_df)
+        complete_df = finite_df(first, first.df_of(rows @ first.model.fit.working.cov_factor))
+        return rubin([each.contrast(rows, shift) for each in self.parts], complete_df)
 
     def joint_test(self, rows: Array, values: Array | float = 0) -> Test:
         """The D1 test of Li, Raghunathan and Rubin. For one sum it is that sum's own t, squared."""
@@ -80,7 +80,7 @@ class PooledInference(Inference):
         statistic = (whitened.mean(axis=0) ** 2).sum() / (1 + increase)
         if wald := Inference.joint_test(first, rows, values).statistic:
             statistic *= tests[0].statistic / wald  # Any correction for few clusters.
-        df = _reiter(increase, size, count, _finite(first, tests[0].df_residual))
+        df = _reiter(increase, size, count, finite_df(first, tests[0].df_residual))
         return chi_squared_test(statistic, size, df)
 
     def _between(self, fewer: Dropped, more: Dropped) -> Test:
@@ -111,7 +111,7 @@ class PooledInference(Inference):
 def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
     first = parts[0].covariance
     inference = PooledInference(model, first, model.spec.level, parts=parts)
-    df = np.fmin.reduce(inference.information()["df"], initial=_finite(parts[0], parts[0].df))
+    df = np.fmin.reduce(inference.information()["df"], initial=finite_df(parts[0], parts[0].df))
     estimates = np.array([each.model.fit.working.estimates for each in parts])
     count = len(parts)
     between = (estimates - estimates.mean(axis=0)).T * np.sqrt((1 + 1 / count) / (count - 1))
@@ -124,14 +124,14 @@ def pool(model: Model, parts: Sequence[Inference]) -> PooledInference:
     return replace(inference, covariance=covariance)
 
 
-def _finite(part: Inference, df: Any) -> Any:
+def finite_df(part: Inference, df: Any) -> Any:
     """The df with nothing missing. As in mice, they are finite in every family."""
     model, clusters = part.model, part.covariance.clusters
     rows = max(model.df_residual - (model.n - model.sample_size), 1)
     return np.where(df < np.inf, df, clusters - 1 if clusters else rows)
 
 
-def _rubin(tables: Sequence[Estimates], complete_df: Any) -> _Pooled:
+def rubin(tables: Sequence[Estimates], complete_df: Any) -> _Pooled:
     count = len(tables)
     estimates = np.array([each["estimate"] for each in tables])
     within = np.mean([each["std_error"] ** 2 for each in tables], axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.models.likelihood import Likelihood, Maximum, maximise
+from unknot.models.likelihood import Likelihood, Maximum, extended, maximise
 from unknot.models.model import Estimator, Model, Scores
 from unknot.models.separation import Separation, find_separation
 
@@ -14,6 +14,8 @@ PATIENCE = 12
 """Iterations after which a fit is suspected of separation. Most need fewer than eight."""
 FIRTH_ITERATIONS = 2000
 """Firth's steps shrink slowly where separation is complete."""
+_REACH, _REACH_OF_CHORDS = 0.3, 0.6
+"""How far, in the linear predictor, a submodel may lie from the fit that it starts from."""
 
 
 def _least_squares(model: Model) -> Model:
@@ -41,7 +43,16 @@ def _maximum_likelihood(model: Model) -> Model:
 
 
 def _maximum_likelihood_without(model: Model, columns: Array) -> Model:
-    return _maximised(replace(model, base=model.base.without(columns)), _near(model, columns))
+    smaller = replace(model, base=model.base.without(columns))
+    separation = model.separation
+    if not _can_hold(model, columns):
+        return _maximised(smaller, None)
+    if not separation:
+        return _maximised(smaller, _near(model, smaller.likelihood, columns))
+    # The separation owes nothing to these columns, so it is the same without them.
+    likelihood = replace(smaller.likelihood, ignored=separation.fits)
+    maximum = maximise(likelihood, _near(model, likelihood, columns))
+    return with_maximum(smaller, maximum, separation)
 
 
 def _maximised(model: Model, start: Array | None, sharp: bool = False) -> Model:
@@ -98,14 +109,25 @@ def _null_kernel(model: Model) -> float:
     return model.totals.weight * float(family.distribution.kernel(mean, family.link.function(mean)))
 
 
-def _near(model: Model, columns: Array) -> Array | None:
+def _can_hold(model: Model, columns: Array) -> bool:
+    """Whether some coefficients are finite and unique, so that the fit can be moved along them."""
+    working = model.fit.working
+    is_complete = model.separation and model.separation.rows == model.n
+    if is_complete or not (model.settled and model.design.formula.intercept):
+        return False
+    return working.determines(columns) and working.rank > len(columns)
+
+
+def _near(model: Model, smaller: Likelihood, columns: Array) -> Array | None:
     """Estimates without some columns, where they are so close that the curvature still holds."""
     working = model.fit.working
-    full = working.rank == len(model.design.fitted) > len(columns)
-    if not (model.converged and full and model.design.formula.intercept):
+    near = working.without(columns)
+    step = near.estimates - working.estimates
+    if smaller.size(step) >= (_REACH_OF_CHORDS if smaller.is_large else _REACH):
         return None
-    start = working.without(columns).estimates
-    return start if model.likelihood.size(start - working.estimates) < 0.3 else None
+    if smaller.is_large:
+        step = extended(smaller, working.estimates, step, near.cov_factor)
+    return working.estimates + step
 
 
 def _firth(model: Model) -> Model:

@@ -24,6 +24,8 @@ They come from the curvature before the last step, so they are off by about that
 """
 ROUGHLY = 0.03
 """The tolerance for a fit to a sample, which is no nearer than that to the fit to all the rows."""
+_WIDE = 200
+_MOST_CHORDS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,16 @@ class Likelihood:
         """How many rows to start from, if there are so many that passes are worth saving."""
         size = max(30_000, 300 * len(self.columns))
         large = self.rows.most is None and self.rows.source.height > 4 * size
-        return size if large and not self.firth and self.held is None else None
+        return size if large and self._is_plain else None
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the curvature costs so much more than the gradient that it is worth reusing."""
+        return bool(self.sample) or (len(self.columns) > _WIDE and self._is_plain)
+
+    @property
+    def _is_plain(self) -> bool:
+        return not self.firth and self.held is None
 
     @property
     def sampled(self) -> "Likelihood":
@@ -159,8 +170,8 @@ def maximise(
                 aim = SHARP / max(_drift(before.state, regression) / last, 1)
         step = likelihood.step(regression)
         size = likelihood.size(step)
-        if likelihood.sample and tolerance <= size < 0.05:
-            step = _extended(likelihood, estimates, step, regression.working.cov_factor, aim)
+        if likelihood.is_large and tolerance <= size < 0.05:
+            step = extended(likelihood, estimates, step, regression.working.cov_factor, aim)
         return Point(estimates, objective, step, size < aim, regression)
 
     first = evaluate(_first_guess(likelihood) if start is None else start, None)
@@ -185,17 +196,19 @@ def _drift(before: Regression, after: Regression) -> float:
     return float(np.abs(new / old - 1).max(initial=0))
 
 
-def _extended(
-    likelihood: Likelihood, estimates: Array, step: Array, cov_factor: Array, aim: float
+def extended(
+    likelihood: Likelihood, estimates: Array, step: Array, cov_factor: Array, aim: float = TOLERANCE
 ) -> Array:
-    """A Newton step and a few chords, while what is likely to be left exceeds the aim."""
+    """A Newton step, then chords while they shrink and what is likely left exceeds the aim."""
     size = shrinkage = likelihood.size(step)
-    for _ in range(3):
+    for _ in range(_MOST_CHORDS):
         if size * shrinkage < aim:
             break
         chord = likelihood.chord(estimates + step, cov_factor)
-        step = step + chord
         shrinkage = 2 * likelihood.size(chord) / size
+        if not shrinkage < 1:
+            break
+        step = step + chord
         size = likelihood.size(chord)
     return step
 

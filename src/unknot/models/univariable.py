@@ -17,6 +17,8 @@ from unknot.models.model import Model
 from unknot.models.newton import Point, newton_together
 from unknot.models.separation import VIOLATED
 
+_WIDE = 50
+
 
 class Univariable(NamedTuple):
     """A term's coefficients, NaN where they are not finite, with their model-based errors."""
@@ -124,13 +126,20 @@ def fit_univariable(model: Model, terms: list[int]) -> dict[int, Univariable]:
 
 
 def _least_squares(model: Model, term: int) -> Univariable:
-    span = model.design.spans[term]
-    root = root_of(model.base.root[1:, np.append(span, -1)])
-    cov_factor = inverse(root[:-1, :-1])
-    rss = root[-1, -1] ** 2
+    design, base = model.design, model.base
+    span = design.spans[term]
+    is_most = len(span) > max(_WIDE, 0.8 * len(design.columns))
+    if is_most and design.formula.intercept and base.working.kept.all():
+        others = np.setdiff1d(design.fitted[1:], span)  # So few are quicker to take out.
+        alone = base.working.without(others) if len(others) else base.working
+        estimates, cov_factor, rss = alone.estimates[span], alone.cov_factor[span], alone.rss
+    else:
+        root = root_of(base.root[1:, np.append(span, -1)])
+        cov_factor = inverse(root[:-1, :-1])
+        estimates, rss = cov_factor @ root[:-1, -1], root[-1, -1] ** 2
     df = model.n_within - 1 - len(span)
     tested = 0 if model.fits_perfectly(rss) else df
-    return Univariable(cov_factor @ root[:-1, -1], cov_factor * np.sqrt(rss / df), tested)
+    return Univariable(estimates, cov_factor * np.sqrt(rss / df), tested)
 
 
 def _numbers(model: Model, recipes: Array) -> _Numbers | None:

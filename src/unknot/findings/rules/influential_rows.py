@@ -351,6 +351,8 @@ def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> 
     formulas = [each for each in earlier if isinstance(each, Dependency | HiddenIdentity)]
     tied = case.design.terms_with(name for each in formulas for name in each.variables)
     for chosen in _remote_sets(case, kept.leverage * free):
+        if kept.vif_reach(chosen) < case.limits.vif_change:
+            continue
         rows, rest = _refit(case, kept, chosen)
         if not rest:
             continue

@@ -21,7 +21,7 @@ from unknot.findings.rules.overlap.choices import (
 )
 from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of, is_lost
 from unknot.findings.rules.overlap.groups import Group, exposure_pairs, find_groups
-from unknot.findings.rules.overlap.roles import compared, is_fixed_effects
+from unknot.findings.rules.overlap.roles import compared, is_fixed_effects, several_exposures
 from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
@@ -76,11 +76,11 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found = _ranked(case, [_described(case, group) for group in groups])
     if case.has_estimates:
         found += _lost_to_partners(case, groups, earlier)
-        refitted = _REFITTED_GROUPS if case.model.has(Need.SUBMODELS) else 0
-        found = _ranked(
-            case, [_estimated(case, each, at < refitted) for at, each in enumerate(found)]
-        )
+        refitted = {each.lead for each in found[:_REFITTED_GROUPS] if _is_question(case, each)}
+        found = _ranked(case, [_judged(case, each, each.lead in refitted) for each in found])
     found = _gathered(case, [each for each in found if _is_news(case, each)])
+    if case.has_estimates:
+        found = [_estimated(case, each, each.lead in refitted) for each in found]
     if found:
         return [replace(found[0], is_first=True), *found[1:]]
     is_inflated = groups or (case.inflation.worst >= case.limits.vif).any()
@@ -157,11 +157,20 @@ def _described(case: Case, group: Group) -> Overlap:
     )
 
 
-def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
-    """Nothing is refitted for effects that are not the question."""
-    refit &= case.goal == "explain" and (not case.exposure or found.lead in case.exposure)
+def _is_question(case: Case, found: Overlap) -> bool:
+    """Nothing is refitted for effects that are not."""
+    is_asked = case.goal == "explain" and (not case.exposure or found.lead in case.exposure)
+    return is_asked and case.model.has(Need.SUBMODELS)
+
+
+def _choices(case: Case, found: Overlap) -> dict[int, Choice]:
     detailed = [found.lead] if found.exposure else list(found.explainers)
-    choices = each_choice(case, found.members, detailed) if refit else {}
+    return each_choice(case, found.members, detailed)
+
+
+def _judged(case: Case, found: Overlap, refit: bool) -> Overlap:
+    """With its final severity. No refit can give a cost to a group that has none."""
+    choices = _choices(case, found) if refit and found.cost > Cost.NONE else {}
     cost = confirmed(case, found.cost, list(found.vifs), choices)
     reversals = _reversals(case, list(found.vifs))
     is_clear = not case.exposure and (case.p_values[list(found.vifs)] < case.limits.alpha).all()
@@ -171,9 +180,24 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
         cost=cost,
         severity=(max(cost, Cost.PRECISION) if is_turned else cost).severity,
         reversals=reversals,
+    )
+
+
+def shows_choices(case: Case, found: Overlap) -> bool:
+    """Whether the members' estimates without each other are worth the reader's time."""
+    is_harmless = found.severity == "note" and found.cost is Cost.NONE
+    return not is_harmless or several_exposures(case, list(found.vifs))
+
+
+def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
+    """For a group with a finding of its own. Slow refits are made only for figures to be shown."""
+    is_slow = case.model.estimator.iterative and case.model.likelihood.is_large
+    wanted = refit and (shows_choices(case, found) or not is_slow)
+    return replace(
+        found,
         joint_test=_joint_test(case, found.members, refit),
         joint_effect=_joint_effect(case, list(found.vifs), found.members),
-        choices=choices,
+        choices=_choices(case, found) if wanted else {},
         without_each=_without_each(case, found) if refit else {},
     )
 
