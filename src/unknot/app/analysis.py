@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import unknot
 from unknot.formula.grammar import parse
-from unknot.keywords import keywords
+from unknot.keywords import Keyword, keywords
 
 Keywords = Mapping[str, Any]
 """Keywords of a public function. Each value is what JSON can hold, and none is empty."""
@@ -57,15 +57,14 @@ class Analysis:
 
     def call(self, function: str) -> Call:
         """An analysis of the current model, asked as much of the question as it takes."""
-        model, taken = self.model, _keywords_of(function)
+        model, taken = self.model, offered(function)
         given = {**model.question, **model.options}
         exposure = list(model.question.get("exposure", ()))
         if exposure and "exposure" not in taken:
             given["keep"] = list(dict.fromkeys([*exposure, *given.get("keep", ())]))
         if function in _OF_THE_DATA and not model.formula:
             given = {key: value for key, value in given.items() if key == "subset"}
-        given = {key: value for key, value in given.items() if key in taken}
-        return Call(function, model.formula or None, {**given, **self.settings.get(function, {})})
+        return _call(function, model.formula or None, {**given, **self.settings.get(function, {})})
 
     @property
     def comparable(self) -> list[Model]:
@@ -75,7 +74,7 @@ class Analysis:
     def comparison(self) -> Call:
         models = self.comparable
         given = {**models[-1].options, **self.settings.get("compare", {})}
-        return Call("compare", [each.formula for each in models], given)
+        return _call("compare", [each.formula for each in models], given)
 
     def calls(self) -> list[Call]:
         """Everything that the user has looked at, the diagnosis first."""
@@ -100,10 +99,17 @@ def updated(old: Keywords, new: Keywords) -> Keywords:
     }
 
 
+def _call(function: str, formula: str | list[str] | None, given: Keywords) -> Call:
+    taken = offered(function)
+    return Call(function, formula, {key: given[key] for key in sorted(given) if key in taken})
+
+
 def _basis(model: Model) -> tuple[object, Keywords]:
     return parse(model.formula)[0], model.options
 
 
 @cache
-def _keywords_of(function: str) -> frozenset[str]:
-    return frozenset(each.name for each in keywords(getattr(unknot, function)))
+def offered(function: str) -> Mapping[str, Keyword]:
+    """Its keywords, less any that takes data: a path there would read a file that nobody chose."""
+    found = keywords(getattr(unknot, function))
+    return {each.name: each for each in found if Any not in each.kinds}

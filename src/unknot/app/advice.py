@@ -1,0 +1,86 @@
+"""A suggested next step as a change to the model, and that change as the words on a button."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from unknot.app.analysis import QUESTION, Model
+from unknot.app.editing import Draft
+from unknot.app.tools import TOOLS, title_of
+from unknot.app.workspace import listed_values
+from unknot.data.source import Source
+from unknot.models.families import family_named
+from unknot.models.options import ModelOptions
+from unknot.models.spec import Spec
+from unknot.output.action import Action
+from unknot.output.words import capital, listed
+
+_OF_THE_MODEL = ("check", "fit", "vif")
+"""Steps whose point is their model, which the diagnosis then shows."""
+_LONGEST_LABEL = 70
+
+
+def advised(model: Model, action: Action) -> Model:
+    """The user's own question stays, but for a baseline, which goes with the outcome."""
+    options = {
+        key: each for key, each in action.options.items() if key in ModelOptions.__annotations__
+    }
+    if cluster := options.get("cluster"):
+        options["cluster"] = listed_values(cluster)
+    if action.analysis == "check":
+        options["baseline"] = action.options.get("baseline")
+    return Model(action.formula or model.formula, model.question).with_keywords(options)
+
+
+def own_settings(action: Action) -> dict[str, Any]:
+    shared = {*QUESTION, *ModelOptions.__annotations__}
+    return {key: value for key, value in action.options.items() if key not in shared}
+
+
+def step_label(model: Model, action: Action, source: Source) -> tuple[str, bool]:
+    """What its button says, and whether it opens another analysis."""
+    new = advised(model, action)
+    spec = Spec().updated(cast(ModelOptions, model.options)).bound(source)
+    old = Draft(spec.formula(model.formula or "~ 1", source), source)
+    changes = [
+        *_formula_changes(old, Draft.of(new.formula, source)),
+        *_option_changes(model.options, new.options),
+    ]
+    if action.analysis in TOOLS and not (changes and action.analysis in _OF_THE_MODEL):
+        return f"Open “{TOOLS[action.analysis].title}”", True
+    label = capital(", ".join(changes))
+    return label if 0 < len(label) <= _LONGEST_LABEL else "Apply this advice", False
+
+
+def _formula_changes(old: Draft, new: Draft) -> list[str]:
+    before, after = _term_names(old), _term_names(new)
+    added = listed(name for key, name in after.items() if key not in before)
+    dropped = listed(name for key, name in before.items() if key not in after)
+    changes = []
+    if old.formula.outcome != new.formula.outcome:
+        changes.append(f"use {new.formula.outcome} as the outcome")
+    if added and dropped:
+        changes.append(f"replace {dropped} with {added}")
+    elif added or dropped:
+        changes.append(f"add {added}" if added else f"drop {dropped}")
+    if absorbed := [name for name in new.fixed_effects if name not in old.fixed_effects]:
+        changes.append(f"absorb {listed(absorbed)}")
+    return changes
+
+
+def _term_names(draft: Draft) -> dict[object, str]:
+    formula = draft.formula
+    names: dict[object, str] = {frozenset(term.parts): term.name for term in formula.terms}
+    return names | {each: str(each) for each in (*formula.strata, *formula.offsets)}
+
+
+def _option_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    def change(key: str, value: Any) -> str:
+        if key == "family":
+            return f"use the {family_named(value).title} model"
+        if key == "subset":
+            return f"use only rows where {value}"
+        if value is True:
+            return f"turn on “{title_of(key)}”"
+        return f"set {title_of(key).lower()} to {listed(listed_values(value))}"
+
+    return [change(key, value) for key, value in new.items() if old.get(key) != value]

@@ -1,0 +1,94 @@
+"""The further analyses that the app offers, and what it calls them and their keywords."""
+
+from typing import NamedTuple
+
+from unknot.output.words import capital
+
+
+class Tool(NamedTuple):
+    title: str
+    group: str
+    needs_model: bool = True
+    proposes: bool = False
+    """Whether its result is another model, which the user may take up."""
+
+
+TOOLS = {
+    "describe": Tool("Descriptives", "The data", needs_model=False),
+    "correlations": Tool("Correlations", "The data", needs_model=False),
+    "clusters": Tool("Variable clusters", "The data", needs_model=False),
+    "fit": Tool("Coefficients", "The model"),
+    "effects": Tool("Effects", "The model"),
+    "residuals": Tool("Residuals", "The model"),
+    "importance": Tool("Importance", "The model"),
+    "validate": Tool("Validation", "The model"),
+    "vif": Tool("VIFs", "Collinearity"),
+    "belsley": Tool("Condition indices", "Collinearity"),
+    "dependencies": Tool("Exact dependencies", "Collinearity"),
+    "commonality": Tool("Shared variance", "Collinearity"),
+    "stability": Tool("Stability", "Collinearity"),
+    "remedies": Tool("Compare remedies", "Remedies"),
+    "prune": Tool("Drop by VIF", "Remedies", proposes=True),
+    "center": Tool("Centre", "Remedies", proposes=True),
+    "combine": Tool("Combine into a score", "Remedies", proposes=True),
+    "select": Tool("Stepwise selection", "Remedies", proposes=True),
+    "ridge": Tool("Ridge", "Remedies"),
+    "lasso": Tool("Lasso", "Remedies"),
+    "pcr": Tool("Principal components", "Remedies"),
+    "pls": Tool("Partial least squares", "Remedies"),
+}
+
+NAMING_PREDICTORS = frozenset(
+    ("exposure", "keep", "baseline", "prefer", "of", "variables", "auxiliary")
+)
+NAMING_COLUMNS = frozenset(("weights", "cluster", "strata", "time", "by", "offset"))
+
+_TITLES = {
+    "family": "Kind of model",
+    "exposure": "Variables of interest",
+    "keep": "Never drop",
+    "weight_type": "Type of weights",
+    "subset": "Only rows where",
+    "errors": "Standard errors",
+    "cluster": "Clusters",
+    "time": "Order in time",
+    "strata": "Survey strata",
+    "impute": "Imputations",
+    "firth": "Firth's method",
+    "profile": "Profile likelihood",
+    "level": "Confidence level",
+    "sep": "Separator",
+    "decimal": "Decimal mark",
+    "missing": "Codes for missing, in every column",
+    "dates": "Order of dates",
+    "of": "Effect of",
+    "tests": "P-values",
+    "valid": "Valid ranges",
+    "without": "Without rows",
+    "identity_r2": "Identity R²",
+    "max_vif": "Largest VIF",
+    "max_correlation": "Largest correlation",
+    "max_cooks": "Largest Cook's distance",
+    "min_similarity": "Least similarity",
+    "count": "Number of clusters",
+    "dfbetas": "DFBETAS",
+    "auxiliary": "Auxiliary regression",
+    "per": "Per unit",
+    "style": "Journal table",
+    "at": "At values",
+    "between": "Between two values",
+    "cox": "Cox (time to event)",
+    "poisson": "Poisson",
+    "quasipoisson": "Quasi-Poisson",
+    "quasibinomial": "Quasi-binomial",
+    "apa": "APA",
+    "aic": "AIC",
+    "bic": "BIC",
+    "gcv": "GCV",
+    "p": "P-value",
+}
+
+
+def title_of(word: str) -> str:
+    """A keyword, or one of its choices, as a label."""
+    return _TITLES.get(word) or capital(word.replace("_", " ").replace("vif", "VIF"))

@@ -1,0 +1,116 @@
+"""A function's keywords as controls, from the same declaration as the command's flags."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from htmltools import Tag, tags
+
+from unknot.app.analysis import QUESTION, offered
+from unknot.app.events import on
+from unknot.app.events.choosing import add_item, chosen, remove_item, set_entry, set_keyword
+from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, title_of
+from unknot.app.views.controls import checkbox, chips, field, group, picker, select
+from unknot.app.workspace import Workspace, listed_values
+from unknot.findings.thresholds import Thresholds
+from unknot.formula.syntax import Name, call
+from unknot.keywords import Keyword
+from unknot.models.options import ModelOptions
+
+
+def own_keywords(function: str) -> list[str]:
+    """Those that the model does not settle."""
+    shared = {*QUESTION, *ModelOptions.__annotations__}
+    return [name for name in offered(function) if name not in shared]
+
+
+def controls(space: Workspace, function: str, names: Iterable[str]) -> list[Tag]:
+    return [control(space, function, offered(function)[name]) for name in names]
+
+
+def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
+    name, kinds = keyword.name, keyword.kinds
+    value = chosen(space.analysis, function).get(name)
+    does, title = on(set_keyword, function, name), title_of(name)
+    if bool in kinds:
+        return tags.div(
+            checkbox(title, bool(value), does), tags.small(_help(keyword)), class_="field"
+        )
+    if Mapping in kinds:
+        return group(title, _entries(space, function, name, value or {}), help=_help(keyword))
+    names_variable = name in NAMING_PREDICTORS | NAMING_COLUMNS
+    if Iterable in kinds and (names_variable or name == "missing"):
+        return group(title, _items(space, function, name, value or []), help=_help(keyword))
+    if names_variable:
+        among = _among(space, function, name)
+        made = picker(value or "", does, among=among, clearable=True, prompt="None")
+    elif keyword.choices:
+        automatic = {} if keyword.default else {"": "None" if name == "style" else "Automatic"}
+        choices = automatic | {each: title_of(each) for each in keyword.choices}
+        made = select(choices, value or keyword.default or "", does)
+    else:
+        made = _text_field(keyword, value, does)
+    return field(f"{function}-{name}", title, made, _help(keyword))
+
+
+def _help(keyword: Keyword) -> str:
+    """Its examples are written NAME=VALUE, where the page has a list for the name."""
+    return re.sub(r"\w+=", "", keyword.help).replace("_", " ")
+
+
+def _text_field(keyword: Keyword, value: Any, does: dict[str, Any]) -> Tag:
+    numeric = str not in keyword.kinds
+    return tags.input(
+        does,
+        type="number" if numeric else "text",
+        step="any" if numeric else None,
+        value="" if value is None else ",".join(map(str, listed_values(value))),
+        placeholder=None if keyword.default is None else str(keyword.default),
+        autocomplete="off",
+    )
+
+
+def _among(space: Workspace, function: str, name: str) -> Sequence[str] | None:
+    if name in NAMING_PREDICTORS or (function, name) == ("effects", "by"):
+        return space.draft.predictors
+    if name == "offset":
+        numbers = [key for key, each in space.dataset.columns.items() if each.kind == "number"]
+        return [each for key in numbers for each in (str(call("log", Name(key))), key)]
+    return None
+
+
+def _items(space: Workspace, function: str, name: str, value: Any) -> list[Tag]:
+    items = listed_values(value)
+    shown = chips((str(each), on(remove_item, function, name, each)) for each in items)
+    does = on(add_item, function, name)
+    if name not in NAMING_PREDICTORS | NAMING_COLUMNS:
+        return [shown, adding_form(does, text_box(title_of(name)))]
+    return [shown, picker("", does, among=_among(space, function, name), prompt="Add…")]
+
+
+def _entries(space: Workspace, function: str, name: str, value: Mapping[str, Any]) -> list[Tag]:
+    shown = chips(
+        (f"{key}: {each}", on(set_entry, function, name, key, "")) for key, each in value.items()
+    )
+    if name == "groups":
+        key = text_box("Name")
+    else:
+        keys = {each: each for each in space.draft.predictors or space.dataset.columns}
+        if name == "thresholds":
+            keys = {
+                each.name: f"{title_of(each.name)} ({each.default})" for each in fields(Thresholds)
+            }
+        key = select(keys, None, {"name": "key", "aria-label": "For"})
+    return [shown, adding_form(on(set_entry, function, name), key, text_box("Value"))]
+
+
+def text_box(title: str) -> Tag:
+    return tags.input(
+        type="text", name=title, aria_label=title, required=True, autocomplete="off", size="6"
+    )
+
+
+def adding_form(does: dict[str, Any], *inputs: Tag) -> Tag:
+    """Its event gets the value of each input, in order."""
+    return tags.form(does, *inputs, tags.button("Add", type="submit"), class_="row")
