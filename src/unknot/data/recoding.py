@@ -67,6 +67,8 @@ def _changed(
         return _as_numbers(name, variable, options.of(name))
     if not isinstance(labels := variable.values, Labels):
         labels = _as_labels(labels[:], distinct(name))
+    if not labels.levels:
+        raise InputError(f"'{name}' has no values, and so no categories.")
     if wanted.order:
         labels = replace(_leading(name, labels, wanted.order), ordered=True)
         if unlisted := labels.levels[len(set(wanted.order)) :]:
