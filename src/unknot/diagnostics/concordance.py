@@ -43,7 +43,8 @@ def concordance_in(sets: RiskSets, risks: Array, weights: Array, events: Array) 
 
 def _share_agreeing(exits: _Exits) -> float:
     """NaN if no pair can be compared."""
-    agreeing, compared = ordered_pairs(exits.keys, exits.risks, exits.weights)
+    keys = exits.keys // 2  # An event shares its key with the exits just before it.
+    agreeing, compared = ordered_pairs(keys, exits.risks, exits.weights)
     return float(exits.events @ agreeing / (exits.events @ compared or np.nan))
 
 
@@ -125,22 +126,37 @@ def _higher_before(keys: Array, weights: Array) -> Array:
 
     A pair is counted at the highest bit in which its keys differ. Splitting on each bit in turn
     keeps keys that agree so far together and in order, so that each bit takes one running sum.
+    That sum also holds the earlier runs of keys, whose weight depends on the key alone.
     """
-    keys, places = keys.astype(np.int32), np.arange(len(keys), dtype=np.int32)
-    sums, counting = np.zeros(len(keys)), np.arange(len(keys))
-    for bit in reversed(range(int(keys.max()).bit_length())):
-        is_high, agreed = (keys & (1 << bit)) > 0, keys >> (bit + 1)
-        starts = np.append(0, np.flatnonzero(agreed[1:] != agreed[:-1]) + 1)
-        low, high = np.flatnonzero(~is_high), np.flatnonzero(is_high)
+    bits, size = int(keys.max()).bit_length(), len(keys)
+    surplus = _in_earlier_runs(np.bincount(keys, weights, 1 << bits))[keys]
+    keys, places = keys.astype(np.int32), np.arange(size, dtype=np.int32)
+    sums, passed, counting = np.zeros(size), np.zeros(size + 1), np.arange(size)
+    for bit in reversed(range(bits)):
+        is_high = (keys & (1 << bit)) > 0
+        (low,), (high,) = (~is_high).nonzero(), is_high.nonzero()
         order = np.concatenate([low, high])
         keys, places = keys.take(order), places.take(order)
         weights, sums = weights.take(order), sums.take(order)
-        passed = np.append(0, np.cumsum(weights[len(low) :]))
-        low_starts = np.searchsorted(low, starts)
-        in_earlier_runs = np.repeat(
-            passed[starts - low_starts], np.diff(low_starts, append=len(low))
-        )
-        sums[: len(low)] += passed.take(low - counting[: len(low)]) - in_earlier_runs
-    found = np.empty(len(keys))
+        weights[len(low) :].cumsum(out=passed[1 : len(high) + 1])
+        sums[: len(low)] += passed.take(low - counting[: len(low)])
+    found = np.empty(size)
     found[places] = sums
-    return found
+    return found - surplus
+
+
+def _in_earlier_runs(by_key: Array) -> Array:
+    """For each key, over the bits where it is low, the weight that is high in earlier runs.
+
+    Splitting leaves the runs in the order of their bits read backwards.
+    """
+    bits = len(by_key).bit_length() - 1
+    totals, earlier = by_key.reshape([2] * bits).T.ravel(), []
+    for _ in range(bits):
+        low, high = totals.reshape(2, -1)
+        earlier.append(high.cumsum() - high)
+        totals = low + high
+    sums = np.zeros(1)
+    for each in reversed(earlier):
+        sums = np.concatenate([sums + each, sums])
+    return sums.reshape([2] * bits).T.ravel()

@@ -1,14 +1,14 @@
 """The outcomes of rows that are held, and quick fits to them that need no pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.models.families.family import Family, bounded
-from unknot.models.families.joint import Expansion
 from unknot.models.families.risk_sets import RiskSets
 from unknot.models.newton import Point, newton
 
@@ -17,9 +17,18 @@ if TYPE_CHECKING:
 
 _ITERATIONS = 25
 _LAST_STEP = 1e-3
-"""In any row's linear predictor. It is still taken, which leaves an error of about its square."""
+"""In any row's linear predictor. It is still taken, which leaves a far smaller error."""
+_SAME_INFORMATION = 0.03
+"""After a step this short the information is kept, as it has changed by no larger a share."""
 _SINGULAR = 1e-8
 """Against the most that any has, the information that earlier columns leave to a column."""
+
+
+class Expansion(NamedTuple):
+    kernel: float
+    gradient: Array
+    information: Callable[[], Array]
+    """It costs the most, and is not always needed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +50,8 @@ class Outcomes:
             information = distribution.observed(self.values, predictor)
         kernel = float(self.weights @ distribution.kernel(self.values, predictor))
         gradient = (self.weights * score) @ columns
-        return Expansion(kernel, gradient, _cross_products(columns, self.weights * information))
+        weights = self.weights * information
+        return Expansion(kernel, gradient, partial(_cross_products, columns, weights))
 
     @cached_property
     def null_kernel(self) -> float:
@@ -89,7 +99,6 @@ class CensoredOutcomes(Outcomes):
         return replace(self, values=events, weights=weights, offset=self.offset[rows], sets=sets)
 
     def expand(self, columns: Array, estimates: Array) -> Expansion:
-        """A constant changes nothing, so it gets the information of a Poisson model's."""
         sets, (time, share) = self.sets, self.sets.ties
         kernel, relative, denominators = self._hazards(columns @ estimates)
         steps = self._event_weights / denominators
@@ -98,15 +107,18 @@ class CensoredOutcomes(Outcomes):
         if sets.before is not None:
             exposure -= cumulative[sets.before]
         expected = relative * np.maximum(exposure, 0)
-        at_risk, tied = self._risk_sums(relative, columns)
-        one, once, twice = (
-            np.bincount(time, steps / denominators * each, sets.size)[:, None]
-            for each in (1, share, share**2)
-        )
         total = expected @ columns
-        information = _cross_products(columns, expected) + np.outer(total, total / expected.sum())
-        information -= at_risk.T @ (one * at_risk - once * tied)
-        information += tied.T @ (once * at_risk - twice * tied)
+
+        def information() -> Array:
+            """A constant changes nothing, so it gets what it would have in a Poisson model."""
+            at_risk, tied = self._risk_sums(relative, columns)
+            powers = self._powers * (steps / denominators)
+            one, once, twice = (np.bincount(time, each, sets.size) for each in powers)
+            mixed = at_risk.T * once @ tied
+            means = at_risk.T * one @ at_risk - mixed - mixed.T + tied.T * twice @ tied
+            constant = np.outer(total, total / expected.sum())
+            return _cross_products(columns, expected) - means + constant
+
         return Expansion(kernel, self._observed @ columns - total, information)
 
     @cached_property
@@ -151,6 +163,12 @@ class CensoredOutcomes(Outcomes):
         return csc_array((np.ones(len(groups)), groups, starts), (2 * sets.size, height))
 
     @cached_property
+    def _powers(self) -> Array:
+        """Of the share of its ties that has left before each event: 0, 1 and 2."""
+        share = self.sets.ties[1]
+        return np.array([np.ones(len(share)), share, share**2])
+
+    @cached_property
     def _observed(self) -> Array:
         return self.weights * self.values
 
@@ -165,19 +183,31 @@ class Fitted(NamedTuple):
     kernel: float
 
 
+class _State(NamedTuple):
+    inverse: Array
+    """Of the information."""
+    size: float
+    """Of the next step, in the row that it moves most."""
+    gain: float
+    """What that step should add to the kernel."""
+
+
 def fit_held(columns: Array, outcomes: Outcomes, start: Array) -> Fitted | None:
     """Maximum likelihood on well-conditioned columns. None if no unique maximum is soon found."""
 
-    def evaluate(estimates: Array, _: object = None) -> Point[float]:
+    def evaluate(estimates: Array, last: Point[_State] | None = None) -> Point[_State]:
         kernel, gradient, information = outcomes.expand(columns, estimates)
-        step = _solved(information, gradient)
-        is_last = outcomes.family.normal or bool(np.abs(columns @ step).max() < _LAST_STEP)
-        return Point(estimates, kernel, step, is_last, kernel + gradient @ step / 2)
+        is_near = last and last.state.size < _SAME_INFORMATION
+        inverse = last.state.inverse if last and is_near else _inverted(information())
+        step = inverse @ gradient
+        size = 0.0 if outcomes.family.normal else np.abs(columns @ step).max()
+        state = _State(inverse, size, gradient @ step / 2)
+        return Point(estimates, kernel, step, size < _LAST_STEP, state)
 
     with np.errstate(all="ignore"):
         last = newton(evaluate(start), evaluate, _ITERATIONS)
     if last.converged and np.isfinite(last.step).all():
-        return Fitted(last.estimates + last.step, last.state)
+        return Fitted(last.estimates + last.step, last.objective + last.state.gain)
     return None
 
 
@@ -186,12 +216,12 @@ def _cross_products(columns: Array, weights: Array) -> Array:
     return weighted.T @ weighted
 
 
-def _solved(information: Array, gradient: Array) -> Array:
+def _inverted(information: Array) -> Array:
     """NaN if the information is singular."""
     try:
         pivots = np.linalg.cholesky(information).diagonal() ** 2
     except np.linalg.LinAlgError:
-        return gradient * np.nan
+        return information * np.nan
     if not (pivots > _SINGULAR * information.diagonal().max()).all():
-        return gradient * np.nan
-    return np.linalg.solve(information, gradient)
+        return information * np.nan
+    return np.linalg.inv(information)
