@@ -77,6 +77,11 @@ def test_a_selection_among_noise_is_found_out(random):
     assert "not repeated" not in said(repeated)
 
 
+def test_a_method_by_name_is_its_result_passed_on():
+    named = validate(CARS, "mpg ~ .", method="select", cluster="carb")
+    assert_same(named, validate(uk.select(CARS, "mpg ~ .", cluster="carb")))
+
+
 def test_clusters_are_drawn_whole_and_offsets_count():
     data = dataset("MASS", "epil").assign(weeks=lambda rows: 1.0 + rows.period)
     found = validate(data, "y ~ lbase + offset(log(weeks))", family="poisson", cluster="subject")

@@ -1,14 +1,14 @@
 """How well a model would predict in other rows: by the bootstrap, or in new data."""
 
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from unknot.analyses.shared.resampled import resampled_units
 from unknot.analyses.shared.results import Analysis, result
 from unknot.analyses.validate.pictures import calibration_chart
-from unknot.analyses.validate.procedures import Development, development_of
+from unknot.analyses.validate.procedures import METHODS, Development, development_of
 from unknot.analyses.validate.text import LABELS, validation_blocks
 from unknot.data.variables import Array
 from unknot.diagnostics.validation.curves import Target, why_no_curve
@@ -33,6 +33,7 @@ def validate(
     data: Any,
     formula: str | None = None,
     *,
+    method: Literal["select", "ridge", "lasso", "pcr", "pls"] | None = None,
     resamples: int = 200,
     seed: int = 0,
     new_data: Any = None,
@@ -45,6 +46,8 @@ def validate(
     or pls, or of a prune that looks at the outcome, each resample repeats the selection or tuning.
 
     Args:
+        method: First apply this analysis, with its defaults, and validate that. If terms were
+            chosen by the outcome, give every candidate in the formula, and select here.
         resamples: The number of bootstrap resamples.
         seed: The same seed gives the same result.
         new_data: Other rows, with their outcomes, in which to test the model instead.
@@ -58,6 +61,8 @@ def validate(
     if not 20 <= resamples <= 100_000:
         raise InputError(f"resamples must be a whole number from 20 to 100,000, not {resamples!r}.")
     generator(seed)
+    if method:
+        data, formula, options = METHODS[method](data, formula, **options), None, {}
     development = development_of(data, formula, options)
     _check(development)
     model, estimates = development.model, development.estimates

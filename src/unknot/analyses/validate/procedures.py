@@ -1,5 +1,6 @@
 """How a result's model was arrived at, so that each resample can go the same way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from unknot.analyses.prune.function import Pruned
-from unknot.analyses.select.function import SELECTED, Selected
+from unknot.analyses.select.function import SELECTED, Selected, select
 from unknot.analyses.shared.obtain import obtain, obtain_any
 from unknot.analyses.shrinkage.choice import folds_for
+from unknot.analyses.shrinkage.components import pcr, pls
+from unknot.analyses.shrinkage.penalized import lasso, ridge
 from unknot.analyses.shrinkage.results import Shrunk
 from unknot.data.variables import Array
 from unknot.diagnostics.validation.optimism import Procedure, parameters_of
@@ -23,6 +26,10 @@ from unknot.remedy.pruning.prune import prune_model
 from unknot.remedy.shrinkage.standardized import to_working
 from unknot.remedy.shrinkage.tuning import tune
 from unknot.selection.stepwise import Plan, Search
+
+METHODS: dict[str, Callable[..., Selected | Shrunk]] = {
+    each.__name__: each for each in (select, ridge, lasso, pcr, pls)
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -215,6 +215,9 @@ def _method(development: Development, facts: Facts) -> Iterator[str]:
         f"Optimism is from {facts['resamples']:,} bootstrap resamples of "
         f"{resampled_units(full)}{within}{repeated}."
     )
+    if development.procedure and development.shrunk is None:
+        kept = development.model.design.labels
+        yield f"In the data themselves it kept {listed(kept, most=12) if kept else 'no term'}."
     if development.shrunk is not None and not facts["repeated"]:
         yield "The amount of shrinkage was given, and is the same in each."
     if (count := facts["resamples_without_slope"] - facts["resamples_separated"]) > 0:

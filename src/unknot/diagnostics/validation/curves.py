@@ -151,11 +151,12 @@ def _smooth(x: Array, y: Array, weights: Array, grid: Array, width: float) -> Ar
     low, high = grid[0] - 4 * width, grid[-1] + 4 * width
     inside = (x > low) & (x < high)
     bins = ((x[inside] - low) / (high - low) * _BINS).astype(np.intp)
-    sizes, xs, ys = (np.bincount(bins, (weights * each)[inside]) for each in (1, x, y))
+    sums: Array = np.array([np.bincount(bins, (weights * each)[inside]) for each in (1, x, y)])
+    sizes, xs, ys = sums[:, sums[0] > 0]
     with np.errstate(all="ignore"):
-        xs, ys = (each[sizes > 0] / sizes[sizes > 0] for each in (xs, ys))
+        xs, ys = xs / sizes, ys / sizes
         distances = (xs - grid[:, None]) / width
-        kernel = np.exp(-(distances**2) / 2) * sizes[sizes > 0]
+        kernel = np.exp(-(distances**2) / 2) * sizes
         kernel /= kernel.sum(axis=1, keepdims=True)
         middle = (kernel * distances).sum(axis=1)
         distances -= middle[:, None]

@@ -45,6 +45,7 @@ def measured(model: Model, held: Held, estimates: Array) -> Measures:
     if held.source is model.source:
         likelihood = likelihood_of(model)
     else:
+        assert model.family.joint
         likelihood = model.family.joint(Sample(held.design, held.design.rows(held.source), False))
     return category_measures(model, likelihood.at(estimates), held, held.outcomes)
 
