@@ -25,14 +25,14 @@ class SharedPart(NamedTuple):
 
 
 def large_term(regression: Regression) -> int | None:
-    """The term with most of the columns, unless it has relatives or is in an exact relation."""
+    """The term with most of the columns, unless it has relatives or the intercept is implied."""
     design = regression.design
     if design.df.max(initial=0) < max(_FEWEST_COLUMNS, 2 / 3 * len(design.columns)):
         return None
     term = int(design.df.argmax())
     if term in design.hierarchy.related or (regression.constant and not design.formula.intercept):
         return None
-    return term if regression.estimable[design.spans[term]].all() else None
+    return term
 
 
 def other_columns(regression: Regression, term: int) -> Array:
@@ -43,10 +43,13 @@ def other_columns(regression: Regression, term: int) -> Array:
 
 
 def shared_part(regression: Regression, term: int) -> SharedPart | None:
-    """Contrasts that span the other columns' regressions on the term, if it is a `large_term`."""
-    if term != large_term(regression):
-        return None
+    """Contrasts that span the other columns' regressions on the term, if it is a `large_term`.
+
+    One that is in an exact relation has none.
+    """
     design, cov_factor = regression.design, regression.working.cov_factor
+    if term != large_term(regression) or not regression.estimable[design.spans[term]].all():
+        return None
     span, others = design.spans[term], other_columns(regression, term)
     root = regression.summary.root[int(design.formula.intercept) :, :-1]
     beyond = root @ (cov_factor @ cov_factor[others].T)  # It spans what the term leaves of them.

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -20,6 +21,9 @@ _MOST_DUMMIES = 3
 
 _MOST_STRIPS = 8
 """Each pair of strips costs a cross-tabulation, so past this many only wide ones are worth it."""
+
+_FINITE: WeakKeyDictionary["Coder", WeakSet[Source]] = WeakKeyDictionary()
+"""Kept apart, so that a coder holds no data and can be pickled without them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,13 @@ class Coder:
     computed: tuple[_Group, ...]
     grouped: tuple[_Group, ...]
     places: Array
+
+    def is_finite_in(self, source: Source) -> bool:
+        return source in _FINITE.get(self, ())
+
+    def note_finite_in(self, source: Source) -> None:
+        """That a pass found no gap in any row, so that later ones need not look."""
+        _FINITE.setdefault(self, WeakSet()).add(source)
 
     def code(
         self, batch: Batch, codes: Mapping[Factor, Array], learnt: Learnt

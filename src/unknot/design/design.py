@@ -142,7 +142,7 @@ class Design:
         if (trials := trials_of(formula, batch)) is not None:
             weights = trials if weights is None else trials * weights
 
-        used = finite_rows(dense)
+        used = finite_rows(dense[:, -1:] if self.coder.is_finite_in(batch.source) else dense)
         for each in codes.values():
             used &= each >= 0
         for values in (*(strip.values for strip in strips), offset, weights):

@@ -87,13 +87,12 @@ def specification_tests(model: Model) -> Specification:
         block, predictor = before_absorbing(model, batch, found)
         used, fitted = block.used, (predictor - mean) / (sd or 1)
         added = _squares(model, block, terms, fitted)
-        by_level = absorbed.sums(batch, added * found.weights[:, None]) if absorbed else ()
-        added *= np.sqrt(found.weights)[:, None]
+        weighted = added * found.weights[:, None]
         return {
-            "with_design": found.block.weighted(found.weights).against(added),
-            "by_level": by_level,
-            "with_itself": squares(added.T),
-            "with_residuals": found.pearson @ added,
+            "with_design": found.block.against(weighted),
+            "by_level": absorbed.sums(batch, weighted) if absorbed else (),
+            "with_itself": np.vecdot(added.T, weighted.T),
+            "with_residuals": (found.pearson * np.sqrt(found.weights)) @ added,
             "cubes": np.sum(found.pearson**2 * found.pearson),
         } | _variance_sums(fitted[used], found.pearson[used] ** 2)
 
@@ -205,9 +204,8 @@ def _is_straight(design: Design, term: int) -> bool:
 def _squares(model: Model, block: DesignBlock, terms: list[int], fitted: Array) -> Array:
     """Of some terms about their means, and then of the fitted values."""
     columns = model.design.firsts[terms]
-    places = [block.places.tolist().index(column) for column in columns]
     added = np.empty((len(fitted), len(terms) + 1), order="F")
-    np.subtract(block.dense[:, places], model.fit.summary.means[columns], out=added[:, :-1])
+    np.subtract(block.some(columns), model.fit.summary.means[columns], out=added[:, :-1])
     added[:, -1] = fitted
     return np.square(added, out=added)
 

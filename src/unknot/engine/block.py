@@ -99,9 +99,12 @@ class DesignBlock:
         return csr_array(layout, shape=(len(rows), self.width - 1))
 
     def some(self, columns: Array) -> Array:
-        """Some columns, with no strip expanded unless one of them is in a strip."""
-        at = self._dense_at[columns]
-        return self.dense[:, at] if at.min() >= 0 else self.full()[:, columns]
+        """Some columns, perhaps as a view. No strip is expanded unless it holds one of them."""
+        at = self._dense_at[columns].tolist()
+        if -1 in at:
+            return self.full()[:, columns]
+        is_run = at and at == list(range(at[0], at[-1] + 1))
+        return self.dense[:, at[0] : at[-1] + 1] if is_run else self.dense[:, at]
 
     @cached_property
     def _dense_at(self) -> Array:

@@ -1,6 +1,6 @@
 """Least squares on a summary. This is the one place where rank is decided."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -48,9 +48,10 @@ class Solution:
         whitened = np.linalg.solve(root.T, self.estimates[columns])
         estimates = self.estimates - self.cov_factor @ (basis @ whitened)
         cov_factor, kept = across(self.cov_factor, basis), self.kept.copy()
-        estimates[columns] = cov_factor[columns] = kept[columns] = 0
+        relations = self.relations.copy(order="K")
+        estimates[columns] = cov_factor[columns] = kept[columns] = relations[columns] = 0
         rss = self.rss + float(whitened @ whitened)
-        return replace(self, kept=kept, estimates=estimates, cov_factor=cov_factor, rss=rss)
+        return Solution(kept, estimates, cov_factor, rss, relations, self.slack)
 
 
 def noise_of(summary: Summary, grain: Array, centred: bool) -> Array:
@@ -99,19 +100,15 @@ def _from_inverse(summary: Summary, columns: Array, noise: Array) -> Solution | 
     absent = np.setdiff1d(np.arange(len(root) - 1), columns[kept])
     if not 0 < 4 * len(absent) < len(columns):
         return None
-    empty = np.flatnonzero(~kept)
-    relations = np.zeros((len(columns), len(empty)), order="F")
-    relations[empty, np.arange(len(empty))] = 1
-    cov_factor = summary.inverse[:-1, :-1]
-    estimates, rss = cov_factor @ root[:-1, -1], float(root[-1, -1] ** 2)
-    whole = Solution(
-        np.ones(len(estimates), bool), estimates, cov_factor, rss, relations, noise[empty] / 1000
-    )
-    rest = whole.without(absent)
-    found = replace(
-        rest, kept=kept, estimates=rest.estimates[columns], cov_factor=rest.cov_factor[columns]
-    )
-    return found if (squares(found.cov_factor) * noise**2 < 1).all() else None
+    cov_factor, size = summary.inverse[:-1, :-1], len(root) - 1
+    fit = cov_factor @ root[:-1, -1], cov_factor, float(root[-1, -1] ** 2)
+    rest = Solution(np.ones(size, bool), *fit, np.empty((size, 0)), np.empty(0)).without(absent)
+    cov_factor = rest.cov_factor[columns]
+    if not (squares(cov_factor) * noise**2 < 1).all():
+        return None
+    relations = np.equal.outer(columns, columns[~kept]).astype(float)
+    slack = 1e-3 * noise[~kept]
+    return Solution(kept, rest.estimates[columns], cov_factor, rest.rss, relations, slack)
 
 
 def _regress_in_turn(matrix: Array, wanted: Array, noise: Array) -> Solution:

@@ -179,7 +179,10 @@ def _is_among(node: Node, wanted: list[Any], batch: Batch, learnt: Learnt) -> La
 def _distinct(node: Node, batch: Batch, learnt: Learnt) -> Labels:
     exact = _exact(node, batch, learnt)
     values, missing = (np.broadcast_to(each, len(batch)) for each in (exact.values, exact.missing))
-    distinct = np.unique(values[~missing])
+    present = values[~missing]
+    distinct = np.unique([present.min(), present.max()]) if len(present) else present
+    if not ((present == distinct[:1]) | (present == distinct[-1:])).all():  # Two need no sorting.
+        distinct = np.unique(present)
     refuse_rounded(str(node), distinct)
     # A binary search is slow where its branches cannot be foreseen, as with a binary outcome.
     places = values > distinct[0] if len(distinct) == 2 else np.searchsorted(distinct, values)

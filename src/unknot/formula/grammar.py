@@ -1,7 +1,7 @@
 """Formula text to a tree. The text is only ever parsed, never run."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from math import isinf
 from typing import Any
 
@@ -51,6 +51,7 @@ DOT = Call(".", ())
 _TRUTHS = {"TRUE": True, "FALSE": False, "True": True, "False": False}
 
 
+@lru_cache(16)
 def parse(text: str) -> tuple[Node | None, Node]:
     """The two sides of a formula. The left is None where there is no outcome."""
     if len(text) > limits.FORMULA_LENGTH:

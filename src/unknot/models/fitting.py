@@ -155,6 +155,8 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     n, missing = sums.pop("n"), sums.pop("missing")
     if not n:
         refuse_empty(source.height, missing, source)
+    if n == source.height:
+        design.coder.note_finite_in(source)
     if sums.pop("groups", 0):
         family = family.for_groups or family
     clusters, survey = (like.clusters, like.survey) if like else find_units(spec, source)

@@ -282,7 +282,7 @@ class Model:
             return self.spec.errors or ORDINARY
         return "HC1" if self.family.normal else "HC0"
 
-    @property
+    @cached_property
     def rank(self) -> int:
         """How many parameters are estimated, short of any dispersion."""
         outcome, columns = self.design.outcome, self.base.working.rank
@@ -308,7 +308,7 @@ class Model:
         absorbed = self.design.absorbed
         return self.n - (absorbed.df + absorbed.redundant if absorbed else 0)
 
-    @property
+    @cached_property
     def df_residual(self) -> int:
         return max(self.n_within - self.rank + self.design.absorbed_df, 0)
 

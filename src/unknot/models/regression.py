@@ -141,9 +141,10 @@ class Regression:
     def without(self, columns: Array) -> "Regression":
         """With some working columns held at zero."""
         rest = np.setdiff1d(self.design.fitted, columns)
+        is_whole = len(self.columns) == len(self.design.fitted)
         if not self.design.centring.constant.keys().isdisjoint(columns.tolist()):
             rest = np.append(0, rest)  # A factor that stood for the intercept leaves one behind.
-        elif 4 * len(columns) < len(rest) and self.working.rank == len(rest) + len(columns):
+        elif 4 * len(columns) < len(rest) and is_whole and self.working.determines(columns):
             return replace(self, working=self.working.without(columns), columns=rest)
         return solve(self.design, self.summary, rest)
 

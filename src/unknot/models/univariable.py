@@ -18,6 +18,8 @@ from unknot.models.newton import Point, newton_together
 from unknot.models.separation import VIOLATED
 
 _WIDE = 50
+_FORESEEN = 1e-8
+"""The relative error in an information that is not worth another pass."""
 
 
 class Univariable(NamedTuple):
@@ -37,12 +39,15 @@ class _Levels:
     def read(self, likelihood: Likelihood, batch: Batch, block: DesignBlock) -> Array:
         return np.where(block.used, self.factor.codes(batch, likelihood.design.learnt), 0)
 
-    def predictor(self, codes: Array, estimates: Array) -> Array:
+    def predictor(self, codes: Array, estimates: Array, offset: Array | float = 0) -> Array:
         """A separated level has no estimate, and stays so."""
-        return estimates[codes]
+        return estimates[codes] + offset
 
-    def sums(self, codes: Array, *values: Array) -> tuple[Array, ...]:
-        return tuple(np.bincount(codes, each, len(self.factor.levels)) for each in values)
+    def sums(self, codes: Array, *values: Array) -> Array:
+        return np.array([np.bincount(codes, each, len(self.factor.levels)) for each in values])
+
+    def derivatives(self, sums: Array) -> tuple[Array, Array]:
+        return sums[0], sums[1]
 
     def step(self, gradient: Array, information: Array) -> Array:
         return np.where(np.isnan(gradient), 0, gradient / information)
@@ -59,18 +64,31 @@ class _Numbers:
     """A numeric term and the constant, on axes that are uncorrelated and of unit size."""
 
     columns: Array
+    means: Array
     axes: Array
-    """Each axis, in a row, as weights on those working columns."""
+    """Each axis, in a row, as weights on the constant and on those working columns, centred."""
     to_model: Array
 
     def read(self, likelihood: Likelihood, batch: Batch, block: DesignBlock) -> Array:
-        return self.axes @ block.some(self.columns).T
+        return (block.some(self.columns) - self.means).T
 
-    def predictor(self, values: Array, estimates: Array) -> Array:
-        return estimates @ values
+    def predictor(self, values: Array, estimates: Array, offset: Array | float = 0) -> Array:
+        weights = estimates @ self.axes
+        product = values[0] * weights[1] if len(values) == 1 else weights[1:] @ values
+        product += weights[0] + offset
+        return product
 
-    def sums(self, values: Array, scores: Array, weights: Array) -> tuple[Array, ...]:
-        return values @ scores, (values * weights) @ values.T
+    def sums(self, values: Array, scores: Array, weights: Array) -> Array:
+        """The gradient beside the information, for the constant and the centred columns."""
+        sums = np.empty((len(values) + 1, len(values) + 2))
+        sums[0, :2] = scores.sum(), weights.sum()
+        sums[1:, 0] = values @ scores
+        sums[0, 2:] = sums[1:, 1] = values @ weights
+        sums[1:, 2:] = (values * weights) @ values.T
+        return sums
+
+    def derivatives(self, sums: Array) -> tuple[Array, Array]:
+        return self.axes @ sums[:, 0], self.axes @ sums[:, 1:] @ self.axes.T
 
     def step(self, gradient: Array, information: Array) -> Array:
         try:
@@ -154,7 +172,9 @@ def _numbers(model: Model, recipes: Array) -> _Numbers | None:
     if len(root) < size or (abs(root.diagonal()) <= model.base.noise[columns] @ abs(basis)).any():
         return None
     whitener = inverse(root) * summary.weight**0.5
-    return _Numbers(columns, (basis @ whitener).T, inverse(lengths) @ whitener[1:])
+    axes, means = (basis @ whitener).T, summary.means[needed]
+    axes[:, 0] += axes[:, 1:] @ means
+    return _Numbers(needed, means, axes, inverse(lengths) @ whitener[1:])
 
 
 def _separating(likelihood: Likelihood, terms: Mapping[int, _Numbers]) -> set[int]:
@@ -166,7 +186,8 @@ def _separating(likelihood: Likelihood, terms: Mapping[int, _Numbers]) -> set[in
         sides = [np.flatnonzero(block.used & (escape != way)) for way in (1, -1)]
         found = []
         for term in terms.values():
-            low, high = (term.read(likelihood, batch, block)[1, side] for side in sides)
+            values = term.predictor(term.read(likelihood, batch, block), np.array([0, 1]))
+            low, high = (values[side] for side in sides)
             found.append([each.max(initial=-np.inf) for each in (low, -high, -low, high)])
         return np.array(found)
 
@@ -180,7 +201,7 @@ def _separating(likelihood: Likelihood, terms: Mapping[int, _Numbers]) -> set[in
 def _level_means(likelihood: Likelihood, terms: Mapping[int, _Levels]) -> dict[int, Array]:
     """Each level's predictor, which is exact with no offset. NaN for one that is separated."""
 
-    def totals(batch: Batch) -> dict[int, tuple[Array, ...]]:
+    def totals(batch: Batch) -> dict[int, Array]:
         block = likelihood.block(batch)
         values = block.prior, block.prior * block.outcome, block.prior * block.offset
         return {at: it.sums(it.read(likelihood, batch, block), *values) for at, it in terms.items()}
@@ -206,16 +227,58 @@ def _maxima(
 ) -> dict[int, tuple[Array, Array]]:
     """Those that are reached, each with its information. To spare logarithms, no step is cut."""
 
-    def evaluate(trials: Mapping[int, Array], _: object = None) -> dict[int, Point[Array]]:
+    def evaluate(
+        trials: Mapping[int, Array], before: Mapping[int, Point[Array]]
+    ) -> dict[int, Point[Array]]:
         points = {}
         for at, (gradient, information) in _derivatives(likelihood, terms, trials).items():
             with np.errstate(all="ignore"):
                 step = terms[at].step(gradient, information)
             points[at] = Point(trials[at], 0, step, abs(step).max() < tolerance, information)
-        return points
+        return points | _foreseen(likelihood, terms, points, before)
 
-    points = newton_together(evaluate(starts), evaluate, 2 * PATIENCE)
+    points = newton_together(evaluate(starts, {}), evaluate, 2 * PATIENCE)
     return {at: (it.estimates + it.step, it.state) for at, it in points.items() if it.converged}
+
+
+def _foreseen(
+    likelihood: Likelihood,
+    terms: Mapping[int, _Term],
+    points: Mapping[int, Point[Array]],
+    before: Mapping[int, Point[Array]],
+) -> dict[int, Point[Array]]:
+    """On many rows, a sample shows how the curvature changes along a step, which spares a pass.
+
+    The step is corrected for that, and the information is the one at its end. That is final if the
+    last such forecast, scaled to this step, missed by next to nothing.
+    """
+    if not likelihood.sample:
+        return {}
+    moving = {
+        at: it
+        for at, it in points.items()
+        if isinstance(terms[at], _Numbers) and not it.converged and abs(it.step).max() < 0.1
+    }
+    here, there = (
+        _derivatives(
+            likelihood.sampled,
+            terms,
+            {at: it.estimates + share * it.step for at, it in moving.items()},
+        )
+        for share in (0, 1)
+    )
+    stride, foreseen = likelihood.rows.source.stride(likelihood.sample), {}
+    for at, point in moving.items():
+        (gradient, curvature), (next_gradient, next_curvature) = here[at], there[at]
+        information = point.state + stride * (next_curvature - curvature)
+        left = stride * (next_gradient - gradient + curvature @ point.step)
+        step = point.step + terms[at].step(left, point.state)
+        error = np.inf
+        if last := before.get(at):
+            missed = abs(np.linalg.solve(point.state, last.state - point.state)).max()
+            error = abs(step).max() * max(missed / abs(last.step).max(), 1e-3)
+        foreseen[at] = Point(point.estimates, 0, step, error < _FORESEEN, information)
+    return foreseen
 
 
 def _derivatives(
@@ -224,10 +287,11 @@ def _derivatives(
     """Each term's gradient and information. With no estimates, their step is a first guess."""
     distribution = likelihood.family.distribution
 
-    def step(batch: Batch) -> dict[int, tuple[Array, ...]]:
+    def step(batch: Batch) -> dict[int, Array]:
         block = likelihood.block(batch)
         sums = {}
         outcome = np.ascontiguousarray(block.outcome)
+        is_weighted = block.weights is not None or not block.used.all()
         for at, known in estimates.items():
             values = terms[at].read(likelihood, batch, block)
             if known is None:
@@ -235,12 +299,15 @@ def _derivatives(
                 score, information = distribution.derivatives(outcome, guess)
                 score += information * (guess - block.offset)
             else:
-                predictor = terms[at].predictor(values, known) + block.offset
+                predictor = terms[at].predictor(values, known, block.offset)
                 score, information = distribution.derivatives(outcome, predictor)
-            sums[at] = terms[at].sums(values, block.prior * score, block.prior * information)
+            if is_weighted:
+                score, information = block.prior * score, block.prior * information
+            sums[at] = terms[at].sums(values, score, information)
         return sums
 
-    return likelihood.rows.run(step) if estimates else {}
+    found = likelihood.rows.run(step) if estimates else {}
+    return {at: terms[at].derivatives(sums) for at, sums in found.items()}
 
 
 def _pearson(
@@ -254,7 +321,7 @@ def _pearson(
         sums = {}
         for at, known in estimates.items():
             values = terms[at].read(likelihood, batch, block)
-            predictor = terms[at].predictor(values, known) + block.offset
+            predictor = terms[at].predictor(values, known, block.offset)
             score, information = distribution.derivatives(block.outcome, predictor)
             sums[at] = np.nansum(block.prior * score**2 / information)
         return sums
