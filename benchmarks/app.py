@@ -1,98 +1,104 @@
-"""How soon the app answers a click, in Chromium: `python benchmarks/app.py [ROWS COLUMNS]`.
+"""The app in Chromium, from a click to what it shows: `python benchmarks/app.py [ROWS...]`.
 
-Times are taken in the page, from the click to the frame that shows the result. Each click makes
-a model that has not been fitted before. The data are simulated, and are read from a CSV file.
+Each click adds a variable that has not been tried, so no result is remembered. Times are taken in
+the page, to the frame after it changes. The data are simulated, and come from a CSV file.
 """
 
+import os
 import shutil
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import contextmanager
-from pathlib import Path
+from statistics import median
 
-import polars as pl
 from playwright.sync_api import sync_playwright
 from simulated import frame
+from timing import command, compile_package, print_header, print_row, saved
 
-SIZES = [
-    (3_000, 20, "linear"),
-    (3_000, 20, "logistic"),
-    (2_000, 500, "linear"),
-    (1_000_000, 50, "linear"),
+TARGET = 0.3
+CLICKS = 5
+STUDIES = [
+    (3_000, 20, 15, "linear"),
+    (3_000, 20, 15, "logistic"),
+    (2_000, 500, 15, "linear"),
+    (2_000, 500, 495, "linear"),
+    (1_000_000, 50, 45, "linear"),
+    (1_000_000, 50, 45, "logistic"),
 ]
-CLICKS = 7
-PARTS = {
-    "tick": "#formula",
-    "figures": "#check-figures.fresh",
-    "consequences": ".variables:not(.recounting)",
-    "pictures": "#check-pictures.fresh",
-}
+"""Rows, predictors in the file, those in the model before the clicks, and the family."""
 
-TIMED_CLICK = """async ([name, parts]) => {
-  const formula = document.getElementById("formula");
-  const before = formula.value, times = {}, start = performance.now();
-  document.querySelector(`.variables [aria-label="${name}"]`).click();
-  while (Object.keys(times).length < Object.keys(parts).length) {
-    await new Promise(requestAnimationFrame);
-    for (const [part, selector] of Object.entries(parts)) {
-      if (formula.value !== before && document.querySelector(selector)) {
-        times[part] ??= (performance.now() - start) / 1000;
-      }
-    }
+CLICK = """async (box) => {
+  const figures = () => document.querySelector("#check-figures.fresh")?.textContent;
+  const before = figures(), start = performance.now(), seconds = [];
+  box.click();
+  for (const shown of [
+    () => figures() && figures() !== before,
+    () => document.querySelector("table.variables:not(.recounting)"),
+    () => document.body.dataset.working === "false",
+  ]) {
+    do await new Promise(requestAnimationFrame); while (!shown());
+    seconds.push((performance.now() - start) / 1000);
   }
-  return times;
+  return seconds;
 }"""
 
 
-@contextmanager
-def serving(path):
-    command = [sys.executable, "-m", "unknot", "app", "--no-browser", str(path)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, text=True, **pipes) as process:
-        try:
-            yield process.stdout.readline().strip()
-        finally:
-            process.terminate()
+def settle(page):
+    page.wait_for_selector("body[data-working=false]")
 
 
-def measure(page, address):
-    def settle():
-        page.wait_for_selector("body[data-working=false]")
-
-    page.set_default_timeout(600_000)
+def use(page, address, in_model):
+    """The seconds that the file takes to open, and those of each click."""
     start = time.perf_counter()
     page.goto(address)
-    page.wait_for_selector(".grid")
+    settle(page)
     opening = time.perf_counter() - start
-    settle()
-    page.get_by_role("button", name="Model", exact=True).click()
-    for role, name in [("#outcome", "y"), ("#exposure", "x1")]:
-        page.click(role)
-        page.keyboard.type(name)
-        page.keyboard.press("Enter")
-        settle()
-    page.get_by_role("button", name="Add all").click()
-    settle()
-    clicks = [page.evaluate(TIMED_CLICK, [f"x{at + 2}", PARTS]) for at in range(CLICKS)]
-    medians = [statistics.median(each[part] for each in clicks) for part in PARTS]
-    return [opening, *medians, max(each["figures"] for each in clicks)]
+    page.get_by_role("navigation", name="Steps").get_by_text("Model").click()
+    page.get_by_label("Formula").fill("y ~ " + " + ".join(f"x{at + 1}" for at in range(in_model)))
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Variable of interest").click()
+    page.keyboard.type("x1\n")
+    settle(page)
+    clicks = []
+    for name in (f"x{in_model + 1 + at}" for at in range(CLICKS)):
+        box = page.get_by_role("checkbox", name=name, exact=True)
+        if not box.count():  # A long list shows only its top.
+            page.get_by_role("searchbox").fill(name)
+            settle(page)
+        clicks.append(box.evaluate(CLICK, timeout=0))
+    return opening, clicks
+
+
+def measure(browser, rows, columns, in_model, family):
+    started = command("app", saved(frame(rows, columns, family), 4), "--no-browser")
+    server = subprocess.Popen(started.words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(600_000)
+    try:
+        opening, clicks = use(page, server.stdout.readline().decode().strip(), in_model)
+    finally:
+        page.close()
+        server.terminate()
+    usage = os.wait4(server.pid, 0)[2]
+    figures, consequences, everything = zip(*clicks, strict=True)
+    seconds = opening, median(figures), max(figures), median(consequences), median(everything)
+    title = f"{rows:,} × {columns}, {family}, {in_model + CLICKS} in the model"
+    print_row(title, *(f"{each:.2f} s" for each in seconds), f"{usage.ru_utime:.0f} s")
 
 
 def main():
-    sizes = [(*map(int, sys.argv[1:3]), "linear")] if sys.argv[1:] else SIZES
-    headings = ["Data", "Rows shown", *map(str.capitalize, PARTS), "Slowest figures"]
-    print(f"| {' | '.join(headings)} |\n|{' --- |' * len(headings)}")
-    with sync_playwright() as driver, tempfile.TemporaryDirectory() as folder:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        for rows, columns, family in sizes:
-            path = Path(folder, "simulated.csv")
-            pl.from_pandas(frame(rows, columns, family)).write_csv(path, float_precision=3)
-            with serving(path) as address, browser.new_page() as page:
-                times = " | ".join(f"{each:.2f} s" for each in measure(page, address))
-            print(f"| {rows:,} × {columns}, {family} | {times} |", flush=True)
+    compile_package()
+    wanted = [int(each) for each in sys.argv[1:]]
+    print(f"Medians of {CLICKS} clicks. The target for figures at 3,000 × 20 is {TARGET} s.\n")
+    print_header(
+        "Data", "Opening", "Figures", "Slowest", "Consequences", "Pictures too", "CPU in all"
+    )
+    with sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        for study in STUDIES:
+            if study[0] in wanted or not wanted:
+                measure(browser, *study)
 
 
 if __name__ == "__main__":
