@@ -247,7 +247,7 @@ def planted_id(random, rows, family):
     y = 0.3 * exposure + error
     data |= {"x0": exposure, "u": unit, "y": y if family == "linear" else (y > 0) * 1}
     found = raised(check(data, family, ["u"], exposure="x0"), "dependent_rows")
-    return [each.variables for each in found] == [["u"]]
+    return [each.variables[0] for each in found] == ["u"]
 
 
 def planted_series(random, rows, family):

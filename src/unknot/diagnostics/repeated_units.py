@@ -15,7 +15,8 @@ _ID_WORDS = frozenset(
     "id ident identifier subject subj patient participant person individual respondent child "  # noqa: SIM905
     "mother family household hh couple pair twin litter animal school classroom teacher firm "
     "company store hospital clinic doctor physician provider site center centre cluster psu "
-    "village county state country plot batch customer user".split()
+    "village county state country plot batch customer user judge rater worker pupil herd brood "
+    "nest tree chick rat mouse dog cow block stratum".split()
 )
 _SAMPLE = 20_000
 """Of a million rows that come in pairs, so many hold 200 whole pairs."""
@@ -29,6 +30,8 @@ _HINT, _ALIKE = 0.05, 0.5
 """A p-value that is enough in a panel with such an intraclass correlation: one unit can rule it."""
 _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
+_RECURRING = 0.25
+"""The share of rows whose id is another row's too."""
 _TAILS = (0.01, 0.99)
 _FIRST = slice(100)
 
@@ -113,6 +116,21 @@ def find_unit(columns: Columns, alarm: float, exposure: Sequence[str]) -> Unit |
         return found
     raw = _surest(columns, columns.residuals, alarm, exposure)
     return raw if raw and raw.groups.max() < _FEW_UNITS else found
+
+
+def repeated_id(columns: Columns) -> str | None:
+    """A column outside the model that is named as an id, and whose values recur."""
+    model, sample = columns.model, _sample(len(columns.residuals))
+    for name in filter(is_named_id, columns.variables):
+        values = columns.values(name, sample)
+        if name in model.design.formula.variables or has_fractions(values):
+            continue
+        groups = numbered(values)
+        if np.mean(np.bincount(groups)[groups] > 1) < _RECURRING:
+            continue
+        if is_id(columns, name, values, scaled(columns.residuals[sample])):
+            return None if is_one_history(model, numbered(columns.values(name))) else name
+    return None
 
 
 def _surest(

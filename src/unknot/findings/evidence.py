@@ -38,5 +38,10 @@ class NotChecked(Evidence):
     severity: str = field(default="note", kw_only=True)
 
 
+@dataclass(frozen=True)
+class Sign(NotChecked):
+    """What was seen, but is too slight or uncertain for a finding. Its `reason` is any figure."""
+
+
 Earlier = Sequence[Evidence]
 """What the rules before have found, so that one cause is not reported twice."""

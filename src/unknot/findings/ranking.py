@@ -23,9 +23,11 @@ from unknot.findings.catalogue import (
     PROPORTIONAL_ODDS,
     RULES,
 )
-from unknot.findings.evidence import Evidence, NotChecked
+from unknot.findings.evidence import Evidence, NotChecked, Sign
 from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
+from unknot.findings.rules.assumption import Pattern
+from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
 from unknot.findings.wrong_kind import WrongKind, holding, is_about_distribution
@@ -40,6 +42,7 @@ from unknot.output.words import listed
 class Diagnosis:
     findings: list[Finding]
     fine: list[str]
+    signs: list[str]
     not_checked: list[str]
     evidence: list[Evidence]
     """In the order found, so that each correction of the model holds those before it."""
@@ -76,10 +79,14 @@ def diagnose(case: Case) -> Diagnosis:
     if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
         outcome.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
     subjects: dict[str, list[str]] = {}
+    signs = []
     for each in outcome.skipped:
-        subjects.setdefault(each.reason, []).append(each.subject)
+        if isinstance(each, Sign):
+            signs.append(f"{each.subject} ({each.reason})" if each.reason else each.subject)
+        elif each.reason:
+            subjects.setdefault(each.reason, []).append(each.subject)
     not_checked = [f"{listed(named)}, {reason}" for reason, named in subjects.items()]
-    return Diagnosis(outcome.findings, outcome.silent, not_checked, evidence)
+    return Diagnosis(outcome.findings, outcome.silent, signs, not_checked, evidence)
 
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
@@ -124,7 +131,7 @@ def _apply(
             continue
         evidence = rule.find(examined, known)
         new = [each for each in evidence if not isinstance(each, NotChecked)]
-        outcome.skipped += [e for e in evidence if isinstance(e, NotChecked) and e.reason]
+        outcome.skipped += [e for e in evidence if isinstance(e, NotChecked)]
         outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
         if rule.subject and not (evidence or _is_covered(rule, known)):
@@ -230,12 +237,13 @@ def _after_wrong_kind(
     gone = [
         each for each in later.findings if wrong.new_distribution and is_about_distribution(each)
     ]
-    for code, rule in (("influential_rows", INFLUENTIAL_ROWS), ("assumption", ASSUMPTION)):
-        own = (each for evidence, each in later.found if each.code == code and not evidence.refit)
+    for kind, rule in ((InfluentialRows, INFLUENTIAL_ROWS), (Pattern, ASSUMPTION)):
+        own = (each for found, each in later.found if isinstance(found, kind) and not found.refit)
         suspects = [each for each in own if symptoms.symptom(each) and not _is_among(each, gone)]
         if suspects and wrong.advised:
             left = _apply(asked_of(case, wrong.advised), [rule, OVERDISPERSION], known)
-            if subject_of(rule, wrong.advised) not in (each.subject for each in left.skipped):
+            unseen = (each.subject for each in left.skipped if each.reason)
+            if subject_of(rule, wrong.advised) not in unseen:
                 gone += [each for each in suspects if not _is_among(each, left.findings)]
     kept = [each for each in later.found if not any(each.finding is other for other in gone)]
     return replace(later, found=[cause._replace(finding=holding(cause.finding, gone)), *kept])

@@ -1,6 +1,6 @@
 """The answer to the user's question: each exposure's effect, and the findings that bear on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,7 +25,6 @@ from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
 from unknot.models.submodels import refit
-from unknot.output.finding import Finding
 from unknot.output.words import effects, exact_percent, listed, p_is
 
 _MOST_EFFECTS = 6
@@ -33,6 +32,8 @@ _MOST_EXPOSURES = 4
 _MOST_VALUES = 4
 _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
+_OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
+"""Those that can affect any estimate, even as notes."""
 
 
 class Effect(NamedTuple):
@@ -63,7 +64,7 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         if (corrected := asked_of(case, final)).exposure:
             aside = set_aside(case.model, final, [row for each in faults for row in each.rows])
             said += [f"Without {aside}:", *_effects_of(corrected.as_judged())[1:]]
-    return [*said, _bearing(case, diagnosis.findings)]
+    return [*said, _bearing(case, diagnosis)]
 
 
 def _effects_of(case: Case) -> list[str]:
@@ -243,12 +244,13 @@ def _worded(case: Case, effect: Effect, tested: bool = False) -> str:
     return f"{estimate} ({exact_percent(case.model.spec.level)} CI {low} to {high}{test})"
 
 
-def _bearing(case: Case, findings: Sequence[Finding]) -> str:
+def _bearing(case: Case, diagnosis: Diagnosis) -> str:
     """Most faults that are more than a note can move an effect, whichever variable they are in."""
     names = set(case.design.variables_of(case.exposure))
     bearing: dict[str, str] = {}
-    for each in findings:
-        involved = each.code == "missing_rows" or not each.variables or names & {*each.variables}
+    for each in diagnosis.findings:
+        involved = each.code in _OF_THE_MODEL or not each.variables or names & {*each.variables}
+        involved = involved or "estimate_refit" in each.evidence
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
         if spreads or (involved and each.code != "coding"):
             kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
@@ -257,6 +259,8 @@ def _bearing(case: Case, findings: Sequence[Finding]) -> str:
     if bearing:
         named = listed(f"{subject} ({severity})" for subject, severity in bearing.items())
         return f"Findings that bear on this: {named}."
-    if findings:
+    if diagnosis.signs:
+        return "No finding bears on this, but see the other signs at the end."
+    if diagnosis.findings:
         return "No finding below bears on this."
     return "Nothing was found that bears on this."

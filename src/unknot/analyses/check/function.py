@@ -79,6 +79,7 @@ def check_case(case: Case, diagnosis: Diagnosis) -> Analysis:
     facts: dict[str, Any] = {
         "goal": case.goal,
         "fine": diagnosis.fine,
+        "other_signs": diagnosis.signs,
         "not_checked": diagnosis.not_checked,
     }
     if sentences := answer(case, diagnosis):

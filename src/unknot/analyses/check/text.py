@@ -24,6 +24,7 @@ _MOST_IN_FULL = 30
 """Columns of the design. Beyond that, only the most inflated terms are shown."""
 _MOST_ROWS = 12
 _MOST_COLUMNS = 8
+_DESIGN = "confounding and the study's design, which these data cannot show"
 
 
 def verdict(model: Model, findings: Sequence[Finding]) -> str:
@@ -40,9 +41,12 @@ def verdict(model: Model, findings: Sequence[Finding]) -> str:
 
 
 def coverage(facts: Mapping[str, Any]) -> Blocks:
-    """What was looked for and not found, and what could not be looked for."""
+    """What fell short of a finding, what was not found, and what could not be looked for."""
+    signs = "; ".join(facts["other_signs"])
+    signs = signs and f"Other signs, short of a finding: {signs}."
     fine = f"No sign of: {listed(facts['fine'], 'or', most=20)}." if facts["fine"] else None
-    return quiet(fine, *(f"Not checked: {each}." for each in facts["not_checked"]))
+    unseen = [*facts["not_checked"], *([_DESIGN] if "answer" in facts else [])]
+    return quiet(signs or None, fine, *(f"Not checked: {each}." for each in unseen))
 
 
 def overview(case: Case, title: str) -> Section:

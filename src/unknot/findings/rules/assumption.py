@@ -32,7 +32,7 @@ from unknot.findings.forms import (
 )
 from unknot.findings.places import places_of
 from unknot.findings.rule import Condition, why_not
-from unknot.findings.rules import overdispersion
+from unknot.findings.rules import overdispersion, weak_patterns
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import Shift, shifts, touches_exposure
@@ -61,6 +61,7 @@ _CONFOUNDING = 0.1
 _SKEWED = 1.5
 _ERROR_CHANGE = 1.25
 _NEAR_COPIES = 0.95
+_AS_MUCH = 0.75
 _MOST_REFITS = 3
 
 
@@ -128,8 +129,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         else replace(each, waits=waits)
         for each in patterns
     ]
-    if not (found or model.has(Need.MEAN)) and _has_slight_curve(case):
-        found.append(NotChecked("", ""))
+    if not (close or any(_is_sweeping(each) for each in patterns)):
+        found += weak_patterns.signs(case, {name for each in patterns for name in each.variables})
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
     if not any(isinstance(each, Interaction) for each in found):
@@ -137,10 +138,9 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     return [*found, *overdispersion.undecided(case)]
 
 
-def _has_slight_curve(case: Case) -> bool:
-    """One that is too small for a finding, and too clear for an all-clear."""
-    p_values = specification_tests(case.model).p_values
-    return bool((p_values * len(p_values) < case.limits.alarm).any())
+def _is_sweeping(found: Pattern) -> bool:
+    """Whether it is of the whole model, so that other patterns may be its symptoms."""
+    return not found.variables or bool(found.form and found.form.is_rescaling and not found.remains)
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:
@@ -192,6 +192,10 @@ def _search(case: Case) -> list[Pattern]:
     if not logged or merit(case, logged) <= max(merit(case, each.form) for each in found):
         return found
     first = found[0]
+    term = first.term if isinstance(first, Curvature) else None
+    is_untouched = term is not None and case.design.names[term] in logged.model.design.names
+    if is_untouched and first.form and not logged.logs_outcome:
+        return found
     remains = _is_in(case, first, logged.model)
     if remains and (isinstance(first, Interaction) or not logged.logs_outcome):
         return found
@@ -381,7 +385,7 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     if not tried:
         return None
     level = case.limits.alarm / len(tried)
-    for pair, gain, p_value in interaction_tests(model.unpenalized or model, tried)[:_MOST_REFITS]:
+    for pair, gain, p_value in weak_patterns.products(case, tried)[:_MOST_REFITS]:
         exposed = pair[0] in case.exposure
         large = gain >= _CLEARLY * _least_share(case) * unexplained(model)
         modifies = exposed and gain >= _MODIFICATION * _explained_by(model, pair[0])
@@ -392,7 +396,9 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
         # Robust errors are not misled by a few rows or by unequal variance.
         added = [_added(case, form.model)]
         p_value = infer(form.model).test(added).p_value
-        if p_value < level and infer(_robust(form.model)).test(added).p_value < case.limits.alpha:
+        if not p_value < level or _is_a_curve(case, pair, form):
+            continue
+        if infer(_robust(form.model)).test(added).p_value < case.limits.alpha:
             costly = large and p_value < level / 10 and touches_exposure(case, [*pair])
             return Interaction(
                 pair,
@@ -403,6 +409,15 @@ def _interaction(case: Case, curve: Curvature | None) -> Interaction | None:
                 variables=case.design.variables_of(pair),
             )
     return None
+
+
+def _is_a_curve(case: Case, pair: Pair, form: Form) -> bool:
+    """Whether the square of one of two numbers explains most of what their product does."""
+    if case.dummies[[*pair]].any():
+        return False
+    measured = specification_tests(case.model.unpenalized or case.model)
+    own = [at for at, term in enumerate(measured.terms) if term in pair]
+    return bool(measured.curvature[own].max(initial=0) >= _AS_MUCH * form.share)
 
 
 def _added(case: Case, larger: Model) -> int:

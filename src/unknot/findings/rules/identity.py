@@ -84,6 +84,10 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found: list[Evidence] = [*broken_ones, *hidden, *wholes]
     if None in searched:
         found.append(NotChecked("some formulas", "as too many predictors are nearly dependent"))
+    elif (
+        case.base_inflation.worst >= case.limits.vif
+    ).any():  # It may be a formula of another kind.
+        found.append(NotChecked("", ""))
     return found
 
 

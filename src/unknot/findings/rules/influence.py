@@ -13,6 +13,7 @@ from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption, influential_rows
+from unknot.findings.rules.fragile import leaning
 from unknot.findings.rules.influential_rows import UNSAID, InfluentialRows, is_asked
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
@@ -29,6 +30,14 @@ _SHIFT = 2
 
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
+    found, model = _search(case, earlier), case.model
+    is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
+    if is_sound and found in ([], [UNSAID]) and not influential_rows.at_fault(earlier):
+        return [*found, *leaning(case.as_judged())]
+    return found
+
+
+def _search(case: Case, earlier: Earlier) -> list[Evidence]:
     model = case.model
     if model.has(Need.LEVERAGE):
         return influential_rows.find(case, earlier)

@@ -199,7 +199,7 @@ def _remedies(case: Case, found: Monotone) -> Iterator[Remedy]:
     if len(merges) == len(terms):
         yield Remedy("merge", str(substituted(formula, merges)))
     yield from stratified
-    if is_free:
+    if is_free and not case.has_estimates:  # Otherwise it would only confound those that hold.
         yield Remedy("drop", formula_without(case.model, terms))
 
 

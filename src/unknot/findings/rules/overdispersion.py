@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.other_kinds import Trial
 from unknot.findings.rules.excess_zeros import Excess, excess_in, with_theta
 from unknot.findings.rules.failed_fit import UnloggedOffset
@@ -67,5 +67,4 @@ def undecided(case: Case) -> list[NotChecked]:
     size, p_value = model.pearson_dispersion, case.dispersion_p_value
     if size < case.limits.dispersion or p_value >= case.limits.alpha or counts_are_binary(model):
         return []
-    seen = f"a dispersion of {number(size, 2)} ({p_is(p_value)})"
-    return [NotChecked("overdispersion", f"as the rows are too few to be sure of {seen}")]
+    return [Sign("overdispersion", f"a dispersion of {number(size, 2)}, {p_is(p_value)}")]

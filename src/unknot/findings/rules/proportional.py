@@ -16,7 +16,7 @@ from unknot.diagnostics.proportionality import (
 )
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rewriting import rewritten
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.formula.survival import STRATA
@@ -28,7 +28,7 @@ from unknot.models.building import fit_formula
 from unknot.models.families.multinomial import MULTINOMIAL
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
-from unknot.output.words import p_is
+from unknot.output.words import listed, p_is
 
 _LARGE = np.log(1.5)
 """Between two parts, in the log ratio for a level, or for two SDs of a number."""
@@ -100,12 +100,12 @@ def _doubts(
     """What is too uncertain for a finding, but would be called significant, gets no all-clear."""
     if any(each.df and np.isnan(each.p_value) for each in tests) or not overall.df:
         return [NotChecked(assumed.name, f"as {why_no_test(case.model)}")]
-    asked = {case.names([term]): tests[term] for term in sorted(case.exposure)}
-    for name, test in (asked | {"the whole model": overall}).items():
-        if test.p_value < case.limits.alpha:
-            seen = f"the test for {name} has {p_is(test.p_value)}"
-            return [NotChecked(assumed.name, f"as no one term clearly fails, though {seen}")]
-    return []
+    named = [(case.names([term]), test) for term, test in enumerate(tests)]
+    named = sorted(named, key=lambda each: each[1].p_value)
+    if tests[1:]:
+        named.append(("the whole model", overall))
+    seen = [f"{p_is(t.p_value)} for {name}" for name, t in named if t.p_value < case.limits.alpha]
+    return [Sign(f"non-{assumed.name}", listed(seen, most=4))] if seen else []
 
 
 def _departure(case: Case, found: Departure, parts: list[Part]) -> Departure:

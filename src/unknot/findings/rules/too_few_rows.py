@@ -7,12 +7,14 @@ import numpy as np
 from unknot.design.outcome import OutcomeKind
 from unknot.diagnostics.outcome_counts import category_counts
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.model import Need
 
 _HAIR_SHORT = {"rows": 0.9, "events": 0.8}
 """Of a rule of thumb, the share from which a miss is no finding."""
+_AMPLE = 10
+"""Rows or events for each coefficient, below which there is no all-clear."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def find_saturated(case: Case, earlier: Earlier) -> list[Saturated]:
     return [Saturated(severity="serious")] if case.saturated else []
 
 
-def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     model, limits = case.model, case.limits
     # Fixed effects do bias odds ratios, and they do take part in predictions.
     spared = case.goal == "explain" and not model.family.two_valued and model.has(Need.MEAN)
@@ -60,7 +62,7 @@ def find(case: Case, earlier: Earlier) -> list[TooFewRows]:
     elif case.goal == "explain" and _is_orthogonal(case):
         return []
     if not count / slopes < enough - 1e-9:
-        return []
+        return [NotChecked("too few rows", "")] if count / slopes < _AMPLE else []
     severity = "caution" if count / slopes < grave else "note"
     return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]
 

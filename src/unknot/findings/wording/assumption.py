@@ -18,7 +18,6 @@ from unknot.findings.rules.assumption import (
     Pattern,
     Skewness,
     UnequalVariance,
-    confounds,
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
@@ -81,22 +80,17 @@ def try_form(case: Case, form: Form) -> Action | None:
     return action(case.model, "check", design.formula.text, asked)
 
 
-def _with_logs(case: Case, form: Form) -> str:
+def with_logs(case: Case, form: Form) -> str:
     old, new = case.design.formula, form.model.design.formula
     logs = [form.model.design.label(part) for part in new.parts if part not in old.parts]
-    return f"With {listed([f'log({case.outcome})', *logs] if form.logs_outcome else logs, most=4)}"
+    return f"With {listed([f'log({case.outcome})', *logs] if new.outcome != old.outcome else logs, most=4)}"
 
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
     if found.remains:
-        return (
-            f"{_with_logs(case, form)} the model fits better, though some of the pattern remains."
-        )
+        return f"{with_logs(case, form)} the model fits better, though some of the pattern remains."
     if form.logs_outcome:
-        return (
-            f"The likely cause is the scale. {_with_logs(case, form)} the model fits better, and "
-            "its effects are relative changes."
-        )
+        return f"{with_logs(case, form)} the model fits better, and effects are relative changes."
     unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
     gain = f"the {unexplained} falls by {percent(form.share)}"
     if not case.model.has(Need.MEAN):
@@ -107,9 +101,9 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         case.names([found.term]) if isinstance(found, Curvature) and found.term is not None else ""
     )
     return {
-        "log predictors": f"{_with_logs(case, form)}, {gain}.",
+        "log predictors": f"{with_logs(case, form)}, {gain}.",
         "logarithm": f"With log({name}), {gain}.",
-        "square": "Add the square.",
+        "square": "Adding the square allows for the curve.",
         "cubic": f"With its square and cube, {gain}.",
         "spline": f"With a natural spline in {name}, {gain}.",
         "interaction": (
@@ -129,12 +123,11 @@ def _shift(case: Case, found: Pattern) -> str | None:
         if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
             return None
         now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
-        return f"On the log scale, {what} is {number(after)} ({new_p}{now})."
+        return f"With the logarithms below, {what} is {number(after)} ({new_p}{now})."
     before, after = effects([before, after])
-    change = f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
-    if confounds(shift):
-        return f"The straight line leaves residual confounding: with the curve, {change}."
-    return f"With the curve, {change}."
+    if before == after:
+        return f"With the curve, {what} stays at {after} ({new_p})."
+    return f"With the curve, {what} goes from {before} ({old_p}) to {after} ({new_p})."
 
 
 def _outcome(case: Case, found: Pattern) -> str | None:
@@ -148,7 +141,7 @@ def _outcome(case: Case, found: Pattern) -> str | None:
     if shape.kind == "count":
         said = "If the outcome is a count, that is the likely cause: try a Poisson model."
         return said if explains and not found.form else None
-    cause = "is the likely cause" if explains and not found.form else "may play a part"
+    cause = "may be the cause" if explains and not found.form else "may play a part"
     return (
         f"A {shape.kind} effect {cause}: {name} is {plain(shape.bound)} in {percent(shape.share)} "
         "of the rows, which a two-part or censored (Tobit) model allows for."
@@ -156,7 +149,7 @@ def _outcome(case: Case, found: Pattern) -> str | None:
 
 
 def _modelled(case: Case) -> str:
-    if case.model.has(Need.MEAN):
+    if not case.model.family.scale.is_ratio:
         return case.outcome
     scale = f"the {case.model.family.scale.link_name}"
     return scale if case.model.censored else f"{scale} of {case.outcome}"
@@ -182,6 +175,8 @@ def _curvature(case: Case, found: Curvature) -> Finding:
         headline = f"The relation of {_modelled(case)} to {name} is not linear."
         suggestion = "Allow a curve, with a square, a logarithm or a spline."
     details = [f"The square of {name} {_size(case, found)}"]
+    if found.term in case.exposure:
+        details[0] += " One slope is then only an average over its range."
     advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
     figures = {"kind": kind, "share": found.share}
     return finding("assumption", found, headline, details, advice, figures)
@@ -189,7 +184,7 @@ def _curvature(case: Case, found: Curvature) -> Finding:
 
 def _product(case: Case, found: Interaction) -> Finding:
     one, other = (case.names([term]) for term in found.pair)
-    headline = f"The effect of {one} on {_modelled(case)} depends on {other} (interaction)."
+    headline = f"The effect of {one} on {_modelled(case)} seems to depend on {other} (interaction)."
     details = [f"{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
     if found.rival is not None:
         details.append(f"A curve in {case.names([found.rival])} would explain about as much.")

@@ -16,10 +16,10 @@ def word_coded_predictors(case: Case, found: CodedPredictors) -> Finding:
     names = case.names(each.term for each in found.coded)
     if found.coded[1:]:
         headline = f"{names} look like codes for categories, but each is given one slope."
-        suggestion = "Enter them as factors, which gives each category its own effect."
+        suggestion = "If they are categories, enter them as factors."
     else:
         headline = f"{names} looks like a code for categories, but is given one slope."
-        suggestion = "Enter it as a factor, which gives each category its own effect."
+        suggestion = "If its values are categories, enter it as a factor."
     details = ["One slope puts the categories in the order of their codes, in equal steps."]
     details += [_test(case, each) for each in found.coded]
     formula = found.advised.design.formula.text

@@ -6,7 +6,7 @@ from unknot.findings.rewriting import as_one_factor, as_term, rewritten
 from unknot.findings.rules.coding import Coding
 from unknot.findings.wording.advice import Advice, finding
 from unknot.formula.powers import powers
-from unknot.formula.syntax import bare
+from unknot.formula.syntax import bare, names_in
 from unknot.formula.terms import Term
 from unknot.output.finding import Finding
 from unknot.output.words import capital, listed, number
@@ -18,7 +18,12 @@ def word_coding(case: Case, found: Coding) -> Finding:
     holds = {
         design.labels[at]: str(bare(node)).replace("*", "×") for at, node in found.stored.items()
     }
-    causes = [f"{name} is {product}" for name, product in holds.items()]
+    inflated = {*design.variables_of(terms)}
+    causes = [
+        f"{design.labels[at]} is {holds[design.labels[at]]}"
+        for at, node in found.stored.items()
+        if at in terms or not inflated.isdisjoint(names_in(node))
+    ]
     changes: dict[int, Term | None] = {at: as_term(node) for at, node in found.stored.items()}
     for members in found.dummy_sets:
         causes.append(f"{case.names(members)} are dummies with a small reference group")
@@ -32,7 +37,7 @@ def word_coding(case: Case, found: Coding) -> Finding:
     ways += ["as one factor"] * bool(found.dummy_sets)
     left = "it is" if len(terms) == 1 else "the largest of these is"
     advice = Advice(
-        "Nothing needs fixing.",
+        "That needs no remedy.",
         action(case.model, "vif", rewritten(design, changes) if changes else None),
         f"{capital(listed(ways, 'or'))}, {left} {number(max(essential))}:",
     )

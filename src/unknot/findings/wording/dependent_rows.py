@@ -41,6 +41,7 @@ Fits = Mapping[str, Mapping[str, float] | None]
 """One coefficient in other fits, each under a few words on what that is."""
 _MOST_LISTED = 20
 _FEW_DF = 5
+_FEW_UNITS = 15
 
 
 def word_dependent_rows(case: Case, found: Dependence) -> Finding:
@@ -106,6 +107,13 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     if case.goal == "predict":
         suggestion += ", which also keeps each in one fold of cross-validation"
     advice = Advice(f"{suggestion}{_corrected(found)}.", _again(case, found))
+    narrows = found.costs[0].widening < 1
+    if found.units < _FEW_UNITS and (narrows or not found.options["errors"]):
+        safer = (
+            f"With only {found.units} clusters such errors can be too small. Safer are a mixed "
+            f"model (Unknot fits none) or, for effects that vary within {name}, fixed effects."
+        )
+        advice = Advice(safer) if narrows else Advice(safer, advice.action, "For clustered errors:")
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
     details, others = [shown, _price(case, found)], {}
     if within := found.within:
@@ -146,7 +154,7 @@ def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
         )
         lead_in = "For the errors:"
     elif found.costs[0].widening < WIDER:
-        suggestion = "the model may lack a lag or a season, which other errors do not mend."
+        suggestion = "the model may lack a term, such as a lag, which other errors do not mend."
         lead_in = "For Newey-West errors:"
     advice = _in_time(found, suggestion, _again(case, found), lead_in)
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
@@ -311,8 +319,9 @@ def _price(case: Case, found: Dependence) -> str:
         unit = "cluster" if found.advised.clusters else "row"
         return f"No interval for {label} can be had, as one {unit} decides it."
     times = max(cost.widening, 1 / cost.widening)
-    change = f"should be {factor(times)} {'wider' if cost.widening > 1 else 'narrower'}"
-    said = f"The interval for {label} {change if times > 1.05 else 'hardly changes'}"
+    change = f"is {factor(times)} {'wider' if cost.widening > 1 else 'narrower'}"
+    change = change if times > 1.05 else "hardly changes"
+    said = f"Allowing for that, the interval for {label} {change}"
     if cost.is_lost(alpha) or cost.is_gained(alpha):
         said += f", and the effect is then {'not ' if cost.is_lost(alpha) else ''}significant"
     advised = equation_at(found.advised, cost.place)
@@ -322,7 +331,7 @@ def _price(case: Case, found: Dependence) -> str:
     widest = max(found.costs, key=lambda each: np.nan_to_num(each.widening))
     if cost.widening < 1 and widest.widening >= WIDER:
         other = label_at(case.model, widest.place)
-        said += f". That for {other} should be {factor(widest.widening)} wider"
+        said += f". That for {other} is {factor(widest.widening)} wider"
     return f"{said}."
 
 

@@ -23,12 +23,12 @@ def word_excess_zeros(case: Case, found: ExcessZeros) -> Finding:
         advice = Advice(suggestion, fit_of(model, found.cure), "To fit it:")
     else:
         cost = (
-            "The rate ratios still describe the mean count, but they mix what leads to any count "
-            "with what leads to a high one."
+            "The rate ratios are for the mean count, so they mix what leads to any count with "
+            "what leads to a high one."
         )
         suggestion = (
-            "If some rows could never have had a count, leave them out. Otherwise a hurdle or "
-            "zero-inflated model may suit the counts better; Unknot fits neither as a whole."
+            "A hurdle or zero-inflated model may suit the counts better. Unknot fits neither as a "
+            "whole."
         )
         first_part = found.hurdle and fit_of(model, found.hurdle)
         lead_in = "For a hurdle model's first part, whether the count is above 0:"

@@ -11,7 +11,7 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import try_form
+from unknot.findings.wording.assumption import try_form, with_logs
 from unknot.findings.wording.symptoms import shift_figures, shift_table
 from unknot.models.model import Need
 from unknot.models.residuals import LEVERAGE_ONE
@@ -117,8 +117,8 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
     if found.logged:
         form = Form("log-log", found.logged)
         said = (
-            f"Check {them} against the records. With {them} or without, the model fits better on "
-            "the log scale."
+            f"Check {them} against the records. {with_logs(case, form)} the model fits better, "
+            f"with {them} or without."
         )
         return Advice(said, try_form(case, form), "To check that model:")
     if found.is_error:

@@ -11,10 +11,9 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.imputation.completion import why_not_imputed
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import factor, listed, percent
+from unknot.output.words import listed, percent
 
 _IMPUTATIONS = 20
-_NOTICEABLE = 1.05
 
 
 def word_missing_rows(case: Case, found: MissingRows) -> Finding:
@@ -23,14 +22,12 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."
     )
     causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), most=6)
-    details = [f"Rows with no value, by variable: {causes}."]
+    details = [f"The main gaps are in {causes}."]
     if model.has(Need.ESTIMATES) and case.goal != "predict":
         details.append(
             "Leaving them out biases the estimates if, among rows with the same predictors, being "
             "missing depends on the outcome."
         )
-        if (widening := (eligible / model.n) ** 0.5) >= _NOTICEABLE:
-            details.append(f"Intervals are about {factor(widening)} wider than with no gaps.")
     figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
     return finding("missing_rows", found, headline, details, _advice(case, found), figures)
 

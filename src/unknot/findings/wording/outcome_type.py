@@ -58,7 +58,7 @@ def _comparison(case: Case, found: WrongOutcome) -> str:
         tests = f"{p_is(after)}; {_AS_FITTED}, {p_is(before)}"
         said = f"the {scale.name} for {label} is {effect} ({tests})"
     lead = "A conclusion changes: in" if differs else "In"
-    return f"{lead} the {model.family.title} model, {said}."
+    return f"{lead} a {model.family.title} model, {said}."
 
 
 def _event(follow_up: FollowUp) -> str:

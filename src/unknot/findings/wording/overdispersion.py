@@ -73,4 +73,4 @@ def _advice(case: Case, found: Overdispersion) -> Advice:
         lead_in = f"For the negative binomial model{unpenalized}{robust}:"
         return Advice(suggestion, fit_of(model, trial), lead_in)
     refit = action(model, "fit", options={"family": quasi.name, "firth": None})
-    return Advice(widen, refit, f"To widen the intervals{unpenalized}:")
+    return Advice(widen, refit, f"To do so{unpenalized}:")

@@ -139,6 +139,12 @@ def _about_exposure(case: Case, found: Overlap, choice: Choice, others: list[int
     if others[1:] and len(others) + 1 == len(found.vifs):
         rest = "the others"
     now, then = (each.p_value < alpha for each in choice[:2])
+    verdicts = {
+        np.sign(each.estimate) * (each.p_value < alpha)
+        for each in (choice.adjusted, *found.without_each.values())
+    }
+    if len(verdicts) > 1 and not is_lost(choice, alpha):
+        return f"The conclusion about {name} depends on which of the others are held fixed."
     if agrees(choice, alpha):
         return f"{name} is significant, with the same sign, with {rest} or without {them}."
     if is_lost(choice, alpha):
@@ -276,7 +282,7 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
         elif now.p_value < alpha <= then.p_value:
             suppressed.append(_slope_label(case, place))
     if reversed_:
-        yield f"The sign reversal of {listed(reversed_)} is within the margin of error."
+        yield f"Beside the others the sign of {listed(reversed_)} is reversed, but uncertain."
     if suppressed:
         names = listed(suppressed)
         yield f"{names} {_are(suppressed)} significant only beside the others (suppression)."

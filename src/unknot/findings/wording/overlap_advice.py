@@ -97,15 +97,15 @@ def _to_predict(case: Case) -> Advice:
         suggestion = f"With so many rows this costs predictions little, {pattern}. {_STAYS}"
         return _compare(case, suggestion, "To confirm that:")
     if calls_for_shrinkage(model, NEGLIGIBLE):
-        suggestion = f"{overfitting_cost(case, excess)} Shrinkage can win back no more than that."
-        return _compare(case, suggestion, "To see whether it helps:")
+        return _compare(case, overfitting_cost(case, excess), "To see whether shrinkage helps:")
     return _compare(case, f"Collinearity in itself does not harm predictions, {pattern}. {_STAYS}")
 
 
 def _exposure_unaffected(case: Case) -> str:
     exposure = sorted(case.exposure)
     main = [term for term in exposure if term not in case.design.hierarchy.lower]
-    said = f"This does not affect the estimate for {case.names(main or exposure)}"
+    name = case.names(main or exposure)
+    said = f"Their collinearity with each other does not affect the estimate for {name}"
     vif = np.fmax.reduce(case.inflation.worst[exposure])
     return f"{said} (VIF {number(vif)})." if vif < case.limits.vif else f"{said}."
 
@@ -114,22 +114,21 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
     """The choice under each role that the covariates may have."""
     name = case.design.labels[cost.term]
     names = listed((case.design.labels[at] for at in cost.covariates), most=5)
-    # One that is significant beside the exposure is no mere copy of it.
-    informative = case.has_estimates and (case.p_values[cost.covariates] < case.limits.alpha).any()
-    copy = "combine the two" if informative else "drop it or combine the two"
-    width = "" if np.isnan(cost.ci_ratio) else f"the interval for {name} is {_wider(case, cost)}"
+    copy = "choose one or combine them"
+    wider = ""
+    if cost.ci_ratio >= _NOTICEABLE:
+        wider = f"{'' if cost.choice else 'up to '}{factor(cost.ci_ratio)} wider"
+    width = wider and f"the interval for {name} is {wider}"
     if len(cost.covariates) > 1:
         price = f"With {names}, {width}." if width else f"The choice is about {names}."
         return (
-            f"{price} Keep any that is a confounder. Drop any mediator, for the total effect. If "
-            f"one is a second measure of {name}, {copy}. {_ROLES}"
+            f"{price} Keep any that is a confounder. Leave one out only if it is a mediator and "
+            f"the total effect is wanted, or if it measures the same thing as {name}. {_ROLES}"
         )
     kept, dropped = width and f": {width}", ""
     if cost.choice:
-        kept = (
-            f": the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}, its "
-            f"interval {_wider(case, cost)} than without"
-        )
+        kept = f": the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}"
+        kept += wider and f", its interval {wider} than without"
         dropped = f": {with_interval(case, cost.choice.without)}"
     if (
         abs(case.attribution.closeness(cost.term, cost.covariates[0])) >= _ALMOST_ONE
@@ -143,12 +142,6 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
         f"If {names} is a confounder, keep it{kept}. If {name} acts through it, drop it for the "
         f"total effect{dropped}. If it is a second measure of {name}, {copy}. {_ROLES}"
     )
-
-
-def _wider(case: Case, cost: ExposureCost) -> str:
-    if cost.ci_ratio < _NOTICEABLE:
-        return "hardly wider" if cost.ci_ratio > 1 else "no wider"
-    return f"{'' if cost.choice else 'up to '}{factor(cost.ci_ratio)} wider"
 
 
 def with_interval(case: Case, slope: Slope) -> str:

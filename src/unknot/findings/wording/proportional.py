@@ -107,7 +107,7 @@ def _for_hazards(case: Case, found: NotProportional) -> Advice:
         if not case.exposure:
             suggestion += " Otherwise report it for each period, as residuals does."
         return Advice(suggestion, recheck(case, stratified.design.formula.text), "To stratify:")
-    suggestion = "Report a hazard ratio for each period, with the Kaplan-Meier curves."
+    suggestion = "Report a hazard ratio for each period, or call the one ratio an average."
     if case.severity([first.term], "caution") == "note":
         suggestion = f"If the effect of {name} is to be reported, give it for each period."
     return Advice(suggestion, action(case.model, "residuals"), "To see them all:")

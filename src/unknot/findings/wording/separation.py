@@ -120,7 +120,7 @@ def _separated(case: Case, found: Separated) -> Finding:
     if not (2 * found.rows_fitted < case.model.n and all(map(case.factors_of, terms))):
         suggestion = (
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
-            "leakage: leave it out."
+            "leakage: leave it out. If not, the data show a direction, and not a size."
         )
     advice = Advice(
         suggestion,

@@ -4,6 +4,7 @@ from unknot.collinearity.trends import is_trend
 from unknot.findings.actions import action, formula_without
 from unknot.findings.case import Case
 from unknot.findings.reversals import Reversal
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.findings.rules.sign_reversal import SignReversal
 from unknot.findings.wording.advice import Advice, finding
 from unknot.output.finding import Finding
@@ -81,13 +82,11 @@ def _is_within(case: Case, reversal: Reversal) -> bool:
 
 def _advice(case: Case, reversal: Reversal) -> Advice:
     name, others = case.names([reversal.term]), case.names(reversal.turned_by)
-    if _is_within(case, reversal):
+    if any(is_fixed_effects(case, term) for term in reversal.turned_by):
         return Advice(f"Keep {others}, and report the effect of {name} as one within its levels.")
     may_go = reversal.term in case.exposure and case.can_drop([*reversal.turned_by])
     if not may_go or any(is_trend(case.model, term) for term in reversal.turned_by):
-        return Advice(
-            f"Report the adjusted effect of {name}, and say that it holds {others} fixed."
-        )
+        return Advice(f"With the adjusted effect of {name}, say that it holds {others} fixed.")
     return Advice(
         f"If {others} is a confounder, report the adjusted effect of {name}. For a total effect, "
         f"adjust for nothing that {name} itself causes.",

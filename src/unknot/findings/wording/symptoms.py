@@ -44,11 +44,11 @@ def set_aside(model: Model, refit: Model, rows: Sequence[int]) -> str:
 def with_symptoms(cause: Finding, gone: Sequence[Finding], aside: str = "") -> Finding:
     details = [*cause.details]
     if told := list(dict.fromkeys(filter(None, map(symptom, gone)))):
-        verb = "disappear" if told[1:] else "disappears"
+        verb = "are" if told[1:] else "is"
         comma = any(" and " in each for each in told[:-1])
         joined = ", and ".join(told) if comma else listed(told)
         aside = aside or ("these rows" if cause.rows[1:] else "this row")
-        details.append(f"Without {aside}, {joined} {verb}.")
+        details.append(f"Without {aside}, {joined} {verb} no longer flagged.")
     return _having(replace(cause, details=details), gone)
 
 

@@ -47,13 +47,16 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     if found.sparse:
         kind = "too_few_events"
         headline += f", where a rule of thumb asks for {plain(found.wanted)}"
-        chance = "may be somewhat" if found.severity == "note" else "are likely to be"
+        chance = "may be somewhat" if found.severity == "note" else "may be"
         effect = f"The {case.effect_name}s {chance} too far from 1 (sparse-data bias)."
     else:
         kind = "too_few_rows"
         measure = case.model.family.measure.name
-        effect = f"Intervals are then wide, VIFs are high by chance, and {measure} is optimistic."
-    advice = Advice(_ways_out(case), firth_fit(case.model), "Firth's method reduces the bias:")
+        effect = f"Intervals then tend to be wide, VIFs high by chance, and {measure} optimistic."
+    suggestion = _ways_out(case)
+    if found.severity == "note" and case.goal == "explain":
+        suggestion = "Bear that in mind. It is no reason to leave out a confounder."
+    advice = Advice(suggestion, firth_fit(case.model), "Firth's method reduces the bias:")
     can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION)
     if case.goal == "predict" and can_shrink and not why_no_shrinkage(case.model):
         advice = Advice(

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from unknot.diagnostics.repeated_units import Unit, find_unit, panels
+from unknot.diagnostics.repeated_units import Unit, find_unit, panels, repeated_id
 from unknot.diagnostics.row_order import Columns, Series, find_series
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
 from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
@@ -67,6 +67,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         yield in_series(case, columns, testable, alarm)
     yield by_unit
     yield units.few_clusters(case)
+    if serial and (name := repeated_id(columns)):
+        yield Sign(f"rows that share a value of {name}", "if that is a unit, allow for it")
     only_own = model.origin and {*model.source.names} <= {*model.design.formula.variables}
     if only_own or not model.source.has_all_columns:
         yield NotChecked(SUBJECT, "as the fitted model comes without the data's other columns")
@@ -99,9 +101,10 @@ def _untested_series(case: Case, columns: Columns, series: Series | None) -> Not
     model = case.model
     if model.censored and not model.spec.time:
         return None
-    in_time = series is None or not series.assumed or looks_serial(columns, series)
+    if series and series.assumed:
+        return NotChecked("autocorrelation", _UNORDERED) if looks_serial(columns, series) else None
     reason = f"as the Durbin-Watson test does not extend to a {model.family.title} model"
-    return NotChecked("autocorrelation", reason) if in_time else None
+    return NotChecked("autocorrelation", reason)
 
 
 def _fixed_effects(case: Case, columns: Columns) -> list[str]:

@@ -105,7 +105,7 @@ def looks_serial(columns: Columns, series: Series) -> bool:
     if name and by_outcome and len(np.unique(columns.values(name))) < len(series.order):
         return False  # As when cases come before controls.
     r = lag_correlation(columns.residuals[series.order])
-    return bool(r > max(_FAINT, 2.5 / np.sqrt(len(series.order))))
+    return bool(r > max(_FAINT, _CLEAR / np.sqrt(len(series.order))))
 
 
 def _is_widespread(residuals: Array) -> bool:

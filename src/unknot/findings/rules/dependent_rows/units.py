@@ -105,7 +105,10 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     moderated = not all(map(case.has_contrasts, case.exposure))
     if case.exposure and unit.agreement.icc >= _AGREEING and severity != "serious":
         severity = "caution" if moderated else severity or "note"
-    if not unit.sure:
+    recurring = recurrences(model, unit.groups)
+    if recurring:
+        severity = severity or "note"
+    elif not unit.sure:
         severity = "caution" if costs[0].is_lost(case.limits.alpha) else None
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
     is_second = model.clusters or model.spec.errors == HAC
@@ -122,7 +125,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         _within(case, columns, advised, unit, costs[0]),
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         category_of(columns.model),
-        recurrences(model, unit.groups),
+        recurring,
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" else advised,

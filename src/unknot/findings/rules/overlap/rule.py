@@ -31,6 +31,8 @@ _REFITTED_GROUPS = 5
 """Each refit of an iterative model costs several passes, so later groups get Wald tests only."""
 _DETAILED = 8
 _DROPPED_SINGLY = 4
+_NEARLY = 0.8
+"""Of the threshold, the VIF from which there is no all-clear."""
 _HARDLY_WIDER = 1.2
 """Our choice: the ratio of an exposure's intervals below which its covariates cost it nothing."""
 
@@ -83,7 +85,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         found = [_estimated(case, each, each.lead in refitted) for each in found]
     if found:
         return [replace(found[0], is_first=True), *found[1:]]
-    is_inflated = groups or (case.inflation.worst >= case.limits.vif).any()
+    is_inflated = groups or (case.inflation.worst >= _NEARLY * case.limits.vif).any()
     return [NotChecked("collinearity", "")] if is_inflated else []
 
 

@@ -1,0 +1,66 @@
+"""A single row on which an estimate leans, though nothing shows it to be out of line."""
+
+import numpy as np
+
+from unknot.diagnostics.deletion import extremes
+from unknot.diagnostics.pulls import largest_dfbetas
+from unknot.findings.case import Case
+from unknot.findings.evidence import Evidence, Sign
+from unknot.findings.rules.influential_rows import UNSAID, is_asked
+from unknot.findings.shifts import Shift, shifts, watched
+from unknot.models.model import Need
+from unknot.models.rows import leaving_out
+from unknot.output.words import effects, p_is
+
+_WORTH_A_REFIT = 0.5
+"""Standard errors, in one step."""
+_HIGH_LEVERAGE = 0.25
+_P_CHANGE = 3
+
+
+def leaning(case: Case) -> list[Evidence]:
+    """A row that moves any estimate ends the all-clear. For an effect of interest it is named."""
+    found: list[Evidence] = []
+    for row in _suspects(case):
+        if not ((rest := leaving_out(case.model, [row])) and rest.converged):
+            continue
+        for each in shifts(case, rest):
+            is_shown = is_asked(case, each.contrast.term) and each.contrast.weights.sum()
+            if is_shown and _is_notable(case, each):
+                return [Sign(f"the influence of row {row:,}", _in_words(case, each))]
+            if _is_far(each):
+                found = [UNSAID]
+    return found
+
+
+def _in_words(case: Case, shift: Shift) -> str:
+    fits = shift.before, shift.after
+    before, after = effects([case.effect(each["estimate"]) for each in fits])
+    old_p, new_p = (p_is(each["p_value"]) for each in fits)
+    return (
+        f"without it, the {case.effect_name} for {shift.contrast.label} is {after}, {new_p}, "
+        f"against {before}, {old_p}"
+    )
+
+
+def _suspects(case: Case) -> list[int]:
+    if not case.model.has(Need.LEVERAGE):
+        first = case.equations[0]
+        pulls = largest_dfbetas(first.model, watched(first)[1], 1)
+        return [row for row, size in pulls.items() if size >= _WORTH_A_REFIT]
+    kept = extremes(case.model)
+    pulls = np.sqrt(kept.cooks_distance * case.model.rank)
+    remote = kept.leverage * kept.remote
+    measures = (pulls, _WORTH_A_REFIT), (remote, _HIGH_LEVERAGE)
+    return [*{int(kept.rows[each.argmax()]): None for each, bar in measures if each.max() >= bar}]
+
+
+def _is_far(shift: Shift) -> bool:
+    """By the smaller of the two standard errors."""
+    return shift.size >= min(shift.widening, 1)
+
+
+def _is_notable(case: Case, shift: Shift) -> bool:
+    low, high = sorted(each["p_value"] for each in (shift.before, shift.after))
+    crosses = high >= max(case.limits.alpha, _P_CHANGE * low)
+    return low < case.limits.alpha and (crosses or _is_far(shift))

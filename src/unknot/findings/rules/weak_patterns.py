@@ -1,0 +1,61 @@
+"""Patterns in the residuals that a test shows, but that fall short of a finding."""
+
+from collections.abc import Iterator
+
+from unknot.diagnostics.interactions import Pair, interaction_tests
+from unknot.diagnostics.specification import specification_tests
+from unknot.findings import pairs
+from unknot.findings.case import Case
+from unknot.findings.evidence import NotChecked, Sign
+from unknot.inference.kinds import infer
+from unknot.models.families.family import Check
+from unknot.output.words import listed, number
+
+_SKEWED = 1
+_UNSURE = NotChecked("", "")
+
+
+def products(case: Case, tried: list[Pair]) -> list[tuple[Pair, float, float]]:
+    model = case.model.unpenalized or case.model
+    return model.remember(("products", *tried), lambda: [*interaction_tests(model, tried)])
+
+
+def signs(case: Case, told: set[str]) -> Iterator[NotChecked]:
+    """What is significant at `alpha` loses the all-clear. At `alarm` it is named.
+
+    The tests assume the model's own variance, so under other errors they only lose the all-clear.
+    `told` are the variables whose patterns have a finding.
+    """
+    model, limits = case.model, case.limits
+    measured = specification_tests(model.unpenalized or model)
+    alarm = limits.alarm if infer(model).uses_deviance else 0
+
+    def is_news(terms: list[int]) -> bool:
+        return not told >= {*case.design.variables_of(terms)}
+
+    curved = []
+    for p_value, term in sorted(zip(measured.p_values, measured.terms, strict=True), key=_first):
+        p_value *= 1 if term in case.exposure else len(measured.terms)
+        if p_value < alarm and term is not None and is_news([term]):
+            curved.append(case.design.labels[term])
+        elif p_value < limits.alpha:
+            yield _UNSURE
+    if curved:
+        yield Sign(f"a curve in {listed(curved, most=4)}", "")
+    tried = pairs.with_exposure(case)
+    for pair, _, p_value in products(case, tried)[:1] if tried else ():
+        if p_value * len(tried) < alarm and is_news([*pair]) and not curved:
+            yield Sign(f"an interaction of {case.names(pair)}", "")
+        elif p_value * len(tried) < limits.alpha:
+            yield _UNSURE
+    if model.checks(Check.EQUAL_VARIANCE) and not model.spec.robust:
+        if measured.variance_p_value < alarm:
+            yield Sign("unequal variance", "")
+        elif measured.variance_p_value < limits.alpha:
+            yield _UNSURE
+    if model.family.normal and abs(measured.skewness) >= _SKEWED:
+        yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
+
+
+def _first(pair: tuple[float, object]) -> float:
+    return pair[0]
