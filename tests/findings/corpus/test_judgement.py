@@ -9,7 +9,7 @@ MODELS = [model for path in sorted(Path(__file__).parent.glob("*.toml")) for mod
 
 NOISY = {"OECDGrowth", "medpar", "rdchem"}
 MISSED = {
-    *("ChinaIncome", "Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "Orange", "States", "TIPI"),
+    *("ChinaIncome", "Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "States", "TIPI"),
     *("crabs", "ezanders", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
 }
 """Something that the expert expected is absent, or less severe."""

@@ -83,7 +83,9 @@ def try_form(case: Case, form: Form) -> Action | None:
 def with_logs(case: Case, form: Form) -> str:
     old, new = case.design.formula, form.model.design.formula
     logs = [form.model.design.label(part) for part in new.parts if part not in old.parts]
-    return f"With {listed([f'log({case.outcome})', *logs] if new.outcome != old.outcome else logs, most=4)}"
+    if new.outcome != old.outcome:
+        logs.insert(0, f"log({case.outcome})")
+    return f"With {listed(logs, most=4)}"
 
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
