@@ -20,7 +20,7 @@ _STATUS = re.compile(
 )
 _FILLERS = _words(
     "to of in at is on until study risk obs overall free vital ind indicator flag last contact "
-    "surv fu os pfs dfs rfs efs"
+    "surv fu os pfs dfs rfs efs l ln log"
 )
 _CATEGORIES = _words(
     "race ethnic ethnicity ethnicgroup racegrp religion relig denomination marital maritalstatus "

@@ -9,7 +9,7 @@ from unknot.data.variables import Array
 from unknot.diagnostics.histories import is_one_history
 from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced, words_of
 from unknot.formula.syntax import names_in
-from unknot.inference.distributions import chi_squared_tail, two_sided
+from unknot.inference.distributions import f_tail, two_sided
 
 _ID_WORDS = frozenset(
     "id ident identifier subject subj patient participant person individual respondent child "  # noqa: SIM905
@@ -72,8 +72,8 @@ def scaled(residuals: Array) -> Array:
 def agreement(residuals: Array, groups: Array, apart: Array | None = None) -> Agreement:
     """The intraclass correlation, from the pairs that are not also in one cluster of `apart`.
 
-    The sum of the groups' squared totals is compared with a scaled chi-squared that has the mean
-    and variance it would have if each row, or each of those cells, had its sign at random.
+    The sum of the groups' squared totals is compared with a beta distribution that has the range,
+    mean and variance it would have if each row, or each of those cells, had its sign at random.
     """
     sums = residuals
     sizes: Array = np.ones(len(residuals))
@@ -90,7 +90,9 @@ def agreement(residuals: Array, groups: Array, apart: Array | None = None) -> Ag
     if pairs < 2 * _FEWEST_PAIRS or variance <= 0:
         return Agreement(0.0, 1.0, 0.0)
     total = np.sum(np.bincount(groups, sums) ** 2)
-    p_value = chi_squared_tail(2 * mean * total / variance, 2 * mean**2 / variance)
+    most = np.sum(np.bincount(groups) * np.bincount(groups, squares))
+    df = 2 * max(mean * (most - mean) / variance - 1, 1) / most * np.array([mean, most - mean])
+    p_value = f_tail(total / df[0] / (max(most - total, 1e-12 * most) / df[1]), *df)
     # Each group counts by its rows, and not by its pairs, or the largest would decide.
     rows = np.bincount(groups, sizes)
     own = rows**2 - np.bincount(groups, sizes**2)

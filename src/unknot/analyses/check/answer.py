@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import chain
+from math import isclose
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from unknot.output.words import effects, exact_percent, listed, p_is
 _MOST_EFFECTS = 6
 _MOST_EXPOSURES = 4
 _MOST_VALUES = 4
+_UNMOVED = 0.05
 _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
 _OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
@@ -250,7 +252,8 @@ def _bearing(case: Case, diagnosis: Diagnosis) -> str:
     bearing: dict[str, str] = {}
     for each in diagnosis.findings:
         involved = each.code in _OF_THE_MODEL or not each.variables or names & {*each.variables}
-        involved = involved or "estimate_refit" in each.evidence
+        if "estimate_refit" in (seen := each.evidence):
+            involved = not isclose(seen["estimate"], seen["estimate_refit"], rel_tol=_UNMOVED)
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
         if spreads or (involved and each.code != "coding"):
             kind = each.evidence.get("kind", "") if each.code == "assumption" else ""

@@ -24,6 +24,7 @@ _MOST_IN_FULL = 30
 """Columns of the design. Beyond that, only the most inflated terms are shown."""
 _MOST_ROWS = 12
 _MOST_COLUMNS = 8
+_QUALIFIED = {"collinearity": "strong collinearity"}
 _DESIGN = "confounding and the study's design, which these data cannot show"
 
 
@@ -44,7 +45,8 @@ def coverage(facts: Mapping[str, Any]) -> Blocks:
     """What fell short of a finding, what was not found, and what could not be looked for."""
     signs = "; ".join(facts["other_signs"])
     signs = signs and f"Other signs, short of a finding: {signs}."
-    fine = f"No sign of: {listed(facts['fine'], 'or', most=20)}." if facts["fine"] else None
+    absent = [_QUALIFIED.get(each, each) for each in facts["fine"]]
+    fine = f"No sign of: {listed(absent, 'or', most=20)}." if absent else None
     unseen = [*facts["not_checked"], *([_DESIGN] if "answer" in facts else [])]
     return quiet(signs or None, fine, *(f"Not checked: {each}." for each in unseen))
 

@@ -58,6 +58,8 @@ _MODIFICATION = 0.25
 """The same for an interaction: in two equal groups, one effect is then three times the other."""
 _CONFOUNDING = 0.1
 """The usual change-in-estimate criterion."""
+_NO_EFFECT = 0.1
+"""A p-value. An estimate beyond it, with a curve and without, must move further to matter."""
 _SKEWED = 1.5
 _ERROR_CHANGE = 1.25
 _NEAR_COPIES = 0.95
@@ -129,18 +131,13 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         else replace(each, waits=waits)
         for each in patterns
     ]
-    if not (close or any(_is_sweeping(each) for each in patterns)):
-        found += weak_patterns.signs(case, {name for each in patterns for name in each.variables})
+    if not (close or blamed):
+        found += weak_patterns.signs(case, patterns)
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
     if not any(isinstance(each, Interaction) for each in found):
         found += pairs.untested(case)
     return [*found, *overdispersion.undecided(case)]
-
-
-def _is_sweeping(found: Pattern) -> bool:
-    """Whether it is of the whole model, so that other patterns may be its symptoms."""
-    return not found.variables or bool(found.form and found.form.is_rescaling and not found.remains)
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:
@@ -337,7 +334,10 @@ def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | No
 
 def confounds(shift: Shift) -> bool:
     before, after = shift.before["estimate"], shift.after["estimate"]
-    return shift.size >= 0.5 and abs(after - before) >= _CONFOUNDING * abs(before)
+    is_null = min(shift.before["p_value"], shift.after["p_value"]) >= _NO_EFFECT
+    return shift.size >= (1 if is_null else 0.5) and abs(after - before) >= _CONFOUNDING * abs(
+        before
+    )
 
 
 def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:

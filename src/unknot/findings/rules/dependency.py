@@ -202,6 +202,8 @@ def _repair(
     sizes = np.abs(left.relations) * left.deviations[: len(left.relations), None]
     shares = (sizes / sizes.max(axis=0, initial=1e-300)).max(axis=1, initial=0)
 
+    total = _total(case, involved) if not case.exposure.isdisjoint(involved) else None
+
     def cost(term: int) -> tuple[object, ...]:
         """A reference group or part should be the largest.
 
@@ -210,7 +212,8 @@ def _repair(
         is_minor = cause not in (TRAP, PARTS) and shares[design.spans[term]].max() < _MINOR
         size = base.root[0, design.firsts[term]] / base.root[0, 0] if cause in (TRAP, PARTS) else 0
         columns = design.df[hierarchy.with_higher([term])].sum()
-        return term in hierarchy.lower, columns, is_minor, is_binary(base, term), -size, -term
+        binary = is_binary(base, term)
+        return term in hierarchy.lower, columns, is_minor, binary, -size, term != total, -term
 
     spare: list[int] = []
     for term in sorted(case.droppable(terms), key=cost):
@@ -225,6 +228,16 @@ def _repair(
         spare = hierarchy.with_higher(terms)
         return _dropping(case, spare, False) if case.can_drop(spare) else None
     return None if cause == APC else _merging(case, left, spare, involved, count)
+
+
+def _total(case: Case, terms: list[int]) -> int | None:
+    """The sum of the others. Beside it, a part's slope would be that of an exchange of parts."""
+    weights = next((each.weights for each in case.relations if [*each.terms] == terms), {})
+    for sign in (1, -1):
+        side = [at for at, weight in weights.items() if at and weight * sign > 0]
+        if len(side) == 1 and len(terms) > 2:
+            return case.design.columns[side[0]].term
+    return None
 
 
 def _merging(

@@ -10,10 +10,11 @@ from unknot.findings.rules.influential_rows import UNSAID, is_asked
 from unknot.findings.shifts import Shift, shifts, watched
 from unknot.models.model import Need
 from unknot.models.rows import leaving_out
-from unknot.output.words import effects, p_is
+from unknot.output.words import effects, number, p_is
 
 _WORTH_A_REFIT = 0.5
 """Standard errors, in one step."""
+_ENDS_ALL_CLEAR = 0.75
 _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
 
@@ -28,8 +29,11 @@ def leaning(case: Case) -> list[Evidence]:
             is_shown = is_asked(case, each.contrast.term) and each.contrast.weights.sum()
             if is_shown and _is_notable(case, each):
                 return [Sign(f"the influence of row {row:,}", _in_words(case, each))]
-            if _is_far(each):
+            if _move(each) >= _ENDS_ALL_CLEAR:
                 found = [UNSAID]
+    if case.model.has(Need.LEVERAGE) and (cooks := extremes(case.model).cooks_distance).max() >= 1:
+        row = extremes(case.model).rows[cooks.argmax()]
+        return [Sign(f"the influence of row {row:,}", f"Cook's distance {number(cooks.max(), 2)}")]
     return found
 
 
@@ -55,12 +59,12 @@ def _suspects(case: Case) -> list[int]:
     return [*{int(kept.rows[each.argmax()]): None for each, bar in measures if each.max() >= bar}]
 
 
-def _is_far(shift: Shift) -> bool:
-    """By the smaller of the two standard errors."""
-    return shift.size >= min(shift.widening, 1)
+def _move(shift: Shift) -> float:
+    """In the smaller of the two standard errors."""
+    return shift.size / min(shift.widening, 1)
 
 
 def _is_notable(case: Case, shift: Shift) -> bool:
     low, high = sorted(each["p_value"] for each in (shift.before, shift.after))
     crosses = high >= max(case.limits.alpha, _P_CHANGE * low)
-    return low < case.limits.alpha and (crosses or _is_far(shift))
+    return low < case.limits.alpha and (crosses or _move(shift) >= 1)

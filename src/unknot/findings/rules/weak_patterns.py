@@ -1,12 +1,12 @@
 """Patterns in the residuals that a test shows, but that fall short of a finding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from unknot.diagnostics.interactions import Pair, interaction_tests
 from unknot.diagnostics.specification import specification_tests
 from unknot.findings import pairs
 from unknot.findings.case import Case
-from unknot.findings.evidence import NotChecked, Sign
+from unknot.findings.evidence import Evidence, NotChecked, Sign
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
 from unknot.output.words import listed, number
@@ -20,14 +20,14 @@ def products(case: Case, tried: list[Pair]) -> list[tuple[Pair, float, float]]:
     return model.remember(("products", *tried), lambda: [*interaction_tests(model, tried)])
 
 
-def signs(case: Case, told: set[str]) -> Iterator[NotChecked]:
+def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
     """What is significant at `alpha` loses the all-clear. At `alarm` it is named.
 
     The tests assume the model's own variance, so under other errors they only lose the all-clear.
-    `told` are the variables whose patterns have a finding.
     """
     model, limits = case.model, case.limits
     measured = specification_tests(model.unpenalized or model)
+    told = {name for each in found for name in each.variables}
     alarm = limits.alarm if infer(model).uses_deviance else 0
 
     def is_news(terms: list[int]) -> bool:
@@ -48,12 +48,14 @@ def signs(case: Case, told: set[str]) -> Iterator[NotChecked]:
             yield Sign(f"an interaction of {case.names(pair)}", "")
         elif p_value * len(tried) < limits.alpha:
             yield _UNSURE
+    if found:  # A wrong mean also shows in the spread and shape of the residuals.
+        return
     if model.checks(Check.EQUAL_VARIANCE) and not model.spec.robust:
         if measured.variance_p_value < alarm:
             yield Sign("unequal variance", "")
         elif measured.variance_p_value < limits.alpha:
             yield _UNSURE
-    if model.family.normal and abs(measured.skewness) >= _SKEWED:
+    if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
 
 

@@ -21,8 +21,10 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
     shared = listed(derivation.shared)
     equation = derivation.equation or f"{case.outcome} = follow-up - {shared}, as declared"
     predictors = "a predictor" if len(terms) == 1 else "predictors"
-    built = "can be computed" if found.circular else "is built"
-    headline = f"The outcome {built} from {predictors}: {equation}."
+    built = "can be computed from" if found.circular else "is built from"
+    if derivation.follow_up is None and not found.circular:  # They may only share a part.
+        built = "is tied by a formula to"
+    headline = f"The outcome {built} {predictors}: {equation}."
     figures: dict[str, Any] = {"equation": equation, "kind": derivation.kind}
     figures["situation"] = "mathematical_coupling"
     if not derivation.sure:

@@ -159,9 +159,11 @@ def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     advice = _in_time(found, suggestion, _again(case, found), lead_in)
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
     headline = _if_in_order(found, "the residuals are autocorrelated.")
-    if found.series.assumed and found.costs[0].widening < 1:  # Too little to narrow one on.
-        advice = _in_time(found, "consider a model of the changes.", None, "")
-        return finding("dependent_rows", found, headline, [_serial(found)], advice, figures)
+    if found.costs[0].widening < 1:
+        advice = _in_time(found, "consider a lag, or a model of the changes.", None, "")
+        unwidened = f"Newey-West errors do not widen the interval for {_label(case, found)}."
+        details = [_serial(found), unwidened]
+        return finding("dependent_rows", found, headline, details, advice, figures)
     details = [_serial(found), _price(case, found)]
     return _finding(case, found, headline, details, "Newey-West", advice, figures)
 

@@ -25,8 +25,8 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
     details = [f"The main gaps are in {causes}."]
     if model.has(Need.ESTIMATES) and case.goal != "predict":
         details.append(
-            "Leaving them out biases the estimates if, among rows with the same predictors, being "
-            "missing depends on the outcome."
+            "Leaving them out can bias the estimates if, among rows with the same predictors, "
+            "being missing depends on the outcome."
         )
     figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
     return finding("missing_rows", found, headline, details, _advice(case, found), figures)

@@ -16,7 +16,7 @@ from unknot.output.words import counted, listed, p_is, plain
 _MOST_TOLD = 4
 _LEAD_INS = {
     "strata": "As strata, {} is adjusted for and needs no estimate:",
-    "merge": "Merging with a neighbouring level, for example, gives finite estimates:",
+    "merge": "Or merge levels that are alike. As an example only, this has finite estimates:",
     "reference": "Against another reference, some categories have finite estimates:",
     "drop": "Without {}, the estimates are finite:",
 }

@@ -51,6 +51,8 @@ def _comparison(case: Case, found: WrongOutcome) -> str:
     model, (term, before, after, differs) = found.trial.model, found.change
     name, scale = case.names([term]), model.family.scale
     said = f"{name} has {p_is(after)}, against {p_is(before)} {_AS_FITTED}"
+    if p_is(after) == p_is(before):
+        said = f"{name} also has {p_is(after)}"
     if case.is_slope(term) and model.has(Need.ONE_EQUATION):
         column = model.design.firsts[term]
         (effect,) = effects([scale(infer(model).coefficients["estimate"][column])])
@@ -87,7 +89,7 @@ def _censored_times(case: Case, found: CensoredTimes) -> Finding:
     if not (follow_up.events | follow_up.censored).all():
         advice = Advice(
             "A Cox model allows for censoring. It takes other kinds of event as censored too, so "
-            "its hazards are cause-specific."
+            "its hazards are cause-specific. Check which value is the event of interest."
         )
     return finding("outcome_type", found, headline, [detail], advice, figures)
 

@@ -126,8 +126,10 @@ def _moved(case: Case, stratified: Model) -> str:
 
 
 def _for_odds(case: Case, found: NotProportional) -> Advice:
-    if found.severity == "note":
+    if not found.large:
         return _to_look(case, "Report it as an average over the cuts.")
+    if found.severity == "note":
+        return _to_look(case, "If its effect is to be reported, give it for each cut.")
     suggestion = "Report the odds ratio at each cut, from a logistic model of that cut"
     if unordered := found.advised:
         refit = action(case.model, "fit", options={"family": unordered.family.name})

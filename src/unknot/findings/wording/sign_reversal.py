@@ -49,15 +49,15 @@ def what_differs(case: Case, reversals: list[Reversal]) -> str:
     covariates = dict.fromkeys(at for each in reversals for at in each.turned_by)
     names = listed((case.design.labels[at] for at in covariates), most=4)
     first, alpha = reversals[0], case.limits.alpha
+    is_clear = max(first.crude_p_value, first.adjusted_p_value) < alpha
     if all(_is_within(case, each) for each in reversals):
-        return (
+        said = (
             f"The adjusted effect is within levels of {names}. The crude one also has the "
-            "differences between them (Simpson's paradox)."
+            "differences between them"
         )
+        return f"{said} (Simpson's paradox)." if is_clear else f"{said}."
     said = f"The adjusted effect compares rows that are alike in {names}"
-    if max(first.crude_p_value, first.adjusted_p_value) >= alpha:
-        return f"{said}."
-    return f"{said}, so the two answer different questions."
+    return f"{said}, so the two answer different questions." if is_clear else f"{said}."
 
 
 def reversal_figures(case: Case, reversals: list[Reversal]) -> list[dict[str, object]]:

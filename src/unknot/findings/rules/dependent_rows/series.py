@@ -74,11 +74,12 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     options: dict[str, Any] = {"errors": HAC, "time": series.time, "firth": None, "profile": None}
     advised = under(model, options)
     costs = costs_of(case, advised)
-    if series.assumed:
-        costs = [each for each in costs if each.widening > 1] or costs
-        if costs[0].widening < WIDER and left <= PERSISTENT:
-            return None
-    severity = severity_of(case, costs[0])
+    costs = [each for each in costs if each.widening > 1] or costs
+    if series.assumed and costs[0].widening < WIDER and left <= PERSISTENT:
+        return None
+    # Newey-West errors tend to be too small, so nothing is to rest on their being narrower.
+    narrows = costs[0].widening < 1
+    severity = "note" if narrows else severity_of(case, costs[0])
     if series.assumed or (severity in (None, "note") and test.statistic < _STRONG):
         severity = "caution"
     found = Autocorrelation(
@@ -90,7 +91,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         test,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
-        robust=None if series.assumed or severity in (None, "note") else advised,
+        robust=None if series.assumed or narrows or severity in (None, "note") else advised,
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared

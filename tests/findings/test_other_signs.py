@@ -1,0 +1,73 @@
+"""What falls short of a finding is named, and gets no all-clear."""
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from support import dataset
+
+import unknot as uk
+from unknot.diagnostics.repeated_units import agreement, scaled
+
+RESIDUALS = "a pattern in the residuals"
+
+
+def test_a_row_that_tips_the_exposure_is_named_with_the_refitted_estimate():
+    data = dataset("AER", "GrowthSW")
+    formula = "growth ~ tradeshare + education + revolutions + assassinations + rgdp60"
+    facts = uk.check(data, formula, exposure="tradeshare").facts
+    without_malta = smf.ols(formula, data.iloc[:64]).fit().params["tradeshare"]
+    (sign,) = (each for each in facts["other_signs"] if "row 65" in each)
+    assert f"{without_malta:.2f}" in sign
+    assert "influential rows" not in facts["fine"]
+
+
+def test_a_curve_that_leaves_the_exposure_alone_is_still_named():
+    facts = uk.check(dataset("carData", "SLID"), "wages ~ sex + age", exposure="sex").facts
+    assert "a curve in age" in facts["other_signs"]
+    assert RESIDUALS not in facts["fine"]
+
+
+def test_matched_sets_get_no_all_clear():
+    data = dataset("datasets", "infert")
+    facts = uk.check(data, "case ~ induced + spontaneous", family="logistic").facts
+    assert any("stratum" in each for each in facts["other_signs"])
+    assert not any(each.startswith("dependent rows") for each in facts["fine"])
+
+
+def test_a_sound_model_has_none():
+    x, z, error = np.random.default_rng(0).normal(size=(3, 500))
+    facts = uk.check({"x": x, "z": z, "y": x + error}, "y ~ x + z", exposure="x").facts
+    assert facts["other_signs"] == []
+    assert {RESIDUALS, "influential rows"} <= {*facts["fine"]}
+
+
+def test_a_change_over_time_is_no_symptom_of_a_coded_predictor():
+    result = uk.check(dataset("MASS", "VA"), "Surv(stime, status) ~ Karn + cell")
+    kinds = [each.evidence["kind"] for each in result.findings]
+    assert {"coded_predictor", "proportional_hazards"} <= {*kinds}
+
+
+def test_a_covariate_that_separates_one_category_is_not_dropped():
+    data, formula = dataset("AER", "BankWages"), "job ~ education + gender + minority"
+    (found,) = uk.check(data, formula, family="multinomial", exposure="minority").findings
+    assert (found.code, found.action) == ("separation", None)
+
+
+def test_the_total_goes_when_the_exposure_is_a_part():
+    data, formula = dataset("wooldridge", "meap93"), "math10 ~ totcomp + salary + benefits"
+    found = uk.check(data, formula, exposure="salary").findings[0]
+    assert found.recommended == "math10 ~ salary + benefits"
+
+
+def test_the_product_of_correlated_numbers_is_not_taken_for_an_interaction():
+    x, noise, error = np.random.default_rng(1).normal(size=(3, 400))
+    data = {"x": x, "z": x + 0.6 * noise, "y": x + x**2 + error}
+    found = uk.check(data, "y ~ z + x", exposure="z").findings
+    assert [each.evidence["kind"] for each in found if each.code == "assumption"] == ["curvature"]
+
+
+@pytest.mark.parametrize("size", [2, 4, 10])
+def test_the_test_of_agreement_keeps_its_level(size):
+    draws = np.random.default_rng(size).exponential(size=(1000, 60))
+    p_values = [agreement(scaled(each), np.arange(60) // size).p_value for each in draws]
+    assert 0.01 < np.mean(np.less(p_values, 0.05)) <= 0.05
