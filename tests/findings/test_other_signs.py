@@ -22,8 +22,9 @@ def test_a_row_that_tips_the_exposure_is_named_with_the_refitted_estimate():
 
 
 def test_a_curve_that_leaves_the_exposure_alone_is_still_named():
-    facts = uk.check(dataset("carData", "SLID"), "wages ~ sex + age", exposure="sex").facts
-    assert "a curve in age" in facts["other_signs"]
+    formula = "wages ~ sex + age + education + language"
+    facts = uk.check(dataset("carData", "SLID"), formula, exposure="sex").facts
+    assert "a curve in age and education" in facts["other_signs"]
     assert RESIDUALS not in facts["fine"]
 
 

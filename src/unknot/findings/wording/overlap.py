@@ -10,8 +10,7 @@ from unknot.findings.case import Case
 from unknot.findings.places import column_at, label_at
 from unknot.findings.rules.overlap.choices import Choice, Slope
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost
-from unknot.findings.rules.overlap.roles import several_exposures
-from unknot.findings.rules.overlap.rule import Overlap
+from unknot.findings.rules.overlap.rule import Overlap, shows_choices
 from unknot.findings.rules.overlap.symptoms import AssociatedFactors, Correlations
 from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise, with_interval
@@ -122,11 +121,7 @@ def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
     if found.cost is Cost.CONCLUSION and len(found.members) < 2:
         yield "They are jointly significant, but none is individually."
     yield _significance(case, found)
-    if (
-        found.severity != "note"
-        or found.cost > Cost.NONE
-        or several_exposures(case, list(found.vifs))
-    ):
+    if shows_choices(case, found):
         yield _choices_table(case, found) if found.choices else _vif_table(case, found)
         yield " ".join(_changes(case, found))
         yield _joint_effect(case, found)

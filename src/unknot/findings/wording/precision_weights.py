@@ -1,5 +1,6 @@
 """Precision weights that the residuals contradict."""
 
+from unknot import audience
 from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.rules.precision_weights import NotPrecisions
@@ -17,8 +18,8 @@ def word_precision_weights(case: Case, found: NotPrecisions) -> Finding:
         f"({p_is(found.p_value)}). The estimates stand, but their errors may be too small."
     )
     advice = Advice(
-        "If a row stands for that many identical cases, set weight_type to frequency. If the "
-        "weights are a survey's, name its strata and cluster too.",
+        f"If a row stands for that many identical cases, set {audience.weight_type()} to "
+        "frequency. If the weights are a survey's, name its strata and cluster too.",
         action(
             case.model, "fit", options={"weight_type": SAMPLING, "errors": None, "profile": None}
         ),

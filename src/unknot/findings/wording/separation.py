@@ -85,7 +85,7 @@ def _nearly_separated(case: Case, found: NearlySeparated) -> Finding:
         "A very large estimate inflates its own standard error (the Hauck-Donner effect).",
     ]
     advice = Advice(
-        "Report the likelihood ratio. Firth's method (firth) also shrinks the estimate.",
+        "Report the likelihood ratio. Firth's method also shrinks the estimate.",
         action(case.model, "fit", options={"profile": True}),
         "For profile-likelihood tests and intervals:",
     )

@@ -1,5 +1,6 @@
 """Too few rows or events, or none to spare at all."""
 
+from unknot import audience
 from unknot.findings.actions import action, firth_fit
 from unknot.findings.case import Case
 from unknot.findings.rules.too_few_rows import Saturated, TooFewRows, blocks_of
@@ -24,7 +25,10 @@ def word_saturated(case: Case, found: Saturated) -> Finding:
         effect = "Only events tell of hazard ratios, and these leave some of them undetermined."
     details = [effect, "That says nothing about how the predictors are related."]
     if model.source.height in (len(model.source.names), len(model.source.names) - 1):
-        details.append("If this is a correlation matrix, give its --n (in Python, use uk.matrix).")
+        needed = audience.advice(
+            "give its --n (in Python, use uk.matrix)", plain="the rows that it came from are needed"
+        )
+        details.append(f"If this is a correlation matrix, {needed}.")
     if model.missing:
         details.append(f"Missing values cost {counted(model.source.height - model.n, 'row')}.")
     columns = len(case.design.fitted) + case.design.absorbed_df

@@ -36,6 +36,8 @@ from unknot.models.ways import way_of
 _AGREEING = 0.2
 """An intraclass correlation that is worth a word where no one coefficient shows its cost."""
 _FEWEST_OUTCOMES = 10
+_MOSTLY_SINGLE = 0.8
+"""Units for each row, from which few rows could leak between folds."""
 
 
 class Within(NamedTuple):
@@ -111,6 +113,8 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     elif not unit.sure:
         severity = "caution" if costs[0].is_lost(case.limits.alpha) else None
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
+    if severity and case.goal == "predict" and count > _MOSTLY_SINGLE * model.n:
+        severity = "note"
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
         return None
