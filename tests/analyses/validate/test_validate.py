@@ -82,6 +82,13 @@ def test_a_method_by_name_is_its_result_passed_on():
     assert_same(named, validate(uk.select(CARS, "mpg ~ .", cluster="carb")))
 
 
+def test_a_model_with_no_slope_is_promised_nothing():
+    found = validate(BIRTHS, "low ~ ftv", method="select")
+    assert column(found, "apparent")[0] == 0.5
+    assert "cannot tell rows apart" in said(found)
+    assert "can be expected" not in said(found)
+
+
 def test_clusters_are_drawn_whole_and_offsets_count():
     data = dataset("MASS", "epil").assign(weeks=lambda rows: 1.0 + rows.period)
     found = validate(data, "y ~ lbase + offset(log(weeks))", family="poisson", cluster="subject")

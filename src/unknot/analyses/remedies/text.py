@@ -261,8 +261,6 @@ def _calls(case: Case, tried: list[Consequence]) -> Section:
     short = [each for each in tried if len(each.call) <= _LONGEST_CALL]
     calls: Blocks = [[f"{each.remedy.name}:", each.action] for each in short if each.action]
     notes = []
-    if len(short) < len(tried):
-        notes.append("Longer calls are in the column 'call' (--format csv).")
     if not case.model.has(Need.FORMULA):
         notes.append("For the calls that change the formula, pass the data.")
     elif case.model.missing and any(each.remedy.kind in ("alone", "drop") for each in tried):
@@ -270,4 +268,6 @@ def _calls(case: Case, tried: list[Consequence]) -> Section:
         notes.append(f"All are compared on the same rows. {caveat}")
     if case.model.completed:
         notes.append(IMPUTES_AFRESH)
-    return Section("calls", "To make each", [calls, quiet(*notes)])
+    longer = pointer("Longer calls are in the column 'call' (--format csv).")
+    shown: Blocks = [calls, longer if len(short) < len(tried) else None, quiet(*notes)]
+    return Section("calls", "To make each", shown)

@@ -11,6 +11,7 @@ from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.choice import Choice, Rule
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
 from unknot.analyses.shrinkage.text import largest, outcome_share, variation_name
+from unknot.audience import advice
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.errors import InputError
@@ -109,7 +110,7 @@ def pls(
         linear = ", or set the family to linear" if model.has(Need.MEAN) else ""
         raise InputError(
             f"Partial least squares is for linear models, and this one is {model.family.title}. "
-            f"Use pcr, ridge or lasso{linear}."
+            f"Use {advice('pcr', plain='principal components')}, ridge or lasso{linear}."
         )
     return shrink(Pls(unscaled), model, choice, partial(_extras, Pls(unscaled)), new_data)
 
@@ -220,12 +221,13 @@ def _warning(model: Model, shares: Columns, missed: list[int], tests: str) -> st
     at = np.array(missed) - 1
     x, y = (shares[key][at].sum() for key in ("x_variance_share", "y_variance_share"))
     which = f"Components {listed(missed, most=5)} are left out but matter: they have"
+    others = advice("pls or ridge", plain="partial least squares or ridge")
     if len(missed) == 1:
         which = f"Component {missed[0]} is left out but matters: it has"
     return (
         f"{which} {percent(x) if x >= 0.01 else 'under 1%'} of the predictors' variance and "
         f"{outcome_share(model, y)}, more than chance would give (by {tests}). Keep more "
-        f"components, or try {'pls or ridge' if model.family.normal else 'ridge'}."
+        f"components, or try {others if model.family.normal else 'ridge'}."
     )
 
 

@@ -51,6 +51,12 @@ class Development:
         return parameters_of(self.model) if self.shrunk is None else self.shrunk
 
     @property
+    def is_null(self) -> bool:
+        """Whether no slope is left in it."""
+        width, equations = len(self.model.design.columns), self.model.n_equations
+        return not self.estimates[: width * equations].reshape(-1, width)[:, 1:].any()
+
+    @property
     def hides_selection(self) -> bool:
         """Whether even the candidates come from a search, which is not repeated."""
         return SELECTED in self.full.design.formula.notes

@@ -80,6 +80,11 @@ def _subject(development: Development) -> str:
 
 
 def _summary(development: Development, table: Columns, facts: Facts, is_new: bool) -> str:
+    if development.is_null:
+        nothing = "No predictor has an effect in the model, so it cannot tell rows apart by them."
+        if is_new or not development.repeated:
+            return nothing
+        return f"{nothing} The corrected figures judge {development.repeated}, and not this model."
     values = table["apparent"][0], table["corrected"][0]
     before, after = (fixed(each, 3) for each in values)
     measure = _IN_A_SENTENCE[table["measure"][0]]
