@@ -16,6 +16,8 @@ class Heading:
     text: str
     level: int = 2
     """1 for a document's title, 2 for its sections and 3 for their parts."""
+    new_page: bool = False
+    """Whether it starts a page, in print."""
 
 
 @dataclass(frozen=True)

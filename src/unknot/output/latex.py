@@ -64,8 +64,9 @@ class _Writer:
         match block:
             case Heading(text, 1):
                 return rf"{{\Large\bfseries\raggedright {escaped(text)}\par}}\medskip"
-            case Heading(text, level):
-                return rf"\{'sub' * (level - 2)}section*{{{escaped(text)}}}"
+            case Heading(text, level, new_page):
+                start = r"\clearpage" if new_page else ""
+                return rf"{start}\{'sub' * (level - 2)}section*{{{escaped(text)}}}"
             case Text(text, quiet):
                 return rf"{{\small {escaped(text)}\par}}" if quiet else escaped(text)
             case Bullets(items):

@@ -5,7 +5,7 @@ from math import ceil
 
 from unknot.output.latex_text import escaped, length
 from unknot.output.layout import Panel, lay_out
-from unknot.output.tables import DrawnColumn, Role, Table, draw, is_ruled, leads_on, spans
+from unknot.output.tables import DrawnColumn, Role, Table, depth, draw, is_ruled, leads_on, spans
 
 _LINE, _NARROW_LINE = 470, 345
 """In points: that of our own page, and that of LaTeX's article, in which a table may be set."""
@@ -130,8 +130,8 @@ def _rows(columns: Sequence[DrawnColumn], roles: Sequence[Role], breaks: bool) -
             yield r"\addlinespace[0.3em]"
         if roles[at] == "heading":
             first = rf"\textbf{{{first}}}"
-        elif roles[at] == "level":
-            first = rf"\leftskip=1em\relax {first}"
+        elif depth(roles[at]):
+            first = rf"\leftskip={depth(roles[at])}em\relax {first}"
         elif first.startswith("("):  # A rule of booktabs would take it for an option.
             first = "{}" + first
         yield " & ".join([first, *others]) + (r" \\*" if breaks and leads_on(roles, at) else r" \\")

@@ -24,7 +24,7 @@ _MARKUP = re.compile(
     r"|:(?=//)|(?<=www)\."  # These would make links.
 )
 _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
-_ROLES = {"heading": "**{}**", "level": "&emsp;{}"}
+_ROLES = {"heading": "**{}**", "level": "&emsp;{}", "sublevel": "&emsp;&emsp;{}"}
 
 
 def to_markdown(blocks: Blocks) -> str:

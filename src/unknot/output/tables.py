@@ -12,10 +12,16 @@ from unknot.output.words import exact_percent, visible
 Columns = Mapping[str, Any]
 """Equally long lists or arrays, each under its key."""
 
-Role = Literal["plain", "heading", "level", "continued", "summary"]
+Role = Literal["plain", "heading", "level", "sublevel", "continued", "summary"]
 """What a row is. A heading is bold and opens a group of rows. A level is indented under the row
-that names its variable. A continued row ends the one above it. Summaries are ruled off.
+that names its variable, and a sublevel under a level. A continued row ends the one above it.
+Summaries are ruled off.
 """
+
+
+def depth(role: Role) -> int:
+    """How many times a row is indented."""
+    return {"level": 1, "sublevel": 2}.get(role, 0)
 
 
 @dataclass(frozen=True)
@@ -117,14 +123,13 @@ def leads_on(roles: Sequence[Role], at: int) -> bool:
     if at + 1 == len(roles):
         return False
     here, below = roles[at : at + 2]
-    opens_levels = here == "plain" and below == "level"
-    return opens_levels or here in ("heading", "summary") or below == "continued"
+    return depth(below) > depth(here) or here in ("heading", "summary") or below == "continued"
 
 
 def indented(column: DrawnColumn, roles: Sequence[Role], indent: str) -> DrawnColumn:
     """The first column, for a format that can indent only with spaces."""
     cells = zip(column.cells, roles, strict=True)
-    return column._replace(cells=[indent + c if role == "level" else c for c, role in cells])
+    return column._replace(cells=[indent * depth(role) + cell for cell, role in cells])
 
 
 def spans(columns: Sequence[DrawnColumn]) -> list[tuple[str, slice]]:

@@ -79,9 +79,10 @@ class _Writer:
 
     def one(self, block: Block) -> str:
         match block:
-            case Heading(text, 2) if not self.demoted:
+            case Heading(text, 2, new_page) if not self.demoted:
                 self.sections.append(_text(text))
-                return f'<h2 id="section-{len(self.sections)}">{_text(text)}</h2>'
+                kind = ' class="new-page"' if new_page else ""
+                return f'<h2 id="section-{len(self.sections)}"{kind}>{_text(text)}</h2>'
             case Heading(text, level):
                 return f"<h{level + self.demoted}>{_text(text)}</h{level + self.demoted}>"
             case Bullets(items):

@@ -35,7 +35,7 @@ _COLOURS = {"serious": "D55E00", "caution": "E69F00", "note": "0072B2"}
 _HEADINGS = {1: "Title", 2: "Heading 1", 3: "Heading 2"}
 _STYLES = {  # Size, space before and space after in points, and colour.
     "Normal": (10, 0, 6, "000000"),
-    "Title": (20, 0, 10, "000000"),
+    "Title": (17, 0, 10, "000000"),
     "Heading 1": (14, 18, 4, "000000"),
     "Heading 2": (11, 12, 4, "000000"),
     "Caption": (9, 8, 6, "000000"),
@@ -75,7 +75,7 @@ class _Writer:
                 isinstance(block, Heading)
                 and block.level > 1
                 and uncaptioned
-                and not self.has_numbers
+                and not (self.has_numbers or block.new_page)
             ):
                 self._table_caption(block.text)
                 continue
@@ -86,8 +86,9 @@ class _Writer:
     def _one(self, block: Block) -> None:
         add = self.document.add_paragraph
         match block:
-            case Heading(text, level):
-                add(visible(text), _HEADINGS[level])
+            case Heading(text, level, new_page):
+                heading = add(visible(text), _HEADINGS[level])
+                heading.paragraph_format.page_break_before = new_page or None
             case Bullets(items):
                 for item in items:
                     add(visible(item), "List Bullet")
@@ -104,7 +105,7 @@ class _Writer:
                 columns, notes, roles = draw(block)
                 if caption or number:
                     self._table_caption(caption, number)
-                add_table(self.document, columns, roles, _WIDTH)
+                add_table(self.document, columns, roles, _WIDTH, has_notes=bool(notes))
                 for note in notes:
                     add(visible(note), "Table Note" if number else "Remark")
 

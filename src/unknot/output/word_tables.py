@@ -9,7 +9,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from unknot.output.layout import TABLE_POINTS, lay_out
-from unknot.output.tables import DrawnColumn, Role, is_ruled, leads_on, spans
+from unknot.output.tables import DrawnColumn, Role, depth, is_ruled, leads_on, spans
 
 _TWIPS = 20
 """To the point. Every width below is in these."""
@@ -34,17 +34,27 @@ def add_table_style(styles: Any) -> None:
 
 
 def add_table(
-    document: Any, columns: Sequence[DrawnColumn], roles: Sequence[Role], inches: float
+    document: Any,
+    columns: Sequence[DrawnColumn],
+    roles: Sequence[Role],
+    inches: float,
+    has_notes: bool,
 ) -> None:
     for panel, widths, points in lay_out(columns, roles, 72 * inches):
         twips = [int(_TWIPS * width) for width in widths]
         # As one piece of XML: cell by cell, python-docx takes seconds over a few hundred rows.
-        table = element("tbl", inner=_table(panel, roles, twips, points))
-        document.add_paragraph(style="After Table")._p.addprevious(table)
+        table = element("tbl", inner=_table(panel, roles, twips, points, has_notes))
+        gap = document.add_paragraph(style="After Table")
+        gap.paragraph_format.keep_with_next = has_notes or None
+        gap._p.addprevious(table)
 
 
 def _table(
-    columns: Sequence[DrawnColumn], roles: Sequence[Role], widths: Sequence[int], points: int
+    columns: Sequence[DrawnColumn],
+    roles: Sequence[Role],
+    widths: Sequence[int],
+    points: int,
+    has_notes: bool,
 ) -> str:
     size = f'<w:sz w:val="{2 * points}"/>' if points < TABLE_POINTS else ""
     styles = list(map(_style, columns))
@@ -69,9 +79,10 @@ def _table(
         rows = []
     held = len(body) - 1 if len(body) < _KEPT_TOGETHER else 2
     for at, texts in enumerate(body):
-        placing = "<w:keepNext/>" if at < held or leads_on(roles, at) else ""
+        is_kept = at < held or leads_on(roles, at) or (has_notes and at + 2 >= len(body))
+        placing = "<w:keepNext/>" if is_kept else ""
         rule = f"<w:tcBorders>{_rule('top', 4)}</w:tcBorders>" if is_ruled(roles, at) else ""
-        indent = f'<w:ind w:left="{_INDENT}"/>' if roles[at] == "level" else ""
+        indent = f'<w:ind w:left="{_INDENT * depth(roles[at])}"/>' if depth(roles[at]) else ""
         bold = "<w:b/>" if roles[at] == "heading" else ""
         first = _cell(texts[0], widths[0], rule, styles[0], placing + indent, bold + size)
         rest = zip(texts[1:], widths[1:], styles[1:], strict=True)

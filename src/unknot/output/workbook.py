@@ -12,7 +12,7 @@ from xlsxwriter import Workbook
 from unknot.errors import InputError
 from unknot.output.data import flat, to_builtins
 from unknot.output.finding import Finding
-from unknot.output.tables import Columns, Table, draw, is_ruled, spans
+from unknot.output.tables import Columns, Table, depth, draw, is_ruled, spans
 from unknot.output.words import visible
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 1_048_575, 16_384, 32_767
@@ -87,7 +87,7 @@ def _show(book: Any, sheet: Any, table: Table) -> None:
         put(top, at, at, column.heading, bold=True, align=align, top=int(not runs), bottom=1)
         for row, (cell, role) in enumerate(zip(column.cells, roles, strict=True)):
             rules = {"top": int(is_ruled(roles, row)), "bottom": int(row + 1 == len(roles))}
-            stub = {} if at else {"bold": role == "heading", "indent": int(role == "level")}
+            stub = {} if at else {"bold": role == "heading", "indent": depth(role)}
             put(top + 1 + row, at, at, cell, align=align, **rules, **stub)
     for row, text in [(0, table.title), *enumerate(notes, top + 1 + len(roles))]:
         put(row, 0, last, text, bold=not row)

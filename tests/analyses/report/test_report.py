@@ -190,7 +190,7 @@ def test_a_long_table_is_cut_in_the_open_and_kept_whole_in_the_tables(random):
     values = random.normal(size=(400, 43))
     found = uk.report(values, "x1 ~ .")
     assert "Of 42, the 30 with the largest VIF." in said(found)
-    assert "Every coefficient" in headings(found, 3)
+    assert "Coefficients" in headings(found, 3)
     expected = np.diag(np.linalg.inv(np.corrcoef(values[:, 1:].T)))
     assert column(found, "vif", "vif") == pytest.approx(expected)
 

@@ -8,34 +8,62 @@ from unknot.analyses.report.comparisons import is_basis
 from unknot.analyses.report.excerpts import excerpt, for_readers, pictures
 from unknot.analyses.report.paper import Paper
 from unknot.analyses.report.pictures import other_charts
+from unknot.analyses.report.study import Study
+from unknot.analyses.residuals.text import tests_section
+from unknot.analyses.shared.by_column import in_equation
 from unknot.analyses.shared.forest import AT_ZERO
-from unknot.analyses.shared.results import particulars
-from unknot.design.design import Design
+from unknot.analyses.shared.results import columns_of, particulars
+from unknot.models.equations import equations
 from unknot.models.families.family import Check
-from unknot.models.model import Need
-from unknot.output.blocks import Block, Blocks, Section, Text, quiet
+from unknot.models.model import Model, Need
+from unknot.output.blocks import Block, Blocks, Heading, Text, quiet
+from unknot.output.data import records
 from unknot.output.tables import Table
 from unknot.output.words import listed
 
 _LONGEST_FORMULA = 400
 
 
-def appendix(paper: Paper) -> list[Section]:
+def appendix(paper: Paper) -> Blocks:
     parts = [
-        (title, [quiet(guide), blocks])
+        (title, [quiet(guide), _without_bases(paper.model, blocks)])
         for title, write, guide in _SECTIONS
         if (blocks := for_readers(write(paper)))
     ]
     return [
-        Section(title, f"Appendix {letter}. {title}", blocks)
+        [Heading(f"Appendix {letter}. {title}", new_page=letter == "A"), blocks]
         for letter, (title, blocks) in zip(ascii_uppercase, parts, strict=False)
     ]
+
+
+def _without_bases(model: Model, blocks: Sequence[Block]) -> list[Block]:
+    """A spline's coefficients mean nothing to a reader, in whichever table they have rows."""
+    design = model.design
+    if not (terms := [at for at in range(len(design.spans)) if is_basis(design, at)]):
+        return list(blocks)
+    labels = {design.columns[at].label for at in design.columns_of(terms)} - {*design.labels}
+    hidden = {in_equation(each, label) for each in equations(model) for label in labels}
+    curves = listed(design.labels[at] for at in terms)
+    note = (
+        f"The coefficients of {curves} cannot be read singly, and are only in the result's tables."
+    )
+
+    def cut(table: Table) -> Block:
+        names = table.data.get("label", ())
+        if hidden.isdisjoint(names):
+            return table
+        rows = [at for at in table.rows or range(len(names)) if names[at] not in hidden]
+        return replace(table, rows=rows, notes=[*table.notes, note]) if rows else Text(note, True)
+
+    return [cut(each) if isinstance(each, Table) else each for each in blocks]
 
 
 def _data(paper: Paper) -> Blocks:
     study = paper.study
     found = study.found.get("describe")
     notes = study.notes(each.text for each in excerpt(found, "notes") if isinstance(each, Text))
+    told = {*particulars(paper.model)} if paper.two else set()
+    notes = [each for each in notes if each not in told]
     suspects = excerpt(found, "suspects") if study.has_suspects else None
     survival = paper.survival and [paper.survival.blocks, paper.survival.chart]
     return [_names(paper), quiet(*notes), suspects, survival]
@@ -80,26 +108,8 @@ def _model(paper: Paper) -> Blocks:
 
 
 def _coefficients(paper: Paper) -> Blocks:
-    blocks = excerpt(paper.study.found["fit"], coefficients="Every coefficient")
-    return _without_bases(paper.model.design, blocks)
-
-
-def _without_bases(design: Design, blocks: Sequence[Block]) -> Blocks:
-    """For tables with a row for each coefficient. Those of a spline mean nothing to a reader."""
-    terms = [at for at in range(len(design.spans)) if is_basis(design, at)]
-    hidden = {design.columns[at].name for at in design.columns_of(terms)}
-    notes = [AT_ZERO] if design.hierarchy.higher else []
-    if hidden:
-        curves = listed(design.labels[at] for at in terms)
-        notes.append(f"The coefficients of {curves} are left out, as they cannot be read singly.")
-
-    def cut(table: Table) -> Table | None:
-        names = table.data["name"]
-        rows = [at for at in table.rows or range(len(names)) if names[at] not in hidden]
-        return replace(table, rows=rows, notes=[*table.notes, *notes]) if rows else None
-
-    shown = [cut(each) if isinstance(each, Table) else each for each in blocks]
-    return [] if None in shown else shown
+    blocks = excerpt(paper.study.found["fit"], coefficients="Coefficients")
+    return [blocks, quiet(AT_ZERO if paper.model.design.hierarchy.higher else None)]
 
 
 def _collinearity(paper: Paper) -> Blocks:
@@ -137,20 +147,30 @@ def _residuals(paper: Paper) -> Blocks:
         charts += ["calibration", "roc"]
     else:
         charts.append("roc")
-    if not paper.validation:
-        parts.append("summary")
     if study.model.checks(Check.NORMALITY):
         charts.append("distribution")
     if study.shows("assumption"):
         parts.append("calibration")
         charts.append("predictors")
-    refit = excerpt(found, "refit") if study.shows("influential_rows") else []
+    if study.shows("influential_rows"):
+        parts.append("refit")
     if study.shows("influential_rows") or study.collinear:
         charts.append("influence")
     if study.shows("influential_rows"):
         charts.append("added_variable")
-    said = excerpt(found, *parts, tests="Tests of the model's assumptions")
-    return [said, _without_bases(study.model.design, refit), pictures(found, *charts)]
+    summary = None if paper.validation else excerpt(found, "summary")
+    return [summary, _tests(study), excerpt(found, *parts), pictures(found, *charts)]
+
+
+def _tests(study: Study) -> Blocks:
+    """The order of a file is nothing to tell a reader of."""
+    if not (found := study.found.get("residuals")) or not excerpt(found, "tests"):
+        return []
+    order, rows = found.facts.get("order"), records(found.tables.columns["tests"])
+    if not (rows := [each for each in rows if order or each["test"] != "durbin_watson"]):
+        return []
+    section = tests_section(study.model, columns_of(rows), order)
+    return [replace(section, title="Tests of the model's assumptions")]
 
 
 def _remedies(paper: Paper) -> Blocks:

@@ -1,5 +1,6 @@
 """The body of a report: the result, the findings, the rows, the two tables and a picture."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,8 +13,9 @@ from unknot.analyses.report.performance import performance_table
 from unknot.analyses.report.pictures import main_chart
 from unknot.analyses.shared.cautions import cautions
 from unknot.findings.catalogue import SUSPECT_VALUES
+from unknot.formula.syntax import unquoted
 from unknot.output.blocks import Blocks, Section, quiet
-from unknot.output.words import listed
+from unknot.output.words import listed, plain
 
 _MOST_IN_FULL = 10
 
@@ -22,7 +24,11 @@ def body(paper: Paper, opening: Opening, methods: list[str]) -> list[Section]:
     parts = {
         "Summary": [" ".join(opening.result), " ".join(opening.caveats)],
         "Findings": _findings(paper),
-        "The sample": [flow(paper.model, paper.named), paper.one and paper.one.table],
+        "The sample": [
+            flow(paper.model, paper.named),
+            _follow_up(paper),
+            paper.one and paper.one.table,
+        ],
         "Results": _results(paper, opening),
         "Methods": methods,
     }
@@ -55,6 +61,16 @@ def _key(paper: Paper) -> Iterator[str]:
         yield f"Findings use the names in the data: {listed(pairs, most=20)}."
     if not named.per.keys().isdisjoint(names):
         yield "An effect in a finding is for a single unit, unless it says otherwise."
+
+
+def _follow_up(paper: Paper) -> str | None:
+    outcome = paper.model.design.outcome
+    if not (paper.survival and outcome and outcome.survival):
+        return None
+    if not math.isfinite(median := paper.survival.tables["survival"]["follow_up"][0]):
+        return None
+    time = paper.named.variable(unquoted(outcome.survival.parts.stop))
+    return f"The median follow-up was {plain(median, 5)} ({time})."
 
 
 def _results(paper: Paper, opening: Opening) -> Blocks:

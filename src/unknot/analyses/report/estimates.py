@@ -61,7 +61,7 @@ class Entry:
     comparisons: list[Comparison]
     reference: str = ""
     reference_at: int = 0
-    """How many comparisons come before it, along a curve."""
+    """How many of the values along a curve are below it."""
     step: str = "per unit"
     """What a slope is for, such as "per 10 years"."""
     measured_in: str = ""
@@ -236,7 +236,7 @@ class Effects:
         if not pair:
             yield entry
         elif of.continuous:
-            below = sum(bool(each.pair and each.pair[1] < pair[0]) for each, _ in cases)
+            below = sum(bool(each.pair and each.pair[1] < pair[0]) for each in found.effects)
             yield replace(entry, reference=of.label(pair[0]), reference_at=below)
         else:
             factors = (node for node, each in design.factors.items() if each.title == of.title)

@@ -1,5 +1,6 @@
 """The outcome, the measure of effect and lists of variables, as a paper names them."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from unknot.analyses.shared.labels import Labelling
@@ -9,6 +10,7 @@ from unknot.formula.syntax import Call, Node, bare, names_in, unquoted
 from unknot.models.model import Model
 from unknot.output.words import listed
 
+_BRACKETED = re.compile(r"\([^()]*\)")
 _MEANS_YES = {"1", "true", "yes"}
 
 
@@ -74,7 +76,7 @@ def is_ordered(model: Model) -> bool:
 def in_a_list(items: Iterable[str], most: int = 12) -> str:
     """With semicolons, if an item has a comma of its own."""
     names = list(items)
-    if len(names) < 3 or not any(", " in each for each in names):
+    if len(names) < 3 or not any(", " in _BRACKETED.sub("", each) for each in names):
         return listed(names, most=most)
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most:,} more"]

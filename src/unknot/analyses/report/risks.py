@@ -78,7 +78,7 @@ class Standardized:
         if model.design.formula.offsets:
             yield "Each observation keeps its own offset."
         if self.noun == "risk" and not model.survey:
-            yield "Risks cannot be estimated from a case-control sample."
+            yield "This assumes that the sample was not selected on the outcome."
 
 
 def standardized_effects(two: TableTwo) -> Standardized | None:

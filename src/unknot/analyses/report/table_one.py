@@ -16,7 +16,7 @@ from unknot.analyses.report.table_two import TableTwo
 from unknot.analyses.shared.labels import Labelling
 from unknot.design.factors import Factor, learn_factors
 from unknot.formula.survival import surv_in
-from unknot.formula.syntax import Node, call, names_in
+from unknot.formula.syntax import Name, Node, call, names_in, unquoted
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Chart
 from unknot.output.tables import Columns
@@ -65,7 +65,8 @@ def survival_summary(model: Model, named: Labelling, exposure: Node | None) -> S
         title = named.in_tables.variable(factor.title)
         groups += [each._replace(variable=title) for each in survival_groups(model, factor)]
     tables = survival_tables(groups, model.spec)
-    section = replace(survival_section(tables, survival, model.spec), title="")
+    survival = survival._replace(stop=Name(named.in_tables.variable(unquoted(survival.stop))))
+    section = survival_section(tables, survival, model.spec)
     chart = survival_chart(groups, survival, model.spec)
     return SurvivalSummary({"survival": tables["survival"]}, [section], chart)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from unknot.analyses.report.counts import Counts, Tallies, tallies
@@ -162,24 +163,21 @@ class TableTwo:
         unlisted = None if entry.comparisons else Figures("Not shown")
         total = None if levels else self.counts.total
         yield _Line("plain", title, count(total), None, unlisted, self._overall(entry))
-        lines = []
-        shown = {entry.reference}
-        for each in entry.comparisons:
-            if not each.at:
-                lines.append(line("level", each.level, levels.get(each.level), each))
+        groups = []
+        for level, own in groupby(entry.comparisons, lambda each: each.level):
+            if not entry.moderated:
+                groups.append([line("level", level, levels.get(level), each) for each in own])
                 continue
-            if each.level in levels.keys() - shown:
-                shown.add(each.level)
-                lines.append(_Line("level", each.level, count(levels[each.level])))
-            versus = f"{each.level} vs {entry.reference}, at" if each.level else "At"
-            lines.append(line("level", f"{versus} {each.at}", None, each))
-        if entry.reference and (levels or not entry.moderated):
+            above = [_Line("level", level, count(levels.get(level)))] if level else []
+            role: Role = "sublevel" if level else "level"
+            groups.append(above + [line(role, f"At {each.at}", None, each) for each in own])
+        if entry.reference:
             crude = REFERENCE if entry.comparisons[0].crude else None
             size = count(levels.get(entry.reference))
-            lines.insert(
-                entry.reference_at, _Line("level", entry.reference, size, crude, REFERENCE)
+            groups.insert(
+                entry.reference_at, [_Line("level", entry.reference, size, crude, REFERENCE)]
             )
-        yield from lines
+        yield from chain(*groups)
 
     def _overall(self, entry: Entry) -> float | None:
         """A test of a factor of several levels, or of a curve, that is in no interaction."""

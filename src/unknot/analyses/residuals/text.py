@@ -57,7 +57,7 @@ def residual_blocks(
     if has_residuals(model):
         body = [
             Section("summary", "", [_summary(model, facts)]),
-            _tests(model, tables["tests"], facts.get("order")),
+            tests_section(model, tables["tests"], facts.get("order")),
             proportionality_section(model, tables),
             _calibration(model, tables["calibration"]) if "calibration" in tables else None,
             _influence(model, tables["influential"], facts, named),
@@ -121,7 +121,7 @@ def _concordance(model: Model, estimate: float, error: float) -> str:
     )
 
 
-def _tests(model: Model, table: Columns, order: str | None) -> Section:
+def tests_section(model: Model, table: Columns, order: str | None) -> Section:
     signs = [TESTS[test][0] for test in table["test"]]
     names = [TESTS[test][1] for test in table["test"]]
     notes = []

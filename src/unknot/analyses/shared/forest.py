@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
+from unknot.design.columns import Column
 from unknot.findings.case import Case
 from unknot.inference.description import errors_name
 from unknot.inference.kinds import infer
@@ -59,6 +60,8 @@ def forest(
         notes.append(f"These are the {len(shown)} of {len(names):,} coefficients {which}.")
     if np.isnan(estimates[:, shown]).any():
         notes.append("A dash: the term is not in that fit, or has no unique estimate.")
+    if any(map(_in_basis, model.design.columns)):
+        notes.append("The coefficients of splines and polynomials are left out.")
     if (units[shown] != 1).any():
         notes.append("Round units near each predictor's SD let the rows share a scale.")
     caveats = [AT_ZERO] if model.design.hierarchy.higher else []
@@ -117,7 +120,7 @@ def _aligned(series: Sequence[Series], labels: Mapping[str, str]) -> tuple[list[
     names, units = [], []
     for model in (one for each in series for one in equations(each.model)):
         for column, unit in zip(model.design.columns[1:], _units(model)[1:], strict=True):
-            if (key := in_equation(model, column.name)) not in places:
+            if (key := in_equation(model, column.name)) not in places and not _in_basis(column):
                 places[key] = len(places)
                 label = in_equation(model, labels.get(column.label, column.label))
                 names.append(label if unit == 1 else f"{label} (per {plain(unit)})")
@@ -127,11 +130,17 @@ def _aligned(series: Sequence[Series], labels: Mapping[str, str]) -> tuple[list[
         width = len(whole.design.columns)
         for number, model in enumerate(equations(whole)):
             table, start = (given, number * width) if given else (infer(model).coefficients, 0)
-            rows = [places[in_equation(model, column.name)] for column in model.design.columns[1:]]
+            keys = [in_equation(model, column.name) for column in model.design.columns]
+            drawn = [column for column, key in enumerate(keys) if column and key in places]
+            rows = [places[keys[column]] for column in drawn]
             for end, key in enumerate(("estimate", "ci_low", "ci_high")):
                 if key in table:
-                    values[at, rows, end] = table[key][start + 1 : start + width]
+                    values[at, rows, end] = np.asarray(table[key])[start : start + width][drawn]
     return names, np.array(units), values
+
+
+def _in_basis(column: Column) -> bool:
+    return any(base.column is not None for base, _ in column.powers)
 
 
 def _units(model: Model) -> Array:
