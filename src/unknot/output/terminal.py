@@ -200,7 +200,7 @@ def _pad(text: str, width: int, column: DrawnColumn) -> str:
 def _hang(text: str, width: int) -> list[str]:
     """Later lines are indented, so that they are not taken for items of their own."""
     if text.startswith(" " * _GAP) and width > 2 * _GAP:
-        return [" " * _GAP + line for line in _hang(text[_GAP:].lstrip(), width - _GAP)]
+        return [" " * _GAP + line for line in _hang(text[_GAP:], width - _GAP)]
     first, *later = _wrap(text, width)
     if not later or width < _NARROWEST:  # A narrow column has no room to spare.
         return [first, *later]

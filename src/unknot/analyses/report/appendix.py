@@ -127,13 +127,7 @@ def _collinearity(paper: Paper) -> Blocks:
 
 
 def _interactions(paper: Paper) -> Blocks:
-    study = paper.study
-    is_tabled = paper.two and not any(each.at_zero for each in paper.two.entries)
-    simple = [] if is_tabled else ["effects", "joint", "tests"]
-    return [
-        excerpt(found, *simple, "regions") + pictures(found, "interaction", "johnson_neyman")
-        for found in study.simple_effects
-    ]
+    return [each.blocks() for each in paper.interactions]
 
 
 def _residuals(paper: Paper) -> Blocks:

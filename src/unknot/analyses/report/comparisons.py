@@ -54,6 +54,14 @@ def is_basis(design: Design, term: int) -> bool:
     return any(isinstance(node, Call) and node.function in BASES for node in nodes)
 
 
+def is_interaction(design: Design, term: int) -> bool:
+    """Whether a term's test is of effects that differ. In `g + g:x` it is of x having any."""
+    formula = design.formula
+    known = {frozenset(each.parts) for each in formula.terms} | {frozenset(formula.strata)}
+    parts = frozenset(formula.terms[term].parts)
+    return len(design.term_variables[term]) > 1 and all(parts - {each} in known for each in parts)
+
+
 def in_bases(design: Design) -> list[str]:
     return list(design.variables_of(at for at in range(len(design.spans)) if is_basis(design, at)))
 
@@ -126,8 +134,10 @@ def _usual(of: Predictor, shares: Sequence[float]) -> list[float]:
         return list(of.defaults)
     if len(distinct := np.unique(of.observed)) <= _FEW_VALUES:
         return distinct.tolist()
-    found = _quantiles(of, shares)
-    return found if len(found) > 1 else _quantiles(of, [0, 0.5, 1])
+    if len(found := _quantiles(of, shares)) > 1:
+        return found
+    rest = of.observed[of.observed != np.median(of.observed)]  # Most rows share one value.
+    return sorted({*found, float(np.quantile(rest, 0.5, method="nearest"))})
 
 
 def _quantiles(of: Predictor, shares: Sequence[float]) -> list[float]:

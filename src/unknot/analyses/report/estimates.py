@@ -17,7 +17,7 @@ from unknot.data.streaming.streams import room
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.formula.syntax import Name, Node
+from unknot.formula.syntax import Name, Node, names_in
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.equations import equations
@@ -126,13 +126,9 @@ class Effects:
                     done[name] = True
                 except InputError:
                     done[name] = False
-            if not (names and all(done[name] for name in names)):
+            if not any(done[name] for name in names):
                 found.append(self._by_coefficients(term, term in joined))
         return sorted(found, key=lambda entry: not self.is_asked(entry))
-
-    @property
-    def asked(self) -> list[Entry]:
-        return [each for each in self.entries if self.is_asked(each)]
 
     @property
     def left_out(self) -> int:
@@ -162,7 +158,7 @@ class Effects:
     @cached_property
     def grid(self) -> ReferenceGrid:
         self.model.require("Setting a variable", Need.FORMULA, Need.VALUES)
-        return ReferenceGrid.of(self.model)
+        return ReferenceGrid.of(self.model, self.named.in_tables.labels)
 
     def predictor(self, name: str) -> Predictor:
         """Streamed rows give their usual values from a sample."""
@@ -239,7 +235,7 @@ class Effects:
             below = sum(bool(each.pair and each.pair[1] < pair[0]) for each in found.effects)
             yield replace(entry, reference=of.label(pair[0]), reference_at=below)
         else:
-            factors = (node for node, each in design.factors.items() if each.title == of.title)
+            factors = (node for node in design.factors if names_in(node) == (name,))
             yield replace(entry, reference=of.label(pair[0]), node=next(factors, Name(name)))
 
     def _alone(self, terms: list[int]) -> ReferenceGrid | None:

@@ -20,12 +20,13 @@ from unknot.analyses.report.pictures import curve_chart, forest_chart
 from unknot.analyses.report.study import conduct
 from unknot.analyses.select.function import Selected
 from unknot.analyses.shared.labels import labelling
-from unknot.analyses.shared.naming import Names, terms_named
+from unknot.analyses.shared.naming import Names, several, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, result
+from unknot.analyses.shrinkage.results import Shrunk
 from unknot.errors import InputError
 from unknot.findings.thresholds import thresholds_from
-from unknot.models.model import Need
+from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.output.blocks import Blocks, Chart, Heading
 from unknot.output.tables import Columns
@@ -92,7 +93,6 @@ def report(
     limits = thresholds_from(thresholds)
     model = obtain(data, formula, options)
     case = case_of(model, goal, exposure, keep, baseline, limits)
-    exposures = model.design.variables_of(terms_named(model, exposure, "exposure", exactly=True))
     design = model.design
     named = labelling(
         model.source, design.formula.variables, labels, per, [design], in_bases(design)
@@ -107,7 +107,9 @@ def report(
         # Cross-validation takes most of the time of `remedies`, and decides nothing about effects.
         folds=None if goal == "predict" else 0,
     )
-    study = conduct(case, list(exposures), remedy)
+    study = conduct(case, _exposures(model, exposure), remedy)
+    if isinstance(data, Shrunk):
+        study.left_out.append(f"This report is of the model before {data.kind} shrank it.")
     is_chosen = isinstance(data, Selected | Pruned) and model.spec == data.model.spec
     paper = compose(study, named, by, data if is_chosen else study.checked)
     said, paragraphs = opening(paper), methods(paper)
@@ -126,6 +128,16 @@ def report(
     charts = partial(_charts, paper)
     made = result("report", model, _tables(paper), study.findings, blocks, facts, charts, inputs)
     return Report(**vars(made))
+
+
+def _exposures(model: Model, given: Names) -> list[str]:
+    """A variable stands for itself, whatever it is multiplied by, and a term for its variables."""
+    design, found = model.design, []
+    for each in several(given):
+        names = design.variables_of(terms_named(model, each, "exposure", exactly=True))
+        name = model.source.match(str(each).strip("`"))
+        found += [name] if name and name in names else names
+    return list(dict.fromkeys(found))
 
 
 def _title(paper: Paper) -> str:
@@ -147,10 +159,9 @@ def _tables(paper: Paper) -> dict[str, Columns]:
     for analysis, names in _TABLES.items():
         held = results[analysis].tables.columns if analysis in results else {}
         tables |= {name: held[name] for name in names if name in held and name not in tables}
-    simple = (each.tables.columns for each in study.simple_effects if "effects" in each.tables)
-    for count, held in enumerate(simple, 1):
+    for count, each in enumerate(paper.interactions, 1):
         ending = "" if count == 1 else f"_{count}"
-        tables |= {name + ending: held[name] for name in ("effects", "joint") if name in held}
+        tables |= {name + ending: table for name, table in each.tables.items()}
     if found := study.found.get("remedies"):
         compared = found.tables.columns["remedies"]
         tables["remedies"] = {key: values for key, values in compared.items() if key != "call"}
@@ -173,13 +184,12 @@ def _charts(paper: Paper) -> dict[str, Chart]:
     if paper.validation:
         charts |= paper.validation.charts()
     if two := paper.two:
-        if forest := forest_chart(two):
-            charts["forest"] = forest
-        for entry in (each for each in two.effects.entries if each.curved):
-            charts.setdefault("curve", curve_chart(two, entry))
+        curves = (curve_chart(two, each) for each in two.effects.entries if each.curved)
+        own = {"forest": forest_chart(two), "curve": next(curves, None)}
+        charts |= {name: chart for name, chart in own.items() if chart}
     if paper.survival:
         charts["survival"] = paper.survival.chart
-    for found in (study.checked, *study.found.values(), *study.simple_effects[:1]):
+    for found in (study.checked, *study.found.values()):
         for name, chart in found.charts().items():
             charts.setdefault("remedies" if found.kind == "remedies" else name, chart)
-    return charts
+    return charts | (paper.interactions[0].charts() if paper.interactions else {})

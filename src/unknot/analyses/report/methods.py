@@ -194,7 +194,7 @@ def _effects(paper: Paper) -> Iterator[str]:
         kept = " (keeping any interactions)" if is_moderated else ""
         yield f"Crude effects came from univariable models{kept}{same}, on the same observations."
     if is_moderated:
-        has_regions = any("johnson_neyman" in each.tables for each in paper.study.simple_effects)
+        has_regions = any(each.regions for each in paper.interactions)
         regions = " and Johnson-Neyman regions" if has_regions else ""
         tests = f"Type II {infer(model).test_name} tests"
         yield f"Interactions were tested by {tests}, and described by simple effects{regions}."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from unknot.analyses.describe.by_group import TableOne
 from unknot.analyses.report.estimates import Effects
+from unknot.analyses.report.interactions import Interaction, interactions
 from unknot.analyses.report.performance import validated
 from unknot.analyses.report.risks import Standardized, standardized_effects
 from unknot.analyses.report.study import Study
@@ -28,6 +29,7 @@ class Paper:
     standardized: Standardized | None
     survival: SurvivalSummary | None
     validation: Analysis | None
+    interactions: list[Interaction]
 
     @property
     def model(self) -> Model:
@@ -58,4 +60,5 @@ def compose(study: Study, named: Labelling, by: str | None, developed: Analysis)
     elif two:
         with study.attempting("adjusted means"):
             standardized = standardized_effects(two)
-    return Paper(study, named, one, two, standardized, survival, validation)
+    moderated = interactions(study.case, study.exposures, named)
+    return Paper(study, named, one, two, standardized, survival, validation, moderated)

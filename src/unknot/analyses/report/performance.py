@@ -17,6 +17,7 @@ from unknot.output.words import capital
 _RESAMPLES = {20_000: 200, 200_000: 50, np.inf: 20}
 """Up to so many rows. The more rows, the less the optimism varies between resamples."""
 _OVERFITTED = 0.9
+_COMMON_NOUNS = "concordance", "deviance_explained"
 
 
 def validated(developed: Analysis) -> Analysis:
@@ -40,14 +41,14 @@ def performance_sentences(validation: Analysis | None) -> Iterator[str]:
     if not validation:
         yield "It could not be validated, so how well it would predict in new data is not known."
         return
+    table = validation.tables.columns["validation"]
     columns = draw(performance_table(validation)).columns
     labels, apparent, _, corrected = (each.cells for each in columns)
-    name = labels[0].lower() if labels[0][1:].islower() else labels[0]
+    name = labels[0].lower() if table["measure"][0] in _COMMON_NOUNS else labels[0]
     yield (
         f"Corrected for optimism by the bootstrap, its {name} was {corrected[0]} ({apparent[0]} "
         "before correction)."
     )
-    table = validation.tables.columns["validation"]
     at = table["measure"].index("calibration_slope")
     if np.isfinite(slope := table["corrected"][at]):
         meaning = ", so its predictions are too extreme" if 0 < slope < _OVERFITTED else ""

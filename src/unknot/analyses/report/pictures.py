@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dataclasses import replace
+from unknot.analyses.effects import curve
+from unknot.contrasts.slopes import Question
 from unknot.analyses.report.estimates import Comparison, Effects, Entry, Figure
 from unknot.analyses.report.naming import categories, measure
 from unknot.analyses.report.table_two import TableTwo
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib import figure
 
 _MOST_LINES = 20
-_MOST_PANELS = 6
+_MOST_CURVES = 6
 _NO_FIGURE = Figure(np.nan, np.nan, np.nan, np.nan)
 
 
@@ -33,19 +36,19 @@ def compared(entry: Entry, comparison: Comparison) -> str:
 
 def main_chart(two: TableTwo) -> Chart | None:
     """The curve of the exposure, or of the only predictor, and else the forest plot."""
-    curve = _main_curve(two)
-    return curve_chart(two, curve) if curve else forest_chart(two)
+    main = _main_curve(two)
+    return (main and curve_chart(two, main)) or forest_chart(two)
 
 
-def other_charts(two: TableTwo, has_main: bool) -> list[Chart]:
+def other_charts(two: TableTwo, has_main: bool) -> list[Chart | None]:
     """The curves that the body of the report does not show."""
     main = _main_curve(two) if has_main else None
-    curves = [each for each in two.effects.entries if each.curved and each is not main]
-    return [curve_chart(two, each) for each in curves[:_MOST_PANELS]]
+    curves = [each for each in two.entries if each.curved and each is not main]
+    return [curve_chart(two, each) for each in curves[:_MOST_CURVES]]
 
 
 def _main_curve(two: TableTwo) -> Entry | None:
-    asked = two.effects.asked or two.effects.entries
+    asked = two.asked or two.entries
     return asked[0] if len(asked) == 1 and asked[0].curved else None
 
 
@@ -90,44 +93,16 @@ def forest_chart(two: TableTwo) -> Chart | None:
     return Chart(two.caption(), description, draw)
 
 
-def curve_chart(two: TableTwo, entry: Entry) -> Chart:
-    """The contrast with the reference value, along all but the extremes of the variable."""
-    effects = two.effects
-    model, scale, found = effects.model, effects.model.family.scale, entry.contrasts
+def curve_chart(two: TableTwo, entry: Entry) -> Chart | None:
+    """Against the table's own reference value, at its values of any other variable."""
+    found = entry.contrasts
     assert found
-    of, effect = found.of, found.effects[0]
-    assert effect.pair
-    reference = effect.pair[0]
-    cases = list(product(found.points, zip(equations(model), categories(model), strict=True)))
-    note = (
-        f"The other predictors are held fixed. The band shows {interval_name(model)}, from the "
-        "1st to the 99th percentile. Grey bars show where the observations are."
-    )
-    if len(cases) > _MOST_PANELS:
-        note += f" These are {_MOST_PANELS} of {len(cases):,} curves."
-
-    def draw() -> "figure.Figure":
-        from unknot.output.charts.curves import Band, johnson_neyman
-        from unknot.output.charts.scatter import AxisData
-
-        low, high = np.quantile(of.observed, [0.01, 0.99])
-        low, high = (low, high) if low < high else of.range
-        x = np.union1d(np.linspace(low, high, 120), [reference])
-        bands = []
-        for point, (equation, category) in cases[:_MOST_PANELS]:
-            settings = {each.name: np.full(len(x), value) for each, value in point.items()}
-            rows = effect.grid.rows(settings | {of.name: x})
-            line = band(infer(equation), rows - rows[x == reference])
-            line[:, x == reference] = 0
-            label = ", ".join(filter(None, [_axis(effects), category, effects.at(point)]))
-            bands.append(Band(label, scale(line)))
-        bars = np.histogram(of.observed, 40, (low, high))
-        return johnson_neyman(AxisData(entry.label, x), bands, bars, scale.is_ratio, note)
-
-    ends = entry.comparisons[0], entry.comparisons[-1]
-    figures = (f"{compared(entry, each)}, {two.cell(entry, each.adjusted[0])}" for each in ends)
-    title = f"{capital(measure(model))} by {entry.name}, against {entry.valued(entry.reference)}"
-    return Chart(title, f"{title}. {'; '.join(figures)}.", draw)
+    varied = {of: tuple(dict.fromkeys(point[of] for point in found.points)) for of in found.points[0]}
+    question = Question(found.effects, varied, {}, [each.name for each in varied])
+    chart = curve.curve_chart(two.effects.written, question).get("curve")
+    what = capital(measure(two.effects.model))
+    title = f"{what} by {entry.name}, against {entry.valued(entry.reference)}"
+    return chart and replace(chart, title=title)
 
 
 def _axis(effects: Effects) -> str:

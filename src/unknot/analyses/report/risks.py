@@ -93,7 +93,7 @@ def standardized_effects(two: TableTwo) -> Standardized | None:
     if not (len(names) == 1 and is_new and has_others and outcome) or outcome.categories:
         return None
     of = effects.predictor(names[0])
-    if of.continuous or len(of.defaults) > _MOST_LEVELS:
+    if of.continuous or not 1 < len(of.defaults) <= _MOST_LEVELS:
         return None
     found = Averages(effects.grid, of, of.defaults)
     return Standardized(two, entry, found.means, found.comparisons, [*map(of.label, of.defaults)])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from unknot.analyses.report.comparisons import is_interaction
 from unknot.analyses.report.estimates import Comparison, Entry, Figure
 from unknot.analyses.report.naming import categories, in_a_list, is_ordered, measure, predictors
 from unknot.analyses.report.table_two import NOT_ESTIMABLE, TableTwo
@@ -41,10 +42,10 @@ def effect_sentences(two: TableTwo, tested: bool) -> Iterator[str]:
 
 def adjusted_only(two: TableTwo) -> Iterator[str]:
     """A clause for each exposure."""
-    which = "adjusted " if len(two.effects.model.design.spans) > 1 else ""
     for entry in two.asked[:_MOST_PREDICTORS]:
         if _items(two, entry):
-            yield f"the {which}{_subject(two, entry)} {_stated(two, entry, tested=True)}"
+            figures = _stated(two, entry, tested=True)
+            yield f"the {_adjusted(two, entry)}{_subject(two, entry)} {figures}"
 
 
 def _of_one(two: TableTwo, entry: Entry, tested: bool) -> Iterator[str]:
@@ -68,10 +69,16 @@ def _in_brief(two: TableTwo, entry: Entry, tested: bool) -> str:
         return _not_stated(two, entry)
     adjusted = _stated(two, entry, tested)
     if len(items) > 1 or not entry.comparisons[0].crude:
-        is_alone = len(entry.terms) == len(two.effects.model.design.spans)
-        return f"The {'' if is_alone else 'adjusted '}{subject} {adjusted}."
+        return f"The {_adjusted(two, entry)}{subject} {adjusted}."
     crude = _stated(two, entry, crude=True)
     return f"The crude {subject} {crude}, and the adjusted one {adjusted}."
+
+
+def _adjusted(two: TableTwo, entry: Entry) -> str:
+    """The word, if the model has a variable that the effect does not itself depend on."""
+    design = two.effects.model.design
+    every = design.variables_of(range(len(design.spans)))
+    return "adjusted " if len(design.variables_of(entry.terms)) < len(every) else ""
 
 
 def _not_stated(two: TableTwo, entry: Entry) -> str:
@@ -137,7 +144,7 @@ def _where(item: _Item, by_level: bool = False) -> Iterator[str]:
     if comparison.at:
         yield f"{'with' if entry.curved else 'at'} {comparison.at}"
     if item.category:
-        yield f"({item.category})" if by_level or comparison.at else f"for {item.category}"
+        yield f"comparing {item.category}"
 
 
 def _worded(
@@ -156,9 +163,10 @@ def _worded(
 
 def _overall(two: TableTwo, entry: Entry) -> str:
     model = two.effects.model
+    joined = [at for at in entry.terms if len(model.design.term_variables[at]) > 1]
     if not entry.moderated:
         p_value, what = two.effects.overall_p_value(entry), "overall"
-    elif len(joined := [at for at in entry.terms if model.design.term_variables[at][1:]]) == 1:
+    elif len(joined) == 1 and is_interaction(model.design, joined[0]):
         p_value, what = infer(model).type_ii_test(joined[0]).p_value, "for interaction"
     else:
         return ""
@@ -185,8 +193,9 @@ def _clearest(two: TableTwo) -> str:
         )
         for at, each in enumerate(best)
     ]
+    which = max(_adjusted(two, each.entry) for each in best)
     plural, verb = ("s", "were") if len(best) > 1 else ("", "was")
-    sentence = f"the adjusted {_measure(two, plural)} {verb} {in_a_list(said)}."
+    sentence = f"the {which}{_measure(two, plural)} {verb} {in_a_list(said)}."
     if len(best) == len(items) and not two.effects.left_out:
         return capital(sentence)
     among = f" in {two.name}" if two.effects.left_out else ""

@@ -23,7 +23,6 @@ from unknot.output.finding import Finding
 from unknot.output.result import Result
 
 COLLINEARITY = {"broken_identity", "dependency", "overlap"}
-_MOST_QUESTIONS = 4
 _VALUES_A_ROW = 10
 """About how many the residuals keep."""
 
@@ -36,7 +35,6 @@ class Study:
     exposures: list[str]
     found: dict[str, Result] = field(default_factory=dict)
     """By the name of the analysis."""
-    simple_effects: list[Result] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """What applied but could not be done, and why."""
 
@@ -93,8 +91,6 @@ def conduct(case: Case, exposures: list[str], remedy: Callable[[Analysis], Resul
         if applies:
             with study.attempting(name):
                 study.found[name] = run(study.checked)
-    if has(Need.ESTIMATES) and room(case.model.source, _VALUES_A_ROW) == 1:
-        study.simple_effects.extend(_simple_effects(study))
     return study
 
 
@@ -102,21 +98,3 @@ def _residuals(checked: Analysis) -> Result:
     if room(checked.model.source, _VALUES_A_ROW) < 1:
         raise InputError("Their tests and plots would hold every row in memory.")
     return residuals(checked)
-
-
-def _simple_effects(study: Study) -> list[Result]:
-    """A variable's effect for each interaction or, where that cannot be had, the terms' tests."""
-    design = study.model.design
-    products = (at for at, term in enumerate(design.formula.terms) if len(term.parts) > 1)
-    joined = [design.term_variables[at] for at in products]
-    asked = [name for name in study.exposures if any(name in names for names in joined)]
-    for names in joined:
-        if not set(names) & set(asked):
-            asked.append(names[0])
-    found: list[Result] = []
-    for name in asked[:_MOST_QUESTIONS]:
-        with suppress(InputError):  # The tests below then stand in for it.
-            found.append(effects(study.checked, of=name))
-    if len(found) < len(asked):
-        found.append(effects(study.checked))
-    return found

@@ -48,8 +48,9 @@ def first_table(model: Model, named: Labelling, by: str | None, exposure: Node |
         by = factor.title if factor else names_in(exposure)[0]
     elif by is None and outcome and (categories := outcome.factor or outcome.categories):
         by = outcome.title if len(categories.names) <= _MOST_GROUPS else None
+    is_alone = len(model.design.spans) == 1 and not model.censored
     # Table 2 counts the events, and censored times have no mean.
-    found = table_one(model, named.in_tables, by, outcome=not has_events(model))
+    found = table_one(model, named.in_tables, by, outcome=is_alone or not has_events(model))
     table = replace(found.table, notes=[*found.table.notes, *found.left_out])
     if by in named.labels:
         table = replace(table, caption=f"Characteristics of the sample, by {named.variable(by)}")

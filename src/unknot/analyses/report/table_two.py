@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
+from unknot.analyses.report.comparisons import is_interaction
 from unknot.analyses.report.counts import Counts, Tallies, tallies
 from unknot.analyses.report.estimates import Comparison, Effects, Entry, Figure
 from unknot.analyses.report.naming import (
@@ -64,7 +65,10 @@ class TableTwo:
 
     @property
     def asked(self) -> list[Entry]:
-        return [each for each in self.entries if self.effects.is_asked(each)]
+        """The exposures. A product that is left as a coefficient only goes with its variables."""
+        found = [each for each in self.entries if self.effects.is_asked(each)]
+        plain = [each for each in found if not each.at_zero]
+        return plain or found[:1]
 
     def cell(self, entry: Entry, figure: Figure) -> Figures:
         if not math.isfinite(figure.estimate):
@@ -195,6 +199,8 @@ class TableTwo:
         if effects.has_crude:
             unless = ", or with only what it interacts with" if moderated else ""
             yield f"Crude: each predictor alone{unless}, in the same observations."
+            if not model.base.constant:
+                yield "Unlike the adjusted model, the crude ones have an intercept."
             yield "Adjusted: for all the other predictors."
         elif len(entries) > 1:
             yield "All the effects are from one model."
@@ -228,7 +234,7 @@ class TableTwo:
         if any(self._overall(each) is not None for each in self.entries):
             yield f"Beside a name, p is for the predictor as a whole ({inference.test_name} test)."
         moderated = {at for each in self.entries if each.moderated for at in each.terms}
-        joined = [at for at in sorted(moderated) if len(design.term_variables[at]) > 1]
+        joined = [at for at in sorted(moderated) if is_interaction(design, at)]
         tests = (
             f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p_value)}"
             for at in joined[:_MOST_INTERACTIONS]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from unknot.analyses.shared.by_column import in_equation
+from unknot.audience import advice
 from unknot.data.variables import Array
 from unknot.inference.description import unit_count, unit_name
 from unknot.inference.few_clusters import CORRECTED, FEW_CLUSTERS, thin_columns, why_uncorrectable
@@ -44,7 +45,10 @@ def _few_clusters(model: Model) -> Iterator[str]:
     has_errors = model.has(Need.ESTIMATES)
     remedy = ""
     if has_errors and not why_uncorrectable(model):
-        remedy = ' To correct for that, add errors="HC2" (in the command, --errors HC2).'
+        remedy = advice(
+            ' To correct for that, add errors="HC2" (in the command, --errors HC2).',
+            plain=" To correct for that, choose HC2 standard errors.",
+        )
     if (count := unit_count(model)) < FEW_CLUSTERS:
         yield f"With only {count} clusters, the errors may well be too small.{remedy}"
     elif has_errors and model.family.glm and not model.completed and (thin := thin_columns(model)):

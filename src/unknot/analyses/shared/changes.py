@@ -23,6 +23,7 @@ from unknot.inference.wald import Estimates
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.theta import mean_log_likelihood
+from unknot.output.blocks import pointer
 from unknot.output.blocks import Blocks, Chart, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
@@ -218,7 +219,7 @@ def next_step(model: Model) -> Blocks:
         return []
     call = action(model, "fit" if model.design.outcome else "vif")
     if len(str(call)) > _LONGEST_CALL:
-        return ["The new formula is in .formula, and in the facts of --format json."]
+        return [pointer("The new formula is in .formula, and in the facts of --format json.")]
     freed = [n for n in model.missing if n in model.source.names and n not in formula.variables]
     caveat = (
         "Before and after use the same rows. That call also takes in rows that lack only "

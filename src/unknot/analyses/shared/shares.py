@@ -7,6 +7,7 @@ from unknot.analyses.shared.changes import fit_name
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.collinearity.grouping import connected
 from unknot.design.design import Design
+from unknot.audience import advice
 from unknot.errors import InputError
 from unknot.models.model import Model, Need
 from unknot.output.words import capital, listed
@@ -31,7 +32,7 @@ def require_shares(model: Model, purpose: str) -> None:
     if model.spec.firth:
         raise InputError(
             "Under Firth's method each subset has a penalty of its own, so the deviance cannot be "
-            "split. Leave firth out (for a fitted model, pass firth=False)."
+            f"split. Leave firth out{advice(' (for a fitted model, pass firth=False)')}."
         )
 
 
