@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from unknot.audience import advice
 from unknot.output.action import Action
 from unknot.output.tables import Table
 
@@ -109,5 +110,6 @@ def quiet(*texts: str | None) -> list[Text]:
     return [Text(text, quiet=True) for text in texts if text]
 
 
-def pointer(text: str) -> Text:
-    return Text(text, quiet=True, pointer=True)
+def pointer(text: str, plain: str = "") -> Text:
+    """`plain` stands in for it where no code may be named."""
+    return Text(advice(text, plain=plain), quiet=True, pointer=True)

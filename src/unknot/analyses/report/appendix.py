@@ -25,7 +25,7 @@ _LONGEST_FORMULA = 400
 
 
 def appendix(paper: Paper) -> Blocks:
-    parts = [
+    parts: list[tuple[str, Blocks]] = [
         (title, [quiet(guide), _without_bases(paper.model, blocks)])
         for title, write, guide in _SECTIONS
         if (blocks := for_readers(write(paper)))
@@ -65,7 +65,7 @@ def _data(paper: Paper) -> Blocks:
     told = {*particulars(paper.model)} if paper.two else set()
     notes = [each for each in notes if each not in told]
     suspects = excerpt(found, "suspects") if study.has_suspects else None
-    survival = paper.survival and [paper.survival.blocks, paper.survival.chart]
+    survival: Blocks = [paper.survival.blocks, paper.survival.chart] if paper.survival else []
     return [_names(paper), quiet(*notes), suspects, survival]
 
 

@@ -69,7 +69,7 @@ def in_bases(design: Design) -> list[str]:
 def entangled(design: Design) -> set[int]:
     """The terms whose coefficients are not, each by itself, the effect of anything."""
     names = design.term_variables
-    uses = Counter(each for each in names if len(each) == 1)
+    uses: Counter[tuple[str, ...]] = Counter(each for each in names if len(each) == 1)
     found = {
         at
         for at, term in enumerate(design.formula.terms)

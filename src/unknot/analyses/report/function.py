@@ -24,6 +24,7 @@ from unknot.analyses.shared.naming import Names, several, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import Analysis, result
 from unknot.analyses.shrinkage.results import Shrunk
+from unknot.audience import without_code
 from unknot.errors import InputError
 from unknot.findings.thresholds import thresholds_from
 from unknot.models.model import Model, Need
@@ -122,7 +123,8 @@ def report(
     }
 
     def blocks() -> Blocks:
-        return [Heading(_title(paper), level=1), body(paper, said, paragraphs), appendix(paper)]
+        with without_code():
+            return [Heading(_title(paper), 1), body(paper, said, paragraphs), appendix(paper)]
 
     inputs = data.inputs if isinstance(data, Analysis) else ()
     charts = partial(_charts, paper)

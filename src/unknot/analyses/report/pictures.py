@@ -1,20 +1,16 @@
 """Pictures of what Table 2 holds: its lines as a forest plot, and its curves."""
 
-from itertools import product
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dataclasses import replace
 from unknot.analyses.effects import curve
-from unknot.contrasts.slopes import Question
 from unknot.analyses.report.estimates import Comparison, Effects, Entry, Figure
 from unknot.analyses.report.naming import categories, measure
 from unknot.analyses.report.table_two import TableTwo
 from unknot.analyses.shared.forest import interval_name
-from unknot.contrasts.bands import band
-from unknot.inference.kinds import infer
-from unknot.models.equations import equations
+from unknot.contrasts.slopes import Question
 from unknot.output.blocks import Chart
 from unknot.output.words import capital, counted
 
@@ -97,7 +93,9 @@ def curve_chart(two: TableTwo, entry: Entry) -> Chart | None:
     """Against the table's own reference value, at its values of any other variable."""
     found = entry.contrasts
     assert found
-    varied = {of: tuple(dict.fromkeys(point[of] for point in found.points)) for of in found.points[0]}
+    varied = {
+        of: tuple(dict.fromkeys(point[of] for point in found.points)) for of in found.points[0]
+    }
     question = Question(found.effects, varied, {}, [each.name for each in varied])
     chart = curve.curve_chart(two.effects.written, question).get("curve")
     what = capital(measure(two.effects.model))

@@ -1,14 +1,13 @@
 """The analyses of one model that a report draws on. Those that do not apply are not run."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from unknot.analyses.belsley import belsley
 from unknot.analyses.check.function import check_case
 from unknot.analyses.correlations.function import correlations
 from unknot.analyses.describe.function import describe_model
-from unknot.analyses.effects.function import effects
 from unknot.analyses.fit.function import fit
 from unknot.analyses.residuals.function import residuals
 from unknot.analyses.shared.results import Analysis, model_notes

@@ -52,7 +52,7 @@ def first_table(model: Model, named: Labelling, by: str | None, exposure: Node |
     # Table 2 counts the events, and censored times have no mean.
     found = table_one(model, named.in_tables, by, outcome=is_alone or not has_events(model))
     table = replace(found.table, notes=[*found.table.notes, *found.left_out])
-    if by in named.labels:
+    if by and by in named.labels:
         table = replace(table, caption=f"Characteristics of the sample, by {named.variable(by)}")
     return found._replace(table=table)
 

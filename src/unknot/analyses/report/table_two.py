@@ -34,7 +34,7 @@ _MOST_INTERACTIONS = 8
 class _Line(NamedTuple):
     role: Role
     label: str
-    count: Figures | None = None
+    size: Figures | None = None
     crude: Figures | None = None
     adjusted: Figures | None = None
     p_value: float | None = None
@@ -115,8 +115,8 @@ class TableTwo:
         heading = f"{capital(measure(model))} ({exact_percent(model.spec.level)} CI)"
         adjusted = [Column("adjusted", heading), Column("p_value", "p", "p")]
         columns: list[Column | Spanner] = [Column("label", "Predictor")]
-        if any(data["count"]):
-            columns.append(Column("count", self._count_heading()))
+        if any(data["size"]):
+            columns.append(Column("size", self._count_heading()))
         if effects.has_crude:
             columns += [Spanner("Crude", [Column("crude", heading)]), Spanner("Adjusted", adjusted)]
         else:
@@ -233,7 +233,9 @@ class TableTwo:
         design, inference = model.design, infer(model)
         if any(self._overall(each) is not None for each in self.entries):
             yield f"Beside a name, p is for the predictor as a whole ({inference.test_name} test)."
-        moderated = {at for each in self.entries if each.moderated for at in each.terms}
+        moderated = {
+            at for each in self.entries if each.moderated or each.at_zero for at in each.terms
+        }
         joined = [at for at in sorted(moderated) if is_interaction(design, at)]
         tests = (
             f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p_value)}"

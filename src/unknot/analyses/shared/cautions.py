@@ -34,7 +34,7 @@ def _of_model(model: Model) -> list[str]:
         lacking = (said for each in equations(model) for said in _without_errors(each))
         return [*on_units, *_in_time(model), *lacking]
 
-    return model.remember("cautions", find) if model.spec.robust else []
+    return model.remember(("cautions", advice("typed")), find) if model.spec.robust else []
 
 
 def _few_clusters(model: Model) -> Iterator[str]:

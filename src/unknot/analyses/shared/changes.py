@@ -23,8 +23,7 @@ from unknot.inference.wald import Estimates
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.theta import mean_log_likelihood
-from unknot.output.blocks import pointer
-from unknot.output.blocks import Blocks, Chart, quiet
+from unknot.output.blocks import Blocks, Chart, pointer, quiet
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Columns, Table
 from unknot.output.words import apart, capital, fixed, listed, share

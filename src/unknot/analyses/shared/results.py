@@ -10,6 +10,7 @@ from unknot.analyses.shared.absorbed import absorbed_facts, absorbed_sentences
 from unknot.analyses.shared.cautions import cautions
 from unknot.analyses.shared.imputation import imputation_facts, imputation_sentences
 from unknot.analyses.shared.outcome import outcome_facts, outcome_sentences
+from unknot.audience import weight_type
 from unknot.data.formats.spss_weight import SPSS_WEIGHT
 from unknot.data.source import Source
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
@@ -29,10 +30,6 @@ from unknot.output.tables import Columns
 from unknot.output.words import capital, counted, listed
 
 _FEW_UNITS = 10
-_WEIGHT_TYPES: dict[str | None, str] = {
-    PRECISION: "precision weights, as in R's lm (weight_type can say frequency or sampling)",
-    SAMPLING: "a survey's sampling weights",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -211,8 +208,11 @@ def _unnamed_design(spec: Spec, df: int) -> Iterator[str]:
 def weighting(spec: Spec) -> str:
     """Which type of weights was taken."""
     name = spec.weights
+    if spec.weight_type == PRECISION:
+        others = f"{weight_type()} can say frequency or sampling"
+        return f"Rows are weighted by {name}, taken as precision weights, as in R's lm ({others})."
     if spec.weight_type != FREQUENCY:
-        return f"Rows are weighted by {name}, taken as {_WEIGHT_TYPES[spec.weight_type]}."
+        return f"Rows are weighted by {name}, taken as a survey's sampling weights."
     return (
         f"Each row counts as many times as {name} says (frequency weights), so the counts of rows "
         "here are of cases. Row numbers are those of the data."
@@ -255,5 +255,8 @@ def callouts(findings: Sequence[Finding]) -> list[Block]:
     return [
         *(finding.callout() for finding in findings[:3]),
         *(Text(f"{each.severity.upper()}  {each.headline}") for each in findings[3:11]),
-        pointer(f"All {len(findings):,} are given in full in .findings, and by --format json."),
+        pointer(
+            f"All {len(findings):,} are given in full in .findings, and by --format json.",
+            "The Excel download has them all.",
+        ),
     ]

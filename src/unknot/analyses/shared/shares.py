@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from unknot.analyses.shared.changes import fit_name
 from unknot.analyses.shared.naming import Names, terms_named
+from unknot.audience import advice
 from unknot.collinearity.grouping import connected
 from unknot.design.design import Design
-from unknot.audience import advice
 from unknot.errors import InputError
 from unknot.models.model import Model, Need
 from unknot.output.words import capital, listed
