@@ -1,6 +1,7 @@
 """Ids whose rows have residuals that agree, and rows that repeat each other."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
 _RECURRING = 0.25
 """The share of rows whose id is another row's too."""
+_FEW_COLUMNS = range(5, 11)
 _TAILS = (0.01, 0.99)
 _FIRST = slice(100)
 
@@ -105,7 +107,7 @@ def is_named_id(name: str) -> bool:
     words = words_of(name)
     if words[1:] and words[-1] in ("no", "nr", "num", "number", "code", "name"):
         words.pop()
-    if not words:
+    if not words or (name[-1].isdigit() and "id" not in words):  # `rater2` holds ratings.
         return False
     stem = words[-1].removesuffix("id")
     return words[0] == "id" or words[-1] in _ID_WORDS or stem in _ID_WORDS
@@ -355,6 +357,9 @@ def repeated_rows(columns: Columns) -> Array:
     if (copies := len(rows) - distinct) < max(0.05 * len(rows), 5):
         return none
     near = sum(distinct - len(np.unique(total - each)) for each in hashes)
+    if len(hashes) in _FEW_COLUMNS:  # A column that is computed from another changes with it.
+        pairs = (total - one - other for one, other in combinations(hashes, 2))
+        near = max(near, *(distinct - len(np.unique(each)) for each in pairs))
     chance = np.prod([1 / _effective(np.bincount(numbered(each))) for each in hashes])
     if near > copies / 5 or chance * len(rows) ** 2 / 2 > copies / 100:
         return none

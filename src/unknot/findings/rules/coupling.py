@@ -1,4 +1,9 @@
-"""An outcome that is built from a predictor, as a change is from its baseline."""
+"""An outcome that is built from a predictor, as a change is from its baseline.
+
+The search also reads columns outside the model. An equation such as `change = after - before` reads
+both ways, so which column was computed is judged from signs, sizes, digits and names. Where that is
+unsure, the finding is a note, and `baseline` settles it.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""More counts of 0 than the fitted model expects."""
+"""More counts of 0 than the fitted model expects.
+
+The excess must be at least 5 rows, 1% of the rows and a tenth of the expected zeros, and pass a
+conditional moment test. From 5% of the rows it is a caution. A small theta absorbs zeros, and so
+hides them.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""A formula among the predictors: broken by a few rows, or one that the rank does not reveal."""
+"""A formula among the predictors: broken by a few rows, or one that the rank does not reveal.
+
+Formulas are found by trimmed regression on a sample, on the raw and the log scale, and confirmed on
+every row.
+"""
 
 from dataclasses import dataclass, replace
 

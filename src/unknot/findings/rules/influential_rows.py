@@ -1,4 +1,9 @@
-"""A few rows that move an estimate, or that create or hide collinearity."""
+"""A few rows that move an estimate, or that create or hide collinearity.
+
+Outliers are found by least trimmed squares, so that they cannot mask each other. Each must be
+unusual, and a refit must confirm their effect. Rows are not blamed if a curve or logarithms make
+them ordinary and no conclusion rests on them.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Many rows lost to missing values, and whether imputation would bring them back."""
+"""Many rows lost to missing values, and whether imputation would bring them back.
+
+It is a caution if a fifth of the rows lack only predictors, or 40% are lost, and serious if that
+doubles the intervals.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, replace

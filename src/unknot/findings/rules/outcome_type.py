@@ -1,4 +1,10 @@
-"""An outcome that calls for another kind of model: censored times, a few codes, or counts."""
+"""An outcome that calls for another kind of model: censored times, a few codes, or counts.
+
+The advised model is fitted first. A finding is a note unless a conclusion changes in it, a tenth of
+the times are censored, 5% of the fitted counts are negative, or the codes have no order. A censored
+time is serious if a conclusion changes too, or if half are censored. On large data the advised
+model is tried on a sample and the strongest terms, and conclusions are not compared.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,8 @@
-"""Counts that vary more than the model allows, so that its errors are too small."""
+"""Counts that vary more than the model allows, so that its errors are too small.
+
+It is serious if the exposure's conclusion is lost. With no exposure, it is serious from a
+dispersion of 4, or from 2 if any conclusion is lost.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""A ratio that the model takes to be constant, but that changes over time or between cuts."""
+"""A ratio that the model takes to be constant, but that changes over time or between cuts.
+
+It is a caution if a ratio differs 1.5-fold between the periods or two cuts, for a level or for two
+SDs of a number. It is serious if the exposure's ratio reverses, with both sides significant, and a
+note beside another exposure.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import combinations

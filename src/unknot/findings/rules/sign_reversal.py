@@ -1,4 +1,8 @@
-"""A change of sign on adjustment that no collinear group or known relation accounts for."""
+"""A change of sign on adjustment that no collinear group or known relation accounts for.
+
+It is judged for the exposure or, with none, for each main effect. It is a note unless both effects
+are significant and dropping one covariate restores the crude sign.
+"""
 
 from dataclasses import dataclass
 

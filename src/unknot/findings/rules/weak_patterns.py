@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unknot.diagnostics.interactions import Pair, interaction_tests
-from unknot.diagnostics.specification import specification_tests
+from unknot.diagnostics.specification import specification_tests, square_p_value
 from unknot.findings import pairs
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, NotChecked, Sign
@@ -12,6 +12,7 @@ from unknot.models.families.family import Check
 from unknot.output.words import listed, number
 
 _SKEWED = 1
+_MOST_REFITS = 2
 _UNSURE = NotChecked("", "")
 
 
@@ -23,7 +24,8 @@ def products(case: Case, tried: list[Pair]) -> list[tuple[Pair, float, float]]:
 def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
     """What is significant at `alpha` loses the all-clear. At `alarm` it is named.
 
-    The tests assume the model's own variance, so under other errors they only lose the all-clear.
+    The tests assume the model's own variance. Under other errors, only a few refitted squares are
+    named.
     """
     model, limits = case.model, case.limits
     measured = specification_tests(model.unpenalized or model)
@@ -35,16 +37,18 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
 
     curved = []
     for p_value, term in sorted(zip(measured.p_values, measured.terms, strict=True), key=_first):
-        p_value *= 1 if term in case.exposure else len(measured.terms)
-        if p_value < alarm and term is not None and is_news([term]):
-            curved.append(case.design.labels[term])
-        elif p_value < limits.alpha:
+        tests = 1 if term in case.exposure else len(measured.terms)
+        if p_value * tests < limits.alpha:
             yield _UNSURE
+        if p_value * tests < limits.alarm and term is not None and is_news([term]):
+            curved.append((term, limits.alarm / tests))
+    if not alarm:
+        curved = [(at, bar) for at, bar in curved[:_MOST_REFITS] if square_p_value(model, at) < bar]
     if curved:
-        yield Sign(f"a curve in {listed(curved, most=4)}", "")
+        yield Sign(f"a curve in {listed((case.design.labels[at] for at, _ in curved), most=4)}", "")
     tried = pairs.with_exposure(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():
-        if p_value * len(tried) < alarm and is_news([*pair]) and not curved:
+        if p_value * len(tried) < alarm and is_news([*pair]):
             yield Sign(f"an interaction of {case.names(pair)}", "")
         elif p_value * len(tried) < limits.alpha:
             yield _UNSURE

@@ -159,8 +159,10 @@ def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     advice = _in_time(found, suggestion, _again(case, found), lead_in)
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
     headline = _if_in_order(found, "the residuals are autocorrelated.")
-    if found.costs[0].widening < 1:
-        advice = _in_time(found, "consider a lag, or a model of the changes.", None, "")
+    if found.costs[0].widening < 1 and not found.robust:
+        advice = _in_time(
+            found, "consider a model of the changes, or one with a lagged outcome.", None, ""
+        )
         unwidened = f"Newey-West errors do not widen the interval for {_label(case, found)}."
         details = [_serial(found), unwidened]
         return finding("dependent_rows", found, headline, details, advice, figures)
@@ -252,7 +254,7 @@ def _duplicates(case: Case, found: Duplicates) -> Finding:
     shown = "That is far more than would match by chance, and the model counts each as new."
     advice = Advice(
         "If they are copies, as a merge or a second import makes, remove them. If they are "
-        "separate cases, the model stands."
+        "separate cases, keep them."
     )
     others = None
     if len(copies) <= _MOST_LISTED:

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from itertools import chain
 
 from unknot.diagnostics.repeated_units import Unit, find_unit, panels, repeated_id
-from unknot.diagnostics.row_order import Columns, Series, find_series
+from unknot.diagnostics.row_order import Columns, Series, find_series, lag_correlation
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
-from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
+from unknot.findings.rules.dependent_rows.series import BY_PLACE, in_series, looks_serial
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
+from unknot.output.words import share
 
 SUBJECT = "dependent rows that change an interval"
 _UNORDERED = "as the order is not known (if the rows are a series, name it in time)"
@@ -80,8 +81,17 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         elif series is None:
             yield NotChecked("autocorrelation", "as the rows are not one series")
         elif looks_serial(columns, series):  # No finding, but no all-clear either.
-            seen = f"beyond seeing that residuals correlate in the order of {series.time}"
-            yield NotChecked("autocorrelation", seen if series.time else _UNORDERED)
+            yield _in_order(columns, series)
+
+
+def _in_order(columns: Columns, series: Series) -> NotChecked:
+    r = lag_correlation(columns.residuals[series.order])
+    if series.time:
+        return Sign("autocorrelation", f"{share(r)} in the order of {series.time}")
+    if r > BY_PLACE:
+        seen = f"r = {share(r)}; the rows may be a series, or come in groups"
+        return Sign("alike residuals in neighbouring rows", seen)
+    return NotChecked("autocorrelation", _UNORDERED)
 
 
 def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:

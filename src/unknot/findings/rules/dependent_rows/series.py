@@ -1,4 +1,9 @@
-"""Autocorrelated residuals, and series that only share a trend."""
+"""Autocorrelated residuals, and series that only share a trend.
+
+With no time column, the order of the file is tested unless the file is sorted or grouped. An effect
+is a common trend if it goes beside a linear trend, and spurious if the residuals persist and it
+goes in first differences.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -32,7 +37,7 @@ _TRENDING, _TIME_ITSELF = 0.5, 0.9999
 """Correlations with time."""
 _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
-_FAINT, _BY_PLACE = 0.2, 0.4
+_FAINT, BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
@@ -62,7 +67,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     r = lag_correlation(columns.residuals[series.order])
     left = min(r, lag_correlation(columns.beyond_curve[series.order]))
     clear = left * np.sqrt(model.n) > _CLEAR
-    if series.assumed and not (clear and left > _BY_PLACE and _is_widespread(columns.residuals)):
+    if series.assumed and not (clear and left > BY_PLACE and _is_widespread(columns.residuals)):
         return None
     trending = np.abs(trends.correlations_with(columns, trends.times_of(columns, series)))
     if not (clear or min(trending[-1], trending[1:-1].max(initial=0)) > _TRENDING):
@@ -77,9 +82,9 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     costs = [each for each in costs if each.widening > 1] or costs
     if series.assumed and costs[0].widening < WIDER and left <= PERSISTENT:
         return None
-    # Newey-West errors tend to be too small, so nothing is to rest on their being narrower.
-    narrows = costs[0].widening < 1
-    severity = "note" if narrows else severity_of(case, costs[0])
+    # Newey-West errors tend to be too small, so no significance is to rest on them alone.
+    gains = costs[0].is_gained(case.limits.alpha)
+    severity = "note" if gains else severity_of(case, costs[0])
     if series.assumed or (severity in (None, "note") and test.statistic < _STRONG):
         severity = "caution"
     found = Autocorrelation(
@@ -91,7 +96,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         test,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
-        robust=None if series.assumed or narrows or severity in (None, "note") else advised,
+        robust=None if series.assumed or gains or severity in (None, "note") else advised,
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared

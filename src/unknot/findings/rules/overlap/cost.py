@@ -1,4 +1,10 @@
-"""What a group of collinear terms costs for the user's question, which sets its severity."""
+"""What a group of collinear terms costs for the user's question, which sets its severity.
+
+For severity, a VIF is adjusted as R² is. A conclusion is lost if the group is jointly significant
+but no member is, or if the exposure's interval includes both no effect and the significant estimate
+that it has without the others. With no exposure, one member that loses its significance at a VIF of
+100 is enough.
+"""
 
 from enum import IntEnum, auto
 

@@ -1,4 +1,10 @@
-"""Which terms are collinear enough to report, and how they fall into groups."""
+"""Which terms are collinear enough to report, and how they fall into groups.
+
+A group starts from a term whose worst contrast has a VIF after centring of `vif`, and more than
+chance would give. The bar is `member_vif` when the model is significant though no term is. It takes
+in the few terms that give the `explained` share of that log VIF. A group of more than five is split
+into its tight clusters.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
