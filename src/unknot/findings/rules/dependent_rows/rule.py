@@ -10,7 +10,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
-from unknot.findings.rules.dependent_rows.series import BY_PLACE, in_series, looks_serial
+from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, HAC
@@ -18,7 +18,6 @@ from unknot.models.residuals import has_residuals
 from unknot.output.words import share
 
 SUBJECT = "dependent rows that change an interval"
-_UNORDERED = "as the order is not known (if the rows are a series, name it in time)"
 _SHARE_OF_ALARM = 0.2
 """What each of its tests may spend."""
 
@@ -88,10 +87,11 @@ def _in_order(columns: Columns, series: Series) -> NotChecked:
     r = lag_correlation(columns.residuals[series.order])
     if series.time:
         return Sign("autocorrelation", f"{share(r)} in the order of {series.time}")
-    if r > BY_PLACE:
-        seen = f"r = {share(r)}; the rows may be a series, or come in groups"
-        return Sign("alike residuals in neighbouring rows", seen)
-    return NotChecked("autocorrelation", _UNORDERED)
+    return NotChecked(
+        "autocorrelation",
+        f"as the order is not known (neighbouring residuals correlate at {share(r)}; if the rows "
+        "are a series, name it in time)",
+    )
 
 
 def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:
@@ -112,7 +112,7 @@ def _untested_series(case: Case, columns: Columns, series: Series | None) -> Not
     if model.censored and not model.spec.time:
         return None
     if series and series.assumed:
-        return NotChecked("autocorrelation", _UNORDERED) if looks_serial(columns, series) else None
+        return _in_order(columns, series) if looks_serial(columns, series) else None
     reason = f"as the Durbin-Watson test does not extend to a {model.family.title} model"
     return NotChecked("autocorrelation", reason)
 

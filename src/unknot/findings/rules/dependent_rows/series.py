@@ -37,7 +37,7 @@ _TRENDING, _TIME_ITSELF = 0.5, 0.9999
 """Correlations with time."""
 _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
-_FAINT, BY_PLACE = 0.2, 0.4
+_FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
@@ -67,7 +67,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     r = lag_correlation(columns.residuals[series.order])
     left = min(r, lag_correlation(columns.beyond_curve[series.order]))
     clear = left * np.sqrt(model.n) > _CLEAR
-    if series.assumed and not (clear and left > BY_PLACE and _is_widespread(columns.residuals)):
+    if series.assumed and not (clear and left > _BY_PLACE and _is_widespread(columns.residuals)):
         return None
     trending = np.abs(trends.correlations_with(columns, trends.times_of(columns, series)))
     if not (clear or min(trending[-1], trending[1:-1].max(initial=0)) > _TRENDING):
