@@ -1,5 +1,13 @@
 """The largest inputs accepted. Each is checked before the memory for it is taken."""
 
+import os
+from contextlib import suppress
+from functools import cache
+from math import inf
+from pathlib import Path
+
+from unknot.errors import InputError
+
 COLUMNS = 12_000
 """Columns of a design, and so also terms of a formula and levels of a factor."""
 
@@ -29,6 +37,9 @@ CELLS_HELD = 12_000_000
 
 CELLS_FOR_ROWS = 100_000_000
 """Values that are kept from streamed data, where the answer needs some for every row."""
+
+GROUP_CELLS = 16_000_000
+"""Clusters times columns that one pass sums. More clusters take more passes."""
 
 ABSORBED_EFFECTS = 100_000_000
 """Absorbed levels times the columns that they are absorbed from."""
@@ -71,3 +82,29 @@ UNORDERED_CATEGORIES = 50
 
 JOINT_PARAMETERS = 3_000
 """Coefficients and thresholds of a Cox, ordinal or multinomial model."""
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def require_memory(numbers: float, purpose: str, way_out: str) -> None:
+    """For work that must hold at least so many numbers at once.
+
+    Linux and macOS grant memory that they lack, and then kill the process that uses it.
+    """
+    if (needed := 8 * numbers) > (present := machine_memory()):
+        raise InputError(
+            f"{purpose} needs at least {needed / 1e9:,.1f} GB of memory, and this computer has "
+            f"{present / 1e9:,.1f} GB. {way_out}"
+        )
+
+
+@cache
+def machine_memory() -> float:
+    """In bytes. It is infinite on Windows, which refuses memory in time for a clean error."""
+    sizes = [inf]
+    with suppress(AttributeError, OSError, ValueError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_bytes()))
+    return min(size for size in sizes if size > 0)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from unknot import limits
 from unknot.collinearity.clusters import similarities
 from unknot.collinearity.large_terms import shared_part
 from unknot.collinearity.vif import own_part, worst_contrast
@@ -182,6 +183,11 @@ def attribution(regression: Regression, n: int, complete: bool = True) -> Attrib
     """Unless it is `complete`, a large term has only the axes that it shares with the others."""
     design = regression.design
     root = regression.summary.root[int(bool(regression.constant)) :, :-1]
+    width = len(design.columns)
+    purpose = f"Tracing the collinearity of {width - 1:,} columns"
+    limits.require_memory(
+        width**2 + 6 * root.size, purpose, "Use fewer terms, or group rare levels."
+    )
     lengths = norms(root.T)
     axes = root / np.where(lengths > regression.noise[:-1], lengths, np.inf)
     spans = list(design.spans)

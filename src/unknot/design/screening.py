@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from unknot.audience import advice
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, gaps
 from unknot.design.trials import trials_of
@@ -134,10 +135,9 @@ def missing_as_level(source: Source, missing: Counter[str]) -> str:
             continue
         variable = source.variable(name)
         if isinstance(variable.values, Labels) and variable.values.levels and not variable.doubt:
-            return (
-                f' If NA or a blank is a category of its own, such as "none", write '
-                f"addNA({Name(name)}) in the formula, or addNA(.) in place of the dot."
-            )
+            typed = f"write addNA({Name(name)}) in the formula, or addNA(.) in place of the dot"
+            way = advice(typed, plain=f"enter {name} with missing as a category")
+            return f' If NA or a blank is a category of its own, such as "none", {way}.'
     return ""
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.diagnostics import joint_rows
@@ -109,6 +110,9 @@ def dfbetas(model: Model, wanted: Array | None = None) -> Array:
     They are R's dfbetas or, under robust errors, R's dfbeta over those errors. For every row, this
     is the one measure that takes as much memory as the design.
     """
+    if wanted is None:
+        size = 2 * model.n * len(model.design.columns)
+        limits.require_memory(size, "Finding every row's dfbetas", "Pass a sample of the rows.")
     if not model.has(Need.MEAN):
         return joint_rows.dfbetas(model, wanted)
     fit, robust = information(model), model.spec.robust

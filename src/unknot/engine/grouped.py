@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.variables import Array
 
 
@@ -15,6 +16,14 @@ class GroupSums:
     size: int
     index: Array
     values: Array
+
+    @classmethod
+    def of(cls, groups: range, index: Array, values: Array) -> "GroupSums":
+        """For only some of the groups."""
+        inside = (index >= groups.start) & (index < groups.stop)
+        if not inside.all():
+            index, values = index[inside], values[inside]
+        return cls(len(groups), index - groups.start, values)
 
     @cached_property
     def total(self) -> Array:
@@ -33,6 +42,12 @@ class GroupSums:
         for sums, column in zip(total.T, self.values.T, strict=True):
             np.add.at(sums, index, column)
         return total
+
+
+def group_ranges(count: int, width: int) -> list[range]:
+    """The groups that each pass takes, so that memory does not grow with their number."""
+    size = max(limits.GROUP_CELLS // width, width)
+    return [range(count)[start : start + size] for start in range(0, count, size)]
 
 
 def numbered(ids: Array) -> tuple[Array, Array]:

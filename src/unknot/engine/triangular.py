@@ -39,6 +39,11 @@ def root_of(matrix: Array) -> Array:
     return cast(Array, np.linalg.qr(matrix, mode="r"))
 
 
+def stacked_root(root: Array, rows: Array) -> Array:
+    """The root of some further rows, together with those that a root stands for."""
+    return root_of(np.vstack([root, root_of(rows)])) if len(rows) else root
+
+
 def svd(matrix: Array, full: bool = False) -> tuple[Array, Array, Array]:
     """LAPACK's fast method can fail on repeated singular values, so it gets a second try."""
     try:

@@ -20,7 +20,7 @@ _FEWEST_TIMES = 3
 def newey_west(model: Model) -> Covariance:
     periods, lags = model.periods, model.spec.lags
     assert periods
-    sums = grouped_sums(model, periods.of, len(periods.ids))
+    sums = grouped_sums(model, periods.of, range(len(periods.ids)))
     scores = sums[sums[:, -1] > 0, :-1] @ model.fit.working.cov_factor
     if (count := len(scores)) < _FEWEST_TIMES:
         raise InputError(f"HAC errors need many times, but the rows used have {count}.")

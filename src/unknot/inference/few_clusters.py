@@ -10,13 +10,14 @@ It is followed wherever it exists: not if effects are absorbed, or a cluster has
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.engine.grouped import GroupSums
+from unknot.engine.grouped import GroupSums, group_ranges
 from unknot.engine.passes import small_matrices
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
@@ -225,16 +226,18 @@ def thin_columns(model: Model) -> dict[int, float]:
     def measure(columns: Array, most: int | None) -> tuple[Array, Array]:
         weights_of_rows = model.fit.working.cov_factor @ whitened[columns].T
 
-        def step(batch: Batch) -> GroupSums:
+        def step(some: range, batch: Batch) -> GroupSums:
             block, _, weights = scores_of(model, batch)
             parts = weights[:, None] * (block.full()[:, :-1] @ weights_of_rows) ** 2
-            return GroupSums(len(clusters.ids), clusters.of(batch), parts)
+            return GroupSums.of(some, clusters.of(batch), parts)
 
         rows = replace(model.rows, width=len(model.design.columns), most=most)
-        parts = rows.run(step).total
-        total = parts.sum(axis=0)
+        total, squared = np.zeros((2, len(columns)))
+        for some in group_ranges(len(clusters.ids), len(columns)):
+            parts = rows.run(partial(step, some)).total
+            total, squared = total + parts.sum(axis=0), squared + squares(parts.T)
         with np.errstate(all="ignore"):
-            return total**2 / squares(parts.T), total / squares(whitened[columns])
+            return total**2 / squared, total / squares(whitened[columns])
 
     def find() -> dict[int, float]:
         design, most = model.design, max(len(clusters.ids) // 2, _FEWEST_EFFECTIVE)

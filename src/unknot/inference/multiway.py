@@ -16,7 +16,7 @@ from unknot.engine.summary import Sums, summarise
 from unknot.inference.corrections import cluster_correction, informative
 from unknot.inference.covariance import NOTHING, Covariance
 from unknot.inference.few_clusters import CORRECTED, corrected
-from unknot.inference.sandwich import grouped_sums, heteroskedastic, require_several, scores_of
+from unknot.inference.sandwich import cluster_scores, heteroskedastic, require_several, scores_of
 from unknot.models.clusters import Clusters
 from unknot.models.model import Model
 
@@ -93,9 +93,7 @@ def _meat(model: Model, clusters: Clusters) -> tuple[Array, int]:
 
     if len(clusters.ids) == model.source.height:  # One row each: too many sums to hold.
         summary, totals = summarise(model.rows, code)
-        scores, count = summary.root[:, :-1], totals["count"]
+        whitened, count = summary.root[:, :-1] @ model.fit.working.cov_factor, totals["count"]
     else:
-        sums = grouped_sums(model, clusters.of, len(clusters.ids))
-        scores, count = sums[:, :-1], int(np.count_nonzero(sums[:, -1]))
-    whitened = scores @ model.fit.working.cov_factor
+        whitened, count = cluster_scores(model, clusters)
     return whitened.T @ whitened, count

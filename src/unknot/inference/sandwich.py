@@ -1,17 +1,18 @@
 """Robust and clustered errors, as R's sandwich::vcovHC and vcovCL give them, in one pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
-from unknot.engine.grouped import GroupSums
+from unknot.engine.grouped import GroupSums, group_ranges
 from unknot.engine.summary import Sums, summarise
-from unknot.engine.triangular import root_of, squares, svd
+from unknot.engine.triangular import squares, stacked_root, svd
 from unknot.errors import InputError
 from unknot.inference.corrections import cluster_correction, informative, row_correction
 from unknot.inference.covariance import NOTHING, Covariance
@@ -53,13 +54,13 @@ def heteroskedastic(model: Model) -> Covariance:
 
 def clustered(model: Model) -> Covariance:
     """Rows of one cluster may be correlated in any way."""
-    sums = _cluster_sums(model, attrgetter("score"))
     assert model.clusters
-    require_several(model.clusters, count := len(sums))
+    scores, count = cluster_scores(model, model.clusters)
+    require_several(model.clusters, count)
     correction = count / (count - 1)
     if model.errors == "HC1":
         correction *= cluster_correction(model, [model.clusters], count)
-    root = root_of(sums @ model.fit.working.cov_factor).T * correction**0.5
+    root = scores.T * correction**0.5
     df = count - 1 if model.family.normal else np.inf
     return Covariance(model.errors, model.pearson_dispersion, df, root, None, count, count - 1)
 
@@ -84,7 +85,7 @@ def understated(model: Model, covariance: Covariance) -> Array:
     if model.clusters and (covariance.design_df or 0) < len(root):
         if model.parameters:  # Its scores are not its design rows, whose means would tell.
             return np.zeros(len(whitened), bool)
-        sums = _cluster_sums(model, attrgetter("weights"))
+        sums = np.vstack([*_cluster_sums(model, model.clusters, attrgetter("weights"))])
         with np.errstate(all="ignore"):
             means = sums @ model.fit.working.cov_factor / np.sqrt(sums[:, :1])
         unseen = means[squares(means) >= LEVERAGE_ONE].T
@@ -94,29 +95,43 @@ def understated(model: Model, covariance: Covariance) -> Array:
     return squares(whitened @ unseen) > NOTHING * squares(whitened)
 
 
-def _cluster_sums(model: Model, multiplier: Callable[[Scores], Array]) -> Array:
-    """Of the clusters that are used."""
-    assert model.clusters
-    sums = grouped_sums(model, model.clusters.of, len(model.clusters.ids), multiplier)
-    return sums[sums[:, -1] > 0, :-1]
+def cluster_scores(model: Model, clusters: Clusters) -> tuple[Array, int]:
+    """Rows with the cross-products of the clusters' whitened scores, and how many are used."""
+    cov_factor = model.fit.working.cov_factor
+    root, count = cov_factor[:0], 0
+    for sums in _cluster_sums(model, clusters, attrgetter("score")):
+        root, count = stacked_root(root, sums @ cov_factor), count + len(sums)
+    return root, count
+
+
+def _cluster_sums(
+    model: Model, clusters: Clusters, multiplier: Callable[[Scores], Array]
+) -> Iterator[Array]:
+    """Of the clusters that are used, some at a time."""
+    for some in group_ranges(len(clusters.ids), len(model.design.columns)):
+        sums = grouped_sums(model, clusters.of, some, multiplier)
+        yield sums[sums[:, -1] > 0, :-1]
 
 
 def grouped_sums(
     model: Model,
     group_of: Callable[[Batch], Array],
-    count: int,
+    groups: range,
     multiplier: Callable[[Scores], Array] = attrgetter("score"),
 ) -> Array:
     """For each group, the sum of its design rows, each times a number, and then how many it has."""
+    width = len(model.design.columns)
+    purpose = f"Summing {width - 1:,} columns over {len(groups):,} groups of rows"
+    limits.require_memory(3 * len(groups) * width, purpose, "Use fewer terms, or coarser groups.")
 
     def step(batch: Batch) -> GroupSums:
         scores = scores_of(model, batch)
         values = scores.block.full()
         values *= multiplier(scores)[:, None]
         values[:, -1] = informative(model, batch, scores.block.used)
-        return GroupSums(count, group_of(batch), values)
+        return GroupSums.of(groups, group_of(batch), values)
 
-    return replace(model.rows, width=len(model.design.columns)).run(step).total
+    return replace(model.rows, width=width).run(step).total
 
 
 def scores_of(model: Model, batch: Batch) -> Scores:

@@ -5,13 +5,16 @@ adds n/(n - 1) Σ (z - mean z)(z - mean z)'. A unit with no row in the model cou
 A stratum's only unit is compared with the mean of all units, which is 0.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.engine.block import DesignBlock
+from unknot.engine.grouped import group_ranges
 from unknot.engine.summary import Sums, summarise
-from unknot.engine.triangular import root_of, squares
+from unknot.engine.triangular import squares, stacked_root
 from unknot.inference.covariance import Covariance
 from unknot.inference.sandwich import grouped_sums, scores_of
 from unknot.models.clusters import Clusters
@@ -48,17 +51,26 @@ def design_effects(model: Model, covariance: Covariance) -> Array:
 
 def _of_clusters(model: Model, survey: Survey, clusters: Clusters) -> tuple[Array, Array]:
     """A root of the whitened covariance, and how many units of each stratum are used."""
-    sums = grouped_sums(model, clusters.of, len(clusters.ids))
-    present = sums[:, -1] > 0
-    scores = sums[present, :-1] @ model.fit.working.cov_factor
-    strata = survey.cluster_strata[present]
+    cov_factor = model.fit.working.cov_factor
+    ranges = group_ranges(len(clusters.ids), len(cov_factor))
+
+    @lru_cache(1)  # With one range, its pass then serves both loops.
+    def units(some: range) -> tuple[Array, Array]:
+        sums = grouped_sums(model, clusters.of, some)
+        present = sums[:, -1] > 0
+        return sums[present, :-1] @ cov_factor, survey.cluster_strata[some.start : some.stop][
+            present
+        ]
+
     factors, to_mean = survey.scales
-    means = np.zeros((len(factors), scores.shape[1]))
-    np.add.at(means, strata, scores * to_mean[strata, None])
-    used = np.bincount(strata, minlength=len(factors))
-    centred = (scores - means[strata]) * np.sqrt(factors[strata, None])
-    absent = means * np.sqrt(factors * (survey.sizes - used))[:, None]
-    return root_of(np.vstack([centred, absent])).T, used
+    means, used = np.zeros((len(factors), cov_factor.shape[1])), np.zeros(len(factors), int)
+    for scores, strata in map(units, ranges):
+        np.add.at(means, strata, scores * to_mean[strata, None])
+        used += np.bincount(strata, minlength=len(factors))
+    root = means * np.sqrt(factors * (survey.sizes - used))[:, None]  # For the absent units.
+    for scores, strata in map(units, ranges):
+        root = stacked_root(root, (scores - means[strata]) * np.sqrt(factors[strata, None]))
+    return root.T, used
 
 
 def _of_rows(model: Model, survey: Survey) -> tuple[Array, Array]:
@@ -74,7 +86,7 @@ def _of_rows(model: Model, survey: Survey) -> tuple[Array, Array]:
     root = (summarise(model.rows, code)[0].root[:, :-1] @ cov_factor).T
     if not survey.strata:  # All the scores add up to zero.
         return root, np.array([model.n])
-    sums = grouped_sums(model, survey.stratum_of, len(factors))
+    sums = grouped_sums(model, survey.stratum_of, range(len(factors)))
     between = sums[:, :-1] @ cov_factor * np.sqrt(factors * to_mean)[:, None]
     sizes, axes = np.linalg.eigh(np.nan_to_num(root @ root.T - between.T @ between))
     return axes * np.sqrt(np.maximum(sizes, 0)), sums[:, -1]

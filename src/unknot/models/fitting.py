@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.snapshots import checked_once
 from unknot.data.source import Batch, Source
 from unknot.design.design import Design, learn_design
@@ -124,6 +125,7 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     counted = spec.weight_type == FREQUENCY and source.row_numbers is None
     estimator = estimator_for(spec, family)
     require_linear(design.formula, family)
+    _require_memory(design, source, estimator)
     design = absorb(design, source)
 
     def code(batch: Batch) -> tuple[DesignBlock, Sums]:
@@ -187,6 +189,16 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
     if outcome:
         _check_fittable(model, outcome)
     return pooled(model, _fit_completed) if source.imputations else estimate(model)
+
+
+def _require_memory(design: Design, source: Source, estimator: Estimator) -> None:
+    """A fit holds about four square matrices of its columns or, if it iterates, eight."""
+    width = len(design.columns)
+    limits.require_memory(
+        (8 if estimator.iterative else 4) * width * min(width, source.height),
+        f"A model of {width - 1:,} columns",
+        "Use fewer terms, group rare levels, or absorb a large factor, as in y ~ x | site.",
+    )
 
 
 def _trial_sums(spec: Spec, counts: Trials, block: DesignBlock, batch: Batch) -> Sums:
