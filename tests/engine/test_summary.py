@@ -41,3 +41,11 @@ def test_extreme_units_are_no_obstacle(unit, random):
 def test_values_whose_squares_lose_digits_are_refused(random):
     with pytest.raises(uk.InputError, match="too small to square"):
         uk.vif(random.normal(size=(30, 3)) * 1e-155)
+
+
+@pytest.mark.parametrize("size", [2e5, 1e8, 1e12])
+def test_summing_only_the_weak_columns_again_keeps_eight_digits(size, random, monkeypatch):
+    monkeypatch.setattr("unknot.engine.summary._WIDE", 0)
+    matrix = random.normal(size=(300, 14))
+    matrix[:, 2] = matrix[:, 0] - matrix[:, 1] + matrix[:, 2] * (2 / size) ** 0.5
+    assert_allclose(column(uk.vif(matrix + 50), "vif"), exact_vifs(matrix + 50), 1e-8)

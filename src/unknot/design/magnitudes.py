@@ -40,7 +40,8 @@ def magnitudes(
         values[np.isinf(values)] = np.nan
         values.sort()
         known = ~np.isnan(values)
-        middles = np.nan_to_num(values[np.arange(len(bases)), known.sum(axis=1) // 2])
+        middles = values[np.arange(len(bases)), known.sum(axis=1) // 2]
+        middles[np.isnan(middles)] = 0
         # Fractions that fill a single-precision number exactly were once stored as one.
         fits = np.abs(values.astype(np.float32) - values) <= 1e-14 * np.abs(values)
         if (single := (fits == known).all(axis=1)).any():

@@ -47,7 +47,7 @@ class DesignBlock:
 
     @property
     def _in_order(self) -> bool:
-        return np.array_equal(self.places, np.arange(self.width))
+        return len(self.places) == self.width and bool((self.places[:-1] < self.places[1:]).all())
 
     @property
     def outcome(self) -> Array:

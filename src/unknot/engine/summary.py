@@ -19,6 +19,7 @@ Sums = dict[Any, Any]
 
 _SAFE_INFLATION = 1e5
 """Cross-products lose as many digits as the largest VIF has. Up to here, ten are left."""
+_WIDE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +69,46 @@ def factorise(
     gram /= scale[:, None]
     # BLAS's threads gain little here, and then spin for long enough to slow the next pass.
     with small_matrices(len(gram)) if len(gram) > 128 else nullcontext():
-        root = _cholesky(gram, lengths == 0)
+        root, shift = _cholesky(gram, lengths == 0)
         whitener = inverse(root)
-    safe = squares(whitener).max() < _SAFE_INFLATION
-    whitener /= scale[:, None]
-    if safe:
+    if squares(whitener).max() < _SAFE_INFLATION:
+        whitener /= scale[:, None]
         return Summary(np.multiply(root, lengths, out=root), whitener)
-
     # Times the inverse of the first factor the columns are nearly orthogonal, so that their
     # cross-products lose nothing. The two factors together are as accurate as a QR.
-    def second(batch: Batch) -> Array:
-        whitened = code(batch)[0].full() @ whitener
+    whitened = _whitened_products(rows, code, whitener, scale, shift)
+    return Summary(_cholesky(whitened, lengths == 0)[0] @ root * lengths)
+
+
+def _whitened_products(
+    rows: Rows,
+    code: Callable[[Batch], tuple[DesignBlock, Sums]],
+    whitener: Array,
+    scale: Array,
+    shift: float,
+) -> Array:
+    """Of many columns, only the few that nearly repeat earlier ones need to be summed again."""
+    weak = np.flatnonzero(squares(whitener.T) >= _SAFE_INFLATION / 10)
+    weights, size = whitener / scale[:, None], len(whitener)
+
+    def of_all(batch: Batch) -> Array:
+        whitened = code(batch)[0].full() @ weights
         return whitened.T @ whitened
 
-    return Summary(_cholesky(rows.run(second), lengths == 0) @ root * lengths)
+    def of_weak(batch: Batch) -> Array:
+        block = code(batch)[0]
+        whitened = np.column_stack([block.times(each[:-1]) for each in weights.T[weak]])
+        whitened += np.outer(block.outcome, weights[-1, weak])
+        return np.vstack([block.against(whitened), block.outcome @ whitened, whitened.T @ whitened])
+
+    if size < _WIDE or not 0 < 10 * len(weak) < size:
+        return rows.run(of_all)
+    with_columns, with_each_other = np.split(rows.run(of_weak), [size])
+    products = np.eye(size) - shift * (whitener.T @ whitener)
+    products[:, weak] = weights.T @ with_columns
+    products[weak] = products[:, weak].T
+    products[np.ix_(weak, weak)] = with_each_other
+    return products
 
 
 def _used_rows(block: DesignBlock) -> list[Array]:
@@ -105,8 +132,8 @@ def _lengths(sums_of_squares: Array, columns: Array) -> Array:
     return lengths
 
 
-def _cholesky(gram: Array, empty: Array) -> Array:
-    """The upper factor of a matrix with a diagonal near 1, shifted as little as will serve."""
+def _cholesky(gram: Array, empty: Array) -> tuple[Array, float]:
+    """The upper factor of a matrix with a diagonal near 1, and the least shift that it needed."""
     diagonal = gram.diagonal() + empty
     shift = 0.0
     while True:
@@ -114,7 +141,7 @@ def _cholesky(gram: Array, empty: Array) -> Array:
         try:
             root = np.linalg.cholesky(gram, upper=True)
             if shift or root.diagonal().min() > 1e-7:
-                return root
+                return root, shift
         except np.linalg.LinAlgError:
             pass
         shift = shift * 100 or 1e-14

@@ -71,6 +71,8 @@ class Regression:
     @cached_property
     def flat(self) -> Array:
         """For each relation, whether it only says that its last column never varies."""
+        if not len(self.repeated):
+            return np.zeros(0, bool)
         others = self._members.copy(order="F")
         others[list(self.design.centring.constant)] = False
         others[self.repeated, np.arange(len(self.repeated))] = False
