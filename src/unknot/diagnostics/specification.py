@@ -74,12 +74,16 @@ def before_absorbing(model: Model, batch: Batch, found: Residuals) -> tuple[Desi
 
 
 def specification_tests(model: Model) -> Specification:
+    return model.remember("squares", lambda: _specification_tests(model))
+
+
+def _specification_tests(model: Model) -> Specification:
     design, absorbed = model.design, model.design.absorbed
     terms = [term for term in range(len(design.spans)) if _is_straight(design, term)]
     terms = terms[:MOST_SQUARES]
     if model.parameters:
         terms = [term for term in terms if not is_binary(model.base, term)]
-        return model.remember("squares", lambda: _by_likelihood(model, terms))
+        return _by_likelihood(model, terms)
     mean, sd = predictor_scale(model)
 
     def step(batch: Batch) -> Sums:
