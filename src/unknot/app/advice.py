@@ -62,7 +62,7 @@ def _formula_changes(old: Draft, new: Draft) -> list[str]:
         changes.append(f"replace {dropped} with {added}")
     elif added or dropped:
         changes.append(f"add {added}" if added else f"drop {dropped}")
-    if absorbed := [name for name in new.fixed_effects if name not in old.fixed_effects]:
+    if absorbed := [term.name for term in new.formula.absorbed if term not in old.formula.absorbed]:
         changes.append(f"absorb {listed(absorbed)}")
     return changes
 

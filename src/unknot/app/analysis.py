@@ -8,13 +8,14 @@ from typing import Any, Self
 import unknot
 from unknot.formula.grammar import parse
 from unknot.keywords import Keyword, keywords
+from unknot.models.options import PRECISION
 
 Keywords = Mapping[str, Any]
 """Keywords of a public function. Each value is what JSON can hold, and none is empty."""
 
 QUESTION = ("goal", "exposure", "keep", "baseline", "thresholds")
-_OF_THE_DATA = ("describe", "correlations", "clusters")
-"""These take the model's variables, or with no model all of them."""
+OF_THE_DATA = ("describe", "correlations", "clusters")
+"""The analyses that need no model."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Analysis:
     kept: tuple[Model, ...] = ()
     settings: Mapping[str, Keywords] = field(default_factory=dict)
     """The further analyses that were opened, by function, with their own keywords."""
+    every_column: bool = False
+    """Whether analyses of the data alone take every column, and not just the model's."""
 
     def call(self, function: str) -> Call:
         """An analysis of the current model, asked as much of the question as it takes."""
@@ -62,9 +65,10 @@ class Analysis:
         exposure = list(model.question.get("exposure", ()))
         if exposure and "exposure" not in taken:
             given["keep"] = list(dict.fromkeys([*exposure, *given.get("keep", ())]))
-        if function in _OF_THE_DATA and not model.formula:
-            given = {key: value for key, value in given.items() if key == "subset"}
-        return _call(function, model.formula or None, {**given, **self.settings.get(function, {})})
+        formula = model.formula or None
+        if function in OF_THE_DATA and (self.every_column or not formula):
+            formula, given = None, _of_the_rows(model.options)
+        return _call(function, formula, {**given, **self.settings.get(function, {})})
 
     @property
     def comparable(self) -> list[Model]:
@@ -102,6 +106,14 @@ def updated(old: Keywords, new: Keywords) -> Keywords:
 def _call(function: str, formula: str | list[str] | None, given: Keywords) -> Call:
     taken = offered(function)
     return Call(function, formula, {key: given[key] for key in sorted(given) if key in taken})
+
+
+def _of_the_rows(options: Keywords) -> Keywords:
+    """Those that say which rows count, and how much. Precision weights belong to a model."""
+    wanted = ["subset"]
+    if options.get("weight_type", PRECISION) != PRECISION or "strata" in options:
+        wanted += ["weights", "weight_type", "strata", "cluster"]
+    return {key: value for key, value in options.items() if key in wanted}
 
 
 def _basis(model: Model) -> tuple[object, Keywords]:

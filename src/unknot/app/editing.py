@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from unknot.data.source import Source
 from unknot.data.variables import Labels
-from unknot.formula.survival import SURV, surv_in
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, call, names_in
+from unknot.formula.survival import STRATA, SURV, surv_in
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, call, names_in, unquoted
 from unknot.formula.terms import Formula, Term, read_formula
 
 
@@ -72,12 +72,20 @@ class Draft:
 
     @property
     def fixed_effects(self) -> list[str]:
-        return [term.name for term in self.formula.absorbed]
+        """In a Cox model, strata take their place."""
+        return [*map(_plain_name, self.formula.absorbed), *names_in(*self.formula.strata)]
 
     @property
     def event(self) -> Node | None:
         surv = surv_in(self.formula.outcome)
         return surv.status if surv else None
+
+    @property
+    def event_level(self) -> str | None:
+        match self.event:
+            case Chain((Name(), Constant(str(level))), ("==",)):
+                return level
+        return None
 
     @property
     def response(self) -> Node | None:
@@ -94,10 +102,10 @@ class Draft:
         own = [self.formula.outcome] if name in self.outcomes else self.parts_of(name)
         return next((key for key, form in FORMS.items() if own == [form.node(Name(name))]), None)
 
-    def with_outcome(self, name: str | None, event: str | None = None) -> Self:
+    def with_outcome(self, name: str | None, event: Node | None = None) -> Self:
         outcome: Node | None = Name(name) if name else None
         if outcome and event:
-            outcome = Call(SURV, (("", outcome), ("", Name(event))))
+            outcome = Call(SURV, (("", outcome), ("", event)))
         rest = self.without(names_in(outcome) if outcome else ())
         strata = self.formula.strata if event else ()
         return replace(self, formula=replace(rest.formula, outcome=outcome, strata=strata))
@@ -140,13 +148,18 @@ class Draft:
         return self._with_terms(list(map(changed, self.formula.terms)))
 
     def with_fixed_effect(self, name: str) -> Self:
-        rest = self.without([name]).formula
-        absorbed = tuple(dict.fromkeys([*rest.absorbed, Term((Name(name),))]))
-        return replace(self, formula=replace(rest, absorbed=absorbed))
+        rest = self.without([name]).without_fixed_effect(name).formula
+        if self.event:
+            changed = replace(rest, strata=(*rest.strata, call(STRATA, Name(name))))
+        else:
+            changed = replace(rest, absorbed=(*rest.absorbed, Term((Name(name),))))
+        return replace(self, formula=changed)
 
     def without_fixed_effect(self, name: str) -> Self:
-        absorbed = tuple(term for term in self.formula.absorbed if term.name != name)
-        return replace(self, formula=replace(self.formula, absorbed=absorbed))
+        formula = self.formula
+        absorbed = tuple(term for term in formula.absorbed if _plain_name(term) != name)
+        strata = tuple(each for each in formula.strata if name not in names_in(each))
+        return replace(self, formula=replace(formula, absorbed=absorbed, strata=strata))
 
     @cached_property
     def _parts(self) -> dict[tuple[str, ...], list[Node]]:
@@ -169,7 +182,12 @@ class Draft:
         return Term((Chain(parts, ("#",) * (len(parts) - 1)),))
 
     def _prefixed(self, part: Node) -> Node:
-        numeric = isinstance(part, Name) and not isinstance(
+        if isinstance(part, Name) and not isinstance(
             self.source.variable(part.name).values, Labels
-        )
-        return Name(f"c.{part.name}") if numeric and isinstance(part, Name) else part
+        ):
+            return Name(f"c.{part.name}")
+        return part
+
+
+def _plain_name(term: Term) -> str:
+    return ":".join(map(unquoted, term.parts))

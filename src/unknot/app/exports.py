@@ -3,15 +3,19 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock
 
 from unknot.output.blocks import Chart
 from unknot.output.images import to_image
 from unknot.output.result import Result
 from unknot.output.tables import Table
 
+DRAWING = Lock()
+"""Held to draw, since matplotlib's threads share a parser of text."""
+
 
 def result_file(result: Result, ending: str) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
+    with DRAWING, tempfile.TemporaryDirectory() as folder:
         result.save(path := Path(folder, "result").with_suffix(f".{ending}"))
         return path.read_bytes()
 
@@ -29,4 +33,5 @@ def table_file(table: Table, ending: str) -> bytes:
 
 
 def picture_file(chart: Chart, ending: str) -> bytes:
-    return to_image(chart.draw(), ending)
+    with DRAWING:
+        return to_image(chart.draw(), ending)

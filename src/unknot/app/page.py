@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,11 +28,14 @@ _ASSETS = {
     "/static": Path(__file__).with_name("static"),
     "/blocks.css": Path(output.__file__).with_name("blocks.css"),
 }
+_SWITCH_INTERVAL = 1e-4
 _TICK = 0.25
 """Seconds between looks at the progress of work."""
 
 
 def create(opened: Path | None, uploads: Path) -> App:
+    # While a picture is drawn, a fit would wait this long for Python's lock after each array step.
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     hub = _Hub(opened)
 
     def server(input: Inputs, output: Outputs, session: Session) -> None:

@@ -61,7 +61,7 @@ def loads(text: str | bytes) -> Analysis:
 
 
 def _analysis(parts: Any) -> Analysis:
-    parts = _entries(parts, ("data", "reading", "model", "kept", "settings"))
+    parts = _entries(parts, ("data", "reading", "model", "kept", "settings", "every_column"))
     kept = parts.get("kept", [])
     if not isinstance(kept, list) or len(kept) > MOST_KEPT:
         raise InputError(f"Its kept models must be a list of at most {MOST_KEPT:,}.")
@@ -74,6 +74,7 @@ def _analysis(parts: Any) -> Analysis:
         _model(parts.get("model", {})),
         models,
         {function: _keywords(given, function) for function, given in settings.items()},
+        parts.get("every_column") is True,
     )
 
 

@@ -8,15 +8,14 @@ from unknot.output.words import capital
 class Tool(NamedTuple):
     title: str
     group: str
-    needs_model: bool = True
     proposes: bool = False
     """Whether its result is another model, which the user may take up."""
 
 
 TOOLS = {
-    "describe": Tool("Descriptives", "The data", needs_model=False),
-    "correlations": Tool("Correlations", "The data", needs_model=False),
-    "clusters": Tool("Variable clusters", "The data", needs_model=False),
+    "describe": Tool("Descriptives", "The data"),
+    "correlations": Tool("Correlations", "The data"),
+    "clusters": Tool("Variable clusters", "The data"),
     "fit": Tool("Coefficients", "The model"),
     "effects": Tool("Effects", "The model"),
     "residuals": Tool("Residuals", "The model"),
@@ -62,6 +61,15 @@ _TITLES = {
     "missing": "Codes for missing, in every column",
     "dates": "Order of dates",
     "of": "Effect of",
+    "describe.by": "Table 1, by group",
+    "effects.by": "For each level of",
+    "validate.method": "Repeat in each resample",
+    "min": "Least error",
+    "1se": "Within one standard error",
+    "dmy": "Day first",
+    "mdy": "Month first",
+    ".": "Point",
+    ",": "Comma",
     "tests": "P-values",
     "valid": "Valid ranges",
     "without": "Without rows",
@@ -81,6 +89,9 @@ _TITLES = {
     "poisson": "Poisson",
     "quasipoisson": "Quasi-Poisson",
     "quasibinomial": "Quasi-binomial",
+    "pcr": "Principal components",
+    "pls": "Partial least squares",
+    "select": "Stepwise selection",
     "apa": "APA",
     "aic": "AIC",
     "bic": "BIC",
@@ -89,6 +100,12 @@ _TITLES = {
 }
 
 
-def title_of(word: str) -> str:
+def title_of(word: str, function: str = "") -> str:
     """A keyword, or one of its choices, as a label."""
-    return _TITLES.get(word) or capital(word.replace("_", " ").replace("vif", "VIF"))
+    spelt = capital(word.replace("_", " ").replace("vif", "VIF"))
+    return _TITLES.get(f"{function}.{word}") or _TITLES.get(word, spelt)
+
+
+def title_of_none(keyword: str) -> str:
+    """What it means to make no choice."""
+    return {"method": "Just the fit", "style": "None"}.get(keyword, "Automatic")

@@ -55,6 +55,11 @@ def set_entry(space: Workspace, function: str, name: str, key: str, value: Any) 
 
 
 @event
+def take_every_column(space: Workspace, every: bool) -> None:
+    space.choose(replace(space.analysis, every_column=every))
+
+
+@event
 def answer(space: Workspace, options: dict[str, Any]) -> None:
     """To a question on how to read the file."""
     analysis = Analysis() if "sheet" in options else space.analysis

@@ -45,7 +45,7 @@ def set_outcome(space: Workspace, name: str) -> None:
     draft = space.draft
     status = names_in(draft.event) if draft.event else ()
     if name and status and name not in status:
-        _write(space, draft.with_outcome(name, status[0]))
+        _write(space, draft.with_outcome(name, draft.event))
     else:
         waiting = space.model.options.get("family") == TIME_TO_EVENT
         family = TIME_TO_EVENT if waiting else None
@@ -53,10 +53,14 @@ def set_outcome(space: Workspace, name: str) -> None:
 
 
 @event
-def set_event(space: Workspace, name: str) -> None:
+def set_event(space: Workspace, name: str, level: str | None = None) -> None:
+    """Of categories, the last is the event until another is chosen."""
     if (time := space.draft.response) is None:
         raise InputError("Choose the time first.")
-    _write(space, space.draft.with_outcome(names_in(time)[0], name))
+    status: Node = Name(name)
+    if levels := space.dataset.columns[name].levels:
+        status = Chain((status, Constant(level or levels[-1])), ("==",))
+    _write(space, space.draft.with_outcome(names_in(time)[0], status))
 
 
 @event

@@ -32,7 +32,7 @@ def column_row(space: Workspace, column: Column, summary: Mapping[str, Any], dou
     flagged = doubted or any(each.question for each in column.remarks)
     title = [
         kind_mark(column),
-        tags.span(column.name, tags.small(column.label), class_="name"),
+        tags.span(column.name, " ", tags.small(column.label), class_="name"),
         tags.span("check", class_="count warning") if flagged else None,
         tags.span("note", class_="count") if column.remarks and not flagged else None,
         tags.small(f"{summary.get('kind', '')}{missing}", class_="counted"),

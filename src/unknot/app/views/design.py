@@ -59,7 +59,7 @@ def _subset(space: Workspace) -> list[Tag]:
 def _fixed_effects(space: Workspace) -> Tag:
     names = space.draft.fixed_effects
     return group(
-        "Fixed effects",
+        "Strata" if space.draft.event else "Fixed effects",
         chips((name, on(modelling.remove_fixed_effect, name)) for name in names),
         picker("", on(modelling.add_fixed_effect), prompt="Add…"),
         help="Compares rows only within each person, site or year.",

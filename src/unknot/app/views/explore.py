@@ -5,9 +5,10 @@ from itertools import groupby
 from htmltools import Tag, TagChild, tags
 
 import unknot
-from unknot.app.events import looking, modelling, on
+from unknot.app.analysis import OF_THE_DATA
+from unknot.app.events import choosing, looking, modelling, on
 from unknot.app.tools import TOOLS
-from unknot.app.views.controls import button, current, empty_state, pane
+from unknot.app.views.controls import button, checkbox, current, empty_state, pane
 from unknot.app.views.options import controls, own_keywords
 from unknot.app.views.results import ask, result_downloads, result_view
 from unknot.app.workspace import Workspace
@@ -20,7 +21,7 @@ def explore_screen(space: Workspace) -> Tag:
     question = summary(getattr(unknot, function)).partition("\n\n")[0]
     head: list[TagChild] = [tags.div(tags.h2(tool.title), tags.p(question))]
     options = None
-    if tool.needs_model and not space.draft.formula.terms:
+    if function not in OF_THE_DATA and not space.draft.formula.terms:
         go = button("Build a model", on(looking.show_screen, "model"), "primary")
         body: TagChild = empty_state("This needs a model", "Choose an outcome and variables.", go)
     else:
@@ -30,7 +31,7 @@ def explore_screen(space: Workspace) -> Tag:
         use = None
         if formula and formula != space.model.formula:
             use = tags.p(button("Use this model", on(modelling.use_formula, formula), "primary"))
-        body = [_subject(space), result_view(space, function, job)]
+        body = [_subject(space, function), result_view(space, function, job)]
         head.insert(1, use)
         if made := controls(space, function, own_keywords(function)):
             options = pane(
@@ -53,10 +54,14 @@ def explore_screen(space: Workspace) -> Tag:
     )
 
 
-def _subject(space: Workspace) -> Tag:
+def _subject(space: Workspace, function: str) -> Tag:
     if not (formula := space.model.formula):
         return tags.p("Of every column, since there is no model yet.", class_="subject")
-    return tags.p(tags.code(formula), class_="subject")
+    if function not in OF_THE_DATA:
+        return tags.p(tags.code(formula), class_="subject")
+    text = "Take every column, and not just those in the model"
+    tick = checkbox(text, space.analysis.every_column, on(choosing.take_every_column))
+    return tags.p(tick, class_="subject")
 
 
 def _menu(shown: str) -> Tag:

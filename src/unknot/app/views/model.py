@@ -22,9 +22,10 @@ from unknot.app.views.results import Shown, ask, result_downloads, result_view
 from unknot.app.views.terms import terms_tab
 from unknot.app.views.variables import variables_tab
 from unknot.app.workspace import Workspace
-from unknot.formula.syntax import unquoted
+from unknot.formula.syntax import names_in, unquoted
 from unknot.output.words import listed
 
+_MOST_LEVELS = 200
 _TABS = {
     "variables": "Variables",
     "terms": "Curves and interactions",
@@ -104,15 +105,29 @@ def _roles(space: Workspace, job: Job[Shown] | None) -> Tag:
     draft, timed = space.draft, _is_timed(space)
     response = unquoted(draft.response) if draft.response else ""
     outcome = picker(response, on(modelling.set_outcome), clearable=True)
-    event = picker(unquoted(draft.event) if draft.event else "", on(modelling.set_event))
     interest = listed(space.model.question.get("exposure", ()))
     exposure = picker(interest, on(modelling.set_exposure), clearable=True)
     return tags.div(
         field("outcome", "Time" if timed else "Outcome", outcome),
-        field("event", "Event", event) if timed else None,
+        _event(space) if timed else None,
         field("exposure", "Variable of interest", exposure),
         field("family", "Kind of model", _family(space, job)),
         class_="roles",
+    )
+
+
+def _event(space: Workspace) -> Tag:
+    event, level = space.draft.event, space.draft.event_level
+    if event is None or level is None:
+        return field(
+            "event", "Event", picker(unquoted(event) if event else "", on(modelling.set_event))
+        )
+    name = names_in(event)[0]
+    levels = {each: each for each in space.dataset.columns[name].levels[:_MOST_LEVELS] or [level]}
+    return tags.div(
+        field("event", "Event", picker(name, on(modelling.set_event))),
+        field("event-level", "When it is", select(levels, level, on(modelling.set_event, name))),
+        class_="halves",
     )
 
 

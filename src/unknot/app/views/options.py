@@ -10,7 +10,7 @@ from htmltools import Tag, tags
 from unknot.app.analysis import QUESTION, offered
 from unknot.app.events import on
 from unknot.app.events.choosing import add_item, chosen, remove_item, set_entry, set_keyword
-from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, title_of
+from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, title_of, title_of_none
 from unknot.app.views.controls import checkbox, chips, field, group, picker, select
 from unknot.app.workspace import Workspace, listed_values
 from unknot.findings.thresholds import Thresholds
@@ -32,7 +32,7 @@ def controls(space: Workspace, function: str, names: Iterable[str]) -> list[Tag]
 def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
     name, kinds = keyword.name, keyword.kinds
     value = chosen(space.analysis, function).get(name)
-    does, title = on(set_keyword, function, name), title_of(name)
+    does, title = on(set_keyword, function, name), title_of(name, function)
     if bool in kinds:
         return tags.div(
             checkbox(title, bool(value), does), tags.small(_help(keyword)), class_="field"
@@ -46,7 +46,7 @@ def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
         among = _among(space, function, name)
         made = picker(value or "", does, among=among, clearable=True, prompt="None")
     elif keyword.choices:
-        automatic = {} if keyword.default else {"": "None" if name == "style" else "Automatic"}
+        automatic = {} if keyword.default else {"": title_of_none(name)}
         choices = automatic | {each: title_of(each) for each in keyword.choices}
         made = select(choices, value or keyword.default or "", does)
     else:
@@ -96,13 +96,20 @@ def _entries(space: Workspace, function: str, name: str, value: Mapping[str, Any
     if name == "groups":
         key = text_box("Name")
     else:
-        keys = {each: each for each in space.draft.predictors or space.dataset.columns}
+        keys = {each: each for each in _described(space, function)}
         if name == "thresholds":
             keys = {
                 each.name: f"{title_of(each.name)} ({each.default})" for each in fields(Thresholds)
             }
         key = select(keys, None, {"name": "key", "aria-label": "For"})
     return [shown, adding_form(on(set_entry, function, name), key, text_box("Value"))]
+
+
+def _described(space: Workspace, function: str) -> Iterable[str]:
+    if function == "compare" or space.analysis.call(function).formula is None:
+        return space.dataset.columns
+    draft = space.draft
+    return [*draft.predictors, *draft.outcomes] if function == "describe" else draft.predictors
 
 
 def text_box(title: str) -> Tag:

@@ -10,17 +10,18 @@ from htmltools import HTML, Tag, TagChild, TagList, tags
 from unknot.app.advice import step_label
 from unknot.app.analysis import Call, Model
 from unknot.app.events import files, modelling, on
+from unknot.app.exports import DRAWING
 from unknot.app.jobs import Job
 from unknot.app.views.controls import button, fresh, trouble
 from unknot.app.workspace import Workspace
 from unknot.output.action import Action
-from unknot.output.blocks import Blocks, Callout, Chart, Command, Heading, Section, Text
+from unknot.output.blocks import Blocks, Callout, Chart, Command, Heading, Section
 from unknot.output.data import to_builtins
 from unknot.output.images import embedded
 from unknot.output.result import Result
 from unknot.output.tables import Table
 from unknot.output.web import to_fragment
-from unknot.progress import progress
+from unknot.progress import progress, stop_if_cancelled
 
 _PICTURES_AFTER = 0.3
 """Seconds. Drawing cannot be interrupted, so it waits to see if another click is coming."""
@@ -60,8 +61,8 @@ class Shown:
                     yield self._step(action) if (action := next(found, None)) else None
                 case Table():
                     yield self._table(block)
-                case Chart() | Text(pointer=True):
-                    pass  # Pictures follow once they are drawn, and pointers are for typists.
+                case Chart():
+                    pass  # Pictures follow, once they are drawn.
                 case _:
                     yield HTML(to_fragment([block]))
 
@@ -128,7 +129,9 @@ def _pictures(place: str, result: Result) -> HTML:
 
 
 def _figure(place: str, name: str, chart: Chart) -> Tag:
-    image = embedded(chart)
+    with DRAWING:
+        stop_if_cancelled()
+        image = embedded(chart)
     width, height = (str(round(each * _PIXELS_AN_INCH)) for each in (image.width, image.height))
     saves: Sequence[Tag] = [
         button(

@@ -21,7 +21,7 @@ def terms_tab(space: Workspace) -> Tag:
     if not draft.predictors:
         return tags.p("Put some variables in the model first.", id="terms-tab", class_="hint")
     search = space.view.searches.get("terms", "")
-    single = draft.outcomes if len(draft.outcomes) == 1 else ()
+    single = draft.outcomes if len(draft.outcomes) == 1 and not draft.event else ()
     names = [each for each in (*single, *draft.predictors) if each in space.dataset.columns]
     found = [name for name in dict.fromkeys(names) if space.dataset.columns[name].matches(search)]
     shown, more = first_of(space, "terms", found)
@@ -30,6 +30,7 @@ def terms_tab(space: Workspace) -> Tag:
         search_box(space, "terms") if len(names) > _FEW or search else None,
         *(_form(space, name) for name in shown),
         more,
+        help="The order of categories, and their reference level, are set under Data.",
     )
     return tags.div(_interactions(space), forms, id="terms-tab", class_="scrolling form")
 
@@ -59,7 +60,7 @@ def _form(space: Workspace, name: str) -> Tag:
     draft, column = space.draft, space.dataset.columns[name]
     is_outcome = name in draft.outcomes
     if column.kind == "categories":
-        keys = ["plain", "ordered"] if is_outcome else _OF_CATEGORIES
+        keys = ["plain"] if is_outcome else _OF_CATEGORIES
     else:
         keys = _OF_AN_OUTCOME if is_outcome else _OF_A_NUMBER
     form = draft.form_of(name)

@@ -95,7 +95,7 @@ def _effect_title(space: Workspace, known: Consequences) -> TagChild:
 def _row(space: Workspace, column: Column, known: Consequences | None) -> Tag:
     name, draft = column.name, space.draft
     included = name in draft.predictors
-    title = [kind_mark(column), tags.span(name, tags.small(column.label), class_="name")]
+    title = [kind_mark(column), tags.span(name, " ", tags.small(column.label), class_="name")]
     fixed = not included and (name in draft.outcomes or name in draft.fixed_effects)
     does = on(modelling.include, name) | {"aria-label": name, "disabled": fixed}
     role = _role(space, column)
