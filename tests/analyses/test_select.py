@@ -258,7 +258,7 @@ def test_separation_is_reported_if_it_stays():
     ("options", "message"),
     [
         ({"direction": "forwards"}, "Did you mean 'forward'"),
-        ({"criterion": "AIC"}, "Did you mean 'aic'"),
+        ({"criterion": "aicc"}, "Did you mean 'aic'"),
         ({"direction": "forward", "start": "full"}, "cannot start from full"),
         ({"criterion": "p", "enter": 0.2}, "Raise remove"),
         ({"criterion": "p", "remove": 5}, "between 0 and 1"),

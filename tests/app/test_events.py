@@ -89,7 +89,8 @@ def test_conditions_pick_rows():
 def test_a_time_waits_for_its_event():
     app = modelled("CAL ~ age").do("set_family", "cox")
     assert "Choose the time and the event" in app.page.text
-    app.do("set_event", "smoker")
+    assert "Which value of smoker is the event?" in app.do("set_event", "smoker").page.text
+    app.do("set_event", "smoker", "yes")
     assert app.space.jobs.latest["check"].result.facts["family"] == "cox"
     app.do("set_event", "smoker", "no").do("set_outcome", "PPD")
     assert app.space.model.formula == 'Surv(PPD, smoker == "no") ~ age'

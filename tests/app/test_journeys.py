@@ -35,6 +35,11 @@ LOW_CONTRAST = """() => {
     return Math.max(ratio, 1 / ratio) < 4.5;
   }).map((each) => each.textContent);
 }"""
+AS_DRAGGED_FILE = """(text) => {
+  const dragged = new DataTransfer();
+  dragged.items.add(new File([text], "visits.csv"));
+  return dragged;
+}"""
 UNNAMED = """() => [...document.querySelectorAll("#screen :is(input, select, textarea, button)")]
   .filter((each) => !each.ariaLabel && !each.labels.length)
   .filter((each) => !(each.nodeName === "BUTTON" && each.textContent))
@@ -137,7 +142,7 @@ def test_files_and_their_questions(start, tmp_path):
     cells = [f"0{1 + at % 9}/0{1 + at % 7}/2024,{each}" for at, each in enumerate(weights)]
     lines = [f"visit,{MARKUP},note", *(f"{each},{MARKUP}" for each in cells)]
     dropped = user.page.evaluate_handle(
-        "text => { const t = new DataTransfer(); t.items.add(new File([text], 'a.csv')); return t }",
+        AS_DRAGGED_FILE,
         "\n".join(lines),
     )
     user.page.dispatch_event("#screen", "drop", {"dataTransfer": dropped})

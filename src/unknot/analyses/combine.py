@@ -1,6 +1,6 @@
 """Replacing a group of predictors by one score."""
 
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def combine(
     formula: str | None = None,
     *,
     variables: Names = None,
-    method: str = "mean",
+    method: Literal["mean", "component"] = "mean",
     expression: str | None = None,
     **options: Unpack[ModelOptions],
 ) -> Changed:

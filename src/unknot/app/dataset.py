@@ -39,6 +39,8 @@ class Column:
     remarks: tuple[Remark, ...] = ()
     in_doubt: bool = False
     """Whether it cannot go in a model until the user says how to read it."""
+    coded: bool = False
+    """Whether its levels stand for numbers, as value labels do."""
 
     def matches(self, search: str) -> bool:
         return search.strip().casefold() in f"{self.name} {self.label}".casefold()
@@ -89,7 +91,8 @@ def _column(source: Source, name: str) -> Column:
     label = "" if variable.label == name else variable.label
     if isinstance(values := variable.values, Labels):
         levels = values.levels if values.declared else tuple(sorted(values.levels))
-        return Column(name, "categories", label, levels, notes, bool(variable.doubt))
+        coded = values.numbers is not None
+        return Column(name, "categories", label, levels, notes, bool(variable.doubt), coded)
     return Column(name, "date" if variable.temporal == "date" else "number", label, (), notes)
 
 

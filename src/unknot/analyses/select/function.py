@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from unknot.analyses.shared.forest import Series, forest
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shared.results import result
-from unknot.errors import InputError, nearest
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import with_terms
@@ -51,9 +51,9 @@ def select(
     data: Any,
     formula: str | None = None,
     *,
-    direction: str = "both",
-    criterion: str = "aic",
-    start: str | None = None,
+    direction: Literal["forward", "backward", "both"] = "both",
+    criterion: Literal["aic", "bic", "p"] = "aic",
+    start: Literal["full", "null"] | None = None,
     keep: Names = None,
     enter: float = 0.05,
     remove: float = 0.1,
@@ -120,13 +120,6 @@ def select(
 
 
 def _plan(direction: str, start: str | None, criterion: str, enter: float, remove: float) -> Plan:
-    for option, value, known in (
-        ("direction", direction, tuple(_STARTS)),
-        ("criterion", criterion, ("aic", "bic", "p")),
-        ("start", start or "full", _STARTS["both"]),
-    ):
-        if value not in known:
-            raise InputError(f"There is no {option} '{value}'. {nearest(str(value), known)}")
     if (start := start or _STARTS[direction][0]) not in _STARTS[direction]:
         raise InputError(f"A {direction} search cannot start from {start}. Use direction both.")
     for option, level in (("enter", enter), ("remove", remove)):

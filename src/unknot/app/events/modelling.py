@@ -54,12 +54,12 @@ def set_outcome(space: Workspace, name: str) -> None:
 
 @event
 def set_event(space: Workspace, name: str, level: str | None = None) -> None:
-    """Of categories, the last is the event until another is chosen."""
+    """A column of categories needs the level that is the event, too."""
     if (time := space.draft.response) is None:
         raise InputError("Choose the time first.")
     status: Node = Name(name)
-    if levels := space.dataset.columns[name].levels:
-        status = Chain((status, Constant(level or levels[-1])), ("==",))
+    if level:
+        status = Chain((status, Constant(level)), ("==",))
     _write(space, space.draft.with_outcome(names_in(time)[0], status))
 
 

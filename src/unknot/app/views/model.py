@@ -3,6 +3,7 @@
 from htmltools import Tag, TagChild, tags
 
 from unknot.app.analysis import offered
+from unknot.app.dataset import Column
 from unknot.app.events import looking, modelling, on
 from unknot.app.events.modelling import TIME_TO_EVENT
 from unknot.app.jobs import Job
@@ -22,7 +23,7 @@ from unknot.app.views.results import Shown, ask, result_downloads, result_view
 from unknot.app.views.terms import terms_tab
 from unknot.app.views.variables import variables_tab
 from unknot.app.workspace import Workspace
-from unknot.formula.syntax import names_in, unquoted
+from unknot.formula.syntax import Name, names_in, unquoted
 from unknot.output.words import listed
 
 _MOST_LEVELS = 200
@@ -86,6 +87,11 @@ def _lacking(space: Workspace) -> Tag | None:
             "The time is how long each person was followed. The event is the column that says "
             "whether their follow-up ended in it.",
         )
+    if (column := _event_categories(space)) and not (draft.event_level or column.coded):
+        return empty_state(
+            f"Which value of {column.name} is the event?",
+            "Choose it under “When it is”. Rows with any other value are censored.",
+        )
     if draft.formula.terms:
         return None
     if draft.outcomes:
@@ -118,17 +124,25 @@ def _roles(space: Workspace, job: Job[Shown] | None) -> Tag:
 
 def _event(space: Workspace) -> Tag:
     event, level = space.draft.event, space.draft.event_level
-    if event is None or level is None:
-        return field(
-            "event", "Event", picker(unquoted(event) if event else "", on(modelling.set_event))
-        )
-    name = names_in(event)[0]
-    levels = {each: each for each in space.dataset.columns[name].levels[:_MOST_LEVELS] or [level]}
+    if not (column := _event_categories(space)):
+        chosen = unquoted(event) if event else ""
+        return field("event", "Event", picker(chosen, on(modelling.set_event)))
+    levels = {"": "Choose…"} | {each: each for each in column.levels[:_MOST_LEVELS]}
+    which = select(levels, level or "", on(modelling.set_event, column.name))
     return tags.div(
-        field("event", "Event", picker(name, on(modelling.set_event))),
-        field("event-level", "When it is", select(levels, level, on(modelling.set_event, name))),
+        field("event", "Event", picker(column.name, on(modelling.set_event))),
+        field("event-level", "When it is", which),
         class_="halves",
     )
+
+
+def _event_categories(space: Workspace) -> Column | None:
+    """The column of categories that marks the event, if one does."""
+    event = space.draft.event
+    if not (event and (isinstance(event, Name) or space.draft.event_level)):
+        return None
+    column = space.dataset.columns[names_in(event)[0]]
+    return column if column.levels else None
 
 
 def _family(space: Workspace, job: Job[Shown] | None) -> Tag:
