@@ -13,6 +13,12 @@ _USUAL_HELP = {
     "folds": "The number of folds for cross-validation.",
     "seed": "The same seed gives the same result.",
 }
+_OFFERED = {
+    "sep": ("comma", "semicolon", "tab", "space", "bar"),
+    "decimal": (".", ","),
+    "dates": ("dmy", "mdy"),
+}
+"""Choices that `read` judges for itself. A separator may also be any other character."""
 
 
 class Keyword(NamedTuple):
@@ -38,7 +44,8 @@ def keywords(function: Callable[..., Any]) -> Iterator[Keyword]:
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             kinds = kinds_of(parameter.annotation)
-            own = Option(" ".join(helps.get(name, "").split()), kinds.get(Literal, ()))
+            choices = kinds.get(Literal, _OFFERED.get(name, ()))
+            own = Option(" ".join(helps.get(name, "").split()), choices)
             default = None if parameter.default is parameter.empty else parameter.default
             yield Keyword(name, kinds, default, *shared.get(name, own))
 

@@ -163,8 +163,8 @@ def test_the_command_tries_every_other_variable():
 
 def test_the_work_is_bounded(study, monkeypatch):
     given = {"exposure": "x", "candidates": CANDIDATES}
-    found = uk.sensitivity(study, "event ~ x + twin", refits=2, **given)
-    assert list(found.table.estimate.notna()) == [True, True, True, False, False]
+    found = uk.sensitivity(study, "event ~ x + twin + patchy", refits=2, **given)
+    assert list(found.table.estimate.notna()) == [True, True, False, True, False, False]
     monkeypatch.setattr(function, "_WORK", 0)
     assert uk.sensitivity(study, "event ~ x + twin", **given).facts["not_tried"] == 4
 

@@ -24,7 +24,7 @@ FILES = {
         STRAYS,
         {
             "'<5' means missing": 0,
-            "Whatever is no number is missing": 0,
+            "Keep only the numbers": 0,
             "These are categories": "0",
         },
     ),
@@ -47,6 +47,7 @@ def test_every_answer_settles_it_and_no_code_is_named(tmp_path, content, expecte
         first_cell(path)
     with without_code(), pytest.raises(uk.InputError) as raised:
         first_cell(path)
+    assert str(tmp_path) not in str(raised.value)
     assert not re.search(r"--|Python|\w\(", str(raised.value))
     answers = pickle.loads(pickle.dumps(raised.value)).question.answers
     assert {each.label: first_cell(path, **each.applied({})) for each in answers} == expected

@@ -13,7 +13,7 @@ import polars as pl
 from unknot.audience import advice
 from unknot.data.formats.columnar import KINDS as COLUMNAR
 from unknot.data.formats.columnar import columnar_piece
-from unknot.data.formats.files import Content, NoRowsError, fetch
+from unknot.data.formats.files import Content, NoRowsError, fetch, file_title
 from unknot.data.formats.folders import Files, joined, partitioned, several
 from unknot.data.formats.frames import (
     from_array,
@@ -148,9 +148,7 @@ def _open(path: str, options: Options, required: Options) -> Source:
     else:
         source = _read(fetch(path), options, required)
     if not (source.height and source.names):
-        raise InputError(
-            f"There are no rows of data in {'standard input' if path == '-' else repr(path)}."
-        )
+        raise InputError(f"There are no rows of data in {file_title(path)}.")
     files = tuple(map(Path.absolute, found.wanted if found else [Path(path).expanduser()]))
     return replace(source, path=path, files=files, flags=options.flags, options=options)
 

@@ -12,7 +12,6 @@ _IN_PLAIN_WORDS = {
     "encoding": "choose the encoding {}",
     "header_row": "set the header row to {}",
     "missing": "add {} to the codes for missing",
-    "sheet": "change the choice of sheet",
 }
 _SCRIPTS = {
     "utf-8": "Unicode",
@@ -77,6 +76,9 @@ def which_encoding(likely: str | None, tried: str | None) -> Question:
 def what_stray_means(name: str, cell: str, *, among_numbers: bool) -> Question:
     answers = [Answer(f"'{cell[:60]}' means missing", {"missing_in": {name: [cell]}})]
     if among_numbers:
-        answers.append(Answer("Whatever is no number is missing", {"types": {name: "number"}}))
+        answers.append(Answer("Keep only the numbers", {"types": {name: "number"}}))
     answers.append(Answer("These are categories", {"types": {name: "category"}}))
-    return Question(f"How should '{name}' be read?", tuple(answers))
+    text = f"How should '{name}' be read?"
+    if cell.startswith(tuple("<>≤≥")):
+        text += " Leaving out values that are beyond a limit of detection can bias an estimate."
+    return Question(text, tuple(answers))

@@ -1,7 +1,7 @@
 """The consequence of each choice of predictors, before it is made."""
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Sequence
+from itertools import count, product
 from typing import Any, Unpack
 
 import numpy as np
@@ -51,7 +51,7 @@ def sensitivity(
 
     `estimate` is on the scale of the link, and `effect` as it is reported, such as an odds ratio.
     `shift` is the relative change in `estimate`, and `width_ratio` the ratio of its intervals'
-    widths. Drops are tried first, from the largest VIF down, and then the candidates in order.
+    widths. If not all can be tried, drops, from the largest VIF down, take turns with additions.
 
     Args:
         exposure: The predictors whose effects are the question. With none, only VIFs are given.
@@ -100,13 +100,18 @@ def sensitivity(
     return result("sensitivity", model, {"sensitivity": table}, findings, blocks, facts)
 
 
-def _affordable(changes: Sequence[Change], refits: int | None) -> Iterator[bool]:
+def _affordable(changes: Sequence[Change], refits: int | None) -> list[bool]:
     """By the size of the work and not by the clock, so that the result can be reproduced."""
-    left = _WORK if refits is None else refits
-    for neighbour in (each.neighbour for each in changes):
-        cost = 0 if neighbour is None else neighbour.cost if refits is None else 1
-        yield cost <= left
-        left -= cost if cost <= left else 0
+    counters = {"drop": count(), "add": count()}
+    turns = [next(counters[each.change]) for each in changes]
+    left, affordable = _WORK if refits is None else refits, [False] * len(changes)
+    for at in np.argsort(turns, kind="stable"):
+        if (neighbour := changes[at].neighbour) is None:
+            continue
+        if (cost := neighbour.cost if refits is None else 1) <= left:
+            affordable[at] = True
+            left -= cost
+    return affordable
 
 
 def _tried(model: Model, columns: Array, change: Change, affordable: bool) -> list[_Row]:
@@ -165,8 +170,8 @@ def _collinearity(model: Model | None) -> _Row:
     return {"max_vif": vifs[worst], "max_vif_term": model.design.labels[worst]}
 
 
-def _compared(model: Model, rows: Columns, count: int) -> dict[str, Any]:
-    """With each row set against its like among the first `count`, which are the model's own."""
+def _compared(model: Model, rows: Columns, own: int) -> dict[str, Any]:
+    """With each row set against its like among the first `own`, which are the model's own."""
     table = dict(rows) | {key: np.array(rows[key], float) for key in (*_FIGURES, "max_vif")}
     estimates, widths = table["estimate"], table["ci_high"] - table["ci_low"]
     comparable = np.where(table.pop("same_meaning"), 1, np.nan)
@@ -176,8 +181,8 @@ def _compared(model: Model, rows: Columns, count: int) -> dict[str, Any]:
             "effect": scale(estimates),
             "effect_low": scale(table["ci_low"]),
             "effect_high": scale(table["ci_high"]),
-            "shift": comparable * estimates / np.resize(estimates[:count], len(estimates)) - 1,
-            "width_ratio": comparable * widths / np.resize(widths[:count], len(widths)),
+            "shift": comparable * estimates / np.resize(estimates[:own], len(estimates)) - 1,
+            "width_ratio": comparable * widths / np.resize(widths[:own], len(widths)),
             "rows_lost": [None if n is None else model.n - n for n in table["n"]],
             "note": [note or None for note in notes],
         }

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import dropwhile
 
-import chardet
 import numpy as np
 import polars as pl
 
@@ -33,6 +32,7 @@ _SUGGESTED = (
     *("big5", "euc_jp", "gb18030", "mac_roman", "utf-8", "utf-16", "utf-32"),
 )
 """A table has too few words to tell these apart for sure, so they are only named in advice."""
+_PLAIN_ASCII = bytes(range(32, 127)) + b"\t\r\n"
 _GUESSED_FROM = 2**17
 _OTHER_FORMATS = r'(?i)\s*(<\?xml|<!doctype|<html|<table|%PDF|\{\\rtf|\[?\s*\{\s*"[^"\n]*"\s*:)'
 
@@ -99,6 +99,10 @@ def read_grid(content: Content, layout: Layout, as_text: Mapping[int, bool] | No
 
 
 def _detect(content: Content) -> str:
+    if not content.head.translate(None, _PLAIN_ASCII):  # It spares importing the detector.
+        return "ascii"
+    import chardet
+
     found = chardet.detect(content.head, max_bytes=HEAD, include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         hint, question = _other_encoding(content.head, "cp1252")
@@ -127,6 +131,8 @@ def _decode(content: Content, encoding: str) -> str:
 
 def _other_encoding(data: bytes, tried: str) -> tuple[str, Question]:
     """Advice that names the likeliest encoding. Figures would drown the words that show it."""
+    import chardet
+
     first = re.search(rb"[\0\x80-\xff]", data)
     start = max(0, first.start() - 20) if first else 0
     sample = data[start : start + _GUESSED_FROM]

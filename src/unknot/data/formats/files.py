@@ -14,6 +14,7 @@ from pathlib import Path
 
 import polars as pl
 
+from unknot.audience import advice
 from unknot.errors import InputError, nearest
 
 HEAD = 16 * 2**20
@@ -100,8 +101,13 @@ class Content:
         return ENDINGS.get(ending, "text") if ending == ".por" or b"\0" in self.head else "text"
 
 
+def file_title(path: str) -> str:
+    """What a message calls it. Someone who dropped a file on a page knows only its name."""
+    return "standard input" if path == "-" else f"'{advice(path, plain=Path(path).name)}'"
+
+
 def fetch(path: str) -> Content:
-    name = "standard input" if path == "-" else f"'{path}'"
+    name = file_title(path)
     try:
         content = _standard_input(name) if path == "-" else _file(name, Path(path).expanduser())
     except InputError:

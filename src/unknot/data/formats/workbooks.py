@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import python_calamine as calamine
 
+from unknot.audience import advice
 from unknot.data.cells.columns import in_days
 from unknot.data.cells.numerals import find_notation
 from unknot.data.formats.body import from_grid
@@ -55,9 +56,10 @@ def read_workbook(content: Content, options: Options) -> Source:
         notes = _unmerge(sheet, values)
     if options.sheet is None and len(names) > 1:
         other = next(name for name in names if name != sheet.name)
-        wording = "Sheet '{sheet}' was read, of {count}. For another, {way_out}."
-        advice = {"way_out": way_out("sheet", other), "question": which_sheet(names)}
-        notes.insert(0, Note("sheet", wording, sheet=sheet.name, count=len(names), **advice))
+        wording = "Sheet '{sheet}' was read, of {count}.{way_out}"
+        hint = advice(f" For another, {way_out('sheet', other)}.")
+        choice = {"way_out": hint, "question": which_sheet(names)}
+        notes.insert(0, Note("sheet", wording, sheet=sheet.name, count=len(names), **choice))
     source = _from_values(values, options, f"sheet '{sheet.name}' of {content.name}")
     return replace(source, notes=(*notes, *source.notes))
 
