@@ -7,7 +7,7 @@ from typing import Any, Literal
 from unknot.output import words
 
 Format = Literal[
-    "text", "list", "short_list", "count", "estimate", "effect", "p", "percent", "times",
+    "text", "list", "short_list", "count", "estimate", "effect", "p", "journal_p", "percent", "times",
     "fraction", "fraction3", "digits2", "digits3", "digits4", "decimals1", "decimals2", "decimals3",
 ]  # fmt: skip
 
@@ -19,6 +19,7 @@ FORMATS: dict[Format, Callable[[Any], str]] = {
     "estimate": partial(words.number, digits=4),
     "effect": words.number,
     "p": words.p_value,
+    "journal_p": words.journal_p,
     "percent": words.percent,
     "times": words.factor,
     "fraction": words.share,

@@ -1,7 +1,7 @@
 """A table for people to read, and its cells as text, the same for every renderer."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -166,8 +166,11 @@ def _with_spanners(table: Table) -> Iterator[tuple[str, Column | Interval]]:
     for entry in table.data if table.columns is None else table.columns:
         group = entry if isinstance(entry, Spanner) else Spanner("", [entry])
         for column in group.columns:
-            if column is not None:
-                yield group.heading, Column(column) if isinstance(column, str) else column
+            if column is None:
+                continue
+            own = Column(column) if isinstance(column, str) else column
+            is_journal_p = table.number and _fields(own)[0][1] == "p"
+            yield group.heading, replace(own, format="journal_p") if is_journal_p else own
 
 
 def _defaults(key: str) -> tuple[str, Format]:

@@ -104,12 +104,12 @@ def factor(value: float) -> str:
     return number(value, 2) + ("×" if math.isfinite(value) else "")
 
 
-def p_value(value: float) -> str:
+def p_value(value: float, levels: Sequence[float] = _SIGNIFICANCE_LEVELS) -> str:
     """With the digits needed to show on which side of a usual significance level it lies."""
     if value < 0.001:
         return "<0.001"
     decimals = 3 if value < 0.1 else 2
-    while _reads_as(fixed(value, decimals), _SIGNIFICANCE_LEVELS):
+    while _reads_as(fixed(value, decimals), levels):
         if math.isclose(value, round(value, 2), rel_tol=_ALIKE):
             break
         decimals += 1
@@ -120,8 +120,13 @@ def _reads_as(text: str, values: Iterable[float]) -> bool:
     return "." in text and float(text.replace(",", "")) in values
 
 
-def p_is(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {p_value(value)}"
+def journal_p(value: float) -> str:
+    """A journal allows an extra digit only beside 0.05."""
+    return p_value(value, [0.05])
+
+
+def p_is(value: float, show: Callable[[float], str] = p_value) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {show(value)}"
 
 
 def spelt(count: int) -> str:

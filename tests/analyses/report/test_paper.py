@@ -208,6 +208,27 @@ def test_survival_is_described_in_the_rows_of_the_model():
     assert [row[1] for row in rows(numbered(found)[2])[1:3]] == [f"{e} / {n}" for n, e in expected]
 
 
+@pytest.mark.parametrize(
+    ("formula", "is_tested"), [("amount ~ kind * x", True), ("amount ~ kind + kind:x", False)]
+)
+def test_nested_slopes_are_not_called_an_interaction(formula, is_tested):
+    found = uk.report(simulated(), formula, exposure="x")
+    assert len(found.facts["answer"]) == 2
+    assert ("for interaction" in found.facts["answer"][1]) == is_tested
+
+
+def test_a_journal_s_p_value_has_an_extra_digit_only_beside_five_percent():
+    table = Table({"p_value": [0.0104, 0.0096, 0.0496, 0.104]}, number=2)
+    assert rows(table) == [["0.010"], ["0.010"], ["0.0496"], ["0.10"]]
+
+
+def test_a_unit_in_a_label_joins_the_chosen_one():
+    labels = {"x": "glucose (mg/dL)", "z": "cholesterol, HDL", "treated": "eGFR fell"}
+    found = uk.report(simulated(), "amount ~ x + z + treated", labels=labels, per={"x": 10, "z": 2})
+    names = ["Glucose, per 10 mg/dL", "Cholesterol, HDL, per 2", "eGFR fell"]
+    assert found.tables["associations"]["predictor"].tolist() == names
+
+
 HOSTILE = {"ill": r"\input{x} 5% & $y$", "treated": "<b>a_b</b> | *c*", "x": "=1+1 #{~^}"}
 
 

@@ -12,7 +12,7 @@ from unknot.output.tables import Column, Columns, Table
 _SHOWN = 20
 _GUIDE = (
     "Rules of thumb call 0.8 or 0.9 high, but several modest correlations can add up to as much "
-    "be collinear; VIFs show that. A p-value says whether there is a link, not how strong."
+    "collinearity; VIFs show that. A p-value says whether there is a link, not how strong."
 )
 
 

@@ -11,7 +11,6 @@ from unknot.analyses.report.opening import Opening
 from unknot.analyses.report.paper import Paper
 from unknot.analyses.report.performance import performance_table
 from unknot.analyses.report.pictures import main_chart
-from unknot.analyses.shared.cautions import cautions
 from unknot.findings.catalogue import SUSPECT_VALUES
 from unknot.formula.syntax import unquoted
 from unknot.output.blocks import Blocks, Section, quiet
@@ -69,17 +68,17 @@ def _follow_up(paper: Paper) -> str | None:
         return None
     if not math.isfinite(median := paper.survival.tables["survival"]["follow_up"][0]):
         return None
-    time = paper.named.variable(unquoted(outcome.survival.parts.stop))
-    return f"The median follow-up was {plain(median, 5)} ({time})."
+    time = unquoted(outcome.survival.parts.stop)
+    unit = paper.named.measured_in(time) or f"(on the scale of {paper.named.variable(time)})"
+    return f"The median follow-up was {plain(median, 5)} {unit}."
 
 
 def _results(paper: Paper, opening: Opening) -> Blocks:
     if not (two := paper.two):
         return []
-    caveats = [*opening.warnings, *cautions(paper.model)]
     return [
-        two.table(caveats),
-        paper.standardized.table(caveats) if paper.standardized else None,
+        two.table(opening.warnings),
+        paper.standardized.table(opening.warnings) if paper.standardized else None,
         performance_table(paper.validation, two.number + 1) if paper.validation else None,
         pictures(paper.validation, "calibration") or main_chart(two),
     ]

@@ -113,7 +113,8 @@ def report(
         study.left_out.append(f"This report is of the model before {data.kind} shrank it.")
     is_chosen = isinstance(data, Selected | Pruned) and model.spec == data.model.spec
     paper = compose(study, named, by, data if is_chosen else study.checked)
-    said, paragraphs = opening(paper), methods(paper)
+    with without_code():
+        said, paragraphs = opening(paper), methods(paper)
     notes = study.notes(note for found in study.found.values() for note in found.facts["notes"])
     answer = [*said.result, *said.caveats]
     facts = study.checked.facts | {

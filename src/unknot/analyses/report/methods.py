@@ -66,7 +66,7 @@ def _model(paper: Paper) -> Iterator[str]:
         return
     weights = model.spec.weights or design.formula.weights
     settings = [f"{model.spec.weight_type or ''} weights {weights}".strip()] if weights else []
-    settings += fitted_within(model, named)
+    settings += fitted_within(model, named, strata=False)
     if not design.formula.intercept:
         settings.append("an implied intercept" if model.base.constant else "no intercept")
     given = f", with {listed(settings)}" if settings else ""

@@ -35,11 +35,11 @@ def outcome_name(model: Model, named: Labelling, unit: bool = False) -> str:
     return f"{title} ({measured})" if measured else title
 
 
-def fitted_within(model: Model, named: Labelling) -> Iterator[str]:
+def fitted_within(model: Model, named: Labelling, strata: bool = True) -> Iterator[str]:
     """What every effect allows for, crude or adjusted."""
     design = model.design
-    if strata := names_in(*design.formula.strata):
-        yield f"strata of {in_a_list(map(named.variable, strata))}"
+    if strata and design.formula.strata:
+        yield f"strata of {in_a_list(map(named.variable, names_in(*design.formula.strata)))}"
     if design.absorbed:
         names = (named.variable(each.name) for each in design.absorbed.factors)
         yield f"fixed effects of {in_a_list(names)}"

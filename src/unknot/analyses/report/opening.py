@@ -11,10 +11,11 @@ from unknot.analyses.report.sentences import adjusted_only, effect_sentences
 from unknot.analyses.report.study import COLLINEARITY
 from unknot.analyses.report.table_two import TableTwo
 from unknot.analyses.select.function import SELECTED
+from unknot.analyses.shared.cautions import cautions
 from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.wording.symptoms import set_aside
 from unknot.inference.description import allowed_for
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.words import counted, listed
 
 
@@ -49,7 +50,10 @@ def opening(paper: Paper) -> Opening:
     if SELECTED in model.design.formula.notes:
         warnings.append(str(SELECTED))
         caveats += warnings[-1:] if study.case.goal == "explain" else []
-    return Opening(result, warnings, [*caveats, *_alarm(paper)])
+    general = cautions(model)
+    if not (model.has(Need.VALUES) or model.origin):  # A matrix may hold no units.
+        general += study.notes(())
+    return Opening(result, warnings + general, [*caveats, *general, *_alarm(paper)])
 
 
 def _alarm(paper: Paper) -> Iterator[str]:
@@ -98,6 +102,8 @@ def _size(two: TableTwo) -> str:
     size = counted(model.n, "observation")
     if outcome and outcome.survival and outcome.survival.parts.start is not None:
         size = f"{counted(model.n, 'period')} of follow-up"
+    if (subset := model.spec.subset) is not None:
+        size += f" with {subset}"
     if len(total.events) != 1:
         return size
     trials = f" in {counted(round(total.n), 'trial')}" if outcome and outcome.trials else ""

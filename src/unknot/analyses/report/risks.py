@@ -38,11 +38,11 @@ class Standardized:
             "mean": self._cells(self.means, range(len(self.levels)), False),
             "difference": [REFERENCE, *self._compared("difference")],
         }
-        risk, points = ("Risk, %", ", percentage points") if noun == "risk" else ("Mean", "")
+        mean, gap = ("Risk, %", "Risk difference, %") if noun == "risk" else ("Mean", "Difference")
         columns = [
             Column("label", self.exposure.label),
-            Column("mean", f"{risk} {interval}"),
-            Column("difference", f"Difference{points} {interval}"),
+            Column("mean", f"{mean} {interval}"),
+            Column("difference", f"{gap} {interval}"),
         ]
         if effects.model.family.scale.quantity == "odds":  # Any other ratio is Table 2's.
             data["ratio"] = [REFERENCE, *self._compared("ratio")]

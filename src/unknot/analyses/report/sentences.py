@@ -9,7 +9,7 @@ from unknot.analyses.report.estimates import Comparison, Entry, Figure
 from unknot.analyses.report.naming import categories, in_a_list, is_ordered, measure, predictors
 from unknot.analyses.report.table_two import NOT_ESTIMABLE, TableTwo
 from unknot.inference.kinds import infer
-from unknot.output.words import capital, exact_percent, p_is
+from unknot.output.words import capital, exact_percent, journal_p, p_is
 
 _MOST_PREDICTORS = 3
 _MOST_LISTED = 4
@@ -85,7 +85,7 @@ def _not_stated(two: TableTwo, entry: Entry) -> str:
     if entry.comparisons:
         return f"No one figure is the effect of {entry.name}; {two.name} has its coefficients."
     p_value = two.effects.overall_p_value(entry)
-    test = f" (as a whole, {p_is(p_value)})" if math.isfinite(p_value) else ""
+    test = f" (as a whole, {p_is(p_value, journal_p)})" if math.isfinite(p_value) else ""
     return f"The effects of {entry.name} cannot be put in a few figures{test}."
 
 
@@ -130,18 +130,22 @@ def _stated(two: TableTwo, entry: Entry, tested: bool = False, crude: bool = Fal
         known.sort(key=lambda each: each.figure(crude).estimate)
         items = [known[0], known[-1]]
     said = [
-        " ".join([_worded(two, each, not at, crude=crude), *_where(each, by_level)])
+        " ".join([_worded(two, each, not at, crude=crude), *_where(each, by_level, again=at > 0)])
         for at, each in enumerate(items[:_MOST_LISTED])
     ]
     figures = "ranged from {} to {}".format(*said) if is_range else f"was {in_a_list(said)}"
     return figures + (_overall(two, entry) if tested else "")
 
 
-def _where(item: _Item, by_level: bool = False) -> Iterator[str]:
+def _where(item: _Item, by_level: bool = False, again: bool = False) -> Iterator[str]:
+    """A sole moderator that was just named is not named `again`."""
     entry, comparison = item.entry, item.comparison
     if by_level:
         yield f"{'at' if entry.curved else 'for'} {entry.valued(comparison.level)}"
-    if comparison.at:
+    is_sole = entry.contrasts and len(entry.contrasts.points[0]) == 1
+    if again and is_sole and not (by_level or item.category):
+        yield f"at {comparison.at.partition(' = ')[2]}"
+    elif comparison.at:
         yield f"{'with' if entry.curved else 'at'} {comparison.at}"
     if item.category:
         yield f"comparing {item.category}"
@@ -157,7 +161,9 @@ def _worded(
     if not interval:
         return f"{estimate} (no interval)"
     level = f"{exact_percent(two.effects.model.spec.level)} CI " if first else ""
-    test = f"; {p_is(figure.p_value)}" if tested and math.isfinite(figure.p_value) else ""
+    test = (
+        f"; {p_is(figure.p_value, journal_p)}" if tested and math.isfinite(figure.p_value) else ""
+    )
     return f"{estimate} ({level}{interval}{test})"
 
 
@@ -170,7 +176,7 @@ def _overall(two: TableTwo, entry: Entry) -> str:
         p_value, what = infer(model).type_ii_test(joined[0]).p_value, "for interaction"
     else:
         return ""
-    return f"; {p_is(p_value)} {what}" if math.isfinite(p_value) else ""
+    return f"; {p_is(p_value, journal_p)} {what}" if math.isfinite(p_value) else ""
 
 
 def _clearest(two: TableTwo) -> str:

@@ -25,7 +25,7 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model
 from unknot.output.cells import REFERENCE, Figures, out_of, with_interval
 from unknot.output.tables import Column, Columns, Role, Spanner, Table
-from unknot.output.words import capital, counted, exact_percent, fixed, listed, p_is
+from unknot.output.words import capital, counted, exact_percent, fixed, journal_p, listed, p_is
 
 NOT_ESTIMABLE = Figures("Not estimable")
 _MOST_INTERACTIONS = 8
@@ -238,7 +238,7 @@ class TableTwo:
         }
         joined = [at for at in sorted(moderated) if is_interaction(design, at)]
         tests = (
-            f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p_value)}"
+            f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p_value, journal_p)}"
             for at in joined[:_MOST_INTERACTIONS]
             if math.isfinite(p_value := inference.type_ii_test(at).p_value)
         )
