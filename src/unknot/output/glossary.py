@@ -7,7 +7,8 @@ from typing import Any, Literal
 from unknot.output import words
 
 Format = Literal[
-    "text", "list", "short_list", "count", "estimate", "effect", "p", "journal_p", "percent", "times",
+    "text", "list", "short_list", "count", "estimate", "effect", "p", "journal_p", "percent",
+    "times",
     "fraction", "fraction3", "digits2", "digits3", "digits4", "decimals1", "decimals2", "decimals3",
 ]  # fmt: skip
 
