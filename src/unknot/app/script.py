@@ -23,8 +23,11 @@ def script(analysis: Analysis, file_name: str | None) -> str:
         lines.append(_assignment("data", "read", ["PERIODONTAL"], analysis.reading))
     else:
         lines += ["", "data = uk.example()"]
+    if current := analysis.model.formula:
+        lines.append(f"formula = {_literal(current)}")
     for call in analysis.calls():
-        leading = ["data"] if call.formula is None else ["data", _literal(call.formula)]
+        formula = "formula" if call.formula == current else _literal(call.formula)
+        leading = ["data"] if call.formula is None else ["data", formula]
         lines += ["", _assignment("result", call.function, leading, call.keywords), "print(result)"]
     lines += ["", '# To keep a result: result.save("result.docx"), or .html, .xlsx or .png.', ""]
     return "\n".join(lines)

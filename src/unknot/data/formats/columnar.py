@@ -25,6 +25,7 @@ def columnar_piece(content: Content, options: Options) -> Piece:
     from unknot.data.formats import arrow
 
     kind = content.format
+    content = replace(content, head=b"")  # Or the piece would keep it, for each file of a folder.
     unchanged = content.watch()
 
     @contextmanager
