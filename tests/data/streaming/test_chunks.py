@@ -1,11 +1,19 @@
 """Text too large to hold, with its surprises in the last chunk."""
 
+import gc
+import os
+import stat
+import tempfile
+
+import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from data.typed_values import codes, notes, table, values
 
 import unknot as uk
 from unknot import limits
-from unknot.data.streaming import distinct_cells
+from unknot.data.streaming import chunks, distinct_cells
 
 COUNT = 600
 
@@ -136,3 +144,56 @@ def test_titles_empty_rows_and_totals(write, streaming):
         "column3": [*[None] * COUNT, 9],
     }
     assert all(each in notes(source) for each in ("Ward census", "1 empty row", "Line 607"))
+
+
+@pytest.fixture
+def spooled(write, streaming, monkeypatch, tmp_path):
+    """A function that opens simulated events, their fit, each later parse, and the spare files."""
+    streaming(chunk=4_000)
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"x": random.normal(size=COUNT), "g": random.choice(["a", "b"], COUNT)})
+    data["y"] = 1 * (data.x + random.logistic(size=COUNT) > 0)
+    path, parsed, reloaded = write(data.to_csv(index=False).encode()), [], chunks._reloaded
+
+    def counted(load, layout, as_text):
+        parsed.extend((load, column) for column in as_text)
+        return reloaded(load, layout, as_text)
+
+    (folder := tmp_path / "spare").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setattr(chunks, "_reloaded", counted)
+    monkeypatch.setattr(limits, "SPARE_DISK", 0)
+    expected = smf.logit("y ~ g + x", data).fit(disp=0).params.tolist()
+    return lambda: uk.read(path), pytest.approx(expected), parsed, folder
+
+
+def estimates(source):
+    return uk.fit(source, "y ~ g + x").table["estimate"].to_list()
+
+
+def test_passes_share_one_parse_through_private_files_that_are_deleted(spooled):
+    opened, expected, parsed, folder = spooled
+    source = opened()
+    assert estimates(source) == expected
+    assert 3 < len(parsed) == len(set(parsed))
+    if os.name == "posix":
+        assert {stat.S_IMODE(each.stat().st_mode) for each in folder.iterdir()} == {0o600}
+    del source
+    gc.collect()
+    assert not list(folder.iterdir())
+
+
+def test_text_is_parsed_again_if_its_files_are_cleared_away(spooled):
+    opened, expected, _, folder = spooled
+    estimates(source := opened())
+    for each in folder.iterdir():
+        each.unlink()
+    assert estimates(source) == expected
+
+
+def test_a_disk_that_is_nearly_full_is_left_alone(spooled, monkeypatch):
+    opened, expected, _, folder = spooled
+    monkeypatch.setattr(limits, "SPARE_DISK", np.inf)
+    source = opened()
+    assert estimates(source) == expected
+    assert not list(folder.iterdir())

@@ -1,4 +1,4 @@
-"""A text file that is read a chunk at a time: once to learn its shape, and then for each pass."""
+"""A text file that is read a chunk at a time: once to learn its shape, and once for its values."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -16,6 +16,7 @@ from unknot.data.formats.delimited import SMALL, Layout, read_grid
 from unknot.data.formats.files import Content, fetch
 from unknot.data.formats.grids import Grid
 from unknot.data.streaming.pieces import Piece, Schema
+from unknot.data.streaming.spool import Spool
 from unknot.progress import progress
 
 CHUNK = 48 * 2**20
@@ -44,15 +45,20 @@ def text_piece(content: Content, layout: Layout) -> Piece:
     columns, notes = body.columns(body.top[body.kept(body.grids[0][1])])
     places = dict(columns)
 
-    def frames(wanted: Schema, size: int) -> Iterator[pl.DataFrame]:
+    def parsed(load: Callable[..., Grid], rows: range, wanted: Schema) -> pl.DataFrame:
         as_text = {places[name]: kind == pl.String for name, kind in wanted.items()}
-        for load, rows in body.grids:
+        cells = load(as_text).cells[body.kept(rows)]
+        return pl.DataFrame(
+            cells[str(at)] if is_text else _numbers(cells[str(at)], notation)
+            for at, is_text in as_text.items()
+        )
+
+    spools = [Spool(partial(parsed, load, rows)) for load, rows in body.grids]
+
+    def frames(wanted: Schema, size: int) -> Iterator[pl.DataFrame]:
+        for spool in spools:
             unchanged()
-            cells = load(as_text).cells[body.kept(rows)]
-            yield pl.DataFrame(
-                cells[str(at)] if is_text else _numbers(cells[str(at)], notation)
-                for at, is_text in as_text.items()
-            )
+            yield spool.read(wanted)
 
     names = tuple(name for name, _ in columns)
     schema = {name: pl.String() if at in text else pl.Float64() for name, at in columns}
