@@ -71,7 +71,7 @@ def _without(model: Model, columns: Array) -> Model:
     base = _regression(smaller, parameters.base.summary.root[:, :-1], None)
     kept = model.base.working.kept
     if model.converged and model.design.formula.intercept and kept[model.base.columns].all():
-        dropped = _places(model, columns[kept[columns]], others=False)
+        dropped = places_of(model, columns[kept[columns]], others=False)
         near = parameters.likelihood.at(parameters.fit.working.without(dropped).estimates)
         if -2 * (first := near.expand()).objective < model.null_deviance:
             return _maximised(smaller, base, near, first)
@@ -193,7 +193,7 @@ def _span(model: Model, equation: int) -> Array:
     return np.arange(width) + equation * width
 
 
-def _places(model: Model, columns: Array, others: bool = True) -> Array:
+def places_of(model: Model, columns: Array, others: bool = True) -> Array:
     """Among the parameters, those of some columns, and then any that are no column's."""
     outcome = model.design.outcome
     assert outcome
@@ -203,7 +203,7 @@ def _places(model: Model, columns: Array, others: bool = True) -> Array:
 
 
 def _free(model: Model) -> Array:
-    return _places(model, np.flatnonzero(model.base.working.kept))
+    return places_of(model, np.flatnonzero(model.base.working.kept))
 
 
 def _summary(root: Array) -> Summary:
@@ -217,7 +217,7 @@ def _regression(model: Model, root: Array, noise: Array | None) -> Regression:
     summary, design = _summary(root), parameter_design(model.design, root.shape[1])
     if noise is None:
         noise = norms(summary.root.T) / EXACT_VIF**0.5
-        return solve(design, summary, _places(model, model.base.columns), noise)
+        return solve(design, summary, places_of(model, model.base.columns), noise)
     return solve(design, summary, _free(model), noise)
 
 
@@ -235,7 +235,7 @@ def _whitening(model: Model, size: int) -> tuple[Array, Array]:
     summary, width = model.base.summary, len(model.design.columns)
     spanning = solve(model.design, summary, np.arange(width), model.base.noise).working
     own = (summary.root[:, :-1] @ spanning.cov_factor).T @ summary.root[:, :-1]
-    used = _places(model, np.flatnonzero(spanning.kept))
+    used = places_of(model, np.flatnonzero(spanning.kept))
     axes, coordinates = np.eye(size), np.eye(size)
     for at in range(model.n_equations):
         span = _span(model, at)

@@ -21,7 +21,7 @@ def is_quasi(model: Model) -> bool:
 
 def criteria(model: Model, trials: Iterable[Trial], penalty: float, quasi: bool) -> Array:
     """AIC or BIC, by the penalty. QAIC and QBIC scale the deviance by the model's dispersion."""
-    deviances, ranks, _ = np.array(list(trials), float).T
+    deviances, ranks, _ = (np.array(each, float) for each in zip(*trials, strict=True))
     deviances = np.maximum(deviances, model.rounding)
     if quasi:
         return deviances / np.maximum(model.dispersion, model.rounding) + penalty * ranks

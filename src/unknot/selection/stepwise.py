@@ -121,10 +121,10 @@ class Search:
         moves = []
         if self.plan.direction != "forward":
             free = (at for at in terms if at not in self._forced)
-            moves += [at for at in free if inside.isdisjoint(higher.get(at, ()))]
+            moves += [at for at in free if at not in higher or inside.isdisjoint(higher[at])]
         if self.plan.direction != "backward":
             outside = (at for at in range(len(design.spans)) if at not in inside)
-            moves += [at for at in outside if inside.issuperset(lower.get(at, ()))]
+            moves += [at for at in outside if at not in lower or inside.issuperset(lower[at])]
         return moves
 
     def _by_refits(self, terms: Terms) -> tuple[Trial, int | None]:

@@ -1,4 +1,4 @@
-"""Subsets by maximum likelihood. With a canonical link a bound rules most out, unfitted."""
+"""Subsets by maximum likelihood. A bound rules most out, unfitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,9 @@ from unknot.models.likelihood import maximise
 from unknot.models.model import Model
 from unknot.models.regression import solve
 from unknot.models.submodels import restricted
-from unknot.models.subsets.trials import Terms, Trial, columns_in, toggled, trial_of
+from unknot.models.subsets.curvature import least_rises
+from unknot.models.subsets.sweeping import Swept
+from unknot.models.subsets.trials import Terms, Trial, columns_in, independent, toggled, trial_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +33,18 @@ class BoundingScorer:
         current, estimates = self._fitted[key]
         if not moves:
             return current, []
+        model = self.model
         subsets = [toggled(terms, term) for term in moves]
-        kept = [_independent(self.model, subset) for subset in subsets]
+        kept = [_independent(model, subset) for subset in subsets]
         bounds = np.zeros(len(moves))
         self._starts.clear()
-        if estimates is not None:
-            starts = _first_steps(self.model, estimates, kept)
+        if estimates is not None and model.parameters:
+            bounds = current.deviance + least_rises(model, estimates, terms, moves)
+        elif estimates is not None:
+            starts = _first_steps(model, estimates, terms, moves)
             self._starts.update(zip(map(frozenset, subsets), starts, strict=True))
-            bounds = _least_deviances(self.model, estimates, starts)
-        ranks = (_rank(self.model, columns) for columns in kept)
+            bounds = _least_deviances(model, estimates, starts)
+        ranks = (_rank(model, columns) for columns in kept)
         return current, list(map(self._trial, map(frozenset, subsets), ranks, bounds))
 
     def _trial(self, key: frozenset[int], rank: int, bound: float) -> Trial:
@@ -51,8 +56,7 @@ class BoundingScorer:
 
 
 def _independent(model: Model, terms: Terms) -> Array:
-    columns = columns_in(model.design, terms)
-    return columns[model.base.regress(columns).kept] if len(model.base.repeated) else columns
+    return independent(model.base, columns_in(model.design, terms))
 
 
 def _rank(model: Model, independent: Array) -> int:
@@ -65,13 +69,16 @@ def _has_bounds(model: Model) -> bool:
     return glm is not None and glm.observed is None and model.family.theta is None
 
 
-def _first_steps(model: Model, estimates: Array, subsets: list[Array]) -> Array:
-    """One pass gives Newton's first step for every set of columns, each in a row."""
+def _first_steps(model: Model, estimates: Array, terms: Terms, moves: Sequence[int]) -> Array:
+    """One pass gives the estimates after Newton's first step for every move, each in a row."""
+    design = model.design
     root = model.likelihood.expand(estimates)[0].summary.root.copy()
     root[:, -1] += root[:, :-1] @ estimates
-    return np.array(
-        [solve(model.design, Summary(root), each).working.estimates for each in subsets]
-    )
+    if not len(solve(design, Summary(root)).repeated):
+        swept = Swept(root, columns_in(design, terms))
+        return np.array([swept.slopes_after(design.spans[term]) for term in moves])
+    subsets = (_independent(model, toggled(terms, term)) for term in moves)
+    return np.array([solve(design, Summary(root), each).working.estimates for each in subsets])
 
 
 def _least_deviances(model: Model, estimates: Array, starts: Array) -> Array:
@@ -107,6 +114,8 @@ def _fit(model: Model, terms: Terms, start: Array | None) -> tuple[Trial, Array 
             deviance = 2 * (model.totals.saturated - found.objective)
             return Trial(deviance, len(kept)), found.regression.working.estimates
     smaller = restricted(model, np.setdiff1d(model.design.fitted, kept))
+    if smaller.parameters and smaller.converged:
+        return trial_of(model, smaller), smaller.parameters.fit.working.estimates
     finite = smaller.separation is None and np.isfinite(smaller.deviance)
     estimates = smaller.fit.working.estimates if finite and _has_bounds(model) else None
     return trial_of(model, smaller), estimates

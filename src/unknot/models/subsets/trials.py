@@ -8,6 +8,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.models.model import Model
+from unknot.models.regression import Regression
 from unknot.models.submodels import submodel
 from unknot.models.theta import deviance_beside
 
@@ -50,3 +51,8 @@ def columns_in(design: Design, terms: Terms) -> Array:
     inside = np.zeros(len(design.spans), bool)
     inside[list(terms)] = True
     return np.flatnonzero(np.append(design.formula.intercept, np.repeat(inside, design.df)))
+
+
+def independent(base: Regression, columns: Array) -> Array:
+    """Without those that repeat earlier ones."""
+    return columns[base.regress(columns).kept] if len(base.repeated) else columns
