@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.remedy.shrinkage.active_set import Active, minimise
+from unknot.remedy.shrinkage.proximal import proximal_path
 from unknot.remedy.shrinkage.ridge import Ridge, penalties
 from unknot.remedy.shrinkage.standardized import Scaled
 
@@ -31,14 +32,19 @@ class Lasso:
         slopes = np.zeros((len(scaled.varying), len(settings)))
         if (smooth := l1 * settings == 0).any():
             slopes[:, smooth] = Ridge().slopes(scaled, l2 * settings[smooth], None, exact)
-        if not smooth.all() and scaled.x.size and scaled.y.any():
-            near = np.zeros(len(slopes)) if near is None else near
-            active = None
-            for at in np.flatnonzero(~smooth):
-                if active is None or l2:
-                    active = Active.of(scaled, l2 * settings[at], np.flatnonzero(near))
-                near, active = minimise(active, l1 * settings[at], near, exact)
-                slopes[:, at] = near
+        if smooth.all() or not (scaled.x.size and scaled.y.any()):
+            return slopes
+        left = np.flatnonzero(~smooth)
+        if len(left) > 1 and not exact:
+            slopes[:, left] = proximal_path(scaled, l1 * settings[left], l2 * settings[left])
+            left = np.flatnonzero(np.isnan(slopes[0]))
+        near = np.zeros(len(slopes)) if near is None else near
+        active = None
+        for at in left:
+            if active is None or l2:
+                active = Active.of(scaled, l2 * settings[at], np.flatnonzero(near))
+            near, active = minimise(active, l1 * settings[at], near, exact)
+            slopes[:, at] = near
         return slopes
 
     def cost(self, scaled: Scaled, setting: float, slopes: Array) -> float:
