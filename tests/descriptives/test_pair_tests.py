@@ -135,3 +135,9 @@ def test_of_many_variables_only_the_strongest_pairs_are_tested(random, monkeypat
     assert np.isnan(column(found, "partial_p_value")).all()
     assert np.isfinite(column(found, "zero_order_p_value", "outcome")).all()
     assert sum("name fewer variables" in note for note in found.facts["notes"]) == 2
+
+
+def test_too_many_pairs_are_refused(monkeypatch):
+    monkeypatch.setattr("unknot.limits.PAIRED_VARIABLES", 3)
+    with pytest.raises(uk.InputError, match="4 variables make 6 pairs"):
+        uk.correlations(np.random.default_rng(0).normal(size=(9, 4)))

@@ -33,12 +33,14 @@ class Associations:
     @property
     def strength(self) -> Array:
         """The value, signed only for two numbers, since a category's sign is that of its coding."""
+        if not self.categorical.any():
+            return self.value
         either = np.logical_or.outer(self.categorical, self.categorical)
         return np.where(either, np.abs(self.value), self.value)
 
-    def measures(self, first: Array, second: Array) -> list[str]:
+    def measures(self, first: Array, second: Array) -> Array:
         categories = np.add(self.categorical[first], self.categorical[second], dtype=int)
-        return np.array(MEASURES, object)[categories].tolist()
+        return np.array(MEASURES, object)[categories]
 
 
 def associations(model: Model) -> Associations:
@@ -62,6 +64,9 @@ def associations(model: Model) -> Associations:
     for start, size in zip(starts[df > 1], df[df > 1], strict=True):
         axes[:, start : start + size] = np.linalg.qr(axes[:, start : start + size]).Q
     cosines = axes.T @ axes
+    if (df == 1).all():
+        value = np.clip(cosines, -1, 1, out=cosines)
+        return Associations(names, nodes, df, np.array(categorical), value**2, value)
     shared = np.add.reduceat(np.add.reduceat(cosines**2, starts), starts, axis=1)
     smaller = np.minimum.outer(df, df)
     signs = np.where(np.maximum.outer(df, df) == 1, np.sign(cosines[np.ix_(starts, starts)]), 1)
@@ -70,9 +75,14 @@ def associations(model: Model) -> Associations:
 
 
 def partials_between(model: Model) -> Array:
-    """For two single-column terms, their correlation given all the other predictors."""
+    """For two single-column terms, their correlation given all the other predictors.
+
+    It has the shape of the matrices of `Associations`, and is NaN elsewhere.
+    """
     firsts = model.design.firsts
-    cov_factor = model.base.cov_factor[firsts]
-    known = (model.design.df == 1) & model.base.estimable[firsts]
-    unit = cov_factor / np.where(known, norms(cov_factor), np.nan)[:, None]
-    return np.clip(-(unit @ unit.T), -1, 1)
+    known = np.flatnonzero((model.design.df == 1) & model.base.estimable[firsts])
+    cov_factor = model.base.cov_factor[firsts[known]]
+    unit = cov_factor / norms(cov_factor)[:, None]
+    partials = np.full((len(firsts) + bool(model.design.outcome),) * 2, np.nan)
+    partials[np.ix_(known, known)] = np.clip(-(unit @ unit.T), -1, 1)
+    return partials

@@ -3,6 +3,7 @@
 The classical tests all come from the summary. Each robust one takes a pass, so they are rationed.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from unknot.collinearity.auxiliary import auxiliary_models
 from unknot.data.variables import Array
 from unknot.descriptives.association import Associations
 from unknot.descriptives.rao_scott import MOST_CELLS, rao_scott
+from unknot.engine.passes import thread_count
 from unknot.errors import InputError
 from unknot.formula.syntax import call
 from unknot.formula.terms import Term
@@ -28,6 +30,7 @@ _MOST_CELLS = 500_000_000
 """The passes, times the rows, times the model's columns."""
 _MOST_COLUMNS = 50
 """The most slopes in a regression that is made only for a test."""
+_TESTS_A_THREAD = 50_000
 
 
 def pair_tests(
@@ -37,31 +40,40 @@ def pair_tests(
 
     The pairs come strongest first, and in each the outcome is second.
     """
-    n = model.n_within
-    shared = found.shared[first, second]
     df = found.df[first] * found.df[second]
-    crossed = found.categorical[first] & found.categorical[second]
-    rarest = _rarest_shares(model, len(found.df))
-    with np.errstate(all="ignore"):
-        deviations = np.sqrt(rarest * (1 - rarest))
-        correction = 0.5 / (n * deviations[first] * deviations[second])
-    chi_squared = np.where(crossed & (not model.spec.robust), n * shared, np.nan)
-    corrected = np.maximum(np.sqrt(chi_squared / n) - correction, 0)
-    yates = np.where((df == 1) & (not model.design.absorbed), n * corrected**2, np.nan)
+    crossed = np.flatnonzero(found.categorical[first] & found.categorical[second])
+    tests = {}
+    for key, values in _chi_squared_tests(model, found, first[crossed], second[crossed]).items():
+        tests[key] = np.full(len(first), np.nan)
+        tests[key][crossed] = values
     if model.spec.robust:
         p_values, notes = _robust_p_values(model, found, first, second)
     else:
         notes = []
-        by_f = _f_p_values(np.sqrt(shared), df, n)
-        p_values = np.where(crossed, chi_squared_tail(chi_squared, df), by_f)
+        p_values = _f_p_values(np.sqrt(found.shared[first, second]), df, model.n_within)
+        p_values[crossed] = chi_squared_tail(tests["chi_squared"][crossed], df[crossed])
+    return {"chi_squared": tests.pop("chi_squared"), "df": df, "p_value": p_values, **tests}, notes
+
+
+def _chi_squared_tests(
+    model: Model, found: Associations, first: Array, second: Array
+) -> dict[str, Array]:
+    """For pairs of categories."""
+    n = model.n_within
+    rarest = _rarest_shares(model, found)
+    with np.errstate(all="ignore"):
+        deviations = np.sqrt(rarest * (1 - rarest))
+        correction = 0.5 / (n * deviations[first] * deviations[second])
+    chi_squared = np.where(model.spec.robust, np.nan, n * found.shared[first, second])
+    corrected = np.maximum(np.sqrt(chi_squared / n) - correction, 0)
+    two_by_two = found.df[first] * found.df[second] == 1
+    yates = np.where(two_by_two & (not model.design.absorbed), n * corrected**2, np.nan)
     return {
         "chi_squared": chi_squared,
-        "df": df,
-        "p_value": p_values,
         "yates": yates,
         "yates_p_value": chi_squared_tail(yates, 1),
-        "least_expected": np.where(crossed, n * rarest[first] * rarest[second], np.nan),
-    }, notes
+        "least_expected": n * rarest[first] * rarest[second],
+    }
 
 
 def zero_order_p_values(model: Model, found: Associations) -> Array:
@@ -76,11 +88,13 @@ def partial_p_values(
     model: Model, partials: Array, first: Array, second: Array
 ) -> tuple[Array, list[str]]:
     """Of the partial correlations of some pairs, which are NaN where there is none."""
+    known = ~np.isnan(partials)
     if not model.spec.robust:
         held_fixed = model.rank - 3  # The columns but the constant and the two.
-        return _f_p_values(partials, 1, model.n - held_fixed), []
+        p_values = np.full(len(partials), np.nan)
+        p_values[known] = _f_p_values(partials[known], 1, model.n - held_fixed)
+        return p_values, []
     design = model.design
-    known = ~np.isnan(partials)
     p_values = np.full((len(design.spans) + 1,) * 2, np.nan)
     if known.any() and design.df.sum() > min(_MOST_COLUMNS, _affordable_passes(model)):
         return p_values[first, second], [
@@ -96,13 +110,21 @@ def partial_p_values(
 def _f_p_values(r: Array, df: Array | int, n: int) -> Array:
     """The F test of a correlation, or a correlation ratio, on `df` columns and `n` rows."""
     with np.errstate(all="ignore"):
-        return f_tail(r**2 / df / ((1 - r**2) / (n - 1 - df)), df, n - 1 - df)
+        arguments = np.broadcast_arrays(r**2 / df / ((1 - r**2) / (n - 1 - df)), df, n - 1 - df)
+    threads = min(thread_count(), 1 + len(r) // _TESTS_A_THREAD)
+    with ThreadPoolExecutor(threads) as pool:
+        tails = pool.map(f_tail, *(np.array_split(each, threads) for each in arguments))
+        return np.concatenate(list(tails))
 
 
-def _rarest_shares(model: Model, count: int) -> Array:
+def _rarest_shares(model: Model, found: Associations) -> Array:
+    """NaN for a number."""
     means = model.base.summary.means
-    spans = [*model.design.spans, np.array([-1])][:count]
-    return np.array([min(means[span].min(), 1 - means[span].sum()) for span in spans])
+    spans = [*model.design.spans, np.array([-1])]
+    shares = np.full(len(found.df), np.nan)
+    for at in np.flatnonzero(found.categorical):
+        shares[at] = min(means[spans[at]].min(), 1 - means[spans[at]].sum())
+    return shares
 
 
 def _affordable_passes(model: Model) -> int:

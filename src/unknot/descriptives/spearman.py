@@ -5,18 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from unknot.data.formats.frames import from_array
 from unknot.data.streaming.streams import from_sample, room
 from unknot.data.variables import Array
-from unknot.descriptives.association import Associations, associations
-from unknot.design.design import learn_design
+from unknot.descriptives.association import Associations
 from unknot.engine.passes import thread_count
+from unknot.engine.triangular import norms
 from unknot.formula.syntax import Name
-from unknot.formula.terms import Formula, Term
-from unknot.models.fitting import fit_design
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
-from unknot.models.spec import Spec
 from unknot.models.weights import population_weights
 
 
@@ -31,23 +27,32 @@ def spearman(model: Model, found: Associations) -> tuple[Array, list[str]]:
     share = room(model.source, len(nodes))
     weights = model.design.formula.weights
     rows, values = gather(model, [*nodes, *([Name(weights)] if weights else [])], share)
-    with ThreadPoolExecutor(thread_count()) as pool:
-        cases = values[:, -1] if population_weights(model.spec, model.source) else None
-        list(pool.map(partial(_rank, cases), values.T[: len(nodes)]))
-    source = from_array(values)
-    terms = tuple(Term((Name(name),)) for name in source.names[: len(nodes)])
-    formula = Formula(None, terms, weights=source.names[-1] if weights else None)
-    ranks = fit_design(Spec(), learn_design(formula, source), source)
-    matrix[np.ix_(numeric, numeric)] = associations(ranks).value
+    cases = values[:, -1] if population_weights(model.spec, model.source) else None
+    with ThreadPoolExecutor(threads := thread_count()) as pool:
+        list(pool.map(partial(_rank, cases), np.array_split(values.T[: len(nodes)], threads)))
+    matrix[np.ix_(numeric, numeric)] = _pearson(values[:, : len(nodes)], values[:, len(nodes) :])
     used = model.n - model.copies
     note = f"Spearman's correlations {from_sample(len(rows), used)}"
     return matrix, [note] if len(rows) < used else []
 
 
-def _rank(cases: Array | None, values: Array) -> None:
+def _pearson(ranks: Array, weights: Array) -> Array:
+    """It overwrites the ranks. `weights` has one column, or none. NaN where ranks never vary."""
+    varies = np.ptp(ranks, axis=0) > 0
+    ranks -= weights[:, 0] @ ranks / weights.sum() if weights.size else ranks.mean(axis=0)
+    if weights.size:
+        ranks *= np.sqrt(weights / weights.max())
+    ranks /= np.where(varies, norms(ranks.T), np.nan)
+    return np.clip(ranks.T @ ranks, -1, 1)
+
+
+def _rank(cases: Array | None, variables: Array) -> None:
     """In place, among the cases that the rows stand for. Ties share the mean of their ranks."""
-    order = np.argsort(values)
-    ordered = values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    below = edges if cases is None else np.append(0, np.cumsum(cases[order] / cases.mean()))[edges]
-    values[order] = np.repeat((below[:-1] + below[1:] + 1) / 2, np.diff(edges))
+    for values in variables:
+        order = np.argsort(values)
+        ordered = values[order]
+        edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+        below = edges
+        if cases is not None:
+            below = np.append(0, np.cumsum(cases[order] / cases.mean()))[edges]
+        values[order] = ((below[:-1] + below[1:] + 1) / 2).repeat(edges[1:] - edges[:-1])

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from math import comb
 from typing import Any, Unpack
 
 import numpy as np
 
+from unknot import limits
 from unknot.analyses.correlations.pictures import pair_charts
 from unknot.analyses.correlations.text import correlation_sections, unused_options
 from unknot.analyses.shared.obtain import given_model, source_and_spec, unimputed
@@ -18,7 +20,7 @@ from unknot.descriptives.spearman import spearman
 from unknot.design.outcome import CATEGORICAL
 from unknot.diagnostics.plot_data import variable_in
 from unknot.engine.passes import Rows
-from unknot.errors import InputError
+from unknot.errors import InputError, encodable
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.evaluate import is_categorical, labels
@@ -63,6 +65,7 @@ def correlations(
     source, spec = source_and_spec(data, options, given)
     written = given.design.formula if given else spec.formula(formula, source)
     spec, source = weighed(spec, written, source)
+    _check_size(len(variables_in(written)))
     if given and not given.has(Need.FORMULA):
         model = _as_coded(given)
     else:
@@ -98,6 +101,14 @@ def correlations(
     facts["notes"] = notes_of(model) + remarks
     charts = partial(pair_charts, model, found)
     return result("correlations", model, tables, findings, blocks, facts, charts)
+
+
+def _check_size(count: int) -> None:
+    if count > limits.PAIRED_VARIABLES:
+        raise InputError(
+            f"{count:,} variables make {comb(count, 2):,} pairs, and the limit is "
+            f"{limits.PAIRED_VARIABLES:,} variables. Name fewer, or group them with clusters."
+        )
 
 
 def main_effects(spec: Spec, written: Formula, source: Source) -> Model:
@@ -172,24 +183,33 @@ def _obstacles(model: Model, written: Formula) -> list[Finding]:
 
 
 def _pairs(model: Model, found: Associations, ranked: Array) -> tuple[Columns, list[str]]:
-    first, second = np.triu_indices(len(found.names), 1)
-    order = np.argsort(-np.abs(found.value[first, second]), kind="stable")
-    first, second = first[order], second[order]
-    partials = np.pad(partials_between(model), (0, 1), constant_values=np.nan)[first, second]
+    places = _strongest_first(found.value)
+    first, second = np.divmod(places, len(found.names))
+    partials = partials_between(model).take(places)
     tests, notes = pair_tests(model, found, first, second)
     partial_tests, more_notes = partial_p_values(model, partials, first, second)
-    names = np.array(found.names, dtype=object)
+    names = np.array(list(map(encodable, found.names)), dtype=object)
     return {
-        "first": names[first].tolist(),
-        "second": names[second].tolist(),
+        "first": names[first],
+        "second": names[second],
         "measure": found.measures(first, second),
-        "value": found.strength[first, second],
+        "value": found.strength.take(places),
         "p_value": tests.pop("p_value"),
-        "spearman": ranked[first, second],
+        "spearman": ranked.take(places),
         "partial": partials,
         "partial_p_value": partial_tests,
         **tests,
     }, notes + more_notes
+
+
+def _strongest_first(matrix: Array) -> Array:
+    """The flat positions above the diagonal. Ties keep their order."""
+    places = np.flatnonzero(~np.tri(len(matrix), dtype=bool))
+    weakness = -np.abs(matrix.take(places))
+    order = np.argsort(weakness)  # Several times as fast as a stable sort.
+    if not (np.diff(weakness[order]) > 0).all():
+        order = np.argsort(weakness, kind="stable")
+    return places[order]
 
 
 def _with_outcome(model: Model, found: Associations, ranked: Array) -> Columns:
