@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from unknot.app.analysis import QUESTION, Model
-from unknot.app.editing import Draft
+from unknot.app.editing import FORMS, Draft
 from unknot.app.tools import TOOLS, title_of
 from unknot.app.workspace import listed_values
 from unknot.data.source import Source
@@ -16,7 +16,8 @@ from unknot.output.words import capital, listed
 
 _OF_THE_MODEL = ("check", "fit", "vif")
 """Steps whose point is their model, which the diagnosis then shows."""
-_LONGEST_LABEL = 70
+_LONGEST_LABEL = 80
+COMPARISONS = {"==": "is", "!=": "is not", ">=": "≥", ">": ">", "<=": "≤", "<": "<"}
 
 
 def advised(model: Model, action: Action) -> Model:
@@ -51,11 +52,21 @@ def step_label(model: Model, action: Action, source: Source) -> tuple[str, bool]
     return label if 0 < len(label) <= _LONGEST_LABEL else "Apply this advice", False
 
 
+def in_words(condition: str) -> str:
+    for sign, word in (COMPARISONS | {"&": "and", "|": "or"}).items():
+        condition = condition.replace(f" {sign} ", f" {word} ")
+    return condition
+
+
 def _formula_changes(old: Draft, new: Draft) -> list[str]:
+    changes = []
+    for name in (each for each in new.predictors if old.parts_of(each)):
+        if new.parts_of(name) != old.parts_of(name) and (form := new.form_of(name)):
+            changes.append(f"change {name} to “{FORMS[form].title}”")
+            old = old.with_form(name, form)
     before, after = _term_names(old), _term_names(new)
     added = listed(name for key, name in after.items() if key not in before)
     dropped = listed(name for key, name in before.items() if key not in after)
-    changes = []
     if old.formula.outcome != new.formula.outcome:
         changes.append(f"use {new.formula.outcome} as the outcome")
     if added and dropped:
@@ -78,7 +89,7 @@ def _option_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
         if key == "family":
             return f"use the {family_named(value).title} model"
         if key == "subset":
-            return f"use only rows where {value}"
+            return f"use only rows where {in_words(value)}"
         if value is True:
             return f"turn on “{title_of(key)}”"
         return f"set {title_of(key).lower()} to {listed(listed_values(value))}"

@@ -108,7 +108,7 @@ def _call(function: str, formula: str | list[str] | None, given: Keywords) -> Ca
     return Call(function, formula, {key: given[key] for key in sorted(given) if key in taken})
 
 
-def _of_the_rows(options: Keywords) -> Keywords:
+def _of_the_rows(options: Keywords) -> dict[str, Any]:
     """Those that say which rows count, and how much. Precision weights belong to a model."""
     wanted = ["subset"]
     if options.get("weight_type", PRECISION) != PRECISION or "strata" in options:

@@ -1,7 +1,9 @@
 """The further analyses that the app offers, and what it calls them and their keywords."""
 
+import re
 from typing import NamedTuple
 
+from unknot.keywords import Keyword
 from unknot.output.words import capital
 
 
@@ -98,12 +100,30 @@ _TITLES = {
     "gcv": "GCV",
     "p": "P-value",
 }
+_HELPS = {  # Where the declared help only says what to type.
+    "check.goal": "To interpret effects, or to predict.",
+    "check.thresholds": "The limits that findings judge by.",
+    "check.weights": "",
+    "describe.by": "",
+    "describe.summary": "How Table 1 shows a variable.",
+    "combine.method": "",
+    "select.direction": "",
+    "read.sep": "The character between cells.",
+    "read.decimal": "The other mark is then taken to separate thousands.",
+    "read.dates": "For dates such as 01/02/2024.",
+}
 
 
 def title_of(word: str, function: str = "") -> str:
     """A keyword, or one of its choices, as a label."""
     spelt = capital(word.replace("_", " ").replace("vif", "VIF"))
     return _TITLES.get(f"{function}.{word}") or _TITLES.get(word, spelt)
+
+
+def help_of(keyword: Keyword, function: str) -> str:
+    """The declared help, less the NAME= of its examples: the page has a list for the name."""
+    declared = re.sub(r"\w+=", "", keyword.help).replace("_", " ")
+    return _HELPS.get(f"{function}.{keyword.name}", declared)
 
 
 def title_of_none(keyword: str) -> str:

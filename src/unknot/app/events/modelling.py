@@ -13,7 +13,6 @@ from unknot.formula.syntax import Chain, Constant, Name, Node, names_in
 from unknot.output.action import Action
 
 TIME_TO_EVENT = "cox"
-COMPARISONS = {"==": "is", "!=": "is not", ">=": "≥", ">": ">", "<=": "≤", "<": "<"}
 
 
 def _write(space: Workspace, draft: Draft, **given: Any) -> None:

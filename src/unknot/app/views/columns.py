@@ -35,7 +35,10 @@ def column_row(space: Workspace, column: Column, summary: Mapping[str, Any], dou
         tags.span(column.name, " ", tags.small(column.label), class_="name"),
         tags.span("check", class_="count warning") if flagged else None,
         tags.span("note", class_="count") if column.remarks and not flagged else None,
-        tags.small(f"{summary.get('kind', '')}{missing}", class_="counted"),
+        tags.small(
+            "unclear" if column.in_doubt else f"{summary.get('kind', '')}{missing}",
+            class_="counted",
+        ),
     ]
     does = on(looking.show_column, column.name) | {"aria-expanded": str(is_open).lower()}
     return tags.li(button(title, does), _settings(space, column) if is_open else None)

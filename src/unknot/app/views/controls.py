@@ -141,14 +141,20 @@ def remark_view(remark: Remark) -> Tag:
     )
 
 
-def trouble(space: Workspace, job: Job[Any] | None) -> Tag | None:
+def trouble(space: Workspace, job: Job[Any] | None, *, undoable: bool = True) -> Tag | None:
     """Why a job has no result, if it has ended without one."""
     if job and job.state == "cancelled":
         again = button("Run it again", on(looking.resume))
         return tags.div(tags.p(f"{job.title} was cancelled."), again, class_="notice")
     if job and job.error and job.error.question:
         return tags.div(remark_view(Remark.of(job.error)), undo_button(space))
-    return alert(job.error, undo_button(space)) if job and job.error else None
+    if not (job and job.error):
+        return None
+    return (
+        alert(job.error, undo_button(space))
+        if undoable
+        else tags.p(str(job.error), class_="notice", role="alert")
+    )
 
 
 def fresh(is_fresh: bool, *content: TagChild, id: str) -> Tag:

@@ -24,11 +24,12 @@ from unknot.app.views.opening import another_file, reading_options, sheet_field
 from unknot.app.workspace import Workspace
 from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO
 from unknot.output.data import records
-from unknot.output.words import counted, listed, rows_listed, visible
+from unknot.output.words import counted, listed, visible
 
 _PAGE = 50
 _MOST_COLUMNS = 30
-_MOST_REMARKS = 20
+_MOST_DOUBTS = 100
+_MOST_CODES = 20
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,7 @@ def data_screen(space: Workspace) -> Tag:
                 class_="heading-bar",
             ),
             tags.div(trouble(space, job)),
-            fresh(
-                is_read,
-                _remarks(dataset),
-                fresh(looked, _suspects(overview), id="suspects"),
-                id="doubts",
-            ),
+            fresh(is_read, _doubts(dataset, overview, looked), id="doubts"),
             fresh(is_read, _rows(space, dataset, found), id="rows"),
             id="results",
             title="Rows",
@@ -102,36 +98,32 @@ def _overview(dataset: Dataset) -> Overview:
     return Overview(variables, records(tables.get("suspects", {})))
 
 
-def _remarks(dataset: Dataset) -> list[Tag]:
+def _doubts(dataset: Dataset, overview: Overview, looked: bool) -> TagChild:
     """Questions come first. A column's other remarks are with its settings."""
     own = (remark for each in dataset.columns.values() for remark in each.remarks)
-    remarks = dict.fromkeys([*(each for each in own if each.question), *dataset.remarks])
-    return [remark_view(each) for each in list(remarks)[:_MOST_REMARKS]]
-
-
-def _suspects(overview: Overview) -> TagChild:
-    def item(found: Mapping[str, Any]) -> Tag:
-        name, values = found["variable"], found["values"]
-        more = (
-            f" and {found['n'] - len(found['rows']):,} more"
-            if found["n"] > len(found["rows"])
-            else ""
-        )
-        where = (
-            f"rows {', '.join(map(str, found['rows']))}{more}"
-            if more
-            else rows_listed(found["rows"])
-        )
-        blank = None
-        if found["reason"] in (CODE, ZERO, NEGATIVE) and len(values) < _MOST_REMARKS:
-            blank = button("Treat as missing", on(choosing.answer, {"missing_in": {name: values}}))
-        text = f": {listed(values, most=4)} ({found['reason']}), in {where}."
-        return tags.li(tags.span(tags.strong(name), text), blank)
-
-    if not overview.suspects:
+    remarks = list(dict.fromkeys([*(each for each in own if each.question), *dataset.remarks]))
+    if not (count := len(remarks) + len(overview.suspects)):
         return None
-    items = tags.ul(*map(item, overview.suspects[: _MOST_REMARKS * 5]), class_="suspects")
-    return tags.div(tags.h3("Worth a second look"), items, class_="notice")
+    suspects = tags.ul(*map(_suspect, overview.suspects[:_MOST_DOUBTS]), class_="suspects")
+    second_look = tags.div(tags.h3("Worth a second look"), suspects, class_="notice")
+    return tags.details(
+        tags.summary(f"{counted(count, 'thing')} to check"),
+        [remark_view(each) for each in remarks[:_MOST_DOUBTS]],
+        fresh(looked, second_look if overview.suspects else None, id="suspects"),
+        open=True,
+    )
+
+
+def _suspect(found: Mapping[str, Any]) -> Tag:
+    name, values = found["variable"], found["values"]
+    blank = None
+    if found["reason"] in (CODE, ZERO, NEGATIVE) and len(values) <= _MOST_CODES:
+        blank = button("Treat as missing", on(choosing.answer, {"missing_in": {name: values}}))
+    first = f", from row {found['rows'][0]:,}" if found["rows"] else ""
+    text = (
+        f": {listed(values, most=4)} ({found['reason']}), in {counted(found['n'], 'row')}{first}."
+    )
+    return tags.li(tags.span(tags.strong(name), text), blank)
 
 
 def _rows(space: Workspace, dataset: Dataset, found: Sequence[Column]) -> list[Tag]:

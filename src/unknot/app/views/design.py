@@ -2,6 +2,7 @@
 
 from htmltools import Tag, tags
 
+from unknot.app.advice import COMPARISONS, in_words
 from unknot.app.analysis import QUESTION
 from unknot.app.events import modelling, on
 from unknot.app.events.choosing import set_keyword
@@ -45,12 +46,14 @@ def _section(title: str, in_use: bool, *content: Tag) -> Tag:
 
 def _subset(space: Workspace) -> list[Tag]:
     condition = space.model.options.get("subset")
-    shown = chips([(condition, on(set_keyword, "check", "subset", ""))] if condition else [])
+    shown = chips(
+        [(in_words(condition), on(set_keyword, "check", "subset", ""))] if condition else []
+    )
     names = {name: name for name in space.dataset.columns}
     form = adding_form(
         on(modelling.add_condition),
         select(names, None, {"name": "variable", "aria-label": "Variable"}),
-        select(modelling.COMPARISONS, None, {"name": "is", "aria-label": "Comparison"}),
+        select(COMPARISONS, None, {"name": "is", "aria-label": "Comparison"}),
         text_box("Value"),
     )
     return [group("Only rows where", shown, form)]

@@ -43,11 +43,12 @@ def described(dataset: Dataset) -> list[tuple[str, str]]:
 
 def _bar(space: Workspace) -> TagChild:
     file, kept = space.state.file, len(space.analysis.kept)
+    is_read = bool(space.reading and space.reading.state in ("running", "done"))
 
     def tab(key: str, title: str) -> Tag:
         count = tags.span(str(kept), class_="count") if kept and key == "compare" else None
         does = on(looking.show_screen, key) | current(bool(file) and key == space.view.screen)
-        return button([title, count], does, enabled=file is not None)
+        return button([title, count], does, enabled=bool(file) and (is_read or key == "data"))
 
     return [
         tags.h1(tags.img(src="static/icon.svg", alt="", width="24", height="24"), "Unknot"),

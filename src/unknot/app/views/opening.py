@@ -19,8 +19,8 @@ _OF_THE_FILE = ("missing", "header_row", "sep", "decimal", "dates", "encoding")
 def welcome_screen(space: Workspace) -> Tag:
     waiting = "Your saved analysis is open. Now choose the data file that it was made from."
     return tags.div(
-        tags.h2("Regression when the predictors overlap"),
-        tags.p("See which variables are tangled, what that costs your answer, and what to do."),
+        tags.h2("Regression with correlated predictors"),
+        tags.p("See which are collinear, what that costs your answer, and what to do."),
         tags.div(
             tags.p(waiting if space.model.formula else "Drop a data file here", class_="lead"),
             tags.div(
@@ -53,7 +53,7 @@ def unread_screen(space: Workspace, reading: Job[Any]) -> Tag:
             trouble(space, reading),
             sheet_field(space),
             reading_options(space),
-            tags.p(another_file()),
+            tags.p(another_file("" if reading.error and reading.error.question else "primary")),
             class_="card form",
         ),
         id="unread",
@@ -61,8 +61,8 @@ def unread_screen(space: Workspace, reading: Job[Any]) -> Tag:
     )
 
 
-def another_file() -> Tag:
-    return button("Open another file…", {"data-browse": ""})
+def another_file(style: str = "") -> Tag:
+    return button("Open another file…", {"data-browse": ""}, style)
 
 
 def sheet_field(space: Workspace) -> TagChild:

@@ -1,16 +1,16 @@
 """A function's keywords as controls, from the same declaration as the command's flags."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 from htmltools import Tag, tags
 
+from unknot.analyses.describe.choices import SUMMARIES
 from unknot.app.analysis import QUESTION, offered
 from unknot.app.events import on
 from unknot.app.events.choosing import add_item, chosen, remove_item, set_entry, set_keyword
-from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, title_of, title_of_none
+from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, help_of, title_of, title_of_none
 from unknot.app.views.controls import checkbox, chips, field, group, picker, select
 from unknot.app.workspace import Workspace, listed_values
 from unknot.findings.thresholds import Thresholds
@@ -33,15 +33,14 @@ def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
     name, kinds = keyword.name, keyword.kinds
     value = chosen(space.analysis, function).get(name)
     does, title = on(set_keyword, function, name), title_of(name, function)
+    help = help_of(keyword, function)
     if bool in kinds:
-        return tags.div(
-            checkbox(title, bool(value), does), tags.small(_help(keyword)), class_="field"
-        )
+        return tags.div(checkbox(title, bool(value), does), tags.small(help), class_="field")
     if Mapping in kinds:
-        return group(title, _entries(space, function, name, value or {}), help=_help(keyword))
+        return group(title, _entries(space, function, name, value or {}), help=help)
     names_variable = name in NAMING_PREDICTORS | NAMING_COLUMNS
     if Iterable in kinds and (names_variable or name == "missing"):
-        return group(title, _items(space, function, name, value or []), help=_help(keyword))
+        return group(title, _items(space, function, name, value or []), help=help)
     if names_variable:
         among = _among(space, function, name)
         made = picker(value or "", does, among=among, clearable=True, prompt="None")
@@ -51,12 +50,7 @@ def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
         made = select(choices, value or keyword.default or "", does)
     else:
         made = _text_field(keyword, value, does)
-    return field(f"{function}-{name}", title, made, _help(keyword))
-
-
-def _help(keyword: Keyword) -> str:
-    """Its examples are written NAME=VALUE, where the page has a list for the name."""
-    return re.sub(r"\w+=", "", keyword.help).replace("_", " ")
+    return field(f"{function}-{name}", title, made, help)
 
 
 def _text_field(keyword: Keyword, value: Any, does: dict[str, Any]) -> Tag:
@@ -102,11 +96,18 @@ def _entries(space: Workspace, function: str, name: str, value: Mapping[str, Any
                 each.name: f"{title_of(each.name)} ({each.default})" for each in fields(Thresholds)
             }
         key = select(keys, None, {"name": "key", "aria-label": "For"})
-    return [shown, adding_form(on(set_entry, function, name), key, text_box("Value"))]
+    entry = text_box("Value")
+    if name == "summary":
+        styles = {each: title_of(each) for each in SUMMARIES}
+        entry = select(styles, None, {"name": "value", "aria-label": "Value"})
+    return [shown, adding_form(on(set_entry, function, name), key, entry)]
 
 
 def _described(space: Workspace, function: str) -> Iterable[str]:
-    if function == "compare" or space.analysis.call(function).formula is None:
+    if function == "compare":
+        drafts = (space.parsed(each.formula) for each in space.analysis.comparable)
+        return [name for draft in drafts for name in draft.predictors]
+    if space.analysis.call(function).formula is None:
         return space.dataset.columns
     draft = space.draft
     return [*draft.predictors, *draft.outcomes] if function == "describe" else draft.predictors

@@ -94,11 +94,9 @@ def result_view(space: Workspace, place: str, job: Job[Shown] | None) -> list[Ta
     shown = space.jobs.shown(place, job)
     done = bool(job and job.state == "done")
     if shown is None:
-        waiting = job and job.state == "running"
-        return [
-            trouble(space, job),
-            tags.p(f"{job.title}…", class_="hint") if job and waiting else None,
-        ]
+        if job and job.state == "running":
+            return [tags.p(f"{job.title}…", class_="hint")]
+        return [trouble(space, job, undoable=place == "check")]
     drawing = None
     if done:
         draw = partial(_pictures, place, shown.result)

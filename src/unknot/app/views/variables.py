@@ -35,7 +35,7 @@ def variables_tab(space: Workspace, checking: Job[Shown] | None) -> Tag:
     failed = not checking or checking.error or (job and job.error)
     known = None if failed else space.jobs.shown("sensitivity", job)
     table = tags.table(
-        tags.colgroup(*(tags.col(class_=each) for each in ("", "plot", "effect", "vif"))),
+        tags.colgroup(*(tags.col(class_=each) for each in ("", "way", "plot", "effect", "vif"))),
         _head(space, known),
         tags.tbody(*(_row(space, each, known) for each in shown)),
         class_="variables" if job and job.value else "variables recounting",
@@ -61,13 +61,13 @@ def variables_tab(space: Workspace, checking: Job[Shown] | None) -> Tag:
 def _head(space: Workspace, known: Consequences | None) -> Tag:
     """It has its two rows from the start, so that the list does not move under the pointer."""
     first, effect, vif = "Tick to add to the model", None, ""
-    now: TagChild = tags.td(colspan="4")
+    now: TagChild = tags.td(colspan="5")
     if known:
         first, effect, vif = "If you add or drop…", _effect_title(space, known), "Largest VIF"
         cells = known.cells(known.followed(space.view.coefficient), None)
-        now = [tags.th("As it is now", scope="row"), cells]
+        now = [tags.th("As it is now", scope="row", colspan="2"), cells]
     titles = tags.tr(
-        tags.th(first, scope="col"),
+        tags.th(first, scope="col", colspan="2"),
         tags.th(effect, scope="col", colspan="2", class_="figure-title"),
         tags.th(vif, scope="col"),
     )
@@ -101,11 +101,14 @@ def _row(space: Workspace, column: Column, known: Consequences | None) -> Tag:
     role = _role(space, column)
     cells = known.cells(known.followed(space.view.coefficient), name) if known else None
     hint = f"{name}: {column.label}" if column.label else name
-    return tags.tr(
-        tags.td(checkbox(title, included, does), title=hint),
-        cells if cells and not role else tags.td(role, colspan="3", class_="role"),
-        class_="included" if included else None,
-    )
+    if cells and not role:
+        span, rest = 1, [tags.td("without" if included else "with", class_="figure way"), *cells]
+    elif role:
+        span, rest = 3, [tags.td(role, colspan="2", class_="role")]
+    else:
+        span, rest = 5, []
+    first = tags.td(checkbox(title, included, does), title=hint, colspan=str(span))
+    return tags.tr(first, rest, class_="included" if included else None)
 
 
 def _role(space: Workspace, column: Column) -> str:
