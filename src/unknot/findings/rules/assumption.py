@@ -62,6 +62,7 @@ _NO_EFFECT = 0.1
 """A p-value. An estimate beyond it, with a curve and without, must move further to matter."""
 _SKEWED = 1.5
 _ERROR_CHANGE = 1.25
+_AT_MOST_CAUTION = {"serious": "caution", "caution": "caution", "note": "note"}
 _NEAR_COPIES = 0.95
 _AS_MUCH = 0.75
 _MOST_REFITS = 3
@@ -124,6 +125,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         sure = case.limits.alarm**3
         patterns = [e if e.p_value < sure else replace(e, severity="note") for e in patterns]
     waits = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
+    if waits:  # Its refit is of terms that cannot be read one by one.
+        patterns = [replace(e, shift=None, severity=_AT_MOST_CAUTION[e.severity]) for e in patterns]
     close = model.family.normal and model.deviance <= (1 - _CLOSE_FIT) * model.null_deviance
     found: list[Pattern | NotChecked] = [
         NotChecked("", "")

@@ -31,10 +31,13 @@ def leaning(case: Case) -> list[Evidence]:
                 return [Sign(f"the influence of row {row:,}", _in_words(case, each))]
             if _move(each) >= _ENDS_ALL_CLEAR:
                 found = [UNSAID]
-    if case.model.has(Need.LEVERAGE) and (cooks := extremes(case.model).cooks_distance).max() >= 1:
-        row = extremes(case.model).rows[cooks.argmax()]
+    if not case.model.has(Need.LEVERAGE):
+        return found
+    kept = extremes(case.model)
+    if (cooks := kept.cooks_distance).max() >= 1:
+        row = kept.rows[cooks.argmax()]
         return [Sign(f"the influence of row {row:,}", f"Cook's distance {number(cooks.max(), 2)}")]
-    return found
+    return [UNSAID] if (kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE else found
 
 
 def _in_words(case: Case, shift: Shift) -> str:
@@ -65,6 +68,7 @@ def _move(shift: Shift) -> float:
 
 
 def _is_notable(case: Case, shift: Shift) -> bool:
-    low, high = sorted(each["p_value"] for each in (shift.before, shift.after))
-    crosses = high >= max(case.limits.alpha, _P_CHANGE * low)
-    return low < case.limits.alpha and (crosses or _move(shift) >= 1)
+    alpha = case.limits.alpha
+    before, after = (each["p_value"] for each in (shift.before, shift.after))
+    is_lost = before < alpha and after >= max(alpha, _P_CHANGE * before)
+    return is_lost or (_move(shift) >= 1 and shift.matters(alpha, 0))

@@ -277,7 +277,7 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
         elif now.p_value < alpha <= then.p_value:
             suppressed.append(_slope_label(case, place))
     if reversed_:
-        yield f"Beside the others the sign of {listed(reversed_)} is reversed, but uncertain."
+        yield f"Beside the others, the sign is reversed but uncertain for {listed(reversed_)}."
     if suppressed:
         names = listed(suppressed)
         yield f"{names} {_are(suppressed)} significant only beside the others (suppression)."
