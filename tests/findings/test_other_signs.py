@@ -72,3 +72,25 @@ def test_the_test_of_agreement_keeps_its_level(size):
     draws = np.random.default_rng(size).exponential(size=(1000, 60))
     p_values = [agreement(scaled(each), np.arange(60) // size).p_value for each in draws]
     assert 0.01 < np.mean(np.less(p_values, 0.05)) <= 0.05
+
+
+def test_a_level_for_the_unknown_gets_no_all_clear():
+    facts = uk.check(dataset("DAAG", "mifem"), "outcome ~ age + smstat", family="logistic").facts
+    assert any('"nk" in smstat' in each for each in facts["other_signs"])
+    assert "suspect values" not in facts["fine"]
+
+
+def test_small_counts_and_their_total_are_neither_copies_nor_ids():
+    found = uk.check(dataset("boot", "nitrofen"), "total ~ conc", family="poisson").findings
+    assert "dependent_rows" not in [each.code for each in found]
+
+
+def test_the_advised_curve_says_of_the_exposure_what_a_spline_does():
+    data, rest = dataset("wooldridge", "lawsch85"), "lsalary ~ LSAT + GPA + llibvol + lcost"
+    stiff, supple = (
+        smf.ols(f"{rest} + {curve}", data).fit().pvalues["LSAT"]
+        for curve in ("rank + I(rank**2)", "bs(rank, 5)")
+    )
+    assert stiff < 0.05 < supple
+    found = uk.check(data, f"{rest} + rank", exposure="LSAT").findings
+    assert [each.evidence["remedy"] for each in found if each.code == "assumption"] == ["spline"]

@@ -61,7 +61,7 @@ def with_interaction(case: Case, pair: Pair) -> Form | None:
 
 
 def with_curve(case: Case, term: int) -> Form | None:
-    """The simplest that does about as well as any."""
+    """The simplest that does about as well as the best, and says the same of the exposure."""
     model, formula = case.model, case.design.formula
     if not model.has(Need.FORMULA):
         return None
@@ -82,8 +82,19 @@ def with_curve(case: Case, term: int) -> Form | None:
     # Each further coefficient explains about this much by chance.
     chance = model.pearson_dispersion / unexplained(model)
     gains = [each.share - (each.model.rank - model.rank) * chance for each in forms]
-    enough = (form for form, gain in zip(forms, gains, strict=True) if gain >= _ENOUGH * max(gains))
-    return next(enough, None)
+    enough = [form for form, gain in zip(forms, gains, strict=True) if gain >= _ENOUGH * max(gains)]
+    if not enough:
+        return None
+    best = _verdicts(case, forms[int(np.argmax(gains))], term)
+    return next(form for form in enough if _verdicts(case, form, term) == best)
+
+
+def _verdicts(case: Case, form: Form, curved: int) -> list[bool]:
+    """Whether each exposure is significant. A curve that is too stiff can make one so."""
+    names, inference = form.model.design.names, infer(form.model)
+    asked = (case.design.names[at] for at in sorted(case.exposure - {curved}))
+    tests = (inference.quick_test([names.index(name)]) for name in asked if name in names)
+    return [each.p_value < case.limits.alpha for each in tests]
 
 
 def _fitted(case: Case, kind: str, text: str) -> Form | None:

@@ -251,7 +251,8 @@ def _bearing(case: Case, diagnosis: Diagnosis) -> str:
     names = set(case.design.variables_of(case.exposure))
     bearing: dict[str, str] = {}
     for each in diagnosis.findings:
-        involved = each.code in _OF_THE_MODEL or not each.variables or names & {*each.variables}
+        is_general = each.code in _OF_THE_MODEL or not each.variables
+        involved = is_general or not names.isdisjoint(each.variables)
         if "estimate_refit" in (seen := each.evidence):
             involved = not isclose(seen["estimate"], seen["estimate_refit"], rel_tol=_UNMOVED)
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS

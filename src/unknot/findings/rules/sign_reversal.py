@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from unknot.collinearity.grouping import connected
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.places import places_of
 from unknot.findings.reversals import (
     Reversal,
     effects_asked,
@@ -49,7 +50,24 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     ]
     if told or any(looks_reversed(case, term) for term in case.crude):
         unseen.append(NotChecked("sign reversal", ""))
+    named = {name for each in [*earlier, *evidence] for name in each.variables}
+    turned = [
+        case.design.labels[term]
+        for term in asked
+        if named.isdisjoint(case.design.variables_of([term])) and _is_turned(case, term)
+    ]
+    if turned:
+        unseen.append(Sign(f"a sign reversal of {listed(turned, most=4)}", ""))
     return [*evidence, *unseen]
+
+
+def _is_turned(case: Case, term: int) -> bool:
+    """Whether a slope is significant, and opposite to its crude effect."""
+    if not (term in case.crude and case.is_slope(term)):
+        return False
+    places, adjusted = places_of(case.model, case.design.spans[term]), case.all_coefficients
+    opposite = case.crude[term].coefficients["estimate"] * adjusted["estimate"][places] < 0
+    return bool((opposite & (adjusted["p_value"][places] < case.limits.alpha)).any())
 
 
 def _is_explained(case: Case, reversal: Reversal, earlier: Earlier) -> bool:

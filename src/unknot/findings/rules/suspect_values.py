@@ -1,5 +1,6 @@
 """Codes for missing, impossible zeros and signs, and mistyped levels, in the model's rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,16 +15,21 @@ from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO, faults, rec
 from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
 from unknot.findings.shifts import Shift, shifts, touches_exposure, within
 from unknot.formula.condition import holds, read_condition
 from unknot.formula.evaluate import is_categorical
 from unknot.formula.syntax import Constant, Name, Node, names_in
 from unknot.models.model import Model, Need
 from unknot.models.rows import reweighted, rows_for, usable
+from unknot.output.words import listed
 
 _SAMPLE = 2_000
 _MOST_LISTED = 1000
+_UNKNOWN = re.compile(
+    r"nk|dk|\?|unknown|missing|refused|no answer|don'?t know|not (?:known|stated|recorded)",
+    re.IGNORECASE,
+)
 _FEW = 0.025
 _HANDFUL = 5
 _WIDER = 1.15
@@ -53,6 +59,23 @@ class SuspectValues(Evidence):
 
 
 def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
+    return [*_unknown_levels(case), *_faulty(case)]
+
+
+def _unknown_levels(case: Case) -> list[Sign]:
+    """Such a level may be wanted, but it can carry the whole test of its factor."""
+    places = [
+        f'"{name}" in {factor.title}'
+        for term in sorted(range(len(case.design.spans)), key=lambda at: at not in case.exposure)
+        for factor in case.factors_of(term)
+        for name in factor.names
+        if _UNKNOWN.fullmatch(name.strip())
+    ]
+    named = listed(dict.fromkeys(places), most=3) if places else ""
+    return [Sign("levels that may stand for missing values", named)] if places else []
+
+
+def _faulty(case: Case) -> list[SuspectValues | NotChecked]:
     model = case.model
     if not model.has(Need.FORMULA):
         return [NotChecked("suspect values", f"as {model.why_not(Need.FORMULA)}")]

@@ -59,10 +59,12 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         count, unit = rarest
         wanted = limits.events_per_coefficient
         enough, grave = _HAIR_SHORT["events"] * wanted, _HAIR_SHORT["rows"] * wanted / 2
+        if model.n_equations > 1:  # The rarest category is a strict measure for all the equations.
+            enough = grave
     elif case.goal == "explain" and _is_orthogonal(case):
         return []
     if not count / slopes < enough - 1e-9:
-        if count / slopes < _AMPLE / 2:
+        if count / slopes < (_HAIR_SHORT["events"] * wanted if rarest else _AMPLE / 2):
             return [Sign(f"few {unit}", f"{count / slopes:.1f} for each coefficient")]
         return [NotChecked("too few rows", "")] if count / slopes < _AMPLE else []
     severity = "caution" if count / slopes < grave else "note"

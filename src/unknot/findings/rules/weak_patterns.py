@@ -9,7 +9,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, NotChecked, Sign
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.output.words import listed, number
+from unknot.output.words import listed, number, p_is
 
 _SKEWED = 1
 _MOST_REFITS = 2
@@ -49,7 +49,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
     tried = pairs.with_exposure(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():
         if p_value * len(tried) < alarm and is_news([*pair]):
-            yield Sign(f"an interaction of {case.names(pair)}", "")
+            yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value))
         elif p_value * len(tried) < limits.alpha:
             yield _UNSURE
     if found:  # A wrong mean also shows in the spread and shape of the residuals.

@@ -121,6 +121,12 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
             f"Clustering leaves the estimates as they are. To compare each {name} only with "
             f"itself over time, add fixed effects too: {within.formula}."
         )
+        pooled, estimate = found.costs[0].after, within.estimates["estimate"]
+        if not pooled["ci_low"] <= estimate <= pooled["ci_high"]:
+            details[-1] += (
+                f" That gives another answer, so lasting differences by {name} may confound this "
+                "one."
+            )
         others["with fixed effects"] = within.estimates
         figures["with_fixed_effects"] = _reported(case, within.estimates)
     return _finding(case, found, headline, details, "clustered", advice, figures, others)

@@ -38,7 +38,7 @@ def what_reverses(case: Case, reversals: list[Reversal]) -> str:
         return f"The effects of {names} change sign when adjusted."
     crude, adjusted = ("positive", "negative") if first.crude > 0 else ("negative", "positive")
     if first.adjusted_p_value >= case.limits.alpha:
-        return f"The {crude} crude effect of {first.label} does not survive adjustment."
+        return f"The {crude} crude effect of {first.label} is not seen in this adjusted model."
     if first.crude_p_value >= case.limits.alpha:
         return f"The {adjusted} effect of {first.label} shows only when adjusted."
     return f"The effect of {first.label} is {crude} unadjusted, but {adjusted} adjusted."
@@ -88,7 +88,7 @@ def _advice(case: Case, reversal: Reversal) -> Advice:
     if not may_go or any(is_trend(case.model, term) for term in reversal.turned_by):
         return Advice(f"With the adjusted effect of {name}, say that it holds {others} fixed.")
     return Advice(
-        f"If {others} is a confounder, report the adjusted effect of {name}. For a total effect, "
+        f"If {others} is a confounder, keep it in the model. For a total effect, "
         f"adjust for nothing that {name} itself causes.",
         action(case.model, "fit", formula_without(case.model, reversal.turned_by)),
         f"To see the fit without {others}:",

@@ -108,8 +108,10 @@ def looks_serial(columns: Columns, series: Series) -> bool:
     outcome = columns.model.design.outcome
     name = series.sorted_by
     by_outcome = name and outcome and name in names_in(outcome.node)
-    if name and by_outcome and len(np.unique(columns.values(name))) < len(series.order):
-        return False  # As when cases come before controls.
+    if name and by_outcome:
+        values = columns.values(name)
+        if np.count_nonzero(np.diff(values)) < len(np.unique(values)) < len(values):
+            return False  # As when cases come before controls.
     r = lag_correlation(columns.residuals[series.order])
     return bool(r > max(_FAINT, _CLEAR / np.sqrt(len(series.order))))
 

@@ -35,6 +35,8 @@ from unknot.models.ways import way_of
 
 _AGREEING = 0.2
 """An intraclass correlation that is worth a word where no one coefficient shows its cost."""
+_ALIKE = 0.5
+"""One at which other tests must allow for it, whatever it does to the exposure."""
 _FEWEST_OUTCOMES = 10
 _MOSTLY_SINGLE = 0.8
 """Units for each row, from which few rows could leak between folds."""
@@ -118,6 +120,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
         return None
+    is_plain = unit.agreement.icc >= _ALIKE and count >= FEW_CLUSTERS / 2
     outcome = names_in(case.design.outcome.node) if case.design.outcome else []
     measured = [columns.values(name) for name in outcome if name in columns.variables]
     found = RepeatedUnits(
@@ -132,7 +135,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         recurring,
         severity=severity,
         variables=list(unit.names),
-        robust=None if severity == "note" else advised,
+        robust=None if severity == "note" and not is_plain else advised,
     )
     return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
 
