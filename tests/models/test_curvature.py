@@ -10,7 +10,7 @@ from unknot.models.subsets.scoring import scorer
 from unknot.models.subsets.trials import toggled
 
 
-@pytest.mark.parametrize(("rows", "slack"), [(40, np.inf), (200, np.inf), (4_000, 0.5)])
+@pytest.mark.parametrize(("rows", "slack"), [(40, np.inf), (200, np.inf), (4_000, 0.4)])
 @pytest.mark.parametrize(
     ("outcome", "family"), [("Surv(time, event)", "cox"), ("y", "ordinal"), ("y", "multinomial")]
 )

@@ -57,15 +57,18 @@ def _rate(model: Model, estimates: Array, cov_factor: Array) -> float:
     """It is set by the most that a step of one standard error can move any row's log odds."""
     size = len(model.design.columns) * model.n_equations
     equations = np.split(cov_factor[:size], model.n_equations)
+    middle = np.sum(equations, axis=0) / (len(equations) + 1)
+    categories = [middle, *(each - middle for each in equations)] if equations[1:] else [middle]
 
     def step(batch: Batch) -> float:
         block = model.design.code(batch)
         columns = block.full()[:, :-1]
-        return max(norms(columns @ each)[block.used].max(initial=0) for each in equations)
+        return max(norms(columns @ each)[block.used].max(initial=0) for each in categories)
 
-    predictor = model.rows.run(step, max)
+    # Two categories can move opposite ways from their middle, and so can two rows at risk.
+    log_odds = model.rows.run(step, max) * (4 if model.censored else 2)
     thresholds = cov_factor[size:]
     # The curvature in a category's width w is proportional to 1 / sinh²(w / 2).
     widths = np.diff(estimates[size:], prepend=0)
     narrowing = norms(np.diff(thresholds, axis=0, prepend=0)) / np.tanh(widths / 2)
-    return float(narrowing.max(initial=predictor + norms(thresholds).max(initial=predictor)))
+    return float(narrowing.max(initial=log_odds + norms(thresholds).max(initial=0)))
