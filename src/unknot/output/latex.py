@@ -58,7 +58,12 @@ class _Writer:
     """Pictures are held at the end of the file, so that the text stays fit to read and edit."""
 
     def all(self, blocks: Blocks) -> str:
-        return "\n\n".join(map(self.one, flatten(blocks)))
+        flat = list(flatten(blocks))
+        drawn = []
+        for before, block in zip([None, *flat], flat, strict=False):
+            is_lead_in = isinstance(before, Heading) and isinstance(block, Text) and block.quiet
+            drawn.append(self.one(block) + (r"\nopagebreak" if is_lead_in else ""))
+        return "\n\n".join(drawn)
 
     def one(self, block: Block) -> str:
         match block:

@@ -238,9 +238,9 @@ class TableTwo:
         }
         joined = [at for at in sorted(moderated) if is_interaction(design, at)]
         tests = (
-            f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p_value, journal_p)}"
+            f"{' × '.join(map(named.variable, design.term_variables[at]))}, {p_is(p, journal_p)}"
             for at in joined[:_MOST_INTERACTIONS]
-            if math.isfinite(p_value := inference.type_ii_test(at).p_value)
+            if math.isfinite(p := inference.type_ii_test(at).p_value)
         )
         if said := "; ".join(tests):
             yield f"Interaction ({inference.test_name} test): {said}."
