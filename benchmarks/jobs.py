@@ -20,7 +20,7 @@ class Size(NamedTuple):
     columns: int
     """Of numbers, in collinear groups."""
     levels: int = 3
-    """Of the one factor."""
+    """Of a factor. There is also one of two levels, arm."""
     units: int = 100
     """The clusters, sampling units or absorbed levels of a design that has them."""
 
@@ -47,6 +47,8 @@ class Study(NamedTuple):
     options: tuple[tuple[str, object], ...] = ()
     formula: str = "y ~ ."
     has_units: bool = False
+    by_row: bool = False
+    """Whether it holds something for every row, as an order of times or imputed values."""
 
 
 def _family(name, draw):
@@ -101,18 +103,19 @@ STUDIES = {
     "gamma": _family("gamma", lambda signal, random: random.gamma(3, np.exp(signal / 2))),
     "ordinal": _family("ordinal", _grades),
     "multinomial": _family("multinomial", _grades),
-    "cox": Study(_censored, formula="Surv(y, status) ~ ."),
+    "cox": Study(_censored, formula="Surv(y, status) ~ .", by_row=True),
     "precision": Study(_weighted, (("weights", "w"), ("weight_type", "precision"))),
-    "frequency": Study(_weighted, (("weights", "w"), ("weight_type", "frequency"))),
+    "frequency": Study(_weighted, (("weights", "w"), ("weight_type", "frequency")), by_row=True),
     "HC3": Study(_as_it_is, (("errors", "HC3"),)),
     "HAC": Study(
         lambda data, size, random: data.assign(day=np.arange(size.rows)),
         (("errors", "HAC"), ("time", "day")),
+        by_row=True,
     ),
     "clustered": Study(_in_units, (("cluster", "unit"),), has_units=True),
     "survey": Study(_surveyed, _SURVEY, has_units=True),
     "absorbed": Study(_in_units, (("cluster", "unit"),), "y ~ . | unit", has_units=True),
-    "imputed": Study(lambda data, size, random: _with_gaps(data), (("impute", 3),)),
+    "imputed": Study(lambda data, size, random: _with_gaps(data), (("impute", 3),), by_row=True),
 }
 
 
@@ -160,6 +163,8 @@ class Job(NamedTuple):
     """If the job is not named for it."""
     by_row: bool = False
     """Whether the answer needs memory for every row, as residuals, ranks and quantiles do."""
+    by_term: bool = False
+    """Whether it needs a fit for every term."""
 
 
 def _of_predictors(name, function, dummies=True):
@@ -180,18 +185,19 @@ JOBS = {
     "dependencies": Job(_of_predictors("NumPy's rank", np.linalg.matrix_rank)),
     "check": Job(),
     "describe": Job(_of_predictors("pandas", pd.DataFrame.describe, False), by_row=True),
-    "table_one": Job(options=(("by", "g"), ("tests", True)), function="describe", by_row=True),
+    "table_one": Job(options=(("by", "arm"), ("tests", True)), function="describe", by_row=True),
     "clusters": Job(),
-    "importance": Job(),
+    "importance": Job(by_term=True),
     "correlations": Job(_of_predictors("NumPy, pandas", peers.both_correlations), by_row=True),
-    "commonality": Job(),
+    "commonality": Job(by_term=True),
     "residuals": Job(Peer("statsmodels", peers.cooks_distances, _PLAIN), by_row=True),
-    "effects": Job(),
+    "effects": Job(by_term=True),
     "averages": Job(options=(("of", "x1"),), function="effects"),
     "compare": Job(),
-    "sensitivity": Job(options=_EXPOSURE),
+    "sensitivity": Job(options=_EXPOSURE, by_term=True),
     "validate": Job(options=(("resamples", 20),), by_row=True),
-    "select": Job(),
+    "select": Job(by_term=True),
+    "forward": Job(options=(("direction", "forward"),), function="select", by_term=True),
     "stability": Job(options=(("resamples", 20),)),
     "prune": Job(_of_predictors("invert each time", peers.invert_each_time)),
     "center": Job(options=(("variables", ["x1"]),)),
@@ -216,8 +222,8 @@ class Case(NamedTuple):
     def possible(self):
         """One that Unknot refuses is still run, since a refusal should be quick."""
         if self.job == "VIFSelector":  # It takes complete numbers, and only from Python.
-            takes = self.input in ("pandas", "polars", "float32") and self.shape != "levels"
-            return takes and self.study == "linear"
+            takes = self.input in ("pandas", "polars", "float32") and self.study == "linear"
+            return takes and self.shape not in ("levels", "units")
         if self.input == "array":  # Its columns have no names of their own.
             return self.study == "linear"
         return self.shape != "units" or STUDIES[self.study].has_units
@@ -225,8 +231,8 @@ class Case(NamedTuple):
 
 @lru_cache(4)
 def _frame(size, study):
-    data = frame(size.rows, size.columns, "linear", (size.levels,))
-    data = data.rename(columns={f"g{size.levels}": "g"})
+    data = frame(size.rows, size.columns, "linear", (size.levels, 2))
+    data = data.rename(columns={f"g{size.levels}": "g", "g2": "arm"})
     return STUDIES[study].made(data, size, np.random.default_rng(3))
 
 
@@ -234,7 +240,7 @@ def ours(case, size):
     """The work of a case, down to the text that a user would read."""
     data, job, study = _frame(size, case.study), JOBS[case.job], STUDIES[case.study]
     if case.job == "VIFSelector":
-        return partial(VIFSelector().fit, INPUTS[case.input](data.drop(columns=["g", "y"])))
+        return partial(VIFSelector().fit, INPUTS[case.input](data.drop(columns=["g", "arm", "y"])))
     given, name = INPUTS[case.input](data), job.function or case.job
     formulas, options = [study.formula], dict(study.options + job.options)
     if case.input == "array":
@@ -243,7 +249,7 @@ def ours(case, size):
     if case.job == "predict":
         options["new_data"] = given
     if name == "compare":
-        formulas += [study.formula.replace("~ .", f"~ . - {each}") for each in ("x1", "x2")]
+        formulas += [formulas[0].replace("~ .", f"~ . - {each}") for each in ("x1", "x2")]
     if case.input == "command":
         page = ["-o", scratch("report.html")] if name == "report" else []
         return command(name, given, *formulas, *_flags(options), *page)

@@ -128,8 +128,10 @@ def needs(case):
     rows = large.rows / small.rows
     columns = (large.columns + large.levels) / (small.columns + small.levels)
     # A file's columns are held. Otherwise tall data need a batch, which grows only to its limit.
-    by_row = JOBS[case.job].by_row or case.input == "command"
-    return rows * columns**2, rows if by_row else 2
+    job = JOBS[case.job]
+    by_row = job.by_row or STUDIES[case.study].by_row or case.input == "command"
+    fits = large.columns / small.columns if job.by_term else 1
+    return fits * rows * columns**2, rows if by_row else 2
 
 
 def flags(case, figures, from_pandas):
