@@ -90,14 +90,14 @@ def test_no_rows_change_a_vif_by_more_than_their_reach():
     assert reaches[0] < 1.1 < 2 < min(reaches[1:])
 
 
-@pytest.mark.parametrize("separated", [False, True])
+@pytest.mark.parametrize("separated", [[], ["g005", "g100"], ["g001", "g100"]])
 def test_a_wide_logistic_refit_is_that_of_statsmodels(separated):
     data = sites(4, levels=212, rows=4_000).iloc[3:]
     data["y"] = (data.y > data.a).astype(int)
-    pure = data.g.isin(["g005", "g100"] if separated else [])
+    pure = data.g.isin(separated)
     data.loc[pure, "y"] = 1
     model = uk.fit(data, FORMULA).model
-    assert bool(model.separation) == separated
+    assert (model.separation.rows if model.separation else 0) == pure.sum()
     smaller = restricted(model, model.design.spans[3])
     expected = smf.logit("y ~ a + g + b + h", data[~pure]).fit(disp=0)
     table, at = infer(smaller).coefficients, model.design.firsts[2]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,10 @@ class Strip:
     """For each row, which of them is not zero: `len(places)` for none."""
     values: Array | None
     """That column's value, or None for 1."""
+
+    def scaled(self, numbers: Array) -> Array:
+        """One for each row, times that value."""
+        return numbers if self.values is None else numbers * self.values
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +120,7 @@ class DesignBlock:
         """The block times a vector that has no entry for the outcome."""
         product = self.dense @ np.append(coefficients[self.places[:-1]], 0)
         for strip in self.strips:
-            picked = np.append(coefficients[strip.places], 0)[strip.index]
-            product += picked if strip.values is None else picked * strip.values
+            product += strip.scaled(np.append(coefficients[strip.places], 0)[strip.index])
         return product
 
     def against(self, others: Array) -> Array:
@@ -138,22 +141,19 @@ class DesignBlock:
             own = squares(self.dense @ inner)
             return own + self.absorbed_leverage() if self.absorbed_leverage else own
         # With few non-zeros in a row, the quadratic form needs only a few entries of the square.
-        square = np.pad(matrix @ matrix.T, (0, 1))
         total = np.einsum("ij,ij->i", self.dense @ (inner @ inner.T), self.dense)
-        entries = [
-            (
-                np.append(each.places, len(matrix))[each.index],
-                1 if each.values is None else each.values,
-            )
-            for each in self.strips
-        ]
-        with_dense = square[:, self.places]
-        for at, (columns, values) in enumerate(entries):
-            linked = 2 * np.einsum("ij,ij->i", with_dense[columns], self.dense)
-            linked += square.diagonal()[columns] * values
-            for others, amounts in entries[:at]:
-                linked += 2 * square[columns, others] * amounts
-            total += linked * values
+        earlier: list[tuple[Strip, Array]] = []
+        for strip in self.strips:
+            rows = matrix[strip.places]
+            with_dense = np.pad(rows @ inner.T, ((0, 1), (0, 0)))
+            linked = 2 * np.einsum("ij,ij->i", with_dense[strip.index], self.dense)
+            linked += strip.scaled(np.append(squares(rows), 0)[strip.index])
+            for other, its_rows in earlier:
+                linked += 2 * other.scaled(
+                    np.pad(rows @ its_rows.T, (0, 1))[strip.index, other.index]
+                )
+            total += strip.scaled(linked)
+            earlier.append((strip, rows))
         return total
 
     def weighted(self, weights: Array | None) -> "DesignBlock":
@@ -177,7 +177,11 @@ class DesignBlock:
         by_row = np.ascontiguousarray(self.dense) if self.strips else self.dense
         for strip in self.strips:
             _mirror(gram, strip.places, self.places, _grouped_sums(strip, by_row))
-        for one, other in combinations_with_replacement(self.strips, 2):
+            own = None if strip.values is None else strip.values**2
+            gram[strip.places, strip.places] = np.bincount(strip.index, own, len(strip.places) + 1)[
+                :-1
+            ]
+        for one, other in combinations(self.strips, 2):
             _mirror(gram, one.places, other.places, _cross_tabulation(one, other))
         return gram
 
@@ -201,7 +205,5 @@ def _cross_tabulation(one: Strip, other: Strip) -> Array:
     values: Any = one.values if other.values is None else other.values
     if one.values is not None and other.values is not None:
         values = one.values * other.values
-    if one is other:
-        return np.diag(np.bincount(one.index, values, height)[:-1])
     cells = np.bincount(one.index * width + other.index, values, height * width)
     return cells.reshape(height, width)[:-1, :-1]

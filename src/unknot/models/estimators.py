@@ -8,7 +8,7 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array
 from unknot.models.likelihood import Likelihood, Maximum, extended, maximise
 from unknot.models.model import Estimator, Model, Scores
-from unknot.models.separation import Separation, find_separation
+from unknot.models.separation import Separation, find_separation, pure_levels
 
 PATIENCE = 12
 """Iterations after which a fit is suspected of separation. Most need fewer than eight."""
@@ -82,6 +82,10 @@ def find_maximum(
 
     That is the limit to which every finite coefficient, and the likelihood itself, would tend.
     """
+    if likelihood.is_wide and 0 < (levels := pure_levels(likelihood)).rows < n:
+        rest = maximise(replace(likelihood, ignored=levels.fits), start, PATIENCE, sharp=sharp)
+        if rest.converged:  # That proves that no other row is separated.
+            return rest, levels
     # On many rows, the search for separation costs less than the iterations that it spares.
     iterations = PATIENCE // 2 if likelihood.sample else PATIENCE
     found = maximise(likelihood, start, iterations, sharp=sharp)

@@ -54,7 +54,11 @@ class Likelihood:
     @property
     def is_large(self) -> bool:
         """Whether the curvature costs so much more than the gradient that it is worth reusing."""
-        return bool(self.sample) or (len(self.columns) > _WIDE and self._is_plain)
+        return bool(self.sample) or (self.is_wide and self._is_plain)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.columns) > _WIDE
 
     @property
     def _is_plain(self) -> bool:

@@ -57,6 +57,31 @@ def find_separation(likelihood: Likelihood) -> Separation:
     return found
 
 
+def pure_levels(likelihood: Likelihood) -> Separation:
+    """The levels of large factors whose rows all escape one way, found with no programme."""
+    offered = np.isin(np.arange(len(likelihood.design.columns)), likelihood.columns)
+
+    def step(batch: Batch) -> dict[tuple[int, ...], Array]:
+        block = likelihood.block(batch)
+        values = likelihood.family.distribution.escape(block.outcome) * block.used, block.used
+        return {
+            tuple(strip.places.tolist()): np.array(
+                [np.bincount(strip.index, each, len(strip.places) + 1) for each in values]
+            )
+            for strip in block.strips
+            if strip.values is None
+        }
+
+    direction = np.zeros(len(offered))
+    for columns, (escapes, counts) in likelihood.rows.run(step).items():
+        ways, places = np.sign(escapes) * (abs(escapes) == counts), [0, *columns]
+        direction[places[1:]] += ways[:-1] * offered[places[1:]]
+        if offered[places].all():  # The reference level is the constant less the others.
+            direction[places] += ways[-1] * np.append(1, -np.ones(len(columns)))
+    found = Separation(likelihood.family, (direction,))
+    return replace(found, rows=_remaining(likelihood, found)[0] if direction.any() else 0)
+
+
 def _axes(likelihood: Likelihood) -> Any:
     """Directions of unit size, uncorrelated but for those of large factors, which stay sparse."""
     from scipy.sparse import csc_array, diags_array, hstack

@@ -14,6 +14,7 @@ from unknot.output.words import effects, number, p_is
 
 _WORTH_A_REFIT = 0.5
 """Standard errors, in one step."""
+_NEGLIGIBLE = 0.2
 _ENDS_ALL_CLEAR = 0.75
 _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
@@ -59,7 +60,18 @@ def _suspects(case: Case) -> list[int]:
     pulls = np.sqrt(kept.cooks_distance * case.model.rank)
     remote = kept.leverage * kept.remote
     measures = (pulls, _WORTH_A_REFIT), (remote, _HIGH_LEVERAGE)
-    return [*{int(kept.rows[each.argmax()]): None for each, bar in measures if each.max() >= bar}]
+    places = [each.argmax() for each, bar in measures if each.max() >= bar]
+    return [*{int(kept.rows[at]): None for at in places if not _is_inert(case, at)}]
+
+
+def _is_inert(case: Case, at: int) -> bool:
+    """In least squares, a formula shows that a row, as of a rare level, moves nothing in view."""
+    model, kept = case.model, extremes(case.model)
+    if model.estimator.iterative or model.spec.robust or model.source.row_numbers is not None:
+        return False
+    deleted = kept.without(np.array([at]), kept.loadings(watched(case)[1]))
+    keeps_errors = np.allclose(deleted.std_errors, model.dispersion**0.5, rtol=0.01, atol=0)
+    return keeps_errors and deleted.shift < _NEGLIGIBLE
 
 
 def _move(shift: Shift) -> float:
