@@ -18,12 +18,15 @@ def test_a_separating_predictor_gets_no_ordinary_estimate(x, unit):
 
 
 @pytest.mark.parametrize("level", ["a", "c"])
-@pytest.mark.parametrize(("family", "model"), [("logistic", smf.logit), ("poisson", smf.poisson)])
-def test_a_level_with_no_events_leaves_other_terms_right(family, model, level, random):
+@pytest.mark.parametrize(
+    ("family", "model", "errors"),
+    [("logistic", smf.logit, "nonrobust"), ("poisson", smf.poisson, "HC0")],  # Risk ratios.
+)
+def test_a_level_with_no_events_leaves_other_terms_right(family, model, errors, level, random):
     data = pd.DataFrame({"g": list("abc") * 40, "x": random.normal(size=120)})
     data["y"] = random.integers(0, 2, 120) * (data.g != level)
     ours = uk.fit(data, "y ~ g + x", family=family)
-    theirs = model("y ~ g + x", data[data.g != level]).fit()
+    theirs = model("y ~ g + x", data[data.g != level]).fit(cov_type=errors)
     assert list(only(ours, "separation").variables) == ["g"]
     assert by(ours, "name")["gc"]["p_value"] is None
     assert by(ours, "name")["x"]["estimate"] == pytest.approx(theirs.params.x)
