@@ -50,10 +50,10 @@ def opening(paper: Paper) -> Opening:
     if SELECTED in model.design.formula.notes:
         warnings.append(str(SELECTED))
         caveats += warnings[-1:] if study.case.goal == "explain" else []
-    general = cautions(model)
     if not (model.has(Need.VALUES) or model.origin):  # A matrix may hold no units.
-        general += study.notes(())
-    return Opening(result, warnings + general, [*caveats, *general, *_alarm(paper)])
+        warnings += study.notes(())
+        caveats += study.notes(())
+    return Opening(result, warnings, [*caveats, *cautions(model), *_alarm(paper)])
 
 
 def _alarm(paper: Paper) -> Iterator[str]:
