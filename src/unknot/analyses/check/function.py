@@ -72,7 +72,7 @@ def case_of(
     return Case(model, goal, exposed, frozenset(terms_named(model, keep, "keep")), baseline, limits)
 
 
-def check_case(case: Case, diagnosis: Diagnosis) -> Analysis:
+def check_case(case: Case, diagnosis: Diagnosis, answered: bool = True) -> Analysis:
     model = case.model
     findings = diagnosis.findings
     tables: dict[str, Columns] = {"vif": vif_table(model, case.inflation)}
@@ -82,7 +82,7 @@ def check_case(case: Case, diagnosis: Diagnosis) -> Analysis:
         "other_signs": diagnosis.signs,
         "not_checked": diagnosis.not_checked,
     }
-    if sentences := answer(case, diagnosis):
+    if answered and (sentences := answer(case, diagnosis)):
         facts["answer"] = sentences
     if model.has(Need.OUTCOME):
         tables["coefficients"] = coefficient_table(model)
