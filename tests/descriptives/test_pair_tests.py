@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 import statsmodels.formula.api as smf
 from support import assert_same, by, column, dataset, needs_r, rows, run_r
 
@@ -141,3 +142,15 @@ def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr("unknot.limits.PAIRED_VARIABLES", 3)
     with pytest.raises(uk.InputError, match="4 variables make 6 pairs"):
         uk.correlations(np.random.default_rng(0).normal(size=(9, 4)))
+
+
+def test_a_wide_simulated_table_against_scipy():
+    values = np.random.default_rng(0).normal(size=(12, 460)).round(1)
+    pairs = uk.correlations(values).table
+    first, second = ([int(name[1:]) - 1 for name in pairs[key]] for key in ("first", "second"))
+    expected = stats.pearsonr(values[:, first], values[:, second])
+    assert len(pairs) == 460 * 459 / 2
+    assert (np.diff(np.abs(pairs["value"])) <= 0).all()
+    assert np.allclose(pairs["value"], expected.statistic, atol=1e-12)
+    assert np.allclose(pairs["p_value"], expected.pvalue, atol=0)
+    assert np.allclose(pairs["spearman"], stats.spearmanr(values).statistic[first, second])

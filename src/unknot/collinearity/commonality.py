@@ -25,7 +25,8 @@ def explained(model: Model, sets: Sets, mask: int) -> float:
     if not mask:
         return 0.0
     absent = [term for at, terms in enumerate(sets) if not mask >> at & 1 for term in terms]
-    deviance = restricted(with_theta_held(model), model.design.columns_of(absent)).deviance
+    held, columns = with_theta_held(model), model.design.columns_of(absent)
+    deviance = (held if model.base.is_redundant(columns) else restricted(held, columns)).deviance
     if model.censored:
         return -np.expm1((deviance - model.null_deviance) / model.totals.outcome)
     return 1 - deviance / model.null_deviance

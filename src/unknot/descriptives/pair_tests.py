@@ -30,7 +30,7 @@ _MOST_CELLS = 500_000_000
 """The passes, times the rows, times the model's columns."""
 _MOST_COLUMNS = 50
 """The most slopes in a regression that is made only for a test."""
-_TESTS_A_THREAD = 50_000
+_THREADED_TESTS = 100_000
 
 
 def pair_tests(
@@ -111,7 +111,9 @@ def _f_p_values(r: Array, df: Array | int, n: int) -> Array:
     """The F test of a correlation, or a correlation ratio, on `df` columns and `n` rows."""
     with np.errstate(all="ignore"):
         arguments = np.broadcast_arrays(r**2 / df / ((1 - r**2) / (n - 1 - df)), df, n - 1 - df)
-    threads = min(thread_count(), 1 + len(r) // _TESTS_A_THREAD)
+    if len(r) < _THREADED_TESTS:
+        return f_tail(*arguments)
+    threads = thread_count()
     with ThreadPoolExecutor(threads) as pool:
         tails = pool.map(f_tail, *(np.array_split(each, threads) for each in arguments))
         return np.concatenate(list(tails))

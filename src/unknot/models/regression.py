@@ -130,6 +130,13 @@ class Regression:
         terms = {self.design.columns[at].term for at in self.constant if at}
         return sorted(term for term in terms if self.estimable[self.design.spans[term]].all())
 
+    def is_redundant(self, columns: Array) -> bool:
+        """Whether they are one working column that the others repeat, so that it adds nothing."""
+        if len(columns) != 1:
+            return False
+        working = self.working
+        return bool(working.involves(working.relations[columns], working.cov_factor[columns]).any())
+
     def with_estimates(self, estimates: Array) -> "Regression":
         """The same curvature, at other working coefficients."""
         return replace(self, working=replace(self.working, estimates=estimates))
