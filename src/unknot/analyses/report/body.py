@@ -39,6 +39,8 @@ def _findings(paper: Paper) -> Blocks:
     study = paper.study
     callouts = [each.callout() for each in study.findings]
     facts = study.checked.facts
+    if paper.two and study.exposures:  # An effect is claimed, so its limits are listed too.
+        facts = facts | {"answer": True}
     if study.has_suspects:  # Too slight for a finding, but the appendix lists them.
         facts = facts | {"fine": [each for each in facts["fine"] if each != SUSPECT_VALUES.subject]}
     return [

@@ -72,7 +72,7 @@ class Study:
 
 def conduct(case: Case, exposures: list[str], remedy: Callable[[Analysis], Result]) -> Study:
     diagnosis = diagnose(case)
-    study = Study(case, diagnosis, check_case(case, diagnosis), exposures)
+    study = Study(case, diagnosis, check_case(case, diagnosis, answered=False), exposures)
     has = case.model.has
     several = len(case.design.spans) > 1
     costly = any(f.code in COLLINEARITY and f.severity != "note" for f in study.checked.findings)
