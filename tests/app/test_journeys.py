@@ -110,12 +110,15 @@ def test_by_keyboard_with_a_mistake_in_the_formula(start):
     user.page.keyboard.press("Control+z")
     assert user.wait().formula == "CAL_change ~ age"
 
+    user.page.get_by_label("Formula").fill("CAL_change ~")
+    assert user.page.locator(".editing #diagnosis").count() == 1
     user.enter("Formula", "CAL_change ~ agee")
     assert "Did you mean 'age'?" in user.text(".formula-bar [role=alert]")
     assert user.page.locator("#check-figures.stale").count() == 1
     assert user.press("Go back to the last formula").formula == "CAL_change ~ age"
     user.enter("Formula", "log(CAL) ~ smoker * plaque")
     ticked = user.page.locator(".variables :checked").evaluate_all("a => a.map(b => b.ariaLabel)")
+    assert user.page.locator(".editing").count() == 0
     assert (user.text("#outcome"), ticked) == ("log(CAL)", ["smoker", "plaque"])
 
 

@@ -26,6 +26,13 @@ function toast(text) {
   toastTimer = setTimeout(() => (byId("toast").textContent = ""), 5000);
 }
 
+// Results do not belong to a formula that is still being typed.
+function markEditing() {
+  const formula = byId("formula");
+  const differs = formula?.value.trim() !== formula?.defaultValue.trim();
+  document.body.classList.toggle("editing", differs);
+}
+
 function choices({ among, none }) {
   const described = new Map(columns);
   const names = among ? JSON.parse(among) : [...described.keys()];
@@ -37,6 +44,7 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (!button || button.ariaDisabled === "true") return;
   if ("pick" in button.dataset) pick(button, choices(button.dataset), (name) => fire(button, name));
+  else if (button.id === "skip") (byId("results") ?? byId("screen")).focus();
   else if ("browse" in button.dataset) byId("upload").click();
   else if ("copy" in button.dataset) {
     copyTable(button.closest(".exhibit")).then(
@@ -54,6 +62,7 @@ document.addEventListener("change", ({ target }) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.dataset.do && target.type === "search") fire(target, target.value);
+  markEditing();
 });
 
 document.addEventListener("submit", (event) => {
@@ -66,6 +75,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const typing = target.matches("textarea, input:not([type=checkbox])");
   if (key === "Enter" && target.matches("textarea")) fire(target, target.value);
+  else if (key === "Escape" && byId("progress") && !target.closest("dialog")) send("cancel");
   else if (typing || !(event.ctrlKey || event.metaKey)) return;
   else if (key.toLowerCase() === "z") send(event.shiftKey ? "redo" : "undo");
   else if (key === "y") send("redo");
@@ -107,6 +117,7 @@ Shiny.addCustomMessageHandler("regions", (regions) => {
   const focused = document.activeElement;
   const pane = focused.closest(".pane");
   for (const [id, html] of Object.entries(regions)) morph(byId(id), html);
+  markEditing();
   // A button that has done its work may be gone. The keyboard then goes on from near it.
   if (focused !== document.body && document.activeElement === document.body) {
     (pane?.isConnected ? pane : byId("screen")).focus({ preventScroll: true });

@@ -78,6 +78,7 @@ class Consequences:
             text = "cannot be estimated"
             if known := all(map(_is_number, (effect, low, high))):
                 text = with_interval(effect, low, high, self.scale.is_ratio, _width(now))
+                text = text.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
             drawn = _interval(row, now)
             if known and _is_number(now["estimate"]) and not _is_number(row["width_ratio"]):
                 warning = "with another meaning"

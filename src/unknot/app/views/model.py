@@ -127,7 +127,9 @@ def _event(space: Workspace) -> Tag:
     if not (column := _event_categories(space)):
         chosen = unquoted(event) if event else ""
         return field("event", "Event", picker(chosen, on(modelling.set_event)))
-    levels = {"": "Choose…"} | {each: each for each in column.levels[:_MOST_LEVELS]}
+    levels = {"": "Automatic" if column.coded else "Choose…"} | {
+        each: each for each in column.levels[:_MOST_LEVELS]
+    }
     which = select(levels, level or "", on(modelling.set_event, column.name))
     return tags.div(
         field("event", "Event", picker(column.name, on(modelling.set_event))),

@@ -96,7 +96,7 @@ def _entries(space: Workspace, function: str, name: str, value: Mapping[str, Any
                 each.name: f"{title_of(each.name)} ({each.default})" for each in fields(Thresholds)
             }
         key = select(keys, None, {"name": "key", "aria-label": "For"})
-    entry = text_box("Value")
+    entry = text_box("Variables" if name == "groups" else "Value")
     if name == "summary":
         styles = {each: title_of(each) for each in SUMMARIES}
         entry = select(styles, None, {"name": "value", "aria-label": "Value"})
@@ -115,7 +115,13 @@ def _described(space: Workspace, function: str) -> Iterable[str]:
 
 def text_box(title: str) -> Tag:
     return tags.input(
-        type="text", name=title, aria_label=title, required=True, autocomplete="off", size="6"
+        type="text",
+        name=title,
+        aria_label=title,
+        placeholder=title,
+        required=True,
+        autocomplete="off",
+        size="6",
     )
 
 
