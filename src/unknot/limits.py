@@ -26,9 +26,6 @@ CELLS_IN_MEMORY = 56_000_000
 SPARE_DISK = 2_000_000_000
 """Bytes that are left free for others, when a streamed text file's parsed columns are kept."""
 
-PAIRED_VARIABLES = 5_000
-"""Variables in `correlations`, whose table has a row for each pair."""
-
 REPEATED_ROWS = 200_000
 """Cases for which rows are repeated by their frequency weights. A long table may be doubled."""
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 import statsmodels.formula.api as smf
+from scipy import stats
 from support import assert_same, by, column, dataset, needs_r, rows, run_r
 
 import unknot as uk
@@ -138,10 +138,20 @@ def test_of_many_variables_only_the_strongest_pairs_are_tested(random, monkeypat
     assert sum("name fewer variables" in note for note in found.facts["notes"]) == 2
 
 
-def test_too_many_pairs_are_refused(monkeypatch):
-    monkeypatch.setattr("unknot.limits.PAIRED_VARIABLES", 3)
-    with pytest.raises(uk.InputError, match="4 variables make 6 pairs"):
-        uk.correlations(np.random.default_rng(0).normal(size=(9, 4)))
+@pytest.mark.parametrize(
+    ("analysis", "options", "purpose"),
+    [
+        (uk.correlations, {}, "44,850 pairs of 300 variables"),
+        (uk.clusters, {}, "Clustering 300 variables"),
+        (uk.select, {"direction": "forward"}, "A search among 300 columns"),
+        (uk.lasso, {}, "Shrinking 300 columns"),
+    ],
+)
+def test_wide_work_that_cannot_fit_in_memory_is_refused(monkeypatch, analysis, options, purpose):
+    values = np.random.default_rng(0).normal(size=(20, 301))
+    monkeypatch.setattr("unknot.limits.machine_memory", lambda: 8 * 7 * values.size)
+    with pytest.raises(uk.InputError, match=f"{purpose} needs at least"):
+        analysis(values, "x301 ~ .", **options)
 
 
 def test_a_wide_simulated_table_against_scipy():

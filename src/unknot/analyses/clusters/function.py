@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from unknot import limits
 from unknot.analyses.clusters.pictures import tree_chart
 from unknot.analyses.clusters.text import cluster_blocks
 from unknot.analyses.shared.obtain import obtain
@@ -67,6 +68,8 @@ def clusters(
         raise InputError(
             f"count must be from 1 to {len(terms):,}, the number of variables, not {count!r}."
         )
+    purpose = f"Clustering {len(terms):,} variables"
+    limits.require_memory(5 * len(design.columns) ** 2, purpose, "Name fewer.")
     similarity = similarities(centred_cosines(model.base), [design.spans[term] for term in terms])
     tree = cluster_tree(similarity)
     if count is None:

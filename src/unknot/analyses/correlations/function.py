@@ -104,11 +104,9 @@ def correlations(
 
 
 def _check_size(count: int) -> None:
-    if count > limits.PAIRED_VARIABLES:
-        raise InputError(
-            f"{count:,} variables make {comb(count, 2):,} pairs, and the limit is "
-            f"{limits.PAIRED_VARIABLES:,} variables. Name fewer, or group them with clusters."
-        )
+    """The table and the matrices behind it take about 16 numbers for each cell of one matrix."""
+    purpose = f"A table of the {comb(count, 2):,} pairs of {count:,} variables"
+    limits.require_memory(16 * count**2, purpose, "Name fewer, or group them with clusters.")
 
 
 def main_effects(spec: Spec, written: Formula, source: Source) -> Model:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.variables import Array
 from unknot.engine.triangular import inverse, root_of, squares
 from unknot.models.model import Model
@@ -28,6 +29,8 @@ class Swept:
 
     def __init__(self, root: Array, kept: Array) -> None:
         """With some independent columns of a summary's root in."""
+        purpose = f"A search among {root.shape[1] - 2:,} columns"
+        limits.require_memory(10 * root.size, purpose, "Use fewer terms.")
         along, residuals = _partialled(root, kept)
         self.inside = np.isin(np.arange(root.shape[1]), kept)
         cov_factor = np.zeros(along.shape)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot import limits
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.models.families.family import Check
@@ -78,6 +79,7 @@ def tune(
 
     The rules `min` and `1se` need folds. `gcv` is for linear ridge, and needs none.
     """
+    _require_memory(model, folds)
     whole = Training(model, model.base.summary, method.keep)
     if method.keep and not whole.has_null_fit:
         raise InputError(
@@ -110,6 +112,14 @@ def tune(
     path[:, at], local = found
     fitted[at] = deviances(model, to_working(model.design, path[:, [at]]))[0]
     return Tuned(settings, path, fitted, curve, at, whole.scaled, local, method.keep)
+
+
+def _require_memory(model: Model, folds: Folds | None) -> None:
+    """For the standardized summary and its axes, and a summary of each fold."""
+    root, count = model.base.summary.root, folds.count if folds else 0
+    width = root.shape[1]
+    numbers = 8 * root.size + min(count * width, model.n) * width
+    limits.require_memory(numbers, f"Shrinking {width - 2:,} columns", "Use fewer terms or folds.")
 
 
 def cross_validate(method: Method, settings: Array, folds: Folds) -> CVCurve:
