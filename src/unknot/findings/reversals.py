@@ -15,8 +15,10 @@ from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
 from unknot.models.submodels import restricted
 
-_SWING = 0.2
+SWING = 0.2
 """With many rows, the sign of a negligible effect is significant either way."""
+_ONE_STEP = 0.75
+"""Our choice: the least share of a swing that one step from the full fit is taken to show."""
 _MOST_DUMMIES = 3
 """Our choice: a larger factor that is not the exposure is there only to be adjusted for."""
 
@@ -33,7 +35,8 @@ class Reversal:
     without: float | None
     """The estimate without the terms that turn it, if it is then significant the crude way.
 
-    It is looked for in the exposure, and in any term whose tests stand after Bonferroni.
+    It is looked for in the exposure, and in any term whose tests stand after Bonferroni, unless
+    the refit is slow and would be neither shown nor of any consequence.
     """
 
 
@@ -64,10 +67,13 @@ def why_no_sign(case: Case, term: int) -> str:
     return "" if contrasts_of(case, term) else f"as only {MOST_LEVELS} levels are compared"
 
 
-def reversals_among(case: Case, terms: Iterable[int]) -> list[Reversal]:
+def reversals_among(case: Case, terms: Iterable[int], least_swing: float = 0) -> list[Reversal]:
+    """None is refitted whose swing, judged by one step, falls well short of `least_swing`."""
     asked = effects_asked(case)
     signed = [term for term in terms if term in asked and not why_no_sign(case, term)]
-    found = (_reversal(each, term, len(asked)) for term in signed for each in case.equations)
+    found = (
+        _reversal(each, term, len(asked), least_swing) for term in signed for each in case.equations
+    )
     return list(filter(None, found))
 
 
@@ -86,14 +92,18 @@ def is_material(case: Case, reversal: Reversal) -> bool:
     """Whether a significant sign hangs on one covariate, which moves the effect of one SD far."""
     if reversal.without is None:
         return False
+    return _swing(case, reversal.term, reversal.without - reversal.adjusted) >= SWING
+
+
+def _swing(case: Case, term: int, change: float) -> float:
     model = case.model
     total = model.n if model.family.normal else model.base.summary.weight
-    deviation = model.base.deviations[case.design.spans[reversal.term]].max() / total**0.5
+    deviation = model.base.deviations[case.design.spans[term]].max() / total**0.5
     unit = model.dispersion**0.5 if model.family.normal else 1
-    return bool(abs(reversal.without - reversal.adjusted) * deviation / unit >= _SWING)
+    return float(abs(change) * deviation / unit)
 
 
-def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
+def _reversal(case: Case, term: int, tested: int, least_swing: float) -> Reversal | None:
     """Both estimates must be significant, unless the term is the one effect in question.
 
     Then it is enough that one is, and that each interval rules out the other estimate.
@@ -117,6 +127,12 @@ def _reversal(case: Case, term: int, tested: int) -> Reversal | None:
     at = int(np.where(clear, weaker, np.inf).argmin())
     turned_by = _turned_by(model, term, weights[at], directions[at])
     sure = weaker[at] < least / (1 if term in case.exposure else tested)
+    if (
+        least_swing
+        and (near := _one_step(case, _columns_without(case, term, turned_by))) is not None
+    ):
+        change = weights[at] @ near[span] - adjusted["estimate"][at]
+        sure &= _swing(case, term, change) >= _ONE_STEP * least_swing
     without = None
     if sure and (back := _opposed(case, term, -directions[at] * weights[[at]], turned_by)):
         again = infer(back).combination(weights[[at]], span)
@@ -146,17 +162,25 @@ def _is_focus(case: Case, term: int) -> bool:
 
 def _opposed(case: Case, term: int, contrasts: Array, others: tuple[int, ...]) -> Model | None:
     """The model without the term's interactions and some others, if a contrast is then negative."""
-    model, design = case.model, case.design
-    columns = design.columns_of(
-        at for at in design.hierarchy.with_higher([term, *others]) if at != term
-    )
-    estimates = model.fit.estimates
-    if len(columns) and model.fit.working.rank == len(design.fitted):  # One step spares a refit.
-        estimates = design.centring.to_model(model.fit.working.without(columns).estimates)
-    elif len(columns):
-        return restricted(model, columns)
-    opposed = (contrasts @ estimates[design.spans[term]] < 0).any()
-    return restricted(model, columns) if opposed else None
+    columns = _columns_without(case, term, others)
+    estimates = _one_step(case, columns)
+    opposed = estimates is None or (contrasts @ estimates[case.design.spans[term]] < 0).any()
+    return restricted(case.model, columns) if opposed else None
+
+
+def _columns_without(case: Case, term: int, others: tuple[int, ...]) -> Array:
+    gone = case.design.hierarchy.with_higher([term, *others])
+    return case.design.columns_of(at for at in gone if at != term)
+
+
+def _one_step(case: Case, columns: Array) -> Array | None:
+    """Roughly the estimates without some columns, with no refit. It needs full rank."""
+    fit = case.model.fit
+    if not len(columns):
+        return fit.estimates
+    if fit.working.rank < len(case.design.fitted):
+        return None
+    return case.design.centring.to_model(fit.working.without(columns).estimates)
 
 
 def _turned_by(model: Model, term: int, contrast: Array, sign: float) -> tuple[int, ...]:

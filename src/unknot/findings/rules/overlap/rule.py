@@ -10,7 +10,7 @@ from unknot.collinearity.joint_effect import joint_effect
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
-from unknot.findings.reversals import Reversal, is_material, reversals_among
+from unknot.findings.reversals import SWING, Reversal, is_material, reversals_among
 from unknot.findings.rules.overlap.choices import (
     Choice,
     ExposureCost,
@@ -174,8 +174,8 @@ def _judged(case: Case, found: Overlap, refit: bool) -> Overlap:
     """With its final severity. No refit can give a cost to a group that has none."""
     choices = _choices(case, found) if refit and found.cost > Cost.NONE else {}
     cost = confirmed(case, found.cost, list(found.vifs), choices)
-    reversals = _reversals(case, list(found.vifs))
     is_clear = not case.exposure and (case.p_values[list(found.vifs)] < case.limits.alpha).all()
+    reversals = _reversals(case, list(found.vifs), bool(is_clear))
     is_turned = not is_clear and any(is_material(case, each) for each in reversals)
     return replace(
         found,
@@ -193,8 +193,7 @@ def shows_choices(case: Case, found: Overlap) -> bool:
 
 def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
     """For a group with a finding of its own. Slow refits are made only for figures to be shown."""
-    is_slow = case.model.estimator.iterative and case.model.likelihood.is_large
-    wanted = refit and (shows_choices(case, found) or not is_slow)
+    wanted = refit and (shows_choices(case, found) or not _refits_are_slow(case))
     return replace(
         found,
         joint_test=_joint_test(case, found.members, refit),
@@ -204,10 +203,17 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
     )
 
 
-def _reversals(case: Case, terms: list[int]) -> list[Reversal]:
+def _reversals(case: Case, terms: list[int], is_clear: bool) -> list[Reversal]:
+    """A slow refit is made only where it could raise the severity."""
     if case.goal == "predict" or not (case.model.has(Need.OUTCOME) and case.model.base.constant):
         return []
-    return [each for each in reversals_among(case, terms) if {*each.turned_by} <= {*terms}]
+    least_swing = (np.inf if is_clear else SWING) if _refits_are_slow(case) else 0
+    found = reversals_among(case, terms, least_swing)
+    return [each for each in found if {*each.turned_by} <= {*terms}]
+
+
+def _refits_are_slow(case: Case) -> bool:
+    return case.model.estimator.iterative and case.model.likelihood.is_large
 
 
 def _joint_test(case: Case, members: list[int], refit: bool) -> JointTest | None:
