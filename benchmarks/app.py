@@ -83,7 +83,9 @@ def measure(browser, rows, columns, in_model, family):
     figures, consequences, everything = zip(*clicks, strict=True)
     seconds = opening, median(figures), max(figures), median(consequences), median(everything)
     title = f"{rows:,} × {columns}, {family}, {in_model + CLICKS} in the model"
-    print_row(title, *(f"{each:.2f} s" for each in seconds), f"{usage.ru_utime:.0f} s")
+    print_row(
+        title, *(f"{each:.2f} s" for each in seconds), f"{usage.ru_utime + usage.ru_stime:.0f} s"
+    )
 
 
 def main():
@@ -91,7 +93,7 @@ def main():
     wanted = [int(each) for each in sys.argv[1:]]
     print(f"Medians of {CLICKS} clicks. The target for figures at 3,000 × 20 is {TARGET} s.\n")
     print_header(
-        "Data", "Opening", "Figures", "Slowest", "Consequences", "Pictures too", "CPU in all"
+        "Data", "Opening", "Figures", "Slowest", "Consequences", "Pictures too", "Server CPU"
     )
     with sync_playwright() as driver:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
