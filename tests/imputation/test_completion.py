@@ -289,3 +289,11 @@ def test_the_finding_offers_it_where_it_would_help(random, name, count, severity
         offered,
     )
     assert found.evidence["recoverable"] == (count if name == "x" else 0)
+
+
+def test_an_interaction_keeps_its_size_where_few_rows_have_both_its_variables(random):
+    """A chain that has not left its flat start gives 0.9 or less."""
+    x, z, noise = random.normal(size=(3, 1_500))
+    gaps = np.where(random.random((2, 1_500)) < 0.7, np.nan, 0)
+    data = {"y": x * z + noise / 3, "x": x + gaps[0], "z": z + gaps[1]}
+    assert uk.fit(data, "y ~ x * z", impute=2).table["estimate"][3] == pytest.approx(1, abs=0.06)

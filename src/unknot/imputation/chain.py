@@ -5,7 +5,7 @@ That would flatten an interaction or a curve, so any other is drawn from its reg
 predictors times the likelihood of the outcome (Bartlett and others, 2015).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,8 @@ from unknot.imputation.within import WithinRegression
 ROUNDS = 5
 SLOW_ROUNDS = 10
 """Where a value's draw rests on other imputed values of the same variable."""
+BURN_IN = 30
+"""Further rounds before the first imputation, where the outcome's likelihood weighs the draws."""
 _CANDIDATES = 20
 _CODED_AT_ONCE = 32_768
 
@@ -58,10 +60,23 @@ class Chain:
         self._rounds = SLOW_ROUNDS if slow else ROUNDS
         self._outcome = outcome_model(table) if self._compatible else None
 
-    def impute(self) -> dict[str, Array]:
-        """Each variable's imputed values. A further call starts afresh, and is independent."""
+    def imputations(self) -> Iterator[dict[str, Array]]:
+        """Each variable's imputed values, again and again.
+
+        A start flattens any interaction or curve, and where much is missing that fades slowly. So
+        a chain that has an outcome model is started once and thinned. Others start afresh.
+        """
         self._start()
-        for _ in range(self._rounds - 1):
+        if self._outcome:
+            self._run(BURN_IN)
+        while True:
+            self._run(self._rounds - 1)
+            yield {each.name: self._values[each.name][each.missing] for each in self._table.targets}
+            if not self._outcome:
+                self._start()
+
+    def _run(self, rounds: int) -> None:
+        for _ in range(rounds):
             if self._outcome:
                 self._outcome.redraw(self._matrix[:, : self._table.predictors], self._random)
             for target in self._drawn:
@@ -70,7 +85,6 @@ class Chain:
                 else:
                     self._draw(target, self._useful)
             self._restore_relations()
-        return {each.name: self._values[each.name][each.missing] for each in self._table.targets}
 
     def methods(self) -> dict[str, str]:
         """The standard name of the way in which each variable is imputed."""

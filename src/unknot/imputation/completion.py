@@ -61,7 +61,8 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     table, absent = prepared
     with small_matrices(table.matrix.shape[1]):
         chain = Chain(table, exact_relations(table), random)
-        drawn = [chain.impute() for _ in progress(range(spec.impute), "Imputation")]
+        draws = chain.imputations()
+        drawn = [next(draws) for _ in progress(range(spec.impute), "Imputation")]
     for formula, each in product(formulas, drawn):
         keep_exclusive(formula, source, absent, each, random)
     completed = tuple(_completed(source, absent, each) for each in drawn)
