@@ -20,7 +20,8 @@ from unknot.models.families.family import Family
 from unknot.models.families.joint import JointLikelihood
 from unknot.models.fitting import estimate
 from unknot.models.log_likelihoods import likelihood_of, log_likelihoods
-from unknot.models.model import Model, Need, Parameters
+from unknot.models.model import Model, Need
+from unknot.models.parameters import Parameters
 from unknot.models.regression import Regression, solve
 from unknot.models.resampling import drawn, generator, grouping, in_time_order, strata_of, units
 from unknot.models.rows import reweighted, usable, weighted_by

@@ -22,8 +22,9 @@ from unknot.engine.summary import Summary
 from unknot.engine.triangular import norms, residual, root_of
 from unknot.errors import InputError
 from unknot.models.families.joint import Expansion, JointLikelihood, Sample
-from unknot.models.model import Estimator, Model, Parameters, Scores
+from unknot.models.model import Estimator, Model, Scores
 from unknot.models.newton import TOLERANCE, Point, newton
+from unknot.models.parameters import Parameters
 from unknot.models.regression import Regression, solve
 from unknot.models.separation import Separation
 from unknot.output.words import listed

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from copy import copy
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,7 +13,6 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.design.outcome import Outcome
 from unknot.engine.block import DesignBlock
-from unknot.engine.fixed_effects import NO_LEVERAGE
 from unknot.engine.passes import Rows
 from unknot.engine.summary import summarise
 from unknot.errors import InputError
@@ -23,9 +20,11 @@ from unknot.models.absorbing import absorb
 from unknot.models.cases import Tally
 from unknot.models.clusters import Clusters
 from unknot.models.families.family import Check, Family, Totals
-from unknot.models.families.joint import JointLikelihood
 from unknot.models.likelihood import Likelihood
+from unknot.models.needs import Need as Need
+from unknot.models.needs import way_out, why_not
 from unknot.models.options import FREQUENCY, ORDINARY
+from unknot.models.parameters import Parameters
 from unknot.models.regression import Regression, mean_regression, solve
 from unknot.models.separation import Separation
 from unknot.models.spec import Spec, Uncertainty
@@ -33,42 +32,6 @@ from unknot.models.subset import withheld
 from unknot.models.survey import Survey
 
 T = TypeVar("T")
-_AS_PRECISION = "In a logistic or Poisson model, precision weights give the same estimates."
-
-
-class Need(Enum):
-    """What an analysis or a rule may need of a model."""
-
-    ROWS = auto()
-    """The rows themselves, as they were observed, and not only a summary of them."""
-    VALUES = auto()
-    """The rows, though some of their values may be imputed."""
-    OBSERVED = auto()
-    """No imputed value, whether in the rows or in their summary."""
-    ESTIMATES = auto()
-    """Coefficients, whoever fitted them."""
-    OUTCOME = auto()
-    """An outcome that can be fitted here."""
-    SUBMODELS = auto()
-    """The same kind of model with fewer of its terms."""
-    FORMULA = auto()
-    """A formula that can be changed, and that can code new rows."""
-    PREDICTION = auto()
-    """Expected values in rows that were not fitted, as cross-validation needs too."""
-    LEVERAGE = auto()
-    """Each row's leverage."""
-    MEAN = auto()
-    """One expected value of the outcome in each row, as a generalized linear model has."""
-    ONE_EQUATION = auto()
-    """One coefficient for each column. A model without it has `equations` that do."""
-
-
-_WAYS_OUT = {
-    Need.PREDICTION: "Write them before the |, with factor(), to estimate them.",
-    Need.LEVERAGE: "Absorb fewer or coarser factors.",
-    Need.MEAN: "",
-    Need.ONE_EQUATION: "Name one event, as in I(y == 'a'), for a logistic model.",
-}
 
 
 class Scores(NamedTuple):
@@ -88,27 +51,6 @@ class GivenCovariance(NamedTuple):
     df: float
     root: Array
     only: Array | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Parameters:
-    """All that a joint likelihood estimates, as regressions with a column for each."""
-
-    likelihood: JointLikelihood
-    """At the estimates."""
-    base: Regression
-    """Under the information with no predictor."""
-    fit: Regression
-    equations: tuple[Regression, ...]
-    """For the design's columns in each equation, with all other parameters profiled out."""
-    direction: Array | None = None
-    """In which the likelihood rises for ever, if there is one."""
-
-    def reading(self, source: Source) -> "Parameters":
-        """From another copy of the same rows, with all that the likelihood has worked out."""
-        likelihood = copy(self.likelihood)
-        vars(likelihood)["rows"] = replace(likelihood.rows, source=source)
-        return replace(self, likelihood=likelihood)
 
 
 @dataclass(frozen=True)
@@ -199,51 +141,11 @@ class Model:
 
     def refusal(self, purpose: str, need: Need) -> InputError:
         reason = f"{purpose} is not possible, as {self.why_not(need)}."
-        return InputError(f"{reason} {self._way_out(need)}".strip())
-
-    def _way_out(self, need: Need) -> str:
-        if need is Need.ROWS and self.counted:
-            return _AS_PRECISION
-        if need is Need.LEVERAGE and self.family.joint:
-            return ""
-        if need in _WAYS_OUT:
-            return _WAYS_OUT[need]
-        if need in (Need.OUTCOME, Need.ESTIMATES) and not self.origin:
-            return 'Give one, as in "y ~ a + b".'
-        if self.completed:
-            return "Set impute to 0 to use the complete cases."
-        return "Pass the data instead."
+        return InputError(f"{reason} {way_out(self, need)}".strip())
 
     def why_not(self, need: Need) -> str:
         """Why the model does not meet a need, as a clause. It is empty if it does."""
-        external = self.estimator.fit is None
-        no_refit = f"Unknot cannot refit {self.origin}"
-        match need:
-            case Need.ROWS | Need.VALUES if not self.source.has_rows:
-                return f"{self.origin or 'a matrix'} does not keep its rows"
-            case Need.ROWS | Need.OBSERVED if self.completed:
-                return "it would treat imputed values as observed"
-            case Need.ROWS if self.counted:
-                return "the cases that the weights count are too many to hold one by one"
-            case Need.ESTIMATES if external:
-                return ""
-            case Need.ESTIMATES | Need.OUTCOME if not self.design.outcome:
-                return no_refit if self.origin else "the formula has no outcome"
-            case Need.SUBMODELS if external or (self.origin and not self.source.has_rows):
-                return no_refit
-            case Need.FORMULA if self.origin:
-                return f"only {self.origin} knows how its formula codes the data"
-            case Need.PREDICTION if self.design.absorbed:
-                return "the fixed effects are absorbed, not estimated"
-            case Need.LEVERAGE if (fixed := self.design.absorbed) and not fixed.has_leverage:
-                return NO_LEVERAGE
-            case Need.LEVERAGE if self.family.joint:
-                return f"the rows of a {self.family.title} model have no leverage of their own"
-            case Need.MEAN if self.family.joint:
-                return f"a {self.family.title} model has no single expected value for a row"
-            case Need.ONE_EQUATION if self.equation is None and self.n_equations > 1:
-                return "each category of the outcome has coefficients of its own"
-        return ""
+        return why_not(self, need)
 
     def checks(self, check: Check) -> bool:
         return self.design.outcome is not None and check in self.family.checks
