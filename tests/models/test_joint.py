@@ -274,3 +274,13 @@ def test_a_cox_model_past_a_limit_is_refused(limit, monkeypatch):
     monkeypatch.setattr(limits, limit, 4)
     with pytest.raises(uk.InputError, match="the limit is 4"):
         fit(study(), "cox")
+
+
+def test_a_date_is_no_time_to_an_event_until_the_start_is_taken_from_it():
+    data = dataset("survival", "veteran")
+    data = data.assign(entry=pd.Timestamp("2020-01-01") + pd.to_timedelta(data.index * 5, "D"))
+    data = data.assign(end=data.entry + pd.to_timedelta(data.time, "D"))
+    with pytest.raises(uk.InputError, match="end holds dates"):
+        uk.fit(data, "Surv(end, status) ~ karno")
+    days, elapsed = (uk.fit(data, f"Surv({t}, status) ~ karno") for t in ("time", "end - entry"))
+    assert column(elapsed, "estimate") == pytest.approx(column(days, "estimate"))

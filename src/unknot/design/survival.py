@@ -12,7 +12,7 @@ from unknot.engine.passes import Rows
 from unknot.errors import InputError
 from unknot.formula.evaluate import Learnt, is_categorical, labels, numbers
 from unknot.formula.survival import Surv
-from unknot.formula.syntax import Node, bare, level_name, names_in, unquoted
+from unknot.formula.syntax import Name, Node, bare, level_name, names_in, unquoted
 from unknot.output.words import listed
 
 _MOST_CODES = 7
@@ -70,6 +70,12 @@ def learn_survival(parts: Surv, source: Source, learnt: Learnt) -> Survival:
             raise InputError(
                 f"{time} is categorical, but Surv needs the time there, and the status last."
             )
+    stop = bare(parts.stop)
+    if not parts.start and isinstance(stop, Name) and source.variable(stop.name).temporal == "date":
+        raise InputError(
+            f"{stop} holds dates, but Surv needs the time since each row's start. Subtract the "
+            f"date of entry, as in {stop} - entry."
+        )
     if (status := parts.status) is None:
         return Survival(parts)
     codes = Rows(source, names_in(status), 1).run(
