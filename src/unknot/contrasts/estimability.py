@@ -12,8 +12,12 @@ def has_estimates(model: Model) -> bool:
     return model.settled and not (model.separation and model.separation.rows == model.n)
 
 
-def estimable(regression: Regression, rows: Array) -> Array:
-    """Whether each row keeps every exact relation that held in the rows fitted."""
-    relations = regression.working.relations
-    tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / regression.summary.weight**0.5
+def estimable(regression: Regression, rows: Array, base: Regression | None = None) -> Array:
+    """Whether each row keeps every exact relation that held in the rows fitted.
+
+    A joint fit's noise is on the scale of its `base`. Its own weight is the information on one
+    intercept, which separation can take to 0.
+    """
+    relations, weight = regression.working.relations, (base or regression).summary.weight
+    tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / weight**0.5
     return (np.abs(rows @ relations) <= tolerance).all(axis=1)

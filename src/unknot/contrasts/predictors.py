@@ -169,7 +169,7 @@ class ReferenceGrid:
             levels = {at: values.levels[int(at)] for at in np.unique(observed).tolist()}
             if not values.declared:
                 levels = dict(sorted(levels.items(), key=lambda level: level[1]))
-        elif any(each.function in FACTORS and name in names_in(each) for each in calls):
+        elif any(each.function in FACTORS and each.arguments[0][1] == Name(name) for each in calls):
             levels = {value: level_name(value) for value in np.unique(observed).tolist()}
         if not levels:
             observed = observed.astype(float, copy=False)

@@ -43,7 +43,7 @@ def probabilities(model: Model, rows: Array, offset: Array | float, level: float
     for at, unit in enumerate(np.eye(len(columns))):
         weights = on_parameters(np.tile(unit, (len(rows), 1)))
         predictors[:, at] = weights @ whole.fit.working.estimates + offset
-        known &= estimable(whole.fit, weights)
+        known &= estimable(whole.fit, weights, whole.base)
     predictors[~known] = np.nan
     with np.errstate(all="ignore"):
         chances, slopes = (_cumulative if model.n_equations == 1 else _baseline)(predictors)

@@ -133,10 +133,11 @@ def _means(
             block = predictors.code(source.whole)
             known = bool(block.used[own.used].all())
             block = block if own.used.all() else block.keeping(block.used & own.used)
-            settled = _still_separated(model, own, block)
+            finite = _moves_finitely(model, own, block)
+            settled = _still_separated(model, own, finite)
             values, gradients = sums(block, np.where(settled, 0, weights))
             values += weights[settled] @ own.outcome[settled]
-            known = known and _is_estimable(model, block, ~settled)
+            known = known and _is_estimable(model, block, ~finite)
             return values if known else values * np.nan, gradients
 
         values, gradients = zip(*map(under, settings), strict=True)
@@ -157,22 +158,39 @@ def _sums(model: Model, block: DesignBlock, weights: Array) -> tuple[Array, Arra
     return np.array([weights @ link.inverse(predictor)]), block.against(slopes[:, None]).T
 
 
-def _still_separated(model: Model, own: DesignBlock, changed: DesignBlock) -> Array:
-    """The rows that are fitted perfectly, and whose linear predictor moves by a finite amount.
+def _moves_finitely(model: Model, own: DesignBlock, changed: DesignBlock) -> Array:
+    """Under separation, the rows whose linear predictors all move by finite, unique amounts.
 
-    In the limit their predictions are still their outcomes, with no error. So a rare level with no
-    events, in some other predictor, does not cost the answer.
+    Their predictions have limits even if those predictors are infinite. So a rare level that lacks
+    some outcome, in another predictor, does not cost the answer.
+    """
+    if not model.separation:
+        return np.zeros(len(own.used), bool)
+    return _in_every_equation(model, (changed.full() - own.full())[:, :-1])
+
+
+def _still_separated(model: Model, own: DesignBlock, finite: Array) -> Array:
+    """The rows whose predictions are still their outcomes, with no error.
+
+    A joint likelihood's estimates are left far enough out to give such limits themselves.
     """
     if model.parameters or not model.separation:
-        return np.zeros(len(own.used), bool)
-    moves = (changed.full() - own.full())[:, :-1]
-    return model.separation.fits(own) & estimable(model.fit, moves)
+        return np.zeros(len(finite), bool)
+    return model.separation.fits(own) & finite
 
 
-def _is_estimable(model: Model, block: DesignBlock, rows: Array) -> bool:
+def _in_every_equation(model: Model, rows: Array) -> Array:
+    if not (parameters := model.parameters):
+        return estimable(model.fit, rows)
+    return np.all([estimable(each, rows, parameters.base) for each in parameters.equations], axis=0)
+
+
+def _is_estimable(model: Model, block: DesignBlock, which: Array) -> bool:
     fits = model.parameters.equations if model.parameters else [model.fit]
-    dependent = [each for each in (model.base, *fits) if each.working.relations.size]
-    return all(estimable(each, block.full()[rows, :-1]).all() for each in dependent)
+    if not any(each.working.relations.size for each in (model.base, *fits)):
+        return True
+    rows = block.full()[which, :-1]
+    return bool((estimable(model.base, rows) & _in_every_equation(model, rows)).all())
 
 
 def _observed(batch: Batch, name: str) -> Variable:

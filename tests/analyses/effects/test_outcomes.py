@@ -279,3 +279,33 @@ def test_a_predicted_risk_above_one_is_flagged():
     found = uk.fit(births, "low ~ lwt", family="poisson").predict({"lwt": [120, 10]})
     assert column(found, "above_one").tolist() == [False, True]
     assert "above 1 in 1 row" in found.facts["notes"][0]
+
+
+def test_a_cut_off_beside_a_slope_leaves_the_variable_a_number():
+    formula = "Surv(time, status) ~ age + factor(age > 50)"
+    slope, jump = column(uk.fit(VETERANS, formula), "estimate", "coefficients")
+    found = uk.effects(VETERANS, formula, of="age", between=[40, 60])
+    assert column(found, "estimate", "effects") == pytest.approx([slope] * 3)
+    assert column(found, "estimate", "contrast") == pytest.approx([20 * slope + jump])
+
+
+@pytest.mark.parametrize("family", ["ordinal", "multinomial"])
+@pytest.mark.parametrize("category", ["Too Little", "Too Much"])
+def test_rows_that_a_covariate_separates_add_nothing_to_an_average_effect(family, category):
+    """In the limit they keep their category, so they only dilute the other rows' effect."""
+    data = VALUES.assign(rare=(VALUES.poverty == category) & (VALUES.index % 9 == 0))
+    found = uk.effects(data, "poverty ~ gender + age + rare", of="gender", family=family)
+    others = uk.effects(data[~data.rare], "poverty ~ gender + age", of="gender", family=family)
+    for key in ("estimate", "std_error"):
+        diluted = column(others, key, "average")[:3] * (1 - data.rare.mean())
+        assert column(found, key, "average")[:3] == pytest.approx(diluted, rel=1e-5)
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_no_probability_is_given_in_the_gap_beside_a_separated_category(place):
+    """Any boundary between petals of 1.9 and 3 fits equally well, wherever setosa is listed."""
+    iris = dataset("datasets", "iris").rename(columns={"Petal.Length": "petal"})
+    levels = np.roll(["setosa", "versicolor", "virginica"], place)
+    model = uk.fit(iris.assign(Species=pd.Categorical(iris.Species, levels)), "Species ~ petal")
+    assert np.isnan(column(model.predict({"petal": [2.5]}), "estimate")).all()
+    assert np.isnan(column(uk.effects(model, of="petal"), "estimate", "average")).all()

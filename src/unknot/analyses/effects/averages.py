@@ -163,7 +163,9 @@ def _alike(figures: Sequence[float], are_percentages: bool) -> list[str]:
 
 def _measure(model: Model, measure: str) -> str:
     """So that a risk ratio is not taken for the odds ratio above it."""
-    return f"risk {measure}" if model.family.two_valued else measure
+    if model.family.two_valued:
+        return f"risk {measure}"
+    return f"probability {measure}" if are_probabilities(model) and measure == "ratio" else measure
 
 
 def means_section(averages: Averages, explained: bool, notes: Sequence[str] = ()) -> Section:

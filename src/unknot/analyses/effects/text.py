@@ -151,11 +151,10 @@ def region_section(case: Case, question: Question, table: Columns | None) -> Sec
     if not (along := question.continuous_moderator):
         return None
     if table is None:
-        reason = (
-            f"Johnson-Neyman regions need at most {MOST_EFFECTS} effects, each with an interval "
-            f"throughout the range of {along.title}."
-        )
-        return Section("regions", "", quiet(reason))
+        needed = f"an effect that has an interval throughout the range of {along.title}"
+        if len(question.cases(along)) > MOST_EFFECTS:
+            needed = f"at most {MOST_EFFECTS} effects"
+        return Section("regions", "", quiet(f"Johnson-Neyman regions need {needed}."))
     table = dict(table) | {key: np.clip(table[key], *along.range) for key in ("low", "high")}
     columns: list[str | Column | None] = [
         Column("outcome", outcome_label(case.model, question.grid.labels), "text")
@@ -197,6 +196,11 @@ def test_section(model: Model, terms: Sequence[int], table: Columns) -> Section:
     notes = []
     if not model.has(Need.ONE_EQUATION):
         notes.append("Each test is of the term's coefficients for all the categories together.")
+    if model.family.theta and infer(model).uses_deviance:
+        notes.append(
+            "Theta is held at the whole model's, as in car::Anova. compare and select estimate it "
+            "in each model, so their χ² is smaller."
+        )
     if any(containing[at] for at in terms):
         notes.append(
             "Each term is tested without the interactions that contain it. A large p for an "
