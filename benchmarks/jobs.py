@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import peers
 import polars as pl
+from races import censored
 from simulated import frame
 from timing import command, saved, scratch
 
@@ -70,11 +71,6 @@ def _grades(signal, random):
     return np.digitize(2 * signal + random.logistic(size=len(signal)), [-1.5, 0, 1.5])
 
 
-def _censored(data, size, random):
-    event, end = random.exponential(np.exp(-data["y"] / 2)), random.exponential(2, size.rows)
-    return data.assign(y=np.ceil(365 * np.minimum(event, end)), status=(event <= end).astype(int))
-
-
 def _in_units(data, size, random):
     unit = np.arange(size.rows) % size.units
     return data.assign(y=data["y"] + random.normal(0, 0.5, size.units)[unit], unit=unit)
@@ -103,7 +99,9 @@ STUDIES = {
     "gamma": _family("gamma", lambda signal, random: random.gamma(3, np.exp(signal / 2))),
     "ordinal": _family("ordinal", _grades),
     "multinomial": _family("multinomial", _grades),
-    "cox": Study(_censored, formula="Surv(y, status) ~ .", by_row=True),
+    "cox": Study(
+        lambda data, size, random: censored(data), formula="Surv(time, status) ~ .", by_row=True
+    ),
     "precision": Study(_weighted, (("weights", "w"), ("weight_type", "precision"))),
     "frequency": Study(_weighted, (("weights", "w"), ("weight_type", "frequency")), by_row=True),
     "HC3": Study(_as_it_is, (("errors", "HC3"),)),

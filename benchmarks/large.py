@@ -1,6 +1,7 @@
 """Files larger than memory, through the command: `python benchmarks/large.py [FOLDER]`.
 
 It writes 13 GB of simulated data to the folder, or to a temporary one, and takes some minutes.
+The parsed columns of the CSV file take up to 4 GB more, in temporary files.
 With `--compare` it also holds all the rows in memory, which needs 12 GB, to compare the results.
 """
 
@@ -27,9 +28,10 @@ PART = 1_000_000
 
 
 def part(seed):
-    """Fifty numbers that share one factor, and an event."""
+    """Fifty numbers in ten collinear groups, and an event."""
     random = np.random.default_rng(seed)
-    values = random.standard_normal((50, PART)) + 0.7 * random.standard_normal(PART)
+    values = random.standard_normal((10, PART)).repeat(5, axis=0)
+    values += 0.35 * random.standard_normal((50, PART))
     event = 0.3 * values[:5].sum(axis=0) + random.logistic(size=PART) > 0.5
     columns = {f"x{at}": 10 * at + at * each for at, each in enumerate(values, 1)}
     return pl.DataFrame(columns | {"y": event.astype(int)})
@@ -76,6 +78,7 @@ def main(folder, compare):
         ("check", parquet, "y ~ ."),
         ("describe", parquet),
         ("correlations", parquet),
+        ("fit", csv, "y ~ ."),
         ("vif", csv),
     ]
     print_header("Command", "Rows", "File, GB", "Seconds", "Peak, MB")

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Race(NamedTuple):
     """Each side goes from a data frame, or a file, to finished tables."""
@@ -17,6 +19,14 @@ class Race(NamedTuple):
 
 def split(data):
     return data.drop(columns="y"), data["y"]
+
+
+def censored(data):
+    """A linear model's data, with a time in days and a status in place of its outcome."""
+    x, y = split(data)
+    random = np.random.default_rng(2)
+    event, end = random.exponential(np.exp(-y / 2)), random.exponential(2, len(y))
+    return x.assign(time=np.ceil(365 * np.minimum(event, end)), status=1 * (event <= end))
 
 
 def spelt_out(names):

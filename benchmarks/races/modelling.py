@@ -4,9 +4,10 @@ import peers
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from simulated import frame
+from timing import in_r, saved
 
 import unknot as uk
-from races import Race, spelt_out, split
+from races import Race, censored, spelt_out, split
 
 
 def _forward(work, data, family, target=None):
@@ -36,6 +37,20 @@ def stepwise():
 def stepwise_logistic():
     data = _with_noise(20_000, 30, 5, "logistic")
     return _forward("Forward selection, logistic, 20,000 × 30", data, "logistic")
+
+
+def stepwise_cox():
+    data = censored(frame(20_000, 20))
+    theirs = in_r(
+        f"library(survival); d <- read.csv('{saved(data, 6)}')",
+        "m <- step(coxph(Surv(time, status) ~ ., d), trace = 0)",
+    )
+    return theirs and Race(
+        "Backward selection, Cox, 20,000 × 20",
+        "R: step and coxph",
+        theirs,
+        lambda: uk.select(data, "Surv(time, status) ~ .", direction="backward").table,
+    )
 
 
 def comparison():
@@ -85,4 +100,12 @@ def likelihood_ratios():
     )
 
 
-RACES = [stepwise, stepwise_logistic, comparison, describe, term_tests, likelihood_ratios]
+RACES = [
+    stepwise,
+    stepwise_logistic,
+    stepwise_cox,
+    comparison,
+    describe,
+    term_tests,
+    likelihood_ratios,
+]

@@ -3,9 +3,10 @@
 import peers
 from simulated import frame
 from sklearn.model_selection import cross_val_score
+from timing import in_r, saved
 
 import unknot as uk
-from races import Race, split
+from races import Race, censored, split
 
 
 def prune():
@@ -41,6 +42,20 @@ def lasso_folds():
     )
 
 
+def lasso_cox():
+    data = censored(frame(20_000, 20))
+    theirs = in_r(
+        f"suppressMessages(library(glmnet)); d <- as.matrix(read.csv('{saved(data, 6)}'))",
+        "m <- cv.glmnet(d[, 1:20], d[, c('time', 'status')], family = 'cox')",
+    )
+    return theirs and Race(
+        "Cox lasso with 10 folds, 20,000 × 20",
+        "R: cv.glmnet",
+        theirs,
+        lambda: uk.lasso(data, "Surv(time, status) ~ .").table,
+    )
+
+
 def every_remedy():
     """The peer cross-validates the tuning of just two of them."""
     x, y = split(data := frame(20_000, 20))
@@ -52,4 +67,4 @@ def every_remedy():
     )
 
 
-RACES = [prune, ridge_path, lasso_folds, every_remedy]
+RACES = [prune, ridge_path, lasso_folds, lasso_cox, every_remedy]
