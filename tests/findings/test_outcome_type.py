@@ -175,3 +175,12 @@ def test_streamed_rows_give_the_same_findings(formula):
     )
     assert local
     assert_same(streamed, local)
+
+
+def test_ones_and_twos_in_a_poisson_model_are_recoded_for_risk_ratios():
+    data = dataset("survival", "retinopathy").assign(y=lambda rows: rows["status"] + 1)
+    result = uk.check(data, "y ~ trt", family="poisson", exposure="trt")
+    (found,) = (each for each in result.findings if each.evidence.get("kind") == "binary_codes")
+    risks = data.groupby("trt")["status"].mean()
+    refit = uk.fit(data, found.action.formula, family="poisson").tables.columns["coefficients"]
+    assert np.exp(refit["estimate"][1]) == pytest.approx(risks[1] / risks[0])

@@ -60,7 +60,7 @@ def _suspects(case: Case) -> list[int]:
     pulls = np.sqrt(kept.cooks_distance * case.model.rank)
     remote = kept.leverage * kept.remote
     measures = (pulls, _WORTH_A_REFIT), (remote, _HIGH_LEVERAGE)
-    places = [each.argmax() for each, bar in measures if each.max() >= bar]
+    places = [int(each.argmax()) for each, bar in measures if each.max() >= bar]
     return [*{int(kept.rows[at]): None for at in places if not _is_inert(case, at)}]
 
 

@@ -19,9 +19,10 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier
 from unknot.findings.other_kinds import Change, Trial, changes, tried
 from unknot.findings.wrong_kind import WrongKind
-from unknot.formula.syntax import Call, Name, names_in
+from unknot.formula.syntax import Call, Chain, Constant, Name, call, names_in
 from unknot.inference.distributions import chi_squared_tail
 from unknot.models.excerpts import MOST_ROWS
+from unknot.models.families.family import Check
 from unknot.models.model import Need
 from unknot.models.rows import gather, ranges
 
@@ -77,6 +78,11 @@ class CountOutcome(WrongOutcome):
     overdispersed: bool
 
 
+@dataclass(frozen=True)
+class OnesAndTwos(WrongOutcome):
+    """A yes or no that is coded 1 and 2, and fitted as a count."""
+
+
 def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
     model, outcome = case.model, case.design.outcome
     assert outcome
@@ -90,6 +96,8 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
     found = _censored_times(case, names[0])
     if not found and model.family.normal and isinstance(outcome.node, Name):
         found = _whole_numbers(case, names[0])
+    elif not found and model.checks(Check.EXCESS_ZEROS) and isinstance(outcome.node, Name):
+        found = _ones_and_twos(case, outcome.node)
     if found and (trial := found.trial):
         advised = trial.model if trial.whole and not found.doubtful else None
         found = replace(found, advised=advised, new_distribution=True)
@@ -158,6 +166,17 @@ def _whole_numbers(case: Case, name: str) -> WrongOutcome | None:
     if ranges(model, [Name(name)]).tolist() != [[codes[0], codes[-1]]]:
         return None
     return _codes(case, name, codes)
+
+
+def _ones_and_twos(case: Case, name: Name) -> OnesAndTwos | None:
+    model = case.model
+    if not 1 < model.totals.outcome / model.base.summary.weight < 2:
+        return None
+    if {*gather(model, [name], most=MOST_ROWS)[1][:, 0]} != {1, 2}:
+        return None
+    trial = tried(model, call("I", Chain((name, Constant(2.0)), ("==",))), model.family.name)
+    change = changes(case, trial)
+    return OnesAndTwos(trial=trial, change=change, severity="serious", variables=[name.name])
 
 
 def _counts(case: Case, name: str) -> CountOutcome | None:

@@ -68,7 +68,7 @@ def _oldham(tests: Oldham, baseline: str) -> str:
 def _leakage(case: Case, found: Leakage) -> Finding:
     name, outcome = case.design.labels[found.term], case.outcome
     headline = {
-        "bands": f"{name} is the outcome in bands: each value has its own range of {outcome}.",
+        "bands": f"{name} seems to be {outcome} in bands: each value has its own range of it.",
         "cut": f"{outcome} seems to be {name} cut in two: each value has its own range of {name}.",
         "own": f"{name} is a predictor, and also part of the outcome, {outcome}.",
         "log": f"{name} is the outcome, {outcome}, on a log scale.",

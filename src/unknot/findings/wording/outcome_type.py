@@ -11,6 +11,7 @@ from unknot.findings.rules.outcome_type import (
     CensoredTimes,
     CodedOutcome,
     CountOutcome,
+    OnesAndTwos,
     UnequalFollowUp,
     WrongOutcome,
 )
@@ -145,9 +146,17 @@ def _counts(case: Case, found: CountOutcome) -> Finding:
     return finding("outcome_type", found, headline, [detail], Advice(suggestion), figures)
 
 
+def _ones_and_twos(case: Case, found: OnesAndTwos) -> Finding:
+    headline = f"{case.outcome} is only ever 1 or 2, but is fitted as a count."
+    detail = "If those are codes for no and yes, the ratios here are not risk ratios."
+    advice = Advice("For risk ratios, model whether the event occurred, here taken to be 2.")
+    return finding("outcome_type", found, headline, [detail], advice, {"kind": "binary_codes"})
+
+
 _KINDS: dict[type[WrongOutcome], Callable[[Case, Any], Finding]] = {
     CensoredTimes: _censored_times,
     UnequalFollowUp: _unequal_follow_up,
     CodedOutcome: _codes,
     CountOutcome: _counts,
+    OnesAndTwos: _ones_and_twos,
 }
