@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from unknot.analyses.describe.by_group import Request, describe_groups
 from unknot.analyses.describe.subject import subject_of
 from unknot.analyses.describe.variables import describe_variables
+from unknot.analyses.shared.results import Analysis
 from unknot.descriptives.suspect_values import read_limits
-from unknot.models.model import Model
 from unknot.models.options import ModelOptions
 from unknot.output.result import Result
 
@@ -53,6 +53,6 @@ def describe(
     return describe_variables(subject, limits, in_full=True)
 
 
-def describe_model(model: Model) -> Result:
+def describe_model(model: Analysis) -> Result:
     """A model's variables alone: none is set beside the outcome, and there are no findings."""
     return describe_variables(subject_of(model, None, {}), {}, in_full=False)
