@@ -23,6 +23,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 import unknot as uk
+from unknot.cli.app import app
 from unknot.cli.main import main
 from unknot.examples.simulate import periodontal_study
 from unknot.findings.thresholds import Thresholds
@@ -52,6 +53,8 @@ def run_python(code, scope):
 
 def run_command(command):
     match shlex.split(command, comments=True):
+        case ["unknot", "app", *arguments]:
+            app.make_context("app", arguments)  # It would serve for ever. tests/app runs it.
         case ["unknot", *arguments]:
             ran = CliRunner().invoke(main, arguments, catch_exceptions=False)
             assert ran.exit_code == command.endswith("# exits 1"), f"{command}\n{ran.output}"
