@@ -188,13 +188,17 @@ def results_of(name):
     options = {
         "check": [{"exposure": "group"}],
         "combine": [{"variables": ["plaque", "bleeding"]}],
-        "describe": [{"valid": {"age": (18, 70)}}],
+        "describe": [{"valid": {"age": (18, 70)}}, {"by": "smoker"}],
         "effects": [{"of": "group", "by": ["PPD", "smoker"], "combination": "PPD + plaque"}],
         "fit": [{"new_data": new}],
+        "importance": [{"resamples": 20}],
+        "prune": [{}, {"by_outcome": True, "max_correlation": 0.9}],
         "remedies": [{"folds": 3}],
         "residuals": [{"dfbetas": True}],
         "select": [{"resamples": 3}],
+        "sensitivity": [{"exposure": "group"}],
         "stability": [{"resamples": 20}],
+        "validate": [{"resamples": 20}, {"new_data": data}],
         "vif": [{"auxiliary": "plaque"}],
     } | dict.fromkeys(("lasso", "pcr", "pls", "ridge"), shrunk)
     models = [
