@@ -66,6 +66,7 @@ KEYWORDS = {
     "select": {"keep": ["x", "z:arm"]},
     "remedies": {"exposure": "x", "folds": 0},
     "prune": {"keep": "x"},
+    "sensitivity": {"exposure": "x", "candidates": "extra"},
     "combine": {"variables": ["x", "twin"]},
     **dict.fromkeys(SHRINKAGE, {"folds": 3}),  # noqa: RUF024
 }
@@ -130,6 +131,7 @@ def study(family):
     columns |= {"visit": np.arange(200) % 4, "region": patient % 5}
     columns |= {"weight": random.uniform(50, 300, 200), "count": 1 + (np.arange(200) % 7 == 3)}
     columns |= {"ward": np.arange(200) % 23, "day": np.arange(200)[::-1]}
+    columns["extra"] = np.sin(np.arange(200))
     if family == "cox":
         columns["seen"] = np.arange(200) % 9 > 1
     return pl.DataFrame(columns | {"y": outcomes[family]})

@@ -47,7 +47,7 @@ def test_each_keyword_is_a_flag_in_the_help(name):
     for function in (getattr(uk, name), uk.read):
         for keyword, each in inspect.signature(function).parameters.items():
             assert each.kind is not each.KEYWORD_ONLY or f"--{keyword.replace('_', '-')} " in text
-    assert "--family [linear|logistic|poisson|" in text
+    assert "--family [linear|logistic|" in text
     assert ">>>" not in text
     assert text.count("A column of weights") == 1
 

@@ -55,4 +55,4 @@ def test_a_harmless_group_is_refitted_only_for_its_joint_test(data):
 
 def test_gaps_are_still_found_in_new_rows(data):
     new = data.head(3).assign(a=[0, np.nan, 0])
-    assert np.isnan(uk.fit(data, "y ~ .").predict(new).table.iloc[:, -1]).tolist() == [0, 1, 0]
+    assert np.isnan(uk.fit(data, "y ~ .").predict(new).table["estimate"]).tolist() == [0, 1, 0]

@@ -63,4 +63,4 @@ def test_a_page_is_whole_silent_and_fits_a_phone(analysis, phone, tmp_path):
     if analysis is uk.report:
         linked = ask("[...document.links].map(a => document.querySelector(a.hash).textContent)")
         assert linked == ask("[...document.querySelectorAll('h2')].map(each => each.textContent)")
-        assert len(linked) == 9
+        assert len(linked) == 11

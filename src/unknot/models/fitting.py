@@ -186,6 +186,11 @@ def fit_design(spec: Spec, design: Design, source: Source, like: Model | None = 
         repeats=like.repeats if like else None,
         equation=like.equation if like and family.joint else None,
     )
+    if model.n == 1:
+        raise InputError(
+            f"Only 1 row of {source.height:,} can be used, which is too few for a model."
+            + missing_as_level(source, missing)
+        )
     if outcome:
         _check_fittable(model, outcome)
     return pooled(model, _fit_completed) if source.imputations else estimate(model)
@@ -240,11 +245,6 @@ def _check_support(family: Family, outcome: Outcome, block: DesignBlock, batch: 
 def _check_fittable(model: Model, outcome: Outcome) -> None:
     if not len(model.design.fitted):
         raise InputError("The formula has neither a predictor nor an intercept. Add one.")
-    if model.n == 1:
-        raise InputError(
-            f"Only 1 row of {model.source.height:,} can be used, which is too few for a model."
-            + missing_as_level(model.source, model.missing)
-        )
     varies = np.linalg.norm(model.base.summary.root[1:, -1]) > model.base.noise[-1]
     # Equal counts still have a variance, and beside an offset they have different rates.
     has_counts = model.events > 0 and not model.family.two_valued

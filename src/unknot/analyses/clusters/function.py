@@ -23,7 +23,7 @@ from unknot.collinearity.cosines import centred_cosines
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.catalogue import CONSTANT, DEPENDENCY, MISSING_ROWS
+from unknot.findings.catalogue import CONSTANT, DEPENDENCY, MISSING_ROWS, SATURATED
 from unknot.findings.ranking import findings_of
 from unknot.models.options import ModelOptions
 from unknot.output.tables import Columns
@@ -90,7 +90,7 @@ def clusters(
         "representatives": tables["summary"]["represented_by"],
         "left_out": [design.labels[term] for term in sorted(design.hierarchy.lower)],
     }
-    findings = findings_of(Case(model), CONSTANT, DEPENDENCY, MISSING_ROWS)
+    findings = findings_of(Case(model), SATURATED, CONSTANT, DEPENDENCY, MISSING_ROWS)
     blocks = partial(cluster_blocks, model, tables, facts, findings)
     charts = partial(tree_chart, labels, tree, found, min_similarity)
     return result("clusters", model, tables, findings, blocks, facts, charts)

@@ -80,8 +80,6 @@ def prune(
     """
     model = with_stored_powers(obtain(data, formula, options))
     model.require("Pruning", Need.SUBMODELS)
-    if model.n < 2:
-        raise InputError("Only 1 row can be used, which is too few to tell what is collinear.")
     if isinstance(prefer, set | frozenset):
         raise InputError("prefer is an order, which a set does not have. Pass a list.")
     protected = tuple(terms_named(model, keep, "keep", exactly=True))

@@ -68,7 +68,7 @@ def _ranked(table: Columns, count: int) -> list[int]:
             moves = np.abs(estimates - estimates[0]) / table["std_error"][:count]
         else:
             moves = np.abs(np.log(table["max_vif"] / table["max_vif"][0])).reshape(-1, count)
-    sizes = np.nan_to_num(moves, nan=np.inf).max(axis=1).round(9)
+    sizes = np.where(np.isnan(moves), np.inf, moves).max(axis=1).round(9)
     models = [0, *(1 + np.argsort(-sizes[1:], kind="stable")).tolist()]
     rows = (model * count + at for model in models for at in range(count))
     return [at for at in rows if table["n"][at] is not None]
