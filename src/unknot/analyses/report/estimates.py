@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product, starmap
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +47,8 @@ class Comparison(NamedTuple):
     adjusted: Sequence[Figure]
     """One for each equation."""
     crude: Sequence[Figure] = ()
+    at_value: str = ""
+    """If it interacts with just one variable, that value without the name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +155,8 @@ class Effects:
         return self.model.remember(key, lambda: infer(self.model).test(entry.terms).p_value)
 
     def at(self, point: Point) -> str:
-        return " and ".join(starmap(self._setting, point.items()))
+        name = self.named.in_prose.variable
+        return " and ".join(f"{name(of.name)} = {self._value(of, point[of])}" for of in point)
 
     @cached_property
     def grid(self) -> ReferenceGrid:
@@ -167,9 +170,9 @@ class Effects:
             self._predictors[name] = self.grid.predictor(name, share)
         return self._predictors[name]
 
-    def _setting(self, of: Predictor, value: float) -> str:
+    def _value(self, of: Predictor, value: float) -> str:
         unit = "" if of.levels else self.named.measured_in(of.name)
-        return f"{self.named.in_prose.variable(of.name)} = {of.label(value)} {unit}".strip()
+        return f"{of.label(value)} {unit}".strip()
 
     def _entry(self, label: str, name: str, terms: list[int], key: str, per: str) -> Entry:
         """With its names, and no lines yet. `per` is the size of a chosen unit, as text."""
@@ -220,10 +223,11 @@ class Effects:
         alone = self._alone(found.terms)
         crude = _contrasted(alone, found, unit or 1) if alone else [[] for _ in adjusted]
         cases = list(product(found.effects, found.points))
-        comparisons = [
-            Comparison(of.label(effect.pair[1]) if effect.pair else "", self.at(point), own, other)
-            for (effect, point), own, other in zip(cases, adjusted, crude, strict=True)
-        ]
+        comparisons = []
+        for (effect, point), own, other in zip(cases, adjusted, crude, strict=True):
+            level = of.label(effect.pair[1]) if effect.pair else ""
+            at_value = self._value(*next(iter(point.items()))) if len(point) == 1 else ""
+            comparisons.append(Comparison(level, self.at(point), own, other, at_value))
         label, prose = named.in_tables.variable(name), named.in_prose.variable(name)
         entry = self._entry(
             label, prose, design.terms_with([name]), name, plain(unit) if unit else ""
@@ -249,7 +253,8 @@ class Effects:
 
 
 def _one(unit: str) -> str:
-    return {"": "unit", "%": "percentage point", "inches": "inch"}.get(unit, unit.removesuffix("s"))
+    singular = unit.removesuffix("s") if unit.isalpha() else unit  # In m/s it is no plural.
+    return {"": "unit", "%": "percentage point", "inches": "inch"}.get(unit, singular)
 
 
 def _contrasted(grid: ReferenceGrid, found: Contrasts, unit: float) -> list[list[Figure]]:

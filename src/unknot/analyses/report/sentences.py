@@ -142,9 +142,8 @@ def _where(item: _Item, by_level: bool = False, again: bool = False) -> Iterator
     entry, comparison = item.entry, item.comparison
     if by_level:
         yield f"{'at' if entry.curved else 'for'} {entry.valued(comparison.level)}"
-    is_sole = entry.contrasts and len(entry.contrasts.points[0]) == 1
-    if again and is_sole and not (by_level or item.category):
-        yield f"at {comparison.at.partition(' = ')[2]}"
+    if again and comparison.at_value and not (by_level or item.category):
+        yield f"at {comparison.at_value}"
     elif comparison.at:
         yield f"{'with' if entry.curved else 'at'} {comparison.at}"
     if item.category:
