@@ -6,33 +6,25 @@ import numpy as np
 
 from unknot.analyses.shared.by_column import by_column, by_equation, shortened
 from unknot.analyses.shared.obtain import obtain
+from unknot.analyses.shared.resampled import resampled_units, split_subjects
 from unknot.analyses.shared.results import Analysis, callouts, introduction, result
 from unknot.collinearity.stability import collect, distribution, jitter, measurements, vif_interval
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
-from unknot.formula.survival import surv_in
 from unknot.inference.description import unit_name
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.options import ModelOptions
 from unknot.models.resampling import (
-    block_length,
     bootstrap,
     generator,
     grouping,
-    in_time_order,
-    units,
 )
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.tables import Column, Columns, Interval, Table
 from unknot.output.words import exact_percent, listed
-
-_SPLIT_SUBJECTS = (
-    "Rows are resampled one by one. If a subject has several, name the subject in cluster, to "
-    "keep them together."
-)
 
 
 def stability(
@@ -71,7 +63,7 @@ def stability(
     if not model.has(Need.FORMULA):  # Its VIFs may rest on weights that only a refit can give.
         model.require("Resampling", Need.OUTCOME)
     model.require("Resampling", Need.ROWS)
-    resampled = _resampled(model)
+    resampled = resampled_units(model)
     case = Case(model)
     design, level = model.design, model.spec.level
     draws = collect(model, bootstrap(model, random), resamples, "Bootstrap")
@@ -104,7 +96,7 @@ def stability(
         vifs = Table(tables["vif"], ["label", "essential_vif", interval], notes=[note])
         return [
             introduction(model, "Stability of"),
-            quiet(_SPLIT_SUBJECTS if _has_intervals(model) and not grouping(model) else None),
+            quiet(split_subjects(model)),
             [
                 Section(kind, title, [_table(model, tables["coefficients"], kind)])
                 for kind, title in titles.items()
@@ -114,22 +106,6 @@ def stability(
         ]
 
     return result("stability", model, tables, findings, blocks, facts)
-
-
-def _resampled(model: Model) -> str:
-    if in_time_order(model):
-        return f"blocks of {block_length(model):,} consecutive times"
-    if not model.clusters:
-        return "the rows"
-    if (count := units(model).sum()) < 2:
-        raise InputError(f"'{model.clusters.name}' has one value, so no clusters can be resampled.")
-    return f"the {count:,} whole clusters of {model.clusters.name}"
-
-
-def _has_intervals(model: Model) -> bool:
-    """Whether each row is a stretch of follow-up, from a start to a stop."""
-    surv = surv_in(model.design.formula.outcome)
-    return bool(surv and surv.start)
 
 
 def _causes(model: Model) -> str:

@@ -2,13 +2,12 @@
 
 import re
 
-from unknot.diagnostics.row_order import words_of
-
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DURATION = re.compile(
     r"time|durat(?:ion)?|days?|weeks?|months?|years?|tenure|survival|follow ?up"
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
@@ -39,6 +38,21 @@ _MEASURES = _words(
     "seniority experience time duration id mass weight distance dist pain"
 )
 _CALENDAR = _words("time year month week day hour quarter wave visit period")
+_TIME_WORDS = _words(
+    "t time timestamp datetime date year yr quarter qtr month week day hour period trend "
+    "wave visit occasion"
+)
+_ID_WORDS = _words(
+    "id ident identifier subject subj patient participant person individual respondent child "
+    "mother family household hh couple pair twin litter animal school classroom teacher firm "
+    "company store hospital clinic doctor physician provider site center centre cluster psu "
+    "village county state country plot batch customer user judge rater worker pupil herd brood "
+    "nest tree chick rat mouse dog cow block stratum"
+)
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _spaced(name: str) -> str:
@@ -83,3 +97,17 @@ def names_measure(name: str) -> bool:
 
 def names_calendar(name: str) -> bool:
     return not _CALENDAR.isdisjoint(words_of(name))
+
+
+def names_time(name: str) -> bool:
+    """A point in time or a period, by which rows might be ordered."""
+    return not _TIME_WORDS.isdisjoint(word.removesuffix("s") for word in words_of(name))
+
+
+def names_id(name: str) -> bool:
+    words = words_of(name)
+    if words[1:] and words[-1] in ("no", "nr", "num", "number", "code", "name"):
+        words.pop()
+    if not words or (name[-1].isdigit() and "id" not in words):  # `rater2` holds ratings.
+        return False
+    return words[0] == "id" or not _ID_WORDS.isdisjoint([words[-1], words[-1].removesuffix("id")])

@@ -65,7 +65,7 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
         new[:-1, :-1] -= absorbed.explained(by_level, own.diagonal()[:-1])
     tests = []
     for pair, span in zip(pairs, spans, strict=True):
-        gain, df = score_gain(new[np.ix_(span, span)], new[span, -1], own.diagonal()[span])
+        gain, df, _ = score_step(new[np.ix_(span, span)], new[span, -1], own.diagonal()[span])
         df_residual = n - model.rank - df
         if not df or df_residual < 3:
             continue
@@ -96,8 +96,3 @@ def _by_likelihood(
 
 def _ranked(tests: list[InteractionTest]) -> list[InteractionTest]:
     return sorted(tests, key=lambda each: (each.p_value, -each.gain))
-
-
-def score_gain(new: Array, scores: Array, sizes: Array) -> tuple[float, int]:
-    """The score statistic of added columns, and how many of them the model lacks."""
-    return score_step(new, scores, sizes)[:2]

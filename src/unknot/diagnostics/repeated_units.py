@@ -7,18 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.diagnostics.column_names import names_id
 from unknot.diagnostics.histories import is_one_history
-from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced, words_of
+from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced
 from unknot.formula.syntax import names_in
 from unknot.inference.distributions import f_tail, two_sided
 
-_ID_WORDS = frozenset(
-    "id ident identifier subject subj patient participant person individual respondent child "  # noqa: SIM905
-    "mother family household hh couple pair twin litter animal school classroom teacher firm "
-    "company store hospital clinic doctor physician provider site center centre cluster psu "
-    "village county state country plot batch customer user judge rater worker pupil herd brood "
-    "nest tree chick rat mouse dog cow block stratum".split()
-)
 _SAMPLE = 20_000
 """Of a million rows that come in pairs, so many hold 200 whole pairs."""
 _FEWEST_NAMED, _FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
@@ -103,16 +97,6 @@ def agreement(residuals: Array, groups: Array, apart: Array | None = None) -> Ag
     return Agreement(min(float(icc), 1.0), float(p_value), (total - mean) / np.sqrt(variance))
 
 
-def is_named_id(name: str) -> bool:
-    words = words_of(name)
-    if words[1:] and words[-1] in ("no", "nr", "num", "number", "code", "name"):
-        words.pop()
-    if not words or (name[-1].isdigit() and "id" not in words):  # `rater2` holds ratings.
-        return False
-    stem = words[-1].removesuffix("id")
-    return words[0] == "id" or words[-1] in _ID_WORDS or stem in _ID_WORDS
-
-
 def find_unit(columns: Columns, alarm: float, exposure: Sequence[str]) -> Unit | None:
     """The id within which residuals agree most surely, beyond any clusters that the model has."""
     found = _surest(columns, columns.beyond_curve, alarm, exposure)
@@ -125,7 +109,7 @@ def find_unit(columns: Columns, alarm: float, exposure: Sequence[str]) -> Unit |
 def repeated_id(columns: Columns) -> str | None:
     """A column outside the model that is named as an id, and whose values recur."""
     model, sample = columns.model, _sample(len(columns.residuals))
-    for name in filter(is_named_id, columns.variables):
+    for name in filter(names_id, columns.variables):
         values = columns.values(name, sample)
         if name in model.design.formula.variables or has_fractions(values):
             continue
@@ -147,7 +131,7 @@ def _surest(
     screened, assigned = {}, set()
     for name in columns.variables:
         inside = name in model.design.formula.variables
-        if inside and (name in model.spec.roles or not is_named_id(name)):
+        if inside and (name in model.spec.roles or not names_id(name)):
             continue
         if name in columns.follow_up or has_fractions(columns.values(name, _FIRST)):
             continue
@@ -161,7 +145,7 @@ def _surest(
                 assigned.add(name)
     hinted = (name for name, found in screened.items() if found.p_value < _HINT)
     keys = {name for name in hinted if _is_panel_id(columns, name)}
-    named = keys | {name for name in screened if is_named_id(name) and screened[name].p_value < 1}
+    named = keys | {name for name in screened if names_id(name) and screened[name].p_value < 1}
     bars = {name: alarm / len(screened) for name in screened}
     bars |= {
         name: alarm * (_ASSIGNED if name in assigned else _NAMED) / len(named) for name in named
@@ -228,7 +212,7 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
     known = ~np.isnan(values)
     groups, residuals = numbered(values[known]), residuals[known]
     sizes = np.bincount(groups)
-    text, named = columns.is_text(name), is_named_id(name)
+    text, named = columns.is_text(name), names_id(name)
     balanced = np.mean(sizes == np.median(sizes)) >= 0.8 and np.median(sizes) > 1
     together = np.count_nonzero(np.diff(groups)) + 1 <= 1.05 * len(sizes)
     fewest = _FEWEST_REGULAR if balanced or (together and text) else _FEWEST_OTHER
@@ -284,7 +268,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
     times = columns.time_names()
     whole = [name for name in varying if name not in times and np.all(seen[name] % 1 == 0)]
     partners = {name: numbered(seen[name]) for name in whole}
-    ranked = sorted(partners, key=lambda name: (not is_named_id(name), partners[name].max()))
+    ranked = sorted(partners, key=lambda name: (not names_id(name), partners[name].max()))
     for name in ranked[: 2 * _MOST_TRIED]:
         cells = cells_of(ids, partners[name])
         if cells.max() < 1.5 * ids.max() or np.bincount(cells).mean() < 1.5:
@@ -293,7 +277,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
             is_constant_in(seen[other], cells) and not is_constant_in(seen[other], partners[name])
             for other in varying
         )
-        if attributes < (1 if is_named_id(name) else 3):
+        if attributes < (1 if names_id(name) else 3):
             continue
         inside = agreement(residuals_seen, cells)
         across = agreement(residuals_seen, ids, partners[name])

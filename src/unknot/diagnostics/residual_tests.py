@@ -9,7 +9,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Variable
 from unknot.diagnostics.influence import predictor_space
-from unknot.diagnostics.interactions import score_gain
+from unknot.diagnostics.score_tests import score_step
 from unknot.diagnostics.specification import before_absorbing, predictor_scale, with_columns
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.kinds import infer
@@ -69,7 +69,7 @@ def _standardizer(model: Model) -> Callable[[Array], Array]:
 
 def _reset(model: Model, products: Array, explained: Array, scores: Array, total: float) -> Test:
     """The score test of the added powers, which in a linear model is the exact F test."""
-    gain, added = score_gain(products - explained, scores, products.diagonal())
+    gain, added, _ = score_step(products - explained, scores, products.diagonal())
     df_residual = model.df_residual - added
     df = added if df_residual > 0 else 0
     if model.family.fixed_dispersion and not model.checks(Check.OVERDISPERSION):

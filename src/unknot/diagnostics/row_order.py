@@ -1,6 +1,5 @@
 """The order in time of a model's rows, where one is given or can be assumed."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, Variable
+from unknot.diagnostics.column_names import names_time
 from unknot.diagnostics.missed_curve import without_curve
 from unknot.errors import InputError
 from unknot.formula.syntax import names_in
@@ -17,11 +17,6 @@ from unknot.models.model import Model
 from unknot.models.residuals import residuals
 from unknot.models.samples import MOST_VARIABLES
 
-_TIME_WORDS = frozenset(
-    "t time timestamp datetime date year yr quarter qtr month week day hour period trend "  # noqa: SIM905
-    "wave visit occasion".split()
-)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _GLANCE = 2_000
 """Rows that are enough to rule out most columns."""
 
@@ -106,16 +101,11 @@ class Series(NamedTuple):
         return f"the rows are grouped or sorted by {self.sorted_by}"
 
 
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
-
-
 def _temporal(variables: Mapping[str, Variable]) -> list[str]:
     def is_time(name: str, variable: Variable) -> bool:
         if isinstance(variable.values, Labels):
             return sorts_as_time(variable.values.levels)
-        named = not _TIME_WORDS.isdisjoint(word.removesuffix("s") for word in words_of(name))
-        return variable.temporal == "date" or named
+        return variable.temporal == "date" or names_time(name)
 
     found = [name for name, variable in variables.items() if is_time(name, variable)]
     return sorted(found, key=lambda name: variables[name].temporal != "date")

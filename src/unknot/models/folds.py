@@ -81,9 +81,8 @@ class Folds:
     def _held_out_jointly(self, trained: Model, parameters: Parameters) -> float:
         estimates = parameters.fit.working.estimates.copy()
         width = len(self.model.design.columns)
-        for start in range(0, trained.n_equations * width, width):
-            equation = estimates[start : start + width, None]
-            equation[:] = self.identified(equation, trained.base)
+        equations = estimates[: trained.n_equations * width].reshape(-1, width).T
+        equations[:] = self.identified(equations, trained.base)
         whole = likelihood_of(self.model)
         return float(_added(whole, parameters.likelihood, estimates[:, None])[0])
 

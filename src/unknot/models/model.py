@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +16,7 @@ from unknot.engine.block import DesignBlock
 from unknot.engine.passes import Rows
 from unknot.engine.summary import summarise
 from unknot.errors import InputError
+from unknot.formula.terms import Formula
 from unknot.models.absorbing import absorb
 from unknot.models.cases import Tally
 from unknot.models.clusters import Clusters
@@ -130,6 +131,13 @@ class Model:
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]
+
+    def annotated(self, formula: Formula) -> "Model":
+        """The same fit, under a formula that differs only in what it records, such as notes."""
+        design = replace(self.design, formula=formula)
+        base = replace(self.base, design=design)
+        fit = base if self.fit is self.base else replace(self.fit, design=design)
+        return replace(self, base=base, fit=fit)
 
     def has(self, *needs: Need) -> bool:
         return not any(map(self.why_not, needs))

@@ -24,7 +24,7 @@ from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
 from unknot.formula.update import read_after
 from unknot.imputation.completion import imputed
-from unknot.inference.statistics import fit_statistics, theta_facts
+from unknot.inference.statistics import fit_statistics
 from unknot.models.building import fit_formula, with_estimated_dispersion
 from unknot.models.folds import cv_error, split
 from unknot.models.model import Model, Need
@@ -185,7 +185,7 @@ def _model_table(cases: list[Case], errors: list[float], changes: list[Change]) 
             "model": at + 1,
             "formula": case.design.formula.text,
             "df": case.model.rank,
-            **within | fit_statistics(case.model) | theta_facts(case.model),
+            **within | fit_statistics(case.model),
             "max_vif": np.fmax.reduce(_vifs(case)[1], initial=np.nan),
             "cv_error": errors[at],
             "relation": step.relation,

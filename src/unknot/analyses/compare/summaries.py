@@ -8,11 +8,11 @@ import numpy as np
 from unknot.analyses.compare.styles import Style
 from unknot.analyses.compare.text import against_aic
 from unknot.analyses.shared.labels import Labelling
+from unknot.analyses.shared.outcome import counts_events
 from unknot.findings.case import Case
 from unknot.formula.syntax import unquoted
 from unknot.inference.description import unit_count
 from unknot.inference.statistics import fit_measures
-from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.nesting import same_strata, stratified_by
 from unknot.output.cells import Figures, starred
@@ -57,16 +57,12 @@ def summaries(cases: Sequence[Case], changes: Sequence[Change], style: Style) ->
 
 
 def _counts(model: Model) -> dict[str, Figures]:
-    """Sums of weights are no counts, so events are left out where rows have been given some."""
     counts: dict[str, float] = {"n": model.n}
-    as_rows = model.spec.is_survey or model.counted or not model.design.formula.weights
     outcome = model.design.outcome
     if outcome and outcome.trials:
         if model.family.two_valued and not model.design.formula.weights:
             counts |= {"trials": model.totals.weight, "events": model.events}
-    elif (
-        as_rows and model.checks(Check.EVENTS) and (model.censored or (outcome and outcome.factor))
-    ):
+    elif counts_events(model) and (model.censored or (outcome and outcome.factor)):
         counts["events"] = model.events
     cells = {key: Figures(fixed(count, 0)) for key, count in counts.items()}
     if model.clusters and model.spec.cluster:

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from unknot.analyses.prune.text import exceeded_limits, pruning_blocks, steps_table
-from unknot.analyses.select.function import SELECTED
+from unknot.analyses.select.function import marked_as_selected
 from unknot.analyses.shared.changes import Change, Changed
 from unknot.analyses.shared.naming import Names, terms_named
 from unknot.analyses.shared.obtain import obtain
@@ -87,7 +87,8 @@ def prune(
     rules = Rules(max_vif, protected, preferred, max_correlation, by_outcome)
     pruning = prune_model(model, rules)
     if by_outcome and any(step.reason != "constant" for step in pruning.steps):
-        pruning = replace(pruning, model=_marked_as_selected(pruning.model))
+        marked = marked_as_selected(pruning.model.design.formula)
+        pruning = replace(pruning, model=pruning.model.annotated(marked))
     kept = pruning.kept
     before, after = Case(model), Case(pruning.model)
     change = Change(before, after)
@@ -114,16 +115,6 @@ def prune(
     return Pruned(
         **vars(made), make_data=make_data, rules=rules, full=model if by_outcome else None
     )
-
-
-def _marked_as_selected(model: Model) -> Model:
-    """With a note that every later analysis repeats."""
-    formula = model.design.formula
-    notes = tuple(dict.fromkeys((SELECTED, *formula.notes)))
-    design = replace(model.design, formula=replace(formula, notes=notes))
-    base = replace(model.base, design=design)
-    fit = base if model.fit is model.base else replace(model.fit, design=design)
-    return replace(model, base=base, fit=fit)
 
 
 def _cured(earlier: list[Finding], left: list[Finding]) -> list[Finding]:

@@ -15,6 +15,7 @@ from unknot.analyses.shared.results import result
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.ranking import obstacles
+from unknot.formula.terms import Formula
 from unknot.formula.update import with_terms
 from unknot.models.building import fit_formula
 from unknot.models.model import Model, Need
@@ -155,8 +156,12 @@ def _selected(full: Model, terms: Terms) -> Model:
     formula = with_terms(full.design.formula, terms)
     if not (terms or formula.intercept):
         raise InputError("No term is selected, and without an intercept no model is left. Add one.")
-    formula = replace(formula, notes=tuple(dict.fromkeys((SELECTED, *formula.notes))))
-    return fit_formula(full.spec, on_rows_of(formula, full), full.source)
+    return fit_formula(full.spec, on_rows_of(marked_as_selected(formula), full), full.source)
+
+
+def marked_as_selected(formula: Formula) -> Formula:
+    """With a note that every later analysis repeats."""
+    return replace(formula, notes=tuple(dict.fromkeys((SELECTED, *formula.notes))))
 
 
 def _obstacles(full: Model, selected: Model) -> list[Finding]:

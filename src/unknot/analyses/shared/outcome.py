@@ -64,9 +64,13 @@ def _sizes(model: Model, categories: Factor) -> Iterator[str]:
 
 
 def _events(model: Model) -> str:
+    return f", in {counted(round(model.events), 'row')}" if counts_events(model) else ""
+
+
+def counts_events(model: Model) -> bool:
+    """Whether its `events` are a count, and not a sum of weights."""
     as_rows = model.spec.is_survey or model.counted or not model.design.formula.weights
-    countable = model.checks(Check.EVENTS) and as_rows
-    return f", in {counted(round(model.events), 'row')}" if countable else ""
+    return model.checks(Check.EVENTS) and as_rows
 
 
 def _trials(model: Model) -> str:

@@ -44,10 +44,7 @@ def with_stored_powers(model: Model) -> Model:
     design = model.design
     if design.formula.stored or not (stored := _stored_powers(model)):
         return model
-    design = replace(design, formula=replace(design.formula, stored=stored))
-    base = replace(model.base, design=design)
-    fit = base if model.fit is model.base else replace(model.fit, design=design)
-    return replace(model, base=base, fit=fit)
+    return model.annotated(replace(design.formula, stored=stored))
 
 
 def _stored_powers(model: Model) -> tuple[tuple[Node, Node], ...]:
