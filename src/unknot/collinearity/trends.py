@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.collinearity.identities.outcome_formula import other_columns
+from unknot.collinearity.identities.outcome_formula import unused_variables
 from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.data.variables import Array
 from unknot.formula.syntax import Name
@@ -56,7 +56,7 @@ def _times(model: Model) -> list[str]:
 
 
 def _time_columns(model: Model) -> list[str]:
-    unused = numeric_among(model, other_columns(model)[0][:MOST_VARIABLES])
+    unused = numeric_among(model, unused_variables(model)[0][:MOST_VARIABLES])
     names = [*numeric_predictors(model)[:MOST_VARIABLES], *unused]
     if not names:
         return []

@@ -9,7 +9,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Variable
-from unknot.diagnostics.score_tests import score_step, score_tests
+from unknot.diagnostics.score_tests import added_column_tests, score_step
 from unknot.diagnostics.specification import before_absorbing, widened
 from unknot.inference.distributions import chi_squared_test
 from unknot.models.families.family import Check
@@ -86,7 +86,7 @@ def _by_likelihood(
         return Variable(model.design.code(batch).some(columns).prod(axis=1))
 
     made = {f"\0product{at}": partial(product, each) for at, each in enumerate(products)}
-    tests = score_tests(model, *widened(model, model.design.formula.variables, made), spans)
+    tests = added_column_tests(model, *widened(model, model.design.formula.variables, made), spans)
     return [
         InteractionTest(pair, each.gain, chi_squared_test(each.gain, each.df).p_value)
         for pair, each in zip(pairs, tests, strict=True)

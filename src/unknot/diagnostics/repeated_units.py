@@ -1,7 +1,6 @@
-"""Ids whose rows have residuals that agree, and rows that repeat each other."""
+"""Ids whose rows have residuals that agree."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,6 @@ _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
 _RECURRING = 0.25
 """The share of rows whose id is another row's too."""
-_FEW_COLUMNS = range(5, 11)
 _TAILS = (0.01, 0.99)
 _FIRST = slice(100)
 
@@ -50,13 +48,13 @@ class Unit(NamedTuple):
     """If not, only the design speaks for it: it is named as an id, and fixes the exposure."""
 
 
-def numbered(values: Array) -> Array:
+def groups_of(values: Array) -> Array:
     """Each row's group, in the order of the values. One with no value is a group by itself."""
     return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
 def cells_of(one: Array, other: Array) -> Array:
-    return numbered(one.astype(np.int64) * (other.max() + 1) + other)
+    return groups_of(one.astype(np.int64) * (other.max() + 1) + other)
 
 
 def scaled(residuals: Array) -> Array:
@@ -113,11 +111,11 @@ def repeated_id(columns: Columns) -> str | None:
         values = columns.values(name, sample)
         if name in model.design.formula.variables or has_fractions(values):
             continue
-        groups = numbered(values)
+        groups = groups_of(values)
         if np.mean(np.bincount(groups)[groups] > 1) < _RECURRING:
             continue
         if is_id(columns, name, values, scaled(columns.residuals[sample])):
-            return None if is_one_history(model, numbered(columns.values(name))) else name
+            return None if is_one_history(model, groups_of(columns.values(name))) else name
     return None
 
 
@@ -137,8 +135,8 @@ def _surest(
             continue
         if has_fractions(values := columns.values(name, sample)):
             continue
-        groups = numbered(values)
-        if _effective(np.bincount(groups)) >= (_FEWEST_OTHER if inside else _FEWEST_NAMED):
+        groups = groups_of(values)
+        if effective_groups(np.bincount(groups)) >= (_FEWEST_OTHER if inside else _FEWEST_NAMED):
             within = None if apart is None else apart[sample]
             screened[name] = agreement(residuals[sample], groups, within)
             if exposed and all(is_constant_in(each, groups) for each in exposed):
@@ -164,7 +162,7 @@ def _surest(
             continue
         if name not in keys and not is_id(columns, name, values, residuals):
             continue
-        groups = numbered(values)
+        groups = groups_of(values)
         if is_one_history(columns.model, groups):
             continue
         unit = Unit(
@@ -179,7 +177,7 @@ def _is_panel_id(columns: Columns, name: str) -> bool:
     if name in (times := columns.time_names()):
         return False
     for time in times[:_MOST_TRIED]:
-        ids, periods = (numbered(columns.values(each, slice(_SAMPLE))) for each in (name, time))
+        ids, periods = (groups_of(columns.values(each, slice(_SAMPLE))) for each in (name, time))
         is_dense = periods.max() and (ids.max() + 1) * (periods.max() + 1) < 1.5 * len(ids)
         if (
             is_dense
@@ -197,7 +195,7 @@ def _sample(count: int) -> Array:
     return np.unique(np.random.default_rng(0).integers(count, size=_SAMPLE))
 
 
-def _effective(sizes: Array) -> float:
+def effective_groups(sizes: Array) -> float:
     """The number of equal groups that would make two rows as likely to share one."""
     return float(sizes.sum() ** 2 / np.sum(sizes.astype(float) ** 2))
 
@@ -210,13 +208,13 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
     must also be laid out as ids are, or have an attribute, as a patient has a sex.
     """
     known = ~np.isnan(values)
-    groups, residuals = numbered(values[known]), residuals[known]
+    groups, residuals = groups_of(values[known]), residuals[known]
     sizes = np.bincount(groups)
     text, named = columns.is_text(name), names_id(name)
     balanced = np.mean(sizes == np.median(sizes)) >= 0.8 and np.median(sizes) > 1
     together = np.count_nonzero(np.diff(groups)) + 1 <= 1.05 * len(sizes)
     fewest = _FEWEST_REGULAR if balanced or (together and text) else _FEWEST_OTHER
-    if _effective(sizes) < (_FEWEST_NAMED if named else fewest):
+    if effective_groups(sizes) < (_FEWEST_NAMED if named else fewest):
         return False
     edge = max(len(sizes) // 8, 1)
     has_tail = min(sizes[:edge].mean(), sizes[-edge:].mean()) < 0.5 * sizes.mean()
@@ -262,12 +260,12 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
 
     Rows that share only the id are then unrelated, and the pair has attributes that the id lacks.
     """
-    ids, residuals_seen = numbered(unit.groups[sample]), residuals[sample]
+    ids, residuals_seen = groups_of(unit.groups[sample]), residuals[sample]
     seen = {name: columns.values(name, sample) for name in columns.variables}
     varying = [name for name, values in seen.items() if not is_constant_in(values, ids)]
     times = columns.time_names()
     whole = [name for name in varying if name not in times and np.all(seen[name] % 1 == 0)]
-    partners = {name: numbered(seen[name]) for name in whole}
+    partners = {name: groups_of(seen[name]) for name in whole}
     ranked = sorted(partners, key=lambda name: (not names_id(name), partners[name].max()))
     for name in ranked[: 2 * _MOST_TRIED]:
         cells = cells_of(ids, partners[name])
@@ -282,7 +280,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
         inside = agreement(residuals_seen, cells)
         across = agreement(residuals_seen, ids, partners[name])
         if inside.z > 3 and abs(across.icc) < inside.icc / 3 and abs(across.z) < 3:
-            index = cells_of(unit.groups, numbered(columns.values(name)))
+            index = cells_of(unit.groups, groups_of(columns.values(name)))
             found = agreement(residuals, index)
             return Unit((name, *unit.names), index, found, unit.named, sure=True)
     return unit
@@ -301,9 +299,9 @@ def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
     for name in names:
         if name in times or not times:
             continue
-        groups = numbered(columns.values(name))
+        groups = groups_of(columns.values(name))
         sizes = np.bincount(groups)
-        if _effective(sizes) < _FEWEST_NAMED or sizes.mean() < 3:
+        if effective_groups(sizes) < _FEWEST_NAMED or sizes.mean() < 3:
             continue
         for time in times[:_MOST_TRIED]:
             values = columns.times(time)
@@ -319,41 +317,3 @@ def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
                 z = excess.sum() / np.sqrt(np.sum(excess**2) or np.nan)
                 yield Panel(name, time, excess.mean(), two_sided(max(z, 0), np.inf) / 2)
                 break
-
-
-def repeated_rows(columns: Columns) -> Array:
-    """The rows that repeat an earlier one in every column, if too many do for chance.
-
-    Where rows match by chance, as in a few categories, more still match in all columns but one.
-    """
-    residuals = columns.residuals
-    none = np.zeros(0, int)
-    rounded = (residuals / np.abs(residuals).max()).astype(np.float32)
-    if np.mean(np.diff(np.sort(rounded)) == 0) < 0.05:
-        return none
-    rows = np.arange(len(residuals))
-    if len(rows) > _SAMPLE:  # Those with the middling residuals, so that copies stay together.
-        low, high = np.quantile(residuals, [0.5, 0.5 + min(_SAMPLE / len(rows), 0.5)])
-        rows = np.flatnonzero((residuals >= low) & (residuals <= high))[: 5 * _SAMPLE]
-    hashes = [_hashed(columns.values(name, rows), at) for at, name in enumerate(columns.variables)]
-    total = np.sum(hashes, axis=0)
-    distinct = len(np.unique(total))
-    if (copies := len(rows) - distinct) < max(0.05 * len(rows), 5):
-        return none
-    near = sum(distinct - len(np.unique(total - each)) for each in hashes)
-    if len(hashes) in _FEW_COLUMNS:  # A column that is computed from another changes with it.
-        pairs = (total - one - other for one, other in combinations(hashes, 2))
-        near = max(near, *(distinct - len(np.unique(each)) for each in pairs))
-    chance = np.prod([1 / _effective(np.bincount(numbered(each))) for each in hashes])
-    if near > copies / 5 or chance * len(rows) ** 2 / 2 > copies / 100:
-        return none
-    total = np.zeros(len(residuals), np.uint64)
-    for at, name in enumerate(columns.variables):
-        total += _hashed(columns.values(name), at)
-    return np.setdiff1d(np.arange(len(total)), np.unique(total, return_index=True)[1])
-
-
-def _hashed(values: Array, seed: int) -> Array:
-    import polars as pl
-
-    return pl.Series(values).hash(seed).to_numpy()

@@ -20,7 +20,7 @@ class ScoreTest(NamedTuple):
     """About how far the model's coefficients would move, one equation after another."""
 
 
-def score_tests(
+def added_column_tests(
     model: Model, wider: Design, source: Source, groups: Sequence[Array]
 ) -> Iterator[ScoreTest]:
     """`wider` adds columns to the model's. A group, of positions among those, is tested alone."""

@@ -12,7 +12,7 @@ from unknot.data.streaming.streams import overlaid
 from unknot.data.variables import Array, Variable
 from unknot.design.columns import Base, Column
 from unknot.design.design import Design, assemble
-from unknot.diagnostics.score_tests import score_tests, unexplained
+from unknot.diagnostics.score_tests import added_column_tests, unexplained
 from unknot.engine.block import DesignBlock
 from unknot.engine.summary import Sums
 from unknot.engine.triangular import squares
@@ -135,7 +135,7 @@ def _by_likelihood(model: Model, terms: list[int]) -> Specification:
     made = {f"{_SQUARE}{term}": partial(square, term) for term in terms}
     groups = list(np.arange(len(terms))[:, None])
     wider = widened(model, design.formula.variables, made)
-    tests = list(score_tests(model, *wider, groups)) if terms else []
+    tests = list(added_column_tests(model, *wider, groups)) if terms else []
     gains, count = np.array([each.gain for each in tests]), model.n_equations
     moves = np.reshape([each.moves for each in tests], (len(terms), count * len(design.columns))).T
     shares, p_values = gains / unexplained(model), chi_squared_tail(gains, count)

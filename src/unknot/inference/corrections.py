@@ -38,7 +38,7 @@ def cluster_correction(model: Model, ways: Sequence[Clusters], fewest: int) -> f
         levels = int(np.count_nonzero(factor.counts))
         if names & {factor.name, *factor.name.split(" × ")}:
             continue
-        if levels < fewest or not any(is_nested(model, factor, each) for each in searched):
+        if levels < fewest or not any(is_nested_in(model, factor, each) for each in searched):
             parameters += levels - 1
     # Redundant levels count, so they may use up more df than there are.
     return (n - 1) / (n - parameters if n > parameters else model.df_residual or np.nan)
@@ -48,7 +48,7 @@ def _informative_count(model: Model) -> int:
     return model.n - (model.design.absorbed.singletons if model.design.absorbed else 0)
 
 
-def is_nested(model: Model, factor: AbsorbedFactor, clusters: Clusters) -> bool:
+def is_nested_in(model: Model, factor: AbsorbedFactor, clusters: Clusters) -> bool:
     if factor.name == clusters.name:
         return True
 

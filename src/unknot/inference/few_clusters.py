@@ -21,7 +21,7 @@ from unknot.engine.grouped import GroupSums, group_ranges
 from unknot.engine.passes import small_matrices
 from unknot.engine.triangular import root_of, squares, svd
 from unknot.errors import InputError
-from unknot.inference.corrections import is_nested
+from unknot.inference.corrections import is_nested_in
 from unknot.inference.covariance import NOTHING, Covariance
 from unknot.inference.distributions import Test, chi_squared_test
 from unknot.inference.hypotheses import Dropped, hypothesis_of
@@ -79,7 +79,7 @@ def why_uncorrectable(model: Model) -> str:
     if len(clusters.ids) * model.fit.working.rank**2 > _MOST_CELLS:
         return f"the clusters times the square of the coefficients pass {_MOST_CELLS:,}"
     for factor in absorbed.factors if absorbed else ():
-        if not is_nested(model, factor, clusters):
+        if not is_nested_in(model, factor, clusters):
             return f"the absorbed {factor.name} cuts across clusters (write it with factor())"
     return ""
 

@@ -15,6 +15,7 @@ from unknot.formula.trials import trials_in
 from unknot.models.families import family_named
 from unknot.models.families.family import Family
 from unknot.models.families.linear import LINEAR
+from unknot.models.option_checks import check_options
 from unknot.models.options import (
     ERRORS,
     FREQUENCY,
@@ -24,7 +25,6 @@ from unknot.models.options import (
     SAMPLING,
     ModelOptions,
 )
-from unknot.models.validation import validate
 from unknot.models.ways import bound_way, columns_in, one_or_several
 
 
@@ -64,7 +64,7 @@ class Spec:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        validate(self)
+        check_options(self)
 
     @property
     def ways(self) -> tuple[str, ...]:

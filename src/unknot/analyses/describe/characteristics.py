@@ -153,11 +153,11 @@ def _grouped(whole: Grouping, by: Node | None) -> tuple[Grouping, int]:
         whole.rows([]).run(lambda batch: len(weights_in(batch, weights)))
     if not (eligible := int(group_sizes(whole)[-1])):
         source = whole.source
-        lacking = {
+        missing = {
             name: source.height - count_complete(source, [name], None)
             for name in whole.required.variables
         }
-        refuse_empty(source.height, +Counter(lacking))
+        refuse_empty(source.height, +Counter(missing))
     if by is None:
         return whole, eligible
 

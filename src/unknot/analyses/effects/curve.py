@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unknot.analyses.effects.pictures import interval_name
+from unknot.analyses.effects.pictures import band_name
 from unknot.analyses.effects.text import (
     effect_drawn,
     effect_outcome,
@@ -85,7 +85,7 @@ def curve_chart(case: Case, contrast: Question) -> dict[str, Chart]:
         return {}
     against = f"against {of.title} = {of.label(reference)}"
     notes = [
-        f"Each value is {against}. The band is the {interval_name(model)}, and grey bars show "
+        f"Each value is {against}. The band is the {band_name(model)}, and grey bars show "
         "where the rows are."
     ]
     if beyond := int(((of.observed < x[0]) | (of.observed > x[-1])).sum()):

@@ -61,7 +61,7 @@ def _default_question(case: Case) -> Question | None:
         return None
 
 
-def interval_name(model: Model) -> str:
+def band_name(model: Model) -> str:
     kind = "profile-likelihood" if infer(model).profile else "confidence"
     return f"{exact_percent(model.spec.level)} {kind} interval"
 
@@ -92,7 +92,7 @@ def _interaction(case: Case, question: Question) -> dict[str, Chart]:
     categories = _categories(model, outcome)
     quantity = f"{mean} of each category of {outcome}" if categories else f"{mean} of {outcome}"
     panels = dict(zip(categories[:_MOST_CATEGORIES] or [outcome], curves, strict=False))
-    notes = [f"{'Bands' if x.continuous else 'Bars'} are {interval_name(model)}s."]
+    notes = [f"{'Bands' if x.continuous else 'Bars'} are {band_name(model)}s."]
     if case.overdispersed:
         notes.append("They ignore overdispersion, so are too narrow.")
     if model.family.working_likelihood and (curves[:, :, 0] > 1).any():
@@ -211,7 +211,7 @@ def _johnson_neyman(case: Case, question: Question) -> dict[str, Chart]:
         return {}
     source = f" of the {case.judged.family.title} model" if case.overdispersed else ""
     note = (
-        f"The band is the {interval_name(case.judged)}{source}. Where it leaves out {scale.null}, "
+        f"The band is the {band_name(case.judged)}{source}. Where it leaves out {scale.null}, "
         "the background is shaded; such bounds move with the sample's size, and are not "
         "thresholds. Grey bars show where the rows are."
     )

@@ -31,8 +31,8 @@ def cautions(*models: Model) -> list[str]:
 def _of_model(model: Model) -> list[str]:
     def find() -> list[str]:
         on_units = _survey(model) if model.survey else _few_clusters(model)
-        lacking = (said for each in equations(model) for said in _without_errors(each))
-        return [*on_units, *_in_time(model), *lacking]
+        on_errors = (said for each in equations(model) for said in _without_errors(each))
+        return [*on_units, *_in_time(model), *on_errors]
 
     return model.remember(("cautions", advice("typed")), find) if model.spec.robust else []
 

@@ -67,7 +67,7 @@ def _model_facts(model: Model) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "n": model.n,
         "n_dropped": _lost(model),
-        "missing": dict(_lacking(model).most_common()),
+        "missing": dict(_missing(model).most_common()),
         "formula": design.formula.text,
         "family": (model.family.name or None) if model.described_outcome else None,
         "weights": model.spec.weights or design.formula.weights,
@@ -181,7 +181,7 @@ def particulars(model: Model, others: Sequence[Model] = ()) -> Iterator[str]:
     if (subset := model.spec.subset) is not None:
         yield subset_sentence(subset, model.tally.total - _outside(model), model.tally.total)
     yield from imputation_sentences(model)
-    if _lacking(model):
+    if _missing(model):
         yield _left_out(model)
     if labels := {key: one for each in (model, *others) for key, one in _labels(each).items()}:
         described = (f"{name} ({label})" for name, label in labels.items())
@@ -231,13 +231,13 @@ def _lost(model: Model) -> int:
     return model.tally.total - _outside(model) - model.n
 
 
-def _lacking(model: Model) -> Counter[str]:
+def _missing(model: Model) -> Counter[str]:
     """Why rows of the subset are left out."""
     return model.tally.missing - Counter({OUTSIDE_SUBSET: _outside(model)})
 
 
 def _left_out(model: Model) -> str:
-    missing = _lacking(model)
+    missing = _missing(model)
     causes = (
         f"{count:,} with a weight of zero" if name == ZERO_WEIGHT else f"{count:,} without {name}"
         for name, count in missing.most_common()

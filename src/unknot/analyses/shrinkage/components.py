@@ -10,7 +10,7 @@ from unknot.analyses.shared.by_column import by_column
 from unknot.analyses.shared.obtain import obtain
 from unknot.analyses.shrinkage.choice import Choice, Rule
 from unknot.analyses.shrinkage.results import Extras, Shrunk, shrink
-from unknot.analyses.shrinkage.text import largest, outcome_share, variation_name
+from unknot.analyses.shrinkage.text import component_variation, outcome_share, rows_to_show
 from unknot.audience import advice
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
@@ -213,7 +213,7 @@ def _share_section(model: Model, shares: Columns, missed: list[int]) -> Section 
     ]
     table = Table({**shares, "text": np.where(shares["kept"], "kept", "")}, columns, rows=rows)
     some = f" ({len(rows)} of {count:,})" if len(rows) < count else ""
-    title = f"Share of {variation_name(model)} in each component{some}"
+    title = f"Share of {component_variation(model)} in each component{some}"
     return Section("components", title, [table]) if count else None
 
 
@@ -235,7 +235,7 @@ def _loading_section(loadings: Columns) -> Section | None:
     every = [key for key in loadings if key not in ("name", "label")]
     if not (keys := every[:_MOST_LOADINGS]):
         return None
-    rows = largest(squares(np.column_stack([loadings[key] for key in keys])))
+    rows = rows_to_show(squares(np.column_stack([loadings[key] for key in keys])))
     columns = [Column(key, key.removeprefix("component_"), "decimals2") for key in keys]
     whole = len(keys) == len(every) and len(rows) == len(loadings["name"])
     title = "Loadings, by component" if whole else "Loadings, by component (the table has more)"

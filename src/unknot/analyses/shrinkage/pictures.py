@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unknot.analyses.shrinkage.text import outcome_share, variation_name
+from unknot.analyses.shrinkage.text import component_variation, outcome_share
 from unknot.data.variables import Array
 from unknot.inference.statistics import standardized
 from unknot.models.model import Model
@@ -81,7 +81,7 @@ def _scree(model: Model, tuned: Tuned, components: Columns, table: Columns) -> d
         from unknot.output.charts.paths import scree
 
         errors, band = _errors(tuned, table, np.flatnonzero(tuned.settings <= shown))
-        what = variation_name(model)
+        what = component_variation(model)
         note = f"Each component's share of {what}. Those left of the dashed line are kept.{band}"
         if shown < count:
             note += f" These are the first {shown:,} of {count:,}."

@@ -18,7 +18,7 @@ from unknot.analyses.shared.predictions import (
 from unknot.analyses.shared.results import Analysis, callouts, introduction, notes_of, result
 from unknot.analyses.shrinkage.choice import Choice, folds_for
 from unknot.analyses.shrinkage.pictures import tuning_charts
-from unknot.analyses.shrinkage.text import choice_text, coefficient_table, path_section, softened
+from unknot.analyses.shrinkage.text import choice_text, coefficients_drawn, path_section, softened
 from unknot.arguments import checked
 from unknot.contrasts.prediction import point_predictions
 from unknot.data.source import Source
@@ -130,7 +130,7 @@ def shrink(
         return [
             introduction(replace(plain, converged=True), f"{choice.title} for"),
             cautions(model),
-            coefficient_table(model, tables["coefficients"]),
+            coefficients_drawn(model, tables["coefficients"]),
             choice_text(model, choice, tuned, facts),
             extras.blocks,
             path_section(model, choice, tuned, tables["path"]),

@@ -43,14 +43,14 @@ def softened(finding: Finding) -> Finding:
     return replace(finding, severity="caution", details=[detail], suggestion=advice, action=None)
 
 
-def largest(sizes: Any) -> list[int]:
+def rows_to_show(sizes: Any) -> list[int]:
     """The positions to show: a few in their own order, or else the largest first."""
     if len(sizes) <= _MOST_UNSORTED:
         return list(range(len(sizes)))
     return np.argsort(-np.abs(sizes), kind="stable")[:_MOST_SHOWN].tolist()
 
 
-def coefficient_table(model: Model, table: Columns) -> Table:
+def coefficients_drawn(model: Model, table: Columns) -> Table:
     scale = model.family.scale
     effect = Column(scale.keys[0], scale.name, "effect") if scale.is_ratio else "standardized"
     others = [
@@ -65,7 +65,7 @@ def coefficient_table(model: Model, table: Columns) -> Table:
         sizes = np.where(kept, np.inf, sizes)
         table = {**table, "text": np.where(kept, "not penalized", "")}
         known.append(Column("text"))
-    rows = [at for at in largest(sizes) if sizes[at] or len(sizes) <= _MOST_UNSORTED]
+    rows = [at for at in rows_to_show(sizes) if sizes[at] or len(sizes) <= _MOST_UNSORTED]
     order = "size per SD, after those not penalized" if "penalized" in table else "size per SD"
     notes = [f"Sorted by {order}."] if len(sizes) > _MOST_UNSORTED else []
     if hidden := len(sizes) - len(rows):
@@ -185,7 +185,7 @@ def path_section(model: Model, choice: Choice, tuned: Tuned, path: Columns) -> S
     return Section("path", f"Regularization path{some}", [shown])
 
 
-def variation_name(model: Model) -> str:
+def component_variation(model: Model) -> str:
     """What the components have shares of."""
     name = model.family.measure.variation
     return name if name == "variance" else f"variance (for the outcome, {name})"

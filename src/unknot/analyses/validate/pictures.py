@@ -40,7 +40,7 @@ def calibration_chart(
         from unknot.output.charts import validation
 
         labels = f"Predicted {what}", f"Observed {what}"
-        return validation.calibration_curves(found.predicted, curves, found.spread, labels, note)
+        return validation.calibration_curves(found.predicted, curves, found.histogram, labels, note)
 
     name, observed = next(iter(curves.items()))
     worst = np.nan_to_num(np.abs(observed - found.predicted)).argmax()

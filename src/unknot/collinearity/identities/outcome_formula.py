@@ -20,7 +20,7 @@ _MOST_CELLS = 30_000_000
 """To be read from columns that the model does not use."""
 
 
-def other_columns(model: Model) -> tuple[list[str], list[str]]:
+def unused_variables(model: Model) -> tuple[list[str], list[str]]:
     """Those that are searched, and those that are not, in a file both long and wide."""
     used = set(model.design.formula.variables)
     unused = [name for name in model.source.names if name not in used]
@@ -33,7 +33,7 @@ def origins(
 ) -> Iterator[tuple[Identity, dict[str, Array]]]:
     """Formulas that hold in all but a few rows and use a predictor, each with sample values."""
     inside = numeric_predictors(model)
-    names = [outcome, *inside, *numeric_among(model, other_columns(model)[0])]
+    names = [outcome, *inside, *numeric_among(model, unused_variables(model)[0])]
     values = gather(model, list(map(Name, names)), most=max(600, 4 * len(inside) + 80))[1]
     # A column that the outcome was computed from is known wherever the outcome is.
     known = np.isfinite(values).mean(axis=0) >= 0.95

@@ -114,8 +114,8 @@ class Curves(NamedTuple):
     predicted: Array
     observed: Array
     corrected: Array | None
-    spread: tuple[Array, Array]
-    """A histogram of the predictions."""
+    histogram: tuple[Array, Array]
+    """Of the predictions."""
 
 
 def calibration_curves(
@@ -130,9 +130,9 @@ def calibration_curves(
     grid = np.linspace(low, high, _POINTS)
     width = (high - low) * 0.6 * min(len(predicted), 100_000) ** -0.2
     observed = _smooth(predicted, values, weights, grid, width)
-    spread = np.histogram(predicted, _POINTS, (low, high), weights=held.outcomes.weights)
+    histogram = np.histogram(predicted, _POINTS, (low, high), weights=held.outcomes.weights)
     if resamples is None:
-        return Curves(grid, observed, None, spread)
+        return Curves(grid, observed, None, histogram)
     bootstrap, optimism = resamples
     gaps, full = [], Target(bootstrap.model, bootstrap.held)  # Resamples have every candidate.
     fits = zip(bootstrap.tables(), optimism.estimates, strict=True)
@@ -143,7 +143,7 @@ def calibration_curves(
         training = _smooth(again, values, weights * repeats, grid, width)
         gaps.append(training - _smooth(again, values, weights, grid, width))
     gap = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan)
-    return Curves(grid, observed, observed - gap, spread)
+    return Curves(grid, observed, observed - gap, histogram)
 
 
 def _smooth(x: Array, y: Array, weights: Array, grid: Array, width: float) -> Array:

@@ -14,7 +14,7 @@ import numpy as np
 from unknot.collinearity.identities.identity import Identity
 from unknot.collinearity.identities.leakage import leaks
 from unknot.collinearity.identities.oldham import Oldham, oldham
-from unknot.collinearity.identities.outcome_formula import origins, other_columns
+from unknot.collinearity.identities.outcome_formula import origins, unused_variables
 from unknot.collinearity.identities.search import fineness
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.numeric_terms import numeric_terms
@@ -96,7 +96,7 @@ def _is_one_value(outcome: Outcome) -> bool:
 
 
 def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
-    if outcome.factor or not (count := len(other_columns(case.model)[1])):
+    if outcome.factor or not (count := len(unused_variables(case.model)[1])):
         return []
     subject = f"coupling through the last {count:,} columns"
     return [NotChecked(subject, "as the data are both long and wide")]

@@ -14,7 +14,7 @@ from unknot.models.regression import solve
 from unknot.models.submodels import restricted
 from unknot.models.subsets.curvature import least_rises
 from unknot.models.subsets.sweeping import Swept
-from unknot.models.subsets.trials import Terms, Trial, columns_in, independent, toggled, trial_of
+from unknot.models.subsets.trials import Terms, Trial, independent, term_columns, toggled, trial_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class BoundingScorer:
 
 
 def _independent(model: Model, terms: Terms) -> Array:
-    return independent(model.base, columns_in(model.design, terms))
+    return independent(model.base, term_columns(model.design, terms))
 
 
 def _rank(model: Model, independent: Array) -> int:
@@ -75,7 +75,7 @@ def _first_steps(model: Model, estimates: Array, terms: Terms, moves: Sequence[i
     root = model.likelihood.expand(estimates)[0].summary.root.copy()
     root[:, -1] += root[:, :-1] @ estimates
     if not len(solve(design, Summary(root)).repeated):
-        swept = Swept(root, columns_in(design, terms))
+        swept = Swept(root, term_columns(design, terms))
         return np.array([swept.slopes_after(design.spans[term]) for term in moves])
     subsets = (_independent(model, toggled(terms, term)) for term in moves)
     return np.array([solve(design, Summary(root), each).working.estimates for each in subsets])

@@ -15,7 +15,7 @@ from unknot.engine.triangular import inverse, norms, squares
 from unknot.models.joint import places_of
 from unknot.models.model import Model
 from unknot.models.subsets.sweeping import Swept
-from unknot.models.subsets.trials import Terms, columns_in
+from unknot.models.subsets.trials import Terms, term_columns
 
 _MOST_INFLATION = 1e8
 _MARGIN = 1e-5
@@ -33,7 +33,7 @@ def least_rises(model: Model, estimates: Array, terms: Terms, moves: Sequence[in
         return np.full(len(moves), np.nan)
     cov_factor = inverse(root)
     working = np.column_stack([root, root @ estimates + gradient @ cov_factor])
-    swept = Swept(working, np.sort(places_of(model, columns_in(design, terms))))
+    swept = Swept(working, np.sort(places_of(model, term_columns(design, terms))))
     moved = (places_of(model, design.spans[term], others=False) for term in moves)
     steps = np.array([swept.slopes_after(each) for each in moved]) - estimates
     rate = _rate(model, estimates, cov_factor)

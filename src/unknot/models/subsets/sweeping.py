@@ -15,7 +15,7 @@ from unknot.data.variables import Array
 from unknot.engine.triangular import inverse, root_of, squares
 from unknot.models.model import Model
 from unknot.models.regression import Regression
-from unknot.models.subsets.trials import Terms, Trial, columns_in, independent, toggled
+from unknot.models.subsets.trials import Terms, Trial, independent, term_columns, toggled
 
 _CANCELLED = 1e-3
 """A difference that is under this share of what it was taken from is found another way."""
@@ -94,7 +94,7 @@ class SweepingScorer:
         design, base = self.model.design, self.model.base
         swept = self._moved_to(terms)
         rss, rank = float(swept.diagonal[-1]), int(swept.inside.sum()) + design.absorbed_df
-        is_clear = _is_clear(base, swept, columns_in(design, terms))
+        is_clear = _is_clear(base, swept, term_columns(design, terms))
 
         # For a term of one column, which most are, every move is worked out at once.
         firsts, single = design.firsts, design.df == 1
@@ -112,7 +112,7 @@ class SweepingScorer:
         after[repeats], ranks[repeats] = rss, rank
 
         def by_engine(term: int) -> Trial:
-            moved = base.regress(columns_in(design, toggled(terms, term)))
+            moved = base.regress(term_columns(design, toggled(terms, term)))
             return Trial(moved.rss, moved.rank + design.absorbed_df)
 
         figures = (each[list(moves)].tolist() for each in (known | repeats, after, ranks))
@@ -129,7 +129,7 @@ class SweepingScorer:
         swept = self._swept
         if not (swept and is_next and swept.sweep(design.spans[min(moved)], base.noise)):
             swept = self._swept = Swept(
-                base.summary.root, independent(base, columns_in(design, terms))
+                base.summary.root, independent(base, term_columns(design, terms))
             )
         return swept
 

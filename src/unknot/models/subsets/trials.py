@@ -46,7 +46,7 @@ def trial_of(model: Model, fitted: Model | None) -> Trial:
     return Trial(deviance_beside(fitted, model), fitted.rank)
 
 
-def columns_in(design: Design, terms: Terms) -> Array:
+def term_columns(design: Design, terms: Terms) -> Array:
     """The columns of some terms in the design's order, after any intercept."""
     inside = np.zeros(len(design.spans), bool)
     inside[list(terms)] = True

@@ -33,8 +33,8 @@ def proximal_path(scaled: Scaled, l1: Array, l2: Array) -> Array:
     slopes, change = np.zeros((2, *path.shape))
     for _ in range(_ROUNDS):
         gradient = moments - slopes @ gram
-        unmet = _unmet(gradient - l2 * slopes, slopes, l1)
-        is_done = norms(unmet) <= _TOLERANCE * (least + l2[:, 0]) * norms(slopes)
+        subgradient = _subgradient(gradient - l2 * slopes, slopes, l1)
+        is_done = norms(subgradient) <= _TOLERANCE * (least + l2[:, 0]) * norms(slopes)
         path[left[is_done]] = slopes[is_done]
         if is_done.all():
             break
@@ -51,6 +51,6 @@ def proximal_path(scaled: Scaled, l1: Array, l2: Array) -> Array:
     return path.T * (unit / most)
 
 
-def _unmet(gradient: Array, slopes: Array, l1: Array) -> Array:
+def _subgradient(gradient: Array, slopes: Array, l1: Array) -> Array:
     """The shortest subgradient, which is zero at the minimum."""
     return gradient - np.where(slopes, l1 * np.sign(slopes), np.clip(gradient, -l1, l1))

@@ -8,7 +8,8 @@ import numpy as np
 
 from unknot.data.names import quoted
 from unknot.diagnostics.histories import recurrences
-from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in, repeated_rows
+from unknot.diagnostics.repeated_rows import repeated_rows
+from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in
 from unknot.diagnostics.row_order import Columns
 from unknot.findings.case import Case
 from unknot.findings.rules.dependent_rows.costs import (

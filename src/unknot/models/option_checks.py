@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from unknot.models.spec import Spec
 
 
-def validate(spec: "Spec") -> None:
+def check_options(spec: "Spec") -> None:
     if not 0 < spec.level < 1:
         raise InputError(f"The level must lie between 0 and 1, as 0.95 does; it is {spec.level!r}.")
     if spec.impute and not 2 <= spec.impute <= limits.IMPUTATIONS:
