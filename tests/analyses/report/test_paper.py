@@ -229,6 +229,22 @@ def test_a_unit_in_a_label_joins_the_chosen_one():
     assert found.tables["associations"]["predictor"].tolist() == names
 
 
+@pytest.mark.parametrize(("unit", "one"), [("m/s", "m/s"), ("years", "year"), ("lbs", "lb")])
+def test_a_slope_is_per_one_of_its_unit(unit, one):
+    found = uk.report(simulated(), "amount ~ x", labels={"x": f"size, {unit}"})
+    assert f"size (per {one})" in found.facts["answer"][1]
+
+
+def test_a_moderator_s_label_may_hold_an_equals_sign():
+    def sentences(label):
+        labels = {"treated": label}
+        found = uk.report(simulated(), "amount ~ x * treated", exposure="x", labels=labels)
+        return " ".join(found.facts["answer"])
+
+    label = "arm (1 = drug)"
+    assert sentences(label) == sentences("arm of trial").replace("arm of trial", label)
+
+
 HOSTILE = {"ill": r"\input{x} 5% & $y$", "treated": "<b>a_b</b> | *c*", "x": "=1+1 #{~^}"}
 
 
