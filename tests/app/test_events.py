@@ -10,13 +10,13 @@ from app.headless import Headless
 
 import unknot as uk
 from unknot.app import saved
-from unknot.app.analysis import Analysis, Call, Model
+from unknot.app.analysis import Analysis, Call, Model, offered
 from unknot.app.events import dispatch
 from unknot.app.tools import TOOLS
 from unknot.examples import PERIODONTAL
 from unknot.progress import stop_if_cancelled
 
-CODE = re.compile(r"(?<![\w-])--[a-z]|Python|\buk\.|unknot [a-z]|fault of its own")
+CODE = re.compile(r"(?<![\w-])--[a-z]|Python|\buk\.|unknot [a-z]|\bshell\b|fault of its own")
 
 
 def modelled(formula, file=PERIODONTAL):
@@ -38,6 +38,13 @@ def test_every_analysis_is_shown_with_no_word_of_code():
         app.do("show_tool", function)
         assert f'id="{function}-figures" class="fresh"' in app.page.html, app.page.text
         assert not CODE.search(app.page.text), function
+        assert not [name for name in offered(function) if "_" in name and name in app.page.text]
+
+
+def test_a_name_that_needs_backticks_gets_no_word_of_a_shell(tmp_path):
+    app = modelled("y ~ IL-6", written(tmp_path, **{"y": [1, 2, 4], "IL-6": [3, 1, 2]}))
+    assert "`IL-6`" in app.page.text
+    assert not CODE.search(app.page.text)
 
 
 def test_advice_that_changes_an_option_keeps_the_question_and_can_be_undone(tmp_path):
@@ -84,6 +91,26 @@ def test_conditions_pick_rows():
     app.do("add_condition", "smoker", "==", "no")
     wanted = uk.example().filter(pl.col("age") >= 50, pl.col("smoker") == "no").height
     assert app.space.jobs.latest["check"].result.facts["n"] == wanted
+
+
+def test_a_condition_takes_a_date(tmp_path, random):
+    y, x = random.normal(size=(2, 30))
+    seen = [f"2024-03-{day:02}" for day in range(1, 31)]
+    app = modelled("y ~ x", written(tmp_path, y=y, x=x, seen=seen))
+    app.do("add_condition", "seen", ">=", "2024-03-11")
+    assert app.space.jobs.latest["check"].result.facts["n"] == 20
+
+
+@pytest.mark.parametrize("times", ["PPD, age", "age - PPD"])
+def test_another_event_leaves_the_times_as_they_were(times):
+    app = modelled(f'Surv({times}, smoker == "yes") ~ CAL').do("set_event", "smoker", "no")
+    assert app.space.model.formula == f'Surv({times}, smoker == "no") ~ CAL'
+
+
+def test_a_family_that_does_not_suit_a_typed_time_is_shown_so_that_it_can_be_changed():
+    app = modelled("CAL ~ age").do("set_family", "gamma")
+    app.do("type_formula", 'Surv(CAL, smoker == "yes") ~ age')
+    assert '<option value="gamma" selected' in app.page.html
 
 
 def test_a_time_waits_for_its_event():

@@ -1,6 +1,7 @@
 """The script and the saved analysis give back exactly what was chosen, whatever the names hold."""
 
 import ast
+import io
 import json
 import sys
 from contextlib import suppress
@@ -16,9 +17,11 @@ from hypothesis import strategies as st
 import unknot as uk
 from unknot.app import saved
 from unknot.app.analysis import Analysis, Model
+from unknot.app.exports import table_file
 from unknot.app.script import script
 from unknot.data.names import quoted
 from unknot.examples import PERIODONTAL
+from unknot.output.tables import Table
 
 ODD = 'a"); print(\'ran\') # """ \\ {x} é'
 FIRST = Model("CAL_change ~ group + CAL", {"exposure": ["group"]}, {"errors": "HC3"})
@@ -92,6 +95,11 @@ def test_a_saved_analysis_comes_back(tmp_path, encoding):
 def test_any_name_survives_saving(text):
     analysis = Analysis({"variable_labels": {text: text}}, Model("y ~ x", {"exposure": [text]}))
     assert saved.loads(saved.dumps(analysis, text).encode()) == analysis
+
+
+def test_a_single_table_is_the_only_sheet_of_its_workbook():
+    book = table_file(Table({"term": ["age"], "vif": [1.5]}), "xlsx")
+    assert pd.ExcelFile(io.BytesIO(book)).sheet_names == ["Table 1"]
 
 
 def altered(*path, to):

@@ -15,6 +15,11 @@ def test_as_a_python_call():
     assert str(Action("vif", "model")) == "uk.vif(model)"
 
 
+def test_an_infinite_threshold_is_written_as_python_reads_it():
+    action = Action("check", "df", options={"thresholds": {"vif": float("inf")}})
+    assert str(action) == 'uk.check(df, thresholds={"vif": float("inf")})'
+
+
 def test_as_a_shell_command():
     action = Action("check", DataFile("my data.csv", ["--missing", "-99"]), "y ~ a", OPTIONS)
     expected = (

@@ -6,8 +6,10 @@ from functools import cache
 from typing import Any, Self
 
 import unknot
+from unknot.design.outcome import OutcomeKind
 from unknot.formula.grammar import parse
 from unknot.keywords import Keyword, keywords
+from unknot.models.families import FAMILIES
 from unknot.models.options import PRECISION
 
 Keywords = Mapping[str, Any]
@@ -91,6 +93,10 @@ class Analysis:
     def with_settings(self, function: str, given: Keywords) -> Self:
         own = updated(self.settings.get(function, {}), given)
         return replace(self, settings={**self.settings, function: own})
+
+
+def is_survival(family: str | None) -> bool:
+    return family in FAMILIES and FAMILIES[family].outcome is OutcomeKind.SURVIVAL
 
 
 def updated(old: Keywords, new: Keywords) -> Keywords:

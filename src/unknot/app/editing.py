@@ -103,9 +103,18 @@ class Draft:
         return next((key for key, form in FORMS.items() if own == [form.node(Name(name))]), None)
 
     def with_outcome(self, name: str | None, event: Node | None = None) -> Self:
-        outcome: Node | None = Name(name) if name else None
+        return self._with_response(Name(name) if name else None, event)
+
+    def with_event(self, event: Node) -> Self:
+        """Times that are censored already stay as they were written."""
+        time = self.response if surv_in(self.formula.outcome) else Name(self.outcomes[0])
+        return self._with_response(time, event)
+
+    def _with_response(self, outcome: Node | None, event: Node | None) -> Self:
         if outcome and event:
-            outcome = Call(SURV, (("", outcome), ("", event)))
+            surv = surv_in(self.formula.outcome)
+            parts = filter(None, [surv.start if surv else None, outcome, event])
+            outcome = Call(SURV, tuple(("", part) for part in parts))
         rest = self.without(names_in(outcome) if outcome else ())
         strata = self.formula.strata if event else ()
         return replace(self, formula=replace(rest.formula, outcome=outcome, strata=strata))

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from unknot.audience import advice
 from unknot.data.names import quoted
 from unknot.data.source import Source
 from unknot.data.variables import Labels
@@ -17,6 +18,7 @@ from unknot.notes import Note
 
 _PREFIXED = re.compile(r"(c|i|ib(\d+))\.(.+)", re.DOTALL)
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")
+_IN_A_SHELL = " In a shell, put the formula in single quotes; in Windows' cmd, in double quotes."
 
 
 def bind_outcome(node: Node, source: Source) -> Node:
@@ -110,8 +112,7 @@ def refuse_unquoted(text: str, source: Source, containing: str = "") -> None:
             if name.strip() and re.search(whole, outside):
                 raise InputError(
                     f"To use the column '{name}' in a formula, put it in backticks: "
-                    f"{quoted(name)}. In a shell, put the formula in single quotes; in Windows' "
-                    "cmd, in double quotes."
+                    f"{quoted(name)}.{advice(_IN_A_SHELL)}"
                 ) from None
 
 

@@ -1,6 +1,6 @@
 """A next step: an analysis to run, written as a shell command or as a Python call."""
 
-import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -52,8 +52,8 @@ class Action:
         return " ".join(map(shell_word, words))
 
     def _python_call(self, data: str, options: Mapping[str, object]) -> str:
-        formula = [_literal(self.formula)] if self.formula else []
-        keywords = [f"{key}={_literal(value)}" for key, value in options.items()]
+        formula = [python_literal(self.formula)] if self.formula else []
+        keywords = [f"{key}={python_literal(value)}" for key, value in options.items()]
         return f"uk.{self.analysis}({', '.join([data, *formula, *keywords])})"
 
 
@@ -75,7 +75,16 @@ def _simplest(value: object) -> object:
     return None if value == {} else value
 
 
-def _literal(value: object) -> str:
-    if isinstance(value, str | list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return repr(value)
+def python_literal(value: object) -> str:
+    match value:
+        case str():
+            spelt = str.__repr__(value)
+            return spelt if '"' in value or "'" in value else f'"{spelt[1:-1]}"'
+        case float() if not math.isfinite(value):
+            return f'float("{value}")'
+        case Mapping():
+            entries = (": ".join(map(python_literal, item)) for item in value.items())
+            return "{" + ", ".join(entries) + "}"
+        case list() | tuple():
+            return "[" + ", ".join(map(python_literal, value)) + "]"
+    return str(value)

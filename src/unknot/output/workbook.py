@@ -30,7 +30,8 @@ def to_workbook(
     if findings:
         keys = ("severity", "code", "variables", "rows", "message", "advice")
         sheets.setdefault("findings", {k: [getattr(each, k) for each in findings] for k in keys})
-    sheets["facts"] = {"fact": list(facts), "value": list(facts.values())}
+    if facts:
+        sheets["facts"] = {"fact": list(facts), "value": list(facts.values())}
     for name, columns in sheets.items():
         if len(columns) > _MOST_COLUMNS or any(len(c) > _MOST_ROWS for c in columns.values()):
             raise InputError(f"The table '{name}' is too large for Excel. Save as .csv or .json.")

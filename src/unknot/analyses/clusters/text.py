@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.shared.changes import MOST_SHOWN
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.audience import advice
 from unknot.models.model import Model
 from unknot.output.blocks import Blocks, Section, quiet
 from unknot.output.finding import Finding
@@ -72,9 +73,10 @@ def _method(model: Model, facts: Mapping[str, Any]) -> str:
         said += ", within the fixed effects"
     if (least := facts["min_similarity"]) is None:
         return f"{said}. The most alike clusters are joined until the count is reached."
+    options = advice("min_similarity or count", plain="“Least similarity” or “Number of clusters”")
     return (
-        f"{said}. Clusters are joined if they average {plain(least)} or more; min_similarity or "
-        "count moves that cut."
+        f"{said}. Clusters are joined if they average {plain(least)} or more; {options} moves "
+        "that cut."
     )
 
 

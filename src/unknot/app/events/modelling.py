@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from unknot.app.advice import advised, own_settings
+from unknot.app.analysis import is_survival
 from unknot.app.editing import Draft
 from unknot.app.events import event
 from unknot.app.events.looking import show_tool
@@ -11,8 +12,6 @@ from unknot.app.workspace import Refusal, Workspace
 from unknot.errors import InputError
 from unknot.formula.syntax import Chain, Constant, Name, Node, names_in
 from unknot.output.action import Action
-
-TIME_TO_EVENT = "cox"
 
 
 def _write(space: Workspace, draft: Draft, **given: Any) -> None:
@@ -46,26 +45,26 @@ def set_outcome(space: Workspace, name: str) -> None:
     if name and status and name not in status:
         _write(space, draft.with_outcome(name, draft.event))
     else:
-        waiting = space.model.options.get("family") == TIME_TO_EVENT
-        family = TIME_TO_EVENT if waiting else None
+        chosen = space.model.options.get("family")
+        family = chosen if is_survival(chosen) else None
         _write(space, draft.with_outcome(name), family=family, baseline=None)
 
 
 @event
 def set_event(space: Workspace, name: str, level: str | None = None) -> None:
     """A column of categories needs the level that is the event, too."""
-    if (time := space.draft.response) is None:
+    if space.draft.response is None:
         raise InputError("Choose the time first.")
     status: Node = Name(name)
     if level:
         status = Chain((status, Constant(level)), ("==",))
-    _write(space, space.draft.with_outcome(names_in(time)[0], status))
+    _write(space, space.draft.with_event(status))
 
 
 @event
 def set_family(space: Workspace, family: str) -> None:
     draft = space.draft
-    if draft.event and draft.response and family != TIME_TO_EVENT:
+    if draft.event and draft.response and not is_survival(family):
         draft = draft.with_outcome(names_in(draft.response)[0])
     _write(space, draft, family=family)
 
@@ -132,7 +131,7 @@ def add_condition(space: Workspace, name: str, comparison: str, text: str) -> No
     """Rows must meet it as well as any earlier condition."""
     column = space.dataset.columns[name]
     try:
-        value: Node = Constant(text if column.kind == "categories" else float(text))
+        value: Node = Constant(float(text) if column.kind == "number" else text.strip())
     except ValueError:
         raise InputError(f"{name} holds numbers, so compare it with a number.") from None
     condition = str(Chain((Name(name), value), (comparison,)))

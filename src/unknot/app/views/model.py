@@ -2,10 +2,9 @@
 
 from htmltools import Tag, TagChild, tags
 
-from unknot.app.analysis import offered
+from unknot.app.analysis import is_survival, offered
 from unknot.app.dataset import Column
 from unknot.app.events import looking, modelling, on
-from unknot.app.events.modelling import TIME_TO_EVENT
 from unknot.app.jobs import Job
 from unknot.app.tools import title_of
 from unknot.app.views.controls import (
@@ -24,6 +23,7 @@ from unknot.app.views.terms import terms_tab
 from unknot.app.views.variables import variables_tab
 from unknot.app.workspace import Workspace
 from unknot.formula.syntax import Name, names_in, unquoted
+from unknot.models.families.cox import COX
 from unknot.output.words import listed
 
 _MOST_LEVELS = 200
@@ -75,7 +75,7 @@ def model_screen(space: Workspace) -> Tag:
 
 
 def _is_timed(space: Workspace) -> bool:
-    return bool(space.draft.event) or space.model.options.get("family") == TIME_TO_EVENT
+    return bool(space.draft.event) or is_survival(space.model.options.get("family"))
 
 
 def _lacking(space: Workspace) -> Tag | None:
@@ -148,7 +148,7 @@ def _event_categories(space: Workspace) -> Column | None:
 
 
 def _family(space: Workspace, job: Job[Shown] | None) -> Tag:
-    chosen = TIME_TO_EVENT if _is_timed(space) else space.model.options.get("family", "")
+    chosen = space.model.options.get("family", COX.name if space.draft.event else "")
     shown = space.jobs.shown("check", job) if job and not (chosen or job.error) else None
     proposed = None
     if shown and shown.result.model.design.formula.outcome == space.draft.formula.outcome:
