@@ -53,11 +53,13 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the closest known name, or else lists the first few."""
+def nearest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the closest known name, or else says `otherwise` or lists a few."""
     spelt = {option.casefold(): option for option in known}
     if close := get_close_matches(name.casefold(), spelt, n=1):
         return f"Did you mean '{spelt[close[0]]}'?"
+    if otherwise:
+        return otherwise
     options = list(spelt.values())
     more = f" and {len(options) - 12:,} more" if len(options) > 12 else ""
     return f"The choices are: {', '.join(options[:12])}{more}."

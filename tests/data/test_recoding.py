@@ -93,6 +93,12 @@ def test_a_pickled_model_keeps_the_changes_for_new_rows(file):
     np.testing.assert_allclose(fitted, [model.tables["coefficients"]["estimate"][0], np.nan])
 
 
+def test_a_level_may_be_given_as_a_float(file):
+    data = uk.read(file, references={"site": 3.0}, order={"score": np.arange(99.0, 89, -1)})
+    assert data.variable("site").values.levels == ("3", "1", "10")
+    assert data.variable("score").values.levels[:2] == ("99", "98")
+
+
 def test_an_order_makes_an_ordinal_outcome(file):
     chosen = uk.fit(uk.read(file, order=CHANGES["order"]), "grade ~ y", family="ordinal")
     written = uk.fit(file, 'ordered(grade, levels = c("low", "mid", "high")) ~ y', family="ordinal")

@@ -90,9 +90,10 @@ def _column(source: Source, name: str) -> Column:
     notes = tuple(Remark.of(note) for note in (*variable.notes, variable.doubt) if note)
     label = "" if variable.label == name else variable.label
     if isinstance(values := variable.values, Labels):
-        levels = values.levels if values.declared else tuple(sorted(values.levels))
         coded = values.numbers is not None
-        return Column(name, "categories", label, levels, notes, bool(variable.doubt), coded)
+        return Column(
+            name, "categories", label, values.in_order, notes, bool(variable.doubt), coded
+        )
     return Column(name, "date" if variable.temporal == "date" else "number", label, (), notes)
 
 

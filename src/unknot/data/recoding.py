@@ -19,7 +19,8 @@ from unknot.data.variables import Array, Labels, Variable
 from unknot.errors import InputError, nearest
 from unknot.notes import Note
 
-NUMBER, CATEGORY = TYPES = ("number", "category")
+NUMBER = "number"
+TYPES = (NUMBER, "category")
 
 _ON_TYPE = ("mixed_levels", "nominal", "text_as_levels", "text_as_numbers", "value_labels")
 """Notes on a guess, which a chosen type settles."""
@@ -45,8 +46,9 @@ def column_options(**given: Mapping[str, Any] | None) -> tuple[ColumnOptions, ..
 def recoded(source: Source, options: Options) -> Source:
     """Each column is changed when it is first used, as it is typed then."""
     known = set(source.names)
-    for name in (each.name for each in options.columns if each.name not in known):
-        raise InputError(f"There is no column named '{name}'. {nearest(name, source.names)}")
+    for name, *_ in options.columns:
+        if name not in known:
+            raise InputError(f"There is no column named '{name}'. {nearest(name, source.names)}")
     distinct = cache(partial(_distinct, source))
     changes = {each.name: partial(_changed, each, options, distinct) for each in options.columns}
     return overlaid(source, (), changes) if changes else source
@@ -130,10 +132,11 @@ def _as_labels(values: Array, distinct: Array) -> Labels:
 def _leading(name: str, labels: Labels, first: tuple[str, ...]) -> Labels:
     """With these levels first, and the others in the order that they had."""
     places = {level: at for at, level in enumerate(labels.levels)}
-    for level in (each for each in first if each not in places):
-        raise InputError(f"'{name}' has no level '{level}'. {nearest(level, labels.levels)}")
-    usual = labels.levels if labels.declared else sorted(labels.levels)
-    levels = tuple(dict.fromkeys([*first, *usual]))
+    first = tuple(each if each in places else each.removesuffix(".0") for each in first)
+    for level in first:
+        if level not in places:
+            raise InputError(f"'{name}' has no level '{level}'. {nearest(level, labels.levels)}")
+    levels = tuple(dict.fromkeys([*first, *labels.in_order]))
     if levels == labels.levels:
         return replace(labels, declared=True)
     codes = np.append(np.argsort([places[level] for level in levels]), -1).astype(np.int32)

@@ -56,8 +56,7 @@ def _column(source: Source, name: str) -> Any:
     values = source.variable(name).values
     if not isinstance(values, Labels):
         return np.array(values[:])
-    levels = values.levels if values.declared else sorted(values.levels)
     cells = np.array([*values.levels, None], dtype=object)[values.codes]
     if source.pandas:
-        return sys.modules["pandas"].Categorical(cells, levels)
-    return pl.Series(cells.tolist(), dtype=pl.Enum(levels))
+        return sys.modules["pandas"].Categorical(cells, list(values.in_order))
+    return pl.Series(cells.tolist(), dtype=pl.Enum(values.in_order))

@@ -36,6 +36,11 @@ class Labels:
     ordered: bool = False
     """Whether it also said that they are ranked, as the grades of a scale are."""
 
+    @property
+    def in_order(self) -> tuple[str, ...]:
+        """The levels as a model has them, the reference first."""
+        return self.levels if self.declared else tuple(sorted(self.levels))
+
     def __getitem__(self, rows: slice | Array) -> Self:
         return replace(self, codes=self.codes[rows])
 

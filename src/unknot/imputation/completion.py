@@ -30,7 +30,10 @@ from unknot.progress import progress
 
 SEED = 0
 _TRIED_ROWS = 100_000
-_WAY_OUT = " Leave impute out to use the complete cases."
+
+
+class _RefusalError(InputError):
+    """Imputing is past a limit, or would be biased."""
 
 
 def imputable(formula: Formula) -> list[str]:
@@ -40,13 +43,13 @@ def imputable(formula: Formula) -> list[str]:
 
 
 def why_not_imputed(spec: Spec, source: Source, formula: Formula, columns: int) -> str:
-    """The message that imputing would end in, or nothing. Only small data get a trial."""
+    """Why imputing would fail, or nothing. Only small data get a trial."""
     try:
         _refuse(beyond_limits(source, columns, spec.impute))
         if source.height <= _TRIED_ROWS and spec.weight_type != FREQUENCY:
             _prepare(spec, [formula], source, np.random.default_rng(SEED))
     except InputError as error:
-        return str(error).removesuffix(_WAY_OUT)
+        return str(error)
     return ""
 
 
@@ -56,7 +59,11 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
     if not spec.impute:
         return source
     random = np.random.default_rng(SEED)
-    if not (prepared := _prepare(spec, formulas, source, random)):
+    try:
+        prepared = _prepare(spec, formulas, source, random)
+    except _RefusalError as error:
+        raise InputError(f"{error} Leave impute out to use the complete cases.") from None
+    if not prepared:
         return source
     table, absent = prepared
     with small_matrices(table.matrix.shape[1]):
@@ -108,7 +115,7 @@ def _prepare(
 
 def _refuse(reasons: Iterator[str]) -> None:
     if reason := next(reasons, None):
-        raise InputError(f"Multiple imputation is not possible, as {reason}.{_WAY_OUT}")
+        raise _RefusalError(f"Multiple imputation is not possible, as {reason}.")
 
 
 def _with_main_effects(formula: Formula, names: list[str]) -> Formula:

@@ -176,8 +176,7 @@ def _standard_input(name: str) -> Content:
 def _file(name: str, path: Path) -> Content:
     if not path.exists():
         beside = [each.name for each in path.parent.glob("*")]
-        hint = nearest(path.name, beside)
-        hint = hint if hint.startswith("Did") else "Check the name and the folder."
+        hint = nearest(path.name, beside, otherwise="Check the name and the folder.")
         raise InputError(f"There is no file {name}. {hint}")
     if not path.is_file():  # a pipe can be read only once
         return _held(name, path.read_bytes())
