@@ -18,8 +18,7 @@ class Headless:
         self.settle()
 
     def do(self, *event):
-        with without_code():
-            dispatch(self.space, *event)
+        dispatch(self.space, *event)
         return self.settle()
 
     def draw(self):
@@ -48,7 +47,11 @@ class Page(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.html, self.texts, self.buttons, self.steps, self._button = html, [], {}, [], None
+        self.html = html
+        self.texts = []
+        self.buttons = {}
+        self.steps = []
+        self._button = None
         self.feed(html)
         self.text = " ".join(self.texts)
 

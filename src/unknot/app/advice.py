@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from unknot.app.analysis import QUESTION, Model
+from unknot.analyses.shared.naming import several
+from unknot.app.analysis import MODEL_KEYWORDS, Model
 from unknot.app.editing import FORMS, Draft
 from unknot.app.tools import TOOLS, title_of
-from unknot.app.workspace import listed_values
 from unknot.data.source import Source
 from unknot.models.families import family_named
 from unknot.models.options import ModelOptions
@@ -14,7 +14,7 @@ from unknot.models.spec import Spec
 from unknot.output.action import Action
 from unknot.output.words import capital, listed
 
-_OF_THE_MODEL = ("check", "fit", "vif")
+_DIAGNOSED = ("check", "fit", "vif")
 """Steps whose point is their model, which the diagnosis then shows."""
 _LONGEST_LABEL = 80
 COMPARISONS = {"==": "is", "!=": "is not", ">=": "≥", ">": ">", "<=": "≤", "<": "<"}
@@ -26,15 +26,14 @@ def advised(model: Model, action: Action) -> Model:
         key: each for key, each in action.options.items() if key in ModelOptions.__annotations__
     }
     if cluster := options.get("cluster"):
-        options["cluster"] = listed_values(cluster)
+        options["cluster"] = several(cluster)
     if action.analysis == "check":
         options["baseline"] = action.options.get("baseline")
     return Model(action.formula or model.formula, model.question).with_keywords(options)
 
 
 def own_settings(action: Action) -> dict[str, Any]:
-    shared = {*QUESTION, *ModelOptions.__annotations__}
-    return {key: value for key, value in action.options.items() if key not in shared}
+    return {key: value for key, value in action.options.items() if key not in MODEL_KEYWORDS}
 
 
 def step_label(model: Model, action: Action, source: Source) -> tuple[str, bool]:
@@ -46,7 +45,7 @@ def step_label(model: Model, action: Action, source: Source) -> tuple[str, bool]
         *_formula_changes(old, Draft.of(new.formula, source)),
         *_option_changes(model.options, new.options),
     ]
-    if action.analysis in TOOLS and not (changes and action.analysis in _OF_THE_MODEL):
+    if action.analysis in TOOLS and not (changes and action.analysis in _DIAGNOSED):
         return f"Open “{TOOLS[action.analysis].title}”", True
     label = capital(", ".join(changes))
     return label if 0 < len(label) <= _LONGEST_LABEL else "Apply this advice", False
@@ -92,6 +91,6 @@ def _option_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             return f"use only rows where {in_words(value)}"
         if value is True:
             return f"turn on “{title_of(key)}”"
-        return f"set {title_of(key).lower()} to {listed(listed_values(value))}"
+        return f"set {title_of(key).lower()} to {listed(several(value))}"
 
     return [change(key, value) for key, value in new.items() if old.get(key) != value]

@@ -10,12 +10,13 @@ from unknot.design.outcome import OutcomeKind
 from unknot.formula.grammar import parse
 from unknot.keywords import Keyword, keywords
 from unknot.models.families import FAMILIES
-from unknot.models.options import PRECISION
+from unknot.models.options import PRECISION, ModelOptions
 
 Keywords = Mapping[str, Any]
 """Keywords of a public function. Each value is what JSON can hold, and none is empty."""
 
 QUESTION = ("goal", "exposure", "keep", "baseline", "thresholds")
+MODEL_KEYWORDS = frozenset([*QUESTION, *ModelOptions.__annotations__])
 OF_THE_DATA = ("describe", "correlations", "clusters")
 """The analyses that need no model."""
 

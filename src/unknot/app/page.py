@@ -14,9 +14,8 @@ from starlette.responses import Response
 
 from unknot import output
 from unknot.app.dataset import Dataset
-from unknot.app.events import dispatch
+from unknot.app.events import dispatch, handling
 from unknot.app.events.files import open_upload
-from unknot.app.faults import explained
 from unknot.app.guard import UPLOAD_LIMIT
 from unknot.app.jobs import Jobs
 from unknot.app.uploads import received
@@ -107,17 +106,12 @@ class _Hub:
         tab.handled += 1
         self._watcher = self._watcher or asyncio.create_task(self._watch())
         if name != "connect":
-            with without_code():
-                dispatch(self._space, name, *arguments)
+            dispatch(self._space, name, *arguments)
         await self._draw()
 
     async def receive(self, upload: Any, uploads: Path) -> None:
-        self._space.view.error = None
-        try:
-            with without_code():
-                open_upload(self._space, received(upload, uploads))
-        except Exception as error:
-            self._space.view.error = str(explained(error))
+        with handling(self._space):
+            open_upload(self._space, received(upload, uploads))
         await self._draw()
 
     def leave(self, tab: _Tab) -> None:

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import unknot
-from unknot.app.analysis import QUESTION, Analysis, Keywords, Model, updated
+from unknot.app.analysis import QUESTION, Analysis, Keywords, Model, offered, updated
 from unknot.arguments import argument
 from unknot.errors import InputError
 from unknot.formula.grammar import parse
-from unknot.keywords import analyses, keywords
+from unknot.keywords import analyses
 from unknot.models.options import ModelOptions
 
 KIND = "unknot analysis"
@@ -85,23 +85,23 @@ def _model(parts: Any) -> Model:
     if formula:
         parse(formula)
     question = _keywords(_entries(parts.get("question", {}), QUESTION), "check")
-    for key in (each for each in _LISTS if not isinstance(question.get(each, []), list)):
-        raise InputError(f"Its '{key}' is not a list.")
+    for key in _LISTS:
+        if not isinstance(question.get(key, []), list):
+            raise InputError(f"Its '{key}' is not a list.")
     options = _entries(parts.get("options", {}), ModelOptions.__annotations__)
     return Model(formula, question, _keywords(options, "check"))
 
 
 def _keywords(given: Any, name: str) -> Keywords:
-    function = getattr(unknot, name)
-    parameters = inspect.signature(function).parameters
-    allowed = [each.name for each in keywords(function) if Any not in each.kinds]
-    given = updated({}, _entries(given, allowed))
+    parameters = inspect.signature(getattr(unknot, name)).parameters
+    given = updated({}, _entries(given, offered(name)))
     return {key: argument(key, value, parameters[key].annotation) for key, value in given.items()}
 
 
 def _entries(given: Any, allowed: Collection[str]) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise InputError("It is damaged: a part that should have named entries has none.")
-    for key in (each for each in given if each not in allowed):
-        raise InputError(f"It has the entry '{key[:60]}', which this version does not know.")
+    for key in given:
+        if key not in allowed:
+            raise InputError(f"It has the entry '{key[:60]}', which this version does not know.")
     return given

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unknot.analyses.shared.naming import several
 from unknot.app.analysis import Analysis, Model
 from unknot.app.dataset import Dataset
 from unknot.app.editing import Draft
@@ -96,8 +97,8 @@ class Workspace:
 
     @property
     def design_columns(self) -> list[str]:
-        given = (self.model.options.get(key, []) for key in _DESIGN_COLUMNS)
-        return [name for each in given for name in listed_values(each)]
+        given = (self.model.options.get(key) for key in _DESIGN_COLUMNS)
+        return [name for each in given for name in several(each)]
 
     def parsed(self, formula: str) -> Draft:
         return Draft.of(formula, self.dataset.source, self.design_columns)
@@ -152,10 +153,6 @@ class Workspace:
         if old.file != state.file or sheets[0] != sheets[1]:
             self.jobs.latest.clear()
             self.view = View()
-
-
-def listed_values(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _among(given: Any, present: tuple[str, ...]) -> Any:

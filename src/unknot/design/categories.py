@@ -6,10 +6,10 @@ from dataclasses import replace
 from unknot import limits
 from unknot.data.source import Source
 from unknot.data.variables import Labels
-from unknot.design.factors import Factor, wrappers
+from unknot.design.factors import Factor, unwrapped, wrappers
 from unknot.errors import InputError
-from unknot.formula.functions import options, subject
-from unknot.formula.syntax import Constant, Name, Node, bare
+from unknot.formula.functions import options
+from unknot.formula.syntax import Constant, Name, Node
 from unknot.output.words import listed
 
 _NUMBERED = re.compile(r"\s*(-?\d+(?:\.\d+)?)")
@@ -35,7 +35,7 @@ def in_order(factor: Factor, source: Source) -> Factor:
         shown = ", ".join(str(Constant(level)) for level in factor.levels[:12])
         raise InputError(
             f"The levels of {factor.title} have no stated order. Give it, lowest first: put them "
-            f"in order in ordered({_subject(factor.node)}, levels = c({shown}))."
+            f"in order in ordered({unwrapped(factor.node)}, levels = c({shown}))."
         )
     order = [places[number] for number in sorted(places)]
     levels, names = (tuple(each[at] for at in order) for each in (factor.levels, factor.names))
@@ -65,12 +65,8 @@ def check_categories(factor: Factor, source: Source, ordered: bool) -> None:
         )
 
 
-def _subject(node: Node) -> Node:
-    return bare(subject(inner[0])) if (inner := wrappers(node)) else bare(node)
-
-
 def _stored(node: Node, source: Source) -> Labels | None:
     """The labels of the column that the outcome is, under any calls such as `factor`."""
-    inner = _subject(node)
+    inner = unwrapped(node)
     values = source.variable(inner.name).values if isinstance(inner, Name) else None
     return values if isinstance(values, Labels) else None

@@ -14,7 +14,8 @@ from unknot.design.screening import complete
 from unknot.engine.passes import Rows
 from unknot.errors import InputError, nearest
 from unknot.formula.evaluate import Learnt, labels, level_text
-from unknot.formula.functions import FACTORS, NA_LEVEL, options, subject
+from unknot.formula.functions import FACTORS, options, subject
+from unknot.formula.levels import NA_LEVEL
 from unknot.formula.syntax import Call, Node, bare, level_name, names_in, unquoted
 from unknot.formula.terms import Formula
 
@@ -42,10 +43,7 @@ class Factor:
     @cached_property
     def title(self) -> str:
         """What people call it: `cyl` for `factor(cyl)`."""
-        node = bare(self.node)
-        while isinstance(node, Call) and node.function in FACTORS:
-            node = bare(subject(node))
-        return unquoted(node)
+        return unquoted(unwrapped(self.node))
 
     def codes(self, batch: Batch, learnt: Learnt) -> Array:
         """The position of each row's level: -1 where it is missing, UNSEEN where it is new."""
@@ -148,3 +146,8 @@ def wrappers(node: Node) -> list[Call]:
     if isinstance(node, Call) and node.function in FACTORS:
         return [*wrappers(subject(node)), node]
     return []
+
+
+def unwrapped(node: Node) -> Node:
+    """What is inside those calls."""
+    return bare(subject(calls[0]) if (calls := wrappers(node)) else node)

@@ -13,7 +13,18 @@ from unknot.formula.evaluate import COMPARISONS, numbers
 from unknot.formula.functions import LEARNT, as_list, literal
 from unknot.formula.grammar import parse
 from unknot.formula.names import bind, refuse_unquoted
-from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, names_in, walk
+from unknot.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Name,
+    Node,
+    Unary,
+    bare,
+    call,
+    names_in,
+    walk,
+)
 
 _UNKNOWN = 0.5
 """Between false and true, so that `&` is the least of its sides and `|` the greatest."""
@@ -59,7 +70,7 @@ def _bound(node: Node, source: Source) -> Node:
         case Chain(operands, ("&" | "|", *_)) as chain:
             return replace(chain, operands=tuple(_bound(each, source) for each in operands))
         case Call("is.na", ((_, Name(name)),)):
-            return Call("is.na", (("", Name(source.find(name))),))
+            return call("is.na", Name(source.find(name)))
         case Chain((left, right), (operator,)) as chain if left == _ROW:
             given = as_list(literal(right))
             numeric = all(isinstance(each, float) for each in given)

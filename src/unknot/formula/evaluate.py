@@ -16,13 +16,11 @@ from unknot.formula.functions import (
     FACTORS,
     LEARNT,
     as_list,
-    collapsed,
-    from_dummies,
     literal,
     options,
     subject,
-    with_missing_level,
 )
+from unknot.formula.levels import collapsed, from_dummies, with_missing_level
 from unknot.formula.survival import SURV
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, level_name
 from unknot.formula.trials import Trials, trials_in

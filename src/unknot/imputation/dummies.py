@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.data.source import Source
 from unknot.data.variables import Array, gaps
-from unknot.formula.syntax import Call, Name, Node, names_in, walk
+from unknot.formula.syntax import Call, Name, Node, call, names_in, walk
 from unknot.formula.terms import Formula
 from unknot.imputation.table import values_of
 
@@ -16,7 +16,7 @@ from unknot.imputation.table import values_of
 def with_dummies_apart(formula: Formula, absent: Mapping[str, Array]) -> Formula:
     def apart(part: Node) -> list[Node]:
         names = [name for each in _sets(part, absent) for name in each]
-        return [Call("factor", (("", Name(name)),)) for name in names] or [part]
+        return [call("factor", Name(name)) for name in names] or [part]
 
     terms = (
         replace(term, parts=parts)
@@ -46,5 +46,6 @@ def keep_exclusive(
 
 def _sets(part: Node, absent: Mapping[str, Array]) -> Iterator[tuple[str, ...]]:
     for node in walk(part):
-        if getattr(node, "function", "") == "dummies" and absent.keys() & names_in(node):
+        is_dummies = isinstance(node, Call) and node.function == "dummies"
+        if is_dummies and absent.keys() & names_in(node):
             yield names_in(node)

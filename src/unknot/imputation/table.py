@@ -10,7 +10,8 @@ from unknot.data.cells.columns import stored
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, Variable
 from unknot.engine.block import DesignBlock
-from unknot.formula.syntax import Name, Node, names_in
+from unknot.formula.functions import BASES
+from unknot.formula.syntax import Call, Name, Node, names_in
 from unknot.formula.terms import Formula
 from unknot.imputation.groups import Groups
 from unknot.models.model import Model
@@ -117,7 +118,7 @@ def values_of(variable: Variable, height: int) -> Array:
 def main_effect(formula: Formula, name: str) -> Node:
     """The one form in which a formula has a variable, such as log(x), or else the variable."""
     first, *others = (part for part in formula.parts if name in names_in(part))
-    several_columns = getattr(first, "function", "") in ("poly", "ns")
+    several_columns = isinstance(first, Call) and first.function in BASES
     return Name(name) if others or several_columns or len(names_in(first)) > 1 else first
 
 

@@ -1,11 +1,13 @@
 """What each control does to the workspace. Only a function marked `event` can be asked for."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from unknot.app.faults import explained
 from unknot.app.workspace import Workspace
+from unknot.audience import without_code
 
 Handler = Callable[..., None]
 H = TypeVar("H", bound=Handler)
@@ -24,8 +26,16 @@ def on(handler: Handler, *arguments: Any) -> dict[str, Any]:
 
 
 def dispatch(space: Workspace, name: str, *arguments: Any) -> None:
+    with handling(space):
+        _HANDLERS[name](space, *arguments)
+
+
+@contextmanager
+def handling(space: Workspace) -> Iterator[None]:
+    """What goes wrong within becomes the page's error, in place of the last one."""
     space.view.error = None
     try:
-        _HANDLERS[name](space, *arguments)
+        with without_code():
+            yield
     except Exception as error:
         space.view.error = str(explained(error))

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from unknot.analyses.shared.naming import several
 from unknot.app.analysis import Analysis, Keywords, offered, updated
 from unknot.app.events import event
 from unknot.app.tools import TOOLS, title_of
-from unknot.app.workspace import Workspace, listed_values
+from unknot.app.workspace import Workspace
 from unknot.errors import Answer, InputError
 from unknot.keywords import Keyword
 
@@ -36,14 +37,14 @@ def set_keyword(space: Workspace, function: str, name: str, value: Any) -> None:
 
 @event
 def add_item(space: Workspace, function: str, name: str, item: str) -> None:
-    items = listed_values(chosen(space.analysis, function).get(name, []))
+    items = several(chosen(space.analysis, function).get(name))
     if item and item not in items:
         set_keyword(space, function, name, [*items, item])
 
 
 @event
 def remove_item(space: Workspace, function: str, name: str, item: str) -> None:
-    items = listed_values(chosen(space.analysis, function).get(name, []))
+    items = several(chosen(space.analysis, function).get(name))
     set_keyword(space, function, name, [each for each in items if each != item])
 
 

@@ -93,8 +93,9 @@ def _spoken(space: Workspace) -> TagChild:
 
 
 def _status(space: Workspace) -> TagChild:
-    errors = [space.view.error] if space.view.error else []
-    shown = [alert(text, button("Close", on(looking.dismiss))) for text in errors]
+    shown = []
+    if space.view.error:
+        shown.append(alert(space.view.error, button("Close", on(looking.dismiss))))
     if slow := [job for job in space.jobs.running if monotonic() - job.started > _PATIENCE]:
         job = slow[0]
         share = f"{job.share:.2f}" if job.share and job.share < 1 else None

@@ -2,13 +2,14 @@
 
 from htmltools import HTML, Tag, TagChild, tags
 
+from unknot.analyses.shared.naming import several
 from unknot.app.analysis import Analysis, Model
 from unknot.app.events import looking, modelling, on
 from unknot.app.tools import title_of
 from unknot.app.views.controls import button, empty_state, pane, trouble
 from unknot.app.views.options import controls, own_keywords
 from unknot.app.views.results import ask, result_downloads, result_view
-from unknot.app.workspace import Workspace, listed_values
+from unknot.app.workspace import Workspace
 from unknot.output.web import to_fragment
 from unknot.output.words import counted, listed
 
@@ -61,7 +62,7 @@ def _card(space: Workspace, at: int, model: Model) -> Tag:
         result = job.value.result
         rows = f"{counted(result.facts['n'], 'row')}, {counted(len(result.findings), 'finding')}."
         said = HTML(to_fragment([result.facts.get("answer"), rows]))
-    options = (f"{title_of(key)}: {listed(listed_values(v))}" for key, v in model.options.items())
+    options = (f"{title_of(key)}: {listed(several(v))}" for key, v in model.options.items())
     return tags.article(
         tags.h3(title),
         tags.code(model.formula),

@@ -7,22 +7,21 @@ from typing import Any
 from htmltools import Tag, tags
 
 from unknot.analyses.describe.choices import SUMMARIES
-from unknot.app.analysis import QUESTION, offered
+from unknot.analyses.shared.naming import several
+from unknot.app.analysis import MODEL_KEYWORDS, offered
 from unknot.app.events import on
 from unknot.app.events.choosing import add_item, chosen, remove_item, set_entry, set_keyword
 from unknot.app.tools import NAMING_COLUMNS, NAMING_PREDICTORS, help_of, title_of, title_of_none
 from unknot.app.views.controls import checkbox, chips, field, group, picker, select
-from unknot.app.workspace import Workspace, listed_values
+from unknot.app.workspace import Workspace
 from unknot.findings.thresholds import Thresholds
 from unknot.formula.syntax import Name, call
 from unknot.keywords import Keyword
-from unknot.models.options import ModelOptions
 
 
 def own_keywords(function: str) -> list[str]:
     """Those that the model does not settle."""
-    shared = {*QUESTION, *ModelOptions.__annotations__}
-    return [name for name in offered(function) if name not in shared]
+    return [name for name in offered(function) if name not in MODEL_KEYWORDS]
 
 
 def controls(space: Workspace, function: str, names: Iterable[str]) -> list[Tag]:
@@ -40,7 +39,7 @@ def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
         return group(title, _entries(space, function, name, value or {}), help=help)
     names_variable = name in NAMING_PREDICTORS | NAMING_COLUMNS
     if Iterable in kinds and (names_variable or name == "missing"):
-        return group(title, _items(space, function, name, value or []), help=help)
+        return group(title, _items(space, function, name, value), help=help)
     if names_variable:
         among = _among(space, function, name)
         made = picker(value or "", does, among=among, clearable=True, prompt="None")
@@ -59,7 +58,7 @@ def _text_field(keyword: Keyword, value: Any, does: dict[str, Any]) -> Tag:
         does,
         type="number" if numeric else "text",
         step="any" if numeric else None,
-        value="" if value is None else ",".join(map(str, listed_values(value))),
+        value=",".join(map(str, several(value))),
         placeholder=None if keyword.default is None else str(keyword.default),
         autocomplete="off",
     )
@@ -75,7 +74,7 @@ def _among(space: Workspace, function: str, name: str) -> Sequence[str] | None:
 
 
 def _items(space: Workspace, function: str, name: str, value: Any) -> list[Tag]:
-    items = listed_values(value)
+    items = several(value)
     shown = chips((str(each), on(remove_item, function, name, each)) for each in items)
     does = on(add_item, function, name)
     if name not in NAMING_PREDICTORS | NAMING_COLUMNS:
