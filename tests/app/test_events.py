@@ -10,7 +10,7 @@ from app.headless import Headless
 
 import unknot as uk
 from unknot.app import saved
-from unknot.app.analysis import Analysis, Call, Model, offered
+from unknot.app.analysis import Analysis, AnalysisCall, ModelChoices, offered
 from unknot.app.events import dispatch
 from unknot.app.tools import TOOLS
 from unknot.examples import PERIODONTAL
@@ -54,7 +54,7 @@ def test_advice_that_changes_an_option_keeps_the_question_and_can_be_undone(tmp_
     app = modelled("y ~ x + z", written(tmp_path, y=counts, x=x, z=z))
     before = app.do("set_exposure", "x").do("set_family", "poisson").space.model
     app.press("Use the negative binomial model")
-    assert app.space.model == Model(
+    assert app.space.model == ModelChoices(
         "y ~ x + z", {"exposure": ["x"]}, {"family": "negative_binomial"}
     )
     assert app.do("undo").space.model == before
@@ -121,7 +121,7 @@ def test_a_time_waits_for_its_event():
     assert app.space.jobs.latest["check"].result.facts["family"] == "cox"
     app.do("set_event", "smoker", "no").do("set_outcome", "PPD")
     assert app.space.model.formula == 'Surv(PPD, smoker == "no") ~ age'
-    assert app.do("set_family", "").space.model == Model("PPD ~ age")
+    assert app.do("set_family", "").space.model == ModelChoices("PPD ~ age")
 
 
 def test_only_models_of_one_outcome_and_design_are_tested_against_each_other():
@@ -174,7 +174,7 @@ def test_long_work_leaves_the_old_result_dimmed_and_can_be_cancelled(monkeypatch
         finally:
             stopped.set()
 
-    monkeypatch.setattr(Call, "run", endless)
+    monkeypatch.setattr(AnalysisCall, "run", endless)
     dispatch(app.space, "include", "PPD", True)
     assert 'id="check-figures" class="stale" inert' in app.draw().page.html
     assert started.wait(60)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import unknot as uk
 from unknot.app import saved
-from unknot.app.analysis import Analysis, Model
+from unknot.app.analysis import Analysis, ModelChoices
 from unknot.app.exports import table_file
 from unknot.app.script import script
 from unknot.data.names import quoted
@@ -24,11 +24,11 @@ from unknot.examples import PERIODONTAL
 from unknot.output.tables import Table
 
 ODD = 'a"); print(\'ran\') # """ \\ {x} é'
-FIRST = Model("CAL_change ~ group + CAL", {"exposure": ["group"]}, {"errors": "HC3"})
+FIRST = ModelChoices("CAL_change ~ group + CAL", {"exposure": ["group"]}, {"errors": "HC3"})
 ANALYSIS = Analysis(
     {"references": {"group": "treated"}, "missing_in": {"age": ["45"]}},
-    Model("CAL_change ~ group + CAL + PPD + age", FIRST.question, FIRST.options),
-    (FIRST, Model("CAL_change ~ group", options=FIRST.options)),
+    ModelChoices("CAL_change ~ group + CAL + PPD + age", FIRST.question, FIRST.options),
+    (FIRST, ModelChoices("CAL_change ~ group", options=FIRST.options)),
     {"vif": {}, "effects": {"of": "CAL"}},
 )
 TEXT = st.text(st.characters(exclude_categories=()), min_size=1)
@@ -58,7 +58,7 @@ def test_the_script_runs_on_names_that_look_like_code(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame = pd.DataFrame({"y": [1, 3, 2, 6, 5, 7], ODD: ["b", "b", "b", ODD, ODD, ODD]})
     frame.to_csv(name := "it's #1.csv", index=False)
-    model = Model(f"y ~ {quoted(ODD)}", {"exposure": [ODD]})
+    model = ModelChoices(f"y ~ {quoted(ODD)}", {"exposure": [ODD]})
     (result,) = printed(script(Analysis({"references": {ODD: "b"}}, model), name))
     assert result.tables["coefficients"]["estimate"].to_list() == pytest.approx([2, 4])
 
@@ -69,7 +69,7 @@ def test_the_script_runs_on_names_that_look_like_code(tmp_path, monkeypatch):
 def test_any_text_stays_text(text):
     reading = {"missing_in": {text: [text]}}
     limits = {"thresholds": {text: float("inf")}}
-    analysis = Analysis(reading, Model(text, {"exposure": [text], **limits}))
+    analysis = Analysis(reading, ModelChoices(text, {"exposure": [text], **limits}))
     written = script(analysis, text)
     calls = [node for node in ast.walk(ast.parse(written)) if isinstance(node, ast.Call)]
     assert sorted(ast.unparse(each.func) for each in calls) == [
@@ -93,7 +93,9 @@ def test_a_saved_analysis_comes_back(tmp_path, encoding):
 
 @given(TEXT)
 def test_any_name_survives_saving(text):
-    analysis = Analysis({"variable_labels": {text: text}}, Model("y ~ x", {"exposure": [text]}))
+    analysis = Analysis(
+        {"variable_labels": {text: text}}, ModelChoices("y ~ x", {"exposure": [text]})
+    )
     assert saved.loads(saved.dumps(analysis, text).encode()) == analysis
 
 

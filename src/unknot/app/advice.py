@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from unknot.analyses.shared.naming import several
-from unknot.app.analysis import MODEL_KEYWORDS, Model
+from unknot.app.analysis import MODEL_KEYWORDS, ModelChoices
 from unknot.app.editing import FORMS, Draft
 from unknot.app.tools import TOOLS, title_of
 from unknot.data.source import Source
@@ -20,7 +20,7 @@ _LONGEST_LABEL = 80
 COMPARISONS = {"==": "is", "!=": "is not", ">=": "≥", ">": ">", "<=": "≤", "<": "<"}
 
 
-def advised(model: Model, action: Action) -> Model:
+def advised(model: ModelChoices, action: Action) -> ModelChoices:
     """The user's own question stays, but for a baseline, which goes with the outcome."""
     options = {
         key: each for key, each in action.options.items() if key in ModelOptions.__annotations__
@@ -29,14 +29,14 @@ def advised(model: Model, action: Action) -> Model:
         options["cluster"] = several(cluster)
     if action.analysis == "check":
         options["baseline"] = action.options.get("baseline")
-    return Model(action.formula or model.formula, model.question).with_keywords(options)
+    return ModelChoices(action.formula or model.formula, model.question).with_keywords(options)
 
 
 def own_settings(action: Action) -> dict[str, Any]:
     return {key: value for key, value in action.options.items() if key not in MODEL_KEYWORDS}
 
 
-def step_label(model: Model, action: Action, source: Source) -> tuple[str, bool]:
+def step_label(model: ModelChoices, action: Action, source: Source) -> tuple[str, bool]:
     """What its button says, and whether it opens another analysis."""
     new = advised(model, action)
     spec = Spec().updated(cast(ModelOptions, model.options)).bound(source)

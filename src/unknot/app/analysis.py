@@ -22,7 +22,7 @@ OF_THE_DATA = ("describe", "correlations", "clusters")
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelChoices:
     formula: str = ""
     question: Keywords = field(default_factory=dict)
     """Those of `QUESTION` that were answered."""
@@ -38,7 +38,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Call:
+class AnalysisCall:
     """`unknot.function(data, formula, **keywords)`."""
 
     function: str
@@ -54,14 +54,14 @@ class Call:
 class Analysis:
     reading: Keywords = field(default_factory=dict)
     """Keywords of `read`, among them the changes to single columns."""
-    model: Model = Model()
-    kept: tuple[Model, ...] = ()
+    model: ModelChoices = ModelChoices()
+    kept: tuple[ModelChoices, ...] = ()
     settings: Mapping[str, Keywords] = field(default_factory=dict)
     """The further analyses that were opened, by function, with their own keywords."""
     every_column: bool = False
     """Whether analyses of the data alone take every column, and not just the model's."""
 
-    def call(self, function: str) -> Call:
+    def call(self, function: str) -> AnalysisCall:
         """An analysis of the current model, asked as much of the question as it takes."""
         model, taken = self.model, offered(function)
         given = {**model.question, **model.options}
@@ -74,16 +74,16 @@ class Analysis:
         return _call(function, formula, {**given, **self.settings.get(function, {})})
 
     @property
-    def comparable(self) -> list[Model]:
+    def comparable(self) -> list[ModelChoices]:
         """The kept models that share their outcome and options with the last one."""
         return [each for each in self.kept if _basis(each) == _basis(self.kept[-1])]
 
-    def comparison(self) -> Call:
+    def comparison(self) -> AnalysisCall:
         models = self.comparable
         given = {**models[-1].options, **self.settings.get("compare", {})}
         return _call("compare", [each.formula for each in models], given)
 
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[AnalysisCall]:
         """Everything that the user has looked at, the diagnosis first."""
         first = ["check"] if self.model.formula else []
         functions = dict.fromkeys([*first, *self.settings])
@@ -110,9 +110,11 @@ def updated(old: Keywords, new: Keywords) -> Keywords:
     }
 
 
-def _call(function: str, formula: str | list[str] | None, given: Keywords) -> Call:
+def _call(function: str, formula: str | list[str] | None, given: Keywords) -> AnalysisCall:
     taken = offered(function)
-    return Call(function, formula, {key: given[key] for key in sorted(given) if key in taken})
+    return AnalysisCall(
+        function, formula, {key: given[key] for key in sorted(given) if key in taken}
+    )
 
 
 def _of_the_rows(options: Keywords) -> dict[str, Any]:
@@ -123,7 +125,7 @@ def _of_the_rows(options: Keywords) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key in wanted}
 
 
-def _basis(model: Model) -> tuple[object, Keywords]:
+def _basis(model: ModelChoices) -> tuple[object, Keywords]:
     return parse(model.formula)[0], model.options
 
 

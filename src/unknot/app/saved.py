@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import unknot
-from unknot.app.analysis import QUESTION, Analysis, Keywords, Model, offered, updated
+from unknot.app.analysis import QUESTION, Analysis, Keywords, ModelChoices, offered, updated
 from unknot.arguments import argument
 from unknot.errors import InputError
 from unknot.formula.grammar import parse
@@ -78,7 +78,7 @@ def _analysis(parts: Any) -> Analysis:
     )
 
 
-def _model(parts: Any) -> Model:
+def _model(parts: Any) -> ModelChoices:
     parts = _entries(parts, ("formula", "question", "options"))
     if not isinstance(formula := parts.get("formula", ""), str):
         raise InputError("One of its formulas is not text.")
@@ -89,7 +89,7 @@ def _model(parts: Any) -> Model:
         if not isinstance(question.get(key, []), list):
             raise InputError(f"Its '{key}' is not a list.")
     options = _entries(parts.get("options", {}), ModelOptions.__annotations__)
-    return Model(formula, question, _keywords(options, "check"))
+    return ModelChoices(formula, question, _keywords(options, "check"))
 
 
 def _keywords(given: Any, name: str) -> Keywords:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unknot.analyses.shared.naming import several
-from unknot.app.analysis import Analysis, Model
+from unknot.app.analysis import Analysis, ModelChoices
 from unknot.app.dataset import Dataset
 from unknot.app.editing import Draft
 from unknot.app.jobs import Job, Jobs
@@ -65,14 +65,14 @@ class Workspace:
     view: View = field(default_factory=View)
     download: Download | None = None
     """One that is being prepared."""
-    _draft: tuple[Dataset, Model, Draft] | None = None
+    _draft: tuple[Dataset, ModelChoices, Draft] | None = None
 
     @property
     def analysis(self) -> Analysis:
         return self.state.analysis
 
     @property
-    def model(self) -> Model:
+    def model(self) -> ModelChoices:
         return self.analysis.model
 
     @property
@@ -113,10 +113,10 @@ class Workspace:
     def choose(self, analysis: Analysis) -> None:
         self.commit(replace(self.state, analysis=analysis))
 
-    def choose_model(self, model: Model) -> None:
+    def choose_model(self, model: ModelChoices) -> None:
         self.choose(self.analysis_of(model))
 
-    def analysis_of(self, model: Model) -> Analysis:
+    def analysis_of(self, model: ModelChoices) -> Analysis:
         """With another model, and without any choice that names a predictor which it lacks."""
         present = self.parsed(model.formula).predictors
 

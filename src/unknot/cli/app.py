@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from unknot.cli.streams import BAD_INPUT, fail, show
-from unknot.data.formats.folders import several
+from unknot.data.formats.folders import find_files
 from unknot.errors import InputError
 from unknot.examples import PERIODONTAL
 
@@ -47,6 +47,6 @@ def _located(data: str) -> Path:
     path = Path(data).expanduser()
     if data == "example" and not path.is_file():
         return Path(PERIODONTAL)
-    if not (several(data) or path.is_file()):
+    if not (find_files(data) or path.is_file()):
         raise InputError(f"There is no file '{data}'.")
     return path

@@ -14,7 +14,7 @@ from unknot.audience import advice
 from unknot.data.formats.columnar import KINDS as COLUMNAR
 from unknot.data.formats.columnar import columnar_piece
 from unknot.data.formats.files import Content, NoRowsError, fetch, file_title
-from unknot.data.formats.folders import Files, joined, partitioned, several
+from unknot.data.formats.folders import Files, find_files, joined, partitioned
 from unknot.data.formats.frames import (
     from_array,
     from_arrow,
@@ -134,7 +134,7 @@ def read(
 
 def sheet_names(path: str | os.PathLike[str]) -> tuple[str, ...]:
     """None unless the file is a workbook."""
-    if several(os.fsdecode(path)) or (content := fetch(os.fsdecode(path))).format != "workbook":
+    if find_files(os.fsdecode(path)) or (content := fetch(os.fsdecode(path))).format != "workbook":
         return ()
     from unknot.data.formats.workbooks import list_sheets
 
@@ -143,7 +143,7 @@ def sheet_names(path: str | os.PathLike[str]) -> tuple[str, ...]:
 
 def _open(path: str, options: Options, required: Options) -> Source:
     """An option that does not suit the file is passed over, unless it is among those `required`."""
-    if found := several(path):
+    if found := find_files(path):
         source = from_piece(_joined(found, options, required))
     else:
         source = _read(fetch(path), options, required)

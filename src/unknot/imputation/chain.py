@@ -12,11 +12,11 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.imputation.groups import Groups
-from unknot.imputation.matching import draw_regression, local_residuals, match, nearest
+from unknot.imputation.matching import draw_regression, local_residuals, match, nearest_donors
 from unknot.imputation.outcome_models import outcome_model
 from unknot.imputation.posterior import class_posterior, log_probabilities
 from unknot.imputation.relations import Relations
-from unknot.imputation.table import Table, Target
+from unknot.imputation.table import ImputationTable, Target
 from unknot.imputation.within import WithinRegression
 
 ROUNDS = 5
@@ -30,7 +30,7 @@ _CODED_AT_ONCE = 32_768
 
 class Chain:
     def __init__(
-        self, table: Table, relations: Sequence[Relations], random: np.random.Generator
+        self, table: ImputationTable, relations: Sequence[Relations], random: np.random.Generator
     ) -> None:
         self._table, self._relations, self._random = table, relations, random
         self._matrix = table.matrix.copy(order="F")
@@ -132,7 +132,7 @@ class Chain:
         if target.plain:
             self._take(target, table.uncoded(target, drawn))
         else:
-            donors = target.observed[nearest(matrix[target.observed, -1], drawn)]
+            donors = target.observed[nearest_donors(matrix[target.observed, -1], drawn)]
             self._take(target, self._values[target.name][donors], donors)
 
     def _draw_by_group(self, target: Target, groups: Groups, columns: Array) -> None:
@@ -190,7 +190,7 @@ class Chain:
         assert target.classes is not None
         rows = target.missing
         position = self._matrix[:, target.own] @ np.arange(1, len(target.own) + 1)
-        classes = target.classes[nearest(position[target.observed], position)]
+        classes = target.classes[nearest_donors(position[target.observed], position)]
         predictors = self._matrix[:, columns]
         logs = self._class_model(target, columns, predictors, classes, predictors[rows])
         donors = self._members(target, np.tile(np.arange(logs.shape[1]), (len(rows), 1)))
@@ -202,7 +202,7 @@ class Chain:
         own = matrix[:, target.own[0]]
         fit = draw_regression(self._gram, np.append(columns, target.own), len(matrix), random)
         wanted = local_residuals(matrix @ fit.drawn, own, rows, _CANDIDATES, random)
-        donors = target.observed[nearest(own[target.observed], wanted)]
+        donors = target.observed[nearest_donors(own[target.observed], wanted)]
         others = self._donated(target, donors, fit.poor(wanted - own[donors]))
         candidates = np.column_stack([self._values[target.name][rows], others])
         return candidates, np.zeros(candidates.shape)

@@ -22,7 +22,7 @@ from unknot.imputation.dummies import keep_exclusive, with_dummies_apart
 from unknot.imputation.matching import DONORS
 from unknot.imputation.refusals import beyond_limits, unsuited
 from unknot.imputation.relations import exact_relations
-from unknot.imputation.table import Table, main_effect, tabulate, values_of
+from unknot.imputation.table import ImputationTable, main_effect, tabulate, values_of
 from unknot.models.fitting import design_for, fit_design
 from unknot.models.options import FREQUENCY
 from unknot.models.spec import Spec
@@ -81,7 +81,7 @@ def imputed(spec: Spec, formulas: Sequence[Formula], source: Source) -> Source:
 
 def _prepare(
     spec: Spec, formulas: Sequence[Formula], source: Source, random: np.random.Generator
-) -> tuple[Table, dict[str, Array]] | None:
+) -> tuple[ImputationTable, dict[str, Array]] | None:
     """The table, and where each variable is to be imputed. None if nowhere."""
     terms = {frozenset(term.parts): term for each in formulas for term in each.terms}
     offsets = tuple(dict.fromkeys(offset for each in formulas for offset in each.offsets))

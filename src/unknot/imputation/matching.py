@@ -62,7 +62,7 @@ def match(donors: Array, wanted: Array, random: np.random.Generator) -> Array:
     return order[np.searchsorted(edges[1:-1], random.uniform(low, high), "right")]
 
 
-def nearest(donors: Array, wanted: Array) -> Array:
+def nearest_donors(donors: Array, wanted: Array) -> Array:
     """For each wanted value, the position of the donor with the nearest."""
     values, firsts = np.unique(donors, return_index=True)
     return firsts[np.searchsorted(values[:-1] + values[1:], 2 * wanted)]

@@ -9,18 +9,18 @@ from unknot.data.variables import Array
 from unknot.design.design import Design
 from unknot.engine.block import DesignBlock
 from unknot.imputation.posterior import posterior_of
-from unknot.imputation.table import Table, source_of
+from unknot.imputation.table import ImputationTable, source_of
 from unknot.models.families.family import Check
 from unknot.models.families.joint import Expansion, Sample
 from unknot.models.families.negative_binomial import at_best_theta
 
 
-def outcome_model(table: Table) -> "GeneralizedLinear | Joint":
+def outcome_model(table: ImputationTable) -> "GeneralizedLinear | Joint":
     return Joint(table) if table.model.family.joint else GeneralizedLinear(table)
 
 
 class GeneralizedLinear:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ImputationTable) -> None:
         family, block = table.model.family, table.block
         self._family = family
         self._weights = np.ones(len(block.outcome)) if table.precision is None else table.precision
@@ -86,7 +86,7 @@ class _Tabulated(Design):
 class Joint:
     """For a family with thresholds, several equations or a baseline hazard."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ImputationTable) -> None:
         model, block, width = table.model, table.block, table.predictors
         self._dense = np.asfortranarray(np.column_stack([table.matrix[:, :width], block.outcome]))
         self._offset = np.broadcast_to(block.offset, len(block.outcome))

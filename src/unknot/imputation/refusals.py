@@ -10,7 +10,7 @@ from unknot.data.source import Source
 from unknot.data.variables import Array
 from unknot.engine.triangular import squares
 from unknot.formula.syntax import Name, names_in
-from unknot.imputation.table import Table, Target
+from unknot.imputation.table import ImputationTable, Target
 from unknot.imputation.within import WithinRegression
 
 _SAMPLE_SIZE = 500
@@ -34,7 +34,7 @@ def beyond_limits(source: Source, columns: int, count: int) -> Iterator[str]:
         )
 
 
-def unsuited(table: Table) -> Iterator[str]:
+def unsuited(table: ImputationTable) -> Iterator[str]:
     for each in table.targets:
         others = table.matrix.shape[1] - len(each.columns)
         most = min(limits.IMPUTED_LEVELS, limits.IMPUTED_COEFFICIENTS // others + 1)
@@ -50,7 +50,7 @@ def unsuited(table: Table) -> Iterator[str]:
     yield from _stored_products(table)
 
 
-def _group_variable(table: Table, target: Target) -> Iterator[str]:
+def _group_variable(table: ImputationTable, target: Target) -> Iterator[str]:
     """Means by group show an interaction only where its other variables are balanced."""
     assert target.groups
     if target.additive or (target.groups.examples(target.observed) >= 0).all():
@@ -64,7 +64,7 @@ def _group_variable(table: Table, target: Target) -> Iterator[str]:
         )
 
 
-def _under_effects(table: Table, target: Target) -> Iterator[str]:
+def _under_effects(table: ImputationTable, target: Target) -> Iterator[str]:
     if short := [name for name, groups in table.effects.items() if groups.are_short]:
         yield (
             f"{target.name} would be biased by the small groups of {short[0]}. Beside their "
@@ -78,7 +78,7 @@ def _under_effects(table: Table, target: Target) -> Iterator[str]:
         yield f"{target.name} follows from the fixed effects. Fill it in from them"
 
 
-def _stored_products(table: Table) -> Iterator[str]:
+def _stored_products(table: ImputationTable) -> Iterator[str]:
     """A column that is a square, or a product of two others, in any units and about any centre."""
     design = table.model.design
     names = {

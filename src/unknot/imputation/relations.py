@@ -12,7 +12,7 @@ from unknot.data.variables import Array
 from unknot.engine.rank import noise_of, regress
 from unknot.engine.summary import Summary
 from unknot.engine.triangular import root_of
-from unknot.imputation.table import Table, Target
+from unknot.imputation.table import ImputationTable, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Relations:
     linear: bool
     """Whether every member is a number, as it stands, that can be solved for."""
 
-    def restore(self, table: Table, matrix: Array, values: Mapping[str, Array]) -> None:
+    def restore(self, table: ImputationTable, matrix: Array, values: Mapping[str, Array]) -> None:
         """Change imputed values as little as will do, the redundant ones first."""
         columns = np.flatnonzero(self.weights.any(axis=1))
         freedom = np.zeros((len(matrix), len(self.weights)))
@@ -57,7 +57,7 @@ class Relations:
             values[each.name][each.missing] = values[each.name][chosen[each.missing]]
 
 
-def exact_relations(table: Table) -> list[Relations]:
+def exact_relations(table: ImputationTable) -> list[Relations]:
     """Those among main effects that the complete rows show, and that no other row contradicts."""
     from scipy.sparse.csgraph import connected_components  # Slow to import.
 
@@ -81,7 +81,7 @@ def exact_relations(table: Table) -> list[Relations]:
     return groups
 
 
-def _broken(table: Table) -> list[Array]:
+def _broken(table: ImputationTable) -> list[Array]:
     """The relations that hold wherever they can be checked, but not after filling at random."""
     design = table.model.design
     width = len(design.columns)

@@ -47,7 +47,7 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ImputationTable:
     """The model's rows, with gaps filled at random. Columns are centred, and numbers scaled."""
 
     model: Model
@@ -122,7 +122,7 @@ def main_effect(formula: Formula, name: str) -> Node:
     return Name(name) if others or several_columns or len(names_in(first)) > 1 else first
 
 
-def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
+def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> ImputationTable:
     """From a model of the filled rows, with a main effect for each variable that has `gaps`."""
     design, source = model.design, model.source
     names = design.formula.variables
@@ -158,7 +158,7 @@ def tabulate(model: Model, rows: Array, gaps: Mapping[str, Array]) -> Table:
     matrix -= centres
     matrix /= scales
     predictors = matrix.shape[1] - len(outcome)
-    table = Table(
+    table = ImputationTable(
         model, values, matrix, centres, scales, predictors, count, block, many, effects, targets
     )
     table.follow(matrix, np.arange(1, width))

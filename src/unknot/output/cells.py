@@ -33,11 +33,11 @@ def out_of(count: float, total: float) -> Figures:
     return Figures(f"{fixed(count, 0)} / {fixed(total, 0)}")
 
 
-def decimals_for(spread: float, digits: int = 2) -> int:
+def decimals_for(deviation: float, digits: int = 2) -> int:
     """Those that show some digits of an SD or an error. Give all the cells of a row the same."""
-    if not 0 < spread < math.inf:
+    if not 0 < deviation < math.inf:
         return 1
-    return max(0, digits - 1 - math.floor(math.log10(spread)))
+    return max(0, digits - 1 - math.floor(math.log10(deviation)))
 
 
 def mean_sd(mean: float, sd: float, decimals: int) -> Figures:

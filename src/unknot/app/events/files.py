@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from unknot.app import exports, saved
-from unknot.app.analysis import Analysis, Call
+from unknot.app.analysis import Analysis, AnalysisCall
 from unknot.app.events import event
 from unknot.app.guard import TOO_LARGE
 from unknot.app.script import script
@@ -91,7 +91,7 @@ def save_analysis(space: Workspace) -> None:
     _offer(space, f"analysis{SAVED_ENDING}", text.encode)
 
 
-def _is_refused(call: Call, source: Source) -> bool:
+def _is_refused(call: AnalysisCall, source: Source) -> bool:
     try:
         call.run(source)
     except InputError:

@@ -3,7 +3,7 @@
 from htmltools import HTML, Tag, TagChild, tags
 
 from unknot.analyses.shared.naming import several
-from unknot.app.analysis import Analysis, Model
+from unknot.app.analysis import Analysis, ModelChoices
 from unknot.app.events import looking, modelling, on
 from unknot.app.tools import title_of
 from unknot.app.views.controls import button, empty_state, pane, trouble
@@ -50,7 +50,7 @@ def kept_screen(space: Workspace) -> Tag:
     )
 
 
-def _card(space: Workspace, at: int, model: Model) -> Tag:
+def _card(space: Workspace, at: int, model: ModelChoices) -> Tag:
     """Numbered as in the comparison."""
     compared = space.analysis.comparable
     title = (

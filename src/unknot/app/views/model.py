@@ -36,9 +36,9 @@ _TABS = {
 
 
 def model_screen(space: Workspace) -> Tag:
-    lacking = _lacking(space)
+    prompt = _prompt(space)
     job = None
-    if not lacking:
+    if not prompt:
         job = ask(space, "check", space.analysis.call("check"), "Checking the model", space.model)
     tab = space.view.tab
     tabs = (
@@ -60,7 +60,7 @@ def model_screen(space: Workspace) -> Tag:
         pane(
             _formula_bar(space, job),
             tags.div(
-                lacking or result_view(space, "check", None if refused else job),
+                prompt or result_view(space, "check", None if refused else job),
                 result_downloads("check", True) if job and job.value and not refused else None,
                 id="diagnosis",
                 class_="scrolling paper",
@@ -78,7 +78,7 @@ def _is_timed(space: Workspace) -> bool:
     return bool(space.draft.event) or is_survival(space.model.options.get("family"))
 
 
-def _lacking(space: Workspace) -> Tag | None:
+def _prompt(space: Workspace) -> Tag | None:
     """What has yet to be chosen before there is anything to diagnose."""
     draft = space.draft
     if _is_timed(space) and not draft.event and draft.response == draft.formula.outcome:

@@ -8,7 +8,7 @@ from typing import Any
 from htmltools import HTML, Tag, TagChild, TagList, tags
 
 from unknot.app.advice import step_label
-from unknot.app.analysis import Call, Model
+from unknot.app.analysis import AnalysisCall, ModelChoices
 from unknot.app.events import files, modelling, on
 from unknot.app.exports import DRAWING
 from unknot.app.jobs import Job
@@ -33,7 +33,7 @@ class Shown:
     """A result as HTML. Its buttons find it again by its place in the page."""
 
     place: str
-    model: Model
+    model: ModelChoices
     result: Any
     tables: list[Table] = field(default_factory=list)
     html: HTML = field(init=False)
@@ -84,7 +84,9 @@ class Shown:
         return tags.div(HTML(to_fragment([table])), tools, class_="exhibit")
 
 
-def ask(space: Workspace, place: str, call: Call, title: str, model: Model) -> Job[Shown]:
+def ask(
+    space: Workspace, place: str, call: AnalysisCall, title: str, model: ModelChoices
+) -> Job[Shown]:
     source = space.dataset.source
     return space.jobs.ask(repr(call), title, lambda: Shown(place, model, call.run(source)))
 

@@ -29,7 +29,7 @@ class Files(NamedTuple):
     """Those that are passed over."""
 
 
-def several(path: str) -> Files | None:
+def find_files(path: str) -> Files | None:
     """The files in a folder, or those that match a pattern. None if the path is of one file."""
     try:
         given = Path(path).expanduser()

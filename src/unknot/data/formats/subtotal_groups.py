@@ -32,7 +32,7 @@ _FIGURES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class GroupFigures:
     """Each array has a column for each column of numbers."""
 
     stated: Array
@@ -94,7 +94,7 @@ def summarise_groups(
     numeric: Sequence[int],
     decimal: str,
     asked: Sequence[Request],
-) -> list[list[Groups]]:
+) -> list[list[GroupFigures]]:
     """For each request, the groups above and below, in one reading that stops when it can."""
     numeric = numeric[:_MOST_COLUMNS]
     pieces: list[list[dict[str, pl.DataFrame]]] = [[] for _ in asked]
@@ -125,7 +125,7 @@ def _of_part(frame: pl.DataFrame, start: int, request: Request) -> dict[str, pl.
     }
 
 
-def _sides(pieces: list[dict[str, pl.DataFrame]], numeric: Sequence[int]) -> list[Groups]:
+def _sides(pieces: list[dict[str, pl.DataFrame]], numeric: Sequence[int]) -> list[GroupFigures]:
     whole = {name: pl.concat(piece[name] for piece in pieces) for name in pieces[0]}
     stated = whole["stated"].select(_ALL).to_numpy()
     sample = whole["sample"].select(_ALL).to_numpy()
@@ -139,7 +139,7 @@ def _sides(pieces: list[dict[str, pl.DataFrame]], numeric: Sequence[int]) -> lis
         figures[name][merged["group"].to_numpy()] = merged.select(_ALL).to_numpy()
     above = {name: each[:-1] for name, each in figures.items()}
     below = {name: each[1:] for name, each in figures.items()}
-    return [Groups(stated, side, sample, lacks_key, numeric) for side in (above, below)]
+    return [GroupFigures(stated, side, sample, lacks_key, numeric) for side in (above, below)]
 
 
 def _numbers(column: pl.Series, decimal: str) -> pl.Series:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from unknot.data.formats.footer import WORDS
-from unknot.data.formats.subtotal_groups import KEYS, Groups, Request
+from unknot.data.formats.subtotal_groups import KEYS, GroupFigures, Request
 from unknot.data.variables import Array
 from unknot.errors import InputError
 
@@ -34,7 +34,7 @@ _RATE = 0.7
 _SURE, _LIKELY = np.log(100), np.log(10)
 """Log likelihood ratios, of summaries against ordinary rows."""
 
-_Summarise = Callable[[Sequence[Request]], list[list[Groups]]]
+_Summarise = Callable[[Sequence[Request]], list[list[GroupFigures]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +212,7 @@ def _end(runs: _Runs, height: int) -> int:
     return int(later[0]) if len(later) else height
 
 
-def _compared(label: _Label, groups: Groups) -> _Evidence:
+def _compared(label: _Label, groups: GroupFigures) -> _Evidence:
     """A number counts for more the less often an ordinary row would have come as near."""
     stated = groups.stated
     count, least, greatest = (groups.figures[name] for name in ("count", "min", "max"))
@@ -239,7 +239,7 @@ def _compared(label: _Label, groups: Groups) -> _Evidence:
     return _Evidence(score, agrees, _looks_like(label, groups))
 
 
-def _looks_like(label: _Label, groups: Groups) -> Array:
+def _looks_like(label: _Label, groups: GroupFigures) -> Array:
     """A total far above its group's values, or a summary without the keys that other rows have."""
     stated = groups.stated
     count, total, least, greatest = (groups.figures[key] for key in ("count", "sum", "min", "max"))
