@@ -66,7 +66,8 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
     What it takes as `**options` is spelt out in its signature and its docstring.
     """
-    signature, shared = inspect.signature(function), shared_options(function)
+    signature = inspect.signature(function)
+    shared = shared_options(function)
     parameters = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
     for name, (annotation, _) in shared.items():
         parameters[name] = Parameter(
@@ -144,7 +145,8 @@ def kinds_of(annotation: Any) -> dict[Any, tuple[Any, ...]]:
 
 
 def _conformed(value: Any, annotation: Any) -> Any:
-    value, kinds = _scalar(value), kinds_of(annotation)
+    value = _scalar(value)
+    kinds = kinds_of(annotation)
     if type(value) in kinds and value == value:  # NaN is no setting.
         return value
     for kind, inner in kinds.items():

@@ -63,7 +63,8 @@ class Analysis:
 
     def call(self, function: str) -> AnalysisCall:
         """An analysis of the current model, asked as much of the question as it takes."""
-        model, taken = self.model, offered(function)
+        model = self.model
+        taken = offered(function)
         given = {**model.question, **model.options}
         exposure = list(model.question.get("exposure", ()))
         if exposure and "exposure" not in taken:

@@ -92,7 +92,7 @@ def _column(source: Source, name: str) -> Column:
     if isinstance(values := variable.values, Labels):
         coded = values.numbers is not None
         return Column(
-            name, "categories", label, values.in_order, notes, bool(variable.doubt), coded
+            name, "categories", label, values.model_levels, notes, bool(variable.doubt), coded
         )
     return Column(name, "date" if variable.temporal == "date" else "number", label, (), notes)
 

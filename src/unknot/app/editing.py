@@ -126,7 +126,8 @@ class Draft:
 
     def without(self, names: Iterable[str]) -> Self:
         """Less every term that holds any of these variables."""
-        gone, terms = set(names), self.formula.terms
+        gone = set(names)
+        terms = self.formula.terms
         return self._with_terms([each for each in terms if gone.isdisjoint(names_in(*each.parts))])
 
     def without_term(self, name: str) -> Self:

@@ -18,6 +18,7 @@ def estimable(regression: Regression, rows: Array, base: Regression | None = Non
     A joint fit's noise is on the scale of its `base`. Its own weight is the information on one
     intercept, which separation can take to 0.
     """
-    relations, weight = regression.working.relations, (base or regression).summary.weight
+    relations = regression.working.relations
+    weight = (base or regression).summary.weight
     tolerance = 100 * np.abs(relations).T @ regression.noise[:-1] / weight**0.5
     return (np.abs(rows @ relations) <= tolerance).all(axis=1)

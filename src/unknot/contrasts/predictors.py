@@ -190,7 +190,8 @@ class ReferenceGrid:
 
     def variable(self, name: str, values: Array) -> Variable:
         """A variable of the model, with values as a `Predictor` holds them."""
-        real, values = self.template[name], widened(values)
+        real = self.template[name]
+        values = widened(values)
         if isinstance(real, Labels):
             return Variable(replace(real, codes=values.astype(int)))
         if values.dtype == object:

@@ -57,7 +57,8 @@ def recoded(source: Source, options: Options) -> Source:
 def _changed(
     wanted: ColumnOptions, options: Options, distinct: Callable[[str], Array], batch: Batch
 ) -> Variable:
-    name, variable = wanted.name, batch.source.variable(wanted.name)
+    name = wanted.name
+    variable = batch.source.variable(wanted.name)
     if wanted.variable_labels is not None:
         variable = replace(variable, label=wanted.variable_labels)
     has_levels = wanted.references is not None or wanted.order
@@ -136,7 +137,7 @@ def _leading(name: str, labels: Labels, first: tuple[str, ...]) -> Labels:
     for level in first:
         if level not in places:
             raise InputError(f"'{name}' has no level '{level}'. {nearest(level, labels.levels)}")
-    levels = tuple(dict.fromkeys([*first, *labels.in_order]))
+    levels = tuple(dict.fromkeys([*first, *labels.model_levels]))
     if levels == labels.levels:
         return replace(labels, declared=True)
     codes = np.append(np.argsort([places[level] for level in levels]), -1).astype(np.int32)

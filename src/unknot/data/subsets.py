@@ -58,5 +58,5 @@ def _column(source: Source, name: str) -> Any:
         return np.array(values[:])
     cells = np.array([*values.levels, None], dtype=object)[values.codes]
     if source.pandas:
-        return sys.modules["pandas"].Categorical(cells, list(values.in_order))
-    return pl.Series(cells.tolist(), dtype=pl.Enum(values.in_order))
+        return sys.modules["pandas"].Categorical(cells, list(values.model_levels))
+    return pl.Series(cells.tolist(), dtype=pl.Enum(values.model_levels))

@@ -37,7 +37,7 @@ class Labels:
     """Whether it also said that they are ranked, as the grades of a scale are."""
 
     @property
-    def in_order(self) -> tuple[str, ...]:
+    def model_levels(self) -> tuple[str, ...]:
         """The levels as a model has them, the reference first."""
         return self.levels if self.declared else tuple(sorted(self.levels))
 

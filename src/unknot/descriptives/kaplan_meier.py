@@ -47,7 +47,8 @@ class FollowUp(NamedTuple):
 
 def follow_up(model: Model, by: Factor | None = None) -> FollowUp:
     """Of a censored model's rows. Only weights that stand for cases are used."""
-    design, weights = model.design, population_weights(model.spec, model.source)
+    design = model.design
+    weights = population_weights(model.spec, model.source)
     assert design.outcome
     assert design.outcome.survival
     survival = design.outcome.survival

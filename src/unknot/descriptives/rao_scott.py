@@ -39,7 +39,9 @@ def rao_scott(model: Model, first: Factor, second: Factor) -> float:
 
 def _cell_totals(model: Model, first: Factor, second: Factor) -> tuple[Array, Array, int]:
     """The weight in each cell, its covariance, and the design's df in the rows used."""
-    survey, clusters, design = model.survey, model.clusters, model.design
+    survey = model.survey
+    clusters = model.clusters
+    design = model.design
     assert survey
     size = len(first.levels) * len(second.levels)
     strata = survey.cluster_strata if clusters else np.arange(len(survey.sizes))

@@ -58,13 +58,15 @@ class Absorbed:
 
     def within(self, block: DesignBlock, batch: Batch) -> DesignBlock:
         """To spare a copy, the block is overwritten."""
-        dense, levels = block.full(), self.levels(batch)
+        dense = block.full()
+        levels = self.levels(batch)
         offset = np.zeros(len(dense)) + block.offset
         for effects, index in zip(self.effects, levels, strict=True):
             for at in range(1, dense.shape[1] - 1):
                 dense[:, at] -= effects[:, at].take(index, mode="clip")
             offset += effects[:, -1].take(index, mode="clip")
-        places, leverage = np.arange(dense.shape[1]), partial(self._leverage, levels)
+        places = np.arange(dense.shape[1])
+        leverage = partial(self._leverage, levels)
         return DesignBlock(dense, places, (), block.used, block.weights, offset, leverage)
 
     def _leverage(self, levels: Sequence[Array]) -> Array:

@@ -87,7 +87,8 @@ class Outcome:
             return numbers(self.node, batch, learnt) - self.centre
         if self.factor.numbers is None:
             return np.array([0, 1, np.nan, np.nan]).take(self.factor.codes(batch, learnt))
-        values, (other, event) = numbers(self.node, batch, learnt), self.factor.numbers
+        values = numbers(self.node, batch, learnt)
+        other, event = self.factor.numbers
         return (values - other) / (event - other)
 
 

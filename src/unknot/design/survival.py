@@ -85,7 +85,8 @@ def learn_survival(parts: Surv, source: Source, learnt: Learnt) -> Survival:
     is_coded = codes.keys() <= {0, 1} or codes.keys() <= {1, 2}
     if not is_coded or (len(codes) == 2 and _NO_EVENT.match(codes[code])):
         raise InputError(_unclear(parts, status, codes, is_categorical(status, source)))
-    name, title = codes.get(code, "1"), unquoted(bare(status))
+    name = codes.get(code, "1")
+    title = unquoted(bare(status))
     is_condition = name == "TRUE" or "FALSE" in codes.values()
     return Survival(parts, code, title if is_condition else f"{title} = {name}")
 

@@ -104,7 +104,8 @@ def _scaled(mean: float, deviation: float, values: Array) -> Array:
 
 
 def _moments(node: Call, factors: Array, centre: float) -> Transform:
-    degree, given = width(node), options(node)
+    degree = width(node)
+    given = options(node)
     if given.get("raw"):
         return partial(_raw, degree)
     widest = np.abs(factors[:, 1]).max(initial=0)

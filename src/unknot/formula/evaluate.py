@@ -110,7 +110,8 @@ def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
         case Call("addNA"):
             return with_missing_level(labels(subject(node), batch, learnt))
         case Call("collapse"):
-            given, inner = options(node), labels(subject(node), batch, learnt)
+            given = options(node)
+            inner = labels(subject(node), batch, learnt)
             return collapsed(
                 inner, list(map(level_text, given["level"])), level_text(given["into"])
             )

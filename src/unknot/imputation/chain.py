@@ -32,7 +32,9 @@ class Chain:
     def __init__(
         self, table: ImputationTable, relations: Sequence[Relations], random: np.random.Generator
     ) -> None:
-        self._table, self._relations, self._random = table, relations, random
+        self._table = table
+        self._relations = relations
+        self._random = random
         self._matrix = table.matrix.copy(order="F")
         self._gram = self._matrix.T @ self._matrix
         self._values = dict(table.values) | {
@@ -140,7 +142,8 @@ class Chain:
         table, matrix = self._table, self._matrix
         examples = groups.examples(target.observed)
         seen, unseen = np.flatnonzero(examples >= 0), np.flatnonzero(examples < 0)
-        donors, misses = target.observed[examples], np.zeros(len(examples))
+        donors = target.observed[examples]
+        misses = np.zeros(len(examples))
         if len(unseen):
             predictors = matrix[:, columns[columns < len(table.model.design.columns)]]
             # The outcome comes with the constant, and its products stand in for interactions.
@@ -163,14 +166,16 @@ class Chain:
         self, target: Target, matrix: Array, gram: Array, columns: Array
     ) -> tuple[Array, Array]:
         """An observed row for each missing one, and by how much a poor match misses."""
-        missing, random = matrix[target.missing], self._random
+        missing = matrix[target.missing]
+        random = self._random
         if target.classes is not None:
             observed = matrix.T[columns].take(target.observed, axis=1).T
             logs = self._class_model(target, columns, observed, target.classes, missing[:, columns])
             return self._members(target, _choose(logs, random)), np.zeros(len(missing))
         places = np.append(columns, target.own)
         fit = draw_regression(gram - missing.T @ missing, places, len(target.observed), random)
-        means, wanted = matrix @ fit.estimate, missing @ fit.drawn
+        means = matrix @ fit.estimate
+        wanted = missing @ fit.drawn
         donors = target.observed[match(means[target.observed], wanted, random)]
         return donors, fit.poor(wanted - means[donors])
 
@@ -179,7 +184,8 @@ class Chain:
         columns = _without(self._useful[: self._table.predictors], target.columns)
         propose = self._near_values if target.classes is None else self._every_class
         candidates, logs = propose(target, columns)
-        rows, step = target.missing, _CODED_AT_ONCE // candidates.shape[1]
+        rows = target.missing
+        step = _CODED_AT_ONCE // candidates.shape[1]
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
             logs[some] += self._log_likelihoods(target, rows[some], candidates[some])
@@ -198,7 +204,9 @@ class Chain:
 
     def _near_values(self, target: Target, columns: Array) -> tuple[Array, Array]:
         """Equally likely ones. With the current value among them, a few will do."""
-        matrix, rows, random = self._matrix, target.missing, self._random
+        matrix = self._matrix
+        rows = target.missing
+        random = self._random
         own = matrix[:, target.own[0]]
         fit = draw_regression(self._gram, np.append(columns, target.own), len(matrix), random)
         wanted = local_residuals(matrix @ fit.drawn, own, rows, _CANDIDATES, random)
@@ -254,7 +262,8 @@ class Chain:
         return target.observed[np.argsort(target.classes.astype(np.int16), kind="stable")[places]]
 
     def _take(self, target: Target, new: Array, donors: Array | None = None) -> None:
-        values, rows = self._values[target.name], target.missing
+        values = self._values[target.name]
+        rows = target.missing
         before = values[rows]
         values[rows] = new
         if target.additive and donors is not None:  # Their columns spare coding any.

@@ -87,7 +87,9 @@ class Joint:
     """For a family with thresholds, several equations or a baseline hazard."""
 
     def __init__(self, table: ImputationTable) -> None:
-        model, block, width = table.model, table.block, table.predictors
+        model = table.model
+        block = table.block
+        width = table.predictors
         self._dense = np.asfortranarray(np.column_stack([table.matrix[:, :width], block.outcome]))
         self._offset = np.broadcast_to(block.offset, len(block.outcome))
         own = DesignBlock(self._dense, np.arange(width + 1), (), block.used, None, block.offset)
@@ -106,7 +108,8 @@ class Joint:
     def redraw(self, predictors: Array, random: np.random.Generator) -> None:
         self._dense[:, :-1] = predictors
         posterior = posterior_of(self._expand, self._mode, free=self._free)
-        self._mode, drawn = posterior.mode, posterior.draw(random)
+        self._mode = posterior.mode
+        drawn = posterior.draw(random)
         self.coefficients = drawn[: self.coefficients.size].reshape(self.coefficients.shape)
         self._kernels = self._likelihood.at(drawn).kernels(self._whole)
 

@@ -35,7 +35,9 @@ def posterior_of(
     """
     prior = np.full(start.shape, _PRIOR_PRECISION * unit)
     prior[..., free] *= 1e-4
-    best, point, step = -np.inf, start, np.zeros(start.shape)
+    best = -np.inf
+    point = start
+    step = np.zeros(start.shape)
     root = np.eye(start.size)
     for _ in range(_ITERATIONS):
         trial = point + step
@@ -63,7 +65,8 @@ def log_probabilities(coefficients: Array, predictors: Array) -> Array:
 def class_posterior(predictors: Array, classes: Array, start: Array | None) -> Posterior:
     """Of a multinomial model, with a row of coefficients for each class but the first."""
     counts = np.bincount(classes)
-    others, size = len(counts) - 1, predictors.shape[1]
+    others = len(counts) - 1
+    size = predictors.shape[1]
     members = classes == np.arange(others + 1)[:, None]
 
     def expand(coefficients: Array) -> Expansion:

@@ -33,7 +33,8 @@ class Relations:
         freedom = np.zeros((len(matrix), len(self.weights)))
         for each in self.members:
             freedom[np.ix_(each.missing, each.own)] = 1e4 if each in self.redundant else 1
-        freedom, weights = freedom[:, columns], self.weights[columns]
+        freedom = freedom[:, columns]
+        weights = self.weights[columns]
         open_ = freedom.any(axis=1)
         now = matrix[:, columns]
         if self.linear:

@@ -101,7 +101,8 @@ class ImputationTable:
 
     def uncoded(self, target: Target, coded: Array) -> Array:
         """The values of a plain number, from those of its column."""
-        row, (at,) = target.observed[0], target.own
+        row = target.observed[0]
+        (at,) = target.own
         return self.values[target.name][row] + (coded - self.matrix[row, at]) * self.scales[at]
 
     def code(self, values: Mapping[str, Array], columns: Array) -> tuple[Array, Array]:

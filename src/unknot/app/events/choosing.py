@@ -23,7 +23,8 @@ def chosen(analysis: Analysis, function: str) -> Keywords:
 def set_keyword(space: Workspace, function: str, name: str, value: Any) -> None:
     if function not in (*TOOLS, "check", "read", "compare") or name not in offered(function):
         raise InputError("There is no such choice.")
-    analysis, given = space.analysis, {name: _typed(offered(function)[name], value)}
+    analysis = space.analysis
+    given = {name: _typed(offered(function)[name], value)}
     if function == "check":
         analysis = replace(analysis, model=analysis.model.with_keywords(given))
     elif function != "read":

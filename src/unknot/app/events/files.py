@@ -58,14 +58,17 @@ def save_picture(space: Workspace, place: str, name: str, ending: str) -> None:
 
 @event
 def save_report(space: Workspace, ending: str) -> None:
-    call, source = space.analysis.call("report"), space.dataset.source
+    call = space.analysis.call("report")
+    source = space.dataset.source
     _offer(space, f"report.{ending}", lambda: exports.result_file(call.run(source), ending))
 
 
 @event
 def save_script(space: Workspace) -> None:
     """An analysis that this model does not allow would stop the script, so it is left out."""
-    analysis, source, name = space.analysis, space.dataset.source, _file_name(space)
+    analysis = space.analysis
+    source = space.dataset.source
+    name = _file_name(space)
     has_model = bool(space.draft.formula.terms)
     if not has_model:
         analysis = replace(analysis, model=replace(analysis.model, formula=""))

@@ -35,7 +35,8 @@ class Consequences:
 
     @classmethod
     def of(cls, result: Any, high_vif: float) -> Self:
-        design, exposure = result.model.design, result.facts["exposure"]
+        design = result.model.design
+        exposure = result.facts["exposure"]
         # A row counts only if it is just what unticking a variable would do.
         unticked = {
             design.names[at]: names[0]
@@ -69,7 +70,9 @@ class Consequences:
     def cells(self, coefficient: str | None, variable: str | None) -> list[Tag] | None:
         if (row := self.rows.get((coefficient, variable))) is None:
             return None
-        now, note, vif = self.rows[coefficient, None], row["note"], row["max_vif"]
+        now = self.rows[coefficient, None]
+        note = row["note"]
+        vif = row["max_vif"]
         if note and row["n"] is None:
             return [tags.td(note, colspan="3", class_="role", title=note)]
         effect, low, high = (row[key] for key in ("effect", "effect_low", "effect_high"))
@@ -98,7 +101,8 @@ class Consequences:
 
 def ask_consequences(space: Workspace, listed: Sequence[Column]) -> Job[Consequences]:
     """Only what is listed is tried."""
-    dataset, thresholds = space.dataset, space.model.question.get("thresholds")
+    dataset = space.dataset
+    thresholds = space.model.question.get("thresholds")
     free = dataset.usable - {*space.draft.formula.variables, *space.design_columns}
     call = space.analysis.call("sensitivity")
     candidates = [each.name for each in listed if each.name in free]

@@ -42,7 +42,8 @@ def described(dataset: Dataset) -> list[tuple[str, str]]:
 
 
 def _bar(space: Workspace) -> TagChild:
-    file, kept = space.state.file, len(space.analysis.kept)
+    file = space.state.file
+    kept = len(space.analysis.kept)
     is_read = bool(space.reading and space.reading.state in ("running", "done"))
 
     def tab(key: str, title: str) -> Tag:

@@ -31,7 +31,8 @@ def controls(space: Workspace, function: str, names: Iterable[str]) -> list[Tag]
 def control(space: Workspace, function: str, keyword: Keyword) -> Tag:
     name, kinds = keyword.name, keyword.kinds
     value = chosen(space.analysis, function).get(name)
-    does, title = on(set_keyword, function, name), title_of(name, function)
+    does = on(set_keyword, function, name)
+    title = title_of(name, function)
     help = help_of(keyword, function)
     if bool in kinds:
         return tags.div(checkbox(title, bool(value), does), tags.small(help), class_="field")

@@ -18,7 +18,8 @@ _SEGMENT = 252
 def weight_notes(header: bytes, formats: Mapping[str, str | None]) -> list[Note]:
     """The header has its place in a row, counted from 1 in cells of eight bytes."""
     order: Literal["little", "big"] = "little" if header[64] else "big"  # Of a layout code, 2 or 3.
-    wanted, place = int.from_bytes(header[76:80], order), 1
+    wanted = int.from_bytes(header[76:80], order)
+    place = 1
     for name, written in formats.items():
         if place == wanted:
             return [Note(SPSS_WEIGHT, _WORDING, name=name, option=weight_type())]

@@ -72,7 +72,8 @@ def interaction(
 
 def _lines(axes: Axes, x: AxisData, bands: Sequence[Band], styles: Sequence[Style]) -> None:
     for at, (band, style) in enumerate(zip(bands, styles, strict=False)):
-        (estimate, low, high), places = band.values, x.values
+        estimate, low, high = band.values
+        places = x.values
         if x.levels:
             places = places + (at - (len(bands) - 1) / 2) * 0.07
             axes.vlines(places, low, high, style.colour, lw=1.2)

@@ -39,7 +39,8 @@ class Oval(NamedTuple):
     def span(self, x: Array) -> tuple[Array, Array]:
         """Its bottom and top at each x. Beyond its sides they meet."""
         cos, sin = np.cos(self.angle + self.twist), np.sin(self.angle + self.twist)
-        square, (across, up) = np.exp(2 * self.stretch), self.centre
+        square = np.exp(2 * self.stretch)
+        across, up = self.centre
         reach = square * cos**2 + sin**2 / square
         x = x - across
         middle = x * (cos * sin * (1 / square - square) / reach) + up
