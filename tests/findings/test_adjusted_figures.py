@@ -136,3 +136,26 @@ def test_public_capital_within_states():
 def test_no_remedy_drops_the_covariate_of_a_group_of_exposures(random):
     found = by(uk.remedies(mixture(random), MIXTURE, exposure=EXPOSURES, folds=0), "remedy")
     assert not any(row["dropped"] for row in found.values())
+
+
+def test_a_reversal_is_put_down_to_covariates_that_make_over_half_of_it():
+    """Gelbach's decomposition: each covariate's effect, times its slope on the exposure."""
+    data = dataset("MatchIt", "lalonde")
+    formula = "re78 ~ treat + age + educ + race + married + nodegree + re74 + re75"
+    peer = smf.ols(formula, data).fit()
+    columns = pd.DataFrame(peer.model.exog, columns=peer.params.index)
+    gaps = columns.groupby(data["treat"]).mean().diff().iloc[1]
+    parts = (peer.params * gaps).drop("treat")
+    shares = parts / parts.sum()
+    assert shares["re74"] == shares.max() < 0.5 < shares.filter(regex="re74|race").sum()
+    found = only(uk.check(data, formula, exposure="treat"), "sign_reversal")
+    assert found.evidence["effects"][0]["turned_by"] == ["re74"]
+    assert found.evidence["effects"][0]["mostly_due_to"] == ["re74", "race"]
+
+
+def test_a_yes_or_no_cannot_rise_by_an_sd_in_a_joint_effect():
+    data = dataset("Stat2Data", "Gunnels")
+    found = only(uk.check(data, "Gunnel ~ .", family="logistic"), "overlap")
+    assert {*found.variables} == {"Subst", "Cobble"}
+    assert "joint_test" in found.evidence
+    assert "joint_effect" not in found.evidence

@@ -67,3 +67,9 @@ def test_the_less_a_name_says_the_more_the_data_must(name, effects, speaks):
 @pytest.mark.parametrize("term", ["factor(race)", "race + I(race^2)", "as.numeric(race)"])
 def test_a_coding_that_was_chosen_is_left_alone(term):
     assert "outcome_type" not in codes(uk.check(simulated("race", [0, 1, 0]), f"y ~ x + {term}"))
+
+
+@pytest.mark.parametrize(("effects", "severity"), [([0, 0, 0], "note"), ([0, 1, 2], "caution")])
+def test_a_code_whose_slope_says_nothing_is_a_note(effects, severity):
+    found = only(uk.check(simulated("region", effects), "y ~ region + x"), "outcome_type")
+    assert found.severity == severity

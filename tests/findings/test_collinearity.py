@@ -211,3 +211,20 @@ def test_a_conclusion_lost_below_the_usual_vif_is_a_note():
     formula = "hospital ~ smoke + mthage + nsibs + wmonth + sfmonth"
     found = only(uk.check(data, formula, family="logistic", exposure="wmonth"), "overlap")
     assert (found.severity, found.evidence["terms"]) == ("note", ["wmonth", "sfmonth"])
+
+
+def test_a_pair_is_called_close_only_if_no_third_is_closer_to_either():
+    data = dataset("ISLR", "Hitters").dropna()
+    careers = ["CHits", "CAtBat", "CRuns", "CRBI", "CWalks", "Years"]
+    nearest = (data[careers].corr() - np.eye(len(careers))).idxmax()
+    assert [name for name in careers if nearest[nearest[name]] == name] == ["CHits", "CAtBat"]
+    (found,) = groups(uk.check(data, " + ".join(careers)))
+    assert found.message.count("(r = ") == 1
+
+
+def test_mild_collinearity_among_covariates_is_no_finding():
+    controls = "prisoners + density + income + population + afam + cauc + male"
+    formula = f"log(violent) ~ law + {controls} | state + year"
+    result = uk.check(dataset("AER", "Guns"), formula, exposure="law", cluster="state")
+    assert max(row["vif"] for row in rows(result, "vif")) < 5
+    assert groups(result) == []

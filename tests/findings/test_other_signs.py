@@ -94,3 +94,41 @@ def test_the_advised_curve_says_of_the_exposure_what_a_spline_does():
     assert stiff < 0.05 < supple
     found = uk.check(data, f"{rest} + rank", exposure="LSAT").findings
     assert [each.evidence["remedy"] for each in found if each.code == "assumption"] == ["spline"]
+
+
+def test_a_row_that_tips_the_exposure_by_a_hair_gets_no_all_clear():
+    data = dataset("MatchIt", "lalonde")
+    formula = "re78 ~ treat + age + educ + race + married + nodegree + re74 + re75"
+    whole, rest = (smf.ols(formula, each).fit() for each in (data, data.drop(index=131)))
+    assert whole.pvalues["treat"] < 0.05 < rest.pvalues["treat"] < 0.1
+    facts = uk.check(data, formula, exposure="treat").facts
+    (sign,) = (each for each in facts["other_signs"] if "row 132" in each)
+    assert f"{rest.params['treat']:,.0f}" in sign
+    assert "influential rows" not in facts["fine"]
+
+
+def test_an_outcome_that_is_heaped_at_its_ceiling_gets_no_all_clear():
+    data = dataset("betareg", "ReadingSkills")
+    facts = uk.check(data, "accuracy ~ dyslexia * iq", exposure="dyslexia").facts
+    (sign,) = facts["other_signs"]
+    assert f"{(data['accuracy'] == data['accuracy'].max()).mean():.0%}" in sign
+    assert RESIDUALS not in facts["fine"]
+
+
+def test_a_slight_interaction_does_not_hide_unequal_variance():
+    formula = "wage ~ female + educ + exper + expersq + tenure"
+    result = uk.check(dataset("wooldridge", "wage1"), formula, exposure="female")
+    assert result.findings[0].evidence["kind"] == "interaction"
+    assert "unequal variance" in result.facts["other_signs"]
+
+
+def test_a_sign_reversal_that_the_wrong_scale_makes_is_no_finding():
+    data, species = dataset("DAAG", "rainforest"), "C(species, Treatment('B. myrtifolia'))"
+    crude, straight, logged = (
+        smf.ols(f"{start} {species}", data).fit().params[f"{species}[T.C. fraseri]"]
+        for start in ("wood ~", "wood ~ dbh +", "np.log(wood) ~ np.log(dbh) +")
+    )
+    assert max(crude, logged) < 0 < straight
+    result = uk.check(data, "wood ~ dbh + species")
+    assert [each.code for each in result.findings] == ["assumption"]
+    assert "sign reversal" not in result.facts["fine"]

@@ -32,6 +32,9 @@ class Reversal:
     crude_p_value: float
     adjusted_p_value: float
     turned_by: tuple[int, ...]
+    """The covariate that makes the largest part of the change."""
+    mostly_due_to: tuple[int, ...]
+    """The fewest covariates that make over half of it."""
     without: float | None
     """The estimate without the terms that turn it, if it is then significant the crude way.
 
@@ -125,7 +128,8 @@ def _reversal(case: Case, term: int, tested: int, least_swing: float) -> Reversa
     if not clear.any():
         return None
     at = int(np.where(clear, weaker, np.inf).argmin())
-    turned_by = _turned_by(model, term, weights[at], directions[at])
+    causes = _main_causes(model, term, weights[at], directions[at])
+    turned_by = causes[0]
     sure = weaker[at] < least / (1 if term in case.exposure else tested)
     if (
         least_swing
@@ -146,6 +150,7 @@ def _reversal(case: Case, term: int, tested: int, least_swing: float) -> Reversa
         crude["p_value"][at],
         adjusted["p_value"][at],
         turned_by,
+        tuple(each for cause in causes for each in cause),
         without,
     )
 
@@ -183,18 +188,24 @@ def _one_step(case: Case, columns: Array) -> Array | None:
     return case.design.centring.to_model(fit.working.without(columns).estimates)
 
 
-def _turned_by(model: Model, term: int, contrast: Array, sign: float) -> tuple[int, ...]:
-    """Crude less adjusted is the sum of each other term's effect times its slope on this one."""
+def _main_causes(model: Model, term: int, contrast: Array, sign: float) -> list[tuple[int, ...]]:
+    """The covariates that make over half of the change, the largest first (Gelbach's method).
+
+    Crude less adjusted is the sum of each other term's effect times its slope on this one. How
+    powers and interactions share their part depends on the coding, so they count as one.
+    """
     design = model.design
     centred = model.base.summary.root[1:, :-1]
     slopes = contrast @ np.linalg.pinv(centred[:, design.spans[term]]) @ centred
-    pushes = sign * np.add.reduceat(slopes * model.fit.working.estimates, design.firsts)
+    parts = sign * np.add.reduceat(slopes * model.fit.working.estimates, design.firsts)
     own = design.hierarchy.with_higher([term])
     higher = design.hierarchy.higher
     families = connected({at, *higher[at]} - {*own} for at in higher if at != term)
-    pushes[own] = -np.inf
-    for family in families:  # How relatives share their push depends on the coding.
-        pushes[list(family)] = pushes[list(family)].sum()
-    strongest = int(pushes.argmax())
-    family = next((each for each in families if strongest in each), {strongest})
-    return tuple(at for at in sorted(family) if at not in design.hierarchy.lower) or (strongest,)
+    singles = [{at} for at in sorted({*range(len(parts))}.difference(own, *families))]
+    groups = sorted(map(sorted, filter(None, families + singles)), key=lambda at: -parts[at].sum())
+    totals = np.cumsum([parts[each].sum() for each in groups])
+    enough = int(np.argmax(totals > totals[-1] / 2)) + 1
+    return [
+        tuple(at for at in group if at not in design.hierarchy.lower) or (group[0],)
+        for group in groups[:enough]
+    ]

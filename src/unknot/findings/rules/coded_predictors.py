@@ -132,11 +132,17 @@ def _zigzags(case: Case, model: Model, factor: Node) -> bool:
 
 
 def _cost(case: Case, coded: list[Coded], shift: Shift | None) -> str:
-    """The one slope means nothing, which matters where it is the question or adjusts for it."""
+    """The one slope means nothing, which matters where it is the question or adjusts for it.
+
+    With no exposure it misleads only if it is significant, or if a factor fits better.
+    """
     misfits = {each.term for each in coded if each.p_value < case.limits.alarm}
     if case.goal == "predict":
         return "caution" if misfits else "note"
     if misfits & case.exposure or (shift and shift.changes_conclusion):
         return "serious"
-    asked = not case.exposure or any(each.term in case.exposure for each in coded)
+    if not case.exposure:
+        p_values = (p for each in coded for p in (each.p_value, case.p_values[each.term]))
+        return "caution" if any(p < case.limits.alpha for p in p_values) else "note"
+    asked = any(each.term in case.exposure for each in coded)
     return "caution" if asked or (shift and shift.matters(case.limits.alpha, 0.5)) else "note"

@@ -30,7 +30,7 @@ def leaning(case: Case) -> list[Evidence]:
             is_shown = is_asked(case, each.contrast.term) and each.contrast.weights.sum()
             if is_shown and _is_notable(case, each):
                 return [Sign(f"the influence of row {row:,}", _in_words(case, each))]
-            if _move(each) >= _ENDS_ALL_CLEAR:
+            if _move(each) >= _ENDS_ALL_CLEAR or (is_shown and _loses_significance(case, each)):
                 found = [UNSAID]
     if not case.model.has(Need.LEVERAGE):
         return found
@@ -80,7 +80,12 @@ def _move(shift: Shift) -> float:
 
 
 def _is_notable(case: Case, shift: Shift) -> bool:
-    alpha = case.limits.alpha
-    before, after = (each["p_value"] for each in (shift.before, shift.after))
-    is_lost = before < alpha and after >= max(alpha, _P_CHANGE * before)
-    return is_lost or (_move(shift) >= 1 and shift.matters(alpha, 0))
+    """An exposure's significance may be lost by a hair. Among many effects, some one's would be."""
+    by_far = shift.after["p_value"] >= _P_CHANGE * shift.before["p_value"]
+    if _loses_significance(case, shift) and (by_far or case.exposure):
+        return True
+    return _move(shift) >= 1 and shift.matters(case.limits.alpha, 0)
+
+
+def _loses_significance(case: Case, shift: Shift) -> bool:
+    return shift.before["p_value"] < case.limits.alpha <= shift.after["p_value"]

@@ -1,7 +1,8 @@
 """A change of sign on adjustment that no collinear group or known relation accounts for.
 
 It is judged for the exposure or, with none, for each main effect. It is a note unless both effects
-are significant and dropping one covariate restores the crude sign.
+are significant and dropping one covariate restores the crude sign. With no exposure, one that is
+gone in the advised form of the model is only named among the other signs.
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,11 @@ from unknot.findings.reversals import (
     reversals_among,
     why_no_sign,
 )
+from unknot.findings.rules.assumption import advised_form
 from unknot.findings.rules.overlap.rule import Overlap
+from unknot.findings.shifts import contrasts_of
+from unknot.models.equations import equations
+from unknot.models.model import Need
 from unknot.output.words import listed
 
 
@@ -34,6 +39,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     told = {one.term for each in earlier if isinstance(each, Overlap) for one in each.reversals}
     found = reversals_among(case, [term for term in asked if term not in told])
     found = [each for each in found if not _is_explained(case, each, earlier)]
+    artefacts = [each for each in found if not case.exposure and _is_due_to_form(case, each)]
+    found = [each for each in found if each not in artefacts]
     # Effects turned by the same covariate, or by each other, have one cause.
     groups = connected([each.term, *each.turned_by] for each in found)
     evidence = [_evidence(case, [each for each in found if each.term in group]) for group in groups]
@@ -51,6 +58,10 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if told or any(looks_reversed(case, term) for term in case.crude):
         unseen.append(NotChecked("sign reversal", ""))
     named = {name for each in [*earlier, *evidence] for name in each.variables}
+    if terms := list(dict.fromkeys(each.term for each in artefacts)):
+        named.update(case.design.variables_of(terms))
+        reason = "it is gone in a form of the model that fits better"
+        unseen.append(Sign(f"a sign reversal of {case.names(terms)}", reason))
     turned = [
         case.design.labels[term]
         for term in asked
@@ -68,6 +79,23 @@ def _is_turned(case: Case, term: int) -> bool:
     places, adjusted = places_of(case.model, case.design.spans[term]), case.all_coefficients
     opposite = case.crude[term].coefficients["estimate"] * adjusted["estimate"][places] < 0
     return bool((opposite & (adjusted["p_value"][places] < case.limits.alpha)).any())
+
+
+def _is_due_to_form(case: Case, reversal: Reversal) -> bool:
+    """Whether the crude sign is back once a missed curve or the wrong scale is mended."""
+    form = advised_form(case) if case.model.has(Need.ROWS) else None
+    if not form or form.kind == "interaction":
+        return False
+    design, name = form.model.design, case.design.names[reversal.term]
+    if not (form.is_rescaling or name in design.names):
+        return False
+    term = reversal.term if form.is_rescaling else design.names.index(name)
+    return term not in design.hierarchy.higher and any(
+        contrast.weights @ fit.fit.estimates[design.spans[term]] * reversal.crude > 0
+        for own, fit in zip(case.equations, equations(form.model), strict=True)
+        for contrast in contrasts_of(own, reversal.term)
+        if contrast.label == reversal.label
+    )
 
 
 def _is_explained(case: Case, reversal: Reversal, earlier: Earlier) -> bool:

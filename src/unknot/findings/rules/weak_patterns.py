@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from unknot.diagnostics.interactions import Pair, interaction_tests
+from unknot.diagnostics.outcome_shape import Shape, outcome_shape
 from unknot.diagnostics.specification import specification_tests, square_p_value
 from unknot.findings import pairs
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, NotChecked, Sign
+from unknot.formula.evaluate import numbers
+from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.output.words import listed, number, p_is
+from unknot.models.model import Model, Need
+from unknot.output.words import listed, number, p_is, percent, plain
 
 _SKEWED = 1
+_HEAPED = 0.1
+"""Our choice: the share of the rows at a bound from which it is worth a word."""
+_SAMPLE = 200
 _MOST_REFITS = 2
 _UNSURE = NotChecked("", "")
 
@@ -36,7 +45,8 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
         return not told >= {*case.design.variables_of(terms)}
 
     curved = []
-    for p_value, term in sorted(zip(measured.p_values, measured.terms, strict=True), key=_first):
+    for at in np.argsort(measured.p_values, kind="stable"):
+        p_value, term = measured.p_values[at], measured.terms[at]
         tests = 1 if term in case.exposure else len(measured.terms)
         if p_value * tests < limits.alpha:
             yield _UNSURE
@@ -52,7 +62,8 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
             yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value))
         elif p_value * len(tried) < limits.alpha:
             yield _UNSURE
-    if found:  # A wrong mean also shows in the spread and shape of the residuals.
+    # A wrong mean also shows in the spread and shape of the residuals, unless it is slight.
+    if any(each.severity != "note" or not each.variables for each in found):
         return
     if model.checks(Check.EQUAL_VARIANCE) and not model.spec.robust:
         if measured.variance_p_value < alarm:
@@ -61,7 +72,21 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
             yield _UNSURE
     if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
+    if model.family.normal and not found and (heap := _heap(model)):
+        share = f"{case.outcome} is {plain(heap.bound)} in {percent(heap.share)} of the rows"
+        yield Sign(f"a {heap.kind} effect", share)
 
 
-def _first(pair: tuple[float, object]) -> float:
-    return pair[0]
+def _heap(model: Model) -> Shape | None:
+    """Of outcomes at a floor or a ceiling. A small sample spares most models a pass."""
+    outcome = model.design.outcome
+    if not (outcome and isinstance(outcome.node, Name) and model.has(Need.FORMULA)):
+        return None
+    if outcome.factor:
+        return None
+    values = numbers(outcome.node, model.source.sample(_SAMPLE), {})
+    counts = np.unique(values[np.isfinite(values)], return_counts=True)[1]
+    if len(counts) and max(counts[0], counts[-1]) < _HEAPED / 2 * counts.sum():
+        return None
+    shape = outcome_shape(model)
+    return shape if shape and shape.share >= _HEAPED else None

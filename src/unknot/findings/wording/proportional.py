@@ -105,7 +105,7 @@ def _for_hazards(case: Case, found: NotProportional) -> Advice:
             f"baseline hazard of its own, and it has no hazard ratio.{_moved(case, stratified)}"
         )
         if not case.exposure:
-            suggestion += " Otherwise report it for each period, as residuals does."
+            suggestion += " Otherwise report it for each period, as the residuals analysis does."
         return Advice(suggestion, recheck(case, stratified.design.formula.text), "To stratify:")
     suggestion = "Report a hazard ratio for each period, or call the one ratio an average."
     if case.severity([first.term], "caution") == "note":
@@ -133,7 +133,9 @@ def _for_odds(case: Case, found: NotProportional) -> Advice:
     suggestion = "Report the odds ratio at each cut, from a logistic model of that cut"
     if unordered := found.advised:
         refit = action(case.model, "fit", options={"family": unordered.family.name})
-        suggestion += ", as residuals does. Or fit a multinomial model, which ignores the order."
+        suggestion += (
+            ", as the residuals analysis does. Or fit a multinomial model, which ignores the order."
+        )
         return Advice(suggestion, refit, "To fit that:")
     return Advice(f"{suggestion}.", action(case.model, "residuals"), "To see them all:")
 

@@ -46,11 +46,11 @@ def what_reverses(case: Case, reversals: list[Reversal]) -> str:
 
 def what_differs(case: Case, reversals: list[Reversal]) -> str:
     """Why the crude and the adjusted effect can both be right."""
-    covariates = dict.fromkeys(at for each in reversals for at in each.turned_by)
+    covariates = dict.fromkeys(at for each in reversals for at in each.mostly_due_to)
     names = listed((case.design.labels[at] for at in covariates), most=4)
     first, alpha = reversals[0], case.limits.alpha
     is_clear = max(first.crude_p_value, first.adjusted_p_value) < alpha
-    if all(_is_within(case, each) for each in reversals):
+    if all(_is_within(case, each) and each.mostly_due_to == each.turned_by for each in reversals):
         said = (
             f"The adjusted effect is within levels of {names}. The crude one also has the "
             "differences between them"
@@ -70,6 +70,7 @@ def reversal_figures(case: Case, reversals: list[Reversal]) -> list[dict[str, ob
             "adjusted_p_value": each.adjusted_p_value,
             "without": each.without,
             "turned_by": case.design.variables_of(each.turned_by),
+            "mostly_due_to": case.design.variables_of(each.mostly_due_to),
         }
         for each in reversals
     ]
@@ -96,13 +97,14 @@ def _advice(case: Case, reversal: Reversal) -> Advice:
 
 
 def _table(case: Case, reversals: list[Reversal]) -> Table:
+    labels = case.design.labels
     data = {
         "label": [each.label for each in reversals],
         "crude": case.effect([each.crude for each in reversals]),
         "crude_p": [each.crude_p_value for each in reversals],
         "adjusted": case.effect([each.adjusted for each in reversals]),
         "p_value": [each.adjusted_p_value for each in reversals],
-        "explained_by": [[case.design.labels[at] for at in each.turned_by] for each in reversals],
+        "explained_by": [[labels[at] for at in each.mostly_due_to] for each in reversals],
     }
     crude = Column("crude", f"crude {case.effect_name}"), Column("crude_p", "p", "p")
     turned_by = Column("explained_by", "mostly due to")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.collinearity.joint_effect import joint_effect
+from unknot.collinearity.levels import is_binary
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -103,11 +104,13 @@ def _loses_conclusion(case: Case, found: Overlap) -> bool:
 
 
 def _is_news(case: Case, found: Overlap) -> bool:
-    """Not if it is harmless and due to fixed effects, or leaves an exposure as precise."""
+    """Not if it is harmless and due to fixed effects, or mild and costs an exposure nothing."""
     if found.severity != "note" or case.goal != "explain":
         return True
     if any(is_fixed_effects(case, at) for at in [found.lead, *found.explainers[found.lead][:1]]):
         return False
+    if case.exposure and found.lead not in case.exposure:
+        return found.vifs[found.lead] >= case.limits.vif
     if not (found.exposure and (choice := found.exposure.choice)):
         return True
     vanishes = choice.without.p_value < case.limits.alpha <= choice.adjusted.p_value
@@ -228,7 +231,7 @@ def _joint_test(case: Case, members: list[int], refit: bool) -> JointTest | None
 
 
 def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str, Any] | None:
-    """Only of numbers that can each rise while all else stays, and with no fixed effects."""
+    """Only of amounts that can each rise by an SD while all else stays, and no fixed effects."""
     design = case.design
     if len(members) < 2 or (case.exposure.isdisjoint(members) and case.exposure & set(terms)):
         return None
@@ -236,7 +239,7 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
         return None
     for term in members:
         column = design.columns[design.firsts[term]]
-        if column.cell or not case.is_slope(term):
+        if column.cell or not case.is_slope(term) or is_binary(case.model.base, term):
             return None
     uses = Counter(name for names in design.term_variables for name in names)
     if any(uses[name] > 1 for name in design.variables_of(members)):

@@ -13,7 +13,7 @@ _MOST_PAIRS = 3
 
 class Correlations(NamedTuple):
     closest: dict[tuple[int, int], float]
-    """Of a few pairs that have no member in common, the strongest first."""
+    """Of a few pairs whose members are each other's closest, the strongest first."""
     weakest: float
     """Of all pairs, unsigned."""
 
@@ -48,11 +48,11 @@ def pattern(case: Case, terms: list[int]) -> Pattern | None:
 
 def _correlations(case: Case, terms: list[int]) -> Correlations:
     columns = case.design.firsts[terms]
-    left = np.triu(case.attribution.cosines[np.ix_(columns, columns)], 1)
-    weakest = np.abs(left[np.triu_indices(len(terms), 1)]).min()
-    closest = {}
-    for _ in range(min(len(terms) // 2, _MOST_PAIRS)):
-        one, other = divmod(int(np.abs(left).round(9).argmax()), len(terms))
-        closest[terms[one], terms[other]] = left[one, other]
-        left[[one, other]] = left[:, [one, other]] = 0
+    upper = np.triu(case.attribution.cosines[np.ix_(columns, columns)], 1)
+    weakest = np.abs(upper[np.triu_indices(len(terms), 1)]).min()
+    sizes = np.abs(upper + upper.T).round(9) - np.eye(len(terms))
+    nearest = sizes.argmax(axis=1).tolist()
+    pairs = [(at, other) for at, other in enumerate(nearest) if at < other and nearest[other] == at]
+    pairs.sort(key=lambda pair: -sizes[pair])
+    closest = {(terms[one], terms[other]): upper[one, other] for one, other in pairs[:_MOST_PAIRS]}
     return Correlations(closest, weakest)
