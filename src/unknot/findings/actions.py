@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from typing import Literal
 
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -40,10 +41,14 @@ def firth_fit(model: Model) -> Action | None:
     return None if estimator is model.estimator else action(model, "fit", options={"firth": True})
 
 
+def robust_errors(model: Model) -> Literal["HC1", "HC3"]:
+    return "HC3" if model.has(Need.LEVERAGE) else "HC1"
+
+
 def robust_fit(model: Model) -> Action | None:
     """With errors that allow for unequal variance, whose intervals are always Wald's."""
-    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
-    return action(model, "fit", options={"errors": errors, "firth": None, "profile": None})
+    options = {"errors": robust_errors(model), "firth": None, "profile": None}
+    return action(model, "fit", options=options)
 
 
 def recheck(case: Case, formula: str) -> Action | None:

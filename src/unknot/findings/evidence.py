@@ -34,7 +34,7 @@ class NotChecked(Evidence):
 
     subject: str
     reason: str
-    """A clause, such as "as it has too many levels". If empty, it only withholds the all-clear."""
+    """A clause, such as "as it has too many levels"."""
     severity: str = field(default="note", kw_only=True)
 
 
@@ -42,6 +42,9 @@ class NotChecked(Evidence):
 class Sign(NotChecked):
     """What was seen, but is too slight or uncertain for a finding. Its `reason` is any figure."""
 
+
+INCONCLUSIVE = NotChecked("", "")
+"""Nothing to report, but too much was seen for the rule to be listed under "No sign of"."""
 
 Earlier = Sequence[Evidence]
 """What the rules before have found, so that one cause is not reported twice."""

@@ -9,8 +9,8 @@ from unknot.diagnostics import scale
 from unknot.diagnostics.interactions import Pair
 from unknot.diagnostics.score_tests import unexplained
 from unknot.findings.case import Case
-from unknot.findings.places import label_at
-from unknot.findings.shifts import Contrast, Shift
+from unknot.findings.places import label_at, row_of
+from unknot.findings.shifts import Contrast, Shift, changes_conclusion
 from unknot.formula.syntax import Call, Chain, Constant, Name, Unary, bare, call
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
@@ -19,7 +19,6 @@ from unknot.models.theta import deviance_beside
 
 _ENOUGH = 0.8
 """Of what the most flexible curve explains, the share at which a simpler one is preferred."""
-_P_CHANGE = 10
 
 
 class Form(NamedTuple):
@@ -48,8 +47,7 @@ def on_log_scale(case: Case) -> Form | None:
     return Form("log outcome" if new.terms == old.terms else "log-log", fit)
 
 
-def merit(case: Case, form: Form | None) -> float:
-    """By how much it lowers AIC."""
+def aic_gain(case: Case, form: Form | None) -> float:
     if form is None:
         return 0
     return scale.likelihood_gain(case.model, form.model) - 2 * (form.model.rank - case.model.rank)
@@ -134,17 +132,13 @@ def _shifts(case: Case, form: Form, asked: list[int]) -> list[Shift]:
         if not (form.is_rescaling or column.name in names):
             continue
         place = at if form.is_rescaling else names.index(column.name)
-        before = {key: float(values[at]) for key, values in case.coefficients.items()}
-        after = {
-            key: float(values[place]) for key, values in infer(form.model).coefficients.items()
-        }
-        low, high = sorted([before["p_value"], after["p_value"]])
-        changes = low < case.limits.alpha <= high and high >= _P_CHANGE * low
-        changes |= high < case.limits.alpha and before["estimate"] * after["estimate"] < 0
+        before = row_of(case.coefficients, at)
+        after = row_of(infer(form.model).coefficients, place)
+        changes = bool(changes_conclusion(before, after, case.limits.alpha))
         size = 0.0
         if names[place] == column.name and not form.logs_outcome:
             size = abs(after["estimate"] - before["estimate"]) / before["std_error"]
         contrast = Contrast(column.term, label_at(form.model, place), np.ones(1))
-        if np.isfinite([size, low, high]).all():
+        if np.isfinite([size, before["p_value"], after["p_value"]]).all():
             found.append(Shift(contrast, before, after, size, changes))
     return found

@@ -8,6 +8,7 @@ import numpy as np
 from unknot import limits
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.shifts import changes_significance
 from unknot.formula.syntax import Node, names_in
 from unknot.formula.terms import Formula
 from unknot.inference.kinds import infer
@@ -20,7 +21,6 @@ from unknot.models.spec import Spec
 
 _MOST_COLUMNS = 40
 _FEW_COLUMNS = 12
-_P_CHANGE = 10
 
 
 class Trial(NamedTuple):
@@ -92,15 +92,14 @@ def _in_part(model: Model, spec: Spec, outcome: Node, terms: list[int]) -> Model
 
 def changes(case: Case, trial: Trial | None) -> Change | None:
     """Of the terms in question: one whose conclusion changes, or else the most significant."""
-    if not (trial and trial.whole and trial.model.design.names == case.design.names):
+    if case.goal == "predict" or not (trial and trial.whole):
         return None
-    if case.goal == "predict":
+    if trial.model.design.names != case.design.names:
         return None
     found = []
     p_values = zip(case.p_values.tolist(), infer(trial.model).term_p_values().tolist(), strict=True)
     for term, (before, after) in enumerate(p_values):
         if (term in case.exposure or not case.exposure) and np.isfinite([before, after]).all():
-            low, high = sorted([before, after])
-            differs = low < case.limits.alpha <= high and high >= _P_CHANGE * low
+            differs = bool(changes_significance(before, after, case.limits.alpha))
             found.append(Change(term, before, after, differs))
     return min(found, key=lambda each: (not each.changes_conclusion, each.after), default=None)

@@ -4,6 +4,7 @@ With one equation, a coefficient's place is its column.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,23 @@ from unknot.inference.kinds import infer
 from unknot.inference.wald import Estimates
 from unknot.models.equations import category_of, equations
 from unknot.models.model import Model
+
+
+class Effect(NamedTuple):
+    """On the link scale."""
+
+    estimate: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+
+
+def effect_at(table: Estimates, at: int) -> Effect:
+    return Effect(*(float(table[key][at]) for key in Effect._fields))
+
+
+def row_of(table: Estimates, at: int) -> dict[str, float]:
+    return {key: float(values[at]) for key, values in table.items()}
 
 
 def stacked(tables: Iterable[Estimates]) -> Estimates:

@@ -30,7 +30,7 @@ from unknot.findings.rules.assumption import Pattern
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
-from unknot.findings.wrong_kind import WrongKind, holding, is_about_distribution
+from unknot.findings.wrong_kind import WrongKind, is_about_distribution, with_likely_symptoms
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
@@ -54,7 +54,7 @@ class _Found(NamedTuple):
 
 
 @dataclass
-class _Outcome:
+class _Results:
     """Of applying some rules."""
 
     found: list[_Found] = field(default_factory=list)
@@ -65,28 +65,28 @@ class _Outcome:
     def findings(self) -> list[Finding]:
         return [each.finding for each in self.found]
 
-    def __add__(self, later: "_Outcome") -> "_Outcome":
-        return _Outcome(
+    def __add__(self, later: "_Results") -> "_Results":
+        return _Results(
             self.found + later.found, self.silent + later.silent, self.skipped + later.skipped
         )
 
 
 def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
-    outcome = _apply(case, RULES, follow=True)
-    evidence = [each.evidence for each in outcome.found]
-    outcome.found.sort(key=_rank)
+    results = _apply(case, RULES, follow=True)
+    evidence = [each.evidence for each in results.found]
+    results.found.sort(key=_rank)
     if case.model.spec.robust and case.model.checks(Check.EQUAL_VARIANCE):
-        outcome.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
+        results.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
     subjects: dict[str, list[str]] = {}
     signs = []
-    for each in outcome.skipped:
+    for each in results.skipped:
         if isinstance(each, Sign):
             signs.append(f"{each.subject} ({each.reason})" if each.reason else each.subject)
         elif each.reason:
             subjects.setdefault(each.reason, []).append(each.subject)
     not_checked = [f"{listed(named)}, {reason}" for reason, named in subjects.items()]
-    return Diagnosis(outcome.findings, outcome.silent, signs, not_checked, evidence)
+    return Diagnosis(results.findings, results.silent, signs, not_checked, evidence)
 
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
@@ -114,11 +114,11 @@ def _rank(found: _Found) -> tuple[bool, int, int, int]:
 
 def _apply(
     case: Case, rules: Sequence[Rule], earlier: Sequence[Evidence] = (), follow: bool = False
-) -> _Outcome:
+) -> _Results:
     """With `follow`, a root cause takes charge of the remaining rules."""
     judged = case.as_judged()
     known = list(earlier)
-    outcome = _Outcome()
+    results = _Results()
     for at, rule in enumerate(rules):
         if not judged.circular and any(each.circular for each in known):
             case, judged = (replace(each, circular=True) for each in (case, judged))
@@ -127,21 +127,21 @@ def _apply(
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:
-                outcome.skipped.append(NotChecked(subject_of(rule, case.model), reason))
+                results.skipped.append(NotChecked(subject_of(rule, case.model), reason))
             continue
         evidence = rule.find(examined, known)
         new = [each for each in evidence if not isinstance(each, NotChecked)]
-        outcome.skipped += [e for e in evidence if isinstance(e, NotChecked)]
-        outcome.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
+        results.skipped += [e for e in evidence if isinstance(e, NotChecked)]
+        results.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
         if rule.subject and not (evidence or _is_covered(rule, known)):
-            outcome.silent.append(seen.subject(rule))
+            results.silent.append(seen.subject(rule))
         if new and new[-1].final:
             break
-        if follow and new and (complete := _sequel(rule, new[-1], stood_in=bool(seen.where))):
-            cause = outcome.found.pop()
-            return outcome + complete(case, rules[at + 1 :], known, cause)
-    return outcome
+        if follow and new and (complete := _continuation(rule, new[-1], stood_in=bool(seen.where))):
+            cause = results.found.pop()
+            return results + complete(case, rules[at + 1 :], known, cause)
+    return results
 
 
 def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
@@ -151,9 +151,9 @@ def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
     return any(isinstance(each, rule.covered_by) for each in known)
 
 
-def _sequel(
+def _continuation(
     rule: Rule, cause: Evidence, stood_in: bool
-) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Outcome] | None:
+) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Results] | None:
     if rule is DEPENDENT_ROWS:
         return _after_dependence
     if rule is OVERDISPERSION:
@@ -169,7 +169,7 @@ def _sequel(
 
 def _after_error(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Outcome:
+) -> _Results:
     """The rest is judged without the error."""
     error = cause.evidence
     assert error.refit
@@ -183,12 +183,12 @@ def _after_error(
     found += [
         each._replace(finding=symptoms.judged_without(each.finding, aside)) for each in after.found
     ]
-    return _Outcome(found, _silent_in_both(before, after), after.skipped)
+    return _Results(found, _silent_in_both(before, after), after.skipped)
 
 
 def _after_outliers(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Outcome:
+) -> _Results:
     """The rest is judged with the rows. What is not there without them is their symptom."""
     later = _apply(case, rules, known, follow=True)
     gone = _caused_by(cause.evidence, case, rules, known, later.findings)
@@ -199,7 +199,7 @@ def _after_outliers(
 
 def _after_dependence(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Outcome:
+) -> _Results:
     """The rest is judged under the advised errors, unless outliers are all that is dependent."""
     before = _apply(case, rules, known, follow=True)
     for at, (rows, finding) in enumerate(before.found):
@@ -207,29 +207,29 @@ def _after_dependence(
             before.found[at] = _Found(rows, symptoms.with_symptoms(finding, [cause.finding]))
             return before
     if not (robust := cause.evidence.robust):
-        return _Outcome([cause]) + before
+        return _Results([cause]) + before
     after = _apply(replace(case, model=robust), rules, known, follow=True)
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found
-    return _Outcome(found, _silent_in_both(before, after), after.skipped)
+    return _Results(found, _silent_in_both(before, after), after.skipped)
 
 
 def _after_overdispersion(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Outcome:
+) -> _Results:
     """A missed curve that accounts for it takes its place."""
     later = _apply(case, rules, known, follow=True)
     for at, (evidence, curve) in enumerate(later.found):
         if "dispersion_refit" in curve.evidence:
             later.found[at] = _Found(evidence, symptoms.in_place_of(curve, cause.finding))
             return later
-    return _Outcome([cause]) + later
+    return _Results([cause]) + later
 
 
 def _after_wrong_kind(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Outcome:
+) -> _Results:
     """The rest is judged in the model as it is. What the advice would end is a symptom."""
     wrong = cause.evidence
     assert isinstance(wrong, WrongKind)
@@ -246,7 +246,9 @@ def _after_wrong_kind(
             if subject_of(rule, wrong.advised) not in unseen:
                 gone += [each for each in suspects if not _is_among(each, left.findings)]
     kept = [each for each in later.found if not any(each.finding is other for other in gone)]
-    return replace(later, found=[cause._replace(finding=holding(cause.finding, gone)), *kept])
+    return replace(
+        later, found=[cause._replace(finding=with_likely_symptoms(cause.finding, gone)), *kept]
+    )
 
 
 def _caused_by(
@@ -273,7 +275,7 @@ def _falls_far(symptom: Finding, case: Case, rest: Model) -> bool:
     return bool(after <= before / case.limits.vif_change)
 
 
-def _silent_in_both(before: _Outcome, after: _Outcome) -> list[str]:
+def _silent_in_both(before: _Results, after: _Results) -> list[str]:
     """A symptom is there in the model as it was asked for, so it gets no all-clear."""
     return [each for each in after.silent if each in before.silent]
 

@@ -1,18 +1,18 @@
 """A model's effects with some rows and without them, and which of them move enough to matter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.places import labelled
+from unknot.findings.places import labelled, row_of
 from unknot.inference.kinds import infer
-from unknot.inference.wald import Estimates, Inference
+from unknot.inference.wald import Inference
 from unknot.models.building import with_spec
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
@@ -93,6 +93,19 @@ class Shift:
         return self.size >= least and significant and (large or self.changes_conclusion)
 
 
+def changes_significance(before: Array | float, after: Array | float, alpha: float) -> Array:
+    """Whether p-values lie on opposite sides of `alpha`, and far apart."""
+    low, high = np.minimum(before, after), np.maximum(before, after)
+    return (low < alpha) & (high >= alpha) & (high >= _P_CHANGE * low)
+
+
+def changes_conclusion(before: Mapping[str, Any], after: Mapping[str, Any], alpha: float) -> Array:
+    """Whether an effect's significance changes, or it is significant in opposite directions."""
+    both_significant = np.maximum(before["p_value"], after["p_value"]) < alpha
+    reverses = both_significant & (before["estimate"] * after["estimate"] < 0)
+    return changes_significance(before["p_value"], after["p_value"], alpha) | reverses
+
+
 def shifts(case: Case, rest: Model) -> list[Shift]:
     """The largest first. `rest` has the model's columns."""
     found = chain.from_iterable(map(_in_equation, case.equations, equations(rest)))
@@ -104,14 +117,11 @@ def _in_equation(case: Case, rest: Model) -> list[Shift]:
     if not contrasts:
         return []
     before, after = (_wald(each).combination(weights) for each in (case.model, rest))
-    low, high = np.sort([before["p_value"], after["p_value"]], axis=0)
-    alpha = case.limits.alpha
-    changes = (low < alpha) & (high >= alpha) & (high >= _P_CHANGE * low)
-    changes |= (high < alpha) & (before["estimate"] * after["estimate"] < 0)
+    changes = changes_conclusion(before, after, case.limits.alpha)
     with np.errstate(all="ignore"):
         sizes = np.abs(after["estimate"] - before["estimate"]) / after["std_error"]
     return [
-        Shift(contrasts[at], _row(before, at), _row(after, at), sizes[at], bool(changes[at]))
+        Shift(contrasts[at], row_of(before, at), row_of(after, at), sizes[at], bool(changes[at]))
         for at in range(len(contrasts))
         if not np.isnan(sizes[at])
     ]
@@ -121,10 +131,6 @@ def _wald(model: Model) -> Inference:
     """A profile for every contrast would take many fits, so it is kept for models with few."""
     inference = infer(model)
     return inference if len(model.design.columns) <= 20 else replace(inference, profile=False)
-
-
-def _row(table: Estimates, at: int) -> dict[str, float]:
-    return {key: float(values[at]) for key, values in table.items()}
 
 
 def touches_exposure(case: Case, terms: list[int]) -> bool:

@@ -29,7 +29,7 @@ def is_about_distribution(finding: Finding) -> bool:
     )
 
 
-def holding(cause: Finding, gone: Sequence[Finding]) -> Finding:
+def with_likely_symptoms(cause: Finding, gone: Sequence[Finding]) -> Finding:
     """With its symptoms told, and as severe as any of them."""
     if not gone:
         return cause

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import chain
 from math import isclose
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
-from unknot.findings.places import labelled
+from unknot.findings.places import Effect, effect_at, labelled
 from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.rewriting import rewritten
 from unknot.findings.wording.symptoms import set_aside
@@ -23,7 +22,6 @@ from unknot.formula.syntax import Call, names_in, walk
 from unknot.formula.terms import Term, read_formula
 from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
-from unknot.inference.wald import Estimates
 from unknot.models.model import Model, Need
 from unknot.models.submodels import refit
 from unknot.output.words import effects, exact_percent, listed, p_is
@@ -36,15 +34,6 @@ _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
 _OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
 """Those that can affect any estimate, even as notes."""
-
-
-class Effect(NamedTuple):
-    """On the link scale."""
-
-    estimate: float
-    ci_low: float
-    ci_high: float
-    p_value: float
 
 
 def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
@@ -134,11 +123,11 @@ def _by_column(case: Case, term: int, plain: bool, is_product: bool) -> list[str
     crude = case.crude.get(term) if plain else None
     lines = []
     for at, column in enumerate(design.spans[term][: _MOST_EFFECTS + 2]):
-        figures = _worded(case, _effect(case.coefficients, column), tested=True)
+        figures = _worded(case, effect_at(case.coefficients, column), tested=True)
         if len(design.spans) > 1:
             figures = f"adjusted {figures}"
         if crude:
-            figures = f"crude {_worded(case, _effect(crude.coefficients, at))}, {figures}"
+            figures = f"crude {_worded(case, effect_at(crude.coefficients, at))}, {figures}"
         coded = design.columns[column]
         is_slope = not (coded.parts or is_product)
         lines.append(f"{_step(case, coded.label, term) if is_slope else coded.label}: {figures}.")
@@ -173,9 +162,9 @@ def _at_each_point(case: Case, question: Question, term: int, curved: bool) -> l
     for at, (effect, point) in enumerate(question.cases()):
         what = effect.label if effect.pair else _step(case, effect.label, term)
         where = f", at {point_label(point, point)}" if point else ""
-        lines.append(f"{what}{where}: {_worded(case, _effect(found, at), tested=True)}.")
+        lines.append(f"{what}{where}: {_worded(case, effect_at(found, at), tested=True)}.")
     if (crude := case.crude.get(term)) and case.design.df[term] == 1 and not curved:
-        lines.append(f"Crude, over all rows: {_worded(case, _effect(crude.coefficients, 0))}.")
+        lines.append(f"Crude, over all rows: {_worded(case, effect_at(crude.coefficients, 0))}.")
     return lines
 
 
@@ -230,10 +219,6 @@ def _compared(case: Case) -> tuple[str, str]:
     if outcome.kind is OutcomeKind.ORDERED:
         return outcome.title, " for a higher category"
     return outcome.title, f" against {outcome.categories.names[0]}"
-
-
-def _effect(table: Estimates, row: int) -> Effect:
-    return Effect(*(float(table[key][row]) for key in Effect._fields))
 
 
 def _worded(case: Case, effect: Effect, tested: bool = False) -> str:

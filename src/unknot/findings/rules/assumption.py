@@ -1,4 +1,9 @@
-"""A missed curve or interaction, or unequal variance, where it matters, and what removes it."""
+"""A missed curve or interaction, or unequal variance, where it matters, and what removes it.
+
+A curve needs a partial R² of `curvature`, or less if it bears on the exposure's estimate. The
+advice is a logarithm, a square or a spline, or logarithms of the outcome too if they fit better.
+Unequal variance is a note unless a robust error differs by 25%.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,12 +24,13 @@ from unknot.diagnostics.specification import (
 )
 from unknot.engine.triangular import squares
 from unknot.findings import pairs
+from unknot.findings.actions import robust_errors
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
 from unknot.findings.forms import (
     Form,
+    aic_gain,
     columns_asked,
-    merit,
     on_log_scale,
     shift_under,
     with_curve,
@@ -62,7 +68,6 @@ _NO_EFFECT = 0.1
 """A p-value. An estimate beyond it, with a curve and without, must move further to matter."""
 _SKEWED = 1.5
 _ERROR_CHANGE = 1.25
-_AT_MOST_CAUTION = {"serious": "caution", "caution": "caution", "note": "note"}
 _NEAR_COPIES = 0.95
 _AS_MUCH = 0.75
 _MOST_REFITS = 3
@@ -79,7 +84,7 @@ class Pattern(Evidence):
     """Whether some of the pattern is left on the log scale."""
     shape: Shape | None = None
     """Of an outcome that a linear model may not suit."""
-    waits: bool = False
+    deferred: bool = False
     """Whether the formula has a relation among its terms, which the refit would bring back."""
 
 
@@ -124,14 +129,17 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     if patterns and is_scarce(case):
         sure = case.limits.alarm**3
         patterns = [e if e.p_value < sure else replace(e, severity="note") for e in patterns]
-    waits = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
-    if waits:  # Its refit is of terms that cannot be read one by one.
-        patterns = [replace(e, shift=None, severity=_AT_MOST_CAUTION[e.severity]) for e in patterns]
+    deferred = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
+    if deferred:  # Its refit is of terms that cannot be read one by one.
+        patterns = [
+            replace(each, shift=None, severity=max(each.severity, "caution", key=SEVERITIES.index))
+            for each in patterns
+        ]
     close = model.family.normal and model.deviance <= (1 - _CLOSE_FIT) * model.null_deviance
     found: list[Pattern | NotChecked] = [
-        NotChecked("", "")
+        INCONCLUSIVE
         if close and not _costs_exposure(case, each)
-        else replace(each, waits=waits)
+        else replace(each, deferred=deferred)
         for each in patterns
     ]
     if not (close or blamed):
@@ -189,7 +197,7 @@ def _search(case: Case) -> list[Pattern]:
         found[0] = replace(found[0], shape=outcome_shape(model))
     logged = on_log_scale(case)
     # Another scale answers another question, so it must do better than mending this one.
-    if not logged or merit(case, logged) <= max(merit(case, each.form) for each in found):
+    if not logged or aic_gain(case, logged) <= max(aic_gain(case, each.form) for each in found):
         return found
     first = found[0]
     term = first.term if isinstance(first, Curvature) else None
@@ -323,7 +331,7 @@ def _curvature(case: Case, measured: Specification) -> Curvature | None:
 
 
 def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | None) -> str:
-    if shift and confounds(shift):
+    if shift and _confounds(shift):
         moved_out = shift.size >= 2 and shift.matters(case.limits.alpha)
         return "serious" if moved_out or shift.changes_conclusion else "caution"
     if shift:
@@ -335,12 +343,11 @@ def _cost_of_curve(case: Case, term: int | None, share: float, shift: Shift | No
     return "caution" if term in case.exposure or share >= _CLEARLY * _least_share(case) else "note"
 
 
-def confounds(shift: Shift) -> bool:
+def _confounds(shift: Shift) -> bool:
     before, after = shift.before["estimate"], shift.after["estimate"]
     is_null = min(shift.before["p_value"], shift.after["p_value"]) >= _NO_EFFECT
-    return shift.size >= (1 if is_null else 0.5) and abs(after - before) >= _CONFOUNDING * abs(
-        before
-    )
+    is_large = abs(after - before) >= _CONFOUNDING * abs(before)
+    return is_large and shift.size >= (1 if is_null else 0.5)
 
 
 def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
@@ -432,8 +439,8 @@ def _added(case: Case, larger: Model) -> int:
 def _robust(model: Model) -> Model:
     if model.spec.robust:
         return model
-    errors = "HC3" if model.has(Need.LEVERAGE) else "HC1"
-    return with_spec(model, replace(model.spec, errors=errors, firth=False, profile=False))
+    spec = replace(model.spec, errors=robust_errors(model), firth=False, profile=False)
+    return with_spec(model, spec)
 
 
 def _is_unequal(case: Case, measured: Specification) -> bool:

@@ -32,9 +32,9 @@ from unknot.findings.rules.dependency_causes import (
     TRAP,
     Absorbed,
     Cause,
+    EmptyCells,
     Repeated,
     SharedLevel,
-    SparseCells,
     cause_of,
 )
 from unknot.findings.rules.overlap.roles import is_fixed_effects
@@ -194,7 +194,7 @@ def _repair(
     hierarchy, df, involved = design.hierarchy, design.df, terms
     if cause == TRAP and (case.protected | hierarchy.related).isdisjoint(terms):
         return Repair(terms, [], [int(design.firsts[terms[0]])], True, joined=True)
-    if isinstance(cause, Repeated | SparseCells):
+    if isinstance(cause, Repeated | EmptyCells):
         terms = [cause.term]
     elif cause != TRAP and not case.protected.isdisjoint(terms):  # It would rest on one dummy.
         terms = [term for term in terms if not is_fixed_effects(case, term)]
@@ -224,7 +224,7 @@ def _repair(
             spare = more
     if df[spare].sum() >= count:
         return _dropping(case, spare, True)
-    if isinstance(cause, Repeated | SparseCells):
+    if isinstance(cause, Repeated | EmptyCells):
         spare = hierarchy.with_higher(terms)
         return _dropping(case, spare, False) if case.can_drop(spare) else None
     return None if cause == APC else _merging(case, left, spare, involved, count)

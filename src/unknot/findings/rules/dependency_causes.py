@@ -47,7 +47,7 @@ class SharedLevel(NamedTuple):
     rows: int
 
 
-class SparseCells(NamedTuple):
+class EmptyCells(NamedTuple):
     """An interaction with an empty cell or, if it has a slope, a cell of fewer than two rows."""
 
     term: int
@@ -60,7 +60,7 @@ class InTheData(NamedTuple):
     situation: str | None = None
 
 
-Cause = Repeated | Absorbed | SharedLevel | SparseCells | InTheData
+Cause = Repeated | Absorbed | SharedLevel | EmptyCells | InTheData
 TRAP, APC, PARTS = map(InTheData, ("dummy_variable_trap", "age_period_cohort", "compositional"))
 
 
@@ -93,7 +93,7 @@ def _by_construction(case: Case, relations: list[Relation]) -> Repeated | None:
     return None
 
 
-def _sparse_cells(case: Case, relation: Relation) -> SparseCells | None:
+def _sparse_cells(case: Case, relation: Relation) -> EmptyCells | None:
     term = relation.terms[-1]
     factors = case.factors_of(term)
     parts = len(case.design.formula.terms[term].parts)
@@ -102,7 +102,7 @@ def _sparse_cells(case: Case, relation: Relation) -> SparseCells | None:
         return None
     has_slope = len(factors) < parts
     cells = np.argwhere(count_cells(case.model, factors) < (2 if has_slope else 1))
-    return SparseCells(term, factors, cells, has_slope) if len(cells) else None
+    return EmptyCells(term, factors, cells, has_slope) if len(cells) else None
 
 
 def _standard_sum(case: Case, relations: list[Relation]) -> InTheData | None:

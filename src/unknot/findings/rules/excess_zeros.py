@@ -12,7 +12,7 @@ import numpy as np
 
 from unknot.diagnostics.zeros import count_zeros, excess_p_value
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
 from unknot.findings.other_kinds import Trial, tried
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.formula.syntax import Chain, Constant, bare, call
@@ -47,13 +47,13 @@ class ExcessZeros(Evidence):
 def find(case: Case, earlier: Earlier) -> list[ExcessZeros | NotChecked]:
     model = case.model
     if case.overdispersed or any(isinstance(each, UnloggedOffset) for each in earlier):
-        return [NotChecked(SUBJECT, "")]
+        return [INCONCLUSIVE]
     if not (excess := excess_in(model, case.limits.alarm)):
         return []
     trial = None if model.family.theta else with_theta(model)
     cure = trial if trial and not excess_in(trial.model, case.limits.alarm) else None
     if model.spec.robust and not (model.family.theta or (trial and not cure)):
-        return [NotChecked(SUBJECT, "")]  # The errors allow for the overdispersion behind them.
+        return [INCONCLUSIVE]  # The errors allow for the overdispersion behind them.
     clear = excess.observed - excess.expected >= _CLEAR_SHARE and not model.spec.robust
     hurdle = None if cure else _above_zero(model)
     return [ExcessZeros(excess, cure, hurdle, severity="caution" if clear else "note")]

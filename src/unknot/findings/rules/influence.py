@@ -11,10 +11,10 @@ from unknot.diagnostics.deletion import Extremes, extremes
 from unknot.diagnostics.odd_values import are_errors, odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption, influential_rows
-from unknot.findings.rules.fragile import leaning
-from unknot.findings.rules.influential_rows import UNSAID, InfluentialRows, is_asked
+from unknot.findings.rules.influential_rows import InfluentialRows, is_asked
+from unknot.findings.rules.single_rows import single_row_signs
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
 from unknot.models.model import Need
@@ -32,8 +32,8 @@ _SHIFT = 2
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found, model = _search(case, earlier), case.model
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
-    if is_sound and found in ([], [UNSAID]) and not influential_rows.at_fault(earlier):
-        return [*found, *leaning(case.as_judged())]
+    if is_sound and found in ([], [INCONCLUSIVE]) and not influential_rows.at_fault(earlier):
+        return [*found, *single_row_signs(case.as_judged())]
     return found
 
 
@@ -55,13 +55,13 @@ def _search(case: Case, earlier: Earlier) -> list[Evidence]:
         (found for rows in tried if (found := _confirmed(case, rows))),
         influential_rows.changing_vifs(case, kept, ~np.isin(kept.rows, blamed), earlier),
     )
-    unsaid: list[Evidence] = []
+    unreported: list[Evidence] = []
     for found in searches:
         if isinstance(found, InfluentialRows):
             refit = within(model, other_than(found.rows)) if found.is_error else None
             return [replace(found, refit=refit)]
-        unsaid = [found]
-    return unsaid
+        unreported = [found]
+    return unreported
 
 
 def _candidates(case: Case, kept: Extremes) -> Iterator[list[int]]:
@@ -92,7 +92,7 @@ def _confirmed(case: Case, rows: list[int]) -> Evidence | None:
     is_error = bool(far) and are_errors(odd)
     asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if not is_error and (not asked or assumption.persists(case, rest)):
-        return UNSAID
+        return INCONCLUSIVE
     is_clear = far and (is_error or not is_scarce(case))
     severity = "caution" if is_clear and asked else "note"
     if is_error and any(each.changes_conclusion for each in asked):

@@ -20,18 +20,18 @@ from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
 from unknot.findings.rules import assumption
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
-from unknot.findings.rules.overlap.groups import overlapping
+from unknot.findings.rules.overlap.groups import are_collinear
 from unknot.findings.rules.rival_causes import (
     are_much_of_a_level,
     are_ordinary,
     cures,
     gain_without,
     logs_matter,
-    spread_ratio,
+    sd_ratio,
     suit_logs_without,
 )
 from unknot.findings.rules.suspect_values import SuspectValues
@@ -65,8 +65,6 @@ _BEYOND_SKEW = 10
 """How much further out than an absurd value one must be for no long tail to explain it."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
-UNSAID = NotChecked("influential rows", "")
-"""For rows that are beside the question, or another rule's symptom."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,17 +110,17 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     searches = [_moving(case, kept, free)] if judged else []
     searches.append(changing_vifs(case, kept, free, earlier))
     searches += [_dominating(case, kept, free)] if judged else []
-    unsaid: list[Evidence] = []
+    unreported: list[Evidence] = []
     for found in chain(*searches):
         if isinstance(found, InfluentialRows):
             refit = within(asked, other_than(found.rows)) if found.is_error else None
             return [replace(found, refit=refit, rival=_rival(kept, found) if judged else None)]
-        unsaid = [found]
+        unreported = [found]
     if not judged and asked.has(Need.OUTCOME):
-        unsaid = [
+        unreported = [
             NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
         ]
-    return unsaid
+    return unreported
 
 
 def at_fault(earlier: Earlier) -> list[int]:
@@ -170,7 +168,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         rows, rest = _refit(case, kept, chosen)
         if not rest:
             continue
-        spread = spread_ratio(case, rest)
+        spread = sd_ratio(case, rest)
         # The formulas were only a first step, if the fit iterates.
         gain = gain_without(case.model, rest, rows) / kept.excess[chosen].max() / spread
         if not _beyond_chance(case, chosen, deleted._replace(gain=gain), loadings):
@@ -201,7 +199,7 @@ def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         if not wanted:  # They matter only if they show that the exposure is on the wrong scale.
             found = replace(found, severity="caution")
             scaled = _unless_misspecified(case, found, rest) if logs_matter(case) else found
-            yield scaled if isinstance(scaled, InfluentialRows) and scaled.logged else UNSAID
+            yield scaled if isinstance(scaled, InfluentialRows) and scaled.logged else INCONCLUSIVE
             continue
         yield _unless_misspecified(case, found, rest)
         return
@@ -250,7 +248,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             )
         ]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
-            yield from [UNSAID] if cooks[at] >= 1 else []
+            yield from [INCONCLUSIVE] if cooks[at] >= 1 else []
             continue
         found = InfluentialRows(
             effect="dominate",
@@ -332,13 +330,13 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
         persists = assumption.persists(case, rest)
         ordinary = are_ordinary(case, form.model, found.rows)
         if ordinary and not decisive and (persists or form.is_rescaling):
-            return UNSAID
+            return INCONCLUSIVE
         if persists:  # The pattern has a finding of its own.
             return replace(excused, outlying=False)
     only_widens = found.effect == "widen" and not found.is_error
     if logged and (only_widens or cures(case, logged, found.rows, rest)):
         return replace(excused, logged=logged)
-    return UNSAID if are_much_of_a_level(case, rest) else found
+    return INCONCLUSIVE if are_much_of_a_level(case, rest) else found
 
 
 def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, count: int) -> str:
@@ -370,11 +368,11 @@ def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> 
             is_error = are_errors(odd, spread=3)  # No residual tells it from a skewed value.
             severity = case.severity(terms, "caution")
             if severity == "note" and not is_error:
-                yield UNSAID
+                yield INCONCLUSIVE
                 continue
             vifs = case.inflation.worst[terms], after[terms]
-            alone = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
-            large = alone and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
+            is_remote = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
+            large = is_remote and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
             large &= is_error or not case.model.estimator.iterative
             yield InfluentialRows(
                 effect=effect,
@@ -412,13 +410,13 @@ def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
         # A fit's own weights move with any row, so the predictors must show it too.
         if model.geometry is not model.base or rest.geometry is not rest.base:
             plain = inflation(rest.base).worst / case.base_inflation.worst
-    created = overlapping(model, before, limits.vif, limits) & (after.worst < limits.vif)
+    created = are_collinear(model, before, limits.vif, limits) & (after.worst < limits.vif)
     created &= np.maximum(change, plain) <= 1 / limits.vif_change
     # A factor's rarest level leaves with its row, which is no news.
     numeric = [not case.factors_of(term) for term in range(len(change))]
     varies = rest.base.deviations[case.design.firsts] > rest.base.noise[case.design.firsts]
     exact = np.isinf(after.worst) & numeric & varies
-    hidden = overlapping(rest, after, limits.vif, limits) & (before.worst < limits.serious_vif)
+    hidden = are_collinear(rest, after, limits.vif, limits) & (before.worst < limits.serious_vif)
     hidden |= exact & (exact.sum() > 1)
     hidden &= np.minimum(change, plain) >= limits.vif_change
     return {"hide": hidden, "create": created}

@@ -49,8 +49,8 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
         return []
     main = [name for name, count in missing.items() if count >= max(missing.values()) / 10]
     predictors = [name for name in imputable(model.design.formula) if name in missing]
-    recoverable, alone = _recoverable(model, predictors) if predictors else (0, Counter())
-    lacking_only = {name: count for name, count in alone.most_common() if count >= lost / 4}
+    recoverable, only = _recoverable(model, predictors) if predictors else (0, Counter())
+    lacking_only = {name: count for name, count in only.most_common() if count >= lost / 4}
     usable = model.n + recoverable
     sparse = [
         name for name in predictors if missing[name] - (eligible - usable) > _NEARLY_ALL * usable
@@ -86,5 +86,5 @@ def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]
         cases, lacking = cases_in(batch, counts), absent.sum(axis=0)
         return int(cases[lacking > 0].sum()), absent[:, lacking == 1] @ cases[lacking == 1]
 
-    total, alone = model.rows.run(step)
-    return total, Counter(dict(zip(predictors, map(int, alone), strict=True)))
+    total, only = model.rows.run(step)
+    return total, Counter(dict(zip(predictors, map(int, only), strict=True)))

@@ -23,6 +23,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.places import has_finite_slopes
 from unknot.findings.rewriting import collapsed
+from unknot.findings.rules.separation import SPARSE_LEVEL
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.formula.functions import subject
 from unknot.formula.survival import STRATA
@@ -32,8 +33,6 @@ from unknot.models.model import Need
 from unknot.models.submodels import refit, submodel
 
 _MOST_LEVELS = 12
-_SPARSE = 0.1
-"""The share of the rows up to which it is the fault of a sparse level."""
 
 
 class Gap(NamedTuple):
@@ -87,7 +86,7 @@ def find(case: Case, earlier: Earlier) -> list[Monotone]:
     }
     terms = sorted({*levels, *gaps}) or sufficient(model, suspects)
     rows = sum(tables[term].counts[each].sum() for term, each in levels.items())
-    is_sparse = bool(levels) and not gaps and rows <= _SPARSE * model.n
+    is_sparse = bool(levels) and not gaps and rows <= SPARSE_LEVEL * model.n
     severity = "caution" if is_sparse and not case.exposure else "serious"
     if case.exposure and case.exposure.isdisjoint([*terms, *suspects]):
         severity = "note"
@@ -163,8 +162,8 @@ def _direction(case: Case, terms: list[int]) -> int:
     model = case.model
     if terms[1:] or not (model.censored and case.is_slope(terms[0]) and model.has(Need.SUBMODELS)):
         return 0
-    alone = submodel(model, terms)
-    return int(np.sign(alone.fit.estimates[1])) if alone.separation else 0
+    univariable = submodel(model, terms)
+    return int(np.sign(univariable.fit.estimates[1])) if univariable.separation else 0
 
 
 def _likelihood_ratio(case: Case, terms: list[int]) -> float:

@@ -98,11 +98,11 @@ def find(case: Case, earlier: Earlier) -> list[WrongOutcome]:
         found = _whole_numbers(case, names[0])
     elif not found and model.checks(Check.EXCESS_ZEROS) and isinstance(outcome.node, Name):
         found = _ones_and_twos(case, outcome.node)
-    if found and (trial := found.trial):
-        advised = trial.model if trial.whole and not found.doubtful else None
-        found = replace(found, advised=advised, new_distribution=True)
     if not found:
         return []
+    if trial := found.trial:
+        advised = trial.model if trial.whole and not found.doubtful else None
+        found = replace(found, advised=advised, new_distribution=True)
     # A scale or a count can be fitted as a line, so it is told only with a better model.
     return [found] if found.severity != "note" or (found.trial and not found.doubtful) else []
 
@@ -154,8 +154,8 @@ def _unequal_follow_up(case: Case, name: str) -> UnequalFollowUp | None:
 
 def _whole_numbers(case: Case, name: str) -> WrongOutcome | None:
     model = case.model
-    glance = model.source.sample(64)[name]
-    if isinstance(glance, Labels) or not are_whole(glance[np.isfinite(glance)]):
+    sample = model.source.sample(64)[name]
+    if isinstance(sample, Labels) or not are_whole(sample[np.isfinite(sample)]):
         return None
     values = gather(model, [Name(name)], most=MOST_ROWS)[1][:, 0]
     if are_counts(name, values) and not names_categories(name) and (found := _counts(case, name)):

@@ -35,7 +35,7 @@ class Overdispersion(Evidence):
     """Whether that leaves no overdispersion."""
     zeros: Excess | None
     """If even that expects too few."""
-    alone: bool
+    is_first: bool
     """Whether nothing else has been found."""
 
 
@@ -57,9 +57,9 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     trial = with_theta(case.model)
     suits = bool(trial and trial.model.pearson_dispersion < case.limits.dispersion)
     zeros = excess_in(trial.model, case.limits.alarm) if trial and trial.whole else None
-    alone = all(isinstance(each, NotChecked) for each in earlier)
+    is_first = all(isinstance(each, NotChecked) for each in earlier)
     return [
-        Overdispersion(dispersion, p_value, lost, trial, suits, zeros, alone, severity=severity)
+        Overdispersion(dispersion, p_value, lost, trial, suits, zeros, is_first, severity=severity)
     ]
 
 

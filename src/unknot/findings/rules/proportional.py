@@ -21,7 +21,7 @@ from unknot.diagnostics.proportionality import (
 )
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rewriting import rewritten
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.formula.survival import STRATA
@@ -68,7 +68,7 @@ class NotProportional(Evidence):
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     model = case.model
     if not (assumed := proportionality_of(model)):
-        return [NotChecked("", "")]
+        return [INCONCLUSIVE]
     if reason := assumed.why_untestable(model):
         return [NotChecked(assumed.name, f"as {reason}")]
     if model.censored and model.events < _FEWEST_EVENTS:

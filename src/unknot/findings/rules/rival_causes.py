@@ -26,7 +26,7 @@ def gain_without(model: Model, rest: Model, rows: list[int]) -> float:
         return float(np.divide(max(model.deviance - rest.deviance, 0), rest.dispersion))
 
 
-def spread_ratio(case: Case, rest: Model) -> float:
+def sd_ratio(case: Case, rest: Model) -> float:
     """Of the other rows' residuals, at one end of the fit against the other, if it is clear."""
     if rest.family.two_valued or rest.df_residual < 10 or not has_residuals(rest):
         return 1

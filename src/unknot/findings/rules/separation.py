@@ -25,7 +25,7 @@ from unknot.models.separation import Separation
 
 _MOST_LISTED = 1000
 _MOST_REFITS = 3
-_SPARSE = 0.1
+SPARSE_LEVEL = 0.1
 """The share of the rows up to which a separation is that of a sparse level."""
 _NEAR_COPY = 0.9
 """A correlation with a binary outcome that only an almost two-valued predictor can reach."""
@@ -99,8 +99,8 @@ def _separated(case: Case) -> Separated | None:
     shown = separation
     if complete and len(terms) == 2:  # One of them may only break the other's ties.
         for term in terms:
-            if (alone := separation_by(model, [term])).rows >= _ALL_BUT_TIES * model.n:
-                terms, shown = [term], alone
+            if (single := separation_by(model, [term])).rows >= _ALL_BUT_TIES * model.n:
+                terms, shown = [term], single
     pure = {term: _pure_values(model, shown, term, by_itself=len(terms) == 1) for term in terms}
     is_copy = shown.rows == model.n and len(terms) == 1 and _has_two_values(pure[terms[0]])
     is_number = len(terms) == 1 and not case.factors_of(terms[0])
@@ -108,7 +108,7 @@ def _separated(case: Case) -> Separated | None:
     severity = "serious"
     if case.exposure and case.exposure.isdisjoint([*terms, *suspects]):
         severity = "note"
-    elif not case.exposure and separation.rows <= _SPARSE * model.n:
+    elif not case.exposure and separation.rows <= SPARSE_LEVEL * model.n:
         severity = "caution"
     return Separated(
         pure,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from unknot.collinearity.grouping import connected
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked, Sign
 from unknot.findings.places import places_of
 from unknot.findings.reversals import (
     Reversal,
@@ -56,7 +56,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         for reason, labels in passed_over.items()
     ]
     if told or any(looks_reversed(case, term) for term in case.crude):
-        unseen.append(NotChecked("sign reversal", ""))
+        unseen.append(INCONCLUSIVE)
     named = {name for each in [*earlier, *evidence] for name in each.variables}
     if terms := list(dict.fromkeys(each.term for each in artefacts)):
         named.update(case.design.variables_of(terms))

@@ -7,7 +7,7 @@ import numpy as np
 
 from unknot.diagnostics.outcome_counts import crosstabs
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence
 from unknot.findings.rules.too_few_rows import TooFewRows
 
 SPARSE = 5
@@ -39,7 +39,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     asked = [each for each in cells if each.term in related or not case.exposure]
     is_told = not case.exposure and any(isinstance(each, TooFewRows) for each in earlier)
     if not asked or is_told or case.model.separation or case.goal == "predict":
-        return [NotChecked("sparse cells", "")] if cells or case.model.separation else []
+        return [INCONCLUSIVE] if cells or case.model.separation else []
     severity = "caution" if case.exposure and asked[0].rows < _VERY_SPARSE else "note"
     variables = case.design.variables_of(dict.fromkeys(each.term for each in asked))
     return [SparseCells(asked, severity=severity, variables=variables)]

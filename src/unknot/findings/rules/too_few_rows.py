@@ -7,7 +7,7 @@ import numpy as np
 from unknot.design.outcome import OutcomeKind
 from unknot.diagnostics.outcome_counts import category_counts
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, Sign
 from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.model import Need
 
@@ -66,7 +66,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if not count / slopes < enough - 1e-9:
         if count / slopes < (_HAIR_SHORT["events"] * wanted if rarest else _AMPLE / 2):
             return [Sign(f"few {unit}", f"{count / slopes:.1f} for each coefficient")]
-        return [NotChecked("too few rows", "")] if count / slopes < _AMPLE else []
+        return [INCONCLUSIVE] if count / slopes < _AMPLE else []
     severity = "caution" if count / slopes < grave else "note"
     return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]
 

@@ -9,7 +9,7 @@ from unknot.diagnostics.outcome_shape import Shape, outcome_shape
 from unknot.diagnostics.specification import specification_tests, square_p_value
 from unknot.findings import pairs
 from unknot.findings.case import Case
-from unknot.findings.evidence import Evidence, NotChecked, Sign
+from unknot.findings.evidence import INCONCLUSIVE, Evidence, NotChecked, Sign
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
@@ -22,7 +22,6 @@ _HEAPED = 0.1
 """Our choice: the share of the rows at a bound from which it is worth a word."""
 _SAMPLE = 200
 _MOST_REFITS = 2
-_UNSURE = NotChecked("", "")
 
 
 def products(case: Case, tried: list[Pair]) -> list[tuple[Pair, float, float]]:
@@ -49,7 +48,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
         p_value, term = measured.p_values[at], measured.terms[at]
         tests = 1 if term in case.exposure else len(measured.terms)
         if p_value * tests < limits.alpha:
-            yield _UNSURE
+            yield INCONCLUSIVE
         if p_value * tests < limits.alarm and term is not None and is_news([term]):
             curved.append((term, limits.alarm / tests))
     if not alarm:
@@ -61,7 +60,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
         if p_value * len(tried) < alarm and is_news([*pair]):
             yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value))
         elif p_value * len(tried) < limits.alpha:
-            yield _UNSURE
+            yield INCONCLUSIVE
     # A wrong mean also shows in the spread and shape of the residuals, unless it is slight.
     if any(each.severity != "note" or not each.variables for each in found):
         return
@@ -69,7 +68,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
         if measured.variance_p_value < alarm:
             yield Sign("unequal variance", "")
         elif measured.variance_p_value < limits.alpha:
-            yield _UNSURE
+            yield INCONCLUSIVE
     if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
     if model.family.normal and not found and (heap := _heap(model)):

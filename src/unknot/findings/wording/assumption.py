@@ -47,7 +47,7 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
     figures |= {"remedy": form.kind, "remedy_share": form.share, "remains": found.remains}
     worded = replace(worded, details=details, evidence=figures)
     remedy = _remedy(case, found, form)
-    if found.waits:
+    if found.deferred:
         first = "First settle the relation among the predictors, and check again."
         return replace(worded, suggestion=f"{remedy} {first}", action=None, lead_in="")
     # An interaction that a search turned up is a hypothesis.

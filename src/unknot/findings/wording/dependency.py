@@ -17,10 +17,10 @@ from unknot.findings.rules.dependency_causes import (
     PARTS,
     TRAP,
     Absorbed,
+    EmptyCells,
     InTheData,
     Repeated,
     SharedLevel,
-    SparseCells,
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
@@ -55,7 +55,7 @@ def word_dependency(case: Case, found: Dependency) -> Finding:
             words = _shared(case, found, cause)
             first, *rest = (f"[{_level(case, level)}]" for level in cause.levels)
             equations = [f"{first} = {other}" for other in rest]
-        case SparseCells():
+        case EmptyCells():
             words = _sparse(case, found, cause)
             code = "too_few_rows" if cause.has_slope else code
         case InTheData():
@@ -233,7 +233,7 @@ def _shared(case: Case, found: Dependency, cause: SharedLevel) -> _Words:
     return _Words("shared_level", headline, detail, suggestion)
 
 
-def _sparse(case: Case, found: Dependency, cause: SparseCells) -> _Words:
+def _sparse(case: Case, found: Dependency, cause: EmptyCells) -> _Words:
     pairs = (zip(cause.factors, cell, strict=True) for cell in cause.cells)
     cells = (" with ".join(f"{f.title} '{f.names[at]}'" for f, at in pair) for pair in pairs)
     lack = "There are too few rows for a slope in" if cause.has_slope else "No row has"

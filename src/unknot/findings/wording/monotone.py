@@ -39,7 +39,7 @@ def word_monotone(case: Case, found: Monotone) -> Finding:
     causes = list(_causes(case, found)) or [_in_general(case, found)]
     if causes[_MOST_TOLD + 1 :]:
         causes[_MOST_TOLD:] = [f"There are {len(causes) - _MOST_TOLD:,} more like these."]
-    details = [" ".join(causes), f"{diagnosis} {_lost(case, found)}"]
+    details = [" ".join(causes), f"{diagnosis} {_lost(case)}"]
     figures = {
         "kind": kind,
         "levels": [
@@ -97,7 +97,7 @@ def _in_general(case: Case, found: Monotone) -> str:
     )
 
 
-def _lost(case: Case, found: Monotone) -> str:
+def _lost(case: Case) -> str:
     infinite = np.concatenate([each.model.separated for each in case.equations])
     width = len(case.design.columns)
     if not case.has_estimates:

@@ -29,7 +29,7 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     if lost:
         cost += f" With that, {lost} {'are' if found.lost[1:] else 'is'} no longer significant."
     details = [cost]
-    if not found.alone:
+    if not found.is_first:
         details.append(f"The other findings are judged with {quasi.title} errors{unpenalized}.")
     if found.trial and found.trial.whole:
         details += _under_theta(case, found, found.trial.model)

@@ -7,11 +7,11 @@ import numpy as np
 
 from unknot.collinearity.trends import Trend
 from unknot.findings.case import Case
-from unknot.findings.places import column_at, label_at
-from unknot.findings.rules.overlap.choices import Choice, Slope
+from unknot.findings.places import Effect, column_at, label_at
+from unknot.findings.rules.overlap.choices import Choice
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost
+from unknot.findings.rules.overlap.pairwise import AssociatedFactors, Correlations
 from unknot.findings.rules.overlap.rule import Overlap, shows_choices
-from unknot.findings.rules.overlap.symptoms import AssociatedFactors, Correlations
 from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise, with_interval
 from unknot.findings.wording.sign_reversal import reversal_figures, what_differs, what_reverses
@@ -37,8 +37,8 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
     noun = "predictor" if len(case.design.variables_of(terms)) == len(terms) else "term"
     names = listed((case.design.labels[term] for term in terms), most=7)
     headline = f"{capital(counted(len(terms), noun, words=True))} are collinear: {names}."
-    pattern = _pattern(case, found) if case.model.base.constant else UNCENTRED
-    details = [" ".join(filter(None, [pattern, _inflation(case, found)])), *_symptoms(case, found)]
+    pairwise = _pairwise(case, found) if case.model.base.constant else UNCENTRED
+    details = [" ".join(filter(None, [pairwise, _inflation(case, found)])), *_symptoms(case, found)]
     details.append(_other_groups(case, found.other_groups))
     if found.reversals:
         details.append(
@@ -67,8 +67,8 @@ def _common_trend(case: Case, trend: Trend) -> str:
     )
 
 
-def _pattern(case: Case, found: Overlap) -> str | None:
-    match found.pattern:
+def _pairwise(case: Case, found: Overlap) -> str | None:
+    match found.pairwise:
         case Correlations(closest, weakest):
             first = next(iter(closest.values()))
             if len(found.vifs) == 2:
@@ -190,7 +190,7 @@ def _are(terms: Sequence[object]) -> str:
 
 
 def _slope_columns(
-    case: Case, key: str, slopes: Sequence[Slope]
+    case: Case, key: str, slopes: Sequence[Effect]
 ) -> tuple[dict[str, Any], list[Column | Interval]]:
     data = {
         f"{key}_{part}": [case.effect(getattr(each, part)) for each in slopes]
@@ -292,7 +292,7 @@ def _joint_effect(case: Case, found: Overlap) -> str | None:
     who = (
         "each" if len(found.members) == len(found.vifs) else f"each of {case.names(found.members)}"
     )
-    figures = with_interval(case, Slope(*(effect[key] for key in Slope._fields)))
+    figures = with_interval(case, Effect(*(effect[key] for key in Effect._fields)))
     return f"Joint effect: one SD more of {who}, all else held fixed, {change} {figures}."
 
 

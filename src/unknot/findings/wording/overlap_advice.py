@@ -5,8 +5,9 @@ import numpy as np
 from unknot.collinearity.trends import is_trend
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
+from unknot.findings.places import Effect
 from unknot.findings.reversals import looks_reversed
-from unknot.findings.rules.overlap.choices import ExposureCost, Slope
+from unknot.findings.rules.overlap.choices import ExposureCost
 from unknot.findings.rules.overlap.cost import Cost, is_partly_separated
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
@@ -144,6 +145,6 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
     )
 
 
-def with_interval(case: Case, slope: Slope) -> str:
+def with_interval(case: Case, slope: Effect) -> str:
     estimate, low, high = effects([case.effect(each) for each in slope[:3]])
     return f"{estimate} ({exact_percent(case.model.spec.level)} CI {low} to {high})"

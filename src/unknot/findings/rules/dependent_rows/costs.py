@@ -1,4 +1,8 @@
-"""What errors that allow for dependence do to the intervals, and how much that matters."""
+"""What errors that allow for dependence do to the intervals, and how much that matters.
+
+It is a caution if an interval should be 15% wider. It is serious if significance is then lost (at
+50% wider, with no exposure), or if a significant effect's interval should be three times as wide.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +13,7 @@ import numpy as np
 from unknot.data.variables import Array, gaps
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
-from unknot.findings.places import places_of, stacked
+from unknot.findings.places import places_of, row_of, stacked
 from unknot.inference.kinds import infer
 from unknot.inference.sandwich import understated
 from unknot.inference.wald import Estimates
@@ -26,7 +30,7 @@ _MOST_LEVELS = 8
 """A factor with more is taken for fixed effects, whose own intervals are not the question."""
 
 
-class Cost(NamedTuple):
+class IntervalChange(NamedTuple):
     """One coefficient as it is, and in a fit that allows for the dependence."""
 
     place: int
@@ -47,7 +51,7 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dependence(Evidence):
-    costs: list[Cost]
+    costs: list[IntervalChange]
     """The greatest first."""
     advised: Model
     options: Mapping[str, Any]
@@ -62,21 +66,21 @@ def asked_about(case: Case) -> Array:
     return places[np.isfinite(case.all_coefficients["ci_low"][places])]
 
 
-def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[Cost]:
+def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[IntervalChange]:
     """A verdict that changes comes first, and then an effect that was significant."""
     before, after, alpha = case.all_coefficients, supported(advised), case.limits.alpha
     places = asked_about(case) if among is None else among
 
-    def size(cost: Cost) -> tuple[int, bool, bool, float]:
+    def size(cost: IntervalChange) -> tuple[int, bool, bool, float]:
         grade = -[*SEVERITIES, None].index(severity_of(case, cost))
         changed = cost.is_lost(alpha) or cost.is_gained(alpha)
         return grade, changed, cost.before["p_value"] < alpha, np.nan_to_num(cost.widening)
 
-    costs = (Cost(at, row_of(before, at), row_of(after, at)) for at in places.tolist())
+    costs = (IntervalChange(at, row_of(before, at), row_of(after, at)) for at in places.tolist())
     return sorted(costs, key=size, reverse=True)
 
 
-def severity_of(case: Case, cost: Cost) -> str | None:
+def severity_of(case: Case, cost: IntervalChange) -> str | None:
     """None if the advised errors change nothing."""
     widening, alpha = cost.widening, case.limits.alpha
     lost = cost.is_lost(alpha)
@@ -106,10 +110,6 @@ def _supported(model: Model) -> Estimates:
         key: values if key == "estimate" else np.where(hidden, np.nan, values)
         for key, values in inference.coefficients.items()
     }
-
-
-def row_of(table: Estimates, at: int) -> dict[str, float]:
-    return {key: float(values[at]) for key, values in table.items()}
 
 
 def under(model: Model, options: Mapping[str, Any]) -> Model:

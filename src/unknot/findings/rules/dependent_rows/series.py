@@ -16,13 +16,13 @@ from unknot.diagnostics import trends
 from unknot.diagnostics.durbin_watson import durbin_watson
 from unknot.diagnostics.row_order import Columns, Series, lag_correlation
 from unknot.findings.case import Case
+from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
     WIDER,
-    Cost,
     Dependence,
+    IntervalChange,
     asked_about,
     costs_of,
-    row_of,
     severity_of,
     supported,
     under,
@@ -147,7 +147,7 @@ def _shared_trend(
         return None
     at = int(lost[np.argmin(p_values[lost])])
     return SharedTrend(
-        [Cost(at, row_of(case.coefficients, at), row_of(supported(model), at))],
+        [IntervalChange(at, row_of(case.coefficients, at), row_of(supported(model), at))],
         model,
         serial.options,
         series,

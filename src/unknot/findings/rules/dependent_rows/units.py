@@ -12,13 +12,13 @@ from unknot.diagnostics.repeated_rows import repeated_rows
 from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in
 from unknot.diagnostics.row_order import Columns
 from unknot.findings.case import Case
+from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
     WIDER,
-    Cost,
     Dependence,
+    IntervalChange,
     asked_about,
     costs_of,
-    row_of,
     severity_of,
     under,
 )
@@ -141,7 +141,9 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
 
 
-def _within(case: Case, columns: Columns, advised: Model, unit: Unit, cost: Cost) -> Within | None:
+def _within(
+    case: Case, columns: Columns, advised: Model, unit: Unit, cost: IntervalChange
+) -> Within | None:
     """For a linear model of a panel, unless fixed effects absorb the term or leave it as it is."""
     design, source = case.design, advised.source
     times = columns.time_names()

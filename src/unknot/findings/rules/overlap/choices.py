@@ -7,25 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.findings.case import Case
-from unknot.findings.places import places_of
+from unknot.findings.places import Effect, effect_at, places_of
 from unknot.findings.rules.overlap.roles import compared, several_exposures
 from unknot.models.model import Need
-
-
-class Slope(NamedTuple):
-    """On the link scale."""
-
-    estimate: float
-    ci_low: float
-    ci_high: float
-    p_value: float
 
 
 class Choice(NamedTuple):
     """One slope as it is, and in the model without some other terms."""
 
-    adjusted: Slope
-    without: Slope
+    adjusted: Effect
+    without: Effect
     ci_ratio: float
     """The width of the first interval over that of the second."""
 
@@ -50,9 +41,8 @@ class ExposureCost:
         return next(iter(self.choices.values())) if len(self.choices) == 1 else None
 
 
-def slope(case: Case, place: int, dropping: Iterable[int] = ()) -> Slope:
-    table = case.refitted(dropping)
-    return Slope(*(float(table[key][place]) for key in Slope._fields))
+def slope(case: Case, place: int, dropping: Iterable[int] = ()) -> Effect:
+    return effect_at(case.refitted(dropping), place)
 
 
 def _by_place(case: Case, term: int, dropping: list[int]) -> dict[int, Choice]:

@@ -43,7 +43,7 @@ class Group:
     tied: Tied
 
 
-def overlapping(model: Model, measured: Inflation, least: float, limits: Thresholds) -> Array:
+def are_collinear(model: Model, measured: Inflation, least: float, limits: Thresholds) -> Array:
     """For each term, whether its VIF reaches `least` and is more than chance would give.
 
     Chance is judged without weights: a strong logistic fit makes even independent predictors
@@ -136,7 +136,7 @@ def _tied(case: Case, explained: Iterable[Iterable[str]]) -> Tied:
 
 def _inflated(case: Case, least: float, tied: Tied) -> set[int]:
     """A known relation accounts for the VIF that its own terms make, and for no more."""
-    terms = np.flatnonzero(overlapping(case.model, case.inflation, least, case.limits)).tolist()
+    terms = np.flatnonzero(are_collinear(case.model, case.inflation, least, case.limits)).tolist()
     return {
         term
         for term in terms

@@ -10,20 +10,20 @@ from unknot.collinearity.joint_effect import joint_effect
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence
+from unknot.findings.places import Effect
 from unknot.findings.reversals import SWING, Reversal, is_material, reversals_among
 from unknot.findings.rules.overlap.choices import (
     Choice,
     ExposureCost,
-    Slope,
     each_choice,
     exposure_cost,
     slope,
 )
 from unknot.findings.rules.overlap.cost import Cost, confirmed, cost_of, is_lost
 from unknot.findings.rules.overlap.groups import Group, exposure_pairs, find_groups
+from unknot.findings.rules.overlap.pairwise import Pairwise, pairwise
 from unknot.findings.rules.overlap.roles import compared, is_fixed_effects, several_exposures
-from unknot.findings.rules.overlap.symptoms import Pattern, pattern
 from unknot.inference.distributions import Test
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
@@ -56,7 +56,7 @@ class Overlap(Evidence):
     members: list[int]
     """Those that are compared. The rest of the group is held fixed."""
     cost: Cost
-    pattern: Pattern | None
+    pairwise: Pairwise | None
     trend: Trend | None = None
     is_first: bool = False
     """What holds for every group is said of the first."""
@@ -65,7 +65,7 @@ class Overlap(Evidence):
     choices: dict[int, Choice] = field(default_factory=dict)
     """By place."""
     exposure: ExposureCost | None = None
-    without_each: dict[int, Slope] = field(default_factory=dict)
+    without_each: dict[int, Effect] = field(default_factory=dict)
     """The exposure's slope without one covariate, for those that explain it most."""
     reversals: list[Reversal] = field(default_factory=list)
     """Of members whose sign is turned by other members."""
@@ -87,7 +87,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if found:
         return [replace(found[0], is_first=True), *found[1:]]
     is_inflated = groups or (case.inflation.worst >= _NEARLY * case.limits.vif).any()
-    return [NotChecked("collinearity", "")] if is_inflated else []
+    return [INCONCLUSIVE] if is_inflated else []
 
 
 def _lost_to_partners(case: Case, groups: list[Group], earlier: Earlier) -> list[Overlap]:
@@ -130,13 +130,13 @@ def _gathered(case: Case, found: list[Overlap]) -> list[Overlap]:
             aside.append(each)
     if not aside:
         return main
-    speaker = replace(
+    combined = replace(
         aside[0],
         other_groups=[list(each.vifs) for each in aside[1:]],
         reversals=[one for each in aside for one in each.reversals],
         variables=case.design.variables_of(term for each in aside for term in each.vifs),
     )
-    return [*main, speaker]
+    return [*main, combined]
 
 
 def _ranked(case: Case, found: list[Overlap]) -> list[Overlap]:
@@ -154,7 +154,7 @@ def _described(case: Case, group: Group) -> Overlap:
         lead=lead,
         members=compared(case, terms),
         cost=cost,
-        pattern=pattern(case, terms),
+        pairwise=pairwise(case, terms),
         trend=common_trend(case.model, [lead, *(term for term in terms if term != lead)]),
         exposure=exposure_cost(case, terms) if case.goal == "explain" else None,
         severity=cost.severity,
@@ -247,7 +247,7 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
     return joint_effect(case.model, members)
 
 
-def _without_each(case: Case, found: Overlap) -> dict[int, Slope]:
+def _without_each(case: Case, found: Overlap) -> dict[int, Effect]:
     """Each covariate may have a role of its own."""
     cost = found.exposure
     if not (cost and cost.choice and len(cost.covariates) > 1):

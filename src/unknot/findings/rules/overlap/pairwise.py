@@ -25,10 +25,10 @@ class AssociatedFactors(NamedTuple):
     """Pearson's test needs independent rows, so with clusters there is none."""
 
 
-Pattern = Correlations | AssociatedFactors
+Pairwise = Correlations | AssociatedFactors
 
 
-def pattern(case: Case, terms: list[int]) -> Pattern | None:
+def pairwise(case: Case, terms: list[int]) -> Pairwise | None:
     """`terms` start with the most inflated."""
     model, design = case.model, case.design
     if not model.base.constant:

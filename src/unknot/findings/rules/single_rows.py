@@ -1,12 +1,12 @@
-"""A single row on which an estimate leans, though nothing shows it to be out of line."""
+"""A single row that moves an estimate, though nothing shows it to be out of line."""
 
 import numpy as np
 
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
-from unknot.findings.evidence import Evidence, Sign
-from unknot.findings.rules.influential_rows import UNSAID, is_asked
+from unknot.findings.evidence import INCONCLUSIVE, Evidence, Sign
+from unknot.findings.rules.influential_rows import is_asked
 from unknot.findings.shifts import Shift, shifts, watched
 from unknot.models.model import Need
 from unknot.models.rows import leaving_out
@@ -20,7 +20,7 @@ _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
 
 
-def leaning(case: Case) -> list[Evidence]:
+def single_row_signs(case: Case) -> list[Evidence]:
     """A row that moves any estimate ends the all-clear. For an effect of interest it is named."""
     found: list[Evidence] = []
     for row in _suspects(case):
@@ -31,14 +31,14 @@ def leaning(case: Case) -> list[Evidence]:
             if is_shown and _is_notable(case, each):
                 return [Sign(f"the influence of row {row:,}", _in_words(case, each))]
             if _move(each) >= _ENDS_ALL_CLEAR or (is_shown and _loses_significance(case, each)):
-                found = [UNSAID]
+                found = [INCONCLUSIVE]
     if not case.model.has(Need.LEVERAGE):
         return found
     kept = extremes(case.model)
     if (cooks := kept.cooks_distance).max() >= 1:
         row = kept.rows[cooks.argmax()]
         return [Sign(f"the influence of row {row:,}", f"Cook's distance {number(cooks.max(), 2)}")]
-    return [UNSAID] if (kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE else found
+    return [INCONCLUSIVE] if (kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE else found
 
 
 def _in_words(case: Case, shift: Shift) -> str:
