@@ -123,9 +123,9 @@ def drops_nothing_protected(trial):
 
 
 def keeps_the_rows(trial):
-    """Or it says why not: a fault was set aside, or a variable with gaps was left out."""
+    """Or it says why not: a fault was set aside, or a variable with gaps came or went."""
     before, after = trial.before.facts, trial.after.facts
-    if after["n"] < before["n"]:
+    if after["n"] < before["n"] and before["n"] - after["n"] != trial.evidence.get("rows_lost"):
         assert "judged_without" in trial.evidence
     if after["n"] > before["n"]:
         assert before["missing"].keys() - {*trial.after.model.design.formula.variables}
@@ -244,9 +244,11 @@ def gives_the_effect_without(trial):
 
 
 def explains_the_share(trial):
-    """Deviances of different outcomes cannot be compared."""
+    """Deviances of different outcomes cannot be compared. In a Cox model it is per event."""
     if np.isfinite(share := trial.evidence.get("remedy_share", np.nan)):
-        assert share == close(1 - trial.after.model.deviance / trial.judged.model.deviance)
+        model = trial.judged.model
+        whole = model.events if model.censored else model.deviance
+        assert share == close((model.deviance - trial.after.model.deviance) / whole)
 
 
 def changes_the_errors_as_said(trial):

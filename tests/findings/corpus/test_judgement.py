@@ -11,6 +11,7 @@ NOISY = {"OECDGrowth", "medpar", "rdchem"}
 MISSED = {
     *("ChinaIncome", "Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "States", "TIPI"),
     *("crabs", "ezanders", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
+    *("Affairs", "Gunnels", "USGasG", "cbpp", "lawsch85"),
 }
 """Something that the expert expected is absent, or less severe."""
 

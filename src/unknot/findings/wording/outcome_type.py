@@ -19,7 +19,7 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import effects, p_is, percent, plain, spelt
+from unknot.output.words import counted, effects, p_is, percent, plain, spelt
 
 _AS_FITTED = "as the model is"
 
@@ -35,6 +35,12 @@ def word_outcome_type(case: Case, found: WrongOutcome) -> Finding:
         figures |= {"term": case.design.names[change.term]}
         figures |= {"p_value": change.before, "p_value_refit": change.after}
         details.append(_comparison(case, found))
+    if trial.whole and (lost := case.model.n - trial.model.n) > 0:
+        figures["rows_lost"] = lost
+        details.append(
+            f"The {family.title} model leaves out {counted(lost, 'more row')}, as its outcome is "
+            "missing there."
+        )
     options = question(case, replace(case.design.formula, outcome=None))
     options |= dict.fromkeys(case.model.spec.options) | trial.spec.options
     return replace(
