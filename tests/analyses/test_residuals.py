@@ -310,3 +310,23 @@ def test_bad_options(options, message):
 def test_a_matrix_has_no_residuals():
     with pytest.raises(uk.InputError, match="does not keep its rows"):
         uk.residuals(uk.matrix(CARS.corr(), n=32), "mpg ~ wt")
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("cbind(events, others) ~ x", {}),
+        ("share ~ x", {"family": "logistic", "weights": "trials"}),
+        ("share ~ x", {"family": "quasibinomial"}),
+    ],
+)
+def test_a_proportion_can_be_an_outlier_however_it_is_written(formula, options):
+    random = np.random.default_rng(0)
+    x = random.normal(size=60)
+    events = random.binomial(50, 1 / (1 + np.exp(-x / 2)))
+    wrong = np.sort(np.argsort(x)[-14:-11])
+    events[wrong] = 3
+    data = {"x": x, "events": events, "others": 50 - events, "share": events / 50}
+    data["trials"] = np.full(60, 50)
+    (finding,) = uk.check(data, formula, **options).findings
+    assert (finding.code, list(finding.rows)) == ("influential_rows", (wrong + 1).tolist())

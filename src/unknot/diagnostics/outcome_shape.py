@@ -29,7 +29,12 @@ def counts_are_binary(model: Model) -> bool:
 def has_single_events(model: Model) -> bool:
     """Whether each row is one yes or no, which cannot be an outlier as a proportion can."""
     outcome = model.design.outcome
-    return model.family.two_valued and not (outcome and outcome.trials)
+    return model.family.two_valued and bool(outcome and outcome.factor)
+
+
+def has_trials(model: Model) -> bool:
+    """Whether each row is a group of trials: a pair of counts, or a proportion with a weight."""
+    return model.family.two_valued and model.design.weighted and not has_single_events(model)
 
 
 def outcome_shape(model: Model) -> Shape | None:

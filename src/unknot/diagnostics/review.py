@@ -17,7 +17,7 @@ from unknot.diagnostics.concordance import concordance_with_error
 from unknot.diagnostics.dispersion import overdispersion_p_value
 from unknot.diagnostics.durbin_watson import durbin_watson
 from unknot.diagnostics.joint_rows import calibration_by_category
-from unknot.diagnostics.outcome_shape import counts_are_binary
+from unknot.diagnostics.outcome_shape import counts_are_binary, has_trials
 from unknot.diagnostics.proportionality import proportionality_of, why_no_test
 from unknot.diagnostics.residual_tests import normality, pattern_tests, robust_reset, shape
 from unknot.diagnostics.row_order import Columns, find_series
@@ -133,19 +133,12 @@ def _add_calibration(model: Model, found: Review) -> None:
         of_cells = found.tests.keys() - {"reset"}
         found.invalid = dict.fromkeys(of_cells, "the variance is not taken to be binomial")
     elif not patterns.well_filled:
-        unit = "rows" if is_binary(model) else "trials"
+        unit = "trials" if has_trials(model) else "rows"
         found.invalid["pearson_patterns"] = f"too few {unit} in each of the {count:,} patterns"
 
 
-def is_binary(model: Model) -> bool:
-    """Whether each row is one event or its absence, and not a group of trials."""
-    outcome = model.design.outcome
-    grouped = outcome and not outcome.factor and model.design.weighted
-    return model.family.two_valued and not grouped
-
-
 def _add_groups(model: Model, found: Review) -> None:
-    if not is_binary(model):
+    if has_trials(model):
         found.facts["dispersion"] = model.pearson_dispersion
     if model.checks(Check.OVERDISPERSION):
         test = chi_squared_test(model.pearson, model.df_residual)

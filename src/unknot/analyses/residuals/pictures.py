@@ -12,10 +12,11 @@ from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
 from unknot.diagnostics.calibration import Cells, by_pattern, by_probability
 from unknot.diagnostics.influence import dfbetas, most_influential
+from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
 from unknot.diagnostics.plot_summaries import group_means, normal_quantiles, roc_curve, wilson
 from unknot.diagnostics.proportional_odds import categories_of
-from unknot.diagnostics.review import Review, is_binary
+from unknot.diagnostics.review import Review
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
 from unknot.models.families.family import Check
@@ -85,7 +86,7 @@ def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str =
     y = AxisData(name, rows[key])
     if "weight" in rows:
         y = AxisData(f"Weighted {name.lower()}", rows[key] * rows["weight"] / rows["weight"].mean())
-    binary = is_binary(model)
+    binary = has_single_events(model)
     # A group with no event has almost no variance of its own, so the model's is used.
     variance, bars = 1.0 if binary else None, ", ±2 standard errors"
     if not model.spec.independent_rows or (binary and model.spec.robust):
@@ -100,7 +101,7 @@ def _against(model: Model, rows: Rows, axes: Sequence["AxisData"], remark: str =
 
 def _fitted(model: Model, rows: Rows) -> Chart:
     x, y = rows["fitted"], rows["pearson"]
-    binary = is_binary(model)
+    binary = has_single_events(model)
 
     def draw() -> "Figure":
         from unknot.output.charts.scatter import AxisData

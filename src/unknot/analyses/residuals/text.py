@@ -8,8 +8,9 @@ import numpy as np
 from unknot.analyses.residuals.proportionality import proportionality_section
 from unknot.analyses.shared.by_column import shortened
 from unknot.analyses.shared.results import callouts, introduction
+from unknot.diagnostics.outcome_shape import has_trials
 from unknot.diagnostics.residual_tests import MOST_FOR_SHAPIRO
-from unknot.diagnostics.review import VARIANCE_TESTS, is_binary
+from unknot.diagnostics.review import VARIANCE_TESTS
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY
@@ -164,7 +165,7 @@ def _calibration(model: Model, table: Columns) -> Section:
     count = len(table["n"])
     columns: list[str | Column] = [
         Column("risk", "mean probability", "decimals3"),
-        "n" if is_binary(model) else Column("n", "trials"),
+        Column("n", "trials") if has_trials(model) else "n",
         Column("observed", "events", "count"),
         Column("expected", "expected", "decimals1"),
     ]
