@@ -132,3 +132,19 @@ def test_a_sign_reversal_that_the_wrong_scale_makes_is_no_finding():
     result = uk.check(data, "wood ~ dbh + species")
     assert [each.code for each in result.findings] == ["assumption"]
     assert "sign reversal" not in result.facts["fine"]
+
+
+def test_an_outlier_that_moves_nothing_is_named_with_its_studentized_residual():
+    data, formula = dataset("heplots", "NLSY"), "read ~ income + educ + antisoc + hyperact"
+    sizes = smf.ols(formula, data).fit().get_influence().resid_studentized_external
+    facts = uk.check(data, formula).facts
+    named = f"an outlier in row {sizes.argmax() + 1} (studentized residual {sizes.max():.1f})"
+    assert named in facts["other_signs"]
+    assert "influential rows" not in facts["fine"]
+
+
+def test_a_nearly_perfect_fit_gets_no_all_clear_for_coupling():
+    """Assimilation is intake less frass, which no search of their logarithms finds."""
+    data = dataset("Stat2Data", "Caterpillars")
+    facts = uk.check(data, "LogNassim ~ LogMass + LogIntake + LogWetFrass + LogDryFrass").facts
+    assert "mathematical coupling" not in facts["fine"]

@@ -21,7 +21,8 @@ def test_a_sound_model_gets_an_all_clear_that_lists_what_was_checked(random):
     found = uk.check(table(random), "y ~ .")
     assert found.findings == []
     assert "No findings" in str(found)
-    assert {"collinearity", "exact dependencies", "influential rows"} <= set(found.facts["fine"])
+    looked_for = {"collinearity", "exact linear dependencies", "influential rows"}
+    assert looked_for <= set(found.facts["fine"])
 
 
 def test_a_balanced_factorial_has_nothing_to_report(random):

@@ -99,7 +99,7 @@ SUSPECT_VALUES = Rule(
     "suspect values", suspect_values.find, word_suspect_values, (Need.ROWS,), own_model=True
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
-DEPENDENCY = Rule("exact dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
+DEPENDENCY = Rule("exact linear dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
 IDENTITY = Rule(
     "predictors computed from others",
     identity.find,

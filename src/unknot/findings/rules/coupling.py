@@ -33,6 +33,8 @@ _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|de
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
 _TOTAL = re.compile(r"total|(^|[\W_])(tot|sum)($|[\W_])", re.I)
 _FEWEST_ON_A_SIDE = 10
+_NEARLY_PERFECT = 0.95
+"""Our choice: the R² from which the outcome may be a formula of a kind that is not searched for."""
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,12 @@ def _is_one_value(outcome: Outcome) -> bool:
 
 
 def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
-    if outcome.factor or not (count := len(unused_variables(case.model)[1])):
-        return []
-    subject = f"coupling through the last {count:,} columns"
-    return [NotChecked(subject, "as the data are both long and wide")]
+    model = case.model
+    if not outcome.factor and (count := len(unused_variables(model)[1])):
+        subject = f"coupling through the last {count:,} columns"
+        return [NotChecked(subject, "as the data are both long and wide")]
+    is_tight = model.family.normal and model.deviance < (1 - _NEARLY_PERFECT) * model.null_deviance
+    return [INCONCLUSIVE] if is_tight else []
 
 
 def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:

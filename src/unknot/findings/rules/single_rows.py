@@ -1,4 +1,4 @@
-"""A single row that moves an estimate, though nothing shows it to be out of line."""
+"""A single row that moves an estimate or lies far from the fit, but not both."""
 
 import numpy as np
 
@@ -18,6 +18,8 @@ _NEGLIGIBLE = 0.2
 _ENDS_ALL_CLEAR = 0.75
 _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
+_FAR, _GAP = 4, 1.4
+"""Our choice: a studentized residual that is worth naming, if it is so many times the next."""
 
 
 def single_row_signs(case: Case) -> list[Evidence]:
@@ -38,7 +40,21 @@ def single_row_signs(case: Case) -> list[Evidence]:
     if (cooks := kept.cooks_distance).max() >= 1:
         row = kept.rows[cooks.argmax()]
         return [Sign(f"the influence of row {row:,}", f"Cook's distance {number(cooks.max(), 2)}")]
-    return [INCONCLUSIVE] if (kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE else found
+    if (kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE:
+        found = [INCONCLUSIVE]
+    return _outlier(case) or found
+
+
+def _outlier(case: Case) -> list[Evidence]:
+    model, kept = case.model, extremes(case.model)
+    if not model.family.normal or model.fits_perfectly() or model.df_residual < 2:
+        return []
+    *_, second, first = np.argsort(np.abs(kept.studentized))
+    without = kept.without(np.array([first]), kept.whitened[:, :0]).errors
+    if abs(without[first]) < max(_FAR, _GAP * abs(without[second])):
+        return []
+    size = f"studentized residual {number(without[first], 2)}"
+    return [Sign(f"an outlier in row {kept.rows[first]:,}", size)]
 
 
 def _in_words(case: Case, shift: Shift) -> str:

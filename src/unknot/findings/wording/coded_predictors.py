@@ -47,7 +47,7 @@ def _test(case: Case, coded: Coded) -> str:
         return f"{values}, and fits better as a factor ({p_is(coded.p_value)})."
     if coded.p_value >= case.limits.alpha:
         return (
-            f"{values}. As a factor it fits no clearly better ({p_is(coded.p_value)}), but other "
+            f"{values}. A factor is not a clearly better fit ({p_is(coded.p_value)}), but other "
             "codes would give another slope."
         )
     return f"{values}."

@@ -26,7 +26,7 @@ _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
 _ALMOST_ONE = 0.98
 """Our choice: a correlation at which two predictors are as good as the same."""
-_ROLES = "The data cannot tell these roles apart."
+_ROLES = "Collinearity alone cannot tell these roles apart."
 _STAYS = "It needs no remedy."
 
 
@@ -124,7 +124,8 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
         price = f"With {names}, {width}." if width else f"The choice is about {names}."
         return (
             f"{price} Keep any that is a confounder. Leave one out only if it is a mediator and "
-            f"the total effect is wanted, or if it measures the same thing as {name}. {_ROLES}"
+            f"the total effect is wanted, or if it is computed from {name} or measures the same "
+            f"thing. {_ROLES}"
         )
     kept, dropped = width and f": {width}", ""
     if cost.choice:
