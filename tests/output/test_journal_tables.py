@@ -68,7 +68,8 @@ def test_in_word_only_journal_tables_are_numbered():
 
 
 def test_a_workbook_holds_it_as_text_after_the_data():
-    book = openpyxl.load_workbook(io.BytesIO(to_workbook({"data": {"x": [0.5]}}, {}, [], [TABLE])))
+    saved = to_workbook({"data": {"x": [0.5]}}, {"n": 1}, [], [TABLE])
+    book = openpyxl.load_workbook(io.BytesIO(saved))
     assert book.sheetnames == ["data", "facts", "Table 2"]
     sheet = book.active
     assert [cell.value or "" for cell in sheet["A"]] == [
