@@ -148,6 +148,9 @@ def _orders_rows(columns: Columns, name: str) -> bool:
     is_outcome = design.outcome and {name} == {*names_in(design.outcome.node)}
     for stride in {1, count // _GLANCE + 1}:
         values = columns.values(name, slice(0, stride * _GLANCE, stride))
+        is_measured = has_fractions(values)
+        if is_measured and not is_outcome:
+            continue
         steps = np.diff(values := values[~np.isnan(values)])
         sizes = np.unique(values, return_counts=True)[1]
         changes = np.count_nonzero(steps)
@@ -155,7 +158,7 @@ def _orders_rows(columns: Columns, name: str) -> bool:
             continue
         expected = len(steps) * (1 - np.sum((sizes / len(values)) ** 2))
         in_runs = changes < min(0.6 * expected, expected - 2.5 * np.sqrt(expected))
-        if in_runs and not has_fractions(values):
+        if in_runs and not is_measured:
             return True
         # Sorted values turn back only to start again, where a series gives way a little.
         back, forth = sorted([steps[steps > 0], -steps[steps < 0]], key=len)

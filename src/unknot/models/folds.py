@@ -122,12 +122,14 @@ class Folds:
 
         def within(part: Sequence[int], outside: Array) -> Iterator[Summary]:
             if len(part) == 1:
-                yield Summary(outside)
+                yield Summary(root_of(outside))
                 return
+            if len(outside) > 2 * outside.shape[1]:  # Fewer rows would shrink too little to pay.
+                outside = root_of(outside)
             low, high = part[: len(part) // 2], part[len(part) // 2 :]
             for inner, other in ((low, high), (high, low)):
                 roots = [self.summaries[fold].root for fold in other]
-                yield from within(inner, root_of(np.vstack([outside, *roots])))
+                yield from within(inner, np.vstack([outside, *roots]))
 
         return within(among, self.model.base.summary.root[:0])
 
