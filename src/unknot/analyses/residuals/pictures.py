@@ -1,21 +1,20 @@
-"""Pictures of the residuals, of influence and of calibration."""
+"""Pictures of the residuals and of influence."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from unknot.analyses.residuals.proportionality import proportionality_chart
+from unknot.analyses.residuals.calibration import calibration_charts
+from unknot.analyses.residuals.proportionality import MOST_PANELS, proportionality_chart
 from unknot.analyses.shared.by_column import in_equation
 from unknot.data.variables import Array
-from unknot.diagnostics.calibration import Cells, by_pattern, by_probability
 from unknot.diagnostics.influence import dfbetas, most_influential
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.plot_data import added_variables, values_of, variable_in
-from unknot.diagnostics.plot_summaries import group_means, normal_quantiles, roc_curve, wilson
-from unknot.diagnostics.proportional_odds import categories_of
+from unknot.diagnostics.plot_summaries import group_means, normal_quantiles
 from unknot.diagnostics.review import Review
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
@@ -23,7 +22,7 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
 from unknot.output.blocks import Chart
-from unknot.output.words import counted, exact_percent, fixed, listed, number, share
+from unknot.output.words import counted, fixed, listed, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,18 +30,13 @@ if TYPE_CHECKING:
     from unknot.output.charts.scatter import AxisData
 
 Rows = Mapping[str, Array]
-_MOST_PANELS = 12
 
 
 def row_charts(model: Model, rows: Rows, reviewed: Review) -> dict[str, Chart]:
     if not has_residuals(model):
         return {}
     charts = _of_means(model, rows) if model.has(Need.MEAN) else _of_joint_likelihood(model, rows)
-    if reviewed.deciles:
-        charts["calibration"] = _calibration(model, reviewed.deciles)
-        charts["roc"] = _roc(model, cast(float, reviewed.facts["auc"]))
-    if reviewed.by_category:
-        charts["calibration"] = _by_category(model, reviewed.by_category)
+    charts |= calibration_charts(model, reviewed)
     return {name: chart for name, chart in charts.items() if chart}
 
 
@@ -157,7 +151,7 @@ def _predictors(model: Model, rows: Rows) -> Chart | None:
     every = list(dict.fromkeys(map(variable_in, design.formula.parts)))
     terms = (design.formula.terms[design.columns[at].term] for at in _strongest(model))
     ranked = dict.fromkeys([*(variable_in(part) for term in terms for part in term.parts), *every])
-    if not (nodes := sorted(list(ranked)[:_MOST_PANELS], key=every.index)):
+    if not (nodes := sorted(list(ranked)[:MOST_PANELS], key=every.index)):
         return None
 
     def draw() -> "Figure":
@@ -232,7 +226,7 @@ def _influence(model: Model, rows: Rows) -> Chart | None:
 def _dfbetas(model: Model, rows: Rows) -> Chart | None:
     every = [(each, at) for each in equations(model) for at in _strongest(each)]
     sizes = [abs(infer(each).coefficients["statistic"][at]) for each, at in every]
-    strongest = (every[at] for at in np.argsort(np.negative(sizes), kind="stable")[:_MOST_PANELS])
+    strongest = (every[at] for at in np.argsort(np.negative(sizes), kind="stable")[:MOST_PANELS])
     if not (shown := sorted(strongest, key=lambda each: (each[0].equation or 0, each[1]))):
         return None
     labels = [in_equation(each, model.design.columns[at].label) for each, at in shown]
@@ -259,7 +253,7 @@ def _dfbetas(model: Model, rows: Rows) -> Chart | None:
 
 def _added(model: Model) -> Chart | None:
     slopes = _strongest(model)
-    if not len(columns := np.sort(slopes[:_MOST_PANELS])):
+    if not len(columns := np.sort(slopes[:MOST_PANELS])):
         return None
     labels = [model.design.columns[at].label for at in columns]
     estimates = model.fit.estimates[columns]
@@ -286,69 +280,3 @@ def _added(model: Model) -> Chart | None:
     named = (f"{label} ({number(slope)})" for label, slope in zip(labels, estimates, strict=True))
     description = f"Added-variable plots, with these slopes: {listed(named, most=6)}."
     return Chart("Added-variable plots", description, draw)
-
-
-def _no_intervals(model: Model) -> str:
-    if model.spec.robust:
-        return "they would not be robust ones"
-    return "" if model.family.fixed_dispersion else "they would not allow for the dispersion"
-
-
-def _shares(model: Model, cells: Cells) -> Array:
-    """For each group: the share expected, that observed, and the two ends of its interval."""
-    observed = cells.observed / cells.n
-    ends = [observed, observed] if _no_intervals(model) else wilson(cells, model.spec.level)
-    return np.array([cells.expected / cells.n, observed, *ends])
-
-
-def _calibration_note(model: Model) -> str:
-    lines = f"lines are {exact_percent(model.spec.level)} Wilson intervals"
-    if reason := _no_intervals(model):
-        lines = f"no intervals are drawn, as {reason}"
-    return (
-        f"Rows are grouped by predicted probability; {lines}. These are the rows that were "
-        "fitted, so new rows may agree less well."
-    )
-
-
-def _by_category(model: Model, categories: Sequence[Cells]) -> Chart:
-    names = categories_of(model).names[:_MOST_PANELS]
-
-    def draw() -> "Figure":
-        from unknot.output.charts.checks import calibrations
-
-        note = _calibration_note(model)
-        if len(names) < len(categories):
-            note += f" These are the first {len(names)} of {len(categories)} categories."
-        return calibrations(
-            names, [_shares(model, each) for each in categories[: len(names)]], note
-        )
-
-    description = f"Observed against predicted shares of {listed(names, most=6)}, in groups."
-    return Chart("Calibration", description, draw)
-
-
-def _calibration(model: Model, cells: Cells) -> Chart:
-    expected, observed = cells.expected / cells.n, cells.observed / cells.n
-    worst = np.abs(observed - expected).argmax()
-
-    def draw() -> "Figure":
-        from unknot.output.charts.checks import calibration
-
-        return calibration(_shares(model, cells), _calibration_note(model))
-
-    description = (
-        f"Observed against predicted risk in {counted(len(cells.n), 'group')}. The widest gap is "
-        f"{observed[worst]:.1%} observed against {expected[worst]:.1%} predicted."
-    )
-    return Chart("Calibration", description, draw)
-
-
-def _roc(model: Model, auc: float) -> Chart:
-    def draw() -> "Figure":
-        from unknot.output.charts.checks import roc
-
-        note = "The dashed line is chance. These are the rows fitted, which flatters the curve."
-        return roc(roc_curve(by_probability(by_pattern(model))), f"AUC {share(auc, 3)}", note)
-
-    return Chart("ROC curve", f"ROC curve, with an area of {share(auc, 3)} under it.", draw)

@@ -24,7 +24,7 @@ from unknot.output.words import capital, counted, exact_percent, listed, p_is, p
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_PANELS = 12
+MOST_PANELS = 12
 _MOST_WITH_INTERVALS = 2
 _FIGURES = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 _OVER_TIME = (
@@ -126,7 +126,7 @@ def proportionality_chart(model: Model) -> Chart | None:
     design, (terms, overall) = model.design, assumed.tests(model)
     slopes = np.flatnonzero(model.estimated[1:]) + 1
     p_values = np.array([terms[design.columns[at].term].p_value for at in slopes])
-    if not len(columns := np.sort(slopes[np.argsort(p_values, kind="stable")[:_MOST_PANELS]])):
+    if not len(columns := np.sort(slopes[np.argsort(p_values, kind="stable")[:MOST_PANELS]])):
         return None
     labels = [design.columns[at].label for at in columns]
     remark = ""
