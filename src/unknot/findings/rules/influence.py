@@ -1,6 +1,6 @@
 """Influential rows in any model. One with no leverage has them found by scores, and by refits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -12,12 +12,23 @@ from unknot.diagnostics.odd_values import are_errors, odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
 from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
-from unknot.findings.rules import assumption, influential_rows
-from unknot.findings.rules.influential_rows import InfluentialRows, is_asked
+from unknot.findings.rules import assumption
+from unknot.findings.rules.influential_rows import (
+    InfluentialRows,
+    at_fault,
+    dominating,
+    is_asked,
+    moving,
+)
+from unknot.findings.rules.remote_rows import changing_vifs
 from unknot.findings.rules.single_rows import single_row_signs
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
-from unknot.models.model import Need
+from unknot.models.building import with_estimated_dispersion
+from unknot.models.estimators import LEAST_SQUARES
+from unknot.models.families.linear import LINEAR
+from unknot.models.model import Model, Need
+from unknot.models.residuals import has_residuals
 from unknot.models.rows import leaving_out
 
 _SUBJECT = "influential rows"
@@ -32,7 +43,7 @@ _SHIFT = 2
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found, model = _search(case, earlier), case.model
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
-    if is_sound and found in ([], [INCONCLUSIVE]) and not influential_rows.at_fault(earlier):
+    if is_sound and found in ([], [INCONCLUSIVE]) and not at_fault(earlier):
         return [*found, *single_row_signs(case.as_judged())]
     return found
 
@@ -40,7 +51,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
 def _search(case: Case, earlier: Earlier) -> list[Evidence]:
     model = case.model
     if model.has(Need.LEVERAGE):
-        return influential_rows.find(case, earlier)
+        return _by_deletion(case, earlier)
     if not model.parameters:
         return [NotChecked(_SUBJECT, f"as {model.why_not(Need.LEVERAGE)}")]
     if not model.converged:
@@ -49,12 +60,41 @@ def _search(case: Case, earlier: Earlier) -> list[Evidence]:
         return []
     if model.df_residual < 5:
         return [NotChecked(_SUBJECT, "for want of rows")]
-    kept, blamed = extremes(case.equations[0].model), influential_rows.at_fault(earlier)
+    kept, blamed = extremes(case.equations[0].model), at_fault(earlier)
     tried = (rows for rows in _candidates(case, kept) if {*rows}.isdisjoint(blamed))
     searches = chain(
         (found for rows in tried if (found := _confirmed(case, rows))),
-        influential_rows.changing_vifs(case, kept, ~np.isin(kept.rows, blamed), earlier),
+        changing_vifs(case, kept, ~np.isin(kept.rows, blamed), earlier),
     )
+    return _first(model, searches)
+
+
+def _by_deletion(case: Case, earlier: Earlier) -> list[Evidence]:
+    asked, case = case.model, case.as_judged()
+    if (model := _examined(case)) is not case.model:
+        case = replace(case, model=model)
+    if model.df_residual < 5:
+        return [NotChecked(_SUBJECT, "for want of rows")]
+    if model.base.working.rank < 2:
+        return []
+    kept = extremes(model)
+    free = ~np.isin(kept.rows, at_fault(earlier))
+    judged = case.has_effects and has_residuals(model)
+    searches = [moving(case, kept, free)] if judged else []
+    searches.append(changing_vifs(case, kept, free, earlier))
+    searches += [dominating(case, kept, free)] if judged else []
+    found = _first(asked, chain(*searches))
+    if found and isinstance(first := found[0], InfluentialRows):
+        return [replace(first, rival=_rival(kept, first) if judged else None)]
+    if not judged and asked.has(Need.OUTCOME):
+        return [
+            NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
+        ]
+    return found
+
+
+def _first(model: Model, searches: Iterable[Evidence]) -> list[Evidence]:
+    """The first finding, or else the last reason why there is none."""
     unreported: list[Evidence] = []
     for found in searches:
         if isinstance(found, InfluentialRows):
@@ -62,6 +102,22 @@ def _search(case: Case, earlier: Earlier) -> list[Evidence]:
             return [replace(found, refit=refit)]
         unreported = [found]
     return unreported
+
+
+def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:
+    at = kept.cooks_distance.argmax()
+    row, distance = int(kept.rows[at]), float(kept.cooks_distance[at])
+    return None if distance < 1 or row in found.rows or found.is_error else (row, distance)
+
+
+def _examined(case: Case) -> Model:
+    model = case.model
+    if not model.has(Need.SUBMODELS):  # Its predictors can be examined without such a refit.
+        return replace(model, fit=model.base, family=LINEAR, estimator=LEAST_SQUARES)
+    # Robust errors allow for overdispersion, but residuals have to be scaled by it as well.
+    if model.spec.robust and model.pearson_dispersion >= case.limits.dispersion:
+        return with_estimated_dispersion(model)
+    return model
 
 
 def _candidates(case: Case, kept: Extremes) -> Iterator[list[int]]:

@@ -1,4 +1,4 @@
-"""A few rows that move an estimate, or that create or hide collinearity.
+"""A few rows that move an estimate, or on which it rests.
 
 Outliers are found by least trimmed squares, so that they cannot mask each other. Each must be
 unusual, and a refit must confirm their effect. Rows are not blamed if a curve or logarithms make
@@ -7,24 +7,20 @@ them ordinary and no conclusion rests on them.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
-from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
-from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
+from unknot.diagnostics.deletion import Deleted, Extremes, log_chance_of, stand_out
 from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, NotChecked
+from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence
 from unknot.findings.rules import assumption
-from unknot.findings.rules.dependency import Dependency
-from unknot.findings.rules.identity import BrokenIdentity, HiddenIdentity
-from unknot.findings.rules.overlap.groups import are_collinear
+from unknot.findings.rules.identity import BrokenIdentity
 from unknot.findings.rules.rival_causes import (
     are_much_of_a_level,
     are_ordinary,
@@ -35,19 +31,15 @@ from unknot.findings.rules.rival_causes import (
     suit_logs_without,
 )
 from unknot.findings.rules.suspect_values import SuspectValues
-from unknot.findings.shifts import Shift, other_than, shifts, touches_exposure, watched, within
+from unknot.findings.shifts import Shift, shifts, touches_exposure, watched
 from unknot.inference.covariance import model_based
-from unknot.inference.distributions import chi_squared_test, f_tail, two_sided
-from unknot.models.building import with_estimated_dispersion
-from unknot.models.estimators import LEAST_SQUARES
-from unknot.models.families.linear import LINEAR
-from unknot.models.model import Model, Need
-from unknot.models.residuals import has_residuals
+from unknot.inference.distributions import chi_squared_test, two_sided
+from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 
 _MOST_REFITS = 3
-_MOST_REMOTE = 5
-_REMOTE = 0.9
+MOST_REMOTE = 5
+REMOTE = 0.9
 """A leverage that skewed predictors seldom give to a row by chance."""
 _OUTLYING = 3
 """Standard errors from the fit of the other rows, at which a row is unusual."""
@@ -96,53 +88,10 @@ class _Candidate(NamedTuple):
     """0 unless the rows are outliers."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Evidence]:
-    asked, case = case.model, case.as_judged()
-    if (model := _examined(case)) is not case.model:
-        case = replace(case, model=model)
-    if model.df_residual < 5:
-        return [NotChecked("influential rows", "for want of rows")]
-    if model.base.working.rank < 2:
-        return []
-    kept = extremes(model)
-    free = ~np.isin(kept.rows, at_fault(earlier))
-    judged = case.has_effects and has_residuals(model)
-    searches = [_moving(case, kept, free)] if judged else []
-    searches.append(changing_vifs(case, kept, free, earlier))
-    searches += [_dominating(case, kept, free)] if judged else []
-    unreported: list[Evidence] = []
-    for found in chain(*searches):
-        if isinstance(found, InfluentialRows):
-            refit = within(asked, other_than(found.rows)) if found.is_error else None
-            return [replace(found, refit=refit, rival=_rival(kept, found) if judged else None)]
-        unreported = [found]
-    if not judged and asked.has(Need.OUTCOME):
-        unreported = [
-            NotChecked("the influence of rows on estimates", "as the fit leaves nothing to test")
-        ]
-    return unreported
-
-
 def at_fault(earlier: Earlier) -> list[int]:
     """The rows that have a finding of their own."""
     faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
     return [row for each in faults for row in each.rows]
-
-
-def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:
-    at = kept.cooks_distance.argmax()
-    row, distance = int(kept.rows[at]), float(kept.cooks_distance[at])
-    return None if distance < 1 or row in found.rows or found.is_error else (row, distance)
-
-
-def _examined(case: Case) -> Model:
-    model = case.model
-    if not model.has(Need.SUBMODELS):  # Its predictors can be examined without such a refit.
-        return replace(model, fit=model.base, family=LINEAR, estimator=LEAST_SQUARES)
-    # Robust errors allow for overdispersion, but residuals have to be scaled by it as well.
-    if model.spec.robust and model.pearson_dispersion >= case.limits.dispersion:
-        return with_estimated_dispersion(model)
-    return model
 
 
 def is_asked(case: Case, term: int) -> bool:
@@ -152,20 +101,20 @@ def is_asked(case: Case, term: int) -> bool:
     return touches_exposure(case, [term])
 
 
-def _refit(case: Case, kept: Extremes, chosen: Array) -> tuple[list[int], Model | None]:
+def refit_without(case: Case, kept: Extremes, chosen: Array) -> tuple[list[int], Model | None]:
     rows = np.unique(kept.rows[chosen]).tolist()
     rest = leaving_out(case.model, rows)
     return rows, rest if rest and rest.converged == case.model.converged else None
 
 
-def _moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
+def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     """Rows that disagree with the others, and so move an estimate or widen its interval."""
     contrasts, weights = watched(case)
     loadings = kept.loadings(weights)
     asked = np.array([is_asked(case, each.term) for each in contrasts], bool)
     candidates = [c for c in _candidates(case, kept, loadings, asked) if free[c.chosen].all()]
     for chosen, deleted, least_error in candidates[:_MOST_REFITS]:
-        rows, rest = _refit(case, kept, chosen)
+        rows, rest = refit_without(case, kept, chosen)
         if not rest:
             continue
         spread = sd_ratio(case, rest)
@@ -221,7 +170,7 @@ def _effect(case: Case, every: list[Shift], size: float) -> tuple[str, list[Shif
     return "widen", [each for each in every if each.is_widened]
 
 
-def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
+def dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     """One row on which an estimate rests, though it need not disagree with the others."""
     contrasts, weights = watched(case)
     exposed = [bool(case.exposure) and is_asked(case, each.term) for each in contrasts]
@@ -233,7 +182,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
     for at in dict.fromkeys([cooks.argmax(), partial.argmax()]):
         if cooks[at] < 1 and partial[at] < _DOMINANT:
             continue
-        rows, rest = _refit(case, kept, np.array([at]))
+        rows, rest = refit_without(case, kept, np.array([at]))
         if not rest:
             continue
         extreme, alpha = cooks[at] >= _EXTREME, case.limits.alpha
@@ -257,7 +206,7 @@ def _dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             moved=moved,
             cooks_distance=float(cooks[at]),
             odd=odd_values(rest, rows),
-            severity="caution" if extreme and kept.leverage[at] >= _REMOTE else "note",
+            severity="caution" if extreme and kept.leverage[at] >= REMOTE else "note",
             variables=case.design.variables_of(terms),
             rows=rows,
         )
@@ -344,79 +293,7 @@ def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, c
     asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if effect == "widen":
         asked = [each for each in asked if each.widening >= 2]
-    if not asked or (not gross_error and count > max(_MOST_REMOTE, case.model.n / 10)):
+    if not asked or (not gross_error and count > max(MOST_REMOTE, case.model.n / 10)):
         return "note"
     lost = any(each.changes_conclusion for each in asked)
     return "serious" if lost and gross_error >= 1.5 * _GROSS else "caution"
-
-
-def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> Iterator[Evidence]:
-    formulas = [each for each in earlier if isinstance(each, Dependency | HiddenIdentity)]
-    tied = case.design.terms_with(name for each in formulas for name in each.variables)
-    for chosen in _remote_sets(case, kept.leverage * free):
-        if kept.vif_reach(chosen) < case.limits.vif_change:
-            continue
-        rows, rest = _refit(case, kept, chosen)
-        if not rest:
-            continue
-        after = inflation(rest.geometry).worst
-        for effect, changed in _changed_vifs(case, rest).items():
-            changed[tied] = False  # Their formula is the cause, and has its own finding.
-            if not (terms := np.flatnonzero(changed).tolist()):
-                continue
-            odd = odd_values(rest, rows)
-            is_error = are_errors(odd, spread=3)  # No residual tells it from a skewed value.
-            severity = case.severity(terms, "caution")
-            if severity == "note" and not is_error:
-                yield INCONCLUSIVE
-                continue
-            vifs = case.inflation.worst[terms], after[terms]
-            is_remote = len(rows) == 1 and kept.leverage[chosen[0]] >= _REMOTE
-            large = is_remote and len(terms) > 1 and np.max(vifs) >= case.limits.serious_vif
-            large &= is_error or not case.model.estimator.iterative
-            yield InfluentialRows(
-                effect=effect,
-                terms=terms,
-                leverage=kept.leverage[np.sort(chosen)],
-                vifs=vifs,
-                odd=odd,
-                is_error=is_error,
-                outlying=effect == "create",
-                severity=severity if large else "note",
-                variables=case.design.variables_of(terms),
-                rows=rows,
-            )
-
-
-def _remote_sets(case: Case, hat: Array) -> Iterator[Array]:
-    """Rows of a higher leverage than normal predictors would give to any, fewest first."""
-    model, slopes = case.model, case.model.base.working.rank - 1
-    with np.errstate(all="ignore"):
-        distance = model.df_residual * (hat - 1 / model.n) / (slopes * (1 - hat))
-    remote = f_tail(distance, slopes, model.df_residual) < case.limits.alarm / model.n
-    order = np.argsort(-hat, kind="stable")[: min(np.count_nonzero(remote), _MOST_REMOTE)]
-    for each in (*order[:3, None], *(order[:size] for size in range(2, len(order) + 1))):
-        # Rows cannot change a VIF k-fold unless their leverages add up to 1 - 1/k.
-        if hat[each].sum() >= 1 - 1 / case.limits.vif_change:
-            yield each
-
-
-def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
-    """The terms whose collinearity the rows hide, and those whose collinearity they create."""
-    model, limits = case.model, case.limits
-    before, after = case.inflation, inflation(rest.geometry)
-    with np.errstate(invalid="ignore"):
-        change = plain = after.worst / before.worst
-        # A fit's own weights move with any row, so the predictors must show it too.
-        if model.geometry is not model.base or rest.geometry is not rest.base:
-            plain = inflation(rest.base).worst / case.base_inflation.worst
-    created = are_collinear(model, before, limits.vif, limits) & (after.worst < limits.vif)
-    created &= np.maximum(change, plain) <= 1 / limits.vif_change
-    # A factor's rarest level leaves with its row, which is no news.
-    numeric = [not case.factors_of(term) for term in range(len(change))]
-    varies = rest.base.deviations[case.design.firsts] > rest.base.noise[case.design.firsts]
-    exact = np.isinf(after.worst) & numeric & varies
-    hidden = are_collinear(rest, after, limits.vif, limits) & (before.worst < limits.serious_vif)
-    hidden |= exact & (exact.sum() > 1)
-    hidden &= np.minimum(change, plain) >= limits.vif_change
-    return {"hide": hidden, "create": created}
