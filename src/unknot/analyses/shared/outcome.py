@@ -42,7 +42,7 @@ def outcome_sentences(model: Model) -> Iterator[str]:
             yield "A row with no trial has a weight of zero."
     if outcome.survival:
         event = outcome.survival.event
-        said = f"The event is {event}{_events(model)}; the others are censored."
+        said = f"The event is {event}{_events(model)}; any others are censored."
         yield said if event else "Every row ends in the event, as Surv names no status."
         if strata := [each for each in model.design.formula.strata if isinstance(each, Call)]:
             names = " and ".join(unquoted(subject(each)) for each in strata)
