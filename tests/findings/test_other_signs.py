@@ -30,13 +30,6 @@ def test_a_curve_that_leaves_the_exposure_alone_is_still_named():
     assert RESIDUALS not in facts["fine"]
 
 
-def test_matched_sets_get_no_all_clear():
-    data = dataset("datasets", "infert")
-    facts = uk.check(data, "case ~ induced + spontaneous", family="logistic").facts
-    assert any("stratum" in each for each in facts["other_signs"])
-    assert not any(each.startswith("dependent rows") for each in facts["fine"])
-
-
 def test_a_sound_model_has_none():
     x, z, error = np.random.default_rng(0).normal(size=(3, 500))
     facts = uk.check({"x": x, "z": z, "y": x + error}, "y ~ x + z", exposure="x").facts
@@ -76,12 +69,6 @@ def test_the_test_of_agreement_keeps_its_level(size):
     assert 0.01 < np.mean(np.less(p_values, 0.05)) <= 0.05
 
 
-def test_a_level_for_the_unknown_gets_no_all_clear():
-    facts = uk.check(dataset("DAAG", "mifem"), "outcome ~ age + smstat", family="logistic").facts
-    assert any('"nk" in smstat' in each for each in facts["other_signs"])
-    assert "suspect values" not in facts["fine"]
-
-
 def test_small_counts_and_their_total_are_neither_copies_nor_ids():
     found = uk.check(dataset("boot", "nitrofen"), "total ~ conc", family="poisson").findings
     assert "dependent_rows" not in [each.code for each in found]
@@ -107,14 +94,6 @@ def test_a_row_that_tips_the_exposure_by_a_hair_gets_no_all_clear():
     (sign,) = (each for each in facts["other_signs"] if "row 132" in each)
     assert f"{rest.params['treat']:,.0f}" in sign
     assert "influential rows" not in facts["fine"]
-
-
-def test_an_outcome_that_is_heaped_at_its_ceiling_gets_no_all_clear():
-    data = dataset("betareg", "ReadingSkills")
-    facts = uk.check(data, "accuracy ~ dyslexia * iq", exposure="dyslexia").facts
-    (sign,) = facts["other_signs"]
-    assert f"{(data['accuracy'] == data['accuracy'].max()).mean():.0%}" in sign
-    assert RESIDUALS not in facts["fine"]
 
 
 def test_a_slight_interaction_does_not_hide_unequal_variance():
@@ -184,7 +163,7 @@ def test_a_ratio_for_a_step_far_beyond_the_data_is_also_given_per_sd():
     data = dataset("boot", "urine").dropna()
     slope = smf.logit("r ~ gravity", data).fit(disp=0).params["gravity"]
     text = " ".join(str(uk.check(data, "r ~ gravity")).split())
-    assert f"the odds ratio is {np.exp(slope * data.gravity.std(ddof=0)):.2f}." in text
+    assert f"{np.exp(slope * data.gravity.std(ddof=0)):.2f} for gravity (SD" in text
 
 
 def test_a_ratio_that_rests_on_one_event_is_named():
@@ -249,11 +228,6 @@ def test_a_value_that_does_not_apply_is_not_imputed():
         data = {"arm": arm, "dose": np.where(absent, np.nan, dose), "y": y}
         (found,) = uk.check(data, "y ~ arm + dose").findings
         assert ("impute=" in found.command) == imputes
-
-
-def test_an_unused_entry_time_is_named():
-    facts = uk.check(dataset("survival", "myeloma"), "Surv(futime, death) ~ year").facts
-    assert any(each.startswith("delayed entry (entry is") for each in facts["other_signs"])
 
 
 def test_a_time_to_progression_is_no_covariate_of_survival():

@@ -34,7 +34,7 @@ def test_a_copy_of_the_outcome_is_named_and_left_out(data, outcome, copy, analys
 def test_the_other_predictors_get_no_test(data, outcome, cause):
     formula = f"{outcome} ~ {cause} + t + u"
     evidence = only(uk.check(data, formula), "overlap").evidence
-    assert ("joint_test" in evidence) == (evidence.get("judged_without") == [cause])
+    assert ("joint_test" in evidence) == (evidence.get("judged") == [f"without {cause}"])
     assert by(uk.fit(data, formula), "name")["t"]["p_value"] is None
     tests = by(uk.effects(data, formula), "term")
     assert tests["t"]["p_value"] is None

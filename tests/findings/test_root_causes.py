@@ -156,7 +156,7 @@ def test_a_later_finding_and_its_action_are_of_the_fit_without_the_fault(sensors
     assert codes(found) == ["influential_rows", "overlap"]
     later = found.findings[1]
     rest = sensors.drop(7).query("c > 12")
-    assert later.evidence["judged_without"] == ["row 8"]
+    assert later.evidence["judged"] == ["without row 8"]
     assert later.evidence["vif"][0] == pytest.approx(
         by(uk.vif(rest, "~ a + b + c"), "term")["a"]["vif"], rel=0.01
     )

@@ -193,7 +193,7 @@ def test_coupling_from_a_column_outside_the_model(random, outcome, equation):
     found = only(uk.check(data, "y ~ a + u"), "coupling")
     assert (found.evidence["equation"], found.severity) == (equation, "serious")
     assert "Oldham" in found.message
-    assert '"v ~ a + u"' in found.command
+    assert f'"{"log(v) ~ a + log(u)" if "/" in outcome else "v ~ a + u"}"' in found.command
     assert "coupling" not in codes(uk.check(data, "v ~ a + u"))
     assert "coupling" not in codes(uk.check(data, "y ~ a"))
 

@@ -50,7 +50,9 @@ def test_an_interaction_of_the_exposure_is_found_or_listed_as_not_checked():
     assert found.evidence["kind"] == "interaction"
     assert found.evidence["p_value"] == pytest.approx(expected)
     assert found.recommended is None
-    skipped = uk.check(data, "Gas ~ Insul + Temp").facts["not_checked"]
+    (unasked,) = uk.check(data, "Gas ~ Insul + Temp").findings
+    assert unasked.evidence["p_value"] == pytest.approx(expected)
+    skipped = uk.check(dataset("datasets", "swiss"), "Fertility ~ .").facts["not_checked"]
     assert any(each.startswith("interactions") for each in skipped)
 
 
@@ -84,12 +86,6 @@ def test_skewed_amounts_are_logged_together_by_their_likelihood():
     assert likelihood_gain(model, logged) == pytest.approx(expected)
 
 
-def test_a_floor_is_named_beside_the_unequal_variance():
-    data = simulated(1000, y=lambda d: np.maximum(d.x / 2 + d.noise - 0.7, 0))
-    (found,) = [each for each in uk.check(data, "y ~ x").findings if each.code == "assumption"]
-    assert found.evidence["outcome_shape"] == "floor"
-
-
 def test_an_outcome_of_0_and_1_is_not_overdispersed():
     data = simulated(500, time=lambda d: np.exp(2 * d.z), y=lambda d: (d.noise > 0) * 1)
     checked = uk.check(data, "y ~ x + offset(log(time))", family="poisson")
@@ -116,7 +112,8 @@ def test_a_fit_that_does_not_converge_is_a_finding():
 
 def test_a_table_of_many_events_has_enough_rows():
     formula = "y ~ factor(age) + smoke + offset(log(n))"
-    assert not uk.check(dataset("boot", "breslow"), formula, family="poisson").findings
+    result = uk.check(dataset("boot", "breslow"), formula, family="poisson")
+    assert "too few rows" in result.facts["fine"]
 
 
 def test_rows_that_count_many_cases_are_not_dropped_unasked():
@@ -131,7 +128,7 @@ def test_a_skewed_outcome_that_hides_the_effect_gets_logs_and_keeps_its_rows():
     (found,) = uk.check(data, "infant ~ income + region + oil", exposure="income").findings
     peer = smf.ols("np.log(infant) ~ np.log(income) + region + oil", data).fit()
     assert (found.severity, found.evidence["remedy"]) == ("caution", "log-log")
-    assert found.evidence["estimate_refit"] == pytest.approx(peer.params["np.log(income)"])
+    assert found.evidence["refit"]["estimate_refit"] == pytest.approx(peer.params["np.log(income)"])
     assert not found.action.options.get("subset")
 
 

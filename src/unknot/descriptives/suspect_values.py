@@ -9,6 +9,7 @@ import numpy as np
 
 from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
+from unknot.data.column_names import names_age
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels
 from unknot.descriptives.spellings import misspellings
@@ -25,9 +26,13 @@ _MOST_LISTED = 20
 _MANY = 10
 """Different values, from which a variable is taken to be measured on a scale."""
 _MOST_BELOW = 0.1
+_STEPS = 5
+"""A zero is ordinary if the next value is a whole number below this, as in years of school."""
+_OLDEST = 115
 CODE = "looks like a code for missing"
 ZERO = "zero, far below the rest"
 NEGATIVE = "negative, far below the rest"
+TOO_OLD = "beyond any age in years"
 ALIKE = "resembles "
 Recurring = Container[tuple[float, int]]
 _Test = Callable[[Array], Array]
@@ -100,6 +105,8 @@ def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[
             coded = _codes(values, counts, recurring)
         if coded.any():
             yield coded, CODE
+        if names_age(found.name) and (old := _too_old(values, counts * ~coded)).any():
+            yield old, TOO_OLD
         if values[0] <= 0 and _is_far_above_zero(values, counts * ~coded) and not _are_logs(values):
             signs = ((values == 0, ZERO), ((values < 0) & ~coded, NEGATIVE))
             yield from ((which, reason) for which, reason in signs if which.any())
@@ -204,7 +211,15 @@ def _is_far_above_zero(values: Array, counts: Array) -> bool:
     if nearest < 0 and least - nearest < 2 * (median - least) and below < 3:
         return False  # A long tail may cross zero.
     remote = least >= median / 4 and low >= median * 0.4 and q3 - q1 <= median * 0.4
-    return bool(remote and passed[-1] >= 30)
+    return bool(remote and passed[-1] >= 30 and not (least % 1 == 0 and least < _STEPS))
+
+
+def _too_old(values: Array, counts: Array) -> Array:
+    """A few, well clear of the rest. Ages in months or days pass that mark without a gap."""
+    old, others = (values > _OLDEST) & (counts > 0), values[(values <= _OLDEST) & (counts > 0)]
+    is_clear = old.any() and len(others) > _MANY and 60 <= others[-1] <= values[old][0] - 10
+    is_few = counts[old].sum() <= max(counts.sum() / 200, 1)
+    return old & bool(is_clear and is_few)
 
 
 def _are_logs(values: Array) -> bool:

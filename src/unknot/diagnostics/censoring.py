@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.column_names import names_duration, names_status, stem
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, gaps
-from unknot.diagnostics.column_names import names_duration, names_status, stem
 from unknot.errors import InputError
 from unknot.formula.syntax import Chain, Constant, Name, Node
 from unknot.models.excerpts import excerpt

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.column_names import names_count, names_measure
 from unknot.data.source import Batch
 from unknot.data.variables import Array
-from unknot.diagnostics.column_names import names_count, names_measure
 from unknot.formula.evaluate import numbers
 from unknot.formula.syntax import Name
 from unknot.inference.distributions import chi_squared_tail

@@ -1,6 +1,7 @@
-"""Residuals without the strongest curve that a model misses."""
+"""Curves of any shape that a model misses, and its residuals without the strongest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,21 @@ _STRONG = 0.3
 _CHANCE = 0.001
 
 
-def without_curve(
+class Curve(NamedTuple):
+    """A linear spline in one variable, fitted to a sample of the residuals."""
+
+    name: str
+    knots: Array
+    heights: Array
+    share: float
+    p_value: float
+
+
+def curves_in(
     residuals: Array, names: Sequence[str], values_of: Callable[[str, slice], Array]
-) -> Array:
-    """The curve is a linear spline in one of the named variables, fitted to a sample."""
+) -> Iterator[Curve]:
     rows = slice(None, None, len(residuals) // _SAMPLE + 1)
     seen = residuals[rows] - residuals[rows].mean()
-    best, curve = _STRONG, None
     for name in names:
         values = values_of(name, rows)
         if np.isnan(values).any():
@@ -32,9 +41,17 @@ def without_curve(
         heights = np.linalg.solve(basis.T @ basis, basis.T @ seen)
         share = heights @ (basis.T @ seen) / (seen @ seen or np.inf)
         df, left = len(knots) - 1, len(seen) - len(knots)
-        if best < share < 1 and f_tail(share / df / (1 - share) * left, df, left) < _CHANCE:
-            best, curve = share, (name, knots, heights)
-    if curve is None:
+        if share < 1:
+            yield Curve(
+                name, knots, heights, share, f_tail(share / df / (1 - share) * left, df, left)
+            )
+
+
+def without_curve(
+    residuals: Array, curves: Sequence[Curve], values_of: Callable[[str, slice], Array]
+) -> Array:
+    strong = [each for each in curves if each.share > _STRONG and each.p_value < _CHANCE]
+    if not strong:
         return residuals
-    name, knots, heights = curve
+    name, knots, heights, *_ = max(strong, key=lambda each: each.share)
     return residuals - np.nan_to_num(np.interp(values_of(name, slice(None)), knots, heights))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.column_names import names_time
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, Variable
-from unknot.diagnostics.column_names import names_time
-from unknot.diagnostics.missed_curve import without_curve
+from unknot.diagnostics.missed_curve import Curve, curves_in, without_curve
 from unknot.errors import InputError
 from unknot.formula.syntax import names_in
 from unknot.models.groupings import sorts_as_time
@@ -20,6 +20,8 @@ from unknot.models.samples import MOST_VARIABLES
 _GLANCE = 2_000
 """Rows that are enough to rule out most columns."""
 _FIRST_YEAR = 1500
+_RUNS = 3
+"""Of each value."""
 
 
 class Columns:
@@ -55,11 +57,15 @@ class Columns:
         return np.where(np.isinf(numbers), np.nan, numbers)
 
     @cached_property
-    def beyond_curve(self) -> Array:
-        """The residuals, less any curve that is strong enough to hide dependence or mimic it."""
+    def curves(self) -> list[Curve]:
         names = self.model.design.variables_of(range(len(self.model.design.spans)))
         numbers = [name for name in names if name in self.variables and not self.is_text(name)]
-        return without_curve(self.residuals, numbers, self.values)
+        return [*curves_in(self.residuals, numbers, self.values)]
+
+    @cached_property
+    def beyond_curve(self) -> Array:
+        """The residuals, less any curve that is strong enough to hide dependence or mimic it."""
+        return without_curve(self.residuals, self.curves, self.values)
 
     def is_text(self, name: str) -> bool:
         return isinstance(self.variables[name].values, Labels)
@@ -131,9 +137,18 @@ def find_series(columns: Columns) -> Series | None:
     if model.spec.time:
         return None
     ordering = (n for n in columns.variables if n not in names and _orders_rows(columns, n))
-    sorted_by = next((n for n in ordering if not _follows_time(columns, n, names)), None)
+    ordering = (name for name in ordering if not _follows_time(columns, name, names))
+    sorted_by = next((name for name in ordering if not _comes_and_goes(columns, name)), None)
     cycling = (name for name in names if _restarts_years(columns, name))
     return Series(None, in_file, True, sorted_by or next(cycling, None))
+
+
+def _comes_and_goes(columns: Columns, name: str) -> bool:
+    """Whether a predictor's values recur in many runs, as a regime or a season does in a series."""
+    values = columns.values(name, slice(_GLANCE))
+    is_predictor = name in names_in(*columns.model.design.formula.parts)
+    runs = np.count_nonzero(np.diff(values))
+    return bool(is_predictor and runs >= _RUNS * len(np.unique(values)))
 
 
 def _restarts_years(columns: Columns, name: str) -> bool:

@@ -2,17 +2,20 @@
 
 from unknot.findings.rule import Condition, Rule
 from unknot.findings.rules import (
+    bounds,
     coded_predictors,
     coding,
     constant,
     coupling,
     dependency,
+    doubtful_dispersion,
     excess_zeros,
     failed_fit,
     follow_up,
     identity,
     immortal_time,
     influence,
+    matched_sets,
     missing_offset,
     missing_rows,
     monotone,
@@ -27,24 +30,28 @@ from unknot.findings.rules import (
     sparse_cells,
     suspect_values,
     too_few_rows,
+    unknown_levels,
     unused_counts,
 )
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
+from unknot.findings.wording.bounds import word_bound
 from unknot.findings.wording.coded_predictors import word_coded_predictors
 from unknot.findings.wording.coding import word_coding
 from unknot.findings.wording.constant import word_constant
 from unknot.findings.wording.coupling import word_coupling
 from unknot.findings.wording.dependency import word_dependency
 from unknot.findings.wording.dependent_rows import word_dependent_rows
+from unknot.findings.wording.doubtful_dispersion import word_doubtful_dispersion
 from unknot.findings.wording.excess_zeros import word_excess_zeros
 from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.follow_up import word_follow_up
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.immortal_time import word_immortal_time
 from unknot.findings.wording.influential_rows import word_influential_rows
+from unknot.findings.wording.matched_sets import word_matched_sets
 from unknot.findings.wording.missing_offset import word_missing_offset
 from unknot.findings.wording.missing_rows import word_missing_rows
 from unknot.findings.wording.monotone import word_monotone
@@ -60,6 +67,7 @@ from unknot.findings.wording.sign_reversal import word_sign_reversal
 from unknot.findings.wording.sparse_cells import word_sparse_cells
 from unknot.findings.wording.suspect_values import word_suspect_values
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
+from unknot.findings.wording.unknown_levels import word_unknown_levels
 from unknot.findings.wording.unused_counts import word_unused_counts
 from unknot.models.families.family import Check
 from unknot.models.model import Need
@@ -101,8 +109,14 @@ SATURATED = Rule("", too_few_rows.find_saturated, word_saturated)
 TOO_FEW_ROWS = Rule(
     "too few rows", too_few_rows.find, word_too_few_rows, covered_by=(too_few_rows.Saturated,)
 )
+UNKNOWN_LEVELS = Rule("", unknown_levels.find, word_unknown_levels, (Need.ROWS, Need.FORMULA))
 SUSPECT_VALUES = Rule(
-    "suspect values", suspect_values.find, word_suspect_values, (Need.ROWS,), own_model=True
+    "suspect values",
+    suspect_values.find,
+    word_suspect_values,
+    (Need.ROWS,),
+    covered_by=(unknown_levels.UnknownLevels,),
+    own_model=True,
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
 DEPENDENCY = Rule("exact linear dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
@@ -140,6 +154,8 @@ PERFECT_FIT = Rule("", perfect_fit.find, word_perfect_fit, (Need.OUTCOME, _SPARE
 _OWN_ROWS = (Need.OUTCOME, Need.ROWS, Need.FORMULA, _SPARE_ROWS)
 _REFITTABLE = (*_OWN_ROWS, Condition.RESIDUALS)
 OUTCOME_TYPE = Rule("", outcome_type.find, word_outcome_type, _REFITTABLE)
+BOUNDS = Rule("", bounds.find, word_bound, _REFITTABLE)
+MATCHED_SETS = Rule("", matched_sets.find, word_matched_sets, (*_REFITTABLE, Need.VALUES))
 IMMORTAL_TIME = Rule("", immortal_time.find, word_immortal_time, _REFITTABLE)
 FOLLOW_UP = Rule("", follow_up.find, word_follow_up, _OWN_ROWS)
 MISSING_OFFSET = Rule("", missing_offset.find, word_missing_offset, _OWN_ROWS, own_model=True)
@@ -178,12 +194,19 @@ INFLUENTIAL_ROWS = Rule(
 OVERDISPERSION = Rule(
     "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
 )
+DOUBTFUL_DISPERSION = Rule(
+    "overdispersion",
+    doubtful_dispersion.find,
+    word_doubtful_dispersion,
+    (Check.OVERDISPERSION, _SPARE_ROWS),
+    own_model=True,
+)
 ASSUMPTION = Rule(
     "a pattern in the residuals",
     assumption.find,
     word_assumption,
     _FITTED_ROWS,
-    covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset),
+    covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset, bounds.Bound),
 )
 PROPORTIONAL_HAZARDS = Rule(
     "non-proportional hazards",
@@ -225,6 +248,7 @@ RULES = (
     SATURATED,
     MISSING_ROWS,
     TOO_FEW_ROWS,
+    UNKNOWN_LEVELS,
     SUSPECT_VALUES,
     CONSTANT,
     DEPENDENCY,
@@ -236,6 +260,8 @@ RULES = (
     COUPLING,
     PERFECT_FIT,
     OUTCOME_TYPE,
+    BOUNDS,
+    MATCHED_SETS,
     IMMORTAL_TIME,
     FOLLOW_UP,
     MISSING_OFFSET,
@@ -249,10 +275,13 @@ RULES = (
     OVERDISPERSION,
     PRECISION_WEIGHTS,
     ASSUMPTION,
+    DOUBTFUL_DISPERSION,
     PROPORTIONAL_HAZARDS,
     PROPORTIONAL_ODDS,
     EXCESS_ZEROS,
 )
+AMONG_TERMS = (DEPENDENCY, IDENTITY, OVERLAP, SIGN_REVERSAL)
+"""With one term, their silence says nothing."""
 OBSTACLES = (
     SATURATED,
     CONSTANT,

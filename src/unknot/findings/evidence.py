@@ -18,7 +18,7 @@ class Evidence:
     explains: list[str] = field(default_factory=list)
     """The variables whose collinearity with each other it accounts for."""
     refit: Model | None = None
-    """For a probable error, the model without those rows or terms, which later rules judge.
+    """For a probable error, the model with it put right, which later rules judge.
 
     Its formula and its spec must give it again, since their actions are written from them.
     """
@@ -29,35 +29,30 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class NotChecked(Evidence):
-    """A part of the model that a rule could not look at. It makes no finding."""
-
-    subject: str
-    reason: str
-    """A clause, such as "as it has too many levels"."""
-    severity: str = field(default="note", kw_only=True)
-
-
-@dataclass(frozen=True)
-class Sign(NotChecked):
-    """What was seen, but is too slight or uncertain for a finding. Its `reason` is any figure."""
-
-    def __str__(self) -> str:
-        return f"{self.subject} ({self.reason})" if self.reason else self.subject
-
-
-@dataclass(frozen=True)
-class Inconclusive(NotChecked):
-    """Too much was seen for the rule to be listed under "No sign of"."""
+class Remark(Evidence):
+    """It makes no finding, but keeps its rule out of the list under "No sign of"."""
 
     subject: str = ""
-    """If it is not the rule's."""
-    reason: str = ""
-    seen: str = ""
+    detail: str = ""
+    severity: str = field(default="note", kw_only=True)
+
+    def __str__(self) -> str:
+        return f"{self.subject} ({self.detail})" if self.detail else self.subject
 
 
-INCONCLUSIVE = Inconclusive()
-NO_CLAIM = NotChecked("", "")
+class NotChecked(Remark):
+    """What a rule could not look at. The detail is a clause: "as it has too many levels"."""
+
+
+class Sign(Remark):
+    """What was seen, but is too slight or uncertain for a finding."""
+
+
+class Inconclusive(Remark):
+    """A check that neither found its fault nor cleared it. With no subject, it has its rule's."""
+
+
+NO_CLAIM = Remark()
 """The rule is not listed at all: it does not apply, or another finding speaks for it."""
 
 Earlier = Sequence[Evidence]

@@ -49,18 +49,26 @@ def tried(model: Model, outcome: Node, family: str) -> Trial | None:
         return None
     text = _written(design.formula, outcome, kept)
     width = len(design.columns)
-    whole = width <= _MOST_COLUMNS and model.n * width <= MOST_ROWS * _MOST_COLUMNS
+    if width <= _MOST_COLUMNS and model.n * width <= MOST_ROWS * _MOST_COLUMNS:
+        return tried_in_full(model, text, family)
     try:
         spec = _under(model.spec, family_named(family))
-        if whole:
-            fit = fit_formula(spec, spec.formula(text, model.source), model.source)
-        else:
-            fit = _in_part(model, Spec(spec.family), outcome, kept)
+        fit = _in_part(model, Spec(spec.family), outcome, kept)
     except InputError:
         return None
     if fit.parameters and width * fit.n_equations > limits.JOINT_PARAMETERS:
         return None
-    return Trial(text, spec, fit, whole) if fit.converged else None
+    return Trial(text, spec, fit, False) if fit.converged else None
+
+
+def tried_in_full(model: Model, text: str, family: str) -> Trial | None:
+    """Any formula, on all the rows. None if it has no finite fit."""
+    try:
+        spec = _under(model.spec, family_named(family))
+        fit = fit_formula(spec, spec.formula(text, model.source), model.source)
+    except InputError:
+        return None
+    return Trial(text, spec, fit, True) if fit.converged else None
 
 
 def _under(spec: Spec, family: Family) -> Spec:

@@ -1,6 +1,6 @@
 """The pairs of terms whose interaction a model lacks, and which of them are worth a test."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -11,10 +11,23 @@ from unknot.findings.shifts import MOST_LEVELS
 from unknot.models.model import Need
 
 _MOST_PRODUCTS = 200
+_FEW_TERMS = 4
 
 
-def with_exposure(case: Case) -> list[Pair]:
-    return _affordable(case, _lacking(case, case.exposure, _main_effects(case)))
+def in_question(case: Case) -> list[Pair]:
+    """Those of the exposure or, with none, those of the factors among a few main effects.
+
+    The first of a pair is the term whose effect may depend on the second.
+    """
+    pairs = _affordable(case, _lacking(case, _asked(case), _main_effects(case)))
+    if case.exposure:
+        return pairs
+    return [(one, other) if case.dummies[other] else (other, one) for one, other in pairs]
+
+
+def _asked(case: Case) -> Collection[int]:
+    mains = _main_effects(case)
+    return case.exposure or [at for at in mains if len(mains) <= _FEW_TERMS and case.dummies[at]]
 
 
 def with_factors(case: Case, term: int | None) -> list[Pair]:
@@ -25,13 +38,14 @@ def with_factors(case: Case, term: int | None) -> list[Pair]:
 
 
 def untested(case: Case) -> list[NotChecked]:
-    mains = _main_effects(case)
+    mains, tested = _main_effects(case), in_question(case)
     if not case.exposure:
-        lacking = any(_lacking(case, [term], mains) for term in mains)
-        has_some = any(len(each) > 1 for each in case.design.term_variables)
+        lacking = (each for term in mains for each in _lacking(case, [term], mains))
+        has_some = tested or any(len(each) > 1 for each in case.design.term_variables)
         subject = "other interactions" if has_some else "interactions"
-        return [NotChecked(subject, "as no exposure is named")] if lacking else []
-    if len(_lacking(case, case.exposure, mains)) == len(with_exposure(case)):
+        is_left = any(not {pair, pair[::-1]} & {*tested} for pair in lacking)
+        return [NotChecked(subject, "as no exposure is named")] if is_left else []
+    if len(_lacking(case, case.exposure, mains)) == len(tested):
         return []
     reason = case.model.why_not(Need.FORMULA) or "they would need too many coefficients"
     return [NotChecked("some interactions of the exposure", f"as {reason}")]

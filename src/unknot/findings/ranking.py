@@ -11,6 +11,7 @@ from typing import NamedTuple
 from unknot.collinearity.vif import inflation
 from unknot.findings.case import Case
 from unknot.findings.catalogue import (
+    AMONG_TERMS,
     ASSUMPTION,
     CAUSES,
     CODES,
@@ -23,7 +24,7 @@ from unknot.findings.catalogue import (
     PROPORTIONAL_ODDS,
     RULES,
 )
-from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
+from unknot.findings.evidence import NO_CLAIM, Evidence, Inconclusive, NotChecked, Remark, Sign
 from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.rules.assumption.patterns import Pattern
@@ -60,7 +61,7 @@ class _Results:
 
     found: list[_Found] = field(default_factory=list)
     silent: list[str] = field(default_factory=list)
-    skipped: list[NotChecked] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Finding]:
@@ -68,7 +69,7 @@ class _Results:
 
     def __add__(self, later: "_Results") -> "_Results":
         return _Results(
-            self.found + later.found, self.silent + later.silent, self.skipped + later.skipped
+            self.found + later.found, self.silent + later.silent, self.remarks + later.remarks
         )
 
 
@@ -79,18 +80,20 @@ def diagnose(case: Case) -> Diagnosis:
     results.found.sort(key=_rank)
     is_allowed_for = case.model.spec.robust and case.goal != "predict"
     if is_allowed_for and case.model.checks(Check.EQUAL_VARIANCE):
-        results.skipped.append(NotChecked("equal variance", "as the errors do not assume it"))
+        results.remarks.append(NotChecked("equal variance", "as the errors do not assume it"))
     subjects: dict[str, list[str]] = {}
-    signs, inconclusive = [], []
-    for each in results.skipped:
-        if isinstance(each, Sign):
-            signs.append(each)
-        elif each.reason:
-            subjects.setdefault(each.reason, []).append(each.subject)
-        elif each.subject:
-            inconclusive.append(each.subject)
-    not_checked = [f"{listed(named)}, {reason}" for reason, named in subjects.items()]
-    return Diagnosis(results.findings, results.silent, signs, inconclusive, not_checked, evidence)
+    for each in results.remarks:
+        if isinstance(each, NotChecked):
+            subjects.setdefault(each.detail, []).append(each.subject)
+    among = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
+    return Diagnosis(
+        results.findings,
+        [each for each in results.silent if each not in among],
+        [each for each in results.remarks if isinstance(each, Sign)],
+        [str(each) for each in results.remarks if isinstance(each, Inconclusive)],
+        [f"{listed(named)}, {reason}" for reason, named in subjects.items()],
+        evidence,
+    )
 
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
@@ -131,11 +134,11 @@ def _apply(
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:
-                results.skipped.append(NotChecked(subject_of(rule, case.model), reason))
+                results.remarks.append(NotChecked(subject_of(rule, case.model), reason))
             continue
         evidence = rule.find(examined, known)
-        new = [each for each in evidence if not isinstance(each, NotChecked)]
-        results.skipped += _small_print(evidence, seen.subject(rule))
+        new = [each for each in evidence if not isinstance(each, Remark)]
+        results.remarks += _remarks(evidence, seen.subject(rule))
         results.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
         if rule.subject and not (evidence or _is_covered(rule, known)):
@@ -148,14 +151,13 @@ def _apply(
     return results
 
 
-def _small_print(evidence: Sequence[Evidence], subject: str) -> list[NotChecked]:
+def _remarks(evidence: Sequence[Evidence], subject: str) -> list[Remark]:
     """A rule is listed as inconclusive only if it has nothing more to say."""
-    doubts = [each for each in evidence if isinstance(each, Inconclusive)]
-    if not doubts or len(doubts) < len(evidence):
-        return [each for each in evidence if isinstance(each, NotChecked) and each not in doubts]
-    doubt = max(doubts, key=lambda each: bool(each.seen))
-    named = doubt.subject or subject
-    return [NotChecked(f"{named} ({doubt.seen})" if doubt.seen else named, "")]
+    said = [each for each in evidence if each is not NO_CLAIM]
+    doubts = [each for each in said if isinstance(each, Inconclusive)]
+    if doubts and len(doubts) == len(said):
+        return [replace(doubts[0], subject=doubts[0].subject or subject)]
+    return [each for each in said if isinstance(each, NotChecked | Sign)]
 
 
 def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
@@ -168,23 +170,23 @@ def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
 def _continuation(
     rule: Rule, cause: Evidence, stood_in: bool
 ) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Results] | None:
+    if isinstance(cause, WrongKind):
+        return _after_wrong_kind
     if rule is DEPENDENT_ROWS:
         return _after_dependence
     if rule is OVERDISPERSION:
         return _after_overdispersion
-    if isinstance(cause, WrongKind):
-        return _after_wrong_kind
-    if stood_in:
-        return None
-    if cause.refit:
+    if cause.refit and not stood_in:
         return _after_error
-    return _after_outliers if cause.outlying else None
+    if isinstance(cause, InfluentialRows) and _calls_for_logs(cause):
+        return _after_wrong_scale
+    return _after_outliers if cause.outlying and not stood_in else None
 
 
 def _after_error(
     case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
 ) -> _Results:
-    """The rest is judged without the error."""
+    """The rest is judged with the error put right."""
     error = cause.evidence
     assert error.refit
     before = _apply(case, rules, known)
@@ -192,12 +194,13 @@ def _after_error(
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
     gone = [each for each in gone if _falls_far(each, case, error.refit)]
-    aside = symptoms.set_aside(case.model, error.refit, error.rows)
-    found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, aside))]
+    change = symptoms.correction(case.model, error.refit, error.rows)
+    found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, change))]
     found += [
-        each._replace(finding=symptoms.judged_without(each.finding, aside)) for each in after.found
+        each._replace(finding=symptoms.judged(each.finding, change, error.refit))
+        for each in after.found
     ]
-    return _Results(found, _silent_in_both(before, after), after.skipped)
+    return _Results(found, _silent_in_both(before, after), after.remarks)
 
 
 def _after_outliers(
@@ -209,6 +212,23 @@ def _after_outliers(
     left = [each for each in later.found if not any(each.finding is other for other in gone)]
     cause = cause._replace(finding=symptoms.with_symptoms(cause.finding, gone))
     return replace(later, found=[cause, *left])
+
+
+def _after_wrong_scale(
+    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
+) -> _Results:
+    """A later finding with the same remedy is its symptom."""
+    results = _after_outliers(case, rules, known, cause)
+    first, *later = results.found
+    gone = [each.finding for each in later if _calls_for_logs(each.evidence)]
+    left = [each for each in later if not _calls_for_logs(each.evidence)]
+    first = first._replace(finding=with_likely_symptoms(first.finding, gone))
+    return replace(results, found=[first, *left])
+
+
+def _calls_for_logs(found: Evidence) -> bool:
+    form = found.form if isinstance(found, InfluentialRows | Pattern) else None
+    return bool(form and form.is_rescaling)
 
 
 def _after_dependence(
@@ -227,7 +247,7 @@ def _after_dependence(
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found
-    return _Results(found, _silent_in_both(before, after), after.skipped)
+    return _Results(found, _silent_in_both(before, after), after.remarks)
 
 
 def _after_overdispersion(
@@ -262,7 +282,7 @@ def _after_wrong_kind(
         suspects = [each for each in own if symptoms.symptom(each) and not _is_among(each, gone)]
         if suspects and wrong.advised:
             left = _apply(asked_of(case, wrong.advised), [rule, OVERDISPERSION], known)
-            unseen = (each.subject for each in left.skipped if each.reason)
+            unseen = (each.subject for each in left.remarks if isinstance(each, NotChecked))
             if subject_of(rule, wrong.advised) not in unseen:
                 gone += [each for each in suspects if not _is_among(each, left.findings)]
     kept = [each for each in later.found if not any(each.finding is other for other in gone)]

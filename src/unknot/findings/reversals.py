@@ -128,7 +128,7 @@ def _reversal(case: Case, term: int, tested: int, least_swing: float) -> Reversa
     if not clear.any():
         return None
     at = int(np.where(clear, weaker, np.inf).argmin())
-    causes = _main_causes(model, term, weights[at], directions[at])
+    causes = main_causes(model, term, weights[at], directions[at])
     turned_by = causes[0]
     sure = weaker[at] < least / (1 if term in case.exposure else tested)
     if (
@@ -188,7 +188,7 @@ def _one_step(case: Case, columns: Array) -> Array | None:
     return case.design.centring.to_model(fit.working.without(columns).estimates)
 
 
-def _main_causes(model: Model, term: int, contrast: Array, sign: float) -> list[tuple[int, ...]]:
+def main_causes(model: Model, term: int, contrast: Array, sign: float) -> list[tuple[int, ...]]:
     """The covariates that make over half of the change, the largest first (Gelbach's method).
 
     Crude less adjusted is the sum of each other term's effect times its slope on this one. How

@@ -40,18 +40,12 @@ class Trial:
 
     @cached_property
     def judged(self):
-        """The fit that the finding is about, which lacks what an earlier one set aside."""
-        if "judged_without" not in self.evidence:
+        """The fit that the finding is about, with any error that an earlier one put right."""
+        if "judged" not in self.evidence:
             return self.before
         options = {key: value for key, value in self.model.options.items() if key not in QUESTION}
         options["subset"] = self.options.get("subset")
-        design = self.before.model.design
-        aside = re.split(", | and ", ", ".join(self.evidence["judged_without"]))
-        gone = (
-            name for name, label in zip(design.names, design.labels, strict=True) if label in aside
-        )
-        formula = design.formula.followed_by("".join(f" - {name}" for name in gone))
-        return uk.fit(self.model.frame(), formula, **options)
+        return uk.fit(self.model.frame(), self.evidence["judged_formula"], **options)
 
     def recurrences(self):
         """The command's findings of the same trouble in the same variables and rows."""
@@ -126,7 +120,7 @@ def keeps_the_rows(trial):
     """Or it says why not: a fault was set aside, or a variable with gaps came or went."""
     before, after = trial.before.facts, trial.after.facts
     if after["n"] < before["n"] and before["n"] - after["n"] != trial.evidence.get("rows_lost"):
-        assert "judged_without" in trial.evidence
+        assert "judged" in trial.evidence
     if after["n"] > before["n"]:
         assert before["missing"].keys() - {*trial.after.model.design.formula.variables}
 
@@ -299,6 +293,24 @@ def compares_the_quoted_choices(trial):
             assert any(each == close(estimate) for each in shown)
 
 
+def models_leaving_the_bound(trial):
+    """The share is from a sample of any large data."""
+    model = trial.after.model
+    assert 1 - model.events / model.n == pytest.approx(trial.evidence["share"], abs=0.01)
+
+
+def gives_the_ratios_within_sets(trial):
+    assert trial.after.model.design.formula.strata
+    ratios = np.exp(column(trial.after, "estimate"))
+    assert any(f"{number(each)} for " in trial.finding.message for each in ratios)
+
+
+def gives_the_joint_test(trial):
+    model = trial.after.model
+    test = infer(model).test([model.design.names.index(trial.evidence["term"])])
+    assert trial.evidence["p_value_refit"] == close(test.p_value)
+
+
 def keeps_every_event(trial):
     assert trial.after.model.totals.outcome == close(trial.before.model.totals.outcome)
 
@@ -323,7 +335,7 @@ class Promise:
 
 def _set_by_earlier_findings(trial):
     """Later findings are judged without a fault in the data, and with the advised errors."""
-    if "judged_without" in trial.evidence:
+    if "judged" in trial.evidence:
         yield "subset"
     if any(each.code == "dependent_rows" for each in trial.before.findings):
         yield from ERRORS
@@ -334,6 +346,7 @@ def _set_by_earlier_findings(trial):
 LOOK = Promise((is_the_same_model,))
 NEW_ERRORS = Promise((is_the_same_model, changes_the_errors_as_said), ("family", *ERRORS))
 FIRTH = Promise((is_the_same_model, has_finite_intervals), ERRORS)
+FIRST_PART = Promise((is_the_same_model, models_leaving_the_bound), ("family", *ERRORS))
 PROMISES = {
     "assumption": {
         "check": Promise((cures_it, explains_the_share, gives_the_exposure_refitted)),
@@ -385,6 +398,15 @@ PROMISES = {
     "excess_zeros": {"fit": Promise((is_the_same_model,), ("family", *ERRORS))},
     "overdispersion": {
         "fit": Promise((is_the_same_model, allows_for_overdispersion), ("family", *ERRORS))
+    },
+    "ceiling_effect": {"fit": FIRST_PART},
+    "floor_effect": {"fit": FIRST_PART},
+    "delayed_entry": {"check": Promise((ends_it, gives_the_exposure_refitted))},
+    "matched_sets": {"check": Promise((ends_it, gives_the_ratios_within_sets), ("family",))},
+    "spatial": {"check": Promise((gives_the_exposure_refitted,))},
+    "underdispersion": {"fit": NEW_ERRORS},
+    "unknown_level": {
+        "check": Promise((ends_it, gives_the_joint_test), ("subset",), sets_those_rows_aside)
     },
     "later_covariate": {"check": Promise((ends_it,))},
     "missing_offset": {

@@ -10,7 +10,7 @@ MODELS = [model for path in sorted(Path(__file__).parent.glob("*.toml")) for mod
 NOISY = {
     *("OECDGrowth", "medpar", "rdchem"),
     # In words, the expert did name the fault that is found in these.
-    *("asaur_pancreatic2", "ebmt3", "heart_transplant", "shipaccidents", "uis"),
+    *("asaur_pancreatic2", "ebmt3", "heart_transplant", "shipaccidents", "uis", "infert"),
     # True, and beyond doubt in a refit, but not listed or listed as milder.
     *("VerbAgg", "institutional_innovation", "children_hearing", "litters"),
     *("gss_children_schooling", "railroad_cartel_price", "tasmania_seeded_rain"),
@@ -21,10 +21,10 @@ MISSED = {
     *("crabs", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
     *("Affairs", "Gunnels", "USGasG", "cbpp", "barium", "hurricNamed", "chain", "ebmt3"),
     *("ashkenazi", "highway1", "cane", "clouds", "loomis", "medexp", "suicidechina", "mtcars"),
-    *("wheat2", "shipaccidents", "asaur_pancreatic2", "wooldridge_openness", "heplots_rootstock"),
+    *("shipaccidents", "asaur_pancreatic2", "wooldridge_openness", "heplots_rootstock"),
     *("stat2data_speciesarea", "unemployment_spells", "orobanche", "duke_forest_prices"),
     *("oxford_boys_height", "full_moon_admissions", "rural_death_rates", "barro_lee_growth"),
-    *("railroad_cartel_price", "firm_patents_spillover", "oslo_plant_zinc", "daycare_late_fine"),
+    *("firm_patents_spillover", "daycare_late_fine"),
 }
 """Something that the expert expected is absent, or less severe."""
 

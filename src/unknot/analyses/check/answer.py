@@ -1,23 +1,21 @@
 """The answer to the user's question: each exposure's effect, and the findings that bear on it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
-from math import isclose
 
 import numpy as np
 
+from unknot.analyses.check.qualifications import bearing, on_adjustment
 from unknot.analyses.shared.predictions import outcome_label
 from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.data.variables import Array
 from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.catalogue import CODES
 from unknot.findings.places import Effect, effect_at, labelled
 from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.rewriting import rewritten
-from unknot.findings.rules.overlap.groups import PARTNER_VIF
-from unknot.findings.wording.symptoms import set_aside
+from unknot.findings.wording.symptoms import correction
 from unknot.formula.functions import BASES
 from unknot.formula.syntax import Call, names_in, walk
 from unknot.formula.terms import Term, read_formula
@@ -25,20 +23,15 @@ from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.submodels import refit
-from unknot.output.words import effects, exact_percent, listed, number, p_is
+from unknot.output.words import capital, effects, exact_percent, listed, p_is
 
 _MOST_EFFECTS = 6
 _MOST_EXPOSURES = 4
 _MOST_VALUES = 4
-_UNMOVED = 0.05
-_AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
-"""Findings that affect no estimate but those of their own variables."""
-_OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
-"""Those that can affect any estimate, even as notes."""
 
 
 def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
-    """A sentence for each effect, and one on the findings. It is empty without an exposure."""
+    """A sentence for each effect, and what bears on them. It is empty without an exposure."""
     if not (case.exposure and case.model.has(Need.ESTIMATES)):
         return []
     corrections = [each for each in diagnosis.evidence if each.refit or each.robust]
@@ -54,9 +47,9 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         final = corrections[-1].refit or corrections[-1].robust
         assert final
         if (corrected := asked_of(case, final)).exposure:
-            aside = set_aside(case.model, final, [row for each in faults for row in each.rows])
-            said += [f"Without {aside}:", *_effects_of(corrected.as_judged())[1:]]
-    return [*said, *_inflation(case, diagnosis), _bearing(case, diagnosis)]
+            change = correction(case.model, final, [row for each in faults for row in each.rows])
+            said += [f"{capital(change)}:", *_effects_of(corrected.as_judged())[1:]]
+    return [*said, *on_adjustment(judged, diagnosis), bearing(case, diagnosis)]
 
 
 def _effects_of(case: Case) -> list[str]:
@@ -189,11 +182,14 @@ def _usual_values(observed: Array) -> list[float]:
 
 
 def _step(case: Case, label: str, term: int) -> str:
-    """What a slope compares. A column of 0 and 1 has the sum of its squares."""
+    """What a slope compares. Two codes a and b make the sum of (x - a)(x - b) zero."""
     root = case.model.base.root
     column = root[:, case.design.firsts[term]]
-    binary = np.isclose(column @ column, root[0, 0] * column[0], rtol=1e-10, atol=0)
-    return f"{label}: 1 vs 0" if binary else f"Per unit of {label}"
+    squares, total, count = column @ column, root[0, 0] * column[0], root[0, 0] ** 2
+    if np.isclose(squares, total, rtol=1e-10, atol=0):
+        return f"{label}: 1 vs 0"
+    is_coded = np.isclose(squares, 3 * total - 2 * count, rtol=1e-10, atol=0)
+    return f"{label}: 2 vs 1" if is_coded else f"Per unit of {label}"
 
 
 def _is_basis(case: Case, term: int) -> bool:
@@ -230,48 +226,3 @@ def _worded(case: Case, effect: Effect, tested: bool = False) -> str:
         return f"{estimate} (no interval)"
     test = f"; {p_is(effect.p_value)}" if tested else ""
     return f"{estimate} ({exact_percent(case.model.spec.level)} CI {low} to {high}{test})"
-
-
-def _inflation(case: Case, diagnosis: Diagnosis) -> Iterator[str]:
-    """Of an exposure whose collinearity is too mild for a finding, but is not nothing."""
-    told = {name for each in diagnosis.evidence for name in each.explains}
-    told.update(name for f in diagnosis.findings if f.code == "overlap" for name in f.variables)
-    for term in filter(case.is_slope, sorted(case.exposure)[:_MOST_EXPOSURES]):
-        vif = case.inflation.worst[term]
-        is_news = PARTNER_VIF <= vif < np.inf and told.isdisjoint(case.design.variables_of([term]))
-        if is_news and (others := case.explainers(term)):
-            sources = listed((case.design.labels[at] for at in others), most=3)
-            yield (
-                f"{case.names([term])} is correlated with {sources} (VIF {number(vif)}), so "
-                "the adjustment costs precision, and can change its estimate."
-            )
-
-
-def _bearing(case: Case, diagnosis: Diagnosis) -> str:
-    """Most faults that are more than a note can move an effect, whichever variable they are in."""
-    names = set(case.design.variables_of(case.exposure))
-    bearing: dict[str, str] = {}
-    for each in diagnosis.findings:
-        is_general = each.code in _OF_THE_MODEL or not each.variables
-        involved = is_general or not names.isdisjoint(each.variables)
-        if "estimate_refit" in (seen := each.evidence):
-            effects = [seen["estimate"], seen["estimate_refit"]]
-            if case.model.family.scale.is_ratio:  # One in very small units may have underflowed.
-                effects = np.log(np.maximum(effects, 1e-300)).tolist()
-            involved = not isclose(*effects, rel_tol=_UNMOVED)
-        spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
-        if spreads or (involved and each.code != "coding"):
-            kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
-            subject = kind.replace("_", " ") or CODES[each.code]
-            bearing.setdefault(subject, each.severity)
-    if bearing:
-        named = listed(f"{subject} ({severity})" for subject, severity in bearing.items())
-        return f"Findings that bear on this: {named}."
-    if diagnosis.signs:
-        named = "; ".join(each.subject for each in diagnosis.signs)
-        return f"No finding bears on this. Weaker signs, detailed at the end: {named}."
-    if diagnosis.inconclusive:
-        return "No finding bears on this, but some checks were inconclusive."
-    if diagnosis.findings:
-        return "No finding below bears on this."
-    return "Nothing was found that bears on this."

@@ -26,7 +26,9 @@ _MOST_IN_FULL = 30
 _MOST_ROWS = 12
 _MOST_COLUMNS = 8
 _SMALL_SD, _LARGE_SLOPE = 0.1, 3
+_LARGE_SD, _TINY_SLOPE = 100, 0.001
 _QUALIFIED = {
+    "suspect values": "codes for missing, impossible zeros",
     "collinearity": "strong collinearity",
     "a pattern in the residuals": "a simple pattern in the residuals",
     "influential rows": "highly influential rows",
@@ -102,19 +104,22 @@ def _remarks(case: Case, terms: list[int]) -> Iterator[Text]:
 
 
 def _per_sd(case: Case, terms: list[int]) -> Iterator[str]:
-    """A ratio for a step far beyond the data can be so large as to pass for separation."""
+    """A ratio for a huge step can pass for separation, and one for a tiny step for no effect."""
     design, base = case.design, case.model.base
-    for term in terms:
+    said = []
+    for term in filter(case.is_slope, terms):
         slope = case.coefficients["estimate"][at := design.firsts[term]]
-        if not (case.is_slope(term) and _LARGE_SLOPE < abs(slope) < np.inf):
-            continue
         sd = float(base.deviations[at]) / base.summary.weight**0.5
-        if sd < _SMALL_SD and not is_binary(base, term):
+        is_huge = _LARGE_SLOPE < abs(slope) < np.inf and sd < _SMALL_SD
+        is_tiny = abs(slope) < _TINY_SLOPE and sd > _LARGE_SD
+        if is_tiny or (is_huge and not is_binary(base, term)):
             (ratio,) = effects([case.effect(slope * sd)])
-            yield (
-                f"One unit of {design.labels[term]} is far beyond its spread. Per SD "
-                f"({number(sd, 2)}), the {case.effect_name} is {ratio}."
-            )
+            said.append(f"{ratio} for {design.labels[term]} (SD {number(sd, 2)})")
+    if said:
+        yield (
+            f"Where one unit is far from the spread, the {case.effect_name} per SD says more: "
+            f"{listed(said, most=4)}."
+        )
 
 
 def crude_by_column(case: Case) -> dict[str, Array]:

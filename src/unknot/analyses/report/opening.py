@@ -15,10 +15,10 @@ from unknot.analyses.shared.cautions import cautions
 from unknot.diagnostics.proportionality import HAZARDS
 from unknot.findings.ranking import Diagnosis, asked_of
 from unknot.findings.rules.proportional import NotProportional
-from unknot.findings.wording.symptoms import set_aside
+from unknot.findings.wording.symptoms import correction
 from unknot.inference.description import allowed_for
 from unknot.models.model import Model, Need
-from unknot.output.words import counted, journal_p, listed, p_is
+from unknot.output.words import capital, counted, journal_p, listed, p_is
 
 
 class Opening(NamedTuple):
@@ -140,9 +140,9 @@ def _corrections(two: TableTwo, diagnosis: Diagnosis) -> Iterator[_Correction]:
     if faults := [each for each in found if each.refit]:
         final = found[-1].refit or found[-1].robust
         assert final
-        aside = set_aside(case.model, final, [row for each in faults for row in each.rows])
-        warning = f"The figures include {aside}, which a finding calls into question."
-        yield _Correction(warning, f"Without {aside}", asked_of(case, final).judged)
+        change = correction(case.model, final, [row for each in faults for row in each.rows])
+        warning = "A finding calls these figures into question."
+        yield _Correction(warning, capital(change), asked_of(case, final).judged)
 
 
 def _averages(two: TableTwo, diagnosis: Diagnosis) -> Iterator[str]:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.diagnostics import scale
-from unknot.diagnostics.codes import lack_of_fit, may_be_codes
-from unknot.diagnostics.column_names import (
+from unknot.data.column_names import (
     names_calendar,
     names_categories,
     names_count,
     names_groups,
     names_measure,
 )
+from unknot.diagnostics import scale
+from unknot.diagnostics.codes import lack_of_fit, may_be_codes
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier
 from unknot.findings.forms import Form, shift_under

@@ -23,7 +23,14 @@ from unknot.design.outcome import Outcome, OutcomeKind
 from unknot.diagnostics.outcome_counts import ranges_by_category
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import NO_CLAIM, Earlier, Evidence, Inconclusive, NotChecked, Sign
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    NotChecked,
+    Remark,
+    Sign,
+)
 from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
 from unknot.models.model import Need
 from unknot.models.samples import MOST_VARIABLES, numeric_predictors, sample_of
@@ -71,7 +78,7 @@ class Leakage(Evidence):
     kind: str
 
 
-def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | NotChecked]:
+def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | Remark]:
     outcome = case.design.outcome
     assert outcome
     if not _is_one_value(outcome) and case.baseline is None:
@@ -118,13 +125,13 @@ def _repeats(case: Case, outcome: Outcome) -> list[Sign]:
     return []
 
 
-def _unsearched(case: Case, outcome: Outcome) -> list[NotChecked]:
+def _unsearched(case: Case, outcome: Outcome) -> list[Remark]:
     model = case.model
     if not outcome.factor and (count := len(unused_variables(model)[1])):
         subject = f"coupling through the last {count:,} columns"
         return [NotChecked(subject, "as the data are both long and wide")]
     is_tight = model.family.normal and model.deviance_explained > _NEARLY_PERFECT
-    return [Inconclusive(seen="the fit is nearly perfect")] if is_tight else []
+    return [NO_CLAIM] if is_tight else []
 
 
 def _leakage(case: Case, outcome: Outcome) -> list[Leakage]:

@@ -12,7 +12,12 @@ import numpy as np
 
 from unknot.diagnostics.zeros import count_zeros, excess_p_value
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, NO_CLAIM, Earlier, Evidence
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+)
 from unknot.findings.other_kinds import Trial, tried
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.formula.syntax import Chain, Constant, bare, call
@@ -59,7 +64,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if case.overdispersed:
         return [NO_CLAIM]
     if not (excess := excess_in(model, case.limits.alarm)):
-        return [INCONCLUSIVE] if hides_zeros(model) else []
+        return [Inconclusive(detail="a small theta hides them")] if hides_zeros(model) else []
     trial = None if model.family.theta else with_theta(model)
     cure = trial if trial and not excess_in(trial.model, case.limits.alarm) else None
     if model.spec.robust and not (model.family.theta or (trial and not cure)):

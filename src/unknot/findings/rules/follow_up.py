@@ -1,17 +1,20 @@
 """What other columns suggest about a Cox model's follow-up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.data.column_names import names_entry
 from unknot.data.variables import Array, Labels
-from unknot.diagnostics.column_names import names_entry
+from unknot.diagnostics.scale import refitted
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
-from unknot.formula.survival import Surv
-from unknot.formula.syntax import Name, names_in
+from unknot.findings.forms import Form, shift_under
+from unknot.findings.shifts import Shift
+from unknot.formula.survival import SURV, Surv
+from unknot.formula.syntax import Call, Constant, Name, names_in
 from unknot.models.excerpts import MOST_ROWS, excerpt
 from unknot.models.rows import gather
 from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors
@@ -30,6 +33,15 @@ class LaterCovariate(Evidence):
     time: str
     share: float
     """Of the rows in which the two are equal."""
+
+
+@dataclass(frozen=True)
+class DelayedEntry(Evidence):
+    """A time of entry that the outcome lacks, and that changes an estimate."""
+
+    share: float
+    """Of the rows that enter late."""
+    shift: Shift
 
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
@@ -62,13 +74,29 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
         if not ((times >= 0) & (times <= stop)).all():
             continue
         if name in entries and _are_many(times, times > 0):
-            late = f"{name} is above 0 in {percent(np.mean(times > 0))} of the rows"
-            yield Sign("delayed entry", f"{late}; if so, make it the start in Surv")
+            yield (found := _delayed_entry(case, surv, name, float(np.mean(times > 0))))
+            if found.refit:
+                return
         elif name in covariates and _are_many(times, times == stop):
             refit = fit_without(case, case.design.terms_with([name]))
-            found = str(surv.stop), float(np.mean(times == stop))
-            yield LaterCovariate(*found, severity="serious", variables=[name], refit=refit)
+            share = float(np.mean(times == stop))
+            yield LaterCovariate(
+                str(surv.stop), share, severity="serious", variables=[name], refit=refit
+            )
             return
+
+
+def _delayed_entry(case: Case, surv: Surv, name: str, share: float) -> DelayedEntry | Sign:
+    parts = Name(name), surv.stop, surv.status or Constant(1.0)
+    outcome = Call(SURV, tuple(("", part) for part in parts))
+    fit = refitted(case.model, str(replace(case.design.formula, outcome=outcome)), same_rows=False)
+    form = Form("delayed entry", fit) if fit else None
+    shift = shift_under(case, form, case.exposure or range(len(case.design.spans)))
+    if not (form and shift and (shift.changes_conclusion or shift.matters(case.limits.alpha))):
+        late = f"{name} is above 0 in {percent(share)} of the rows"
+        return Sign("delayed entry", f"{late}; if so, make it the start in Surv")
+    severity = "serious" if shift.changes_conclusion or shift.size >= 2 else "caution"
+    return DelayedEntry(share, shift, severity=severity, variables=[name], refit=form.model)
 
 
 def _are_many(times: Array, chosen: Array) -> bool:

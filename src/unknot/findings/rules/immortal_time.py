@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.column_names import names_duration, names_wait
 from unknot.data.variables import Array, Labels, gaps
-from unknot.diagnostics.column_names import names_duration, names_wait
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.formula.syntax import Name, bare, level_name

@@ -10,7 +10,13 @@ from unknot.diagnostics.deletion import Extremes, extremes
 from unknot.diagnostics.odd_values import are_errors, odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, Inconclusive, NotChecked
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+    NotChecked,
+)
 from unknot.findings.rule import Condition, why_not
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.influential_rows import (
@@ -45,7 +51,7 @@ _SHIFT = 2
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found, model = _search(case, earlier), case.model
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
-    is_open = all(isinstance(each, Inconclusive) for each in found)
+    is_open = all(each is NO_CLAIM or isinstance(each, Inconclusive) for each in found)
     if is_sound and is_open and not at_fault(earlier):
         return [*found, *single_row_signs(case.as_judged())]
     return found
@@ -155,7 +161,7 @@ def _confirmed(case: Case, rows: list[int]) -> Evidence | None:
     is_error = bool(far) and are_errors(odd)
     asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if not is_error and (not asked or assumption.persists(case, rest)):
-        return doubt_about(rows)
+        return doubt_about(rows, f"influence on {case.names([moved[0].contrast.term])}")
     is_clear = far and (is_error or not is_scarce(case))
     severity = "caution" if is_clear and asked else "note"
     if is_error and any(each.changes_conclusion for each in asked):

@@ -16,10 +16,14 @@ from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
 from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.diagnostics.outcome_shape import has_single_events
-from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, Inconclusive
-from unknot.findings.forms import Form
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+)
+from unknot.findings.forms import Form, on_log_scale, shift_under
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.identity import BrokenIdentity
 from unknot.findings.rules.rival_causes import (
@@ -38,7 +42,7 @@ from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test, two_sided
 from unknot.models.model import Model
 from unknot.models.rows import leaving_out
-from unknot.output.words import rows_listed
+from unknot.output.words import number, rows_listed
 
 _MOST_REFITS = 3
 MOST_REMOTE = 5
@@ -84,6 +88,8 @@ class InfluentialRows(Evidence):
     """A fit on the log scale, which the other rows call for too, or a curve that suits these."""
     ordinary: bool = False
     """Whether these rows are in line with the others on the log scale."""
+    under_form: Shift | None = None
+    """What the logarithms do to the exposure's estimate."""
     rival: tuple[int, float] | None = None
     """Another row, with its Cook's distance, if that is large and the largest."""
     successor: tuple[int, float] | None = None
@@ -103,8 +109,8 @@ def at_fault(earlier: Earlier) -> list[int]:
     return [row for each in faults for row in each.rows]
 
 
-def doubt_about(rows: Sequence[int]) -> Inconclusive:
-    return Inconclusive(seen=rows_listed(rows, MOST_REMOTE))
+def doubt_about(rows: Sequence[int], why: str) -> Inconclusive:
+    return Inconclusive(detail=f"{rows_listed(rows, MOST_REMOTE)}: {why}")
 
 
 def is_asked(case: Case, term: int) -> bool:
@@ -171,7 +177,7 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             is_scale = (
                 isinstance(scaled, InfluentialRows) and scaled.form and scaled.form.is_rescaling
             )
-            yield scaled if is_scale else doubt_about(rows)
+            yield scaled if is_scale else doubt_about(rows, f"influence on {case.names(terms[:3])}")
             continue
         yield _unless_misspecified(case, found, rest)
         return
@@ -225,7 +231,8 @@ def dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         elif moved:  # A covariate's slope is no news unless the exposure's is shown beside it.
             moved += [e for e in every if e.contrast.term in case.exposure and e.size >= 0.5]
         if not (terms := list(dict.fromkeys(each.contrast.term for each in moved))):
-            yield from [doubt_about(rows)] if cooks[at] >= 1 else []
+            if cooks[at] >= 1:
+                yield doubt_about(rows, f"Cook's distance {number(cooks[at], 2)}")
             continue
         is_decisive = cooks[at] >= 1 and any(each.changes_conclusion for each in asked)
         if case.exposure:
@@ -295,38 +302,61 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
 
 
 def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
-    """Rows are not to blame if they are only where a curve or the wrong scale shows most.
+    """Rows are not to blame if they are only where the wrong scale or a curve shows most.
 
     They are named all the same if a conclusion rests on them.
     """
-    form, logged = assumption.advised_form(case), on_log_scale(case.model)
-    # A few wild values make logarithms look good, so the other rows must call for them too.
-    is_wild = are_errors(found.odd, spread=_BEYOND_SKEW)
-    if logged and (is_wild or not suit_logs_without(case.model, found.rows)):
-        form, logged = None if form and form.is_rescaling else form, None
+    logged, advised = logs_for_the_rest(case, found.rows, found.odd), assumption.advised_form(case)
     if found.is_error and not logged:
         return found
-    severity = "note" if found.severity == "note" else "caution"
-    excused = replace(found, is_error=False, severity=severity)
-    decisive = case.goal != "predict" and any(each.changes_conclusion for each in found.moved)
-    if form and cures(case, form.model, found.rows, rest):
-        persists = assumption.persists(case, rest)
-        ordinary = are_ordinary(case, form.model, found.rows)
-        if ordinary and not decisive and (persists or form.is_rescaling):
-            return doubt_about(found.rows)
-        if persists:  # The pattern has a finding of its own.
-            return replace(excused, outlying=False)
-        if ordinary and form.is_curve and not logged:
-            if _are_many(case, len(found.rows)):
-                return doubt_about(found.rows)
-            return replace(found, form=form)
-    only_widens = found.effect == "widen" and not found.is_error
-    if logged and (only_widens or cures(case, logged, found.rows, rest)):
-        ordinary = are_ordinary(case, logged, found.rows)
-        return replace(excused, form=Form("log-log", logged), ordinary=ordinary)
-    if are_much_of_a_level(case, rest) or are_the_tail(case, found.rows, found.errors):
-        return doubt_about(found.rows)
+    if advised and advised.is_rescaling and not logged:
+        advised = None
+    if advised and (judged := _beside_pattern(case, found, rest, advised, bool(logged))):
+        return judged
+    if logged and (found.effect == "widen" or cures(case, logged.model, found.rows, rest)):
+        return replace(
+            _excused(found),
+            form=logged,
+            ordinary=are_ordinary(case, logged.model, found.rows),
+            under_form=shift_under(case, logged, case.exposure),
+        )
+    if are_much_of_a_level(case, rest):
+        return doubt_about(found.rows, "outlying, in a level that varies more than others")
+    if are_the_tail(case, found.rows, found.errors):
+        return doubt_about(found.rows, "outlying, in the tail of a skewed outcome")
     return found
+
+
+def logs_for_the_rest(case: Case, rows: list[int], odd: Sequence[OddValue]) -> Form | None:
+    """A few wild values make logarithms look good, so the other rows must call for them too."""
+    if are_errors(odd, spread=_BEYOND_SKEW) or not (logged := on_log_scale(case)):
+        return None
+    return logged if suit_logs_without(case.model, rows) else None
+
+
+def _beside_pattern(
+    case: Case, found: InfluentialRows, rest: Model, advised: Form, logs_help: bool
+) -> Evidence | None:
+    """None unless the remedy for a pattern in the residuals is one for the rows too."""
+    if not cures(case, advised.model, found.rows, rest):
+        return None
+    persists = assumption.persists(case, rest)
+    ordinary = are_ordinary(case, advised.model, found.rows)
+    decisive = case.goal != "predict" and any(each.changes_conclusion for each in found.moved)
+    if ordinary and not decisive and (persists or advised.is_rescaling):
+        return NO_CLAIM  # The pattern has a finding of its own.
+    if advised.is_rescaling:
+        return None
+    if persists:
+        return replace(_excused(found), outlying=False)
+    if not (ordinary and advised.is_curve) or logs_help:
+        return None
+    return NO_CLAIM if _are_many(case, len(found.rows)) else replace(found, form=advised)
+
+
+def _excused(found: InfluentialRows) -> InfluentialRows:
+    severity = "note" if found.severity == "note" else "caution"
+    return replace(found, is_error=False, severity=severity)
 
 
 def _are_many(case: Case, count: int) -> bool:

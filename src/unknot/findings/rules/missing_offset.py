@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from unknot.diagnostics.column_names import names_at_risk, names_denominator
+from unknot.data.column_names import names_at_risk, names_denominator
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier
+from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.forms import Form, shift_under
 from unknot.findings.shifts import Shift, within
-from unknot.findings.wrong_kind import WrongKind
 from unknot.formula.syntax import Name, call, names_in
 from unknot.formula.terms import Term
 from unknot.models.building import fit_formula
@@ -24,7 +23,7 @@ _SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
-class MissingOffset(WrongKind):
+class MissingOffset(Evidence):
     name: str
     is_predictor: bool
     rates: Model
@@ -58,12 +57,7 @@ def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
     is_lost = shift and shift.changes_conclusion and case.goal == "explain"
     found = name, name in formula.variables, rates, is_better, shift
     severity = "serious" if is_lost else "caution"
-    calms = rates.pearson_dispersion - 1 < (model.pearson_dispersion - 1) / 2
-    return [
-        MissingOffset(
-            *found, advised=rates, new_distribution=calms, severity=severity, variables=[name]
-        )
-    ]
+    return [MissingOffset(*found, refit=rates, severity=severity, variables=[name])]
 
 
 def _is_far(shift: Shift | None) -> bool:

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot import limits
+from unknot.data.column_names import (
+    names_categories,
+    names_count,
+    names_measure,
+    names_survival,
+)
 from unknot.data.variables import Labels
 from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
 from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
-from unknot.diagnostics.column_names import (
-    names_categories,
-    names_count,
-    names_duration,
-    names_measure,
-)
 from unknot.diagnostics.scale import on_log_scale
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
@@ -35,7 +35,6 @@ from unknot.models.rows import gather, ranges
 
 _MOST_CATEGORIES = 7
 """A scale with more points is commonly, and harmlessly, taken as a measurement."""
-_NO_STATUS = "as no column is named as the status of this time"
 _CENSORED = 0.1
 _HEAVILY_CENSORED = 0.5
 _UNEQUAL_FOLLOW_UP = 2
@@ -107,8 +106,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     elif not found and model.checks(Check.EXCESS_ZEROS) and isinstance(outcome.node, Name):
         found = _ones_and_twos(case, outcome.node)
     if not found:
-        is_time = model.family.normal and names_duration(names[0])
-        return [NotChecked("censoring", _NO_STATUS)] if is_time else []
+        is_time = model.family.normal and names_survival(names[0])
+        return [NotChecked("censoring", "as no status was found for this time")] if is_time else []
     if trial := found.trial:
         advised = trial.model if trial.whole and not found.doubtful else None
         found = replace(found, advised=advised, new_distribution=True)

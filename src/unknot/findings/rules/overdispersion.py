@@ -9,18 +9,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.diagnostics.deletion import extremes
-from unknot.diagnostics.outcome_shape import counts_are_binary
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import (
+    Earlier,
+    Evidence,
+    Remark,
+)
 from unknot.findings.other_kinds import Trial
-from unknot.findings.rules.dependent_rows.costs import WIDER
 from unknot.findings.rules.excess_zeros import Excess, excess_in, with_theta
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.inference.kinds import infer
-from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
-from unknot.output.words import factor, number, p_is
 
 _CLEAR = 2
 _SERIOUS = 4
@@ -65,7 +65,7 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     trial = with_theta(case.model)
     suits = bool(trial and trial.model.pearson_dispersion < case.limits.dispersion)
     zeros = excess_in(trial.model, case.limits.alarm) if trial and trial.whole else None
-    is_first = all(isinstance(each, NotChecked) for each in earlier)
+    is_first = all(isinstance(each, Remark) for each in earlier)
     source = case.model.remember("source of dispersion", lambda: _source(case.model))
     figures = dispersion, p_value, lost, trial, suits, zeros, is_first, source
     return [Overdispersion(*figures, severity=severity)]
@@ -80,18 +80,3 @@ def _source(model: Model) -> tuple[int, float] | None:
         return None
     left = rest.pearson_dispersion
     return (row, left) if left - 1 < (model.pearson_dispersion - 1) / 2 else None
-
-
-def undecided(case: Case) -> list[NotChecked]:
-    """A dispersion that is too small or uncertain for a finding, and too large for an all-clear."""
-    model = case.model
-    if not model.checks(Check.OVERDISPERSION) or model.spec.robust or case.overdispersed:
-        return []
-    size, p_value = model.pearson_dispersion, case.dispersion_p_value
-    is_low = size <= 1 / case.limits.dispersion and p_value > 1 - case.limits.alarm
-    if is_low and not (model.family.two_valued or counts_are_binary(model)):
-        return [Sign("underdispersion", f"a dispersion of {number(size, 2)}")]
-    if size < WIDER**2 or p_value >= case.limits.alpha or counts_are_binary(model):
-        return []
-    cost = f"so intervals may need to be {factor(size**0.5)} wider"
-    return [Sign("overdispersion", f"a dispersion of {number(size, 2)}, {p_is(p_value)}, {cost}")]

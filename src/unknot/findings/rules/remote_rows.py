@@ -7,15 +7,22 @@ import numpy as np
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Extremes
-from unknot.diagnostics.odd_values import are_errors, odd_values
+from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+)
+from unknot.findings.rules.assumption.rule import advised_form
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import HiddenIdentity
 from unknot.findings.rules.influential_rows import (
     MOST_REMOTE,
     REMOTE,
     InfluentialRows,
+    doubt_about,
+    logs_for_the_rest,
     refit_without,
 )
 from unknot.findings.rules.overlap.groups import are_collinear
@@ -41,7 +48,10 @@ def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> 
             is_error = are_errors(odd, spread=3)  # No residual tells it from a skewed value.
             severity = case.severity(terms, "caution")
             if severity == "note" and not is_error:
-                yield INCONCLUSIVE
+                yield doubt_about(rows, "influence on the VIFs of covariates")
+                continue
+            if not is_error and _are_to_be_logged(case, terms, rows, odd):
+                yield NO_CLAIM
                 continue
             vifs = case.inflation.worst[terms], after[terms]
             is_remote = len(rows) == 1 and kept.leverage[chosen[0]] >= REMOTE
@@ -94,3 +104,11 @@ def _changed_vifs(case: Case, rest: Model) -> dict[str, Array]:
     hidden |= exact & (exact.sum() > 1)
     hidden &= np.minimum(change, plain) >= limits.vif_change
     return {"hide": hidden, "create": created}
+
+
+def _are_to_be_logged(case: Case, terms: list[int], rows: list[int], odd: list[OddValue]) -> bool:
+    """A remote row is then only the tail of a skewed predictor, which has a finding of its own."""
+    advised = advised_form(case) if case.has_effects else None
+    if not (advised and advised.is_rescaling and logs_for_the_rest(case, rows, odd)):
+        return False
+    return all(case.design.names[term] not in advised.model.design.names for term in terms)

@@ -18,6 +18,9 @@ from unknot.models.residuals import has_residuals
 from unknot.models.rows import leaving_out
 from unknot.models.theta import with_theta_held
 
+_TAMED = 0.25
+"""Of how far some rows are out of line, as a χ², the share that another form may leave."""
+
 
 def gain_without(model: Model, rest: Model, rows: list[int]) -> float:
     """`rest` leaves out the rows. A theta of its own would put its deviance on another scale."""
@@ -90,7 +93,11 @@ def cures(case: Case, other: Model, rows: list[int], rest: Model) -> bool:
     """Whether no row dominates another form of the model, and these are far less out of line."""
     if extremes(other).cooks_distance.max() >= 1 or not (without := leaving_out(other, rows)):
         return False
-    dominated = extremes(case.model).cooks_distance.max() >= 1
-    gains = gain_without(other, without, rows), gain_without(case.model, rest, rows)
-    tamed = dominated and gains[0] < gains[1] / 4
-    return bool(tamed) or are_ordinary(case, other, rows)
+    before, after = gain_without(case.model, rest, rows), gain_without(other, without, rows)
+    if are_ordinary(case, other, rows):
+        return True
+    is_dominated = extremes(case.model).cooks_distance.max() >= 1
+    is_tail = rest.family.normal and all(
+        specification_tests(e).skewness >= 1 for e in (case.model, rest)
+    )
+    return bool(after < _TAMED * before and (is_dominated or is_tail))

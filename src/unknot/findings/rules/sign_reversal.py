@@ -9,7 +9,14 @@ from dataclasses import dataclass
 
 from unknot.collinearity.grouping import connected
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, Inconclusive, NotChecked, Sign
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    NotChecked,
+    Remark,
+    Sign,
+)
 from unknot.findings.places import places_of
 from unknot.findings.reversals import (
     Reversal,
@@ -51,15 +58,12 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     for term in asked:
         if reason := why_no_sign(case, term):
             passed_over.setdefault(reason, []).append(case.design.labels[term])
-    unseen = [
+    unseen: list[Remark] = [
         NotChecked(f"the sign of {listed(labels, most=3)}", reason)
         for reason, labels in passed_over.items()
     ]
-    if opposite := [term for term in case.crude if looks_reversed(case, term)]:
-        labels = listed((case.design.labels[term] for term in opposite), most=3)
-        unseen.append(Inconclusive(seen=f"of {labels}"))
-    elif told:
-        unseen.append(INCONCLUSIVE)
+    if told or any(looks_reversed(case, term) for term in case.crude):
+        unseen.append(NO_CLAIM)
     named = {name for each in [*earlier, *evidence] for name in each.variables}
     if terms := list(dict.fromkeys(each.term for each in artefacts)):
         named.update(case.design.variables_of(terms))

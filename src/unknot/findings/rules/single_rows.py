@@ -8,7 +8,11 @@ from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.odd_values import odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
-from unknot.findings.evidence import Evidence, Sign
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Evidence,
+    Sign,
+)
 from unknot.findings.rules.influential_rows import (
     InfluentialRows,
     doubt_about,
@@ -51,19 +55,23 @@ def _influence(case: Case) -> list[Evidence]:
             return [_sign(row, "without it, an estimate is infinite")]
         for each in sorted(shifts(case, rest), key=lambda one: not _loses_significance(case, one)):
             is_shown = is_asked(case, each.contrast.term) and each.contrast.weights.sum()
-            if is_shown and case.exposure and each.size >= 1 and each.is_lost(case.limits.alpha):
+            if is_shown and _is_decisive(case, each):
                 return [_decisive(case, row, rest, each)]
             if is_shown and _is_notable(case, each):
                 return [_sign(row, _in_words(case, each))]
-            if _move(each) >= _ENDS_ALL_CLEAR or (is_shown and _loses_significance(case, each)):
-                found = [doubt_about([row])]
+            if _move(each) >= _ENDS_ALL_CLEAR:
+                moves = f"it moves {each.contrast.label} by {number(_move(each), 2)} SE"
+                found = [doubt_about([row], moves), *found]
+            if is_shown and _loses_significance(case, each):
+                found = [*found, NO_CLAIM]
     if not case.model.has(Need.LEVERAGE):
         return found
     kept = extremes(case.model)
     if (cooks := kept.cooks_distance).max() >= 1:
         return [_sign(int(kept.rows[cooks.argmax()]), f"Cook's distance {number(cooks.max(), 2)}")]
     if (remote := kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE:
-        return found or [doubt_about([int(kept.rows[remote.argmax()])])]
+        row = int(kept.rows[remote.argmax()])
+        return found or [doubt_about([row], f"leverage {number(remote.max(), 2)}")]
     return found
 
 
@@ -79,7 +87,7 @@ def _decisive(case: Case, row: int, rest: Model, shift: Shift) -> InfluentialRow
         leverage=leverage_of(case, [row]),
         moved=[shift],
         odd=odd_values(rest, [row]),
-        severity="caution",
+        severity="caution" if case.exposure and shift.is_lost(case.limits.alpha) else "note",
         variables=case.design.variables_of(terms),
         rows=[row],
     )
@@ -137,6 +145,13 @@ def _is_inert(case: Case, at: int) -> bool:
 def _move(shift: Shift) -> float:
     """In the smaller of the two standard errors."""
     return shift.size / min(shift.widening, 1)
+
+
+def _is_decisive(case: Case, shift: Shift) -> bool:
+    if case.exposure and shift.size >= 1 and shift.is_lost(case.limits.alpha):
+        return True
+    is_plain = case.goal == "explain" and not case.model.survey
+    return is_plain and shift.changes_conclusion and _move(shift) >= 1
 
 
 def _is_notable(case: Case, shift: Shift) -> bool:

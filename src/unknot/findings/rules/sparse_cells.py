@@ -7,8 +7,14 @@ import numpy as np
 
 from unknot.diagnostics.outcome_counts import crosstabs
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+)
 from unknot.findings.rules.too_few_rows import TooFewRows
+from unknot.output.words import counted
 
 SPARSE = 5
 """A rule of thumb: the count below which Wald's interval for an odds ratio is unreliable."""
@@ -39,7 +45,9 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     asked = [each for each in cells if each.term in related or not case.exposure]
     is_told = not case.exposure and any(isinstance(each, TooFewRows) for each in earlier)
     if not asked or is_told or case.model.separation or case.goal == "predict":
-        return [INCONCLUSIVE] if cells or case.model.separation else []
+        if cells:
+            return [Inconclusive(detail=f"one has {counted(cells[0].rows, 'row')}")]
+        return [NO_CLAIM] if case.model.separation else []
     severity = "caution" if case.exposure and asked[0].rows < _VERY_SPARSE else "note"
     variables = case.design.variables_of(dict.fromkeys(each.term for each in asked))
     return [SparseCells(asked, severity=severity, variables=variables)]

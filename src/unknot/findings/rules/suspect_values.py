@@ -1,12 +1,12 @@
 """Codes for missing, impossible zeros and signs, and mistyped levels, in the model's rows."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.column_names import names_age
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, Variable
 from unknot.descriptives.spellings import has_alike
@@ -15,7 +15,13 @@ from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO, faults, rec
 from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, Inconclusive, NotChecked, Sign
+from unknot.findings.evidence import (
+    Earlier,
+    Evidence,
+    Inconclusive,
+    NotChecked,
+    Remark,
+)
 from unknot.findings.rules.rival_causes import are_ordinary
 from unknot.findings.shifts import Shift, shifts, touches_exposure, within
 from unknot.formula.condition import holds, read_condition
@@ -23,14 +29,9 @@ from unknot.formula.evaluate import is_categorical
 from unknot.formula.syntax import Constant, Name, Node, names_in
 from unknot.models.model import Model, Need
 from unknot.models.rows import reweighted, rows_for, usable
-from unknot.output.words import listed
 
 _SAMPLE = 2_000
 _MOST_LISTED = 1000
-_UNKNOWN = re.compile(
-    r"nk|dk|\?|unknown|missing|refused|no answer|don'?t know|not (?:known|stated|recorded)",
-    re.IGNORECASE,
-)
 _FEW = 0.025
 _HANDFUL = 5
 _WIDER = 1.15
@@ -59,24 +60,7 @@ class SuspectValues(Evidence):
     """Whether the condition drops rows for an outcome that may be correct."""
 
 
-def find(case: Case, earlier: Earlier) -> list[SuspectValues | NotChecked]:
-    return [*_unknown_levels(case), *_faulty(case)]
-
-
-def _unknown_levels(case: Case) -> list[Sign]:
-    """Such a level may be wanted, but it can carry the whole test of its factor."""
-    places = [
-        f'"{name}" in {factor.title}'
-        for term in sorted(range(len(case.design.spans)), key=lambda at: at not in case.exposure)
-        for factor in case.factors_of(term)
-        for name in factor.names
-        if _UNKNOWN.fullmatch(name.strip())
-    ]
-    named = listed(dict.fromkeys(places), most=3) if places else ""
-    return [Sign("levels that may stand for missing values", named)] if places else []
-
-
-def _faulty(case: Case) -> list[SuspectValues | NotChecked]:
+def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
     model = case.model
     if not model.has(Need.FORMULA):
         return [NotChecked("suspect values", f"as {model.why_not(Need.FORMULA)}")]
@@ -94,7 +78,7 @@ def _faulty(case: Case) -> list[SuspectValues | NotChecked]:
     is_judged = case.has_estimates and model.has(Need.LEVERAGE)
     is_lone = count == 1 and not others and first.reason == CODE and first.variable in outcome
     if is_lone and is_judged and are_ordinary(case, model, rows):  # The other rows predict it.
-        return [Inconclusive(seen=f"{first.values[0]} in {first.variable}")]
+        return [Inconclusive(detail=f"{first.values[0]} in {first.variable}")]
     condition = " & ".join(each.condition for each in found)
     moved = _moved(case.as_judged(), condition)
     asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
@@ -161,7 +145,7 @@ def _screened(model: Model, names: list[str]) -> list[str]:
     }
     for name, each in summaries.items():
         wider = known.get(name, 0) > _WIDER * each.figures.get("sd", np.inf)
-        if wider or any(faults(each)):
+        if wider or any(faults(each)) or names_age(name):
             wanted.add(name)
     return [name for name in names if name in wanted]
 
@@ -186,7 +170,7 @@ def _fault(summary: VariableSummary, which: Array, reason: str) -> Fault:
         condition = " & ".join(f"{name} != {Constant(each)}" for each in values)
         return Fault(summary.name, values, reason, None, condition)
     rest = summary.values[~which]
-    if reason != CODE:
+    if reason in (ZERO, NEGATIVE):
         rest = rest[rest > 0]
     condition = " & ".join(f"{name} != {each}" for each in values)
     if reason == NEGATIVE:

@@ -67,7 +67,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         size = f"{count / slopes:.1f}"
         if count / slopes < (_HAIR_SHORT["events"] * wanted if rarest else _AMPLE / 2):
             return [Sign(f"few {unit}", f"{size} for each coefficient")]
-        doubt = Inconclusive("the sample size", seen=f"{size} {unit} for each coefficient")
+        doubt = Inconclusive("the sample size", detail=f"{size} {unit} for each coefficient")
         return [doubt] if count / slopes < _AMPLE else []
     severity = "caution" if count / slopes < grave else "note"
     return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]

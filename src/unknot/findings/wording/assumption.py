@@ -20,6 +20,7 @@ from unknot.findings.rules.assumption.patterns import (
     UnequalVariance,
     WrongScale,
 )
+from unknot.findings.shifts import Shift
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
@@ -34,10 +35,9 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
     worded = _SYMPTOMS[type(found)](case, found)
     figures = {**worded.evidence, "p_value": found.p_value, "remedy": None}
     figures["outcome_shape"] = found.shape.kind if found.shape else None
-    details = [*worded.details, *filter(None, [_shift(case, found), _outcome(case, found)])]
-    if shift := found.shift:
-        before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
-        figures |= {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
+    more = shift_in_words(case, found.form, found.shift), _outcome(case, found)
+    details = [*worded.details, *filter(None, more)]
+    figures |= refit_figures(case, found.shift)
     if not (form := found.form):
         return replace(worded, details=details, evidence=figures)
     if falls := _dispersions(case, found, form):
@@ -50,7 +50,7 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
     worded = replace(worded, details=details, evidence=figures)
     remedy = _remedy(case, found, form) + on_predictions(case, form)
     if found.deferred:
-        first = "First settle the relation among the predictors, and check again."
+        first = "Try that once the exact relation among the predictors is ended."
         return replace(worded, suggestion=f"{remedy} {first}", action=None, lead_in="")
     # An interaction that a search turned up is a hypothesis.
     firm = found.severity != "note" and form.kind != "interaction"
@@ -61,6 +61,13 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
         lead_in="To check that model:",
         recommended=form.model.design.formula.text if firm else None,
     )
+
+
+def refit_figures(case: Case, shift: Shift | None) -> dict[str, Any]:
+    if not shift:
+        return {}
+    before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
+    return {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
 
 
 def _dispersions(case: Case, found: Pattern, form: Form) -> tuple[float, float] | None:
@@ -103,6 +110,8 @@ def on_predictions(case: Case, form: Form) -> str:
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
     if found.remains:
         return f"{with_logs(case, form)} the model fits better, though some of the pattern remains."
+    if form.is_rescaling and isinstance(found, Interaction):
+        return f"{with_logs(case, form)} the model fits better, and needs no such interaction."
     if form.logs_outcome:
         return f"{with_logs(case, form)} the model fits better, and effects are relative changes."
     unexplained = "residual sum of squares" if case.model.family.normal else "deviance"
@@ -130,22 +139,29 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
     }[form.kind]
 
 
-def _shift(case: Case, found: Pattern) -> str | None:
-    if not (shift := found.shift):
+def shift_in_words(case: Case, form: Form | None, shift: Shift | None) -> str | None:
+    if not shift:
         return None
-    before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
+    if not (form and form.is_rescaling):
+        return f"With a {form.kind if form else 'square'}, {change_in_words(case, shift)}."
+    if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
+        return None
     old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
+    now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
+    return (
+        f"On the log scale advised below, the {case.effect_name} for {shift.contrast.label} is "
+        f"{number(case.effect(shift.after['estimate']))} ({new_p}{now})."
+    )
+
+
+def change_in_words(case: Case, shift: Shift) -> str:
+    fits = shift.before, shift.after
+    before, after = effects([case.effect(each["estimate"]) for each in fits])
+    old_p, new_p = (p_is(each["p_value"]) for each in fits)
     what = f"the {case.effect_name} for {shift.contrast.label}"
-    if found.form and found.form.is_rescaling:
-        if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
-            return None
-        now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
-        return f"With the logarithms below, {what} is {number(after)} ({new_p}{now})."
-    before, after = effects([before, after])
-    curve = found.form.kind if found.form else "square"
     if before == after:
-        return f"With a {curve}, {what} stays at {after} ({new_p})."
-    return f"With a {curve}, {what} goes from {before} ({old_p}) to {after} ({new_p})."
+        return f"{what} stays at {after} ({new_p})"
+    return f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
 
 
 def _outcome(case: Case, found: Pattern) -> str | None:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from unknot.collinearity.identities.oldham import Oldham
+from unknot.diagnostics.scale import refitted, substituted
 from unknot.findings.actions import action, recheck, recheck_without
 from unknot.findings.case import Case
 from unknot.findings.rules.coupling import Coupling, Leakage
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
-from unknot.formula.syntax import Call, Name, call
+from unknot.formula.syntax import Call, Chain, Name, Node, bare, call
 from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
 
@@ -82,23 +83,63 @@ def _leakage(case: Case, found: Leakage) -> Finding:
 
 
 def _better_model(case: Case, found: Coupling) -> Advice:
-    formula, derivation = case.design.formula, found.derivation
-    shared = listed(derivation.shared)
+    derivation, shared = found.derivation, listed(found.derivation.shared)
     warning = f"Do not read an effect of {shared} from this model."
     if derivation.follow_up is not None:
-        parts = {formula.terms[term].parts for term in found.terms}
-        linear = all((Name(name),) in parts and w == -1 for name, w in derivation.shared.items())
-        unchanged = derivation.kind == "change" and linear and case.model.family.normal
-        same = "; the other effects stay the same" if unchanged else ""
-        outcome = derivation.follow_up
-        if isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log"):
-            outcome = call(formula.outcome.function, outcome)
-        later = outcome if derivation.equation else "the follow-up"
-        return Advice(
-            f"{warning} Model {later} itself, with {shared} as a covariate{same}.",
-            recheck(case, str(replace(formula, outcome=outcome))),
-        )
+        return _uncoupled(case, found, derivation.follow_up, warning)
     instead = f"{warning} Model the outcome's parts instead"
-    if case.can_drop(found.terms):
-        return Advice(f"{instead}, or leave {shared} out.", recheck_without(case, found.terms))
-    return Advice(f"{instead}.", action(case.model, "fit"), "To see the fit:")
+    if not case.can_drop(found.terms):
+        return Advice(f"{instead}.", action(case.model, "fit"), "To see the fit:")
+    without = recheck_without(case, found.terms)
+    if found.circular and found.terms[1:]:
+        said = f"{instead} or, if a predictor was computed from the outcome, leave that one out."
+        return Advice(said, without, "Without any of them:")
+    return Advice(f"{instead}, or leave {shared} out.", without)
+
+
+def _uncoupled(case: Case, found: Coupling, follow_up: Node, warning: str) -> Advice:
+    """A change or a ratio is a model of the follow-up in which the slope is 1 at no effect."""
+    formula, derivation, shared = (
+        case.design.formula,
+        found.derivation,
+        listed(found.derivation.shared),
+    )
+    names = [Name(name) for name, weight in derivation.shared.items() if weight == -1]
+    logs: dict[Node, Node] = {name: call("log", name) for name in names}
+    parts = {part for term in found.terms for part in formula.terms[term].parts}
+    written = replace(formula, outcome=follow_up)
+    is_logged = isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log")
+    is_whole = len(names) == len(derivation.shared) and case.model.family.normal
+    is_same = is_whole and derivation.kind == "change" and parts == {*names} and not is_logged
+    if isinstance(formula.outcome, Call) and is_logged:
+        written = replace(formula, outcome=call(formula.outcome.function, follow_up))
+        is_same = _is_log_ratio(formula.outcome, follow_up, parts) and case.model.family.normal
+    later = written.outcome if derivation.equation else "the follow-up"
+    said = f"{warning} Model {later} itself, with {shared} as a covariate."
+    if is_same:
+        said = (
+            f"The slope for {shared} includes regression to the mean. The other effects are "
+            f"unharmed: a model of {later} itself is the same fit, with that slope larger by 1."
+        )
+    elif (
+        is_whole
+        and derivation.kind == "ratio"
+        and parts == {*names}
+        and case.exposure.isdisjoint(found.terms)
+    ):
+        logged = substituted(replace(formula, outcome=call("log", follow_up)), logs)
+        if refitted(case.model, str(logged)):
+            written = logged
+            said = (
+                f"{warning} Model {logged.outcome} with the log of {shared} as a covariate, whose "
+                f"slope is 1 if the ratio does not depend on {shared}."
+            )
+    return Advice(said, recheck(case, str(written)))
+
+
+def _is_log_ratio(outcome: Call, follow_up: Node, parts: set[Node]) -> bool:
+    """Whether it is log(later / baseline), and the baseline enters only as log(baseline)."""
+    match bare(outcome.arguments[0][1]):
+        case Chain((later, baseline), ("/",)):
+            return later == follow_up and parts == {call(outcome.function, baseline)}
+    return False

@@ -9,16 +9,20 @@ import numpy as np
 from unknot.data.names import quoted
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
+from unknot.findings.evidence import Evidence
 from unknot.findings.places import equation_at, label_at
 from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence
-from unknot.findings.rules.dependent_rows.series import PERSISTENT, Autocorrelation, SharedTrend
+from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
+from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
 from unknot.findings.rules.dependent_rows.units import (
     Duplicates,
     FewClusters,
     RepeatedUnits,
     SerialWithinUnits,
+    UnnamedUnits,
 )
 from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.spatial import word_spatial
 from unknot.inference.description import unit_count
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
@@ -44,8 +48,12 @@ _FEW_DF = 5
 _FEW_UNITS = 15
 
 
-def word_dependent_rows(case: Case, found: Dependence) -> Finding:
+def word_dependent_rows(case: Case, found: Evidence) -> Finding:
     match found:
+        case SpatialCorrelation():
+            return word_spatial(case, found)
+        case UnnamedUnits():
+            return _unnamed_units(case, found)
         case RepeatedUnits(is_beyond_errors=True):
             return _few_outcomes(case, found)
         case RepeatedUnits():
@@ -134,6 +142,19 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     return _finding(case, found, headline, details, "clustered", advice, figures, others)
 
 
+def _unnamed_units(case: Case, found: UnnamedUnits) -> Finding:
+    (time,), (icc, p_value, _) = found.variables, found.agreement
+    headline = "The rows look like a panel with no id, and are not independent."
+    shown = (
+        f"{time} runs through its values {found.units:,} times, as it would once for each unit. "
+        f"Within those runs, residuals have an intraclass correlation of {share(icc)} "
+        f"({p_is(p_value)}), so intervals can be too narrow."
+    )
+    advice = Advice("Add a column that numbers the units, and cluster the errors by it.")
+    figures = {"kind": "unnamed_units", "units": found.units, "icc": icc, "p_value": p_value}
+    return finding("dependent_rows", found, headline, [shown], advice, figures)
+
+
 def _serial_within(case: Case, found: SerialWithinUnits) -> Finding:
     name, time, r, p_value = found.panel
     headline = f"Residuals are autocorrelated within {name}."
@@ -155,7 +176,7 @@ def _serial_within(case: Case, found: SerialWithinUnits) -> Finding:
 
 def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     suggestion, lead_in = "use Newey-West (HAC) errors.", ""
-    if found.autocorrelation > PERSISTENT:
+    if found.persists:
         suggestion = (
             "use Newey-West (HAC) errors at the least. Residuals that last so long leave even "
             "those too small, so consider a model of the changes too."
@@ -168,7 +189,7 @@ def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     figures = _serial_figures(found) | {"kind": "autocorrelation"}
     headline = _if_in_order(found, "the residuals are autocorrelated.")
     if found.costs[0].widening < 1 and not found.robust:
-        cure = "a model of the changes" if found.autocorrelation > PERSISTENT else "AR(1) errors"
+        cure = "a model of the changes" if found.persists else "AR(1) errors"
         suggestion = f"treat the p-values with care, and consider {cure} or a lagged outcome."
         advice = _in_time(found, suggestion, None, "")
         unwidened = (
@@ -178,7 +199,8 @@ def _autocorrelation(case: Case, found: Autocorrelation) -> Finding:
         details = [_serial(found), unwidened]
         return finding("dependent_rows", found, headline, details, advice, figures)
     details = [_serial(found), _price(case, found)]
-    return _finding(case, found, headline, details, "Newey-West", advice, figures)
+    others = {"in differences": found.in_differences} if found.in_differences else None
+    return _finding(case, found, headline, details, "Newey-West", advice, figures, others)
 
 
 def _if_in_order(found: Autocorrelation, clause: str) -> str:

@@ -1,16 +1,46 @@
-"""A covariate that is known only once follow-up has ended."""
+"""Delayed entry, and a covariate that is known only once follow-up has ended."""
 
 from dataclasses import replace
 
-from unknot.findings.actions import recheck_without
+from unknot.findings.actions import recheck, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.follow_up import LaterCovariate
+from unknot.findings.rules.follow_up import DelayedEntry, LaterCovariate
 from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.assumption import change_in_words, refit_figures
 from unknot.output.finding import Finding
-from unknot.output.words import percent
+from unknot.output.words import counted, percent
 
 
-def word_follow_up(case: Case, found: LaterCovariate) -> Finding:
+def word_follow_up(case: Case, found: DelayedEntry | LaterCovariate) -> Finding:
+    if isinstance(found, DelayedEntry):
+        return _delayed_entry(case, found)
+    return _later_covariate(case, found)
+
+
+def _delayed_entry(case: Case, found: DelayedEntry) -> Finding:
+    assert found.refit
+    (name,), formula = found.variables, found.refit.design.formula.text
+    headline = f"Rows seem to enter late, at {name}, but the model has them at risk from 0."
+    details = [
+        f"{name} is above 0 in {percent(found.share)} of the rows, and never after the end of "
+        "follow-up. A row had to survive until then to be seen at all (left truncation).",
+        f"With it as the start, {change_in_words(case, found.shift)}.",
+    ]
+    figures = {
+        "kind": "delayed_entry",
+        "family": found.refit.family.name,
+        "formula": formula,
+        **refit_figures(case, found.shift),
+    }
+    if lost := case.model.n - found.refit.n:
+        figures["rows_lost"] = lost
+        details.append(f"That leaves out {counted(lost, 'row')} with no known time at risk.")
+    suggestion = f"If {name} is when each row came under observation, make it the start."
+    advice = Advice(suggestion, recheck(case, formula), "To check that model:")
+    return finding("outcome_type", found, headline, details, advice, figures)
+
+
+def _later_covariate(case: Case, found: LaterCovariate) -> Finding:
     (name,) = found.variables
     headline = f"{name} seems to be measured during follow-up."
     details = [

@@ -8,15 +8,21 @@ import numpy as np
 from unknot.diagnostics.odd_values import OddValue, swapped
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_rows import InfluentialRows
+from unknot.findings.rules.influential_rows import MOST_REMOTE, InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import on_predictions, try_form, with_logs
+from unknot.findings.wording.assumption import (
+    on_predictions,
+    refit_figures,
+    shift_in_words,
+    try_form,
+    with_logs,
+)
 from unknot.findings.wording.symptoms import shift_figures, shift_table
 from unknot.models.model import Need
 from unknot.models.residuals import LEVERAGE_ONE
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import capital, listed, number, plain, rows_listed
+from unknot.output.words import capital, counted, listed, number, plain, rows_listed
 
 _OBJECTS = {
     "move": "the estimate for",
@@ -35,6 +41,10 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         what = what.replace(" for", "s for")
     names = listed((case.design.labels[term] for term in found.terms), most=4)
     headline = f"{capital(rows_listed(found.rows))} {verb} {what} {names}."
+    if found.form and found.form.is_rescaling:
+        rows = rows_listed(found.rows) if len(found.rows) <= MOST_REMOTE else None
+        rows = rows or counted(len(found.rows), "row")
+        headline = f"The scale may be wrong: without logarithms, {rows} {verb} {what} {names}."
     figures: dict[str, Any] = {"effect": found.effect, "row": found.rows, "hat": found.leverage}
     if found.vifs:
         labels = [case.design.labels[term] for term in found.terms]
@@ -48,6 +58,8 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     else:
         figures |= shift_figures(case, found.moved)
         table = shift_table(case, found.moved, them)
+    if found.form and found.form.is_rescaling:
+        figures |= {"remedy": found.form.kind, "refit": refit_figures(case, found.under_form)}
     if found.errors is not None:
         figures["studentized"] = found.errors
     if found.cooks_distance is not None:
@@ -64,7 +76,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         details.append(f"The straight line may be at fault, as a curve fits {them}: {curved}.")
     if found.moved and case.overdispersed:
         details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
-    if found.rival:
+    if found.form and found.form.is_rescaling:
+        details.append(shift_in_words(case, found.form, found.under_form))
+    elif found.rival:
         row, distance = found.rival
         details.append(
             f"Row {row} is influential too: its Cook's distance, {number(distance, 2)}, is the "
@@ -130,14 +144,14 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
     )
     if (form := found.form) and form.is_rescaling:
         said = (
-            f"Check {them} against the records. {with_logs(case, form)} the model fits better, "
-            f"with {them} or without."
+            f"{with_logs(case, form)} the model fits better, with {them} or without. "
+            f"{capital(rows_listed(found.rows))} will still stand out, so check {them} against the "
+            "records."
         )
         if found.ordinary:
             said = (
-                f"The fault seems to be the scale, and not the data. {with_logs(case, form)} the "
-                f"model fits better, and {'the row is' if them == 'it' else 'they are'} no longer "
-                "unusual."
+                f"{with_logs(case, form)} the model fits better, and "
+                f"{'the row is' if them == 'it' else 'they are'} no longer unusual."
             )
         return Advice(
             said + on_predictions(case, form), try_form(case, form), "To check that model:"

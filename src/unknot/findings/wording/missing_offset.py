@@ -4,9 +4,9 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.missing_offset import MissingOffset
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import try_form
+from unknot.findings.wording.assumption import change_in_words, refit_figures, try_form
 from unknot.output.finding import Finding
-from unknot.output.words import counted, effects, p_is
+from unknot.output.words import counted
 
 
 def word_missing_offset(case: Case, found: MissingOffset) -> Finding:
@@ -17,13 +17,8 @@ def word_missing_offset(case: Case, found: MissingOffset) -> Finding:
     details = [f"The model fits {how} with log({name}) as an offset{place}."]
     figures: dict[str, object] = {"kind": "missing_offset", "formula": rates.design.formula.text}
     if shift := found.shift:
-        before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
-        figures |= {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
-        old, new = effects([before, after])
-        details.append(
-            f"The {case.effect_name} for {shift.contrast.label} then goes from {old} "
-            f"({p_is(shift.before['p_value'])}) to {new} ({p_is(shift.after['p_value'])})."
-        )
+        figures |= refit_figures(case, shift)
+        details.append(f"With it, {change_in_words(case, shift)}.")
     if empty := case.model.n - rates.n:
         details.append(f"That leaves out {counted(empty, 'row')} with nothing at risk.")
     advice = Advice(

@@ -7,6 +7,7 @@ from typing import Any
 from unknot.diagnostics.censoring import FollowUp
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
+from unknot.findings.other_kinds import Trial
 from unknot.findings.rules.outcome_type import (
     CensoredTimes,
     CodedOutcome,
@@ -18,6 +19,7 @@ from unknot.findings.rules.outcome_type import (
 from unknot.findings.wording.advice import Advice, finding
 from unknot.inference.kinds import infer
 from unknot.models.model import Need
+from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import counted, effects, p_is, percent, plain, spelt
 
@@ -41,15 +43,16 @@ def word_outcome_type(case: Case, found: WrongOutcome) -> Finding:
             f"The {family.title} model leaves out {counted(lost, 'more row')}, as its outcome is "
             "missing there."
         )
+    step = check_of(case, trial)
+    return replace(
+        worded, details=details, evidence=figures, action=step, lead_in="To check that model:"
+    )
+
+
+def check_of(case: Case, trial: Trial) -> Action | None:
     options = question(case, replace(case.design.formula, outcome=None))
     options |= dict.fromkeys(case.model.spec.options) | trial.spec.options
-    return replace(
-        worded,
-        details=details,
-        evidence=figures,
-        action=action(case.model, "check", trial.formula, options),
-        lead_in="To check that model:",
-    )
+    return action(case.model, "check", trial.formula, options)
 
 
 def _comparison(case: Case, found: WrongOutcome) -> str:

@@ -102,7 +102,7 @@ def _separated(case: Case, found: Separated) -> Finding:
         kind, lost = "quasi-complete", listed(case.design.columns[at].label for at in columns)
         if _is_reference(case, found):
             lost = f"any comparison with the reference level of {case.names(terms)}"
-        lost += "; the other estimates hold"
+        lost += "; the other estimates come from the other rows alone"
     predict = "together predict" if len(terms) > 1 else "predicts"
     subject = case.names(terms)
     if any(case.design.hierarchy.lower.get(term) and not found.terms[term] for term in terms):

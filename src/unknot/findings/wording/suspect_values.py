@@ -1,6 +1,6 @@
 """Values that are probably not measurements, and what they do to the estimates."""
 
-from unknot.descriptives.suspect_values import ALIKE, CODE, NEGATIVE, ZERO
+from unknot.descriptives.suspect_values import ALIKE, CODE, NEGATIVE, TOO_OLD, ZERO
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
 from unknot.findings.rules.suspect_values import Fault, SuspectValues
@@ -82,6 +82,8 @@ def _headline(faults: list[Fault]) -> str:
         )
         lone = reasons == {ZERO} and sum(each.n for each in faults) == 1
         return f"In {names}, {'a zero' if lone else listed(kinds)} may be impossible."
+    if reasons == {TOO_OLD}:
+        return f"In {names}, {listed(values, most=_MOST_NAMED)} may be impossible."
     if len(faults) == 1:
         spelt = listed(f'"{each}"' for each in first.values)
         return f'In {names}, {spelt} may be "{first.reason.removeprefix(ALIKE)}" mistyped.'

@@ -9,7 +9,7 @@ from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.glossary import Format
 from unknot.output.tables import Column, Spanner, Table
-from unknot.output.words import listed, number, rows_listed
+from unknot.output.words import capital, listed, number, rows_listed
 
 _MOST_NAMED = 4
 _SYMPTOMS = {
@@ -32,23 +32,31 @@ _SYMPTOMS = {
 """By a finding's kind, or else its code."""
 
 
-def set_aside(model: Model, refit: Model, rows: Sequence[int]) -> str:
-    """What the refit lacks, to follow "without"."""
-    if terms := [each for each in model.design.labels if each not in refit.design.labels]:
-        return listed(terms, most=2)
+def correction(model: Model, refit: Model, rows: Sequence[int]) -> str:
+    """How the refit differs, such as "without row 12"."""
+    old, new = model.design.formula, refit.design.formula
+    said = []
+    if new.outcome != old.outcome:
+        said.append("with delayed entry")
+    if new.offsets != old.offsets:
+        said.append("with the offset")
+    elif terms := [each for each in model.design.labels if each not in refit.design.labels]:
+        said.append(f"without {listed(terms, most=2)}")
     if model.n - refit.n == len(rows) == 1:
-        return rows_listed(rows)
-    return "the suspect rows"
+        said.append(f"without {rows_listed(rows)}")
+    elif rows or not said:
+        said.append("without the suspect rows")
+    return ", and ".join(said)
 
 
-def with_symptoms(cause: Finding, gone: Sequence[Finding], aside: str = "") -> Finding:
+def with_symptoms(cause: Finding, gone: Sequence[Finding], change: str = "") -> Finding:
     details = [*cause.details]
     if told := list(dict.fromkeys(filter(None, map(symptom, gone)))):
         verb = "are" if told[1:] else "is"
         comma = any(" and " in each for each in told[:-1])
         joined = ", and ".join(told) if comma else listed(told)
-        aside = aside or ("these rows" if cause.rows[1:] else "this row")
-        details.append(f"Without {aside}, {joined} {verb} no longer flagged.")
+        change = change or f"without {'these rows' if cause.rows[1:] else 'this row'}"
+        details.append(f"{capital(change)}, {joined} {verb} no longer flagged.")
     return _having(replace(cause, details=details), gone)
 
 
@@ -66,8 +74,8 @@ def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding
 
 def partly_lack_of_fit(overdispersion: Finding, left: float) -> Finding:
     first = (
-        "Most of it is lack of fit: in the model that another finding advises, the dispersion is "
-        f"{number(left, 2)}. Mend that first, and judge the effects and the dispersion then."
+        "Much of it is lack of fit: with the curve or interaction that is found too, the "
+        f"dispersion is {number(left, 2)}. Mend that first, and then judge the dispersion."
     )
     return replace(overdispersion, suggestion=first, action=None, lead_in="")
 
@@ -87,15 +95,16 @@ def in_place_of(cause: Finding, gone: Finding) -> Finding:
     return _having(replace(cause, severity=severity), [gone])
 
 
-def judged_without(finding: Finding, aside: str) -> Finding:
-    without = [aside, *finding.evidence.get("judged_without", ())]
-    headline = finding.headline.removeprefix(_lead(without[1:]))
-    evidence = {**finding.evidence, "judged_without": without}
-    return replace(finding, headline=_lead(without) + headline, evidence=evidence)
+def judged(finding: Finding, change: str, refit: Model) -> Finding:
+    """A finding about a corrected model. A later correction has had its turn already."""
+    changes = [change, *finding.evidence.get("judged", ())]
+    headline = finding.headline.removeprefix(_lead(changes[1:]))
+    evidence = {"judged_formula": refit.design.formula.text, **finding.evidence, "judged": changes}
+    return replace(finding, headline=_lead(changes) + headline, evidence=evidence)
 
 
-def _lead(without: list[str]) -> str:
-    return f"Without {', and '.join(without)}: "
+def _lead(changes: list[str]) -> str:
+    return f"{capital(', and '.join(changes))}: " if changes else ""
 
 
 def symptom(finding: Finding) -> str:

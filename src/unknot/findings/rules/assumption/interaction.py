@@ -17,7 +17,6 @@ from unknot.findings.rules import too_few_rows
 from unknot.findings.rules.assumption import weak_patterns
 from unknot.findings.rules.assumption.patterns import (
     CLEARLY,
-    GROSSLY,
     MOST_REFITS,
     Curvature,
     Interaction,
@@ -39,13 +38,13 @@ _AS_MUCH = 0.75
 
 def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     """Of the exposure with a covariate, or of a factor with a term that seems to be curved."""
-    model, tried = case.model, pairs.with_exposure(case)
+    model, tried = case.model, pairs.in_question(case)
     if curve:
         suspects = pairs.with_factors(case, curve.term)
         tried += [pair for pair in suspects if not {pair, pair[::-1]} & {*tried}]
     # The product of near copies is a square, and no interaction.
     tried = [pair for pair in tried if abs(case.attribution.closeness(*pair)) < _NEAR_COPIES]
-    if not tried:
+    if not tried or too_few_rows.is_short(case):
         return None
     level = case.limits.alarm / len(tried)
     tests = [each for each in weak_patterns.products(case, tried) if each[2] < level]
@@ -54,9 +53,7 @@ def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
         exposed, is_sure = pair[0] in case.exposure, p_value < level**2
         large = gain >= CLEARLY * least_share(case) * unexplained(model)
         modifies = exposed and gain >= _MODIFICATION * explained_by(model, pair[0])
-        least = least_share(case) / GROSSLY * unexplained(model)
-        sizeable = large or (modifies and (gain >= least or is_sure))
-        if not (sizeable and (form := with_interaction(case, pair))):
+        if not ((large or modifies) and (form := with_interaction(case, pair))):
             continue
         # Robust errors are not misled by a few rows or by unequal variance.
         added = [added_term(case, form.model)]
@@ -66,7 +63,6 @@ def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
         if infer(with_robust_errors(form.model)).test(added).p_value < case.limits.alpha:
             costly = large and p_value < level / 10 and touches_exposure(case, [*pair])
             costly |= exposed and is_sure and case.p_values[pair[0]] >= case.limits.alpha
-            costly &= not too_few_rows.is_short(case)
             return Interaction(
                 pair,
                 form.share,

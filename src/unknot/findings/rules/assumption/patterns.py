@@ -22,7 +22,7 @@ from unknot.models.rows import leaving_out
 CLEARLY = 1.5
 """How many times its threshold a partial R² must be, to be more than a note."""
 GROSSLY = 5
-"""The same for a model's only predictor, on less evidence. An interaction needs the reciprocal."""
+"""The same for a model's only predictor, on less evidence."""
 DECISIVE_GAIN = 10
 """In AIC: very strong evidence, on the scale of Kass and Raftery."""
 MOST_REFITS = 3

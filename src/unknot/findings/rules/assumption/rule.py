@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.collinearity.trends import is_trend
 from unknot.diagnostics.interactions import interaction_tests
 from unknot.diagnostics.outcome_shape import outcome_shape
 from unknot.diagnostics.specification import (
@@ -17,7 +18,12 @@ from unknot.diagnostics.specification import (
 )
 from unknot.findings import pairs
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, NotChecked
+from unknot.findings.evidence import (
+    Earlier,
+    Inconclusive,
+    NotChecked,
+    Remark,
+)
 from unknot.findings.forms import (
     Form,
     aic_gain,
@@ -25,7 +31,6 @@ from unknot.findings.forms import (
     shift_under,
 )
 from unknot.findings.rule import Condition, why_not
-from unknot.findings.rules import overdispersion
 from unknot.findings.rules.assumption import weak_patterns
 from unknot.findings.rules.assumption.curvature import (
     curves,
@@ -49,9 +54,11 @@ from unknot.findings.rules.assumption.patterns import (
     WrongScale,
     without,
 )
+from unknot.findings.rules.bounds import Bound
 from unknot.findings.rules.coded_predictors import CodedPredictors
+from unknot.findings.rules.dependent_rows.series import Autocorrelation
 from unknot.findings.rules.failed_fit import UnloggedOffset
-from unknot.findings.rules.too_few_rows import is_scarce
+from unknot.findings.rules.too_few_rows import is_short
 from unknot.findings.shifts import touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.model import Model
@@ -61,7 +68,7 @@ _CLOSE_FIT = 0.999
 """The R² from which what is left is worth no finding, unless it costs the exposure."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
+def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     """Rows that have a finding of their own must not be all that makes a pattern."""
     if any(isinstance(each, UnloggedOffset) for each in earlier):
         return []
@@ -69,12 +76,16 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
     coded = {n for each in earlier if isinstance(each, CodedPredictors) for n in each.variables}
     # An interaction with a code taken for a number would misstate each category's effect.
     patterns = [e for e in patterns if not (isinstance(e, Interaction) and coded & {*e.variables})]
+    if any(isinstance(each, Bound) for each in earlier):
+        patterns = [replace(each, shape=None) for each in patterns]
+    if any(isinstance(each, Autocorrelation) and each.persists for each in earlier):
+        patterns = [each for each in patterns if not _may_be_drift(case, each)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
-    if patterns and is_scarce(case):
-        sure = case.limits.alarm**3
-        patterns = [e if e.p_value < sure else replace(e, severity="note") for e in patterns]
+    if patterns and is_short(case):  # The model cannot afford another term on less evidence.
+        sure = case.limits.alarm ** (3 if case.model.parameters else 2)
+        patterns = [e for e in patterns if not (isinstance(e, Curvature) and e.p_value >= sure)]
     deferred = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
     if deferred:  # Its refit is of terms that cannot be read one by one.
         patterns = [
@@ -82,8 +93,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
             for each in patterns
         ]
     close = model.family.normal and model.deviance_explained >= _CLOSE_FIT
-    found: list[Pattern | NotChecked] = [
-        INCONCLUSIVE
+    found: list[Pattern | Remark] = [
+        Inconclusive(detail="there is one, but it is slight beside the fit")
         if close and not _costs_exposure(case, each)
         else replace(each, deferred=deferred)
         for each in patterns
@@ -94,7 +105,14 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | NotChecked]:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
     if not any(isinstance(each, Interaction) for each in found):
         found += pairs.untested(case)
-    return [*found, *overdispersion.undecided(case)]
+    return found
+
+
+def _may_be_drift(case: Case, found: Pattern) -> bool:
+    """Residuals that wander look like a curve in any series. One in time itself is real."""
+    if not isinstance(found, Curvature | Interaction) or (found.form and found.form.is_rescaling):
+        return False
+    return not any(is_trend(case.model, at) for at in case.design.terms_with(found.variables))
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:
@@ -118,8 +136,10 @@ def _is_in(case: Case, found: Pattern, other: Model) -> bool:
     if isinstance(found, Interaction):
         tests = interaction_tests(other.unpenalized or other, [found.pair])
         return any(each.p_value < case.limits.alpha for each in tests)
-    if isinstance(found, UnequalVariance) and np.isnan(found.ratio):
-        return exposure_spread(case, other) < case.limits.alpha
+    if isinstance(found, UnequalVariance):
+        level = case.limits.alpha if np.isnan(found.ratio) else case.limits.alarm
+        if exposure_spread(case, other) < level:
+            return True
     measured = specification_tests(other.unpenalized or other)
     if isinstance(found, Curvature):
         return any(measured.terms[at] == found.term for at, _ in curves(case, other, measured))

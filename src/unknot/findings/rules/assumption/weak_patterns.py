@@ -5,25 +5,28 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unknot.diagnostics.interactions import Pair, interaction_tests
-from unknot.diagnostics.outcome_shape import Shape, outcome_shape
+from unknot.diagnostics.row_order import Columns
 from unknot.diagnostics.specification import specification_tests, square_p_value
 from unknot.findings import pairs
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Evidence, NotChecked, Sign
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Evidence,
+    Inconclusive,
+    Remark,
+    Sign,
+)
 from unknot.findings.forms import columns_asked
 from unknot.findings.places import places_of
 from unknot.findings.rules.assumption.distribution import exposure_spread
-from unknot.formula.evaluate import numbers
-from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.families.family import Check
-from unknot.models.model import Model, Need
-from unknot.output.words import listed, number, p_is, percent, plain
+from unknot.models.model import Need
+from unknot.models.residuals import has_residuals
+from unknot.output.words import listed, number, p_is
 
 _SKEWED = 1
-_HEAPED = 0.1
-"""Our choice: the share of the rows at a bound from which it is worth a word."""
-_SAMPLE = 200
 _MOST_REFITS = 2
 
 
@@ -32,7 +35,7 @@ def products(case: Case, tried: list[Pair]) -> list[tuple[Pair, float, float]]:
     return model.remember(("products", *tried), lambda: [*interaction_tests(model, tried)])
 
 
-def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
+def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
     """What is significant at `alpha` loses the all-clear, and is named.
 
     The tests assume the model's own variance. Under other errors, only a few refitted squares are
@@ -49,24 +52,28 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
     places = places_of(model, columns_asked(case, case.exposure))
     errors = case.all_coefficients["std_error"][places, None]
     moving = np.sum(np.abs(measured.moves[places]) >= errors, axis=0)
-    curved = []
+    curved: list[tuple[int, float]] = []
     for at in np.argsort(measured.p_values, kind="stable"):
         p_value, term = measured.p_values[at], measured.terms[at]
         tests = 1 if term in case.exposure or moving[at] else len(measured.terms)
         if p_value * tests < limits.alpha:
-            yield INCONCLUSIVE
+            yield NO_CLAIM
+            if term is None and not (found or curved):
+                yield Inconclusive(detail=f"the link test has {p_is(p_value)}")
             if term is not None and is_news([term]):
                 curved.append((term, limits.alpha / tests))
     if not level:
         curved = [(at, bar) for at, bar in curved[:_MOST_REFITS] if square_p_value(model, at) < bar]
+    if level and not (curved or found):
+        yield from _other_curves(case)
     if curved:
         yield Sign(f"a curve in {listed((case.design.labels[at] for at, _ in curved), most=4)}", "")
-    tried = pairs.with_exposure(case)
+    tried = pairs.in_question(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():
         if p_value * len(tried) < level and is_news([*pair]):
             yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value))
         elif p_value * len(tried) < limits.alpha:
-            yield INCONCLUSIVE
+            yield NO_CLAIM
     # A wrong mean also shows in the spread and shape of the residuals, unless it is slight.
     if any(each.severity != "note" for each in found):
         return
@@ -79,24 +86,20 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[NotChecked]:
                 f"unequal variance across {case.names(sorted(case.exposure))}", p_is(p_value)
             )
         elif measured.variance_p_value < limits.alpha:
-            yield INCONCLUSIVE
+            yield NO_CLAIM
     if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
-    if model.family.normal and not found and (heap := _heap(model)):
-        share = f"{case.outcome} is {plain(heap.bound)} in {percent(heap.share)} of the rows"
-        yield Sign(f"a {heap.kind} effect", share)
 
 
-def _heap(model: Model) -> Shape | None:
-    """Of outcomes at a floor or a ceiling. A small sample spares most models a pass."""
-    outcome = model.design.outcome
-    if not (outcome and isinstance(outcome.node, Name) and model.has(Need.FORMULA)):
-        return None
-    if outcome.factor:
-        return None
-    values = numbers(outcome.node, model.source.sample(_SAMPLE), {})
-    counts = np.unique(values[np.isfinite(values)], return_counts=True)[1]
-    if len(counts) and max(counts[0], counts[-1]) < _HEAPED / 2 * counts.sum():
-        return None
-    shape = outcome_shape(model)
-    return shape if shape and shape.share >= _HEAPED else None
+def _other_curves(case: Case) -> Iterator[Sign]:
+    """Those that no square follows, such as a wave or a step."""
+    model = case.model
+    if (
+        model.n > MOST_ROWS
+        or model.source.stream
+        or not (model.has(Need.MEAN, Need.VALUES) and has_residuals(model))
+    ):
+        return
+    curves = Columns(model).curves
+    if clear := [each.name for each in curves if each.p_value * len(curves) < case.limits.alpha]:
+        yield Sign(f"a curve in {listed(clear, most=4)}", "of a shape that no square follows")

@@ -3,20 +3,47 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from unknot.diagnostics.repeated_units import Unit, alike_within, find_unit, panels, repeated_id
-from unknot.diagnostics.row_order import Columns, Series, find_series, lag_correlation
+from unknot.diagnostics.repeated_units import (
+    Unit,
+    alike_in_cells,
+    alike_within,
+    find_unit,
+    panels,
+    repeated_id,
+)
+from unknot.diagnostics.row_order import (
+    Columns,
+    Series,
+    find_series,
+    has_fractions,
+    lag_correlation,
+)
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import NO_CLAIM, Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+    NotChecked,
+    Remark,
+    Sign,
+)
 from unknot.findings.rules.dependent_rows import units
 from unknot.findings.rules.dependent_rows.costs import asked_about
-from unknot.findings.rules.dependent_rows.series import in_series, looks_serial
+from unknot.findings.rules.dependent_rows.series import (
+    in_series,
+    is_sorted_by_outcome,
+    looks_serial,
+)
+from unknot.findings.rules.dependent_rows.spatial import in_space
+from unknot.findings.rules.matched_sets import MatchedSets
 from unknot.formula.syntax import names_in
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
-from unknot.output.words import share
+from unknot.output.words import listed, p_is, share
 
 SUBJECT = "dependent rows that change an interval"
 _SHARE_OF_ALARM = 0.2
@@ -27,6 +54,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     model = case.model
     if not has_residuals(model) or not len(asked_about(case)):
         return []
+    if any(isinstance(each, MatchedSets) for each in earlier):
+        return [NO_CLAIM]
     if reason := _why_blind(model):
         return [NotChecked(SUBJECT, reason), *filter(None, [units.few_clusters(case)])]
     try:
@@ -64,14 +93,21 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     if model.has(Need.MEAN) and not model.clusters:
         within = list(panels(columns, _fixed_effects(case, columns)))
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
+    if serial and not (unit or within):
+        yield units.unnamed_units(case, columns, alarm)
+    spatial = in_space(case, columns, alarm) if serial else None
+    if not isinstance(spatial, Sign):
+        yield spatial
     if testable and testable.assumed and not testable.sorted_by:
         yield in_series(case, columns, testable, alarm)
     yield by_unit
     yield units.few_clusters(case)
+    yield spatial
     if serial and (name := repeated_id(columns)):
         yield Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
     if serial:
         yield _shared_values(case, columns, series)
+        yield _whole_plots(case, columns)
     only_own = model.origin and {*model.source.names} <= {*model.design.formula.variables}
     if only_own or not model.source.has_all_columns:
         yield NotChecked(SUBJECT, "as the fitted model comes without the data's other columns")
@@ -91,7 +127,7 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
     times = [name for name in columns.time_names() if name in case.design.formula.variables]
     outcome = case.design.formula.outcome
     for name in filter(None, [series.sorted_by if series else None, *times]):
-        if outcome and name in names_in(outcome):
+        if (outcome and name in names_in(outcome)) or has_fractions(columns.values(name)):
             continue
         if found := alike_within(columns, name, case.limits.alpha):
             seen = f"intraclass correlation {share(found.icc)}; if they form clusters, allow for it"
@@ -99,19 +135,33 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
     return None
 
 
-def _in_order(columns: Columns, series: Series) -> NotChecked:
+def _whole_plots(case: Case, columns: Columns) -> Sign | None:
+    design = case.design
+    mains = [at for at in range(len(design.spans)) if at not in design.hierarchy.related]
+    factors = [at for at in mains if case.factors_of(at) and not design.term_variables[at][1:]]
+    names = [name for name in design.variables_of(factors) if name in columns.variables]
+    if not case.model.family.normal or not (
+        found := alike_in_cells(columns, names, case.limits.alarm)
+    ):
+        return None
+    return Sign(
+        f"alike residuals within each combination of {listed(found.names)}",
+        f"{p_is(found.agreement.p_value)}; an interaction or, in a split plot, the whole plots",
+    )
+
+
+def _in_order(columns: Columns, series: Series) -> Remark:
     r = lag_correlation(columns.residuals[series.order])
-    if lag_correlation(columns.beyond_curve[series.order]) < r / 2:  # A curve accounts for it.
-        return NO_CLAIM
+    if is_sorted_by_outcome(columns, series):
+        return NotChecked("autocorrelation", f"as {series.why_unordered}")
+    if lag_correlation(columns.beyond_curve[series.order]) < r / 2:
+        return Inconclusive("autocorrelation", f"r = {share(r)}, which a missed curve can explain")
     if series.time:
         return Sign("autocorrelation", f"{share(r)} in the order of {series.time}")
-    if series.sorted_by:
-        seen = f"neighbouring residuals correlate at {share(r)}"
-        return NotChecked("autocorrelation", f"as {series.why_unordered} ({seen})")
-    return Sign(
-        "alike residuals in neighbouring rows",
-        f"r = {share(r)}; if the rows are a series, name its order in time",
-    )
+    cause = "they may share what the model lacks, such as a unit, a place or a time"
+    if not series.sorted_by:
+        cause = "if the rows are a series, name its order in time"
+    return Sign("alike residuals in neighbouring rows", f"r = {share(r)}; {cause}")
 
 
 def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:
@@ -126,7 +176,7 @@ def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None,
     return max(found, key=lambda each: (each[0].sure, each[0].agreement.z), default=(None, first))
 
 
-def _untested_series(case: Case, columns: Columns, series: Series | None) -> NotChecked | None:
+def _untested_series(case: Case, columns: Columns, series: Series | None) -> Remark | None:
     """Censored times are not a series, unless the user says that their rows have an order."""
     model = case.model
     if model.censored and not model.spec.time:

@@ -6,7 +6,7 @@ goes in first differences.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ _FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
-PERSISTENT = 0.8
+_PERSISTENT = 0.8
 """The autocorrelation from which residuals may never return, and HAC errors fall short."""
 
 
@@ -50,12 +50,16 @@ class Autocorrelation(Dependence):
     series: Series
     autocorrelation: float
     test: Test
+    in_differences: Mapping[str, float] | None
+
+    @property
+    def persists(self) -> bool:
+        return self.autocorrelation > _PERSISTENT
 
 
 @dataclass(frozen=True, eq=False)
 class SharedTrend(Autocorrelation):
     with_trend: Mapping[str, float] | None
-    in_differences: Mapping[str, float] | None
     trend_explains: bool
     """If not, it is the differences that lose the effect."""
     can_add_time: bool
@@ -80,7 +84,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     advised = under(model, options)
     costs = costs_of(case, advised)
     costs = [each for each in costs if each.widening > 1] or costs
-    if series.assumed and costs[0].widening < WIDER and left <= PERSISTENT:
+    if series.assumed and costs[0].widening < WIDER and left <= _PERSISTENT:
         return None
     # Newey-West errors tend to be too small, so no significance is to rest on them alone.
     gains = costs[0].is_gained(case.limits.alpha)
@@ -94,22 +98,27 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         series,
         r,
         test,
+        None,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=None if series.assumed or gains or severity in (None, "note") else advised,
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
+    if found.persists and (changes := trends.in_differences(advised, series)):
+        found = replace(found, in_differences=_if_tested(supported(changes), costs[0].place))
     return found if clear and severity and model.spec.errors != HAC else None
+
+
+def is_sorted_by_outcome(columns: Columns, series: Series) -> bool:
+    outcome = columns.model.design.outcome
+    return bool(outcome and series.sorted_by in names_in(outcome.node))
 
 
 def looks_serial(columns: Columns, series: Series) -> bool:
     """Whatever the cause, which may be a missed curve or a run of outliers."""
-    outcome = columns.model.design.outcome
-    name = series.sorted_by
-    by_outcome = name and outcome and name in names_in(outcome.node)
-    if name and by_outcome:
-        values = columns.values(name)
+    if series.sorted_by and is_sorted_by_outcome(columns, series):
+        values = columns.values(series.sorted_by)
         if np.count_nonzero(np.diff(values)) < len(np.unique(values)) < len(values):
             return False  # As when cases come before controls.
     r = lag_correlation(columns.residuals[series.order])
@@ -138,7 +147,7 @@ def _shared_trend(
         if infer(beside).coefficients["p_value"][-1] < case.limits.alarm:
             lost = _undone(case, drifting, detrended)
     by_trend = bool(len(lost))
-    if by_trend or (serial.autocorrelation > PERSISTENT and len(asked)):
+    if by_trend or (serial.persists and len(asked)):
         differenced = trends.in_differences(model, series)
         changes = supported(differenced) if differenced else None
     if changes and not by_trend:
@@ -153,8 +162,8 @@ def _shared_trend(
         series,
         serial.autocorrelation,
         serial.test,
-        _if_tested(detrended, at),
         _if_tested(changes, at),
+        _if_tested(detrended, at),
         by_trend,
         bool(series.time and not columns.is_text(series.time)),
         severity="caution" if series.assumed else "serious",

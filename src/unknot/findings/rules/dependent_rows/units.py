@@ -9,10 +9,19 @@ import numpy as np
 from unknot.data.names import quoted
 from unknot.diagnostics.histories import recurrences
 from unknot.diagnostics.repeated_rows import repeated_rows
-from unknot.diagnostics.repeated_units import Panel, Unit, cells_of, is_constant_in
+from unknot.diagnostics.repeated_units import (
+    Agreement,
+    Panel,
+    Unit,
+    agreement,
+    cells_of,
+    is_constant_in,
+    runs_of_time,
+    scaled,
+)
 from unknot.diagnostics.row_order import Columns
 from unknot.findings.case import Case
-from unknot.findings.evidence import Sign
+from unknot.findings.evidence import Evidence, Sign
 from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
     WIDER,
@@ -68,6 +77,14 @@ class RepeatedUnits(Dependence):
     @property
     def is_beyond_errors(self) -> bool:
         return self.one_outcome and self.units < _FEWEST_OUTCOMES
+
+
+@dataclass(frozen=True)
+class UnnamedUnits(Evidence):
+    """A panel whose units show only in a time that starts again."""
+
+    units: int
+    agreement: Agreement
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +182,14 @@ def _within(
             found = row_of(infer(fixed).coefficients, at)
             if abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]:
                 return Within(formula, found)
+    return None
+
+
+def unnamed_units(case: Case, columns: Columns, alarm: float) -> UnnamedUnits | None:
+    for time, groups in runs_of_time(columns):
+        found = agreement(scaled(columns.beyond_curve), groups)
+        if found.p_value < alarm and found.icc >= _AGREEING:
+            return UnnamedUnits(int(groups[-1]) + 1, found, severity="caution", variables=[time])
     return None
 
 

@@ -10,7 +10,12 @@ from unknot.collinearity.joint_effect import joint_effect
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
-from unknot.findings.evidence import INCONCLUSIVE, Earlier, Evidence, Inconclusive
+from unknot.findings.evidence import (
+    NO_CLAIM,
+    Earlier,
+    Evidence,
+    Inconclusive,
+)
 from unknot.findings.places import Effect
 from unknot.findings.reversals import SWING, Reversal, is_material, reversals_among
 from unknot.findings.rules.overlap.choices import (
@@ -89,10 +94,15 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         found = [_estimated(case, each, each.lead in refitted) for each in found]
     if found:
         return [replace(found[0], is_first=True), *found[1:]]
-    vifs = case.inflation.worst[np.isfinite(case.inflation.worst)]
-    if (worst := vifs.max(initial=1)) >= _NEARLY * case.limits.vif:
-        return [Inconclusive(seen=f"a VIF of {number(worst)}")]
-    return [INCONCLUSIVE] if groups or np.isinf(case.inflation.worst).any() else []
+    vifs = np.nan_to_num(case.inflation.worst, posinf=np.inf)
+    if np.isinf(vifs).any() or any(each.explains for each in earlier):
+        return [NO_CLAIM]
+    if vifs.max(initial=1) >= _NEARLY * case.limits.vif:
+        worst = int(vifs.argmax())
+        where = "for a contrast of" if case.design.df[worst] > 1 else "for"
+        seen = f"a VIF of {number(vifs[worst])} {where} {case.names([worst])}"
+        return [Inconclusive(detail=seen)]
+    return [NO_CLAIM] if groups else []
 
 
 def _lost_to_partners(case: Case, groups: list[Group], earlier: Earlier) -> list[Overlap]:
@@ -150,6 +160,8 @@ def _ranked(case: Case, found: list[Overlap]) -> list[Overlap]:
 
 def _described(case: Case, group: Group) -> Overlap:
     terms, vifs = group.terms, case.inflation.worst
+    sound = [at for at in terms if not _is_noise(case, group, at)]
+    terms = sound if sound[1:] and group.core[0] in sound else terms
     lead = next((term for term in terms if term in case.exposure), group.core[0])
     detailed = [term for at, term in enumerate(terms) if at < _DETAILED or term == lead]
     cost = cost_of(case, terms)

@@ -12,6 +12,7 @@ _DURATION = re.compile(
     r"time|durat(?:ion)?|days?|weeks?|months?|years?|tenure|survival|follow ?up"
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
 )
+_SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:surv|futime|tte|os|pfs|dfs|spell)\b")
 _STATUS = re.compile(
     r"status|stat\b|event|cens(?:or(?:ed|ing)?)?\b|death|dead|died|relaps(?:ed?)?|recur(?:rence)?"
     r"|\b(?:delta|fail(?:ed|ure)?|progress(?:ed|ion)|churn(?:ed)?|arrest(?:ed)?|outcome|observed"
@@ -48,6 +49,7 @@ _TIME_WORDS = _words(
     "t time timestamp datetime date year yr quarter qtr month week day hour period trend "
     "wave visit occasion"
 )
+_COORDINATES = _words("lon long lng longitude easting xcoo"), _words("lat latitude northing ycoo")
 _ID_WORDS = _words(
     "id ident identifier subject subj patient participant person individual respondent child "
     "mother family household hh couple pair twin litter animal school classroom teacher firm "
@@ -75,6 +77,11 @@ def names_duration(name: str) -> bool:
     return bool(_DURATION.search(_spaced(name)))
 
 
+def names_survival(name: str) -> bool:
+    """The durations that are most often censored."""
+    return bool(_SURVIVAL.search(_spaced(name)))
+
+
 def names_at_risk(name: str) -> bool:
     """The time or the population in which events are counted."""
     return bool(_AT_RISK.search(_spaced(name)))
@@ -87,6 +94,21 @@ def names_entry(name: str) -> bool:
 def names_denominator(name: str) -> bool:
     """The names of amounts at risk that can hardly be anything else."""
     return bool(_DENOMINATOR.search(_spaced(name)))
+
+
+def names_logarithm(name: str) -> bool:
+    words = words_of(name)
+    return not {"log", "ln"}.isdisjoint(words) or name.lower().startswith(("log", "ln"))
+
+
+def names_coordinate(name: str) -> int | None:
+    """0 for a column that says how far east a row lies, and 1 for how far north."""
+    words = {*words_of(name)}
+    return next((at for at, each in enumerate(_COORDINATES) if words & each), None)
+
+
+def names_age(name: str) -> bool:
+    return words_of(name) in (["age"], ["age", "years"], ["age", "yrs"])
 
 
 def names_wait(name: str) -> bool:
@@ -126,6 +148,11 @@ def names_calendar(name: str) -> bool:
 def names_time(name: str) -> bool:
     """A point in time or a period, by which rows might be ordered."""
     return not _TIME_WORDS.isdisjoint(word.removesuffix("s") for word in words_of(name))
+
+
+def names_wave(name: str) -> bool:
+    """A time that starts again for each unit of a panel, and not within one series as months do."""
+    return not {"year", "yr", "wave", "visit", "occasion"}.isdisjoint(words_of(name))
 
 
 def names_id(name: str) -> bool:

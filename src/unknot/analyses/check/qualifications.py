@@ -1,0 +1,97 @@
+"""What qualifies an exposure's effect: the adjustment, and the findings that bear on it."""
+
+from collections.abc import Iterator
+from math import isclose
+
+import numpy as np
+
+from unknot.findings.case import Case
+from unknot.findings.catalogue import CODES
+from unknot.findings.places import row_of
+from unknot.findings.ranking import Diagnosis
+from unknot.findings.reversals import main_causes
+from unknot.findings.rules.overlap.groups import PARTNER_VIF
+from unknot.models.model import Need
+from unknot.output.words import listed, number, percent
+
+_MOST_EXPOSURES = 4
+_HALVED = 0.5
+_UNMOVED = 0.05
+_AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
+"""Findings that affect no estimate but those of their own variables."""
+_OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
+"""Those that can affect any estimate, even as notes."""
+
+
+def on_adjustment(case: Case, diagnosis: Diagnosis) -> Iterator[str]:
+    """For exposures of which no finding says what the covariates do to them."""
+    told = {name for each in diagnosis.evidence for name in each.explains}
+    for each in diagnosis.findings:
+        told.update(each.variables if each.code in ("overlap", "sign_reversal") else ())
+    for term in filter(case.is_slope, sorted(case.exposure)[:_MOST_EXPOSURES]):
+        if told.isdisjoint(case.design.variables_of([term])):
+            yield from filter(None, [_attenuation(case, term), _inflation(case, term)])
+
+
+def _attenuation(case: Case, term: int) -> str | None:
+    model, alpha = case.model, case.limits.alpha
+    is_plain = model.has(Need.ONE_EQUATION) and model.base.constant and model.converged
+    if not (is_plain and case.has_estimates and term in case.crude and case.design.spans[1:]):
+        return None
+    crude = row_of(case.crude[term].coefficients, 0)
+    adjusted = row_of(case.coefficients, case.design.firsts[term])
+    if (
+        not crude["p_value"] < 2 * alpha
+        or not (left := adjusted["estimate"] / crude["estimate"]) < _HALVED
+    ):
+        return None
+    if adjusted["p_value"] < alpha and left < 0:
+        return None
+    causes = main_causes(model, term, np.ones(1), np.sign(crude["estimate"]))
+    names = listed((case.design.labels[at] for each in causes for at in each), most=3)
+    name, much = case.names([term]), percent(1 - left) if left > 0.005 else "all"
+    scale = ", on the log scale" if model.family.scale.is_ratio and left > 0.005 else ""
+    return (
+        f"Adjustment removes {much} of the crude effect{scale}, mostly through {names}. That is "
+        f"right for a confounder, but beside a mediator only the direct effect of {name} is left."
+    )
+
+
+def _inflation(case: Case, term: int) -> str | None:
+    """Of an exposure whose collinearity is too mild for a finding, but is not nothing."""
+    vif = case.inflation.worst[term]
+    if not (PARTNER_VIF <= vif < np.inf and (others := case.explainers(term))):
+        return None
+    sources = listed((case.design.labels[at] for at in others), most=3)
+    return (
+        f"{case.names([term])} is correlated with {sources} (VIF {number(vif)}), so the "
+        "adjustment costs precision."
+    )
+
+
+def bearing(case: Case, diagnosis: Diagnosis) -> str:
+    """Most faults that are more than a note can move an effect, whichever variable they are in."""
+    names = set(case.design.variables_of(case.exposure))
+    about: dict[str, str] = {}
+    for each in diagnosis.findings:
+        is_general = each.code in _OF_THE_MODEL or not each.variables
+        involved = is_general or not names.isdisjoint(each.variables)
+        if "estimate_refit" in (seen := each.evidence):
+            effects = [seen["estimate"], seen["estimate_refit"]]
+            if case.model.family.scale.is_ratio:  # One in very small units may have underflowed.
+                effects = np.log(np.maximum(effects, 1e-300)).tolist()
+            involved = not isclose(*effects, rel_tol=_UNMOVED)
+        spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
+        if spreads or (involved and each.code != "coding"):
+            kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
+            subject = kind.replace("_", " ") or CODES[each.code]
+            about.setdefault(subject, each.severity)
+    if about:
+        named = listed(f"{subject} ({severity})" for subject, severity in about.items())
+        return f"Findings that bear on this: {named}."
+    if diagnosis.signs:
+        named = "; ".join(each.subject for each in diagnosis.signs)
+        return f"No finding bears on this. Weaker signs, detailed at the end: {named}."
+    if diagnosis.inconclusive:
+        return "No finding bears on this, but some checks were inconclusive."
+    return "No finding below bears on this." if diagnosis.findings else "No finding bears on this."

@@ -1,0 +1,62 @@
+"""A linear model of an outcome that is heaped at a floor or a ceiling.
+
+It is a note, unless a pattern in the residuals goes with the rows at the bound.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unknot.diagnostics.outcome_shape import Shape, outcome_shape
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier
+from unknot.findings.forms import Form, shift_under
+from unknot.findings.other_kinds import Trial, tried
+from unknot.findings.rules.outcome_type import WrongOutcome
+from unknot.findings.shifts import Shift, within
+from unknot.findings.wrong_kind import WrongKind
+from unknot.formula.evaluate import numbers
+from unknot.formula.syntax import Chain, Constant, Name, call
+from unknot.models.excerpts import MOST_ROWS
+from unknot.models.model import Model
+
+_HEAPED = 0.1
+"""Our choice: the share of the rows at a bound from which it is worth a word."""
+_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class Bound(WrongKind):
+    shape: Shape
+    first_part: Trial | None
+    """The logistic model of being off the bound. `advised` is the linear model of those rows."""
+    shift: Shift | None
+    """Of the exposure's estimate, in those rows."""
+
+
+def find(case: Case, earlier: Earlier) -> list[Bound]:
+    model, outcome = case.model, case.design.outcome
+    if not (model.family.normal and outcome and isinstance(outcome.node, Name)) or outcome.factor:
+        return []
+    if any(isinstance(each, WrongOutcome) for each in earlier):
+        return []
+    if not (shape := _heap(model, outcome.node)):
+        return []
+    off = Chain(
+        (outcome.node, Constant(float(shape.bound))), (">" if shape.kind == "floor" else "<",)
+    )
+    rest = within(model, str(off)) if model.n <= 20 * MOST_ROWS else None
+    rest = rest if rest and rest.df_residual > rest.rank else None
+    shift = shift_under(case, Form("subset", rest) if rest else None, case.exposure)
+    first_part = tried(model, call("I", off), "logistic")
+    return [Bound(shape, first_part, shift, advised=rest, new_distribution=True, severity="note")]
+
+
+def _heap(model: Model, outcome: Name) -> Shape | None:
+    """A small sample spares most models a pass."""
+    values = numbers(outcome, model.source.sample(_SAMPLE), {})
+    counts = np.unique(values[np.isfinite(values)], return_counts=True)[1]
+    if len(counts) and max(counts[0], counts[-1]) < _HEAPED / 2 * counts.sum():
+        return None
+    shape = outcome_shape(model)
+    return shape if shape and shape.share >= _HEAPED else None

@@ -1,0 +1,81 @@
+"""Sets of one case and its controls, which call for conditional logistic regression."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from unknot.data.names import quoted
+from unknot.data.variables import Array
+from unknot.diagnostics.outcome_shape import has_single_events
+from unknot.diagnostics.repeated_units import groups_of, is_constant_in
+from unknot.diagnostics.row_order import Columns, has_fractions
+from unknot.findings.case import Case
+from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.other_kinds import Trial, tried_in_full
+from unknot.formula.syntax import Call, Chain, Constant, Node
+
+_MOST_ROWS = 50_000
+_GLANCE = 100
+_FEWEST_SETS = 15
+_MOST = 0.8
+"""Of the sets, the share with one case and the usual number of controls. Gaps can spoil some."""
+
+
+@dataclass(frozen=True)
+class MatchedSets(Evidence):
+    sets: int
+    size: int
+    matched_on: list[int]
+    """The terms that are constant within each set."""
+    trial: Trial | None
+    """A Cox model with a stratum for each set, which has the conditional likelihood."""
+
+
+def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
+    model, used = case.model, case.design.formula.variables
+    if not has_single_events(model) or model.source.stream or model.n > _MOST_ROWS:
+        return []
+    if not (_FEWEST_SETS <= model.events <= 0.55 * model.n and model.source.names[len(used) :]):
+        return []
+    columns = Columns(model)
+    cases = np.flatnonzero(columns.residuals > 0)
+    for name in columns.variables:
+        first = columns.values(name, cases[:_GLANCE])
+        if name in used or has_fractions(first) or len(np.unique(first)) < len(first):
+            continue
+        groups = groups_of(columns.values(name))
+        sizes, events = np.bincount(groups), np.bincount(groups, columns.residuals > 0)
+        size = int(np.median(sizes))
+        if size > 1 and np.mean((sizes == size) & (events == 1)) >= _MOST:
+            fixed = _constant_terms(case, columns, groups)
+            trial = _conditional(case, name, fixed)
+            found = len(sizes), size, fixed, trial
+            return [
+                MatchedSets(
+                    *found, severity="caution", variables=[name, *case.design.variables_of(fixed)]
+                )
+            ]
+    return []
+
+
+def _constant_terms(case: Case, columns: Columns, groups: Array) -> list[int]:
+    names = (name for name in case.design.formula.variables if name in columns.variables)
+    constant = {name for name in names if is_constant_in(columns.values(name), groups)}
+    return [at for at, each in enumerate(case.design.term_variables) if constant >= {*each}]
+
+
+def _conditional(case: Case, name: str, fixed: list[int]) -> Trial | None:
+    formula, outcome = case.design.formula, case.design.outcome
+    assert outcome
+    assert outcome.factor
+    terms = tuple(term for at, term in enumerate(formula.terms) if at not in fixed)
+    if not terms or case.protected & {*fixed}:
+        return None
+    status: Node = outcome.node
+    if not (outcome.is_condition or outcome.factor.numbers == (0, 1)):
+        event = outcome.factor.numbers[1] if outcome.factor.numbers else outcome.factor.names[1]
+        status = Chain((status, Constant(event)), ("==",))
+    written = replace(
+        formula, outcome=Call("Surv", (("", Constant(1.0)), ("", status))), terms=terms
+    )
+    return tried_in_full(case.model, f"{written} + strata({quoted(name)})", "cox")

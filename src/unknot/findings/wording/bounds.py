@@ -1,0 +1,40 @@
+"""A floor or a ceiling effect."""
+
+from unknot.findings.case import Case
+from unknot.findings.rules.bounds import Bound
+from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.excess_zeros import fit_of
+from unknot.output.finding import Finding
+from unknot.output.words import effects, p_is, percent, plain
+
+
+def word_bound(case: Case, found: Bound) -> Finding:
+    kind, bound, share = found.shape
+    side = "above" if kind == "floor" else "below"
+    headline = (
+        f"{case.outcome} is {plain(bound)} in {percent(share)} of the rows (a {kind} effect)."
+    )
+    cost = (
+        f"The slopes are for the mean, so they mix what takes a row {side} {plain(bound)} with "
+        "what sets its value there."
+    )
+    if case.goal == "predict":
+        cost = f"A line takes no account of that, and can predict values beyond the {kind}."
+    if shift := found.shift:
+        before, after = effects([each["estimate"] for each in (shift.before, shift.after)])
+        cost += (
+            f" In the other rows alone, the estimate for {shift.contrast.label} is {after} "
+            f"({p_is(shift.after['p_value'])}), against {before} in all."
+        )
+    suggestion = (
+        "A two-part model tells the two apart. If the scale is cut off there, a censored (Tobit) "
+        "model is better, which Unknot does not fit. For average slopes, a line will do, with "
+        "robust errors."
+    )
+    if case.goal == "predict":
+        suggestion = "Compare it with a two-part model, or cut the predictions off there."
+    step = found.first_part and fit_of(case.model, found.first_part)
+    lead_in = f"For a two-part model's first part, whether it is {side} {plain(bound)}:"
+    advice = Advice(suggestion, step, lead_in) if step else Advice(suggestion)
+    figures = {"kind": f"{kind}_effect", "bound": bound, "share": share}
+    return finding("assumption", found, headline, [cost], advice, figures)

@@ -1,0 +1,110 @@
+"""Matching, delayed entry, panels and places that a model ignores."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy.spatial.distance import cdist
+from support import dataset
+
+import unknot as uk
+
+
+def of_kind(result, kind):
+    return [each for each in result.findings if each.evidence.get("kind") == kind]
+
+
+def field(random, rows=300, scale=0.0):
+    """Simulated: plots whose errors have a part that fades with distance."""
+    places = random.uniform(size=(rows, 2))
+    shared = np.linalg.cholesky(np.exp(-cdist(places, places) / 0.3)) @ random.normal(size=rows)
+    data = pd.DataFrame(places, columns=["lon", "lat"]).assign(x=random.normal(size=rows))
+    return data.assign(y=data.x + scale * shared + random.normal(size=rows))
+
+
+def test_matched_sets_are_given_the_conditional_odds_ratios():
+    data = dataset("datasets", "infert")
+    result = uk.check(data, "case ~ induced + spontaneous + parity", family="logistic")
+    (found,) = of_kind(result, "matched_sets")
+    peer = sm.ConditionalLogit(data.case, data[["induced", "spontaneous"]], groups=data.stratum)
+    expected = peer.fit(method="newton", disp=0).params
+    advised = uk.fit(data, found.evidence["formula"]).tables.columns["coefficients"]["estimate"]
+    assert found.variables == ["stratum", "parity"]
+    assert list(advised) == pytest.approx(list(expected), rel=1e-5)
+    assert not any(each.startswith("dependent rows") for each in result.facts["fine"])
+
+
+def test_pairs_with_any_number_of_events_are_no_matched_sets(random):
+    data = pd.DataFrame({"pair": np.repeat(range(100), 2), "x": random.normal(size=200)})
+    data["y"] = random.binomial(1, 0.5, 200)
+    assert not of_kind(uk.check(data, "y ~ x", family="logistic"), "matched_sets")
+
+
+def test_delayed_entry_is_refitted_and_later_findings_allow_for_it():
+    data = dataset("survival", "myeloma")
+    result = uk.check(data, "Surv(futime, death) ~ year", exposure="year")
+    # statsmodels counts a row as at risk on the day of its entry, and R does not.
+    entry = data.entry + 0.5
+    peer = sm.PHReg(data.futime, data[["year"]], data.death, entry, ties="efron").fit()
+    first, later = result.findings
+    assert first.evidence["kind"] == "delayed_entry"
+    assert first.evidence["estimate_refit"] == pytest.approx(np.exp(peer.params[0]), rel=1e-6)
+    assert later.evidence["judged"] == ["with delayed entry"]
+
+
+def test_an_entry_time_that_changes_nothing_is_only_a_sign(random):
+    times = random.exponential(size=400) + 1
+    data = pd.DataFrame({"time": times, "x": random.normal(size=400), "status": 1})
+    result = uk.check(data.assign(entry=random.uniform(size=400)), "Surv(time, status) ~ x")
+    assert not of_kind(result, "delayed_entry")
+    assert any(each.startswith("delayed entry") for each in result.facts["other_signs"])
+
+
+def test_dispersion_is_judged_with_the_missing_offset():
+    data = dataset("boot", "breslow")
+    result = uk.check(data, "y ~ smoke + factor(age)", family="poisson", exposure="smoke")
+    peer = smf.glm("y ~ smoke + C(age)", data, family=sm.families.Poisson(), exposure=data.n).fit()
+    (later,) = of_kind(result, "overdispersion")
+    assert later.evidence["dispersion"] == pytest.approx(peer.pearson_chi2 / peer.df_resid)
+    assert "offset(log(n))" in later.command
+
+
+def test_spatial_correlation_is_found_where_it_is_planted(random):
+    (found,) = of_kind(uk.check(field(random, scale=2), "y ~ x"), "spatial")
+    assert (found.severity, found.variables) == ("caution", ["lon", "lat"])
+    assert not any(of_kind(uk.check(field(random), "y ~ x"), "spatial") for _ in range(20))
+
+
+def test_morans_i_is_that_of_the_four_nearest_rows(random):
+    data = field(random, scale=2)
+    residuals = smf.ols("y ~ x", data).fit().resid.to_numpy()
+    residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99]))
+    residuals -= residuals.mean()
+    ranks = cdist(*[data[["lon", "lat"]]] * 2).argsort(axis=1).argsort(axis=1)
+    weights = (ranks >= 1) & (ranks <= 4)
+    expected = (
+        len(data) / weights.sum() * (residuals @ weights @ residuals) / (residuals @ residuals)
+    )
+    (found,) = of_kind(uk.check(data, "y ~ x"), "spatial")
+    assert found.evidence["moran"] == pytest.approx(expected)
+
+
+def test_a_panel_with_no_id_is_known_by_its_years():
+    result = uk.check(dataset("wooldridge", "infmrt"), "infmort ~ lphysic + lpcinc + lpopul + d90")
+    (found,) = of_kind(result, "unnamed_units")
+    assert (found.variables, found.evidence["units"]) == (["year"], 51)
+
+
+def test_a_series_whose_predictor_comes_in_runs_is_tested():
+    data = dataset("AER", "CartelStability")
+    formula = "log(price) ~ cartel + ice + season"
+    (found,) = of_kind(uk.check(data, formula, exposure="cartel"), "autocorrelation")
+    residuals = smf.ols(f"np.{formula}", data).fit().resid
+    assert found.evidence["durbin_watson"] == pytest.approx(sm.stats.durbin_watson(residuals))
+
+
+def test_the_whole_plots_of_a_split_plot_get_no_all_clear():
+    facts = uk.check(dataset("MASS", "oats"), "Y ~ N + V + B", exposure="N").facts
+    assert any("combination of V and B" in each for each in facts["other_signs"])
+    assert not any(each.startswith("dependent rows") for each in facts["fine"])
