@@ -101,3 +101,33 @@ def test_an_age_beyond_any_in_years_is_suspect_only_after_a_gap(random, oldest, 
     data.loc[2345, "age"] = 138
     rows = [e.rows for e in uk.check(data, "y ~ age").findings if e.code == "suspect_values"]
     assert rows == ([[2346]] if is_flagged else [])
+
+
+def test_an_interaction_is_measured_beside_the_curve_that_is_advised():
+    data = dataset("gapminder", "gapminder").query("year > 1990")
+    result = uk.check(data, "lifeExp ~ gdpPercap + continent", exposure="gdpPercap")
+    (found,) = of_kind(result, "interaction")
+    curved, both = (smf.ols(f"lifeExp ~ np.log(gdpPercap) {e} continent", data).fit() for e in "+*")
+    assert "log(gdpPercap):continent" in found.command
+    assert found.evidence["share"] == pytest.approx(1 - both.ssr / curved.ssr)
+
+
+def test_rows_that_lack_a_predictor_are_compared_by_their_outcome(random):
+    data = pd.DataFrame({"x": random.normal(size=600), "y": random.binomial(1, 0.5, 600)})
+    lost = random.uniform(size=600) < np.where(data.y, 0.1, 0.5)
+    (found,) = uk.check(data.assign(x=data.x.mask(lost)), "y ~ x", family="logistic").findings
+    shares = data.y[lost].mean(), data.y[~lost].mean()
+    assert "{:.0%} have the event, against {:.0%}".format(*shares) in found.message
+
+
+def test_hours_are_not_imputed_for_those_with_no_income():
+    result = uk.check(dataset("openintro", "acs12"), "income ~ age + hrs_work")
+    (found,) = (each for each in result.findings if each.code == "missing_rows")
+    assert "impute" not in found.action.options
+
+
+def test_an_unused_survey_weight_is_a_sign(random):
+    data = pd.DataFrame(random.uniform(1, 2, (100, 4)), columns=["y", "x", "perweight", "weight"])
+    assert any("perweight" in each for each in uk.check(data, "y ~ x").facts["other_signs"])
+    signs = uk.check(data.drop(columns="perweight"), "y ~ x").facts["other_signs"]
+    assert not any("weight" in each for each in signs)

@@ -13,6 +13,10 @@ _DURATION = re.compile(
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
 )
 _SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:surv|futime|tte|os|pfs|dfs|spell)\b")
+_SAMPLING_WEIGHT = re.compile(
+    r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design)(?:weight|wt|wgt)s?"
+    r"|wt(?:mec|int)(?:yr)?|wtss(?:all)?"
+)
 _STATUS = re.compile(
     r"status|stat\b|event|cens(?:or(?:ed|ing)?)?\b|death|dead|died|relaps(?:ed?)?|recur(?:rence)?"
     r"|\b(?:delta|fail(?:ed|ure)?|progress(?:ed|ion)|churn(?:ed)?|arrest(?:ed)?|outcome|observed"
@@ -109,6 +113,10 @@ def names_coordinate(name: str) -> int | None:
 
 def names_age(name: str) -> bool:
     return words_of(name) in (["age"], ["age", "years"], ["age", "yrs"])
+
+
+def names_sampling_weight(name: str) -> bool:
+    return bool(_SAMPLING_WEIGHT.fullmatch(re.sub(r"[\W_\d]", "", name.lower())))
 
 
 def names_wait(name: str) -> bool:

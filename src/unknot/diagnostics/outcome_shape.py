@@ -10,6 +10,8 @@ from unknot.models.rows import gather
 
 _SAMPLE = 20_000
 _FEWEST_HEAPED = 8
+_NEAR = 10
+"""Of many values, a large heap need only stand out from so many. Hours also heap at 40."""
 
 
 class Shape(NamedTuple):
@@ -50,7 +52,8 @@ def outcome_shape(model: Model) -> Shape | None:
         return Shape("binary")
     for kind, order, least in (("floor", 1, 0.1), ("ceiling", -1, 0.02)):  # Some zeros are usual.
         heap, *others = counts[::order]
-        large = heap >= max(2 * max(others), _FEWEST_HEAPED, least * len(sample))
+        rivals = others[:_NEAR] if heap >= len(sample) / 5 and others[_NEAR * 2 :] else others
+        large = heap >= max(2 * max(rivals), _FEWEST_HEAPED, least * len(sample))
         if large and sum(others[:2]) < sum(others) / 2:
             return Shape(kind, values[::order][0], heap / len(sample))
     return Shape("count") if values[0] in (0, 1) and not (values % 1).any() else None

@@ -35,6 +35,8 @@ from unknot.findings.rules import (
 )
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
+from unknot.findings.rules.dependent_rows.series import Autocorrelation
+from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
 from unknot.findings.wording.bounds import word_bound
@@ -206,7 +208,13 @@ ASSUMPTION = Rule(
     assumption.find,
     word_assumption,
     _FITTED_ROWS,
-    covered_by=(overdispersion.Overdispersion, failed_fit.UnloggedOffset, bounds.Bound),
+    covered_by=(
+        Autocorrelation,
+        SpatialCorrelation,
+        overdispersion.Overdispersion,
+        failed_fit.UnloggedOffset,
+        bounds.Bound,
+    ),
 )
 PROPORTIONAL_HAZARDS = Rule(
     "non-proportional hazards",

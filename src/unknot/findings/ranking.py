@@ -15,6 +15,7 @@ from unknot.findings.catalogue import (
     ASSUMPTION,
     CAUSES,
     CODES,
+    DEPENDENCY,
     DEPENDENT_ROWS,
     EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
@@ -27,7 +28,7 @@ from unknot.findings.catalogue import (
 from unknot.findings.evidence import NO_CLAIM, Evidence, Inconclusive, NotChecked, Remark, Sign
 from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
-from unknot.findings.rules.assumption.patterns import Pattern
+from unknot.findings.rules.assumption.patterns import Pattern, mean_mended
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
@@ -86,6 +87,8 @@ def diagnose(case: Case) -> Diagnosis:
         if isinstance(each, NotChecked):
             subjects.setdefault(each.detail, []).append(each.subject)
     among = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
+    if any(each.code in ("dependency", "broken_identity") for each in results.findings):
+        among.append(DEPENDENCY.subject)  # To a reader, one that holds to within rounding is exact.
     return Diagnosis(
         results.findings,
         [each for each in results.silent if each not in among],
@@ -259,8 +262,8 @@ def _after_overdispersion(
         if "dispersion_refit" in curve.evidence:
             later.found[at] = _Found(evidence, symptoms.in_place_of(curve, cause.finding))
             return later
-        if isinstance(evidence, Pattern) and evidence.form and not evidence.form.logs_outcome:
-            left = evidence.form.model.pearson_dispersion
+        if isinstance(evidence, Pattern) and (mended := mean_mended(case, evidence)):
+            left = mended.pearson_dispersion
             if left < case.model.pearson_dispersion / 2:
                 cause = cause._replace(finding=symptoms.partly_lack_of_fit(cause.finding, left))
                 break

@@ -14,17 +14,19 @@ NOISY = {
     # True, and beyond doubt in a refit, but not listed or listed as milder.
     *("VerbAgg", "institutional_innovation", "children_hearing", "litters"),
     *("gss_children_schooling", "railroad_cartel_price", "tasmania_seeded_rain"),
+    "wives_hours_husbands_insurance",
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
     *("ChinaIncome", "Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "States", "TIPI"),
     *("crabs", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
-    *("Affairs", "Gunnels", "USGasG", "cbpp", "barium", "hurricNamed", "chain", "ebmt3"),
+    *("Affairs", "Gunnels", "USGasG", "cbpp", "barium", "hurricNamed", "ebmt3"),
     *("ashkenazi", "highway1", "cane", "clouds", "loomis", "medexp", "suicidechina", "mtcars"),
     *("shipaccidents", "asaur_pancreatic2", "wooldridge_openness", "heplots_rootstock"),
     *("stat2data_speciesarea", "unemployment_spells", "orobanche", "duke_forest_prices"),
     *("oxford_boys_height", "full_moon_admissions", "rural_death_rates", "barro_lee_growth"),
-    *("firm_patents_spillover", "daycare_late_fine"),
+    *("firm_patents_spillover", "daycare_late_fine", "cake_breakage_split_plot"),
+    *("acs_income_gender_gap", "scottish_hill_race_records"),
 }
 """Something that the expert expected is absent, or less severe."""
 

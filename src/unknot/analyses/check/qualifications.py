@@ -5,12 +5,14 @@ from math import isclose
 
 import numpy as np
 
+from unknot.collinearity.trends import is_trend
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
 from unknot.findings.places import row_of
 from unknot.findings.ranking import Diagnosis
 from unknot.findings.reversals import main_causes
 from unknot.findings.rules.overlap.groups import PARTNER_VIF
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.model import Need
 from unknot.output.words import listed, number, percent
 
@@ -51,9 +53,12 @@ def _attenuation(case: Case, term: int) -> str | None:
     names = listed((case.design.labels[at] for each in causes for at in each), most=3)
     name, much = case.names([term]), percent(1 - left) if left > 0.005 else "all"
     scale = ", on the log scale" if model.family.scale.is_ratio and left > 0.005 else ""
+    said = f"Adjustment removes {much} of the crude effect{scale}, mostly through {names}."
+    if all(is_fixed_effects(case, at) or is_trend(model, at) for each in causes for at in each):
+        return said
     return (
-        f"Adjustment removes {much} of the crude effect{scale}, mostly through {names}. That is "
-        f"right for a confounder, but beside a mediator only the direct effect of {name} is left."
+        f"{said} That is right for a confounder, but beside a mediator only the direct effect of "
+        f"{name} is left."
     )
 
 

@@ -28,7 +28,7 @@ _MOST_COLUMNS = 8
 _SMALL_SD, _LARGE_SLOPE = 0.1, 3
 _LARGE_SD, _TINY_SLOPE = 100, 0.001
 _QUALIFIED = {
-    "suspect values": "codes for missing, impossible zeros",
+    "suspect values": "codes for missing",
     "collinearity": "strong collinearity",
     "a pattern in the residuals": "a simple pattern in the residuals",
     "influential rows": "highly influential rows",

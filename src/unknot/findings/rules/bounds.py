@@ -1,6 +1,6 @@
 """A linear model of an outcome that is heaped at a floor or a ceiling.
 
-It is a note, unless a pattern in the residuals goes with the rows at the bound.
+It is a note, unless the exposure's estimate or a pattern in the residuals rests on those rows.
 """
 
 from dataclasses import dataclass
@@ -49,7 +49,13 @@ def find(case: Case, earlier: Earlier) -> list[Bound]:
     rest = rest if rest and rest.df_residual > rest.rank else None
     shift = shift_under(case, Form("subset", rest) if rest else None, case.exposure)
     first_part = tried(model, call("I", off), "logistic")
-    return [Bound(shape, first_part, shift, advised=rest, new_distribution=True, severity="note")]
+    is_far = shift and shift.matters(case.limits.alpha, 2) and _is_halved_or_doubled(shift)
+    severity = "caution" if is_far and case.goal == "explain" else "note"
+    return [Bound(shape, first_part, shift, advised=rest, new_distribution=True, severity=severity)]
+
+
+def _is_halved_or_doubled(shift: Shift) -> bool:
+    return not 0.5 < shift.after["estimate"] / shift.before["estimate"] < 2
 
 
 def _heap(model: Model, outcome: Name) -> Shape | None:

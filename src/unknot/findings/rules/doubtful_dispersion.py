@@ -1,4 +1,4 @@
-"""A dispersion that is too low, or only probably too high. It is a note if a test rests on it."""
+"""A dispersion that is too low, or only probably too high. It counts if a test rests on it."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if not (is_low or (size >= WIDER**2 and p_value < alpha)):
         return [NO_CLAIM] if size >= WIDER**2 or p_value < alpha else []
     if changed := _changed(case):
-        return [DoubtfulDispersion(min(p_value, 1 - p_value), changed, severity="note")]
+        severity = "caution" if case.exposure and size > 1 else "note"
+        return [DoubtfulDispersion(min(p_value, 1 - p_value), changed, severity=severity)]
     if is_low:
         return [Sign("underdispersion", f"a dispersion of {number(size, 2)}")]
     cost = f"so intervals may need to be {factor(size**0.5)} wider"

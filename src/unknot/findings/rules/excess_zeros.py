@@ -70,6 +70,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if model.spec.robust and not (model.family.theta or (trial and not cure)):
         return [NO_CLAIM]  # The errors allow for the overdispersion behind them.
     clear = excess.observed - excess.expected >= _CLEAR_SHARE and not model.spec.robust
+    if not clear and not model.family.theta and model.pearson_dispersion < 1:
+        return [NO_CLAIM]  # The intervals are wide enough all the same.
     hurdle = None if cure else _above_zero(model)
     return [ExcessZeros(excess, cure, hurdle, severity="caution" if clear else "note")]
 

@@ -23,8 +23,9 @@ from unknot.findings.evidence import (
     Evidence,
     Inconclusive,
 )
-from unknot.findings.forms import Form, on_log_scale, shift_under
+from unknot.findings.forms import Form, aic_gain, on_log_scale, shift_under
 from unknot.findings.rules.assumption import rule as assumption
+from unknot.findings.rules.assumption.patterns import DECISIVE_GAIN
 from unknot.findings.rules.identity import BrokenIdentity
 from unknot.findings.rules.rival_causes import (
     are_much_of_a_level,
@@ -311,6 +312,10 @@ def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evi
         return found
     if advised and advised.is_rescaling and not logged:
         advised = None
+    if advised and logged and aic_gain(case, advised) > aic_gain(case, logged) + DECISIVE_GAIN:
+        if _are_many(case, len(found.rows)):  # They are where the curve bends.
+            return NO_CLAIM
+        logged = None
     if advised and (judged := _beside_pattern(case, found, rest, advised, bool(logged))):
         return judged
     if logged and (found.effect == "widen" or cures(case, logged.model, found.rows, rest)):

@@ -13,6 +13,7 @@ import numpy as np
 
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, gaps
+from unknot.design.outcome import OutcomeKind
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
@@ -21,6 +22,7 @@ from unknot.findings.places import row_of
 from unknot.findings.shifts import changes_conclusion
 from unknot.formula.syntax import level_name
 from unknot.imputation.completion import imputable
+from unknot.inference.distributions import two_sided
 from unknot.inference.kinds import infer
 from unknot.models.cases import cases_in
 from unknot.models.model import Model, Need
@@ -28,6 +30,9 @@ from unknot.models.model import Model, Need
 _SERIOUS_WIDENING = 2
 """Of the intervals, by rows that lack only predictors."""
 _SAMPLE, _FEWEST = 2_000, 8
+_NOT_ASKED = 0.9
+_APART = 0.3
+"""SDs of the outcome, between the rows lost and the rest, that are worth a word."""
 _NEARLY_ALL = 0.8
 """Past this share missing, too little of a variable is left to impute the rest from."""
 
@@ -44,11 +49,19 @@ class MoreRows(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A predictor that is missing wherever another column has one value, and hardly elsewhere."""
+    """A predictor that is missing where another column has one value, and hardly elsewhere."""
 
     name: str
     other: str
     value: str
+    always: bool
+
+
+class ByOutcome(NamedTuple):
+    """The outcome's mean in the rows that lack a predictor, and in the rest."""
+
+    lost: float
+    kept: float
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,7 @@ class MissingRows(Evidence):
     imputation_helps: bool
     more_rows: MoreRows | None
     skipped: Skipped | None
+    by_outcome: ByOutcome | None
 
 
 def find(case: Case, earlier: Earlier) -> list[MissingRows]:
@@ -105,6 +119,7 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
             helps,
             more,
             skipped,
+            _by_outcome(case, predictors) if recoverable else None,
             severity=severity,
             variables=main,
         )
@@ -139,12 +154,30 @@ def _skipped(model: Model, gappy: list[str]) -> Skipped | None:
         absent, values = gaps(sample[name]), sample[other]
         codes = values.codes if isinstance(values, Labels) else values
         distinct, counts = np.unique(codes[absent & ~gaps(values)], return_counts=True)
-        if counts.max(initial=0) < max(_NEARLY_ALL * absent.sum(), _FEWEST):
+        if counts.max(initial=0) < max(_NEARLY_ALL * counts.sum(), absent.sum() / 2, _FEWEST):
             continue
-        if absent[codes == (code := distinct[counts.argmax()])].all():
+        if (share := absent[codes == (code := distinct[counts.argmax()])].mean()) >= _NOT_ASKED:
             value = values.levels[code] if isinstance(values, Labels) else level_name(code)
-            return Skipped(name, other, value)
+            return Skipped(name, other, value, share == 1)
     return None
+
+
+def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:
+    """In a sample, if they differ clearly."""
+    model, outcome = case.model, case.design.outcome
+    if not outcome or outcome.kind is not OutcomeKind.NUMBER or outcome.trials or model.counted:
+        return None
+    sample = model.source.sample(_SAMPLE * 10)
+    known = complete(replace(model.design.formula, terms=()), sample)
+    with np.errstate(all="ignore"):
+        values = outcome.values(sample, model.design.learnt)[known] + outcome.centre
+    absent = np.any([gaps(sample[name])[known] for name in predictors], axis=0)
+    if min(absent.sum(), (~absent).sum()) < _FEWEST or not values.std() > 0:
+        return None
+    found = ByOutcome(values[absent].mean(), values[~absent].mean())
+    apart = abs(found.lost - found.kept) / values.std()
+    z = apart / np.sqrt(1 / absent.sum() + 1 / (~absent).sum())
+    return found if apart >= _APART and two_sided(z, np.inf) < case.limits.alarm else None
 
 
 def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]]:

@@ -20,7 +20,9 @@ from unknot.findings.rules.influential_rows import (
     leverage_of,
 )
 from unknot.findings.shifts import Shift, shifts, watched
+from unknot.inference.distributions import two_sided
 from unknot.models.model import Model, Need
+from unknot.models.residuals import LEVERAGE_ONE
 from unknot.models.rows import leaving_out
 from unknot.output.words import effects, number, p_is
 
@@ -32,8 +34,8 @@ _CHANGE = 0.15
 _ENDS_ALL_CLEAR = 0.75
 _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
-_FAR, _GAP = 4, 1.4
-"""Our choice: a studentized residual that is worth naming, if it is so many times the next."""
+_GAP = 1.4
+"""Our choice: how many times the next a studentized residual must be, besides being significant."""
 
 
 def single_row_signs(case: Case) -> list[Evidence]:
@@ -71,6 +73,8 @@ def _influence(case: Case) -> list[Evidence]:
         return [_sign(int(kept.rows[cooks.argmax()]), f"Cook's distance {number(cooks.max(), 2)}")]
     if (remote := kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE:
         row = int(kept.rows[remote.argmax()])
+        if remote.max() >= LEVERAGE_ONE:
+            return [_sign(row, "an estimate rests on it alone")]
         return found or [doubt_about([row], f"leverage {number(remote.max(), 2)}")]
     return found
 
@@ -102,7 +106,8 @@ def _outlier(case: Case) -> list[Evidence]:
     kept = extremes(model)
     *_, second, first = np.argsort(np.abs(kept.studentized))
     without = kept.without(np.array([first]), kept.whitened[:, :0]).errors
-    if abs(without[first]) < max(_FAR, _GAP * abs(without[second])):
+    is_rare = two_sided(without[first], model.df_residual - 1) * model.n < case.limits.alpha
+    if not is_rare or abs(without[first]) < _GAP * abs(without[second]):
         return []
     size = f"studentized residual {number(without[first], 2)}"
     row = int(kept.rows[first])
@@ -160,7 +165,9 @@ def _is_notable(case: Case, shift: Shift) -> bool:
     if _loses_significance(case, shift) and (by_far or case.exposure):
         return True
     is_changed = not isclose(shift.before["estimate"], shift.after["estimate"], rel_tol=_CHANGE)
-    if case.exposure and is_changed and _move(shift) >= _WORTH_A_REFIT:
+    is_clear = min(shift.before["p_value"], shift.after["p_value"]) < case.limits.alpha
+    least = _WORTH_A_REFIT if case.exposure else _ENDS_ALL_CLEAR if is_clear else np.inf
+    if is_changed and _move(shift) >= least:
         return True
     return _move(shift) >= 1 and shift.matters(case.limits.alpha, 0)
 

@@ -133,8 +133,8 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         "cubic": f"With its square and cube, {gain}.",
         "spline": f"With a natural spline in {name}, {gain}.",
         "interaction": (
-            "A search found it, so it is a hypothesis. If it makes sense in the subject, add it "
-            "and report the effects separately."
+            "A search found it, so it is a hypothesis. If it makes sense in the subject, add it"
+            + ("." if case.goal == "predict" else " and report the effects separately.")
         ),
     }[form.kind]
 
@@ -229,7 +229,8 @@ def _wrong_scale(case: Case, found: WrongScale) -> Finding:
 def _product(case: Case, found: Interaction) -> Finding:
     one, other = (case.names([term]) for term in found.pair)
     headline = f"The effect of {one} on {_modelled(case)} seems to depend on {other} (interaction)."
-    details = [f"{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
+    beside = f"Beside the {found.beside} that is also advised, " if found.beside else ""
+    details = [f"{beside}{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
     if found.rival is not None:
         details.append(f"A curve in {case.names([found.rival])} would explain about as much.")
     figures = {"kind": "interaction", "share": found.share}
@@ -256,11 +257,17 @@ def _range_of_effects(case: Case, found: Interaction) -> str | None:
         return None
     points = asked.points()
     rows = np.vstack([each.rows(points) for each in asked.effects])
-    table = infer(found.form.model).contrast(rows)["estimate"].reshape(len(asked.effects), -1)
-    if not (np.isfinite(table).all() and table.shape[1] > 1):
+    fitted = infer(found.form.model).contrast(rows)
+    table, lows, highs = (
+        fitted[key].reshape(len(asked.effects), -1) for key in ("estimate", "ci_low", "ci_high")
+    )
+    if not (np.isfinite([table, lows, highs]).all() and table.shape[1] > 1):
         return None
-    widest = int(np.ptp(table, axis=1).argmax())
-    ends = sorted([table[widest].argmin(), table[widest].argmax()])
+    # By their intervals, so that a level with few rows does not stand for an extreme.
+    widest = int((lows.max(axis=1) - highs.min(axis=1)).argmax())
+    ends = sorted({highs[widest].argmin(), lows[widest].argmax()})
+    if not ends[1:]:
+        ends = sorted([table[widest].argmin(), table[widest].argmax()])
     cases = [*asked.cases()][widest * table.shape[1] :]
     first, last = (
         f"{size} at {point_label(cases[at][1], cases[at][1])}"

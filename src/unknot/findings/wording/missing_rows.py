@@ -6,7 +6,7 @@ from dataclasses import replace
 from unknot.design.screening import missing_as_level
 from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.missing_rows import MissingRows, MoreRows
+from unknot.findings.rules.missing_rows import ByOutcome, MissingRows, MoreRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.imputation.completion import why_not_imputed
 from unknot.models.model import Need
@@ -23,6 +23,8 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
     )
     causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), most=6)
     details = [f"The main gaps are in {causes}."]
+    if found.by_outcome and not found.skipped:
+        details.append(_by_outcome(case, found.by_outcome))
     if model.has(Need.ESTIMATES) and case.goal != "predict":
         details.append(
             "Leaving them out can bias the estimates if, among rows with the same predictors, "
@@ -32,6 +34,15 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
         details.append(_compared(case, more))
     figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
     return finding("missing_rows", found, headline, details, _advice(case, found), figures)
+
+
+def _by_outcome(case: Case, found: ByOutcome) -> str:
+    if case.design.outcome and case.design.outcome.factor:
+        said = f"{percent(found.lost)} have the event, against {percent(found.kept)}"
+    else:
+        lost, kept = effects([*found])
+        said = f"the mean of {case.outcome} is {lost}, against {kept}"
+    return f"The rows that lack a predictor differ: {said} in the rest."
 
 
 def _compared(case: Case, more: MoreRows) -> str:
@@ -52,9 +63,9 @@ def _advice(case: Case, found: MissingRows) -> Advice:
     as_level = missing_as_level(model.source, Counter(found.lacking_only))
     if skipped := found.skipped:
         said = (
-            f"{skipped.name} is missing in every row where {skipped.other} is {skipped.value}, so "
-            "it may not apply there, and imputing it would invent values. The model describes only "
-            "the other rows."
+            f"{skipped.name} is missing in {'' if skipped.always else 'nearly '}every row where "
+            f"{skipped.other} is {skipped.value}, so it may not apply there, and imputing it would "
+            "invent values. The model describes only the other rows."
         )
     elif found.imputation_helps:
         said = (
@@ -78,10 +89,13 @@ def _advice(case: Case, found: MissingRows) -> Advice:
     elif found.sparse:
         said = f"Too little of {listed(found.sparse, most=6)} is left to impute the rest from."
     else:
-        said = (
-            "Imputing predictors would bring back few of them or none. Report how the rows left "
-            "out differ from the others."
-        )
+        said = "Imputing predictors would bring back none of them."
+        if count := found.recoverable:
+            said = (
+                f"Imputing predictors would bring back {count:,} of them, which adds only "
+                f"{percent(count / model.n)} to the rows."
+            )
+        said += " Report how the rows left out differ from the others."
     if not found.lacking_only:
         return Advice(said)
     main, count = next(iter(found.lacking_only.items()))

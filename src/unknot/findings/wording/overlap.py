@@ -155,7 +155,7 @@ def _about_exposure(case: Case, found: Overlap, choice: Choice, others: list[int
         return f"Sign reversal: without {rest}, {name} is significant in the other direction."
     if now:
         return f"{name} is significant only beside {rest} (suppression)."
-    return f"{name} is significant only without {rest}."
+    return f"{name} is significant without {rest}, but not in the full model."
 
 
 def _significance(case: Case, found: Overlap) -> str | None:

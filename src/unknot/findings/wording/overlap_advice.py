@@ -10,6 +10,7 @@ from unknot.findings.reversals import looks_reversed
 from unknot.findings.rules.overlap.choices import ExposureCost
 from unknot.findings.rules.overlap.cost import Cost, is_partly_separated
 from unknot.findings.rules.overlap.groups import PARTNER_VIF
+from unknot.findings.rules.overlap.pairwise import Correlations
 from unknot.findings.rules.overlap.roles import several_exposures
 from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.wording.advice import Advice
@@ -27,6 +28,7 @@ _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
 _ALMOST_ONE = 0.98
 """Our choice: a correlation at which two predictors are as good as the same."""
+_THE_SAME = 0.99
 _ROLES = "Collinearity alone cannot tell these roles apart."
 _STAYS = "It needs no remedy."
 
@@ -49,6 +51,8 @@ def advise(case: Case, found: Overlap) -> Advice:
         return Advice(
             "Report the exposures jointly. An estimate without the others includes their effects."
         )
+    if twins := _twins(case, found):
+        return _compare(case, twins)
     if found.cost <= Cost.POWER and (
         found.reversals or (case.has_estimates and any(looks_reversed(case, at) for at in terms))
     ):
@@ -68,6 +72,18 @@ def advise(case: Case, found: Overlap) -> Advice:
         "Keep them and report them jointly: collinearity widens intervals, but adds no bias. "
         f"{one_thing}"
         "Dropping one changes what the others mean.",
+    )
+
+
+def _twins(case: Case, found: Overlap) -> str | None:
+    if found.trend or not isinstance(found.pairwise, Correlations):
+        return None
+    pair, r = next(iter(found.pairwise.closest.items()))
+    if abs(r) < _THE_SAME or not all(case.can_drop([term]) for term in pair):
+        return None
+    return (
+        f"{case.names(pair)} are almost one variable. If they are one quantity twice, keep one. If "
+        "not, keep both and report them jointly."
     )
 
 

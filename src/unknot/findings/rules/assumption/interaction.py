@@ -1,5 +1,9 @@
 """A missed interaction, which a search finds and so is only a hypothesis."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import Pair, interaction_tests
 from unknot.diagnostics.score_tests import unexplained
@@ -72,6 +76,25 @@ def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
                 variables=case.design.variables_of(pair),
             )
     return None
+
+
+def beside_curve(case: Case, found: Interaction, curve: Form) -> Interaction | None:
+    """What is left of it in the model that a curve calls for."""
+    curved = replace(case, model=curve.model)
+    if not (both := with_interaction(curved, found.pair)):
+        return found
+    p_value = infer(both.model).test_against(curve.model).p_value
+    if not p_value < case.limits.alpha:
+        return None
+    is_large = both.share >= min(found.share, CLEARLY * least_share(case))
+    return replace(
+        found,
+        share=both.share,
+        p_value=p_value,
+        form=both._replace(share=np.nan),
+        beside=curve.kind,
+        severity=found.severity if is_large else "note",
+    )
 
 
 def _rests_on_a_row(case: Case, pair: Pair) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from unknot.diagnostics.interactions import Pair
 from unknot.diagnostics.outcome_shape import Shape
+from unknot.diagnostics.specification import with_square
 from unknot.findings.actions import robust_errors
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
@@ -63,6 +64,8 @@ class Interaction(Pattern):
     share: float
     rival: int | None = None
     """A term whose curve would explain the same."""
+    beside: str | None = None
+    """The kind of curve, which has a finding of its own, that its figures allow for."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ class UnequalVariance(Pattern):
 @dataclass(frozen=True)
 class Skewness(Pattern):
     skewness: float
+
+
+def mean_mended(case: Case, found: Pattern) -> Model | None:
+    """A fit of the same outcome that allows for a curve or an interaction."""
+    if found.form:
+        return None if found.form.logs_outcome else found.form.model
+    return with_square(case.model, found.term) if isinstance(found, Curvature) else None
 
 
 def without(model: Model, rows: list[int]) -> Model | None:

@@ -19,6 +19,7 @@ from unknot.diagnostics.specification import (
 from unknot.findings import pairs
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
+    NO_CLAIM,
     Earlier,
     Inconclusive,
     NotChecked,
@@ -44,7 +45,7 @@ from unknot.findings.rules.assumption.distribution import (
     find_unequal_variance,
     is_unequal,
 )
-from unknot.findings.rules.assumption.interaction import added_term, find_interaction
+from unknot.findings.rules.assumption.interaction import added_term, beside_curve, find_interaction
 from unknot.findings.rules.assumption.patterns import (
     Curvature,
     Interaction,
@@ -61,7 +62,7 @@ from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_short
 from unknot.findings.shifts import touches_exposure
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.finding import SEVERITIES
 
 _CLOSE_FIT = 0.999
@@ -80,6 +81,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
         patterns = [replace(each, shape=None) for each in patterns]
     if any(isinstance(each, Autocorrelation) and each.persists for each in earlier):
         patterns = [each for each in patterns if not _may_be_drift(case, each)]
+    if any(isinstance(each, Autocorrelation) for each in earlier):  # Its errors allow for this too.
+        patterns = [each for each in patterns if each.form or not isinstance(each, UnequalVariance)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
@@ -101,6 +104,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     ]
     if not (close or blamed):
         found += weak_patterns.signs(case, patterns)
+    if not model.has(Need.MEAN) and not specification_tests(model).terms:
+        found.append(NO_CLAIM)
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
     if not any(isinstance(each, Interaction) for each in found):
@@ -167,7 +172,7 @@ def _search(case: Case) -> list[Pattern]:
     logged = on_log_scale(case)
     # Another scale answers another question, so it must do better than mending this one.
     if not logged or aic_gain(case, logged) <= max(aic_gain(case, each.form) for each in found):
-        return found
+        return [e for e in found if not (isinstance(e, UnequalVariance) and e.severity == "note")]
     first = found[0]
     term = first.term if isinstance(first, Curvature) else None
     is_untouched = term is not None and case.design.names[term] in logged.model.design.names
@@ -192,15 +197,18 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
     """Each can pass for the other, so each is tested in the fit that has both."""
     if not (curve and product and product.form):
         return [each for each in (curve, product) if each]
+    if curve.term is None:  # The interaction is then the more useful thing to be told.
+        return [product]
     fit = product.form.model
     both = infer(with_square(fit, curve.term))
     tests: dict[int, Curvature | Interaction] = {added_term(case, fit): product}
     tests[len(fit.design.spans)] = curve
     real = [each for at, each in tests.items() if both.test([at]).p_value < case.limits.alpha]
-    if curve.term is None:  # The interaction is then the more useful thing to be told.
-        return [product]
     real.sort(key=lambda each: (SEVERITIES.index(each.severity), -each.share))
+    if not real[1:]:
+        return [*real] or [replace(product, rival=curve.term)]
     # A product of numbers bends as a square does, and one bend gets one cure.
     if curve.term in product.pair and not case.dummies[[*product.pair]].any():
-        real = real[:1]
-    return [*real] or [replace(product, rival=curve.term)]
+        return [real[0]]
+    left = beside_curve(case, product, curve.form) if curve.form else product
+    return [each for each in (left if each is product else each for each in real) if each]

@@ -13,7 +13,7 @@ import numpy as np
 from unknot.data.variables import Array, gaps
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
-from unknot.findings.places import places_of, row_of, stacked
+from unknot.findings.places import column_at, places_of, row_of, stacked
 from unknot.inference.kinds import infer
 from unknot.inference.sandwich import understated
 from unknot.inference.wald import Estimates
@@ -62,8 +62,15 @@ def asked_about(case: Case) -> Array:
     """The exposure's places or, without one, those of every term that is no set of effects."""
     design = case.design
     terms = case.exposure or [at for at, df in enumerate(design.df) if df <= _MOST_LEVELS]
+    terms = design.hierarchy.with_higher(terms)
     places = places_of(case.model, design.columns_of(sorted(terms or range(len(design.spans)))))
     return places[np.isfinite(case.all_coefficients["ci_low"][places])]
+
+
+def _is_moderated(case: Case, term: int) -> bool:
+    """Its coefficient is then only its effect at zero, or at a reference level."""
+    higher = case.design.hierarchy.higher.get(term, ())
+    return any(case.design.term_variables[at][1:] for at in higher)
 
 
 def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[IntervalChange]:
@@ -71,10 +78,17 @@ def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[Int
     before, after, alpha = case.all_coefficients, supported(advised), case.limits.alpha
     places = asked_about(case) if among is None else among
 
-    def size(cost: IntervalChange) -> tuple[int, bool, bool, float]:
+    def size(cost: IntervalChange) -> tuple[int, bool, bool, bool, float]:
         grade = -[*SEVERITIES, None].index(severity_of(case, cost))
         changed = cost.is_lost(alpha) or cost.is_gained(alpha)
-        return grade, changed, cost.before["p_value"] < alpha, np.nan_to_num(cost.widening)
+        is_effect = not _is_moderated(case, column_at(case.model, cost.place).term)
+        return (
+            grade,
+            is_effect,
+            changed,
+            cost.before["p_value"] < alpha,
+            np.nan_to_num(cost.widening),
+        )
 
     costs = (IntervalChange(at, row_of(before, at), row_of(after, at)) for at in places.tolist())
     return sorted(costs, key=size, reverse=True)

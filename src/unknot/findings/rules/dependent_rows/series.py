@@ -105,7 +105,8 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
-    if found.persists and (changes := trends.in_differences(advised, series)):
+    drifts = min(trending[-1], trending[costs[0].place]) > _TRENDING
+    if (found.persists or drifts) and (changes := trends.in_differences(advised, series)):
         found = replace(found, in_differences=_if_tested(supported(changes), costs[0].place))
     return found if clear and severity and model.spec.errors != HAC else None
 
