@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy import stats
 from scipy.spatial.distance import cdist
 from support import dataset
 
@@ -108,3 +109,38 @@ def test_the_whole_plots_of_a_split_plot_get_no_all_clear():
     facts = uk.check(dataset("MASS", "oats"), "Y ~ N + V + B", exposure="N").facts
     assert any("combination of V and B" in each for each in facts["other_signs"])
     assert not any(each.startswith("dependent rows") for each in facts["fine"])
+
+
+def test_an_unpaired_analysis_of_pairs_is_given_the_paired_t_test():
+    data = dataset("datasets", "sleep")
+    (found,) = uk.check(data, "extra ~ factor(group)", exposure="group").findings
+    paired = stats.ttest_rel(*(data.extra[data.group == each].to_numpy() for each in (2, 1)))
+    assert found.evidence["with_fixed_effects"]["p_value"] == pytest.approx(paired.pvalue)
+    assert found.action.formula.endswith("| ID")
+
+
+@pytest.mark.parametrize(("offset", "count"), [(6, 1), (0, 0)])
+def test_one_cluster_that_moves_the_exposure_is_named(random, offset, count):
+    site = np.repeat(range(40), 15)
+    data = pd.DataFrame({"site": site, "x": random.normal(size=600) + 12 * (site == 7)})
+    data["y"] = data.x / 2 + random.normal(size=600) - offset * (site == 7)
+    found = of_kind(uk.check(data, "y ~ x", exposure="x", cluster="site"), "cluster")
+    without = smf.ols("y ~ x", data[site != 7]).fit().params["x"]
+    assert [e.evidence["estimate_without"][0] for e in found] == pytest.approx([without] * count)
+
+
+def test_unused_weights_on_which_a_conclusion_rests():
+    data = dataset("DAAG", "nassCDS")
+    terms = "airbag + seatbelt + dvcat + frontal + sex + ageOFocc"
+    result = uk.check(data, f"dead ~ {terms}", family="logistic", exposure="airbag")
+    (found,) = of_kind(result, "sampling_weights")
+    data = data.assign(y=(data.dead == "dead") * 1)
+    peer = smf.glm(f"y ~ {terms}", data, family=sm.families.Binomial(), freq_weights=data.weight)
+    expected = np.exp(peer.fit().params["airbag[T.none]"])
+    assert found.evidence["estimate_refit"] == pytest.approx(expected)
+
+
+def test_a_random_walk_is_not_advised_a_curve_in_time(random):
+    for _ in range(10):
+        data = pd.DataFrame({"t": range(600), "y": random.normal(size=600).cumsum()})
+        assert not of_kind(uk.check(data, "y ~ t"), "curvature")

@@ -12,7 +12,7 @@ _DURATION = re.compile(
     r"time|durat(?:ion)?|days?|weeks?|months?|years?|tenure|survival|follow ?up"
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
 )
-_SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:surv|futime|tte|os|pfs|dfs|spell)\b")
+_SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:futime|tte|os|pfs|dfs|spell)\b")
 _SAMPLING_WEIGHT = re.compile(
     r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design)(?:weight|wt|wgt)s?"
     r"|wt(?:mec|int)(?:yr)?|wtss(?:all)?"
@@ -113,6 +113,11 @@ def names_coordinate(name: str) -> int | None:
 
 def names_age(name: str) -> bool:
     return words_of(name) in (["age"], ["age", "years"], ["age", "yrs"])
+
+
+def names_weight(name: str) -> bool:
+    """Of any kind: a survey's, or a body's."""
+    return name.lower() in ("weight", "weights", "wt", "wgt") or names_sampling_weight(name)
 
 
 def names_sampling_weight(name: str) -> bool:

@@ -58,8 +58,8 @@ class Survival:
             at = wrong.argmax()
             raise InputError(
                 f"Row {rows[at]:,} starts at {start[at]:g} and stops at {stop[at]:g}, so it is "
-                f"never at risk. Correct it, or keep such rows out with the subset "
-                f"{self.parts.stop} > {self.parts.start}."
+                "never at risk. Correct any such row, or keep them out with the subset "
+                f"{self.parts.stop} > {self.parts.start}, which also drops their events."
             )
 
 

@@ -17,7 +17,7 @@ _SAMPLE = 20_000
 """Of a million rows that come in pairs, so many hold 200 whole pairs."""
 _FEWEST_NAMED, _FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
 """Effective groups that an id needs: by its name, by its layout, or with neither."""
-_FEWEST_PAIRS = 8
+_FEWEST_PAIRS = 6
 _MOST_TRIED = 6
 _NAMED, _ASSIGNED = 5, 12
 """How much more of the alarm a named id may spend, and one within which the exposure is fixed."""
@@ -183,7 +183,7 @@ def _surest(
     apart = model.clusters.of(model.source.whole)[columns.positions] if model.clusters else None
     sample = _sample(len(residuals))
     exposed = [columns.values(name, sample) for name in exposure if name in columns.variables]
-    screened, assigned = {}, set()
+    screened, assigned, crossed = {}, set(), set()
     for name in columns.variables:
         inside = name in model.design.formula.variables
         if inside and (name in model.spec.roles or not names_id(name)):
@@ -198,6 +198,8 @@ def _surest(
             screened[name] = agreement(residuals[sample], groups, within)
             if exposed and all(is_constant_in(each, groups) for each in exposed):
                 assigned.add(name)
+            elif exposed and names_id(name) and _are_blocks(groups, exposed[0]):
+                crossed.add(name)
     hinted = (name for name, found in screened.items() if found.p_value < _HINT)
     keys = {name for name in hinted if _is_panel_id(columns, name)}
     named = keys | {name for name in screened if names_id(name) and screened[name].p_value < 1}
@@ -205,6 +207,7 @@ def _surest(
     bars |= {
         name: alarm * (_ASSIGNED if name in assigned else _NAMED) / len(named) for name in named
     }
+    bars |= dict.fromkeys(crossed, _HINT)
     sure = {name for name, found in screened.items() if found.p_value < bars[name]}
     sure |= {name for name in keys if screened[name].icc > _ALIKE}
     times = columns.time_names()
@@ -227,6 +230,15 @@ def _surest(
         )
         return unit if model.clusters else _with_partner(columns, unit, residuals, sample)
     return None
+
+
+def _are_blocks(groups: Array, exposure: Array) -> bool:
+    """Whether every group has each of a few treatments equally often, as only a design gives."""
+    levels = groups_of(exposure)
+    if not 0 < levels.max() < _MOST_TRIED:
+        return False
+    sizes = np.bincount(cells_of(groups, levels))
+    return bool(len(sizes) == (groups.max() + 1) * (levels.max() + 1) and np.ptp(sizes) == 0)
 
 
 def _is_panel_id(columns: Columns, name: str) -> bool:

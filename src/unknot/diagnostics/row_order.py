@@ -196,9 +196,18 @@ def _orders_rows(columns: Columns, name: str) -> bool:
         # Sorted values turn back only to start again, where a series gives way a little.
         back, forth = sorted([steps[steps > 0], -steps[steps < 0]], key=len)
         restarts = len(back) <= len(forth) / 4 and back.min(initial=np.inf) > 2 * np.median(forth)
-        if is_outcome and restarts:
+        if is_outcome and restarts and (len(back) or not _all_drift(columns)):
             return True
     return bool(is_outcome) and _is_banded(columns, name)
+
+
+def _all_drift(columns: Columns) -> bool:
+    """Whether every predictor is a smooth measurement, as in series that only ever rise."""
+    names = names_in(*columns.model.design.formula.parts)
+    values = [columns.values(name, slice(_GLANCE)) for name in names if name in columns.variables]
+    return len(values) > 1 and all(
+        len(np.unique(e)) > len(e) / 2 and lag_correlation(e) > 0.6 for e in values
+    )
 
 
 def _is_banded(columns: Columns, outcome: str) -> bool:

@@ -15,6 +15,7 @@ from unknot.findings.rules import (
     identity,
     immortal_time,
     influence,
+    influential_cluster,
     matched_sets,
     missing_offset,
     missing_rows,
@@ -32,6 +33,7 @@ from unknot.findings.rules import (
     too_few_rows,
     unknown_levels,
     unused_counts,
+    unused_weights,
 )
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
@@ -52,6 +54,7 @@ from unknot.findings.wording.failed_fit import word_failed_fit
 from unknot.findings.wording.follow_up import word_follow_up
 from unknot.findings.wording.identity import word_identity
 from unknot.findings.wording.immortal_time import word_immortal_time
+from unknot.findings.wording.influential_cluster import word_influential_cluster
 from unknot.findings.wording.influential_rows import word_influential_rows
 from unknot.findings.wording.matched_sets import word_matched_sets
 from unknot.findings.wording.missing_offset import word_missing_offset
@@ -71,6 +74,7 @@ from unknot.findings.wording.suspect_values import word_suspect_values
 from unknot.findings.wording.too_few_rows import word_saturated, word_too_few_rows
 from unknot.findings.wording.unknown_levels import word_unknown_levels
 from unknot.findings.wording.unused_counts import word_unused_counts
+from unknot.findings.wording.unused_weights import word_unused_weights
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 
@@ -193,6 +197,7 @@ INFLUENTIAL_ROWS = Rule(
     covered_by=(identity.BrokenIdentity,),
     own_model=True,
 )
+INFLUENTIAL_CLUSTER = Rule("", influential_cluster.find, word_influential_cluster, _REFITTABLE)
 OVERDISPERSION = Rule(
     "", overdispersion.find, word_overdispersion, (Check.OVERDISPERSION,), own_model=True
 )
@@ -249,6 +254,7 @@ UNUSED_COUNTS = Rule(
     (Need.OUTCOME, Need.ROWS, Need.FORMULA),
     own_model=True,
 )
+UNUSED_WEIGHTS = Rule("", unused_weights.find, word_unused_weights, _REFITTABLE, own_model=True)
 CODING = Rule("", coding.find, word_coding, (_SPARE_ROWS,))
 
 RULES = (
@@ -268,14 +274,16 @@ RULES = (
     COUPLING,
     PERFECT_FIT,
     OUTCOME_TYPE,
-    BOUNDS,
     MATCHED_SETS,
     IMMORTAL_TIME,
     FOLLOW_UP,
     MISSING_OFFSET,
     CODED_PREDICTORS,
+    UNUSED_WEIGHTS,
     DEPENDENT_ROWS,
+    BOUNDS,
     INFLUENTIAL_ROWS,
+    INFLUENTIAL_CLUSTER,
     CODING,
     OVERLAP,
     OVERFITTING,

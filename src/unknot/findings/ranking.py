@@ -86,12 +86,15 @@ def diagnose(case: Case) -> Diagnosis:
     for each in results.remarks:
         if isinstance(each, NotChecked):
             subjects.setdefault(each.detail, []).append(each.subject)
-    among = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
+    unclaimed = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
+    unclaimed += [CODES[each.code] for each in results.findings]
     if any(each.code in ("dependency", "broken_identity") for each in results.findings):
-        among.append(DEPENDENCY.subject)  # To a reader, one that holds to within rounding is exact.
+        unclaimed.append(
+            DEPENDENCY.subject
+        )  # To a reader, one that holds to within rounding is exact.
     return Diagnosis(
         results.findings,
-        [each for each in results.silent if each not in among],
+        [each for each in results.silent if each not in unclaimed],
         [each for each in results.remarks if isinstance(each, Sign)],
         [str(each) for each in results.remarks if isinstance(each, Inconclusive)],
         [f"{listed(named)}, {reason}" for reason, named in subjects.items()],

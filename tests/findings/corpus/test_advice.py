@@ -203,6 +203,8 @@ def gives_the_essential_vifs(trial):
 def gives_the_advised_interval(trial):
     same = trial.after.model.design.names == trial.judged.model.design.names
     quoted = trial.evidence["advised" if same else "with_trend"]
+    if trial.after.model.design.absorbed and not trial.judged.model.design.absorbed:
+        quoted = trial.evidence["with_fixed_effects"]
     label = trial.evidence["coefficient"]
     for name in ("estimate", "ci_low", "ci_high"):
         assert quoted[name] == close(reported(trial.after, coefficient(trial.after, label, name)))
@@ -407,6 +409,14 @@ PROMISES = {
     "underdispersion": {"fit": NEW_ERRORS},
     "unknown_level": {
         "check": Promise((ends_it, gives_the_joint_test), ("subset",), sets_those_rows_aside)
+    },
+    "cluster": {
+        "check": Promise((gives_the_estimates_without,), ("subset",), sets_those_rows_aside)
+    },
+    "sampling_weights": {
+        "check": Promise(
+            (ends_it, gives_the_exposure_refitted), ("weights", "weight_type", *ERRORS)
+        )
     },
     "later_covariate": {"check": Promise((ends_it,))},
     "missing_offset": {

@@ -96,7 +96,10 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
         return f"Findings that bear on this: {named}."
     if diagnosis.signs:
         named = "; ".join(each.subject for each in diagnosis.signs)
-        return f"No finding bears on this. Weaker signs, detailed at the end: {named}."
+        lead = "No finding below bears on this. " if diagnosis.findings else ""
+        return f"{lead}Weaker signs, listed at the end, may bear on it: {named}."
     if diagnosis.inconclusive:
         return "No finding bears on this, but some checks were inconclusive."
-    return "No finding below bears on this." if diagnosis.findings else "No finding bears on this."
+    if diagnosis.findings:
+        return "No finding below bears on this."
+    return "The checks found no fault, but they cannot see confounding or a flawed design."

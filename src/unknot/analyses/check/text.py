@@ -30,11 +30,11 @@ _LARGE_SD, _TINY_SLOPE = 100, 0.001
 _QUALIFIED = {
     "suspect values": "codes for missing",
     "collinearity": "strong collinearity",
-    "a pattern in the residuals": "a simple pattern in the residuals",
+    "a pattern in the residuals": "a missed curve",
     "influential rows": "highly influential rows",
     "predictors computed from others": "predictors that are sums or products of others",
 }
-_DESIGN = "confounding and the study's design, which these data cannot show"
+_DESIGN = "confounding and the study's design, which no check of the fit can judge"
 
 
 def verdict(model: Model, findings: Sequence[Finding]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from unknot.collinearity.dummies import contrast_vifs, dummy_sets
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.shifts import touches_exposure
 from unknot.formula.syntax import Node
 
 
@@ -28,6 +29,8 @@ def find(case: Case, earlier: Earlier) -> list[Coding]:
     if stored.keys().isdisjoint(design.hierarchy.with_higher(terms)):
         stored = {}
     if not stored and vif[terms].max(initial=0) < case.limits.serious_vif:
+        terms = []
+    if not (stored or touches_exposure(case, terms)):  # The table shows their VIFs after centring.
         terms = []
     essential = {term: float(case.inflation.essential[term]) for term in terms}
     sets = []

@@ -17,6 +17,7 @@ from unknot.findings.evidence import (
     Earlier,
     Evidence,
     Inconclusive,
+    Sign,
 )
 from unknot.findings.other_kinds import Trial, tried
 from unknot.findings.rules.failed_fit import UnloggedOffset
@@ -24,6 +25,7 @@ from unknot.formula.syntax import Chain, Constant, bare, call
 from unknot.inference.statistics import theta_facts
 from unknot.models.families.negative_binomial import NEGATIVE_BINOMIAL
 from unknot.models.model import Model, Need
+from unknot.output.words import percent
 
 SUBJECT = "excess zeros"
 _LEAST_RATIO = 0.1
@@ -72,6 +74,9 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     clear = excess.observed - excess.expected >= _CLEAR_SHARE and not model.spec.robust
     if not clear and not model.family.theta and model.pearson_dispersion < 1:
         return [NO_CLAIM]  # The intervals are wide enough all the same.
+    if model.spec.robust and excess.observed - excess.expected < _CLEAR_SHARE:
+        seen = f"{percent(excess.observed)}, where {percent(excess.expected)} are expected"
+        return [Sign(SUBJECT, seen)]
     hurdle = None if cure else _above_zero(model)
     return [ExcessZeros(excess, cure, hurdle, severity="caution" if clear else "note")]
 

@@ -53,7 +53,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
     is_open = all(each is NO_CLAIM or isinstance(each, Inconclusive) for each in found)
     if is_sound and is_open and not at_fault(earlier):
-        return [*found, *single_row_signs(case.as_judged())]
+        return [*found, *single_row_signs(_as_examined(case))]
     return found
 
 
@@ -79,9 +79,8 @@ def _search(case: Case, earlier: Earlier) -> list[Evidence]:
 
 
 def _by_deletion(case: Case, earlier: Earlier) -> list[Evidence]:
-    asked, case = case.model, case.as_judged()
-    if (model := _examined(case)) is not case.model:
-        case = replace(case, model=model)
+    asked, case = case.model, _as_examined(case)
+    model = case.model
     if model.df_residual < 5:
         return [NotChecked(_SUBJECT, "for want of rows")]
     if model.base.working.rank < 2:
@@ -121,6 +120,11 @@ def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:
     at = kept.cooks_distance.argmax()
     row, distance = int(kept.rows[at]), float(kept.cooks_distance[at])
     return None if distance < 1 or row in found.rows or found.is_error else (row, distance)
+
+
+def _as_examined(case: Case) -> Case:
+    case = case.as_judged()
+    return case if (model := _examined(case)) is case.model else replace(case, model=model)
 
 
 def _examined(case: Case) -> Model:

@@ -10,7 +10,7 @@ from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.repeated_units import groups_of, is_constant_in
 from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.other_kinds import Trial, tried_in_full
 from unknot.formula.syntax import Call, Chain, Constant, Node
 
@@ -31,7 +31,7 @@ class MatchedSets(Evidence):
     """A Cox model with a stratum for each set, which has the conditional likelihood."""
 
 
-def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
+def find(case: Case, earlier: Earlier) -> list[Evidence]:
     model, used = case.model, case.design.formula.variables
     if not has_single_events(model) or model.source.stream or model.n > _MOST_ROWS:
         return []
@@ -50,11 +50,9 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
             fixed = _constant_terms(case, columns, groups)
             trial = _conditional(case, name, fixed)
             found = len(sizes), size, fixed, trial
-            return [
-                MatchedSets(
-                    *found, severity="caution", variables=[name, *case.design.variables_of(fixed)]
-                )
-            ]
+            variables = [name, *case.design.variables_of(fixed)]
+            sets = MatchedSets(*found, severity="caution", variables=variables, final=True)
+            return [NotChecked("the rest of the fit", "as the matching changes all of it"), sets]
     return []
 
 

@@ -7,12 +7,11 @@ from operator import mul
 
 import numpy as np
 
-from unknot.data.column_names import names_sampling_weight
 from unknot.data.source import Source
 from unknot.data.variables import Labels, gaps
 from unknot.errors import InputError
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked, Sign
+from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.formula.dot import is_identifier
 from unknot.formula.syntax import names_in
 from unknot.models.options import PRECISION
@@ -31,18 +30,6 @@ class UnusedCounts(Evidence):
 
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
-    return _counts(case) or _sampling_weights(case)
-
-
-def _sampling_weights(case: Case) -> list[Evidence]:
-    unused = (name for name in case.model.source.names if name not in case.design.formula.variables)
-    name = None if case.model.spec.weights else next(filter(names_sampling_weight, unused), None)
-    return (
-        [Sign("unused weights", f"if {name} is a survey's weight, give it as such")] if name else []
-    )
-
-
-def _counts(case: Case) -> list[Evidence]:
     """The outcome must be a margin, so a table of means or of proportions is left alone."""
     spec, source, formula = case.model.spec, case.model.source, case.design.formula
     small = source.height <= _MOST_ROWS and len(source.names) <= _MOST_COLUMNS

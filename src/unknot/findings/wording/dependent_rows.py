@@ -117,7 +117,14 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         advice = Advice(safer) if narrows else Advice(safer, advice.action, "For clustered errors:")
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
     details, others = [shown, price(case, found)], {}
-    if within := found.within:
+    if (within := found.within) and narrows and case.exposure:
+        suggestion = (
+            f"{case.names(sorted(case.exposure))} varies within {name}, so compare rows within "
+            f"each, as a paired analysis does."
+        )
+        step = with_advised_errors(case, found, within.formula)
+        advice = Advice(suggestion, step, f"With fixed effects of {name}:")
+    elif within:
         details.append(
             f"Clustering leaves the estimates as they are. To compare rows only within each "
             f"{name}, add fixed effects too: {within.formula}."
@@ -128,6 +135,7 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
                 f" That gives another answer, so lasting differences by {name} may confound this "
                 "one."
             )
+    if within:
         others["with fixed effects"] = within.estimates
         figures["with_fixed_effects"] = reported(case, within.estimates)
     return with_costs(case, found, headline, details, "clustered", advice, figures, others)

@@ -41,7 +41,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         what = what.replace(" for", "s for")
     names = listed((case.design.labels[term] for term in found.terms), most=4)
     headline = f"{capital(rows_listed(found.rows))} {verb} {what} {names}."
-    if found.form and found.form.is_rescaling:
+    if found.form and found.form.is_rescaling and (found.ordinary or not one):
         rows = rows_listed(found.rows) if len(found.rows) <= MOST_REMOTE else None
         rows = rows or counted(len(found.rows), "row")
         headline = f"The scale may be wrong: without logarithms, {rows} {verb} {what} {names}."

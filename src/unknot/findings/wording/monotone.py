@@ -105,7 +105,7 @@ def _lost(case: Case) -> str:
     lost = [label_at(case.model, at) for at in np.flatnonzero(infinite).tolist() if at % width]
     if not lost:  # Those that run to infinity are aliased, or are intercepts.
         return "The estimates that are shown hold."
-    return f"There is no finite estimate for {listed(lost, 'or', 6)}; the other estimates hold."
+    return f"There is no finite estimate for {listed(lost, 'or', 6)}; the others are finite."
 
 
 def _advice(case: Case, found: Monotone) -> Advice:
@@ -116,6 +116,8 @@ def _advice(case: Case, found: Monotone) -> Advice:
         said = [*(said if 2 * rows >= case.model.n else []), "Report the counts, not the estimate."]
     elif found.scarce:
         said = ["With so little data for each coefficient, this can happen by chance."]
+    elif case.goal == "predict":
+        said.append("If it is known in time to predict, keep it, and use its cut-off directly.")
     else:
         said.append("If not, the data show the direction of the effect, and not its size.")
     if np.isfinite(found.p_value):

@@ -30,8 +30,8 @@ def word_autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     suggestion, lead_in = "use Newey-West (HAC) errors.", ""
     if found.persists:
         suggestion = (
-            "use Newey-West (HAC) errors at the least. Residuals that last so long leave even "
-            "those too small, so consider a model of the changes too."
+            "use Newey-West (HAC) errors at the least. Even those are too small when residuals "
+            "persist so long, so consider a model of the changes too."
         )
         lead_in = "For the errors:"
     elif found.costs[0].widening < WIDER:
@@ -44,9 +44,9 @@ def word_autocorrelation(case: Case, found: Autocorrelation) -> Finding:
         cure = "a model of the changes" if found.persists else "a trend, a season or a lag"
         advice = _in_time(found, f"try {cure} before trusting the p-values.", None, "")
         unwidened = (
-            f"Newey-West errors do not widen the interval for {costliest(case, found)}. That is right "
-            "for a predictor that alternates quickly, but they are too small in a short series, or "
-            "for a brief event."
+            f"Newey-West errors do not widen the interval for {costliest(case, found)}. That is "
+            "right for a predictor that alternates quickly, but they are too small in a short "
+            "series, or for a brief event."
         )
         details = [_serial(found), unwidened]
         return finding("dependent_rows", found, headline, details, advice, figures)

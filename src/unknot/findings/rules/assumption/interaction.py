@@ -35,7 +35,7 @@ from unknot.models.model import Model, Need
 
 _MODIFICATION = 0.25
 """Of what the exposure explains, the share that an interaction must add. In two equal groups, one
-effect is then three times the other."""
+effect is then three times the other. Half as much will do, where it is beyond doubt."""
 _NEAR_COPIES = 0.95
 _AS_MUCH = 0.75
 
@@ -56,7 +56,8 @@ def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     for pair, gain, p_value in tests[:MOST_REFITS]:
         exposed, is_sure = pair[0] in case.exposure, p_value < level**2
         large = gain >= CLEARLY * least_share(case) * unexplained(model)
-        modifies = exposed and gain >= _MODIFICATION * explained_by(model, pair[0])
+        least = _MODIFICATION / (2 if is_sure else 1)
+        modifies = exposed and gain >= least * explained_by(model, pair[0])
         if not ((large or modifies) and (form := with_interaction(case, pair))):
             continue
         # Robust errors are not misled by a few rows or by unequal variance.

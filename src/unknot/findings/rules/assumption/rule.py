@@ -62,7 +62,7 @@ from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_short
 from unknot.findings.shifts import touches_exposure
 from unknot.inference.kinds import infer
-from unknot.models.model import Model, Need
+from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES
 
 _CLOSE_FIT = 0.999
@@ -79,10 +79,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     patterns = [e for e in patterns if not (isinstance(e, Interaction) and coded & {*e.variables})]
     if any(isinstance(each, Bound) for each in earlier):
         patterns = [replace(each, shape=None) for each in patterns]
-    if any(isinstance(each, Autocorrelation) and each.persists for each in earlier):
-        patterns = [each for each in patterns if not _may_be_drift(case, each)]
-    if any(isinstance(each, Autocorrelation) for each in earlier):  # Its errors allow for this too.
-        patterns = [each for each in patterns if each.form or not isinstance(each, UnequalVariance)]
+    for serial in (each for each in earlier if isinstance(each, Autocorrelation)):
+        patterns = [each for each in patterns if not _is_due_to(case, each, serial)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
@@ -104,7 +102,7 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     ]
     if not (close or blamed):
         found += weak_patterns.signs(case, patterns)
-    if not model.has(Need.MEAN) and not specification_tests(model).terms:
+    if all(each is None for each in specification_tests(model.unpenalized or model).terms):
         found.append(NO_CLAIM)
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
         found.append(NotChecked(f"curvature past the first {MOST_SQUARES} terms", "to save time"))
@@ -113,11 +111,14 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     return found
 
 
-def _may_be_drift(case: Case, found: Pattern) -> bool:
-    """Residuals that wander look like a curve in any series. One in time itself is real."""
-    if not isinstance(found, Curvature | Interaction) or (found.form and found.form.is_rescaling):
+def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
+    """Residuals that persist look like a curve in any series, and if they wander, in time too."""
+    if isinstance(found, UnequalVariance):  # Newey-West errors allow for it.
+        return not found.form
+    if not serial.persists or (found.form and found.form.is_rescaling):
         return False
-    return not any(is_trend(case.model, at) for at in case.design.terms_with(found.variables))
+    terms = case.design.terms_with(found.variables)
+    return serial.wanders or not any(is_trend(case.model, at) for at in terms)
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:

@@ -19,12 +19,13 @@ from unknot.findings.evidence import (
 from unknot.findings.forms import columns_asked
 from unknot.findings.places import places_of
 from unknot.findings.rules.assumption.distribution import exposure_spread
+from unknot.findings.rules.assumption.patterns import Interaction
 from unknot.inference.kinds import infer
 from unknot.models.excerpts import MOST_ROWS
 from unknot.models.families.family import Check
 from unknot.models.model import Need
 from unknot.models.residuals import has_residuals
-from unknot.output.words import listed, number, p_is
+from unknot.output.words import factor, listed, number, p_is
 
 _SKEWED = 1
 _MOST_REFITS = 2
@@ -44,6 +45,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
     model, limits = case.model, case.limits
     measured = specification_tests(model.unpenalized or model)
     told = {name for each in found for name in each.variables}
+    bent = {name for e in found if not isinstance(e, Interaction) for name in e.variables}
     level = limits.alpha if infer(model).uses_deviance else 0
 
     def is_news(terms: list[int]) -> bool:
@@ -60,7 +62,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
             yield NO_CLAIM
             if term is None and not (found or curved):
                 yield Inconclusive(detail=f"the link test has {p_is(p_value)}")
-            if term is not None and is_news([term]):
+            if term is not None and not bent.issuperset(case.design.term_variables[term]):
                 curved.append((term, limits.alpha / tests))
     if not level:
         curved = [(at, bar) for at, bar in curved[:_MOST_REFITS] if square_p_value(model, at) < bar]
@@ -87,6 +89,9 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
             )
         elif measured.variance_p_value < limits.alpha:
             yield NO_CLAIM
+        elif measured.variance_ratio >= limits.variance_ratio and measured.variance_p_value < 0.2:
+            seen = f"{factor(measured.variance_ratio**0.5)} the spread at high fitted values"
+            yield Inconclusive("unequal variance", f"{seen}, {p_is(measured.variance_p_value)}")
     if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
 

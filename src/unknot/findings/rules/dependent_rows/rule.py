@@ -21,7 +21,6 @@ from unknot.diagnostics.row_order import (
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
-    NO_CLAIM,
     Earlier,
     Evidence,
     Inconclusive,
@@ -37,7 +36,6 @@ from unknot.findings.rules.dependent_rows.series import (
     looks_serial,
 )
 from unknot.findings.rules.dependent_rows.spatial import in_space
-from unknot.findings.rules.matched_sets import MatchedSets
 from unknot.formula.syntax import names_in
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
@@ -54,8 +52,6 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     model = case.model
     if not has_residuals(model) or not len(asked_about(case)):
         return []
-    if any(isinstance(each, MatchedSets) for each in earlier):
-        return [NO_CLAIM]
     if reason := _why_blind(model):
         return [NotChecked(SUBJECT, reason), *filter(None, [units.few_clusters(case)])]
     try:

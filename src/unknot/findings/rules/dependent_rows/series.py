@@ -6,7 +6,7 @@ goes in first differences.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
 _FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
+_MOSTLY = 0.7
+"""Steps one way less those the other way, as a share of all."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
 _PERSISTENT = 0.8
@@ -51,6 +53,8 @@ class Autocorrelation(Dependence):
     autocorrelation: float
     test: Test
     in_differences: Mapping[str, float] | None
+    wanders: bool = field(default=False, kw_only=True)
+    """Whether the residuals persist even beyond any curve."""
 
     @property
     def persists(self) -> bool:
@@ -99,6 +103,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         r,
         test,
         None,
+        wanders=left > _PERSISTENT,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=None if series.assumed or gains or severity in (None, "note") else advised,
@@ -112,8 +117,14 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
 
 
 def is_sorted_by_outcome(columns: Columns, series: Series) -> bool:
+    """Overall, or within the groups of the file."""
     outcome = columns.model.design.outcome
-    return bool(outcome and series.sorted_by in names_in(outcome.node))
+    if not (outcome and series.sorted_by):
+        return False
+    name, *others = names_in(outcome.node)
+    steps = np.sign(np.diff(columns.values(name))) if name in columns.variables else np.zeros(1)
+    is_monotone = abs(np.nansum(steps)) > _MOSTLY * np.count_nonzero(steps)
+    return series.sorted_by in (name, *others) or bool(is_monotone)
 
 
 def looks_serial(columns: Columns, series: Series) -> bool:

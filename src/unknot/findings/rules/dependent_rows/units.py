@@ -167,10 +167,13 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
 def _within(
     case: Case, columns: Columns, advised: Model, unit: Unit, cost: IntervalChange
 ) -> Within | None:
-    """For a linear model of a panel, unless fixed effects absorb the term or leave it as it is."""
+    """For a linear model of blocks, or of a panel whose fixed effects move the estimate."""
     design, source = case.design, advised.source
     times = columns.time_names()
-    is_panel = times and {*unit.names}.isdisjoint([*design.formula.variables, *times])
+    is_blocked = bool(case.exposure) and cost.widening < 1
+    is_panel = (times or is_blocked) and {*unit.names}.isdisjoint(
+        [*design.formula.variables, *times]
+    )
     can_absorb = advised.family.normal and advised.has(Need.FORMULA) and not design.absorbed
     if not (is_panel and can_absorb) or case.goal == "predict" or case.model.clusters:
         return None
@@ -180,7 +183,8 @@ def _within(
     for at, column in enumerate(fixed.design.columns):
         if column.key == design.columns[cost.place].key:
             found = row_of(infer(fixed).coefficients, at)
-            if abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]:
+            moves = abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]
+            if np.isfinite(found["p_value"]) and (moves or is_blocked):
                 return Within(formula, found)
     return None
 
