@@ -131,3 +131,12 @@ def test_an_unused_survey_weight_is_a_sign(random):
     assert any("perweight" in each for each in uk.check(data, "y ~ x").facts["other_signs"])
     signs = uk.check(data.drop(columns="perweight"), "y ~ x").facts["other_signs"]
     assert not any("weight" in each for each in signs)
+
+
+def test_a_floor_with_many_digits_is_cut_off_all_the_same(random):
+    data = pd.DataFrame({"x": random.normal(size=400)})
+    data["y"] = np.log(np.maximum(data.x + random.normal(size=400), 0) + 2)
+    (found,) = of_kind(uk.check(data, "y ~ x", exposure="x"), "floor_effect")
+    above = data[data.y > np.log(2)]
+    assert f"{smf.ols('y ~ x', above).fit().params['x']:.3f}" in found.message
+    assert uk.fit(data, found.action.formula).model.events == len(above)

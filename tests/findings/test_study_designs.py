@@ -144,3 +144,28 @@ def test_a_random_walk_is_not_advised_a_curve_in_time(random):
     for _ in range(10):
         data = pd.DataFrame({"t": range(600), "y": random.normal(size=600).cumsum()})
         assert not of_kind(uk.check(data, "y ~ t"), "curvature")
+
+
+def test_autocorrelation_is_judged_with_the_gross_curve_that_adds_to_it():
+    data = dataset("fpp2", "elecdaily")
+    result = uk.check(data, "Demand ~ Temperature + WorkDay", exposure="Temperature")
+    curve, serial = result.findings
+    residuals = smf.ols("Demand ~ Temperature + I(Temperature**2) + WorkDay", data).fit().resid
+    assert curve.evidence["kind"] == "curvature"
+    assert serial.evidence["durbin_watson"] == pytest.approx(sm.stats.durbin_watson(residuals))
+
+
+def test_one_set_with_two_cases_or_clustering_does_not_hide_the_matching():
+    data = dataset("datasets", "infert")
+    assert of_kind(uk.check(data, "case ~ induced", cluster="stratum"), "matched_sets")
+    data.loc[data.index[data.case == 0][0], "case"] = 1
+    assert of_kind(uk.check(data, "case ~ induced"), "matched_sets")
+
+
+@pytest.mark.parametrize("odd", ["futime", "futime + 1", "entry / 0 * 0"])
+def test_one_odd_entry_time_does_not_hide_the_delayed_entry(odd):
+    data = dataset("survival", "myeloma").astype({"entry": float})
+    data.loc[5, "entry"] = data.eval(odd)[5]
+    (found,) = of_kind(uk.check(data, "Surv(futime, death) ~ year"), "delayed_entry")
+    assert found.evidence["rows_lost"] == 1
+    assert found.action.options["subset"] == "entry < futime"

@@ -14,7 +14,7 @@ _DURATION = re.compile(
 )
 _SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:futime|tte|os|pfs|dfs|spell)\b")
 _SAMPLING_WEIGHT = re.compile(
-    r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design)(?:weight|wt|wgt)s?"
+    r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design|an|psp)(?:weight|wt|wgt|wght)s?"
     r"|wt(?:mec|int)(?:yr)?|wtss(?:all)?"
 )
 _STATUS = re.compile(
@@ -53,7 +53,10 @@ _TIME_WORDS = _words(
     "t time timestamp datetime date year yr quarter qtr month week day hour period trend "
     "wave visit occasion"
 )
-_COORDINATES = _words("lon long lng longitude easting xcoo"), _words("lat latitude northing ycoo")
+_COORDINATES = (
+    _words("lon long lng longitude easting xcoord xcoo"),
+    _words("lat latitude northing ycoord ycoo"),
+)
 _ID_WORDS = _words(
     "id ident identifier subject subj patient participant person individual respondent child "
     "mother family household hh couple pair twin litter animal school classroom teacher firm "

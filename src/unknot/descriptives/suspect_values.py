@@ -28,7 +28,7 @@ _MANY = 10
 _MOST_BELOW = 0.1
 _STEPS = 5
 """A zero is ordinary if the next value is a whole number below this, as in years of school."""
-_OLDEST = 115
+OLDEST = 115
 CODE = "looks like a code for missing"
 ZERO = "zero, far below the rest"
 NEGATIVE = "negative, far below the rest"
@@ -216,7 +216,7 @@ def _is_far_above_zero(values: Array, counts: Array) -> bool:
 
 def _too_old(values: Array, counts: Array) -> Array:
     """A few, well clear of the rest. Ages in months or days pass that mark without a gap."""
-    old, others = (values > _OLDEST) & (counts > 0), values[(values <= _OLDEST) & (counts > 0)]
+    old, others = (values > OLDEST) & (counts > 0), values[(values <= OLDEST) & (counts > 0)]
     is_clear = old.any() and len(others) > _MANY and 60 <= others[-1] <= values[old][0] - 10
     is_few = counts[old].sum() <= max(counts.sum() / 200, 1)
     return old & bool(is_clear and is_few)

@@ -20,6 +20,8 @@ class Shape(NamedTuple):
     bound: float = np.nan
     share: float = np.nan
     """Of the rows, how many are at the bound."""
+    nearest: float = np.nan
+    """The value next to it."""
 
 
 def counts_are_binary(model: Model) -> bool:
@@ -55,5 +57,5 @@ def outcome_shape(model: Model) -> Shape | None:
         rivals = others[:_NEAR] if heap >= len(sample) / 5 and others[_NEAR * 2 :] else others
         large = heap >= max(2 * max(rivals), _FEWEST_HEAPED, least * len(sample))
         if large and sum(others[:2]) < sum(others) / 2:
-            return Shape(kind, values[::order][0], heap / len(sample))
+            return Shape(kind, values[::order][0], heap / len(sample), values[::order][1])
     return Shape("count") if values[0] in (0, 1) and not (values % 1).any() else None

@@ -21,7 +21,7 @@ _GLANCE = 2_000
 """Rows that are enough to rule out most columns."""
 _FIRST_YEAR = 1500
 _RUNS = 3
-"""Of each value."""
+"""How many runs a value has, on average, if the file is not grouped by it."""
 
 
 class Columns:
@@ -183,6 +183,9 @@ def _orders_rows(columns: Columns, name: str) -> bool:
         values = columns.values(name, slice(0, stride * _GLANCE, stride))
         is_measured = has_fractions(values)
         if is_measured and not is_outcome:
+            steps = np.diff(values)
+            if in_model and (steps >= 0).all() and 0 < np.mean(steps == 0) < 0.5:  # It is sorted.
+                return True
             continue
         steps = np.diff(values := values[~np.isnan(values)])
         sizes = np.unique(values, return_counts=True)[1]

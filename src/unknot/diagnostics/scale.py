@@ -21,7 +21,9 @@ _SKEWED = 2
 """How many times further from the median the ninth decile is than the first, in a skewed column."""
 _TAILED = 4
 """The same, for the greatest value and the least."""
-_FEWEST, _LARGEST_LOG = 10, 20
+_FEWEST = 10
+"""Distinct values, by whose digits logarithms can be known."""
+_LARGEST_LOG = 20
 _FLOOR = 0.25
 """A share of the rows, at the least value."""
 _LEAST_GAIN = 6
@@ -116,12 +118,11 @@ def substituted(formula: Formula, changes: Mapping[Node, Node]) -> Formula:
     return replace(formula, terms=tuple(terms))
 
 
-def refitted(model: Model, text: str, same_rows: bool = True) -> Model | None:
-    """Another formula's fit, if it has a finite one."""
+def refitted(model: Model, text: str) -> Model | None:
+    """Another formula's fit, if it has a finite one on the same rows."""
     spec = replace(model.spec, offset=None)  # The text holds it.
     try:
         fit = fit_formula(spec, spec.formula(text, model.source), model.source)
     except InputError:  # Such as the logarithm of zero.
         return None
-    is_usable = fit.converged and fit.df_residual > 2
-    return fit if is_usable and (fit.n == model.n or not same_rows) else None
+    return fit if fit.converged and fit.n == model.n and fit.df_residual > 2 else None

@@ -60,6 +60,12 @@ def recheck(case: Case, formula: str) -> Action | None:
     return action(model, "check", formula, question(case, written))
 
 
+def recheck_within(case: Case, subset: str) -> Action | None:
+    return action(
+        case.model, "check", options=question(case, case.design.formula) | {"subset": subset}
+    )
+
+
 def recheck_without(case: Case, terms: Iterable[int]) -> Action | None:
     return recheck(case, formula_without(case.model, terms))
 
@@ -86,7 +92,7 @@ def fit_without(case: Case, terms: list[int]) -> Model | None:
     """What the formula less some terms gives, on any rows that it then has."""
     if not (case.can_drop(terms) and case.model.has(Need.FORMULA)):
         return None
-    spec, source = case.model.spec, case.model.source
+    spec, source = replace(case.model.spec, offset=None), case.model.source  # The text holds it.
     try:
         return fit_formula(spec, spec.formula(formula_without(case.model, terms), source), source)
     except InputError:

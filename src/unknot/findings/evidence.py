@@ -22,6 +22,8 @@ class Evidence:
 
     Its formula and its spec must give it again, since their actions are written from them.
     """
+    correction: str = ""
+    """How that differs, such as "with the offset", unless it only lacks rows or terms."""
     outlying: bool = False
     """Whether its rows, though they may be correct, can by themselves cause other findings."""
     robust: Model | None = None

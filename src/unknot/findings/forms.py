@@ -145,18 +145,19 @@ def shift_under(case: Case, form: Form | None, asked: Iterable[int]) -> Shift | 
 
 
 def _shifts(case: Case, form: Form, asked: list[int]) -> list[Shift]:
-    names = [column.name for column in form.model.design.columns]
+    # A label holds the reference level, which a fit to fewer rows may have lost.
+    names = [column.label for column in form.model.design.columns]
     found = []
     for at in columns_asked(case, asked):
         column = case.design.columns[at]
-        if not (form.is_rescaling or column.name in names):
+        if not (form.is_rescaling or column.label in names):
             continue
-        place = at if form.is_rescaling else names.index(column.name)
+        place = at if form.is_rescaling else names.index(column.label)
         before = row_of(case.coefficients, at)
         after = row_of(infer(form.model).coefficients, place)
         changes = bool(changes_conclusion(before, after, case.limits.alpha))
         size = 0.0
-        if names[place] == column.name and not form.logs_outcome:
+        if names[place] == column.label and not form.logs_outcome:
             size = abs(after["estimate"] - before["estimate"]) / before["std_error"]
         contrast = Contrast(column.term, label_at(form.model, place), np.ones(1))
         if np.isfinite([size, before["p_value"], after["p_value"]]).all():

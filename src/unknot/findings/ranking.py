@@ -15,6 +15,7 @@ from unknot.findings.catalogue import (
     ASSUMPTION,
     CAUSES,
     CODES,
+    CODING,
     DEPENDENCY,
     DEPENDENT_ROWS,
     EXCESS_ZEROS,
@@ -28,7 +29,8 @@ from unknot.findings.catalogue import (
 from unknot.findings.evidence import NO_CLAIM, Evidence, Inconclusive, NotChecked, Remark, Sign
 from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
-from unknot.findings.rules.assumption.patterns import Pattern, mean_mended
+from unknot.findings.rules.assumption.patterns import Curvature, Pattern, mean_mended
+from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
@@ -38,6 +40,9 @@ from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
+
+_GROSS = 0.4
+"""Our choice: the share of what is unexplained that a curve takes up."""
 
 
 @dataclass(frozen=True)
@@ -89,9 +94,8 @@ def diagnose(case: Case) -> Diagnosis:
     unclaimed = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
     unclaimed += [CODES[each.code] for each in results.findings]
     if any(each.code in ("dependency", "broken_identity") for each in results.findings):
-        unclaimed.append(
-            DEPENDENCY.subject
-        )  # To a reader, one that holds to within rounding is exact.
+        # To a reader, one that holds to within rounding is exact.
+        unclaimed.append(DEPENDENCY.subject)
     return Diagnosis(
         results.findings,
         [each for each in results.silent if each not in unclaimed],
@@ -120,8 +124,8 @@ def residual_findings(case: Case) -> list[Finding]:
 def _rank(found: _Found) -> tuple[bool, int, int, int]:
     code, severity = found.finding.code, found.finding.severity
     cause = CAUSES.index(code) if code in CAUSES else len(CAUSES)
-    if found.evidence.refit:
-        cause = -1
+    if found.evidence.refit:  # Corrections stay in the order in which they were made.
+        return severity == "note", -1, 0, 0
     return severity == "note", cause, SEVERITIES.index(severity), [*CODES].index(code)
 
 
@@ -198,9 +202,10 @@ def _after_error(
     before = _apply(case, rules, known)
     after = _apply(asked_of(case, error.refit), rules, known, follow=True)
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
+    gone = [each for each in gone if not _same(each, cause.finding)]
     gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
     gone = [each for each in gone if _falls_far(each, case, error.refit)]
-    change = symptoms.correction(case.model, error.refit, error.rows)
+    change = symptoms.correction(case.model, [error])
     found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, change))]
     found += [
         each._replace(finding=symptoms.judged(each.finding, change, error.refit))
@@ -247,6 +252,11 @@ def _after_dependence(
         if decide and _caused_by(rows, case, [DEPENDENT_ROWS], known[:-1], [cause.finding]):
             before.found[at] = _Found(rows, symptoms.with_symptoms(finding, [cause.finding]))
             return before
+    if curve := _behind_autocorrelation(cause.evidence, before):
+        rest = [DEPENDENT_ROWS, *(each for each in rules if each is not CODING)]
+        curved = _after_error(case, rest, [*known[:-1], curve.evidence], curve)
+        if not any(isinstance(each.evidence, SharedTrend) for each in curved.found):
+            return curved
     if not (robust := cause.evidence.robust):
         return _Results([cause]) + before
     after = _apply(replace(case, model=robust), rules, known, follow=True)
@@ -254,6 +264,15 @@ def _after_dependence(
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found
     return _Results(found, _silent_in_both(before, after), after.remarks)
+
+
+def _behind_autocorrelation(serial: Evidence, later: _Results) -> _Found | None:
+    """A gross curve makes runs of residuals by itself, so the rest is judged with it put right."""
+    for found, finding in later.found if isinstance(serial, Autocorrelation) else ():
+        form = found.form if isinstance(found, Curvature) else None
+        if form and form.is_curve and form.share >= _GROSS and found.severity != "note":
+            return _Found(replace(found, refit=form.model, correction="with the curve"), finding)
+    return None
 
 
 def _after_overdispersion(
@@ -330,8 +349,12 @@ def asked_of(case: Case, model: Model) -> Case:
     """The same question, of a model that may lack some of the terms."""
 
     def moved(terms: frozenset[int]) -> frozenset[int]:
-        names = {case.design.names[term] for term in terms}
-        return frozenset(at for at, name in enumerate(model.design.names) if name in names)
+        """A term that has become a curve is known by its variables."""
+        old, new = case.design, model.design
+        names = {old.names[at] for at in terms}
+        curved = [old.term_variables[at] for at in terms if old.names[at] not in new.names]
+        places = enumerate(zip(new.names, new.term_variables, strict=True))
+        return frozenset(at for at, (name, own) in places if name in names or own in curved)
 
     return replace(case, model=model, exposure=moved(case.exposure), keep=moved(case.keep))
 

@@ -403,7 +403,7 @@ PROMISES = {
     },
     "ceiling_effect": {"fit": FIRST_PART},
     "floor_effect": {"fit": FIRST_PART},
-    "delayed_entry": {"check": Promise((ends_it, gives_the_exposure_refitted))},
+    "delayed_entry": {"check": Promise((ends_it, gives_the_exposure_refitted), ("subset",))},
     "matched_sets": {"check": Promise((ends_it, gives_the_ratios_within_sets), ("family",))},
     "spatial": {"check": Promise((gives_the_exposure_refitted,))},
     "underdispersion": {"fit": NEW_ERRORS},

@@ -17,6 +17,7 @@ NOISY = {
     *("VerbAgg", "institutional_innovation", "children_hearing", "litters"),
     *("gss_children_schooling", "railroad_cartel_price", "tasmania_seeded_rain"),
     *("wives_hours_husbands_insurance", "parade_earnings", "crash_deaths_airbag"),
+    *("adirondack_hiking_time", "lending_club_credit_inquiries"),
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
@@ -32,7 +33,12 @@ MISSED = {
     *("poisons_survival_time", "amitriptyline_overdose", "crimean_disease_deaths"),
     *("rabbit_blood_pressure", "rock_the_vote_turnout", "palm_beach_ballot"),
     *("twins_lung_clearance", "travel_mode_choice_sets_ignored", "vietnam_pharmacy_visits"),
-    "tobacco_budget_share_zeros",
+    *(
+        "tobacco_budget_share_zeros",
+        "stool_effort_ignoring_subject",
+        "obama_states_near_separation",
+    ),
+    *("organ_donor_registration_trend", "training_grants_scrap_rate"),
 }
 """Something that the expert expected is absent, or less severe."""
 

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from unknot.analyses.check.qualifications import bearing, on_adjustment
+from unknot.analyses.check.qualifications import MOST_EXPOSURES, bearing, on_adjustment
 from unknot.analyses.shared.predictions import outcome_label
 from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.data.variables import Array
@@ -26,7 +26,6 @@ from unknot.models.submodels import refit
 from unknot.output.words import capital, effects, exact_percent, listed, p_is
 
 _MOST_EFFECTS = 6
-_MOST_EXPOSURES = 4
 _MOST_VALUES = 4
 
 
@@ -47,7 +46,7 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         final = corrections[-1].refit or corrections[-1].robust
         assert final
         if (corrected := asked_of(case, final)).exposure:
-            change = correction(case.model, final, [row for each in faults for row in each.rows])
+            change = correction(case.model, faults)
             said += [f"{capital(change)}:", *_effects_of(corrected.as_judged())[1:]]
     return [*said, *on_adjustment(judged, diagnosis), bearing(case, diagnosis)]
 
@@ -58,8 +57,8 @@ def _effects_of(case: Case) -> list[str]:
     if not main and design.hierarchy.higher.keys().isdisjoint(terms):  # An interaction itself.
         return _shortened(chain.from_iterable(_coefficients(case, term) for term in terms))
     names = design.variables_of(main or terms)
-    said = [line for name in names[:_MOST_EXPOSURES] for line in _shortened(_about(case, name))]
-    if rest := names[_MOST_EXPOSURES:]:
+    said = [line for name in names[:MOST_EXPOSURES] for line in _shortened(_about(case, name))]
+    if rest := names[MOST_EXPOSURES:]:
         said.append(f"For {listed(rest)}, use fit or effects.")
     return said
 

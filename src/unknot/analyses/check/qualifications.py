@@ -16,8 +16,11 @@ from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.model import Need
 from unknot.output.words import listed, number, percent
 
-_MOST_EXPOSURES = 4
-_HALVED = 0.5
+MOST_EXPOSURES = 4
+_HALVED, _NONE_LEFT = 0.5, 0.005
+"""Shares of a crude effect."""
+_SUGGESTIVE = 0.1
+"""A p-value."""
 _UNMOVED = 0.05
 _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
@@ -30,29 +33,29 @@ def on_adjustment(case: Case, diagnosis: Diagnosis) -> Iterator[str]:
     told = {name for each in diagnosis.evidence for name in each.explains}
     for each in diagnosis.findings:
         told.update(each.variables if each.code in ("overlap", "sign_reversal") else ())
-    for term in filter(case.is_slope, sorted(case.exposure)[:_MOST_EXPOSURES]):
+    for term in filter(case.is_slope, sorted(case.exposure)[:MOST_EXPOSURES]):
         if told.isdisjoint(case.design.variables_of([term])):
             yield from filter(None, [_attenuation(case, term), _inflation(case, term)])
 
 
 def _attenuation(case: Case, term: int) -> str | None:
+    """Where adjustment at least halves an effect, short of a sign reversal."""
     model, alpha = case.model, case.limits.alpha
     is_plain = model.has(Need.ONE_EQUATION) and model.base.constant and model.converged
-    if not (is_plain and case.has_estimates and term in case.crude and case.design.spans[1:]):
+    is_adjusted = case.goal == "explain" and term in case.crude and len(case.design.spans) > 1
+    if not (is_plain and is_adjusted and case.has_estimates):
         return None
     crude = row_of(case.crude[term].coefficients, 0)
     adjusted = row_of(case.coefficients, case.design.firsts[term])
-    if (
-        not crude["p_value"] < 2 * alpha
-        or not (left := adjusted["estimate"] / crude["estimate"]) < _HALVED
-    ):
+    if not crude["p_value"] < _SUGGESTIVE:
         return None
-    if adjusted["p_value"] < alpha and left < 0:
+    left = adjusted["estimate"] / crude["estimate"]
+    if not left < _HALVED or (left < 0 and adjusted["p_value"] < alpha):
         return None
     causes = main_causes(model, term, np.ones(1), np.sign(crude["estimate"]))
     names = listed((case.design.labels[at] for each in causes for at in each), most=3)
-    name, much = case.names([term]), percent(1 - left) if left > 0.005 else "all"
-    scale = ", on the log scale" if model.family.scale.is_ratio and left > 0.005 else ""
+    name, much = case.names([term]), "all" if left < _NONE_LEFT else percent(1 - left)
+    scale = ", on the log scale" if model.family.scale.is_ratio and much != "all" else ""
     said = f"Adjustment removes {much} of the crude effect{scale}, mostly through {names}."
     if all(is_fixed_effects(case, at) or is_trend(model, at) for each in causes for at in each):
         return said
@@ -77,6 +80,7 @@ def _inflation(case: Case, term: int) -> str | None:
 def bearing(case: Case, diagnosis: Diagnosis) -> str:
     """Most faults that are more than a note can move an effect, whichever variable they are in."""
     names = set(case.design.variables_of(case.exposure))
+    corrected = [each.rows for each in diagnosis.evidence if each.refit]
     about: dict[str, str] = {}
     for each in diagnosis.findings:
         is_general = each.code in _OF_THE_MODEL or not each.variables
@@ -86,9 +90,12 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
             if case.model.family.scale.is_ratio:  # One in very small units may have underflowed.
                 effects = np.log(np.maximum(effects, 1e-300)).tolist()
             involved = not isclose(*effects, rel_tol=_UNMOVED)
+        involved |= bool(each.rows) and each.rows in corrected
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
         if spreads or (involved and each.code != "coding"):
-            kind = each.evidence.get("kind", "") if each.code == "assumption" else ""
+            kind = (
+                each.evidence.get("kind", "") if each.code in ("assumption", "outcome_type") else ""
+            )
             subject = kind.replace("_", " ") or CODES[each.code]
             about.setdefault(subject, each.severity)
     if about:

@@ -140,7 +140,7 @@ def _corrections(two: TableTwo, diagnosis: Diagnosis) -> Iterator[_Correction]:
     if faults := [each for each in found if each.refit]:
         final = found[-1].refit or found[-1].robust
         assert final
-        change = correction(case.model, final, [row for each in faults for row in each.rows])
+        change = correction(case.model, faults)
         warning = "A finding calls these figures into question."
         yield _Correction(warning, capital(change), asked_of(case, final).judged)
 

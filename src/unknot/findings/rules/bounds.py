@@ -42,11 +42,9 @@ def find(case: Case, earlier: Earlier) -> list[Bound]:
         return []
     if not (shape := _heap(model, outcome.node)):
         return []
-    off = Chain(
-        (outcome.node, Constant(float(shape.bound))), (">" if shape.kind == "floor" else "<",)
-    )
+    off = Chain((outcome.node, Constant(_cut(shape))), (">" if shape.kind == "floor" else "<",))
     rest = within(model, str(off)) if model.n <= 20 * MOST_ROWS else None
-    rest = rest if rest and rest.df_residual > rest.rank else None
+    rest = rest if rest and rest.n < model.n and rest.df_residual > rest.rank else None
     shift = shift_under(case, Form("subset", rest) if rest else None, case.exposure)
     first_part = tried(model, call("I", off), "logistic")
     is_far = shift and shift.matters(case.limits.alpha, 2) and _is_halved_or_doubled(shift)
@@ -56,6 +54,16 @@ def find(case: Case, earlier: Earlier) -> list[Bound]:
 
 def _is_halved_or_doubled(shift: Shift) -> bool:
     return not 0.5 < shift.after["estimate"] / shift.before["estimate"] < 2
+
+
+def _cut(shape: Shape) -> float:
+    """The bound or, if it has more digits than a formula holds, a round value just beyond it."""
+    bound, nearest = float(shape.bound), float(shape.nearest)
+    if float(f"{bound:.6g}") == bound:
+        return bound
+    near = bound + (nearest - bound) / 10
+    rounded = (float(f"{near:.{digits}g}") for digits in range(1, 16))
+    return next((each for each in rounded if abs(each - near) < abs(bound - near)), near)
 
 
 def _heap(model: Model, outcome: Name) -> Shape | None:

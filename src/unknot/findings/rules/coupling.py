@@ -120,7 +120,7 @@ def _repeats(case: Case, outcome: Outcome) -> list[Sign]:
         # Shifted by half the rows, the two show how often their values agree by chance.
         chance = np.mean(np.roll(own, len(own) // 2) == values)
         if same.mean() >= max(_OFTEN, _BEYOND_CHANCE * chance) and len(np.unique(own[same])) > 10:
-            seen = f"in about {percent(same.mean())} of the rows; a baseline visit is no outcome"
+            seen = f"in about {percent(same.mean())} of the rows, which may be baseline visits"
             return [Sign(f"an outcome that equals {name}", seen)]
     return []
 

@@ -12,17 +12,17 @@ from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
 from unknot.findings.forms import Form, shift_under
-from unknot.findings.shifts import Shift
+from unknot.findings.shifts import Shift, within
 from unknot.formula.survival import SURV, Surv
-from unknot.formula.syntax import Call, Constant, Name, names_in
+from unknot.formula.syntax import Call, Chain, Constant, Name, bare, names_in
 from unknot.models.excerpts import MOST_ROWS, excerpt
 from unknot.models.rows import gather
 from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors
 from unknot.output.words import percent
 
 _MOST_STATES = 7
-_OFTEN = 0.1
-"""A share of the rows."""
+_OFTEN, _NEARLY_ALL = 0.1, 0.97
+"""Shares of the rows."""
 _FEWEST_TIMES = 5
 
 
@@ -55,6 +55,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
 def _competing_events(case: Case, surv: Surv) -> Iterator[Sign]:
     if not surv.status or len(names := names_in(surv.status)) != 1:
         return
+    if isinstance(status := bare(surv.status), Chain) and status.operators != ("==",):
+        return  # Several values are the event, and may be all that are.
     values = excerpt(case.model, names).whole[names[0]]
     count = len(np.unique(values.codes if isinstance(values, Labels) else values))
     if 2 < count <= _MOST_STATES:
@@ -68,35 +70,44 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
     covariates = numeric_predictors(model)[:MOST_VARIABLES]
     unused = (name for name in model.source.names if name not in used)
     entries = numeric_among(model, filter(names_entry, unused))
-    names = [*entries, *covariates]
+    names = [*covariates, *entries]
     stop, *others = gather(model, [surv.stop, *map(Name, names)], most=MOST_ROWS)[1].T
     for name, times in zip(names, others, strict=True):
-        if not ((times >= 0) & (times <= stop)).all():
-            continue
-        if name in entries and _are_many(times, times > 0):
-            yield (found := _delayed_entry(case, surv, name, float(np.mean(times > 0))))
-            if found.refit:
-                return
-        elif name in covariates and _are_many(times, times == stop):
-            refit = fit_without(case, case.design.terms_with([name]))
-            share = float(np.mean(times == stop))
+        earlier = (times >= 0) & (times <= stop)
+        if name in covariates and earlier.all() and _are_many(times, times == stop):
             yield LaterCovariate(
-                str(surv.stop), share, severity="serious", variables=[name], refit=refit
+                time=str(surv.stop),
+                share=float(np.mean(times == stop)),
+                severity="serious",
+                variables=[name],
+                refit=fit_without(case, case.design.terms_with([name])),
             )
+            return
+        if name in entries and earlier.mean() >= _NEARLY_ALL and _are_many(times, times > 0):
+            yield _delayed_entry(case, surv, name, float(np.mean(times > 0)))
             return
 
 
 def _delayed_entry(case: Case, surv: Surv, name: str, share: float) -> DelayedEntry | Sign:
-    parts = Name(name), surv.stop, surv.status or Constant(1.0)
-    outcome = Call(SURV, tuple(("", part) for part in parts))
-    fit = refitted(case.model, str(replace(case.design.formula, outcome=outcome)), same_rows=False)
-    form = Form("delayed entry", fit) if fit else None
-    shift = shift_under(case, form, case.exposure or range(len(case.design.spans)))
-    if not (form and shift and (shift.changes_conclusion or shift.matters(case.limits.alpha))):
+    model, parts = case.model, (Name(name), surv.stop, surv.status or Constant(1.0))
+    text = str(replace(case.design.formula, outcome=Call(SURV, tuple(("", e) for e in parts))))
+    if not (fit := refitted(model, text)):  # Some rows are never at risk.
+        at_risk = within(model, f"{Name(name)} < {surv.stop}")
+        fit = refitted(at_risk, text) if at_risk else None
+    asked = case.exposure or range(len(case.design.spans))
+    shift = shift_under(case, Form("delayed entry", fit) if fit else None, asked)
+    if not (shift and (shift.changes_conclusion or shift.matters(case.limits.alpha))):
         late = f"{name} is above 0 in {percent(share)} of the rows"
         return Sign("delayed entry", f"{late}; if so, make it the start in Surv")
     severity = "serious" if shift.changes_conclusion or shift.size >= 2 else "caution"
-    return DelayedEntry(share, shift, severity=severity, variables=[name], refit=form.model)
+    return DelayedEntry(
+        share,
+        shift,
+        severity=severity,
+        variables=[name],
+        refit=fit,
+        correction="with delayed entry",
+    )
 
 
 def _are_many(times: Array, chosen: Array) -> bool:

@@ -14,6 +14,7 @@ from unknot.collinearity.identities.search import search
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.collinearity.vif import Inflation, inflation
+from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import NO_CLAIM, Earlier, Evidence, NotChecked
 from unknot.findings.rules.dependency import Dependency
@@ -170,4 +171,19 @@ def _hidden(case: Case, identity: Identity) -> list[HiddenIdentity]:
     if identity.is_polynomial and len(identity.weights) == 1:
         severity = "note"
     names = identity.variables
-    return [HiddenIdentity(identity, vif, severity=severity, variables=names, explains=names)]
+    # Beside estimates that are noise, nothing else can be judged.
+    spare = spare_variable(case, identity) if severity == "serious" else None
+    refit = fit_without(case, case.design.terms_with([spare])) if spare else None
+    return [
+        HiddenIdentity(
+            identity, vif, severity=severity, variables=names, explains=names, refit=refit
+        )
+    ]
+
+
+def spare_variable(case: Case, identity: Identity) -> str | None:
+    """The one to leave out. One that has no power or interaction goes first."""
+    choices = {name: case.design.terms_with([name]) for name in identity.variables}
+    spare = [name for name, terms in choices.items() if terms == case.droppable(terms)]
+    higher = case.design.hierarchy.with_higher
+    return min(spare, key=lambda name: len(higher(choices[name])), default=None)

@@ -11,7 +11,7 @@ from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.forms import Form, shift_under
 from unknot.findings.rules.assumption.rule import advised_form
 from unknot.findings.shifts import Shift, within
-from unknot.formula.syntax import Constant, Name, call
+from unknot.formula.syntax import Constant, Name, call, names_in
 from unknot.models.excerpts import excerpt
 from unknot.models.samples import numeric_among
 
@@ -36,11 +36,20 @@ class InfluentialCluster(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[InfluentialCluster]:
     model, slopes = case.model, [at for at in sorted(case.exposure) if case.is_slope(at)]
-    if not (model.clusters and slopes and case.goal == "explain") or model.survey:
+    if (
+        not (model.clusters and slopes and case.goal == "explain")
+        or model.survey
+        or case.design.absorbed
+    ):
         return []
     name, *others = model.clusters.columns
     exposures = numeric_among(model, case.design.variables_of(slopes[:1]))
-    if others or len(exposures) != 1 or name in exposures or any(e.rows for e in earlier):
+    if (
+        others
+        or len(exposures) != 1
+        or name in names_in(*case.design.formula.parts)
+        or any(e.rows for e in earlier)
+    ):
         return []
     rows = excerpt(model, [name, *exposures]).whole
     ids, values = rows[name], np.asarray(rows[exposures[0]], float)
@@ -60,8 +69,16 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialCluster]:
     shift = shift_under(case, Form("subset", rest), slopes[:1])
     if not (shift and shift.matters(case.limits.alpha, 0) and _moves_far(shift)):
         return []
-    found = f"{name} = {value}", model.n - rest.n, share, shift, condition
-    return [InfluentialCluster(*found, severity="caution", variables=exposures)]
+    found = InfluentialCluster(
+        cluster=f"{name} = {value}",
+        count=model.n - rest.n,
+        share=share,
+        shift=shift,
+        condition=condition,
+        severity="caution",
+        variables=exposures,
+    )
+    return [found]
 
 
 def _moves_far(shift: Shift) -> bool:

@@ -159,6 +159,7 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         wanted = [each for each in moved if is_error or is_asked(case, each.contrast.term)]
         moved = wanted or moved
         terms = list(dict.fromkeys(each.contrast.term for each in moved))
+        severity = _severity(case, effect, moved, gross_error, len(rows))
         found = InfluentialRows(
             effect=effect,
             terms=terms,
@@ -168,7 +169,7 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             odd=odd,
             is_error=is_error,
             outlying=bool(least_error),
-            severity=_severity(case, effect, moved, gross_error, len(rows)),
+            severity="caution" if is_error and severity == "note" else severity,
             variables=case.design.variables_of(terms),
             rows=rows,
         )

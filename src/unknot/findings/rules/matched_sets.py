@@ -12,11 +12,13 @@ from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.other_kinds import Trial, tried_in_full
-from unknot.formula.syntax import Call, Chain, Constant, Node
+from unknot.formula.syntax import Call, Chain, Constant, Node, names_in
 
 _MOST_ROWS = 50_000
 _GLANCE = 100
 _FEWEST_SETS = 15
+_MOST_CASES = 0.55
+"""Of the rows. Pairs have half, and gaps can take more controls than cases."""
 _MOST = 0.8
 """Of the sets, the share with one case and the usual number of controls. Gaps can spoil some."""
 
@@ -28,31 +30,39 @@ class MatchedSets(Evidence):
     matched_on: list[int]
     """The terms that are constant within each set."""
     trial: Trial | None
-    """A Cox model with a stratum for each set, which has the conditional likelihood."""
+    """A Cox model with a stratum for each set, which has the conditional likelihood unless
+    some set has several cases."""
 
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
-    model, used = case.model, case.design.formula.variables
+    model, formula = case.model, case.design.formula
     if not has_single_events(model) or model.source.stream or model.n > _MOST_ROWS:
         return []
-    if not (_FEWEST_SETS <= model.events <= 0.55 * model.n and model.source.names[len(used) :]):
+    assert formula.outcome
+    unused = {*model.source.names} - {*names_in(formula.outcome, *formula.parts)}
+    if not (unused and _FEWEST_SETS <= model.events <= _MOST_CASES * model.n):
         return []
     columns = Columns(model)
-    cases = np.flatnonzero(columns.residuals > 0)
-    for name in columns.variables:
-        first = columns.values(name, cases[:_GLANCE])
-        if name in used or has_fractions(first) or len(np.unique(first)) < len(first):
+    is_case = columns.residuals > 0
+    for name in (each for each in columns.variables if each in unused):
+        first = columns.values(name, np.flatnonzero(is_case)[:_GLANCE])
+        if has_fractions(first) or len(np.unique(first)) < _MOST * len(first):
             continue
         groups = groups_of(columns.values(name))
-        sizes, events = np.bincount(groups), np.bincount(groups, columns.residuals > 0)
+        sizes, events = np.bincount(groups), np.bincount(groups, is_case)
         size = int(np.median(sizes))
         if size > 1 and np.mean((sizes == size) & (events == 1)) >= _MOST:
             fixed = _constant_terms(case, columns, groups)
-            trial = _conditional(case, name, fixed)
-            found = len(sizes), size, fixed, trial
-            variables = [name, *case.design.variables_of(fixed)]
-            sets = MatchedSets(*found, severity="caution", variables=variables, final=True)
-            return [NotChecked("the rest of the fit", "as the matching changes all of it"), sets]
+            found = MatchedSets(
+                sets=len(sizes),
+                size=size,
+                matched_on=fixed,
+                trial=_conditional(case, name, fixed) if events.max() == 1 else None,
+                severity="caution",
+                variables=[name, *case.design.variables_of(fixed)],
+                final=True,
+            )
+            return [NotChecked("the rest of the fit", "as the matching changes all of it"), found]
     return []
 
 

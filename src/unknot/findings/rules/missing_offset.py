@@ -57,7 +57,11 @@ def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
     is_lost = shift and shift.changes_conclusion and case.goal == "explain"
     found = name, name in formula.variables, rates, is_better, shift
     severity = "serious" if is_lost else "caution"
-    return [MissingOffset(*found, refit=rates, severity=severity, variables=[name])]
+    return [
+        MissingOffset(
+            *found, refit=rates, correction="with the offset", severity=severity, variables=[name]
+        )
+    ]
 
 
 def _is_far(shift: Shift | None) -> bool:

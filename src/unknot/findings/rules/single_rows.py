@@ -34,6 +34,8 @@ _CHANGE = 0.15
 _ENDS_ALL_CLEAR = 0.75
 _HIGH_LEVERAGE = 0.25
 _P_CHANGE = 3
+_NO_EFFECT = 0.3
+"""A p-value."""
 _GAP = 1.4
 """Our choice: how many times the next a studentized residual must be, besides being significant."""
 
@@ -166,7 +168,10 @@ def _is_notable(case: Case, shift: Shift) -> bool:
         return True
     is_changed = not isclose(shift.before["estimate"], shift.after["estimate"], rel_tol=_CHANGE)
     is_clear = min(shift.before["p_value"], shift.after["p_value"]) < case.limits.alpha
-    least = _WORTH_A_REFIT if case.exposure else _ENDS_ALL_CLEAR if is_clear else np.inf
+    is_null = min(shift.before["p_value"], shift.after["p_value"]) > _NO_EFFECT
+    least = (
+        _WORTH_A_REFIT if case.exposure and not is_null else _ENDS_ALL_CLEAR if is_clear else np.inf
+    )
     if is_changed and _move(shift) >= least:
         return True
     return _move(shift) >= 1 and shift.matters(case.limits.alpha, 0)

@@ -11,7 +11,16 @@ from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, Variable
 from unknot.descriptives.spellings import has_alike
 from unknot.descriptives.summaries import VariableSummary, summarise_variables
-from unknot.descriptives.suspect_values import CODE, NEGATIVE, ZERO, faults, recurring_codes
+from unknot.descriptives.suspect_values import (
+    CODE,
+    NEGATIVE,
+    OLDEST,
+    TOO_OLD,
+    ZERO,
+    Recurring,
+    faults,
+    recurring_codes,
+)
 from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -67,7 +76,7 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
     names = _screened(model, _candidates(model))
     summaries = summarise_variables(model.source, names)[0].values() if names else ()
     codes = recurring_codes(summaries)
-    found = [_fault(each, *fault) for each in summaries for fault in faults(each, codes)]
+    found = [fault for each in summaries for fault in _faults_in(each, codes)]
     if not found:
         return []
     counts, count, rows = _where(model, found)
@@ -163,18 +172,24 @@ def _deviations(model: Model) -> dict[str, float]:
     return {node.name: deviations[at] for node, at in nodes if isinstance(node, Name)}
 
 
-def _fault(summary: VariableSummary, which: Array, reason: str) -> Fault:
+def _faults_in(summary: VariableSummary, codes: Recurring) -> list[Fault]:
+    marked = [*faults(summary, codes)]
+    sound = ~np.any([which for which, _ in marked], axis=0)
+    return [_fault(summary, which, reason, sound) for which, reason in marked]
+
+
+def _fault(summary: VariableSummary, which: Array, reason: str, sound: Array) -> Fault:
     name = Name(summary.name)
     values = [summary.spelt(at) for at in np.flatnonzero(which).tolist()]
     if summary.labels:
         condition = " & ".join(f"{name} != {Constant(each)}" for each in values)
         return Fault(summary.name, values, reason, None, condition)
-    rest = summary.values[~which]
-    if reason in (ZERO, NEGATIVE):
-        rest = rest[rest > 0]
+    rest = summary.values[sound]
     condition = " & ".join(f"{name} != {each}" for each in values)
     if reason == NEGATIVE:
         condition = f"{name} >= 0"
+    elif reason == TOO_OLD:
+        condition = f"{name} <= {OLDEST}"
     return Fault(summary.name, values, reason, (float(rest[0]), float(rest[-1])), condition)
 
 

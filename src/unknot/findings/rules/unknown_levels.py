@@ -1,6 +1,7 @@
 """Levels that are named as missing values. They may be wanted, so only their cost is a finding."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def find(case: Case, earlier: Earlier) -> list[UnknownLevels | Sign]:
         for factor in case.factors_of(term)
         if isinstance(factor.node, Name)
         for level in factor.names
-        if _UNKNOWN.fullmatch(level.strip())
+        if _UNKNOWN.fullmatch(level.strip()) and not _are_initials(factor.names)
     ]
     if not levels:
         return []
@@ -70,5 +71,16 @@ def _decisive(case: Case, level: Unknown) -> UnknownLevels | None:
     before, after = (infer(each).test([term]).p_value for each in (model, rest))
     if not (np.isfinite(after) and changes_significance(before, after, case.limits.alpha)):
         return None
-    found = level, model.n - rest.n, (float(before), float(after)), condition
-    return UnknownLevels(*found, severity="caution", variables=[level.variable])
+    return UnknownLevels(
+        level=level,
+        count=model.n - rest.n,
+        p_values=(float(before), float(after)),
+        condition=condition,
+        severity="caution",
+        variables=[level.variable],
+    )
+
+
+def _are_initials(levels: Sequence[str]) -> bool:
+    """Among those of countries, DK is Denmark."""
+    return all(len(each) == 2 and each.isupper() for each in levels)

@@ -40,13 +40,11 @@ def find(case: Case, earlier: Earlier) -> list[UnusedWeights | Sign]:
 
 
 def _is_sampling(model: Model, name: str) -> bool:
-    if names_sampling_weight(name):
-        return True
     values = sample_of(model, [name])
     values = values[np.isfinite(values)]
-    return bool(
-        len(values) and values.min() >= 0 and values.max() > _UNEVEN * np.median(values) > 0
-    )
+    if not (len(values) and 0 <= values.min() < values.max()):
+        return False
+    return names_sampling_weight(name) or bool(values.max() > _UNEVEN * np.median(values) > 0)
 
 
 def _weighted(model: Model, name: str) -> Model | None:

@@ -174,7 +174,7 @@ def _outcome(case: Case, found: Pattern) -> str | None:
     if shape.kind == "binary":
         return f"{name} has only two values, which a logistic model allows for."
     if shape.kind == "count":
-        said = "If the outcome is a count, that is the likely cause: try a Poisson model."
+        said = "If the outcome is a count, that is the likely cause: try a negative binomial model."
         return said if explains and not found.form else None
     cause = "may be the cause" if explains and not found.form else "may play a part"
     return (
@@ -205,6 +205,8 @@ def _curvature(case: Case, found: Curvature) -> Finding:
             kind, headline = "calibration", "The fitted probabilities are poorly calibrated."
         name = "the linear predictor (the link test)"
         suggestion = "An interaction may be missing, or a variable may need another scale."
+        if not case.design.variables_of(range(len(case.design.spans)))[1:]:
+            suggestion = "It needs a more flexible curve, such as a spline, or another scale."
     else:
         name = case.names([found.term])
         headline = f"The relation of {_modelled(case)} to {name} is not linear."

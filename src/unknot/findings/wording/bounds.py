@@ -9,7 +9,7 @@ from unknot.output.words import effects, p_is, percent, plain
 
 
 def word_bound(case: Case, found: Bound) -> Finding:
-    kind, bound, share = found.shape
+    kind, bound, share, _ = found.shape
     side = "above" if kind == "floor" else "below"
     headline = (
         f"{case.outcome} is {plain(bound)} in {percent(share)} of the rows (a {kind} effect)."

@@ -28,6 +28,7 @@ from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import (
     counted,
+    factor,
     listed,
     number,
     p_is,
@@ -117,11 +118,13 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         advice = Advice(safer) if narrows else Advice(safer, advice.action, "For clustered errors:")
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
     details, others = [shown, price(case, found)], {}
-    if (within := found.within) and narrows and case.exposure:
-        suggestion = (
-            f"{case.names(sorted(case.exposure))} varies within {name}, so compare rows within "
-            f"each, as a paired analysis does."
+    if found.by_variance:
+        details.append(
+            "Most of that is unequal variance or outliers: robust errors with no clusters make it "
+            f"{factor(found.by_variance)} wider."
         )
+    if (within := found.within) and within.is_advised:
+        suggestion = f"{costliest(case, found)} varies within {name}, so compare rows within each."
         step = with_advised_errors(case, found, within.formula)
         advice = Advice(suggestion, step, f"With fixed effects of {name}:")
     elif within:

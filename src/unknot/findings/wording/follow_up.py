@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from unknot.findings.actions import recheck, recheck_without
+from unknot.findings.actions import recheck_without
 from unknot.findings.case import Case
+from unknot.findings.forms import Form
 from unknot.findings.rules.follow_up import DelayedEntry, LaterCovariate
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import change_in_words, refit_figures
+from unknot.findings.wording.assumption import change_in_words, refit_figures, try_form
 from unknot.output.finding import Finding
 from unknot.output.words import counted, percent
 
@@ -22,7 +23,7 @@ def _delayed_entry(case: Case, found: DelayedEntry) -> Finding:
     (name,), formula = found.variables, found.refit.design.formula.text
     headline = f"Rows seem to enter late, at {name}, but the model has them at risk from 0."
     details = [
-        f"{name} is above 0 in {percent(found.share)} of the rows, and never after the end of "
+        f"{name} is above 0 in {percent(found.share)} of the rows, and comes before the end of "
         "follow-up. A row had to survive until then to be seen at all (left truncation).",
         f"With it as the start, {change_in_words(case, found.shift)}.",
     ]
@@ -36,7 +37,9 @@ def _delayed_entry(case: Case, found: DelayedEntry) -> Finding:
         figures["rows_lost"] = lost
         details.append(f"That leaves out {counted(lost, 'row')} with no known time at risk.")
     suggestion = f"If {name} is when each row came under observation, make it the start."
-    advice = Advice(suggestion, recheck(case, formula), "To check that model:")
+    advice = Advice(
+        suggestion, try_form(case, Form("delayed entry", found.refit)), "To check that model:"
+    )
     return finding("outcome_type", found, headline, details, advice, figures)
 
 

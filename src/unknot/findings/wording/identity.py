@@ -9,7 +9,12 @@ from unknot.collinearity.identities.identity import Identity
 from unknot.data.names import quoted
 from unknot.findings.actions import action, formula_without, recheck
 from unknot.findings.case import Case
-from unknot.findings.rules.identity import BrokenIdentity, Composition, HiddenIdentity
+from unknot.findings.rules.identity import (
+    BrokenIdentity,
+    Composition,
+    HiddenIdentity,
+    spare_variable,
+)
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.dependency import PARTS_ADVICE
 from unknot.output.finding import Finding
@@ -141,11 +146,7 @@ def _about_product(case: Case, identity: Identity) -> Advice:
 
 
 def _leave_one_out(case: Case, identity: Identity, suggestion: str) -> tuple[Advice, str | None]:
-    """One that has no power or interaction goes first."""
-    choices = {name: case.design.terms_with([name]) for name in identity.variables}
-    higher = case.design.hierarchy.with_higher
-    for name, terms in sorted(choices.items(), key=lambda item: len(higher(item[1]))):
-        if terms == case.droppable(terms):
-            formula = formula_without(case.model, terms)
-            return Advice(suggestion, recheck(case, formula), f"Without {name}:"), formula
+    if name := spare_variable(case, identity):
+        formula = formula_without(case.model, case.design.terms_with([name]))
+        return Advice(suggestion, recheck(case, formula), f"Without {name}:"), formula
     return Advice(suggestion, action(case.model, "vif"), "To see their VIFs:"), None

@@ -1,6 +1,6 @@
 """One cluster that moves an estimate."""
 
-from unknot.findings.actions import action, question
+from unknot.findings.actions import recheck_within
 from unknot.findings.case import Case
 from unknot.findings.rules.influential_cluster import InfluentialCluster
 from unknot.findings.shifts import narrowed
@@ -20,9 +20,7 @@ def word_influential_cluster(case: Case, found: InfluentialCluster) -> Finding:
     subset = narrowed(case.model, found.condition)
     advice = Advice(
         "Do not drop a correct cluster for being unusual: report the results with and without it.",
-        action(
-            case.model, "check", options=question(case, case.design.formula) | {"subset": subset}
-        ),
+        recheck_within(case, subset),
         "Without it:",
     )
     figures = {"kind": "cluster", "subset": subset, "n_rows": found.count}

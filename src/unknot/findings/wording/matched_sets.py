@@ -13,10 +13,10 @@ _MOST_SHOWN = 3
 
 def word_matched_sets(case: Case, found: MatchedSets) -> Finding:
     name = found.variables[0]
-    headline = f"The rows look like matched sets, with one event in each {name}."
+    headline = f"The rows look like matched sets, by {name}."
     details = [
-        f"There are {found.sets:,} sets, mostly of {found.size}. A model that ignores the matching "
-        "can bias the odds ratios."
+        f"There are {found.sets:,} sets, mostly of {found.size} rows with one event. A model that "
+        "ignores the matching can bias the odds ratios."
     ]
     if fixed := found.matched_on:
         details.append(

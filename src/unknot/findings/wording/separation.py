@@ -102,7 +102,8 @@ def _separated(case: Case, found: Separated) -> Finding:
         kind, lost = "quasi-complete", listed(case.design.columns[at].label for at in columns)
         if _is_reference(case, found):
             lost = f"any comparison with the reference level of {case.names(terms)}"
-        lost += "; the other estimates come from the other rows alone"
+        if len(terms) < len(case.design.spans):
+            lost += "; the other estimates come from the other rows alone"
     predict = "together predict" if len(terms) > 1 else "predicts"
     subject = case.names(terms)
     if any(case.design.hierarchy.lower.get(term) and not found.terms[term] for term in terms):
@@ -126,6 +127,8 @@ def _separated(case: Case, found: Separated) -> Finding:
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
             "leakage: leave it out. If not, the data show a direction, and not a size."
         )
+        if case.protected >= {*terms}:
+            suggestion = "The data show a direction, and not a size. Report the counts too."
     advice = Advice(
         suggestion,
         firth_fit(case.model),

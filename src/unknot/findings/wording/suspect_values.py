@@ -1,7 +1,7 @@
 """Values that are probably not measurements, and what they do to the estimates."""
 
 from unknot.descriptives.suspect_values import ALIKE, CODE, NEGATIVE, TOO_OLD, ZERO
-from unknot.findings.actions import action, question
+from unknot.findings.actions import action, recheck_within
 from unknot.findings.case import Case
 from unknot.findings.rules.suspect_values import Fault, SuspectValues
 from unknot.findings.shifts import narrowed
@@ -54,9 +54,10 @@ def word_suspect_values(case: Case, found: SuspectValues) -> Finding:
             " If a time means that the event never came, the row is censored at its last "
             "follow-up: to drop it would bias the estimates."
         )
-    options = question(case, case.design.formula) | {"subset": figures["subset"]}
     lead_in = f"To set {'those rows' if found.count > 1 else 'that row'} aside:"
-    advice = Advice(suggestion, action(case.model, "check", options=options), lead_in)
+    advice = Advice(
+        suggestion, recheck_within(case, narrowed(case.model, found.condition)), lead_in
+    )
     if found.selects:
         warning = "Otherwise keep it: to drop rows for their outcome biases the estimates."
         advice = Advice(

@@ -1,9 +1,10 @@
 """What goes when a fault in the data is set aside, and which fit a finding's figures are from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from unknot.findings.case import Case
+from unknot.findings.evidence import Evidence
 from unknot.findings.shifts import Shift
 from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
@@ -32,21 +33,20 @@ _SYMPTOMS = {
 """By a finding's kind, or else its code."""
 
 
-def correction(model: Model, refit: Model, rows: Sequence[int]) -> str:
-    """How the refit differs, such as "without row 12"."""
-    old, new = model.design.formula, refit.design.formula
+def correction(model: Model, faults: Iterable[Evidence]) -> str:
+    """What their refits change, one after another, such as "without row 12"."""
     said = []
-    if new.outcome != old.outcome:
-        said.append("with delayed entry")
-    if new.offsets != old.offsets:
-        said.append("with the offset")
-    elif terms := [each for each in model.design.labels if each not in refit.design.labels]:
-        said.append(f"without {listed(terms, most=2)}")
-    if model.n - refit.n == len(rows) == 1:
-        said.append(f"without {rows_listed(rows)}")
-    elif rows or not said:
-        said.append("without the suspect rows")
-    return ", and ".join(said)
+    for fault in faults:
+        assert fault.refit
+        said.append(fault.correction or f"without {_left_out(model, fault.refit, fault.rows)}")
+        model = fault.refit
+    return ", and ".join(dict.fromkeys(said))
+
+
+def _left_out(model: Model, refit: Model, rows: Sequence[int]) -> str:
+    if terms := [each for each in model.design.labels if each not in refit.design.labels]:
+        return listed(terms, most=2)
+    return rows_listed(rows) if model.n - refit.n == len(rows) == 1 else "the suspect rows"
 
 
 def with_symptoms(cause: Finding, gone: Sequence[Finding], change: str = "") -> Finding:
@@ -68,7 +68,7 @@ def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding
         for each in gone
         if each.evidence.get("kind") == "overdispersion" and (size := each.evidence["dispersion"])
     ]
-    said += ["The fit and its collinearity are judged with the advised errors."] if left else []
+    said += ["The remaining checks use the advised errors."] if left else []
     return _having(replace(cause, details=[*cause.details, *said]), gone)
 
 

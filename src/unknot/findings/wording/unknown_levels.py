@@ -1,6 +1,6 @@
 """A level for missing values, on which a conclusion rests."""
 
-from unknot.findings.actions import action, question
+from unknot.findings.actions import recheck_within
 from unknot.findings.case import Case
 from unknot.findings.rules.unknown_levels import UnknownLevels
 from unknot.findings.shifts import narrowed
@@ -21,9 +21,7 @@ def word_unknown_levels(case: Case, found: UnknownLevels) -> Finding:
     advice = Advice(
         f"If so, the outcome is related to whether {name} was recorded, which is no effect of "
         f"{name}. Ask why it is missing, and report the other levels by themselves.",
-        action(
-            case.model, "check", options=question(case, case.design.formula) | {"subset": subset}
-        ),
+        recheck_within(case, subset),
         "To set those rows aside:",
     )
     figures = {"kind": "unknown_level", "level": level, "n_rows": found.count, "subset": subset}

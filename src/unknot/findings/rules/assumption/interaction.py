@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.collinearity.levels import is_binary
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import Pair, interaction_tests
 from unknot.diagnostics.score_tests import unexplained
@@ -110,7 +111,7 @@ def _rests_on_a_row(case: Case, pair: Pair) -> bool:
 
 def _is_a_curve(case: Case, pair: Pair, form: Form) -> bool:
     """Whether the square of one of two numbers explains most of their product, and displaces it."""
-    if case.dummies[[*pair]].any():
+    if not are_amounts(case, pair):
         return False
     measured = specification_tests(case.model.unpenalized or case.model)
     own = [at for at, term in enumerate(measured.terms) if term in pair]
@@ -118,6 +119,10 @@ def _is_a_curve(case: Case, pair: Pair, form: Form) -> bool:
     both = (infer(with_square(form.model, term)) for term in rivals)
     added = [added_term(case, form.model)]
     return any(not each.test(added).p_value < case.limits.alarm**2 for each in both)
+
+
+def are_amounts(case: Case, pair: Pair) -> bool:
+    return not any(case.dummies[at] or is_binary(case.model.base, at) for at in pair)
 
 
 def added_term(case: Case, larger: Model) -> int:

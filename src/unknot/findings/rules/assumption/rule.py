@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from unknot.collinearity.trends import is_trend
 from unknot.diagnostics.interactions import interaction_tests
 from unknot.diagnostics.outcome_shape import outcome_shape
 from unknot.diagnostics.specification import (
@@ -45,7 +44,12 @@ from unknot.findings.rules.assumption.distribution import (
     find_unequal_variance,
     is_unequal,
 )
-from unknot.findings.rules.assumption.interaction import added_term, beside_curve, find_interaction
+from unknot.findings.rules.assumption.interaction import (
+    added_term,
+    are_amounts,
+    beside_curve,
+    find_interaction,
+)
 from unknot.findings.rules.assumption.patterns import (
     Curvature,
     Interaction,
@@ -80,7 +84,7 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     if any(isinstance(each, Bound) for each in earlier):
         patterns = [replace(each, shape=None) for each in patterns]
     for serial in (each for each in earlier if isinstance(each, Autocorrelation)):
-        patterns = [each for each in patterns if not _is_due_to(case, each, serial)]
+        patterns = [each for each in patterns if not _is_due_to(each, serial)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
@@ -111,14 +115,11 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     return found
 
 
-def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
-    """Residuals that persist look like a curve in any series, and if they wander, in time too."""
+def _is_due_to(found: Pattern, serial: Autocorrelation) -> bool:
+    """Residuals that wander look like a curve in any series."""
     if isinstance(found, UnequalVariance):  # Newey-West errors allow for it.
         return not found.form
-    if not serial.persists or (found.form and found.form.is_rescaling):
-        return False
-    terms = case.design.terms_with(found.variables)
-    return serial.wanders or not any(is_trend(case.model, at) for at in terms)
+    return serial.wanders and not (found.form and found.form.is_rescaling)
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:
@@ -209,7 +210,7 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
     if not real[1:]:
         return [*real] or [replace(product, rival=curve.term)]
     # A product of numbers bends as a square does, and one bend gets one cure.
-    if curve.term in product.pair and not case.dummies[[*product.pair]].any():
+    if curve.term in product.pair and are_amounts(case, product.pair):
         return [real[0]]
     left = beside_curve(case, product, curve.form) if curve.form else product
     return [each for each in (left if each is product else each for each in real) if each]

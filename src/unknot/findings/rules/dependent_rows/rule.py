@@ -98,8 +98,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         yield in_series(case, columns, testable, alarm)
     yield by_unit
     yield units.few_clusters(case)
-    yield spatial
-    if serial and (name := repeated_id(columns)):
+    yield spatial  # By now it can only be a sign.
+    if serial and (name := repeated_id(columns)) and "strat" not in name.lower():
         yield Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
     if serial:
         yield _shared_values(case, columns, series)

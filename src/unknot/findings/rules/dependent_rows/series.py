@@ -41,6 +41,8 @@ _FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
 _MOSTLY = 0.7
 """Steps one way less those the other way, as a share of all."""
+_LASTING = 0.6
+"""One that is strong, if no curve accounts for it."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
 _PERSISTENT = 0.8
@@ -88,7 +90,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     advised = under(model, options)
     costs = costs_of(case, advised)
     costs = [each for each in costs if each.widening > 1] or costs
-    if series.assumed and costs[0].widening < WIDER and left <= _PERSISTENT:
+    if series.assumed and costs[0].widening < WIDER and left <= _LASTING:
         return None
     # Newey-West errors tend to be too small, so no significance is to rest on them alone.
     gains = costs[0].is_gained(case.limits.alpha)
@@ -102,8 +104,8 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         series,
         r,
         test,
-        None,
-        wanders=left > _PERSISTENT,
+        in_differences=None,
+        wanders=r > _PERSISTENT and left > _LASTING,
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=None if series.assumed or gains or severity in (None, "note") else advised,

@@ -15,11 +15,12 @@ from unknot.diagnostics.repeated_units import (
     Unit,
     agreement,
     cells_of,
+    groups_of,
     is_constant_in,
     runs_of_time,
     scaled,
 )
-from unknot.diagnostics.row_order import Columns
+from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, Sign
 from unknot.findings.places import row_of
@@ -30,6 +31,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     asked_about,
     costs_of,
     severity_of,
+    supported,
     under,
 )
 from unknot.formula.syntax import names_in
@@ -51,6 +53,7 @@ _ALIKE = 0.5
 """One at which other tests must allow for it, whatever it does to the exposure."""
 _NOT_WIDER = "clustering by it widens no interval in question"
 _FEWEST_OUTCOMES = 10
+_MOST_REFITTED = 100_000
 _MOSTLY_SINGLE = 0.8
 """Units for each row, from which few rows could leak between folds."""
 
@@ -60,6 +63,8 @@ class Within(NamedTuple):
 
     formula: str
     estimates: Mapping[str, float]
+    is_advised: bool
+    """Whether the units are blocks, or too few to cluster by alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +78,8 @@ class RepeatedUnits(Dependence):
     """The one whose residuals agree, if each has its own."""
     recurrences: int
     """The units that have the event in more than one interval."""
+    by_variance: float | None
+    """How much robust errors alone widen the interval, if that is most of the widening."""
 
     @property
     def is_beyond_errors(self) -> bool:
@@ -138,6 +145,9 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
     if severity and case.goal == "predict" and count > _MOSTLY_SINGLE * model.n:
         severity = "note"
+    by_variance = _by_variance(case, costs[0]) if severity == "serious" else None
+    if severity == "serious" and (count < _FEWEST_OUTCOMES or by_variance):
+        severity = "caution"
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
         return None
@@ -157,11 +167,21 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         category_of(columns.model),
         recurring,
+        by_variance,
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" and not is_plain else advised,
     )
     return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
+
+
+def _by_variance(case: Case, cost: IntervalChange) -> float | None:
+    model = case.model
+    if model.spec.robust or not model.family.normal or model.n > _MOST_REFITTED:
+        return None
+    robust = under(model, {"errors": "HC1"})
+    alone = IntervalChange(cost.place, cost.before, row_of(supported(robust), cost.place)).widening
+    return alone if alone > max(cost.widening**0.75, 1) else None
 
 
 def _within(
@@ -170,7 +190,8 @@ def _within(
     """For a linear model of blocks, or of a panel whose fixed effects move the estimate."""
     design, source = case.design, advised.source
     times = columns.time_names()
-    is_blocked = bool(case.exposure) and cost.widening < 1
+    are_few = unit.groups.max() + 1 < _FEWEST_OUTCOMES
+    is_blocked = are_few or (len(case.exposure) == 1 and cost.widening < 1)
     is_panel = (times or is_blocked) and {*unit.names}.isdisjoint(
         [*design.formula.variables, *times]
     )
@@ -185,15 +206,25 @@ def _within(
             found = row_of(infer(fixed).coefficients, at)
             moves = abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]
             if np.isfinite(found["p_value"]) and (moves or is_blocked):
-                return Within(formula, found)
+                return Within(formula, found, is_blocked)
     return None
 
 
-def unnamed_units(case: Case, columns: Columns, alarm: float) -> UnnamedUnits | None:
+def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None:
+    """A column of the model may number the runs, though it did not pass for an id."""
     for time, groups in runs_of_time(columns):
         found = agreement(scaled(columns.beyond_curve), groups)
-        if found.p_value < alarm and found.icc >= _AGREEING:
-            return UnnamedUnits(int(groups[-1]) + 1, found, severity="caution", variables=[time])
+        if not (found.p_value < alarm and found.icc >= _AGREEING):
+            continue
+        for name in columns.variables:
+            own = groups_of(values := columns.values(name))
+            if (
+                not has_fractions(values)
+                and own.max() == groups[-1]
+                and is_constant_in(own, groups)
+            ):
+                return repeated_units(case, columns, Unit((name,), own, found, True, True))
+        return UnnamedUnits(int(groups[-1]) + 1, found, severity="caution", variables=[time])
     return None
 
 

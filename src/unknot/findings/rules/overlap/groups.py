@@ -3,7 +3,7 @@
 A group starts from a term whose worst contrast has a VIF after centring of `vif`, and more than
 chance would give. The bar is `member_vif` when the model is significant though no term is. It takes
 in the few terms that give the `explained` share of that log VIF. A group of more than five is split
-into its tight clusters.
+into its tight clusters. An exposure that loses its conclusion to one covariate needs a lower VIF.
 """
 
 from collections.abc import Iterable

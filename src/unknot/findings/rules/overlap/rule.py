@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ _DETAILED = 8
 _DROPPED_SINGLY = 4
 _NOISE = 1_000
 """Our choice: a VIF."""
+_TWIN_VIF = 20
 _NEARLY = 0.8
 """Of the threshold, the VIF from which there is no all-clear."""
 _HARDLY_WIDER = 1.2
@@ -160,8 +162,6 @@ def _ranked(case: Case, found: list[Overlap]) -> list[Overlap]:
 
 def _described(case: Case, group: Group) -> Overlap:
     terms, vifs = group.terms, case.inflation.worst
-    sound = [at for at in terms if not _is_noise(case, group, at)]
-    terms = sound if sound[1:] and group.core[0] in sound else terms
     lead = next((term for term in terms if term in case.exposure), group.core[0])
     detailed = [term for at, term in enumerate(terms) if at < _DETAILED or term == lead]
     cost = cost_of(case, terms)
@@ -177,6 +177,15 @@ def _described(case: Case, group: Group) -> Overlap:
         severity=cost.severity,
         variables=case.design.variables_of(terms),
     )
+
+
+def _has_twin(case: Case, terms: list[int]) -> bool:
+    """Whether a term outside some is so like one of them that it cannot be held fixed."""
+    others = [
+        at for at in np.flatnonzero(case.inflation.worst >= _TWIN_VIF).tolist() if at not in terms
+    ]
+    pairs = product(terms[:_DETAILED], others[: 10 * _DETAILED])
+    return any(case.attribution.closeness(*pair) ** 2 >= 1 - 1 / _TWIN_VIF for pair in pairs)
 
 
 def _is_noise(case: Case, group: Group, term: int) -> bool:
@@ -258,7 +267,11 @@ def _joint_effect(case: Case, terms: list[int], members: list[int]) -> dict[str,
     design = case.design
     if len(members) < 2 or (case.exposure.isdisjoint(members) and case.exposure & set(terms)):
         return None
-    if (case.dummies[terms] > 1).any() or not case.model.has(Need.ONE_EQUATION):
+    if (
+        (case.dummies[terms] > 1).any()
+        or not case.model.has(Need.ONE_EQUATION)
+        or _has_twin(case, members)
+    ):
         return None
     for term in members:
         column = design.columns[design.firsts[term]]
