@@ -1,48 +1,27 @@
-"""Applying the rules in order, and ranking what they find.
+"""What the rules find in a model, with root causes first and then by severity."""
 
-A root cause leads, and what would be found only because of it is told as its symptom. Later rules
-judge the model without a probable error in the data, but with rows that are merely outlying.
-"""
+from dataclasses import dataclass
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
-
-from unknot.collinearity.vif import inflation
 from unknot.findings.case import Case
 from unknot.findings.catalogue import (
     AMONG_TERMS,
     ASSUMPTION,
     CAUSES,
     CODES,
-    CODING,
     DEPENDENCY,
-    DEPENDENT_ROWS,
     EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
     OBSTACLES,
-    OVERDISPERSION,
     PROPORTIONAL_HAZARDS,
     PROPORTIONAL_ODDS,
     RULES,
 )
-from unknot.findings.evidence import NO_CLAIM, Evidence, Inconclusive, NotChecked, Remark, Sign
-from unknot.findings.imputed import stand_in, subject_of
-from unknot.findings.rule import Rule, why_not
-from unknot.findings.rules.assumption.patterns import Curvature, Pattern, mean_mended
-from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
-from unknot.findings.rules.influential_rows import InfluentialRows
-from unknot.findings.shifts import other_than, within
-from unknot.findings.wording import symptoms
-from unknot.findings.wrong_kind import WrongKind, is_about_distribution, with_likely_symptoms
+from unknot.findings.causes import Found, apply_rules
+from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
+from unknot.findings.rule import Rule
 from unknot.models.families.family import Check
-from unknot.models.model import Model
-from unknot.models.rows import leaving_out
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
-
-_GROSS = 0.4
-"""Our choice: the share of what is unexplained that a curve takes up."""
 
 
 @dataclass(frozen=True)
@@ -56,32 +35,9 @@ class Diagnosis:
     """In the order found, so that each correction of the model holds those before it."""
 
 
-class _Found(NamedTuple):
-    evidence: Evidence
-    finding: Finding
-
-
-@dataclass
-class _Results:
-    """Of applying some rules."""
-
-    found: list[_Found] = field(default_factory=list)
-    silent: list[str] = field(default_factory=list)
-    remarks: list[Remark] = field(default_factory=list)
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [each.finding for each in self.found]
-
-    def __add__(self, later: "_Results") -> "_Results":
-        return _Results(
-            self.found + later.found, self.silent + later.silent, self.remarks + later.remarks
-        )
-
-
 def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
-    results = _apply(case, RULES, follow=True)
+    results = apply_rules(case, RULES, follow=True)
     evidence = [each.evidence for each in results.found]
     results.found.sort(key=_rank)
     is_allowed_for = case.model.spec.robust and case.goal != "predict"
@@ -108,7 +64,7 @@ def diagnose(case: Case) -> Diagnosis:
 
 def findings_of(case: Case, *rules: Rule) -> list[Finding]:
     """What some rules find in the model as it is, in their order."""
-    return _apply(case, rules).findings
+    return apply_rules(case, rules).findings
 
 
 def obstacles(case: Case) -> list[Finding]:
@@ -118,259 +74,12 @@ def obstacles(case: Case) -> list[Finding]:
 
 def residual_findings(case: Case) -> list[Finding]:
     rules = [INFLUENTIAL_ROWS, ASSUMPTION, EXCESS_ZEROS, PROPORTIONAL_HAZARDS, PROPORTIONAL_ODDS]
-    return obstacles(case) + _apply(case, rules, follow=True).findings
+    return obstacles(case) + apply_rules(case, rules, follow=True).findings
 
 
-def _rank(found: _Found) -> tuple[bool, int, int, int]:
+def _rank(found: Found) -> tuple[bool, int, int, int]:
     code, severity = found.finding.code, found.finding.severity
     cause = CAUSES.index(code) if code in CAUSES else len(CAUSES)
     if found.evidence.refit:  # Corrections stay in the order in which they were made.
         return severity == "note", -1, 0, 0
     return severity == "note", cause, SEVERITIES.index(severity), [*CODES].index(code)
-
-
-def _apply(
-    case: Case, rules: Sequence[Rule], earlier: Sequence[Evidence] = (), follow: bool = False
-) -> _Results:
-    """With `follow`, a root cause takes charge of the remaining rules."""
-    judged = case.as_judged()
-    known = list(earlier)
-    results = _Results()
-    for at, rule in enumerate(rules):
-        if not judged.circular and any(each.circular for each in known):
-            case, judged = (replace(each, circular=True) for each in (case, judged))
-        seen = stand_in(case, rule, known)
-        examined = seen.case if rule.own_model else seen.case.as_judged() if seen.where else judged
-        reasons = (why_not(examined, need) for need in rule.needs)
-        if (reason := next((each for each in reasons if each is not None), None)) is not None:
-            if reason and rule.subject:
-                results.remarks.append(NotChecked(subject_of(rule, case.model), reason))
-            continue
-        evidence = rule.find(examined, known)
-        new = [each for each in evidence if not isinstance(each, Remark)]
-        results.remarks += _remarks(evidence, seen.subject(rule))
-        results.found += [_Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
-        known += new
-        if rule.subject and not (evidence or _is_covered(rule, known)):
-            results.silent.append(seen.subject(rule))
-        if new and new[-1].final:
-            break
-        if follow and new and (complete := _continuation(rule, new[-1], stood_in=bool(seen.where))):
-            cause = results.found.pop()
-            return results + complete(case, rules[at + 1 :], known, cause)
-    return results
-
-
-def _remarks(evidence: Sequence[Evidence], subject: str) -> list[Remark]:
-    """A rule is listed as inconclusive only if it has nothing more to say."""
-    said = [each for each in evidence if each is not NO_CLAIM]
-    doubts = [each for each in said if isinstance(each, Inconclusive)]
-    if doubts and len(doubts) == len(said):
-        return [replace(doubts[0], subject=doubts[0].subject or subject)]
-    return [each for each in said if isinstance(each, NotChecked | Sign)]
-
-
-def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
-    """Whether a rule's silence may be only because an earlier finding holds what it would say."""
-    if rule is ASSUMPTION and any(each.rows and not each.refit for each in known):
-        return True
-    return any(isinstance(each, rule.covered_by) for each in known)
-
-
-def _continuation(
-    rule: Rule, cause: Evidence, stood_in: bool
-) -> Callable[[Case, Sequence[Rule], list[Evidence], _Found], _Results] | None:
-    if isinstance(cause, WrongKind):
-        return _after_wrong_kind
-    if rule is DEPENDENT_ROWS:
-        return _after_dependence
-    if rule is OVERDISPERSION:
-        return _after_overdispersion
-    if cause.refit and not stood_in:
-        return _after_error
-    if isinstance(cause, InfluentialRows) and _calls_for_logs(cause):
-        return _after_wrong_scale
-    return _after_outliers if cause.outlying and not stood_in else None
-
-
-def _after_error(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """The rest is judged with the error put right."""
-    error = cause.evidence
-    assert error.refit
-    before = _apply(case, rules, known)
-    after = _apply(asked_of(case, error.refit), rules, known, follow=True)
-    gone = [each for each in before.findings if not _is_among(each, after.findings)]
-    gone = [each for each in gone if not _same(each, cause.finding)]
-    gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
-    gone = [each for each in gone if _falls_far(each, case, error.refit)]
-    change = symptoms.correction(case.model, [error])
-    found = [_Found(error, symptoms.with_symptoms(cause.finding, gone, change))]
-    found += [
-        each._replace(finding=symptoms.judged(each.finding, change, error.refit))
-        for each in after.found
-    ]
-    return _Results(found, _silent_in_both(before, after), after.remarks)
-
-
-def _after_outliers(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """The rest is judged with the rows. What is not there without them is their symptom."""
-    later = _apply(case, rules, known, follow=True)
-    gone = _caused_by(cause.evidence, case, rules, known, later.findings)
-    left = [each for each in later.found if not any(each.finding is other for other in gone)]
-    cause = cause._replace(finding=symptoms.with_symptoms(cause.finding, gone))
-    return replace(later, found=[cause, *left])
-
-
-def _after_wrong_scale(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """A later finding with the same remedy is its symptom."""
-    results = _after_outliers(case, rules, known, cause)
-    first, *later = results.found
-    gone = [each.finding for each in later if _calls_for_logs(each.evidence)]
-    left = [each for each in later if not _calls_for_logs(each.evidence)]
-    first = first._replace(finding=with_likely_symptoms(first.finding, gone))
-    return replace(results, found=[first, *left])
-
-
-def _calls_for_logs(found: Evidence) -> bool:
-    form = found.form if isinstance(found, InfluentialRows | Pattern) else None
-    return bool(form and form.is_rescaling)
-
-
-def _after_dependence(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """The rest is judged under the advised errors, unless a few rows are all that is dependent."""
-    before = _apply(case, rules, known, follow=True)
-    for at, (rows, finding) in enumerate(before.found):
-        decide = rows.outlying or (isinstance(rows, InfluentialRows) and rows.severity != "note")
-        if decide and _caused_by(rows, case, [DEPENDENT_ROWS], known[:-1], [cause.finding]):
-            before.found[at] = _Found(rows, symptoms.with_symptoms(finding, [cause.finding]))
-            return before
-    if curve := _behind_autocorrelation(cause.evidence, before):
-        rest = [DEPENDENT_ROWS, *(each for each in rules if each is not CODING)]
-        curved = _after_error(case, rest, [*known[:-1], curve.evidence], curve)
-        if not any(isinstance(each.evidence, SharedTrend) for each in curved.found):
-            return curved
-    if not (robust := cause.evidence.robust):
-        return _Results([cause]) + before
-    after = _apply(replace(case, model=robust), rules, known, follow=True)
-    gone = [each for each in before.findings if not _is_among(each, after.findings)]
-    found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
-    found += after.found
-    return _Results(found, _silent_in_both(before, after), after.remarks)
-
-
-def _behind_autocorrelation(serial: Evidence, later: _Results) -> _Found | None:
-    """A gross curve makes runs of residuals by itself, so the rest is judged with it put right."""
-    for found, finding in later.found if isinstance(serial, Autocorrelation) else ():
-        form = found.form if isinstance(found, Curvature) else None
-        if form and form.is_curve and form.share >= _GROSS and found.severity != "note":
-            return _Found(replace(found, refit=form.model, correction="with the curve"), finding)
-    return None
-
-
-def _after_overdispersion(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """A missed curve that accounts for it takes its place."""
-    later = _apply(case, rules, known, follow=True)
-    for at, (evidence, curve) in enumerate(later.found):
-        if "dispersion_refit" in curve.evidence:
-            later.found[at] = _Found(evidence, symptoms.in_place_of(curve, cause.finding))
-            return later
-        if isinstance(evidence, Pattern) and (mended := mean_mended(case, evidence)):
-            left = mended.pearson_dispersion
-            if left < case.model.pearson_dispersion / 2:
-                cause = cause._replace(finding=symptoms.partly_lack_of_fit(cause.finding, left))
-                break
-    return _Results([cause]) + later
-
-
-def _after_wrong_kind(
-    case: Case, rules: Sequence[Rule], known: list[Evidence], cause: _Found
-) -> _Results:
-    """The rest is judged in the model as it is. What the advice would end is a symptom."""
-    wrong = cause.evidence
-    assert isinstance(wrong, WrongKind)
-    later = _apply(case, rules, known, follow=True)
-    gone = [
-        each for each in later.findings if wrong.new_distribution and is_about_distribution(each)
-    ]
-    for kind, rule in ((InfluentialRows, INFLUENTIAL_ROWS), (Pattern, ASSUMPTION)):
-        own = (each for found, each in later.found if isinstance(found, kind) and not found.refit)
-        suspects = [each for each in own if symptoms.symptom(each) and not _is_among(each, gone)]
-        if suspects and wrong.advised:
-            left = _apply(asked_of(case, wrong.advised), [rule, OVERDISPERSION], known)
-            unseen = (each.subject for each in left.remarks if isinstance(each, NotChecked))
-            if subject_of(rule, wrong.advised) not in unseen:
-                gone += [each for each in suspects if not _is_among(each, left.findings)]
-    kept = [each for each in later.found if not any(each.finding is other for other in gone)]
-    return replace(
-        later, found=[cause._replace(finding=with_likely_symptoms(cause.finding, gone)), *kept]
-    )
-
-
-def _caused_by(
-    cause: Evidence, case: Case, rules: Sequence[Rule], known: list[Evidence], found: list[Finding]
-) -> list[Finding]:
-    """Those of some findings that the rules do not make without the cause's rows."""
-    if not (suspects := [each for each in found if symptoms.symptom(each)]):
-        return []
-    rest = within(case.model, other_than(cause.rows)) or leaving_out(case.model, cause.rows)
-    if not rest:
-        return []
-    left = _apply(asked_of(case, rest), rules, known).findings
-    return [each for each in suspects if not _is_among(each, left) and _falls_far(each, case, rest)]
-
-
-def _falls_far(symptom: Finding, case: Case, rest: Model) -> bool:
-    """Collinearity has not disappeared if its VIFs have only slipped under the threshold."""
-    if symptom.code != "overlap":
-        return True
-    before, after = (
-        inflation(each.geometry).worst[each.design.terms_with(symptom.variables)].max(initial=1)
-        for each in (case.model, rest)
-    )
-    return bool(after <= before / case.limits.vif_change)
-
-
-def _silent_in_both(before: _Results, after: _Results) -> list[str]:
-    """A symptom is there in the model as it was asked for, so it gets no all-clear."""
-    return [each for each in after.silent if each in before.silent]
-
-
-def asked_of(case: Case, model: Model) -> Case:
-    """The same question, of a model that may lack some of the terms."""
-
-    def moved(terms: frozenset[int]) -> frozenset[int]:
-        """A term that has become a curve is known by its variables."""
-        old, new = case.design, model.design
-        names = {old.names[at] for at in terms}
-        curved = [old.term_variables[at] for at in terms if old.names[at] not in new.names]
-        places = enumerate(zip(new.names, new.term_variables, strict=True))
-        return frozenset(at for at, (name, own) in places if name in names or own in curved)
-
-    return replace(case, model=model, exposure=moved(case.exposure), keep=moved(case.keep))
-
-
-def _is_among(one: Finding, others: Sequence[Finding]) -> bool:
-    return any(_same(one, other) for other in others)
-
-
-def _same(one: Finding, other: Finding) -> bool:
-    """Whether two findings are of the same trouble, though their figures may differ."""
-    shared = not {*one.variables}.isdisjoint(other.variables)
-    if one.code == "overlap" and other.code in ("dependency", "broken_identity"):
-        return shared
-    if one.code != other.code:
-        return False
-    if one.code == "dependent_rows" or (symptoms.is_curve(one) and symptoms.is_curve(other)):
-        return True
-    same_kind = one.evidence.get("kind") == other.evidence.get("kind")
-    return same_kind and (shared or not (one.variables and other.variables))

@@ -12,8 +12,9 @@ from unknot.data.variables import Array
 from unknot.design.outcome import OutcomeKind
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.causes import asked_of
 from unknot.findings.places import Effect, effect_at, labelled
-from unknot.findings.ranking import Diagnosis, asked_of
+from unknot.findings.ranking import Diagnosis
 from unknot.findings.rewriting import rewritten
 from unknot.findings.wording.symptoms import correction
 from unknot.formula.functions import BASES

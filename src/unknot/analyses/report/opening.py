@@ -13,7 +13,8 @@ from unknot.analyses.report.table_two import TableTwo
 from unknot.analyses.select.function import SELECTED
 from unknot.analyses.shared.cautions import cautions
 from unknot.diagnostics.proportionality import HAZARDS
-from unknot.findings.ranking import Diagnosis, asked_of
+from unknot.findings.causes import asked_of
+from unknot.findings.ranking import Diagnosis
 from unknot.findings.rules.proportional import NotProportional
 from unknot.findings.wording.symptoms import correction
 from unknot.inference.description import allowed_for
