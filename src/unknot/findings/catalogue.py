@@ -171,6 +171,7 @@ DEPENDENT_ROWS = Rule(
     dependent_rows.find,
     word_dependent_rows,
     _FITTED_ROWS,
+    void_after=(matched_sets.MatchedSets,),
     own_model=True,
 )
 OVERLAP = Rule(
@@ -213,6 +214,7 @@ ASSUMPTION = Rule(
     assumption.find,
     word_assumption,
     _FITTED_ROWS,
+    void_after=(matched_sets.MatchedSets,),
     covered_by=(
         Autocorrelation,
         SpatialCorrelation,

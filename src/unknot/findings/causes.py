@@ -30,6 +30,7 @@ from unknot.models.model import Model
 from unknot.models.rows import leaving_out
 from unknot.output.finding import Finding
 
+_OTHER_MODEL = "as a finding calls for another kind of model"
 _GROSS = 0.4
 """Our choice: the share of what is unexplained that a curve takes up."""
 
@@ -69,6 +70,9 @@ def apply_rules(
             case, judged = (replace(each, circular=True) for each in (case, judged))
         seen = stand_in(case, rule, known)
         examined = seen.case if rule.own_model else seen.case.as_judged() if seen.where else judged
+        if any(isinstance(each, rule.void_after) for each in known):
+            results.remarks.append(NotChecked(subject_of(rule, case.model), _OTHER_MODEL))
+            continue
         reasons = (why_not(examined, need) for need in rule.needs)
         if (reason := next((each for each in reasons if each is not None), None)) is not None:
             if reason and rule.subject:

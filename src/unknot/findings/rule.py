@@ -37,6 +37,8 @@ class Rule:
     needs: tuple[Need | Check | Condition, ...] = ()
     covered_by: tuple[type[Evidence], ...] = ()
     """Earlier evidence that can hold its symptoms, making its silence no all-clear."""
+    void_after: tuple[type[Evidence], ...] = ()
+    """Earlier evidence that leaves its tests no meaning."""
     own_model: bool = False
     """Whether it is about the model as it was asked for, and not `Case.judged`."""
 

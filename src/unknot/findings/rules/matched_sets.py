@@ -10,7 +10,7 @@ from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.repeated_units import groups_of, is_constant_in
 from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence, NotChecked
+from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.other_kinds import Trial, tried_in_full
 from unknot.formula.syntax import Call, Chain, Constant, Node, names_in
 
@@ -34,7 +34,7 @@ class MatchedSets(Evidence):
     some set has several cases."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Evidence]:
+def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
     model, formula = case.model, case.design.formula
     if not has_single_events(model) or model.source.stream or model.n > _MOST_ROWS:
         return []
@@ -60,9 +60,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
                 trial=_conditional(case, name, fixed) if events.max() == 1 else None,
                 severity="caution",
                 variables=[name, *case.design.variables_of(fixed)],
-                final=True,
             )
-            return [NotChecked("the rest of the fit", "as the matching changes all of it"), found]
+            return [found]
     return []
 
 

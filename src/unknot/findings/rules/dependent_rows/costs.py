@@ -67,10 +67,13 @@ def asked_about(case: Case) -> Array:
     return places[np.isfinite(case.all_coefficients["ci_low"][places])]
 
 
-def _is_moderated(case: Case, term: int) -> bool:
-    """Its coefficient is then only its effect at zero, or at a reference level."""
-    higher = case.design.hierarchy.higher.get(term, ())
-    return any(case.design.term_variables[at][1:] for at in higher)
+def _is_effect(case: Case, term: int) -> bool:
+    """Not so a coefficient that holds only at zero or a reference level, nor one of a curve."""
+    design = case.design
+    if term in design.hierarchy.higher:
+        return False
+    is_power = term in design.hierarchy.lower and len(design.term_variables[term]) == 1
+    return not is_power and bool(design.df[term] == 1 or case.dummies[term])
 
 
 def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[IntervalChange]:
@@ -81,7 +84,7 @@ def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[Int
     def size(cost: IntervalChange) -> tuple[int, bool, bool, bool, float]:
         grade = -[*SEVERITIES, None].index(severity_of(case, cost))
         changed = cost.is_lost(alpha) or cost.is_gained(alpha)
-        is_effect = not _is_moderated(case, column_at(case.model, cost.place).term)
+        is_effect = _is_effect(case, column_at(case.model, cost.place).term)
         return (
             grade,
             is_effect,
