@@ -169,3 +169,47 @@ def test_one_odd_entry_time_does_not_hide_the_delayed_entry(odd):
     (found,) = of_kind(uk.check(data, "Surv(futime, death) ~ year"), "delayed_entry")
     assert found.evidence["rows_lost"] == 1
     assert found.action.options["subset"] == "entry < futime"
+
+
+def test_an_id_by_which_only_the_slopes_differ_is_clustered(random):
+    unit = np.repeat(range(80), 20)
+    data = pd.DataFrame({"id": unit, "x": np.tile([-1.0, 1.0], 800)})
+    data["y"] = data.x * random.normal(size=80)[unit] + random.normal(size=1600)
+    (found,) = of_kind(uk.check(data, "y ~ x"), "repeated_units")
+    peer = smf.ols("y ~ x", data).fit(cov_type="cluster", cov_kwds={"groups": unit})
+    assert found.evidence["advised"]["std_error"] == pytest.approx(peer.bse["x"])
+
+
+def test_an_exposure_in_a_few_of_many_clusters_gets_the_correction(random):
+    unit = np.repeat(range(50), 10)
+    data = pd.DataFrame({"state": unit, "x": (unit < 6) * 1})
+    data["y"] = random.normal(size=50)[unit] + random.normal(size=500)
+    (found,) = of_kind(uk.check(data, "y ~ x", exposure="x"), "repeated_units")
+    assert found.action.options["errors"] == "HC2"
+
+
+def test_advice_on_missing_rows_keeps_the_advised_clusters(random):
+    unit = np.repeat(range(60), 8)
+    data = pd.DataFrame({"id": unit, "x": random.normal(size=60)[unit]})
+    data["y"] = random.normal(size=60)[unit] + random.normal(size=480)
+    data["z"] = np.where(random.uniform(size=480) < 0.3, np.nan, random.normal(size=480))
+    findings = uk.check(data, "y ~ x + z", exposure="x").findings
+    (missing,) = (each for each in findings if each.code == "missing_rows")
+    assert missing.action.options["cluster"] == "id"
+
+
+def test_a_level_of_a_balanced_design_that_is_read_as_missing_is_not_imputed():
+    findings = uk.check(
+        dataset("nlme", "Alfalfa"), "Yield ~ Variety + Date + factor(Block)"
+    ).findings
+    assert [each.code for each in findings] == ["missing_rows"]
+    assert "impute" not in findings[0].action.options
+
+
+def test_a_discontinuity_is_answered_at_its_cut_off(random):
+    data = pd.DataFrame({"score": random.uniform(-1, 1, 400)}).eval("treated = (score < 0) * 1")
+    data["y"] = data.treated + data.score + random.normal(size=400)
+    answer = uk.check(data, "y ~ treated * score", exposure="treated").facts["answer"]
+    jump = smf.ols("y ~ treated * score", data).fit().params["treated"]
+    (line,) = (each for each in answer if ", at score = " in each)
+    assert float(line.partition("at score = 0: ")[2].split()[0]) == pytest.approx(jump, abs=0.005)

@@ -95,7 +95,7 @@ def names_at_risk(name: str) -> bool:
 
 
 def names_entry(name: str) -> bool:
-    return not {"entry", "enter", "start", "tstart"}.isdisjoint(words_of(name))
+    return "entry" in name.lower() or not {"enter", "start", "tstart"}.isdisjoint(words_of(name))
 
 
 def names_denominator(name: str) -> bool:
@@ -125,6 +125,10 @@ def names_weight(name: str) -> bool:
 
 def names_sampling_weight(name: str) -> bool:
     return bool(_SAMPLING_WEIGHT.fullmatch(re.sub(r"[\W_\d]", "", name.lower())))
+
+
+def names_block(name: str) -> bool:
+    return not {"block", "blk", "plot", "replicate", "rep"}.isdisjoint(words_of(name))
 
 
 def names_wait(name: str) -> bool:

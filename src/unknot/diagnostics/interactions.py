@@ -16,7 +16,9 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
-_SAMPLE = 20_000
+SAMPLE = 20_000
+"""The fewest rows on which large data are tested."""
+_CELLS = 2_000_000
 
 Pair = tuple[int, int]
 
@@ -54,7 +56,8 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
             block.used.sum(),
         )
 
-    most = None if absorbed else _SAMPLE * model.source.height // model.n
+    sample = max(SAMPLE, _CELLS // (len(left) + len(design.columns)))
+    most = None if absorbed else sample * model.source.height // model.n
     gram, crossed, own, by_level, n = replace(model.rows, most=most).run(step)
     # In a sample the residuals are not orthogonal to the design, so it is taken out of them too.
     whitening = model.fit.working.cov_factor

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.data.column_names import names_id, names_wave
+from unknot.data.column_names import names_age, names_id, names_wave
 from unknot.data.variables import Array
 from unknot.diagnostics.histories import is_one_history
 from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced
@@ -188,7 +188,11 @@ def _surest(
         inside = name in model.design.formula.variables
         if inside and (name in model.spec.roles or not names_id(name)):
             continue
-        if name in columns.follow_up or has_fractions(columns.values(name, _FIRST)):
+        if (
+            name in columns.follow_up
+            or names_age(name)
+            or has_fractions(columns.values(name, _FIRST))
+        ):
             continue
         if has_fractions(values := columns.values(name, sample)):
             continue
@@ -250,7 +254,7 @@ def _is_panel_id(columns: Columns, name: str) -> bool:
         is_dense = periods.max() and (ids.max() + 1) * (periods.max() + 1) < 1.5 * len(ids)
         if (
             is_dense
-            and ids.max() + 1 >= _FEWEST_REGULAR
+            and ids.max() + 1 > _FEWEST_NAMED
             and cells_of(ids, periods).max() + 1 == len(ids)
         ):
             return True

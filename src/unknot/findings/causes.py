@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from unknot.collinearity.vif import inflation
+from unknot.data.column_names import names_calendar
 from unknot.findings.case import Case
 from unknot.findings.catalogue import (
     ASSUMPTION,
@@ -22,6 +23,7 @@ from unknot.findings.imputed import stand_in, subject_of
 from unknot.findings.rule import Rule, why_not
 from unknot.findings.rules.assumption.patterns import Curvature, Pattern, mean_mended
 from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
+from unknot.findings.rules.dependent_rows.units import RepeatedUnits
 from unknot.findings.rules.influential_rows import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
@@ -31,7 +33,7 @@ from unknot.models.rows import leaving_out
 from unknot.output.finding import Finding
 
 _OTHER_MODEL = "as a finding calls for another kind of model"
-_GROSS = 0.4
+_GROSS = 1 / 3
 """Our choice: the share of what is unexplained that a curve takes up."""
 
 
@@ -182,10 +184,12 @@ def _after_dependence(
         if decide and _caused_by(rows, case, [DEPENDENT_ROWS], known[:-1], [cause.finding]):
             before.found[at] = Found(rows, symptoms.with_symptoms(finding, [cause.finding]))
             return before
-    if curve := _behind_autocorrelation(cause.evidence, before):
+    if _is_in_time(cause.evidence) and (curve := _gross_curve(before)):
         rest = [DEPENDENT_ROWS, *(each for each in rules if each is not CODING)]
         curved = _after_error(case, rest, [*known[:-1], curve.evidence], curve)
-        if not any(isinstance(each.evidence, SharedTrend) for each in curved.found):
+        left = [each.evidence for each in curved.found if each.finding.code == "dependent_rows"]
+        is_serial = isinstance(cause.evidence, Autocorrelation)
+        if not left or (is_serial and not isinstance(left[0], SharedTrend)):
             return curved
     if not (robust := cause.evidence.robust):
         return Results([cause]) + before
@@ -196,9 +200,14 @@ def _after_dependence(
     return Results(found, _silent_in_both(before, after), after.remarks)
 
 
-def _behind_autocorrelation(serial: Evidence, later: Results) -> Found | None:
-    """A gross curve makes runs of residuals by itself, so the rest is judged with it put right."""
-    for found, finding in later.found if isinstance(serial, Autocorrelation) else ():
+def _is_in_time(found: Evidence) -> bool:
+    is_seasonal = isinstance(found, RepeatedUnits) and all(map(names_calendar, found.variables))
+    return is_seasonal or isinstance(found, Autocorrelation)
+
+
+def _gross_curve(later: Results) -> Found | None:
+    """Such a curve makes residuals alike by itself, in runs or within seasons."""
+    for found, finding in later.found:
         form = found.form if isinstance(found, Curvature) else None
         if form and form.is_curve and form.share >= _GROSS and found.severity != "note":
             return Found(replace(found, refit=form.model, correction="with the curve"), finding)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from unknot.data.column_names import names_block
 from unknot.diagnostics.interactions import Pair
 from unknot.findings.case import Case
 from unknot.findings.evidence import NotChecked
@@ -53,7 +54,9 @@ def untested(case: Case) -> list[NotChecked]:
 
 def _main_effects(case: Case) -> list[int]:
     terms, powers = case.design.formula.terms, case.design.hierarchy.lower
-    return [at for at, term in enumerate(terms) if len(term.parts) == 1 and at not in powers]
+    mains = (at for at, term in enumerate(terms) if len(term.parts) == 1 and at not in powers)
+    # An interaction with blocks is a design's error term, and no effect to report.
+    return [at for at in mains if not any(map(names_block, case.design.term_variables[at]))]
 
 
 def _lacking(case: Case, terms: Iterable[int], others: list[int]) -> list[Pair]:

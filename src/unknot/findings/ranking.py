@@ -11,14 +11,16 @@ from unknot.findings.catalogue import (
     DEPENDENCY,
     EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
+    MISSING_ROWS,
     OBSTACLES,
     PROPORTIONAL_HAZARDS,
     PROPORTIONAL_ODDS,
     RULES,
 )
-from unknot.findings.causes import Found, apply_rules
+from unknot.findings.causes import Found, apply_rules, asked_of
 from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
 from unknot.findings.rule import Rule
+from unknot.findings.rules.missing_rows import MissingRows
 from unknot.models.families.family import Check
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
@@ -39,6 +41,7 @@ def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
     results = apply_rules(case, RULES, follow=True)
     evidence = [each.evidence for each in results.found]
+    results.found = [_under_advised_errors(case, each, evidence) for each in results.found]
     results.found.sort(key=_rank)
     is_allowed_for = case.model.spec.robust and case.goal != "predict"
     if is_allowed_for and case.model.checks(Check.EQUAL_VARIANCE):
@@ -75,6 +78,14 @@ def obstacles(case: Case) -> list[Finding]:
 def residual_findings(case: Case) -> list[Finding]:
     rules = [INFLUENTIAL_ROWS, ASSUMPTION, EXCESS_ZEROS, PROPORTIONAL_HAZARDS, PROPORTIONAL_ODDS]
     return obstacles(case) + apply_rules(case, rules, follow=True).findings
+
+
+def _under_advised_errors(case: Case, found: Found, evidence: list[Evidence]) -> Found:
+    """Missing rows are found before dependence is, but their refits must allow for it."""
+    first = next((each for each in evidence if each.refit or each.robust), None)
+    if not (isinstance(found.evidence, MissingRows) and first and first.robust):
+        return found
+    return next(iter(apply_rules(asked_of(case, first.robust), [MISSING_ROWS]).found), found)
 
 
 def _rank(found: Found) -> tuple[bool, int, int, int]:

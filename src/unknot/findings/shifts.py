@@ -75,6 +75,10 @@ class Shift:
     changes_conclusion: bool
 
     @property
+    def change(self) -> float:
+        return self.after["estimate"] - self.before["estimate"]
+
+    @property
     def widening(self) -> float:
         return self.before["std_error"] / self.after["std_error"]
 

@@ -215,7 +215,7 @@ class SatterthwaiteInference(Inference):
         return float(size * (size + 1) * (traces.sum() / size) ** 2 / (within + between))
 
 
-def thin_columns(model: Model) -> dict[int, float]:
+def thin_columns(model: Model, fewest: float = _FEWEST_EFFECTIVE) -> dict[int, float]:
     """The slopes whose information is worth only a few equal clusters, each with how many.
 
     A sample of the rows clears most. The clusters' own fixed effects are passed over.
@@ -245,9 +245,9 @@ def thin_columns(model: Model) -> dict[int, float]:
         columns = columns[model.estimated[columns]]
         if len(columns) and (stride := model.source.stride(_SAMPLE)) > 1:
             counts, seen = measure(columns, _SAMPLE)
-            columns = columns[~((counts > 2 * _FEWEST_EFFECTIVE) & (seen * stride > 0.7))]
+            columns = columns[~((counts > 2 * fewest) & (seen * stride > 0.7))]
         counts = measure(columns, None)[0] if len(columns) else columns
         pairs = zip(columns.tolist(), counts.tolist(), strict=True)
-        return {at: count for at, count in pairs if count < _FEWEST_EFFECTIVE}
+        return {at: count for at, count in pairs if count < fewest}
 
-    return model.remember("thin columns", find)
+    return model.remember(("thin columns", fewest), find)

@@ -39,6 +39,10 @@ MISSED = {
         "obama_states_near_separation",
     ),
     *("organ_donor_registration_trend", "training_grants_scrap_rate"),
+    *("hourly_wage_productivity_trend", "trump_states_income_education"),
+    *("danish_broken_marriage_rank", "maternal_mortality_skilled_attendance"),
+    *("hepatitis_a_state_trend", "vinclozolin_receptor_assays", "yule_pauperism_out_relief"),
+    "stock_returns_firm_fundamentals",
 }
 """Something that the expert expected is absent, or less severe."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.check.qualifications import MOST_EXPOSURES, bearing, on_adjustment
 from unknot.analyses.shared.predictions import outcome_label
+from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import Question, point_label, question_about
 from unknot.data.variables import Array
 from unknot.design.outcome import OutcomeKind
@@ -166,11 +167,26 @@ def _question(model: Model, name: str) -> Question | None:
     if not model.has(Need.FORMULA, Need.VALUES):
         return None
     try:
-        varied = question_about(model, name, [], {}).varied
-        at = {each.name: _usual_values(each.observed) for each in varied if each.continuous}
+        asked = question_about(model, name, [], {})
+        varied = asked.varied
+        at = {
+            each.name: _cut_off(asked.of, each) or _usual_values(each.observed)
+            for each in varied
+            if each.continuous
+        }
         return question_about(model, name, [each.name for each in varied], at)
     except InputError:  # There are too many effects, or too many rows to find usual values in.
         return None
+
+
+def _cut_off(exposure: Predictor, moderator: Predictor) -> list[float]:
+    """In a regression discontinuity, the two groups can be compared only where they meet."""
+    if exposure is moderator or len(groups := np.unique(exposure.observed)) != 2:
+        return []
+    low, high = sorted((moderator.observed[exposure.observed == e] for e in groups), key=np.min)
+    if low.max() >= high.min():
+        return []
+    return [0.0 if low.max() <= 0 <= high.min() else float(low.max() + high.min()) / 2]
 
 
 def _usual_values(observed: Array) -> list[float]:

@@ -109,4 +109,4 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
         return "No finding bears on this, but some checks were inconclusive."
     if diagnosis.findings:
         return "No finding below bears on this."
-    return "The checks found no fault, but they cannot see confounding or a flawed design."
+    return "The checks found nothing that bears on this, but cannot see every fault."

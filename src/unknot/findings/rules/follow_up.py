@@ -69,8 +69,10 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
     model, used = case.model, case.design.formula.variables
     covariates = numeric_predictors(model)[:MOST_VARIABLES]
     unused = (name for name in model.source.names if name not in used)
-    entries = numeric_among(model, filter(names_entry, unused))
-    names = [*covariates, *entries]
+    # On the scale of age, the age at entry is often put in as a covariate.
+    own_scale = (name for name in covariates if str(surv.stop).lower() in name.lower())
+    entries = numeric_among(model, filter(names_entry, [*unused, *own_scale]))
+    names = [*dict.fromkeys([*covariates, *entries])]
     stop, *others = gather(model, [surv.stop, *map(Name, names)], most=MOST_ROWS)[1].T
     for name, times in zip(names, others, strict=True):
         earlier = (times >= 0) & (times <= stop)

@@ -34,6 +34,7 @@ from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
 from unknot.models.building import with_estimated_dispersion
 from unknot.models.estimators import LEAST_SQUARES
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
@@ -42,6 +43,7 @@ from unknot.models.rows import leaving_out
 _SUBJECT = "influential rows"
 _MOST_REFITS = 3
 _MOST_REMOTE = 3
+_MOST = 0.8
 _WORTH_A_REFIT = 0.5
 """A dfbetas. One step can fall well short of what a refit shows."""
 _SHIFT = 2
@@ -97,7 +99,14 @@ def _by_deletion(case: Case, earlier: Earlier) -> list[Evidence]:
             return found
         rest = leaving_out(model, first.rows)
         successor = _rival(extremes(rest), first) if rest and has_residuals(rest) else None
-        return [replace(first, rival=_rival(kept, first), successor=successor)]
+        return [
+            replace(
+                first,
+                main_row=_main_row(case, first),
+                rival=_rival(kept, first),
+                successor=successor,
+            )
+        ]
     if not judged and asked.has(Need.OUTCOME):
         why = why_not(case, Need.OUTCOME) or why_not(case, Condition.RESIDUALS)
         why = why or "as the fit leaves nothing to test"
@@ -114,6 +123,21 @@ def _first(model: Model, searches: Iterable[Evidence]) -> list[Evidence]:
             return [replace(found, refit=refit)]
         unreported = [found]
     return unreported
+
+
+def _main_row(case: Case, found: InfluentialRows) -> int | None:
+    if (
+        not (found.effect == "move" and 1 < len(found.rows) <= _MOST_REMOTE)
+        or case.model.n > MOST_ROWS
+    ):
+        return None
+    whole = found.moved[0]
+    for row in found.rows:
+        rest = leaving_out(case.model, [row])
+        for each in shifts(case, rest) if rest and rest.converged else ():
+            if each.contrast.label == whole.contrast.label and each.change / whole.change > _MOST:
+                return row
+    return None
 
 
 def _rival(kept: Extremes, found: InfluentialRows) -> tuple[int, float] | None:

@@ -91,6 +91,8 @@ class InfluentialRows(Evidence):
     """Whether these rows are in line with the others on the log scale."""
     under_form: Shift | None = None
     """What the logarithms do to the exposure's estimate."""
+    main_row: int | None = None
+    """Of a few, one that alone makes most of the first shift."""
     rival: tuple[int, float] | None = None
     """Another row, with its Cook's distance, if that is large and the largest."""
     successor: tuple[int, float] | None = None

@@ -81,6 +81,8 @@ class MissingRows(Evidence):
     more_rows: MoreRows | None
     skipped: Skipped | None
     by_outcome: ByOutcome | None
+    lost_level: str | None
+    """A factor of a balanced design, whose gaps are as many as any level's rows."""
 
 
 def find(case: Case, earlier: Earlier) -> list[MissingRows]:
@@ -120,6 +122,9 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
             more,
             skipped,
             _by_outcome(case, predictors) if recoverable else None,
+            next(
+                (name for name in main if name in predictors and _lacks_a_level(model, name)), None
+            ),
             severity=severity,
             variables=main,
         )
@@ -160,6 +165,14 @@ def _skipped(model: Model, gappy: list[str]) -> Skipped | None:
             value = values.levels[code] if isinstance(values, Labels) else level_name(code)
             return Skipped(name, other, value, share == 1)
     return None
+
+
+def _lacks_a_level(model: Model, name: str) -> bool:
+    values = model.source.sample(_SAMPLE)[name]
+    if not isinstance(values, Labels):
+        return False
+    sizes = np.unique(values.codes, return_counts=True)[1]
+    return bool(len(sizes) > 2 and sizes[0] > 2 and np.ptp(sizes) == 0)
 
 
 def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:

@@ -20,7 +20,7 @@ from unknot.diagnostics.separation import sufficient
 from unknot.errors import InputError
 from unknot.findings.actions import formula_without
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, Sign
 from unknot.findings.places import has_finite_slopes
 from unknot.findings.rewriting import collapsed
 from unknot.findings.rules.separation import SPARSE_LEVEL
@@ -33,6 +33,9 @@ from unknot.models.model import Need
 from unknot.models.submodels import refit, submodel
 
 _MOST_LEVELS = 12
+
+_NEARLY_ALL = 0.7
+"""Our choice: a share of the deviance."""
 
 
 class Gap(NamedTuple):
@@ -68,10 +71,11 @@ class Monotone(Evidence):
     """Of the terms by the likelihood ratio, where that can be had."""
 
 
-def find(case: Case, earlier: Earlier) -> list[Monotone]:
+def find(case: Case, earlier: Earlier) -> list[Monotone | Sign]:
     model, design = case.model, case.design
     if model.separation is None:
-        return []
+        is_near = not model.censored and model.deviance_explained >= _NEARLY_ALL
+        return [Sign("near separation", "its ratios rest on few rows")] if is_near else []
     suspects = sorted({design.columns[at].term for at in np.flatnonzero(model.separated) if at})
     suspects = suspects or list(range(len(design.spans)))
     has_values = model.has(Need.VALUES, Need.FORMULA)

@@ -8,6 +8,7 @@ import numpy as np
 
 from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import point_label, question_about
+from unknot.data.column_names import names_duration, names_measure
 from unknot.errors import InputError
 from unknot.findings.actions import action, question, robust_fit
 from unknot.findings.case import Case
@@ -175,7 +176,8 @@ def _outcome(case: Case, found: Pattern) -> str | None:
         return f"{name} has only two values, which a logistic model allows for."
     if shape.kind == "count":
         said = "If the outcome is a count, that is the likely cause: try a negative binomial model."
-        return said if explains and not found.form else None
+        is_measured = names_measure(name) or names_duration(name)
+        return said if explains and not (found.form or is_measured) else None
     cause = "may be the cause" if explains and not found.form else "may play a part"
     return (
         f"A {shape.kind} effect {cause}: {name} is {plain(shape.bound)} in {percent(shape.share)} "

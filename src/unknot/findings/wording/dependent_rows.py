@@ -93,6 +93,8 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         shared = f"the outcome, {case.outcome}, is constant"
     elif found.recurrences:  # An event ends an interval, which makes a correlation misleading.
         shared = f"the event can recur, as it does in {found.recurrences:,} of them"
+    elif found.unit.sure and p_value >= case.limits.alpha:
+        shared = "the effects seem to differ from those in others"
     elif not found.unit.sure:
         shared = f"{case.names(sorted(case.exposure))} is fixed"
     shown = (

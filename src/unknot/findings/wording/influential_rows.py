@@ -68,6 +68,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
+    if found.main_row:
+        label = found.moved[0].contrast.label
+        details.append(f"Row {found.main_row:,} alone makes most of the change for {label}.")
     gained = (e.after["p_value"] < case.limits.alpha <= e.before["p_value"] for e in found.moved)
     if not one and found.errors is not None and any(gained):
         details.append("They were picked for their residuals, so p may be too small without them.")

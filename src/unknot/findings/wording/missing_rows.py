@@ -67,6 +67,12 @@ def _advice(case: Case, found: MissingRows) -> Advice:
             f"{skipped.other} is {skipped.value}, so it may not apply there, and imputing it would "
             "invent values. The model describes only the other rows."
         )
+    elif found.lost_level:
+        name = found.lost_level
+        said = (
+            f"{name} is missing in just as many rows as each of its levels has, so the gaps look "
+            "like a level that was read as missing. Do not impute it."
+        )
     elif found.imputation_helps:
         said = (
             f"Multiple imputation would bring back {found.recoverable:,} of them, and is valid if "

@@ -105,6 +105,6 @@ def _other_curves(case: Case) -> Iterator[Sign]:
         or not (model.has(Need.MEAN, Need.VALUES) and has_residuals(model))
     ):
         return
-    curves = Columns(model).curves
+    curves = [each for each in Columns(model).curves if each.name in case.design.names]
     if clear := [each.name for each in curves if each.p_value * len(curves) < case.limits.alpha]:
         yield Sign(f"a curve in {listed(clear, most=4)}", "of a shape that no square follows")

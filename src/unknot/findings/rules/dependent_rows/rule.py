@@ -100,7 +100,7 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     yield units.few_clusters(case)
     yield spatial  # By now it can only be a sign.
     if serial and (name := repeated_id(columns)) and "strat" not in name.lower():
-        yield Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
+        yield units.varying_slopes(case, columns, name)
     if serial:
         yield _shared_values(case, columns, series)
         yield _whole_plots(case, columns)
@@ -151,7 +151,9 @@ def _in_order(columns: Columns, series: Series) -> Remark:
     if is_sorted_by_outcome(columns, series):
         return NotChecked("autocorrelation", f"as {series.why_unordered}")
     if lag_correlation(columns.beyond_curve[series.order]) < r / 2:
-        return Inconclusive("autocorrelation", f"r = {share(r)}, which a missed curve can explain")
+        return Inconclusive(
+            "autocorrelation", f"r = {share(r)}, which may come from a missed curve"
+        )
     if series.time:
         return Sign("autocorrelation", f"{share(r)} in the order of {series.time}")
     cause = "they may share what the model lacks, such as a unit, a place or a time"

@@ -34,6 +34,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     supported,
     under,
 )
+from unknot.findings.shifts import changes_conclusion
 from unknot.formula.syntax import names_in
 from unknot.inference.description import unit_count
 from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
@@ -54,6 +55,9 @@ _ALIKE = 0.5
 _NOT_WIDER = "clustering by it widens no interval in question"
 _FEWEST_OUTCOMES = 10
 _MOST_REFITTED = 100_000
+_CLEARLY_WIDER = 1.4
+_FEW_EXPOSED = 10
+"""Effective clusters, below which an exposure's error is worth correcting."""
 _MOSTLY_SINGLE = 0.8
 """Units for each row, from which few rows could leak between folds."""
 
@@ -130,7 +134,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         if model.survey or model.clusters.ways or (nests and not unit.named):
             return None
         ways = ways if nests else [*model.spec.ways, *ways]
-    advised, options = _clustered(model, ways)
+    advised, options = _clustered(case, ways)
     costs = costs_of(case, advised)
     severity = severity_of(case, costs[0])
     # In an interaction, the exposure's effects are no one coefficient's.
@@ -155,6 +159,10 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     if is_slight and all(each.widening <= 1 for each in costs):
         return Sign(f"rows that share a value of {listed(unit.names)}", _NOT_WIDER)
     is_plain = unit.agreement.icc >= _ALIKE and count >= FEW_CLUSTERS / 2
+    within = _within(case, columns, advised, unit, costs[0])
+    if within and case.exposure and severity == "note":
+        decides = changes_conclusion(costs[0].after, within.estimates, case.limits.alpha)
+        severity = "caution" if decides else severity
     outcome = names_in(case.design.outcome.node) if case.design.outcome else []
     measured = [columns.values(name) for name in outcome if name in columns.variables]
     found = RepeatedUnits(
@@ -163,7 +171,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         options,
         count,
         unit,
-        _within(case, columns, advised, unit, costs[0]),
+        within,
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         category_of(columns.model),
         recurring,
@@ -175,12 +183,28 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
 
 
+def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | Sign | None:
+    """An id whose residuals do not agree still widens an interval, if effects differ by it."""
+    groups = groups_of(columns.values(name))
+    if groups.max() >= FEW_CLUSTERS and case.model.n <= _MOST_REFITTED:
+        unit = Unit((name,), groups, agreement(scaled(columns.residuals), groups), True, True)
+        found = repeated_units(case, columns, unit)
+        if isinstance(found, RepeatedUnits) and found.costs[0].widening >= _CLEARLY_WIDER:
+            robust = under(case.model, {"errors": "HC1"})
+            if found.costs[0].widening >= _CLEARLY_WIDER * _widening(found.costs[0], robust):
+                return found
+    return Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
+
+
+def _widening(cost: IntervalChange, other: Model) -> float:
+    return cost._replace(after=row_of(supported(other), cost.place)).widening
+
+
 def _by_variance(case: Case, cost: IntervalChange) -> float | None:
     model = case.model
     if model.spec.robust or not model.family.normal or model.n > _MOST_REFITTED:
         return None
-    robust = under(model, {"errors": "HC1"})
-    alone = IntervalChange(cost.place, cost.before, row_of(supported(robust), cost.place)).widening
+    alone = _widening(cost, under(model, {"errors": "HC1"}))
     return alone if alone > max(cost.widening**0.75, 1) else None
 
 
@@ -229,7 +253,7 @@ def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None
 
 
 def serial_within(case: Case, panel: Panel) -> SerialWithinUnits | None:
-    advised, options = _clustered(case.model, [way_of([panel.name])])
+    advised, options = _clustered(case, [way_of([panel.name])])
     costs = costs_of(case, advised)
     if not (severity := severity_of(case, costs[0])):
         return None
@@ -244,7 +268,7 @@ def few_clusters(case: Case) -> FewClusters | None:
     model = case.model
     if model.spec.uncertainty is not Uncertainty.CLUSTERS or not _is_correctable(model):
         return None
-    thin = thin_columns(model)
+    thin = thin_columns(model, _FEW_EXPOSED) if case.exposure else thin_columns(model)
     asked = asked_about(case)
     if unit_count(model) >= FEW_CLUSTERS:
         asked = asked[np.isin(asked, [*thin])]
@@ -268,12 +292,20 @@ def _is_correctable(model: Model) -> bool:
     return not (model.survey or model.design.weighted or why_uncorrectable(model))
 
 
-def _clustered(model: Model, ways: list[str]) -> tuple[Model, dict[str, Any]]:
-    """The model with clustered errors, corrected if the clusters are few, and their options."""
+def _clustered(case: Case, ways: list[str]) -> tuple[Model, dict[str, Any]]:
+    """The model with clustered errors, corrected if the clusters are few, and their options.
+
+    They are few too if the exposure varies in only a few.
+    """
+    model = case.model
     options: dict[str, Any] = dict.fromkeys(["errors", "lags", "firth", "profile"])
     options["cluster"] = ways[0] if len(ways) == 1 else ways
     advised = under(model, options)
-    if unit_count(advised) < FEW_CLUSTERS and _is_correctable(advised):
+    exposed = case.design.columns_of(sorted(case.exposure)).tolist()
+    if _is_correctable(advised) and (
+        unit_count(advised) < FEW_CLUSTERS
+        or (exposed and thin_columns(advised, _FEW_EXPOSED).keys() & {*exposed})
+    ):
         options["errors"] = "HC2"
         advised = under(advised, options)
     return advised, options
