@@ -256,3 +256,25 @@ def test_a_subset_may_name_rows(sensors):
     assert uk.fit(sensors, "y ~ a", subset="row_number() > 50").facts["n"] == 150
     with pytest.raises(uk.InputError):
         uk.fit(sensors, "y ~ a", subset="row_number() > a")
+
+
+def test_a_rounded_copy_in_other_units_is_left_out_before_the_rest_is_judged(random):
+    x, q = random.normal(70, 10, 150), random.normal(size=150)
+    data = {
+        "x": x,
+        "z": (x * 2.2046).round(1),
+        "q": q,
+        "y": x / 20 + q**2 + random.normal(size=150),
+    }
+    copy, curve = uk.check(data, "y ~ x + z + q", exposure="x").findings
+    assert (copy.code, copy.severity, copy.recommended) == ("dependency", "serious", "y ~ x + q")
+    assert curve.evidence["judged"] == ["without z"]
+
+
+def test_imputation_is_advised_without_a_code_for_missing(random):
+    x, z = random.normal(size=(2, 400))
+    data = {"y": x + z + random.normal(size=400), "x": x, "z": z}
+    x[::40], z[1::3] = -999, np.nan
+    findings = uk.check(data, "y ~ x + z", exposure="x").findings
+    (missing,) = (each for each in findings if each.code == "missing_rows")
+    assert missing.action.options["subset"] == "x != -999"

@@ -21,6 +21,7 @@ from unknot.findings.causes import Found, apply_rules, asked_of
 from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
 from unknot.findings.rule import Rule
 from unknot.findings.rules.missing_rows import MissingRows
+from unknot.findings.wording import symptoms
 from unknot.models.families.family import Check
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
@@ -41,7 +42,7 @@ def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
     results = apply_rules(case, RULES, follow=True)
     evidence = [each.evidence for each in results.found]
-    results.found = [_under_advised_errors(case, each, evidence) for each in results.found]
+    results.found = [_as_corrected(case, each, evidence) for each in results.found]
     results.found.sort(key=_rank)
     is_allowed_for = case.model.spec.robust and case.goal != "predict"
     if is_allowed_for and case.model.checks(Check.EQUAL_VARIANCE):
@@ -80,12 +81,16 @@ def residual_findings(case: Case) -> list[Finding]:
     return obstacles(case) + apply_rules(case, rules, follow=True).findings
 
 
-def _under_advised_errors(case: Case, found: Found, evidence: list[Evidence]) -> Found:
-    """Missing rows are found before dependence is, but their refits must allow for it."""
-    first = next((each for each in evidence if each.refit or each.robust), None)
-    if not (isinstance(found.evidence, MissingRows) and first and first.robust):
+def _as_corrected(case: Case, found: Found, evidence: list[Evidence]) -> Found:
+    """Missing rows are found before any correction is made, but their refits must have it."""
+    fits = [fit for each in evidence if (fit := each.refit or each.robust)]
+    if not (isinstance(found.evidence, MissingRows) and fits):
         return found
-    return next(iter(apply_rules(asked_of(case, first.robust), [MISSING_ROWS]).found), found)
+    again = next(iter(apply_rules(asked_of(case, fits[-1]), [MISSING_ROWS]).found), None)
+    if again and (faults := [each for each in evidence if each.refit]):
+        change = symptoms.correction(case.model, faults)
+        return again._replace(finding=symptoms.judged(again.finding, change, fits[-1]))
+    return again or found
 
 
 def _rank(found: Found) -> tuple[bool, int, int, int]:

@@ -234,9 +234,10 @@ def sets_those_rows_aside(trial):
 
 
 def brings_rows_back(trial):
-    assert trial.after.facts["n"] > trial.before.facts["n"]
+    gained = trial.after.facts["n"] - trial.judged.facts["n"]
+    assert gained > 0
     if "impute" in trial.options:
-        assert trial.after.facts["n"] - trial.before.facts["n"] == trial.evidence["recoverable"]
+        assert gained == trial.evidence["recoverable"]
 
 
 def gives_the_effect_without(trial):

@@ -29,6 +29,8 @@ from unknot.output.words import capital, effects, exact_percent, listed, p_is
 
 _MOST_EFFECTS = 6
 _MOST_VALUES = 4
+_NEAR = 0.1
+"""A gap between two groups, as a share of their whole range."""
 
 
 def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
@@ -50,6 +52,8 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         if (corrected := asked_of(case, final)).exposure:
             change = correction(case.model, faults)
             said += [f"{capital(change)}:", *_effects_of(corrected.as_judged())[1:]]
+            if corrections[-1].robust:
+                said.append(f"Those intervals allow for {allowed_for(final)}.")
     return [*said, *on_adjustment(judged, diagnosis), bearing(case, diagnosis)]
 
 
@@ -184,7 +188,7 @@ def _cut_off(exposure: Predictor, moderator: Predictor) -> list[float]:
     if exposure is moderator or len(groups := np.unique(exposure.observed)) != 2:
         return []
     low, high = sorted((moderator.observed[exposure.observed == e] for e in groups), key=np.min)
-    if low.max() >= high.min():
+    if not 0 < high.min() - low.max() < _NEAR * (high.max() - low.min()):
         return []
     return [0.0 if low.max() <= 0 <= high.min() else float(low.max() + high.min()) / 2]
 

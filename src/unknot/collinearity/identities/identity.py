@@ -38,9 +38,14 @@ class Identity:
         return [self.subject, *self.weights]
 
     @property
+    def is_linear(self) -> bool:
+        """A sum, or one variable in other units."""
+        return not self.product or [*self.weights.values()] == [1]
+
+    @property
     def is_polynomial(self) -> bool:
         """Whether it is a stored power or interaction."""
-        return self.product and self.constant > 0 and {*self.weights.values()} <= {1, 2, 3, 4}
+        return not self.is_linear and self.constant > 0 and {*self.weights.values()} <= {1, 2, 3, 4}
 
     def expected(self, values: Mapping[str, Array]) -> Array:
         if self.product:

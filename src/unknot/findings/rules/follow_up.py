@@ -70,7 +70,7 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
     covariates = numeric_predictors(model)[:MOST_VARIABLES]
     unused = (name for name in model.source.names if name not in used)
     # On the scale of age, the age at entry is often put in as a covariate.
-    own_scale = (name for name in covariates if str(surv.stop).lower() in name.lower())
+    own_scale = (name for name in covariates if _is_on_scale(name, str(surv.stop)))
     entries = numeric_among(model, filter(names_entry, [*unused, *own_scale]))
     names = [*dict.fromkeys([*covariates, *entries])]
     stop, *others = gather(model, [surv.stop, *map(Name, names)], most=MOST_ROWS)[1].T
@@ -110,6 +110,11 @@ def _delayed_entry(case: Case, surv: Surv, name: str, share: float) -> DelayedEn
         refit=fit,
         correction="with delayed entry",
     )
+
+
+def _is_on_scale(name: str, time: str) -> bool:
+    """As `age_at_entry` is on that of `age`."""
+    return name.lower() == "entry" or (len(time) > 2 and name.lower().startswith(time.lower()))
 
 
 def _are_many(times: Array, chosen: Array) -> bool:

@@ -165,9 +165,9 @@ def _broken(case: Case, identity: Identity, broken: Breaks) -> BrokenIdentity:
 def _hidden(case: Case, identity: Identity) -> list[HiddenIdentity]:
     terms = case.design.terms_with(identity.variables)
     vif = _largest(case.inflation, terms)
-    if not identity.product and vif < case.limits.vif:
+    if identity.is_linear and vif < case.limits.vif:
         return []  # The model takes other functions of them, which are not tied.
-    severity = case.severity(terms, "caution" if identity.product else "serious")
+    severity = case.severity(terms, "serious" if identity.is_linear else "caution")
     if identity.is_polynomial and len(identity.weights) == 1:
         severity = "note"
     names = identity.variables

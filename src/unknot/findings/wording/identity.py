@@ -75,7 +75,7 @@ def _hidden(case: Case, found: HiddenIdentity) -> Finding:
     identity = found.identity
     vif = f"the largest VIF is {number(found.vif, 2)}"
     within = ", to within rounding" if any(identity.steps.values()) else ""
-    if identity.product:
+    if not identity.is_linear:
         why = (
             f"The model can be fitted ({vif}), but {identity.subject} cannot change with "
             f"{listed(identity.weights)} held fixed, so their coefficients cannot be read one by "

@@ -71,7 +71,7 @@ def _advice(case: Case, found: MissingRows) -> Advice:
         name = found.lost_level
         said = (
             f"{name} is missing in just as many rows as each of its levels has, so the gaps look "
-            "like a level that was read as missing. Do not impute it."
+            "like a level that was read as missing. If so, do not impute it."
         )
     elif found.imputation_helps:
         said = (
