@@ -6,13 +6,9 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
-from support import dataset
+from support import dataset, of_kind
 
 import unknot as uk
-
-
-def of_kind(result, kind):
-    return [each for each in result.findings if each.evidence.get("kind") == kind]
 
 
 def test_a_factor_that_is_significant_only_through_its_unknown_level():

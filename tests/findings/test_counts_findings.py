@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
-from support import column, dataset
+from support import column, dataset, of_kind
 
 import unknot as uk
 from unknot.diagnostics.dispersion import overdispersion_p_value
@@ -13,10 +13,6 @@ from unknot.diagnostics.zeros import count_zeros, excess_p_value
 from unknot.findings.rules.excess_zeros import excess_in
 
 NB = {"family": "negative_binomial"}
-
-
-def of_kind(result, kind):
-    return [each for each in result.findings if each.evidence.get("kind") == kind]
 
 
 def follow(finding, data):

@@ -4,16 +4,12 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from statsmodels.stats.diagnostic import het_breuschpagan
-from support import dataset
+from support import dataset, of_kind
 
 import unknot as uk
 from unknot.diagnostics.interactions import interaction_tests
 from unknot.diagnostics.scale import likelihood_gain, on_log_scale
 from unknot.diagnostics.spread import spread_p_value
-
-
-def of_kind(result, kind):
-    return [each for each in result.findings if each.evidence.get("kind") == kind]
 
 
 def simulated(rows, **made):

@@ -7,13 +7,9 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
 from scipy.spatial.distance import cdist
-from support import dataset
+from support import dataset, of_kind
 
 import unknot as uk
-
-
-def of_kind(result, kind):
-    return [each for each in result.findings if each.evidence.get("kind") == kind]
 
 
 def field(random, rows=300, scale=0.0):

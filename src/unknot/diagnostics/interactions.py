@@ -16,7 +16,7 @@ from unknot.models.families.family import Check
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
-SAMPLE = 20_000
+_SAMPLE = 20_000
 """The fewest rows on which large data are tested."""
 _CELLS = 2_000_000
 
@@ -56,7 +56,7 @@ def interaction_tests(model: Model, pairs: Sequence[Pair]) -> list[InteractionTe
             block.used.sum(),
         )
 
-    sample = max(SAMPLE, _CELLS // (len(left) + len(design.columns)))
+    sample = max(_SAMPLE, _CELLS // (len(left) + len(design.columns)))
     most = None if absorbed else sample * model.source.height // model.n
     gram, crossed, own, by_level, n = replace(model.rows, most=most).run(step)
     # In a sample the residuals are not orthogonal to the design, so it is taken out of them too.

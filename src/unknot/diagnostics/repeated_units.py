@@ -1,24 +1,23 @@
 """Ids whose rows have residuals that agree."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from unknot.data.column_names import names_age, names_id, names_wave
+from unknot.data.column_names import names_age, names_id
 from unknot.data.variables import Array
 from unknot.diagnostics.histories import is_one_history
 from unknot.diagnostics.row_order import Columns, has_fractions, is_evenly_spaced
 from unknot.formula.syntax import names_in
 from unknot.inference.distributions import f_tail, two_sided
 
-_SAMPLE = 20_000
+SAMPLE = 20_000
 """Of a million rows that come in pairs, so many hold 200 whole pairs."""
-_FEWEST_NAMED, _FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
+_FEWEST_NAMED, FEWEST_REGULAR, _FEWEST_OTHER = 4, 8, 20
 """Effective groups that an id needs: by its name, by its layout, or with neither."""
 _FEWEST_PAIRS = 6
-_MOST_TRIED = 6
+MOST_TRIED = 6
 _NAMED, _ASSIGNED = 5, 12
 """How much more of the alarm a named id may spend, and one within which the exposure is fixed."""
 _HINT, _ALIKE = 0.05, 0.5
@@ -27,7 +26,7 @@ _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
 _RECURRING = 0.25
 """The share of rows whose id is another row's too."""
-_NOTABLE = 0.1
+NOTABLE = 0.1
 """An intraclass correlation."""
 _TAILS = (0.01, 0.99)
 _FIRST = slice(100)
@@ -64,7 +63,7 @@ def cells_of(one: Array, other: Array) -> Array:
 
 def scaled(residuals: Array) -> Array:
     """Centred and clipped, so that no few rows decide a test."""
-    clipped = np.clip(residuals, *np.quantile(residuals[:: len(residuals) // _SAMPLE + 1], _TAILS))
+    clipped = np.clip(residuals, *np.quantile(residuals[:: len(residuals) // SAMPLE + 1], _TAILS))
     return (clipped - clipped.mean()) / (clipped.std() or 1)
 
 
@@ -133,47 +132,7 @@ def alike_within(columns: Columns, name: str, alpha: float) -> Agreement | None:
     if effective_groups(np.bincount(groups)) < _FEWEST_NAMED:
         return None
     found = agreement(scaled(columns.beyond_curve[sample]), groups)
-    return found if found.p_value < alpha and found.icc >= _NOTABLE else None
-
-
-def runs_of_time(columns: Columns) -> Iterator[tuple[str, Array]]:
-    """Times that start again and again at their least value, each with the run of every row."""
-    for name in filter(names_wave, columns.time_names()):
-        times = columns.times(name)
-        starts = np.diff(times, prepend=np.inf) < 0
-        count = np.count_nonzero(starts)
-        is_regular = count and np.mean(times[starts] == np.nanmin(times)) >= 0.9
-        if is_regular and count >= _FEWEST_REGULAR and not (np.diff(times) == 0).any():
-            yield name, np.cumsum(starts) - 1
-
-
-def alike_in_cells(columns: Columns, names: Sequence[str], alarm: float) -> Unit | None:
-    """Two of some factors whose combinations lie together in the file, as whole plots do."""
-    count = len(columns.residuals)
-    pairs = [*combinations(names[:_MOST_TRIED], 2)] if count <= _SAMPLE else []
-    levels = {name: groups_of(columns.values(name)) for pair in pairs for name in pair}
-    for pair in pairs:
-        cells = cells_of(*(levels[name] for name in pair))
-        together = np.count_nonzero(np.diff(cells)) == cells.max()
-        if together and _FEWEST_REGULAR <= cells.max() + 1 <= count / 2:
-            # Main effects make the residuals of a cell disagree, so their variance is the test.
-            found = _between_cells(columns, cells, *(levels[name] for name in pair))
-            if found.p_value < alarm and found.icc >= _NOTABLE:
-                return Unit(pair, cells, found, named=False, sure=False)
-    return None
-
-
-def _between_cells(columns: Columns, cells: Array, one: Array, other: Array) -> Agreement:
-    """The analysis of variance of the residuals, by cells that add to two main effects."""
-    residuals, sizes = columns.residuals, np.bincount(cells)
-    df = len(sizes) - (one.max() + other.max() + 1)
-    left = columns.model.df_residual - df
-    between = np.sum(np.bincount(cells, residuals) ** 2 / sizes)
-    if df < 1 or left < 2 or between >= residuals @ residuals:
-        return Agreement(0.0, 1.0, 0.0)
-    ratio = between / df / ((residuals @ residuals - between) / left)
-    icc = (ratio - 1) / (ratio - 1 + sizes.mean())
-    return Agreement(float(icc), float(f_tail(ratio, df, left)), np.nan)
+    return found if found.p_value < alpha and found.icc >= NOTABLE else None
 
 
 def _surest(
@@ -220,7 +179,7 @@ def _surest(
         return name in sure, name in assigned, name in named, name not in times, screened[name].z
 
     passed = sorted(sorted(sure | (named & assigned)), key=merit, reverse=True)
-    for name in passed[: None if len(residuals) <= _SAMPLE else _MOST_TRIED]:
+    for name in passed[: None if len(residuals) <= SAMPLE else MOST_TRIED]:
         values = columns.values(name)
         if np.isnan(values).mean() > 0.02:
             continue
@@ -239,7 +198,7 @@ def _surest(
 def _are_blocks(groups: Array, exposure: Array) -> bool:
     """Whether every group has each of a few treatments equally often, as only a design gives."""
     levels = groups_of(exposure)
-    if not 0 < levels.max() < _MOST_TRIED:
+    if not 0 < levels.max() < MOST_TRIED:
         return False
     sizes = np.bincount(cells_of(groups, levels))
     return bool(len(sizes) == (groups.max() + 1) * (levels.max() + 1) and np.ptp(sizes) == 0)
@@ -249,8 +208,8 @@ def _is_panel_id(columns: Columns, name: str) -> bool:
     """Whether it has at most one row at each of some times, and a row at most of them."""
     if name in (times := columns.time_names()):
         return False
-    for time in times[:_MOST_TRIED]:
-        ids, periods = (groups_of(columns.values(each, slice(_SAMPLE))) for each in (name, time))
+    for time in times[:MOST_TRIED]:
+        ids, periods = (groups_of(columns.values(each, slice(SAMPLE))) for each in (name, time))
         is_dense = periods.max() and (ids.max() + 1) * (periods.max() + 1) < 1.5 * len(ids)
         if (
             is_dense
@@ -263,9 +222,9 @@ def _is_panel_id(columns: Columns, name: str) -> bool:
 
 def _sample(count: int) -> Array:
     """At random, since rows that are evenly spread would miss neighbours."""
-    if count <= _SAMPLE:
+    if count <= SAMPLE:
         return np.arange(count)
-    return np.unique(np.random.default_rng(0).integers(count, size=_SAMPLE))
+    return np.unique(np.random.default_rng(0).integers(count, size=SAMPLE))
 
 
 def effective_groups(sizes: Array) -> float:
@@ -286,7 +245,7 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
     text, named = columns.is_text(name), names_id(name)
     balanced = np.mean(sizes == np.median(sizes)) >= 0.8 and np.median(sizes) > 1
     together = np.count_nonzero(np.diff(groups)) + 1 <= 1.05 * len(sizes)
-    fewest = _FEWEST_REGULAR if balanced or together else _FEWEST_OTHER
+    fewest = FEWEST_REGULAR if balanced or together else _FEWEST_OTHER
     if effective_groups(sizes) < (_FEWEST_NAMED if named else fewest):
         return False
     edge = max(len(sizes) // 8, 1)
@@ -340,7 +299,7 @@ def _with_partner(columns: Columns, unit: Unit, residuals: Array, sample: Array)
     whole = [name for name in varying if name not in times and np.all(seen[name] % 1 == 0)]
     partners = {name: groups_of(seen[name]) for name in whole}
     ranked = sorted(partners, key=lambda name: (not names_id(name), partners[name].max()))
-    for name in ranked[: 2 * _MOST_TRIED]:
+    for name in ranked[: 2 * MOST_TRIED]:
         cells = cells_of(ids, partners[name])
         if cells.max() < 1.5 * ids.max() or np.bincount(cells).mean() < 1.5:
             continue
@@ -376,7 +335,7 @@ def panels(columns: Columns, names: list[str]) -> Iterator[Panel]:
         sizes = np.bincount(groups)
         if effective_groups(sizes) < _FEWEST_NAMED or sizes.mean() < 3:
             continue
-        for time in times[:_MOST_TRIED]:
+        for time in times[:MOST_TRIED]:
             values = columns.times(time)
             order = np.lexsort((values, groups))
             same = np.diff(groups[order]) == 0

@@ -83,8 +83,9 @@ def residual_findings(case: Case) -> list[Finding]:
 
 def _as_corrected(case: Case, found: Found, evidence: list[Evidence]) -> Found:
     """Missing rows are found before any correction is made, but their refits must have it."""
-    fits = [fit for each in evidence if (fit := each.refit or each.robust)]
-    if not (isinstance(found.evidence, MissingRows) and fits):
+    if not isinstance(found.evidence, MissingRows):
+        return found
+    if not (fits := [fit for each in evidence if (fit := each.refit or each.robust)]):
         return found
     again = next(iter(apply_rules(asked_of(case, fits[-1]), [MISSING_ROWS]).found), None)
     if again and (faults := [each for each in evidence if each.refit]):

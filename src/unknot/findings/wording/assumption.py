@@ -10,7 +10,7 @@ from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import point_label, question_about
 from unknot.data.column_names import names_duration, names_measure
 from unknot.errors import InputError
-from unknot.findings.actions import action, question, robust_fit
+from unknot.findings.actions import action, robust_fit
 from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.assumption.patterns import (
@@ -21,13 +21,18 @@ from unknot.findings.rules.assumption.patterns import (
     UnequalVariance,
     WrongScale,
 )
-from unknot.findings.shifts import Shift
 from unknot.findings.wording.advice import Advice, finding
+from unknot.findings.wording.refits import (
+    on_predictions,
+    refit_figures,
+    shift_in_words,
+    try_form,
+    with_logs,
+)
 from unknot.inference.kinds import infer
 from unknot.inference.statistics import fit_measures
 from unknot.models.families.family import Check
 from unknot.models.model import Need
-from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import effects, factor, listed, number, p_is, percent, plain
 
@@ -64,48 +69,12 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
     )
 
 
-def refit_figures(case: Case, shift: Shift | None) -> dict[str, Any]:
-    if not shift:
-        return {}
-    before, after = (case.effect(each["estimate"]) for each in (shift.before, shift.after))
-    return {"exposure": shift.contrast.label, "estimate": before, "estimate_refit": after}
-
-
 def _dispersions(case: Case, found: Pattern, form: Form) -> tuple[float, float] | None:
     """Without a curve and with it, if it accounts for most of an overdispersion."""
     if not (isinstance(found, Curvature) and case.overdispersed):
         return None
     before, after = case.model.pearson_dispersion, form.model.pearson_dispersion
     return (before, after) if after < min(2, 1 + (before - 1) / 3) else None
-
-
-def try_form(case: Case, form: Form) -> Action | None:
-    """The question names its variables, since their terms may have changed."""
-    design = form.model.design
-    named = {"exposure": case.exposure, "keep": case.keep}
-    asked = question(case, design.formula)
-    for key, terms in named.items():
-        if not {case.design.names[at] for at in terms} <= {*design.names}:
-            asked[key] = case.design.variables_of(sorted(terms))
-    asked["subset"] = form.model.spec.subset
-    return action(case.model, "check", design.formula.text, asked)
-
-
-def with_logs(case: Case, form: Form) -> str:
-    old, new = case.design.formula, form.model.design.formula
-    logs = [form.model.design.label(part) for part in new.parts if part not in old.parts]
-    if new.outcome != old.outcome:
-        logs.insert(0, f"log({case.outcome})")
-    return f"With {listed(logs, most=4)}"
-
-
-def on_predictions(case: Case, form: Form) -> str:
-    if not (form.logs_outcome and case.goal == "predict"):
-        return ""
-    return (
-        f" That suits predictions whose relative error matters. For {case.outcome} in its own "
-        "units they run low unless corrected, and need not be better."
-    )
 
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
@@ -138,31 +107,6 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
             + ("." if case.goal == "predict" else " and report the effects separately.")
         ),
     }[form.kind]
-
-
-def shift_in_words(case: Case, form: Form | None, shift: Shift | None) -> str | None:
-    if not shift:
-        return None
-    if not (form and form.is_rescaling):
-        return f"With a {form.kind if form else 'square'}, {change_in_words(case, shift)}."
-    if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
-        return None
-    old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
-    now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
-    return (
-        f"On the log scale advised below, the {case.effect_name} for {shift.contrast.label} is "
-        f"{number(case.effect(shift.after['estimate']))} ({new_p}{now})."
-    )
-
-
-def change_in_words(case: Case, shift: Shift) -> str:
-    fits = shift.before, shift.after
-    before, after = effects([case.effect(each["estimate"]) for each in fits])
-    old_p, new_p = (p_is(each["p_value"]) for each in fits)
-    what = f"the {case.effect_name} for {shift.contrast.label}"
-    if before == after:
-        return f"{what} stays at {after} ({new_p})"
-    return f"{what} goes from {before} ({old_p}) to {after} ({new_p})"
 
 
 def _outcome(case: Case, found: Pattern) -> str | None:

@@ -6,7 +6,7 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.coded_predictors import Coded, CodedPredictors
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import try_form
+from unknot.findings.wording.refits import try_form
 from unknot.output.finding import Finding
 from unknot.output.words import effects, p_is
 

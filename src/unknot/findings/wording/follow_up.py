@@ -7,7 +7,7 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.follow_up import DelayedEntry, LaterCovariate
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import change_in_words, refit_figures, try_form
+from unknot.findings.wording.refits import change_in_words, refit_figures, try_form
 from unknot.output.finding import Finding
 from unknot.output.words import counted, percent
 

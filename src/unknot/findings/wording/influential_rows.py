@@ -10,7 +10,7 @@ from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.rules.influential_rows import MOST_REMOTE, InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import (
+from unknot.findings.wording.refits import (
     on_predictions,
     refit_figures,
     shift_in_words,

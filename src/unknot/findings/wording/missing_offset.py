@@ -4,7 +4,7 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.rules.missing_offset import MissingOffset
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import change_in_words, refit_figures, try_form
+from unknot.findings.wording.refits import change_in_words, refit_figures, try_form
 from unknot.output.finding import Finding
 from unknot.output.words import counted
 

@@ -3,7 +3,7 @@
 from unknot.findings.case import Case
 from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import refit_figures, shift_in_words, try_form
+from unknot.findings.wording.refits import refit_figures, shift_in_words, try_form
 from unknot.output.finding import Finding
 from unknot.output.words import listed, p_is, share
 

@@ -4,7 +4,7 @@ from unknot.findings.actions import action, question
 from unknot.findings.case import Case
 from unknot.findings.rules.unused_weights import UnusedWeights
 from unknot.findings.wording.advice import Advice, finding
-from unknot.findings.wording.assumption import change_in_words, refit_figures
+from unknot.findings.wording.refits import change_in_words, refit_figures
 from unknot.output.finding import Finding
 from unknot.output.words import counted
 

@@ -5,12 +5,12 @@ from itertools import chain
 
 from unknot.diagnostics.repeated_units import (
     Unit,
-    alike_in_cells,
     alike_within,
     find_unit,
     panels,
     repeated_id,
 )
+from unknot.diagnostics.row_layout import alike_in_cells
 from unknot.diagnostics.row_order import (
     Columns,
     Series,
@@ -132,13 +132,13 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
 
 
 def _whole_plots(case: Case, columns: Columns) -> Sign | None:
+    if not case.model.family.normal:
+        return None
     design = case.design
     mains = [at for at in range(len(design.spans)) if at not in design.hierarchy.related]
     factors = [at for at in mains if case.factors_of(at) and not design.term_variables[at][1:]]
     names = [name for name in design.variables_of(factors) if name in columns.variables]
-    if not case.model.family.normal or not (
-        found := alike_in_cells(columns, names, case.limits.alarm)
-    ):
+    if not (found := alike_in_cells(columns, names, case.limits.alarm)):
         return None
     return Sign(
         f"alike residuals within each combination of {listed(found.names)}",

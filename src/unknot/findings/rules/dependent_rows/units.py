@@ -17,9 +17,9 @@ from unknot.diagnostics.repeated_units import (
     cells_of,
     groups_of,
     is_constant_in,
-    runs_of_time,
     scaled,
 )
+from unknot.diagnostics.row_layout import runs_of_time
 from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, Sign
