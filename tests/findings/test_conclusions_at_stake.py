@@ -73,9 +73,9 @@ def test_the_answer_says_how_much_adjustment_removes():
     assert any(f"removes {1 - adjusted / crude:.0%} of the crude" in each for each in answer)
 
 
-def test_a_curve_that_no_square_follows_is_a_sign(random):
-    data = pd.DataFrame({"x": random.uniform(-1, 1, 400)})
-    data["y"] = np.sin(2 * np.pi * data.x) + random.normal(size=400)
+def test_a_slight_curve_that_no_square_follows_is_a_sign(random):
+    data = pd.DataFrame({"x": random.uniform(-1, 1, 3000)})
+    data["y"] = 0.25 * np.sin(2 * np.pi * data.x) + random.normal(size=3000)
     assert any(e.startswith("a curve in x") for e in uk.check(data, "y ~ x").facts["other_signs"])
 
 

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support import column, dataset
@@ -16,6 +17,8 @@ WT = CARS.wt
     [
         ("log(wt, 3)", np.log(WT) / np.log(3)),
         ("log1p(wt)", np.log(1 + WT)),
+        ("I(2 * -wt %% 3)", WT.map(lambda each: 2 * (-each % 3))),
+        ("round(wt)", WT.map(round)),
         ("center(wt)", WT - WT.mean()),
         ("I((wt - mean(wt)) / sd(wt))", (WT - WT.mean()) / WT.std()),
         ("I(-wt^2)", -(WT**2)),
@@ -37,6 +40,8 @@ def test_expressions_have_their_values(term, values):
     [
         ("np.log(wt)", "not a function that a formula can use. Did you mean 'log'?"),
         ("log()", "needs a variable as its first argument"),
+        ("month(wt)", "needs a column of dates"),
+        ("wt %% 2", "cannot be a term"),
         ("sqrt(wt, 2)", "does not take so many arguments"),
         ("poly(wt, deg = 2)", "an option 'deg'. Its options are: degree, raw"),
         ("poly(wt, 2.5)", "degree must be a whole number from 1 to 30"),
@@ -57,3 +62,11 @@ def test_expressions_have_their_values(term, values):
 def test_wrong_calls_are_explained(term, message):
     with pytest.raises(uk.InputError, match=re.escape(message)):
         uk.fit(CARS, f"mpg ~ {term}")
+
+
+def test_month_is_that_of_the_calendar():
+    dates = pd.Series(pd.date_range("1967-11-30 23:00", periods=900, freq="53h"))
+    data = pd.DataFrame({"date": dates.mask(dates.index == 4), "y": dates.dt.month * 2.0})
+    result = uk.fit(data, "y ~ month(date)")
+    assert result.model.n == 899
+    assert [*result.table["estimate"]] == pytest.approx([0, 2], abs=1e-9)

@@ -73,3 +73,8 @@ def test_an_odds_ratio_for_a_small_unit_shows_in_text_and_in_word(incomes, analy
     for text in (str(found), in_word):
         assert any(abs(float(each) - ratio) < 6e-6 for each in re.findall(r"0\.99\d+", text))
         assert not re.search(r"1\.00 +(to +)?1\.00\b", text)
+
+
+def test_an_estimate_of_exactly_zero_is_shown_as_zero():
+    data = {"g": [*"aaabbbccc"], "y": [0.1, 0.7, 0.4, 0.3, 0.3, 0.6, 1.1, 1.3, 0.9]}
+    assert "e-1" not in str(uk.fit(data, "y ~ g")) + str(uk.check(data, "y ~ g"))

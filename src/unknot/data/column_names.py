@@ -53,6 +53,7 @@ _TIME_WORDS = _words(
     "t time timestamp datetime date year yr quarter qtr month week day hour period trend "
     "wave visit occasion"
 )
+_SEASONS = _words("season quarter qtr month mon day weekday dow hour")
 _COORDINATES = (
     _words("lon long lng longitude easting xcoord xcoo"),
     _words("lat latitude northing ycoord ycoo"),
@@ -168,6 +169,14 @@ def names_calendar(name: str) -> bool:
 def names_time(name: str) -> bool:
     """A point in time or a period, by which rows might be ordered."""
     return not _TIME_WORDS.isdisjoint(word.removesuffix("s") for word in words_of(name))
+
+
+def names_birth(name: str) -> bool:
+    return any(word in ("dob", "yob", "born") or "birth" in word for word in words_of(name))
+
+
+def names_season(name: str) -> bool:
+    return not _SEASONS.isdisjoint(words_of(name))
 
 
 def names_wave(name: str) -> bool:

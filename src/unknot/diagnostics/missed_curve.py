@@ -1,6 +1,6 @@
 """Curves of any shape that a model misses, and its residuals without the strongest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,42 +16,35 @@ _CHANCE = 0.001
 
 
 class Curve(NamedTuple):
-    """A linear spline in one variable, fitted to a sample of the residuals."""
+    """A linear spline in one variable, fitted to the residuals."""
 
-    name: str
     knots: Array
     heights: Array
     share: float
     p_value: float
 
 
-def curves_in(
-    residuals: Array, names: Sequence[str], values_of: Callable[[str, slice], Array]
-) -> Iterator[Curve]:
-    rows = slice(None, None, len(residuals) // _SAMPLE + 1)
-    seen = residuals[rows] - residuals[rows].mean()
-    for name in names:
-        values = values_of(name, rows)
-        if np.isnan(values).any():
-            continue
-        knots = np.unique(np.quantile(values, _KNOTS, method="nearest"))
-        if len(knots) < 3 or len(seen) < 3 * len(knots):
-            continue
-        basis = np.column_stack([np.interp(values, knots, each) for each in np.eye(len(knots))])
-        heights = np.linalg.solve(basis.T @ basis, basis.T @ seen)
-        share = heights @ (basis.T @ seen) / (seen @ seen or np.inf)
-        df, left = len(knots) - 1, len(seen) - len(knots)
-        if share < 1:
-            yield Curve(
-                name, knots, heights, share, f_tail(share / df / (1 - share) * left, df, left)
-            )
+def curve_in(residuals: Array, values: Array) -> Curve | None:
+    knots = np.unique(np.quantile(values, _KNOTS, method="nearest"))
+    if np.isnan(values).any() or len(knots) < 3 or len(values) < 3 * len(knots):
+        return None
+    seen = residuals - residuals.mean()
+    basis = np.column_stack([np.interp(values, knots, each) for each in np.eye(len(knots))])
+    heights = np.linalg.solve(basis.T @ basis, basis.T @ seen)
+    if not (share := heights @ (basis.T @ seen) / (seen @ seen or np.inf)) < 1:
+        return None
+    df, left = len(knots) - 1, len(seen) - len(knots)
+    return Curve(knots, heights, share, f_tail(share / df / (1 - share) * left, df, left))
 
 
 def without_curve(
-    residuals: Array, curves: Sequence[Curve], values_of: Callable[[str, slice], Array]
+    residuals: Array, names: Sequence[str], values_of: Callable[[str, slice], Array]
 ) -> Array:
-    strong = [each for each in curves if each.share > _STRONG and each.p_value < _CHANCE]
+    """Less the strongest curve in one of some variables, as a sample shows it."""
+    rows = slice(None, None, len(residuals) // _SAMPLE + 1)
+    curves = {name: curve_in(residuals[rows], values_of(name, rows)) for name in names}
+    strong = {n: e for n, e in curves.items() if e and e.share > _STRONG and e.p_value < _CHANCE}
     if not strong:
         return residuals
-    name, knots, heights, *_ = max(strong, key=lambda each: each.share)
+    name, (knots, heights, *_) = max(strong.items(), key=lambda each: each[1].share)
     return residuals - np.nan_to_num(np.interp(values_of(name, slice(None)), knots, heights))

@@ -28,6 +28,12 @@ class OddValue(NamedTuple):
         beyond, width = max(self.low - self.value, self.value - self.high), self.high - self.low
         return beyond / width if width else 0
 
+    @property
+    def is_wild(self) -> bool:
+        """Whether it is absurd even beside the logarithms of the others, as no long tail is."""
+        is_far = self.low > 0 and self.value / self.high >= self.high / self.low
+        return is_far and self.distance >= _ABSURD
+
 
 def odd_values(rest: Model, rows: list[int]) -> list[OddValue]:
     """Those of a single row, which `rest` leaves out."""

@@ -125,6 +125,14 @@ def repeated_id(columns: Columns) -> str | None:
     return None
 
 
+def names_many_groups(columns: Columns, name: str) -> bool:
+    """Whether a column of text has enough levels for clusters, and rows that share them."""
+    if not columns.is_text(name):
+        return False
+    sizes = np.bincount(groups_of(columns.values(name, _sample(len(columns.residuals)))))
+    return effective_groups(sizes) >= FEWEST_REGULAR and bool(sizes.mean() >= 2)
+
+
 def alike_within(columns: Columns, name: str, alpha: float) -> Agreement | None:
     """Whatever the column holds, if residuals agree within each of several values."""
     sample = _sample(len(columns.residuals))

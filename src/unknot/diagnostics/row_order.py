@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.data.column_names import names_time
+from unknot.data.column_names import names_birth, names_time
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, Variable
-from unknot.diagnostics.missed_curve import Curve, curves_in, without_curve
+from unknot.diagnostics.missed_curve import without_curve
 from unknot.errors import InputError
 from unknot.formula.syntax import names_in
 from unknot.models.groupings import sorts_as_time
@@ -19,7 +19,11 @@ from unknot.models.samples import MOST_VARIABLES
 
 _GLANCE = 2_000
 """Rows that are enough to rule out most columns."""
+_MOST_KEPT = 100_000
 _FIRST_YEAR = 1500
+_FEWEST_STEPS = 15
+MOSTLY = 0.7
+"""Steps one way less those the other way, as a share of all."""
 _RUNS = 3
 """How many runs a value has, on average, if the file is not grouped by it."""
 
@@ -57,15 +61,11 @@ class Columns:
         return np.where(np.isinf(numbers), np.nan, numbers)
 
     @cached_property
-    def curves(self) -> list[Curve]:
-        names = self.model.design.variables_of(range(len(self.model.design.spans)))
-        numbers = [name for name in names if name in self.variables and not self.is_text(name)]
-        return [*curves_in(self.residuals, numbers, self.values)]
-
-    @cached_property
     def beyond_curve(self) -> Array:
         """The residuals, less any curve that is strong enough to hide dependence or mimic it."""
-        return without_curve(self.residuals, self.curves, self.values)
+        names = self.model.design.variables_of(range(len(self.model.design.spans)))
+        numbers = [name for name in names if name in self.variables and not self.is_text(name)]
+        return without_curve(self.residuals, numbers, self.values)
 
     def is_text(self, name: str) -> bool:
         return isinstance(self.variables[name].values, Labels)
@@ -93,6 +93,13 @@ class Columns:
         return names_in(outcome.node) if outcome and outcome.survival else ()
 
 
+def columns_of(model: Model) -> Columns:
+    """Several rules read them. Those of many rows are not kept, to spare the memory."""
+    if model.n > _MOST_KEPT:
+        return Columns(model)
+    return model.remember("columns", lambda: Columns(model))
+
+
 class Series(NamedTuple):
     time: str | None
     """None stands for the order of the rows."""
@@ -115,6 +122,7 @@ def _temporal(variables: Mapping[str, Variable]) -> list[str]:
         return variable.temporal == "date" or names_time(name)
 
     found = [name for name, variable in variables.items() if is_time(name, variable)]
+    found = [name for name in found if not names_birth(name)]
     return sorted(found, key=lambda name: variables[name].temporal != "date")
 
 
@@ -140,7 +148,22 @@ def find_series(columns: Columns) -> Series | None:
     ordering = (name for name in ordering if not _follows_time(columns, name, names))
     sorted_by = next((name for name in ordering if not _comes_and_goes(columns, name)), None)
     cycling = (name for name in names if _restarts_years(columns, name))
-    return Series(None, in_file, True, sorted_by or next(cycling, None))
+    return Series(None, in_file, True, sorted_by or next(cycling, None) or _sorts_ties(columns))
+
+
+def _sorts_ties(columns: Columns) -> str | None:
+    """The outcome, if it puts in order the neighbouring rows that have the same predictors."""
+    design, rows = columns.model.design, slice(_GLANCE)
+    names = [name for name in names_in(*design.formula.parts) if name in columns.variables]
+    is_tied = np.all([np.diff(columns.values(name, rows)) == 0 for name in names], axis=0)
+    if not (design.outcome and names) or (
+        columns.model.family.two_valued and not design.outcome.trials
+    ):
+        return None
+    steps = np.sign(np.diff(columns.residuals[rows]).round(9))[is_tied]
+    count = np.count_nonzero(steps)
+    is_sorted = count >= _FEWEST_STEPS and abs(steps.sum()) > MOSTLY * count
+    return names_in(design.outcome.node)[0] if is_sorted else None
 
 
 def _comes_and_goes(columns: Columns, name: str) -> bool:

@@ -14,8 +14,6 @@ from unknot.findings.rules import (
     follow_up,
     identity,
     immortal_time,
-    influence,
-    influential_cluster,
     matched_sets,
     missing_offset,
     missing_rows,
@@ -26,6 +24,7 @@ from unknot.findings.rules import (
     perfect_fit,
     precision_weights,
     proportional,
+    seasons,
     separation,
     sign_reversal,
     sparse_cells,
@@ -39,6 +38,8 @@ from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
 from unknot.findings.rules.dependent_rows.series import Autocorrelation
 from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
+from unknot.findings.rules.influence import cluster as influential_cluster
+from unknot.findings.rules.influence import rule as influence
 from unknot.findings.rules.overlap import rule as overlap
 from unknot.findings.wording.assumption import word_assumption
 from unknot.findings.wording.bounds import word_bound
@@ -67,6 +68,7 @@ from unknot.findings.wording.overlap import word_overlap
 from unknot.findings.wording.perfect_fit import word_perfect_fit
 from unknot.findings.wording.precision_weights import word_precision_weights
 from unknot.findings.wording.proportional import word_proportional
+from unknot.findings.wording.seasons import word_seasonality
 from unknot.findings.wording.separation import word_separation
 from unknot.findings.wording.sign_reversal import word_sign_reversal
 from unknot.findings.wording.sparse_cells import word_sparse_cells
@@ -166,6 +168,7 @@ IMMORTAL_TIME = Rule("", immortal_time.find, word_immortal_time, _REFITTABLE)
 FOLLOW_UP = Rule("", follow_up.find, word_follow_up, _OWN_ROWS)
 MISSING_OFFSET = Rule("", missing_offset.find, word_missing_offset, _OWN_ROWS, own_model=True)
 CODED_PREDICTORS = Rule("", coded_predictors.find, word_coded_predictors, _REFITTABLE)
+SEASONS = Rule("", seasons.find, word_seasonality, _REFITTABLE, own_model=True)
 DEPENDENT_ROWS = Rule(
     dependent_rows.SUBJECT,
     dependent_rows.find,
@@ -282,6 +285,7 @@ RULES = (
     MISSING_OFFSET,
     CODED_PREDICTORS,
     UNUSED_WEIGHTS,
+    SEASONS,
     DEPENDENT_ROWS,
     BOUNDS,
     INFLUENTIAL_ROWS,

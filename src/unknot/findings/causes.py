@@ -24,7 +24,7 @@ from unknot.findings.rule import Rule, why_not
 from unknot.findings.rules.assumption.patterns import Curvature, Pattern, mean_mended
 from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.rules.dependent_rows.units import RepeatedUnits
-from unknot.findings.rules.influential_rows import InfluentialRows
+from unknot.findings.rules.influence.evidence import InfluentialRows
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
 from unknot.findings.wrong_kind import WrongKind, is_about_distribution, with_likely_symptoms
@@ -82,7 +82,8 @@ def apply_rules(
             continue
         evidence = rule.find(examined, known)
         new = [each for each in evidence if not isinstance(each, Remark)]
-        results.remarks += _remarks(evidence, seen.subject(rule))
+        remarks = _remarks(evidence, seen.subject(rule))
+        results.remarks += [replace(each, rule=rule.subject) for each in remarks]
         results.found += [Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]
         known += new
         if rule.subject and not (evidence or _is_covered(rule, known)):
@@ -188,8 +189,7 @@ def _after_dependence(
         rest = [DEPENDENT_ROWS, *(each for each in rules if each is not CODING)]
         curved = _after_error(case, rest, [*known[:-1], curve.evidence], curve)
         left = [each.evidence for each in curved.found if each.finding.code == "dependent_rows"]
-        is_serial = isinstance(cause.evidence, Autocorrelation)
-        if not left or (is_serial and not isinstance(left[0], SharedTrend)):
+        if not left or (isinstance(cause.evidence, Autocorrelation) and _is_brief(left[0])):
             return curved
     if not (robust := cause.evidence.robust):
         return Results([cause]) + before
@@ -198,6 +198,12 @@ def _after_dependence(
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     found += after.found
     return Results(found, _silent_in_both(before, after), after.remarks)
+
+
+def _is_brief(left: Evidence) -> bool:
+    """If residuals still wander beside a curve, it may only follow one stretch of their path."""
+    is_lasting = isinstance(left, Autocorrelation) and left.persists
+    return not (is_lasting or isinstance(left, SharedTrend))
 
 
 def _is_in_time(found: Evidence) -> bool:
@@ -227,7 +233,9 @@ def _after_overdispersion(
             left = mended.pearson_dispersion
             if left < case.model.pearson_dispersion / 2:
                 cause = cause._replace(finding=symptoms.partly_lack_of_fit(cause.finding, left))
-                break
+                del later.found[at]
+                first = Found(evidence, symptoms.as_severe(curve, cause.finding))
+                return Results([first, cause]) + later
     return Results([cause]) + later
 
 

@@ -37,6 +37,8 @@ class Remark(Evidence):
     subject: str = ""
     detail: str = ""
     severity: str = field(default="note", kw_only=True)
+    rule: str = field(default="", kw_only=True, compare=False)
+    """The subject of the rule that made it."""
 
     def __str__(self) -> str:
         return f"{self.subject} ({self.detail})" if self.detail else self.subject

@@ -13,7 +13,7 @@ from unknot.findings.case import Case
 from unknot.findings.places import label_at, row_of
 from unknot.findings.rules import too_few_rows
 from unknot.findings.shifts import Contrast, Shift, changes_conclusion
-from unknot.formula.syntax import Call, Chain, Constant, Name, Unary, bare, call
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, call
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
@@ -22,6 +22,10 @@ from unknot.models.theta import deviance_beside
 _ENOUGH = 0.8
 """Of what the most flexible curve explains, the share at which a simpler one is preferred, unless
 what it misses would be a finding again."""
+_FOR_MANY_KNOTS = 200
+"""Rows, from which a spline may have the knots to follow a step or a wave."""
+_FINER = 0.15
+"""Of what the usual spline leaves, the share that those knots must explain."""
 _SIMPLE = ("logarithm", "square")
 
 
@@ -80,16 +84,21 @@ def with_curve(case: Case, term: int) -> Form | None:
     part = bare(written)
     base = call("I", part) if isinstance(part, Chain | Unary) else part
     square, cube = (call("I", Chain((base, Constant(power)), ("^",))) for power in (2.0, 3.0))
-    texts = {"square": formula.followed_by(f" + {square}")}
+    texts = [("square", formula.followed_by(f" + {square}"))]
     if case.is_slope(term) and not any(each.stata for each in formula.terms):
-        if isinstance(part, Name):
-            logged = scale.substituted(formula, {written: call("log", part)})
-            texts = {"logarithm": str(logged)} | texts
-        spline = Call("ns", (("", part), ("", Constant(4.0))))
-        texts["spline"] = str(scale.substituted(formula, {written: spline}))
+        curves = [("logarithm", call("log", part))] if isinstance(part, Name) else []
+        curves.append(("spline", _spline(part, 4)))
+        texts += [(kind, str(scale.substituted(formula, {written: each}))) for kind, each in curves]
+        texts.sort(key=lambda each: each[0] != "logarithm")
     else:
-        texts["cubic"] = formula.followed_by(f" + {square} + {cube}")
-    forms = [form for kind, text in texts.items() if (form := _fitted(case, kind, text))]
+        texts.append(("cubic", formula.followed_by(f" + {square} + {cube}")))
+    forms = [form for kind, text in texts if (form := _fitted(case, kind, text))]
+    if forms and forms[-1].kind == "spline" and model.n >= _FOR_MANY_KNOTS:
+        finer = _fitted(
+            case, "spline", str(scale.substituted(formula, {written: _spline(part, 8)}))
+        )
+        if finer and finer.share - forms[-1].share >= _FINER * (1 - forms[-1].share):
+            forms.append(finer)
     forms = [each for each in forms if each.kind in _SIMPLE or _is_affordable(case, each)]
     # Each further coefficient explains about this much by chance.
     chance = model.pearson_dispersion / unexplained(model)
@@ -101,6 +110,10 @@ def with_curve(case: Case, term: int) -> Form | None:
         return None
     best = _verdicts(case, forms[int(np.argmax(gains))], term)
     return next(form for form in enough if _verdicts(case, form, term) == best)
+
+
+def _spline(part: Node, df: int) -> Call:
+    return Call("ns", (("", part), ("", Constant(float(df)))))
 
 
 def _is_affordable(case: Case, form: Form) -> bool:

@@ -12,7 +12,7 @@ from unknot.findings.shifts import MOST_LEVELS
 from unknot.models.model import Need
 
 _MOST_PRODUCTS = 200
-_FEW_TERMS = 4
+_FEW_TERMS, _SEVERAL_TERMS = 4, 6
 
 
 def in_question(case: Case) -> list[Pair]:
@@ -36,6 +36,13 @@ def with_factors(case: Case, term: int | None) -> list[Pair]:
     mains = _main_effects(case)
     factors = [at for at in mains if case.dummies[at]]
     return _affordable(case, _lacking(case, mains if term is None else [term], factors))
+
+
+def remaining(case: Case, curved: int | None) -> list[Pair]:
+    """All others among a few main effects or, among more, those of a term that seems curved."""
+    mains = _main_effects(case)
+    terms = mains if len(mains) <= _SEVERAL_TERMS else [] if curved is None else [curved]
+    return _affordable(case, _lacking(case, terms, mains))
 
 
 def untested(case: Case) -> list[NotChecked]:

@@ -22,6 +22,7 @@ from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
 from unknot.findings.rule import Rule
 from unknot.findings.rules.missing_rows import MissingRows
 from unknot.findings.wording import symptoms
+from unknot.findings.wrong_mean import Hidden, with_advice_checked
 from unknot.models.families.family import Check
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
@@ -40,7 +41,7 @@ class Diagnosis:
 
 def diagnose(case: Case) -> Diagnosis:
     """Every rule. Root causes come first, then the rest by severity, and notes last."""
-    results = apply_rules(case, RULES, follow=True)
+    results = with_advice_checked(case, apply_rules(case, RULES, follow=True))
     evidence = [each.evidence for each in results.found]
     results.found = [_as_corrected(case, each, evidence) for each in results.found]
     results.found.sort(key=_rank)
@@ -78,7 +79,8 @@ def obstacles(case: Case) -> list[Finding]:
 
 def residual_findings(case: Case) -> list[Finding]:
     rules = [INFLUENTIAL_ROWS, ASSUMPTION, EXCESS_ZEROS, PROPORTIONAL_HAZARDS, PROPORTIONAL_ODDS]
-    return obstacles(case) + apply_rules(case, rules, follow=True).findings
+    results = with_advice_checked(case, apply_rules(case, rules, follow=True))
+    return obstacles(case) + results.findings
 
 
 def _as_corrected(case: Case, found: Found, evidence: list[Evidence]) -> Found:
@@ -99,4 +101,6 @@ def _rank(found: Found) -> tuple[bool, int, int, int]:
     cause = CAUSES.index(code) if code in CAUSES else len(CAUSES)
     if found.evidence.refit:  # Corrections stay in the order in which they were made.
         return severity == "note", -1, 0, 0
+    if isinstance(found.evidence, Hidden):
+        return False, len(CAUSES) + 1, 0, 0
     return severity == "note", cause, SEVERITIES.index(severity), [*CODES].index(code)

@@ -28,7 +28,14 @@ from unknot.formula.trials import Trials, trials_in
 Learnt = Mapping[Node, Callable[[Array], Array]]
 """For each call such as `scale(x)`, the function that the model's rows have fixed."""
 
-_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_ARITHMETIC = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+}
 COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,

@@ -6,9 +6,17 @@ from typing import Any
 import numpy as np
 
 from unknot import limits
+from unknot.data.variables import Array
 from unknot.errors import InputError, nearest
 from unknot.formula.survival import STRATA
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, children
+
+
+def _month(days: Array) -> Array:
+    is_known = np.abs(days) < 1e9
+    dates = np.floor(np.where(is_known, days, 0)).astype("datetime64[D]")
+    return np.where(is_known, dates.astype("datetime64[M]").astype(int) % 12 + 1, np.nan)
+
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
@@ -18,7 +26,9 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "log10": np.log10,
     "log1p": np.log1p,
     "log2": np.log2,
+    "month": _month,
     "offset": np.asarray,
+    "round": np.round,
     "sqrt": np.sqrt,
 }
 FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "addNA", "collapse", STRATA}

@@ -22,7 +22,8 @@ _GRAMMAR = rf"""
     ?compared: sum COMPARE sum -> chain | sum
     ?sum: product (SIGN product)+ -> chain | product
     ?product: within (TIMES within)+ -> chain | within
-    ?within: crossed (IN crossed)+ -> chain | crossed
+    ?within: remainder (IN remainder)+ -> chain | remainder
+    ?remainder: crossed (MODULO crossed)+ -> chain | crossed
     ?crossed: signed (COLON signed)+ -> chain | signed
     ?signed: SIGN signed -> unary | power
     ?power: atom POWER signed -> chain | atom
@@ -38,6 +39,7 @@ _GRAMMAR = rf"""
     SIGN: /[+-]/
     TIMES: /\*(?!\*)|\/|##/
     IN: "%in%"
+    MODULO: "%%"
     COLON: /:|#(?!#)/
     POWER: /\^|\*\*/
     NAME: /{NAME}/

@@ -63,6 +63,8 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
                     function, tuple(("", bind(each, source, True)) for _, each in arguments)
                 )
             inner = bind(subject(node), source, True)
+            if function == "month" and not _is_date(inner, source):
+                raise InputError(f"{node} needs a column of dates.")
             if function == "collapse":
                 _check_levels(inner, options(node)["level"], source)
             rest = ((keyword, _spelt_out(value)) for keyword, value in arguments[1:])
@@ -135,6 +137,10 @@ def _check_levels(node: Node, wanted: list[object], source: Source) -> None:
         for level in wanted:
             if isinstance(level, str) and level not in values.levels:
                 raise InputError(f"{node} has no level '{level}'. {nearest(level, values.levels)}")
+
+
+def _is_date(node: Node, source: Source) -> bool:
+    return isinstance(node, Name) and source.variable(node.name).temporal == "date"
 
 
 def _is_fractional(source: Source, name: str) -> bool:

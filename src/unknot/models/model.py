@@ -125,7 +125,7 @@ class Model:
             source = withheld(source, [name for name in formula.variables if name not in design])
         source = source.only(formula.variables)
         parameters = self.parameters and self.parameters.reading(source)
-        return vars(self) | {"source": source, "parameters": parameters}
+        return vars(self) | {"source": source, "parameters": parameters, "_known": {}}
 
     @property
     def deviance_explained(self) -> float:

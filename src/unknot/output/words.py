@@ -64,6 +64,9 @@ def effects(values: Sequence[float], digits: int = 3) -> list[str]:
 
     If all are close to 1, the largest distance from it gets two digits.
     """
+    # An estimate of exactly 0 keeps some rounding error, which an interval around it shows up.
+    around = min(-min(values, default=0), max(values, default=0))
+    values = [0.0 if abs(value) < _ALIKE * around < math.inf else value for value in values]
     widest = max((abs(value - 1) for value in values if not math.isnan(value)), default=1)
     if _NEAR_ONE < widest < 10.0 ** (1 - digits):
         digits = 2 - math.floor(math.log10(widest))

@@ -423,6 +423,7 @@ PROMISES = {
     "missing_offset": {
         "check": Promise((ends_it, gives_the_exposure_refitted), ("subset",), keeps_every_event)
     },
+    "seasonality": {"check": Promise((ends_it, gives_the_exposure_refitted))},
     "non_convergence": {"describe": Promise(())},
     "unlogged_offset": {"check": Promise((ends_it, gives_the_deviance), ("offset",))},
     "weights": {"fit": Promise((is_the_same_model,), ("weight_type", *ERRORS))},

@@ -45,7 +45,8 @@ def find(case: Case, earlier: Earlier) -> list[Bound]:
     off = Chain((outcome.node, Constant(_cut(shape))), (">" if shape.kind == "floor" else "<",))
     rest = within(model, str(off)) if model.n <= 20 * MOST_ROWS else None
     rest = rest if rest and rest.n < model.n and rest.df_residual > rest.rank else None
-    shift = shift_under(case, Form("subset", rest) if rest else None, case.exposure)
+    plain = filter(case.has_contrasts, case.exposure)
+    shift = shift_under(case, Form("subset", rest) if rest else None, plain)
     first_part = tried(model, call("I", off), "logistic")
     is_far = shift and shift.matters(case.limits.alpha, 2) and _is_halved_or_doubled(shift)
     severity = "caution" if is_far and case.goal == "explain" else "note"

@@ -8,7 +8,7 @@ from unknot.data.names import quoted
 from unknot.data.variables import Array
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.repeated_units import groups_of, is_constant_in
-from unknot.diagnostics.row_order import Columns, has_fractions
+from unknot.diagnostics.row_order import Columns, columns_of, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.other_kinds import Trial, tried_in_full
@@ -42,7 +42,7 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
     unused = {*model.source.names} - {*names_in(formula.outcome, *formula.parts)}
     if not (unused and _FEWEST_SETS <= model.events <= _MOST_CASES * model.n):
         return []
-    columns = Columns(model)
+    columns = columns_of(model)
     is_case = columns.residuals > 0
     for name in (each for each in columns.variables if each in unused):
         first = columns.values(name, np.flatnonzero(is_case)[:_GLANCE])

@@ -15,12 +15,13 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, gaps
 from unknot.design.outcome import OutcomeKind
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
+from unknot.diagnostics.gaps import Division, division_of
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.places import row_of
 from unknot.findings.shifts import changes_conclusion
-from unknot.formula.syntax import level_name
+from unknot.formula.syntax import level_name, names_in
 from unknot.imputation.completion import imputable
 from unknot.inference.distributions import two_sided
 from unknot.inference.kinds import infer
@@ -85,7 +86,17 @@ class MissingRows(Evidence):
     """A factor of a balanced design, whose gaps are as many as any level's rows."""
 
 
-def find(case: Case, earlier: Earlier) -> list[MissingRows]:
+@dataclass(frozen=True)
+class RowsOfAnotherKind(Evidence):
+    """Rows that the outcome does not apply to, as the doses in a record of doses and samples."""
+
+    lost: int
+    eligible: int
+    by_variable: dict[str, int]
+    division: Division
+
+
+def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
     model, limit = case.model, case.limits.missing_share
     missing = dict(sorted(model.tally.missing.items(), key=lambda item: (-item[1], item[0])))
     eligible = model.tally.total - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)
@@ -102,6 +113,10 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
     ]
     # A row with no outcome tells nothing of the slopes, so losing it costs less.
     costly = recoverable / usable >= limit or lost / eligible >= 2 * limit
+    if division := _division(model, main, lost / eligible):
+        return [
+            RowsOfAnotherKind(lost, eligible, missing, division, severity="note", variables=main)
+        ]
     skipped = _skipped(model, [name for name in main if name in predictors])
     helps = recoverable / usable >= limit / 4 and not (sparse or skipped)
     severity = "caution" if costly else "note"
@@ -129,6 +144,16 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows]:
             variables=main,
         )
     ]
+
+
+def _division(model: Model, gappy: list[str], lost: float) -> Division | None:
+    """What marks the rows with no outcome, if they are nearly all that is lost."""
+    outcome = model.design.formula.outcome
+    if not outcome or model.spec.subset or gappy[0] not in names_in(outcome):
+        return None
+    sample = model.source.sample(_SAMPLE)
+    is_most = gaps(sample[gappy[0]]).mean() >= _NOT_ASKED * lost
+    return division_of(sample, gappy[0]) if is_most else None
 
 
 def _more_rows(case: Case, gappy: list[str]) -> MoreRows | None:

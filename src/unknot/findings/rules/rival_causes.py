@@ -5,6 +5,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.outcome_shape import outcome_shape
+from unknot.diagnostics.residual_sample import variance_near
 from unknot.diagnostics.scale import on_log_scale
 from unknot.diagnostics.specification import specification_tests
 from unknot.engine.triangular import squares
@@ -38,6 +39,13 @@ def sd_ratio(case: Case, rest: Model) -> float:
     if not (measured.variance_p_value < case.limits.alarm and measured.variance_ratio > 0):
         return 1
     return max(measured.variance_ratio, 1 / measured.variance_ratio) ** 0.5
+
+
+def local_variance(case: Case, rows: list[int], rest: Model) -> float:
+    """That of other rows like these, as a multiple of the average, if it is clearly greater."""
+    if rest.family.two_valued or not has_residuals(rest):
+        return 1
+    return variance_near(case.model, rows, rest, case.limits.alarm)
 
 
 def are_much_of_a_level(case: Case, rest: Model) -> bool:

@@ -49,7 +49,7 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
     if falls := _dispersions(case, found, form):
         figures |= {"dispersion": falls[0], "dispersion_refit": falls[1]}
         details.append(
-            "The missed curve makes the counts look overdispersed: with it, the dispersion falls "
+            "That makes the counts look overdispersed: allowing for it, the dispersion falls "
             f"from {number(falls[0], 2)} to {number(falls[1], 2)}."
         )
     figures |= {"remedy": form.kind, "remedy_share": form.share, "remains": found.remains}
@@ -71,7 +71,7 @@ def word_assumption(case: Case, found: Pattern) -> Finding:
 
 def _dispersions(case: Case, found: Pattern, form: Form) -> tuple[float, float] | None:
     """Without a curve and with it, if it accounts for most of an overdispersion."""
-    if not (isinstance(found, Curvature) and case.overdispersed):
+    if not (isinstance(found, Curvature | Interaction | WrongScale) and case.overdispersed):
         return None
     before, after = case.model.pearson_dispersion, form.model.pearson_dispersion
     return (before, after) if after < min(2, 1 + (before - 1) / 3) else None
@@ -158,6 +158,8 @@ def _curvature(case: Case, found: Curvature) -> Finding:
         headline = f"The relation of {_modelled(case)} to {name} is not linear."
         suggestion = "Allow a curve, with a square, a logarithm or a spline."
     details = [f"The square of {name} {_size(case, found)}"]
+    if not found.by_square:
+        details = [f"The residuals bend with {name} ({p_is(found.p_value)} for a spline)."]
     if found.term in case.exposure:
         details[0] += " One slope is then only an average over its range."
     advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
@@ -177,6 +179,8 @@ def _wrong_scale(case: Case, found: WrongScale) -> Finding:
 def _product(case: Case, found: Interaction) -> Finding:
     one, other = (case.names([term]) for term in found.pair)
     headline = f"The effect of {one} on {_modelled(case)} seems to depend on {other} (interaction)."
+    if found.form and found.form.is_rescaling and not found.remains:
+        headline = f"The scale may be wrong: without logarithms, {one} and {other} interact."
     beside = f"Beside the {found.beside} that is also advised, " if found.beside else ""
     details = [f"{beside}{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
     if found.rival is not None:
@@ -248,9 +252,10 @@ def _unequal_variance(case: Case, found: UnequalVariance) -> Finding:
         f"The {residuals} spread {times} as much at {more} fitted values as at {less} ones "
         f"({p_is(found.p_value)})."
     )
-    if np.isnan(ratio):
-        exposure = listed(case.design.variables_of(sorted(case.exposure)))
-        detail = f"The spread of the residuals depends on {exposure} ({p_is(found.p_value)})."
+    if np.isnan(ratio) and found.errors:
+        terms = sorted(case.exposure) or [found.errors.contrast.term]
+        names = listed(case.design.variables_of(terms))
+        detail = f"The spread of the residuals depends on {names} ({p_is(found.p_value)})."
     error_ratio = 1 / found.errors.widening if found.errors else np.nan
     advice = Advice("", robust_fit(case.model), "To keep the model, with robust errors:")
     if case.goal == "predict":

@@ -20,6 +20,8 @@ from unknot.findings.wording.dependency import PARTS_ADVICE
 from unknot.output.finding import Finding
 from unknot.output.words import listed, number, plain, rows_listed, spelt
 
+_HARMLESS = "That costs your question little, and needs no remedy."
+
 
 def word_identity(case: Case, found: BrokenIdentity | HiddenIdentity | Composition) -> Finding:
     if isinstance(found, Composition):
@@ -109,7 +111,7 @@ def _composition(case: Case, found: Composition) -> Finding:
     figures = {"situation": "compositional", "total": total, "sd": sd, "vif": found.vif}
     advice, formula = Advice(PARTS_ADVICE, action(case.model, "vif"), "To see their VIFs:"), None
     if found.severity == "note":
-        advice = advice._replace(suggestion="That costs your question little, and needs no remedy.")
+        advice = advice._replace(suggestion=_HARMLESS if case.has_estimates else "")
     elif found.reference is not None:
         formula = formula_without(case.model, [found.reference])
         lead_in = f"Without {case.names([found.reference])}"

@@ -2,7 +2,7 @@
 
 from unknot.findings.actions import recheck_within
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_cluster import InfluentialCluster
+from unknot.findings.rules.influence.cluster import InfluentialCluster
 from unknot.findings.shifts import narrowed
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.symptoms import shift_figures, shift_table

@@ -8,7 +8,7 @@ import numpy as np
 from unknot.diagnostics.odd_values import OddValue, swapped
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.influential_rows import MOST_REMOTE, InfluentialRows
+from unknot.findings.rules.influence.evidence import MOST_REMOTE, InfluentialRows
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.refits import (
     on_predictions,
@@ -76,7 +76,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         details.append("They were picked for their residuals, so p may be too small without them.")
     if found.form and found.form.is_curve:
         curved = found.form.model.design.formula.text
-        details.append(f"The straight line may be at fault, as a curve fits {them}: {curved}.")
+        details.append(
+            f"A curve would fit {them} ({curved}), but the other rows show none clearly."
+        )
     if found.moved and case.overdispersed:
         details.append(f"These figures are {case.judged.family.title}, with {them} and without.")
     if found.form and found.form.is_rescaling:

@@ -6,17 +6,19 @@ from dataclasses import replace
 from unknot.design.screening import missing_as_level
 from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.missing_rows import ByOutcome, MissingRows, MoreRows
+from unknot.findings.rules.missing_rows import ByOutcome, MissingRows, MoreRows, RowsOfAnotherKind
 from unknot.findings.wording.advice import Advice, finding
 from unknot.imputation.completion import why_not_imputed
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import effects, listed, p_is, percent
+from unknot.output.words import effects, listed, p_is, percent, plain
 
 _IMPUTATIONS = 20
 
 
-def word_missing_rows(case: Case, found: MissingRows) -> Finding:
+def word_missing_rows(case: Case, found: MissingRows | RowsOfAnotherKind) -> Finding:
+    if isinstance(found, RowsOfAnotherKind):
+        return _of_another_kind(found)
     lost, eligible, model = found.lost, found.eligible, case.model
     headline = (
         f"{lost:,} of {eligible:,} rows ({percent(lost / eligible)}) are lost to missing values."
@@ -34,6 +36,19 @@ def word_missing_rows(case: Case, found: MissingRows) -> Finding:
         details.append(_compared(case, more))
     figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
     return finding("missing_rows", found, headline, details, _advice(case, found), figures)
+
+
+def _of_another_kind(found: RowsOfAnotherKind) -> Finding:
+    name, other, start = found.division
+    where = f"{other} is not" if start is None else f"{other} is {plain(start)} or more"
+    headline = f"{name} is recorded only where {where}."
+    shown = (
+        f"That accounts for nearly all of the {found.lost:,} rows left out "
+        f"({percent(found.lost / found.eligible)}), so they seem to be missing by design."
+    )
+    advice = Advice("If so, nothing is to be imputed. Say which rows the model describes.")
+    figures = {"lost": found.lost, "by_variable": found.by_variable, "recoverable": 0}
+    return finding("missing_rows", found, headline, [shown], advice, figures | {"marked_by": other})
 
 
 def _by_outcome(case: Case, found: ByOutcome) -> str:

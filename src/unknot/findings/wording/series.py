@@ -43,11 +43,11 @@ def word_autocorrelation(case: Case, found: Autocorrelation) -> Finding:
     if found.costs[0].widening < 1 and not found.robust:
         cure = "a model of the changes" if found.persists else "a trend, a season or a lag"
         advice = _in_time(found, f"try {cure} before trusting the p-values.", None, "")
-        unwidened = (
-            f"Newey-West errors do not widen the interval for {costliest(case, found)}. That is "
-            "right for a predictor that alternates quickly, but they are too small in a short "
-            "series, or for a brief event."
-        )
+        label = costliest(case, found)
+        why = "they can be too small in a short series, or for a brief event."
+        if found.alternates:
+            why = "that is to be expected of a predictor that changes so quickly."
+        unwidened = f"Newey-West errors do not widen the interval for {label}, but {why}"
         details = [_serial(found), unwidened]
         return finding("dependent_rows", found, headline, details, advice, figures)
     details = [_serial(found), price(case, found)]

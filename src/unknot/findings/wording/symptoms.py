@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from unknot.findings.case import Case
-from unknot.findings.evidence import Evidence
+from unknot.findings.evidence import Evidence, Sign
 from unknot.findings.shifts import Shift
 from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
@@ -74,10 +74,15 @@ def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding
 
 def partly_lack_of_fit(overdispersion: Finding, left: float) -> Finding:
     first = (
-        "Much of it is lack of fit: with the curve or interaction that is found too, the "
+        "Much of it is lack of fit: with the curve or interaction that is found above, the "
         f"dispersion is {number(left, 2)}. Mend that first, and then judge the dispersion."
     )
-    return replace(overdispersion, suggestion=first, action=None, lead_in="")
+    severity = max(overdispersion.severity, "caution", key=SEVERITIES.index)
+    return replace(overdispersion, severity=severity, suggestion=first, action=None, lead_in="")
+
+
+def of_rows(sign: Sign) -> str:
+    return f"{capital(str(sign))} is a likely symptom."
 
 
 def _having(cause: Finding, gone: Sequence[Finding]) -> Finding:
@@ -91,8 +96,11 @@ def is_curve(finding: Finding) -> bool:
 
 
 def in_place_of(cause: Finding, gone: Finding) -> Finding:
-    severity = min(cause.severity, gone.severity, key=SEVERITIES.index)
-    return _having(replace(cause, severity=severity), [gone])
+    return _having(as_severe(cause, gone), [gone])
+
+
+def as_severe(cause: Finding, symptom: Finding) -> Finding:
+    return replace(cause, severity=min(cause.severity, symptom.severity, key=SEVERITIES.index))
 
 
 def judged(finding: Finding, change: str, refit: Model) -> Finding:

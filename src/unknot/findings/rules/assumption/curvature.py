@@ -4,11 +4,15 @@ It needs a partial R² of `curvature`, or less if it bears on the exposure's est
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
+from unknot.data.column_names import names_time
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.pulls import largest_dfbetas
+from unknot.diagnostics.residual_sample import Bend, bends, with_bend
 from unknot.diagnostics.scale import likelihood_gain
 from unknot.diagnostics.specification import (
     Specification,
@@ -36,13 +40,16 @@ from unknot.findings.rules.assumption.patterns import (
     Pattern,
     WrongScale,
     explained_by,
+    few_of,
     least_share,
+    most_influential,
     without,
 )
 from unknot.findings.shifts import Shift, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
+from unknot.models.residuals import has_residuals
 from unknot.models.submodels import refit
 from unknot.models.theta import deviance_beside
 from unknot.output.finding import SEVERITIES
@@ -52,6 +59,7 @@ _CURVE_IN_EXPOSURE = 0.05
 of the mean then differ by more than half of the one slope."""
 _SQUARES_SUFFICE = 20_000
 """Rows, past which a square has the power to show any such curve."""
+_FEWEST_VALUES = 15
 _CONFOUNDING = 0.1
 """The usual change-in-estimate criterion."""
 _NO_EFFECT = 0.1
@@ -92,34 +100,73 @@ def curves(case: Case, model: Model, measured: Specification) -> Iterator[tuple[
 def find_curvature(case: Case, measured: Specification) -> Curvature | None:
     """The costliest of the first few. With no exposure that is the strongest."""
     found: list[Curvature] = []
-    for tried, (at, p_value) in enumerate(curves(case, case.model, measured)):
+    for at, p_value in islice(curves(case, case.model, measured), MOST_REFITS):
         term, share = measured.terms[at], measured.curvature[at]
-        if tried >= MOST_REFITS or (found and (term is None or not case.exposure)):
+        if found and (term is None or not case.exposure):
             break
-        if not _outlasts_a_few_rows(case, term, share):
-            continue
-        form = None if term is None else with_curve(case, term)
-        shift = None
-        if case.exposure and term is not None and term not in case.exposure:
-            curved = form or Form("square", with_square(case.model, term))
-            shift = shift_under(case, curved, case.exposure)
-        severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
-        if severity == "note" and share < least_share(case) * (CLEARLY if shift else 1):
-            continue
-        gross = len(case.design.spans) == 1 and share >= GROSSLY * least_share(case)
-        gross |= aic_gain(case, form) >= CLEARLY * DECISIVE_GAIN
-        found.append(
-            Curvature(
-                term,
-                share,
-                p_value=p_value,
-                form=form,
-                shift=shift,
-                severity=severity if gross or p_value < case.limits.alarm**2 else "note",
-                variables=[] if term is None else case.design.variables_of([term]),
-            )
-        )
+        if _outlasts_a_few_rows(case, term, share):
+            found += _priced(case, Curvature(term, share, p_value=p_value, severity="note"))
+    if all(each.term is None for each in found):
+        found = _beyond_squares(case) or found
     return min(found, key=lambda each: SEVERITIES.index(each.severity), default=None)
+
+
+def _priced(case: Case, found: Curvature) -> list[Curvature]:
+    """With its advised form and its severity, unless it is too slight for a note."""
+    term, share = found.term, found.share
+    form = None if term is None else with_curve(case, term)
+    shift = None
+    if case.exposure and term is not None and term not in case.exposure:
+        curved = form or Form("square", with_square(case.model, term))
+        shift = shift_under(case, curved, case.exposure)
+    severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
+    if severity == "note" and share < least_share(case) * (CLEARLY if shift else 1):
+        return []
+    gross = len(case.design.spans) == 1 and share >= GROSSLY * least_share(case)
+    gross |= aic_gain(case, form) >= CLEARLY * DECISIVE_GAIN
+    if not (gross or found.p_value < case.limits.alarm**2):
+        severity = "note"
+    variables = [] if term is None else case.design.variables_of([term])
+    return [replace(found, form=form, shift=shift, severity=severity, variables=variables)]
+
+
+def bends_in(model: Model, level: float) -> list[Bend]:
+    """Those of the straight terms that are significant at a level, which they share."""
+    model = model.unpenalized or model
+    if not (model.has(Need.ONE_EQUATION) and has_residuals(model)):
+        return []
+    found = bends(model, [each for each in specification_tests(model).terms if each is not None])
+    return [each for each in found if each.p_value * len(found) < level]
+
+
+def _beyond_squares(case: Case) -> list[Curvature]:
+    """A step or a plateau, or a curve whose square is set by a few remote rows."""
+    model, alarm = case.model.unpenalized or case.model, case.limits.alarm
+    for bend in bends_in(model, alarm)[:1] if model.has(Need.FORMULA) else ():
+        if bend.share < least_share(case) or _marks_groups(case, bend):
+            continue
+        if not (bent := with_bend(model, bend)).converged:
+            continue
+        added = range(len(model.design.spans), len(bent.design.spans))
+        p_value = infer(bent).quick_test(added).p_value
+        rest = without(model, most_influential(model)) or model
+        if not (p_value < alarm**2 and is_bent(case, rest, bend.term)):
+            continue
+        unpriced = Curvature(bend.term, bend.share, False, p_value=p_value, severity="note")
+        for found in _priced(case, unpriced):
+            if found.form and found.form.share >= CLEARLY * least_share(case):
+                return [replace(found, share=found.form.share)]
+    return []
+
+
+def _marks_groups(case: Case, bend: Bend) -> bool:
+    """A spline through a few values fits their groups, whatever else sets those apart."""
+    names = case.design.term_variables[bend.term]
+    return bend.distinct < _FEWEST_VALUES and not any(map(names_time, names))
+
+
+def is_bent(case: Case, model: Model, term: int | None) -> bool:
+    return any(each.term == term for each in bends_in(model, case.limits.alarm))
 
 
 def find_logarithms(case: Case) -> list[Pattern]:
@@ -172,7 +219,7 @@ def _outlasts_a_few_rows(case: Case, term: int | None, share: float) -> bool:
     curved = with_square(model.unpenalized or model, term)
     if not (curved.converged and curved.estimated[-1]):
         return True
-    if not (rest := without(model, _pulling(model, curved, min(max(model.n // 20, 1), 3)))):
+    if not (rest := without(model, _pulling(model, curved, few_of(model)))):
         return True
     measured = specification_tests(rest.unpenalized or rest)
     at = measured.terms.index(term)

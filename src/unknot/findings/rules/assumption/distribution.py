@@ -3,6 +3,7 @@
 Unequal variance is a note unless a robust error differs by 25%.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -25,14 +26,16 @@ from unknot.findings.rules.assumption.patterns import (
     Pattern,
     Skewness,
     UnequalVariance,
+    most_influential,
     with_robust_errors,
     without,
 )
 from unknot.findings.shifts import MOST_LEVELS, Shift, shifts, touches_exposure
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.families.family import Check
 from unknot.models.model import Model
 
-_SKEWED = 1.5
+SKEWED = 1.5
 _ERROR_CHANGE = 1.25
 _P_CHANGE = 1.5
 
@@ -48,11 +51,33 @@ def is_unequal(case: Case, measured: Specification) -> bool:
 
 def exposure_spread(case: Case, model: Model) -> float:
     """The p-value for unequal variance that bears on the exposure's error, in a fit like it."""
-    columns = columns_asked(case, case.exposure)
+    return _spread(case, model, case.exposure)
+
+
+def spread_behind(case: Case, found: UnequalVariance, model: Model) -> float:
+    """The same, or with no exposure that for the effect which a finding quotes."""
+    quoted = [found.errors.contrast.term] if found.errors and np.isnan(found.ratio) else []
+    return _spread(case, model, case.exposure or quoted)
+
+
+def _spread(case: Case, model: Model, terms: Iterable[int]) -> float:
+    columns = columns_asked(case, terms)
     applies = model.family.normal and not model.spec.robust and case.goal != "predict"
     if not (applies and 0 < len(columns) < MOST_LEVELS and model.estimated[columns].all()):
         return 1
     return model.remember(("spread", *columns), lambda: spread_p_value(model, columns))
+
+
+def _spread_by_term(case: Case) -> Shift | None:
+    """With no exposure, the error that misleads most, if the spread depends on its term."""
+    model, terms = case.model, range(len(case.design.spans))
+    if case.exposure or model.n > MOST_ROWS or _spread(case, model, terms) >= case.limits.alarm:
+        return None
+    if not (worst := _worst_error(case)):
+        return None
+    fits = model, without(model, most_influential(model)) or model
+    p_values = (_spread(case, each, [worst.contrast.term]) for each in fits)
+    return worst if max(p_values) < case.limits.alarm else None
 
 
 def find_unequal_variance(case: Case, measured: Specification) -> list[Pattern]:
@@ -65,6 +90,9 @@ def find_unequal_variance(case: Case, measured: Specification) -> list[Pattern]:
         if not ((worst := _worst_error(case)) and _is_costly(case, worst)):
             return []
         costly, ratio = _flips(case, worst) or p_value < case.limits.alarm**2, np.nan
+    elif (worst := _spread_by_term(case)) and _is_costly(case, worst):
+        p_value = _spread(case, case.model, [worst.contrast.term])
+        costly, ratio = _flips(case, worst) and p_value < case.limits.alarm**2, np.nan
     else:
         return []
     severity = "caution" if costly else "note"
@@ -73,7 +101,7 @@ def find_unequal_variance(case: Case, measured: Specification) -> list[Pattern]:
 
 def _calls_for_logs(case: Case, measured: Specification) -> bool:
     """Weaker evidence of a growing variance will do, if the log scale fits decisively better."""
-    if measured.skewness >= _SKEWED:  # That is then the plainer thing to be told.
+    if measured.skewness >= SKEWED:  # That is then the plainer thing to be told.
         return False
     lenient = replace(case, limits=replace(case.limits, alarm=case.limits.alpha))
     logged = on_log_scale(case) if is_unequal(lenient, measured) else None
@@ -103,7 +131,7 @@ def _is_costly(case: Case, errors: Shift) -> bool:
 
 def find_skewness(case: Case, measured: Specification) -> list[Pattern]:
     """A long tail can hide every other pattern. It matters if logs change a conclusion."""
-    skewed = case.model.family.normal and measured.skewness >= _SKEWED
+    skewed = case.model.family.normal and measured.skewness >= SKEWED
     logged = on_log_scale(case) if skewed else None
     if not (logged and logged.logs_outcome):
         return []
@@ -113,6 +141,6 @@ def find_skewness(case: Case, measured: Specification) -> list[Pattern]:
     kept = extremes(case.model)
     highest = kept.rows[np.argsort(-kept.pearson)[: np.clip(case.model.n // 40, 1, 3)]].tolist()
     rest = without(case.model, highest)
-    if rest and specification_tests(rest).skewness < _SKEWED / 2:  # A few rows are not a tail.
+    if rest and specification_tests(rest).skewness < SKEWED / 2:  # A few rows are not a tail.
         return []
     return [Skewness(measured.skewness, form=logged, shift=shift, severity="caution")]

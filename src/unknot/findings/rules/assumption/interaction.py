@@ -27,6 +27,7 @@ from unknot.findings.rules.assumption.patterns import (
     Interaction,
     explained_by,
     least_share,
+    most_influential,
     with_robust_errors,
     without,
 )
@@ -39,24 +40,53 @@ _MODIFICATION = 0.25
 effect is then three times the other. Half as much will do, where it is beyond doubt."""
 _NEAR_COPIES = 0.95
 _AS_MUCH = 0.75
+_GROSS = 3
 
 
 def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
-    """Of the exposure with a covariate, or of a factor with a term that seems to be curved."""
-    model, tried = case.model, pairs.in_question(case)
+    """Of the exposure with a covariate, or of a factor with a term that seems to be curved.
+
+    Any other must be gross.
+    """
+    if too_few_rows.is_short(case):
+        return None
+    tried = pairs.in_question(case)
     if curve:
-        suspects = pairs.with_factors(case, curve.term)
-        tried += [pair for pair in suspects if not {pair, pair[::-1]} & {*tried}]
+        tried += _other_than(tried, pairs.with_factors(case, curve.term))
+    others = _other_than(tried, pairs.remaining(case, curve.term if curve else None))
+    if found := _among(case, tried, CLEARLY * least_share(case), case.limits.alarm):
+        return found
+    least = _GROSS * least_share(case)
+    if (
+        curve and curve.term is not None
+    ):  # The product of correlated amounts bends as a square does.
+        least = max(least, 2 * max(curve.share, curve.form.share if curve.form else 0))
+    found = _among(case, others, least, case.limits.alarm**2)
+    return found if found and _outlasts_a_few_rows(case, found.pair, least / 2) else None
+
+
+def _outlasts_a_few_rows(case: Case, pair: Pair, least: float) -> bool:
+    model = case.model.unpenalized or case.model
+    rest = without(model, most_influential(model)) or model
+    return any(each.gain >= least * unexplained(rest) for each in interaction_tests(rest, [pair]))
+
+
+def _other_than(tried: list[Pair], more: list[Pair]) -> list[Pair]:
+    return [pair for pair in more if not {pair, pair[::-1]} & {*tried}]
+
+
+def _among(case: Case, tried: list[Pair], share: float, level: float) -> Interaction | None:
+    """A large one has that partial R²."""
     # The product of near copies is a square, and no interaction.
     tried = [pair for pair in tried if abs(case.attribution.closeness(*pair)) < _NEAR_COPIES]
-    if not tried or too_few_rows.is_short(case):
+    if not tried:
         return None
-    level = case.limits.alarm / len(tried)
+    model, level = case.model, level / len(tried)
     tests = [each for each in weak_patterns.products(case, tried) if each[2] < level]
     tests.sort(key=lambda each: each[0][0] not in case.exposure)
     for pair, gain, p_value in tests[:MOST_REFITS]:
         exposed, is_sure = pair[0] in case.exposure, p_value < level**2
-        large = gain >= CLEARLY * least_share(case) * unexplained(model)
+        large = gain >= share * unexplained(model)
         least = _MODIFICATION / (2 if is_sure else 1)
         modifies = exposed and gain >= least * explained_by(model, pair[0])
         if not ((large or modifies) and (form := with_interaction(case, pair))):

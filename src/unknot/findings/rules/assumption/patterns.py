@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import Pair
 from unknot.diagnostics.outcome_shape import Shape
 from unknot.diagnostics.specification import with_square
@@ -16,6 +17,7 @@ from unknot.findings.forms import (
 from unknot.findings.shifts import Shift
 from unknot.inference.kinds import infer
 from unknot.models.building import with_spec
+from unknot.models.equations import equations
 from unknot.models.families.family import Check
 from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
@@ -49,7 +51,8 @@ class Curvature(Pattern):
     term: int | None
     """None stands for the whole linear predictor."""
     share: float
-    """The partial R² of the square."""
+    """The partial R² of the square or, if that does not show it, of the advised curve."""
+    by_square: bool = True
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,16 @@ def mean_mended(case: Case, found: Pattern) -> Model | None:
 def without(model: Model, rows: list[int]) -> Model | None:
     rest = leaving_out(model, rows) if rows else None
     return rest if rest and (rest.unpenalized or rest).converged and rest.df_residual > 2 else None
+
+
+def most_influential(model: Model) -> list[int]:
+    kept = extremes(equations(model)[0])
+    sizes = kept.cooks_distance if model.has(Need.LEVERAGE) else kept.leverage
+    return kept.rows[np.argsort(-sizes)[: few_of(model)]].tolist()
+
+
+def few_of(model: Model) -> int:
+    return min(max(model.n // 20, 1), 3)
 
 
 def least_share(case: Case) -> float:

@@ -8,8 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from unknot.data.column_names import names_time
+from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import interaction_tests
 from unknot.diagnostics.outcome_shape import outcome_shape
+from unknot.diagnostics.row_order import columns_of, find_series
+from unknot.diagnostics.serial_tests import MOST_CELLS, serial_test, stretch_of
 from unknot.diagnostics.specification import (
     MOST_SQUARES,
     specification_tests,
@@ -36,13 +40,14 @@ from unknot.findings.rules.assumption.curvature import (
     curves,
     find_curvature,
     find_logarithms,
+    is_bent,
     logarithms_help,
 )
 from unknot.findings.rules.assumption.distribution import (
-    exposure_spread,
     find_skewness,
     find_unequal_variance,
     is_unequal,
+    spread_behind,
 )
 from unknot.findings.rules.assumption.interaction import (
     added_term,
@@ -57,6 +62,7 @@ from unknot.findings.rules.assumption.patterns import (
     Skewness,
     UnequalVariance,
     WrongScale,
+    with_robust_errors,
     without,
 )
 from unknot.findings.rules.bounds import Bound
@@ -64,11 +70,13 @@ from unknot.findings.rules.coded_predictors import CodedPredictors
 from unknot.findings.rules.dependent_rows.series import Autocorrelation
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_short
-from unknot.findings.shifts import touches_exposure
+from unknot.findings.shifts import Shift, changes_significance, touches_exposure
 from unknot.inference.kinds import infer
-from unknot.models.model import Model
+from unknot.models.model import Model, Need
 from unknot.output.finding import SEVERITIES
 
+_DECISIVE_ROW = 4
+"""A Cook's distance."""
 _CLOSE_FIT = 0.999
 """The R² from which what is left is worth no finding, unless it costs the exposure."""
 
@@ -84,10 +92,11 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     if any(isinstance(each, Bound) for each in earlier):
         patterns = [replace(each, shape=None) for each in patterns]
     for serial in (each for each in earlier if isinstance(each, Autocorrelation)):
-        patterns = [each for each in patterns if not _is_due_to(each, serial)]
+        patterns = [each for each in patterns if not _is_due_to(case, each, serial)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     if patterns and (rest := without(model, blamed)):
         patterns = [each for each in patterns if _is_in(case, each, rest)]
+        patterns = [each for each in patterns if not _only_meets_rows(each)]
     if patterns and is_short(case):  # The model cannot afford another term on less evidence.
         sure = case.limits.alarm ** (3 if case.model.parameters else 2)
         patterns = [e for e in patterns if not (isinstance(e, Curvature) and e.p_value >= sure)]
@@ -115,11 +124,33 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     return found
 
 
-def _is_due_to(found: Pattern, serial: Autocorrelation) -> bool:
+def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
     """Residuals that wander look like a curve in any series."""
     if isinstance(found, UnequalVariance):  # Newey-West errors allow for it.
         return not found.form
-    return serial.wanders and not (found.form and found.form.is_rescaling)
+    if found.form and found.form.is_rescaling:
+        return False
+    if serial.wanders or not found.form or serial.series.assumed:
+        return serial.wanders
+    is_trend = serial.series.time in found.variables or any(map(names_time, found.variables))
+    return not _holds_in_series(case, found.form, is_trend)
+
+
+def _holds_in_series(case: Case, form: Form, is_trend: bool) -> bool:
+    model, larger = case.model, form.model.design
+    is_small = model.n * len(larger.columns) <= MOST_CELLS
+    if not (is_small and (series := find_series(columns_of(model)))):
+        return True
+    added = stretch_of(model, series, larger).design
+    test = serial_test(stretch_of(model, series), added, may_wander=not is_trend)
+    return test.p_value < case.limits.alarm / 10
+
+
+def _only_meets_rows(found: Pattern) -> bool:
+    """Whether a curve's own fit is decided by a few rows, as the straight one is."""
+    if not (found.form and found.form.is_curve and found.form.model.has(Need.LEVERAGE)):
+        return False
+    return bool(np.sum(extremes(found.form.model).cooks_distance >= _DECISIVE_ROW) > 2)
 
 
 def _costs_exposure(case: Case, found: Pattern) -> bool:
@@ -145,11 +176,12 @@ def _is_in(case: Case, found: Pattern, other: Model) -> bool:
         return any(each.p_value < case.limits.alpha for each in tests)
     if isinstance(found, UnequalVariance):
         level = case.limits.alpha if np.isnan(found.ratio) else case.limits.alarm
-        if exposure_spread(case, other) < level:
+        if spread_behind(case, found, other) < level:
             return True
     measured = specification_tests(other.unpenalized or other)
     if isinstance(found, Curvature):
-        return any(measured.terms[at] == found.term for at, _ in curves(case, other, measured))
+        squares = (measured.terms[at] for at, _ in curves(case, other, measured))
+        return found.term in squares or is_bent(case, other, found.term)
     return measured.skewness >= 1 if isinstance(found, Skewness) else is_unequal(case, measured)
 
 
@@ -191,8 +223,20 @@ def _search(case: Case) -> list[Pattern]:
     else:
         shift = shift_under(case, logged, range(len(case.design.spans)))
         shift = shift if shift and shift.changes_conclusion else None
+    if shift and shift.changes_conclusion and not _holds_under_robust_errors(case, logged, shift):
+        shift = None
     severity = "caution" if shift and shift.changes_conclusion else first.severity
     return [replace(first, form=logged, shift=shift, remains=remains, severity=severity)]
+
+
+def _holds_under_robust_errors(case: Case, logged: Form, shift: Shift) -> bool:
+    """Logarithms can leave the variance unequal, or turn the pattern round."""
+    if not case.model.family.normal:
+        return True
+    table = infer(with_robust_errors(logged.model)).coefficients
+    places = [column.label for column in logged.model.design.columns]
+    robust = table["p_value"][places.index(shift.contrast.label)]
+    return not changes_significance(shift.after["p_value"], robust, case.limits.alpha)
 
 
 def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None) -> list[Pattern]:
@@ -201,6 +245,8 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
         return [each for each in (curve, product) if each]
     if curve.term is None:  # The interaction is then the more useful thing to be told.
         return [product]
+    if curve.form and not curve.by_square:
+        return [each for each in (curve, beside_curve(case, product, curve.form)) if each]
     fit = product.form.model
     both = infer(with_square(fit, curve.term))
     tests: dict[int, Curvature | Interaction] = {added_term(case, fit): product}

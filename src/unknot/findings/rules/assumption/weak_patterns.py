@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from unknot.diagnostics.interactions import Pair, interaction_tests
-from unknot.diagnostics.row_order import Columns
 from unknot.diagnostics.specification import specification_tests, square_p_value
 from unknot.findings import pairs
 from unknot.findings.case import Case
@@ -16,16 +15,15 @@ from unknot.findings.evidence import (
     Remark,
     Sign,
 )
-from unknot.findings.forms import columns_asked
+from unknot.findings.forms import columns_asked, on_log_scale
 from unknot.findings.places import places_of
-from unknot.findings.rules.assumption.distribution import exposure_spread
+from unknot.findings.rules.assumption.curvature import bends_in
+from unknot.findings.rules.assumption.distribution import SKEWED, exposure_spread
 from unknot.findings.rules.assumption.patterns import Interaction
 from unknot.inference.kinds import infer
-from unknot.models.excerpts import MOST_ROWS
 from unknot.models.families.family import Check
 from unknot.models.model import Need
-from unknot.models.residuals import has_residuals
-from unknot.output.words import factor, listed, number, p_is
+from unknot.output.words import factor, listed, number, p_is, percent
 
 _SKEWED = 1
 _MOST_REFITS = 2
@@ -69,7 +67,10 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
     if level and not (curved or found):
         yield from _other_curves(case)
     if curved:
-        yield Sign(f"a curve in {listed((case.design.labels[at] for at, _ in curved), most=4)}", "")
+        names = listed((case.design.labels[at] for at, _ in curved), most=4)
+        share = measured.curvature[measured.terms.index(curved[0][0])]
+        is_large = share >= limits.curvature and model.has(Need.MEAN) and not (found or curved[1:])
+        yield Sign(f"a curve in {names}", f"partial R² {percent(share)}" if is_large else "")
     tried = pairs.in_question(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():
         if p_value * len(tried) < level and is_news([*pair]):
@@ -93,18 +94,12 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
             seen = f"{factor(measured.variance_ratio**0.5)} the spread at high fitted values"
             yield Inconclusive("unequal variance", f"{seen}, {p_is(measured.variance_p_value)}")
     if model.family.normal and abs(measured.skewness) >= max(_SKEWED, 3 * (6 / model.n) ** 0.5):
-        yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}")
+        logged = on_log_scale(case) if measured.skewness >= SKEWED and not found else None
+        hint = f"; log({case.outcome}) fits better" if logged and logged.logs_outcome else ""
+        yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}{hint}")
 
 
 def _other_curves(case: Case) -> Iterator[Sign]:
     """Those that no square follows, such as a wave or a step."""
-    model = case.model
-    if (
-        model.n > MOST_ROWS
-        or model.source.stream
-        or not (model.has(Need.MEAN, Need.VALUES) and has_residuals(model))
-    ):
-        return
-    curves = [each for each in Columns(model).curves if each.name in case.design.names]
-    if clear := [each.name for each in curves if each.p_value * len(curves) < case.limits.alpha]:
-        yield Sign(f"a curve in {listed(clear, most=4)}", "of a shape that no square follows")
+    if bent := [case.design.labels[each.term] for each in bends_in(case.model, case.limits.alpha)]:
+        yield Sign(f"a curve in {listed(bent, most=4)}", "of a shape that no square follows")

@@ -7,6 +7,7 @@ from unknot.diagnostics.repeated_units import (
     Unit,
     alike_within,
     find_unit,
+    names_many_groups,
     panels,
     repeated_id,
 )
@@ -14,6 +15,7 @@ from unknot.diagnostics.row_layout import alike_in_cells
 from unknot.diagnostics.row_order import (
     Columns,
     Series,
+    columns_of,
     find_series,
     has_fractions,
     lag_correlation,
@@ -55,7 +57,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if reason := _why_blind(model):
         return [NotChecked(SUBJECT, reason), *filter(None, [units.few_clusters(case)])]
     try:
-        found = next(filter(None, _in_turn(case, Columns(equations(model)[0]))), None)
+        found = next(filter(None, _in_turn(case, columns_of(equations(model)[0]))), None)
     except InputError:
         return [NotChecked(SUBJECT, "as the model cannot be refitted with other errors")]
     return [found] if found else []
@@ -119,13 +121,21 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
 
 
 def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign | None:
-    """A column that passes for no id, but that groups the file, or is a time with many rows."""
-    times = [name for name in columns.time_names() if name in case.design.formula.variables]
-    outcome = case.design.formula.outcome
-    for name in filter(None, [series.sorted_by if series else None, *times]):
-        if (outcome and name in names_in(outcome)) or has_fractions(columns.values(name)):
+    """A column that passes for no id, but groups the file, is a time, or names many groups."""
+    formula, limits = case.design.formula, case.limits
+    times = [name for name in columns.time_names() if name in formula.variables]
+    levels = dict.fromkeys(
+        filter(None, [series.sorted_by if series else None, *times]), limits.alpha
+    )
+    for name in columns.variables:
+        if name not in formula.variables and names_many_groups(columns, name):
+            levels.setdefault(name, limits.alarm**2)
+    for name, level in levels.items():
+        if (formula.outcome and name in names_in(formula.outcome)) or has_fractions(
+            columns.values(name)
+        ):
             continue
-        if found := alike_within(columns, name, case.limits.alpha):
+        if found := alike_within(columns, name, level):
             seen = f"intraclass correlation {share(found.icc)}; if they form clusters, allow for it"
             return Sign(f"alike residuals within each value of {name}", seen)
     return None
@@ -165,7 +175,7 @@ def _in_order(columns: Columns, series: Series) -> Remark:
 def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:
     """With the residuals that show it, as each equation has its own."""
     exposure = case.design.variables_of(sorted(case.exposure))
-    each_equation = chain([first], map(Columns, equations(case.model)[1:]))
+    each_equation = chain([first], map(columns_of, equations(case.model)[1:]))
     found = (
         (unit, columns)
         for columns in each_equation

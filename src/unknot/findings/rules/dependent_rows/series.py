@@ -14,7 +14,7 @@ import numpy as np
 from unknot.data.variables import Array
 from unknot.diagnostics import trends
 from unknot.diagnostics.durbin_watson import durbin_watson
-from unknot.diagnostics.row_order import Columns, Series, lag_correlation
+from unknot.diagnostics.row_order import MOSTLY, Columns, Series, lag_correlation
 from unknot.findings.case import Case
 from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
@@ -39,12 +39,11 @@ _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
 _FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
-_MOSTLY = 0.7
-"""Steps one way less those the other way, as a share of all."""
 _LASTING = 0.6
 """One that is strong, if no curve accounts for it."""
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
+_FEWEST_CHANGES = 15
 _PERSISTENT = 0.8
 """The autocorrelation from which residuals may never return, and HAC errors fall short."""
 
@@ -57,6 +56,8 @@ class Autocorrelation(Dependence):
     in_differences: Mapping[str, float] | None
     wanders: bool = field(default=False, kw_only=True)
     """Whether the residuals persist even beyond any curve."""
+    alternates: bool = field(default=False, kw_only=True)
+    """Whether the predictor that is quoted hardly persists, so that its own error may hold."""
 
     @property
     def persists(self) -> bool:
@@ -86,7 +87,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     clear = clear and test.p_value < alarm
     if series.assumed and not clear:
         return None
-    options: dict[str, Any] = {"errors": HAC, "time": series.time, "firth": None, "profile": None}
+    options = newey_west(series)
     advised = under(model, options)
     costs = costs_of(case, advised)
     costs = [each for each in costs if each.widening > 1] or costs
@@ -106,6 +107,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         test,
         in_differences=None,
         wanders=r > _PERSISTENT and left > _LASTING,
+        alternates=_alternates(case, columns, series, costs[0].place),
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=None if series.assumed or gains or severity in (None, "note") else advised,
@@ -118,6 +120,16 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     return found if clear and severity and model.spec.errors != HAC else None
 
 
+def _alternates(case: Case, columns: Columns, series: Series, place: int) -> bool:
+    names = case.design.term_variables[case.design.columns[place].term or 0]
+    values = (columns.values(name)[series.order] for name in names if name in columns.variables)
+    return any(lag_correlation(each) < _FAINT for each in values)
+
+
+def newey_west(series: Series) -> dict[str, Any]:
+    return {"errors": HAC, "time": series.time, "firth": None, "profile": None}
+
+
 def is_sorted_by_outcome(columns: Columns, series: Series) -> bool:
     """Overall, or within the groups of the file."""
     outcome = columns.model.design.outcome
@@ -125,7 +137,7 @@ def is_sorted_by_outcome(columns: Columns, series: Series) -> bool:
         return False
     name, *others = names_in(outcome.node)
     steps = np.sign(np.diff(columns.values(name))) if name in columns.variables else np.zeros(1)
-    is_monotone = abs(np.nansum(steps)) > _MOSTLY * np.count_nonzero(steps)
+    is_monotone = abs(np.nansum(steps)) > MOSTLY * np.count_nonzero(steps)
     return series.sorted_by in (name, *others) or bool(is_monotone)
 
 
@@ -152,6 +164,7 @@ def _shared_trend(
     p_values, is_time = case.coefficients["p_value"], trending[:-1] > _TIME_ITSELF
     asked = asked_about(case)
     asked = asked[(p_values[asked] < case.limits.alpha) & ~is_time[asked]]
+    asked = asked[[not _is_basis(case, at) for at in asked]]
     detrended = changes = None
     lost = np.zeros(0, int)
     drifting = asked[trending[asked] > _TRENDING]
@@ -166,6 +179,7 @@ def _shared_trend(
         changes = supported(differenced) if differenced else None
     if changes and not by_trend:
         lost = _undone(case, asked, changes)
+        lost = lost[~_holds_in_longer_changes(case, serial, lost)]
     if not len(lost):
         return None
     at = int(lost[np.argmin(p_values[lost])])
@@ -184,6 +198,23 @@ def _shared_trend(
         variables=design.variables_of(sorted({design.columns[each].term for each in lost})),
         robust=model,
     )
+
+
+def _is_basis(case: Case, column: int) -> bool:
+    """One column of a spline or a polynomial is no effect that could be spurious."""
+    term = case.design.columns[column].term
+    return bool(case.design.df[term] > 1 and not case.dummies[term])
+
+
+def _holds_in_longer_changes(case: Case, serial: Autocorrelation, columns: Array) -> Array:
+    """Noise in a predictor, or a delay, can hide an effect from one row to the next."""
+    series, step = serial.series, int(np.sqrt(case.model.n / 2))
+    fit = trends.in_differences(serial.advised, series._replace(order=series.order[::step]))
+    if not (fit and len(columns)) or fit.df_residual < _FEWEST_CHANGES:
+        return np.zeros(len(columns), bool)
+    longer = infer(under(fit, {"errors": "HC3"})).coefficients
+    agrees = longer["estimate"][columns] * case.coefficients["estimate"][columns] > 0
+    return agrees & (longer["p_value"][columns] < case.limits.alarm / 10)
 
 
 def _if_tested(table: Estimates | None, at: int) -> dict[str, float] | None:

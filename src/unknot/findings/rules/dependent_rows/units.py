@@ -138,7 +138,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     costs = costs_of(case, advised)
     severity = severity_of(case, costs[0])
     # In an interaction, the exposure's effects are no one coefficient's.
-    moderated = not all(map(case.has_contrasts, case.exposure))
+    moderated = not (model.clusters or all(map(case.has_contrasts, case.exposure)))
     if case.exposure and unit.agreement.icc >= _AGREEING and severity != "serious":
         severity = "caution" if moderated else severity or "note"
     recurring = recurrences(model, unit.groups)

@@ -1,54 +1,45 @@
 """A few rows that move an estimate, or on which it rests.
 
 Outliers are found by least trimmed squares, so that they cannot mask each other. Each must be
-unusual, and a refit must confirm their effect. Rows are not blamed if a curve or logarithms make
-them ordinary and no conclusion rests on them.
+unusual, and a refit must confirm their effect.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from unknot.data.variables import Array
-from unknot.diagnostics.deletion import Deleted, Extremes, extremes, log_chance_of, stand_out
-from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
+from unknot.diagnostics.deletion import Deleted, Extremes, log_chance_of, stand_out
+from unknot.diagnostics.odd_values import are_errors, odd_values
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
-    NO_CLAIM,
-    Earlier,
     Evidence,
-    Inconclusive,
 )
-from unknot.findings.forms import Form, aic_gain, on_log_scale, shift_under
-from unknot.findings.rules.assumption import rule as assumption
-from unknot.findings.rules.assumption.patterns import DECISIVE_GAIN
-from unknot.findings.rules.identity import BrokenIdentity
+from unknot.findings.rules.influence.evidence import (
+    REMOTE,
+    InfluentialRows,
+    are_many,
+    doubt_about,
+    is_asked,
+    refit_without,
+)
+from unknot.findings.rules.influence.excuses import unless_misspecified
 from unknot.findings.rules.rival_causes import (
-    are_much_of_a_level,
-    are_ordinary,
-    are_the_tail,
-    cures,
     gain_without,
+    local_variance,
     logs_matter,
     sd_ratio,
-    suit_logs_without,
 )
-from unknot.findings.rules.suspect_values import SuspectValues
-from unknot.findings.shifts import Shift, shifts, touches_exposure, watched
+from unknot.findings.shifts import Shift, shifts, watched
 from unknot.inference.covariance import model_based
 from unknot.inference.distributions import chi_squared_test, two_sided
-from unknot.models.model import Model
-from unknot.models.rows import leaving_out
-from unknot.output.words import number, rows_listed
+from unknot.output.words import number
 
 _MOST_REFITS = 3
-MOST_REMOTE = 5
-REMOTE = 0.9
-"""A leverage that skewed predictors seldom give to a row by chance."""
 _OUTLYING = 3
 """Standard errors from the fit of the other rows, at which a row is unusual."""
 _GROSS = 5
@@ -61,42 +52,10 @@ _HEAVY = 0.5
 """A leverage under the fit's weights."""
 _EXTREME = 4
 """A Cook's distance."""
-_BEYOND_SKEW = 10
-"""How much further out than an absurd value one must be for no long tail to explain it."""
 _SPARSE = 5
 """Rows for each coefficient. With fewer, some effect or other will often rest on one row."""
 _DOMINANT = 1 / 3
 """A partial leverage: the share of what is known about an effect that one row supplies."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class InfluentialRows(Evidence):
-    effect: str
-    """`move` or `dominate` an estimate, `widen` its interval, `create` or `hide` collinearity."""
-    terms: list[int]
-    leverage: Array
-    moved: Sequence[Shift] = ()
-    vifs: tuple[Array, Array] | None = None
-    """Of the terms, with the rows and without."""
-    errors: Array | None = None
-    """Of the other rows' predictions, in standard errors, if these rows are outliers."""
-    cooks_distance: float | None = None
-    odd: Sequence[OddValue] = ()
-    """Those of a single row."""
-    is_error: bool = False
-    """Whether the row is so plainly wrong that the rest is judged without it."""
-    form: Form | None = None
-    """A fit on the log scale, which the other rows call for too, or a curve that suits these."""
-    ordinary: bool = False
-    """Whether these rows are in line with the others on the log scale."""
-    under_form: Shift | None = None
-    """What the logarithms do to the exposure's estimate."""
-    main_row: int | None = None
-    """Of a few, one that alone makes most of the first shift."""
-    rival: tuple[int, float] | None = None
-    """Another row, with its Cook's distance, if that is large and the largest."""
-    successor: tuple[int, float] | None = None
-    """The same, in the fit without these rows."""
 
 
 class _Candidate(NamedTuple):
@@ -104,36 +63,6 @@ class _Candidate(NamedTuple):
     deleted: Deleted
     least_error: float
     """0 unless the rows are outliers."""
-
-
-def at_fault(earlier: Earlier) -> list[int]:
-    """The rows that have a finding of their own."""
-    faults = (each for each in earlier if isinstance(each, BrokenIdentity | SuspectValues))
-    return [row for each in faults for row in each.rows]
-
-
-def doubt_about(rows: Sequence[int], why: str) -> Inconclusive:
-    return Inconclusive(detail=f"{rows_listed(rows, MOST_REMOTE)}: {why}")
-
-
-def is_asked(case: Case, term: int) -> bool:
-    """Not a control, nor a collinear slope of a prediction, whose moves the others make up for."""
-    if case.goal == "predict":
-        return bool(case.inflation.worst[term] < case.limits.vif)
-    return touches_exposure(case, [term])
-
-
-def leverage_of(case: Case, rows: list[int]) -> Array:
-    """Among the predictors alone. It is NaN for a row that is not among the extreme ones."""
-    kept = extremes(case.equations[0].model)
-    known = dict(zip(kept.rows.tolist(), kept.leverage.tolist(), strict=True))
-    return np.array([known.get(row, np.nan) for row in rows])
-
-
-def refit_without(case: Case, kept: Extremes, chosen: Array) -> tuple[list[int], Model | None]:
-    rows = np.unique(kept.rows[chosen]).tolist()
-    rest = leaving_out(case.model, rows)
-    return rows, rest if rest and rest.converged == case.model.converged else None
 
 
 def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
@@ -148,7 +77,8 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             continue
         spread = sd_ratio(case, rest)
         # The formulas were only a first step, if the fit iterates.
-        gain = gain_without(case.model, rest, rows) / kept.excess[chosen].max() / spread
+        gain = gain_without(case.model, rest, rows) / kept.excess[chosen].max()
+        gain /= max(spread, local_variance(case, rows, rest))
         if not _beyond_chance(case, chosen, deleted._replace(gain=gain), loadings):
             continue
         size = min(least_error, np.sqrt(gain / len(rows)))
@@ -177,13 +107,13 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         )
         if not wanted:  # They matter only if they show that the exposure is on the wrong scale.
             found = replace(found, severity="caution")
-            scaled = _unless_misspecified(case, found, rest) if logs_matter(case) else found
+            scaled = unless_misspecified(case, found, rest) if logs_matter(case) else found
             is_scale = (
                 isinstance(scaled, InfluentialRows) and scaled.form and scaled.form.is_rescaling
             )
             yield scaled if is_scale else doubt_about(rows, f"influence on {case.names(terms[:3])}")
             continue
-        yield _unless_misspecified(case, found, rest)
+        yield unless_misspecified(case, found, rest)
         return
 
 
@@ -255,7 +185,7 @@ def dominating(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
             variables=case.design.variables_of(terms),
             rows=rows,
         )
-        yield _unless_misspecified(case, found, rest) if cooks[at] >= 1 else found
+        yield unless_misspecified(case, found, rest) if cooks[at] >= 1 else found
 
 
 def _candidates(case: Case, kept: Extremes, loadings: Array, asked: Array) -> list[_Candidate]:
@@ -305,79 +235,13 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
         return bool((np.log([joint, *shifted]) < allowed + log(level)).any())
 
 
-def _unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evidence:
-    """Rows are not to blame if they are only where the wrong scale or a curve shows most.
-
-    They are named all the same if a conclusion rests on them.
-    """
-    logged, advised = logs_for_the_rest(case, found.rows, found.odd), assumption.advised_form(case)
-    if found.is_error and not logged:
-        return found
-    if advised and advised.is_rescaling and not logged:
-        advised = None
-    if advised and logged and aic_gain(case, advised) > aic_gain(case, logged) + DECISIVE_GAIN:
-        if _are_many(case, len(found.rows)):  # They are where the curve bends.
-            return NO_CLAIM
-        logged = None
-    if advised and (judged := _beside_pattern(case, found, rest, advised, bool(logged))):
-        return judged
-    if logged and (found.effect == "widen" or cures(case, logged.model, found.rows, rest)):
-        return replace(
-            _excused(found),
-            form=logged,
-            ordinary=are_ordinary(case, logged.model, found.rows),
-            under_form=shift_under(case, logged, case.exposure),
-        )
-    if are_much_of_a_level(case, rest):
-        return doubt_about(found.rows, "outlying, in a level that varies more than others")
-    if are_the_tail(case, found.rows, found.errors):
-        return doubt_about(found.rows, "outlying, in the tail of a skewed outcome")
-    return found
-
-
-def logs_for_the_rest(case: Case, rows: list[int], odd: Sequence[OddValue]) -> Form | None:
-    """A few wild values make logarithms look good, so the other rows must call for them too."""
-    if are_errors(odd, spread=_BEYOND_SKEW) or not (logged := on_log_scale(case)):
-        return None
-    return logged if suit_logs_without(case.model, rows) else None
-
-
-def _beside_pattern(
-    case: Case, found: InfluentialRows, rest: Model, advised: Form, logs_help: bool
-) -> Evidence | None:
-    """None unless the remedy for a pattern in the residuals is one for the rows too."""
-    if not cures(case, advised.model, found.rows, rest):
-        return None
-    persists = assumption.persists(case, rest)
-    ordinary = are_ordinary(case, advised.model, found.rows)
-    decisive = case.goal != "predict" and any(each.changes_conclusion for each in found.moved)
-    if ordinary and not decisive and (persists or advised.is_rescaling):
-        return NO_CLAIM  # The pattern has a finding of its own.
-    if advised.is_rescaling:
-        return None
-    if persists:
-        return replace(_excused(found), outlying=False)
-    if not (ordinary and advised.is_curve) or logs_help:
-        return None
-    return NO_CLAIM if _are_many(case, len(found.rows)) else replace(found, form=advised)
-
-
-def _excused(found: InfluentialRows) -> InfluentialRows:
-    severity = "note" if found.severity == "note" else "caution"
-    return replace(found, is_error=False, severity=severity)
-
-
-def _are_many(case: Case, count: int) -> bool:
-    return count > max(MOST_REMOTE, case.model.n / 10)
-
-
 def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, count: int) -> str:
     """`gross_error` is 0 unless the rows are gross outliers."""
     asked = [each for each in moved if is_asked(case, each.contrast.term)]
     if effect == "widen":
         asked = [each for each in asked if each.widening >= 2 or each.changes_conclusion]
     # Ordinary rows that move one slope change predictions little.
-    is_harmless = case.goal == "predict" or _are_many(case, count)
+    is_harmless = case.goal == "predict" or are_many(case, count)
     if not asked or (is_harmless and not gross_error):
         return "note"
     lost = any(each.changes_conclusion for each in asked)

@@ -1,4 +1,4 @@
-"""A few rows of high leverage that create or hide collinearity."""
+"""Rows of high leverage: one with an absurd value, or a few that create or hide collinearity."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from unknot.collinearity.vif import inflation
 from unknot.data.variables import Array
-from unknot.diagnostics.deletion import Extremes
+from unknot.diagnostics.deletion import Extremes, extremes
 from unknot.diagnostics.odd_values import OddValue, are_errors, odd_values
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
@@ -17,17 +17,50 @@ from unknot.findings.evidence import (
 from unknot.findings.rules.assumption.rule import advised_form
 from unknot.findings.rules.dependency import Dependency
 from unknot.findings.rules.identity import HiddenIdentity
-from unknot.findings.rules.influential_rows import (
+from unknot.findings.rules.influence.evidence import (
     MOST_REMOTE,
     REMOTE,
     InfluentialRows,
     doubt_about,
-    logs_for_the_rest,
+    is_asked,
     refit_without,
 )
+from unknot.findings.rules.influence.excuses import logs_for_the_rest
 from unknot.findings.rules.overlap.groups import are_collinear
+from unknot.findings.shifts import other_than, shifts, within
 from unknot.inference.distributions import f_tail
 from unknot.models.model import Model
+
+_WILD = 0.25
+"""The leverage from which an absurd value does much to set its slope."""
+
+
+def wild_value(case: Case, blamed: list[int]) -> InfluentialRows | None:
+    """It is an error whether or not the outcome happens to agree with it."""
+    kept = extremes(case.equations[0].model)
+    at = int(kept.leverage.argmax())
+    if kept.leverage[at] < _WILD or not kept.remote[at] or kept.rows[at] in blamed:
+        return None
+    rows, rest = refit_without(case, kept, np.array([at]))
+    odd = odd_values(rest, rows) if rest else []
+    terms = case.design.terms_with(each.variable for each in odd if each.is_wild)
+    if not (rest and terms and (refit := within(case.model, other_than(rows)))):
+        return None
+    shown = {*terms, *case.exposure}
+    moved = [each for each in shifts(case, rest) if each.contrast.term in shown]
+    is_decisive = any(e.changes_conclusion and is_asked(case, e.contrast.term) for e in moved)
+    return InfluentialRows(
+        effect="dominate",
+        terms=terms,
+        leverage=kept.leverage[[at]],
+        moved=moved,
+        odd=odd,
+        is_error=True,
+        refit=refit,
+        severity="serious" if is_decisive else "caution",
+        variables=case.design.variables_of(terms),
+        rows=rows,
+    )
 
 
 def changing_vifs(case: Case, kept: Extremes, free: Array, earlier: Earlier) -> Iterator[Evidence]:

@@ -13,7 +13,7 @@ from unknot.findings.evidence import (
     Evidence,
     Sign,
 )
-from unknot.findings.rules.influential_rows import (
+from unknot.findings.rules.influence.evidence import (
     InfluentialRows,
     doubt_about,
     is_asked,

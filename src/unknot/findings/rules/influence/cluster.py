@@ -11,7 +11,7 @@ from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.forms import Form, shift_under
 from unknot.findings.rules.assumption.rule import advised_form
 from unknot.findings.shifts import Shift, within
-from unknot.formula.syntax import Constant, Name, call, names_in
+from unknot.formula.syntax import Constant, Name, names_in
 from unknot.models.excerpts import excerpt
 from unknot.models.samples import numeric_among
 
@@ -59,7 +59,7 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialCluster]:
     share = float(squares.max() / (squares.sum() or np.inf))
     if share < max(_DOMINANT, _BEYOND_SIZE * own.mean()):
         return []
-    if (form := advised_form(case)) and _logs(form, exposures[0]):  # It is only the long tail.
+    if (form := advised_form(case)) and _bends(case, form, slopes[0]):  # It is only the long tail.
         return []
     first = own.argmax()
     value = Constant(ids.levels[ids.codes[first]] if isinstance(ids, Labels) else float(ids[first]))
@@ -86,5 +86,6 @@ def _moves_far(shift: Shift) -> bool:
     return shift.size * max(shift.widening, 1) >= _FAR
 
 
-def _logs(form: Form, name: str) -> bool:
-    return call("log", Name(name)) in form.model.design.formula.parts
+def _bends(case: Case, form: Form, term: int) -> bool:
+    """Whether the form has a logarithm or a spline in place of the term."""
+    return case.design.names[term] not in form.model.design.names

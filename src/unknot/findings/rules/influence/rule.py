@@ -19,17 +19,16 @@ from unknot.findings.evidence import (
 )
 from unknot.findings.rule import Condition, why_not
 from unknot.findings.rules.assumption import rule as assumption
-from unknot.findings.rules.influential_rows import (
+from unknot.findings.rules.influence.evidence import (
     InfluentialRows,
     at_fault,
-    dominating,
     doubt_about,
     is_asked,
     leverage_of,
-    moving,
 )
-from unknot.findings.rules.remote_rows import changing_vifs
-from unknot.findings.rules.single_rows import single_row_signs
+from unknot.findings.rules.influence.moving import dominating, moving
+from unknot.findings.rules.influence.remote import changing_vifs, wild_value
+from unknot.findings.rules.influence.single import single_row_signs
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
 from unknot.models.building import with_estimated_dispersion
@@ -53,6 +52,9 @@ _SHIFT = 2
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found, model = _search(case, earlier), case.model
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
+    is_mended = any(each.refit for each in found)
+    if is_sound and not is_mended and (wild := wild_value(case, at_fault(earlier))):
+        return [wild]
     is_open = all(each is NO_CLAIM or isinstance(each, Inconclusive) for each in found)
     if is_sound and is_open and not at_fault(earlier):
         return [*found, *single_row_signs(_as_examined(case))]

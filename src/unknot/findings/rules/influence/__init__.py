@@ -1,0 +1,1 @@
+"""Rows, or one cluster, that decide an estimate."""
