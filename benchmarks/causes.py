@@ -74,6 +74,10 @@ def either(study):
     return study.random.choice(["x0", "x1"])
 
 
+def nothing(study):
+    return set()
+
+
 def square(study):
     study.add((study.z(either(study)) - study.random.uniform(-1, 1)) ** 2)
     return CURVE
@@ -233,6 +237,7 @@ def time_at_risk(study):
 
 
 FAULTS = {
+    nothing: ("linear", "logistic", "poisson", "cox"),
     square: ("linear", "logistic", "poisson", "cox"),
     plateau: ("linear", "logistic", "poisson", "cox"),
     step: ("linear", "logistic", "poisson"),
@@ -312,8 +317,9 @@ def report(asked):
             )
             most = ", ".join(f"{kind} {count}" for kind, count in blamed.most_common(4))
             line(f"{fault.__name__}, {family}", *cells, most)
-            total += sum(tallies.values(), Counter())
-    named, wrong, sets = total["named"], total["wrong"], total["sets"]
+            if fault is not nothing:
+                total += sum(tallies.values(), Counter())
+    named, wrong, sets = total["named"], total["wrong"], total["sets"] or 1
     print(f"\nOf {sets:,}: named in {named / sets:.1%}, a wrong cause in {wrong / sets:.1%}")
 
 

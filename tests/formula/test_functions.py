@@ -19,6 +19,7 @@ WT = CARS.wt
         ("log1p(wt)", np.log(1 + WT)),
         ("I(2 * -wt %% 3)", WT.map(lambda each: 2 * (-each % 3))),
         ("round(wt)", WT.map(round)),
+        ("round(100 * wt, -2)", 100 * WT.map(round)),
         ("center(wt)", WT - WT.mean()),
         ("I((wt - mean(wt)) / sd(wt))", (WT - WT.mean()) / WT.std()),
         ("I(-wt^2)", -(WT**2)),
@@ -65,8 +66,11 @@ def test_wrong_calls_are_explained(term, message):
 
 
 def test_month_is_that_of_the_calendar():
-    dates = pd.Series(pd.date_range("1967-11-30 23:00", periods=900, freq="53h"))
+    dates = pd.Series(pd.date_range("1967-11-30", periods=900, freq="2D"))
     data = pd.DataFrame({"date": dates.mask(dates.index == 4), "y": dates.dt.month * 2.0})
     result = uk.fit(data, "y ~ month(date)")
     assert result.model.n == 899
     assert [*result.table["estimate"]] == pytest.approx([0, 2], abs=1e-9)
+    zoned = data.assign(date=dates.dt.tz_localize("Asia/Tokyo"))
+    with pytest.raises(uk.InputError, match="no time of day"):
+        uk.fit(zoned, "y ~ month(date)")

@@ -175,6 +175,10 @@ def names_birth(name: str) -> bool:
     return any(word in ("dob", "yob", "born") or "birth" in word for word in words_of(name))
 
 
+def names_dose(name: str) -> bool:
+    return words_of(name) in (["dose"], ["amt"])
+
+
 def names_season(name: str) -> bool:
     return not _SEASONS.isdisjoint(words_of(name))
 

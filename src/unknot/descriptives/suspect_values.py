@@ -9,7 +9,7 @@ import numpy as np
 
 from unknot.data.cells.columns import stored
 from unknot.data.cells.precision import is_single, widened
-from unknot.data.column_names import names_age
+from unknot.data.column_names import names_age, names_coordinate
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels
 from unknot.descriptives.spellings import misspellings
@@ -107,7 +107,13 @@ def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[
             yield coded, CODE
         if names_age(found.name) and (old := _too_old(values, counts * ~coded)).any():
             yield old, TOO_OLD
-        if values[0] <= 0 and _is_far_above_zero(values, counts * ~coded) and not _are_logs(values):
+        is_signed = names_coordinate(found.name) is not None
+        if (
+            values[0] <= 0
+            and not is_signed
+            and _is_far_above_zero(values, counts * ~coded)
+            and not _are_logs(values)
+        ):
             signs = ((values == 0, ZERO), ((values < 0) & ~coded, NEGATIVE))
             yield from ((which, reason) for which, reason in signs if which.any())
 

@@ -1,42 +1,49 @@
-"""Whether a variable is missing by design, in just the rows that another column marks."""
+"""Whether an outcome is missing by design, in just the rows that another column marks.
+
+Most such columns, as a day of dropout is, mark a loss that can bias. So only two kinds count.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from unknot.data.column_names import names_age, names_time
+from unknot.data.column_names import names_age, names_dose, names_time
 from unknot.data.source import Batch
 from unknot.data.variables import Labels, gaps
 from unknot.errors import InputError
-from unknot.models.samples import MOST_VARIABLES
 
 _FEWEST = 15
 _NEARLY_ALL = 0.9
 
 
-class Division(NamedTuple):
-    name: str
+class DosingRows(NamedTuple):
+    """A record that has a row for each dose, and one for each sample."""
+
     other: str
-    start: float | None
-    """The value of the other from which it is recorded. None if it is where the other is not."""
 
 
-def division_of(sample: Batch, name: str) -> Division | None:
-    """Only a start counts: gaps after some time or age may be due to dropout."""
-    absent = gaps(sample[name])
+class LateStart(NamedTuple):
+    """An outcome that is recorded only from some age or time."""
+
+    other: str
+    start: float
+
+
+def division_of(sample: Batch, name: str) -> DosingRows | LateStart | None:
+    absent, source = gaps(sample[name]), sample.source
     if min(absent.sum(), (~absent).sum()) < _FEWEST:
         return None
-    for other in sample.source.names[:MOST_VARIABLES]:
+    for other in (e for e in source.names if names_dose(e) or names_age(e) or names_time(e)):
         try:
             values = sample[other]
         except InputError:  # The model itself does not use it.
             continue
-        known = ~gaps(values)
-        if isinstance(values, Labels) or other == name:
+        if isinstance(values, Labels) or other == name or source.variable(other).temporal:
             continue
-        if not known[~absent].any() and known[absent].mean() >= _NEARLY_ALL:
-            return Division(name, other, None)
-        is_ordered = known.all() and (names_age(other) or names_time(other))
-        if is_ordered and np.mean(values[absent] < (start := values[~absent].min())) >= _NEARLY_ALL:
-            return Division(name, other, float(start))
+        known = ~gaps(values)
+        if names_dose(other):
+            if not known[~absent].any() and known[absent].mean() >= _NEARLY_ALL:
+                return DosingRows(other)
+        elif known.all() and np.mean(values[absent] < values[~absent].min()) >= _NEARLY_ALL:
+            return LateStart(other, float(values[~absent].min()))
     return None

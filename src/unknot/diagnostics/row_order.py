@@ -128,9 +128,14 @@ def _temporal(variables: Mapping[str, Variable]) -> list[str]:
 
 def find_series(columns: Columns) -> Series | None:
     """By a column with a row for each time, or else as in the file. None if `time` repeats."""
+    if columns.model.periods and not columns.model.spec.time:
+        return Series(None, np.arange(len(columns.positions)))
+    return series_in_data(columns)
+
+
+def series_in_data(columns: Columns) -> Series | None:
+    """The same, though the model's errors may take the rows to be in order."""
     model, in_file = columns.model, np.arange(len(columns.positions))
-    if model.periods and not model.spec.time:
-        return Series(None, in_file)
     names = columns.time_names()
     for name in names:
         first = columns.times(name, slice(_GLANCE))
@@ -207,7 +212,7 @@ def _orders_rows(columns: Columns, name: str) -> bool:
         is_measured = has_fractions(values)
         if is_measured and not is_outcome:
             steps = np.diff(values)
-            if in_model and (steps >= 0).all() and 0 < np.mean(steps == 0) < 0.5:  # It is sorted.
+            if in_model and (steps >= 0).all() and 0 < np.mean(steps == 0) < 0.6:  # It is sorted.
                 return True
             continue
         steps = np.diff(values := values[~np.isnan(values)])

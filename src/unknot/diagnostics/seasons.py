@@ -10,6 +10,7 @@ from unknot.data.variables import Array
 from unknot.diagnostics.repeated_units import groups_of, is_constant_in
 from unknot.diagnostics.row_order import Columns, Series, has_fractions
 from unknot.diagnostics.serial_tests import Stretch, serial_test, stretch_of
+from unknot.output.words import plain
 
 PERIODS = (4, 7, 12, 24)
 """In rows: quarters, days, months and hours."""
@@ -70,13 +71,21 @@ def as_term(columns: Columns, series: Series, cycle: Cycle) -> str | None:
     if not series.time or columns.is_text(series.time):
         return None
     time, times = quoted(series.time), columns.values(series.time)
-    step = float(np.median(np.diff(times[series.order])))
+    step, first = float(np.median(np.diff(times[series.order]))), times.min()
+    is_whole, period = not has_fractions(times), cycle.period
     if columns.variables[series.time].temporal == "date" and step > 1:
-        is_yearly = abs(step * cycle.period / _YEAR - 1) < 0.05
-        return f"factor(month({time}))" if is_yearly else None
+        if abs(step * period / _YEAR - 1) > 0.05:
+            return None
+        if is_whole:
+            return f"factor(month({time}))"
+        step = _YEAR / period
     rate = round(1 / step)
-    if not (rate and abs(rate * step - 1) < 0.05):
-        return None
-    counted = time if rate == 1 and not has_fractions(times) else f"round({rate} * {time})"
-    is_right = is_constant_in(np.round(rate * times) % cycle.period, cycle.seasons)
-    return f"factor({counted} %% {cycle.period})" if is_right else None
+    counts = {
+        time if rate == 1 and is_whole else f"round({rate} * {time})": rate * times,
+        f"round(({time} - {plain(first, 10)}) / {plain(step, 10)})": (times - first) / step,
+    }
+    for text, values in counts.items():
+        seasons = np.round(values) % period
+        if len(np.unique(seasons)) == period and is_constant_in(seasons, cycle.seasons):
+            return f"factor({text} %% {period})"
+    return None

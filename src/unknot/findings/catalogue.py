@@ -198,7 +198,7 @@ INFLUENTIAL_ROWS = Rule(
     influence.find,
     word_influential_rows,
     (Need.ROWS, _SPARE_ROWS),
-    covered_by=(identity.BrokenIdentity,),
+    covered_by=(identity.BrokenIdentity, suspect_values.SuspectValues),
     own_model=True,
 )
 INFLUENTIAL_CLUSTER = Rule("", influential_cluster.find, word_influential_cluster, _REFITTABLE)

@@ -301,7 +301,11 @@ def asked_of(case: Case, model: Model) -> Case:
         names = {old.names[at] for at in terms}
         curved = [old.term_variables[at] for at in terms if old.names[at] not in new.names]
         places = enumerate(zip(new.names, new.term_variables, strict=True))
-        return frozenset(at for at, (name, own) in places if name in names or own in curved)
+        return frozenset(
+            at
+            for at, (name, own) in places
+            if name in names or (own in curved and name not in old.names)
+        )
 
     return replace(case, model=model, exposure=moved(case.exposure), keep=moved(case.keep))
 

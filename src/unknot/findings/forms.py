@@ -84,21 +84,20 @@ def with_curve(case: Case, term: int) -> Form | None:
     part = bare(written)
     base = call("I", part) if isinstance(part, Chain | Unary) else part
     square, cube = (call("I", Chain((base, Constant(power)), ("^",))) for power in (2.0, 3.0))
-    texts = [("square", formula.followed_by(f" + {square}"))]
+
+    def instead(kind: str, curve: Node) -> Form | None:
+        return _fitted(case, kind, str(scale.substituted(formula, {written: curve})))
+
+    tried = [_fitted(case, "square", formula.followed_by(f" + {square}"))]
     if case.is_slope(term) and not any(each.stata for each in formula.terms):
-        curves = [("logarithm", call("log", part))] if isinstance(part, Name) else []
-        curves.append(("spline", _spline(part, 4)))
-        texts += [(kind, str(scale.substituted(formula, {written: each}))) for kind, each in curves]
-        texts.sort(key=lambda each: each[0] != "logarithm")
+        logarithm = instead("logarithm", call("log", part)) if isinstance(part, Name) else None
+        spline = instead("spline", _spline(part, 4))
+        finer = instead("spline", _spline(part, 8)) if model.n >= _FOR_MANY_KNOTS else None
+        is_finer = spline and finer and 1 - finer.share <= (1 - _FINER) * (1 - spline.share)
+        tried = [logarithm, *tried, spline, finer if is_finer else None]
     else:
-        texts.append(("cubic", formula.followed_by(f" + {square} + {cube}")))
-    forms = [form for kind, text in texts if (form := _fitted(case, kind, text))]
-    if forms and forms[-1].kind == "spline" and model.n >= _FOR_MANY_KNOTS:
-        finer = _fitted(
-            case, "spline", str(scale.substituted(formula, {written: _spline(part, 8)}))
-        )
-        if finer and finer.share - forms[-1].share >= _FINER * (1 - forms[-1].share):
-            forms.append(finer)
+        tried.append(_fitted(case, "cubic", formula.followed_by(f" + {square} + {cube}")))
+    forms = [each for each in tried if each]
     forms = [each for each in forms if each.kind in _SIMPLE or _is_affordable(case, each)]
     # Each further coefficient explains about this much by chance.
     chance = model.pearson_dispersion / unexplained(model)

@@ -29,7 +29,7 @@ from unknot.output.finding import Finding
 
 _RULES: dict[type[Evidence], list[Rule]] = {
     InfluentialRows: [INFLUENTIAL_ROWS],
-    Sign: [INFLUENTIAL_ROWS],
+    Sign: [INFLUENTIAL_ROWS],  # Only those that name rows.
     NotProportional: [PROPORTIONAL_HAZARDS, PROPORTIONAL_ODDS],
     ExcessZeros: [EXCESS_ZEROS],
 }
@@ -38,19 +38,17 @@ _HIDDEN = {"dependent_rows": DEPENDENT_ROWS, "influential_rows": INFLUENTIAL_ROW
 
 
 def with_advice_checked(case: Case, results: Results) -> Results:
-    for cause in results.found:
-        pattern = cause.evidence
-        if (
-            isinstance(pattern, Pattern)
-            and pattern.form
-            and not (pattern.deferred or pattern.refit)
-        ):
-            advised = asked_of(case, pattern.form.model)
-            results = _absorbing(advised, cause, pattern.form, results)
-            is_firm = pattern.severity != "note" and pattern.form.kind != "interaction"
-            if is_firm and case.model.n <= 20 * MOST_ROWS:
-                results = _revealing(advised, cause.finding, pattern.form, results)
-            break
+    cause = next((each for each in results.found if isinstance(each.evidence, Pattern)), None)
+    pattern = cause.evidence if cause else None
+    if not (cause and isinstance(pattern, Pattern) and (form := pattern.form)):
+        return results
+    if pattern.deferred or pattern.refit:
+        return results
+    advised = asked_of(case, form.model)
+    results = _absorbing(advised, cause, form, results)
+    is_firm = pattern.severity != "note" and form.kind != "interaction"
+    if is_firm and case.model.n <= 20 * MOST_ROWS:
+        return _revealing(advised, cause.finding, form, results)
     return results
 
 
@@ -93,7 +91,15 @@ def _revealing(advised: Case, cause: Finding, form: Form, results: Results) -> R
     told = {each.code for each in results.findings}
     change = "with the curve" if form.is_curve else "on the log scale"
     for rule in (rule for code, rule in _HIDDEN.items() if code not in told):
-        for seen, finding in apply_rules(advised, [rule]).found:
+        again = apply_rules(advised, [rule])
+        if rule is DEPENDENT_ROWS and again.silent:  # Any doubt came from the misfit.
+            gone = [
+                e
+                for e in results.remarks
+                if e.rule == rule.subject and not isinstance(e, NotChecked)
+            ]
+            results = replace(results, remarks=[e for e in results.remarks if e not in gone])
+        for seen, finding in again.found:
             if seen.severity == "note" or (seen.rows and not (seen.outlying and advised.exposure)):
                 continue
             for earlier in [change, *reversed(cause.evidence.get("judged", ()))]:

@@ -99,8 +99,7 @@ def numbers(
     values = _finite(numbers(subject(node), batch, learnt, widen))
     if node.function in LEARNT:
         return learnt[node](values)
-    base = options(node).get("base")
-    return ELEMENTWISE[node.function](values) / (1 if base is None else np.log(base))
+    return ELEMENTWISE[node.function](values, **options(node))
 
 
 def events_and_trials(trials: Trials, batch: Batch) -> tuple[Array, Array]:

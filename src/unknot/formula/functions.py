@@ -22,13 +22,13 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "as.numeric": np.asarray,
     "exp": np.exp,
-    "log": np.log,
+    "log": lambda values, base=np.e: np.log(values) / np.log(base),
     "log10": np.log10,
     "log1p": np.log1p,
     "log2": np.log2,
     "month": _month,
     "offset": np.asarray,
-    "round": np.round,
+    "round": lambda values, digits=0: np.round(values, int(np.clip(digits, -20, 20))),
     "sqrt": np.sqrt,
 }
 FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "addNA", "collapse", STRATA}
@@ -38,6 +38,7 @@ LEARNT = BASES | {"scale", "center", "mean", "sd"}
 _OPTIONS: dict[str, dict[str, type]] = {
     **{name: {} for name in (*ELEMENTWISE, "I", "as.factor", "center", "mean", "sd")},
     "log": {"base": float},
+    "round": {"digits": float},
     "factor": {"levels": list, "labels": list, "ref": object},
     "ordered": {"levels": list, "labels": list},
     STRATA: {},

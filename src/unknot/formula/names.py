@@ -64,7 +64,7 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
                 )
             inner = bind(subject(node), source, True)
             if function == "month" and not _is_date(inner, source):
-                raise InputError(f"{node} needs a column of dates.")
+                raise InputError(f"{node} needs a column of dates, not text, with no time of day.")
             if function == "collapse":
                 _check_levels(inner, options(node)["level"], source)
             rest = ((keyword, _spelt_out(value)) for keyword, value in arguments[1:])
@@ -140,7 +140,10 @@ def _check_levels(node: Node, wanted: list[object], source: Source) -> None:
 
 
 def _is_date(node: Node, source: Source) -> bool:
-    return isinstance(node, Name) and source.variable(node.name).temporal == "date"
+    """A time of day may have been moved to UTC, and so into another month."""
+    if not (isinstance(node, Name) and source.variable(node.name).temporal == "date"):
+        return False
+    return not _is_fractional(source, node.name)
 
 
 def _is_fractional(source: Source, name: str) -> bool:

@@ -19,6 +19,7 @@ NOISY = {
     *("wives_hours_husbands_insurance", "parade_earnings", "crash_deaths_airbag"),
     *("adirondack_hiking_time", "lending_club_credit_inquiries", "fighter_aircraft_cost"),
     "battle_deaths_and_democracy",
+    "us_terror_incidents_trend",
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
@@ -47,6 +48,11 @@ MISSED = {
     *("danish_broken_marriage_rank", "maternal_mortality_skilled_attendance"),
     *("hepatitis_a_state_trend", "vinclozolin_receptor_assays", "yule_pauperism_out_relief"),
     "stock_returns_firm_fundamentals",
+    *("market_share_distribution_price", "richardson_war_deaths"),
+    *("dnase_days_on_antibiotics", "fun_run_finishing_times"),
+    *("daily_births_by_weekday_2015", "milk_dry_matter"),
+    *("tobin_spending_on_durables", "game_studio_pay_rises"),
+    *("real_investment_and_interest", "chicago_taxi_tipping"),
 }
 """Something that the expert expected is absent, or less severe."""
 

@@ -74,7 +74,7 @@ def _sample(model: Model, nodes: list[Node]) -> Array:
 
 def _is_log(logs: Array, values: Array) -> bool:
     """Over a narrow range any straight line is a logarithm, so it must fit far better than one."""
-    if values.min() <= 0 or len(np.unique(values)) < 10:
+    if values.min() <= 0 or not np.ptp(logs) or len(np.unique(values)) < 10:
         return False
     straight, curved = (1 - np.corrcoef(logs, each)[0, 1] ** 2 for each in (values, np.log(values)))
     return bool(curved < min(1e-5, straight / 1000))

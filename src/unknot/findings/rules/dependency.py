@@ -192,7 +192,8 @@ def _repair(
     """Only an interaction that the data cannot support may go at a cost to the fit."""
     design, base = case.design, case.model.base
     hierarchy, df, involved = design.hierarchy, design.df, terms
-    if cause == TRAP and (case.protected | hierarchy.related).isdisjoint(terms):
+    is_joinable = cause == TRAP and not any(map(case.factors_of, terms))
+    if is_joinable and (case.protected | hierarchy.related).isdisjoint(terms):
         return Repair(terms, [], [int(design.firsts[terms[0]])], True, joined=True)
     if isinstance(cause, Repeated | EmptyCells):
         terms = [cause.term]

@@ -30,6 +30,8 @@ class MissingOffset(Evidence):
     """With its logarithm as an offset, in the rows where it is above 0."""
     fits_better: bool
     shift: Shift | None
+    rival: str | None
+    """Another denominator, where the fit cannot choose. Neither is then put in the model."""
 
 
 def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
@@ -55,11 +57,17 @@ def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
     if not (is_better or (is_plain and _gain(model, rates) > -_LEAST_GAIN and _is_far(shift))):
         return []
     is_lost = shift and shift.changes_conclusion and case.goal == "explain"
-    found = name, name in formula.variables, rates, is_better, shift
+    rivals = (each for each in named if each != name and names_denominator(each))
+    rival = None if is_better else next(rivals, None)
+    found = name, name in formula.variables, rates, is_better, shift, rival
     severity = "serious" if is_lost else "caution"
     return [
         MissingOffset(
-            *found, refit=rates, correction="with the offset", severity=severity, variables=[name]
+            *found,
+            refit=None if rival else rates,
+            correction="with the offset",
+            severity=severity,
+            variables=[name],
         )
     ]
 

@@ -15,7 +15,7 @@ from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, gaps
 from unknot.design.outcome import OutcomeKind
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
-from unknot.diagnostics.gaps import Division, division_of
+from unknot.diagnostics.gaps import DosingRows, LateStart, division_of
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
@@ -93,7 +93,7 @@ class RowsOfAnotherKind(Evidence):
     lost: int
     eligible: int
     by_variable: dict[str, int]
-    division: Division
+    division: DosingRows | LateStart
 
 
 def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
@@ -146,7 +146,7 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
     ]
 
 
-def _division(model: Model, gappy: list[str], lost: float) -> Division | None:
+def _division(model: Model, gappy: list[str], lost: float) -> DosingRows | LateStart | None:
     """What marks the rows with no outcome, if they are nearly all that is lost."""
     outcome = model.design.formula.outcome
     if not outcome or model.spec.subset or gappy[0] not in names_in(outcome):

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 
-from unknot.diagnostics.row_order import Series, columns_of, find_series
+from unknot.diagnostics.row_order import Series, columns_of, series_in_data
 from unknot.diagnostics.scale import refitted
 from unknot.diagnostics.seasons import PERIODS, Cycle, as_term, strongest_cycle
 from unknot.diagnostics.serial_tests import MOST_CELLS
 from unknot.findings.case import Case
-from unknot.findings.evidence import Earlier, Evidence
+from unknot.findings.evidence import Earlier, Evidence, Sign
 from unknot.findings.forms import Form, shift_under
 from unknot.findings.rules.dependent_rows.costs import under
 from unknot.findings.rules.dependent_rows.series import newey_west
 from unknot.findings.shifts import Shift
 from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
+from unknot.output.words import percent
 
 _MUCH = 0.25
 """Our choice: the partial R² from which seasons are a finding."""
@@ -27,22 +28,28 @@ class Seasonality(Evidence):
     shift: Shift | None
 
 
-def find(case: Case, earlier: Earlier) -> list[Seasonality]:
+def find(case: Case, earlier: Earlier) -> list[Seasonality | Sign]:
     model = case.model
     is_series = not (model.clusters or model.survey or model.counted or model.source.stream)
     if not (is_series and model.has(Need.MEAN) and has_residuals(model)):
         return []
-    if model.n * len(case.design.columns) > MOST_CELLS or case.design.absorbed:
+    if (
+        model.n * len(case.design.columns) > MOST_CELLS
+        or case.design.absorbed
+        or not model.base.constant
+    ):
         return []
     columns = columns_of(model)
-    if not (series := find_series(columns)) or not (cycle := strongest_cycle(columns, series)):
+    if not (series := series_in_data(columns)) or not (cycle := strongest_cycle(columns, series)):
         return []
     if not (cycle.share >= _MUCH and cycle.p_value * len(PERIODS) < case.limits.alarm / 5):
         return []
     term = as_term(columns, series, cycle)
     seasonal = term and refitted(model, case.design.formula.followed_by(f" + {term}"))
     if not seasonal or seasonal.rank < model.rank + cycle.period - 1:
-        return []  # A predictor may itself be a form of the seasons.
+        # The time may be text, or a predictor may be one of the seasons.
+        seen = f"a cycle of {cycle.period} rows, with a partial R² of {percent(cycle.share)}"
+        return [Sign("seasonality", seen)]
     asked = case.exposure or range(len(case.design.spans))
     shift = shift_under(case, Form("seasons", seasonal), asked)
     # What is left of the residuals may persist, so a verdict needs errors that allow for that.

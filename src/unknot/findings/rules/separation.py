@@ -96,6 +96,8 @@ def _separated(case: Case) -> Separated | None:
     complete = separation.rows == model.n
     penalized = model is not case.model
     infinite = design.fitted if complete else np.flatnonzero(model.fit.relations.any(axis=1))
+    if not len(infinite):  # Rounding can hide which they are, in a column of a vast range.
+        infinite = design.fitted
     suspects = sorted({design.columns[at].term for at in infinite if at})
     terms = responsible(model, separation, suspects)
     shown = separation
@@ -162,7 +164,7 @@ def _nearly_separated(case: Case) -> NearlySeparated | None:
 
 
 def _decisive(case: Case) -> list[Decisive]:
-    """An exposure may be as strong as it likes, but a covariate like this is seldom a cause."""
+    """Such a predictor is seldom a cause. A treatment may be one, so an exposure makes a note."""
     model, design = case.model, case.design
     if not (model.family.two_valued and model.converged and case.has_estimates):
         return []
@@ -170,10 +172,12 @@ def _decisive(case: Case) -> list[Decisive]:
     for term in np.flatnonzero(sizes >= np.log(_DECISIVE)).tolist():
         at, root = design.firsts[term], model.base.root
         is_dummy = np.isclose(root[:, 0] @ root[:, at], root[:, at] @ root[:, at])
-        if not (is_dummy and case.is_slope(term) and case.can_drop([term])):
+        if not (
+            is_dummy and case.is_slope(term) and (case.can_drop([term]) or term in case.exposure)
+        ):
             continue
         if sizes[term] - 2 * case.coefficients["std_error"][at] >= np.log(_DECISIVE / 2):
-            severity = "caution" if case.exposure else "note"
+            severity = "caution" if case.exposure and term not in case.exposure else "note"
             return [Decisive(term, severity=severity, variables=design.variables_of([term]))]
     return []
 

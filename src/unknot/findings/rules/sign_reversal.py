@@ -62,7 +62,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         NotChecked(f"the sign of {listed(labels, most=3)}", reason)
         for reason, labels in passed_over.items()
     ]
-    if told or any(looks_reversed(case, term) for term in case.crude):
+    is_moderated = not all(map(case.has_contrasts, case.exposure))
+    if told or is_moderated or any(looks_reversed(case, term) for term in case.crude):
         unseen.append(NO_CLAIM)
     named = {name for each in [*earlier, *evidence] for name in each.variables}
     if terms := list(dict.fromkeys(each.term for each in artefacts)):

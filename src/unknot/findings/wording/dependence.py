@@ -79,6 +79,13 @@ def price(case: Case, found: Dependence) -> str:
     return f"{said}."
 
 
+def mostly_variance(times: float, of_dependence: str) -> str:
+    return (
+        "Most of that is unequal variance, outliers or overdispersion: robust errors with no "
+        f"{of_dependence} make it {factor(times)} wider."
+    )
+
+
 def _table(case: Case, label: str, fits: Fits) -> Table:
     rows = {name: reported(case, row) or {} for name, row in fits.items() if row}
     data: dict[str, list[Any]] = {"fit": list(rows)}

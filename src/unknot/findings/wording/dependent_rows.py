@@ -16,6 +16,7 @@ from unknot.findings.rules.dependent_rows.units import (
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.dependence import (
     costliest,
+    mostly_variance,
     price,
     reported,
     with_advised_errors,
@@ -28,7 +29,6 @@ from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import (
     counted,
-    factor,
     listed,
     number,
     p_is,
@@ -121,10 +121,7 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
     details, others = [shown, price(case, found)], {}
     if found.by_variance:
-        details.append(
-            "Most of that is unequal variance or outliers: robust errors with no clusters make it "
-            f"{factor(found.by_variance)} wider."
-        )
+        details.append(mostly_variance(found.by_variance, "clusters"))
     if (within := found.within) and within.is_advised:
         suggestion = f"{costliest(case, found)} varies within {name}, so compare rows within each."
         step = with_advised_errors(case, found, within.formula)

@@ -19,6 +19,8 @@ def word_missing_offset(case: Case, found: MissingOffset) -> Finding:
     if shift := found.shift:
         figures |= refit_figures(case, shift)
         details.append(f"With it, {change_in_words(case, shift)}.")
+    if found.rival:
+        details.append(f"It could be {found.rival} instead, which only you can tell.")
     if empty := case.model.n - rates.n:
         details.append(f"That leaves out {counted(empty, 'row')} with nothing at risk.")
     advice = Advice(

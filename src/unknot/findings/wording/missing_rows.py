@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from unknot.design.screening import missing_as_level
+from unknot.diagnostics.gaps import LateStart
 from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
 from unknot.findings.rules.missing_rows import ByOutcome, MissingRows, MoreRows, RowsOfAnotherKind
@@ -39,8 +40,10 @@ def word_missing_rows(case: Case, found: MissingRows | RowsOfAnotherKind) -> Fin
 
 
 def _of_another_kind(found: RowsOfAnotherKind) -> Finding:
-    name, other, start = found.division
-    where = f"{other} is not" if start is None else f"{other} is {plain(start)} or more"
+    name, other = found.variables[0], found.division.other
+    where = f"{other} is not"
+    if isinstance(found.division, LateStart):
+        where = f"{other} is {plain(found.division.start)} or more"
     headline = f"{name} is recorded only where {where}."
     shown = (
         f"That accounts for nearly all of the {found.lost:,} rows left out "

@@ -10,6 +10,7 @@ from unknot.findings.case import Case
 from unknot.findings.forms import Form, shift_under
 from unknot.findings.rules.excess_zeros import hides_zeros
 from unknot.findings.rules.overdispersion import Overdispersion
+from unknot.findings.tables import is_table
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.excess_zeros import fit_of
 from unknot.inference.statistics import fit_measures, theta_facts
@@ -31,7 +32,13 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     if lost:
         cost += f" With that, {lost} {'are' if found.lost[1:] else 'is'} no longer significant."
     details = [cost]
-    if found.source:
+    if is_table(case):
+        details.append(
+            "There is one row for each combination of the factors, so this cannot be told from "
+            "interactions that the model lacks. In a contingency table those are the result: add "
+            "them, and do not treat them as noise."
+        )
+    elif found.source:
         row, left = found.source
         details.append(f"Check row {row:,} first: without it, the dispersion is {number(left, 2)}.")
     if not found.is_first:

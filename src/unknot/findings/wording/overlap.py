@@ -30,6 +30,8 @@ _MOST_GROUPS = 4
 _CUT = "Only the most inflated are shown."
 _STRONG, _VERY_STRONG = 0.7, 0.9
 """The lowest and the highest of the usual rules of thumb for a pairwise correlation."""
+_NULL = 0.8
+"""A p-value, beyond which an estimate has no sign to speak of."""
 
 
 def word_overlap(case: Case, found: Overlap) -> Finding:
@@ -272,7 +274,7 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
     for place, (now, then, _) in found.choices.items():
         if column_at(case.model, place).term in told:
             continue
-        if then.p_value < alpha <= now.p_value and now.estimate * then.estimate < 0:
+        if then.p_value < alpha <= now.p_value < _NULL and now.estimate * then.estimate < 0:
             reversed_.append(_slope_label(case, place))
         elif now.p_value < alpha <= then.p_value:
             suppressed.append(_slope_label(case, place))

@@ -56,7 +56,7 @@ def shift_in_words(case: Case, form: Form | None, shift: Shift | None) -> str | 
     old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
     now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
     return (
-        f"On the log scale, the {case.effect_name} for {shift.contrast.label} is "
+        f"With the advised logarithms, the {case.effect_name} for {shift.contrast.label} is "
         f"{number(case.effect(shift.after['estimate']))} ({new_p}{now})."
     )
 

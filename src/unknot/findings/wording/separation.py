@@ -49,7 +49,13 @@ def _decisive(case: Case, found: Decisive) -> Finding:
     name, design = case.names([found.term]), case.design
     ratio = case.effect(case.coefficients["estimate"][design.firsts[found.term]])
     headline = f"{name} nearly separates the outcome: its {case.effect_name} is {number(ratio)}."
-    details = []
+    details, figures = [], {"kind": "decisive", "estimate": ratio}
+    if found.term in case.exposure:
+        details = ["So its size rests on the few rows that go against the rest."]
+        advice = Advice(
+            f"Report its counts too, and check that {case.outcome} does not determine it."
+        )
+        return finding("separation", found, headline, details, advice, figures)
     for term in filter(case.is_slope, sorted(case.exposure)):
         at, without = design.firsts[term], case.refitted([found.term])
         before, after = (
@@ -65,7 +71,6 @@ def _decisive(case: Case, found: Decisive) -> Finding:
         recheck_without(case, [found.term]),
         "If it is leakage, leave it out:",
     )
-    figures = {"kind": "decisive", "estimate": ratio}
     return finding("separation", found, headline, details, advice, figures)
 
 

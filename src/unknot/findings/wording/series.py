@@ -1,5 +1,6 @@
 """Autocorrelation, a common trend and spurious regression."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from unknot.data.names import quoted
@@ -10,6 +11,7 @@ from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedT
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.dependence import (
     costliest,
+    mostly_variance,
     price,
     reported,
     with_advised_errors,
@@ -21,6 +23,7 @@ from unknot.output.finding import Finding
 from unknot.output.words import (
     capital,
     fixed,
+    number,
     p_is,
     share,
 )
@@ -48,11 +51,26 @@ def word_autocorrelation(case: Case, found: Autocorrelation) -> Finding:
         if found.alternates:
             why = "that is to be expected of a predictor that changes so quickly."
         unwidened = f"Newey-West errors do not widen the interval for {label}, but {why}"
-        details = [_serial(found), unwidened]
+        details = [_serial(found), unwidened, *_in_changes(case, found)]
         return finding("dependent_rows", found, headline, details, advice, figures)
     details = [_serial(found), price(case, found)]
+    if found.by_variance:
+        details.append(mostly_variance(found.by_variance, "lags"))
+    details += _in_changes(case, found)
     others = {"in differences": found.in_differences} if found.in_differences else None
     return with_costs(case, found, headline, details, "Newey-West", advice, figures, others)
+
+
+def _in_changes(case: Case, found: Autocorrelation) -> Iterator[str]:
+    changes, level = found.in_differences, found.costs[0].after
+    if not changes or case.goal == "predict":
+        return
+    pairs = (changes, level), (level, changes)
+    if not any(one["ci_low"] <= other["estimate"] <= one["ci_high"] for one, other in pairs):
+        yield (
+            f"Changes from one row to the next give another estimate, {number(changes['estimate'])}"
+            ". That is a short-run effect, where the model's also holds any slow drift."
+        )
 
 
 def _if_in_order(found: Autocorrelation, clause: str) -> str:

@@ -64,7 +64,9 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION)
     if case.goal == "predict" and can_shrink and not why_no_shrinkage(case.model):
         advice = Advice(
-            _ways_out(case), action(case.model, "ridge"), "Shrinkage also curbs overfitting:"
+            _ways_out(case),
+            action(case.model, "ridge", options={"firth": None, "profile": None}),
+            "Shrinkage also curbs overfitting:",
         )
     figures = {"kind": kind, "count": count, "unit": found.unit, "coefficients": slopes}
     return finding("too_few_rows", found, f"{headline}.", [effect], advice, figures)

@@ -115,6 +115,10 @@ def _priced(case: Case, found: Curvature) -> list[Curvature]:
     """With its advised form and its severity, unless it is too slight for a note."""
     term, share = found.term, found.share
     form = None if term is None else with_curve(case, term)
+    if not found.by_square:
+        share = form.share if form else 0
+        if share < least_share(case) * (1 if case.goal == "predict" else CLEARLY):
+            return []
     shift = None
     if case.exposure and term is not None and term not in case.exposure:
         curved = form or Form("square", with_square(case.model, term))
@@ -127,36 +131,38 @@ def _priced(case: Case, found: Curvature) -> list[Curvature]:
     if not (gross or found.p_value < case.limits.alarm**2):
         severity = "note"
     variables = [] if term is None else case.design.variables_of([term])
-    return [replace(found, form=form, shift=shift, severity=severity, variables=variables)]
+    return [
+        replace(found, share=share, form=form, shift=shift, severity=severity, variables=variables)
+    ]
 
 
 def bends_in(model: Model, level: float) -> list[Bend]:
     """Those of the straight terms that are significant at a level, which they share."""
     model = model.unpenalized or model
-    if not (model.has(Need.ONE_EQUATION) and has_residuals(model)):
+    if not (model.has(Need.ONE_EQUATION) and has_residuals(model) and model.base.constant):
         return []
-    found = bends(model, [each for each in specification_tests(model).terms if each is not None])
+    straight = [each for each in specification_tests(model).terms if each is not None]
+    found = bends(model, straight)
     return [each for each in found if each.p_value * len(found) < level]
 
 
 def _beyond_squares(case: Case) -> list[Curvature]:
     """A step or a plateau, or a curve whose square is set by a few remote rows."""
     model, alarm = case.model.unpenalized or case.model, case.limits.alarm
-    for bend in bends_in(model, alarm)[:1] if model.has(Need.FORMULA) else ():
-        if bend.share < least_share(case) or _marks_groups(case, bend):
-            continue
-        if not (bent := with_bend(model, bend)).converged:
-            continue
-        added = range(len(model.design.spans), len(bent.design.spans))
-        p_value = infer(bent).quick_test(added).p_value
-        rest = without(model, most_influential(model)) or model
-        if not (p_value < alarm**2 and is_bent(case, rest, bend.term)):
-            continue
-        unpriced = Curvature(bend.term, bend.share, False, p_value=p_value, severity="note")
-        for found in _priced(case, unpriced):
-            if found.form and found.form.share >= CLEARLY * least_share(case):
-                return [replace(found, share=found.form.share)]
-    return []
+    if not (model.has(Need.FORMULA) and (bend := next(iter(bends_in(model, alarm)), None))):
+        return []
+    # Pearson residuals understate the share of the deviance, most of all for rare events.
+    if bend.share < least_share(case) / 4 or _marks_groups(case, bend):
+        return []
+    if not (bent := with_bend(model, bend)).converged:
+        return []
+    added = range(len(model.design.spans), len(bent.design.spans))
+    p_value = infer(bent).quick_test(added).p_value
+    if not p_value < alarm**2:
+        return []
+    if not is_bent(case, without(model, most_influential(model)) or model, bend.term):
+        return []
+    return _priced(case, Curvature(bend.term, 0, by_square=False, p_value=p_value, severity="note"))
 
 
 def _marks_groups(case: Case, bend: Bend) -> bool:

@@ -57,9 +57,8 @@ def find_interaction(case: Case, curve: Curvature | None) -> Interaction | None:
     if found := _among(case, tried, CLEARLY * least_share(case), case.limits.alarm):
         return found
     least = _GROSS * least_share(case)
-    if (
-        curve and curve.term is not None
-    ):  # The product of correlated amounts bends as a square does.
+    # The product of correlated amounts bends as a square does.
+    if curve and curve.term is not None:
         least = max(least, 2 * max(curve.share, curve.form.share if curve.form else 0))
     found = _among(case, others, least, case.limits.alarm**2)
     return found if found and _outlasts_a_few_rows(case, found.pair, least / 2) else None

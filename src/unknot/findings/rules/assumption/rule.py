@@ -67,7 +67,7 @@ from unknot.findings.rules.assumption.patterns import (
 )
 from unknot.findings.rules.bounds import Bound
 from unknot.findings.rules.coded_predictors import CodedPredictors
-from unknot.findings.rules.dependent_rows.series import Autocorrelation
+from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_short
 from unknot.findings.shifts import Shift, changes_significance, touches_exposure
@@ -130,7 +130,8 @@ def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
         return not found.form
     if found.form and found.form.is_rescaling:
         return False
-    if serial.wanders or not found.form or serial.series.assumed:
+    is_doubtful = serial.series.assumed and not isinstance(serial, SharedTrend)
+    if serial.wanders or not found.form or is_doubtful:
         return serial.wanders
     is_trend = serial.series.time in found.variables or any(map(names_time, found.variables))
     return not _holds_in_series(case, found.form, is_trend)

@@ -26,6 +26,7 @@ from unknot.output.finding import SEVERITIES
 
 WIDER, _MUCH_WIDER, _FAR_WIDER = 1.15, 1.5, 3
 """A 95% interval that should be so many times wider covers 91%, 81% and 49%."""
+MOST_REFITTED = 100_000
 _MOST_LEVELS = 8
 """A factor with more is taken for fixed effects, whose own intervals are not the question."""
 
@@ -113,6 +114,19 @@ def severity_of(case: Case, cost: IntervalChange) -> str | None:
     if widening <= 1 / WIDER:
         return "caution" if cost.is_gained(alpha) else "note"
     return None
+
+
+def widening_under(cost: IntervalChange, other: Model) -> float:
+    return cost._replace(after=row_of(supported(other), cost.place)).widening
+
+
+def by_variance(case: Case, cost: IntervalChange) -> float | None:
+    """How much robust errors alone widen the interval, if that is most of the widening."""
+    model = case.model
+    if model.spec.robust or model.n > MOST_REFITTED:
+        return None
+    alone = widening_under(cost, under(model, {"errors": "HC1"}))
+    return alone if alone > max(cost.widening**0.75, 1) else None
 
 
 def supported(model: Model) -> Estimates:

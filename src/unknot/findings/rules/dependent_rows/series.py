@@ -22,6 +22,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     Dependence,
     IntervalChange,
     asked_about,
+    by_variance,
     costs_of,
     severity_of,
     supported,
@@ -39,6 +40,8 @@ _CLEAR = 1.5
 """Standard errors from 0. Durbin-Watson alone can be moved by an odd first or last row."""
 _FAINT, _BY_PLACE = 0.2, 0.4
 """Autocorrelations: the least worth a word, and what a file can have from an order of place."""
+_NOTABLE = 0.5
+"""One from which first differences are shown too."""
 _LASTING = 0.6
 """One that is strong, if no curve accounts for it."""
 _STRONG = 1.2
@@ -56,6 +59,7 @@ class Autocorrelation(Dependence):
     in_differences: Mapping[str, float] | None
     wanders: bool = field(default=False, kw_only=True)
     """Whether the residuals persist even beyond any curve."""
+    by_variance: float | None = field(default=None, kw_only=True)
     alternates: bool = field(default=False, kw_only=True)
     """Whether the predictor that is quoted hardly persists, so that its own error may hold."""
 
@@ -107,6 +111,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         test,
         in_differences=None,
         wanders=r > _PERSISTENT and left > _LASTING,
+        by_variance=by_variance(case, costs[0]) if costs[0].widening >= WIDER else None,
         alternates=_alternates(case, columns, series, costs[0].place),
         severity=severity or "note",
         variables=[series.time] if series.time else [],
@@ -115,7 +120,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
     drifts = min(trending[-1], trending[costs[0].place]) > _TRENDING
-    if (found.persists or drifts) and (changes := trends.in_differences(advised, series)):
+    if (r > _NOTABLE or drifts) and (changes := trends.in_differences(advised, series)):
         found = replace(found, in_differences=_if_tested(supported(changes), costs[0].place))
     return found if clear and severity and model.spec.errors != HAC else None
 

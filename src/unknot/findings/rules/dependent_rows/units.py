@@ -25,14 +25,16 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, Sign
 from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
+    MOST_REFITTED,
     WIDER,
     Dependence,
     IntervalChange,
     asked_about,
+    by_variance,
     costs_of,
     severity_of,
-    supported,
     under,
+    widening_under,
 )
 from unknot.findings.shifts import changes_conclusion
 from unknot.formula.syntax import names_in
@@ -54,7 +56,6 @@ _ALIKE = 0.5
 """One at which other tests must allow for it, whatever it does to the exposure."""
 _NOT_WIDER = "clustering by it widens no interval in question"
 _FEWEST_OUTCOMES = 10
-_MOST_REFITTED = 100_000
 _CLEARLY_WIDER = 1.4
 _FEW_EXPOSED = 10
 """Effective clusters, below which an exposure's error is worth correcting."""
@@ -149,8 +150,9 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
     if severity and case.goal == "predict" and count > _MOSTLY_SINGLE * model.n:
         severity = "note"
-    by_variance = _by_variance(case, costs[0]) if severity == "serious" else None
-    if severity == "serious" and (count < _FEWEST_OUTCOMES or by_variance):
+    is_serious = severity == "serious" and model.family.normal
+    alone = by_variance(case, costs[0]) if is_serious else None
+    if severity == "serious" and (count < _FEWEST_OUTCOMES or alone):
         severity = "caution"
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
@@ -175,7 +177,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         bool(measured) and all(is_constant_in(each, unit.groups) for each in measured),
         category_of(columns.model),
         recurring,
-        by_variance,
+        alone,
         severity=severity,
         variables=list(unit.names),
         robust=None if severity == "note" and not is_plain else advised,
@@ -186,26 +188,14 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
 def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | Sign | None:
     """An id whose residuals do not agree still widens an interval, if effects differ by it."""
     groups = groups_of(columns.values(name))
-    if groups.max() >= FEW_CLUSTERS and case.model.n <= _MOST_REFITTED:
+    if groups.max() >= FEW_CLUSTERS and case.model.n <= MOST_REFITTED:
         unit = Unit((name,), groups, agreement(scaled(columns.residuals), groups), True, True)
         found = repeated_units(case, columns, unit)
         if isinstance(found, RepeatedUnits) and found.costs[0].widening >= _CLEARLY_WIDER:
             robust = under(case.model, {"errors": "HC1"})
-            if found.costs[0].widening >= _CLEARLY_WIDER * _widening(found.costs[0], robust):
+            if found.costs[0].widening >= _CLEARLY_WIDER * widening_under(found.costs[0], robust):
                 return found
     return Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
-
-
-def _widening(cost: IntervalChange, other: Model) -> float:
-    return cost._replace(after=row_of(supported(other), cost.place)).widening
-
-
-def _by_variance(case: Case, cost: IntervalChange) -> float | None:
-    model = case.model
-    if model.spec.robust or not model.family.normal or model.n > _MOST_REFITTED:
-        return None
-    alone = _widening(cost, under(model, {"errors": "HC1"}))
-    return alone if alone > max(cost.widening**0.75, 1) else None
 
 
 def _within(

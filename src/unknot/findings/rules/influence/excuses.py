@@ -53,6 +53,11 @@ def unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evid
             ordinary=are_ordinary(case, logged.model, found.rows),
             under_form=shift_under(case, logged, case.exposure),
         )
+    is_dispersed = (
+        not rest.family.normal and case.model.pearson_dispersion >= case.limits.dispersion
+    )
+    if is_dispersed and len(found.rows) > max(1, case.model.n / 6):
+        return doubt_about(found.rows, "outlying, among counts that vary much")
     if are_much_of_a_level(case, rest):
         return doubt_about(found.rows, "outlying, in a level that varies more than others")
     if are_the_tail(case, found.rows, found.errors):

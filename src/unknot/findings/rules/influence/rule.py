@@ -31,6 +31,7 @@ from unknot.findings.rules.influence.remote import changing_vifs, wild_value
 from unknot.findings.rules.influence.single import single_row_signs
 from unknot.findings.rules.too_few_rows import is_scarce
 from unknot.findings.shifts import other_than, shifts, watched, within
+from unknot.findings.tables import is_table
 from unknot.models.building import with_estimated_dispersion
 from unknot.models.estimators import LEAST_SQUARES
 from unknot.models.excerpts import MOST_ROWS
@@ -57,7 +58,13 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         return [wild]
     is_open = all(each is NO_CLAIM or isinstance(each, Inconclusive) for each in found)
     if is_sound and is_open and not at_fault(earlier):
-        return [*found, *single_row_signs(_as_examined(case))]
+        found = [*found, *single_row_signs(_as_examined(case))]
+    return [*map(_as_cells, found)] if is_table(case) else found
+
+
+def _as_cells(found: Evidence) -> Evidence:
+    if isinstance(found, InfluentialRows) and not found.is_error:
+        return doubt_about(found.rows, "an interaction may fit it")
     return found
 
 
