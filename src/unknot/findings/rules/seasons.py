@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from unknot.data.column_names import names_season
 from unknot.diagnostics.row_order import Series, columns_of, series_in_data
 from unknot.diagnostics.scale import refitted
 from unknot.diagnostics.seasons import PERIODS, Cycle, as_term, strongest_cycle
@@ -40,6 +41,8 @@ def find(case: Case, earlier: Earlier) -> list[Seasonality | Sign]:
     ):
         return []
     columns = columns_of(model)
+    if not (columns.time_names() or any(map(names_season, columns.variables))):
+        return []
     if not (series := series_in_data(columns)) or not (cycle := strongest_cycle(columns, series)):
         return []
     if not (cycle.share >= _MUCH and cycle.p_value * len(PERIODS) < case.limits.alarm / 5):
