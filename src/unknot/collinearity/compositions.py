@@ -46,6 +46,8 @@ def parts_with(regression: Regression, lead: int, terms: list[int], vif: float) 
     sizes = squares(values[:, chosen].T)
     spread = _SPREAD if total < 2 or 50 < total < 200 else _SPREAD / 4
     known_whole = is_whole(total) and sd < spread * total and vif * left < sizes.max()
+    # A sum that varies as much as all but one of its parts is no whole.
+    known_whole &= len(sizes) < 2 or 4 * left < np.sort(sizes)[-2]
     many_parts = len(sizes) >= _MANY_PARTS and sd < _SPREAD * total and vif * left < sizes.sum()
     if not (means[at] > 0 and (known_whole or many_parts)):
         return None

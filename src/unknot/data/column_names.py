@@ -59,7 +59,7 @@ _COORDINATES = (
     _words("lat latitude northing ycoord ycoo"),
 )
 _ID_WORDS = _words(
-    "id ident identifier subject subj patient participant person individual respondent child "
+    "id ident identifier subject subj usubj patient participant person individual respondent child "
     "mother family household hh couple pair twin litter animal school classroom teacher firm "
     "company store hospital clinic doctor physician provider site center centre cluster psu "
     "village county state country plot batch customer user judge rater worker pupil herd brood "

@@ -125,6 +125,16 @@ def repeated_id(columns: Columns) -> str | None:
     return None
 
 
+def few_repeats(columns: Columns) -> tuple[str, int] | None:
+    """An id that is nearly unique, and how many of its values recur. They may be entered twice."""
+    for name in columns.variables:
+        if names_id(name) and name.lower().endswith("id") and len(columns.residuals) <= SAMPLE:
+            sizes = np.bincount(groups_of(columns.values(name)))
+            if 0 < sizes[sizes > 1].sum() < _RECURRING * sizes.sum():
+                return name, int(np.sum(sizes > 1))
+    return None
+
+
 def names_many_groups(columns: Columns, name: str) -> bool:
     """Whether a column of text has enough levels for clusters, and rows that share them."""
     if not columns.is_text(name):
@@ -191,7 +201,9 @@ def _surest(
         values = columns.values(name)
         if np.isnan(values).mean() > 0.02:
             continue
-        if name not in keys and not is_id(columns, name, values, residuals):
+        is_date = columns.variables[name].temporal == "date" or name.lower() == "date"
+        is_date = is_date and _is_crossed(columns, name, exposure)
+        if name not in keys and not is_date and not is_id(columns, name, values, residuals):
             continue
         groups = groups_of(values)
         if is_one_history(columns.model, groups):
@@ -201,6 +213,16 @@ def _surest(
         )
         return unit if model.clusters else _with_partner(columns, unit, residuals, sample)
     return None
+
+
+def _is_crossed(columns: Columns, name: str, exposure: Sequence[str]) -> bool:
+    """Whether the exposure differs among rows with one value, as when two devices share a day."""
+    groups = groups_of(columns.values(name))
+    return any(
+        not is_constant_in(columns.values(each), groups)
+        for each in exposure
+        if each in columns.variables
+    )
 
 
 def _are_blocks(groups: Array, exposure: Array) -> bool:
@@ -271,6 +293,9 @@ def is_id(columns: Columns, name: str, values: Array, residuals: Array) -> bool:
         return False
     outcome = columns.model.design.outcome
     measured = [] if balanced or not outcome else names_in(outcome.node)
+    # Many names, each with one value of a yes or no, are units and no bands of the outcome.
+    if text and len(sizes) >= _FEWEST_OTHER and outcome and outcome.factor:
+        measured = []
     if measured and all(is_constant_in(columns.values(each)[known], groups) for each in measured):
         return False
     counted_off = sizes.mean() >= 5 and len(sizes) > 0.8 * np.ptp(values[known])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unknot.data.column_names import names_time
 from unknot.diagnostics import scale
 from unknot.diagnostics.interactions import Pair
 from unknot.diagnostics.score_tests import unexplained
@@ -99,6 +100,9 @@ def with_curve(case: Case, term: int) -> Form | None:
         tried.append(_fitted(case, "cubic", formula.followed_by(f" + {square} + {cube}")))
     forms = [each for each in tried if each]
     forms = [each for each in forms if each.kind in _SIMPLE or _is_affordable(case, each)]
+    is_forecast = case.goal == "predict" and any(map(names_time, case.design.term_variables[term]))
+    if is_forecast and any(each.kind == "spline" for each in forms):  # A square would turn round.
+        forms = [each for each in forms if each.kind != "square"]
     # Each further coefficient explains about this much by chance.
     chance = model.pearson_dispersion / unexplained(model)
     gains = [each.share - (each.model.rank - model.rank) * chance for each in forms]

@@ -200,6 +200,12 @@ def gives_the_essential_vifs(trial):
         assert np.isclose(shown, each, rtol=0.01).any()
 
 
+def adds_one_term(trial):
+    *kept, added = trial.after.model.design.names
+    assert tuple(kept) == trial.judged.model.design.names
+    assert added.replace(" ", "") in trial.finding.suggestion.replace(" ", "")
+
+
 def gives_the_advised_interval(trial):
     same = trial.after.model.design.names == trial.judged.model.design.names
     quoted = trial.evidence["advised" if same else "with_trend"]
@@ -424,6 +430,7 @@ PROMISES = {
         "check": Promise((ends_it, gives_the_exposure_refitted), ("subset",), keeps_every_event)
     },
     "seasonality": {"check": Promise((ends_it, gives_the_exposure_refitted))},
+    "denominator": {"fit": Promise((adds_one_term,))},
     "non_convergence": {"describe": Promise(())},
     "unlogged_offset": {"check": Promise((ends_it, gives_the_deviance), ("offset",))},
     "weights": {"fit": Promise((is_the_same_model,), ("weight_type", *ERRORS))},

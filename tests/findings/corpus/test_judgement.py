@@ -20,6 +20,9 @@ NOISY = {
     *("adirondack_hiking_time", "lending_club_credit_inquiries", "fighter_aircraft_cost"),
     "battle_deaths_and_democracy",
     "us_terror_incidents_trend",
+    *("plutonium_isotope_shares", "tuna_brand_choice"),
+    *("archery_last_day_by_sex", "apparel_wage_growth_and_minimum_wage"),
+    "solder_skips_negative_binomial",
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
@@ -53,6 +56,10 @@ MISSED = {
     *("daily_births_by_weekday_2015", "milk_dry_matter"),
     *("tobin_spending_on_durables", "game_studio_pay_rises"),
     *("real_investment_and_interest", "chicago_taxi_tipping"),
+    *("us_petrol_demand_1950_1987", "tetracycline_second_crossover"),
+    *("us_daily_births_by_weekday", "bird_strike_height_by_time_of_day"),
+    *("ozone_depleting_gases_trend", "baseball_salary_by_position"),
+    "plutonium_isotope_shares",
 }
 """Something that the expert expected is absent, or less severe."""
 

@@ -19,7 +19,7 @@ from unknot.findings.ranking import Diagnosis
 from unknot.findings.rewriting import rewritten
 from unknot.findings.wording.symptoms import correction
 from unknot.formula.functions import BASES
-from unknot.formula.syntax import Call, names_in, walk
+from unknot.formula.syntax import Call, Chain, names_in, walk
 from unknot.formula.terms import Term, read_formula
 from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
@@ -79,9 +79,20 @@ def _shortened(lines: Iterable[str]) -> list[str]:
 def _about(case: Case, name: str) -> list[str]:
     case = with_powers_written(case, name)
     terms = case.design.terms_with([name])
+    terms = [at for at in terms if not _are_seasons(case, at)] or terms
     if len(terms) == 1 and case.has_contrasts(terms[0]) and not _is_basis(case, terms[0]):
         return _coefficients(case, terms[0])
     return _simple_effects(case, name, terms)
+
+
+def _are_seasons(case: Case, term: int) -> bool:
+    """A trend is that within each season."""
+    nodes = (node for part in case.design.formula.terms[term].parts for node in walk(part))
+    return any(
+        (isinstance(node, Chain) and "%%" in node.operators)
+        or (isinstance(node, Call) and node.function == "month")
+        for node in nodes
+    )
 
 
 def with_powers_written(case: Case, name: str) -> Case:

@@ -96,6 +96,8 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
             kind = (
                 each.evidence.get("kind", "") if each.code in ("assumption", "outcome_type") else ""
             )
+            if each.evidence.get("kind") == "seasonality":
+                kind = "seasonality"
             subject = kind.replace("_", " ") or CODES[each.code]
             about.setdefault(subject, each.severity)
     if about:

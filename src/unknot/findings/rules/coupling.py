@@ -31,7 +31,7 @@ from unknot.findings.evidence import (
     Remark,
     Sign,
 )
-from unknot.formula.syntax import Chain, Name, Node, bare, call, names_in
+from unknot.formula.syntax import Call, Chain, Name, Node, bare, call, names_in
 from unknot.models.model import Need
 from unknot.models.samples import MOST_VARIABLES, numeric_predictors, sample_of
 from unknot.models.submodels import submodel
@@ -54,7 +54,8 @@ class Derivation:
     shared: Mapping[str, float]
     """The predictors in the outcome, with their weights or powers."""
     kind: str
-    """`change`, `ratio`, `part` (of a total) or `whole` (nothing but predictors)."""
+    """`change`, `ratio`, `part` (of a total), `whole` (nothing but predictors), `comparison`, or
+    `denominator` (of the outcome and of predictors)."""
     follow_up: Node | None = None
     shift: float = 0.0
     sure: bool = True
@@ -92,6 +93,8 @@ def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | Remark]:
     severity = "serious" if found.sure else "note"
     if found.sure and found.kind in ("ratio", "part") and not repeated:
         severity = "caution"  # A rate may well depend on its denominator, and a total on a part.
+    if found.kind in ("denominator", "comparison"):
+        severity = "note"
     return [
         Coupling(
             found,
@@ -226,14 +229,30 @@ def _written(case: Case, outcome: Outcome) -> Derivation | None:
     if not shared:
         return None
     equation = str(node)
-    match node:
+    is_own_term = (*shared,) in case.design.term_variables
+    match node if is_own_term else None:
         case Chain((Name() as later, Name(name)), ("-" | "/" as operator,)) if shared == [name]:
             return Derivation(equation, {name: -1}, "change" if operator == "-" else "ratio", later)
         case Chain((Name(name), Name() as later), ("-",)) if shared == [name]:
             return Derivation(equation, {name: 1}, "change", later)
     others = [name for name in names_in(node) if name not in shared]
+    if others and outcome.factor:
+        return Derivation(equation, dict.fromkeys(shared, 1), "comparison")
+    parts = [each for each in case.design.formula.parts if {*shared} & {*names_in(each)}]
+    if all(_divisor(each) == shared for each in (node, *parts)):
+        return Derivation(equation, dict.fromkeys(shared, -1), "denominator")
     follow_up = Name(others[0]) if len(others) == 1 else None
     return Derivation(equation, dict.fromkeys(shared, 1), "part" if others else "whole", follow_up)
+
+
+def _divisor(node: Node) -> list[str]:
+    """Of a ratio of two columns, or of a function of one."""
+    match node := bare(node):
+        case Call(_, ((_, inner),)):
+            return _divisor(inner)
+        case Chain((Name(), Name(name)), ("/",)):
+            return [name]
+    return []
 
 
 def _searched(case: Case, outcome: Outcome) -> Derivation | None:

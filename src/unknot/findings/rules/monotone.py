@@ -1,5 +1,6 @@
 """A joint likelihood that rises for ever: the values that cause it, and a change that ends it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -32,6 +33,7 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Need
 from unknot.models.submodels import refit, submodel
 
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _MOST_LEVELS = 12
 
 _NEARLY_ALL = 0.7
@@ -217,4 +219,9 @@ def _merged(case: Case, found: Monotone, term: int) -> Node | None:
     assert factor
     if len(rest := sorted({*range(len(factor.levels))} - {*lacking})) < 2:
         return None
-    return collapsed(factor, lacking, min(rest, key=lambda at: abs(at - lacking[0])))
+    # Bands such as "< 15" and "15-25" do not sort in their own order.
+    starts = [match[0] for each in factor.names if (match := _NUMBER.search(each))]
+    places = [*map(float, starts)] if len(starts) == len(factor.names) else range(len(factor.names))
+    return collapsed(
+        factor, lacking, min(rest, key=lambda at: abs(places[at] - places[lacking[0]]))
+    )

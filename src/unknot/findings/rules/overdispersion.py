@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.diagnostics.deletion import extremes
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
@@ -25,6 +26,8 @@ from unknot.models.rows import leaving_out
 _CLEAR = 2
 _SERIOUS = 4
 """Errors are then half of what they should be."""
+_FIXED_EFFECTS = 10
+"""Columns of one term."""
 _MOST_SEARCHED = 5_000
 """Rows. Among more, one that gives most of the dispersion is found as an outlier."""
 
@@ -54,7 +57,7 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     alpha = case.limits.alpha
     after = infer(case.judged).coefficients["p_value"]
     columns = np.flatnonzero((case.coefficients["p_value"] < alpha) & (after >= alpha))
-    lost = [at for at in columns.tolist() if at]
+    lost = [int(at) for at in np.intersect1d(columns, _of_interest(case))]
     terms = [case.design.columns[at].term for at in lost]
     p_value = case.dispersion_p_value
     severity = "note"
@@ -69,6 +72,13 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     source = case.model.remember("source of dispersion", lambda: _source(case.model))
     figures = dispersion, p_value, lost, trial, suits, zeros, is_first, source
     return [Overdispersion(*figures, severity=severity)]
+
+
+def _of_interest(case: Case) -> Array:
+    """The columns, but for the intercept and any fixed effects."""
+    design = case.design
+    terms = [at for at, df in enumerate(design.df) if df < _FIXED_EFFECTS or at in case.exposure]
+    return design.columns_of(terms)
 
 
 def _source(model: Model) -> tuple[int, float] | None:

@@ -1,6 +1,6 @@
 """Seasons that a series has and its model lacks. They are serious if they change a conclusion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from unknot.data.column_names import names_season
 from unknot.diagnostics.row_order import Series, columns_of, series_in_data
@@ -54,7 +54,8 @@ def find(case: Case, earlier: Earlier) -> list[Seasonality | Sign]:
         seen = f"a cycle of {cycle.period} rows, with a partial R² of {percent(cycle.share)}"
         return [Sign("seasonality", seen)]
     asked = case.exposure or range(len(case.design.spans))
-    shift = shift_under(case, Form("seasons", seasonal), asked)
+    judged = replace(case, model=seasonal).judged
+    shift = shift_under(case.as_judged(), Form("seasons", judged), asked)
     # What is left of the residuals may persist, so a verdict needs errors that allow for that.
     robust = shift_under(case, Form("seasons", under(seasonal, newey_west(series))), asked)
     decides = case.goal != "predict" and all(e and e.changes_conclusion for e in (shift, robust))

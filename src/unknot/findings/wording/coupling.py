@@ -23,11 +23,18 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
     equation = derivation.equation or f"{case.outcome} = follow-up - {shared}, as declared"
     predictors = "a predictor" if len(terms) == 1 else "predictors"
     built = "can be computed from" if found.circular else "is built from"
-    if derivation.follow_up is None and not found.circular:  # They may only share a part.
+    if (
+        derivation.follow_up is None and not found.circular and derivation.kind != "comparison"
+    ):  # They may only share a part.
         built = "is tied by a formula to"
     headline = f"The outcome {built} {predictors}: {equation}."
     figures: dict[str, Any] = {"equation": equation, "kind": derivation.kind}
     figures["situation"] = "mathematical_coupling"
+    if derivation.kind == "denominator":
+        return _common_denominator(case, found, figures)
+    if derivation.kind == "comparison":
+        detail = f"So part of the effect of {shared} may be regression to the mean."
+        return finding("coupling", found, headline, [detail], Advice(""), figures)
     if not derivation.sure:
         return _question(case, found, figures)
     advice = _better_model(case, found)
@@ -45,6 +52,19 @@ def word_coupling(case: Case, found: Coupling | Leakage) -> Finding:
         figures |= {name: test._asdict() for name, test in found.tests._asdict().items()}
         details.append(_oldham(found.tests, shared))
     return finding("coupling", found, headline, details, advice, figures)
+
+
+def _common_denominator(case: Case, found: Coupling, figures: dict[str, Any]) -> Finding:
+    (name,), formula = found.derivation.shared, case.design.formula
+    headline = f"The outcome shares its denominator, {name}, with {case.names(found.terms)}."
+    detail = (
+        f"Ratios can be related through that alone, unless both parts rise in step with {name}."
+    )
+    is_logged = isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log")
+    added = call("log", Name(name)) if is_logged else f"I(1 / {Name(name)})"
+    step = action(case.model, "fit", formula.followed_by(f" + {added}"))
+    advice = Advice(f"See whether the effects hold beside {added}.", step)
+    return finding("coupling", found, headline, [detail], advice, figures)
 
 
 def _question(case: Case, found: Coupling, figures: dict[str, Any]) -> Finding:
@@ -85,7 +105,8 @@ def _leakage(case: Case, found: Leakage) -> Finding:
 def _better_model(case: Case, found: Coupling) -> Advice:
     derivation, shared = found.derivation, listed(found.derivation.shared)
     warning = f"Do not read an effect of {shared} from this model."
-    if derivation.follow_up is not None:
+    is_covariate = all((name,) in case.design.term_variables for name in derivation.shared)
+    if derivation.follow_up is not None and is_covariate:
         return _uncoupled(case, found, derivation.follow_up, warning)
     instead = f"{warning} Model the outcome's parts instead"
     if not case.can_drop(found.terms):

@@ -137,6 +137,8 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
                 f" That gives another answer, so lasting differences by {name} may confound this "
                 "one."
             )
+        elif within.estimates["p_value"] < case.limits.alpha <= pooled["p_value"]:
+            details[-1] += f" Within each {name}, the effect is significant."
     if within:
         others["with fixed effects"] = within.estimates
         figures["with_fixed_effects"] = reported(case, within.estimates)

@@ -1,6 +1,7 @@
 """What some unusual rows change."""
 
 from collections.abc import Sequence
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from unknot.diagnostics.odd_values import OddValue, swapped
 from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.rules.influence.evidence import MOST_REMOTE, InfluentialRows
+from unknot.findings.shifts import Shift
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.refits import (
     on_predictions,
@@ -41,6 +43,8 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         what = what.replace(" for", "s for")
     names = listed((case.design.labels[term] for term in found.terms), most=4)
     headline = f"{capital(rows_listed(found.rows))} {verb} {what} {names}."
+    if found.effect == "dominate" and found.moved and not any(map(_moves, found.moved)):
+        headline = f"The precision for {names} rests on {rows_listed(found.rows)}."
     if found.form and found.form.is_rescaling and (found.ordinary or not one):
         rows = rows_listed(found.rows) if len(found.rows) <= MOST_REMOTE else None
         rows = rows or counted(len(found.rows), "row")
@@ -68,6 +72,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
+    if found.mark:
+        only = "It is the only row" if one else "They are just the rows"
+        details.append(f"{only} where {found.mark.name} is {found.mark.value}, which may be why.")
     if found.main_row:
         label = found.moved[0].contrast.label
         details.append(f"Row {found.main_row:,} alone makes most of the change for {label}.")
@@ -98,6 +105,10 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     return finding(
         "influential_rows", found, headline, details, _advice(case, found, them), figures
     )
+
+
+def _moves(shift: Shift) -> bool:
+    return not isclose(shift.before["estimate"], shift.after["estimate"], rel_tol=0.1)
 
 
 def _values(odd: Sequence[OddValue]) -> str | None:

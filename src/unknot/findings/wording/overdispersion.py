@@ -18,6 +18,9 @@ from unknot.models.model import Model, Need
 from unknot.output.finding import Finding
 from unknot.output.words import effects, factor, fixed, listed, number, p_is, percent
 
+_MANY_ZEROS = 0.03
+"""A share of the rows."""
+
 
 def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     model, quasi, size = case.model, case.judged.family, found.dispersion
@@ -62,7 +65,7 @@ def _under_theta(case: Case, found: Overdispersion, fit: Model) -> Iterator[str]
         (ratio,) = effects([case.effect(shift.after["estimate"])])
         tested = p_is(shift.after["p_value"])
         yield f"In it, the {case.effect_name} for {shift.contrast.label} is {ratio} ({tested})."
-    if found.zeros:
+    if found.zeros and found.zeros.observed - found.zeros.expected >= _MANY_ZEROS:
         yield (
             f"Even it expects {percent(found.zeros.expected)} of the counts to be 0, where "
             f"{percent(found.zeros.observed)} are, so a hurdle or zero-inflated model may suit "

@@ -13,6 +13,7 @@ from unknot.output.tables import Column, Spanner, Table
 from unknot.output.words import capital, listed, number, rows_listed
 
 _MOST_NAMED = 4
+_STILL_DISPERSED = 4
 _SYMPTOMS = {
     "overlap": "the collinearity of {}",
     "dependency": "the exact relation of {}",
@@ -73,11 +74,15 @@ def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding
 
 
 def partly_lack_of_fit(overdispersion: Finding, left: float) -> Finding:
-    first = (
+    said = (
         "Much of it is lack of fit: with the curve or interaction that is found above, the "
-        f"dispersion is {number(left, 2)}. Mend that first, and then judge the dispersion."
+        f"dispersion is {number(left, 2)}."
     )
     severity = max(overdispersion.severity, "caution", key=SEVERITIES.index)
+    if left >= _STILL_DISPERSED:
+        details = [*overdispersion.details, f"{said} Mend that, and allow for the rest."]
+        return replace(overdispersion, severity=severity, details=details)
+    first = f"{said} Mend that first, and then judge the dispersion."
     return replace(overdispersion, severity=severity, suggestion=first, action=None, lead_in="")
 
 

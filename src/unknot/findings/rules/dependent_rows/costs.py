@@ -112,7 +112,7 @@ def severity_of(case: Case, cost: IntervalChange) -> str | None:
     if widening >= WIDER or (lost and case.exposure):
         return "note" if case.goal == "predict" and widening < _MUCH_WIDER else "caution"
     if widening <= 1 / WIDER:
-        return "caution" if cost.is_gained(alpha) else "note"
+        return "caution" if case.exposure and cost.is_gained(alpha) else "note"
     return None
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 from unknot.diagnostics.repeated_units import (
     Unit,
     alike_within,
+    few_repeats,
     find_unit,
     names_many_groups,
     panels,
@@ -43,7 +44,7 @@ from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 from unknot.models.options import FREQUENCY, HAC
 from unknot.models.residuals import has_residuals
-from unknot.output.words import listed, p_is, share
+from unknot.output.words import counted, listed, p_is, share
 
 SUBJECT = "dependent rows that change an interval"
 _SHARE_OF_ALARM = 0.2
@@ -85,7 +86,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
             return
     unit, seen_in = _surest_unit(case, columns, alarm)
     by_unit = unit and units.repeated_units(case, seen_in, unit)
-    if unit and unit.sure and unit.names[-1] not in columns.time_names():
+    are_blocks = isinstance(by_unit, units.RepeatedUnits) and by_unit.are_blocks
+    if unit and unit.sure and (are_blocks or unit.names[-1] not in columns.time_names()):
         yield by_unit
     within = []
     if model.has(Need.MEAN) and not model.clusters:
@@ -106,6 +108,9 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     if serial:
         yield _shared_values(case, columns, series)
         yield _whole_plots(case, columns)
+    if serial and not model.censored and (repeats := few_repeats(columns)):
+        name, count = repeats
+        yield Sign(f"a few repeats of {name}", f"{counted(count, 'value')} in more than one row")
     only_own = model.origin and {*model.source.names} <= {*model.design.formula.variables}
     if only_own or not model.source.has_all_columns:
         yield NotChecked(SUBJECT, "as the fitted model comes without the data's other columns")

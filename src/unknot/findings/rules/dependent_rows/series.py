@@ -179,7 +179,7 @@ def _shared_trend(
         if infer(beside).coefficients["p_value"][-1] < case.limits.alarm:
             lost = _undone(case, drifting, detrended)
     by_trend = bool(len(lost))
-    if by_trend or (serial.persists and len(asked)):
+    if by_trend or (serial.persists and len(asked) and _lasts(columns.residuals[series.order])):
         differenced = trends.in_differences(model, series)
         changes = supported(differenced) if differenced else None
     if changes and not by_trend:
@@ -203,6 +203,12 @@ def _shared_trend(
         variables=design.variables_of(sorted({design.columns[each].term for each in lost})),
         robust=model,
     )
+
+
+def _lasts(residuals: Array) -> bool:
+    """Periods that overlap make neighbours much alike too, but that ends within a few rows."""
+    lag = round(len(residuals) ** (1 / 3))
+    return bool(np.corrcoef(residuals[lag:], residuals[:-lag])[0, 1] > _FAINT)
 
 
 def _is_basis(case: Case, column: int) -> bool:

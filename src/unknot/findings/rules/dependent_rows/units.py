@@ -87,6 +87,10 @@ class RepeatedUnits(Dependence):
     """How much robust errors alone widen the interval, if that is most of the widening."""
 
     @property
+    def are_blocks(self) -> bool:
+        return bool(self.within and self.within.is_advised)
+
+    @property
     def is_beyond_errors(self) -> bool:
         return self.one_outcome and self.units < _FEWEST_OUTCOMES
 
@@ -150,8 +154,9 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     count = int(unit.groups.max()) + 1 if ways[1:] else unit_count(advised)
     if severity and case.goal == "predict" and count > _MOSTLY_SINGLE * model.n:
         severity = "note"
-    is_serious = severity == "serious" and model.family.normal
-    alone = by_variance(case, costs[0]) if is_serious else None
+    is_costly = severity in ("serious", "caution") and costs[0].widening >= _CLEARLY_WIDER
+    is_costly |= severity == "serious"
+    alone = by_variance(case, costs[0]) if is_costly and model.family.normal else None
     if severity == "serious" and (count < _FEWEST_OUTCOMES or alone):
         severity = "caution"
     is_second = model.clusters or model.spec.errors == HAC
@@ -206,9 +211,8 @@ def _within(
     times = columns.time_names()
     are_few = unit.groups.max() + 1 < _FEWEST_OUTCOMES
     is_blocked = are_few or (len(case.exposure) == 1 and cost.widening < 1)
-    is_panel = (times or is_blocked) and {*unit.names}.isdisjoint(
-        [*design.formula.variables, *times]
-    )
+    taken = [*design.formula.variables, *([] if is_blocked and not are_few else times)]
+    is_panel = (times or is_blocked) and {*unit.names}.isdisjoint(taken)
     can_absorb = advised.family.normal and advised.has(Need.FORMULA) and not design.absorbed
     if not (is_panel and can_absorb) or case.goal == "predict" or case.model.clusters:
         return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.data.variables import Array
 from unknot.diagnostics.deletion import Extremes, extremes
+from unknot.diagnostics.marks import Mark
 from unknot.diagnostics.odd_values import OddValue
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
@@ -49,6 +50,7 @@ class InfluentialRows(Evidence):
     """Whether these rows are in line with the others on the log scale."""
     under_form: Shift | None = None
     """What the logarithms do to the exposure's estimate."""
+    mark: Mark | None = None
     main_row: int | None = None
     """Of a few, one that alone makes most of the first shift."""
     rival: tuple[int, float] | None = None

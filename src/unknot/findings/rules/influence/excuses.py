@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.odd_values import OddValue, are_errors
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
@@ -13,6 +16,7 @@ from unknot.findings.forms import Form, aic_gain, on_log_scale, shift_under
 from unknot.findings.rules.assumption import rule as assumption
 from unknot.findings.rules.assumption.patterns import DECISIVE_GAIN
 from unknot.findings.rules.influence.evidence import (
+    MOST_REMOTE,
     InfluentialRows,
     are_many,
     doubt_about,
@@ -26,6 +30,8 @@ from unknot.findings.rules.rival_causes import (
 )
 from unknot.models.model import Model
 
+_OUTLYING = 3
+"""A studentized residual."""
 _BEYOND_SKEW = 10
 """How much further out than an absurd value one must be for no long tail to explain it."""
 
@@ -50,7 +56,8 @@ def unless_misspecified(case: Case, found: InfluentialRows, rest: Model) -> Evid
         return replace(
             _excused(found),
             form=logged,
-            ordinary=are_ordinary(case, logged.model, found.rows),
+            ordinary=are_ordinary(case, logged.model, found.rows)
+            or _none_stands_out(logged.model, found.rows),
             under_form=shift_under(case, logged, case.exposure),
         )
     is_dispersed = (
@@ -90,6 +97,13 @@ def _beside_pattern(
     if not (ordinary and advised.is_curve) or logs_help:
         return None
     return NO_CLAIM if are_many(case, len(found.rows)) else replace(found, form=advised)
+
+
+def _none_stands_out(model: Model, rows: list[int]) -> bool:
+    """Many rows that were picked for being high would fail a joint test in any model."""
+    kept = extremes(model)
+    sizes = np.abs(kept.studentized[np.isin(kept.rows, rows)])
+    return len(rows) > MOST_REMOTE and sizes.max(initial=0) < _OUTLYING
 
 
 def _excused(found: InfluentialRows) -> InfluentialRows:

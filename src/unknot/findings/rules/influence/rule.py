@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from unknot.diagnostics.deletion import Extremes, extremes
+from unknot.diagnostics.marks import mark_of
 from unknot.diagnostics.odd_values import are_errors, odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.findings.case import Case
@@ -111,6 +112,7 @@ def _by_deletion(case: Case, earlier: Earlier) -> list[Evidence]:
         return [
             replace(
                 first,
+                mark=mark_of(asked, first.rows),
                 main_row=_main_row(case, first),
                 rival=_rival(kept, first),
                 successor=successor,

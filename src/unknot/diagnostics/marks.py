@@ -1,0 +1,40 @@
+"""A value of a column outside the model that some rows have, and no others do."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unknot.data.variables import Labels
+from unknot.diagnostics.row_order import columns_of
+from unknot.formula.syntax import level_name
+from unknot.models.excerpts import MOST_ROWS
+from unknot.models.model import Model, Need
+
+_FEW_VALUES = 3
+"""Among more, a single row would often have one to itself by chance."""
+
+
+class Mark(NamedTuple):
+    name: str
+    value: str
+
+
+def mark_of(model: Model, rows: list[int]) -> Mark | None:
+    if model.n > MOST_ROWS or model.source.stream or not model.has(Need.VALUES, Need.ONE_EQUATION):
+        return None
+    columns = columns_of(model)
+    chosen = np.isin(model.source.whole.rows[columns.positions], rows)
+    for name, variable in columns.variables.items():
+        if name in model.design.formula.variables or variable.temporal or not chosen.any():
+            continue
+        values = columns.values(name)
+        is_telling = rows[1:] or len(np.unique(values)) <= _FEW_VALUES
+        if is_telling and np.array_equal(values == (value := values[chosen][0]), chosen):
+            labels = variable.values
+            return Mark(
+                name,
+                f"'{labels.levels[int(value)]}'"
+                if isinstance(labels, Labels)
+                else level_name(value),
+            )
+    return None
