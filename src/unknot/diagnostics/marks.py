@@ -1,5 +1,6 @@
 """A value of a column outside the model that some rows have, and no others do."""
 
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from unknot.formula.syntax import level_name
 from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
 
+_LONGEST = 60
 _FEW_VALUES = 3
 """Among more, a single row would often have one to itself by chance."""
 
@@ -33,7 +35,7 @@ def mark_of(model: Model, rows: list[int]) -> Mark | None:
             labels = variable.values
             return Mark(
                 name,
-                f"'{labels.levels[int(value)]}'"
+                repr(shorten(labels.levels[int(value)], _LONGEST))
                 if isinstance(labels, Labels)
                 else level_name(value),
             )

@@ -18,6 +18,7 @@ from unknot.models.spec import Spec
 
 _MOST_CELLS = 5_000_000
 _SAMPLE = 5_000
+_STEADY = 0.05
 
 
 def times_of(columns: Columns, series: Series) -> Array:
@@ -64,6 +65,8 @@ def in_differences(model: Model, series: Series) -> Model | None:
         return [block.full()[block.used, 1:]]
 
     changes = np.diff(np.vstack(model.rows.run(step))[series.order], axis=0)
+    # The steps of a time are equal but for rounding, or the lengths of months.
+    changes[:, :-1] *= changes[:, :-1].std(axis=0) > _STEADY * np.abs(changes[:, :-1].mean(axis=0))
     names = [*(f"x{at}" for at in range(changes.shape[1] - 1)), "y"]
     source = from_mapping(dict(zip(names, changes.T, strict=True)))
     spec = Spec(LINEAR, errors=HAC, level=model.spec.level)

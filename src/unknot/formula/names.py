@@ -64,7 +64,9 @@ def bind(node: Node, source: Source, nested: bool = False) -> Node:
                 )
             inner = bind(subject(node), source, True)
             if function == "month" and not _is_date(inner, source):
-                raise InputError(f"{node} needs a column of dates, not text, with no time of day.")
+                raise InputError(
+                    f"{node} needs a column of dates, not text, with no time of day or time zone."
+                )
             if function == "collapse":
                 _check_levels(inner, options(node)["level"], source)
             rest = ((keyword, _spelt_out(value)) for keyword, value in arguments[1:])

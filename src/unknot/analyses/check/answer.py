@@ -79,7 +79,8 @@ def _shortened(lines: Iterable[str]) -> list[str]:
 def _about(case: Case, name: str) -> list[str]:
     case = with_powers_written(case, name)
     terms = case.design.terms_with([name])
-    terms = [at for at in terms if not _are_seasons(case, at)] or terms
+    if case.design.hierarchy.related.isdisjoint(terms):
+        terms = [at for at in terms if not _are_seasons(case, at)] or terms
     if len(terms) == 1 and case.has_contrasts(terms[0]) and not _is_basis(case, terms[0]):
         return _coefficients(case, terms[0])
     return _simple_effects(case, name, terms)

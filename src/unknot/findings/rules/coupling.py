@@ -23,6 +23,7 @@ from unknot.design.outcome import Outcome, OutcomeKind
 from unknot.diagnostics.outcome_counts import ranges_by_category
 from unknot.errors import InputError
 from unknot.findings.case import Case
+from unknot.findings.derivations import ALLOWED_FOR, NEARLY_PERFECT, Derivation, as_written
 from unknot.findings.evidence import (
     NO_CLAIM,
     Earlier,
@@ -31,7 +32,7 @@ from unknot.findings.evidence import (
     Remark,
     Sign,
 )
-from unknot.formula.syntax import Call, Chain, Name, Node, bare, call, names_in
+from unknot.formula.syntax import Chain, Name, bare, call, names_in
 from unknot.models.model import Need
 from unknot.models.samples import MOST_VARIABLES, numeric_predictors, sample_of
 from unknot.models.submodels import submodel
@@ -41,27 +42,6 @@ _CHANGE = re.compile(r"change|chg|diff|delta|gain|loss|reduc|improve|increase|de
 _RATIO = re.compile(r"ratio|percent|pct|index|rate|per_|%|bmi|whr", re.I)
 _TOTAL = re.compile(r"total|(^|[\W_])(tot|sum)($|[\W_])", re.I)
 _FEWEST_ON_A_SIDE = 10
-_NEARLY_PERFECT = 0.95
-"""Our choice: the R² from which the outcome may be a formula of a kind that is not searched for."""
-
-
-@dataclass(frozen=True)
-class Derivation:
-    """How the outcome was computed."""
-
-    equation: str | None
-    """None where the user declared it."""
-    shared: Mapping[str, float]
-    """The predictors in the outcome, with their weights or powers."""
-    kind: str
-    """`change`, `ratio`, `part` (of a total), `whole` (nothing but predictors), `comparison`, or
-    `denominator` (of the outcome and of predictors)."""
-    follow_up: Node | None = None
-    shift: float = 0.0
-    sure: bool = True
-    """False where the data fit just as well if another column was computed from the outcome."""
-
-
 _OFTEN, _BEYOND_CHANCE = 0.15, 5
 """A share of the rows, and how many times that of chance it is."""
 
@@ -84,7 +64,9 @@ def find(case: Case, earlier: Earlier) -> list[Coupling | Leakage | Remark]:
     assert outcome
     if not _is_one_value(outcome) and case.baseline is None:
         return [*_own_parts(case, outcome)] or [NO_CLAIM]
-    found = _declared(case, outcome) or _written(case, outcome) or _searched(case, outcome)
+    found = _declared(case, outcome) or as_written(case, outcome) or _searched(case, outcome)
+    if found is ALLOWED_FOR:
+        return [NO_CLAIM]
     if not found:
         return [*_unsearched(case, outcome), *(_leakage(case, outcome) or _repeats(case, outcome))]
     terms = case.design.terms_with(found.shared)
@@ -133,7 +115,7 @@ def _unsearched(case: Case, outcome: Outcome) -> list[Remark]:
     if not outcome.factor and (count := len(unused_variables(model)[1])):
         subject = f"coupling through the last {count:,} columns"
         return [NotChecked(subject, "as the data are both long and wide")]
-    is_tight = model.family.normal and model.deviance_explained > _NEARLY_PERFECT
+    is_tight = model.family.normal and model.deviance_explained > NEARLY_PERFECT
     return [NO_CLAIM] if is_tight else []
 
 
@@ -220,39 +202,6 @@ def _declared(case: Case, outcome: Outcome) -> Derivation | None:
         )
     follow_up = call("I", Chain((bare(outcome.node), Name(case.baseline)), ("+",)))
     return Derivation(None, {case.baseline: -1}, "change", follow_up)
-
-
-def _written(case: Case, outcome: Outcome) -> Derivation | None:
-    """An outcome such as I(after - before), with `before` among the predictors."""
-    node = bare(outcome.node)
-    shared = [name for name in names_in(node) if name in numeric_predictors(case.model)]
-    if not shared:
-        return None
-    equation = str(node)
-    is_own_term = (*shared,) in case.design.term_variables
-    match node if is_own_term else None:
-        case Chain((Name() as later, Name(name)), ("-" | "/" as operator,)) if shared == [name]:
-            return Derivation(equation, {name: -1}, "change" if operator == "-" else "ratio", later)
-        case Chain((Name(name), Name() as later), ("-",)) if shared == [name]:
-            return Derivation(equation, {name: 1}, "change", later)
-    others = [name for name in names_in(node) if name not in shared]
-    if others and outcome.factor:
-        return Derivation(equation, dict.fromkeys(shared, 1), "comparison")
-    parts = [each for each in case.design.formula.parts if {*shared} & {*names_in(each)}]
-    if all(_divisor(each) == shared for each in (node, *parts)):
-        return Derivation(equation, dict.fromkeys(shared, -1), "denominator")
-    follow_up = Name(others[0]) if len(others) == 1 else None
-    return Derivation(equation, dict.fromkeys(shared, 1), "part" if others else "whole", follow_up)
-
-
-def _divisor(node: Node) -> list[str]:
-    """Of a ratio of two columns, or of a function of one."""
-    match node := bare(node):
-        case Call(_, ((_, inner),)):
-            return _divisor(inner)
-        case Chain((Name(), Name(name)), ("/",)):
-            return [name]
-    return []
 
 
 def _searched(case: Case, outcome: Outcome) -> Derivation | None:

@@ -7,6 +7,7 @@ from unknot.collinearity.identities.oldham import Oldham
 from unknot.diagnostics.scale import refitted, substituted
 from unknot.findings.actions import action, recheck, recheck_without
 from unknot.findings.case import Case
+from unknot.findings.derivations import logged
 from unknot.findings.rules.coupling import Coupling, Leakage
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
@@ -60,10 +61,15 @@ def _common_denominator(case: Case, found: Coupling, figures: dict[str, Any]) ->
     detail = (
         f"Ratios can be related through that alone, unless both parts rise in step with {name}."
     )
-    is_logged = isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log")
-    added = call("log", Name(name)) if is_logged else f"I(1 / {Name(name)})"
-    step = action(case.model, "fit", formula.followed_by(f" + {added}"))
-    advice = Advice(f"See whether the effects hold beside {added}.", step)
+    added = (
+        call("log", Name(name))
+        if formula.outcome and logged(formula.outcome)
+        else f"I(1 / {Name(name)})"
+    )
+    text = formula.followed_by(f" + {added}")
+    is_new = (fit := refitted(case.model, text)) and fit.rank > case.model.rank
+    step = action(case.model, "fit", text) if is_new else None
+    advice = Advice(f"See whether the effects hold beside {added}." if is_new else "", step)
     return finding("coupling", found, headline, [detail], advice, figures)
 
 
@@ -129,12 +135,13 @@ def _uncoupled(case: Case, found: Coupling, follow_up: Node, warning: str) -> Ad
     logs: dict[Node, Node] = {name: call("log", name) for name in names}
     parts = {part for term in found.terms for part in formula.terms[term].parts}
     written = replace(formula, outcome=follow_up)
-    is_logged = isinstance(formula.outcome, Call) and formula.outcome.function.startswith("log")
+    outcome = bare(formula.outcome) if formula.outcome else None
+    is_logged = isinstance(outcome, Call) and outcome.function.startswith("log")
     is_whole = len(names) == len(derivation.shared) and case.model.family.normal
     is_same = is_whole and derivation.kind == "change" and parts == {*names} and not is_logged
-    if isinstance(formula.outcome, Call) and is_logged:
-        written = replace(formula, outcome=call(formula.outcome.function, follow_up))
-        is_same = _is_log_ratio(formula.outcome, follow_up, parts) and case.model.family.normal
+    if isinstance(outcome, Call) and is_logged:
+        written = replace(formula, outcome=call(outcome.function, follow_up))
+        is_same = _is_log_ratio(outcome, follow_up, parts) and case.model.family.normal
     later = written.outcome if derivation.equation else "the follow-up"
     said = f"{warning} Model {later} itself, with {shared} as a covariate."
     if is_same:
@@ -148,14 +155,19 @@ def _uncoupled(case: Case, found: Coupling, follow_up: Node, warning: str) -> Ad
         and parts == {*names}
         and case.exposure.isdisjoint(found.terms)
     ):
-        logged = substituted(replace(formula, outcome=call("log", follow_up)), logs)
-        if refitted(case.model, str(logged)):
-            written = logged
+        in_logs = substituted(replace(formula, outcome=call("log", follow_up)), logs)
+        if refitted(case.model, str(in_logs)):
+            written = in_logs
             said = (
-                f"{warning} Model {logged.outcome} with the log of {shared} as a covariate, whose "
+                f"{warning} Model {in_logs.outcome} with the log of {shared} as a covariate, whose "
                 f"slope is 1 if the ratio does not depend on {shared}."
             )
-    return Advice(said, recheck(case, str(written)))
+    return Advice(said, recheck(case, str(written)) if _can_fit(case, str(written)) else None)
+
+
+def _can_fit(case: Case, text: str) -> bool:
+    """The family may not suit another outcome."""
+    return case.model.family.normal or bool(refitted(case.model, text))
 
 
 def _is_log_ratio(outcome: Call, follow_up: Node, parts: set[Node]) -> bool:

@@ -74,7 +74,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.mark:
         only = "It is the only row" if one else "They are just the rows"
-        details.append(f"{only} where {found.mark.name} is {found.mark.value}, which may be why.")
+        details.append(
+            f"{only} in the model where {found.mark.name} is {found.mark.value}, which may be why."
+        )
     if found.main_row:
         label = found.moved[0].contrast.label
         details.append(f"Row {found.main_row:,} alone makes most of the change for {label}.")

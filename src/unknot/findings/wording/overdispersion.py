@@ -38,8 +38,8 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     if is_table(case):
         details.append(
             "There is one row for each combination of the factors, so this cannot be told from "
-            "interactions that the model lacks. In a contingency table those are the result: add "
-            "them, and do not treat them as noise."
+            "interactions that the model lacks. In a contingency table those are the result, so "
+            "add them. The remedy below is only for those that are noise, as with blocks."
         )
     elif found.source:
         row, left = found.source

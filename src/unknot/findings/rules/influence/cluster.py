@@ -46,6 +46,7 @@ def find(case: Case, earlier: Earlier) -> list[InfluentialCluster]:
     exposures = numeric_among(model, case.design.variables_of(slopes[:1]))
     if (
         others
+        or name not in model.source.names  # Clusters may be combinations of columns.
         or len(exposures) != 1
         or name in names_in(*case.design.formula.parts)
         or any(e.rows for e in earlier)
