@@ -42,17 +42,20 @@ def visits(random):
     ],
 )
 def test_curvature_is_tested_with_the_models_errors(
-    visits, tmp_path, outcome, added, options, reference
+    random, visits, tmp_path, outcome, added, options, reference
 ):
+    # Among so many terms, a product is left to the link test.
+    visits[[*"abcde"]] = random.normal(size=(len(visits), 5))
+    formula = "y ~ x + z + a + b + c + d + e"
     visits["y"] = visits.eval(outcome)
     visits.to_csv(tmp_path / "d.csv")
     expected = run_r(
-        "library(sandwich); d <- read.csv('d.csv'); d$f <- fitted(lm(y ~ x + z, d))\n"
-        f"m <- lm(y ~ x + z + I({added}^2), d); say(lmtest::coeftest(m, {reference})[4, 4])",
+        f"library(sandwich); d <- read.csv('d.csv'); d$f <- fitted(lm({formula}, d))\n"
+        f"m <- lm({formula} + I({added}^2), d); say(lmtest::coeftest(m, {reference})[9, 4])",
         tmp_path,
     )
     data = visits if "cluster" in options else visits.drop(columns="patient")
-    found = assumptions(uk.check(data, "y ~ x + z", **options))["curvature"]
+    found = assumptions(uk.check(data, formula, **options))["curvature"]
     assert found.evidence["p_value"] == pytest.approx(expected, rel=1e-6, abs=0)
 
 

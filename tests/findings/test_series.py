@@ -102,3 +102,9 @@ def test_a_time_has_no_slope_in_differences():
         if each.evidence.get("kind") == "autocorrelation"
     ]
     assert "in differences" not in str(series.details)
+
+
+def test_a_trend_that_rises_and_falls_is_a_curve_whatever_its_errors(random):
+    year, drift = np.arange(80), lfilter([1], [1, -0.85], random.normal(size=80))
+    data = {"year": 1940 + year, "y": drift - (year - 40) ** 2 / 60}
+    assert kinds(uk.check(data, "y ~ year", exposure="year"))[0] == "curvature"

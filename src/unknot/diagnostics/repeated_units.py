@@ -140,7 +140,8 @@ def names_many_groups(columns: Columns, name: str) -> bool:
     if not columns.is_text(name):
         return False
     sizes = np.bincount(groups_of(columns.values(name, _sample(len(columns.residuals)))))
-    return effective_groups(sizes) >= FEWEST_REGULAR and bool(sizes.mean() >= 2)
+    are_many = effective_groups(sizes) >= FEWEST_REGULAR or len(sizes) >= _FEWEST_OTHER
+    return are_many and bool(sizes.mean() >= 2)
 
 
 def alike_within(columns: Columns, name: str, alpha: float) -> Agreement | None:

@@ -206,7 +206,9 @@ def _orders_rows(columns: Columns, name: str) -> bool:
     """
     design, count = columns.model.design, len(columns.positions)
     in_model = name in design.formula.variables and not columns.is_text(name)
-    is_outcome = design.outcome and {name} == {*names_in(design.outcome.node)}
+    parts = names_in(design.outcome.node) if design.outcome else ()
+    is_whole = name in parts and not has_fractions(columns.values(name, slice(_GLANCE)))
+    is_outcome = parts == (name,) or (is_whole and not (design.outcome and design.outcome.trials))
     for stride in {1, count // _GLANCE + 1}:
         values = columns.values(name, slice(0, stride * _GLANCE, stride))
         is_measured = has_fractions(values)

@@ -196,6 +196,11 @@ def _after_dependence(
     after = apply_rules(replace(case, model=robust), rules, known, follow=True)
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
+    if robust.n < case.model.n:
+        change = f"in the {robust.n:,} rows that those errors can use"
+        after.found = [
+            e._replace(finding=symptoms.judged(e.finding, change, robust)) for e in after.found
+        ]
     found += after.found
     return Results(found, _silent_in_both(before, after), after.remarks)
 

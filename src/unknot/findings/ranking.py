@@ -22,6 +22,7 @@ from unknot.findings.causes import Found, apply_rules, asked_of
 from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
 from unknot.findings.rule import Rule
 from unknot.findings.rules.missing_rows import MissingRows
+from unknot.findings.rules.overdispersion import Overdispersion
 from unknot.findings.wording import symptoms
 from unknot.findings.wrong_mean import Hidden, with_advice_checked
 from unknot.models.families.family import Check
@@ -58,6 +59,8 @@ def diagnose(case: Case) -> Diagnosis:
     is_seasonal = any(each.subject == "seasonality" for each in results.remarks)
     if is_seasonal or any(each.code == "dependent_rows" for each in results.findings):
         unclaimed.append(DEPENDENT_ROWS.subject)
+    if any(isinstance(each, Overdispersion) and each.source for each in evidence):
+        unclaimed.append(INFLUENTIAL_ROWS.subject)
     if any(each.code in ("dependency", "broken_identity") for each in results.findings):
         # To a reader, one that holds to within rounding is exact.
         unclaimed.append(DEPENDENCY.subject)

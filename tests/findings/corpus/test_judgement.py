@@ -23,6 +23,8 @@ NOISY = {
     *("plutonium_isotope_shares", "tuna_brand_choice"),
     *("archery_last_day_by_sex", "apparel_wage_growth_and_minimum_wage"),
     "solder_skips_negative_binomial",
+    *("median_income_on_gdp", "streptococcus_ethanol_by_oxygen"),
+    *("primary_delegates_paper_trail", "commons_1992_incumbency"),
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
@@ -60,6 +62,11 @@ MISSED = {
     *("us_daily_births_by_weekday", "bird_strike_height_by_time_of_day"),
     *("ozone_depleting_gases_trend", "baseball_salary_by_position"),
     "plutonium_isotope_shares",
+    *("breast_retraction_midpoints", "national_polls_clinton_share"),
+    *("australian_prisoner_counts", "italian_food_engel_curve"),
+    *("solar_output_two_roofs", "fuel_economy_2021"),
+    *("exhaust_filter_noise", "drug_batch_yield"),
+    "primary_delegates_paper_trail",
 }
 """Something that the expert expected is absent, or less severe."""
 

@@ -54,7 +54,9 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
             said += [f"{capital(change)}:", *_effects_of(corrected.as_judged())[1:]]
             if corrections[-1].robust:
                 said.append(f"Those intervals allow for {allowed_for(final)}.")
-    return [*said, *on_adjustment(judged, diagnosis), bearing(case, diagnosis)]
+    else:
+        said += on_adjustment(judged, diagnosis)
+    return [*said, bearing(case, diagnosis)]
 
 
 def _effects_of(case: Case) -> list[str]:

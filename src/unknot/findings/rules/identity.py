@@ -25,6 +25,8 @@ from unknot.models.samples import numeric_predictors, sample_of
 from unknot.models.submodels import submodel
 
 _LEADS = 10
+_BY_ROUNDING = 1e6
+"""A VIF."""
 _NEAR_MISS = 10
 _NEARLY_EXACT = 100
 """Our choice: the VIF from which the separate slopes of parts rest on little but error."""
@@ -78,7 +80,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
             broken = breaks(case.model, identity)
         if broken.count and _stand_out(case, fitted, broken):
             broken_ones.append(_broken(case, identity, broken))
-        elif identity.exact and not broken.count:
+        elif (identity.exact and not broken.count) or _all_but_holds(case, fitted):
             hidden += _hidden(case, identity)
         else:
             continue
@@ -130,6 +132,12 @@ def _composition(case: Case, parts: Parts) -> Composition:
     return Composition(
         parts, vif, reference, after, severity=severity, variables=names, explains=names
     )
+
+
+def _all_but_holds(case: Case, identity: Identity) -> bool:
+    """Whether rows miss it by so little that its members are told apart by rounding alone."""
+    vifs = case.base_inflation.worst[case.design.terms_with(identity.variables)]
+    return identity.exact and not identity.product and bool(vifs.min() >= _BY_ROUNDING)
 
 
 def _stand_out(case: Case, identity: Identity, broken: Breaks) -> bool:

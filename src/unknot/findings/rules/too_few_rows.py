@@ -70,6 +70,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         doubt = Inconclusive("the sample size", detail=f"{size} {unit} for each coefficient")
         return [doubt] if count / slopes < _AMPLE else []
     severity = "caution" if count / slopes < grave else "note"
+    if severity == "note" and model.separation:  # That finding has the same remedy.
+        return [Sign(f"few {unit}", f"{count / slopes:.1f} for each coefficient")]
     return [TooFewRows(count, unit, slopes, wanted, bool(rarest), severity=severity)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
 from unknot.findings.places import equation_at, label_at
-from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence
+from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence, is_of_curve
 from unknot.findings.rules.dependent_rows.units import (
     Duplicates,
 )
@@ -53,7 +53,7 @@ def with_costs(
     if cost.is_lost(case.limits.alpha):
         named = [*found.variables, *case.design.variables_of(sorted(case.exposure))]
         found = replace(found, variables=list(dict.fromkeys(named)))
-    table = _table(case, label, fits)
+    table = None if is_of_curve(case, cost.place) else _table(case, label, fits)
     return finding("dependent_rows", found, headline, [*details, table], advice, figures)
 
 

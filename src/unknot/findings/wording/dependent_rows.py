@@ -105,6 +105,8 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         outer, inner = found.variables
         shown = shown.replace("values of", "combinations of", 1)
         shown += f" The values of {inner} are used again in each {outer}."
+    if unnamed := model.n - found.advised.n:
+        shown += f" That leaves out {counted(unnamed, 'row')} with no {name}, as clustering must."
     if model.clusters:
         shown += f" Clustering by {model.spec.clustered_by} does not allow for that."
     suggestion = f"Cluster the errors by {found.advised.spec.clustered_by}"
@@ -119,6 +121,7 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         )
         advice = Advice(safer) if narrows else Advice(safer, advice.action, "For clustered errors:")
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
+    figures["rows_lost"] = unnamed
     details, others = [shown, price(case, found)], {}
     if found.by_variance:
         details.append(mostly_variance(found.by_variance, "clusters"))

@@ -97,6 +97,8 @@ def without(model: Model, rows: list[int]) -> Model | None:
 
 
 def most_influential(model: Model) -> list[int]:
+    if not (model.has(Need.LEVERAGE) or model.parameters):
+        return []
     kept = extremes(equations(model)[0])
     sizes = kept.cooks_distance if model.has(Need.LEVERAGE) else kept.leverage
     return kept.rows[np.argsort(-sizes)[: few_of(model)]].tolist()

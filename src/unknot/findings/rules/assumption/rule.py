@@ -75,6 +75,8 @@ from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.output.finding import SEVERITIES
 
+_NO_ONE_SLOPE = 0.7
+"""The partial R² of a square, from which a line misdescribes a trend whatever its cause."""
 _DECISIVE_ROW = 4
 """A Cook's distance."""
 _CLOSE_FIT = 0.999
@@ -130,10 +132,17 @@ def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
         return not found.form
     if found.form and found.form.is_rescaling:
         return False
+    is_trend = serial.series.time in found.variables or any(map(names_time, found.variables))
+    if (
+        is_trend
+        and isinstance(found, Curvature)
+        and found.term in case.exposure
+        and found.share >= _NO_ONE_SLOPE
+    ):
+        return False
     is_doubtful = serial.series.assumed and not isinstance(serial, SharedTrend)
     if serial.wanders or not found.form or is_doubtful:
         return serial.wanders
-    is_trend = serial.series.time in found.variables or any(map(names_time, found.variables))
     return not _holds_in_series(case, found.form, is_trend)
 
 

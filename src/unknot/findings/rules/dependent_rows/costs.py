@@ -77,6 +77,14 @@ def _is_effect(case: Case, term: int) -> bool:
     return not is_power and bool(design.df[term] == 1 or case.dummies[term])
 
 
+def is_of_curve(case: Case, place: int) -> bool:
+    """One coefficient of a spline or a polynomial is no effect that a reader could use."""
+    design, term = case.design, column_at(case.model, place).term
+    higher = design.hierarchy.higher.get(term, ())
+    has_power = any(design.term_variables[at] == design.term_variables[term] for at in higher)
+    return has_power or bool(design.df[term] > 1 and not case.dummies[term])
+
+
 def costs_of(case: Case, advised: Model, among: Array | None = None) -> list[IntervalChange]:
     """A verdict that changes comes first, and then an effect that was significant."""
     before, after, alpha = case.all_coefficients, supported(advised), case.limits.alpha

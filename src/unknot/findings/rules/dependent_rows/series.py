@@ -24,6 +24,7 @@ from unknot.findings.rules.dependent_rows.costs import (
     asked_about,
     by_variance,
     costs_of,
+    is_of_curve,
     severity_of,
     supported,
     under,
@@ -169,7 +170,7 @@ def _shared_trend(
     p_values, is_time = case.coefficients["p_value"], trending[:-1] > _TIME_ITSELF
     asked = asked_about(case)
     asked = asked[(p_values[asked] < case.limits.alpha) & ~is_time[asked]]
-    asked = asked[[not _is_basis(case, at) for at in asked]]
+    asked = asked[[not is_of_curve(case, at) for at in asked]]
     detrended = changes = None
     lost = np.zeros(0, int)
     drifting = asked[trending[asked] > _TRENDING]
@@ -209,12 +210,6 @@ def _lasts(residuals: Array) -> bool:
     """Periods that overlap make neighbours much alike too, but that ends within a few rows."""
     lag = round(len(residuals) ** (1 / 3))
     return bool(np.corrcoef(residuals[lag:], residuals[:-lag])[0, 1] > _FAINT)
-
-
-def _is_basis(case: Case, column: int) -> bool:
-    """One column of a spline or a polynomial is no effect that could be spurious."""
-    term = case.design.columns[column].term
-    return bool(case.design.df[term] > 1 and not case.dummies[term])
 
 
 def _holds_in_longer_changes(case: Case, serial: Autocorrelation, columns: Array) -> Array:

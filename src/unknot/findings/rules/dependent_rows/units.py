@@ -10,6 +10,7 @@ from unknot.data.names import quoted
 from unknot.diagnostics.histories import recurrences
 from unknot.diagnostics.repeated_rows import repeated_rows
 from unknot.diagnostics.repeated_units import (
+    NOTABLE,
     Agreement,
     Panel,
     Unit,
@@ -55,6 +56,7 @@ _AGREEING = 0.2
 _ALIKE = 0.5
 """One at which other tests must allow for it, whatever it does to the exposure."""
 _NOT_WIDER = "clustering by it widens no interval in question"
+_IF_CLUSTERS = "if they form clusters, allow for it"
 _FEWEST_OUTCOMES = 10
 _CLEARLY_WIDER = 1.4
 _FEW_EXPOSED = 10
@@ -165,8 +167,13 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     is_slight = severity == "note" and unit.agreement.icc < _AGREEING and not recurring
     if is_slight and all(each.widening <= 1 for each in costs):
         return Sign(f"rows that share a value of {listed(unit.names)}", _NOT_WIDER)
+    if case.goal == "predict" and unit.agreement.icc < NOTABLE and not recurring:
+        return Sign(f"rows that share a value of {listed(unit.names)}", _IF_CLUSTERS)
     is_plain = unit.agreement.icc >= _ALIKE and count >= FEW_CLUSTERS / 2
     within = _within(case, columns, advised, unit, costs[0])
+    if not within and costs[0].widening < 1 and unit.names[-1] in columns.time_names():
+        # Narrower errors by time would hide any dependence within the units that it crosses.
+        return Sign(f"alike residuals at each {unit.names[-1]}", "the rows may be several series")
     if within and case.exposure and severity == "note":
         decides = changes_conclusion(costs[0].after, within.estimates, case.limits.alpha)
         severity = "caution" if decides else severity
@@ -200,7 +207,7 @@ def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | S
             robust = under(case.model, {"errors": "HC1"})
             if found.costs[0].widening >= _CLEARLY_WIDER * widening_under(found.costs[0], robust):
                 return found
-    return Sign(f"rows that share a value of {name}", "if they form clusters, allow for it")
+    return Sign(f"rows that share a value of {name}", _IF_CLUSTERS)
 
 
 def _within(

@@ -55,7 +55,13 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     found, model = _search(case, earlier), case.model
     is_sound = case.has_estimates and model.converged and model.has(Need.SUBMODELS)
     is_mended = any(each.refit for each in found)
-    if is_sound and not is_mended and (wild := wild_value(case, at_fault(earlier))):
+    has_extremes = model.has(Need.LEVERAGE) or model.parameters
+    if (
+        is_sound
+        and has_extremes
+        and not is_mended
+        and (wild := wild_value(case, at_fault(earlier)))
+    ):
         return [wild]
     is_open = all(each is NO_CLAIM or isinstance(each, Inconclusive) for each in found)
     if is_sound and is_open and not at_fault(earlier):
