@@ -45,6 +45,7 @@ class Trial:
             return self.before
         options = {key: value for key, value in self.model.options.items() if key not in QUESTION}
         options["subset"] = self.options.get("subset")
+        options["cluster"] = self.options.get("cluster")  # Rows with no id are left out.
         return uk.fit(self.model.frame(), self.evidence["judged_formula"], **options)
 
     def recurrences(self):
