@@ -160,11 +160,11 @@ def _sorts_ties(columns: Columns) -> str | None:
     """The outcome, if it puts in order the neighbouring rows that have the same predictors."""
     design, rows = columns.model.design, slice(_GLANCE)
     names = [name for name in names_in(*design.formula.parts) if name in columns.variables]
-    is_tied = np.all([np.diff(columns.values(name, rows)) == 0 for name in names], axis=0)
     if not (design.outcome and names) or (
         columns.model.family.two_valued and not design.outcome.trials
     ):
         return None
+    is_tied = np.all([np.diff(columns.values(name, rows)) == 0 for name in names], axis=0)
     steps = np.sign(np.diff(columns.residuals[rows]).round(9))[is_tied]
     count = np.count_nonzero(steps)
     is_sorted = count >= _FEWEST_STEPS and abs(steps.sum()) > MOSTLY * count

@@ -34,6 +34,8 @@ class Cycle(NamedTuple):
 def strongest_cycle(columns: Columns, series: Series) -> Cycle | None:
     """Where the order is only assumed to be that of time, a column must name the seasons."""
     named = [name for name in columns.variables if names_season(name)]
+    if series.assumed and not named:
+        return None
     steps, stretch = _steps(columns, series), stretch_of(columns.model, series)
     periods = [each for each in PERIODS if len(steps) >= _FEWEST_CYCLES * each]
     cycles = [_tested(stretch, steps % each, each) for each in periods]

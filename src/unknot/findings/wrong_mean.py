@@ -93,12 +93,10 @@ def _revealing(advised: Case, cause: Finding, form: Form, results: Results) -> R
     for rule in (rule for code, rule in _HIDDEN.items() if code not in told):
         again = apply_rules(advised, [rule])
         if rule is DEPENDENT_ROWS and again.silent:  # Any doubt came from the misfit.
-            gone = [
-                e
-                for e in results.remarks
-                if e.rule == rule.subject and not isinstance(e, NotChecked)
-            ]
-            results = replace(results, remarks=[e for e in results.remarks if e not in gone])
+            kept = (
+                e for e in results.remarks if e.rule != rule.subject or isinstance(e, NotChecked)
+            )
+            results = replace(results, remarks=[*kept])
         for seen, finding in again.found:
             if seen.severity == "note" or (seen.rows and not (seen.outlying and advised.exposure)):
                 continue
