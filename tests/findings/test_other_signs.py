@@ -7,7 +7,7 @@ from scipy import stats
 from support import dataset
 
 import unknot as uk
-from unknot.diagnostics.repeated_units import agreement, scaled
+from unknot.diagnostics.intraclass import agreement, scaled
 from unknot.diagnostics.specification import specification_tests
 
 RESIDUALS = "a pattern in the residuals"

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from unknot.data.variables import Array
-from unknot.diagnostics.repeated_units import effective_groups, groups_of
+from unknot.diagnostics.intraclass import effective_groups, groups_of
 from unknot.diagnostics.row_order import Columns
 
 _SAMPLE = 20_000

@@ -7,16 +7,10 @@ import numpy as np
 
 from unknot.data.column_names import names_wave
 from unknot.data.variables import Array
-from unknot.diagnostics.repeated_units import (
-    FEWEST_REGULAR,
-    MOST_TRIED,
-    NOTABLE,
-    SAMPLE,
-    Agreement,
-    Unit,
-    cells_of,
-    groups_of,
-)
+from unknot.diagnostics.ids import FEWEST_REGULAR
+from unknot.diagnostics.intraclass import NOTABLE, SAMPLE, Agreement, cells_of, groups_of
+from unknot.diagnostics.panels import MOST_TRIED
+from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_order import Columns
 from unknot.inference.distributions import f_tail
 

@@ -7,7 +7,7 @@ import numpy as np
 from unknot.data.column_names import names_season
 from unknot.data.names import quoted
 from unknot.data.variables import Array
-from unknot.diagnostics.repeated_units import groups_of, is_constant_in
+from unknot.diagnostics.intraclass import groups_of, is_constant_in
 from unknot.diagnostics.row_order import Columns, Series, has_fractions
 from unknot.diagnostics.serial_tests import Stretch, serial_test, stretch_of
 from unknot.output.words import plain

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.column_names import names_coordinate
-from unknot.diagnostics.repeated_units import scaled
+from unknot.diagnostics.intraclass import scaled
 from unknot.diagnostics.row_order import Columns
 from unknot.inference.distributions import two_sided
 

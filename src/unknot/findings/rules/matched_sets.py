@@ -6,8 +6,8 @@ import numpy as np
 
 from unknot.data.names import quoted
 from unknot.data.variables import Array
+from unknot.diagnostics.intraclass import groups_of, is_constant_in
 from unknot.diagnostics.outcome_shape import has_single_events
-from unknot.diagnostics.repeated_units import groups_of, is_constant_in
 from unknot.diagnostics.row_order import Columns, columns_of, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence

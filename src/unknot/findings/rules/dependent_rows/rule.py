@@ -3,15 +3,9 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from unknot.diagnostics.repeated_units import (
-    Unit,
-    alike_within,
-    few_repeats,
-    find_unit,
-    names_many_groups,
-    panels,
-    repeated_id,
-)
+from unknot.diagnostics.ids import few_repeats, names_many_groups, repeated_id
+from unknot.diagnostics.panels import panels
+from unknot.diagnostics.repeated_units import Unit, alike_within, find_unit
 from unknot.diagnostics.row_layout import alike_in_cells
 from unknot.diagnostics.row_order import (
     Columns,

@@ -8,18 +8,18 @@ import numpy as np
 
 from unknot.data.names import quoted
 from unknot.diagnostics.histories import recurrences
-from unknot.diagnostics.repeated_rows import repeated_rows
-from unknot.diagnostics.repeated_units import (
+from unknot.diagnostics.intraclass import (
     NOTABLE,
     Agreement,
-    Panel,
-    Unit,
     agreement,
     cells_of,
     groups_of,
     is_constant_in,
     scaled,
 )
+from unknot.diagnostics.panels import Panel
+from unknot.diagnostics.repeated_rows import repeated_rows
+from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_layout import runs_of_time
 from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.findings.case import Case

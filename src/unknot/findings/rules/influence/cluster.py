@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unknot.data.variables import Labels
-from unknot.diagnostics.repeated_units import groups_of
+from unknot.diagnostics.intraclass import groups_of
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.forms import Form, shift_under
