@@ -118,10 +118,11 @@ def test_a_sign_reversal_that_the_wrong_scale_makes_is_no_finding():
 def test_an_outlier_that_moves_nothing_is_named_with_its_studentized_residual():
     data, formula = dataset("heplots", "NLSY"), "read ~ income + educ + antisoc + hyperact"
     sizes = smf.ols(formula, data).fit().get_influence().resid_studentized_external
-    facts = uk.check(data, formula).facts
-    named = f"an outlier in row {sizes.argmax() + 1} (studentized residual {sizes.max():.1f})"
-    assert named in facts["other_signs"]
-    assert "influential rows" not in facts["fine"]
+    result = uk.check(data, formula)
+    (found,) = (each for each in result.findings if each.code == "influential_rows")
+    assert (found.rows, found.severity) == ([sizes.argmax() + 1], "note")
+    assert found.evidence["studentized"] == pytest.approx([sizes.max()])
+    assert "influential rows" not in result.facts["fine"]
 
 
 def test_a_nearly_perfect_fit_gets_no_all_clear_for_coupling():
@@ -132,7 +133,7 @@ def test_a_nearly_perfect_fit_gets_no_all_clear_for_coupling():
 
 
 def test_an_almost_perfect_fit_gets_no_all_clear_for_separation():
-    facts = uk.check(dataset("MASS", "crabs"), "sex ~ FL + RW + CL + CW + BD").facts
+    facts = uk.check(dataset("MASS", "crabs"), "sex ~ FL + RW + CL + CW + BD", profile=True).facts
     assert any(each.startswith("near separation") for each in facts["other_signs"])
     assert "separation" not in facts["fine"]
 
@@ -153,10 +154,11 @@ def test_a_check_that_is_neither_passed_nor_failed_is_listed():
 def test_an_outlier_is_named_beside_a_more_influential_row():
     formula = "price ~ area + bed + bath + year_built + cooling + lot"
     data = dataset("openintro", "duke_forest")
-    signs = uk.check(data, formula, goal="predict").facts["other_signs"]
+    result = uk.check(data, formula, goal="predict")
     size = smf.ols(formula, data).fit().get_influence().resid_studentized_external.min()
-    assert f"an outlier in row 65 (studentized residual {size:.1f})" in signs
-    assert any(each.startswith("the influence of row 1 ") for each in signs)
+    (found,) = (each for each in result.findings if each.rows == [65])
+    assert found.evidence["studentized"] == pytest.approx([size])
+    assert any(each.startswith("the influence of row 1 ") for each in result.facts["other_signs"])
 
 
 def test_a_ratio_for_a_step_far_beyond_the_data_is_also_given_per_sd():

@@ -12,12 +12,16 @@ _STRAY_MARKS = re.compile(r"""[\s_'"`´‘’“”]+|(?<=[^\W\d])[.,;:]+$""")
 _GENOTYPE = re.compile(r"(?:(.)/?\1)+")
 _SHORTEST = 3
 _SHORTEST_FOR_SLIP = 6
+_DESIGNED = 5
+"""So many levels of one size are a design, in which each is meant."""
 _RARER = 5
 """How many times rarer than a level its mistyping is, where a letter differs."""
 
 
 def misspellings(levels: Sequence[str], counts: Array) -> dict[str, str]:
     """Each such level, with the commoner one that it resembles."""
+    if len(levels) >= _DESIGNED and min(counts) == max(counts) > 1:
+        return {}
     order = sorted(range(len(levels)), key=lambda at: (-counts[at], levels[at]))
     count = dict(zip(levels, counts, strict=True))
     found: dict[str, str] = {}

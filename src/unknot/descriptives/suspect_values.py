@@ -34,8 +34,18 @@ ZERO = "zero, far below the rest"
 NEGATIVE = "negative, far below the rest"
 TOO_OLD = "beyond any age in years"
 ALIKE = "resembles "
-Recurring = Container[tuple[float, int]]
 _Test = Callable[[Array], Array]
+
+
+class Recurring(NamedTuple):
+    """What is plain in some variables of the data, and so is suspect on less evidence in others."""
+
+    codes: Container[tuple[float, int]] = ()
+    """Each with its count."""
+    zeros: bool = False
+
+
+_NONE = Recurring()
 
 
 class Suspect(NamedTuple):
@@ -69,7 +79,7 @@ def suspects(
     source: Source,
     found: VariableSummary,
     limits: tuple[float, float] | None,
-    recurring: Recurring = (),
+    recurring: Recurring = _NONE,
 ) -> list[Suspect]:
     """A range from the user replaces the guesses about that variable."""
     name = found.name
@@ -93,7 +103,7 @@ def _is_outside(limits: tuple[float, float], values: Array) -> Array:
         return (values < limits[0]) | (values > limits[1])
 
 
-def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[Array, str]]:
+def faults(found: VariableSummary, recurring: Recurring = _NONE) -> Iterator[tuple[Array, str]]:
     """Marks on the values that are probably no measurement at all, each with its reason."""
     values, counts = found.values, found.counts
     if found.labels and found.kind in ("categorical", "binary"):
@@ -108,26 +118,25 @@ def faults(found: VariableSummary, recurring: Recurring = ()) -> Iterator[tuple[
         if names_age(found.name) and (old := _too_old(values, counts * ~coded)).any():
             yield old, TOO_OLD
         is_signed = names_coordinate(found.name) is not None
-        if (
-            values[0] <= 0
-            and not is_signed
-            and _is_far_above_zero(values, counts * ~coded)
-            and not _are_logs(values)
+        if values[0] > 0 or is_signed or _are_logs(values):
+            return
+        if _is_far_above_zero(values, counts * ~coded) or (
+            recurring.zeros and _has_gap_above_zero(values, counts)
         ):
             signs = ((values == 0, ZERO), ((values < 0) & ~coded, NEGATIVE))
             yield from ((which, reason) for which, reason in signs if which.any())
 
 
 def recurring_codes(summaries: Iterable[VariableSummary]) -> Recurring:
-    """Each code that is plain in some variable, with its count there."""
-    return {
+    found = [(each, *fault) for each in summaries if each.measured for fault in faults(each)]
+    codes = {
         (float(each.values[at]), int(each.counts[at]))
-        for each in summaries
-        if each.measured
-        for which, reason in faults(each)
+        for each, which, reason in found
         if reason == CODE
         for at in np.flatnonzero(which)
     }
+    with_zeros = sum(r == ZERO and each.counts[which].sum() > 1 for each, which, r in found)
+    return Recurring(codes, with_zeros > 1)
 
 
 def _guesses(found: VariableSummary, recurring: Recurring) -> Iterator[tuple[Array, str]]:
@@ -195,7 +204,9 @@ def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
         (found > high) & (times < counts.sum() / 4) & (len(values) <= high - low + 2)
     )
     clear |= (found < 0) & (low >= 0) & (gap > np.where(doubtful, max((high - low) / 4, 1), 1))
-    again = [(float(value), int(n)) in recurring for value, n in zip(found, times, strict=True)]
+    again = [
+        (float(value), int(n)) in recurring.codes for value, n in zip(found, times, strict=True)
+    ]
     coded[coded] = clear | (again & (gap > 0) & (times > 1))
     return coded
 
@@ -218,6 +229,17 @@ def _is_far_above_zero(values: Array, counts: Array) -> bool:
         return False  # A long tail may cross zero.
     remote = least >= median / 4 and low >= median * 0.4 and q3 - q1 <= median * 0.4
     return bool(remote and passed[-1] >= 30 and not (least % 1 == 0 and least < _STEPS))
+
+
+def _has_gap_above_zero(values: Array, counts: Array) -> bool:
+    """Whether the values thin out towards zero and then stop, however many zeros there are."""
+    if values[0] != 0 or len(values) <= 3 * _MANY:
+        return False
+    values, counts = values[1:], counts[1:]
+    least, median = values[0], values[np.searchsorted(counts.cumsum(), counts.sum() / 2)]
+    is_thin = counts[values < 2 * least].sum() < counts.sum() / 5
+    step = np.median(np.diff(values[:_MANY]))
+    return bool(is_thin and least >= max(median / 10, _STEPS * step))
 
 
 def _too_old(values: Array, counts: Array) -> Array:

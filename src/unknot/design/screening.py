@@ -135,7 +135,7 @@ def missing_as_level(source: Source, missing: Counter[str]) -> str:
             continue
         variable = source.variable(name)
         if isinstance(variable.values, Labels) and variable.values.levels and not variable.doubt:
-            typed = f"write addNA({Name(name)}) in the formula, or addNA(.) in place of the dot"
+            typed = f"write addNA({Name(name)}) in the formula (or addNA(.) for a dot)"
             way = advice(typed, plain=f"enter {name} with missing as a category")
             return f' If NA or a blank is a category of its own, such as "none", {way}.'
     return ""

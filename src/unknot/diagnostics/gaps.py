@@ -1,4 +1,4 @@
-"""Whether an outcome is missing by design, in just the rows that another column marks.
+"""Whether a variable is missing by design, in just the rows that another column marks.
 
 Most such columns, as a day of dropout is, mark a loss that can bias. So only two kinds count.
 """
@@ -23,7 +23,7 @@ class DosingRows(NamedTuple):
 
 
 class LateStart(NamedTuple):
-    """An outcome that is recorded only from some age or time."""
+    """A variable that is recorded only from some age or time."""
 
     other: str
     start: float

@@ -1,4 +1,4 @@
-"""A value of a column outside the model that some rows have, and no others do."""
+"""What some rows have and no others do: a predictor's extremes, or another column's value."""
 
 from textwrap import shorten
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from unknot.diagnostics.row_order import columns_of
 from unknot.formula.syntax import level_name
 from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
+from unknot.models.samples import numeric_predictors
 
 _LONGEST = 60
 _FEW_VALUES = 3
@@ -39,4 +40,10 @@ def mark_of(model: Model, rows: list[int]) -> Mark | None:
                 if isinstance(labels, Labels)
                 else level_name(value),
             )
+    for name in numeric_predictors(model) if rows[2:] and 0 < chosen.sum() < model.n else ():
+        values = columns.values(name)
+        if values[chosen].min() > values[~chosen].max():
+            return Mark(name, "highest")
+        if values[chosen].max() < values[~chosen].min():
+            return Mark(name, "lowest")
     return None

@@ -171,7 +171,8 @@ def with_square(model: Model, term: int | None) -> Model:
         fitted = (block.times(model.fit.working.estimates) - mean) / (sd or 1)
         return Variable(_squares(model, block, terms, fitted)[:, 0])
 
-    return with_columns(model, model.design.formula.variables, {_SQUARE: square})
+    name = f"{_SQUARE}{len(model.design.spans)}"  # The model may hold one already.
+    return with_columns(model, model.design.formula.variables, {name: square})
 
 
 def with_columns(

@@ -25,6 +25,7 @@ from unknot.findings.rules.assumption.patterns import Curvature, Pattern, mean_m
 from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.rules.dependent_rows.units import RepeatedUnits
 from unknot.findings.rules.influence.evidence import InfluentialRows
+from unknot.findings.rules.outcome_type import WrongOutcome
 from unknot.findings.shifts import other_than, within
 from unknot.findings.wording import symptoms
 from unknot.findings.wrong_kind import WrongKind, is_about_distribution, with_likely_symptoms
@@ -213,7 +214,8 @@ def _is_brief(left: Evidence) -> bool:
 
 def _is_in_time(found: Evidence) -> bool:
     is_seasonal = isinstance(found, RepeatedUnits) and all(map(names_calendar, found.variables))
-    return is_seasonal or isinstance(found, Autocorrelation)
+    is_trend = isinstance(found, SharedTrend) and found.trend_explains
+    return is_seasonal or (isinstance(found, Autocorrelation) and not is_trend)
 
 
 def _gross_curve(later: Results) -> Found | None:
@@ -251,6 +253,8 @@ def _after_wrong_kind(
     wrong = cause.evidence
     assert isinstance(wrong, WrongKind)
     later = apply_rules(case, rules, known, follow=True)
+    if any(isinstance(each.evidence, Curvature) for each in later.found):
+        cause = _with_any_curve(case, known, cause)
     gone = [
         each for each in later.findings if wrong.new_distribution and is_about_distribution(each)
     ]
@@ -266,6 +270,18 @@ def _after_wrong_kind(
     return replace(
         later, found=[cause._replace(finding=with_likely_symptoms(cause.finding, gone)), *kept]
     )
+
+
+def _with_any_curve(case: Case, known: list[Evidence], cause: Found) -> Found:
+    """A conclusion that changes in another kind of model may change back with a curve there."""
+    wrong = cause.evidence
+    if not (isinstance(wrong, WrongOutcome) and wrong.trial and wrong.change and case.exposure):
+        return cause
+    advised = asked_of(case, wrong.trial.model)
+    for curve, _ in apply_rules(advised, [ASSUMPTION], known).found:
+        if isinstance(curve, Curvature) and curve.shift and curve.shift.changes_conclusion:
+            return cause._replace(finding=symptoms.in_advised_model(cause.finding, advised, curve))
+    return cause
 
 
 def _caused_by(

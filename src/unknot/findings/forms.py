@@ -10,6 +10,7 @@ from unknot.data.column_names import names_time
 from unknot.diagnostics import scale
 from unknot.diagnostics.interactions import Pair
 from unknot.diagnostics.score_tests import unexplained
+from unknot.diagnostics.specification import specification_tests
 from unknot.findings.case import Case
 from unknot.findings.places import label_at, row_of
 from unknot.findings.rules import too_few_rows
@@ -18,6 +19,7 @@ from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
+from unknot.models.rows import ranges
 from unknot.models.theta import deviance_beside
 
 _ENOUGH = 0.8
@@ -27,6 +29,7 @@ _FOR_MANY_KNOTS = 200
 """Rows, from which a spline may have the knots to follow a step or a wave."""
 _FINER = 0.15
 """Of what the usual spline leaves, the share that those knots must explain."""
+_MANY_STEPS = 10
 _SIMPLE = ("logarithm", "square")
 
 
@@ -92,6 +95,9 @@ def with_curve(case: Case, term: int) -> Form | None:
     tried = [_fitted(case, "square", formula.followed_by(f" + {square}"))]
     if case.is_slope(term) and not any(each.stata for each in formula.terms):
         logarithm = instead("logarithm", call("log", part)) if isinstance(part, Name) else None
+        if not logarithm and _starts_at_zero(model, part):
+            logarithm = instead("logarithm", call("log", Chain((part, Constant(1.0)), ("+",))))
+            logarithm = logarithm if logarithm and _is_straight(case, logarithm, term) else None
         spline = instead("spline", _spline(part, 4))
         finer = instead("spline", _spline(part, 8)) if model.n >= _FOR_MANY_KNOTS else None
         is_finer = spline and finer and 1 - finer.share <= (1 - _FINER) * (1 - spline.share)
@@ -113,6 +119,20 @@ def with_curve(case: Case, term: int) -> Form | None:
         return None
     best = _verdicts(case, forms[int(np.argmax(gains))], term)
     return next(form for form in enough if _verdicts(case, form, term) == best)
+
+
+def _starts_at_zero(model: Model, part: Node) -> bool:
+    """And runs so far that 1 is a small step."""
+    if not isinstance(part, Name):
+        return False
+    least, most = ranges(model, [part]).ravel()
+    return bool(least == 0 and most >= _MANY_STEPS)
+
+
+def _is_straight(case: Case, form: Form, term: int) -> bool:
+    measured = specification_tests(form.model.unpenalized or form.model)
+    tests = zip(measured.terms, measured.p_values, strict=True)
+    return not any(at == term and p_value < case.limits.alarm for at, p_value in tests)
 
 
 def _spline(part: Node, df: int) -> Call:

@@ -62,6 +62,9 @@ def why_no_sign(case: Case, term: int) -> str:
         len(design.formula.terms[at].parts) == len({*lower[at]} - {*lower}) == 1
         for at in design.hierarchy.higher.get(term, ())
     )
+    own = design.term_variables[term]
+    twins = (at for at, names in enumerate(design.term_variables) if names == own and at != term)
+    is_curved |= len(own) == 1 and any(not case.factors_of(at) for at in twins)
     several = design.df[term] > 1 and not case.factors_of(term)
     if several and (reason := case.model.why_not(Need.FORMULA)):
         return f"as {reason}"

@@ -11,6 +11,7 @@ from unknot.data.variables import Array
 from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.places import labelled, row_of
+from unknot.formula.syntax import Name
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Inference
 from unknot.models.building import with_spec
@@ -146,6 +147,11 @@ def touches_exposure(case: Case, terms: list[int]) -> bool:
 def narrowed(model: Model, condition: str) -> str:
     """The model's `subset`, with a further condition."""
     return f"({model.spec.subset}) & {condition}" if model.spec.subset else condition
+
+
+def or_missing(name: str, condition: str) -> str:
+    """A condition for `subset`, which would otherwise drop the rows where it is unknown."""
+    return f"(is.na({Name(name)}) | {condition})"
 
 
 def other_than(rows: Sequence[int]) -> str:

@@ -7,7 +7,6 @@ from unknot.findings.evidence import Evidence
 from unknot.findings.wording import symptoms
 from unknot.models.model import Model
 from unknot.output.finding import Finding
-from unknot.output.words import capital, listed
 
 _OF_THE_DISTRIBUTION = ("unequal_variance", "skewed_outcome", "overdispersion")
 _LOGGED = ("log outcome", "log-log")
@@ -34,8 +33,7 @@ def with_likely_symptoms(cause: Finding, gone: Sequence[Finding]) -> Finding:
     if not gone:
         return cause
     told = [*dict.fromkeys(symptoms.symptom(each) or "the skewness" for each in gone)]
-    verb = "are likely symptoms" if told[1:] else "is a likely symptom"
-    cause = replace(cause, details=[*cause.details, f"{capital(listed(told))} {verb}."])
+    cause = replace(cause, details=[*cause.details, symptoms.also_seen(told)])
     for each in gone:
         cause = symptoms.in_place_of(cause, each)
     return cause

@@ -65,7 +65,7 @@ def _absorbing(advised: Case, cause: Found, form: Form, results: Results) -> Res
     left = (each for each in results.found if not any(each is one for one in gone))
     rows = [each for each in results.remarks if isinstance(each, Sign) and each.rows]
     if rows := [each for each in rows if form.is_rescaling and _is_gone(advised, each)]:
-        whole = replace(whole, details=[*whole.details, symptoms.of_rows(rows[0])])
+        whole = replace(whole, details=[*whole.details, symptoms.also_seen([str(rows[0])])])
     return Results(
         [each._replace(finding=whole) if each is cause else each for each in left],
         results.silent,

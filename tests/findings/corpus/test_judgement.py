@@ -10,12 +10,12 @@ MODELS = [model for path in sorted(Path(__file__).parent.glob("*.toml")) for mod
 MISLABELLED = {"oil_field_delay"}
 """The expert took its hazards to be proportional, but R's cox.zph gives p = 0.002 too."""
 NOISY = {
-    *("OECDGrowth", "medpar", "rdchem"),
+    *("OECDGrowth", "rdchem"),
     # In words, the expert did name the fault that is found in these.
     *("asaur_pancreatic2", "ebmt3", "heart_transplant", "shipaccidents", "uis", "infert"),
     # True, and beyond doubt in a refit, but not listed or listed as milder.
     *("VerbAgg", "institutional_innovation", "children_hearing", "litters"),
-    *("gss_children_schooling", "railroad_cartel_price", "tasmania_seeded_rain"),
+    *("gss_children_schooling", "tasmania_seeded_rain"),
     *("wives_hours_husbands_insurance", "parade_earnings", "crash_deaths_airbag"),
     *("adirondack_hiking_time", "lending_club_credit_inquiries", "fighter_aircraft_cost"),
     "battle_deaths_and_democracy",
@@ -23,13 +23,14 @@ NOISY = {
     *("plutonium_isotope_shares", "tuna_brand_choice"),
     *("archery_last_day_by_sex", "apparel_wage_growth_and_minimum_wage"),
     "solder_skips_negative_binomial",
-    *("median_income_on_gdp", "streptococcus_ethanol_by_oxygen"),
+    "streptococcus_ethanol_by_oxygen",
     *("primary_delegates_paper_trail", "commons_1992_incumbency"),
+    "trump_states_income_education",
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
     *("Credit", "DoctorVisits", "MedGPA", "OECDGrowth", "States", "TIPI"),
-    *("crabs", "fringe", "medpar", "rdchem", "schooldata", "socsupport", "vaso"),
+    *("crabs", "fringe", "rdchem", "schooldata", "vaso"),
     *("Affairs", "Gunnels", "USGasG", "cbpp", "barium", "hurricNamed", "ebmt3"),
     *("ashkenazi", "highway1", "cane", "clouds", "loomis", "medexp", "suicidechina", "mtcars"),
     *("shipaccidents", "asaur_pancreatic2", "wooldridge_openness", "heplots_rootstock"),
@@ -43,7 +44,6 @@ MISSED = {
     *(
         "tobacco_budget_share_zeros",
         "stool_effort_ignoring_subject",
-        "obama_states_near_separation",
     ),
     *("organ_donor_registration_trend", "training_grants_scrap_rate"),
     *("trump_states_income_education", "aids_reports_by_delay", "sake_taste_chemistry"),

@@ -45,7 +45,7 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         caveat = f"overdispersion ({judged.model.family.title})"
     said = _effects_of(judged)
     if caveat:
-        said.append(f"These intervals allow for {caveat}. The model's own do not.")
+        said.append(f"These intervals allow for {caveat}. Those in the last table do not.")
     if faults := [each for each in corrections if each.refit]:
         final = corrections[-1].refit or corrections[-1].robust
         assert final

@@ -98,7 +98,7 @@ def check_case(case: Case, diagnosis: Diagnosis, answered: bool = True) -> Analy
         title = "The model" if model.has(Need.ESTIMATES) else "The predictors"
         if case.overdispersed or any(each.refit or each.robust for each in diagnosis.evidence):
             title = "The model as fitted, uncorrected"
-        opening = introduction(model, verdict=verdict(model, findings))
+        opening = introduction(model, verdict=verdict(model, diagnosis))
         small_print = [each for each in opening if isinstance(each, Text) and each.quiet]
         return [
             [each for each in opening if each not in small_print],

@@ -14,6 +14,7 @@ from unknot.findings.reversals import main_causes
 from unknot.findings.rules.overlap.groups import PARTNER_VIF
 from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.models.model import Need
+from unknot.output.finding import Finding
 from unknot.output.words import listed, number, percent
 
 MOST_EXPOSURES = 4
@@ -26,6 +27,13 @@ _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
 _OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
 """Those that can affect any estimate, even as notes."""
+_FAULTS = {
+    "proportional_hazards": "non-proportional hazards",
+    "proportional_odds": "non-proportional odds",
+    "unequal_follow_up": "unequal follow-up",
+    "calibration": "poor calibration",
+}
+"""For the kinds that do not name their fault."""
 
 
 def on_adjustment(case: Case, diagnosis: Diagnosis) -> Iterator[str]:
@@ -60,8 +68,8 @@ def _attenuation(case: Case, term: int) -> str | None:
     if all(is_fixed_effects(case, at) or is_trend(model, at) for each in causes for at in each):
         return said
     return (
-        f"{said} That is right for a confounder, but beside a mediator only the direct effect of "
-        f"{name} is left."
+        f"{said} Adjusting for a confounder removes bias. Adjusting for a mediator leaves only the "
+        f"direct effect of {name}."
     )
 
 
@@ -93,16 +101,12 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
         involved |= bool(each.rows) and each.rows in corrected
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
         if spreads or (involved and each.code != "coding"):
-            kind = (
-                each.evidence.get("kind", "") if each.code in ("assumption", "outcome_type") else ""
-            )
-            if each.evidence.get("kind") == "seasonality":
-                kind = "seasonality"
-            subject = kind.replace("_", " ") or CODES[each.code]
-            about.setdefault(subject, each.severity)
+            about.setdefault(_subject(each), each.severity)
     if about:
         named = listed(f"{subject} ({severity})" for subject, severity in about.items())
-        return f"Findings that bear on this: {named}."
+        own = (each.subject for each in diagnosis.signs if names & {*each.variables})
+        more = f" There is also a weaker sign of {signs}." if (signs := listed(own)) else ""
+        return f"Findings that bear on this: {named}.{more}"
     if diagnosis.signs:
         named = "; ".join(each.subject for each in diagnosis.signs)
         lead = "No finding below bears on this. " if diagnosis.findings else ""
@@ -112,3 +116,10 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
     if diagnosis.findings:
         return "No finding below bears on this."
     return "The checks found nothing that bears on this, but cannot see every fault."
+
+
+def _subject(finding: Finding) -> str:
+    kind = finding.evidence.get("kind", "")
+    if kind == "seasonality" or (kind and finding.code in ("assumption", "outcome_type")):
+        return _FAULTS.get(kind, kind.replace("_", " "))
+    return CODES[finding.code]

@@ -1,6 +1,6 @@
 """What `check` says around its findings. A report arranges the same pieces in its own way."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from unknot.collinearity.levels import is_binary
 from unknot.data.variables import Array
 from unknot.findings.case import Case
 from unknot.findings.places import label_at, places_of
+from unknot.findings.ranking import Diagnosis
 from unknot.inference.statistics import centred_r2, fit_measures
 from unknot.models.model import Model, Need
 from unknot.output.blocks import Blocks, Section, Text, pointer, quiet
-from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Table
 from unknot.output.words import capital, counted, effects, listed, number, share
 
@@ -37,7 +37,7 @@ _QUALIFIED = {
 _DESIGN = "confounding and the study's design, which no check of the fit can judge"
 
 
-def verdict(model: Model, findings: Sequence[Finding]) -> str:
+def verdict(model: Model, diagnosis: Diagnosis) -> str:
     """The end of the first line."""
     fit = ""
     if model.design.outcome and model.family.normal:
@@ -46,7 +46,9 @@ def verdict(model: Model, findings: Sequence[Finding]) -> str:
             fit = f", R² about the mean {share(centred_r2(model))}"
         if model.design.absorbed:
             fit += f", within R² {share(fit_measures(model)['within_r2'])}"
-    count = counted(len(findings), "finding", words=True)
+    count = counted(len(diagnosis.findings), "finding", words=True)
+    if diagnosis.signs and not diagnosis.findings:
+        count += f", but {counted(len(diagnosis.signs), 'weaker sign', words=True)}"
     return f"{fit}. {capital(count)}."
 
 
@@ -117,7 +119,7 @@ def _per_sd(case: Case, terms: list[int]) -> Iterator[str]:
             said.append(f"{ratio} for {design.labels[term]} (SD {number(sd, 2)})")
     if said:
         yield (
-            f"Where one unit is far from the spread, the {case.effect_name} per SD says more: "
+            f"Where one unit is a huge or tiny step, the {case.effect_name} per SD says more: "
             f"{listed(said, most=4)}."
         )
 

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 _MOST_LINES = 48
 _MOST_SERIES = 6
-AT_ZERO = "Under an interaction or a power, an effect is that at zero or the reference level."
+AT_ZERO = (
+    "A main effect holds where the variables in its interactions or powers are at zero or their "
+    "reference level."
+)
 
 
 class Series(NamedTuple):

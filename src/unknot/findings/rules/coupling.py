@@ -247,6 +247,8 @@ def _direction(
         return "", False
     if named or (both_signs and others_positive):
         return "change", True
+    if outcome.min() >= 0 and (len(shared) > 1 or _TOTAL.search(others[0])):
+        return "", False  # The other column is their total.
     other = found.weights[others[0]] * values[others[0]]
     smaller = np.mean(outcome**2) < np.mean(other**2)
     return "change" if smaller else "", False

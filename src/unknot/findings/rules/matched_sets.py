@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.data.names import quoted
-from unknot.data.variables import Array
+from unknot.data.variables import Array, Labels
 from unknot.diagnostics.intraclass import groups_of, is_constant_in
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.row_order import Columns, columns_of, has_fractions
@@ -13,6 +13,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.other_kinds import Trial, tried_in_full
 from unknot.formula.syntax import Call, Chain, Constant, Node, names_in
+from unknot.models.model import Model
 
 _MOST_ROWS = 50_000
 _GLANCE = 100
@@ -20,7 +21,7 @@ _FEWEST_SETS = 15
 _MOST_CASES = 0.55
 """Of the rows. Pairs have half, and gaps can take more controls than cases."""
 _MOST = 0.8
-"""Of the sets, the share with one case and the usual number of controls. Gaps can spoil some."""
+"""Of the sets, the share that must have the usual size, and one case."""
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,18 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
     if not (unused and _FEWEST_SETS <= model.events <= _MOST_CASES * model.n):
         return []
     columns = columns_of(model)
-    is_case = columns.residuals > 0
+    is_case, kept = columns.residuals > 0, max(model.n / model.source.height, _MOST)
     for name in (each for each in columns.variables if each in unused):
         first = columns.values(name, np.flatnonzero(is_case)[:_GLANCE])
         if has_fractions(first) or len(np.unique(first)) < _MOST * len(first):
             continue
         groups = groups_of(columns.values(name))
-        sizes, events = np.bincount(groups), np.bincount(groups, is_case)
-        size = int(np.median(sizes))
-        if size > 1 and np.mean((sizes == size) & (events == 1)) >= _MOST:
+        events = np.bincount(groups, is_case)
+        size, is_regular = _set_size(model, name)
+        if is_regular and np.mean(events == 1) >= _MOST * kept and np.mean(events > 1) < 1 - _MOST:
             fixed = _constant_terms(case, columns, groups)
             found = MatchedSets(
-                sets=len(sizes),
+                sets=len(events),
                 size=size,
                 matched_on=fixed,
                 trial=_conditional(case, name, fixed) if events.max() == 1 else None,
@@ -63,6 +64,14 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
             )
             return [found]
     return []
+
+
+def _set_size(model: Model, name: str) -> tuple[int, bool]:
+    """In the whole file, before gaps cost any rows, and whether most sets have that size."""
+    values = model.source.whole[name]
+    sizes = np.bincount(groups_of(values.codes if isinstance(values, Labels) else values))
+    size = int(np.median(sizes))
+    return size, size > 1 and bool(np.mean(sizes == size) >= _MOST)
 
 
 def _constant_terms(case: Case, columns: Columns, groups: Array) -> list[int]:

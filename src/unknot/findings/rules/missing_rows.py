@@ -31,6 +31,8 @@ from unknot.models.model import Model, Need
 _SERIOUS_WIDENING = 2
 """Of the intervals, by rows that lack only predictors."""
 _SAMPLE, _FEWEST = 2_000, 8
+_WORTH_IMPUTING = 5
+"""Rows."""
 _NOT_ASKED = 0.9
 _APART = 0.3
 """SDs of the outcome, between the rows lost and the rest, that are worth a word."""
@@ -81,6 +83,8 @@ class MissingRows(Evidence):
     imputation_helps: bool
     more_rows: MoreRows | None
     skipped: Skipped | None
+    late: tuple[str, LateStart] | None
+    """A predictor that is recorded only from some time or age."""
     by_outcome: ByOutcome | None
     lost_level: str | None
     """A factor of a balanced design, whose gaps are as many as any level's rows."""
@@ -118,7 +122,10 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
             RowsOfAnotherKind(lost, eligible, missing, division, severity="note", variables=main)
         ]
     skipped = _skipped(model, [name for name in main if name in predictors])
-    helps = recoverable / usable >= limit / 4 and not (sparse or skipped)
+    late = _late(model, main[0]) if main[0] in predictors else None
+    helps = recoverable >= max(usable * limit / 4, _WORTH_IMPUTING) and not (
+        sparse or skipped or late
+    )
     severity = "caution" if costly else "note"
     if usable >= _SERIOUS_WIDENING**2 * model.n:
         severity = "serious"
@@ -136,6 +143,7 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
             helps,
             more,
             skipped,
+            late,
             _by_outcome(case, predictors) if recoverable else None,
             next(
                 (name for name in main if name in predictors and _lacks_a_level(model, name)), None
@@ -154,6 +162,11 @@ def _division(model: Model, gappy: list[str], lost: float) -> DosingRows | LateS
     sample = model.source.sample(_SAMPLE)
     is_most = gaps(sample[gappy[0]]).mean() >= _NOT_ASKED * lost
     return division_of(sample, gappy[0]) if is_most else None
+
+
+def _late(model: Model, name: str) -> tuple[str, LateStart] | None:
+    found = division_of(model.source.sample(_SAMPLE), name)
+    return (name, found) if isinstance(found, LateStart) else None
 
 
 def _more_rows(case: Case, gappy: list[str]) -> MoreRows | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.data.variables import Array
+from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.diagnostics.separation import (
     Pure,
@@ -18,8 +19,11 @@ from unknot.engine.triangular import norms
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
+from unknot.findings.rules.too_few_rows import is_short
 from unknot.inference.kinds import infer
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
+from unknot.models.rows import leaving_out
 from unknot.models.separation import Separation
 from unknot.output.words import percent
 
@@ -36,6 +40,9 @@ _NO_GAP = 0.02
 """The share of a number's range that may lie between the two outcomes, if they are a cut of it."""
 _ALMOST_ALL = 0.8
 """Our choice: a share of the deviance."""
+_STRONG = 0.4
+"""A share of the deviance, below which a few rows cannot be all that prevents separation."""
+_GROWTH = 4
 _DECISIVE = 100
 """An odds ratio."""
 _LARGE_EFFECT = 2
@@ -62,12 +69,22 @@ class NearCopy(Evidence):
     term: int
     correlation: float
     """With the outcome."""
+    separates: bool = False
+    """Whether it does so by itself."""
 
 
 @dataclass(frozen=True)
 class NearlySeparated(Evidence):
     p_values: dict[int, float]
     """By the likelihood ratio, for the terms in which Wald's test finds nothing."""
+
+
+@dataclass(frozen=True)
+class HeldByRows(Evidence):
+    """Only its rows, which the model fits worst, keep the slopes from growing."""
+
+    growth: float
+    """Of the linear predictor's SD without them. It is infinite if the rest are separated."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +100,9 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         return [replace(separated, refit=refit)]
     copy = _near_copy(case)
     if copy and (not separated or [*separated.terms] == [copy.term]):
-        return [copy]
+        return [replace(copy, separates=bool(separated))]
     found = [each for each in (copy, separated or _nearly_separated(case)) if each]
-    return [*(found or _decisive(case) or _almost_perfect(case))]
+    return [*(found or _decisive(case) or _held_by_rows(case) or _almost_perfect(case))]
 
 
 def _separated(case: Case) -> Separated | None:
@@ -180,6 +197,38 @@ def _decisive(case: Case) -> list[Decisive]:
             severity = "caution" if case.exposure and term not in case.exposure else "note"
             return [Decisive(term, severity=severity, variables=design.variables_of([term]))]
     return []
+
+
+def _held_by_rows(case: Case) -> list[HeldByRows]:
+    """With too few events that is to be expected, and has its own finding."""
+    model = case.model
+    is_plain = (
+        has_single_events(model) and model.converged and model.has(Need.LEVERAGE, Need.FORMULA)
+    )
+    if not (
+        is_plain and model.n <= MOST_ROWS and not model.unpenalized and not model.design.weighted
+    ):
+        return []
+    if model.deviance_explained < _STRONG or case.goal != "explain" or is_short(case):
+        return []
+    if model.spec.profile:  # Its intervals hold all the same.
+        return []
+    kept = extremes(model)
+    worst = kept.rows[np.argsort(-np.abs(kept.pearson))].tolist()
+    for rows in (worst[:count] for count in range(1, _MOST_REFITS + 1)):
+        if not (rest := leaving_out(model, rows)):
+            break
+        if rest.separation and rest.separation.rows < _ALL_BUT_TIES * rest.n:
+            break  # That is a sparse level.
+        growth = np.inf if rest.separation else _spread(model, rest) / _spread(model, model)
+        if growth >= _GROWTH:
+            return [HeldByRows(growth, severity="caution", rows=sorted(rows))]
+    return []
+
+
+def _spread(model: Model, fit: Model) -> float:
+    """Of a fit's linear predictor, in the model's rows."""
+    return float(np.linalg.norm(model.base.root[1:, :-1] @ np.nan_to_num(fit.fit.estimates)))
 
 
 def _almost_perfect(case: Case) -> list[Sign]:

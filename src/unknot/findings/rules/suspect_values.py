@@ -32,7 +32,7 @@ from unknot.findings.evidence import (
     Remark,
 )
 from unknot.findings.rules.rival_causes import are_ordinary
-from unknot.findings.shifts import Shift, shifts, touches_exposure, within
+from unknot.findings.shifts import Shift, or_missing, shifts, touches_exposure, within
 from unknot.formula.condition import holds, read_condition
 from unknot.formula.evaluate import is_categorical
 from unknot.formula.syntax import Constant, Name, Node, names_in
@@ -76,7 +76,7 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
     names = _screened(model, _candidates(model))
     summaries = summarise_variables(model.source, names)[0].values() if names else ()
     codes = recurring_codes(summaries)
-    found = [fault for each in summaries for fault in _faults_in(each, codes)]
+    found = [fault for each in summaries for fault in _faults_in(model, each, codes)]
     if not found:
         return []
     counts, count, rows = _where(model, found)
@@ -152,9 +152,10 @@ def _screened(model: Model, names: list[str]) -> list[str]:
         for name, values in coded.items()
         if isinstance(values, Labels) and has_alike(values.levels)
     }
+    recurring = recurring_codes(summaries.values())
     for name, each in summaries.items():
         wider = known.get(name, 0) > _WIDER * each.figures.get("sd", np.inf)
-        if wider or any(faults(each)) or names_age(name):
+        if wider or any(faults(each, recurring)) or names_age(name):
             wanted.add(name)
     return [name for name in names if name in wanted]
 
@@ -172,10 +173,13 @@ def _deviations(model: Model) -> dict[str, float]:
     return {node.name: deviations[at] for node, at in nodes if isinstance(node, Name)}
 
 
-def _faults_in(summary: VariableSummary, codes: Recurring) -> list[Fault]:
+def _faults_in(model: Model, summary: VariableSummary, codes: Recurring) -> list[Fault]:
     marked = [*faults(summary, codes)]
     sound = ~np.any([which for which, _ in marked], axis=0)
-    return [_fault(summary, which, reason, sound) for which, reason in marked]
+    found = [_fault(summary, which, reason, sound) for which, reason in marked]
+    if summary.n == model.source.height:
+        return found
+    return [each._replace(condition=or_missing(each.variable, each.condition)) for each in found]
 
 
 def _fault(summary: VariableSummary, which: Array, reason: str, sound: Array) -> Fault:

@@ -9,7 +9,7 @@ import numpy as np
 
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
-from unknot.findings.shifts import changes_significance, within
+from unknot.findings.shifts import changes_significance, or_missing, within
 from unknot.formula.syntax import Constant, Name
 from unknot.inference.kinds import infer
 from unknot.output.words import listed
@@ -66,6 +66,8 @@ def _decisive(case: Case, level: Unknown) -> UnknownLevels | None:
     if not (is_main and case.has_estimates and case.p_values[term] < case.limits.alpha):
         return None
     condition = f"{Name(level.variable)} != {Constant(level.level)}"
+    if level.variable in model.tally.missing:
+        condition = or_missing(level.variable, condition)
     if not (rest := within(model, condition)) or rest.n < (1 - _MOST) * model.n:
         return None
     before, after = (infer(each).test([term]).p_value for each in (model, rest))

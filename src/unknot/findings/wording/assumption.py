@@ -9,6 +9,7 @@ import numpy as np
 from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import point_label, question_about
 from unknot.data.column_names import names_duration, names_measure
+from unknot.diagnostics.outcome_shape import has_single_events
 from unknot.errors import InputError
 from unknot.findings.actions import action, robust_fit
 from unknot.findings.case import Case
@@ -98,7 +99,7 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
     )
     return {
         "log predictors": f"{with_logs(case, form)}, {gain}.",
-        "logarithm": f"With log({name}), {gain}.",
+        "logarithm": f"{with_logs(case, form)}, {gain}.",
         "square": "Adding the square allows for the curve.",
         "cubic": f"With its square and cube, {gain}.",
         "spline": f"With a natural spline in {name}, {gain}.",
@@ -148,7 +149,9 @@ def _curvature(case: Case, found: Curvature) -> Finding:
     if found.term is None:
         headline = "The residuals curve with the fitted values."
         if case.model.checks(Check.CALIBRATION):
-            kind, headline = "calibration", "The fitted probabilities are poorly calibrated."
+            kind = "calibration"
+        if has_single_events(case.model) and kind == "calibration":  # Many trials show any misfit.
+            headline = "The fitted probabilities are poorly calibrated."
         name = "the linear predictor (the link test)"
         suggestion = "An interaction may be missing, or a variable may need another scale."
         if not case.design.variables_of(range(len(case.design.spans)))[1:]:
@@ -181,8 +184,8 @@ def _product(case: Case, found: Interaction) -> Finding:
     headline = f"The effect of {one} on {_modelled(case)} seems to depend on {other} (interaction)."
     if found.form and found.form.is_rescaling and not found.remains:
         headline = f"The scale may be wrong: without logarithms, {one} and {other} interact."
-    beside = f"Beside the {found.beside} that is also advised, " if found.beside else ""
-    details = [f"{beside}{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
+    given = "" if found.curved is None else f"With a curve in {case.names([found.curved])} too, "
+    details = [f"{given}{one} × {other} {_size(case, found)}", _range_of_effects(case, found)]
     if found.rival is not None:
         details.append(f"A curve in {case.names([found.rival])} would explain about as much.")
     figures = {"kind": "interaction", "share": found.share}

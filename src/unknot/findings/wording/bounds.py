@@ -15,16 +15,17 @@ def word_bound(case: Case, found: Bound) -> Finding:
         f"{case.outcome} is {plain(bound)} in {percent(share)} of the rows (a {kind} effect)."
     )
     cost = (
-        f"The slopes are for the mean, so they mix what takes a row {side} {plain(bound)} with "
-        "what sets its value there."
+        f"Each estimate then mixes two effects: on the chance of being {side} {plain(bound)}, and "
+        "on the value in rows that are."
     )
     if case.goal == "predict":
         cost = f"A line takes no account of that, and can predict values beyond the {kind}."
     if shift := found.shift:
         before, after = effects([each["estimate"] for each in (shift.before, shift.after)])
         cost += (
-            f" In the other rows alone, the estimate for {shift.contrast.label} is {after} "
-            f"({p_is(shift.after['p_value'])}), against {before} in all."
+            f" Among rows {side} {plain(bound)}, the estimate for {shift.contrast.label} is "
+            f"{after} ({p_is(shift.after['p_value'])}), against {before} in all. That selects on "
+            "the outcome, so it is no causal effect."
         )
     suggestion = (
         "A two-part model tells the two apart. If the scale is cut off there, a censored (Tobit) "

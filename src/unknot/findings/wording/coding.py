@@ -33,7 +33,7 @@ def word_coding(case: Case, found: Coding) -> Finding:
     headline = f"The VIF of {names}, {vif}, comes from coding: {cause}."
     if terms[1:]:
         headline = f"The VIFs of {names}, up to {vif}, come from coding: {cause}."
-    ways = ["after residual centring"] if len(terms) > sum(map(len, found.dummy_sets)) else []
+    ways = ["after centring"] if len(terms) > sum(map(len, found.dummy_sets)) else []
     if found.dummy_sets:
         ways.append("as one factor")
     left = "it is" if len(terms) == 1 else "the largest of these is"

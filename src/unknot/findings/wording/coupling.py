@@ -69,7 +69,9 @@ def _common_denominator(case: Case, found: Coupling, figures: dict[str, Any]) ->
     text = formula.followed_by(f" + {added}")
     is_new = (fit := refitted(case.model, text)) and fit.rank > case.model.rank
     step = action(case.model, "fit", text) if is_new else None
-    advice = Advice(f"See whether the effects hold beside {added}." if is_new else "", step)
+    advice = Advice(
+        f"See whether the effects hold when adjusted for {added}." if is_new else "", step
+    )
     return finding("coupling", found, headline, [detail], advice, figures)
 
 

@@ -20,6 +20,7 @@ from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Table
 from unknot.output.words import (
     factor,
+    listed,
     number,
 )
 
@@ -39,7 +40,7 @@ def with_costs(
     others: Fits | None = None,
 ) -> Finding:
     cost, label = found.costs[0], costliest(case, found)
-    fits = {"as fitted": cost.before, errors: cost.after, **(others or {})}
+    fits = {"uncorrected": cost.before, errors: cost.after, **(others or {})}
     if case.model.spec == found.advised.spec and others:
         del fits[errors]
     figures = {
@@ -76,6 +77,10 @@ def price(case: Case, found: Dependence) -> str:
     if cost.widening < 1 and widest.widening >= WIDER:
         other = label_at(case.model, widest.place)
         said += f". That for {other} is {factor(widest.widening)} wider"
+    lost = [each.place for each in found.costs[1:] if each.is_lost(alpha)]
+    if labels := [label_at(case.model, at) for at in lost if not is_of_curve(case, at)]:
+        too = " too" if cost.is_lost(alpha) else ""
+        said += f". Significance is lost for {listed(labels, most=4)}{too}"
     return f"{said}."
 
 

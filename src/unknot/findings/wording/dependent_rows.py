@@ -25,6 +25,7 @@ from unknot.findings.wording.dependence import (
 from unknot.findings.wording.series import word_autocorrelation, word_shared_trend
 from unknot.findings.wording.spatial import word_spatial
 from unknot.inference.description import unit_count
+from unknot.inference.few_clusters import FEW_CLUSTERS
 from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.words import (
@@ -165,8 +166,8 @@ def _serial_within(case: Case, found: SerialWithinUnits) -> Finding:
     name, time, r, p_value = found.panel
     headline = f"Residuals are autocorrelated within {name}."
     shown = (
-        f"From one {time} to the next they correlate at {share(r)} ({p_is(p_value)}), which the "
-        f"fixed effects of {name} do not allow for."
+        f"From one {time} to the next the errors correlate at about {share(r)} ({p_is(p_value)}), "
+        f"after correcting for the fixed effects of {name}, which do not remove it."
     )
     suggestion = f"Keep the fixed effects, and cluster the errors by {name}{_corrected(found)}."
     figures = {
@@ -224,4 +225,8 @@ def _few_clusters(case: Case, found: FewClusters) -> Finding:
 
 
 def _corrected(found: Dependence) -> str:
-    return ", with the correction for few clusters" if found.options["errors"] else ""
+    if not found.options["errors"]:
+        return ""
+    if unit_count(found.advised) < FEW_CLUSTERS:
+        return ", with the correction for few clusters (CR2)"
+    return ", with the CR2 correction, as a few clusters carry most of the information"

@@ -38,11 +38,13 @@ _OBJECTS = {
 def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     one = len(found.rows) == 1
     verb, them = (f"{found.effect}s", "it") if one else (found.effect, "them")
-    what = _OBJECTS[found.effect]
+    what = _OBJECTS.get(found.effect, "")
     if found.moved and found.terms[1:]:
         what = what.replace(" for", "s for")
     names = listed((case.design.labels[term] for term in found.terms), most=4)
     headline = f"{capital(rows_listed(found.rows))} {verb} {what} {names}."
+    if found.effect == "outlier":
+        headline = f"{capital(rows_listed(found.rows))} is an outlier."
     if found.effect == "dominate" and found.moved and not any(map(_moves, found.moved)):
         headline = f"The precision for {names} rests on {rows_listed(found.rows)}."
     if found.form and found.form.is_rescaling and (found.ordinary or not one):
@@ -72,6 +74,9 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
+    if found.effect == "outlier" and not found.moved:
+        which = f" for {case.names(sorted(case.exposure))}" if case.exposure else ""
+        details.append(f"It moves no estimate{which} by half a standard error.")
     if found.mark:
         only = "It is the only row" if one else "They are just the rows"
         details.append(

@@ -12,7 +12,7 @@ from unknot.findings.wording.advice import Advice, finding
 from unknot.imputation.completion import why_not_imputed
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.words import effects, listed, p_is, percent, plain
+from unknot.output.words import counted, effects, listed, p_is, percent, plain
 
 _IMPUTATIONS = 20
 
@@ -26,6 +26,8 @@ def word_missing_rows(case: Case, found: MissingRows | RowsOfAnotherKind) -> Fin
     )
     causes = listed((f"{name} ({found.by_variable[name]:,})" for name in found.variables), most=6)
     details = [f"The main gaps are in {causes}."]
+    if len(found.by_variable) == 1:
+        details = [f"They all lack {found.variables[0]}."]
     if found.by_outcome and not found.skipped:
         details.append(_by_outcome(case, found.by_outcome))
     if model.has(Need.ESTIMATES) and case.goal != "predict":
@@ -85,6 +87,12 @@ def _advice(case: Case, found: MissingRows) -> Advice:
             f"{skipped.other} is {skipped.value}, so it may not apply there, and imputing it would "
             "invent values. The model describes only the other rows."
         )
+    elif found.late:
+        name, (other, start) = found.late
+        said = (
+            f"{name} is recorded only where {other} is {plain(start)} or more, so imputing it "
+            "would be extrapolation. Say that the results hold for those rows."
+        )
     elif found.lost_level:
         name = found.lost_level
         said = (
@@ -92,8 +100,9 @@ def _advice(case: Case, found: MissingRows) -> Advice:
             "like a level that was read as missing. If so, do not impute it."
         )
     elif found.imputation_helps:
+        some = "all" if found.recoverable == found.lost else f"{found.recoverable:,}"
         said = (
-            f"Multiple imputation would bring back {found.recoverable:,} of them, and is valid if "
+            f"Multiple imputation would bring back {some} of them, and is valid if "
             "values are missing at random."
         )
         if reason := model.why_not(Need.FORMULA):
@@ -114,11 +123,8 @@ def _advice(case: Case, found: MissingRows) -> Advice:
         said = f"Too little of {listed(found.sparse, most=6)} is left to impute the rest from."
     else:
         said = "Imputing predictors would bring back none of them."
-        if count := found.recoverable:
-            said = (
-                f"Imputing predictors would bring back {count:,} of them, which adds only "
-                f"{percent(count / model.n)} to the rows."
-            )
+        if found.recoverable:
+            said = f"Imputing predictors would bring back only {counted(found.recoverable, 'row')}."
         said += " Report how the rows left out differ from the others."
     if not found.lacking_only:
         return Advice(said)

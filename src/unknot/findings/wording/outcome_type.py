@@ -23,8 +23,6 @@ from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import counted, effects, p_is, percent, plain, spelt
 
-_AS_FITTED = "as the model is"
-
 
 def word_outcome_type(case: Case, found: WrongOutcome) -> Finding:
     worded = _KINDS[type(found)](case, found)
@@ -60,14 +58,14 @@ def _comparison(case: Case, found: WrongOutcome) -> str:
     assert found.change
     model, (term, before, after, differs) = found.trial.model, found.change
     name, scale = case.names([term]), model.family.scale
-    said = f"{name} has {p_is(after)}, against {p_is(before)} {_AS_FITTED}"
+    said = f"{name} has {p_is(after)}, against {p_is(before)} in your model"
     if p_is(after) == p_is(before):
         said = f"{name} also has {p_is(after)}"
     if case.is_slope(term) and model.has(Need.ONE_EQUATION):
         column = model.design.firsts[term]
         (effect,) = effects([scale(infer(model).coefficients["estimate"][column])])
         label = model.design.columns[column].label
-        tests = f"{p_is(after)}; {_AS_FITTED}, {p_is(before)}"
+        tests = f"{p_is(after)}, against {p_is(before)} in your model"
         said = f"the {scale.name} for {label} is {effect} ({tests})"
     lead = "A conclusion changes: in" if differs else "In"
     return f"{lead} a {model.family.title} model, {said}."

@@ -37,7 +37,7 @@ def overfitting_cost(case: Case, excess: float) -> str:
     slopes = counted(columns if case.saturated else slope_count(model), "coefficient")
     harm = "is unreliable"
     if excess < float("inf"):
-        harm = f"adds about {percent(excess)} to the prediction error"
+        harm = f"is likely to add {percent(excess)} or more to the prediction error"
         if model.censored:  # A partial deviance is mostly a constant, of which a share says little.
             added = number(excess_partial_deviance(model), 1)
             harm = f"adds about {added} to the {model.family.measure.error_name} in new rows"

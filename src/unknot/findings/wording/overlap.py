@@ -1,16 +1,19 @@
 """A group of collinear terms, with its symptoms."""
 
 from collections.abc import Iterator, Sequence
+from math import isclose
 from typing import Any
 
 import numpy as np
 
+from unknot.collinearity.lags import DistributedLag
 from unknot.collinearity.trends import Trend
 from unknot.findings.case import Case
 from unknot.findings.places import Effect, column_at, label_at
 from unknot.findings.rules.overlap.choices import Choice
 from unknot.findings.rules.overlap.cost import Cost, agrees, is_lost
 from unknot.findings.rules.overlap.pairwise import AssociatedFactors, Correlations
+from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.findings.rules.overlap.rule import Overlap, shows_choices
 from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise, with_interval
@@ -18,7 +21,7 @@ from unknot.findings.wording.sign_reversal import reversal_figures, what_differs
 from unknot.models.model import Need
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Interval, Spanner, Table
-from unknot.output.words import capital, counted, factor, listed, number, p_is, share
+from unknot.output.words import capital, counted, factor, listed, number, p_is, percent, share
 from unknot.remedy.overfitting import excess_error
 
 UNCENTRED = (
@@ -30,6 +33,8 @@ _MOST_GROUPS = 4
 _CUT = "Only the most inflated are shown."
 _STRONG, _VERY_STRONG = 0.7, 0.9
 """The lowest and the highest of the usual rules of thumb for a pairwise correlation."""
+_APART = 0.4
+"""A relative difference, at which a weighted VIF would seem at odds with the correlations."""
 _NULL = 0.8
 """A p-value, beyond which an estimate has no sign to speak of."""
 
@@ -47,10 +52,36 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
             f"{what_reverses(case, found.reversals)} {what_differs(case, found.reversals)}"
         )
     figures = _figures(case, found)
-    if trend := found.trend:
+    if lag := found.lag:
+        details = [details[0], _long_run(case, lag)]
+        figures |= {"situation": "distributed_lag", "long_run": lag.long_run}
+    elif absorbed := _absorbed(case, found):
+        headline = absorbed
+    elif trend := found.trend:
         details.insert(1, _common_trend(case, trend))
         figures |= {"situation": "common_trend", "time": trend.time}
     return finding("overlap", found, headline, details, advise(case, found), figures)
+
+
+def _long_run(case: Case, lag: DistributedLag) -> str:
+    figures = with_interval(case, Effect(*(lag.long_run[key] for key in Effect._fields)))
+    return (
+        f"{case.names(lag.terms)} are one series at several lags (a distributed lag). Their sum "
+        f"gives the long-run {case.effect_name}: {figures}."
+    )
+
+
+def _absorbed(case: Case, found: Overlap) -> str | None:
+    """A headline for one number that is collinear with nothing but fixed effects."""
+    effects = [term for term in found.vifs if is_fixed_effects(case, term)]
+    numbers = [term for term in found.vifs if term not in effects]
+    if not (effects and len(numbers) == 1 and case.is_slope(numbers[0])):
+        return None
+    absorbed = 1 - 1 / case.attribution.on_group(effects)[0][numbers[0]]
+    return (
+        f"The fixed effects of {case.names(effects)} absorb {percent(absorbed)} of the variation "
+        f"in {case.names(numbers)}."
+    )
 
 
 def _other_groups(case: Case, groups: list[list[int]]) -> str | None:
@@ -98,7 +129,9 @@ def _inflation(case: Case, found: Overlap) -> str:
     measure = "variance inflation factor (VIF)" if found.is_first else "VIF"
     said = f"The {measure} of {case.design.labels[term]} is {number(vif)}"
     if case.design.df[term] > 1:
-        said += " for its worst contrast"
+        said += f" for its worst contrast ({number(case.inflation.essential[term])} on average)"
+    elif not isclose(vif, case.base_inflation.worst[term], rel_tol=_APART):
+        said += f" under the fit's weights ({number(case.base_inflation.worst[term])} without)"
     explainers = found.explainers[term]
     if explainers and {term, *explainers} != {*found.vifs}:
         said += f", mostly from {listed((case.design.labels[at] for at in explainers), most=3)}"
@@ -156,7 +189,7 @@ def _about_exposure(case: Case, found: Overlap, choice: Choice, others: list[int
     if now and then:
         return f"Sign reversal: without {rest}, {name} is significant in the other direction."
     if now:
-        return f"{name} is significant only beside {rest} (suppression)."
+        return f"{name} is significant with {rest}, but not without {them} (suppression)."
     return f"{name} is significant without {rest}, but not in the full model."
 
 
@@ -181,7 +214,7 @@ def _significance(case: Case, found: Overlap) -> str | None:
         none = "neither" if len(members) == 2 else "none"
         return f"{jointly}, but {none} is individually: the data cannot say which matters."
     if len(others) < len(significant):
-        return f"{jointly}, and individually all but {case.names(others)} are."
+        return f"{jointly}, and so is each individually, except {case.names(others)}."
     if len(significant) > len(found.explainers):
         return f"{jointly}, and {len(significant):,} of them are individually."
     return f"{jointly}, but individually only {case.names(significant)} {_are(significant)}."
@@ -209,7 +242,10 @@ def _side_by_side(
     now, (estimate, _) = _slope_columns(case, "adjusted", [each.adjusted for each in choices])
     now["p_value"] = [each.adjusted.p_value for each in choices]
     then, without = _slope_columns(case, "without", [each.without for each in choices])
-    spanners = [Spanner("as it is", [estimate, "p_value"]), Spanner("without the others", without)]
+    spanners = [
+        Spanner("full model", [estimate, "p_value"]),
+        Spanner("without the others", without),
+    ]
     return Table(data | now | then, [*data, *spanners], notes=[note], most=_MOST_ROWS)
 
 
@@ -243,7 +279,7 @@ def _kept(case: Case, found: Overlap) -> str | None:
 def _exposure_table(case: Case, found: Overlap) -> Table | None:
     if not (found.without_each and found.exposure and (choice := found.exposure.choice)):
         return None
-    models = {"as it is": choice.adjusted}
+    models = {"full model": choice.adjusted}
     models |= {f"without {case.names([at])}": each for at, each in found.without_each.items()}
     count = len(found.exposure.covariates)
     models["without both" if count == 2 else f"without all {count:,}"] = choice.without
@@ -279,10 +315,10 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
         elif now.p_value < alpha <= then.p_value:
             suppressed.append(_slope_label(case, place))
     if reversed_:
-        yield f"Beside the others, the sign is reversed but uncertain for {listed(reversed_)}."
+        yield f"With the others, the sign is reversed but uncertain for {listed(reversed_)}."
     if suppressed:
         names = listed(suppressed)
-        yield f"{names} {_are(suppressed)} significant only beside the others (suppression)."
+        yield f"{names} {_are(suppressed)} significant only with the others (suppression)."
 
 
 def _joint_effect(case: Case, found: Overlap) -> str | None:

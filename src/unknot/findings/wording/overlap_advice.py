@@ -43,6 +43,8 @@ def advise(case: Case, found: Overlap) -> Advice:
         return Advice(_exposure_unaffected(case))
     if case.design.outcome and not case.has_estimates:
         return Advice("What this costs cannot be judged until the model has sound estimates.")
+    if found.lag:
+        return Advice("Keep the lags, and report their sum. The data say little of any one.")
     times = [at for at in terms if at not in case.exposure and is_trend(case.model, at)]
     keep = f"Keep {case.names(times)}, or the trend is credited to the rest. " if times else ""
     if found.exposure:
@@ -66,7 +68,7 @@ def advise(case: Case, found: Overlap) -> Advice:
             f"Little variation in {case.names([found.lead])} is left once the others are held "
             "fixed, so its interval is wide. Keep the model, and say so."
         )
-    one_thing = "" if times else "If they measure one thing, choose one or combine them. "
+    one_thing = "" if times else "Only if they measure one thing, choose one or combine them. "
     return _compare(
         case,
         "Keep them and report them jointly: collinearity widens intervals, but adds no bias. "

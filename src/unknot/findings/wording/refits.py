@@ -54,9 +54,9 @@ def shift_in_words(case: Case, form: Form | None, shift: Shift | None) -> str | 
     if not shift.changes_conclusion and case.design.df[shift.contrast.term] > 1:
         return None
     old_p, new_p = (p_is(each["p_value"]) for each in (shift.before, shift.after))
-    now = f"; as the model is, {old_p}" if shift.changes_conclusion else ""
+    now = f", against {old_p} in your model" if shift.changes_conclusion else ""
     return (
-        f"With the advised logarithms, the {case.effect_name} for {shift.contrast.label} is "
+        f"{with_logs(case, form)}, the {case.effect_name} for {shift.contrast.label} is "
         f"{number(case.effect(shift.after['estimate']))} ({new_p}{now})."
     )
 

@@ -2,24 +2,35 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from unknot.diagnostics.separation import Pure
 from unknot.findings.actions import action, firth_fit, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.separation import Decisive, NearCopy, NearlySeparated, Separated
+from unknot.findings.rules.separation import (
+    Decisive,
+    HeldByRows,
+    NearCopy,
+    NearlySeparated,
+    Separated,
+)
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.perfect_fit import about_copy
 from unknot.output.finding import Finding
 from unknot.output.tables import Column, Table
-from unknot.output.words import counted, listed, number, p_is, plain, share
+from unknot.output.words import counted, listed, number, p_is, plain, rows_listed, share
 
+_MOST_BLAMED = 4
 _PENALIZED = (
     "Firth's estimates are finite all the same. Trust their direction more than their size."
 )
 
 
 def word_separation(
-    case: Case, found: Separated | NearCopy | NearlySeparated | Decisive
+    case: Case, found: Separated | NearCopy | NearlySeparated | HeldByRows | Decisive
 ) -> Finding:
+    if isinstance(found, HeldByRows):
+        return _held_by_rows(case, found)
     if isinstance(found, Decisive):
         return _decisive(case, found)
     if isinstance(found, NearCopy):
@@ -29,11 +40,27 @@ def word_separation(
     return _separated(case, found)
 
 
+def _held_by_rows(case: Case, found: HeldByRows) -> Finding:
+    them = "them" if found.rows[1:] else "it"
+    headline = f"The outcome is nearly separated: the estimates rest on {rows_listed(found.rows)}."
+    result = "no estimate is finite"
+    if np.isfinite(found.growth):
+        result = f"the log odds ratios are about {number(found.growth, 1)} times as large"
+    detail = f"The model fits {them} worst. Without {them}, {result}."
+    advice = Advice(
+        f"Check {them} against the records, and trust the directions more than the sizes.",
+        firth_fit(case.model),
+        "Firth's method gives steadier estimates and intervals:",
+    )
+    figures = {"kind": "few_overlapping_rows", "growth": found.growth}
+    return finding("separation", found, headline, [detail], advice, figures)
+
+
 def _near_copy(case: Case, found: NearCopy) -> Finding:
     name = case.names([found.term])
     headline = f"{name} is almost a copy of the outcome (r = {share(found.correlation)})."
     details = ["The other estimates rest on the few rows in which the two disagree."]
-    if (case.model.unpenalized or case.model).separation:
+    if found.separates:
         details = [f"It separates the outcome, so the estimate for {name} is not finite."]
     advice = Advice(
         f"If {name} was derived from {case.outcome}, or is known only after it, this is target "
@@ -132,6 +159,11 @@ def _separated(case: Case, found: Separated) -> Finding:
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
             "leakage: leave it out. If not, the data show a direction, and not a size."
         )
+        if len(terms) > _MOST_BLAMED:
+            suggestion = (
+                f"Unless {case.outcome} was derived from them, the model has too many predictors "
+                "for these rows."
+            )
         if case.protected >= {*terms}:
             suggestion = "The data show a direction, and not a size. Report the counts too."
     advice = Advice(

@@ -69,7 +69,7 @@ def _in_changes(case: Case, found: Autocorrelation) -> Iterator[str]:
     if not any(one["ci_low"] <= other["estimate"] <= one["ci_high"] for one, other in pairs):
         yield (
             f"Changes from one row to the next give another estimate, {number(changes['estimate'])}"
-            ". That is a short-run effect, where the model's also holds any slow drift."
+            ". That is a short-run effect, free of any slow drift that the series share."
         )
 
 
@@ -140,7 +140,7 @@ def word_shared_trend(case: Case, found: SharedTrend) -> Finding:
 
 
 def _beside_trend(case: Case, found: SharedTrend) -> str:
-    said = "Both go with time, and beside a linear trend the effect does not hold."
+    said = "Both go with time, and the effect does not hold once a linear trend is added."
     if not (changes := found.in_differences):
         return said
     agrees = changes["estimate"] * found.costs[0].before["estimate"] > 0

@@ -89,7 +89,9 @@ def _advice(case: Case, reversal: Reversal) -> Advice:
     if not may_go or any(is_trend(case.model, term) for term in reversal.turned_by):
         return Advice(f"With the adjusted effect of {name}, say that it holds {others} fixed.")
     if reversal.without is None:  # To drop it would not bring back the crude effect.
-        return Advice(f"Adjust for confounders and, for a total effect, for nothing {name} causes.")
+        return Advice(
+            f"Keep the confounders. For a total effect, leave out anything that {name} causes."
+        )
     return Advice(
         f"If {others} is a confounder, keep it in the model. For a total effect, "
         f"adjust for nothing that {name} itself causes.",

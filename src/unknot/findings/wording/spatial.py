@@ -10,7 +10,7 @@ from unknot.output.words import listed, p_is, share
 
 def word_spatial(case: Case, found: SpatialCorrelation) -> Finding:
     statistic, p_value = found.moran
-    headline = "Nearby rows have alike residuals (spatial correlation)."
+    headline = "The residuals are spatially correlated."
     cost = (
         "the interval is too narrow for any predictor that is also alike in nearby rows, and "
         "location may confound its effect."

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from unknot.findings.case import Case
-from unknot.findings.evidence import Evidence, Sign
+from unknot.findings.evidence import Evidence
+from unknot.findings.rules.assumption.patterns import Curvature
 from unknot.findings.shifts import Shift
+from unknot.findings.wording.refits import change_in_words
 from unknot.models.model import Model
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.glossary import Format
@@ -86,8 +88,18 @@ def partly_lack_of_fit(overdispersion: Finding, left: float) -> Finding:
     return replace(overdispersion, severity=severity, suggestion=first, action=None, lead_in="")
 
 
-def of_rows(sign: Sign) -> str:
-    return f"{capital(str(sign))} is a likely symptom."
+def also_seen(told: Sequence[str]) -> str:
+    return f"Also seen, and perhaps only {'symptoms' if told[1:] else 'a symptom'}: {listed(told)}."
+
+
+def in_advised_model(cause: Finding, advised: Case, curve: Curvature) -> Finding:
+    """The test that the cause quotes is of a model that still lacks a curve."""
+    assert curve.shift
+    said = (
+        f"That model needs a curve in {listed(curve.variables)} too. With it, "
+        f"{change_in_words(advised, curve.shift)}."
+    )
+    return replace(cause, details=[*cause.details, said])
 
 
 def _having(cause: Finding, gone: Sequence[Finding]) -> Finding:

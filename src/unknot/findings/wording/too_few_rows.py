@@ -59,7 +59,7 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
         effect = f"Intervals then tend to be wide, VIFs high by chance, and {measure} optimistic."
     suggestion = _ways_out(case)
     if found.severity == "note" and case.goal == "explain":
-        suggestion = "Bear that in mind. It is no reason to leave out a confounder."
+        suggestion = "Say so in your report. It is no reason to leave out a confounder."
     advice = Advice(suggestion, firth_fit(case.model), "Firth's method reduces the bias:")
     can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION)
     if case.goal == "predict" and can_shrink and not why_no_shrinkage(case.model):
@@ -74,9 +74,20 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
 
 def _ways_out(case: Case) -> str:
     ways = []
-    if case.droppable(terms := range(len(case.design.spans))) and len(terms) > 1:
+    terms, blocks = range(len(case.design.spans)), blocks_of(case)
+    if case.goal == "explain" and 2 * case.design.df[blocks].sum() > case.design.df.sum():
+        most = f"Most of the coefficients are for {case.names(blocks)}"
+        if case.model.family.two_valued:
+            return (
+                f"{most}. Keep it, but consider conditional logistic regression or a mixed model."
+            )
+        if case.model.censored:
+            return f"{most}, which needs none in strata()."
+    if case.droppable(terms) and len(terms) > 1:
         ways.append("choose fewer terms from what is known of the subject")
-    others = {*terms} - {*blocks_of(case)}
+        if case.exposure:
+            ways = ["leave out any covariate that cannot be a confounder"]
+    others = {*terms} - {*blocks}
     if case.model.n_equations > 1:
         ways.append("merge categories that are alike")
     elif any(len(each.levels) > 2 for at in others for each in case.factors_of(at)):

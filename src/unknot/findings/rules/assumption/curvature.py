@@ -104,11 +104,23 @@ def find_curvature(case: Case, measured: Specification) -> Curvature | None:
         term, share = measured.terms[at], measured.curvature[at]
         if found and (term is None or not case.exposure):
             break
-        if _outlasts_a_few_rows(case, term, share):
+        if _outlasts_a_few_rows(case, term, share) and not _is_borrowed(case, measured, at):
             found += _priced(case, Curvature(term, share, p_value=p_value, severity="note"))
     if all(each.term is None for each in found):
         found = _beyond_squares(case) or found
     return min(found, key=lambda each: SEVERITIES.index(each.severity), default=None)
+
+
+def _is_borrowed(case: Case, measured: Specification, at: int) -> bool:
+    """Whether a square only stands in for the stronger one of a correlated term."""
+    own = [place for place, term in enumerate(measured.terms) if term is not None]
+    strongest = max(own, key=lambda place: measured.curvature[place], default=at)
+    if at not in own or strongest == at:
+        return False
+    model = case.model.unpenalized or case.model
+    both = with_square(with_square(model, measured.terms[strongest]), measured.terms[at])
+    added = [len(both.design.spans) - 1]
+    return both.converged and infer(both).quick_test(added).p_value >= case.limits.alpha
 
 
 def _priced(case: Case, found: Curvature) -> list[Curvature]:
@@ -158,7 +170,9 @@ def _beyond_squares(case: Case) -> list[Curvature]:
         return []
     added = range(len(model.design.spans), len(bent.design.spans))
     p_value = infer(bent).quick_test(added).p_value
-    if not p_value < alarm**2:
+    # A curve that hides the exposure's whole effect is worth a word on less evidence.
+    is_hidden = bend.term in case.exposure and case.p_values[bend.term] >= case.limits.alpha
+    if not p_value < (alarm / 5 if is_hidden else alarm**2):
         return []
     if not is_bent(case, without(model, most_influential(model)) or model, bend.term):
         return []

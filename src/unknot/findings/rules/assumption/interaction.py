@@ -109,7 +109,7 @@ def _among(case: Case, tried: list[Pair], share: float, level: float) -> Interac
     return None
 
 
-def beside_curve(case: Case, found: Interaction, curve: Form) -> Interaction | None:
+def beside_curve(case: Case, found: Interaction, term: int, curve: Form) -> Interaction | None:
     """What is left of it in the model that a curve calls for."""
     curved = replace(case, model=curve.model)
     if not (both := with_interaction(curved, found.pair)):
@@ -123,7 +123,7 @@ def beside_curve(case: Case, found: Interaction, curve: Form) -> Interaction | N
         share=both.share,
         p_value=p_value,
         form=both._replace(share=np.nan),
-        beside=curve.kind,
+        curved=term,
         severity=found.severity if is_large else "note",
     )
 

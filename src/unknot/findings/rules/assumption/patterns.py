@@ -67,8 +67,8 @@ class Interaction(Pattern):
     share: float
     rival: int | None = None
     """A term whose curve would explain the same."""
-    beside: str | None = None
-    """The kind of curve, which has a finding of its own, that its figures allow for."""
+    curved: int | None = None
+    """A term whose curve its figures allow for."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ from unknot.findings.rules.failed_fit import UnloggedOffset
 from unknot.findings.rules.too_few_rows import is_short
 from unknot.findings.shifts import Shift, changes_significance, touches_exposure
 from unknot.inference.kinds import infer
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
 from unknot.output.finding import SEVERITIES
 
@@ -96,7 +97,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     for serial in (each for each in earlier if isinstance(each, Autocorrelation)):
         patterns = [each for each in patterns if not _is_due_to(case, each, serial)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
-    if patterns and (rest := without(model, blamed)):
+    rest = without(model, blamed) if patterns or model.n <= MOST_ROWS else None
+    if rest:
         patterns = [each for each in patterns if _is_in(case, each, rest)]
         patterns = [each for each in patterns if not _only_meets_rows(each)]
     if patterns and is_short(case):  # The model cannot afford another term on less evidence.
@@ -115,8 +117,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
         else replace(each, deferred=deferred)
         for each in patterns
     ]
-    if not (close or blamed):
-        found += weak_patterns.signs(case, patterns)
+    if not close and (rest or not blamed):
+        found += weak_patterns.signs_beyond(case, patterns, rest)
     if all(each is None for each in specification_tests(model.unpenalized or model).terms):
         found.append(NO_CLAIM)
     if np.count_nonzero(case.design.df == 1) > MOST_SQUARES:
@@ -132,6 +134,8 @@ def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
         return not found.form
     if found.form and found.form.is_rescaling:
         return False
+    if isinstance(serial, SharedTrend) and not {*serial.variables}.isdisjoint(found.variables):
+        return True  # The shape of an effect that may not be there.
     is_trend = serial.series.time in found.variables or any(map(names_time, found.variables))
     if (
         is_trend
@@ -256,7 +260,9 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
     if curve.term is None:  # The interaction is then the more useful thing to be told.
         return [product]
     if curve.form and not curve.by_square:
-        return [each for each in (curve, beside_curve(case, product, curve.form)) if each]
+        return [
+            each for each in (curve, beside_curve(case, product, curve.term, curve.form)) if each
+        ]
     fit = product.form.model
     both = infer(with_square(fit, curve.term))
     tests: dict[int, Curvature | Interaction] = {added_term(case, fit): product}
@@ -268,5 +274,5 @@ def _told_apart(case: Case, curve: Curvature | None, product: Interaction | None
     # A product of numbers bends as a square does, and one bend gets one cure.
     if curve.term in product.pair and are_amounts(case, product.pair):
         return [real[0]]
-    left = beside_curve(case, product, curve.form) if curve.form else product
+    left = beside_curve(case, product, curve.term, curve.form) if curve.form else product
     return [each for each in (left if each is product else each for each in real) if each]

@@ -1,6 +1,7 @@
 """Patterns in the residuals that a test shows, but that fall short of a finding."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from unknot.findings.rules.assumption.distribution import SKEWED, exposure_sprea
 from unknot.findings.rules.assumption.patterns import Interaction
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.models.model import Need
+from unknot.models.model import Model, Need
 from unknot.output.words import factor, listed, number, p_is, percent
 
 _SKEWED = 1
@@ -74,7 +75,8 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
     tried = pairs.in_question(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():
         if p_value * len(tried) < level and is_news([*pair]):
-            yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value))
+            named = case.design.variables_of(pair)
+            yield Sign(f"an interaction of {case.names(pair)}", p_is(p_value), variables=named)
         elif p_value * len(tried) < limits.alpha:
             yield NO_CLAIM
     # A wrong mean also shows in the spread and shape of the residuals, unless it is slight.
@@ -99,7 +101,16 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
         yield Sign("skewed residuals", f"skewness {number(measured.skewness, 2)}{hint}")
 
 
+def signs_beyond(case: Case, found: Sequence[Evidence], rest: Model | None) -> list[Remark]:
+    """Where some rows have a finding, only the signs that the `rest` of the rows show too."""
+    every = list(signs(case, found))
+    if not (rest and any(isinstance(each, Sign) for each in every)):
+        return [] if rest else every
+    left = {each.subject for each in signs(replace(case, model=rest), found)}
+    return [each for each in every if isinstance(each, Sign) and each.subject in left]
+
+
 def _other_curves(case: Case) -> Iterator[Sign]:
     """Those that no square follows, such as a wave or a step."""
     if bent := [case.design.labels[each.term] for each in bends_in(case.model, case.limits.alpha)]:
-        yield Sign(f"a curve in {listed(bent, most=4)}", "of a shape that no square follows")
+        yield Sign(f"a curve in {listed(bent, most=4)}", "not quadratic")

@@ -136,7 +136,7 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
             continue
         if found := alike_within(columns, name, level):
             seen = f"intraclass correlation {share(found.icc)}; if they form clusters, allow for it"
-            return Sign(f"alike residuals within each value of {name}", seen)
+            return Sign(f"correlated residuals within each value of {name}", seen)
     return None
 
 
@@ -150,7 +150,7 @@ def _whole_plots(case: Case, columns: Columns) -> Sign | None:
     if not (found := alike_in_cells(columns, names, case.limits.alarm)):
         return None
     return Sign(
-        f"alike residuals within each combination of {listed(found.names)}",
+        f"correlated residuals within each combination of {listed(found.names)}",
         f"{p_is(found.agreement.p_value)}; an interaction or, in a split plot, the whole plots",
     )
 
@@ -167,8 +167,8 @@ def _in_order(columns: Columns, series: Series) -> Remark:
         return Sign("autocorrelation", f"{share(r)} in the order of {series.time}")
     cause = "they may share what the model lacks, such as a unit, a place or a time"
     if not series.sorted_by:
-        cause = "if the rows are a series, name its order in time"
-    return Sign("alike residuals in neighbouring rows", f"r = {share(r)}; {cause}")
+        cause = "if the rows are in time order, that is autocorrelation"
+    return Sign("correlated residuals in neighbouring rows", f"r = {share(r)}; {cause}")
 
 
 def _surest_unit(case: Case, first: Columns, alarm: float) -> tuple[Unit | None, Columns]:

@@ -103,6 +103,9 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     severity = "note" if gains else severity_of(case, costs[0])
     if series.assumed or (severity in (None, "note") and test.statistic < _STRONG):
         severity = "caution"
+    is_adopted = costs[0].widening > 1 and not gains and severity not in (None, "note")
+    # Overdispersion is certain, so errors that rest on an assumption are not to hide it.
+    is_adopted &= not (series.assumed and case.overdispersed)
     found = Autocorrelation(
         costs,
         advised,
@@ -116,7 +119,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         alternates=_alternates(case, columns, series, costs[0].place),
         severity=severity or "note",
         variables=[series.time] if series.time else [],
-        robust=None if series.assumed or gains or severity in (None, "note") else advised,
+        robust=advised if is_adopted else None,
     )
     if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
         return shared
@@ -189,8 +192,9 @@ def _shared_trend(
     if not len(lost):
         return None
     at = int(lost[np.argmin(p_values[lost])])
+    cost = IntervalChange(at, row_of(case.coefficients, at), row_of(supported(model), at))
     return SharedTrend(
-        [IntervalChange(at, row_of(case.coefficients, at), row_of(supported(model), at))],
+        [cost],
         model,
         serial.options,
         series,
@@ -202,7 +206,7 @@ def _shared_trend(
         bool(series.time and not columns.is_text(series.time)),
         severity="caution" if series.assumed else "serious",
         variables=design.variables_of(sorted({design.columns[each].term for each in lost})),
-        robust=model,
+        robust=model if cost.widening > 1 else None,
     )
 
 

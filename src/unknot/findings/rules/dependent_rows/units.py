@@ -56,6 +56,8 @@ _AGREEING = 0.2
 _ALIKE = 0.5
 """One at which other tests must allow for it, whatever it does to the exposure."""
 _NOT_WIDER = "clustering by it widens no interval in question"
+_NO_WIDER_THAN_ROBUST = "clustered errors are hardly wider than robust ones"
+_AS_WIDE = 1.07
 _IF_CLUSTERS = "if they form clusters, allow for it"
 _FEWEST_OUTCOMES = 10
 _CLEARLY_WIDER = 1.4
@@ -158,6 +160,8 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         severity = "note"
     is_costly = severity in ("serious", "caution") and costs[0].widening >= _CLEARLY_WIDER
     is_costly |= severity == "serious"
+    if severity and not recurring and _adds_nothing(case, unit, costs[0]):
+        return Sign(f"rows that share a value of {listed(unit.names)}", _NO_WIDER_THAN_ROBUST)
     alone = by_variance(case, costs[0]) if is_costly and model.family.normal else None
     if severity == "serious" and (count < _FEWEST_OUTCOMES or alone):
         severity = "caution"
@@ -173,7 +177,9 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     within = _within(case, columns, advised, unit, costs[0])
     if not within and costs[0].widening < 1 and unit.names[-1] in columns.time_names():
         # Narrower errors by time would hide any dependence within the units that it crosses.
-        return Sign(f"alike residuals at each {unit.names[-1]}", "the rows may be several series")
+        return Sign(
+            f"correlated residuals at each {unit.names[-1]}", "the rows may be several series"
+        )
     if within and case.exposure and severity == "note":
         decides = changes_conclusion(costs[0].after, within.estimates, case.limits.alpha)
         severity = "caution" if decides else severity
@@ -195,6 +201,16 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
         robust=None if severity == "note" and not is_plain else advised,
     )
     return replace(found, severity="caution", robust=None) if found.is_beyond_errors else found
+
+
+def _adds_nothing(case: Case, unit: Unit, cost: IntervalChange) -> bool:
+    """Whether the widening is that of robust errors, and so has a cause other than the clusters."""
+    model = case.model
+    if unit.agreement.icc >= _AGREEING or model.spec.robust or model.n > MOST_REFITTED:
+        return False
+    if not cost.widening >= WIDER:
+        return False
+    return cost.widening < _AS_WIDE * widening_under(cost, under(model, {"errors": "HC1"}))
 
 
 def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | Sign | None:

@@ -24,6 +24,8 @@ from unknot.models.rows import leaving_out
 from unknot.output.words import rows_listed
 
 MOST_REMOTE = 5
+GROSS = 5
+"""Standard errors from the fit of the other rows, at which a row is taken not to belong."""
 REMOTE = 0.9
 """A leverage that skewed predictors seldom give to a row by chance."""
 
@@ -31,7 +33,9 @@ REMOTE = 0.9
 @dataclass(frozen=True, kw_only=True)
 class InfluentialRows(Evidence):
     effect: str
-    """`move` or `dominate` an estimate, `widen` its interval, `create` or `hide` collinearity."""
+    """`move` or `dominate` an estimate, `widen` its interval, `create` or `hide` collinearity.
+
+    An `outlier` does none of these."""
     terms: list[int]
     leverage: Array
     moved: Sequence[Shift] = ()

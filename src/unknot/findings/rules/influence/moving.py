@@ -20,6 +20,7 @@ from unknot.findings.evidence import (
     Evidence,
 )
 from unknot.findings.rules.influence.evidence import (
+    GROSS,
     REMOTE,
     InfluentialRows,
     are_many,
@@ -42,8 +43,6 @@ from unknot.output.words import number
 _MOST_REFITS = 3
 _OUTLYING = 3
 """Standard errors from the fit of the other rows, at which a row is unusual."""
-_GROSS = 5
-"""The same, at which it is taken not to belong."""
 _SHIFT = 2
 """Standard errors by which rows must move an estimate, unless they are clear outliers."""
 _FAR = 2.5
@@ -86,7 +85,7 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
         if not moved:
             continue
         odd = odd_values(rest, rows)
-        gross_error = least_error if size >= _GROSS else 0
+        gross_error = least_error if size >= GROSS else 0
         is_error = bool(gross_error and are_errors(odd, spread))
         wanted = [each for each in moved if is_error or is_asked(case, each.contrast.term)]
         moved = wanted or moved
@@ -119,14 +118,14 @@ def moving(case: Case, kept: Extremes, free: Array) -> Iterator[Evidence]:
 
 def _effect(case: Case, every: list[Shift], size: float) -> tuple[str, list[Shift]]:
     """`size` is how many standard errors out the rows are, or 0 if they are not outliers."""
-    alpha, gross = case.limits.alpha, size >= _GROSS
+    alpha, gross = case.limits.alpha, size >= GROSS
     if not size:  # To pick rows until something is significant would be a search for significance.
         every = [each for each in every if each.before["p_value"] < alpha]
     moved = [
         each
         for each in every
         if each.matters(alpha, 1 if size else _SHIFT)
-        or (gross and (each.changes_conclusion or each.size >= _GROSS))
+        or (gross and (each.changes_conclusion or each.size >= GROSS))
     ]
     if moved and all(each.size < 1 and each.is_widened for each in moved):
         return "widen", moved
@@ -223,7 +222,7 @@ def _beyond_chance(case: Case, chosen: Array, deleted: Deleted, loadings: Array)
     """
     model, size = case.model, len(chosen)
     # Few sets that pass also move an estimate, and fewer still are gross outliers.
-    level = case.limits.alpha if stand_out(deleted, chosen) >= _GROSS else 2 * case.limits.alarm
+    level = case.limits.alpha if stand_out(deleted, chosen) >= GROSS else 2 * case.limits.alarm
     df = model_based(model).df - size
     joint = chi_squared_test(deleted.gain, size, df).p_value
     shifted = two_sided(np.minimum(np.abs(deleted.z), np.sqrt(deleted.gain)), df)
@@ -245,4 +244,4 @@ def _severity(case: Case, effect: str, moved: list[Shift], gross_error: float, c
     if not asked or (is_harmless and not gross_error):
         return "note"
     lost = any(each.changes_conclusion for each in asked)
-    return "serious" if lost and gross_error >= 1.5 * _GROSS else "caution"
+    return "serious" if lost and gross_error >= 1.5 * GROSS else "caution"

@@ -4,6 +4,7 @@ from math import isclose
 
 import numpy as np
 
+from unknot.data.variables import Array
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.odd_values import odd_values
 from unknot.diagnostics.pulls import largest_dfbetas
@@ -14,12 +15,14 @@ from unknot.findings.evidence import (
     Sign,
 )
 from unknot.findings.rules.influence.evidence import (
+    GROSS,
     InfluentialRows,
     doubt_about,
     is_asked,
     leverage_of,
 )
-from unknot.findings.shifts import Shift, shifts, watched
+from unknot.findings.rules.influence.excuses import unless_misspecified
+from unknot.findings.shifts import Shift, shifts, touches_exposure, watched
 from unknot.inference.distributions import two_sided
 from unknot.models.model import Model, Need
 from unknot.models.residuals import LEVERAGE_ONE
@@ -76,7 +79,8 @@ def _influence(case: Case) -> list[Evidence]:
     if (remote := kept.leverage * kept.remote).max() >= 2 * _HIGH_LEVERAGE:
         row = int(kept.rows[remote.argmax()])
         if remote.max() >= LEVERAGE_ONE:
-            return [_sign(row, "an estimate rests on it alone")]
+            why = "a coefficient rests on it alone, as for a level with one row"
+            return [doubt_about([row], why) if case.exposure else _sign(row, why)]
         return found or [doubt_about([row], f"leverage {number(remote.max(), 2)}")]
     return found
 
@@ -111,9 +115,34 @@ def _outlier(case: Case) -> list[Evidence]:
     is_rare = two_sided(without[first], model.df_residual - 1) * model.n < case.limits.alpha
     if not is_rare or abs(without[first]) < _GAP * abs(without[second]):
         return []
-    size = f"studentized residual {number(without[first], 2)}"
     row = int(kept.rows[first])
+    if abs(without[first]) >= GROSS and (found := _gross(case, row, without[[first]])):
+        return [found]
+    size = f"studentized residual {number(without[first], 2)}"
     return [Sign(f"an outlier in row {row:,}", size, rows=[row])]
+
+
+def _gross(case: Case, row: int, errors: Array) -> InfluentialRows | None:
+    """Worth checking whatever it moves, unless a long tail or a missed curve explains it."""
+    if not (rest := leaving_out(case.model, [row])):
+        return None
+    asked = [each for each in shifts(case, rest) if touches_exposure(case, [each.contrast.term])]
+    moved = [each for each in asked[:1] if each.size >= _WORTH_A_REFIT]
+    if not asked:
+        return None
+    names = case.design.variables_of(each.contrast.term for each in moved)
+    found = InfluentialRows(
+        effect="outlier",
+        terms=[each.contrast.term for each in moved],
+        leverage=leverage_of(case, [row]),
+        moved=moved,
+        errors=errors,
+        odd=odd_values(rest, [row]),
+        severity="note",
+        variables=names or [case.outcome],
+        rows=[row],
+    )
+    return found if unless_misspecified(case, found, rest) is found else None
 
 
 def _in_words(case: Case, shift: Shift) -> str:

@@ -87,7 +87,8 @@ def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Gro
     """`explained` are sets of variables whose collinearity with each other has a known cause."""
     worst, tied = case.inflation.worst, _tied(case, explained)
     core = _inflated(case, case.limits.vif, tied)
-    if not core and not tied and _is_masked(case):
+    is_masked = not tied and _is_masked(case)
+    if is_masked and not core:
         core = _inflated(case, case.limits.member_vif, tied)
     if not core:
         return []
@@ -110,7 +111,11 @@ def find_groups(case: Case, explained: Iterable[Iterable[str]] = ()) -> list[Gro
     exact = {term for link in links for term in link if np.isinf(worst[term])}
     links += [[term, *tied.get(term, ())] for term in sorted(exact) if case.design.df[term] == 1]
     wholes = _enlarged(case, connected(links), tied)
-    parts = [part for whole in wholes for part in _split(case, by_vif(whole), core, tied)]
+    # If only the whole is significant, its parts would each seem not to matter.
+    most = _LONG_SEARCH if is_masked and not case.exposure else _UNSPLIT
+    parts = [whole for whole in wholes if len(whole) <= most]
+    for whole in (each for each in wholes if len(each) > most):
+        parts += _split(case, by_vif(whole), core, tied)
     return [Group(by_vif(each), by_vif(each & core), tied) for each in parts]
 
 
@@ -154,8 +159,6 @@ def _split(case: Case, terms: list[int], core: set[int], tied: Tied) -> list[set
     A cluster takes in those explainers of its most inflated term that are in none. An inflated
     term that is in none also joins its closest explainer. An exposure takes all of its explainers.
     """
-    if len(terms) <= _UNSPLIT:
-        return [set(terms)]
     by_hand = [each for each in dummy_sets(case.model.base) if {*each} & {*terms}]
     if len({*terms}.difference(*by_hand)) + len(by_hand) <= _UNSPLIT:
         return [set(terms)]

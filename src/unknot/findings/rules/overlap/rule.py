@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unknot.collinearity.joint_effect import joint_effect
+from unknot.collinearity.lags import DistributedLag, distributed_lag
 from unknot.collinearity.levels import is_binary
 from unknot.collinearity.trends import Trend, common_trend
 from unknot.findings.case import Case
@@ -68,6 +69,7 @@ class Overlap(Evidence):
     cost: Cost
     pairwise: Pairwise | None
     trend: Trend | None = None
+    lag: DistributedLag | None = None
     is_first: bool = False
     """What holds for every group is said of the first."""
     joint_test: JointTest | None = None
@@ -233,6 +235,9 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
         found,
         joint_test=_joint_test(case, found.members, wanted),
         joint_effect=_joint_effect(case, list(found.vifs), found.members),
+        lag=distributed_lag(case.model, [*dict.fromkeys([found.lead, *found.vifs])])
+        if refit
+        else None,
         choices=_choices(case, found) if wanted else {},
         without_each=_without_each(case, found) if refit else {},
     )
