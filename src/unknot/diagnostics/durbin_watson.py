@@ -11,10 +11,9 @@ from unknot.diagnostics.row_order import Columns, Series
 from unknot.inference.distributions import Test
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
+from unknot.models.rows import can_gather
 
 _EXACT_BELOW = 100
-_MOST_CELLS = 5_000_000
-"""Past this many numbers in the design, its effect on the statistic's moments is neglected."""
 
 
 def durbin_watson(columns: Columns, series: Series) -> Test:
@@ -23,8 +22,8 @@ def durbin_watson(columns: Columns, series: Series) -> Test:
     model, ordered = columns.model, columns.residuals[series.order]
     statistic = float(np.sum(np.diff(ordered) ** 2) / np.sum(ordered**2))
     count = len(ordered)
-    small = count * len(model.design.columns) <= _MOST_CELLS
-    basis = _basis(model)[series.order] if small else np.zeros((count, 0))
+    # The effect of a large design on the statistic's moments is neglected.
+    basis = _basis(model)[series.order] if can_gather(model) else np.zeros((count, 0))
     if count < _EXACT_BELOW:
         return Test(statistic, 0, np.inf, _exact_tail(statistic, basis))
     # The statistic is e'Ae / e'e, where A = D'D and D takes differences.

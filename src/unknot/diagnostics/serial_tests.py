@@ -13,8 +13,6 @@ from unknot.inference.distributions import f_tail
 from unknot.models.model import Model
 from unknot.models.residuals import residuals
 
-MOST_CELLS = 5_000_000
-"""In a design that is gathered."""
 _LONGEST = 5_000
 """Rows. Of a longer series, the first are tested."""
 _SLIGHT = 0.2
@@ -36,12 +34,13 @@ class Stretch(NamedTuple):
     residuals: Array
 
 
-def stretch_of(model: Model, series: Series, design: Design | None = None) -> Stretch:
-    """With the model's own columns, or those of another design for the same rows."""
+def stretch_of(model: Model, series: Series, larger: Design | None = None) -> Stretch:
+    """With the model's own columns, and then any of another design for the same rows."""
 
     def step(batch: Batch) -> list[Array]:
         found = residuals(model, batch)
-        columns = (design.code(batch) if design else found.block).full()[:, :-1]
+        blocks = [found.block, *([larger.code(batch)] if larger else [])]
+        columns = np.hstack([each.full()[:, :-1] for each in blocks])
         weighted = columns * np.sqrt(found.weights)[:, None]
         return [np.column_stack([weighted, found.pearson])[found.block.used]]
 

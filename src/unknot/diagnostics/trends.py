@@ -14,9 +14,9 @@ from unknot.models.building import fit_formula
 from unknot.models.families.linear import LINEAR
 from unknot.models.model import Model
 from unknot.models.options import HAC
+from unknot.models.rows import can_gather
 from unknot.models.spec import Spec
 
-_MOST_CELLS = 5_000_000
 _SAMPLE = 5_000
 _STEADY = 0.05
 
@@ -56,7 +56,7 @@ def in_differences(model: Model, series: Series) -> Model | None:
     """A plain linear model between the changes from one row to the next."""
     design = model.design
     plain = model.family.normal and not (design.formula.weights or design.absorbed)
-    if not plain or design.hierarchy.higher or model.n * len(design.columns) > _MOST_CELLS:
+    if not plain or design.hierarchy.higher or not can_gather(model):
         return None
 
     def step(batch: Batch) -> list[Array]:

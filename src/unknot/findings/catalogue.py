@@ -127,7 +127,14 @@ SUSPECT_VALUES = Rule(
     own_model=True,
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
-DEPENDENCY = Rule("exact linear dependencies", dependency.find, word_dependency, (_SPARE_ROWS,))
+DEPENDENCY = Rule(
+    "exact linear dependencies",
+    dependency.find,
+    word_dependency,
+    (_SPARE_ROWS,),
+    # To a reader, one that holds to within rounding is exact.
+    covered_by=(identity.BrokenIdentity, identity.HiddenIdentity, identity.Composition),
+)
 IDENTITY = Rule(
     "predictors computed from others",
     identity.find,
@@ -174,6 +181,7 @@ DEPENDENT_ROWS = Rule(
     dependent_rows.find,
     word_dependent_rows,
     _FITTED_ROWS,
+    covered_by=(seasons.Seasonality, seasons.SignOfSeasons),
     void_after=(matched_sets.MatchedSets,),
     own_model=True,
 )

@@ -110,7 +110,7 @@ def _is_covered(rule: Rule, known: list[Evidence]) -> bool:
     """Whether a rule's silence may be only because an earlier finding holds what it would say."""
     if rule is ASSUMPTION and any(each.rows and not each.refit for each in known):
         return True
-    return any(isinstance(each, rule.covered_by) for each in known)
+    return rule.is_covered(known)
 
 
 def _continuation(

@@ -8,8 +8,6 @@ from unknot.findings.catalogue import (
     ASSUMPTION,
     CAUSES,
     CODES,
-    DEPENDENCY,
-    DEPENDENT_ROWS,
     EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
     MISSING_ROWS,
@@ -56,14 +54,10 @@ def diagnose(case: Case) -> Diagnosis:
             subjects.setdefault(each.detail, []).append(each.subject)
     unclaimed = [rule.subject for rule in AMONG_TERMS if len(case.design.spans) == 1]
     unclaimed += [CODES[each.code] for each in results.findings]
-    is_seasonal = any(each.subject == "seasonality" for each in results.remarks)
-    if is_seasonal or any(each.code == "dependent_rows" for each in results.findings):
-        unclaimed.append(DEPENDENT_ROWS.subject)
+    seen = [*evidence, *results.remarks]
+    unclaimed += [rule.subject for rule in RULES if rule.is_covered(seen)]
     if any(isinstance(each, Overdispersion) and each.source for each in evidence):
         unclaimed.append(INFLUENTIAL_ROWS.subject)
-    if any(each.code in ("dependency", "broken_identity") for each in results.findings):
-        # To a reader, one that holds to within rounding is exact.
-        unclaimed.append(DEPENDENCY.subject)
     return Diagnosis(
         results.findings,
         [each for each in results.silent if each not in unclaimed],

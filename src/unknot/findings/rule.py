@@ -36,11 +36,14 @@ class Rule:
     """Puts one piece of that evidence into words."""
     needs: tuple[Need | Check | Condition, ...] = ()
     covered_by: tuple[type[Evidence], ...] = ()
-    """Earlier evidence that can hold its symptoms, making its silence no all-clear."""
+    """Other evidence that can hold its symptoms, making its silence no all-clear."""
     void_after: tuple[type[Evidence], ...] = ()
     """Earlier evidence that leaves its tests no meaning."""
     own_model: bool = False
     """Whether it is about the model as it was asked for, and not `Case.judged`."""
+
+    def is_covered(self, seen: Sequence[Evidence]) -> bool:
+        return any(isinstance(each, self.covered_by) for each in seen)
 
 
 def why_not(case: Case, need: Need | Check | Condition) -> str | None:

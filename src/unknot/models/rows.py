@@ -20,6 +20,8 @@ from unknot.models.model import Model
 WEIGHTS = "\0weights"
 """The name of a column of weights added to the data. No real column has it."""
 
+_MOST_CELLS = 5_000_000
+
 
 def usable(model: Model, batch: Batch) -> Array:
     """Which rows of a batch are the model's."""
@@ -106,3 +108,8 @@ def leaving_out(model: Model, rows: Sequence[int]) -> Model | None:
         return reweighted(model, lambda batch: ~np.isin(batch.rows, rows))
     except InputError:
         return None
+
+
+def can_gather(model: Model) -> bool:
+    """Whether the whole design is small enough to be held at once."""
+    return model.n * len(model.design.columns) <= _MOST_CELLS

@@ -6,7 +6,6 @@ from unknot.data.column_names import names_season
 from unknot.diagnostics.row_order import Series, columns_of, series_in_data
 from unknot.diagnostics.scale import refitted
 from unknot.diagnostics.seasons import PERIODS, Cycle, as_term, strongest_cycle
-from unknot.diagnostics.serial_tests import MOST_CELLS
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
 from unknot.findings.forms import Form, shift_under
@@ -15,6 +14,7 @@ from unknot.findings.rules.dependent_rows.series import newey_west
 from unknot.findings.shifts import Shift
 from unknot.models.model import Model, Need
 from unknot.models.residuals import has_residuals
+from unknot.models.rows import can_gather
 from unknot.output.words import percent
 
 _MUCH = 0.25
@@ -29,16 +29,16 @@ class Seasonality(Evidence):
     shift: Shift | None
 
 
+class SignOfSeasons(Sign):
+    """A cycle that cannot be written as a term."""
+
+
 def find(case: Case, earlier: Earlier) -> list[Seasonality | Sign]:
     model = case.model
     is_series = not (model.clusters or model.survey or model.counted or model.source.stream)
     if not (is_series and model.has(Need.MEAN) and has_residuals(model)):
         return []
-    if (
-        model.n * len(case.design.columns) > MOST_CELLS
-        or case.design.absorbed
-        or not model.base.constant
-    ):
+    if not can_gather(model) or case.design.absorbed or not model.base.constant:
         return []
     columns = columns_of(model)
     if not (columns.time_names() or any(map(names_season, columns.variables))):
@@ -52,7 +52,7 @@ def find(case: Case, earlier: Earlier) -> list[Seasonality | Sign]:
     if not seasonal or seasonal.rank < model.rank + cycle.period - 1:
         # The time may be text, or a predictor may be one of the seasons.
         seen = f"a cycle of {cycle.period} rows, with a partial R² of {percent(cycle.share)}"
-        return [Sign("seasonality", seen)]
+        return [SignOfSeasons("seasonality", seen)]
     asked = case.exposure or range(len(case.design.spans))
     judged = replace(case, model=seasonal).judged
     shift = shift_under(case.as_judged(), Form("seasons", judged), asked)

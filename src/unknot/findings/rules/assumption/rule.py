@@ -13,7 +13,7 @@ from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import interaction_tests
 from unknot.diagnostics.outcome_shape import outcome_shape
 from unknot.diagnostics.row_order import columns_of, find_series
-from unknot.diagnostics.serial_tests import MOST_CELLS, serial_test, stretch_of
+from unknot.diagnostics.serial_tests import serial_test, stretch_of
 from unknot.diagnostics.specification import (
     MOST_SQUARES,
     specification_tests,
@@ -74,6 +74,7 @@ from unknot.findings.shifts import Shift, changes_significance, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
+from unknot.models.rows import can_gather
 from unknot.output.finding import SEVERITIES
 
 _NO_ONE_SLOPE = 0.7
@@ -152,11 +153,11 @@ def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
 
 def _holds_in_series(case: Case, form: Form, is_trend: bool) -> bool:
     model, larger = case.model, form.model.design
-    is_small = model.n * len(larger.columns) <= MOST_CELLS
-    if not (is_small and (series := find_series(columns_of(model)))):
+    if not (can_gather(form.model) and (series := find_series(columns_of(model)))):
         return True
-    added = stretch_of(model, series, larger).design
-    test = serial_test(stretch_of(model, series), added, may_wander=not is_trend)
+    both = stretch_of(model, series, larger)
+    own, added = np.hsplit(both.design, [len(case.design.columns)])
+    test = serial_test(both._replace(design=own), added, may_wander=not is_trend)
     return test.p_value < case.limits.alarm / 10
 
 
