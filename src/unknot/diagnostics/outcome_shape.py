@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.formula.syntax import Name
+from unknot.formula.syntax import Call, Chain, Constant, Name, bare
 from unknot.models.model import Model, Need
 from unknot.models.rows import gather
 
+_RISING = ("log", "log2", "log10", "log1p", "sqrt")
 _SAMPLE = 20_000
 _FEWEST_HEAPED = 8
 _NEAR = 10
@@ -41,14 +42,27 @@ def has_trials(model: Model) -> bool:
     return model.family.two_valued and model.design.weighted and not has_single_events(model)
 
 
+def raw_outcome(model: Model) -> Name | None:
+    """Its variable, if the outcome is that, its root, or the logarithm of it or of it and a bit."""
+    outcome = model.design.outcome
+    match bare(outcome.node) if outcome else None:
+        case Name() as name:
+            return name
+        case Call(function, ((_, Name() as name),)) if function in _RISING:
+            return name
+        case Call(function, ((_, Chain((Name() as name, Constant()), ("+",))),)):
+            return name if function in _RISING else None
+    return None
+
+
 def outcome_shape(model: Model) -> Shape | None:
     """A heap has twice the rows of any other value, and does not merely start a steep decline."""
     outcome = model.design.outcome
-    if not (outcome and isinstance(outcome.node, Name) and model.has(Need.ROWS, Need.FORMULA)):
+    if not (outcome and (raw := raw_outcome(model)) and model.has(Need.ROWS, Need.FORMULA)):
         return None
     if outcome.factor:
         return Shape("binary")
-    sample = gather(model, [outcome.node], min(_SAMPLE / model.n, 1))[1]
+    sample = gather(model, [raw], min(_SAMPLE / model.n, 1))[1]
     values, counts = np.unique(sample, return_counts=True)
     if len(values) <= 2:
         return Shape("binary")
@@ -58,4 +72,5 @@ def outcome_shape(model: Model) -> Shape | None:
         large = heap >= max(2 * max(rivals), _FEWEST_HEAPED, least * len(sample))
         if large and sum(others[:2]) < sum(others) / 2:
             return Shape(kind, values[::order][0], heap / len(sample), values[::order][1])
-    return Shape("count") if values[0] in (0, 1) and not (values % 1).any() else None
+    is_count = raw == outcome.node and values[0] in (0, 1) and not (values % 1).any()
+    return Shape("count") if is_count else None

@@ -20,10 +20,15 @@ class Moran(NamedTuple):
 
 
 def coordinates(columns: Columns) -> tuple[str, str] | None:
-    """The columns that are named as a longitude and a latitude."""
-    numbers = (name for name in reversed(columns.variables) if not columns.is_text(name))
+    """The columns that are named as a longitude and a latitude, or x and y outside the model."""
+    numbers = [name for name in reversed(columns.variables) if not columns.is_text(name)]
     named = {names_coordinate(name): name for name in numbers}
-    return (named[0], named[1]) if {0, 1} <= named.keys() else None
+    if {0, 1} <= named.keys():
+        return named[0], named[1]
+    unused = {e.lower(): e for e in numbers if e not in columns.model.design.formula.variables}
+    if not {"x", "y"} <= unused.keys() or "z" in unused:  # Three are more often sizes.
+        return None
+    return unused["x"], unused["y"]
 
 
 def moran(columns: Columns, names: tuple[str, str]) -> Moran | None:

@@ -104,4 +104,5 @@ def _rank(found: Found) -> tuple[bool, int, int, int]:
         return severity == "note", -1, 0, 0
     if isinstance(found.evidence, Hidden):
         return False, len(CAUSES) + 1, 0, 0
-    return severity == "note", cause, SEVERITIES.index(severity), [*CODES].index(code)
+    place = -1 if found.evidence.outlying else [*CODES].index(code)
+    return severity == "note", cause, SEVERITIES.index(severity), place

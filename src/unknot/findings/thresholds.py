@@ -5,6 +5,9 @@ from dataclasses import dataclass, fields
 
 from unknot.errors import InputError, nearest
 
+CLEAR_DISPERSION = 2
+"""Our choice: one that is more than a note, whatever rests on it."""
+
 
 @dataclass(frozen=True)
 class Thresholds:

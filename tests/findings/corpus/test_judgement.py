@@ -63,8 +63,8 @@ MISSED = {
     *("ozone_depleting_gases_trend", "baseball_salary_by_position"),
     "plutonium_isotope_shares",
     *("breast_retraction_midpoints", "national_polls_clinton_share"),
-    *("australian_prisoner_counts", "italian_food_engel_curve"),
-    *("solar_output_two_roofs", "fuel_economy_2021"),
+    "italian_food_engel_curve",
+    "fuel_economy_2021",
     *("exhaust_filter_noise", "drug_batch_yield"),
     "primary_delegates_paper_trail",
 }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unknot.diagnostics.outcome_shape import Shape, outcome_shape
+from unknot.diagnostics.outcome_shape import Shape, outcome_shape, raw_outcome
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier
 from unknot.findings.forms import Form, shift_under
@@ -36,13 +36,13 @@ class Bound(WrongKind):
 
 def find(case: Case, earlier: Earlier) -> list[Bound]:
     model, outcome = case.model, case.design.outcome
-    if not (model.family.normal and outcome and isinstance(outcome.node, Name)) or outcome.factor:
+    if not (model.family.normal and outcome and (raw := raw_outcome(model))) or outcome.factor:
         return []
     if any(isinstance(each, WrongOutcome) for each in earlier):
         return []
-    if not (shape := _heap(model, outcome.node)):
+    if not (shape := _heap(model, raw)):
         return []
-    off = Chain((outcome.node, Constant(_cut(shape))), (">" if shape.kind == "floor" else "<",))
+    off = Chain((raw, Constant(_cut(shape))), (">" if shape.kind == "floor" else "<",))
     rest = within(model, str(off)) if model.n <= 20 * MOST_ROWS else None
     rest = rest if rest and rest.n < model.n and rest.df_residual > rest.rank else None
     plain = filter(case.has_contrasts, case.exposure)

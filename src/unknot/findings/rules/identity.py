@@ -16,15 +16,17 @@ from unknot.collinearity.numeric_terms import numeric_terms
 from unknot.collinearity.vif import Inflation, inflation
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
-from unknot.findings.evidence import NO_CLAIM, Earlier, Evidence, NotChecked
+from unknot.findings.evidence import NO_CLAIM, Earlier, Evidence, NotChecked, Sign
 from unknot.findings.rules.dependency import Dependency
 from unknot.formula.syntax import Name
 from unknot.models.model import Need
 from unknot.models.rows import leaving_out, ranges
 from unknot.models.samples import numeric_predictors, sample_of
 from unknot.models.submodels import submodel
+from unknot.output.words import listed
 
 _LEADS = 10
+_TOLD_TO_PREDICT = 2
 _BY_ROUNDING = 1e6
 """A VIF."""
 _NEAR_MISS = 10
@@ -88,7 +90,11 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     wholes = _compositions(case, {name for each in broken_ones for name in each.variables})
     parts = {name for each in wholes for name in each.variables}
     hidden = [each for each in hidden if each.identity.product or not parts >= {*each.variables}]
-    found: list[Evidence] = [*broken_ones, *hidden, *wholes]
+    more = hidden[_TOLD_TO_PREDICT:] if case.goal == "predict" else []
+    found: list[Evidence] = [*broken_ones, *(each for each in hidden if each not in more), *wholes]
+    if more:
+        subjects = listed((each.identity.subject for each in more), most=4)
+        found.append(Sign("more predictors that are computed from others", subjects))
     if None in searched:
         found.append(NotChecked("some formulas", "as too many predictors are nearly dependent"))
     elif (case.base_inflation.worst >= case.limits.vif).any():

@@ -1,7 +1,7 @@
 """Counts that vary more than the model allows, so that its errors are too small.
 
-It is serious if the exposure's conclusion is lost. With no exposure, it is serious from a
-dispersion of 4, or from 2 if any conclusion is lost.
+It is serious if the exposure's conclusion is lost, or rests on a dispersion of 9. With no exposure,
+it is serious from a dispersion of 4, or from 2 if any conclusion is lost.
 """
 
 from dataclasses import dataclass
@@ -17,15 +17,20 @@ from unknot.findings.evidence import (
     Remark,
 )
 from unknot.findings.other_kinds import Trial
+from unknot.findings.rules.dependent_rows.costs import MOST_REFITTED, supported, under
 from unknot.findings.rules.excess_zeros import Excess, excess_in, with_theta
 from unknot.findings.rules.failed_fit import UnloggedOffset
+from unknot.findings.thresholds import CLEAR_DISPERSION
 from unknot.inference.kinds import infer
 from unknot.models.model import Model, Need
 from unknot.models.rows import leaving_out
 
-_CLEAR = 2
 _SERIOUS = 4
 """Errors are then half of what they should be."""
+_GROSS = 9
+"""And then a third."""
+_SHORT = 1.5
+_FEWEST_ROBUST = 50
 _FIXED_EFFECTS = 10
 """Columns of one term."""
 _MOST_SEARCHED = 5_000
@@ -48,6 +53,8 @@ class Overdispersion(Evidence):
     """Whether nothing else has been found."""
     source: tuple[int, float] | None
     """A row that gives most of it, and the dispersion without that row."""
+    sandwich: float | None
+    """How much robust errors widen the intervals, if one dispersion for all rows falls short."""
 
 
 def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
@@ -61,17 +68,34 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     terms = [case.design.columns[at].term for at in lost]
     p_value = case.dispersion_p_value
     severity = "note"
-    if dispersion >= _CLEAR or (lost and p_value < case.limits.alarm**2):
-        large = dispersion >= (_CLEAR if lost else _SERIOUS)
+    if dispersion >= CLEAR_DISPERSION or (lost and p_value < case.limits.alarm**2):
+        large = dispersion >= (CLEAR_DISPERSION if lost else _SERIOUS)
+        is_clear = any(case.p_values[at] < alpha for at in case.exposure)
         costly = case.exposure & {*terms} if case.exposure else large
+        costly = costly or (is_clear and dispersion >= _GROSS)
         severity = "serious" if costly else "caution"
     trial = with_theta(case.model)
     suits = bool(trial and trial.model.pearson_dispersion < case.limits.dispersion)
     zeros = excess_in(trial.model, case.limits.alarm) if trial and trial.whole else None
     is_first = all(isinstance(each, Remark) for each in earlier)
     source = case.model.remember("source of dispersion", lambda: _source(case.model))
-    figures = dispersion, p_value, lost, trial, suits, zeros, is_first, source
-    return [Overdispersion(*figures, severity=severity)]
+    robust, sandwich = _by_sandwich(case) if not source else (None, None)
+    figures = dispersion, p_value, lost, trial, suits, zeros, is_first, source, sandwich
+    return [Overdispersion(*figures, severity=severity, robust=robust)]
+
+
+def _by_sandwich(case: Case) -> tuple[Model, float] | tuple[None, None]:
+    """As when large groups vary more than small ones, for their size."""
+    model, columns = case.model, _of_interest(case)
+    if case.exposure:
+        columns = case.design.columns_of(sorted(case.exposure))
+    if not (len(columns) and model.df_residual >= _FEWEST_ROBUST and model.n <= MOST_REFITTED):
+        return None, None
+    robust = under(model, {"errors": "HC1"})
+    ratios = (supported(robust)["std_error"] / case.coefficients["std_error"])[columns]
+    widening = float(np.median(ratios))
+    falls_short = widening >= _SHORT * model.pearson_dispersion**0.5
+    return (robust, widening) if falls_short else (None, None)
 
 
 def _of_interest(case: Case) -> Array:

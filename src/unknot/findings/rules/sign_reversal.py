@@ -7,6 +7,7 @@ gone in the advised form of the model is only named among the other signs.
 
 from dataclasses import dataclass
 
+from unknot.collinearity.dummies import dummy_sets
 from unknot.collinearity.grouping import connected
 from unknot.findings.case import Case
 from unknot.findings.evidence import (
@@ -108,7 +109,10 @@ def _is_due_to_form(case: Case, reversal: Reversal) -> bool:
 
 def _is_explained(case: Case, reversal: Reversal, earlier: Earlier) -> bool:
     """Within a known relation, such as parts of a whole, no member can move by itself."""
-    names = {*case.design.variables_of([reversal.term, *reversal.turned_by])}
+    terms = {reversal.term, *reversal.turned_by}
+    if any(terms <= {*each} for each in dummy_sets(case.model.base)):  # Only the reference differs.
+        return True
+    names = {*case.design.variables_of(sorted(terms))}
     return any(names <= {*each.explains} for each in earlier)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from unknot.contrasts.predictors import Predictor
 from unknot.contrasts.slopes import point_label, question_about
 from unknot.data.column_names import names_duration, names_measure
-from unknot.diagnostics.outcome_shape import has_single_events
+from unknot.diagnostics.outcome_shape import has_single_events, raw_outcome
 from unknot.errors import InputError
 from unknot.findings.actions import action, robust_fit
 from unknot.findings.case import Case
@@ -22,6 +22,7 @@ from unknot.findings.rules.assumption.patterns import (
     UnequalVariance,
     WrongScale,
 )
+from unknot.findings.thresholds import CLEAR_DISPERSION
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.refits import (
     on_predictions,
@@ -75,7 +76,7 @@ def _dispersions(case: Case, found: Pattern, form: Form) -> tuple[float, float] 
     if not (isinstance(found, Curvature | Interaction | WrongScale) and case.overdispersed):
         return None
     before, after = case.model.pearson_dispersion, form.model.pearson_dispersion
-    return (before, after) if after < min(2, 1 + (before - 1) / 3) else None
+    return (before, after) if after < min(CLEAR_DISPERSION, 1 + (before - 1) / 3) else None
 
 
 def _remedy(case: Case, found: Pattern, form: Form) -> str:
@@ -114,7 +115,7 @@ def _outcome(case: Case, found: Pattern) -> str | None:
     """The variance shrinks towards a bound, so one at the other end does not explain it."""
     if not (shape := found.shape):
         return None
-    name = case.outcome
+    name = raw.name if (raw := raw_outcome(case.model)) else case.outcome
     ratio = found.ratio if isinstance(found, UnequalVariance) else np.nan
     explains = ratio < 1 if shape.kind == "ceiling" else ratio > 1
     if shape.kind == "binary":

@@ -1,5 +1,6 @@
 """A floor or a ceiling effect."""
 
+from unknot.diagnostics.outcome_shape import raw_outcome
 from unknot.findings.case import Case
 from unknot.findings.rules.bounds import Bound
 from unknot.findings.wording.advice import Advice, finding
@@ -11,9 +12,8 @@ from unknot.output.words import effects, p_is, percent, plain
 def word_bound(case: Case, found: Bound) -> Finding:
     kind, bound, share, _ = found.shape
     side = "above" if kind == "floor" else "below"
-    headline = (
-        f"{case.outcome} is {plain(bound)} in {percent(share)} of the rows (a {kind} effect)."
-    )
+    name = raw.name if (raw := raw_outcome(case.model)) else case.outcome
+    headline = f"{name} is {plain(bound)} in {percent(share)} of the rows (a {kind} effect)."
     cost = (
         f"Each estimate then mixes two effects: on the chance of being {side} {plain(bound)}, and "
         "on the value in rows that are."
@@ -28,9 +28,9 @@ def word_bound(case: Case, found: Bound) -> Finding:
             "the outcome, so it is no causal effect."
         )
     suggestion = (
-        "A two-part model tells the two apart. If the scale is cut off there, a censored (Tobit) "
-        "model is better, which Unknot does not fit. For average slopes, a line will do, with "
-        "robust errors."
+        "A two-part model tells the two apart. If that is a limit of the scale or of detection, a "
+        "censored (Tobit) model is better, which Unknot does not fit. For average slopes, a line "
+        "will do, with robust errors."
     )
     if case.goal == "predict":
         suggestion = "Compare it with a two-part model, or cut the predictions off there."

@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.findings.actions import action, question
 from unknot.findings.case import Case
-from unknot.findings.places import equation_at, label_at
+from unknot.findings.places import column_at, equation_at, label_at
 from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence, is_of_curve
 from unknot.findings.rules.dependent_rows.units import (
     Duplicates,
@@ -58,7 +58,7 @@ def with_costs(
     return finding("dependent_rows", found, headline, [*details, table], advice, figures)
 
 
-def price(case: Case, found: Dependence) -> str:
+def price(case: Case, found: Dependence, lead: str = "Allowing for that") -> str:
     cost, label, alpha = found.costs[0], costliest(case, found), case.limits.alpha
     if np.isnan(cost.widening):
         unit = "cluster" if found.advised.clusters else "row"
@@ -66,7 +66,10 @@ def price(case: Case, found: Dependence) -> str:
     times = max(cost.widening, 1 / cost.widening)
     change = f"is {factor(times)} {'wider' if cost.widening > 1 else 'narrower'}"
     change = change if times > 1.05 else "hardly changes"
-    said = f"Allowing for that, the interval for {label} {change}"
+    if is_of_curve(case, cost.place):
+        names = case.design.term_variables[column_at(case.model, cost.place).term]
+        return f"{lead}, an interval for the curve in {listed(names)} {change}."
+    said = f"{lead}, the interval for {label} {change}"
     if cost.is_lost(alpha) or (cost.is_gained(alpha) and not isinstance(found, Duplicates)):
         said += f", and the effect is then {'not ' if cost.is_lost(alpha) else ''}significant"
     advised = equation_at(found.advised, cost.place)
@@ -86,7 +89,7 @@ def price(case: Case, found: Dependence) -> str:
 
 def mostly_variance(times: float, of_dependence: str) -> str:
     return (
-        "Most of that is unequal variance, outliers or overdispersion: robust errors with no "
+        f"Most of that comes from the variance of single rows: robust errors with no "
         f"{of_dependence} make it {factor(times)} wider."
     )
 

@@ -103,9 +103,7 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
         f"which {shared}."
     )
     if found.variables[1:]:
-        outer, inner = found.variables
         shown = shown.replace("values of", "combinations of", 1)
-        shown += f" The values of {inner} are used again in each {outer}."
     if unnamed := model.n - found.advised.n:
         shown += f" That leaves out {counted(unnamed, 'row')} with no {name}, as clustering must."
     if model.clusters:
@@ -135,8 +133,9 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
             f"Clustering leaves the estimates as they are. To compare rows only within each "
             f"{name}, add fixed effects too: {within.formula}."
         )
-        pooled, estimate = found.costs[0].after, within.estimates["estimate"]
-        if not pooled["ci_low"] <= estimate <= pooled["ci_high"]:
+        pooled = found.costs[0].after
+        pairs = (pooled, within.estimates), (within.estimates, pooled)
+        if not any(one["ci_low"] <= other["estimate"] <= one["ci_high"] for one, other in pairs):
             details[-1] += (
                 f" That gives another answer, so lasting differences by {name} may confound this "
                 "one."
@@ -202,7 +201,7 @@ def _duplicates(case: Case, found: Duplicates) -> Finding:
         step = action(case.model, "fit", options={"subset": subset})
         advice = Advice(advice.suggestion, step, "To see the fit without them:")
     figures = {"kind": "duplicates", "copies": len(copies)}
-    details = [shown, price(case, found)]
+    details = [shown, price(case, found, "Without them")]
     return with_costs(case, found, headline, details, "without the copies", advice, figures)
 
 
@@ -220,7 +219,7 @@ def _few_clusters(case: Case, found: FewClusters) -> Finding:
     suggestion = "Use the correction for few clusters (CR2, with Satterthwaite's df)."
     figures = {"kind": "few_clusters", "effective_clusters": found.effective}
     advice = Advice(suggestion, with_advised_errors(case, found))
-    details = [shown, price(case, found)]
+    details = [shown, price(case, found, "With a correction")]
     return with_costs(case, found, headline, details, "corrected", advice, figures)
 
 
@@ -228,5 +227,5 @@ def _corrected(found: Dependence) -> str:
     if not found.options["errors"]:
         return ""
     if unit_count(found.advised) < FEW_CLUSTERS:
-        return ", with the correction for few clusters (CR2)"
-    return ", with the CR2 correction, as a few clusters carry most of the information"
+        return ", with the correction for few clusters (CR2, set as HC2)"
+    return ", with the CR2 correction (set as HC2), as a few clusters carry most of the information"

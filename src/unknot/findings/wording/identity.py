@@ -75,7 +75,7 @@ def _first_rows(found: BrokenIdentity) -> Iterator[str]:
 
 def _hidden(case: Case, found: HiddenIdentity) -> Finding:
     identity = found.identity
-    vif = f"the largest VIF is {number(found.vif, 2)}"
+    vif = f"their largest VIF is {number(found.vif, 2)}"
     within = ", to within rounding" if any(identity.steps.values()) else ""
     if not identity.is_linear:
         why = (

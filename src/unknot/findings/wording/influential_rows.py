@@ -30,7 +30,7 @@ _OBJECTS = {
     "move": "the estimate for",
     "widen": "the interval for",
     "dominate": "the estimate for",
-    "create": "the collinearity of",
+    "create": "much of the collinearity of",
     "hide": "the collinearity of",
 }
 
@@ -76,7 +76,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.effect == "outlier" and not found.moved:
         which = f" for {case.names(sorted(case.exposure))}" if case.exposure else ""
-        details.append(f"It moves no estimate{which} by half a standard error.")
+        details.append(f"Leaving it out changes no estimate{which} much.")
     if found.mark:
         only = "It is the only row" if one else "They are just the rows"
         details.append(
@@ -174,7 +174,7 @@ def _advice(case: Case, found: InfluentialRows, them: str) -> Advice:
         if found.ordinary:
             said = (
                 f"{with_logs(case, form)} the model fits better, and "
-                f"{'the row is' if them == 'it' else 'they are'} no longer unusual."
+                f"{'the row is' if them == 'it' else 'they are'} far less unusual."
             )
         return Advice(
             said + on_predictions(case, form), try_form(case, form), "To check that model:"

@@ -117,7 +117,9 @@ def _advice(case: Case, found: Monotone) -> Advice:
     elif found.scarce:
         said = ["With so little data for each coefficient, this can happen by chance."]
     elif case.goal == "predict":
-        said.append("If it is known in time to predict, keep it, and use its cut-off directly.")
+        said.append(
+            "If it is known in time to predict, keep it, and use a penalized fit or its cut-off."
+        )
     else:
         said.append("If not, the data show the direction of the effect, and not its size.")
     if np.isfinite(found.p_value):

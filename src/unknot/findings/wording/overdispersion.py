@@ -32,7 +32,13 @@ def word_overdispersion(case: Case, found: Overdispersion) -> Finding:
     unpenalized = ", without Firth's penalty" if model.unpenalized else ""
     lost = listed((case.design.columns[at].label for at in found.lost), most=4)
     cost = f"So intervals should be {factor(size**0.5)} wider, and p-values are too small."
-    if lost:
+    if found.sandwich:
+        cost = (
+            f"Some rows vary more than others, so widening the intervals {factor(size**0.5)} "
+            f"({quasi.title}) is not enough: robust errors make them {factor(found.sandwich)} "
+            "wider."
+        )
+    elif lost:
         cost += f" With that, {lost} {'are' if found.lost[1:] else 'is'} no longer significant."
     details = [cost]
     if is_table(case):
@@ -86,6 +92,9 @@ def _advice(case: Case, found: Overdispersion) -> Advice:
         lead_in = "To keep the model, with robust errors that allow for it:"
         return Advice(widen, robust_fit(model), lead_in)
     unpenalized = ", without Firth's penalty" if model.unpenalized else ""
+    if found.sandwich:
+        step = action(model, "fit", options={"errors": "HC1", "firth": None, "profile": None})
+        return Advice("", step, f"To keep the model, with robust errors{unpenalized}:")
     if found.trial:
         suggestion = (
             f"Fit a negative binomial model, or set family to {quasi.name} to keep the estimates "

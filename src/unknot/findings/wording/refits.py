@@ -6,6 +6,7 @@ from unknot.findings.actions import action, question
 from unknot.findings.case import Case
 from unknot.findings.forms import Form
 from unknot.findings.shifts import Shift
+from unknot.findings.thresholds import CLEAR_DISPERSION
 from unknot.output.action import Action
 from unknot.output.words import effects, listed, number, p_is
 
@@ -26,6 +27,8 @@ def try_form(case: Case, form: Form) -> Action | None:
         if not {case.design.names[at] for at in terms} <= {*design.names}:
             asked[key] = case.design.variables_of(sorted(terms))
     asked["subset"] = form.model.spec.subset
+    if case.overdispersed and form.model.pearson_dispersion >= CLEAR_DISPERSION:
+        asked |= {"family": case.judged.family.name, "firth": None}
     return action(case.model, "check", design.formula.text, asked)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from unknot.data.names import quoted
 from unknot.findings.actions import action
 from unknot.findings.case import Case
-from unknot.findings.rules.dependent_rows.costs import WIDER
+from unknot.findings.rules.dependent_rows.costs import WIDER, is_of_curve
 from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.dependence import (
@@ -63,7 +63,7 @@ def word_autocorrelation(case: Case, found: Autocorrelation) -> Finding:
 
 def _in_changes(case: Case, found: Autocorrelation) -> Iterator[str]:
     changes, level = found.in_differences, found.costs[0].after
-    if not changes or case.goal == "predict":
+    if not changes or case.goal == "predict" or is_of_curve(case, found.costs[0].place):
         return
     pairs = (changes, level), (level, changes)
     if not any(one["ci_low"] <= other["estimate"] <= one["ci_high"] for one, other in pairs):

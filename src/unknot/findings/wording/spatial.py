@@ -1,5 +1,6 @@
 """Spatial correlation."""
 
+from unknot.data.column_names import names_coordinate
 from unknot.findings.case import Case
 from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
 from unknot.findings.wording.advice import Advice, finding
@@ -11,6 +12,10 @@ from unknot.output.words import listed, p_is, share
 def word_spatial(case: Case, found: SpatialCorrelation) -> Finding:
     statistic, p_value = found.moran
     headline = "The residuals are spatially correlated."
+    if names_coordinate(found.variables[0]) is None:
+        headline = (
+            f"If {listed(found.variables)} are coordinates, the residuals are spatially correlated."
+        )
     cost = (
         "the interval is too narrow for any predictor that is also alike in nearby rows, and "
         "location may confound its effect."

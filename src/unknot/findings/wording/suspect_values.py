@@ -84,7 +84,7 @@ def _headline(faults: list[Fault]) -> str:
         lone = reasons == {ZERO} and sum(each.n for each in faults) == 1
         return f"In {names}, {'a zero' if lone else listed(kinds)} may be impossible."
     if reasons == {TOO_OLD}:
-        return f"In {names}, {listed(values, most=_MOST_NAMED)} may be impossible."
+        return f"If {names} is a person's age, {listed(values, most=_MOST_NAMED)} cannot be right."
     if len(faults) == 1:
         spelt = listed(f'"{each}"' for each in first.values)
         return f'In {names}, {spelt} may be "{first.reason.removeprefix(ALIKE)}" mistyped.'

@@ -14,6 +14,7 @@ from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.pulls import largest_dfbetas
 from unknot.diagnostics.residual_sample import Bend, bends, with_bend
 from unknot.diagnostics.scale import likelihood_gain
+from unknot.diagnostics.score_tests import unexplained
 from unknot.diagnostics.specification import (
     Specification,
     specification_tests,
@@ -142,10 +143,20 @@ def _priced(case: Case, found: Curvature) -> list[Curvature]:
     gross |= aic_gain(case, form) >= CLEARLY * DECISIVE_GAIN
     if not (gross or found.p_value < case.limits.alarm**2):
         severity = "note"
+    if found.by_square and case.model.estimator.iterative and case.model.has(Need.MEAN):
+        share = _refitted_share(case, term, share)
     variables = [] if term is None else case.design.variables_of([term])
     return [
         replace(found, share=share, form=form, shift=shift, severity=severity, variables=variables)
     ]
+
+
+def _refitted_share(case: Case, term: int | None, score: float) -> float:
+    """A score test can be far from the fall in the deviance, which is what a reader would check."""
+    model = case.model.unpenalized or case.model
+    if model.likelihood.is_large or not (curved := with_square(model, term)).converged:
+        return score
+    return (model.deviance - deviance_beside(curved, model)) / unexplained(model)
 
 
 def bends_in(model: Model, level: float) -> list[Bend]:

@@ -23,7 +23,7 @@ from unknot.findings.rules.assumption.distribution import SKEWED, exposure_sprea
 from unknot.findings.rules.assumption.patterns import Interaction
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
-from unknot.models.model import Model, Need
+from unknot.models.model import Model
 from unknot.output.words import factor, listed, number, p_is, percent
 
 _SKEWED = 1
@@ -70,7 +70,7 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
     if curved:
         names = listed((case.design.labels[at] for at, _ in curved), most=4)
         share = measured.curvature[measured.terms.index(curved[0][0])]
-        is_large = share >= limits.curvature and model.has(Need.MEAN) and not (found or curved[1:])
+        is_large = share >= limits.curvature and model.family.normal and not (found or curved[1:])
         yield Sign(f"a curve in {names}", f"partial R² {percent(share)}" if is_large else "")
     tried = pairs.in_question(case)
     for pair, _, p_value in products(case, tried)[:1] if tried else ():

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from unknot.data.column_names import names_time
 from unknot.diagnostics.ids import few_repeats, names_many_groups, repeated_id
-from unknot.diagnostics.panels import panels
+from unknot.diagnostics.intraclass import groups_of
+from unknot.diagnostics.panels import Panel, across_groups, panels
 from unknot.diagnostics.repeated_units import Unit, alike_within, find_unit
 from unknot.diagnostics.row_layout import alike_in_cells
 from unknot.diagnostics.row_order import (
@@ -32,7 +34,7 @@ from unknot.findings.rules.dependent_rows.series import (
     is_sorted_by_outcome,
     looks_serial,
 )
-from unknot.findings.rules.dependent_rows.spatial import in_space
+from unknot.findings.rules.dependent_rows.spatial import in_space, sign_in_space
 from unknot.formula.syntax import names_in
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
@@ -43,6 +45,7 @@ from unknot.output.words import counted, listed, p_is, share
 SUBJECT = "dependent rows that change an interval"
 _SHARE_OF_ALARM = 0.2
 """What each of its tests may spend."""
+_PERSISTING = 0.3
 
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
@@ -79,17 +82,21 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         if model.spec.errors == HAC:
             return
     unit, seen_in = _surest_unit(case, columns, alarm)
-    by_unit = unit and units.repeated_units(case, seen_in, unit)
-    are_blocks = isinstance(by_unit, units.RepeatedUnits) and by_unit.are_blocks
-    if unit and unit.sure and (are_blocks or unit.names[-1] not in columns.time_names()):
-        yield by_unit
     within = []
     if model.has(Need.MEAN) and not model.clusters:
         within = list(panels(columns, _fixed_effects(case, columns)))
+    if serial and not (unit and unit.names[-1] not in columns.time_names()):
+        yield units.crossed_units(case, columns, alarm)
+    by_unit = unit and units.repeated_units(case, seen_in, unit)
+    are_blocks = isinstance(by_unit, units.RepeatedUnits) and by_unit.are_blocks
+    if testable and testable.assumed and not are_blocks and _are_periods(columns, unit, within):
+        yield in_series(case, columns, testable, alarm)
+    if unit and unit.sure and (are_blocks or unit.names[-1] not in columns.time_names()):
+        yield by_unit
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
     if serial and not (unit or within):
         yield units.unnamed_units(case, columns, alarm)
-    spatial = in_space(case, columns, alarm) if serial else None
+    spatial = in_space(case, columns, alarm) if serial else sign_in_space(case, columns)
     if not isinstance(spatial, Sign):
         yield spatial
     if testable and testable.assumed and not testable.sorted_by:
@@ -117,6 +124,13 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
             yield NotChecked("autocorrelation", "as the rows are not one series")
         elif looks_serial(columns, series):  # No finding, but no all-clear either.
             yield _in_order(columns, series)
+
+
+def _are_periods(columns: Columns, unit: Unit | None, within: list[Panel]) -> bool:
+    """Days or hours are no clusters if residuals persist from the rows of one to the next's."""
+    names = [*(unit.names[-1:] if unit else ()), *(each.name for each in within)]
+    periods = (groups_of(columns.values(name)) for name in names if names_time(name))
+    return any(across_groups(columns, each) > _PERSISTING for each in periods)
 
 
 def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign | None:

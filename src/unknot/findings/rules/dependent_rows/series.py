@@ -121,7 +121,8 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         variables=[series.time] if series.time else [],
         robust=advised if is_adopted else None,
     )
-    if case.goal != "predict" and (shared := _shared_trend(case, columns, found, trending)):
+    can_trend = case.goal != "predict" and not series.sorted_by
+    if can_trend and (shared := _shared_trend(case, columns, found, trending)):
         return shared
     drifts = min(trending[-1], trending[costs[0].place]) > _TRENDING
     if (r > _NOTABLE or drifts) and (changes := trends.in_differences(advised, series)):

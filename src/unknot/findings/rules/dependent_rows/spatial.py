@@ -32,11 +32,8 @@ class SpatialCorrelation(WrongKind):
 def in_space(case: Case, columns: Columns, alarm: float) -> SpatialCorrelation | Sign | None:
     if not ((names := coordinates(columns)) and (found := moran(columns, names))):
         return None
-    if found.p_value >= case.limits.alpha:
-        return None
     if found.p_value >= alarm or found.statistic < _NOTABLE:
-        seen = f"Moran's I {share(found.statistic)}, {p_is(found.p_value)}"
-        return Sign("spatial correlation", seen)
+        return _sign(case, found)
     surface = _surface(case, names)
     shift = shift_under(
         case, surface, case.exposure or filter(case.is_slope, range(len(case.design.spans)))
@@ -47,6 +44,17 @@ def in_space(case: Case, columns: Columns, alarm: float) -> SpatialCorrelation |
     return SpatialCorrelation(
         found, surface, shift, advised=advised, severity=severity, variables=[*names]
     )
+
+
+def sign_in_space(case: Case, columns: Columns) -> Sign | None:
+    """Clusters that the model has may allow for it, or only for some of it."""
+    names = coordinates(columns)
+    return _sign(case, found) if names and (found := moran(columns, names)) else None
+
+
+def _sign(case: Case, found: Moran) -> Sign | None:
+    seen = f"Moran's I {share(found.statistic)}, {p_is(found.p_value)}"
+    return Sign("spatial correlation", seen) if found.p_value < case.limits.alpha else None
 
 
 def _surface(case: Case, names: tuple[str, str]) -> Form | None:

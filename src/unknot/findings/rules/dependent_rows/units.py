@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from unknot.diagnostics.intraclass import (
     is_constant_in,
     scaled,
 )
-from unknot.diagnostics.panels import Panel
+from unknot.diagnostics.panels import Panel, crossed_keys
 from unknot.diagnostics.repeated_rows import repeated_rows
 from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_layout import runs_of_time
@@ -242,6 +243,8 @@ def _within(
     formula = f"{design.formula.text} | {'^'.join(map(quoted, unit.names))}"
     written = replace(advised.spec, offset=None).formula(formula, source)
     fixed = fit_formula(advised.spec, written, source)
+    if is_blocked and not case.exposure and fixed.estimated.sum() < advised.estimated.sum() - 1:
+        return None  # They would absorb effects that are in question too.
     for at, column in enumerate(fixed.design.columns):
         if column.key == design.columns[cost.place].key:
             found = row_of(infer(fixed).coefficients, at)
@@ -266,6 +269,15 @@ def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None
             ):
                 return repeated_units(case, columns, Unit((name,), own, found, True, True))
         return UnnamedUnits(int(groups[-1]) + 1, found, severity="caution", variables=[time])
+    return None
+
+
+def crossed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None:
+    """A panel whose units are named by several columns together."""
+    for names, groups in islice(crossed_keys(columns), 1):
+        found = agreement(scaled(columns.beyond_curve), groups)
+        if found.p_value < alarm and found.icc >= NOTABLE:
+            return repeated_units(case, columns, Unit(names, groups, found, True, True))
     return None
 
 

@@ -127,7 +127,9 @@ def _gross(case: Case, row: int, errors: Array) -> InfluentialRows | None:
     if not (rest := leaving_out(case.model, [row])):
         return None
     asked = [each for each in shifts(case, rest) if touches_exposure(case, [each.contrast.term])]
-    moved = [each for each in asked[:1] if each.size >= _WORTH_A_REFIT]
+    alpha = case.limits.alpha
+    tipped = [e for e in asked if (e.before["p_value"] < alpha) != (e.after["p_value"] < alpha)]
+    moved = [e for e in asked[:1] if e.size >= _WORTH_A_REFIT] or tipped[: len(case.exposure)]
     if not asked:
         return None
     names = case.design.variables_of(each.contrast.term for each in moved)

@@ -20,6 +20,7 @@ from unknot.findings.evidence import (
 )
 from unknot.findings.places import Effect
 from unknot.findings.reversals import SWING, Reversal, is_material, reversals_among
+from unknot.findings.rules.influence.evidence import InfluentialRows
 from unknot.findings.rules.overlap.choices import (
     Choice,
     ExposureCost,
@@ -92,7 +93,9 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if case.has_estimates:
         found += _lost_to_partners(case, groups, earlier)
         refitted = {each.lead for each in found[:_REFITTED_GROUPS] if _is_question(case, each)}
-        found = _ranked(case, [_judged(case, each, each.lead in refitted) for each in found])
+        found = _ranked(
+            case, [_judged(case, each, each.lead in refitted, earlier) for each in found]
+        )
     found = _gathered(case, [each for each in found if _is_news(case, each)])
     if case.has_estimates:
         found = [_estimated(case, each, each.lead in refitted) for each in found]
@@ -207,12 +210,13 @@ def _choices(case: Case, found: Overlap) -> dict[int, Choice]:
     return each_choice(case, found.members, detailed)
 
 
-def _judged(case: Case, found: Overlap, refit: bool) -> Overlap:
+def _judged(case: Case, found: Overlap, refit: bool, earlier: Earlier) -> Overlap:
     """With its final severity. No refit can give a cost to a group that has none."""
     choices = _choices(case, found) if refit and found.cost > Cost.NONE else {}
     cost = confirmed(case, found.cost, list(found.vifs), choices)
     is_clear = not case.exposure and (case.p_values[list(found.vifs)] < case.limits.alpha).all()
     reversals = _reversals(case, list(found.vifs), bool(is_clear))
+    reversals = [each for each in reversals if not _rests_on_rows(each, earlier)]
     is_turned = not is_clear and any(is_material(case, each) for each in reversals)
     return replace(
         found,
@@ -220,6 +224,12 @@ def _judged(case: Case, found: Overlap, refit: bool) -> Overlap:
         severity=(max(cost, Cost.PRECISION) if is_turned else cost).severity,
         reversals=reversals,
     )
+
+
+def _rests_on_rows(reversal: Reversal, earlier: Earlier) -> bool:
+    moved = (one for each in earlier if isinstance(each, InfluentialRows) for one in each.moved)
+    own = (each for each in moved if each.contrast.label == reversal.label)
+    return any(each.after["estimate"] * reversal.crude > 0 for each in own)
 
 
 def shows_choices(case: Case, found: Overlap) -> bool:
