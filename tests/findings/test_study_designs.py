@@ -198,8 +198,10 @@ def test_a_level_of_a_balanced_design_that_is_read_as_missing_is_not_imputed():
     findings = uk.check(
         dataset("nlme", "Alfalfa"), "Yield ~ Variety + Date + factor(Block)"
     ).findings
-    assert [each.code for each in findings] == ["missing_rows"]
-    assert "impute" not in findings[0].action.options
+    whole_plots, gaps = findings
+    assert whole_plots.action.options["cluster"] == "Variety:Block"
+    assert gaps.code == "missing_rows"
+    assert "impute" not in gaps.action.options
 
 
 def test_a_discontinuity_is_answered_at_its_cut_off(random):

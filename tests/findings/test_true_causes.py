@@ -9,14 +9,16 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from findings.planted import frame, kinds, raised
-from support import codes, dataset, only
+from scipy.signal import lfilter
+from support import codes, column, dataset, only
 
 import unknot as uk
 
 
 def follow(finding, data):
     step = finding.action
-    return getattr(uk, step.analysis)(data, step.formula, **step.options)
+    options = {key: value for key, value in step.options.items() if value is not None}
+    return getattr(uk, step.analysis)(data, step.formula, **options)
 
 
 def test_setting_codes_aside_keeps_the_rows_with_gaps(random):
@@ -146,3 +148,76 @@ def test_a_total_in_the_file_does_not_couple_its_parts(random):
     data = pd.DataFrame(random.integers(10, 40, (80, 3)), columns=["final", "midterm", "homework"])
     result = uk.check(data.assign(marks=data.sum(axis=1)), "final ~ midterm + homework")
     assert "coupling" not in codes(result)
+
+
+def test_units_that_are_numbered_within_a_treatment_are_pseudoreplicates(random):
+    data = pd.DataFrame({"diet": np.repeat([*"abc"], 24), "tank": np.arange(72) // 6 % 4 + 1})
+    data["y"] = np.repeat(random.normal(0, 2, 12), 6) + random.normal(size=72)
+    found = only(uk.check(data, "y ~ diet", exposure="diet"), "dependent_rows")
+    means = data.groupby(["diet", "tank"]).mean().reset_index()
+    welch = smf.ols("y ~ diet", means).fit(cov_type="HC2").bse
+    assert found.action.options["cluster"] == "diet:tank"
+    assert column(follow(found, data), "std_error", "coefficients") == pytest.approx(welch)
+
+
+def test_a_factor_that_is_left_out_is_no_nested_unit(random):
+    data = pd.DataFrame({"diet": np.repeat([*"abc"], 24), "dose": np.arange(72) // 6 % 4 + 1})
+    data["y"] = 2 * data.dose + random.normal(size=72)
+    found = uk.check(data, "y ~ diet", exposure="diet").findings
+    assert not any(each.evidence.get("kind") == "repeated_units" for each in found)
+
+
+def test_a_panel_may_be_named_by_several_columns(random):
+    cells = np.arange(200) // 10
+    data = frame(random, 200, "y").assign(
+        region=cells // 4, band=cells % 4, year=np.arange(200) % 10
+    )
+    data["x"] = random.normal(size=20)[cells] + random.normal(0, 0.3, 200)
+    data["y"] += 2 * random.normal(size=20)[cells]
+    data = data.astype({"region": str, "band": str}).sample(frac=1, random_state=1)
+    found = only(uk.check(data, "y ~ x + region + band", exposure="x"), "dependent_rows")
+    assert found.action.options["cluster"] == "region:band"
+
+
+def test_days_are_no_clusters_if_residuals_persist_from_one_to_the_next(random):
+    data = pd.DataFrame({"day": np.arange(2400) // 24 % 30 + 1})
+    data["x"], data["y"] = lfilter([1], [1, -0.9], random.normal(size=(2, 2400)))
+    assert kinds(uk.check(data, "y ~ x", exposure="x"))[0] == "autocorrelation"
+
+
+def test_errors_are_not_clustered_by_the_exposure(random):
+    data = pd.DataFrame(
+        {"strain": np.repeat([*"abcdefghijkl"], 10), "year": [*range(2000, 2010)] * 12}
+    )
+    data["y"] = random.normal(size=(12, 10)).cumsum(axis=1).ravel()
+    result = uk.check(data, "y ~ strain + factor(year)", exposure="strain")
+    assert "dependent_rows" not in codes(result)
+    assert result.facts["other_signs"][0].startswith("autocorrelation within strain")
+
+
+def test_robust_errors_are_advised_where_one_dispersion_falls_short(random):
+    data = pd.DataFrame({"size": np.exp(random.normal(6, 1.5, 800)).round() + 5})
+    data["yes"] = random.binomial(data["size"].astype(int), random.beta(8, 8, 800))
+    data = data.assign(no=data["size"] - data.yes, x=np.log(data["size"]))
+    result = uk.check(data, "cbind(yes, no) ~ x", family="logistic", exposure="x")
+    (found,) = (each for each in result.findings if each.evidence.get("kind") == "overdispersion")
+    model = smf.glm("yes + no ~ x", data, family=sm.families.Binomial())
+    quasi, robust = model.fit().bse["x"] * found.evidence["widening"], model.fit(cov_type="HC0")
+    assert robust.bse["x"] > 1.5 * quasi
+    assert found.action.options["errors"] == "HC1"
+
+
+def test_a_detection_limit_is_seen_under_a_logarithm(random):
+    data = frame(random, 300, "x")
+    data["level"] = np.exp(data.x + random.normal(size=300)).clip(lower=0.5)
+    found = only(uk.check(data, "log(level) ~ x"), "assumption").evidence
+    assert (found["kind"], found["bound"]) == ("floor_effect", 0.5)
+    assert found["share"] == pytest.approx((data.level == 0.5).mean())
+
+
+def test_gaps_that_an_unused_column_marks_are_not_imputed(random):
+    data = frame(random, 300, "x", "y").assign(kind=["shot", "shot", "foul"] * 100)
+    data.loc[data.kind == "foul", "x"] = np.nan
+    found = only(uk.check(data, "y ~ x"), "missing_rows")
+    assert "kind is foul" in found.advice
+    assert found.action is None

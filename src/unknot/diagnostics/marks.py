@@ -31,7 +31,7 @@ def mark_of(model: Model, rows: list[int]) -> Mark | None:
         if name in model.design.formula.variables or variable.temporal or not chosen.any():
             continue
         values = columns.values(name)
-        is_telling = rows[1:] or len(np.unique(values)) <= _FEW_VALUES
+        is_telling = rows[2:] or len(np.unique(values)) <= _FEW_VALUES ** len(rows)
         if is_telling and np.array_equal(values == (value := values[chosen][0]), chosen):
             labels = variable.values
             return Mark(

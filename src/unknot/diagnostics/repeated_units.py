@@ -43,6 +43,8 @@ class Unit(NamedTuple):
     """If not, only the design speaks for it: it is named as an id, and fixes the exposure."""
     beyond_curve: bool = False
     """Whether the residuals that agree are those left by a curve that the model lacks."""
+    may_be_crossed: bool = False
+    """Whether the second name may be a factor of its own, and no label within the first."""
 
 
 def find_unit(columns: Columns, alarm: float, exposure: Sequence[str]) -> Unit | None:

@@ -1,11 +1,11 @@
 """Units that no column names, but that show in how the rows are laid out."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice, product
 
 import numpy as np
 
-from unknot.data.column_names import names_wave
+from unknot.data.column_names import names_id, names_time, names_wave
 from unknot.data.variables import Array
 from unknot.diagnostics.ids import FEWEST_REGULAR
 from unknot.diagnostics.intraclass import NOTABLE, SAMPLE, Agreement, cells_of, groups_of
@@ -13,6 +13,9 @@ from unknot.diagnostics.panels import MOST_TRIED
 from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_order import Columns
 from unknot.inference.distributions import f_tail
+
+_FEWEST_NESTED = 6
+_MOST_NESTED = 30
 
 
 def runs_of_time(columns: Columns) -> Iterator[tuple[str, Array]]:
@@ -37,16 +40,47 @@ def alike_in_cells(columns: Columns, names: Sequence[str], alarm: float) -> Unit
         together = np.count_nonzero(np.diff(cells)) == cells.max()
         if together and FEWEST_REGULAR <= cells.max() + 1 <= count / 2:
             # Main effects make the residuals of a cell disagree, so their variance is the test.
-            found = _between_cells(columns, cells, *(levels[name] for name in pair))
+            found = _between(columns, columns.residuals, cells, *(levels[name] for name in pair))
             if found.p_value < alarm and found.icc >= NOTABLE:
                 return Unit(pair, cells, found, named=False, sure=False)
     return None
 
 
-def _between_cells(columns: Columns, cells: Array, one: Array, other: Array) -> Agreement:
-    """The analysis of variance of the residuals, by cells that add to two main effects."""
-    residuals, sizes = columns.residuals, np.bincount(cells)
-    df = len(sizes) - (one.max() + other.max() + 1)
+def nested_in(columns: Columns, factors: Sequence[str], alarm: float) -> Unit | None:
+    """Units that an unused column numbers afresh in each level of a factor, as rats in a diet.
+
+    A factor that is merely left out shows as a main effect, and so is not taken for one.
+    """
+    if len(columns.residuals) > SAMPLE or not factors:
+        return None
+    used = columns.model.design.formula.variables
+    unused = (name for name in columns.variables if name not in used and not names_time(name))
+    counters = [*islice((name for name in unused if _counts_off(columns, name)), MOST_TRIED)]
+    for pair in product(factors[:MOST_TRIED], counters):
+        outer, inner = (groups_of(columns.values(name)) for name in pair)
+        sizes = np.bincount(cells := cells_of(outer, inner))
+        is_balanced = len(sizes) == (outer.max() + 1) * (inner.max() + 1) and not np.ptp(sizes)
+        if not (is_balanced and sizes[0] > 1 and len(sizes) >= _FEWEST_NESTED):
+            continue
+        means = np.bincount(inner, columns.residuals) / np.bincount(inner)
+        beyond = _between(columns, columns.residuals - means[inner], cells, outer, inner)
+        found = _between(columns, columns.residuals, cells, outer)
+        if found.p_value < alarm and beyond.p_value < 10 * alarm and found.icc >= 2 * NOTABLE:
+            return Unit(pair, cells, found, named=False, sure=True, may_be_crossed=True)
+    return None
+
+
+def _counts_off(columns: Columns, name: str) -> bool:
+    if columns.is_text(name) and not names_id(name):
+        return False
+    values = np.unique(columns.values(name)) + columns.is_text(name)
+    return 1 < len(values) <= _MOST_NESTED and np.array_equal(values, np.arange(len(values)) + 1)
+
+
+def _between(columns: Columns, residuals: Array, cells: Array, *mains: Array) -> Agreement:
+    """The analysis of variance of the residuals, by cells that add to some main effects."""
+    sizes = np.bincount(cells)
+    df = len(sizes) - 1 - sum(each.max() for each in mains)
     left = columns.model.df_residual - df
     between = np.sum(np.bincount(cells, residuals) ** 2 / sizes)
     if df < 1 or left < 2 or between >= residuals @ residuals:

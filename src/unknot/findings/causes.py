@@ -255,6 +255,8 @@ def _after_wrong_kind(
     later = apply_rules(case, rules, known, follow=True)
     if any(isinstance(each.evidence, Curvature) for each in later.found):
         cause = _with_any_curve(case, known, cause)
+    if "p_value_refit" in cause.finding.evidence and any(e.robust for e, _ in later.found):
+        cause = cause._replace(finding=symptoms.before_advised_errors(cause.finding))
     gone = [
         each for each in later.findings if wrong.new_distribution and is_about_distribution(each)
     ]

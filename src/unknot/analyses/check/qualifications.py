@@ -23,6 +23,7 @@ _HALVED, _NONE_LEFT = 0.5, 0.005
 _SUGGESTIVE = 0.1
 """A p-value."""
 _UNMOVED = 0.05
+_RESTORED = 0.2
 _AMONG_PREDICTORS = ("constant", "dependency", "overlap", "sign_reversal")
 """Findings that affect no estimate but those of their own variables."""
 _OF_THE_MODEL = ("missing_rows", "dependent_rows", "outcome_type")
@@ -64,13 +65,25 @@ def _attenuation(case: Case, term: int) -> str | None:
     names = listed((case.design.labels[at] for each in causes for at in each), most=3)
     name, much = case.names([term]), "all" if left < _NONE_LEFT else percent(1 - left)
     scale = ", on the log scale" if model.family.scale.is_ratio and much != "all" else ""
-    said = f"Adjustment removes {much} of the crude effect{scale}, mostly through {names}."
+    said = f"Adjustment removes {much} of the crude effect{scale}"
+    if not _restores(case, term, [at for each in causes for at in each], crude["estimate"]):
+        return f"{said}."
+    said += f", mostly through {names}."
     if all(is_fixed_effects(case, at) or is_trend(model, at) for each in causes for at in each):
         return said
     return (
-        f"{said} Adjusting for a confounder removes bias. Adjusting for a mediator leaves only the "
-        f"direct effect of {name}."
+        f"{said} Keep what is a confounder. With a mediator in the model, only the direct effect "
+        f"of {name} is left."
     )
+
+
+def _restores(case: Case, term: int, causes: list[int], crude: float) -> bool:
+    """The shares of covariates are exact in least squares. Other fits must bear them out."""
+    model, at = case.model, case.design.firsts[term]
+    if not (model.estimator.iterative and model.has(Need.SUBMODELS)) or model.likelihood.is_large:
+        return True
+    adjusted, without = case.coefficients["estimate"][at], case.refitted(causes)["estimate"][at]
+    return bool((without - adjusted) / (crude - adjusted) >= _RESTORED)
 
 
 def _inflation(case: Case, term: int) -> str | None:

@@ -13,6 +13,7 @@ from unknot.collinearity.absorbed_share import absorbed_shares
 from unknot.collinearity.levels import is_binary
 from unknot.data.variables import Array
 from unknot.findings.case import Case
+from unknot.findings.catalogue import DEPENDENT_ROWS
 from unknot.findings.places import label_at, places_of
 from unknot.findings.ranking import Diagnosis
 from unknot.inference.statistics import centred_r2, fit_measures
@@ -25,10 +26,12 @@ _MOST_IN_FULL = 30
 """Columns of the design. Beyond that, only the most inflated terms are shown."""
 _MOST_ROWS = 12
 _MOST_COLUMNS = 8
-_SMALL_SD, _LARGE_SLOPE = 0.1, 3
+_SMALL_SD, _LARGE_SLOPE = 0.25, 3
 _LARGE_SD, _TINY_SLOPE = 100, 0.001
 _QUALIFIED = {
     "suspect values": "codes for missing",
+    "mathematical coupling": "an outcome computed from a predictor",
+    DEPENDENT_ROWS.subject: "dependence within an id or over time",
     "collinearity": "strong collinearity",
     "a pattern in the residuals": "a missed curve",
     "influential rows": "highly influential rows",
@@ -55,7 +58,7 @@ def verdict(model: Model, diagnosis: Diagnosis) -> str:
 def coverage(facts: Mapping[str, Any]) -> Blocks:
     """What fell short of a finding, what was not found, and what could not be looked for."""
     signs = "; ".join(facts["other_signs"])
-    signs = signs and f"Other signs, short of a finding: {signs}."
+    signs = signs and f"Weaker signs, short of a finding: {signs}."
     unsure = facts["inconclusive"] and f"Inconclusive: {listed(facts['inconclusive'], most=20)}."
     absent = [_QUALIFIED.get(each, each) for each in facts["fine"]]
     fine = f"No sign of: {listed(absent, 'or', most=20)}." if absent else None

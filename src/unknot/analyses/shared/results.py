@@ -14,6 +14,7 @@ from unknot.audience import weight_type
 from unknot.data.formats.spss_weight import SPSS_WEIGHT
 from unknot.data.source import Source
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, missing_as_level
+from unknot.formula.syntax import names_in
 from unknot.inference.description import allowed_for
 from unknot.inference.kinds import infer
 from unknot.models.families.family import Check
@@ -244,7 +245,9 @@ def _left_out(model: Model) -> str:
     )
     lost = _lost(model)
     overlap = "; a row can lack several" if missing.total() > lost else ""
-    way_out = missing_as_level(model.source, missing) if lost >= model.n else ""
+    outcome = names_in(*filter(None, [model.design.formula.outcome]))
+    of_predictors = Counter({name: n for name, n in missing.items() if name not in outcome})
+    way_out = missing_as_level(model.source, of_predictors) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 
 

@@ -5,6 +5,7 @@ doubles the intervals. It is one grade more if the exposure's conclusion changes
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from unknot.data.variables import Array, Labels, gaps
 from unknot.design.outcome import OutcomeKind
 from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
 from unknot.diagnostics.gaps import DosingRows, LateStart, division_of
+from unknot.errors import InputError
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
@@ -27,12 +29,15 @@ from unknot.inference.distributions import two_sided
 from unknot.inference.kinds import infer
 from unknot.models.cases import cases_in
 from unknot.models.model import Model, Need
+from unknot.models.samples import MOST_VARIABLES
+from unknot.output.words import listed
 
 _SERIOUS_WIDENING = 2
 """Of the intervals, by rows that lack only predictors."""
 _SAMPLE, _FEWEST = 2_000, 8
 _WORTH_IMPUTING = 5
 """Rows."""
+_FEW_LEVELS = 12
 _NOT_ASKED = 0.9
 _APART = 0.3
 """SDs of the outcome, between the rows lost and the rest, that are worth a word."""
@@ -52,7 +57,7 @@ class MoreRows(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A predictor that is missing where another column has one value, and hardly elsewhere."""
+    """A predictor that is missing where another column has some values, and hardly elsewhere."""
 
     name: str
     other: str
@@ -193,16 +198,29 @@ def _more_rows(case: Case, gappy: list[str]) -> MoreRows | None:
 def _skipped(model: Model, gappy: list[str]) -> Skipped | None:
     """As a dose is for those who had no drug. No row shows what to impute for them."""
     sample = model.source.sample(_SAMPLE)
-    for name, other in product(gappy, model.design.formula.variables):
+    for name, other in product(gappy, _dividers(model, sample) if gappy else ()):
         absent, values = gaps(sample[name]), sample[other]
-        codes = values.codes if isinstance(values, Labels) else values
-        distinct, counts = np.unique(codes[absent & ~gaps(values)], return_counts=True)
-        if counts.max(initial=0) < max(_NEARLY_ALL * counts.sum(), absent.sum() / 2, _FEWEST):
-            continue
-        if (share := absent[codes == (code := distinct[counts.argmax()])].mean()) >= _NOT_ASKED:
-            value = values.levels[code] if isinstance(values, Labels) else level_name(code)
-            return Skipped(name, other, value, share == 1)
+        codes = (values.codes if isinstance(values, Labels) else values)[known := ~gaps(values)]
+        distinct, groups = np.unique(codes, return_inverse=True)
+        counts, sizes = np.bincount(groups, absent[known]), np.bincount(groups)
+        chosen = (counts >= _FEWEST) & (counts >= _NOT_ASKED * sizes)
+        if len(distinct) > _FEW_LEVELS:  # Of many, such as ids, some lack anything by chance.
+            chosen &= counts == counts.max()
+        if (count := counts[chosen].sum()) >= max(_NEARLY_ALL * counts.sum(), absent.sum() / 2, 1):
+            spelt = values.levels.__getitem__ if isinstance(values, Labels) else level_name
+            named = listed(map(spelt, distinct[chosen].tolist()), "or", most=4)
+            return Skipped(name, other, named, count == sizes[chosen].sum())
     return None
+
+
+def _dividers(model: Model, sample: Batch) -> list[str]:
+    """The model's variables, and then other columns that hold a few categories."""
+    names = [*model.design.formula.variables]
+    for name in [each for each in model.source.names if each not in names][:MOST_VARIABLES]:
+        with suppress(InputError):  # The model itself does not use it.
+            if isinstance(values := sample[name], Labels) and len(values.levels) <= _FEW_LEVELS:
+                names.append(name)
+    return names
 
 
 def _lacks_a_level(model: Model, name: str) -> bool:

@@ -91,7 +91,9 @@ def _by_sandwich(case: Case) -> tuple[Model, float] | tuple[None, None]:
         columns = case.design.columns_of(sorted(case.exposure))
     if not (len(columns) and model.df_residual >= _FEWEST_ROBUST and model.n <= MOST_REFITTED):
         return None, None
-    robust = under(model, {"errors": "HC1"})
+    if model.completed or not model.has(Need.ROWS, Need.FORMULA):
+        return None, None
+    robust = model.remember("under robust errors", lambda: under(model, {"errors": "HC1"}))
     ratios = (supported(robust)["std_error"] / case.coefficients["std_error"])[columns]
     widening = float(np.median(ratios))
     falls_short = widening >= _SHORT * model.pearson_dispersion**0.5

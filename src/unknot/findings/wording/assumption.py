@@ -156,7 +156,9 @@ def _curvature(case: Case, found: Curvature) -> Finding:
         name = "the linear predictor (the link test)"
         suggestion = "An interaction may be missing, or a variable may need another scale."
         if not case.design.variables_of(range(len(case.design.spans)))[1:]:
-            suggestion = "It needs a more flexible curve, such as a spline, or another scale."
+            suggestion = (
+                "It needs a more flexible curve (a spline, or more knots), or another scale."
+            )
     else:
         name = case.names([found.term])
         headline = f"The relation of {_modelled(case)} to {name} is not linear."

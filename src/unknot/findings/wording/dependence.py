@@ -80,7 +80,7 @@ def price(case: Case, found: Dependence, lead: str = "Allowing for that") -> str
     if cost.widening < 1 and widest.widening >= WIDER:
         other = label_at(case.model, widest.place)
         said += f". That for {other} is {factor(widest.widening)} wider"
-    lost = [each.place for each in found.costs[1:] if each.is_lost(alpha)]
+    lost = [each.place for each in found.costs[1:] if each.is_lost(alpha) and each.widening > 1]
     if labels := [label_at(case.model, at) for at in lost if not is_of_curve(case, at)]:
         too = " too" if cost.is_lost(alpha) else ""
         said += f". Significance is lost for {listed(labels, most=4)}{too}"

@@ -3,7 +3,7 @@
 from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
-from unknot.findings.rules.dependent_rows.costs import Dependence
+from unknot.findings.rules.dependent_rows.costs import WIDER, Dependence
 from unknot.findings.rules.dependent_rows.series import Autocorrelation, SharedTrend
 from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
 from unknot.findings.rules.dependent_rows.units import (
@@ -39,6 +39,8 @@ from unknot.output.words import (
 
 _MOST_LISTED = 20
 _FEW_UNITS = 15
+_STRONG = 0.2
+"""An intraclass correlation."""
 
 
 def word_dependent_rows(case: Case, found: Evidence) -> Finding:
@@ -104,6 +106,14 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     )
     if found.variables[1:]:
         shown = shown.replace("values of", "combinations of", 1)
+    if found.unit.may_be_crossed:
+        outer, inner = found.variables
+        headline = (
+            f"If {inner} is nested in {outer}, its rows are not independent (pseudoreplication)."
+        )
+        shown += (
+            f" If instead {inner} means the same in each {outer}, add it and their interaction."
+        )
     if unnamed := model.n - found.advised.n:
         shown += f" That leaves out {counted(unnamed, 'row')} with no {name}, as clustering must."
     if model.clusters:
@@ -122,6 +132,11 @@ def _repeated_units(case: Case, found: RepeatedUnits) -> Finding:
     figures = {"kind": "repeated_units", "units": found.units, "icc": icc, "p_value": p_value}
     figures["rows_lost"] = unnamed
     details, others = [shown, price(case, found)], {}
+    if icc >= _STRONG and found.costs[0].widening <= 1 / WIDER:
+        details[-1] += (
+            f" That is usual for a comparison within {name}, while comparisons between its values "
+            "are less precise than they look."
+        )
     if found.by_variance:
         details.append(mostly_variance(found.by_variance, "clusters"))
     if (within := found.within) and within.is_advised:

@@ -75,8 +75,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
     if found.effect == "outlier" and not found.moved:
-        which = f" for {case.names(sorted(case.exposure))}" if case.exposure else ""
-        details.append(f"Leaving it out changes no estimate{which} much.")
+        details.append("Leaving it out moves no estimate by half its standard error.")
     if found.mark:
         only = "It is the only row" if one else "They are just the rows"
         details.append(

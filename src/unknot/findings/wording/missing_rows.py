@@ -84,8 +84,8 @@ def _advice(case: Case, found: MissingRows) -> Advice:
     if skipped := found.skipped:
         said = (
             f"{skipped.name} is missing in {'' if skipped.always else 'nearly '}every row where "
-            f"{skipped.other} is {skipped.value}, so it may not apply there, and imputing it would "
-            "invent values. The model describes only the other rows."
+            f"{skipped.other} is {skipped.value}, so it may not apply there, and no row shows what "
+            "to impute. The model describes only the other rows."
         )
     elif found.late:
         name, (other, start) = found.late

@@ -115,9 +115,8 @@ def _pairwise(case: Case, found: Overlap) -> str | None:
                 for pair, r in closest.items()
                 if abs(r) >= _STRONG
             ]
-            return (
-                f"{'Close pairs are' if pairs[1:] else 'The closest pair is'} {', '.join(pairs)}."
-            )
+            lead = "Close pairs include" if pairs[1:] else "The closest pair is"
+            return f"{lead} {', '.join(pairs)}."
         case AssociatedFactors(terms, v, test):
             tested = f"; χ² {number(test.statistic)}, {p_is(test.p_value)}" if test else ""
             return f"{case.names(terms)} are associated (Cramér's V {share(v)}{tested})."

@@ -88,6 +88,13 @@ def partly_lack_of_fit(overdispersion: Finding, left: float) -> Finding:
     return replace(overdispersion, severity=severity, suggestion=first, action=None, lead_in="")
 
 
+def before_advised_errors(cause: Finding) -> Finding:
+    said = (
+        "Neither test has the errors that another finding advises, and that model needs them too."
+    )
+    return replace(cause, details=[*cause.details, said])
+
+
 def also_seen(told: Sequence[str]) -> str:
     return f"Also seen, and perhaps only {'symptoms' if told[1:] else 'a symptom'}: {listed(told)}."
 

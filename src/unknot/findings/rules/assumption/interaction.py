@@ -139,15 +139,14 @@ def _rests_on_a_row(case: Case, pair: Pair) -> bool:
 
 
 def _is_a_curve(case: Case, pair: Pair, form: Form) -> bool:
-    """Whether the square of one of two numbers explains most of their product, and displaces it."""
-    if not are_amounts(case, pair):
-        return False
+    """Whether the square of one of two terms explains most of their product, and displaces it."""
     measured = specification_tests(case.model.unpenalized or case.model)
     own = [at for at, term in enumerate(measured.terms) if term in pair]
     rivals = (measured.terms[at] for at in own if measured.curvature[at] >= _AS_MUCH * form.share)
     both = (infer(with_square(form.model, term)) for term in rivals)
     added = [added_term(case, form.model)]
-    return any(not each.test(added).p_value < case.limits.alarm**2 for each in both)
+    level = case.limits.alarm**2 if are_amounts(case, pair) else case.limits.alpha
+    return any(not each.test(added).p_value < level for each in both)
 
 
 def are_amounts(case: Case, pair: Pair) -> bool:

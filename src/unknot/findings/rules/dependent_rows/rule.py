@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from unknot.data.column_names import names_time
+from unknot.data.column_names import names_block, names_time
 from unknot.diagnostics.ids import few_repeats, names_many_groups, repeated_id
 from unknot.diagnostics.intraclass import groups_of
 from unknot.diagnostics.panels import Panel, across_groups, panels
 from unknot.diagnostics.repeated_units import Unit, alike_within, find_unit
-from unknot.diagnostics.row_layout import alike_in_cells
+from unknot.diagnostics.row_layout import alike_in_cells, nested_in
 from unknot.diagnostics.row_order import (
     Columns,
     Series,
@@ -96,6 +96,8 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
     if serial and not (unit or within):
         yield units.unnamed_units(case, columns, alarm)
+    if serial and not (unit and unit.sure):
+        yield _nested_units(case, columns)
     spatial = in_space(case, columns, alarm) if serial else sign_in_space(case, columns)
     if not isinstance(spatial, Sign):
         yield spatial
@@ -106,8 +108,9 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     yield spatial  # By now it can only be a sign.
     if serial and (name := repeated_id(columns)) and "strat" not in name.lower():
         yield units.varying_slopes(case, columns, name)
-    if serial:
+    if not model.survey:
         yield _shared_values(case, columns, series)
+    if serial:
         yield _whole_plots(case, columns)
     if serial and not model.censored and (repeats := few_repeats(columns)):
         name, count = repeats
@@ -137,10 +140,11 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
     """A column that passes for no id, but groups the file, is a time, or names many groups."""
     formula, limits = case.design.formula, case.limits
     times = [name for name in columns.time_names() if name in formula.variables]
+    times = [name for name in times if name not in case.model.spec.roles]
     levels = dict.fromkeys(
         filter(None, [series.sorted_by if series else None, *times]), limits.alpha
     )
-    for name in columns.variables:
+    for name in () if case.model.clusters else columns.variables:
         if name not in formula.variables and names_many_groups(columns, name):
             levels.setdefault(name, limits.alarm**2)
     for name, level in levels.items():
@@ -154,14 +158,27 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
     return None
 
 
-def _whole_plots(case: Case, columns: Columns) -> Sign | None:
-    if not case.model.family.normal:
-        return None
+def _nested_units(case: Case, columns: Columns) -> Evidence | None:
+    """Pseudoreplication, or the whole plots of a split plot in blocks."""
+    names, alarm = _plain_factors(case, columns), case.limits.alarm
+    found = nested_in(columns, names, alarm * _SHARE_OF_ALARM)
+    if not found and (plots := alike_in_cells(columns, names, alarm)):
+        found = plots._replace(sure=True) if any(map(names_block, plots.names)) else None
+    return found and units.repeated_units(case, columns, found)
+
+
+def _plain_factors(case: Case, columns: Columns) -> list[str]:
+    """Of a linear model, the exposure first."""
     design = case.design
     mains = [at for at in range(len(design.spans)) if at not in design.hierarchy.related]
     factors = [at for at in mains if case.factors_of(at) and not design.term_variables[at][1:]]
-    names = [name for name in design.variables_of(factors) if name in columns.variables]
-    if not (found := alike_in_cells(columns, names, case.limits.alarm)):
+    factors.sort(key=lambda at: at not in case.exposure)
+    names = design.variables_of(factors) if case.model.family.normal else []
+    return [name for name in names if name in columns.variables]
+
+
+def _whole_plots(case: Case, columns: Columns) -> Sign | None:
+    if not (found := alike_in_cells(columns, _plain_factors(case, columns), case.limits.alarm)):
         return None
     return Sign(
         f"correlated residuals within each combination of {listed(found.names)}",

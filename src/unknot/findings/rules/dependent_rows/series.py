@@ -48,6 +48,8 @@ _LASTING = 0.6
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
 _FEWEST_CHANGES = 15
+_SELDOM = 0.1
+"""The share of rows in which a predictor must change, for differences to say much of it."""
 _PERSISTENT = 0.8
 """The autocorrelation from which residuals may never return, and HAC errors fall short."""
 
@@ -106,6 +108,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     is_adopted = costs[0].widening > 1 and not gains and severity not in (None, "note")
     # Overdispersion is certain, so errors that rest on an assumption are not to hide it.
     is_adopted &= not (series.assumed and case.overdispersed)
+    own = _values_of(case, columns, series, costs[0].place)
     found = Autocorrelation(
         costs,
         advised,
@@ -116,7 +119,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         in_differences=None,
         wanders=r > _PERSISTENT and left > _LASTING,
         by_variance=by_variance(case, costs[0]) if costs[0].widening >= WIDER else None,
-        alternates=_alternates(case, columns, series, costs[0].place),
+        alternates=any(lag_correlation(each) < _FAINT for each in own),
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=advised if is_adopted else None,
@@ -125,15 +128,20 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     if can_trend and (shared := _shared_trend(case, columns, found, trending)):
         return shared
     drifts = min(trending[-1], trending[costs[0].place]) > _TRENDING
-    if (r > _NOTABLE or drifts) and (changes := trends.in_differences(advised, series)):
+    is_stepwise = any(np.mean(np.diff(each) != 0) < _SELDOM for each in own)
+    if (
+        (r > _NOTABLE or drifts)
+        and not is_stepwise
+        and (changes := trends.in_differences(advised, series))
+    ):
         found = replace(found, in_differences=_if_tested(supported(changes), costs[0].place))
     return found if clear and severity and model.spec.errors != HAC else None
 
 
-def _alternates(case: Case, columns: Columns, series: Series, place: int) -> bool:
+def _values_of(case: Case, columns: Columns, series: Series, place: int) -> list[Array]:
+    """Of a coefficient's variables, in the order of time."""
     names = case.design.term_variables[case.design.columns[place].term or 0]
-    values = (columns.values(name)[series.order] for name in names if name in columns.variables)
-    return any(lag_correlation(each) < _FAINT for each in values)
+    return [columns.values(name)[series.order] for name in names if name in columns.variables]
 
 
 def newey_west(series: Series) -> dict[str, Any]:

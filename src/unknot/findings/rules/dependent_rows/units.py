@@ -50,7 +50,7 @@ from unknot.models.options import HAC
 from unknot.models.rows import leaving_out
 from unknot.models.spec import Uncertainty
 from unknot.models.ways import way_of
-from unknot.output.words import listed
+from unknot.output.words import listed, share
 
 _AGREEING = 0.2
 """An intraclass correlation that is worth a word where no one coefficient shows its cost."""
@@ -281,9 +281,15 @@ def crossed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None
     return None
 
 
-def serial_within(case: Case, panel: Panel) -> SerialWithinUnits | None:
+def serial_within(case: Case, panel: Panel) -> SerialWithinUnits | Sign | None:
+    """Errors that are clustered by a factor say nothing of that factor's own effects."""
+    own = case.design.terms_with([panel.name])
+    asked = np.setdiff1d(asked_about(case), case.design.columns_of(own))
+    if not (len(asked) and case.exposure.isdisjoint(own)):
+        seen = f"{share(panel.autocorrelation)} from one {panel.time} to the next"
+        return Sign(f"autocorrelation within {panel.name}", seen)
     advised, options = _clustered(case, [way_of([panel.name])])
-    costs = costs_of(case, advised)
+    costs = costs_of(case, advised, asked)
     if not (severity := severity_of(case, costs[0])):
         return None
     robust = None if severity == "note" else advised

@@ -137,7 +137,7 @@ def _gross(case: Case, row: int, errors: Array) -> InfluentialRows | None:
         effect="outlier",
         terms=[each.contrast.term for each in moved],
         leverage=leverage_of(case, [row]),
-        moved=moved,
+        moved=moved or asked[: len(case.exposure)][:1],
         errors=errors,
         odd=odd_values(rest, [row]),
         severity="note",
