@@ -103,7 +103,7 @@ def test_the_lags_of_a_series_are_summed():
     figures = only(uk.check(data, formula, exposure="pe"), "overlap").evidence
     expected = smf.ols(formula, data).fit().t_test("pe + pe_1 + pe_2")
     assert figures["situation"] == "distributed_lag"
-    found = [figures["long_run"][key] for key in ("estimate", "ci_low", "ci_high")]
+    found = [figures["cumulative_effect"][key] for key in ("estimate", "ci_low", "ci_high")]
     assert found == pytest.approx([*expected.effect, *expected.conf_int()[0]])
 
 
@@ -221,3 +221,105 @@ def test_gaps_that_an_unused_column_marks_are_not_imputed(random):
     found = only(uk.check(data, "y ~ x"), "missing_rows")
     assert "kind is foul" in found.advice
     assert found.action is None
+
+
+def test_a_code_is_found_in_rows_whose_other_values_are_imputed(random):
+    data = frame(random, 200, "x", "z", "y")
+    data.loc[:39, "z"] = np.nan
+    data.loc[:3, "y"] = 999
+    result = uk.check(data, "y ~ x + z", exposure="x", impute=5)
+    found = only(result, "suspect_values")
+    assert found.rows == [1, 2, 3, 4]
+    assert follow(found, data).facts["answer"][1] in result.facts["answer"]
+
+
+def test_imputing_for_a_group_with_no_values_is_a_caution(random):
+    data = frame(random, 300, "packs", "y").assign(smoking=["never", "former", "current"] * 100)
+    data.loc[data.smoking == "never", "packs"] = np.nan
+    assert kinds(uk.check(data, "y ~ smoking + packs", impute=5)) == ["imputed_without_support"]
+
+
+@pytest.mark.parametrize(
+    ("values", "counts", "expected"),
+    [
+        ([1, 2, 7, 9], [150, 130, 8, 12], ["7", "9"]),
+        ([0, 1, 2, 3, 4, 5, 6, 9], [50, 50, 50, 50, 40, 25, 26, 9], ["9"]),
+        ([0, 1, 2, 3, 4, 5, 8], [150, 80, 40, 18, 8, 2, 2], []),
+        ([0, 1, 8], [60, 120, 120], []),
+    ],
+)
+def test_single_digit_codes_after_a_short_scale(random, values, counts, expected):
+    data = {"x": random.permutation(np.repeat(values, counts)), "y": random.normal(size=300)}
+    found = [each for each in uk.check(data, "y ~ x").findings if each.code == "suspect_values"]
+    assert [v for each in found for v in each.evidence["faults"][0]["values"]] == expected
+
+
+@pytest.mark.parametrize("factor", [1 / 88.4, 100])
+def test_values_in_other_units_are_suspect(random, factor):
+    data = frame(random, 200, "y").assign(creatinine=random.lognormal(4.4, 0.2, 200))
+    data.loc[:39, "creatinine"] *= factor
+    data = data.round(2)
+    found = only(uk.check(data, "y ~ creatinine"), "suspect_values")
+    assert found.rows == list(range(1, 41))
+    assert follow(found, data).model.n == 160
+
+
+def test_a_code_in_an_offset_is_found(random):
+    data = frame(random, 300, "x").assign(years=random.uniform(0.5, 5, 300))
+    data["events"] = random.poisson(data.years)
+    data.loc[:9, "years"] = 999
+    result = uk.check(data, "events ~ x + offset(log(years))", family="poisson")
+    assert only(result, "suspect_values").variables == ["years"]
+
+
+def test_mice_in_cages_are_clustered_by_the_cage(random):
+    mouse = np.arange(320) // 4
+    data = pd.DataFrame({"mouse": mouse, "cage": mouse // 5, "diet": mouse // 5 % 2})
+    effects = random.normal(size=80)[mouse] + random.normal(size=16)[data.cage]
+    data["y"] = effects + random.normal(0, 0.5, 320)
+    found = only(uk.check(data, "y ~ diet", exposure="diet"), "dependent_rows")
+    assert found.action.options["cluster"] == "cage"
+
+
+def rates(random):
+    data = frame(random, 600, "x").assign(person_years=random.uniform(0.2, 5, 600))
+    data["y"] = random.poisson(data.person_years)
+    return data, "y ~ x", {"family": "poisson"}, "person_years", "missing_offset"
+
+
+def late_entries(random):
+    x = random.integers(0, 2, 3000)
+    data = pd.DataFrame({"x": x, "entry": random.uniform(0, 0.1 + 2 * x), "died": 1})
+    data["time"] = random.exponential(size=3000)
+    return data[data.entry < data.time].copy(), "Surv(time, died) ~ x", {}, "entry", "delayed_entry"
+
+
+def practices(random):
+    practice = np.arange(800) // 20
+    data = pd.DataFrame({"practice": practice * 1.0, "x": practice % 2})
+    data["y"] = random.normal(size=40)[practice] + random.normal(size=800)
+    return data, "y ~ x", {}, "practice", "repeated_units"
+
+
+@pytest.mark.parametrize("share", [0.002, 0.15])
+@pytest.mark.parametrize("study", [rates, late_entries, practices])
+def test_gaps_in_the_column_that_shows_a_fault_do_not_hide_it(random, study, share):
+    data, formula, options, name, kind = study(random)
+    data.loc[data.sample(frac=share, random_state=1).index, name] = np.nan
+    result = uk.check(data, formula, exposure="x", **options)
+    (found,) = (each for each in raised(result) if each.evidence.get("kind") == kind)
+    assert found.evidence["rows_lost"] == len(data) - follow(found, data).model.n > 0
+
+
+def test_a_panel_whose_first_year_is_missing_is_read(random):
+    data = frame(random, 200, "x").assign(year=np.tile(np.arange(2000.0, 2010), 20))
+    data["y"] = np.repeat(random.normal(0, 2, 20), 10) + random.normal(size=200)
+    data.loc[0, "year"] = np.nan
+    assert "dependent_rows" in codes(uk.check(data, "y ~ x"))
+
+
+def test_x_and_y_are_no_coordinates_if_the_model_is_made_of_them(random):
+    data = pd.DataFrame({"log_x": random.normal(size=300)})
+    data["log_y"] = data.log_x + random.normal(size=300)
+    data = data.assign(x=np.exp(data.log_x), y=np.exp(data.log_y))
+    assert not raised(uk.check(data, "log_y ~ log_x"))

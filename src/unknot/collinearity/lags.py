@@ -22,7 +22,7 @@ _MOST = 0.9
 
 class DistributedLag(NamedTuple):
     terms: list[int]
-    long_run: dict[str, float]
+    total: dict[str, float]
     """The sum of their coefficients, with its interval and test."""
 
 

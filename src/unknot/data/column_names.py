@@ -63,7 +63,8 @@ _ID_WORDS = _words(
     "mother family household hh couple pair twin litter animal school classroom teacher firm "
     "company store hospital clinic doctor physician provider site center centre cluster psu "
     "village county state country plot batch customer user judge rater worker pupil herd brood "
-    "nest tree chick rat mouse dog cow block stratum"
+    "nest tree chick rat mouse dog cow block stratum cage tank ward practice farm surgeon "
+    "therapist donor"
 )
 
 

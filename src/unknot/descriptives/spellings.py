@@ -13,14 +13,15 @@ _GENOTYPE = re.compile(r"(?:(.)/?\1)+")
 _SHORTEST = 3
 _SHORTEST_FOR_SLIP = 6
 _DESIGNED = 5
-"""So many levels of one size are a design, in which each is meant."""
+"""So many levels of one size are a design, in which a capital inside a word is meant."""
 _RARER = 5
 """How many times rarer than a level its mistyping is, where a letter differs."""
 
 
 def misspellings(levels: Sequence[str], counts: Array) -> dict[str, str]:
     """Each such level, with the commoner one that it resembles."""
-    if len(levels) >= _DESIGNED and min(counts) == max(counts) > 1:
+    is_odd = (each[1:] not in (each[1:].lower(), each[1:].upper()) for each in levels)
+    if len(levels) >= _DESIGNED and min(counts) == max(counts) > 1 and any(is_odd):
         return {}
     order = sorted(range(len(levels)), key=lambda at: (-counts[at], levels[at]))
     count = dict(zip(levels, counts, strict=True))

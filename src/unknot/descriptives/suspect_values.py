@@ -22,6 +22,10 @@ _LARGE = [
     each for nines in (99, 999, 9999, 99999, 999999) for each in (nines, nines - 1, nines - 2)
 ] + [77, 88, 666, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 9999.9]
 _CODES = np.array(sorted([9, -1, -7, -8, -9, *_LARGE, *(-each for each in _LARGE)]))
+_SINGLE_DIGITS = (7, 8, 9)
+_MOST_CODED = 0.15
+_APART = 4
+"""A ratio of two neighbouring values."""
 _MOST_LISTED = 20
 _MANY = 10
 """Different values, from which a variable is taken to be measured on a scale."""
@@ -33,6 +37,7 @@ CODE = "looks like a code for missing"
 ZERO = "zero, far below the rest"
 NEGATIVE = "negative, far below the rest"
 TOO_OLD = "beyond any age in years"
+UNITS = "may be in other units"
 ALIKE = "resembles "
 _Test = Callable[[Array], Array]
 
@@ -112,11 +117,13 @@ def faults(found: VariableSummary, recurring: Recurring = _NONE) -> Iterator[tup
             yield np.array([misspelt.get(each) == name for each in found.labels]), ALIKE + name
     elif found.measured and len(values) > 2:
         with np.errstate(over="ignore"):
-            coded = _codes(values, counts, recurring)
+            coded = _codes(values, counts, recurring) | _beyond_scale(values, counts)
         if coded.any():
             yield coded, CODE
         if names_age(found.name) and (old := _too_old(values, counts * ~coded)).any():
             yield old, TOO_OLD
+        if (other := _in_other_units(values, counts * ~coded)).any():
+            yield other, UNITS
         is_signed = names_coordinate(found.name) is not None
         if values[0] > 0 or is_signed or _are_logs(values):
             return
@@ -209,6 +216,35 @@ def _codes(values: Array, counts: Array, recurring: Recurring) -> Array:
     ]
     coded[coded] = clear | (again & (gap > 0) & (times > 1))
     return coded
+
+
+def _beyond_scale(values: Array, counts: Array) -> Array:
+    """7, 8 or 9 after a short scale, across a gap that the tail of a count would not leave."""
+    none = np.zeros(len(values), bool)
+    if len(values) >= _MANY or values[0] not in (0, 1):
+        return none
+    scale = values == values[0] + np.arange(len(values))
+    if scale.all() or scale.sum() < 2 or not np.isin(values[~scale], _SINGLE_DIGITS).all():
+        return none
+    gap = values[~scale][0] - values[scale][-1] - 1
+    expected = gap * min(counts[scale][-1], counts[~scale].sum())
+    is_few = counts[~scale].sum() <= counts.sum() * _MOST_CODED
+    return ~scale if is_few and expected >= _MANY and counts[~scale].sum() > 2 else none
+
+
+def _in_other_units(values: Array, counts: Array) -> Array:
+    """The fewer of two tight sets of measurements that are far apart, as in mg/dL and µmol/L."""
+    none, kept = np.zeros(len(values), bool), (values > 0) & (counts > 0)
+    if not kept.sum() >= 3 * _MANY or values[0] < 0:
+        return none
+    logs, sizes = np.log(values[kept], dtype=float), counts[kept]
+    cut = int(np.diff(logs).argmax()) + 1
+    gap, ranges = logs[cut] - logs[cut - 1], (np.ptp(logs[:cut]), np.ptp(logs[cut:]))
+    is_apart = gap >= max(np.log(_APART), max(ranges) / 2) and max(ranges) <= 3 * min(ranges)
+    if not is_apart or min(cut, len(logs) - cut) < (_STEPS if gap > np.log(10) else _MANY):
+        return none
+    is_low = values < values[kept][cut]
+    return kept & (is_low if sizes[:cut].sum() < sizes[cut:].sum() else ~is_low)
 
 
 def _is_far_above_zero(values: Array, counts: Array) -> bool:

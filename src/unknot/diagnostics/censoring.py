@@ -20,6 +20,7 @@ _ANSWERS = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1}
 _MOST_STATES = 4
 _MOST_TRIED = 3
 _FEWEST_TIMES = 8
+_KNOWN = 0.7
 _MOST_ZEROS = 0.1
 _CALENDAR_YEARS = (1800, 2100)
 
@@ -92,7 +93,7 @@ def _follow_up(model: Model, time: str, status: str) -> FollowUp | None:
     rows = excerpt(model, [time, status]).whole
     times, states = rows[time], rows[status]
     known = ~(gaps(times) | gaps(states))
-    if isinstance(times, Labels) or known.mean() < 0.9 or not _are_durations(time, times[known]):
+    if isinstance(times, Labels) or known.mean() < _KNOWN or not _are_durations(time, times[known]):
         return None
     times, states = times[known], states[known]
     present, codes = np.unique(

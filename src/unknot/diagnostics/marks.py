@@ -31,7 +31,7 @@ def mark_of(model: Model, rows: list[int]) -> Mark | None:
         if name in model.design.formula.variables or variable.temporal or not chosen.any():
             continue
         values = columns.values(name)
-        is_telling = rows[2:] or len(np.unique(values)) <= _FEW_VALUES ** len(rows)
+        is_telling = len(rows) > 2 or len(np.unique(values)) <= _FEW_VALUES ** len(rows)
         if is_telling and np.array_equal(values == (value := values[chosen][0]), chosen):
             labels = variable.values
             return Mark(
@@ -40,7 +40,9 @@ def mark_of(model: Model, rows: list[int]) -> Mark | None:
                 if isinstance(labels, Labels)
                 else level_name(value),
             )
-    for name in numeric_predictors(model) if rows[2:] and 0 < chosen.sum() < model.n else ():
+    if not 2 < chosen.sum() < model.n:
+        return None
+    for name in numeric_predictors(model):
         values = columns.values(name)
         if values[chosen].min() > values[~chosen].max():
             return Mark(name, "highest")

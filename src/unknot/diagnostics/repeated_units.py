@@ -1,6 +1,6 @@
 """Ids whose rows have residuals that agree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ _NAMED, _ASSIGNED = 5, 12
 """How much more of the alarm a named id may spend, and one within which the exposure is fixed."""
 _HINT, _ALIKE = 0.05, 0.5
 """A p-value that is enough in a panel with such an intraclass correlation: one unit can rule it."""
+_MOST_UNNAMED = 0.3
+"""The share of rows that may lack an id."""
 _FEW_UNITS = 30
 """The effects of fewer could pass for a curve in anything that is fixed within them."""
 _FIRST = slice(100)
@@ -64,15 +66,21 @@ def alike_within(columns: Columns, name: str, alpha: float) -> Agreement | None:
     groups = groups_of(columns.values(name, sample))
     if effective_groups(np.bincount(groups)) < FEWEST_NAMED:
         return None
-    found = agreement(scaled(columns.beyond_curve[sample]), groups)
+    apart = None if (clusters := _clusters(columns)) is None else clusters[sample]
+    found = agreement(scaled(columns.beyond_curve[sample]), groups, apart)
     return found if found.p_value < alpha and found.icc >= NOTABLE else None
+
+
+def _clusters(columns: Columns) -> Array | None:
+    model = columns.model
+    return model.clusters.of(model.source.whole)[columns.positions] if model.clusters else None
 
 
 def _surest(
     columns: Columns, residuals: Array, alarm: float, exposure: Sequence[str]
 ) -> Unit | None:
     model, residuals = columns.model, scaled(residuals)
-    apart = model.clusters.of(model.source.whole)[columns.positions] if model.clusters else None
+    apart = _clusters(columns)
     sample = sample_of(len(residuals))
     exposed = [columns.values(name, sample) for name in exposure if name in columns.variables]
     screened, assigned, crossed = {}, set(), set()
@@ -114,7 +122,7 @@ def _surest(
     passed = sorted(sorted(sure | (named & assigned)), key=merit, reverse=True)
     for name in passed[: None if len(residuals) <= SAMPLE else MOST_TRIED]:
         values = columns.values(name)
-        if np.isnan(values).mean() > 0.02:
+        if np.isnan(values).mean() > _MOST_UNNAMED:
             continue
         is_date = columns.variables[name].temporal == "date" or name.lower() == "date"
         is_date = is_date and _is_crossed(columns, name, exposure)
@@ -126,7 +134,20 @@ def _surest(
         unit = Unit(
             (name,), groups, agreement(residuals, groups, apart), name in named, name in sure
         )
+        coarser = (each for each in passed if each != name and each in named & assigned)
+        if not model.clusters and (outer := _enclosing(columns, unit, coarser, residuals)):
+            return outer
         return unit if model.clusters else _with_partner(columns, unit, residuals, sample)
+    return None
+
+
+def _enclosing(columns: Columns, unit: Unit, names: Iterable[str], residuals: Array) -> Unit | None:
+    """Another id that holds whole units, if different units in one of its groups agree too."""
+    for name in names:
+        groups = groups_of(columns.values(name))
+        holds_units = groups.max() < unit.groups.max() and is_constant_in(groups, unit.groups)
+        if holds_units and agreement(residuals, groups, unit.groups).p_value < _HINT:
+            return Unit((name,), groups, agreement(residuals, groups), named=True, sure=True)
     return None
 
 

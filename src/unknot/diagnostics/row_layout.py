@@ -16,6 +16,8 @@ from unknot.inference.distributions import f_tail
 
 _FEWEST_NESTED = 6
 _MOST_NESTED = 30
+_CROSSED = 0.05
+"""A p-value."""
 
 
 def runs_of_time(columns: Columns) -> Iterator[tuple[str, Array]]:
@@ -26,7 +28,7 @@ def runs_of_time(columns: Columns) -> Iterator[tuple[str, Array]]:
         count = np.count_nonzero(starts)
         is_regular = count and np.mean(times[starts] == np.nanmin(times)) >= 0.9
         if is_regular and count >= FEWEST_REGULAR and not (np.diff(times) == 0).any():
-            yield name, np.cumsum(starts) - 1
+            yield name, np.maximum(np.cumsum(starts) - 1, 0)  # The first may be missing.
 
 
 def alike_in_cells(columns: Columns, names: Sequence[str], alarm: float) -> Unit | None:
@@ -65,16 +67,30 @@ def nested_in(columns: Columns, factors: Sequence[str], alarm: float) -> Unit | 
         means = np.bincount(inner, columns.residuals) / np.bincount(inner)
         beyond = _between(columns, columns.residuals - means[inner], cells, outer, inner)
         found = _between(columns, columns.residuals, cells, outer)
-        if found.p_value < alarm and beyond.p_value < 10 * alarm and found.icc >= 2 * NOTABLE:
+        is_alike = found.p_value < alarm and found.icc >= 2 * NOTABLE
+        if is_alike and beyond.p_value < 10 * alarm and not _is_crossed(columns, inner, cells):
             return Unit(pair, cells, found, named=False, sure=True, may_be_crossed=True)
     return None
 
 
+def _is_crossed(columns: Columns, labels: Array, cells: Array) -> bool:
+    """Whether labels differ by more than their cells do, as when a subject has every treatment."""
+    own, whole = (
+        np.sum(np.bincount(each, columns.residuals) ** 2 / np.bincount(each))
+        for each in (labels, cells)
+    )
+    df, levels = labels.max(), (cells.max() + 1) // (labels.max() + 1)
+    spare = df * (levels - 1)
+    return bool(f_tail(own / df / ((whole - own) / spare), df, spare) < _CROSSED)
+
+
 def _counts_off(columns: Columns, name: str) -> bool:
-    if columns.is_text(name) and not names_id(name):
+    values = np.unique(columns.values(name))
+    if not 1 < len(values) <= _MOST_NESTED:
         return False
-    values = np.unique(columns.values(name)) + columns.is_text(name)
-    return 1 < len(values) <= _MOST_NESTED and np.array_equal(values, np.arange(len(values)) + 1)
+    if columns.is_text(name):
+        return names_id(name) and not np.isnan(values).any()
+    return np.array_equal(values, np.arange(len(values)) + 1)
 
 
 def _between(columns: Columns, residuals: Array, cells: Array, *mains: Array) -> Agreement:

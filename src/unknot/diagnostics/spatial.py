@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unknot.data.column_names import names_coordinate
+from unknot.data.variables import Array
 from unknot.diagnostics.intraclass import scaled
 from unknot.diagnostics.row_order import Columns
 from unknot.inference.distributions import two_sided
@@ -12,6 +13,7 @@ from unknot.inference.distributions import two_sided
 _SAMPLE = 5_000
 _NEIGHBOURS = 4
 _FEWEST_PLACES = 30
+_SAME = 0.9
 
 
 class Moran(NamedTuple):
@@ -28,7 +30,18 @@ def coordinates(columns: Columns) -> tuple[str, str] | None:
     unused = {e.lower(): e for e in numbers if e not in columns.model.design.formula.variables}
     if not {"x", "y"} <= unused.keys() or "z" in unused:  # Three are more often sizes.
         return None
-    return unused["x"], unused["y"]
+    pair = unused["x"], unused["y"]
+    return None if any(_is_in_model(columns, name) for name in pair) else pair
+
+
+def _is_in_model(columns: Columns, name: str) -> bool:
+    """Whether a variable of the model follows it, as its logarithm would."""
+
+    def ranks(each: str) -> Array:
+        return columns.values(each, slice(_SAMPLE)).argsort().argsort()
+
+    used = [each for each in columns.model.design.formula.variables if each in columns.variables]
+    return bool(np.abs(np.corrcoef([*map(ranks, [name, *used])])[0, 1:]).max(initial=0) > _SAME)
 
 
 def moran(columns: Columns, names: tuple[str, str]) -> Moran | None:

@@ -122,7 +122,7 @@ SUSPECT_VALUES = Rule(
     "suspect values",
     suspect_values.find,
     word_suspect_values,
-    (Need.ROWS,),
+    (Need.VALUES,),
     covered_by=(unknown_levels.UnknownLevels,),
     own_model=True,
 )

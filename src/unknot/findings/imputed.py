@@ -29,6 +29,9 @@ class StandIn(NamedTuple):
         action = finding.action
         if action and action.analysis in _POOLED and not action.options.get("firth"):
             action = replace(action, options={**action.options, "impute": self.imputations})
+        elif action and action.options.get("firth"):
+            alone = "Firth's method cannot be pooled, so the command uses only the complete cases."
+            finding = replace(finding, suggestion=f"{finding.suggestion} {alone}".lstrip())
         return replace(finding, headline=f"In {self.where}: {finding.headline}", action=action)
 
     def subject(self, rule: Rule) -> str:

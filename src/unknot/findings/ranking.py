@@ -15,17 +15,21 @@ from unknot.findings.catalogue import (
     PROPORTIONAL_HAZARDS,
     PROPORTIONAL_ODDS,
     RULES,
+    TOO_FEW_ROWS,
 )
 from unknot.findings.causes import Found, apply_rules, asked_of
 from unknot.findings.evidence import Evidence, Inconclusive, NotChecked, Sign
 from unknot.findings.rule import Rule
 from unknot.findings.rules.missing_rows import MissingRows
 from unknot.findings.rules.overdispersion import Overdispersion
+from unknot.findings.rules.too_few_rows import TooFewRows
 from unknot.findings.wording import symptoms
 from unknot.findings.wrong_mean import Hidden, with_advice_checked
 from unknot.models.families.family import Check
 from unknot.output.finding import SEVERITIES, Finding
 from unknot.output.words import listed
+
+_EARLY: dict[type[Evidence], Rule] = {MissingRows: MISSING_ROWS, TooFewRows: TOO_FEW_ROWS}
 
 
 @dataclass(frozen=True)
@@ -85,12 +89,12 @@ def residual_findings(case: Case) -> list[Finding]:
 
 
 def _as_corrected(case: Case, found: Found, evidence: list[Evidence]) -> Found:
-    """Missing rows are found before any correction is made, but their refits must have it."""
-    if not isinstance(found.evidence, MissingRows):
+    """Missing or too few rows are found before any correction, but their commands must have it."""
+    if not (rule := _EARLY.get(type(found.evidence))):
         return found
     if not (fits := [fit for each in evidence if (fit := each.refit or each.robust)]):
         return found
-    again = next(iter(apply_rules(asked_of(case, fits[-1]), [MISSING_ROWS]).found), None)
+    again = next(iter(apply_rules(asked_of(case, fits[-1]), [rule]).found), None)
     if again and (faults := [each for each in evidence if each.refit]):
         change = symptoms.correction(case.model, faults)
         return again._replace(finding=symptoms.judged(again.finding, change, fits[-1]))

@@ -12,9 +12,10 @@ from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.places import labelled, row_of
 from unknot.formula.syntax import Name
+from unknot.imputation.completion import imputed
 from unknot.inference.kinds import infer
 from unknot.inference.wald import Inference
-from unknot.models.building import with_spec
+from unknot.models.building import fit_formula, rows_under, with_spec
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
 
@@ -165,7 +166,13 @@ def within(model: Model, condition: str) -> Model | None:
     """The fit that adding a condition to `subset` gives, if there is one."""
     if not model.has(Need.FORMULA):
         return None
+    spec = replace(model.spec, subset=narrowed(model, condition))
     try:
-        return with_spec(model, replace(model.spec, subset=narrowed(model, condition)))
+        if not model.completed:
+            return with_spec(model, spec)
+        # Imputation starts afresh, since it may have copied values from the rows that go.
+        formula, observed = model.design.formula, rows_under(spec, model, model.source.observed)
+        spec = spec.bound(observed)
+        return fit_formula(spec, formula, imputed(spec, [formula], observed))
     except InputError:
         return None

@@ -28,6 +28,11 @@ def usable(model: Model, batch: Batch) -> Array:
     return complete(model.design.formula, batch) if model.missing else np.ones(len(batch), bool)
 
 
+def eligible_rows(model: Model, batch: Batch) -> Array:
+    """The rows that would be the model's if no predictor were missing."""
+    return complete(replace(model.design.formula, terms=()), batch)
+
+
 def picked(model: Model, batch: Batch, share: float = 1) -> Array | slice:
     """An index to the `usable` rows, or to a fair share of them. If it can, it spares a copy."""
     if share < 1:

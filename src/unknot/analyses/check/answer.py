@@ -41,6 +41,8 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
     judged, caveat = case.as_judged(), None
     if corrections and (robust := corrections[0].robust):
         judged, caveat = asked_of(case, robust), allowed_for(robust)
+        if robust.n < case.model.n:
+            caveat += f", in the {robust.n:,} rows that such errors can use"
     elif case.overdispersed:
         caveat = f"overdispersion ({judged.model.family.title})"
     said = _effects_of(judged)

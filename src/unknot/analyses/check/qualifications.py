@@ -120,6 +120,9 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
         own = (each.subject for each in diagnosis.signs if names & {*each.variables})
         more = f" There is also a weaker sign of {signs}." if (signs := listed(own)) else ""
         return f"Findings that bear on this: {named}.{more}"
+    columns = case.design.columns_of(sorted(case.exposure))
+    if case.model.clusters and np.isnan(case.coefficients["ci_low"][columns]).all():
+        return "With so few clusters, the effect cannot be told from differences between them."
     if diagnosis.signs:
         named = "; ".join(each.subject for each in diagnosis.signs)
         lead = "No finding below bears on this. " if diagnosis.findings else ""

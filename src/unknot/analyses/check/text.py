@@ -31,7 +31,7 @@ _LARGE_SD, _TINY_SLOPE = 100, 0.001
 _QUALIFIED = {
     "suspect values": "codes for missing",
     "mathematical coupling": "an outcome computed from a predictor",
-    DEPENDENT_ROWS.subject: "dependence within an id or over time",
+    DEPENDENT_ROWS.subject: "uncorrected dependence within an id or over time",
     "collinearity": "strong collinearity",
     "a pattern in the residuals": "a missed curve",
     "influential rows": "highly influential rows",

@@ -245,8 +245,8 @@ def _left_out(model: Model) -> str:
     )
     lost = _lost(model)
     overlap = "; a row can lack several" if missing.total() > lost else ""
-    outcome = names_in(*filter(None, [model.design.formula.outcome]))
-    of_predictors = Counter({name: n for name, n in missing.items() if name not in outcome})
+    predictors = names_in(*model.design.formula.parts)
+    of_predictors = Counter({name: n for name, n in missing.items() if name in predictors})
     way_out = missing_as_level(model.source, of_predictors) if lost >= model.n else ""
     return f"Left out: {counted(lost, 'row')} ({listed(causes, most=6)}{overlap}).{way_out}"
 

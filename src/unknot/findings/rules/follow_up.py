@@ -85,7 +85,9 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
                 refit=fit_without(case, case.design.terms_with([name])),
             )
             return
-        if name in entries and earlier.mean() >= _NEARLY_ALL and _are_many(times, times > 0):
+        known = np.isfinite(times)
+        is_entry = name in entries and known.mean() > 0.5 and earlier[known].mean() >= _NEARLY_ALL
+        if is_entry and _are_many(times, times > 0):
             yield _delayed_entry(case, surv, name, float(np.mean(times > 0)))
             return
 

@@ -14,6 +14,7 @@ from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.other_kinds import Trial, tried_in_full
 from unknot.formula.syntax import Call, Chain, Constant, Node, names_in
 from unknot.models.model import Model
+from unknot.models.rows import eligible_rows
 
 _MOST_ROWS = 50_000
 _GLANCE = 100
@@ -44,18 +45,20 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
     if not (unused and _FEWEST_SETS <= model.events <= _MOST_CASES * model.n):
         return []
     columns = columns_of(model)
-    is_case, kept = columns.residuals > 0, max(model.n / model.source.height, _MOST)
+    is_case = columns.residuals > 0
     for name in (each for each in columns.variables if each in unused):
         first = columns.values(name, np.flatnonzero(is_case)[:_GLANCE])
         if has_fractions(first) or len(np.unique(first)) < _MOST * len(first):
             continue
         groups = groups_of(columns.values(name))
         events = np.bincount(groups, is_case)
-        size, is_regular = _set_size(model, name)
+        sizes = _set_sizes(model, name)
+        size, kept = int(np.median(sizes)), max(model.n / sizes.sum(), _MOST)
+        is_regular = size > 1 and np.mean(sizes == size) >= _MOST
         if is_regular and np.mean(events == 1) >= _MOST * kept and np.mean(events > 1) < 1 - _MOST:
             fixed = _constant_terms(case, columns, groups)
             found = MatchedSets(
-                sets=len(events),
+                sets=len(sizes),
                 size=size,
                 matched_on=fixed,
                 trial=_conditional(case, name, fixed) if events.max() == 1 else None,
@@ -66,12 +69,11 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
     return []
 
 
-def _set_size(model: Model, name: str) -> tuple[int, bool]:
-    """In the whole file, before gaps cost any rows, and whether most sets have that size."""
-    values = model.source.whole[name]
-    sizes = np.bincount(groups_of(values.codes if isinstance(values, Labels) else values))
-    size = int(np.median(sizes))
-    return size, size > 1 and bool(np.mean(sizes == size) >= _MOST)
+def _set_sizes(model: Model, name: str) -> Array:
+    """Before gaps in the predictors cost any rows."""
+    rows = model.source.whole
+    codes = values.codes if isinstance(values := rows[name], Labels) else values
+    return np.bincount(groups_of(codes[eligible_rows(model, rows)]))
 
 
 def _constant_terms(case: Case, columns: Columns, groups: Array) -> list[int]:

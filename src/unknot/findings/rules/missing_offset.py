@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from unknot.data.column_names import names_at_risk, names_denominator
 from unknot.errors import InputError
 from unknot.findings.case import Case
@@ -20,6 +22,7 @@ _MOST_TRIED = 3
 _LEAST_GAIN = 10
 """In twice the log-likelihood, over any overdispersion that is left."""
 _SAMPLE = 2_000
+_MOST_LACKING = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,12 @@ def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
     ):
         return []
     named = numeric_among(model, filter(names_at_risk, model.source.names))
-    fits = {name: fit for name in named[:_MOST_TRIED] if (fit := _with_offset(case, name))}
+    known = {name: own for name in named[:_MOST_TRIED] if (own := _where_known(case, name))}
+    fits = {name: fit for name, own in known.items() if (fit := _with_offset(own, name))}
     if not fits:
         return []
-    name = max(fits, key=lambda each: _gain(model, fits[each]))
+    name = max(fits, key=lambda each: _gain(known[each].model, fits[each]))
+    case, model = known[name], known[name].model
     rates, asked = fits[name], case.exposure or range(len(case.design.spans))
     shift = shift_under(case, Form("offset", rates), asked)
     is_better = _gain(model, rates) >= _LEAST_GAIN
@@ -70,6 +75,17 @@ def find(case: Case, earlier: Earlier) -> list[MissingOffset]:
             variables=[name],
         )
     ]
+
+
+def _where_known(case: Case, name: str) -> Case | None:
+    """The same question of the rows that have a column, unless it lacks many."""
+    model = case.model
+    lacking = np.isnan(gather(model, [Name(name)], most=_SAMPLE * 50)[1]).mean()
+    if not lacking:
+        return case
+    rest = within(model, f"!is.na({Name(name)})") if lacking <= _MOST_LACKING else None
+    is_alike = rest and rest.converged and rest.design.names == model.design.names
+    return replace(case, model=rest) if rest and is_alike else None
 
 
 def _is_far(shift: Shift | None) -> bool:

@@ -5,9 +5,7 @@ doubles the intervals. It is one grade more if the exposure's conclusion changes
 """
 
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,29 +13,26 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, gaps
 from unknot.design.outcome import OutcomeKind
-from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
-from unknot.diagnostics.gaps import DosingRows, LateStart, division_of
-from unknot.errors import InputError
+from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
+from unknot.diagnostics.gaps import DosingRows, LateStart, Skipped, division_of, skipped_among
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.places import row_of
 from unknot.findings.shifts import changes_conclusion
-from unknot.formula.syntax import level_name, names_in
+from unknot.formula.syntax import names_in
 from unknot.imputation.completion import imputable
 from unknot.inference.distributions import two_sided
 from unknot.inference.kinds import infer
 from unknot.models.cases import cases_in
 from unknot.models.model import Model, Need
-from unknot.models.samples import MOST_VARIABLES
-from unknot.output.words import listed
+from unknot.models.rows import eligible_rows
 
 _SERIOUS_WIDENING = 2
 """Of the intervals, by rows that lack only predictors."""
 _SAMPLE, _FEWEST = 2_000, 8
 _WORTH_IMPUTING = 5
 """Rows."""
-_FEW_LEVELS = 12
 _NOT_ASKED = 0.9
 _APART = 0.3
 """SDs of the outcome, between the rows lost and the rest, that are worth a word."""
@@ -54,15 +49,6 @@ class MoreRows(NamedTuple):
     complete: dict[str, float]
     larger: dict[str, float]
     changes_conclusion: bool
-
-
-class Skipped(NamedTuple):
-    """A predictor that is missing where another column has some values, and hardly elsewhere."""
-
-    name: str
-    other: str
-    value: str
-    always: bool
 
 
 class ByOutcome(NamedTuple):
@@ -105,11 +91,20 @@ class RowsOfAnotherKind(Evidence):
     division: DosingRows | LateStart
 
 
-def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
+@dataclass(frozen=True)
+class ImputedBlindly(Evidence):
+    """Values were imputed for a group that has none to learn from."""
+
+    skipped: Skipped
+
+
+def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind | ImputedBlindly]:
     model, limit = case.model, case.limits.missing_share
     missing = dict(sorted(model.tally.missing.items(), key=lambda item: (-item[1], item[0])))
     eligible = model.tally.total - missing.pop(ZERO_WEIGHT, 0) - missing.pop(OUTSIDE_SUBSET, 0)
     lost = eligible - model.n
+    if (imputed := model.source.imputations) and (skipped := skipped_among(model, imputed.counts)):
+        return [ImputedBlindly(skipped, severity="caution", variables=[skipped.name])]
     if not missing or lost / eligible < limit / 2:
         return []
     main = [name for name, count in missing.items() if count >= max(missing.values()) / 10]
@@ -126,8 +121,8 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind]:
         return [
             RowsOfAnotherKind(lost, eligible, missing, division, severity="note", variables=main)
         ]
-    skipped = _skipped(model, [name for name in main if name in predictors])
-    late = _late(model, main[0]) if main[0] in predictors else None
+    skipped = skipped_among(model, [name for name in main if name in predictors])
+    late = _late(model, main[0]) if main[0] in predictors and not model.spec.subset else None
     helps = recoverable >= max(usable * limit / 4, _WORTH_IMPUTING) and not (
         sparse or skipped or late
     )
@@ -195,34 +190,6 @@ def _more_rows(case: Case, gappy: list[str]) -> MoreRows | None:
     return MoreRows(terms, larger.n, column.label, before, after, changes)
 
 
-def _skipped(model: Model, gappy: list[str]) -> Skipped | None:
-    """As a dose is for those who had no drug. No row shows what to impute for them."""
-    sample = model.source.sample(_SAMPLE)
-    for name, other in product(gappy, _dividers(model, sample) if gappy else ()):
-        absent, values = gaps(sample[name]), sample[other]
-        codes = (values.codes if isinstance(values, Labels) else values)[known := ~gaps(values)]
-        distinct, groups = np.unique(codes, return_inverse=True)
-        counts, sizes = np.bincount(groups, absent[known]), np.bincount(groups)
-        chosen = (counts >= _FEWEST) & (counts >= _NOT_ASKED * sizes)
-        if len(distinct) > _FEW_LEVELS:  # Of many, such as ids, some lack anything by chance.
-            chosen &= counts == counts.max()
-        if (count := counts[chosen].sum()) >= max(_NEARLY_ALL * counts.sum(), absent.sum() / 2, 1):
-            spelt = values.levels.__getitem__ if isinstance(values, Labels) else level_name
-            named = listed(map(spelt, distinct[chosen].tolist()), "or", most=4)
-            return Skipped(name, other, named, count == sizes[chosen].sum())
-    return None
-
-
-def _dividers(model: Model, sample: Batch) -> list[str]:
-    """The model's variables, and then other columns that hold a few categories."""
-    names = [*model.design.formula.variables]
-    for name in [each for each in model.source.names if each not in names][:MOST_VARIABLES]:
-        with suppress(InputError):  # The model itself does not use it.
-            if isinstance(values := sample[name], Labels) and len(values.levels) <= _FEW_LEVELS:
-                names.append(name)
-    return names
-
-
 def _lacks_a_level(model: Model, name: str) -> bool:
     values = model.source.sample(_SAMPLE)[name]
     if not isinstance(values, Labels):
@@ -237,7 +204,7 @@ def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:
     if not outcome or outcome.kind is not OutcomeKind.NUMBER or outcome.trials or model.counted:
         return None
     sample = model.source.sample(_SAMPLE * 10)
-    known = complete(replace(model.design.formula, terms=()), sample)
+    known = eligible_rows(model, sample)
     with np.errstate(all="ignore"):
         values = outcome.values(sample, model.design.learnt)[known] + outcome.centre
     absent = np.any([gaps(sample[name])[known] for name in predictors], axis=0)
@@ -251,11 +218,10 @@ def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:
 
 def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]]:
     """The rows that lack only predictors, and those that lack only each one."""
-    formula = replace(model.design.formula, terms=())
     counts = model.spec.weights if model.counted else None
 
     def step(batch: Batch) -> tuple[int, Array]:
-        absent = np.array([gaps(batch[name]) for name in predictors]) & complete(formula, batch)
+        absent = np.array([gaps(batch[name]) for name in predictors]) & eligible_rows(model, batch)
         cases, lacking = cases_in(batch, counts), absent.sum(axis=0)
         return int(cases[lacking > 0].sum()), absent[:, lacking == 1] @ cases[lacking == 1]
 

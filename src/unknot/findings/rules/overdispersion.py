@@ -79,25 +79,40 @@ def find(case: Case, earlier: Earlier) -> list[Overdispersion]:
     zeros = excess_in(trial.model, case.limits.alarm) if trial and trial.whole else None
     is_first = all(isinstance(each, Remark) for each in earlier)
     source = case.model.remember("source of dispersion", lambda: _source(case.model))
-    robust, sandwich = _by_sandwich(case) if not source else (None, None)
-    figures = dispersion, p_value, lost, trial, suits, zeros, is_first, source, sandwich
-    return [Overdispersion(*figures, severity=severity, robust=robust)]
+    robust = None if source else _by_sandwich(case)
+    found = Overdispersion(
+        dispersion,
+        p_value,
+        lost,
+        trial,
+        suits,
+        zeros,
+        is_first,
+        source,
+        sandwich=_widening(case, robust) if robust else None,
+        severity=severity,
+        robust=robust,
+    )
+    return [found]
 
 
-def _by_sandwich(case: Case) -> tuple[Model, float] | tuple[None, None]:
-    """As when large groups vary more than small ones, for their size."""
-    model, columns = case.model, _of_interest(case)
-    if case.exposure:
-        columns = case.design.columns_of(sorted(case.exposure))
-    if not (len(columns) and model.df_residual >= _FEWEST_ROBUST and model.n <= MOST_REFITTED):
-        return None, None
-    if model.completed or not model.has(Need.ROWS, Need.FORMULA):
-        return None, None
+def _by_sandwich(case: Case) -> Model | None:
+    """The model under robust errors, if one dispersion for all rows falls well short of them.
+
+    That is so where large groups vary more than small ones, for their size.
+    """
+    model = case.model
+    is_sized = model.df_residual >= _FEWEST_ROBUST and model.n <= MOST_REFITTED
+    if not (is_sized and model.has(Need.ROWS, Need.FORMULA)):
+        return None
     robust = model.remember("under robust errors", lambda: under(model, {"errors": "HC1"}))
+    return robust if _widening(case, robust) >= _SHORT * model.pearson_dispersion**0.5 else None
+
+
+def _widening(case: Case, robust: Model) -> float:
+    columns = case.design.columns_of(sorted(case.exposure)) if case.exposure else _of_interest(case)
     ratios = (supported(robust)["std_error"] / case.coefficients["std_error"])[columns]
-    widening = float(np.median(ratios))
-    falls_short = widening >= _SHORT * model.pearson_dispersion**0.5
-    return (robust, widening) if falls_short else (None, None)
+    return float(np.median(ratios)) if len(columns) else np.nan
 
 
 def _of_interest(case: Case) -> Array:

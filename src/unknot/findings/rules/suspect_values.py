@@ -16,6 +16,7 @@ from unknot.descriptives.suspect_values import (
     NEGATIVE,
     OLDEST,
     TOO_OLD,
+    UNITS,
     ZERO,
     Recurring,
     faults,
@@ -37,7 +38,7 @@ from unknot.formula.condition import holds, read_condition
 from unknot.formula.evaluate import is_categorical
 from unknot.formula.syntax import Constant, Name, Node, names_in
 from unknot.models.model import Model, Need
-from unknot.models.rows import reweighted, rows_for, usable
+from unknot.models.rows import eligible_rows, reweighted, rows_for, usable
 
 _SAMPLE = 2_000
 _MOST_LISTED = 1000
@@ -74,7 +75,7 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
     if not model.has(Need.FORMULA):
         return [NotChecked("suspect values", f"as {model.why_not(Need.FORMULA)}")]
     names = _screened(model, _candidates(model))
-    summaries = summarise_variables(model.source, names)[0].values() if names else ()
+    summaries = summarise_variables(model.source.observed, names)[0].values() if names else ()
     codes = recurring_codes(summaries)
     found = [fault for each in summaries for fault in _faults_in(model, each, codes)]
     if not found:
@@ -89,7 +90,8 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
     if is_lone and is_judged and are_ordinary(case, model, rows):  # The other rows predict it.
         return [Inconclusive(detail=f"{first.values[0]} in {first.variable}")]
     condition = " & ".join(each.condition for each in found)
-    moved = _moved(case.as_judged(), condition)
+    again = within(model, condition) if model.completed else None
+    moved = _moved(case.as_judged(), condition, again)
     asked = [each for each in moved if touches_exposure(case, [each.contrast.term])]
     has_code = any(each.reason == CODE for each in found)
     severity = "serious" if has_code and asked else "caution"
@@ -109,7 +111,7 @@ def find(case: Case, earlier: Earlier) -> list[SuspectValues | Remark]:
             severity=severity,
             variables=list(dict.fromkeys(each.variable for each in found)),
             rows=rows,
-            refit=None if severity == "note" or selects else within(model, condition),
+            refit=None if severity == "note" or selects else again or within(model, condition),
             outlying=selects and severity != "note" and count == len(rows),
         )
     ]
@@ -122,7 +124,7 @@ def _candidates(model: Model) -> list[str]:
     own = [] if formula.outcome is None else [formula.outcome]
     if outcome and outcome.survival:  # A status has been checked, and many rows may start at 0.
         own = [outcome.survival.parts.stop]
-    nodes = [*formula.parts, *own]
+    nodes = [*formula.parts, *formula.offsets, *own]
     amounts = set(names_in(*(each for each in nodes if not is_categorical(each, source))))
     if outcome and outcome.kind is OutcomeKind.ORDERED:  # A code would rank as an extreme.
         amounts.update(names_in(*own))
@@ -135,7 +137,7 @@ def _candidates(model: Model) -> list[str]:
 
 def _screened(model: Model, names: list[str]) -> list[str]:
     """Those that a sample gives reason to count in full. All levels are known already."""
-    source = model.source
+    source = model.source.observed
     if source.height <= _SAMPLE:
         return names
     batch = source.sample(_SAMPLE)
@@ -194,29 +196,43 @@ def _fault(summary: VariableSummary, which: Array, reason: str, sound: Array) ->
         condition = f"{name} >= 0"
     elif reason == TOO_OLD:
         condition = f"{name} <= {OLDEST}"
+    elif reason == UNITS:
+        are_higher = summary.values[which][0] > rest[-1]
+        condition = f"{name} < {values[0]}" if are_higher else f"{name} > {values[-1]}"
+        values = [f"{values[0]} to {values[-1]}"]
     return Fault(summary.name, values, reason, (float(rest[0]), float(rest[-1])), condition)
 
 
 def _where(model: Model, found: list[Fault]) -> tuple[list[int], int, list[int]]:
     """How many of the model's rows have each fault, how many have any, and the first of those."""
     conditions = [read_condition(each.condition, model.source) for each in found]
+    rows_of = eligible_rows if model.completed else usable
 
     def step(batch: Batch) -> tuple[Array, int, list[int]]:
-        marks = np.array([~holds(each, batch) for each in conditions]) & usable(model, batch)
+        marks = np.array([~holds(each, batch) for each in conditions]) & rows_of(model, batch)
         rows = batch.rows[marks.any(axis=0)]
         return marks.sum(axis=1), len(rows), rows[:_MOST_LISTED].tolist()
 
-    counts, count, rows = rows_for(model, conditions).run(step)
+    observed = replace(rows_for(model, conditions), source=model.source.observed)
+    counts, count, rows = observed.run(step)
     return counts.tolist(), count, list(dict.fromkeys(rows[:_MOST_LISTED]))
 
 
-def _moved(case: Case, condition: str) -> list[Shift]:
+def _moved(case: Case, condition: str, pooled: Model | None) -> list[Shift]:
     if not case.has_estimates or case.saturated:
         return []
-    kept = read_condition(condition, case.model.source)
-    try:
-        rest = reweighted(case.model, lambda batch: holds(kept, batch))
-    except InputError:
+    rest = _only_where(case.model, condition) if not case.model.completed else pooled
+    if pooled and case.model.family is not pooled.family:  # It is judged with its dispersion.
+        rest = replace(case, model=pooled).judged
+    if not rest or len(rest.design.columns) != len(case.design.columns):
         return []
     alpha = case.limits.alpha
     return [each for each in shifts(case, rest) if each.matters(alpha) or each.is_widened]
+
+
+def _only_where(model: Model, condition: str) -> Model | None:
+    kept = read_condition(condition, model.source)
+    try:
+        return reweighted(model, lambda batch: holds(kept, batch))
+    except InputError:
+        return None

@@ -40,6 +40,8 @@ def with_costs(
     others: Fits | None = None,
 ) -> Finding:
     cost, label = found.costs[0], costliest(case, found)
+    if found.advised.n < case.model.n and not isinstance(found, Duplicates):
+        errors += f", in {found.advised.n:,} rows"
     fits = {"uncorrected": cost.before, errors: cost.after, **(others or {})}
     if case.model.spec == found.advised.spec and others:
         del fits[errors]

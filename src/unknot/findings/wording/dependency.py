@@ -8,7 +8,7 @@ import numpy as np
 
 from unknot.collinearity.levels import Level, factor_of, holds_as_given
 from unknot.descriptives.crosstabs import count_cells
-from unknot.findings.actions import action, recheck
+from unknot.findings.actions import action, recheck, recheck_without
 from unknot.findings.case import Case
 from unknot.findings.rewriting import as_one_factor, rewritten, with_levels_merged
 from unknot.findings.rules.dependency import Dependency
@@ -24,6 +24,7 @@ from unknot.findings.rules.dependency_causes import (
 )
 from unknot.findings.wording.advice import Advice, finding
 from unknot.models.model import Need
+from unknot.output.action import Action
 from unknot.output.finding import Finding
 from unknot.output.words import capital, counted, listed
 
@@ -79,6 +80,8 @@ def _advice(case: Case, found: Dependency, suggestion: str) -> tuple[Advice, str
         parts = design.formula.terms[cause.term].parts
         crossed = design.formula.followed_by(f" + {' * '.join(map(str, parts))}")
         return Advice(suggestion, recheck(case, crossed)), None
+    if repair is None and isinstance(cause, Absorbed) and (between := _between(case, found, cause)):
+        return Advice(suggestion, between, "With clustered errors in place of fixed effects:"), None
     if repair is None:
         return Advice(suggestion, action(case.model, "fit"), "To see what can be estimated:"), None
     repairs = [repair, *found.others]
@@ -99,6 +102,16 @@ def _advice(case: Case, found: Dependency, suggestion: str) -> tuple[Advice, str
     rows = " to these rows" if case.model.missing.keys() & gone else ""  # More may come in.
     lead_in = f"{how}, the fit{rows} {'is the same' if repair.same_fit else 'changes'}:"
     return Advice(suggestion, recheck(case, formula), lead_in), formula
+
+
+def _between(case: Case, found: Dependency, cause: Absorbed) -> Action | None:
+    """For an exposure that is given to whole clusters."""
+    factors = [term for term in found.terms if term not in cause.by]
+    names = case.design.variables_of(factors)
+    is_plain = len(factors) == len(names) == 1 and not (cause.on_bar or case.keep & {*factors})
+    if not (is_plain and case.model.spec.ways == tuple(names) and case.exposure & {*cause.by}):
+        return None
+    return recheck_without(case, factors)
 
 
 def _about_exposure(case: Case, found: Dependency) -> str:

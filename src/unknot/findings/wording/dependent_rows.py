@@ -1,5 +1,7 @@
 """Dependent rows: what shows it, and the errors that allow for it."""
 
+from math import isnan
+
 from unknot.findings.actions import action
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence
@@ -227,14 +229,17 @@ def _few_clusters(case: Case, found: FewClusters) -> Finding:
     shown = "Such errors need many clusters."
     if found.effective is not None:
         headline = f"The clustered error for {label} rests on too few clusters."
-        shown = (
-            f"Its information is worth {number(found.effective, 2)} of the {clusters}, as happens "
-            "to a level that is found in only a few of them."
-        )
+        shown = f"Its information is worth {number(found.effective, 2)} of the {clusters}."
     suggestion = "Use the correction for few clusters (CR2, with Satterthwaite's df)."
     figures = {"kind": "few_clusters", "effective_clusters": found.effective}
     advice = Advice(suggestion, with_advised_errors(case, found))
     details = [shown, price(case, found, "With a correction")]
+    if isnan(found.costs[0].widening):
+        details = [price(case, found)]
+        advice = Advice(
+            "Its effect cannot be told from that of the cluster. Report the estimate with no "
+            "interval or test, or gather more clusters."
+        )
     return with_costs(case, found, headline, details, "corrected", advice, figures)
 
 

@@ -74,7 +74,7 @@ def word_influential_rows(case: Case, found: InfluentialRows) -> Finding:
         figures["swapped"] = pair
         headline = f"Row {found.rows[0]} seems to have its {listed(pair)} swapped."
     details = [_values(found.odd), table, _oddity(case, found), _widening(found, them)]
-    if found.effect == "outlier" and not found.moved:
+    if found.effect == "outlier" and not (found.moved or case.design.hierarchy.higher):
         details.append("Leaving it out moves no estimate by half its standard error.")
     if found.mark:
         only = "It is the only row" if one else "They are just the rows"

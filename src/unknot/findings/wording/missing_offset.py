@@ -22,7 +22,8 @@ def word_missing_offset(case: Case, found: MissingOffset) -> Finding:
     if found.rival:
         details.append(f"It could be {found.rival} instead, which only you can tell.")
     if empty := case.model.n - rates.n:
-        details.append(f"That leaves out {counted(empty, 'row')} with nothing at risk.")
+        figures["rows_lost"] = empty
+        details.append(f"That leaves out {counted(empty, 'row')} where {name} is 0 or missing.")
     advice = Advice(
         f"If that is what it is, the offset makes each ratio one of rates per unit of {name}.",
         try_form(case, Form("offset", rates)),

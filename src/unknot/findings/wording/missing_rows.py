@@ -4,10 +4,16 @@ from collections import Counter
 from dataclasses import replace
 
 from unknot.design.screening import missing_as_level
-from unknot.diagnostics.gaps import LateStart
+from unknot.diagnostics.gaps import LateStart, Skipped
 from unknot.findings.actions import action, question, recheck_without
 from unknot.findings.case import Case
-from unknot.findings.rules.missing_rows import ByOutcome, MissingRows, MoreRows, RowsOfAnotherKind
+from unknot.findings.rules.missing_rows import (
+    ByOutcome,
+    ImputedBlindly,
+    MissingRows,
+    MoreRows,
+    RowsOfAnotherKind,
+)
 from unknot.findings.wording.advice import Advice, finding
 from unknot.imputation.completion import why_not_imputed
 from unknot.models.model import Need
@@ -17,7 +23,11 @@ from unknot.output.words import counted, effects, listed, p_is, percent, plain
 _IMPUTATIONS = 20
 
 
-def word_missing_rows(case: Case, found: MissingRows | RowsOfAnotherKind) -> Finding:
+def word_missing_rows(
+    case: Case, found: MissingRows | RowsOfAnotherKind | ImputedBlindly
+) -> Finding:
+    if isinstance(found, ImputedBlindly):
+        return _imputed_blindly(found)
     if isinstance(found, RowsOfAnotherKind):
         return _of_another_kind(found)
     lost, eligible, model = found.lost, found.eligible, case.model
@@ -39,6 +49,22 @@ def word_missing_rows(case: Case, found: MissingRows | RowsOfAnotherKind) -> Fin
         details.append(_compared(case, more))
     figures = {"lost": lost, "by_variable": found.by_variable, "recoverable": found.recoverable}
     return finding("missing_rows", found, headline, details, _advice(case, found), figures)
+
+
+def _imputed_blindly(found: ImputedBlindly) -> Finding:
+    name = found.skipped.name
+    headline = f"{name} is imputed for a group in which it is hardly ever known."
+    shown = f"{_where_skipped(found.skipped)}, so the imputed values come from other kinds of row."
+    advice = Advice(
+        f"If {name} does not apply there, fill in its true value, such as 0, before imputing."
+    )
+    figures = {"kind": "imputed_without_support", "marked_by": found.skipped.other}
+    return finding("missing_rows", found, headline, [shown], advice, figures)
+
+
+def _where_skipped(skipped: Skipped) -> str:
+    every = "every" if skipped.always else "nearly every"
+    return f"{skipped.name} is missing in {every} row where {skipped.other} is {skipped.value}"
 
 
 def _of_another_kind(found: RowsOfAnotherKind) -> Finding:
@@ -83,15 +109,14 @@ def _advice(case: Case, found: MissingRows) -> Advice:
     as_level = missing_as_level(model.source, Counter(found.lacking_only))
     if skipped := found.skipped:
         said = (
-            f"{skipped.name} is missing in {'' if skipped.always else 'nearly '}every row where "
-            f"{skipped.other} is {skipped.value}, so it may not apply there, and no row shows what "
-            "to impute. The model describes only the other rows."
+            f"{_where_skipped(skipped)}, so it may not apply there, and no row shows what to "
+            "impute. The model describes only the other rows."
         )
     elif found.late:
         name, (other, start) = found.late
         said = (
-            f"{name} is recorded only where {other} is {plain(start)} or more, so imputing it "
-            "would be extrapolation. Say that the results hold for those rows."
+            f"{name} is hardly recorded until {other} is {plain(start)}, so imputing it would be "
+            "extrapolation. Say that the results hold from there on."
         )
     elif found.lost_level:
         name = found.lost_level
@@ -112,7 +137,9 @@ def _advice(case: Case, found: MissingRows) -> Advice:
             formula, columns = case.design.formula, len(case.design.columns)
             refusal = why_not_imputed(spec, model.source, formula, columns)
         if not refusal:
-            options = {"impute": _IMPUTATIONS, "firth": None, "profile": None}
+            options: dict[str, object] = {"impute": _IMPUTATIONS, "firth": None, "profile": None}
+            if case.overdispersed:
+                options["family"] = case.judged.family.name
             if model.has(Need.OUTCOME):
                 call = action(model, "fit", options=options)
                 return Advice(said + as_level, call, "To see it beside the complete cases:")

@@ -53,8 +53,8 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
         )
     figures = _figures(case, found)
     if lag := found.lag:
-        details = [details[0], _long_run(case, lag)]
-        figures |= {"situation": "distributed_lag", "long_run": lag.long_run}
+        details = [details[0], _lags(case, lag)]
+        figures |= {"situation": "distributed_lag", "cumulative_effect": lag.total}
     elif absorbed := _absorbed(case, found):
         headline = absorbed
     elif trend := found.trend:
@@ -63,12 +63,18 @@ def word_overlap(case: Case, found: Overlap) -> Finding:
     return finding("overlap", found, headline, details, advise(case, found), figures)
 
 
-def _long_run(case: Case, lag: DistributedLag) -> str:
-    figures = with_interval(case, Effect(*(lag.long_run[key] for key in Effect._fields)))
+def _lags(case: Case, lag: DistributedLag) -> str:
+    figures = with_interval(case, Effect(*(lag.total[key] for key in Effect._fields)))
     return (
-        f"{case.names(lag.terms)} are one series at several lags (a distributed lag). Their sum "
-        f"gives the long-run {case.effect_name}: {figures}."
+        f"{case.names(lag.terms)} are one series at several lags (a distributed lag). Their "
+        f"cumulative effect: one unit more of each {_change(case)} {figures}."
     )
+
+
+def _change(case: Case) -> str:
+    if quantity := case.model.family.scale.quantity:
+        return f"multiplies the {quantity} by"
+    return f"changes {case.outcome if case.design.outcome else 'the linear predictor'} by"
 
 
 def _absorbed(case: Case, found: Overlap) -> str | None:
@@ -323,14 +329,11 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
 def _joint_effect(case: Case, found: Overlap) -> str | None:
     if not (effect := found.joint_effect):
         return None
-    change = f"changes {case.outcome if case.design.outcome else 'the linear predictor'} by"
-    if quantity := case.model.family.scale.quantity:
-        change = f"multiplies the {quantity} by"
     who = (
         "each" if len(found.members) == len(found.vifs) else f"each of {case.names(found.members)}"
     )
     figures = with_interval(case, Effect(*(effect[key] for key in Effect._fields)))
-    return f"Joint effect: one SD more of {who}, all else held fixed, {change} {figures}."
+    return f"Joint effect: one SD more of {who}, all else held fixed, {_change(case)} {figures}."
 
 
 def _figures(case: Case, found: Overlap) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def advise(case: Case, found: Overlap) -> Advice:
     if case.design.outcome and not case.has_estimates:
         return Advice("What this costs cannot be judged until the model has sound estimates.")
     if found.lag:
-        return Advice("Keep the lags, and report their sum. The data say little of any one.")
+        return Advice("Keep the lags, and report their cumulative effect rather than each one.")
     times = [at for at in terms if at not in case.exposure and is_trend(case.model, at)]
     keep = f"Keep {case.names(times)}, or the trend is credited to the rest. " if times else ""
     if found.exposure:

@@ -1,6 +1,6 @@
 """Values that are probably not measurements, and what they do to the estimates."""
 
-from unknot.descriptives.suspect_values import ALIKE, CODE, NEGATIVE, TOO_OLD, ZERO
+from unknot.descriptives.suspect_values import ALIKE, CODE, NEGATIVE, TOO_OLD, UNITS, ZERO
 from unknot.findings.actions import action, recheck_within
 from unknot.findings.case import Case
 from unknot.findings.rules.suspect_values import Fault, SuspectValues
@@ -45,6 +45,8 @@ def word_suspect_values(case: Case, found: SuspectValues) -> Finding:
     )
     if all(each.reason.startswith(ALIKE) for each in faults):
         suggestion = "If they are one level, correct the spelling."
+    elif all(each.reason == UNITS for each in faults):
+        suggestion = "If they are, convert them. If they are another kind of row, allow for that."
     elif all(each.reason == ZERO for each in faults):
         suggestion = "If zero is impossible here, it stands for a missing value."
     outcome = case.design.outcome
@@ -83,6 +85,8 @@ def _headline(faults: list[Fault]) -> str:
         )
         lone = reasons == {ZERO} and sum(each.n for each in faults) == 1
         return f"In {names}, {'a zero' if lone else listed(kinds)} may be impossible."
+    if reasons == {UNITS}:
+        return f"In {names}, some values may be in other units."
     if reasons == {TOO_OLD}:
         return f"If {names} is a person's age, {listed(values, most=_MOST_NAMED)} cannot be right."
     if len(faults) == 1:

@@ -104,10 +104,12 @@ def signs(case: Case, found: Sequence[Evidence]) -> Iterator[Remark]:
 def signs_beyond(case: Case, found: Sequence[Evidence], rest: Model | None) -> list[Remark]:
     """Where some rows have a finding, only the signs that the `rest` of the rows show too."""
     every = list(signs(case, found))
-    if not (rest and any(isinstance(each, Sign) for each in every)):
-        return [] if rest else every
+    if rest is None:
+        return every
+    if not (seen := [each for each in every if isinstance(each, Sign)]):
+        return []
     left = {each.subject for each in signs(replace(case, model=rest), found)}
-    return [each for each in every if isinstance(each, Sign) and each.subject in left]
+    return [each for each in seen if each.subject in left]
 
 
 def _other_curves(case: Case) -> Iterator[Sign]:

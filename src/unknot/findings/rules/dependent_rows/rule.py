@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from unknot.data.column_names import names_block, names_time
-from unknot.diagnostics.ids import few_repeats, names_many_groups, repeated_id
+from unknot.diagnostics.ids import FEWEST_REGULAR, few_repeats, names_many_groups, repeated_id
 from unknot.diagnostics.intraclass import groups_of
 from unknot.diagnostics.panels import Panel, across_groups, panels
 from unknot.diagnostics.repeated_units import Unit, alike_within, find_unit
@@ -85,19 +85,20 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
     within = []
     if model.has(Need.MEAN) and not model.clusters:
         within = list(panels(columns, _fixed_effects(case, columns)))
-    if serial and not (unit and unit.names[-1] not in columns.time_names()):
+    has_id = unit and unit.names[-1] not in columns.time_names()
+    if serial and not has_id:
         yield units.crossed_units(case, columns, alarm)
+    if serial and not (unit and unit.sure and unit.groups.max() >= FEWEST_REGULAR):
+        yield _nested_units(case, columns)
     by_unit = unit and units.repeated_units(case, seen_in, unit)
     are_blocks = isinstance(by_unit, units.RepeatedUnits) and by_unit.are_blocks
     if testable and testable.assumed and not are_blocks and _are_periods(columns, unit, within):
         yield in_series(case, columns, testable, alarm)
-    if unit and unit.sure and (are_blocks or unit.names[-1] not in columns.time_names()):
+    if unit and unit.sure and (are_blocks or has_id):
         yield by_unit
     yield from (units.serial_within(case, each) for each in within if each.p_value < alarm)
     if serial and not (unit or within):
         yield units.unnamed_units(case, columns, alarm)
-    if serial and not (unit and unit.sure):
-        yield _nested_units(case, columns)
     spatial = in_space(case, columns, alarm) if serial else sign_in_space(case, columns)
     if not isinstance(spatial, Sign):
         yield spatial
@@ -140,7 +141,6 @@ def _shared_values(case: Case, columns: Columns, series: Series | None) -> Sign 
     """A column that passes for no id, but groups the file, is a time, or names many groups."""
     formula, limits = case.design.formula, case.limits
     times = [name for name in columns.time_names() if name in formula.variables]
-    times = [name for name in times if name not in case.model.spec.roles]
     levels = dict.fromkeys(
         filter(None, [series.sorted_by if series else None, *times]), limits.alpha
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from unknot.data.column_names import names_coordinate
 from unknot.data.names import quoted
 from unknot.diagnostics.row_order import Columns
 from unknot.diagnostics.scale import refitted
@@ -49,7 +50,8 @@ def in_space(case: Case, columns: Columns, alarm: float) -> SpatialCorrelation |
 def sign_in_space(case: Case, columns: Columns) -> Sign | None:
     """Clusters that the model has may allow for it, or only for some of it."""
     names = coordinates(columns)
-    return _sign(case, found) if names and (found := moran(columns, names)) else None
+    is_named = names and names_coordinate(names[0]) is not None
+    return _sign(case, found) if names and is_named and (found := moran(columns, names)) else None
 
 
 def _sign(case: Case, found: Moran) -> Sign | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -205,8 +204,10 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
 
 
 def _adds_nothing(case: Case, unit: Unit, cost: IntervalChange) -> bool:
-    """Whether the widening is that of robust errors, and so has a cause other than the clusters."""
+    """Whether the widening is that of robust errors, and has another finding or needs none."""
     model = case.model
+    if not (case.overdispersed or case.goal == "predict"):
+        return False
     if unit.agreement.icc >= _AGREEING or model.spec.robust or model.n > MOST_REFITTED:
         return False
     if not cost.widening >= WIDER:
@@ -274,11 +275,12 @@ def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None
 
 def crossed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None:
     """A panel whose units are named by several columns together."""
-    for names, groups in islice(crossed_keys(columns), 1):
-        found = agreement(scaled(columns.beyond_curve), groups)
-        if found.p_value < alarm and found.icc >= NOTABLE:
-            return repeated_units(case, columns, Unit(names, groups, found, True, True))
-    return None
+    if not (keys := next(crossed_keys(columns), None)):
+        return None
+    found = agreement(scaled(columns.beyond_curve), keys[1])
+    if not (found.p_value < alarm and found.icc >= NOTABLE):
+        return None
+    return repeated_units(case, columns, Unit(*keys, found, named=True, sure=True))
 
 
 def serial_within(case: Case, panel: Panel) -> SerialWithinUnits | Sign | None:

@@ -127,17 +127,17 @@ def _gross(case: Case, row: int, errors: Array) -> InfluentialRows | None:
     if not (rest := leaving_out(case.model, [row])):
         return None
     asked = [each for each in shifts(case, rest) if touches_exposure(case, [each.contrast.term])]
-    alpha = case.limits.alpha
-    tipped = [e for e in asked if (e.before["p_value"] < alpha) != (e.after["p_value"] < alpha)]
-    moved = [e for e in asked[:1] if e.size >= _WORTH_A_REFIT] or tipped[: len(case.exposure)]
     if not asked:
         return None
+    moved = [each for each in asked if _is_moved(case, each)][:1]
     names = case.design.variables_of(each.contrast.term for each in moved)
+    if case.exposure and not moved:  # Its estimate is shown all the same.
+        moved = asked[:1]
     found = InfluentialRows(
         effect="outlier",
         terms=[each.contrast.term for each in moved],
         leverage=leverage_of(case, [row]),
-        moved=moved or asked[: len(case.exposure)][:1],
+        moved=moved,
         errors=errors,
         odd=odd_values(rest, [row]),
         severity="note",
@@ -145,6 +145,11 @@ def _gross(case: Case, row: int, errors: Array) -> InfluentialRows | None:
         rows=[row],
     )
     return found if unless_misspecified(case, found, rest) is found else None
+
+
+def _is_moved(case: Case, shift: Shift) -> bool:
+    before, after = (each["p_value"] < case.limits.alpha for each in (shift.before, shift.after))
+    return shift.size >= _WORTH_A_REFIT or bool(case.exposure and before != after)
 
 
 def _in_words(case: Case, shift: Shift) -> str:

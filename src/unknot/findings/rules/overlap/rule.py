@@ -245,12 +245,16 @@ def _estimated(case: Case, found: Overlap, refit: bool) -> Overlap:
         found,
         joint_test=_joint_test(case, found.members, wanted),
         joint_effect=_joint_effect(case, list(found.vifs), found.members),
-        lag=distributed_lag(case.model, [*dict.fromkeys([found.lead, *found.vifs])])
-        if refit
-        else None,
+        lag=_lag(case, found) if refit else None,
         choices=_choices(case, found) if wanted else {},
         without_each=_without_each(case, found) if refit else {},
     )
+
+
+def _lag(case: Case, found: Overlap) -> DistributedLag | None:
+    """If lags are the main source of the group's collinearity."""
+    lag = distributed_lag(case.model, [*dict.fromkeys([found.lead, *found.vifs])])
+    return lag if lag and {*found.explainers[found.lead][:1]} <= {*lag.terms} else None
 
 
 def _reversals(case: Case, terms: list[int], is_clear: bool) -> list[Reversal]:
