@@ -11,7 +11,7 @@ import numpy as np
 from unknot.data.column_names import names_time
 from unknot.diagnostics.deletion import extremes
 from unknot.diagnostics.interactions import interaction_tests
-from unknot.diagnostics.outcome_shape import outcome_shape
+from unknot.diagnostics.outcome_shape import has_single_events, outcome_shape
 from unknot.diagnostics.row_order import columns_of, find_series
 from unknot.diagnostics.serial_tests import serial_test, stretch_of
 from unknot.diagnostics.specification import (
@@ -105,6 +105,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
     if patterns and is_short(case):  # The model cannot afford another term on less evidence.
         sure = case.limits.alarm ** (3 if case.model.parameters else 2)
         patterns = [e for e in patterns if not (isinstance(e, Curvature) and e.p_value >= sure)]
+        if has_single_events(model):  # One more term can all but separate so few events.
+            patterns = [replace(each, severity="note") for each in patterns]
     deferred = any(each.explains and each.severity != "note" and not each.refit for each in earlier)
     if deferred:  # Its refit is of terms that cannot be read one by one.
         patterns = [

@@ -43,6 +43,11 @@ class IntervalChange(NamedTuple):
         before, after = (each["ci_high"] - each["ci_low"] for each in self[1:])
         return after / before
 
+    @property
+    def error_ratio(self) -> float:
+        """Unlike the widening, it owes nothing to lost degrees of freedom."""
+        return self.after["std_error"] / self.before["std_error"]
+
     def is_lost(self, alpha: float) -> bool:
         return self.before["p_value"] < alpha and not self.after["p_value"] < alpha
 

@@ -53,6 +53,8 @@ from unknot.output.words import listed, share
 
 _AGREEING = 0.2
 """An intraclass correlation that is worth a word where no one coefficient shows its cost."""
+_FAINT = 0.01
+"""One at which an interval that is wider only by its degrees of freedom shows no dependence."""
 _ALIKE = 0.5
 """One at which other tests must allow for it, whatever it does to the exposure."""
 _NOT_WIDER = "clustering by it widens no interval in question"
@@ -168,6 +170,8 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
         return None
+    if unit.sure and unit.agreement.icc < _FAINT and costs[0].error_ratio < WIDER and not recurring:
+        severity = "note"
     is_slight = severity == "note" and unit.agreement.icc < _AGREEING and not recurring
     if is_slight and all(each.widening <= 1 for each in costs):
         return Sign(f"rows that share a value of {listed(unit.names)}", _NOT_WIDER)
@@ -221,7 +225,7 @@ def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | S
     if groups.max() >= FEW_CLUSTERS and case.model.n <= MOST_REFITTED:
         unit = Unit((name,), groups, agreement(scaled(columns.residuals), groups), True, True)
         found = repeated_units(case, columns, unit)
-        if isinstance(found, RepeatedUnits) and found.costs[0].widening >= _CLEARLY_WIDER:
+        if isinstance(found, RepeatedUnits) and found.costs[0].error_ratio >= _CLEARLY_WIDER:
             robust = under(case.model, {"errors": "HC1"})
             if found.costs[0].widening >= _CLEARLY_WIDER * widening_under(found.costs[0], robust):
                 return found
