@@ -2,7 +2,7 @@
 
 It is judged for the exposure or, with none, for each main effect. It is a note unless both effects
 are significant and dropping one covariate restores the crude sign. With no exposure, one that is
-gone in the advised form of the model is only named among the other signs.
+gone in the advised form of the model is only named among the weaker signs.
 """
 
 from dataclasses import dataclass
