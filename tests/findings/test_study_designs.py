@@ -32,6 +32,19 @@ def test_matched_sets_are_given_the_conditional_odds_ratios():
     assert not any(each.startswith("dependent rows") for each in result.facts["fine"])
 
 
+@pytest.mark.parametrize("gaps", [[], [3, 9, 100]])
+def test_a_coefficient_for_each_matched_set_is_the_one_finding(gaps):
+    data = dataset("datasets", "infert")
+    data.loc[gaps, "induced"] = np.nan
+    (found,) = uk.check(data, "case ~ induced + spontaneous + factor(stratum)").findings
+    known = data.dropna()
+    known = known[known.groupby("stratum").case.transform("sum") == 1]
+    peer = sm.ConditionalLogit(known.case, known[["induced", "spontaneous"]], groups=known.stratum)
+    advised = uk.fit(data, found.evidence["formula"]).tables.columns["coefficients"]["estimate"]
+    assert (found.severity, found.variables) == ("serious", ["stratum"])
+    assert list(advised) == pytest.approx(list(peer.fit(method="newton", disp=0).params), rel=1e-5)
+
+
 def test_pairs_with_any_number_of_events_are_no_matched_sets(random):
     data = pd.DataFrame({"pair": np.repeat(range(100), 2), "x": random.normal(size=200)})
     data["y"] = random.binomial(1, 0.5, 200)

@@ -171,6 +171,7 @@ _REFITTABLE = (*_OWN_ROWS, Condition.RESIDUALS)
 OUTCOME_TYPE = Rule("", outcome_type.find, word_outcome_type, _REFITTABLE)
 BOUNDS = Rule("", bounds.find, word_bound, _REFITTABLE)
 MATCHED_SETS = Rule("", matched_sets.find, word_matched_sets, (*_REFITTABLE, Need.VALUES))
+FITTED_SETS = Rule("", matched_sets.find_fitted, word_matched_sets, (*_OWN_ROWS, Need.VALUES))
 IMMORTAL_TIME = Rule("", immortal_time.find, word_immortal_time, _REFITTABLE)
 FOLLOW_UP = Rule("", follow_up.find, word_follow_up, _OWN_ROWS)
 MISSING_OFFSET = Rule("", missing_offset.find, word_missing_offset, _OWN_ROWS, own_model=True)
@@ -274,6 +275,7 @@ RULES = (
     UNUSED_COUNTS,
     SATURATED,
     MISSING_ROWS,
+    FITTED_SETS,
     TOO_FEW_ROWS,
     UNKNOWN_LEVELS,
     SUSPECT_VALUES,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unknot.data.names import quoted
+from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels
 from unknot.diagnostics.intraclass import groups_of, is_constant_in
 from unknot.diagnostics.outcome_shape import has_single_events
@@ -12,6 +13,7 @@ from unknot.diagnostics.row_order import Columns, columns_of, has_fractions
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.other_kinds import Trial, tried_in_full
+from unknot.findings.rules.too_few_rows import blocks_of
 from unknot.formula.syntax import Call, Chain, Constant, Node, names_in
 from unknot.models.model import Model
 from unknot.models.rows import eligible_rows
@@ -19,6 +21,8 @@ from unknot.models.rows import eligible_rows
 _MOST_ROWS = 50_000
 _GLANCE = 100
 _FEWEST_SETS = 15
+_SMALL_SET = 6
+"""Rows. A coefficient for each set inflates log odds ratios by about 1 / (rows - 1)."""
 _MOST_CASES = 0.55
 """Of the rows. Pairs have half, and gaps can take more controls than cases."""
 _MOST = 0.8
@@ -34,19 +38,36 @@ class MatchedSets(Evidence):
     trial: Trial | None
     """A Cox model with a stratum for each set, which has the conditional likelihood unless
     some set has several cases."""
+    is_fitted: bool = False
+    """Whether the model has a coefficient for each set."""
 
 
 def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
-    model, formula = case.model, case.design.formula
-    if not has_single_events(model) or model.source.stream or model.n > _MOST_ROWS:
-        return []
+    """Sets that the model ignores."""
+    formula = case.design.formula
     assert formula.outcome
-    unused = {*model.source.names} - {*names_in(formula.outcome, *formula.parts)}
-    if not (unused and _FEWEST_SETS <= model.events <= _MOST_CASES * model.n):
+    return _among(case, {*case.model.source.names} - {*names_in(formula.outcome, *formula.parts)})
+
+
+def find_fitted(case: Case, earlier: Earlier) -> list[MatchedSets]:
+    """Small sets with a coefficient each. That biases every estimate, so nothing else is judged."""
+    plain = [at for at in blocks_of(case) if at not in case.design.hierarchy.related]
+    found = [] if case.model.unpenalized else _among(case, {*case.design.variables_of(plain)})
+    return [
+        replace(each, is_fitted=True, severity="serious", final=True)
+        for each in found
+        if each.size <= _SMALL_SET
+    ]
+
+
+def _among(case: Case, names: set[str]) -> list[MatchedSets]:
+    model = case.model
+    if not (names and has_single_events(model)) or model.source.stream or model.n > _MOST_ROWS:
         return []
-    columns = columns_of(model)
-    is_case = columns.residuals > 0
-    for name in (each for each in columns.variables if each in unused):
+    if not _FEWEST_SETS <= model.events <= _MOST_CASES * model.n:
+        return []
+    columns, is_case = columns_of(model), _cases(model)
+    for name in (each for each in columns.variables if each in names):
         first = columns.values(name, np.flatnonzero(is_case)[:_GLANCE])
         if has_fractions(first) or len(np.unique(first)) < _MOST * len(first):
             continue
@@ -60,13 +81,21 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
             found = MatchedSets(
                 sets=len(sizes),
                 size=size,
-                matched_on=fixed,
+                matched_on=[at for at in fixed if name not in case.design.term_variables[at]],
                 trial=_conditional(case, name, fixed) if events.max() == 1 else None,
                 severity="caution",
-                variables=[name, *case.design.variables_of(fixed)],
+                variables=[*dict.fromkeys([name, *case.design.variables_of(fixed)])],
             )
             return [found]
     return []
+
+
+def _cases(model: Model) -> Array:
+    def step(batch: Batch) -> list[Array]:
+        block = model.design.code(batch)
+        return [block.outcome[block.used] > 0]
+
+    return np.concatenate(model.rows.run(step))
 
 
 def _set_sizes(model: Model, name: str) -> Array:

@@ -14,10 +14,11 @@ _MOST_SHOWN = 3
 def word_matched_sets(case: Case, found: MatchedSets) -> Finding:
     name = found.variables[0]
     headline = f"The rows look like matched sets, by {name}."
-    details = [
-        f"There are {found.sets:,} sets, mostly of {found.size} rows with one event. A model that "
-        "ignores the matching can bias the odds ratios."
-    ]
+    bias = "A model that ignores the matching can bias the odds ratios."
+    if found.is_fitted:
+        headline = f"A coefficient for each matched set in {name} exaggerates the odds ratios."
+        bias = "More sets do not lessen this bias (the incidental parameters problem)."
+    details = [f"There are {found.sets:,} sets, mostly of {found.size} rows with one event. {bias}"]
     if fixed := found.matched_on:
         details.append(
             f"{case.names(fixed)} {'do' if fixed[1:] else 'does'} not vary within a set, so "

@@ -154,6 +154,8 @@ def _separated(case: Case, found: Separated) -> Finding:
         suggestion = "Those rows share a combination of levels. Merge levels, if that makes sense."
     elif _is_reference(case, found):
         suggestion = "Merge that level. Another reference level would leave only this one infinite."
+    elif sum(len(each.values) for each in found.terms[terms[0]]) > 1:
+        suggestion = "Merge those levels with others, if that makes sense."
     if not (2 * found.rows_fitted < case.model.n and all(map(case.factors_of, terms))):
         suggestion = (
             f"If {case.names(terms, 'or')} is a consequence of the outcome, this is target "
@@ -202,6 +204,9 @@ def _in_words(case: Case, term: int, pure: Pure) -> str:
         cells = (zip(factors, cell, strict=True) for cell in pure.values)
         named = (" and ".join(f"{f.title} is '{f.names[at]}'" for f, at in cell) for cell in cells)
         where = listed(named, "or", 4)
+        if not factors[1:]:
+            levels = (f"'{factors[0].names[at]}'" for (at,) in pure.values)
+            where = f"{factors[0].title} is {listed(levels, 'or', 4)}"
     else:
         ends = dict.fromkeys(map(plain, (pure.values.min(), pure.values.max())))
         where = f"{case.design.labels[term]} is {' to '.join(ends)}"
