@@ -108,7 +108,7 @@ def test_following_the_advice_asks_the_same_question(goal):
         assert "baseline=" not in step or "CAL_change ~" in step
 
 
-def test_advice_does_not_name_an_exposure_that_it_drops():
+def test_advice_does_not_drop_even_a_constant_exposure():
     data = troubled(1).assign(one=1)
     (finding, *_) = uk.check(data, "y ~ a + p + one", exposure=["a", "one"]).findings
-    assert finding.command == 'uk.check(df, "y ~ a + p", exposure="a")'
+    assert (finding.code, finding.command) == ("constant", "")

@@ -13,6 +13,7 @@ _DURATION = re.compile(
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
 )
 _SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:futime|tte|os|pfs|dfs|spell)\b")
+_FOLLOW_UP = re.compile(r"follow ?up|\b(?:fu|fup|futime|lenfol)\b")
 _SAMPLING_WEIGHT = re.compile(
     r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design|an|psp)(?:weight|wt|wgt|wght)s?"
     r"|wt(?:mec|int)(?:yr)?|wtss(?:all)?"
@@ -91,6 +92,11 @@ def names_survival(name: str) -> bool:
     return bool(_SURVIVAL.search(_spaced(name)))
 
 
+def names_follow_up(name: str) -> bool:
+    """With no word of what was followed."""
+    return bool(_FOLLOW_UP.search(_spaced(name))) and not stem(name)
+
+
 def names_at_risk(name: str) -> bool:
     """The time or the population in which events are counted."""
     return bool(_AT_RISK.search(_spaced(name)))
@@ -139,6 +145,11 @@ def names_wait(name: str) -> bool:
 
 def names_status(name: str) -> bool:
     return bool(_STATUS.search(_spaced(name)))
+
+
+def names_no_event(name: str) -> bool:
+    """A status that is 1 where the event did not happen. `cens` and `censor` are used both ways."""
+    return bool(re.search("alive|survived|censored", name, re.IGNORECASE))
 
 
 def names_categories(name: str) -> bool:

@@ -78,7 +78,10 @@ def what_stray_means(name: str, cell: str, *, among_numbers: bool) -> Question:
     if among_numbers:
         answers.append(Answer("Keep only the numbers", {"types": {name: "number"}}))
     answers.append(Answer("These are categories", {"types": {name: "category"}}))
-    text = f"How should '{name}' be read?"
-    if cell.startswith(tuple("<>≤≥")):
-        text += " Leaving out values that are beyond a limit of detection can bias an estimate."
-    return Question(text, tuple(answers))
+    return Question(f"How should '{name}' be read?{on_detection_limit(cell)}", tuple(answers))
+
+
+def on_detection_limit(cell: str) -> str:
+    if not cell.startswith(tuple("<>≤≥")):
+        return ""
+    return " Leaving out values that are beyond a limit of detection can bias an estimate."

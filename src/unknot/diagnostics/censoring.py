@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unknot.data.column_names import names_duration, names_status, stem
+from unknot.data.column_names import (
+    names_duration,
+    names_follow_up,
+    names_no_event,
+    names_status,
+    stem,
+)
 from unknot.data.source import Source
 from unknot.data.variables import Array, Labels, gaps
 from unknot.errors import InputError
@@ -22,6 +28,7 @@ _MOST_TRIED = 3
 _FEWEST_TIMES = 8
 _KNOWN = 0.7
 _MOST_ZEROS = 0.1
+_SHORTER = 0.15
 _CALENDAR_YEARS = (1800, 2100)
 
 
@@ -46,7 +53,7 @@ def status_beside(model: Model, time: str) -> FollowUp | None:
     times = [name for name in source.names if names_duration(name)]
     for _, status in _likeliest(source, [time], source.names):
         is_its_own = _likeliest(source, times, [status])[0][0] == time or stem(time) == stem(status)
-        if is_its_own and (found := _follow_up(model, time, status)):
+        if is_its_own and (found := follow_up_in(model, time, status)):
             return found
     return None
 
@@ -58,7 +65,19 @@ def time_beside(model: Model, status: str) -> FollowUp | None:
     if any(name in used and _belong_together(name, status) for name in times):
         return None
     pairs = _likeliest(model.source, times, [status])
-    return next(filter(None, (_follow_up(model, *pair) for pair in pairs)), None)
+    found = next(filter(None, (follow_up_in(model, *pair) for pair in pairs)), None)
+    if found or any(map(names_status, model.source.names)):
+        return found
+    # An event that is named for a disease shows itself by ending the follow-up.
+    plain = (name for name in times if names_follow_up(name) and name not in used)
+    tried = filter(None, (follow_up_in(model, name, status) for name in plain))
+    return next(filter(_ends_early, tried), None)
+
+
+def _ends_early(found: FollowUp) -> bool:
+    ended, others = found.times[found.events], found.times[found.censored]
+    error = found.times.std() * np.sqrt(1 / len(ended) + 1 / len(others))
+    return bool(others.mean() - ended.mean() >= max(3 * error, _SHORTER * others.mean()))
 
 
 def _likeliest(
@@ -84,7 +103,7 @@ def _belong_together(time: str, status: str) -> bool:
     return stem(time) == stem(status) or (not stem(status) and len(stem(time)) <= 1)
 
 
-def _follow_up(model: Model, time: str, status: str) -> FollowUp | None:
+def follow_up_in(model: Model, time: str, status: str) -> FollowUp | None:
     try:
         if any(each.temporal == "date" for each in model.source.variables([time, status])):
             return None
@@ -132,7 +151,7 @@ def _censored_state(name: str, values: list[str] | list[float], mean_times: Arra
     numbers = [_ANSWERS.get(each.lower(), -1) if isinstance(each, str) else each for each in values]
     if not {*numbers} <= {*range(_MOST_STATES)}:
         return None
-    if re.search("alive|survived|censored", name, re.IGNORECASE):
+    if names_no_event(name):
         return numbers.index(1) if {*numbers} == {0, 1} else None
     if "cens" in name.lower() or (len(numbers) > 2 and 0 not in numbers):
         return int(mean_times.argmax())

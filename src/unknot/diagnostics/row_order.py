@@ -150,7 +150,9 @@ def series_in_data(columns: Columns) -> Series | None:
     if model.spec.time:
         return None
     ordering = (n for n in columns.variables if n not in names and _orders_rows(columns, n))
-    ordering = (name for name in ordering if not _follows_time(columns, name, names))
+    # Cases often come before controls, whatever their dates.
+    event = model.design.outcome.title if model.design.outcome and model.family.two_valued else ""
+    ordering = (n for n in ordering if n == event or not _follows_time(columns, n, names))
     sorted_by = next((name for name in ordering if not _comes_and_goes(columns, name)), None)
     cycling = (name for name in names if _restarts_years(columns, name))
     return Series(None, in_file, True, sorted_by or next(cycling, None) or _sorts_ties(columns))

@@ -14,6 +14,9 @@ from unknot.models.fitting import estimator_for
 from unknot.models.model import Model, Need
 from unknot.output.action import Action, DataFile
 
+_MOST_PROFILED = 100
+"""Columns. Each of Firth's intervals takes several refits, which then add up to minutes."""
+
 
 def action(
     model: Model,
@@ -35,6 +38,8 @@ def action(
 
 def firth_fit(model: Model) -> Action | None:
     """None if the model uses Firth's method already, or its family or its errors rule that out."""
+    if len(model.design.columns) > _MOST_PROFILED:
+        return None
     try:
         estimator = estimator_for(replace(model.spec, firth=True), model.family)
     except InputError:

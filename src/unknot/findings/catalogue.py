@@ -35,6 +35,7 @@ from unknot.findings.rules import (
     unused_weights,
 )
 from unknot.findings.rules.assumption import rule as assumption
+from unknot.findings.rules.assumption.patterns import SpikeAtZero
 from unknot.findings.rules.dependent_rows import rule as dependent_rows
 from unknot.findings.rules.dependent_rows.series import Autocorrelation
 from unknot.findings.rules.dependent_rows.spatial import SpatialCorrelation
@@ -123,7 +124,7 @@ SUSPECT_VALUES = Rule(
     suspect_values.find,
     word_suspect_values,
     (Need.VALUES,),
-    covered_by=(unknown_levels.UnknownLevels,),
+    covered_by=(unknown_levels.UnknownLevels, SpikeAtZero),
     own_model=True,
 )
 CONSTANT = Rule("constant predictors", constant.find, word_constant)
@@ -226,7 +227,7 @@ ASSUMPTION = Rule(
     assumption.find,
     word_assumption,
     _FITTED_ROWS,
-    void_after=(matched_sets.MatchedSets,),
+    void_after=(matched_sets.MatchedSets, follow_up.GrowingCovariate),
     covered_by=(
         Autocorrelation,
         SpatialCorrelation,
@@ -240,6 +241,7 @@ PROPORTIONAL_HAZARDS = Rule(
     proportional.find,
     word_proportional,
     (Check.PROPORTIONAL_HAZARDS, *_FITTED_ROWS),
+    void_after=(follow_up.GrowingCovariate,),
 )
 PROPORTIONAL_ODDS = Rule(
     "non-proportional odds",

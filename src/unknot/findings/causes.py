@@ -82,7 +82,7 @@ def apply_rules(
                 results.remarks.append(NotChecked(subject_of(rule, case.model), reason))
             continue
         evidence = rule.find(examined, known)
-        new = [each for each in evidence if not isinstance(each, Remark)]
+        new = [seen.pooled(each) for each in evidence if not isinstance(each, Remark)]
         remarks = _remarks(evidence, seen.subject(rule))
         results.remarks += [replace(each, rule=rule.subject) for each in remarks]
         results.found += [Found(each, seen.labelled(rule.word(seen.case, each))) for each in new]

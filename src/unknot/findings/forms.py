@@ -18,8 +18,9 @@ from unknot.findings.shifts import Contrast, Shift, changes_conclusion
 from unknot.formula.syntax import Call, Chain, Constant, Name, Node, Unary, bare, call
 from unknot.inference.kinds import infer
 from unknot.models.equations import equations
+from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
-from unknot.models.rows import ranges
+from unknot.models.rows import gather, ranges
 from unknot.models.theta import deviance_beside
 
 _ENOUGH = 0.8
@@ -30,13 +31,16 @@ _FOR_MANY_KNOTS = 200
 _FINER = 0.15
 """Of what the usual spline leaves, the share that those knots must explain."""
 _MANY_STEPS = 10
-_SIMPLE = ("logarithm", "square")
+ZERO_TERM = "term for zero"
+_SIMPLE = (ZERO_TERM, "logarithm", "square")
+_APART = 0.25
+"""The least of the values above zero, as a share of their median."""
 
 
 class Form(NamedTuple):
     kind: str
     """`log outcome`, `log predictors` or `log-log`; `interaction`; or for one predictor
-    `logarithm`, `square`, `spline` or `cubic`."""
+    `logarithm`, `square`, `spline`, `cubic` or `term for zero`."""
     model: Model
     share: float = np.nan
     """Of what is unexplained, how much it explains. It is unknown if the outcome is another."""
@@ -101,7 +105,13 @@ def with_curve(case: Case, term: int) -> Form | None:
         spline = instead("spline", _spline(part, 4))
         finer = instead("spline", _spline(part, 8)) if model.n >= _FOR_MANY_KNOTS else None
         is_finer = spline and finer and 1 - finer.share <= (1 - _FINER) * (1 - spline.share)
-        tried = [logarithm, *tried, spline, finer if is_finer else None]
+        tried = [
+            _with_zero_term(case, part),
+            logarithm,
+            *tried,
+            spline,
+            finer if is_finer else None,
+        ]
     else:
         tried.append(_fitted(case, "cubic", formula.followed_by(f" + {square} + {cube}")))
     forms = [each for each in tried if each]
@@ -119,6 +129,21 @@ def with_curve(case: Case, term: int) -> Form | None:
         return None
     best = _verdicts(case, forms[int(np.argmax(gains))], term)
     return next(form for form in enough if _verdicts(case, form, term) == best)
+
+
+def _with_zero_term(case: Case, part: Node) -> Form | None:
+    """For a measurement whose zeros lie apart from all its other values."""
+    if not isinstance(part, Name):
+        return None
+    values = gather(case.model, [part], most=MOST_ROWS)[1]
+    others = values[values != 0]
+    distinct = np.unique(others)
+    if len(others) == len(values) or len(distinct) < _MANY_STEPS:
+        return None
+    if distinct[0] < max(_APART * np.median(others), 3 * np.diff(distinct).min()):
+        return None
+    zero = call("I", Chain((part, Constant(0.0)), ("==",)))
+    return _fitted(case, ZERO_TERM, case.design.formula.followed_by(f" + {zero}"))
 
 
 def _starts_at_zero(model: Model, part: Node) -> bool:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from unknot.diagnostics.separation import responsible, sufficient
 from unknot.findings.case import Case
 from unknot.findings.catalogue import ASSUMPTION, MONOTONE, PERFECT_FIT, SEPARATION
-from unknot.findings.evidence import Earlier
+from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.rule import Rule
+from unknot.findings.shifts import afresh
 from unknot.formula.update import with_terms
 from unknot.imputation.complete_cases import complete_cases
 from unknot.models.building import fit_formula
@@ -33,6 +34,13 @@ class StandIn(NamedTuple):
             alone = "Firth's method cannot be pooled, so the command uses only the complete cases."
             finding = replace(finding, suggestion=f"{finding.suggestion} {alone}".lstrip())
         return replace(finding, headline=f"In {self.where}: {finding.headline}", action=action)
+
+    def pooled(self, found: Evidence) -> Evidence:
+        """Later rules and the answer are to have the advised errors and the imputations too."""
+        if not (self.imputations and found.robust):
+            return found
+        spec = replace(found.robust.spec, impute=self.imputations)
+        return replace(found, robust=afresh(found.robust, spec))
 
     def subject(self, rule: Rule) -> str:
         subject = subject_of(rule, self.case.model)

@@ -97,8 +97,11 @@ def _as_corrected(case: Case, found: Found, evidence: list[Evidence]) -> Found:
     again = next(iter(apply_rules(asked_of(case, fits[-1]), [rule]).found), None)
     if again and (faults := [each for each in evidence if each.refit]):
         change = symptoms.correction(case.model, faults)
-        return again._replace(finding=symptoms.judged(again.finding, change, fits[-1]))
-    return again or found
+    elif again and fits[-1].n < case.model.n:
+        change = "with the advised errors"
+    else:
+        return again or found
+    return again._replace(finding=symptoms.judged(again.finding, change, fits[-1]))
 
 
 def _rank(found: Found) -> tuple[bool, int, int, int]:

@@ -18,6 +18,7 @@ from unknot.inference.wald import Inference
 from unknot.models.building import fit_formula, rows_under, with_spec
 from unknot.models.equations import equations
 from unknot.models.model import Model, Need
+from unknot.models.spec import Spec
 
 MOST_LEVELS = 12
 _SHARE = 0.2
@@ -167,10 +168,14 @@ def within(model: Model, condition: str) -> Model | None:
     if not model.has(Need.FORMULA):
         return None
     spec = replace(model.spec, subset=narrowed(model, condition))
+    return afresh(model, spec)
+
+
+def afresh(model: Model, spec: Spec) -> Model | None:
+    """Under other options. Imputation starts again, since its rows and clusters may be others."""
     try:
-        if not model.completed:
+        if not spec.impute:
             return with_spec(model, spec)
-        # Imputation starts afresh, since it may have copied values from the rows that go.
         formula, observed = model.design.formula, rows_under(spec, model, model.source.observed)
         spec = spec.bound(observed)
         return fit_formula(spec, formula, imputed(spec, [formula], observed))

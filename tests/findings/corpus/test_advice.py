@@ -208,10 +208,9 @@ def adds_one_term(trial):
 
 
 def gives_the_advised_interval(trial):
-    same = trial.after.model.design.names == trial.judged.model.design.names
-    quoted = trial.evidence["advised" if same else "with_trend"]
-    if trial.after.model.design.absorbed and not trial.judged.model.design.absorbed:
-        quoted = trial.evidence["with_fixed_effects"]
+    same = trial.after.model.design.formula.text == trial.judged.model.design.formula.text
+    other = "with_trend" if "with_trend" in trial.evidence else "with_fixed_effects"
+    quoted = trial.evidence["advised" if same else other]
     label = trial.evidence["coefficient"]
     for name in ("estimate", "ci_low", "ci_high"):
         assert quoted[name] == close(reported(trial.after, coefficient(trial.after, label, name)))
@@ -412,6 +411,7 @@ PROMISES = {
     "ceiling_effect": {"fit": FIRST_PART},
     "floor_effect": {"fit": FIRST_PART},
     "delayed_entry": {"check": Promise((ends_it, gives_the_exposure_refitted), ("subset",))},
+    "reversed_status": {"check": Promise((ends_it, gives_the_exposure_refitted))},
     "matched_sets": {"check": Promise((ends_it, gives_the_ratios_within_sets), ("family",))},
     "spatial": {"check": Promise((gives_the_exposure_refitted,))},
     "underdispersion": {"fit": NEW_ERRORS},

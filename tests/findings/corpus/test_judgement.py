@@ -62,7 +62,7 @@ MISSED = {
     *("us_daily_births_by_weekday", "bird_strike_height_by_time_of_day"),
     *("ozone_depleting_gases_trend", "baseball_salary_by_position"),
     "plutonium_isotope_shares",
-    *("breast_retraction_midpoints", "national_polls_clinton_share"),
+    "national_polls_clinton_share",
     "italian_food_engel_curve",
     "fuel_economy_2021",
     *("exhaust_filter_noise", "drug_batch_yield"),

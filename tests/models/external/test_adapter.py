@@ -119,7 +119,8 @@ def test_a_cox_model_keeps_its_first_predictor(births, from_r):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_check_does_what_it_can_and_says_what_it_cannot(kind, births):
-    model = fitted(kind, births)
+    # The wards are cut from the outcome, so they would call for clustered errors, and a refit.
+    model = fitted(kind, births if kind == "mixed" else births.drop(columns="ward"))
     found = uk.check(model)
     # "ols" has HC3, so its RESET needs a refit.
     own = kind not in ("ols", "probit", "gamma", "mixed", "lifelines")

@@ -52,8 +52,12 @@ def answer(case: Case, diagnosis: Diagnosis) -> list[str]:
         final = corrections[-1].refit or corrections[-1].robust
         assert final
         if (corrected := asked_of(case, final)).exposure:
-            change = correction(case.model, faults)
-            said += [f"{capital(change)}:", *_effects_of(corrected.as_judged())[1:]]
+            change = capital(correction(case.model, faults))
+            lead, *lines = _effects_of(corrected.as_judged())
+            if corrected.effect_name == case.effect_name:
+                said += [f"{change}:", *lines]
+            else:  # As when an outcome is left with two values.
+                said += [f"{change}, the model is {final.family.name}. {lead}", *lines]
             if corrections[-1].robust:
                 said.append(f"Those intervals allow for {allowed_for(final)}.")
     else:

@@ -32,6 +32,7 @@ _FAULTS = {
     "proportional_hazards": "non-proportional hazards",
     "proportional_odds": "non-proportional odds",
     "unequal_follow_up": "unequal follow-up",
+    "time_varying_covariate": "immortal time",
     "calibration": "poor calibration",
 }
 """For the kinds that do not name their fault."""

@@ -12,7 +12,7 @@ from unknot.data.cells.columns import polars_variable
 from unknot.data.cells.numerals import Notation
 from unknot.data.cells.precision import LONGEST, integers
 from unknot.data.options import Options
-from unknot.data.questions import as_categories, way_out, what_stray_means
+from unknot.data.questions import as_categories, on_detection_limit, way_out, what_stray_means
 from unknot.data.variables import Labels, Numbers, Temporal, Variable, cell_note
 from unknot.errors import InputError
 from unknot.notes import Count, Note
@@ -158,7 +158,7 @@ def _doubted(name: str, text: pl.Series, stray: pl.Series, kind: str) -> Variabl
         wording += " {count} have such entries, {others} among them."
     elif len(rows) > 1:
         wording += " {count} have such entries."
-    wording += (
+    wording += on_detection_limit(cell) + (
         " Correct it in the file or, if it means missing, {way_out}. If these are categories, "
         "{retype}."
     )

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from unknot.data.column_names import names_entry
+from unknot.data.column_names import names_entry, names_no_event
 from unknot.data.variables import Array, Labels
+from unknot.design.survival import Survival
+from unknot.diagnostics.censoring import follow_up_in
 from unknot.diagnostics.scale import refitted
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, Sign
 from unknot.findings.forms import Form, shift_under
+from unknot.findings.rules.immortal_time import ImmortalTime
 from unknot.findings.shifts import Shift, within
 from unknot.formula.survival import SURV, Surv
-from unknot.formula.syntax import Call, Chain, Constant, Name, bare, names_in
+from unknot.formula.syntax import Call, Chain, Constant, Name, Node, bare, names_in
 from unknot.models.excerpts import MOST_ROWS, excerpt
 from unknot.models.rows import gather
 from unknot.models.samples import MOST_VARIABLES, numeric_among, numeric_predictors
@@ -44,12 +48,61 @@ class DelayedEntry(Evidence):
     shift: Shift
 
 
+@dataclass(frozen=True)
+class GrowingCovariate(Evidence):
+    """No row that leaves early, censored or not, has a high value."""
+
+    time: str
+    until: float
+    above: float
+    early: int
+    share: float
+    """Of the other rows, those with a high value."""
+
+
+@dataclass(frozen=True)
+class ReversedStatus(Evidence):
+    """The status is named for the absence of the event."""
+
+    event: str
+    shift: Shift | None
+
+
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     outcome = case.design.outcome
     if not (outcome and outcome.survival):
         return []
     surv = outcome.survival.parts
-    return [*_competing_events(case, surv), *([] if surv.start else _other_times(case, surv))]
+    if reversed_ := _reversed_status(case, surv):
+        return [reversed_]
+    found = [] if surv.start else [*_other_times(case, surv)]
+    if not (surv.start or found or any(isinstance(each, ImmortalTime) for each in earlier)):
+        found += islice(_growing(case, outcome.survival), 1)
+    return [*_competing_events(case, surv), *found]
+
+
+def _reversed_status(case: Case, surv: Surv) -> ReversedStatus | None:
+    status, stop = surv.status, surv.stop
+    if not (isinstance(status, Name) and isinstance(stop, Name) and names_no_event(status.name)):
+        return None
+    if not (found := follow_up_in(case.model, stop.name, status.name)) or found.event == status:
+        return None
+    if not (fit := refitted(case.model, _with_outcome(case, surv.start, stop, found.event))):
+        return None
+    asked = case.exposure or range(len(case.design.spans))
+    return ReversedStatus(
+        str(found.event),
+        shift_under(case, Form("status", fit), asked),
+        severity="serious",
+        variables=[status.name],
+        refit=fit,
+        correction=f"with {found.event} as the event",
+    )
+
+
+def _with_outcome(case: Case, *parts: Node | None) -> str:
+    outcome = Call(SURV, tuple(("", each) for each in parts if each))
+    return str(replace(case.design.formula, outcome=outcome))
 
 
 def _competing_events(case: Case, surv: Surv) -> Iterator[Sign]:
@@ -92,9 +145,30 @@ def _other_times(case: Case, surv: Surv) -> Iterator[Evidence]:
             return
 
 
+def _growing(case: Case, survival: Survival) -> Iterator[GrowingCovariate]:
+    """A baseline value may bring early events or early censoring, but will hardly prevent both."""
+    rows = excerpt(case.model, [*case.design.formula.variables]).whole
+    stop = survival.times(rows, case.design.learnt)[1]
+    events = survival.events(rows, case.design.learnt)
+    for name in numeric_predictors(case.model)[:MOST_VARIABLES]:
+        known = np.isfinite((values := np.asarray(rows[name], float)) + events)
+        values, times, censored = values[known], stop[known], events[known] == 0
+        if not len(values) or values.min() not in (0, 1):
+            continue
+        for above in np.unique(np.quantile(values, [0.25, 0.5, 0.75], method="lower")).tolist():
+            if not (high := values > above).any():
+                continue
+            early = times < (first := float(times[high].min()))
+            fewest = min(np.sum(early & censored), np.sum(early & ~censored))
+            if (1 - high.mean()) ** fewest < case.limits.alarm / 10:
+                time = str(survival.parts.stop)
+                figures = time, first, above, int(early.sum()), float(high[~early].mean())
+                yield GrowingCovariate(*figures, severity="caution", variables=[name])
+
+
 def _delayed_entry(case: Case, surv: Surv, name: str, share: float) -> DelayedEntry | Sign:
-    model, parts = case.model, (Name(name), surv.stop, surv.status or Constant(1.0))
-    text = str(replace(case.design.formula, outcome=Call(SURV, tuple(("", e) for e in parts))))
+    model = case.model
+    text = _with_outcome(case, Name(name), surv.stop, surv.status or Constant(1.0))
     if not (fit := refitted(model, text)):  # Some rows are never at risk.
         at_risk = within(model, f"{Name(name)} < {surv.stop}")
         fit = refitted(at_risk, text) if at_risk else None

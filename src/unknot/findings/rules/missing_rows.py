@@ -6,6 +6,7 @@ doubles the intervals. It is one grade more if the exposure's conclusion changes
 
 from collections import Counter
 from dataclasses import dataclass
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence
 from unknot.findings.places import row_of
 from unknot.findings.shifts import changes_conclusion
-from unknot.formula.syntax import names_in
+from unknot.formula.syntax import level_name, names_in
 from unknot.imputation.completion import imputable
 from unknot.inference.distributions import two_sided
 from unknot.inference.kinds import infer
@@ -36,6 +37,7 @@ _WORTH_IMPUTING = 5
 _NOT_ASKED = 0.9
 _APART = 0.3
 """SDs of the outcome, between the rows lost and the rest, that are worth a word."""
+_MOST_ARMS, _UNEQUAL_LOSS = 5, 0.1
 _NEARLY_ALL = 0.8
 """Past this share missing, too little of a variable is left to impute the rest from."""
 
@@ -58,6 +60,14 @@ class ByOutcome(NamedTuple):
     kept: float
 
 
+class ByExposure(NamedTuple):
+    """The levels of the exposure that lack the outcome most and least, and their shares."""
+
+    name: str
+    levels: tuple[str, str]
+    shares: tuple[float, float]
+
+
 @dataclass(frozen=True)
 class MissingRows(Evidence):
     """Its variables are the main causes, the largest first."""
@@ -77,6 +87,7 @@ class MissingRows(Evidence):
     late: tuple[str, LateStart] | None
     """A predictor that is recorded only from some time or age."""
     by_outcome: ByOutcome | None
+    by_exposure: ByExposure | None
     lost_level: str | None
     """A factor of a balanced design, whose gaps are as many as any level's rows."""
 
@@ -126,7 +137,8 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind |
     helps = recoverable >= max(usable * limit / 4, _WORTH_IMPUTING) and not (
         sparse or skipped or late
     )
-    severity = "caution" if costly else "note"
+    by_exposure = _by_exposure(case, main)
+    severity = "caution" if costly or by_exposure else "note"
     if usable >= _SERIOUS_WIDENING**2 * model.n:
         severity = "serious"
     more = _more_rows(case, [name for name in predictors if missing[name] >= lost / 4])
@@ -145,6 +157,7 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind |
             skipped,
             late,
             _by_outcome(case, predictors) if recoverable else None,
+            by_exposure,
             next(
                 (name for name in main if name in predictors and _lacks_a_level(model, name)), None
             ),
@@ -214,6 +227,38 @@ def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:
     apart = abs(found.lost - found.kept) / values.std()
     z = apart / np.sqrt(1 / absent.sum() + 1 / (~absent).sum())
     return found if apart >= _APART and two_sided(z, np.inf) < case.limits.alarm else None
+
+
+def _by_exposure(case: Case, gappy: list[str]) -> ByExposure | None:
+    """In a sample, if the outcome is lost at clearly different rates."""
+    formula, names = case.design.formula, case.design.variables_of(sorted(case.exposure))
+    lacking = (
+        [name for name in names_in(formula.outcome) if name in gappy] if formula.outcome else []
+    )
+    if not (lacking and names) or case.model.spec.subset or case.model.counted:
+        return None
+    sample = case.model.source.sample(_SAMPLE * 10)
+    values = sample[names[0]]
+    known = ~gaps(values)
+    levels, codes, sizes = np.unique(
+        (values.codes if isinstance(values, Labels) else values)[known],
+        return_inverse=True,
+        return_counts=True,
+    )
+    if not 2 <= len(levels) <= _MOST_ARMS:
+        return None
+    absent = np.any([gaps(sample[name])[known] for name in lacking], axis=0)
+    shares = np.bincount(codes, absent) / sizes
+    ends = [shares.argmax(), shares.argmin()]
+    if (apart := np.ptp(shares)) < _UNEQUAL_LOSS:
+        return None
+    z = apart / (absent.std() * np.sqrt(np.sum(1 / sizes[ends])))
+    if two_sided(z, np.inf) * comb(len(levels), 2) >= case.limits.alarm:
+        return None
+    most, least = (
+        values.levels[at] if isinstance(values, Labels) else level_name(at) for at in levels[ends]
+    )
+    return ByExposure(names[0], (most, least), (shares.max(), shares.min()))
 
 
 def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]]:

@@ -13,12 +13,13 @@ from unknot.diagnostics.outcome_shape import has_single_events, raw_outcome
 from unknot.errors import InputError
 from unknot.findings.actions import action, robust_fit
 from unknot.findings.case import Case
-from unknot.findings.forms import Form
+from unknot.findings.forms import ZERO_TERM, Form
 from unknot.findings.rules.assumption.patterns import (
     Curvature,
     Interaction,
     Pattern,
     Skewness,
+    SpikeAtZero,
     UnequalVariance,
     WrongScale,
 )
@@ -102,6 +103,10 @@ def _remedy(case: Case, found: Pattern, form: Form) -> str:
         "log predictors": f"{with_logs(case, form)}, {gain}.",
         "logarithm": f"{with_logs(case, form)}, {gain}.",
         "square": "Adding the square allows for the curve.",
+        ZERO_TERM: (
+            "If 0 means that it was not measured, make it missing. If it is a true zero, give it a "
+            f"term of its own, with which {gain}."
+        ),
         "cubic": f"With its square and cube, {gain}.",
         "spline": f"With a natural spline in {name}, {gain}.",
         "interaction": (
@@ -171,6 +176,14 @@ def _curvature(case: Case, found: Curvature) -> Finding:
     advice = Advice(suggestion, action(case.model, "residuals"), "To look at the residuals:")
     figures = {"kind": kind, "share": found.share}
     return finding("assumption", found, headline, details, advice, figures)
+
+
+def _spike_at_zero(case: Case, found: SpikeAtZero) -> Finding:
+    (name,) = found.variables
+    headline = f"The rows where {name} is 0 are off the line of the others (a spike at zero)."
+    detail = f"No other value comes near 0, and those rows make the relation to {name} look curved."
+    figures = {"kind": "curvature", "share": found.share}
+    return finding("assumption", found, headline, [detail], Advice(""), figures)
 
 
 def _wrong_scale(case: Case, found: WrongScale) -> Finding:
@@ -291,6 +304,7 @@ def _skewness(case: Case, found: Skewness) -> Finding:
 
 _SYMPTOMS: dict[type[Pattern], Callable[[Case, Any], Finding]] = {
     Curvature: _curvature,
+    SpikeAtZero: _spike_at_zero,
     WrongScale: _wrong_scale,
     Interaction: _product,
     Skewness: _skewness,

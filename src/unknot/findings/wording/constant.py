@@ -25,4 +25,6 @@ def word_constant(case: Case, found: Constant) -> Finding:
     suggestion = f"Check how the rows were chosen, or leave {it} out; the fit stays the same."
     has_others = len(case.design.hierarchy.with_higher(terms)) < len(case.design.spans)
     advice = Advice(suggestion, recheck_without(case, terms) if has_others else None)
+    if case.exposure.intersection(terms):
+        advice = Advice("Check how the rows were chosen.")
     return finding("constant", found, headline, details, advice, {"values": values})

@@ -1,21 +1,62 @@
-"""Delayed entry, and a covariate that is known only once follow-up has ended."""
+"""Delayed entry, a reversed status, and a covariate that is not known at the start."""
 
 from dataclasses import replace
 
 from unknot.findings.actions import recheck_without
 from unknot.findings.case import Case
 from unknot.findings.forms import Form
-from unknot.findings.rules.follow_up import DelayedEntry, LaterCovariate
+from unknot.findings.rules.follow_up import (
+    DelayedEntry,
+    GrowingCovariate,
+    LaterCovariate,
+    ReversedStatus,
+)
 from unknot.findings.wording.advice import Advice, finding
 from unknot.findings.wording.refits import change_in_words, refit_figures, try_form
 from unknot.output.finding import Finding
-from unknot.output.words import counted, percent
+from unknot.output.words import counted, percent, plain
 
 
-def word_follow_up(case: Case, found: DelayedEntry | LaterCovariate) -> Finding:
+def word_follow_up(
+    case: Case, found: DelayedEntry | LaterCovariate | GrowingCovariate | ReversedStatus
+) -> Finding:
+    if isinstance(found, ReversedStatus):
+        return _reversed_status(case, found)
+    if isinstance(found, GrowingCovariate):
+        return _growing_covariate(found)
     if isinstance(found, DelayedEntry):
         return _delayed_entry(case, found)
     return _later_covariate(case, found)
+
+
+def _reversed_status(case: Case, found: ReversedStatus) -> Finding:
+    assert found.refit
+    (name,), formula = found.variables, found.refit.design.formula.text
+    headline = f"The event and censoring may be swapped in {name}."
+    details = ["By its name it marks the rows with no event, but Surv takes it as the event."]
+    if found.shift:
+        details.append(f"With {found.event} as the event, {change_in_words(case, found.shift)}.")
+    figures = {"kind": "reversed_status", "family": found.refit.family.name, "formula": formula}
+    step = try_form(case, Form("status", found.refit))
+    advice = Advice(f"Check how {name} is coded.", step, "If its name is right:")
+    figures |= refit_figures(case, found.shift)
+    return finding("outcome_type", found, headline, details, advice, figures)
+
+
+def _growing_covariate(found: GrowingCovariate) -> Finding:
+    (name,) = found.variables
+    headline = f"{name} may be measured during follow-up (immortal time bias)."
+    shown = (
+        f"It is above {plain(found.above)} in none of the {found.early:,} rows with {found.time} "
+        f"under {plain(found.until)}, censored or not, but in {percent(found.share)} of the rest. "
+        "If a row needs time to reach such a value, the value will look protective."
+    )
+    advice = Advice(
+        f"If {name} is not known at the start, split the rows where it changes and write the "
+        "outcome as Surv(start, stop, event), or use its value at a landmark time."
+    )
+    figures = {"kind": "time_varying_covariate", "time": found.time}
+    return finding("outcome_type", found, headline, [shown], advice, figures)
 
 
 def _delayed_entry(case: Case, found: DelayedEntry) -> Finding:

@@ -40,6 +40,13 @@ def word_missing_rows(
         details = [f"They all lack {found.variables[0]}."]
     if found.by_outcome and not found.skipped:
         details.append(_by_outcome(case, found.by_outcome))
+    if found.by_exposure:
+        name, levels, shares = found.by_exposure
+        details.append(
+            f"The outcome is missing in {percent(shares[0])} of the rows where {name} is "
+            f"{levels[0]}, against {percent(shares[1])} where it is {levels[1]}, so the groups "
+            "that are left may not be comparable."
+        )
     if model.has(Need.ESTIMATES) and case.goal != "predict":
         details.append(
             "Leaving them out can bias the estimates if, among rows with the same predictors, "

@@ -24,6 +24,7 @@ from unknot.diagnostics.specification import (
 from unknot.engine.triangular import squares
 from unknot.findings.case import Case
 from unknot.findings.forms import (
+    ZERO_TERM,
     Form,
     aic_gain,
     columns_asked,
@@ -39,6 +40,7 @@ from unknot.findings.rules.assumption.patterns import (
     MOST_REFITS,
     Curvature,
     Pattern,
+    SpikeAtZero,
     WrongScale,
     explained_by,
     few_of,
@@ -146,6 +148,8 @@ def _priced(case: Case, found: Curvature) -> list[Curvature]:
     if found.by_square and case.model.estimator.iterative and case.model.has(Need.MEAN):
         share = _refitted_share(case, term, share)
     variables = [] if term is None else case.design.variables_of([term])
+    if form and form.kind == ZERO_TERM:
+        found = SpikeAtZero(**vars(found))
     return [
         replace(found, share=share, form=form, shift=shift, severity=severity, variables=variables)
     ]

@@ -55,6 +55,10 @@ class Curvature(Pattern):
     by_square: bool = True
 
 
+class SpikeAtZero(Curvature):
+    """The curve is only that of some zeros, which may be a code for missing."""
+
+
 @dataclass(frozen=True)
 class WrongScale(Pattern):
     """Skewed predictors whose logarithms fit far better."""

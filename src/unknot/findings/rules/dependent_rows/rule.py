@@ -92,7 +92,7 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
         yield _nested_units(case, columns)
     by_unit = unit and units.repeated_units(case, seen_in, unit)
     are_blocks = isinstance(by_unit, units.RepeatedUnits) and by_unit.are_blocks
-    if testable and testable.assumed and not are_blocks and _are_periods(columns, unit, within):
+    if testable and not are_blocks and _are_periods(columns, testable, unit, within):
         yield in_series(case, columns, testable, alarm)
     if unit and unit.sure and (are_blocks or has_id):
         yield by_unit
@@ -130,8 +130,10 @@ def _in_turn(case: Case, columns: Columns) -> Iterator[Evidence | None]:
             yield _in_order(columns, series)
 
 
-def _are_periods(columns: Columns, unit: Unit | None, within: list[Panel]) -> bool:
+def _are_periods(columns: Columns, series: Series, unit: Unit | None, within: list[Panel]) -> bool:
     """Days or hours are no clusters if residuals persist from the rows of one to the next's."""
+    if not series.assumed or is_sorted_by_outcome(columns, series):
+        return False
     names = [*(unit.names[-1:] if unit else ()), *(each.name for each in within)]
     periods = (groups_of(columns.values(name)) for name in names if names_time(name))
     return any(across_groups(columns, each) > _PERSISTING for each in periods)

@@ -63,6 +63,7 @@ _AS_WIDE = 1.07
 _IF_CLUSTERS = "if they form clusters, allow for it"
 _FEWEST_OUTCOMES = 10
 _CLEARLY_WIDER = 1.4
+_MOST_EFFECTS, _LARGE_UNIT = 60, 20
 _FEW_EXPOSED = 10
 """Effective clusters, below which an exposure's error is worth correcting."""
 _MOSTLY_SINGLE = 0.8
@@ -235,28 +236,46 @@ def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | S
 def _within(
     case: Case, columns: Columns, advised: Model, unit: Unit, cost: IntervalChange
 ) -> Within | None:
-    """For a linear model of blocks, or of a panel whose fixed effects move the estimate."""
-    design, source = case.design, advised.source
-    times = columns.time_names()
+    """For a linear model of blocks or a panel, and wherever the units confound the exposure."""
+    design, times = case.design, columns.time_names()
     are_few = unit.groups.max() + 1 < _FEWEST_OUTCOMES
     is_blocked = are_few or (len(case.exposure) == 1 and cost.widening < 1)
     taken = [*design.formula.variables, *([] if is_blocked and not are_few else times)]
-    is_panel = (times or is_blocked) and {*unit.names}.isdisjoint(taken)
-    can_absorb = advised.family.normal and advised.has(Need.FORMULA) and not design.absorbed
-    if not (is_panel and can_absorb) or case.goal == "predict" or case.model.clusters:
+    is_usual = advised.family.normal and bool(times or is_blocked)
+    if case.goal == "predict" or case.model.clusters or not {*unit.names}.isdisjoint(taken):
         return None
-    formula = f"{design.formula.text} | {'^'.join(map(quoted, unit.names))}"
-    written = replace(advised.spec, offset=None).formula(formula, source)
-    fixed = fit_formula(advised.spec, written, source)
+    if not ((is_usual or case.exposure) and (formula := _with_fixed_effects(advised, unit))):
+        return None
+    written = replace(advised.spec, offset=None).formula(formula, advised.source)
+    fixed = fit_formula(advised.spec, written, advised.source)
     if is_blocked and not case.exposure and fixed.estimated.sum() < advised.estimated.sum() - 1:
         return None  # They would absorb effects that are in question too.
-    for at, column in enumerate(fixed.design.columns):
-        if column.key == design.columns[cost.place].key:
-            found = row_of(infer(fixed).coefficients, at)
-            moves = abs(found["estimate"] - cost.after["estimate"]) > 0.1 * cost.after["std_error"]
-            if np.isfinite(found["p_value"]) and (moves or is_blocked):
-                return Within(formula, found, is_blocked)
-    return None
+    keys, key = [each.key for each in fixed.design.columns], design.columns[cost.place].key
+    if key not in keys or not fixed.converged:
+        return None
+    found = row_of(infer(fixed).coefficients, keys.index(key))
+    moved = abs(found["estimate"] - cost.after["estimate"]) / cost.after["std_error"]
+    # An odds ratio also moves away from 1 with no confounding at all.
+    is_confounded = moved >= 1 and changes_conclusion(cost.before, found, case.limits.alpha)
+    is_news = (moved > 0.1 or is_blocked) if is_usual else is_confounded
+    return Within(formula, found, is_blocked) if is_news and np.isfinite(found["p_value"]) else None
+
+
+def _with_fixed_effects(model: Model, unit: Unit) -> str | None:
+    """Unless they would be biased, as in a logistic model of small units, or slow to fit."""
+    formula, count = model.design.formula, unit.groups.max() + 1
+    if model.design.absorbed or not model.has(Need.FORMULA, Need.ONE_EQUATION):
+        return None
+    if model.family.normal:
+        return f"{formula.text} | {'^'.join(map(quoted, unit.names))}"
+    if (
+        unit.names[1:]
+        or count > min(_MOST_EFFECTS, model.n / _LARGE_UNIT)
+        or model.n > MOST_REFITTED
+    ):
+        return None
+    name = quoted(unit.names[0])
+    return formula.followed_by(f" + strata({name})" if model.censored else f" + factor({name})")
 
 
 def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None:
