@@ -13,7 +13,7 @@ _DURATION = re.compile(
     r"|\b(?:t|tte|ttr|fu|fup|lenfol|dur|yrs|surv|os|pfs|dfs|rfs|spell)\b"
 )
 _SURVIVAL = re.compile(r"durat|surviv|follow ?up|time to|\b(?:futime|tte|os|pfs|dfs|spell)\b")
-_FOLLOW_UP = re.compile(r"follow ?up|\b(?:fu|fup|futime|lenfol)\b")
+_FOLLOW_UP = re.compile(r"follow ?up|\bfup?\b")
 _SAMPLING_WEIGHT = re.compile(
     r"(?:p|per|person|hh|final|survey|svy|samp|sample|sampling|design|an|psp)(?:weight|wt|wgt|wght)s?"
     r"|wt(?:mec|int)(?:yr)?|wtss(?:all)?"
@@ -93,8 +93,10 @@ def names_survival(name: str) -> bool:
 
 
 def names_follow_up(name: str) -> bool:
-    """With no word of what was followed."""
-    return bool(_FOLLOW_UP.search(_spaced(name))) and not stem(name)
+    """A time, with no word of what was followed. Plain `followup` is as often a second score."""
+    is_plain = _FOLLOW_UP.fullmatch(spaced := _spaced(name))
+    is_time = spaced in ("futime", "lenfol") or (_FOLLOW_UP.search(spaced) and not is_plain)
+    return bool(is_time) and not stem(name)
 
 
 def names_at_risk(name: str) -> bool:
@@ -149,7 +151,9 @@ def names_status(name: str) -> bool:
 
 def names_no_event(name: str) -> bool:
     """A status that is 1 where the event did not happen. `cens` and `censor` are used both ways."""
-    return bool(re.search("alive|survived|censored", name, re.IGNORECASE))
+    words = words_of(name)
+    is_named = not {"alive", "survived", "censored"}.isdisjoint(words)
+    return is_named and {"not", "non", "un", "or", "dead", "discharged"}.isdisjoint(words)
 
 
 def names_categories(name: str) -> bool:

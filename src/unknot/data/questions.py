@@ -1,6 +1,7 @@
 """Where a file can be read in several ways: the choices, and how to make one."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from unknot.audience import advice
@@ -82,6 +83,6 @@ def what_stray_means(name: str, cell: str, *, among_numbers: bool) -> Question:
 
 
 def on_detection_limit(cell: str) -> str:
-    if not cell.startswith(tuple("<>≤≥")):
+    if not re.match(r"[<>≤≥]=?\s*(?:[-.,]?\d|L?L?O[DQ]|DL)", cell, re.IGNORECASE):
         return ""
     return " Leaving out values that are beyond a limit of detection can bias an estimate."

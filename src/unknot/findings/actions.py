@@ -14,7 +14,7 @@ from unknot.models.fitting import estimator_for
 from unknot.models.model import Model, Need
 from unknot.output.action import Action, DataFile
 
-_MOST_PROFILED = 100
+_MOST_PROFILED = 60
 """Columns. Each of Firth's intervals takes several refits, which then add up to minutes."""
 
 

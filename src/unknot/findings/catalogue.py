@@ -227,7 +227,7 @@ ASSUMPTION = Rule(
     assumption.find,
     word_assumption,
     _FITTED_ROWS,
-    void_after=(matched_sets.MatchedSets, follow_up.GrowingCovariate),
+    void_after=(matched_sets.MatchedSets,),
     covered_by=(
         Autocorrelation,
         SpatialCorrelation,
@@ -241,7 +241,6 @@ PROPORTIONAL_HAZARDS = Rule(
     proportional.find,
     word_proportional,
     (Check.PROPORTIONAL_HAZARDS, *_FITTED_ROWS),
-    void_after=(follow_up.GrowingCovariate,),
 )
 PROPORTIONAL_ODDS = Rule(
     "non-proportional odds",

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from unknot.diagnostics.separation import responsible, sufficient
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.catalogue import ASSUMPTION, MONOTONE, PERFECT_FIT, SEPARATION
 from unknot.findings.evidence import Earlier, Evidence
@@ -58,7 +59,7 @@ def stand_in(case: Case, rule: Rule, earlier: Earlier) -> StandIn:
     about_fit = rule in (SEPARATION, MONOTONE, PERFECT_FIT)
     if not (model.completed and (about_fit or Need.ROWS in rule.needs)):
         return StandIn(case)
-    observed, where = complete_cases(model), "the complete cases"
+    observed, where = _in_own_columns(model), "the complete cases"
     for sound in filter(None, (each.refit for each in earlier)):  # One fault, one finding.
         if not (about_fit or sound.completed) and sound.design.names == model.design.names:
             observed, where = sound, "the other complete cases"
@@ -68,6 +69,20 @@ def stand_in(case: Case, rule: Rule, earlier: Earlier) -> StandIn:
         fit = next(each for each in model.completed if each.separation)
         return StandIn(replace(case, model=fit), "one imputation", len(model.completed))
     return StandIn(case)
+
+
+def _in_own_columns(model: Model) -> Model | None:
+    """The complete cases without the levels that they lack, as any refit of them will be."""
+
+    def fit() -> Model | None:
+        if not (kept := complete_cases(model)) or kept.rank == model.rank:
+            return kept
+        try:
+            return fit_formula(kept.spec, kept.design.formula, kept.source)
+        except InputError:
+            return kept
+
+    return model.remember("complete cases in their own columns", fit)
 
 
 def _is_exact(observed: Model, pooled: Model) -> bool:

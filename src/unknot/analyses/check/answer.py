@@ -194,7 +194,7 @@ def _question(model: Model, name: str) -> Question | None:
         asked = question_about(model, name, [], {})
         varied = asked.varied
         at = {
-            each.name: _cut_off(asked.of, each) or _usual_values(each.observed)
+            each.name: _cut_off(model, asked.of, each) or _usual_values(each.observed)
             for each in varied
             if each.continuous
         }
@@ -203,8 +203,10 @@ def _question(model: Model, name: str) -> Question | None:
         return None
 
 
-def _cut_off(exposure: Predictor, moderator: Predictor) -> list[float]:
+def _cut_off(model: Model, exposure: Predictor, moderator: Predictor) -> list[float]:
     """In a regression discontinuity, the two groups can be compared only where they meet."""
+    if model.completed:  # Each is then observed in other rows.
+        return []
     if exposure is moderator or len(groups := np.unique(exposure.observed)) != 2:
         return []
     low, high = sorted((moderator.observed[exposure.observed == e] for e in groups), key=np.min)

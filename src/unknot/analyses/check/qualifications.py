@@ -8,7 +8,7 @@ import numpy as np
 from unknot.collinearity.trends import is_trend
 from unknot.findings.case import Case
 from unknot.findings.catalogue import CODES
-from unknot.findings.places import row_of
+from unknot.findings.places import places_of, row_of
 from unknot.findings.ranking import Diagnosis
 from unknot.findings.reversals import main_causes
 from unknot.findings.rules.overlap.groups import PARTNER_VIF
@@ -121,8 +121,8 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
         own = (each.subject for each in diagnosis.signs if names & {*each.variables})
         more = f" There is also a weaker sign of {signs}." if (signs := listed(own)) else ""
         return f"Findings that bear on this: {named}.{more}"
-    columns = case.design.columns_of(sorted(case.exposure))
-    if case.model.clusters and np.isnan(case.coefficients["ci_low"][columns]).all():
+    places = places_of(case.model, case.design.columns_of(sorted(case.exposure)))
+    if case.model.clusters and np.isnan(case.all_coefficients["ci_low"][places]).all():
         return "With so few clusters, the effect cannot be told from differences between them."
     if diagnosis.signs:
         named = "; ".join(each.subject for each in diagnosis.signs)

@@ -76,7 +76,8 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     if reversed_ := _reversed_status(case, surv):
         return [reversed_]
     found = [] if surv.start else [*_other_times(case, surv)]
-    if not (surv.start or found or any(isinstance(each, ImmortalTime) for each in earlier)):
+    is_told = found or any(isinstance(each, ImmortalTime) for each in earlier)
+    if not (surv.start or is_told or case.model.clusters):
         found += islice(_growing(case, outcome.survival), 1)
     return [*_competing_events(case, surv), *found]
 

@@ -50,11 +50,11 @@ def find(case: Case, earlier: Earlier) -> list[MatchedSets]:
 
 
 def find_fitted(case: Case, earlier: Earlier) -> list[MatchedSets]:
-    """Small sets with a coefficient each. That biases every estimate, so nothing else is judged."""
+    """Small sets with a coefficient each. Only the advised model is then worth judging."""
     plain = [at for at in blocks_of(case) if at not in case.design.hierarchy.related]
     found = [] if case.model.unpenalized else _among(case, {*case.design.variables_of(plain)})
     return [
-        replace(each, is_fitted=True, severity="serious", final=True)
+        replace(each, is_fitted=True, severity="serious", final=bool(each.trial))
         for each in found
         if each.size <= _SMALL_SET
     ]

@@ -5,7 +5,7 @@ doubles the intervals. It is one grade more if the exposure's conclusion changes
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from unknot.data.source import Batch
 from unknot.data.variables import Array, Labels, gaps
 from unknot.design.outcome import OutcomeKind
-from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT
+from unknot.design.screening import OUTSIDE_SUBSET, ZERO_WEIGHT, complete
 from unknot.diagnostics.gaps import DosingRows, LateStart, Skipped, division_of, skipped_among
 from unknot.findings.actions import fit_without
 from unknot.findings.case import Case
@@ -137,7 +137,10 @@ def find(case: Case, earlier: Earlier) -> list[MissingRows | RowsOfAnotherKind |
     helps = recoverable >= max(usable * limit / 4, _WORTH_IMPUTING) and not (
         sparse or skipped or late
     )
-    by_exposure = _by_exposure(case, main)
+    arms = (
+        _by_exposure(case, each, main) for each in case.design.variables_of(sorted(case.exposure))
+    )
+    by_exposure = next(filter(None, arms), None)
     severity = "caution" if costly or by_exposure else "note"
     if usable >= _SERIOUS_WIDENING**2 * model.n:
         severity = "serious"
@@ -229,17 +232,15 @@ def _by_outcome(case: Case, predictors: list[str]) -> ByOutcome | None:
     return found if apart >= _APART and two_sided(z, np.inf) < case.limits.alarm else None
 
 
-def _by_exposure(case: Case, gappy: list[str]) -> ByExposure | None:
+def _by_exposure(case: Case, name: str, gappy: list[str]) -> ByExposure | None:
     """In a sample, if the outcome is lost at clearly different rates."""
-    formula, names = case.design.formula, case.design.variables_of(sorted(case.exposure))
-    lacking = (
-        [name for name in names_in(formula.outcome) if name in gappy] if formula.outcome else []
-    )
-    if not (lacking and names) or case.model.spec.subset or case.model.counted:
+    model, outcome = case.model, case.design.formula.outcome
+    lacking = [each for each in names_in(outcome) if each in gappy] if outcome else []
+    if not lacking or model.counted or model.source.variable(name).temporal:
         return None
-    sample = case.model.source.sample(_SAMPLE * 10)
-    values = sample[names[0]]
-    known = ~gaps(values)
+    sample = model.source.sample(_SAMPLE * 10)
+    known = ~gaps(values := sample[name])
+    known &= complete(replace(model.design.formula, outcome=None, terms=()), sample)
     levels, codes, sizes = np.unique(
         (values.codes if isinstance(values, Labels) else values)[known],
         return_inverse=True,
@@ -247,7 +248,7 @@ def _by_exposure(case: Case, gappy: list[str]) -> ByExposure | None:
     )
     if not 2 <= len(levels) <= _MOST_ARMS:
         return None
-    absent = np.any([gaps(sample[name])[known] for name in lacking], axis=0)
+    absent = np.any([gaps(sample[each])[known] for each in lacking], axis=0)
     shares = np.bincount(codes, absent) / sizes
     ends = [shares.argmax(), shares.argmin()]
     if (apart := np.ptp(shares)) < _UNEQUAL_LOSS:
@@ -258,7 +259,7 @@ def _by_exposure(case: Case, gappy: list[str]) -> ByExposure | None:
     most, least = (
         values.levels[at] if isinstance(values, Labels) else level_name(at) for at in levels[ends]
     )
-    return ByExposure(names[0], (most, least), (shares.max(), shares.min()))
+    return ByExposure(name, (most, least), (shares.max(), shares.min()))
 
 
 def _recoverable(model: Model, predictors: list[str]) -> tuple[int, Counter[str]]:

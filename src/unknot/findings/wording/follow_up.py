@@ -49,7 +49,8 @@ def _growing_covariate(found: GrowingCovariate) -> Finding:
     shown = (
         f"It is above {plain(found.above)} in none of the {found.early:,} rows with {found.time} "
         f"under {plain(found.until)}, censored or not, but in {percent(found.share)} of the rest. "
-        "If a row needs time to reach such a value, the value will look protective."
+        "If a row needs time to reach such a value, the value will look protective, and that "
+        "alone can make its effect seem curved or the hazards non-proportional."
     )
     advice = Advice(
         f"If {name} is not known at the start, split the rows where it changes and write the "

@@ -61,7 +61,7 @@ def word_too_few_rows(case: Case, found: TooFewRows) -> Finding:
     if found.severity == "note" and case.goal == "explain":
         suggestion = "Say so in your report. It is no reason to leave out a confounder."
     advice = Advice(suggestion, firth_fit(case.model), "Firth's method reduces the bias:")
-    can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION)
+    can_shrink = case.model.has(Need.FORMULA, Need.OUTCOME, Need.PREDICTION, Need.OBSERVED)
     if case.goal == "predict" and can_shrink and not why_no_shrinkage(case.model):
         advice = Advice(
             _ways_out(case),

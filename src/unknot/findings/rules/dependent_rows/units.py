@@ -22,6 +22,7 @@ from unknot.diagnostics.repeated_rows import repeated_rows
 from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_layout import runs_of_time
 from unknot.diagnostics.row_order import Columns, has_fractions
+from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, Sign
 from unknot.findings.places import row_of
@@ -246,12 +247,15 @@ def _within(
         return None
     if not ((is_usual or case.exposure) and (formula := _with_fixed_effects(advised, unit))):
         return None
-    written = replace(advised.spec, offset=None).formula(formula, advised.source)
-    fixed = fit_formula(advised.spec, written, advised.source)
+    try:
+        written = replace(advised.spec, offset=None).formula(formula, advised.source)
+        fixed = fit_formula(advised.spec, written, advised.source)
+    except InputError:  # As when nothing varies within a stratum.
+        return None
     if is_blocked and not case.exposure and fixed.estimated.sum() < advised.estimated.sum() - 1:
         return None  # They would absorb effects that are in question too.
     keys, key = [each.key for each in fixed.design.columns], design.columns[cost.place].key
-    if key not in keys or not fixed.converged:
+    if key not in keys or not (fixed.converged or fixed.separation):
         return None
     found = row_of(infer(fixed).coefficients, keys.index(key))
     moved = abs(found["estimate"] - cost.after["estimate"]) / cost.after["std_error"]
@@ -263,7 +267,7 @@ def _within(
 
 def _with_fixed_effects(model: Model, unit: Unit) -> str | None:
     """Unless they would be biased, as in a logistic model of small units, or slow to fit."""
-    formula, count = model.design.formula, unit.groups.max() + 1
+    formula, count = model.design.formula, unit_count(model)
     if model.design.absorbed or not model.has(Need.FORMULA, Need.ONE_EQUATION):
         return None
     if model.family.normal:
