@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from unknot.findings.case import Case
 from unknot.findings.catalogue import (
+    CODING,
     DEPENDENT_ROWS,
     EXCESS_ZEROS,
     INFLUENTIAL_ROWS,
+    OVERLAP,
     PROPORTIONAL_HAZARDS,
     PROPORTIONAL_ODDS,
 )
@@ -20,6 +22,7 @@ from unknot.findings.rule import Rule
 from unknot.findings.rules.assumption.patterns import Pattern
 from unknot.findings.rules.excess_zeros import ExcessZeros
 from unknot.findings.rules.influence.evidence import InfluentialRows
+from unknot.findings.rules.overlap.rule import Overlap
 from unknot.findings.rules.proportional import NotProportional
 from unknot.findings.rules.rival_causes import are_ordinary
 from unknot.findings.wording import symptoms
@@ -48,6 +51,8 @@ def with_advice_checked(case: Case, results: Results) -> Results:
     results = _absorbing(advised, cause, form, results)
     is_firm = pattern.severity != "note" and form.kind != "interaction"
     if is_firm and case.model.n <= 20 * MOST_ROWS:
+        if form.is_curve and pattern.shift and pattern.shift.size >= 1:
+            results = _with_curved_figures(advised, cause.finding, form, results)
         return _revealing(advised, cause.finding, form, results)
     return results
 
@@ -87,9 +92,31 @@ def _is_gone(advised: Case, seen: Evidence) -> bool:
     return not is_doubted or (seen.outlying and are_ordinary(advised, advised.model, seen.rows))
 
 
+def _with_curved_figures(advised: Case, cause: Finding, form: Form, results: Results) -> Results:
+    """The exposure's collinearity is not to be told with an estimate that the curve overturns."""
+
+    def own(found: list[Found]) -> Found | None:
+        groups = (each for each in found if isinstance(each.evidence, Overlap))
+        return next((e for e in groups if not names.isdisjoint(e.finding.variables)), None)
+
+    names = {*advised.design.variables_of(advised.exposure)}
+    if not (old := own(results.found)):
+        return results
+    if not (new := own(apply_rules(advised, [CODING, OVERLAP]).found)):
+        return results
+    told = old._replace(finding=_judged(new.finding, cause, form))
+    return replace(results, found=[told if each is old else each for each in results.found])
+
+
+def _judged(finding: Finding, cause: Finding, form: Form) -> Finding:
+    change = "with the curve" if form.is_curve else "on the log scale"
+    for earlier in [change, *reversed(cause.evidence.get("judged", ()))]:
+        finding = symptoms.judged(finding, earlier, form.model)
+    return finding
+
+
 def _revealing(advised: Case, cause: Finding, form: Form, results: Results) -> Results:
     told = {each.code for each in results.findings}
-    change = "with the curve" if form.is_curve else "on the log scale"
     for rule in (rule for code, rule in _HIDDEN.items() if code not in told):
         again = apply_rules(advised, [rule])
         if rule is DEPENDENT_ROWS and again.silent:  # Any doubt came from the misfit.
@@ -100,10 +127,9 @@ def _revealing(advised: Case, cause: Finding, form: Form, results: Results) -> R
         for seen, finding in again.found:
             if seen.severity == "note" or (seen.rows and not (seen.outlying and advised.exposure)):
                 continue
-            for earlier in [change, *reversed(cause.evidence.get("judged", ()))]:
-                finding = symptoms.judged(finding, earlier, form.model)
+            hidden = Found(Hidden(severity=seen.severity), _judged(finding, cause, form))
             results = Results(
-                [*results.found, Found(Hidden(severity=seen.severity), finding)],
+                [*results.found, hidden],
                 [each for each in results.silent if each != rule.subject],
                 [each for each in results.remarks if each.rule != rule.subject],
             )

@@ -114,7 +114,9 @@ def bearing(case: Case, diagnosis: Diagnosis) -> str:
             involved = not isclose(*effects, rel_tol=_UNMOVED)
         involved |= bool(each.rows) and each.rows in corrected
         spreads = each.severity != "note" and each.code not in _AMONG_PREDICTORS
-        if spreads or (involved and each.code != "coding"):
+        if spreads or (
+            involved and (each.code != "coding" or seen.get("situation") == "dummy_set")
+        ):
             about.setdefault(_subject(each), each.severity)
     if about:
         named = listed(f"{subject} ({severity})" for subject, severity in about.items())

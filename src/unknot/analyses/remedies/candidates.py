@@ -128,13 +128,19 @@ def _free(case: Case, group: CollinearSet) -> list[int]:
     return [term for term in _droppable(case, group) if term in members]
 
 
-def _droppable(case: Case, group: CollinearSet) -> list[int]:
-    """Never fixed effects, time beside an exposure, or the only member that is significant."""
+def _unprotected(case: Case, group: CollinearSet) -> list[int]:
+    """Never fixed effects, nor time beside an exposure."""
     terms = case.droppable(group.terms)
     if not (group.formula or case.exposure.isdisjoint(group.terms)):
         terms = [term for term in terms if not is_trend(case.model, term)]
     if any(is_fixed_effects(case, term) for term in group.terms):  # As are a few years beside them.
         terms = [term for term in terms if case.dummies[term] < 2]
+    return terms
+
+
+def _droppable(case: Case, group: CollinearSet) -> list[int]:
+    """Nor the only member that is significant."""
+    terms = _unprotected(case, group)
     if case.has_estimates and case.goal == "explain" and not group.formula:
         p_values = case.as_judged().p_values
         significant = [term for term in group.terms if p_values[term] < case.limits.alpha]
@@ -203,10 +209,13 @@ def _dropped_singly(case: Case, group: CollinearSet) -> list[int]:
 def _scores(case: Case, groups: list[CollinearSet], held: HeldOut | None) -> Iterator[_Plan]:
     design = case.design
     for at, group in enumerate(detailed(groups), 1):
+        # A score drops nothing, so it takes in the only significant member too.
+        members = group.terms if case.goal == "predict" else compared(case, group.terms)
         numbers = [
             term
-            for term in _free(case, group)
-            if design.df[term] == len(parts := design.formula.terms[term].parts) == 1
+            for term in _unprotected(case, group)
+            if term in members
+            and design.df[term] == len(parts := design.formula.terms[term].parts) == 1
             and parts[0] not in design.factors
             and term not in design.hierarchy.lower
         ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from unknot.analyses.remedies.consequences import Consequence
 from unknot.findings.case import Case
+from unknot.findings.rules.overlap.groups import PARTNER_VIF
 from unknot.findings.wording.overfitting import overfitting_cost
 from unknot.models.model import Model
 from unknot.output.finding import Finding
@@ -105,12 +106,15 @@ def _as_check_advises(
         source = next(each for each in findings if each.recommended)
         reason = f"{source.headline} {source.suggestion}"
         if lead and lead is not source and case.goal == "explain":
-            reason += f" In the model as it is: {lead.headline} {lead.suggestion}"
+            where = "" if "judged" in lead.evidence else " In the model as it is:"
+            reason += f"{where} {lead.headline} {lead.suggestion}"
         return Recommendation(advised, reason, source)
     if lead:
         about = f"As for {listed(lead.variables, most=4)}: " if lead.variables else ""
         return Recommendation(tried[0], about + lead.suggestion, lead)
-    if tried[0].max_vif >= case.limits.vif or any(each.remedy.kind == "prune" for each in tried):
+    if tried[0].max_vif >= min(case.limits.vif, PARTNER_VIF) or any(
+        each.remedy.kind == "prune" for each in tried
+    ):
         return Recommendation(tried[0], "No collinearity here calls for a remedy.")
     return Recommendation(tried[0], "There is no sign of collinearity, so nothing to remedy.")
 

@@ -45,7 +45,7 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
     # Fixed effects do bias odds ratios, and they do take part in predictions.
     spared = case.goal == "explain" and not model.family.two_valued and model.has(Need.MEAN)
     blocks = case.design.columns_of(blocks_of(case) if spared else [])
-    fixed = int(model.estimated[blocks].sum())
+    fixed = int(model.base.working.kept[blocks].sum())
     slopes = model.base.working.rank - bool(model.base.constant) - fixed
     if case.saturated or slopes <= 0:
         return []

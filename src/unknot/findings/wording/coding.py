@@ -11,6 +11,11 @@ from unknot.formula.terms import Term
 from unknot.output.finding import Finding
 from unknot.output.words import capital, listed, number
 
+_SMALL_REFERENCE = (
+    "Each is compared with that small group, which widens its interval. To compare with a larger "
+    "one, make that the reference. These VIFs need no remedy."
+)
+
 
 def word_coding(case: Case, found: Coding) -> Finding:
     design, terms = case.design, list(found.essential_vifs)
@@ -38,7 +43,7 @@ def word_coding(case: Case, found: Coding) -> Finding:
         ways.append("as one factor")
     left = "it is" if len(terms) == 1 else "the largest of these is"
     advice = Advice(
-        "That needs no remedy.",
+        _SMALL_REFERENCE if found.dummy_sets else "That needs no remedy.",
         action(case.model, "vif", rewritten(design, changes) if changes else None),
         f"{capital(listed(ways, 'or'))}, {left} {number(max(essential))}:",
     )

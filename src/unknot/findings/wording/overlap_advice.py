@@ -26,6 +26,7 @@ from unknot.remedy.overfitting import (
 
 _NOTICEABLE = 1.05
 """A smaller ratio would be printed as 1.0, or less."""
+_ONE_TWICE = 0.9995
 _ALMOST_ONE = 0.98
 """Our choice: a correlation at which two predictors are as good as the same."""
 _THE_SAME = 0.99
@@ -153,10 +154,13 @@ def _about_exposure(case: Case, cost: ExposureCost) -> str:
         kept = f": the {case.effect_name} is {with_interval(case, cost.choice.adjusted)}"
         kept += wider and f", its interval {wider} than without"
         dropped = f": {with_interval(case, cost.choice.without)}"
-    if (
-        abs(case.attribution.closeness(cost.term, cost.covariates[0])) >= _ALMOST_ONE
-        and cost.choice
-    ):
+    closeness = abs(case.attribution.closeness(cost.term, cost.covariates[0]))
+    if closeness >= _ONE_TWICE and cost.choice:
+        return (
+            f"If {names} is {name} again, perhaps in other units, leave it out{dropped}. If not, "
+            "these data cannot tell their effects apart."
+        )
+    if closeness >= _ALMOST_ONE and cost.choice:
         return (
             f"In these data {names} and {name} are almost one variable. If {names} is a "
             f"confounder, keep it{kept}. If not, leave it out{dropped}."

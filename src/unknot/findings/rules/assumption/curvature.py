@@ -138,6 +138,10 @@ def _priced(case: Case, found: Curvature) -> list[Curvature]:
     if case.exposure and term is not None and term not in case.exposure:
         curved = form or Form("square", with_square(case.model, term))
         shift = shift_under(case, curved, case.exposure)
+    elif term is not None and term in case.design.hierarchy.higher and case.goal == "explain":
+        # The product of two correlated numbers can stand in for the square of one.
+        shift = shift_under(case, form, [term])
+        shift = shift if shift and shift.changes_conclusion else None
     severity = _cost_of_curve(case, term, max(share, form.share if form else 0), shift)
     if severity == "note" and share < least_share(case) * (CLEARLY if shift else 1):
         return []

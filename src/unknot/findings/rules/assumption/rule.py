@@ -74,6 +74,7 @@ from unknot.findings.shifts import Shift, changes_significance, touches_exposure
 from unknot.inference.kinds import infer
 from unknot.models.excerpts import MOST_ROWS
 from unknot.models.model import Model, Need
+from unknot.models.options import HAC
 from unknot.models.rows import can_gather
 from unknot.output.finding import SEVERITIES
 
@@ -97,6 +98,8 @@ def find(case: Case, earlier: Earlier) -> list[Pattern | Remark]:
         patterns = [replace(each, shape=None) for each in patterns]
     for serial in (each for each in earlier if isinstance(each, Autocorrelation)):
         patterns = [each for each in patterns if not _is_due_to(case, each, serial)]
+    if model.spec.errors == HAC:  # Such errors fall short where the residuals wander.
+        patterns = [each for each in patterns if not _only_follows_series(case, each)]
     blamed = [row for each in earlier if not each.refit for row in each.rows]
     rest = without(model, blamed) if patterns or model.n <= MOST_ROWS else None
     if rest:
@@ -151,6 +154,12 @@ def _is_due_to(case: Case, found: Pattern, serial: Autocorrelation) -> bool:
     if serial.wanders or not found.form or is_doubtful:
         return serial.wanders
     return not _holds_in_series(case, found.form, is_trend)
+
+
+def _only_follows_series(case: Case, found: Pattern) -> bool:
+    if not (isinstance(found, Curvature) and found.form and found.form.is_curve):
+        return False
+    return not _holds_in_series(case, found.form, any(map(names_time, found.variables)))
 
 
 def _holds_in_series(case: Case, form: Form, is_trend: bool) -> bool:
