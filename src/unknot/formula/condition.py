@@ -1,7 +1,6 @@
 """A condition on rows, such as `age >= 18 & sex == "F"`, in R's logic of true, false and NA."""
 
 from dataclasses import replace
-from datetime import date
 from functools import reduce
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, gaps
 from unknot.errors import InputError
+from unknot.formula.dates import in_days
 from unknot.formula.evaluate import COMPARISONS, numbers
 from unknot.formula.functions import LEARNT, as_list, literal
 from unknot.formula.grammar import parse
@@ -16,7 +16,6 @@ from unknot.formula.names import bind, refuse_unquoted
 from unknot.formula.syntax import (
     Call,
     Chain,
-    Constant,
     Name,
     Node,
     Unary,
@@ -33,9 +32,7 @@ _EXAMPLE = 'such as age >= 18 & sex == "F"'
 
 
 def read_condition(text: str, source: Source) -> Node:
-    """Bound to the data. Beside what a formula may use, it has `is.na`, `row_number()` and
-    dates in quotes.
-    """
+    """Bound to the data. Beside what a formula may use, it has `is.na` and `row_number()`."""
     refuse_unquoted(text, source, containing="-")
     try:
         left, node = _parsed(text)
@@ -79,53 +76,12 @@ def _bound(node: Node, source: Source) -> Node:
             ):
                 raise InputError(f"Compare {_ROW} with numbers, as in {_ROW} %in% c(6, 16).")
             return chain
-        case Chain((left, right), (operator,)) if operator in (*COMPARISONS, "%in%"):
-            if _dates(left, source) == 1 and _dates(right, source) != 1:
-                node = Chain((left, _as_days(right, left)), (operator,))
-            elif _dates(right, source) == 1 and _dates(left, source) != 1:
-                node = Chain((_as_days(left, right), right), (operator,))
-            elif (
-                operator[0] in "<>" and isinstance(right, Constant) and isinstance(right.value, str)
-            ):
-                raise InputError(
-                    f"{left} does not hold dates, so it cannot be put in order with {right}. "
-                    "Convert it to dates, or compare it with a number."
-                )
+        case Chain(_, (operator,)) as chain if operator in (*COMPARISONS, "%in%"):
+            node = in_days(chain, source)
     for each in walk(node):
         if isinstance(each, Call) and each.function in LEARNT:
             raise InputError(f"{each} would depend on the subset itself. Write a number instead.")
     return bind(node, source, nested=True)
-
-
-def _dates(node: Node, source: Source) -> int:
-    """The dates that are added, less those subtracted: 1 for a date, and 0 for a number."""
-    match bare(node):
-        case Name(name):
-            return int(source.variable(source.find(name)).temporal == "date")
-        case Chain(operands, ("+" | "-", *_) as operators):
-            signs = (-1 if each == "-" else 1 for each in ("+", *operators))
-            return sum(s * _dates(each, source) for s, each in zip(signs, operands, strict=True))
-    return 0
-
-
-def _as_days(node: Node, compared: Node) -> Node:
-    """What a date is compared with. Without quotes, 2020-03-01 would be the number 2016."""
-    match bare(node):
-        case Constant(str(text)):
-            return _day(text)
-        case Call("c", arguments):
-            return Call("c", tuple(("", _as_days(each, compared)) for _, each in arguments))
-    raise InputError(
-        f"{compared} is a date, and {node} is not. Put a date in quotes, as in "
-        f"\"{compared} >= '2020-03-01'\"."
-    )
-
-
-def _day(text: str) -> Constant:
-    try:
-        return Constant(float((date.fromisoformat(text) - date(1970, 1, 1)).days))
-    except ValueError:
-        raise InputError(f'"{text}" is not a date such as "2020-12-31".') from None
 
 
 def _truth(node: Node, batch: Batch) -> Array:

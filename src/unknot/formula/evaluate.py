@@ -11,6 +11,7 @@ from unknot.data.cells.precision import Masked, as_written, comparable, refuse_r
 from unknot.data.source import Batch, Source
 from unknot.data.variables import Array, Labels, truths
 from unknot.errors import InputError
+from unknot.formula.dates import with_dates_read
 from unknot.formula.functions import (
     ELEMENTWISE,
     FACTORS,
@@ -110,7 +111,7 @@ def events_and_trials(trials: Trials, batch: Batch) -> tuple[Array, Array]:
 
 def labels(node: Node, batch: Batch, learnt: Learnt) -> Labels:
     """Categories. Numbers become one category for each value."""
-    match node := bare(node):
+    match node := with_dates_read(node, batch.source):
         case Name(name) if isinstance(values := batch[name], Labels):
             return values
         case Call("addNA"):
