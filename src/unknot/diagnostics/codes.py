@@ -93,6 +93,11 @@ def share_below_zero(model: Model, outcome: str) -> float:
     return float(np.mean(_in_some_rows(model, fitted) < -_ROUNDING))
 
 
+def largest_fitted_count(model: Model) -> float:
+    """Of a model with a log link, without any offset."""
+    return float(np.exp(_in_some_rows(model, lambda _, found: [found.predictor]).max()))
+
+
 def _in_some_rows(model: Model, compute: Callable[[Batch, Residuals], list[Array]]) -> Array:
     def step(batch: Batch) -> list[Array]:
         found = residuals(model, batch)

@@ -17,8 +17,9 @@ from unknot.diagnostics.intraclass import (
 from unknot.diagnostics.row_order import Columns, has_fractions
 from unknot.formula.syntax import names_in
 
-FEWEST_NAMED, FEWEST_REGULAR, FEWEST_OTHER = 4, 8, 20
-"""Effective groups that an id needs: by its name, by its layout, or with neither."""
+FEWEST_NAMED, FEWEST_REGULAR, FEWEST_OTHER = 3.9, 8, 20
+"""Effective groups that an id needs: by its name (four, not quite equal in size), by its layout,
+or with neither."""
 _RECURRING = 0.25
 """The share of rows whose id is another row's too."""
 

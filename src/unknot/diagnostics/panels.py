@@ -27,11 +27,7 @@ def is_panel_id(columns: Columns, name: str) -> bool:
     for time in times[:MOST_TRIED]:
         ids, periods = (groups_of(columns.values(each, slice(SAMPLE))) for each in (name, time))
         is_dense = periods.max() and (ids.max() + 1) * (periods.max() + 1) < 1.5 * len(ids)
-        if (
-            is_dense
-            and ids.max() + 1 > FEWEST_NAMED
-            and cells_of(ids, periods).max() + 1 == len(ids)
-        ):
+        if is_dense and ids.max() >= FEWEST_NAMED and cells_of(ids, periods).max() + 1 == len(ids):
             return True
     return False
 

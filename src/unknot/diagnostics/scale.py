@@ -84,15 +84,7 @@ def _are_short(values: Array) -> bool:
 
 def _positive_predictors(model: Model) -> tuple[list[Node], list[Node]]:
     """The skewed ones; and those with a long tail too, which may suit a logged outcome."""
-    design, formula = model.design, model.design.formula
-    computed = [part for part in formula.parts if not isinstance(part, Name)]
-    taken = names_in(*computed, *(node for pair in formula.stored for node in pair))
-    plain = [
-        part
-        for part in formula.parts
-        if isinstance(part, Name) and part not in design.factors and part.name not in taken
-    ]
-    if not plain:
+    if not (plain := _plain_numbers(model)):
         return [], []
     values = gather(model, plain, most=_SAMPLE)[1]
     least, low, median, high, most = np.quantile(values, [0, 0.1, 0.5, 0.9, 1], axis=0)
@@ -100,6 +92,30 @@ def _positive_predictors(model: Model) -> tuple[list[Node], list[Node]]:
     skewed = positive & (high - median > _SKEWED * (median - low))
     tailed = skewed | positive & (most - median > _TAILED * (median - least))
     return [*compress(plain, skewed)], [*compress(plain, tailed)]
+
+
+def _plain_numbers(model: Model) -> list[Node]:
+    design, formula = model.design, model.design.formula
+    computed = [part for part in formula.parts if not isinstance(part, Name)]
+    taken = names_in(*computed, *(node for pair in formula.stored for node in pair))
+    return [
+        part
+        for part in formula.parts
+        if isinstance(part, Name) and part not in design.factors and part.name not in taken
+    ]
+
+
+def with_counts_logged(model: Model) -> Model | None:
+    """With log(1 + x) for each predictor that is a count with a long tail, and may be 0."""
+    formula, plain = model.design.formula, _plain_numbers(model)
+    if not plain or any(term.stata for term in formula.terms):
+        return None
+    values = gather(model, plain, most=_SAMPLE)[1]
+    least, median, most = np.quantile(values, [0, 0.5, 1], axis=0)
+    are_counts = (least >= 0) & (values % 1 == 0).all(axis=0) & (most > _FEWEST)
+    tailed = compress(plain, are_counts & (most - median > _TAILED * (median - least)))
+    changes = {part: call("log1p", part) for part in tailed}
+    return refitted(model, str(substituted(formula, changes))) if changes else None
 
 
 def likelihood_gain(model: Model, fit: Model) -> float:

@@ -139,6 +139,7 @@ def _after_error(case: Case, rules: Sequence[Rule], known: list[Evidence], cause
     gone = [each for each in gone if not _same(each, cause.finding)]
     gone = [each for each in gone if not (each.rows and {*each.rows} <= {*error.rows})]
     gone = [each for each in gone if _falls_far(each, case, error.refit)]
+    gone = [each for each in gone if not _lingers(each, after)]
     change = symptoms.correction(case.model, [error])
     found = [Found(error, symptoms.with_symptoms(cause.finding, gone, change))]
     found += [
@@ -146,6 +147,13 @@ def _after_error(case: Case, rules: Sequence[Rule], known: list[Evidence], cause
         for each in after.found
     ]
     return Results(found, _silent_in_both(before, after), after.remarks)
+
+
+def _lingers(symptom: Finding, after: Results) -> bool:
+    """Whether it is still told: as a weaker sign, or as what the advised errors allow for."""
+    if symptom.evidence.get("kind") == "overdispersion":
+        return any("dispersion_allowed_for" in each.evidence for each in after.findings)
+    return any({*symptom.rows} & {*each.rows} for each in after.remarks)
 
 
 def _after_outliers(
@@ -195,6 +203,7 @@ def _after_dependence(
     if not (robust := cause.evidence.robust):
         return Results([cause]) + before
     after = apply_rules(replace(case, model=robust), rules, known, follow=True)
+    after = _within_blocks(case, cause.evidence, known, after)
     gone = [each for each in before.findings if not _is_among(each, after.findings)]
     found = [cause._replace(finding=symptoms.under_errors(cause.finding, gone, after.findings))]
     if robust.n < case.model.n:
@@ -204,6 +213,18 @@ def _after_dependence(
         ]
     found += after.found
     return Results(found, _silent_in_both(before, after), after.remarks)
+
+
+def _within_blocks(case: Case, cause: Evidence, known: list[Evidence], later: Results) -> Results:
+    """To leave out a row unbalances the blocks, which moves an estimate that ignores them."""
+    rows = [each for each in later.found if isinstance(each.evidence, InfluentialRows)]
+    if not (isinstance(cause, RepeatedUnits) and cause.within and cause.are_blocks and rows):
+        return later
+    again = apply_rules(asked_of(case, cause.within.model), [INFLUENTIAL_ROWS], known)
+    is_unseen = any(isinstance(each, NotChecked) for each in again.remarks)
+    if again.found or is_unseen or rows[0].evidence.refit:
+        return later
+    return replace(later, found=[each for each in later.found if each is not rows[0]])
 
 
 def _is_brief(left: Evidence) -> bool:

@@ -58,8 +58,8 @@ def test_the_only_significant_member_stays(random):
     x = np.column_stack([np.ones(300), data.drop(columns="y")])
     data["y"] -= x @ np.linalg.lstsq(x, noise)[0]
     assert [row["p_value"] < 0.05 for row in rows(uk.fit(data, "y ~ ."))[1:]] == [1, 0, 0]
-    dropped = {name for row in rows(uk.remedies(data, "y ~ .", folds=0)) for name in row["dropped"]}
-    assert dropped == {"x1", "x2"}
+    drops = [row for row in rows(uk.remedies(data, "y ~ .", folds=0)) if row["kind"] != "combine"]
+    assert {name for row in drops for name in row["dropped"]} == {"x1", "x2"}
 
 
 def test_a_root_cause_comes_first():

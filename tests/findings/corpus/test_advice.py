@@ -295,7 +295,9 @@ def compares_the_quoted_choices(trial):
         quoted.append(({name}, each["estimate"]))
     if "estimate" in (without := evidence.get("exposure_without", {})):
         quoted.append(({*without["dropped"]}, without["estimate"]))
-    offered = [{*each} for each in trial.after.tables.columns["remedies"]["dropped"]]
+    table = trial.after.tables.columns["remedies"]
+    remedies = zip(table["kind"], table["dropped"], strict=True)
+    offered = [{*dropped} for kind, dropped in remedies if kind != "combine"]
     shown = column(trial.after, "estimate", "estimates")
     for dropped, estimate in quoted:
         if dropped and dropped in offered:

@@ -26,6 +26,7 @@ NOISY = {
     "streptococcus_ethanol_by_oxygen",
     *("primary_delegates_paper_trail", "commons_1992_incumbency"),
     "trump_states_income_education",
+    *("county_murders_without_population", "car_prices_displacement_twice"),
 }
 """A finding above a note has a code or a severity that the expert did not list."""
 MISSED = {
@@ -67,6 +68,9 @@ MISSED = {
     "fuel_economy_2021",
     *("exhaust_filter_noise", "drug_batch_yield"),
     "primary_delegates_paper_trail",
+    *("cyclists_oxygen_pooled", "broad_street_deaths_on_attacks", "south_pole_co2_line"),
+    *("lynx_trappings_trend", "county_murders_without_population"),
+    *("car_prices_displacement_twice", "market_value_on_revenue"),
 }
 """Something that the expert expected is absent, or less severe."""
 

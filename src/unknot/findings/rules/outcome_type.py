@@ -19,8 +19,14 @@ from unknot.data.column_names import (
 )
 from unknot.data.variables import Labels
 from unknot.diagnostics.censoring import FollowUp, status_beside, time_beside
-from unknot.diagnostics.codes import are_counts, are_whole, codes_in, share_below_zero
-from unknot.diagnostics.scale import on_log_scale
+from unknot.diagnostics.codes import (
+    are_counts,
+    are_whole,
+    codes_in,
+    largest_fitted_count,
+    share_below_zero,
+)
+from unknot.diagnostics.scale import on_log_scale, with_counts_logged
 from unknot.findings.case import Case
 from unknot.findings.evidence import Earlier, Evidence, NotChecked
 from unknot.findings.other_kinds import Change, Trial, changes, tried
@@ -47,6 +53,8 @@ _SCORE = 5
 """The median from which skewed whole numbers are as often scores or amounts as counts."""
 _NEGATIVE = 0.05
 """The share of fitted counts below 0 at which the line predicts badly."""
+_BEYOND = 5
+"""Our choice: how many times the largest count a fitted one may be."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +207,7 @@ def _counts(case: Case, name: str) -> CountOutcome | None:
         trial = tried(case.model, Name(name), "negative_binomial")
     if trial and trial.whole and not _fits_better(case, trial):
         # Under a log link, a count that grows in step with a size needs that size's logarithm.
-        if not (logged := on_log_scale(trial.model)):
+        if not (logged := on_log_scale(trial.model) or with_counts_logged(trial.model)):
             return None
         trial = trial._replace(formula=logged.design.formula.text, model=logged)
         if not _fits_better(case, trial):
@@ -212,7 +220,14 @@ def _counts(case: Case, name: str) -> CountOutcome | None:
 
 
 def _fits_better(case: Case, trial: Trial) -> bool:
-    """Counts are a unit apart, so a normal density stands in for their probability."""
+    """Counts are a unit apart, so a normal density stands in for their probability.
+
+    A negative binomial model can be likely though it predicts far beyond any count.
+    """
+    outcome = trial.model.design.outcome
+    assert outcome
+    if largest_fitted_count(trial.model) > _BEYOND * ranges(trial.model, [outcome.node])[0, 1]:
+        return False
     line, counts = (fit_measures(each)["aic"] for each in (case.model, trial.model))
     return not counts > line
 

@@ -18,12 +18,13 @@ def word_seasonality(case: Case, found: Seasonality) -> Finding:
     ]
     if found.shift:
         details.append(f"With the seasons, {change_in_words(case, found.shift)}.")
-    advice = Advice(
+    suggestion = (
         "Add the seasons, as they confound any predictor that shares them. Leave them out only if "
-        "they are themselves an effect of the predictors.",
-        try_form(case, Form("seasons", seasonal)),
-        "To check that model:",
+        "they are themselves an effect of the predictors."
     )
+    if case.goal == "predict":
+        suggestion = "Add the seasons, or predictions will miss that cycle."
+    advice = Advice(suggestion, try_form(case, Form("seasons", seasonal)), "To check that model:")
     figures = refit_figures(case, found.shift) | {
         "kind": "seasonality",
         "formula": seasonal.design.formula.text,

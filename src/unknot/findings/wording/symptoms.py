@@ -65,12 +65,14 @@ def with_symptoms(cause: Finding, gone: Sequence[Finding], change: str = "") -> 
 
 def under_errors(cause: Finding, gone: Sequence[Finding], left: Sequence[Finding]) -> Finding:
     """What only loses its significance under them is not worth a sentence."""
-    said = [
-        f"The counts are also overdispersed ({number(size, 2)} times the model's variance). "
-        "The advised errors allow for that too, so it is part of the widening."
-        for each in gone
-        if each.evidence.get("kind") == "overdispersion" and (size := each.evidence["dispersion"])
-    ]
+    said = []
+    for each in gone:
+        if each.evidence.get("kind") == "overdispersion" and (size := each.evidence["dispersion"]):
+            cause = replace(cause, evidence={**cause.evidence, "dispersion_allowed_for": size})
+            said.append(
+                f"The counts are also overdispersed ({number(size, 2)} times the model's "
+                "variance). The advised errors allow for that too, so it is part of the widening."
+            )
     said += ["The remaining checks use the advised errors."] if left else []
     return _having(replace(cause, details=[*cause.details, *said]), gone)
 

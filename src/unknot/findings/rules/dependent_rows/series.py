@@ -48,6 +48,8 @@ _LASTING = 0.6
 _STRONG = 1.2
 """The Durbin-Watson statistic below which the model misses dynamics, whatever its errors."""
 _FEWEST_CHANGES = 15
+_LONG = 200
+"""Rows, in which residuals that wander are seldom taken for ones that do not."""
 _SELDOM = 0.1
 """The share of rows in which a predictor must change, for differences to say much of it."""
 _PERSISTENT = 0.8
@@ -65,10 +67,12 @@ class Autocorrelation(Dependence):
     by_variance: float | None = field(default=None, kw_only=True)
     alternates: bool = field(default=False, kw_only=True)
     """Whether the predictor that is quoted hardly persists, so that its own error may hold."""
+    ends_soon: bool = field(default=False, kw_only=True)
+    """Whether a long series shows that it is gone within a few rows."""
 
     @property
     def persists(self) -> bool:
-        return self.autocorrelation > _PERSISTENT
+        return self.autocorrelation > _PERSISTENT and not self.ends_soon
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +124,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
         wanders=r > _PERSISTENT and left > _LASTING,
         by_variance=by_variance(case, costs[0]) if costs[0].widening >= WIDER else None,
         alternates=any(lag_correlation(each) < _FAINT for each in own),
+        ends_soon=model.n >= _LONG and not _lasts(columns.residuals[series.order]),
         severity=severity or "note",
         variables=[series.time] if series.time else [],
         robust=advised if is_adopted else None,
@@ -130,7 +135,7 @@ def in_series(case: Case, columns: Columns, series: Series, alarm: float) -> Aut
     drifts = min(trending[-1], trending[costs[0].place]) > _TRENDING
     is_stepwise = any(np.mean(np.diff(each) != 0) < _SELDOM for each in own)
     if (
-        (r > _NOTABLE or drifts)
+        ((r > _NOTABLE and not found.ends_soon) or drifts)
         and not is_stepwise
         and (changes := trends.in_differences(advised, series))
     ):

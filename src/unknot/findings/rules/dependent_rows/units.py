@@ -75,6 +75,7 @@ class Within(NamedTuple):
     """A coefficient under fixed effects of the units."""
 
     formula: str
+    model: Model
     estimates: Mapping[str, float]
     is_advised: bool
     """Whether the units are blocks, or too few to cluster by alone."""
@@ -262,7 +263,8 @@ def _within(
     # An odds ratio also moves away from 1 with no confounding at all.
     is_confounded = moved >= 1 and changes_conclusion(cost.before, found, case.limits.alpha)
     is_news = (moved > 0.1 or is_blocked) if is_usual else is_confounded
-    return Within(formula, found, is_blocked) if is_news and np.isfinite(found["p_value"]) else None
+    is_told = is_news and np.isfinite(found["p_value"])
+    return Within(formula, fixed, found, is_blocked) if is_told else None
 
 
 def _with_fixed_effects(model: Model, unit: Unit) -> str | None:

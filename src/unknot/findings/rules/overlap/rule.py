@@ -88,7 +88,7 @@ class Overlap(Evidence):
 
 def find(case: Case, earlier: Earlier) -> list[Evidence]:
     """The costliest first."""
-    groups = find_groups(case, (each.explains for each in earlier if each.explains))
+    groups = find_groups(case, (each.explains for each in earlier if _still_explains(case, each)))
     found = _ranked(case, [_described(case, group) for group in groups])
     if case.has_estimates:
         found += _lost_to_partners(case, groups, earlier)
@@ -110,6 +110,12 @@ def find(case: Case, earlier: Earlier) -> list[Evidence]:
         seen = f"a VIF of {number(vifs[worst])} {where} {case.names([worst])}"
         return [Inconclusive(detail=seen)]
     return [NO_CLAIM] if groups else []
+
+
+def _still_explains(case: Case, cause: Evidence) -> bool:
+    """A relation that has lost a member does not account for the collinearity that is left."""
+    is_ended = cause.refit and not {*cause.explains} <= {*case.design.formula.variables}
+    return bool(cause.explains) and not is_ended
 
 
 def _lost_to_partners(case: Case, groups: list[Group], earlier: Earlier) -> list[Overlap]:
