@@ -13,6 +13,7 @@ from findings.corpus.scoring import LabelledModel, load, variables_in
 import unknot as uk
 from unknot.findings.shifts import MOST_LEVELS
 from unknot.inference.kinds import infer
+from unknot.models.excerpts import MOST_ROWS
 from unknot.output.finding import Finding
 from unknot.output.result import Result
 from unknot.output.words import number
@@ -275,9 +276,10 @@ def changes_the_errors_as_said(trial):
 
 
 def allows_for_overdispersion(trial):
-    """By the quoted theta, or else by the quoted widening."""
+    """By the quoted theta, or else by the quoted widening. Large data have no theta quoted."""
     if theta := trial.after.model.family.theta:
-        assert f"theta {number(theta.estimate)}" in trial.finding.message
+        is_quoted = f"theta {number(theta.estimate)}" in trial.finding.message
+        assert is_quoted or (trial.before.model.n > MOST_ROWS and "theta" not in trial.evidence)
         assert not trial.recurrences()
     else:
         changes_the_errors_as_said(trial)
@@ -350,7 +352,8 @@ def _set_by_earlier_findings(trial):
         yield "subset"
     if any(each.code == "dependent_rows" for each in trial.before.findings):
         yield from ERRORS
-    if any(each.evidence.get("kind") == "overdispersion" for each in trial.before.findings):
+    seen = [each.evidence for each in trial.before.findings]
+    if any(e.get("kind") == "overdispersion" or "dispersion_allowed_for" in e for e in seen):
         yield "family"
 
 
