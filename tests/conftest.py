@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -7,6 +9,11 @@ from unknot.data.streaming import chunks, pieces
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries and the collected tests stay, so garbage collection need not go over them."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -1,11 +1,4 @@
-"""On real models, `check` says nothing harmful, and falls short of the expert only where known."""
-
-from pathlib import Path
-
-import pytest
-from findings.corpus.scoring import load
-
-MODELS = [model for path in sorted(Path(__file__).parent.glob("*.toml")) for model in load(path)]
+"""The models on which `check` is known to differ from the expert."""
 
 MISLABELLED = {"oil_field_delay"}
 """The expert took its hazards to be proportional, but R's cox.zph gives p = 0.002 too."""
@@ -73,12 +66,3 @@ MISSED = {
     *("car_prices_displacement_twice", "market_value_on_revenue"),
 }
 """Something that the expert expected is absent, or less severe."""
-
-
-@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
-def test_findings_are_the_expert_s(model):
-    findings = model.check().findings
-    verdicts = [model.verdict(each) for each in findings]
-    assert ("harmful" in verdicts) == (model.name in MISLABELLED)
-    assert ("noise" in verdicts) == (model.name in NOISY)
-    assert bool(model.missed(findings)) == (model.name in MISSED)

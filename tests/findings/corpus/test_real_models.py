@@ -1,4 +1,4 @@
-"""On real models, every suggested command does what its kind of finding promises."""
+"""On real models, the findings are an expert's, and each command does what its finding promises."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from findings.corpus.scoring import LabelledModel, load, variables_in
+from findings.corpus.shortfalls import MISLABELLED, MISSED, NOISY
 
 import unknot as uk
 from unknot.findings.shifts import MOST_LEVELS
@@ -464,8 +465,18 @@ MODELS = [
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_commands_do_what_they_say(model):
-    before, results = model.check(), {}
+def test_findings_and_their_commands(model):
+    """One test, so that each model is checked only once."""
+    result = model.check()
+    verdicts = [model.verdict(each) for each in result.findings]
+    assert ("harmful" in verdicts) == (model.name in MISLABELLED)
+    assert ("noise" in verdicts) == (model.name in NOISY)
+    assert bool(model.missed(result.findings)) == (model.name in MISSED)
+    assert_commands_do_what_they_say(model, result)
+
+
+def assert_commands_do_what_they_say(model, before):
+    results = {}
     for finding in (each for each in before.findings if each.action):
         promise = promise_of(finding)
         assert promise, f"No promise is known for {finding.code}: {finding.command}"
