@@ -81,8 +81,8 @@ def find_header(rows: Iterable[Row], options: Options, file: str, unit: str) -> 
     place = f"{unit} {header.line}"
     notes = []
     if at:
-        above = f"{unit} {top[0].line}" if at == 1 else f"{at} {unit}s"
-        wording = "The header is {place}; {above} above was set aside[: {cells}]."
+        above = f"{unit} {top[0].line} above was" if at == 1 else f"{at} {unit}s above were"
+        wording = "The header is {place}; {above} set aside[: {cells}]."
         notes.append(Note("title", wording, place=place, above=above, cells=str(top[0])))
     if not given and numeric and _is_data(header, numeric):
         question = whether_names(place, header.line)
