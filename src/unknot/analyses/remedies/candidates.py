@@ -121,11 +121,16 @@ def detailed(groups: list[CollinearSet]) -> list[CollinearSet]:
 
 
 def _free(case: Case, group: CollinearSet) -> list[int]:
-    """The members that a remedy may take out. To predict, no term is there to adjust for."""
+    """The members that a remedy may take out."""
+    return _among_compared(case, group, _droppable(case, group))
+
+
+def _among_compared(case: Case, group: CollinearSet, terms: list[int]) -> list[int]:
+    """To predict, no term is there to adjust for."""
     if case.goal == "predict":
-        return _droppable(case, group)
+        return terms
     members = compared(case, group.terms)
-    return [term for term in _droppable(case, group) if term in members]
+    return [term for term in terms if term in members]
 
 
 def _unprotected(case: Case, group: CollinearSet) -> list[int]:
@@ -210,12 +215,10 @@ def _scores(case: Case, groups: list[CollinearSet], held: HeldOut | None) -> Ite
     design = case.design
     for at, group in enumerate(detailed(groups), 1):
         # A score drops nothing, so it takes in the only significant member too.
-        members = group.terms if case.goal == "predict" else compared(case, group.terms)
         numbers = [
             term
-            for term in _unprotected(case, group)
-            if term in members
-            and design.df[term] == len(parts := design.formula.terms[term].parts) == 1
+            for term in _among_compared(case, group, _unprotected(case, group))
+            if design.df[term] == len(parts := design.formula.terms[term].parts) == 1
             and parts[0] not in design.factors
             and term not in design.hierarchy.lower
         ]

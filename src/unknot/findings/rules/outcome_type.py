@@ -197,7 +197,8 @@ def _ones_and_twos(case: Case, name: Name) -> OnesAndTwos | None:
 
 def _counts(case: Case, name: str) -> CountOutcome | None:
     """Numbers that vary far less than Poisson counts are better left to the line."""
-    if ranges(case.model, [Name(name)])[0, 0] < 0:
+    least, most = ranges(case.model, [Name(name)])[0]
+    if least < 0:
         return None
     trial = tried(case.model, Name(name), "poisson")
     if not trial or trial.model.pearson_dispersion < 1 / case.limits.dispersion:
@@ -205,12 +206,12 @@ def _counts(case: Case, name: str) -> CountOutcome | None:
     p_value = chi_squared_tail(trial.model.pearson, trial.model.df_residual)
     if overdispersed := bool(p_value < case.limits.alarm):
         trial = tried(case.model, Name(name), "negative_binomial")
-    if trial and trial.whole and not _fits_better(case, trial):
+    if trial and trial.whole and not _fits_better(case, trial, most):
         # Under a log link, a count that grows in step with a size needs that size's logarithm.
         if not (logged := on_log_scale(trial.model) or with_counts_logged(trial.model)):
             return None
         trial = trial._replace(formula=logged.design.formula.text, model=logged)
-        if not _fits_better(case, trial):
+        if not _fits_better(case, trial, most):
             return None
     change, negative = changes(case, trial), share_below_zero(case.model, name)
     severity = "caution" if _is_lost(change) or negative >= _NEGATIVE else "note"
@@ -219,14 +220,12 @@ def _counts(case: Case, name: str) -> CountOutcome | None:
     )
 
 
-def _fits_better(case: Case, trial: Trial) -> bool:
+def _fits_better(case: Case, trial: Trial, largest: float) -> bool:
     """Counts are a unit apart, so a normal density stands in for their probability.
 
     A negative binomial model can be likely though it predicts far beyond any count.
     """
-    outcome = trial.model.design.outcome
-    assert outcome
-    if largest_fitted_count(trial.model) > _BEYOND * ranges(trial.model, [outcome.node])[0, 1]:
+    if largest_fitted_count(trial.model) > _BEYOND * largest:
         return False
     line, counts = (fit_measures(each)["aic"] for each in (case.model, trial.model))
     return not counts > line

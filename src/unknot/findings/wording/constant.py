@@ -22,9 +22,10 @@ def word_constant(case: Case, found: Constant) -> Finding:
     if case.model.missing:
         details.append("Rows with missing values were left out, and the other values may be there.")
     headline = f"{case.names(terms)} {does} not vary in the rows used."
-    suggestion = f"Check how the rows were chosen, or leave {it} out; the fit stays the same."
-    has_others = len(case.design.hierarchy.with_higher(terms)) < len(case.design.spans)
-    advice = Advice(suggestion, recheck_without(case, terms) if has_others else None)
     if case.exposure.intersection(terms):
         advice = Advice("Check how the rows were chosen.")
+    else:
+        suggestion = f"Check how the rows were chosen, or leave {it} out; the fit stays the same."
+        has_others = len(case.design.hierarchy.with_higher(terms)) < len(case.design.spans)
+        advice = Advice(suggestion, recheck_without(case, terms) if has_others else None)
     return finding("constant", found, headline, details, advice, {"values": values})

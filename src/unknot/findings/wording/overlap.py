@@ -17,10 +17,17 @@ from unknot.findings.rules.overlap.roles import is_fixed_effects
 from unknot.findings.rules.overlap.rule import Overlap, shows_choices
 from unknot.findings.wording.advice import finding
 from unknot.findings.wording.overlap_advice import advise, with_interval
+from unknot.findings.wording.overlap_tables import (
+    choices_table,
+    contrasts_table,
+    exposure_table,
+    slope_label,
+    vif_table,
+)
 from unknot.findings.wording.sign_reversal import reversal_figures, what_differs, what_reverses
 from unknot.models.model import Need
 from unknot.output.finding import Finding
-from unknot.output.tables import Column, Interval, Spanner, Table
+from unknot.output.tables import Table
 from unknot.output.words import capital, counted, factor, listed, number, p_is, percent, share
 from unknot.remedy.overfitting import excess_error
 
@@ -28,9 +35,7 @@ UNCENTRED = (
     "The model has no intercept, so its VIFs are uncentred: predictors whose means are far from "
     "zero inflate each other even if they are uncorrelated."
 )
-_MOST_ROWS = 9
 _MOST_GROUPS = 4
-_CUT = "Only the most inflated are shown."
 _STRONG, _VERY_STRONG = 0.7, 0.9
 """The lowest and the highest of the usual rules of thumb for a pairwise correlation."""
 _APART = 0.4
@@ -155,14 +160,14 @@ def _symptoms(case: Case, found: Overlap) -> Iterator[str | Table | None]:
     if found.exposure:
         if choice := found.exposure.choice:
             yield _about_exposure(case, found, choice, found.exposure.covariates)
-        yield _exposure_table(case, found)
-        yield _contrasts_table(case, found)
+        yield exposure_table(case, found)
+        yield contrasts_table(case, found)
         return
     if found.cost is Cost.CONCLUSION and len(found.members) < 2:
         yield "They are jointly significant, but none is individually."
     yield _significance(case, found)
     if shows_choices(case, found):
-        yield _choices_table(case, found) if found.choices else _vif_table(case, found)
+        yield choices_table(case, found) if found.choices else vif_table(case, found)
         yield " ".join(_changes(case, found))
         yield _joint_effect(case, found)
 
@@ -229,85 +234,6 @@ def _are(terms: Sequence[object]) -> str:
     return "is" if len(terms) == 1 else "are"
 
 
-def _slope_columns(
-    case: Case, key: str, slopes: Sequence[Effect]
-) -> tuple[dict[str, Any], list[Column | Interval]]:
-    data = {
-        f"{key}_{part}": [case.effect(getattr(each, part)) for each in slopes]
-        for part in ("estimate", "ci_low", "ci_high")
-    }
-    estimate, low, high = data
-    interval = Interval(case.model.spec.level, low, high, format="effect")
-    return data, [Column(estimate, case.effect_name, "effect"), interval]
-
-
-def _side_by_side(
-    case: Case, data: dict[str, Any], choices: Sequence[Choice], note: str | None
-) -> Table:
-    now, (estimate, _) = _slope_columns(case, "adjusted", [each.adjusted for each in choices])
-    now["p_value"] = [each.adjusted.p_value for each in choices]
-    then, without = _slope_columns(case, "without", [each.without for each in choices])
-    spanners = [
-        Spanner("full model", [estimate, "p_value"]),
-        Spanner("without the others", without),
-    ]
-    return Table(data | now | then, [*data, *spanners], notes=[note], most=_MOST_ROWS)
-
-
-def _slope_label(case: Case, place: int) -> str:
-    return label_at(case.model, place, case.design.labels[column_at(case.model, place).term])
-
-
-def _choices_table(case: Case, found: Overlap) -> Table:
-    data = {
-        "term": [_slope_label(case, at) for at in found.choices],
-        "vif": [found.vifs[column_at(case.model, at).term] for at in found.choices],
-    }
-    cut = _CUT if len(found.explainers) < len(found.vifs) else None
-    note = " ".join(filter(None, [cut, _kept(case, found)]))
-    return _side_by_side(case, data, list(found.choices.values()), note)
-
-
-def _contrasts_table(case: Case, found: Overlap) -> Table | None:
-    """For an exposure of several levels, or in several equations."""
-    if not found.exposure or len(choices := found.exposure.choices) < 2:
-        return None
-    data = {"label": [label_at(case.model, at) for at in choices]}
-    return _side_by_side(case, data, list(choices.values()), _kept(case, found))
-
-
-def _kept(case: Case, found: Overlap) -> str | None:
-    held = [term for term in found.vifs if term not in {*found.members, *case.exposure}]
-    return f"Each of these fits adjusts for {case.names(held)}." if held else None
-
-
-def _exposure_table(case: Case, found: Overlap) -> Table | None:
-    if not (found.without_each and found.exposure and (choice := found.exposure.choice)):
-        return None
-    models = {"full model": choice.adjusted}
-    models |= {f"without {case.names([at])}": each for at, each in found.without_each.items()}
-    count = len(found.exposure.covariates)
-    models["without both" if count == 2 else f"without all {count:,}"] = choice.without
-    data, columns = _slope_columns(case, "exposure", list(models.values()))
-    data |= {"model": list(models), "p_value": [each.p_value for each in models.values()]}
-    effect = Spanner(case.design.labels[found.lead], [*columns, "p_value"])
-    return Table(data, [Column("model", "", "text"), effect], notes=[_kept(case, found)])
-
-
-def _vif_table(case: Case, found: Overlap) -> Table | None:
-    terms = [term for term in found.explainers if np.isfinite(found.vifs[term])]
-    if len(terms) < 3:
-        return None
-    labels = case.design.labels
-    data = {
-        "term": [labels[term] for term in terms],
-        "vif": [found.vifs[term] for term in terms],
-        "explained_by": [[labels[at] for at in found.explainers[term]] for term in terms],
-    }
-    cut = _CUT if len(terms) < len(found.vifs) else None
-    return Table(data, notes=[cut])
-
-
 def _changes(case: Case, found: Overlap) -> Iterator[str]:
     alpha = case.limits.alpha
     reversed_, suppressed = [], []
@@ -316,9 +242,9 @@ def _changes(case: Case, found: Overlap) -> Iterator[str]:
         if column_at(case.model, place).term in told:
             continue
         if then.p_value < alpha <= now.p_value < _NULL and now.estimate * then.estimate < 0:
-            reversed_.append(_slope_label(case, place))
+            reversed_.append(slope_label(case, place))
         elif now.p_value < alpha <= then.p_value:
-            suppressed.append(_slope_label(case, place))
+            suppressed.append(slope_label(case, place))
     if reversed_:
         yield f"With the others, the sign is reversed but uncertain for {listed(reversed_)}."
     if suppressed:
@@ -348,7 +274,7 @@ def _figures(case: Case, found: Overlap) -> dict[str, Any]:
     if joint := found.joint_test:
         tested = [names[at] for at in found.members]
         figures["joint_test"] = joint.test._asdict() | {"kind": joint.kind, "terms": tested}
-    if choices := {_slope_label(case, at): each for at, each in found.choices.items()}:
+    if choices := {slope_label(case, at): each for at, each in found.choices.items()}:
         figures["kept_alone"] = {name: each.without.estimate for name, each in choices.items()}
         figures["kept_alone_ci"] = {name: [*each.without[1:3]] for name, each in choices.items()}
         figures["ci_ratio"] = {name: each.ci_ratio for name, each in choices.items()}

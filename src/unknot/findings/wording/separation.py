@@ -200,13 +200,14 @@ def _is_reference(case: Case, found: Separated) -> bool:
 
 def _in_words(case: Case, term: int, pure: Pure) -> str:
     outcome = case.design.outcome
-    if factors := case.factors_of(term):
+    factors = case.factors_of(term)
+    if len(factors) == 1:
+        levels = (f"'{factors[0].names[at]}'" for (at,) in pure.values)
+        where = f"{factors[0].title} is {listed(levels, 'or', 4)}"
+    elif factors:
         cells = (zip(factors, cell, strict=True) for cell in pure.values)
         named = (" and ".join(f"{f.title} is '{f.names[at]}'" for f, at in cell) for cell in cells)
         where = listed(named, "or", 4)
-        if not factors[1:]:
-            levels = (f"'{factors[0].names[at]}'" for (at,) in pure.values)
-            where = f"{factors[0].title} is {listed(levels, 'or', 4)}"
     else:
         ends = dict.fromkeys(map(plain, (pure.values.min(), pure.values.max())))
         where = f"{case.design.labels[term]} is {' to '.join(ends)}"

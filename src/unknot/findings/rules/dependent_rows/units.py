@@ -1,12 +1,10 @@
 """Rows that are copies or belong to one unit, and clusters that are too few."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from unknot.data.names import quoted
 from unknot.diagnostics.histories import recurrences
 from unknot.diagnostics.intraclass import (
     NOTABLE,
@@ -22,10 +20,8 @@ from unknot.diagnostics.repeated_rows import repeated_rows
 from unknot.diagnostics.repeated_units import Unit
 from unknot.diagnostics.row_layout import runs_of_time
 from unknot.diagnostics.row_order import Columns, has_fractions
-from unknot.errors import InputError
 from unknot.findings.case import Case
 from unknot.findings.evidence import Evidence, Sign
-from unknot.findings.places import row_of
 from unknot.findings.rules.dependent_rows.costs import (
     MOST_REFITTED,
     WIDER,
@@ -38,14 +34,13 @@ from unknot.findings.rules.dependent_rows.costs import (
     under,
     widening_under,
 )
+from unknot.findings.rules.dependent_rows.fixed_effects import FEWEST_UNITS, Within, within_units
 from unknot.findings.shifts import changes_conclusion
 from unknot.formula.syntax import names_in
 from unknot.inference.description import unit_count
 from unknot.inference.few_clusters import FEW_CLUSTERS, thin_columns, why_uncorrectable
-from unknot.inference.kinds import infer
-from unknot.models.building import fit_formula
 from unknot.models.equations import category_of
-from unknot.models.model import Model, Need
+from unknot.models.model import Model
 from unknot.models.options import HAC
 from unknot.models.rows import leaving_out
 from unknot.models.spec import Uncertainty
@@ -62,23 +57,11 @@ _NOT_WIDER = "clustering by it widens no interval in question"
 _NO_WIDER_THAN_ROBUST = "clustered errors are hardly wider than robust ones"
 _AS_WIDE = 1.07
 _IF_CLUSTERS = "if they form clusters, allow for it"
-_FEWEST_OUTCOMES = 10
 _CLEARLY_WIDER = 1.4
-_MOST_EFFECTS, _LARGE_UNIT = 60, 20
 _FEW_EXPOSED = 10
 """Effective clusters, below which an exposure's error is worth correcting."""
 _MOSTLY_SINGLE = 0.8
 """Units for each row, from which few rows could leak between folds."""
-
-
-class Within(NamedTuple):
-    """A coefficient under fixed effects of the units."""
-
-    formula: str
-    model: Model
-    estimates: Mapping[str, float]
-    is_advised: bool
-    """Whether the units are blocks, or too few to cluster by alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +84,7 @@ class RepeatedUnits(Dependence):
 
     @property
     def is_beyond_errors(self) -> bool:
-        return self.one_outcome and self.units < _FEWEST_OUTCOMES
+        return self.one_outcome and self.units < FEWEST_UNITS
 
 
 @dataclass(frozen=True)
@@ -168,7 +151,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     if severity and not recurring and _adds_nothing(case, unit, costs[0]):
         return Sign(f"rows that share a value of {listed(unit.names)}", _NO_WIDER_THAN_ROBUST)
     alone = by_variance(case, costs[0]) if is_costly and model.family.normal else None
-    if severity == "serious" and (count < _FEWEST_OUTCOMES or alone):
+    if severity == "serious" and (count < FEWEST_UNITS or alone):
         severity = "caution"
     is_second = model.clusters or model.spec.errors == HAC
     if severity is None or (is_second and (severity == "note" or count < FEW_CLUSTERS / 2)):
@@ -181,7 +164,7 @@ def repeated_units(case: Case, columns: Columns, unit: Unit) -> RepeatedUnits | 
     if case.goal == "predict" and unit.agreement.icc < NOTABLE and not recurring:
         return Sign(f"rows that share a value of {listed(unit.names)}", _IF_CLUSTERS)
     is_plain = unit.agreement.icc >= _ALIKE and count >= FEW_CLUSTERS / 2
-    within = _within(case, columns, advised, unit, costs[0])
+    within = within_units(case, columns, advised, unit, costs[0])
     if not within and costs[0].widening < 1 and unit.names[-1] in columns.time_names():
         # Narrower errors by time would hide any dependence within the units that it crosses.
         return Sign(
@@ -233,55 +216,6 @@ def varying_slopes(case: Case, columns: Columns, name: str) -> RepeatedUnits | S
             if found.costs[0].widening >= _CLEARLY_WIDER * widening_under(found.costs[0], robust):
                 return found
     return Sign(f"rows that share a value of {name}", _IF_CLUSTERS)
-
-
-def _within(
-    case: Case, columns: Columns, advised: Model, unit: Unit, cost: IntervalChange
-) -> Within | None:
-    """For a linear model of blocks or a panel, and wherever the units confound the exposure."""
-    design, times = case.design, columns.time_names()
-    are_few = unit.groups.max() + 1 < _FEWEST_OUTCOMES
-    is_blocked = are_few or (len(case.exposure) == 1 and cost.widening < 1)
-    taken = [*design.formula.variables, *([] if is_blocked and not are_few else times)]
-    is_usual = advised.family.normal and bool(times or is_blocked)
-    if case.goal == "predict" or case.model.clusters or not {*unit.names}.isdisjoint(taken):
-        return None
-    if not ((is_usual or case.exposure) and (formula := _with_fixed_effects(advised, unit))):
-        return None
-    try:
-        written = replace(advised.spec, offset=None).formula(formula, advised.source)
-        fixed = fit_formula(advised.spec, written, advised.source)
-    except InputError:  # As when nothing varies within a stratum.
-        return None
-    if is_blocked and not case.exposure and fixed.estimated.sum() < advised.estimated.sum() - 1:
-        return None  # They would absorb effects that are in question too.
-    keys, key = [each.key for each in fixed.design.columns], design.columns[cost.place].key
-    if key not in keys or not (fixed.converged or fixed.separation):
-        return None
-    found = row_of(infer(fixed).coefficients, keys.index(key))
-    moved = abs(found["estimate"] - cost.after["estimate"]) / cost.after["std_error"]
-    # An odds ratio also moves away from 1 with no confounding at all.
-    is_confounded = moved >= 1 and changes_conclusion(cost.before, found, case.limits.alpha)
-    is_news = (moved > 0.1 or is_blocked) if is_usual else is_confounded
-    is_told = is_news and np.isfinite(found["p_value"])
-    return Within(formula, fixed, found, is_blocked) if is_told else None
-
-
-def _with_fixed_effects(model: Model, unit: Unit) -> str | None:
-    """Unless they would be biased, as in a logistic model of small units, or slow to fit."""
-    formula, count = model.design.formula, unit_count(model)
-    if model.design.absorbed or not model.has(Need.FORMULA, Need.ONE_EQUATION):
-        return None
-    if model.family.normal:
-        return f"{formula.text} | {'^'.join(map(quoted, unit.names))}"
-    if (
-        unit.names[1:]
-        or count > min(_MOST_EFFECTS, model.n / _LARGE_UNIT)
-        or model.n > MOST_REFITTED
-    ):
-        return None
-    name = quoted(unit.names[0])
-    return formula.followed_by(f" + strata({name})" if model.censored else f" + factor({name})")
 
 
 def unnamed_units(case: Case, columns: Columns, alarm: float) -> Evidence | None:
